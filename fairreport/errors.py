@@ -1,0 +1,88 @@
+"""Every error that fairreport raises on purpose, and the pieces of their messages."""
+
+import difflib
+import json
+import re
+import shlex
+from collections.abc import Iterable
+
+__all__ = ["FairreportError", "InputError", "OutputError"]
+
+# An option is spelled one way in Python and another in a shell, so a message carries both.
+_OPTION = re.compile("\x02([^\x1f]*)\x1f([^\x03]*)\x03")
+_LONGEST_QUOTE = 80
+
+
+class FairreportError(Exception):
+    """The base class. The message names the place and the fix."""
+
+    exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__(_OPTION.sub(r"\1", message))
+        self.marked_message = message
+
+    @property
+    def shell_message(self) -> str:
+        """The message, with options spelled as command-line flags."""
+        return _OPTION.sub(r"\2", self.marked_message)
+
+
+class InputError(FairreportError, ValueError):
+    """The data, an option or a file to be read is wrong."""
+
+
+class OutputError(FairreportError):
+    """A file could not be made or written."""
+
+    exit_code = 6
+
+
+def option(name: str, example: object = None) -> str:
+    """Name an option inside an error message: `decimal=","` in Python, `--decimal ,` in a shell."""
+    flag = name.replace("_", "-")
+    if example is None:
+        python, shell = f"`{name}`", f"--{flag}"
+    elif isinstance(example, bool):
+        python, shell = f"{name}={example}", f"--{flag}" if example else f"--no-{flag}"
+    elif isinstance(example, str):
+        python = f"{name}={json.dumps(example, ensure_ascii=False)}"
+        shell = f"--{flag} {shlex.quote(visible(example))}"
+    elif isinstance(example, tuple):
+        python, shell = f"{name}={example}", f"--{flag} {' '.join(map(str, example))}"
+    else:
+        python, shell = f"{name}={example}", f"--{flag} {example}"
+    return f"\x02{python}\x1f{shell}\x03"
+
+
+# Control characters, line separators, direction overrides, surrogates and noncharacters.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that could move a cursor or reorder the text around them."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(value: object) -> str:
+    """A user's value as it should stand in a message: quoted, short and harmless."""
+    text = str(value)
+    if len(text) > _LONGEST_QUOTE:
+        text = f"{text[: _LONGEST_QUOTE // 2]}…{text[-_LONGEST_QUOTE // 2 :]}"
+    return f'"{visible(text)}"'
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Quoted values with commas between them, cut short after `most`."""
+    items = list(values)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + more
+
+
+def suggestion(given: str, known: Iterable[str]) -> str:
+    """' Did you mean "x"?' when a known name is close to the given one, and otherwise nothing."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(given.casefold(), by_folded, n=1)
+    return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""

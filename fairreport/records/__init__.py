@@ -1,0 +1,1 @@
+"""Frozen data: settings, findings, verdicts and caveats, with their JSON."""

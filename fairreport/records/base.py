@@ -1,0 +1,54 @@
+"""What all records share: they are frozen, strict about keys, and explain what is wrong."""
+
+import unicodedata
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fairreport.errors import InputError, option, quoted, suggestion, visible
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class Settings(Record):
+    """A record that a user fills in, so a mistake raises InputError with the fix."""
+
+    def __init__(self, /, **values: Any) -> None:
+        known = type(self).model_fields
+        for key in values:
+            if key not in known:
+                hint = suggestion(key, known) or f" The settings are {', '.join(known)}."
+                raise InputError(f"There is no setting {quoted(key)}.{hint}")
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise _explained(error, values) from None
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some fields changed."""
+        return type(self)(**{**dict(self), **changes})
+
+
+def _explained(error: ValidationError, values: dict[str, Any]) -> InputError:
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        return cause
+    reason = str(cause) if cause else problem["msg"].replace("Input should", "it should")
+    field = str(problem["loc"][0])
+    if field not in values:
+        return InputError(f"{option(field)} is required.")
+    return InputError(f"{option(field)} cannot be {quoted(values[field])}: {visible(reason)}.")
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share: case, spacing and accent encoding are ignored."""
+    return " ".join(unicodedata.normalize("NFC", name.casefold()).split())
