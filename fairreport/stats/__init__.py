@@ -1,0 +1,24 @@
+"""Estimates, bounds and equivalence tests: arrays in, numbers out."""
+
+from fairreport.stats.comparison import WassersteinResult, wasserstein
+from fairreport.stats.predictability import BestCutoffResult, best_cutoff_error_rate
+from fairreport.stats.rates import (
+    BalancedErrorRateResult,
+    DisparateImpactResult,
+    balanced_error_rate,
+    disparate_impact,
+)
+from fairreport.stats.results import EquivalenceTest, Interval
+
+__all__ = [
+    "BalancedErrorRateResult",
+    "BestCutoffResult",
+    "DisparateImpactResult",
+    "EquivalenceTest",
+    "Interval",
+    "WassersteinResult",
+    "balanced_error_rate",
+    "best_cutoff_error_rate",
+    "disparate_impact",
+    "wasserstein",
+]

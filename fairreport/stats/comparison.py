@@ -1,0 +1,131 @@
+"""The Wasserstein distance between two groups, with its bounds and its equivalence test."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from fairreport.errors import InputError
+from fairreport.stats import arguments
+from fairreport.stats.bounds import Bounds, CostDistribution, power
+from fairreport.stats.guarded import guarded_bounds
+from fairreport.stats.results import EquivalenceTest, Interval
+from fairreport.stats.sample import Sample
+from fairreport.stats.tails import is_tail_heavy
+from fairreport.stats.transport import transport
+
+
+@dataclass(frozen=True, slots=True)
+class WassersteinResult:
+    """An estimate of W_p. Bounds and limits are distances, in score units.
+
+    Attributes:
+        distance: W_p.
+        cost: W_p ** p. At a very large p it can round to 0 or infinity; the bounds do not.
+        standard_error: That of the cost, from the central limit theorem.
+        n, m: The numbers of people in `x` and `y`.
+        tail_heavy: Whether a few far scores carry most of the cost, in which case scores that
+            the sample missed could matter as much.
+    """
+
+    distance: float
+    cost: float
+    standard_error: float
+    p: float
+    method: Literal["guarded", "clt"]
+    n: int
+    m: int
+    tail_heavy: bool
+    _normal: CostDistribution = field(repr=False)
+    _bounds: Bounds = field(repr=False)
+
+    @property
+    def paper(self) -> "WassersteinResult":
+        """The same comparison with `method="clt"`."""
+        if self.method == "clt":
+            return self
+        return replace(self, method="clt", _bounds=Bounds.clt(self._normal))
+
+    def upper_bound(self, alpha: float = 0.05) -> float:
+        """The one-sided 1 − alpha bound, or `math.inf` if there is none."""
+        return self._bounds.upper(arguments.probability("alpha", alpha))
+
+    def lower_bound(self, alpha: float = 0.05) -> float:
+        """The one-sided 1 − alpha bound."""
+        return self._bounds.lower(arguments.probability("alpha", alpha))
+
+    def confidence_interval(self, level: float = 0.95) -> Interval:
+        """The two one-sided bounds at (1 − level) / 2."""
+        alpha = arguments.alpha_per_side(level)
+        return Interval(self._bounds.lower(alpha), self._bounds.upper(alpha))
+
+    def equivalence_test(self, limit: float, alpha: float = 0.05) -> EquivalenceTest:
+        """Test W_p ≥ limit against W_p < limit. Rejects when `upper_bound(alpha) < limit`."""
+        limit = arguments.number("limit", limit)
+        if limit <= 0:
+            raise InputError(f"`limit` is {limit}. Give a distance above 0, in score units.")
+        alpha = arguments.probability("alpha", alpha)
+        rejected = self._bounds.upper(alpha) < limit
+        pvalue = self._bounds.pvalue(limit)
+        # With the limit on the bound itself, rounding could put the two on opposite sides.
+        pvalue = min(pvalue, math.nextafter(alpha, 0)) if rejected else max(pvalue, alpha)
+        return EquivalenceTest(rejected, pvalue, limit, alpha)
+
+
+def wasserstein(
+    x: ArrayLike | Sample,
+    y: ArrayLike | Sample,
+    p: float = 1,
+    method: Literal["guarded", "clt"] = "guarded",
+    score_range: tuple[float, float] | None = None,
+    *,
+    x_counts: ArrayLike | None = None,
+    y_counts: ArrayLike | None = None,
+) -> WassersteinResult:
+    """Estimate the distance between the scores of two independent groups.
+
+        W_p = (∫ |F⁻¹(t) − G⁻¹(t)|^p dt)^(1/p)
+
+    Args:
+        x, y: The scores of each group, in any order.
+        p: The order, at least 1. W_1 is the average gap between people of the same rank.
+        method: "clt" is the normal approximation of del Barrio, Gordaliza and Loubes (2019).
+            "guarded" widens it for small groups, ties and groups that hardly differ; its error
+            rates rest on simulation, not on a proof.
+        score_range: The lowest and highest possible score. Without it "guarded" uses the range
+            of the data, and cannot allow for tails that the data do not show.
+        x_counts, y_counts: The number of people with each score, if not one.
+
+    >>> result = wasserstein([0.1, 0.2, 0.2, 0.5, 0.9], [0.3, 0.4, 0.7], score_range=(0, 1))
+    >>> round(result.distance, 3), round(result.confidence_interval().high, 3)
+    (0.18, 0.604)
+    >>> result.equivalence_test(limit=0.3).rejected
+    False
+    """
+    p = arguments.number("p", p)
+    if p < 1:
+        raise InputError(f"`p` is {p:g}. Give an order of at least 1, usually 1 or 2.")
+    arguments.choice("method", method, ("guarded", "clt"))
+    first = arguments.sample("x", x, x_counts).compact()
+    second = arguments.sample("y", y, y_counts).compact()
+    if score_range is not None:
+        score_range = arguments.score_range(score_range, first, second)
+
+    normal = CostDistribution.normal(transport(first, second, p), p)
+    if method == "clt":
+        bounds = Bounds.clt(normal)
+    else:
+        bounds = guarded_bounds(first, second, normal, score_range)
+    return WassersteinResult(
+        distance=normal.center,
+        cost=power(normal.center, p),
+        standard_error=power(normal.spread, p),
+        p=p,
+        method=method,
+        n=first.size,
+        m=second.size,
+        tail_heavy=is_tail_heavy(first, second, p, normal.center),
+        _normal=normal,
+        _bounds=bounds,
+    )

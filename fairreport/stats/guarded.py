@@ -1,0 +1,75 @@
+"""The guarded bounds, which must survive one more person with the least convenient score.
+
+Their error rates rest on simulation, not on a proof. docs/method.md has the formulas.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fairreport.stats.bounds import Bounds, CostDistribution
+from fairreport.stats.sample import Enlarged, Sample
+from fairreport.stats.transport import transport
+
+# Certificates record this. Raise it with any change to the numbers that the method gives.
+REVISION = 1
+
+# Fixed, so that one set of moments serves every level.
+_REMEASURE_ALPHA = 0.05
+
+_GRID = (np.arange(2048) + 0.5) / 2048
+_JITTER = 1.5 * np.sqrt(_GRID * (1 - _GRID)) * np.array([[-1.0], [0.0], [1.0]])
+_BIAS_FACTOR = 1.5
+
+
+def guarded_bounds(
+    x: Sample, y: Sample, normal: CostDistribution, score_range: tuple[float, float] | None
+) -> Bounds:
+    p = normal.p
+    low, high = score_range or (min(x.lowest, y.lowest), max(x.highest, y.highest))
+    above: tuple[CostDistribution, ...] = ()
+    # Scores that show no variation and have no declared range say nothing about the next score.
+    if score_range or normal.spread:
+        above = (
+            normal,
+            *_pulled_apart(Enlarged(x, high), Enlarged(y, low), p, direction=1),
+            *_pulled_apart(Enlarged(x, low), Enlarged(y, high), p, direction=-1),
+        )
+    x_low, x_high = _outer_scores(x, y.size)
+    y_low, y_high = _outer_scores(y, x.size)
+    below = (
+        normal,
+        CostDistribution.skewed(transport(Enlarged(x, y_high), Enlarged(y, x_low), p), p),
+        CostDistribution.skewed(transport(Enlarged(x, y_low), Enlarged(y, x_high), p), p),
+    )
+    return Bounds(above, below, _bias(x, y, p), high - low if score_range else math.inf)
+
+
+def _pulled_apart(
+    x: Enlarged, y: Enlarged, p: float, direction: int
+) -> tuple[CostDistribution, CostDistribution]:
+    """The cost's distribution, and the same with the spread that it would have at its bound."""
+    here = CostDistribution.skewed(transport(x, y, p), p)
+    shift = direction * (here.upper(_REMEASURE_ALPHA) - here.center)
+    at_bound = CostDistribution.skewed(transport(x, y, p, shift), p)
+    return here, replace(at_bound, center=here.center)
+
+
+def _outer_scores(group: Sample, other_size: int) -> tuple[float, float]:
+    """The quantiles at e and 1 − e, for e = 1 / (2 (other_size + 1)), found in integers."""
+    parts = 2 * (other_size + 1)
+    rows = [(group.size * part - 1) // parts for part in (1, parts - 1)]
+    low, high = group.at(np.array(rows)).tolist()
+    return low, high
+
+
+def _bias(x: Sample, y: Sample, p: float) -> float:
+    """The root of the cost that noise adds where the two distributions touch."""
+    jitter = _JITTER / math.sqrt(1 / x.size + 1 / y.size)
+    gaps = np.abs(x.quantile(_GRID + jitter / x.size) - y.quantile(_GRID - jitter / y.size))
+    unit = float(gaps.max())
+    if not unit:
+        return 0.0
+    down, still, up = ((gaps / unit) ** p).mean(axis=1).tolist()
+    return unit * math.pow(_BIAS_FACTOR * max((down + up) / 2 - still, 0), 1 / p)

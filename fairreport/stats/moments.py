@@ -1,0 +1,73 @@
+"""What one comparison of two groups yields: the cost, and the moments of the two potentials."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fairreport.stats.sample import Floats
+
+# BLAS splits longer products among threads, which makes the last digits depend on their
+# number and is slow on a busy machine. Arrays of this length also stay in the processor's cache.
+BLOCK = 8192
+
+
+def dot(a: Floats, b: Floats) -> float:
+    return float(a.dot(b) if len(a) <= BLOCK else np.einsum("i,i", a, b))
+
+
+class Moments(NamedTuple):
+    """The mean of a potential over some people, and its sums of centered squares and cubes."""
+
+    people: int = 0
+    mean: float = 0.0
+    squares: float = 0.0
+    cubes: float = 0.0
+
+    @classmethod
+    def of(cls, values: Floats, counts: Floats | None, people: int, offset: float = 0) -> "Moments":
+        """The moments of `values + offset`. Overwrites `values`."""
+        mean = (float(values.sum()) if counts is None else dot(values, counts)) / people
+        values -= mean
+        squares = values * values
+        if counts is None:
+            return cls(people, mean + offset, dot(values, values), dot(squares, values))
+        return cls(people, mean + offset, dot(squares, counts), dot(squares, values * counts))
+
+    def merged(self, other: "Moments") -> "Moments":
+        """Pool two sets of people without the cancellation that raw moments suffer."""
+        if not self.people:
+            return other
+        people = self.people + other.people
+        a, b = self.people / people, other.people / people
+        gap = other.mean - self.mean
+        between = people * a * b * gap * gap
+        tilt = between * (a - b) + 3 * (a * other.squares - b * self.squares)
+        return Moments(
+            people,
+            self.mean + b * gap,
+            self.squares + other.squares + between,
+            self.cubes + other.cubes + gap * tilt,
+        )
+
+
+class Transport(NamedTuple):
+    """The distance in score units, and the moments of the potentials in units of `unit ** p`."""
+
+    distance: float
+    first: Moments
+    second: Moments
+    unit: float = 1.0
+
+    def standard_error(self) -> float:
+        """sqrt(s²_X / n + s²_Y / m)."""
+        return math.sqrt(sum(side.squares / side.people**2 for side in (self.first, self.second)))
+
+    def reweighted(self) -> tuple[float, float]:
+        """The cost's standard deviation and skewness when people get flat Dirichlet weights."""
+        variance = third = 0.0
+        for people, _, squares, cubes in (self.first, self.second):
+            variance += squares / (people * (people + 1))
+            third += 2 * cubes / (people * (people + 1) * (people + 2))
+        deviation = math.sqrt(variance)
+        return deviation, third / variance / deviation if variance else 0.0

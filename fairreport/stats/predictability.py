@@ -1,0 +1,89 @@
+"""How well a score reveals a person's group."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fairreport.stats import arguments
+from fairreport.stats.results import Interval
+from fairreport.stats.sample import Floats, Sample
+
+# With more values than this, the plug-in total variation mostly measures noise.
+_FEW_VALUES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class BestCutoffResult:
+    """The lowest balanced error rates of guessing the group from the score.
+
+    Attributes:
+        rate: That of the best cutoff, (1 − KS) / 2. At 0.5 no cutoff beats a coin.
+        any_rule_rate: That of the best rule of any kind, the plug-in (1 − TV) / 2. It is None
+            when the two groups together have more than 20 distinct scores.
+        n, m: The numbers of people in `x` and `y`.
+    """
+
+    rate: float
+    any_rule_rate: float | None
+    n: int
+    m: int
+
+    def confidence_interval(self, level: float = 0.95) -> Interval:
+        """An interval for `rate`, from a Dvoretzky–Kiefer–Wolfowitz band around each group."""
+        alpha = arguments.alpha_per_side(level)
+        bands = sum(math.sqrt(math.log(2 / alpha) / (2 * size)) for size in (self.n, self.m))
+        return Interval(max(self.rate - bands / 2, 0.0), min(self.rate + bands / 2, 0.5))
+
+
+def best_cutoff_error_rate(
+    x: ArrayLike | Sample,
+    y: ArrayLike | Sample,
+    *,
+    x_counts: ArrayLike | None = None,
+    y_counts: ArrayLike | None = None,
+) -> BestCutoffResult:
+    """The lowest balanced error rate of any cutoff on the score, in either direction.
+
+        rate = (1 − KS) / 2,   KS = max |F(s) − G(s)|
+
+    `x_counts` and `y_counts` give the number of people with each score, if not one.
+
+    >>> result = best_cutoff_error_rate([1, 1, 4, 4], [2, 2, 3, 3])
+    >>> result.rate, result.any_rule_rate
+    (0.25, 0.0)
+    """
+    first = arguments.sample("x", x, x_counts).compact()
+    second = arguments.sample("y", y, y_counts).compact()
+    variation = _total_variation(first, second)
+    rate = (1 - _kolmogorov_smirnov(first, second)) / 2
+    # A cutoff is one of the rules, so only rounding could put its rate below the other.
+    any_rule_rate = None if variation is None else min(max((1 - variation) / 2, 0.0), rate)
+    return BestCutoffResult(rate, any_rule_rate, first.size, second.size)
+
+
+def _kolmogorov_smirnov(x: Sample, y: Sample) -> float:
+    # F − G peaks at a jump of F and is lowest just before one, so the shorter sample is enough.
+    if len(x.values) > len(y.values):
+        x, y = y, x
+    shares = (np.arange(x.size + 1) if x.edges is None else x.edges) / x.size
+    ahead = shares[1:] - y.count_at_most(x.values) / y.size
+    behind = y.count_below(x.values) / y.size - shares[:-1]
+    return float(max(ahead.max(), behind.max()))
+
+
+def _total_variation(x: Sample, y: Sample) -> float | None:
+    scores = np.union1d(_first_distinct(x), _first_distinct(y))
+    if len(scores) > _FEW_VALUES:
+        return None
+    gaps = x.count_at_most(scores) / x.size - y.count_at_most(scores) / y.size
+    return float(np.abs(np.diff(gaps, prepend=0)).sum() / 2)
+
+
+def _first_distinct(group: Sample) -> Floats:
+    """The distinct scores, stopping as soon as there are too many."""
+    found = [group.lowest]
+    while found[-1] < group.highest and len(found) <= _FEW_VALUES:
+        found.append(group.values[group.values.searchsorted(found[-1], "right")])
+    return np.array(found)

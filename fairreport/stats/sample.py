@@ -1,0 +1,144 @@
+"""One group's scores, sorted, with the number of people at each.
+
+A *row* is a person's position in the sorted group, counted from 0. An *index* is a position in
+`values`. They are the same when every count is 1.
+"""
+
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# A value with a count costs about as much to process as this many plain rows.
+_ROWS_PER_COUNTED_VALUE = 3
+_FEW_ROWS = 1024
+
+
+class Sample:
+    """Sorted float64 values, repeats allowed, with cumulative counts. Never modified."""
+
+    def __init__(self, values: Floats, edges: Integers | None = None) -> None:
+        self.values = values
+        # edges[i] people come before values[i], and the last edge is the size of the group.
+        # None stands for one person a value, where arithmetic can replace every search.
+        self.edges = edges
+        self.size = len(values) if edges is None else int(edges[-1])
+        self.lowest = float(values[0])
+        self.highest = float(values[-1])
+        # Tables that other modules derive from these scores and keep for the next comparison.
+        self.cache: dict[str, Any] = {}
+
+    @classmethod
+    def from_sorted(cls, values: Floats, counts: Integers) -> "Sample":
+        """Wrap sorted values and their positive counts, without checking either."""
+        if counts.sum() == len(values):
+            return cls(values)
+        edges = np.zeros(len(values) + 1, dtype=np.int64)
+        np.cumsum(counts, out=edges[1:])
+        return cls(values, edges)
+
+    def index_of(self, rows: Integers) -> Integers:
+        return rows if self.edges is None else self.edges[1:].searchsorted(rows, "right")
+
+    def at(self, rows: Integers) -> Floats:
+        """The scores of the people in these rows."""
+        return self.values.take(self.index_of(rows))
+
+    def quantile(self, levels: Floats) -> Floats:
+        """The smallest score with at least this share of the group at or below it."""
+        levels = np.asarray(levels, dtype=np.float64)
+        # ceil(k / n * n) is not always k, so round and then settle the last step by division.
+        nearest = np.rint(levels * self.size)
+        rows = nearest - (nearest / self.size >= levels)
+        return self.at(np.minimum(np.maximum(rows, 0), self.size - 1).astype(np.int64))
+
+    @overload
+    def count_at_most(self, x: float) -> int: ...
+    @overload
+    def count_at_most(self, x: Floats) -> Integers: ...
+    def count_at_most(self, x: float | Floats) -> int | Integers:
+        return self._people_before(self.values.searchsorted(x, "right"))
+
+    @overload
+    def count_below(self, x: float) -> int: ...
+    @overload
+    def count_below(self, x: Floats) -> Integers: ...
+    def count_below(self, x: float | Floats) -> int | Integers:
+        return self._people_before(self.values.searchsorted(x, "left"))
+
+    def _people_before(self, index: Any) -> int | Integers:
+        people = index if self.edges is None else self.edges[index]
+        return people if isinstance(people, np.ndarray) else int(people)
+
+    def with_person(self, score: float) -> "Sample":
+        """A copy with one more person."""
+        index = self.values.searchsorted(score)
+        values = np.concatenate((self.values[:index], (score,), self.values[index:]))
+        if self.edges is None:
+            return Sample(values)
+        return Sample(values, np.concatenate((self.edges[: index + 1], self.edges[index:] + 1)))
+
+    def compact(self) -> "Sample":
+        """The same people in the form that is cheapest to compare: plain rows, or counts."""
+        return self._other_form or self
+
+    @cached_property
+    def _other_form(self) -> "Sample | None":
+        if self.size <= _FEW_ROWS:
+            return self._as_rows()
+        changes = self.values[1:] != self.values[:-1]
+        distinct = np.count_nonzero(changes) + 1
+        if self.size <= _ROWS_PER_COUNTED_VALUE * distinct:
+            return self._as_rows()
+        if distinct == len(self.values):
+            return None
+        starts = np.concatenate(((0,), np.flatnonzero(changes) + 1, (len(self.values),)))
+        return Sample(
+            self.values[starts[:-1]], starts if self.edges is None else self.edges[starts]
+        )
+
+    def _as_rows(self) -> "Sample | None":
+        return None if self.edges is None else Sample(self.values.repeat(np.diff(self.edges)))
+
+
+class Enlarged:
+    """A sample and one more person, which is not copied until every value is needed."""
+
+    def __init__(self, base: Sample, score: float) -> None:
+        self.base = base
+        self.score = score
+        self.size = base.size + 1
+
+    @cached_property
+    def row(self) -> int:
+        return self.base.count_below(self.score)
+
+    @cached_property
+    def copied(self) -> Sample:
+        return self.base.with_person(self.score)
+
+    def at(self, rows: Integers) -> Floats:
+        in_base = np.maximum(rows - (rows >= self.row), 0)
+        return np.where(rows == self.row, self.score, self.base.at(in_base))
+
+    def count_below(self, x: Floats) -> Integers:
+        return self.base.count_below(x) + (self.score < x)
+
+
+def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integers, Integers]:
+    """The row of the other group at each level `people / size`, left-continuous and exact.
+
+    Also returns how far into that row the level lies, from 1 to `size`, in parts of `size`.
+    """
+    if size * other_size < 2**63:
+        scaled = people * other_size
+        rows = (scaled - 1) // size
+        scaled -= rows * size
+        return rows, scaled
+    huge = people.astype(object) * other_size
+    huge_rows = (huge - 1) // size
+    return huge_rows.astype(np.int64), (huge - huge_rows * size).astype(np.int64)
