@@ -138,10 +138,18 @@ def clopper_pearson(k: int, n: int, alpha: float) -> tuple[float, float]: ...
 def clopper_pearson(k: Integers, n: int | Integers, alpha: float) -> tuple[Floats, Floats]: ...
 def clopper_pearson(k: int | Integers, n: int | Integers, alpha: float) -> tuple[Any, Any]:
     """Exact bounds on the rate behind k of n, each one-sided at `alpha`."""
-    hits = np.asarray(k, dtype=np.float64)
-    misses = np.asarray(n, dtype=np.float64) - hits
-    low = np.where(hits > 0, special.betaincinv(np.maximum(hits, 1), misses + 1, alpha), 0.0)
-    high = np.where(misses > 0, special.betainccinv(hits + 1, np.maximum(misses, 1), alpha), 1.0)
+    hits, sizes = np.broadcast_arrays(k, n)
+    a, b = np.maximum(hits, 1.0), np.maximum(sizes - hits, 1.0)
+    low = np.where(hits > 0, special.betaincinv(a, sizes - hits + 1.0, alpha), 0.0)
+    high = np.where(hits < sizes, special.betainccinv(hits + 1.0, b, alpha), 1.0)
+    # scipy's inverse can be far off (at 1,000 of 5 billion its lower bound is twice the rate), so
+    # check it. A melded bound against a rate that is known to be 1 or 0 is the same bound.
+    low_holds = np.isclose(special.betainc(a, sizes - hits + 1.0, low), alpha, rtol=1e-6, atol=0)
+    high_holds = np.isclose(special.betaincc(hits + 1.0, b, high), alpha, rtol=1e-6, atol=0)
+    for i in np.flatnonzero((hits > 0) & ~low_holds | (hits < sizes) & ~high_holds):
+        group = int(hits.flat[i]), int(sizes.flat[i])
+        low.flat[i] = 1 / melded.ratio_upper_bound((1, 1, *group), alpha)
+        high.flat[i] = melded.difference_upper_bound((*group, 0, 1), alpha)
     return (low, high) if low.ndim else (float(low), float(high))
 
 

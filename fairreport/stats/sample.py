@@ -5,10 +5,13 @@ A *row* is a person's position in the sorted group, counted from 0. An *index* i
 """
 
 from functools import cached_property
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from fairreport.stats.power_sums import PowerSums
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -29,8 +32,8 @@ class Sample:
         self.size = len(values) if edges is None else int(edges[-1])
         self.lowest = float(values[0])
         self.highest = float(values[-1])
-        # Tables that other modules derive from these scores and keep for the next comparison.
-        self.cache: dict[str, Any] = {}
+        # Built on first use and kept, since one reference is compared with many groups.
+        self.power_sums: PowerSums | None = None
 
     @classmethod
     def from_sorted(cls, values: Floats, counts: Integers) -> "Sample":
@@ -112,6 +115,8 @@ class Enlarged:
         self.base = base
         self.score = score
         self.size = base.size + 1
+        self.lowest = min(base.lowest, score)
+        self.highest = max(base.highest, score)
 
     @cached_property
     def row(self) -> int:

@@ -6,7 +6,6 @@ from fairreport.stats.sample import Sample
 
 _MOST_PEOPLE = 10
 _ONE_IN = 20
-_FAR = 0.5
 
 # The grid is finest at the very end, so that it sees the last score of a much larger group.
 _EDGES = np.linspace(0, 1, 257) ** 3
@@ -18,7 +17,7 @@ def is_tail_heavy(x: Sample, y: Sample, p: float, distance: float) -> bool:
     """True when far gaps in the two tails make up more than half of the cost.
 
     A tail is the outer twentieth of the smaller group, but from 1 to 10 people. A gap is far when
-    it exceeds half the range of all the scores between the tails.
+    it exceeds the range of all the scores between the tails.
     """
     fewest = min(x.size, y.size)
     if not distance or fewest < 3:
@@ -29,7 +28,7 @@ def is_tail_heavy(x: Sample, y: Sample, p: float, distance: float) -> bool:
     xs, ys = x.quantile(levels), y.quantile(levels)
     bulk = max(xs[-1], ys[-1]) - min(xs[-2], ys[-2])
     gaps = np.abs(xs - ys)[:-2]
-    far = gaps > _FAR * bulk
+    far = gaps > bulk
     if not far.any():
         return False
     unit = max(gaps.max(), distance)

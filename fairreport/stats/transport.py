@@ -1,8 +1,14 @@
 """The optimal transport between two groups, by the quickest exact route."""
 
+from fairreport.stats.lopsided import lopsided
 from fairreport.stats.moments import Transport
 from fairreport.stats.sample import Enlarged, Sample
 from fairreport.stats.sweep import sweep
+
+# Running sums pay off when one group has this many times the values of the other, and some more.
+# The route depends on the data alone, so an earlier comparison never changes a later one's digits.
+_LOPSIDED_RATIO = 32
+_LOPSIDED_EXCESS = 10_000
 
 
 def distance(x: Sample, y: Sample, p: float) -> float:
@@ -13,12 +19,21 @@ def distance(x: Sample, y: Sample, p: float) -> float:
 def transport(
     x: Sample | Enlarged, y: Sample | Enlarged, p: float, shift: float = 0.0
 ) -> Transport:
-    """Compare `x + shift` with `y`."""
-    first, second = _copied(x), _copied(y)
-    found = sweep(first, second, p, shift)
+    """Compare `x + shift` with `y`. The moments of the two groups come in either order."""
+    if _length(x) > _length(y):
+        x, y, shift = y, x, -shift
+    found = None
+    if p in (1, 2) and _length(y) > _LOPSIDED_RATIO * _length(x) + _LOPSIDED_EXCESS:
+        found = lopsided(_copied(x), y, int(p), shift)
+    if found is None:
+        found = sweep(_copied(x), _copied(y), p, shift)
     # Rounding must not carry the distance past the largest gap that there could be.
-    widest = max(first.highest + shift - second.lowest, second.highest - first.lowest - shift)
+    widest = max(x.highest + shift - y.lowest, y.highest - x.lowest - shift)
     return found._replace(distance=widest) if found.distance > widest else found
+
+
+def _length(group: Sample | Enlarged) -> int:
+    return len(group.base.values) + 1 if isinstance(group, Enlarged) else len(group.values)
 
 
 def _copied(group: Sample | Enlarged) -> Sample:
