@@ -1,0 +1,1 @@
+"""From a Tally and a Policy to the record of an audit."""

@@ -36,6 +36,10 @@ class Settings(Record):
         """A checked copy with some fields changed."""
         return type(self)(**{**dict(self), **changes})
 
+    def changed(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as plain values."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
 
 def _explained(error: ValidationError, values: dict[str, Any]) -> InputError:
     problem = error.errors()[0]

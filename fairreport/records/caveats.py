@@ -4,7 +4,31 @@ from typing import Literal
 
 from fairreport.records.base import Record
 
-CaveatCode = Literal["merged_spellings"]
+# In order of weight, which is the order in which they are stored and shown.
+CaveatCode = Literal[
+    "distance_untested",
+    "nobody_favored",
+    "everybody_favored",
+    "range_unknown",
+    "too_many_missing",
+    "pairs_unproven",
+    "clt_method",
+    "other_pair_ratio",
+    "other_pair_distance",
+    "heavy_tail",
+    "threshold_unused",
+    "no_distance_limit",
+    "no_cutoff",
+    "small_groups",
+    "excluded_groups",
+    "empty_intersections",
+    "unknown_group",
+    "missing_scores",
+    "missing_decisions",
+    "missing_labels",
+    "merged_spellings",
+    "range_assumed",
+]
 
 
 class Caveat(Record):

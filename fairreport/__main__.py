@@ -1,0 +1,3 @@
+from fairreport.cli import main
+
+main()

@@ -1,0 +1,214 @@
+"""audit, certify and load, and the objects that they return."""
+
+import datetime
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fairreport.errors import InputError, quoted
+from fairreport.output import StrPath, check_targets, write_files
+from fairreport.records.audit import Attribute, AuditRecord, Rows
+from fairreport.records.caveats import Caveat
+from fairreport.records.certificate import (
+    SCHEMA_VERSION,
+    CertificateRecord,
+    Particulars,
+    parse_certificate,
+)
+from fairreport.records.consistency import contradictions
+from fairreport.records.findings import Comparison, Verdict
+from fairreport.records.policy import Policy
+from fairreport.records.setup import Setup, read_policy_file
+from fairreport.report.banner import verdict_sentence
+from fairreport.report.embedded import embedded_json, read_certificate_file
+from fairreport.report.words import headline
+from fairreport.version import __version__
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The findings of `audit`. `record` holds all of them, as in the certificate's JSON."""
+
+    record: AuditRecord
+    _inputs: tuple[Path, ...] = field(default=(), compare=False)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.record.verdict
+
+    @property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return self.record.comparisons
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        return self.record.attributes
+
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        return self.record.caveats
+
+    @property
+    def rows(self) -> Rows:
+        return self.record.rows
+
+    @property
+    def policy(self) -> Policy:
+        return self.record.policy
+
+    @property
+    def digest(self) -> str:
+        return self.record.digest
+
+    def __str__(self) -> str:
+        return f"{headline(self.verdict).word}. {verdict_sentence(self.record)}"
+
+    def __repr__(self) -> str:
+        return f"<Audit: {self}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """An audit with its system, issuer and date, from `certify` or `load`."""
+
+    record: CertificateRecord
+    _inputs: tuple[Path, ...] = field(default=(), compare=False)
+
+    @property
+    def audit(self) -> Audit:
+        return Audit(self.record.audit, self._inputs)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.record.audit.verdict
+
+    @property
+    def system(self) -> str | None:
+        return self.record.system
+
+    @property
+    def issuer(self) -> str | None:
+        return self.record.issuer
+
+    @property
+    def period(self) -> str | None:
+        return self.record.period
+
+    @property
+    def issued_at(self) -> datetime.date:
+        return self.record.issued_at
+
+    def to_json(self) -> str:
+        return self.record.to_json()
+
+    def to_html(self) -> str:
+        from fairreport.report.html import certificate_html
+
+        return certificate_html(self.record)
+
+    def to_pdf(self) -> bytes:
+        from fairreport.report.pdf import certificate_pdf
+
+        return certificate_pdf(self.record)
+
+    def save(self, path: StrPath, *more: StrPath) -> Path:
+        """Write one file or several, each in the format of its suffix, and return the first."""
+        targets = [Path(each).expanduser() for each in (path, *more)]
+        check_targets(targets, self._inputs, FORMATS)
+        write_files({each: FORMATS[each.suffix.lower()](self) for each in targets}, self._inputs)
+        return targets[0]
+
+    def __repr__(self) -> str:
+        return f"<Certificate {self.record.serial} of {self.issued_at}: {self.audit}>"
+
+
+FORMATS: dict[str, Callable[[Certificate], bytes]] = {
+    ".pdf": Certificate.to_pdf,
+    ".html": lambda certificate: certificate.to_html().encode(),
+    ".json": lambda certificate: certificate.to_json().encode(),
+}
+
+
+def audit(
+    data: Any,
+    *,
+    score: str | None = None,
+    group: str | Sequence[str] | None = None,
+    decision: str | None = None,
+    label: str | None = None,
+    count: str | None = None,
+    total: str | None = None,
+    selected: str | None = None,
+    policy: Policy | StrPath | None = None,
+    **settings: Any,
+) -> Audit:
+    """Compare the groups' scores and outcomes with the limits of a policy.
+
+    `data` is a path, a pandas, polars or Arrow frame, or a mapping of arrays. The other named
+    arguments are its columns. `policy` is a Policy or the path of a TOML file. Any Policy field
+    or reading option may also be given as a keyword, which overrides the policy.
+
+    >>> data = {"sex": ["F", "M"] * 500, "score": [0.4, 0.6] * 500}
+    >>> audit(data, score="score", group="sex", max_distance=0.05).verdict.value
+    'outside'
+    """
+    from fairreport.data import open_table
+    from fairreport.engine.auditor import Auditor, tally_for
+
+    columns = {"score": score, "group": group, "decision": decision, "label": label}
+    columns |= {"count": count, "total": total, "selected": selected}
+    setup, inputs = setup_from(policy, {**columns, **settings})
+    table = open_table(data, setup.reading, setup.column_names)
+    record = Auditor(tally_for(table, setup)).audit(setup)
+    return Audit(record, (*inputs, *(path.absolute() for path in table.paths)))
+
+
+def setup_from(
+    policy: Policy | StrPath | None, settings: Mapping[str, Any]
+) -> tuple[Setup, tuple[Path, ...]]:
+    """The policy with the given settings on top, and the file that it came from, if any."""
+    inputs: tuple[Path, ...] = ()
+    if isinstance(policy, str | os.PathLike):
+        path = Path(policy).expanduser()
+        setup, inputs = read_policy_file(path), (path.absolute(),)
+    elif policy is None or isinstance(policy, Policy):
+        setup = Setup(policy or Policy())
+    else:
+        raise InputError(
+            f"`policy` is a {type(policy).__name__}. Pass a fairreport.Policy or a TOML file's path."
+        )
+    return setup.updated(settings), inputs
+
+
+def certify(
+    audit: Audit,
+    *,
+    system: str | None = None,
+    issuer: str | None = None,
+    period: str | None = None,
+    date: datetime.date | str | None = None,
+) -> Certificate:
+    """Issue a certificate of an audit, whatever its verdict. The date is today unless given."""
+    if not isinstance(audit, Audit):
+        raise InputError(f"certify takes the result of fairreport.audit, not a {type(audit).__name__}.")
+    day = date or datetime.date.today()
+    stated = Particulars(system=system, issuer=issuer, period=period, date=day)
+    record = CertificateRecord(
+        schema_version=SCHEMA_VERSION,
+        generator=f"fairreport {__version__}",
+        issued_at=stated.date,
+        audit=audit.record,
+        **stated.model_dump(exclude={"date"}),
+    )
+    return Certificate(record, audit._inputs)
+
+
+def load(path: StrPath) -> Certificate:
+    """Read a certificate from its PDF, HTML or JSON file. This does not check a signature."""
+    file, place = Path(path).expanduser(), quoted(path)
+    record = parse_certificate(embedded_json(read_certificate_file(file), place), place)
+    for problem in contradictions(record.audit):
+        raise InputError(f"{place} has been altered: {problem}. Ask its issuer for a new copy.")
+    return Certificate(record, (file.absolute(),))

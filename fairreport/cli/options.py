@@ -1,0 +1,136 @@
+"""A flag for each field of the settings records, with the field's own line of help."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from pydantic.fields import FieldInfo
+
+from fairreport.errors import InputError, quoted
+from fairreport.records.base import Settings
+from fairreport.records.policy import Policy
+from fairreport.records.source import Columns, Reading
+
+Command = Callable[..., None]
+CERTIFICATE = "Certificate"
+_HEADINGS: dict[type[Settings], str] = {Columns: "Columns", Policy: "Policy", Reading: "Reading"}
+# Values arrive as text, so that the records give the same messages here as in Python.
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("group", "reference", "exclude", "bands", "where"), list[str]),
+    "score_range": tuple[str, str],
+}
+_METAVARS = {
+    **dict.fromkeys(Columns.model_fields, "COL"),
+    "score_range": "LOW HIGH",
+    "reference": "NAME",
+    "exclude": "COL=NAME:WHY",
+    "method": "NAME",
+}
+_MORE_HELP = {
+    "group": " Repeat it for several.",
+    "reference": " With several attributes, repeat it as sex=Male.",
+}
+
+DataFile = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, Excel, Parquet, Arrow or JSON, or - for standard input.",
+        show_default=False,
+    ),
+]
+PolicyFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A TOML policy file. Flags override it.", rich_help_panel="Policy"
+    ),
+]
+Outputs = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write a .pdf, .html or .json certificate. Repeat it for several.",
+        rich_help_panel=CERTIFICATE,
+    ),
+]
+
+
+def text_option(help_text: str, metavar: str = "TEXT", heading: str = CERTIFICATE) -> Any:
+    return typer.Option(help=help_text, metavar=metavar, rich_help_panel=heading)
+
+
+def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
+    """Give a command that takes **settings a flag for each field of the records."""
+
+    def extend(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [
+            each.replace(kind=each.KEYWORD_ONLY)
+            for each in signature.parameters.values()
+            if each.kind is not each.VAR_KEYWORD
+        ]
+        flags = [
+            _flag(name, field, _HEADINGS[record])
+            for record in records
+            for name, field in record.model_fields.items()
+        ]
+        # The columns come first in the help, since no command runs without them.
+        parameters = [*own[:1], *flags, *own[1:]]
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return extend
+
+
+def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
+    is_switch = field.annotation in (bool, bool | None)
+    flag = name.replace("_", "-")
+    numeric = any(word in str(field.annotation) for word in ("int", "float"))
+    help_text = " ".join((field.description or "").split()) + _MORE_HELP.get(name, "")
+    if field.default not in (None, ()):
+        help_text += f" Default: {_default(field.default)}."
+    option = typer.Option(
+        f"--{flag}/--no-{flag}" if is_switch else f"--{flag}",
+        help=help_text,
+        metavar="" if is_switch else _METAVARS.get(name, "NUMBER" if numeric else "TEXT"),
+        show_default=False,
+        rich_help_panel=heading,
+    )
+    kind = bool if is_switch else _TYPES.get(name, str)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )
+
+
+def _default(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were used, as the records take them."""
+    used = {name: value for name, value in settings.items() if value not in (None, [], ())}
+    if "reference" in used:
+        used["reference"] = _reference(used["reference"])
+    return used
+
+
+def _reference(values: list[str]) -> str | dict[str, str]:
+    if len(values) == 1:
+        return values[0]
+    named: dict[str, str] = {}
+    for value in values:
+        attribute, equals, group = value.partition("=")
+        if not equals or attribute in named:
+            raise InputError(
+                f"--reference {quoted(value)} is unclear. Give one for each attribute, as in "
+                "--reference sex=Male --reference race=White."
+            )
+        named[attribute] = group
+    return named

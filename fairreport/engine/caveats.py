@@ -1,0 +1,86 @@
+"""Finding the facts that weaken or qualify a verdict."""
+
+from collections.abc import Iterator
+from itertools import islice, product
+
+from fairreport.engine.cohorts import Cohort, crossed
+from fairreport.engine.compare import Comparer, too_many_missing
+from fairreport.engine.layout import Layout, Member
+from fairreport.engine.outcomes import favorable_and_decided
+from fairreport.engine.pairs import widest_distance, widest_ratio
+from fairreport.records.caveats import Caveat, CaveatCode
+
+_MOST_EMPTY_NAMED = 50
+
+
+def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
+    policy, rule, scale, tally = comparer.policy, comparer.rule, comparer.scale, everyone.tally
+    favorable, decided = favorable_and_decided(everyone, rule, policy)
+    conditions: dict[CaveatCode, object] = {
+        "distance_untested": not scale and policy.max_distance,
+        "nobody_favored": decided and favorable == 0,
+        "everybody_favored": decided and favorable == decided,
+        "range_unknown": scale and scale.range_source == "pooled",
+        "range_assumed": scale and scale.range_source == "unit",
+        "clt_method": scale and policy.method == "clt",
+        "threshold_unused": rule.source == "decision" and policy.threshold is not None,
+        "no_distance_limit": scale and policy.max_distance is None,
+        "no_cutoff": not rule.chosen,
+    }
+    yield from (Caveat(code=code) for code, holds in conditions.items() if holds)
+    missing: dict[CaveatCode, int] = {
+        "missing_scores": everyone.people - everyone.scored if scale else 0,
+        "missing_decisions": everyone.people - everyone.decisions[1] if tally.decisions else 0,
+        "missing_labels": everyone.people - everyone.labels[1] if tally.labels else 0,
+    }
+    yield from (Caveat(code=code, count=count) for code, count in missing.items() if count)
+    yield from tally.notes
+
+
+def about_an_attribute(layout: Layout, comparer: Comparer) -> Iterator[Caveat]:
+    partition, policy = layout.partition, comparer.policy
+    included = [member for member in layout.members if member.exclusion_reason is None]
+    concerned: dict[CaveatCode, list[Member]] = {
+        "small_groups": [member for member in included if not member.assessed],
+        "excluded_groups": [member for member in layout.members if member.exclusion_reason],
+        "too_many_missing": [m for m in included if m.assessed and _is_incomplete(m, comparer)],
+        "heavy_tail": [
+            member
+            for member in layout.with_scores
+            if member is not layout.reference
+            and layout.reference.enough_scores
+            and comparer.wasserstein(member, layout.reference, policy.p).tail_heavy
+        ],
+    }
+    for code, members in concerned.items():
+        if members:
+            names = tuple(member.name for member in members)
+            people = sum(member.cohort.people for member in members)
+            yield Caveat(code=code, attribute=partition.name, names=names, count=people)
+    if partition.unknown.people and len(partition.columns) == 1:
+        yield Caveat(code="unknown_group", attribute=partition.name, count=partition.unknown.people)
+    if len(partition.columns) > 1 and partition.empty_combinations:
+        present = {cohort.parts for cohort in partition.cohorts}
+        possible = product(*(attribute.groups for attribute in partition.attributes))
+        empty = (crossed(parts) for parts in possible if parts not in present)
+        yield Caveat(
+            code="empty_intersections",
+            attribute=partition.name,
+            names=tuple(islice(empty, _MOST_EMPTY_NAMED)),
+            count=partition.empty_combinations,
+        )
+    if comparer.rule.chosen and not layout.picked:
+        yield from widest_ratio(layout, policy)
+    yield from widest_distance(layout, comparer)
+
+
+def _is_incomplete(member: Member, comparer: Comparer) -> bool:
+    policy = comparer.policy
+    return bool(
+        (comparer.rule.chosen and too_many_missing(member, member.decided, policy))
+        or (
+            comparer.scale
+            and policy.max_distance
+            and too_many_missing(member, member.cohort.scored, policy)
+        )
+    )

@@ -1,0 +1,168 @@
+"""The findings of one group against its reference."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeVar
+
+from fairreport import stats
+from fairreport.engine.layout import Member
+from fairreport.engine.measures import Measures, error_rate_bounds, ratio_bounds
+from fairreport.records.audit import OutcomeRule, Scale
+from fairreport.records.findings import (
+    Comparison,
+    DistanceFinding,
+    Estimate,
+    Finding,
+    Interval,
+    PaperTest,
+    RatioFinding,
+    Reason,
+    Verdict,
+)
+from fairreport.records.policy import Policy
+from fairreport.records.verdicts import combined_verdict, finding_verdict
+
+AnyFinding = TypeVar("AnyFinding", bound=Finding)
+_UNJUDGED = Verdict.NOT_ASSESSED
+
+
+@dataclass(frozen=True)
+class Comparer:
+    policy: Policy
+    rule: OutcomeRule
+    scale: Scale | None
+    tests: int
+    measures: Measures
+
+    @property
+    def corrected_alpha(self) -> float:
+        return self.policy.alpha / max(2, self.tests)
+
+    def compare(self, attribute: str, group: Member, reference: Member) -> Comparison:
+        distance = self._distance(group, reference) if self.scale else None
+        ratio = self._ratio(group, reference)
+        cutoff = None
+        if distance and distance.interval:
+            cutoff = self.measures.best_cutoff(group.cohort, reference.cohort)
+        return Comparison(
+            attribute=attribute,
+            group=group.name,
+            reference=reference.name,
+            n=group.cohort.used,
+            reference_n=reference.cohort.used,
+            verdict=combined_verdict([found for found in (distance, ratio) if found]),
+            distance=distance,
+            impact_ratio=ratio,
+            balanced_error_rate=self._error_rate(group, reference) if ratio.interval else Estimate(),
+            best_cutoff_error_rate=self._estimate(cutoff.rate, cutoff) if cutoff else None,
+            any_rule_error_rate=cutoff.any_rule_rate if cutoff else None,
+        )
+
+    def wasserstein(self, group: Member, reference: Member, p: float) -> stats.WassersteinResult:
+        score_range = self.scale.range if self.scale else None
+        return self.measures.wasserstein(
+            group.cohort, reference.cohort, p, self.policy.method, score_range
+        )
+
+    def _distance(self, group: Member, reference: Member) -> DistanceFinding:
+        limit, alpha, p = self.policy.max_distance, self.policy.alpha, self.policy.p
+        if not (group.enough_scores and reference.enough_scores):
+            return DistanceFinding(verdict=_UNJUDGED, reason=_unmeasured(group), limit=limit, p=p)
+        result, w1, w2 = (self.wasserstein(group, reference, order) for order in (p, 1, 2))
+        reason = self._reason(limit, group, reference, group.cohort.scored, reference.cohort.scored)
+        if reason is None and self.scale and self.scale.range is None:
+            reason = "range_unknown"
+        paper_test = result.paper.equivalence_test(limit, alpha) if limit else None
+        return judged(
+            DistanceFinding(
+                **dict(self._estimate(result.distance, result)),
+                verdict=_UNJUDGED,
+                reason=reason,
+                limit=limit,
+                pvalue=result.equivalence_test(limit, alpha).pvalue if limit else None,
+                bounds=_bounds(result, alpha),
+                corrected_bounds=_bounds(result, self.corrected_alpha),
+                p=p,
+                w1=self._estimate(w1.distance, w1),
+                w2=self._estimate(w2.distance, w2),
+                paper=PaperTest(
+                    interval=_bounds(result.paper, alpha / 2),
+                    pvalue=paper_test.pvalue if paper_test else None,
+                    rejected=paper_test.rejected if paper_test else None,
+                ),
+            )
+        )
+
+    def _ratio(self, group: Member, reference: Member) -> RatioFinding:
+        alpha = self.policy.alpha
+        limit = self.policy.min_impact_ratio if self.rule.chosen else None
+        if not (group.enough_outcomes and reference.enough_outcomes):
+            return RatioFinding(verdict=_UNJUDGED, reason=_unmeasured(group), limit=limit)
+        counts = counts_of(group, reference)
+        result = stats.disparate_impact(*counts)
+        return judged(
+            RatioFinding(
+                estimate=finite(result.ratio),
+                interval=interval(*ratio_bounds(counts, alpha / 2)),
+                verdict=_UNJUDGED,
+                reason=self._reason(limit, group, reference, group.decided, reference.decided),
+                limit=limit,
+                pvalue=result.equivalence_test(limit, alpha).pvalue if limit else None,
+                bounds=interval(*ratio_bounds(counts, alpha)),
+                corrected_bounds=interval(*ratio_bounds(counts, self.corrected_alpha)),
+            )
+        )
+
+    def _error_rate(self, group: Member, reference: Member) -> Estimate:
+        counts = counts_of(group, reference)
+        return Estimate(
+            estimate=stats.balanced_error_rate(*counts).rate,
+            interval=interval(*error_rate_bounds(counts, self.policy.alpha / 2)),
+        )
+
+    def _estimate(
+        self, value: float, result: stats.WassersteinResult | stats.BestCutoffResult
+    ) -> Estimate:
+        found = result.confidence_interval(1 - self.policy.alpha)
+        return Estimate(estimate=value, interval=interval(found.low, found.high))
+
+    def _reason(
+        self, limit: float | None, group: Member, reference: Member, known: int, reference_known: int
+    ) -> Reason | None:
+        if group.exclusion_reason or reference.exclusion_reason:
+            return "excluded"
+        if limit is None:
+            return "no_limit"
+        if too_many_missing(group, known, self.policy) or too_many_missing(
+            reference, reference_known, self.policy
+        ):
+            return "too_many_missing"
+        return None
+
+
+def too_many_missing(member: Member, known: int, policy: Policy) -> bool:
+    return (member.cohort.people - known) / member.cohort.people > policy.max_missing_share
+
+
+def counts_of(group: Member, reference: Member) -> tuple[int, int, int, int]:
+    return group.favorable, group.decided, reference.favorable, reference.decided
+
+
+def judged(finding: AnyFinding) -> AnyFinding:
+    return finding.model_copy(update={"verdict": finding_verdict(finding)})
+
+
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def interval(low: float, high: float) -> Interval:
+    return Interval(low=finite(low), high=finite(high))
+
+
+def _bounds(result: stats.WassersteinResult, alpha: float) -> Interval:
+    return interval(result.lower_bound(alpha), result.upper_bound(alpha))
+
+
+def _unmeasured(group: Member) -> Reason:
+    return "excluded" if group.exclusion_reason else "too_small"

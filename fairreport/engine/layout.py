@@ -1,0 +1,95 @@
+"""What is compared with what: each group's standing under a policy, and the reference."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+from fairreport.engine.cohorts import Cohort, Partition
+from fairreport.engine.outcomes import favorable_and_decided
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.audit import OutcomeRule
+from fairreport.records.policy import Policy
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A group as one policy sees it."""
+
+    cohort: Cohort
+    favorable: int
+    decided: int
+    enough_scores: bool
+    enough_outcomes: bool
+    exclusion_reason: str | None
+
+    @property
+    def name(self) -> str:
+        return self.cohort.name
+
+    @property
+    def assessed(self) -> bool:
+        return self.exclusion_reason is None and (self.enough_scores or self.enough_outcomes)
+
+    @property
+    def rate(self) -> Fraction:
+        return Fraction(self.favorable, self.decided or 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    partition: Partition
+    members: tuple[Member, ...]
+    reference: Member
+    picked: bool
+
+    @property
+    def others(self) -> list[Member]:
+        return [member for member in self.members if member is not self.reference]
+
+    @property
+    def with_scores(self) -> list[Member]:
+        return [member for member in self.members if member.assessed and member.enough_scores]
+
+    @property
+    def with_outcomes(self) -> list[Member]:
+        return [member for member in self.members if member.assessed and member.enough_outcomes]
+
+    def tests_among(self, members: list[Member]) -> int:
+        """A reference that the data picked could have been any group, so every pair counts."""
+        if self.reference not in members:
+            return 0
+        return len(members) * (len(members) - 1) // 2 if self.picked else len(members) - 1
+
+
+def lay_out(
+    partition: Partition,
+    policy: Policy,
+    rule: OutcomeRule,
+    references: dict[str, str],
+    exclusions: dict[Cohort, str],
+) -> Layout:
+    members = []
+    for cohort in partition.cohorts:
+        favorable, decided = favorable_and_decided(cohort, rule, policy)
+        enough = cohort.scored >= policy.min_group_size, decided >= policy.min_group_size
+        members.append(Member(cohort, favorable, decided, *enough, exclusions.get(cohort)))
+    wanted = tuple(references.get(column) for column in partition.columns)
+    named = next((member for member in members if member.cohort.parts == wanted), None)
+    if named and len(wanted) == 1 and named.exclusion_reason:
+        raise InputError(
+            f"{quoted(named.name)} is named by both {option('reference')} and {option('exclude')}. "
+            "Choose another reference, or do not exclude it."
+        )
+    if named and (named.assessed or len(wanted) == 1):
+        return Layout(partition, tuple(members), named, picked=False)
+    return Layout(partition, tuple(members), max(members, key=_claim_to_be_reference), picked=True)
+
+
+def _claim_to_be_reference(member: Member) -> tuple[bool, bool, bool, bool, Fraction, int]:
+    return (
+        member.assessed,
+        member.exclusion_reason is None,
+        member.enough_outcomes,
+        member.enough_scores,
+        member.rate if member.enough_outcomes else Fraction(0),
+        member.cohort.people,
+    )

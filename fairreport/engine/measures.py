@@ -1,0 +1,45 @@
+"""The statistics of pairs of groups, kept so that a changed limit repeats none of the work."""
+
+from functools import cache, lru_cache
+
+from fairreport import stats
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.scores import score_profile
+from fairreport.stats.transport import distance
+
+
+class Measures:
+    """Each attribute is a function with a memory that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self.wasserstein = cache(_wasserstein)
+        self.distance = cache(_distance)
+        self.best_cutoff = cache(_best_cutoff)
+        self.profile = cache(score_profile)
+
+
+def _wasserstein(
+    group: Cohort, reference: Cohort, p: float, method: str, score_range: tuple[float, float] | None
+) -> stats.WassersteinResult:
+    return stats.wasserstein(group.sample, reference.sample, p, method, score_range)
+
+
+def _distance(group: Cohort, other: Cohort, p: float) -> float:
+    return distance(group.sample, other.sample, p)
+
+
+def _best_cutoff(group: Cohort, reference: Cohort) -> stats.BestCutoffResult:
+    return stats.best_cutoff_error_rate(group.sample, reference.sample)
+
+
+@lru_cache(maxsize=20_000)
+def ratio_bounds(counts: tuple[int, int, int, int], alpha: float) -> tuple[float, float]:
+    """Each one-sided at alpha."""
+    result = stats.disparate_impact(*counts)
+    return result.lower_bound(alpha), result.upper_bound(alpha)
+
+
+@lru_cache(maxsize=20_000)
+def error_rate_bounds(counts: tuple[int, int, int, int], alpha: float) -> tuple[float, float]:
+    result = stats.balanced_error_rate(*counts)
+    return result.lower_bound(alpha), result.upper_bound(alpha)

@@ -1,0 +1,41 @@
+"""Who counts as having the favorable outcome."""
+
+from fairreport.engine.cohorts import Cohort
+from fairreport.errors import InputError, option
+from fairreport.records.audit import OutcomeRule, Scale
+from fairreport.records.policy import Policy
+
+
+def outcome_rule(everyone: Cohort, policy: Policy, scale: Scale | None) -> OutcomeRule:
+    if decisions := everyone.tally.decisions:
+        return OutcomeRule(source="decision", favorable=decisions.favorable, chosen=True)
+    if policy.threshold is None or policy.threshold == "median":
+        return OutcomeRule(
+            source="median", cutoff=median(everyone), chosen=policy.threshold is not None
+        )
+    if scale and scale.range and not scale.range[0] <= policy.threshold <= scale.range[1]:
+        raise InputError(
+            f"{option('threshold')} is {policy.threshold:g}, but the scores run from "
+            f"{scale.range[0]:g} to {scale.range[1]:g}. Give the cutoff in the scores' units."
+        )
+    return OutcomeRule(source="threshold", cutoff=policy.threshold, chosen=True)
+
+
+def median(cohort: Cohort) -> float:
+    scores, counts = cohort.scored_cells
+    middle = [(cohort.scored + 1) // 2, cohort.scored // 2 + 1]
+    below, above = (float(score) for score in scores[counts.cumsum().searchsorted(middle)])
+    midpoint = below / 2 + above / 2
+    # Between neighboring floats the midpoint would round onto one of them.
+    return midpoint if below < midpoint < above else below
+
+
+def favorable_and_decided(cohort: Cohort, rule: OutcomeRule, policy: Policy) -> tuple[int, int]:
+    if rule.cutoff is None:
+        return cohort.decisions
+    if not cohort.scored:
+        return 0, 0
+    sample, ties_are_favorable = cohort.sample, rule.source == "threshold"
+    ties_go_low = ties_are_favorable == policy.lower_is_better
+    low = int(sample.count_at_most(rule.cutoff) if ties_go_low else sample.count_below(rule.cutoff))
+    return (low if policy.lower_is_better else cohort.scored - low), cohort.scored

@@ -1,0 +1,77 @@
+"""The pairs of groups that no comparison shows, since neither of the two is the reference."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+
+from fairreport import stats
+from fairreport.engine.compare import Comparer, counts_of
+from fairreport.engine.layout import Layout, Member
+from fairreport.records.caveats import Caveat
+from fairreport.records.policy import Policy
+from fairreport.stats.rates import clopper_pearson
+
+_SCREENING_LEVELS = (np.arange(256) + 0.5) / 256
+# Up to this many candidate pairs, each is measured exactly.
+_MOST_EXACT_PAIRS = 50
+
+
+def unproven_pair(layout: Layout, policy: Policy) -> Iterator[Caveat]:
+    """With a picked reference, the first other pair whose ratio does not clear the limit."""
+    members = sorted(_besides_reference(layout, layout.with_outcomes), key=lambda m: m.rate)
+    limit = policy.min_impact_ratio
+    # These bounds are wider than the melded ones, so a pair that they clear needs no integral.
+    ranges = {m: clopper_pearson(m.favorable, m.decided, policy.alpha / 2) for m in members}
+    for one, other in combinations(members, 2):
+        (low, high), (other_low, other_high) = ranges[one], ranges[other]
+        if low > limit * other_high and other_low > limit * high:
+            continue
+        test = stats.disparate_impact(*counts_of(one, other)).equivalence_test(limit, policy.alpha)
+        if not test.rejected:
+            names = (one.name, other.name)
+            yield Caveat(code="pairs_unproven", attribute=layout.partition.name, names=names)
+            return
+
+
+def widest_ratio(layout: Layout, policy: Policy) -> Iterator[Caveat]:
+    """With a named reference, the other pair whose estimated ratio is furthest beyond the limit."""
+    members = sorted(_besides_reference(layout, layout.with_outcomes), key=lambda m: m.rate)
+    limit = Fraction(str(policy.min_impact_ratio))
+    if len(members) > 1 and members[0].rate < limit * members[-1].rate:
+        yield Caveat(
+            code="other_pair_ratio",
+            attribute=layout.partition.name,
+            names=(members[0].name, members[-1].name),
+            value=float(members[0].rate / members[-1].rate),
+        )
+
+
+def widest_distance(layout: Layout, comparer: Comparer) -> Iterator[Caveat]:
+    """The other pair whose estimated distance is furthest beyond the limit."""
+    limit, p = comparer.policy.max_distance, comparer.policy.p
+    if limit is None or layout.reference not in layout.with_scores:
+        return
+    members = _besides_reference(layout, layout.with_scores)
+    reach = np.array([comparer.wasserstein(m, layout.reference, p).distance for m in members])
+    # By the triangle inequality, no other pair can be further apart than the limit.
+    first, second = np.nonzero(np.triu(reach[:, None] + reach > limit, k=1))
+    if len(first) > _MOST_EXACT_PAIRS:
+        grids = np.array([m.cohort.sample.quantile(_SCREENING_LEVELS) for m in members])
+        rough = np.array([np.linalg.norm(grids - grid, ord=min(p, 8), axis=1) for grid in grids])
+        kept = np.argsort(-rough[first, second], kind="stable")[:_MOST_EXACT_PAIRS]
+        first, second = first[kept], second[kept]
+    widest, names = limit, None
+    for i, j in zip(first, second, strict=True):
+        if reach[i] + reach[j] > widest:
+            found = comparer.measures.distance(members[i].cohort, members[j].cohort, p)
+            if found > widest:
+                widest, names = found, (members[i].name, members[j].name)
+    if names:
+        attribute = layout.partition.name
+        yield Caveat(code="other_pair_distance", attribute=attribute, names=names, value=widest)
+
+
+def _besides_reference(layout: Layout, members: list[Member]) -> list[Member]:
+    return [member for member in members if member is not layout.reference]

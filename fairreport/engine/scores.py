@@ -1,0 +1,66 @@
+"""The scores' range, and plot data too coarse to show an individual."""
+
+import math
+
+import numpy as np
+
+from fairreport.engine.cohorts import Cohort
+from fairreport.errors import InputError, option
+from fairreport.records.audit import QUANTILE_LEVELS, Scale, ScoreProfile
+
+_MOST_BINS = 25
+_HIDDEN_AT_EACH_END = 2
+
+
+def score_scale(everyone: Cohort, declared: tuple[float, float] | None) -> Scale:
+    scores = everyone.scored_cells[0]
+    lowest, highest = float(scores[0]), float(scores[-1])
+    if declared and not declared[0] <= lowest <= highest <= declared[1]:
+        stray = lowest if lowest < declared[0] else highest
+        raise InputError(
+            f"The score {stray:g} lies outside {option('score_range', declared)}. "
+            "Correct the score or the range."
+        )
+    edges = _bin_edges(everyone)
+    if declared:
+        return Scale(range_source="declared", range=declared, bin_edges=edges)
+    if lowest >= 0 and highest <= 1:
+        return Scale(range_source="unit", range=(0, 1), bin_edges=edges)
+    return Scale(range_source="pooled", range=None, bin_edges=edges)
+
+
+def _bin_edges(everyone: Cohort) -> tuple[float, ...]:
+    """Round edges over the central scores."""
+    tail = min(0.5, max(0.005, (_HIDDEN_AT_EACH_END + 0.5) / everyone.scored))
+    low, high = (float(end) for end in everyone.sample.quantile(np.array([tail, 1 - tail])))
+    scores = everyone.scored_cells[0]
+    if high - low < _MOST_BINS and max(-low, high) < 2**50 and np.all(scores == np.rint(scores)):
+        return tuple(low - 0.5 + step for step in range(int(high - low) + 2))
+    span = max(high - low, abs(high) * 1e-9, 1e-300) if high > low else abs(high) or 1.0
+    exponent = math.floor(math.log10(span / _MOST_BINS))
+    units = next(units for units in (1, 2, 5, 10) if units * 10.0**exponent * _MOST_BINS >= span)
+    step = units * 10.0**exponent
+    first = math.floor(low / step)
+    last = max(math.ceil(high / step), first + 1)
+    return tuple(float(f"{index * units}e{exponent}") for index in range(first, last + 1))
+
+
+def score_profile(cohort: Cohort, edges: tuple[float, ...]) -> ScoreProfile:
+    size, sample = cohort.scored, cohort.sample
+    digits = 3 - math.floor(math.log10(edges[-1] - edges[0]))
+    values = sample.quantile(np.array(QUANTILE_LEVELS))
+    ranks = (-(-size * round(100 * level) // 100) for level in QUANTILE_LEVELS)
+    quantiles = tuple(
+        round(float(value), digits)
+        if _HIDDEN_AT_EACH_END < rank <= size - _HIDDEN_AT_EACH_END
+        else None
+        for rank, value in zip(ranks, values, strict=True)
+    )
+    below = np.asarray(sample.count_below(np.array(edges[1:-1])))
+    in_bins = np.diff(below, prepend=0, append=size)
+    scores, counts = cohort.scored_cells
+    return ScoreProfile(
+        mean=float(np.sum(scores * (counts / size))),
+        quantiles=quantiles,
+        histogram=tuple(round(int(count) / size, 4) for count in in_bins),
+    )

@@ -1,0 +1,119 @@
+"""The record of an audit: findings and every setting behind them. No rows, clock or paths."""
+
+from typing import Literal
+
+from fairreport.records.base import Record
+from fairreport.records.caveats import Caveat
+from fairreport.records.findings import Comparison, Finding, Verdict
+from fairreport.records.policy import Policy
+from fairreport.records.source import Columns, Reading
+
+QUANTILE_LEVELS = tuple(step / 20 for step in range(1, 20))
+
+
+class Rows(Record):
+    """People, so a row with a count of three is three."""
+
+    read: int
+    used: int
+    """Those with a known group and a score or a decision."""
+
+
+class Method(Record):
+    name: Literal["guarded", "clt"]
+    revision: int
+
+
+class Scale(Record):
+    """What is known of the scores as a whole."""
+
+    range_source: Literal["declared", "unit", "pooled"]
+    """`unit` is 0 to 1, assumed because every score lies in it."""
+    range: tuple[float, float] | None
+    """Null when pooled, since the lowest and highest scores belong to individuals."""
+    bin_edges: tuple[float, ...]
+    """Of the groups' histograms. The first and last bins also hold the scores beyond them."""
+
+
+class OutcomeRule(Record):
+    """Who counts as having the favorable outcome."""
+
+    source: Literal["decision", "threshold", "median"]
+    cutoff: float | None = None
+    favorable: str | None = None
+    """The favorable value of the decision column."""
+    chosen: bool
+    """False when the median stands in for a missing cutoff. The ratio then has no limit."""
+
+
+class ScoreProfile(Record):
+    mean: float
+    quantiles: tuple[float | None, ...]
+    """At 5%, 10%, ..., 95%, rounded. Null where that is one of the two lowest or highest people."""
+    histogram: tuple[float, ...]
+    """The share of the group in each bin."""
+
+
+class Group(Record):
+    name: str
+    parts: tuple[str, ...]
+    """Its group under each of the attribute's columns."""
+    status: Literal["assessed", "too_small", "excluded"]
+    exclusion_reason: str | None = None
+    people: int
+    scored: int | None
+    """People with a score. Null when there is no score column."""
+    decided: int
+    """People whose outcome is known."""
+    labeled: int | None = None
+    favorable: int | None = None
+    """Withheld for a group below the minimum size, as is the profile."""
+    profile: ScoreProfile | None = None
+
+
+class Attribute(Record):
+    """One way of dividing people into groups: a column, or the intersection of several."""
+
+    name: str
+    columns: tuple[str, ...]
+    reference: str
+    reference_picked: bool
+    """True when the data chose the reference, and false when the policy named it."""
+    unknown: int
+    groups: tuple[Group, ...]
+
+    def group(self, name: str) -> Group:
+        return next(group for group in self.groups if group.name == name)
+
+
+class AuditRecord(Record):
+    verdict: Verdict
+    rows: Rows
+    digest: str
+    """A hash of the audited values, whatever their order or file format."""
+    policy: Policy
+    columns: Columns
+    reading: Reading
+    method: Method
+    tests: int
+    """The number of findings that `outside` is corrected for."""
+    scale: Scale | None
+    outcome: OutcomeRule
+    attributes: tuple[Attribute, ...]
+    comparisons: tuple[Comparison, ...]
+    caveats: tuple[Caveat, ...]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for comparison in self.comparisons for finding in comparison.findings]
+
+    def attribute(self, name: str) -> Attribute:
+        return next(attribute for attribute in self.attributes if attribute.name == name)
+
+    def comparisons_of(self, attribute: Attribute) -> list[Comparison]:
+        return [each for each in self.comparisons if each.attribute == attribute.name]
+
+    def groups_in(self, comparison: Comparison) -> tuple[Group, Group]:
+        """The compared group and its reference."""
+        attribute = self.attribute(comparison.attribute)
+        return attribute.group(comparison.group), attribute.group(comparison.reference)

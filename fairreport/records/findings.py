@@ -1,0 +1,92 @@
+"""Findings: one measure of one group against its reference. Null is undefined or unbounded."""
+
+from enum import StrEnum
+from typing import Literal
+
+from fairreport.records.base import Record
+
+
+class Verdict(StrEnum):
+    """What the data show about a limit."""
+
+    WITHIN = "within"
+    OUTSIDE = "outside"
+    INCONCLUSIVE = "inconclusive"
+    NOT_ASSESSED = "not_assessed"
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            "A verdict is neither true nor false. Write: verdict is fairreport.Verdict.WITHIN"
+        )
+
+
+Reason = Literal["no_limit", "too_small", "excluded", "range_unknown", "too_many_missing"]
+
+
+class Interval(Record):
+    low: float | None
+    high: float | None
+    """Null when there is no upper bound."""
+
+
+class Estimate(Record):
+    estimate: float | None = None
+    interval: Interval | None = None
+    """Two-sided, at confidence 1 - alpha."""
+
+
+class Finding(Estimate):
+    verdict: Verdict
+    reason: Reason | None = None
+    """Why it is not assessed, or cannot be within its limit whatever the bounds."""
+    limit: float | None = None
+    pvalue: float | None = None
+    """Of the equivalence test: a small value is evidence of being within the limit."""
+    bounds: Interval | None = None
+    """Each one-sided at 1 - alpha. They decide `within`."""
+    corrected_bounds: Interval | None = None
+    """Each one-sided at 1 - alpha / max(2, tests). They decide `outside`."""
+
+
+class PaperTest(Record):
+    """The interval and test of del Barrio, Gordaliza and Loubes."""
+
+    interval: Interval
+    pvalue: float | None
+    rejected: bool | None
+
+
+class DistanceFinding(Finding):
+    """The Wasserstein distance of order p, in score units."""
+
+    p: float
+    w1: Estimate | None = None
+    w2: Estimate | None = None
+    paper: PaperTest | None = None
+
+
+class RatioFinding(Finding):
+    """The group's favorable rate over the reference's. The limit is the band's lower end."""
+
+
+class Comparison(Record):
+    attribute: str
+    group: str
+    reference: str
+    n: int
+    """People in the group with a score or a decision."""
+    reference_n: int
+    verdict: Verdict
+    distance: DistanceFinding | None
+    """Null when there are no scores."""
+    impact_ratio: RatioFinding
+    balanced_error_rate: Estimate
+    """The error of guessing the group from the decision."""
+    best_cutoff_error_rate: Estimate | None = None
+    """The least such error over every cutoff on the score."""
+    any_rule_error_rate: float | None = None
+    """The least such error over every rule, for a score with few distinct values."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(found for found in (self.distance, self.impact_ratio) if found is not None)

@@ -1,0 +1,146 @@
+"""The Policy: limits and conventions, fixed before anyone looks at the data."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.base import Record, Settings
+
+
+class Exclusion(Record):
+    """A group that is left out of the verdict, and why."""
+
+    attribute: str
+    group: str
+    reason: str
+
+
+class Policy(Settings):
+    """The limits and conventions of an audit.
+
+    >>> Policy(max_distance=0.05, threshold=0.5, reference="Male").min_impact_ratio
+    0.8
+    """
+
+    max_distance: float | None = Field(None, gt=0)
+    """The limit on the distance between two groups' scores, in score units."""
+    p: float = Field(1.0, ge=1, le=1000)
+    """The order of the distance that decides: 1 is the average gap, 2 stresses large gaps."""
+    alpha: float = Field(0.05, ge=1e-4, lt=0.5)
+    """The accepted risk of a wrong verdict: 0.05 means 95% confidence."""
+    method: Literal["guarded", "clt"] = "guarded"
+    """How the distance is bounded: guarded, or clt for the published large-sample test."""
+    min_impact_ratio: float = Field(0.8, gt=0, lt=1)
+    """The ratio of favorable rates must lie between this and its reciprocal."""
+    threshold: float | Literal["median"] | None = None
+    """A score at or beyond this is favorable; median means better than the pooled median."""
+    lower_is_better: bool = False
+    """Low scores are the favorable ones, as with risk scores."""
+    favorable: str | None = None
+    """The favorable value of the decision column, unless it is 1, true or yes."""
+    favorable_label: str | None = None
+    """The favorable value of the label column, unless it is 1, true or yes."""
+    reference: str | dict[str, str] | None = None
+    """The group that the others are compared with. By default, the one with the highest rate."""
+    score_range: tuple[float, float] | None = None
+    """The lowest and highest score that the model can give."""
+    min_group_size: int = Field(10, ge=1)
+    """Smaller groups are listed and not assessed."""
+    max_missing_share: float = Field(0.05, ge=0, le=1)
+    """A finding cannot be within its limit if more of either group's values are missing."""
+    intersections: bool = True
+    """With several attributes, compare their combinations too."""
+    exclude: tuple[Exclusion, ...] = ()
+    """Groups left out of the verdict, each with a reason that is printed."""
+
+    @field_validator("threshold", mode="wrap")
+    @classmethod
+    def _number_or_median(cls, value: Any, check: Any) -> Any:
+        try:
+            return check(_shortest_decimal(value))
+        except ValueError:
+            raise ValueError('it should be a number such as 0.5, or "median"') from None
+
+    @field_validator("favorable", "favorable_label", mode="before")
+    @classmethod
+    def _value_as_text(cls, value: Any) -> Any:
+        return None if value is None else _as_text(value)
+
+    @field_validator("reference", mode="before")
+    @classmethod
+    def _names_as_text(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {str(attribute): _as_text(name) for attribute, name in value.items()}
+        if isinstance(value, list | tuple | set):
+            raise ValueError('it should be a name, or one for each attribute: {"sex": "Male"}')
+        return None if value is None else _as_text(value)
+
+    @field_validator("score_range", mode="wrap")
+    @classmethod
+    def _low_then_high(cls, value: Any, check: Any) -> Any:
+        if value is None:
+            return None
+        problem = ValueError("it should be two numbers, the lowest score and then the highest")
+        try:
+            low, high = check([_shortest_decimal(end) for end in value])
+        except (ValueError, TypeError):
+            raise problem from None
+        if isinstance(value, str) or low >= high:
+            raise problem
+        return low, high
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _exclusions(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return [entry for item in value.items() for entry in _keyed_exclusions(*item)]
+        entries = [value] if isinstance(value, str) else value or ()
+        if not isinstance(entries, list | tuple):
+            raise _malformed_exclusion(value)
+        return [_one_exclusion(entry) for entry in entries]
+
+
+def _shortest_decimal(value: Any) -> Any:
+    """A float32 0.7 means 0.7, here as in the data."""
+    return str(value) if hasattr(value, "dtype") else value
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _keyed_exclusions(key: Any, value: Any) -> list[Exclusion]:
+    """{"race": {"Other": "too mixed"}} or {"race=Other": "too mixed"}."""
+    if isinstance(value, Mapping):
+        return [_exclusion(key, key, group, reason) for group, reason in value.items()]
+    attribute, _, group = str(key).partition("=")
+    return [_exclusion(key, attribute, group, value)]
+
+
+def _one_exclusion(entry: Any) -> Exclusion:
+    if isinstance(entry, str):
+        attribute, _, rest = entry.partition("=")
+        group, _, reason = rest.partition(":")
+        return _exclusion(entry, attribute, group, reason)
+    fields = dict(entry) if isinstance(entry, Mapping | Exclusion) else {}
+    if set(fields) != set(Exclusion.model_fields):
+        raise _malformed_exclusion(entry)
+    return _exclusion(entry, fields["attribute"], fields["group"], fields["reason"])
+
+
+def _exclusion(given: Any, *parts: Any) -> Exclusion:
+    attribute, group, reason = ("" if part is None else _as_text(part).strip() for part in parts)
+    if not (attribute and group and reason):
+        raise _malformed_exclusion(given)
+    return Exclusion(attribute=attribute, group=group, reason=reason)
+
+
+def _malformed_exclusion(given: Any) -> InputError:
+    return InputError(
+        f"The exclusion {quoted(given)} needs an attribute, a group and a reason, as in "
+        f"{option('exclude', 'race=Other:too mixed to assess')}."
+    )

@@ -1,0 +1,62 @@
+"""The rules that turn bounds into verdicts, for making a record and for checking one."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from fairreport.records.caveats import Caveat
+from fairreport.records.findings import Finding, Interval, RatioFinding, Reason, Verdict
+
+UNASSESSED: tuple[Reason, ...] = ("no_limit", "too_small", "excluded")
+_CAVEATS_THAT_BAR_WITHIN = ("distance_untested", "pairs_unproven", "small_groups")
+
+
+def allowed_band(finding: Finding) -> tuple[float, float] | None:
+    """The open interval in which the true value must lie."""
+    if finding.limit is None:
+        return None
+    if isinstance(finding, RatioFinding):
+        return finding.limit, 1 / finding.limit
+    return -math.inf, finding.limit
+
+
+def ends(interval: Interval) -> tuple[float, float]:
+    return (
+        -math.inf if interval.low is None else interval.low,
+        math.inf if interval.high is None else interval.high,
+    )
+
+
+def finding_verdict(finding: Finding) -> Verdict:
+    band = allowed_band(finding)
+    if finding.reason in UNASSESSED or not (band and finding.bounds and finding.corrected_bounds):
+        return Verdict.NOT_ASSESSED
+    low, high = ends(finding.corrected_bounds)
+    if high < band[0] or low > band[1]:
+        return Verdict.OUTSIDE
+    low, high = ends(finding.bounds)
+    if band[0] < low and high < band[1] and finding.reason is None:
+        return Verdict.WITHIN
+    return Verdict.INCONCLUSIVE
+
+
+def combined_verdict(findings: Sequence[Finding], caveats: Iterable[Caveat] = ()) -> Verdict:
+    """The verdict of one comparison, or with the caveats, of a whole audit."""
+    verdicts = {finding.verdict for finding in findings}
+    if verdicts <= {Verdict.NOT_ASSESSED}:
+        return Verdict.NOT_ASSESSED
+    if Verdict.OUTSIDE in verdicts:
+        return Verdict.OUTSIDE
+    if (
+        Verdict.INCONCLUSIVE in verdicts
+        or any(found.reason == "too_small" and found.limit is not None for found in findings)
+        or any(caveat.code in _CAVEATS_THAT_BAR_WITHIN for caveat in caveats)
+    ):
+        return Verdict.INCONCLUSIVE
+    return Verdict.WITHIN
+
+
+def drawn_bounds(finding: Finding) -> Interval | None:
+    """The bounds that decided the verdict, so that a bar never contradicts it."""
+    if finding.verdict is Verdict.NOT_ASSESSED:
+        return finding.interval
+    return finding.bounds if finding.verdict is Verdict.WITHIN else finding.corrected_bounds

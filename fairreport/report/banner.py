@@ -1,0 +1,109 @@
+"""The verdict in a sentence, with the comparison that mattered most."""
+
+import math
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Comparison, Finding, RatioFinding, Verdict
+from fairreport.report.document import Banner
+from fairreport.report.sentences import confidence, finding_paragraphs, names_in
+from fairreport.report.words import agreeing, counted, group_name, headline, series
+
+_OBSTACLES = {
+    "distance_untested": "the limit on scores could not be tested without scores",
+    "pairs_unproven": "the ratio is not shown to be within the limit for every other pair",
+}
+
+
+def banner(audit: AuditRecord) -> Banner:
+    focus = most_telling(audit)
+    paragraphs = finding_paragraphs(audit, focus) if focus else ()
+    sentence = verdict_sentence(audit)
+    if focus and len(audit.comparisons) > 1:
+        name, reference = names_in(audit, focus)
+        role = {
+            Verdict.OUTSIDE: "The clearest case is",
+            Verdict.WITHIN: "The closest to a limit is",
+            Verdict.INCONCLUSIVE: "The largest open case is",
+            Verdict.NOT_ASSESSED: "The widest gap is",
+        }[focus.verdict]
+        sentence += f" {role} {name} against {reference}."
+    return Banner(headline(audit.verdict), sentence, paragraphs)
+
+
+def verdict_sentence(audit: AuditRecord) -> str:
+    if audit.verdict is Verdict.NOT_ASSESSED:
+        if audit.policy.max_distance is None and not audit.outcome.chosen:
+            return "No limit applies, so the groups are described and not judged."
+        return "No comparison could be made: too few groups are large enough and not excluded."
+    limits, total = _limits(audit), len(audit.comparisons)
+    alike = [each for each in audit.comparisons if each.verdict is audit.verdict]
+    subject = _subject(audit, alike)
+    verb = agreeing(len(alike), "is", "are")
+    if audit.verdict is Verdict.WITHIN:
+        if total > 1:
+            scope = "every group" if len(alike) == total else "every group that is not excluded"
+            subject, verb = f"against its reference, {scope}", "is"
+        return f"With {confidence(audit)} confidence, {subject} {verb} within {limits}."
+    if audit.verdict is Verdict.OUTSIDE:
+        breached = _limits(audit, among=alike)
+        return f"With {confidence(audit)} confidence, {subject} {verb} outside {breached}."
+    if alike:
+        return (
+            f"The data do not show whether {subject} {verb} within {limits}. "
+            "That is neither a pass nor a failure."
+        )
+    obstacles = [_OBSTACLES[each.code] for each in audit.caveats if each.code in _OBSTACLES]
+    reason = obstacles[0] if obstacles else "some groups are too small to assess"
+    return f"Every comparison that was assessed is within {limits}, but {reason}."
+
+
+def _subject(audit: AuditRecord, comparisons: list[Comparison]) -> str:
+    if len(audit.comparisons) == 1:
+        return "the gap between {} and {}".format(*names_in(audit, audit.comparisons[0]))
+    names = series((group_name(audit, c.attribute, c.group) for c in comparisons), most=4)
+    part = f"{len(comparisons):,} of {counted(len(audit.comparisons), 'comparison')}"
+    return f"{part} ({names})" if len(names) < 120 else part
+
+
+def _limits(audit: AuditRecord, among: list[Comparison] | None = None) -> str:
+    """The limits that were tested, or those that some comparisons are outside."""
+    if among is None:
+        scores, outcomes = bool(audit.scale and audit.policy.max_distance), audit.outcome.chosen
+    else:
+        scores = any(c.distance and c.distance.verdict is Verdict.OUTSIDE for c in among)
+        outcomes = any(c.impact_ratio.verdict is Verdict.OUTSIDE for c in among)
+        each_both = all(f.verdict is Verdict.OUTSIDE for c in among for f in c.findings)
+        if scores and outcomes and not each_both:
+            return "the limit on scores, on outcomes or on both"
+    if scores and outcomes:
+        return "the limits on scores and on outcomes"
+    return f"the limit on {'scores' if scores else 'outcomes'}"
+
+
+def most_telling(audit: AuditRecord) -> Comparison | None:
+    measured = [c for c in audit.comparisons if any(found.interval for found in c.findings)]
+    alike = [each for each in measured if each.verdict is audit.verdict]
+    if audit.verdict is Verdict.INCONCLUSIVE and alike:
+        return max(alike, key=lambda each: each.n)
+    judged = [each for each in measured if each.verdict is not Verdict.NOT_ASSESSED]
+    return max(
+        alike or judged or measured,
+        key=lambda each: max(_strain(found, each.verdict) for found in each.findings),
+        default=None,
+    )
+
+
+def _strain(finding: Finding, verdict: Verdict) -> float:
+    """How far the deciding bound goes toward the limit, which is at 1."""
+    if finding.verdict is not verdict or not (finding.bounds and finding.corrected_bounds):
+        return 0
+    if finding.limit is None or verdict is Verdict.NOT_ASSESSED:
+        return 0 if isinstance(finding, RatioFinding) else finding.estimate or 0
+    outside = verdict is Verdict.OUTSIDE
+    bounds = finding.corrected_bounds if outside else finding.bounds
+    ends = [bounds.low or 0, math.inf if bounds.high is None else bounds.high]
+    if isinstance(finding, RatioFinding):
+        reaches = [abs(math.log(max(end, 1e-300)) / math.log(finding.limit)) for end in ends]
+    else:
+        reaches = [end / finding.limit for end in ends]
+    return min(reaches) if outside else max(reaches)

@@ -1,0 +1,195 @@
+"""The Document: every sentence and rounded number, ready to be laid out. All text is plain."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fairreport.records.findings import Verdict
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A verdict, shown by word and shape as well as color."""
+
+    verdict: Verdict
+    word: str
+    shape: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: str = ""
+    """Words in bold before the text."""
+    quiet: bool = False
+    kind: str = field(default="paragraph", init=False)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    kind: str = field(default="heading", init=False)
+
+
+@dataclass(frozen=True)
+class Bullets:
+    title: str
+    items: tuple[str, ...]
+    kind: str = field(default="bullets", init=False)
+
+
+@dataclass(frozen=True)
+class Facts:
+    items: tuple[tuple[str, str], ...]
+    kind: str = field(default="facts", init=False)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""
+    """A smaller second line, such as an interval."""
+    badge: Badge | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column names the row. The others are aligned as numbers."""
+
+    title: str
+    head: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    note: str = ""
+    kind: str = field(default="table", init=False)
+
+
+@dataclass(frozen=True)
+class Series:
+    role: Literal["group", "reference"]
+    x: tuple[float, ...]
+    """For a histogram, the bin edges."""
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """It holds no user's text: names stand in the legend, which is ordinary text."""
+
+    style: Literal["histogram", "gap"]
+    title: str
+    description: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...]
+    cutoff: float | None = None
+
+
+@dataclass(frozen=True)
+class Card:
+    """A heading, sentences and plots that stay together on one page."""
+
+    title: str
+    badge: Badge | None
+    paragraphs: tuple[Paragraph, ...]
+    plots: tuple[Plot, ...] = ()
+    legend: tuple[tuple[str, str], ...] = ()
+    """The role and name of each series."""
+    kind: str = field(default="card", init=False)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Positions along it run from 0 to 1."""
+
+    title: str
+    short_title: str
+    subtitle: str
+    ticks: tuple[tuple[float, str], ...]
+    band: tuple[float, float] | None
+    parity: float
+
+
+@dataclass(frozen=True)
+class Bar:
+    low: float
+    point: float | None
+    high: float
+    runs_on: bool
+    """The bar continues past the end of the axis."""
+    provisional: bool
+    """The bounds cannot support `within`, so the bar is dashed."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One finding in the forest plot."""
+
+    value: str
+    badge: Badge
+    bar: Bar | None
+    bounds: str
+
+
+@dataclass(frozen=True)
+class ForestRow:
+    name: str
+    people: str
+    rate: str
+    marks: tuple[Mark, ...]
+    remark: str = ""
+    """Stands in place of the marks when there are none."""
+
+
+@dataclass(frozen=True)
+class ForestPart:
+    title: str
+    subtitle: str
+    rows: tuple[ForestRow, ...]
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    head: tuple[str, str, str]
+    axes: tuple[Axis, ...]
+    parts: tuple[ForestPart, ...]
+    note: str
+    kind: str = field(default="forest", init=False)
+
+
+Block = Paragraph | Heading | Bullets | Facts | Table | Card | Forest
+
+
+@dataclass(frozen=True)
+class Banner:
+    badge: Badge
+    sentence: str
+    paragraphs: tuple[Paragraph, ...]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What stands alone on page one."""
+
+    banner: Banner
+    scope: Facts
+    forest: Forest
+    left_out: Bullets
+    caveats: Bullets
+    limits: Bullets
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    kicker: str
+    title: str
+    author: str
+    serial: str
+    particulars: Facts
+    summary: Summary
+    sections: tuple[Section, ...]

@@ -1,0 +1,93 @@
+"""Plots as SVG, drawn by matplotlib without pyplot."""
+
+import io
+import re
+import threading
+from functools import lru_cache
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from fairreport.report.document import Plot
+
+# The templates' legends use the same two colors.
+_COLORS = {"group": "#2b6cb0", "reference": "#8a929c"}
+_TEXT, _GRID = "#566070", "#e3e6ea"
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "fairreport",
+    "text.parse_math": False,
+    "font.size": 8.5,
+    "text.color": _TEXT,
+    "axes.labelcolor": _TEXT,
+    "axes.labelpad": 3,
+    "axes.edgecolor": "#b6bcc5",
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 5),
+    "xtick.color": _TEXT,
+    "xtick.major.size": 2,
+    "xtick.major.width": 0.6,
+    "xtick.major.pad": 2,
+    "ytick.color": _TEXT,
+    "ytick.major.size": 0,
+}
+# matplotlib's settings are global, and a panel may draw from another thread.
+_DRAWING = threading.Lock()
+
+
+def svg(plot: Plot, font: str) -> str:
+    """The plot, with its text left to be set in the given CSS font family."""
+    return re.sub(r"'DejaVu Sans'[^;\"]*", font, _drawn(plot))
+
+
+@lru_cache(maxsize=1024)
+def _drawn(plot: Plot) -> str:
+    out = io.StringIO()
+    # Starting from the defaults keeps a user's own style out of the certificate.
+    defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
+    with _DRAWING, matplotlib.rc_context({**defaults, **_STYLE}):
+        figure = Figure(figsize=(3.35, 1.55))
+        axes = figure.add_axes((0.15, 0.23, 0.82, 0.68))
+        {"histogram": _histogram, "gap": _gap}[plot.style](axes, plot)
+        axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.grid(axis="y", color=_GRID, linewidth=0.5)
+        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(out, format="svg", transparent=True, metadata=blank)
+    text = out.getvalue()
+    return re.sub(r"\s*\n\s*", " ", text[text.index("<svg") :])
+
+
+def _histogram(axes: Axes, plot: Plot) -> None:
+    for series in plot.series:
+        color = _COLORS[series.role]
+        if series.role == "reference":
+            axes.stairs(series.y, series.x, fill=True, color=color, alpha=0.45, linewidth=0)
+        else:
+            axes.stairs(series.y, series.x, color=color, linewidth=1.4)
+    edges = plot.series[0].x
+    if plot.cutoff is not None and edges[0] <= plot.cutoff <= edges[-1]:
+        axes.axvline(plot.cutoff, color=_TEXT, linewidth=0.7, linestyle=(0, (3, 2)))
+        axes.text(plot.cutoff, 1.02, "cutoff", ha="center", transform=axes.get_xaxis_transform())
+    axes.margins(x=0.01)
+
+
+def _gap(axes: Axes, plot: Plot) -> None:
+    reference, group = plot.series
+    axes.fill_between(group.x, group.y, reference.y, color=_COLORS["group"], alpha=0.16, lw=0)
+    axes.plot(reference.x, reference.y, color=_COLORS["reference"], linewidth=2.2)
+    axes.plot(group.x, group.y, color=_COLORS["group"], linewidth=1.3)
+    axes.set_xlim(0, 100)
+    low, high = axes.get_ylim()
+    if plot.cutoff is not None and low <= plot.cutoff <= high:
+        axes.axhline(plot.cutoff, color=_TEXT, linewidth=0.7, linestyle=(0, (3, 2)))
+        axes.text(1, plot.cutoff, "cutoff", va="bottom")

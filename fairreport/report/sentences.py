@@ -1,0 +1,144 @@
+"""What one comparison found, in sentences."""
+
+from fairreport.records.audit import AuditRecord, Group
+from fairreport.records.findings import Comparison, Finding, Verdict
+from fairreport.records.verdicts import drawn_bounds
+from fairreport.report.document import Paragraph
+from fairreport.report.rounding import (
+    ERROR_RATE,
+    in_hundred,
+    percent,
+    plain,
+    ratio_band,
+    ratio_rounder,
+    score_rounder,
+)
+from fairreport.report.words import group_name, headline, shown
+
+_OBSTACLES = {
+    "range_unknown": " It cannot be within the limit until the range of the scores is declared.",
+    "too_many_missing": " It cannot be within the limit, because too many values are missing.",
+    "excluded": " The group is excluded from the verdict.",
+}
+
+
+def names_in(audit: AuditRecord, comparison: Comparison) -> tuple[str, str]:
+    return (
+        group_name(audit, comparison.attribute, comparison.group),
+        group_name(audit, comparison.attribute, comparison.reference),
+    )
+
+
+def order_name(p: float) -> str:
+    return {1: "W₁", 2: "W₂"}.get(p, f"W of order {plain(p)}")  # type: ignore[call-overload]
+
+
+def confidence(audit: AuditRecord) -> str:
+    return percent(1 - audit.policy.alpha)
+
+
+def outcome_phrase(audit: AuditRecord) -> str:
+    rule, lower = audit.outcome, audit.policy.lower_is_better
+    if rule.cutoff is None:
+        if audit.columns.decision is None:
+            return f"Counted in {shown(audit.columns.selected or '')}"
+        return f"{shown(audit.columns.decision)} is “{shown(rule.favorable or '')}”"
+    if rule.source == "threshold":
+        return f"A score of {plain(rule.cutoff)} or {'less' if lower else 'more'}"
+    median = score_rounder(audit).point(rule.cutoff)
+    return f"A score {'below' if lower else 'above'} the median, {median}"
+
+
+def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
+    said = []
+    if comparison.distance:
+        lead = f"Scores: {headline(comparison.distance.verdict).word.lower()}."
+        said.append(Paragraph(_distance(audit, comparison), lead))
+    lead = f"Outcomes: {headline(comparison.impact_ratio.verdict).word.lower()}."
+    return (*said, Paragraph(_ratio(audit, comparison), lead))
+
+
+def _distance(audit: AuditRecord, comparison: Comparison) -> str:
+    finding, number = comparison.distance, score_rounder(audit)
+    if not (finding and finding.bounds and (bounds := drawn_bounds(finding))):
+        return f"One of the two groups has fewer than {audit.policy.min_group_size:,} scores."
+    order = "" if finding.p == 1 else f" ({order_name(finding.p)})"
+    start = (
+        f"{_direction(audit, comparison)} "
+        f"Scores differ by about {number.point(finding.estimate)}{order}."
+    )
+    if finding.limit is None:
+        if finding.bounds.high is None or (audit.scale and audit.scale.range is None):
+            return f"{start} No limit was set."
+        least = number.high(finding.bounds.high)
+        return f"{start} No limit was set; the smallest that the data would meet is {least}."
+    if finding.verdict is Verdict.WITHIN:
+        evidence = f"The data rule out a gap above {number.high(bounds.high)}"
+    elif finding.verdict is Verdict.OUTSIDE:
+        evidence = f"The data rule out a gap below {number.low(bounds.low)}"
+    else:
+        evidence = f"The data allow a gap of {number.span(bounds)}"
+    return f"{start} {evidence}; the limit is {number.point(finding.limit)}.{_obstacle(finding)}"
+
+
+def _direction(audit: AuditRecord, comparison: Comparison) -> str:
+    group, reference = audit.groups_in(comparison)
+    name, reference_name = names_in(audit, comparison)
+    w1 = comparison.distance.w1.estimate if comparison.distance and comparison.distance.w1 else 0
+    if not (group.profile and reference.profile and w1):
+        return f"The scores of {name} match those of {reference_name} in these data."
+    shift = group.profile.mean - reference.profile.mean
+    side = "lower" if shift < 0 else "higher"
+    # W1 equals the gap in means only when one group is lower at every rank.
+    if abs(shift) < w1 / 2:
+        return f"Scores for {name} are lower than for {reference_name} at some ranks and higher at others."
+    sense = ", and lower is better" if audit.policy.lower_is_better else ""
+    return f"Scores are {side} for {name} than for {reference_name}{sense}."
+
+
+def rate_of(group: Group) -> str:
+    return f"{in_hundred(group.favorable or 0, group.decided)} in 100"
+
+
+def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
+    finding, number = comparison.impact_ratio, ratio_rounder(audit)
+    bounds = drawn_bounds(finding)
+    if bounds is None:
+        return f"One of the two groups has fewer than {audit.policy.min_group_size:,} outcomes."
+    group, reference = audit.groups_in(comparison)
+    name, reference_name = names_in(audit, comparison)
+    if not (group.favorable or reference.favorable):
+        return "Nobody in either group has the favorable outcome, so the ratio is undefined."
+    ratio = "unbounded" if finding.estimate is None else number.point(finding.estimate)
+    outcome = "Favorable" if audit.outcome.chosen else "Better than the median"
+    start = (
+        f"{outcome} for {rate_of(group)} against {rate_of(reference)} "
+        f"({name} against {reference_name}). The ratio is {ratio}."
+    )
+    if finding.limit is None:
+        return f"{start} It has no limit, since no cutoff was chosen."
+    if finding.verdict is Verdict.WITHIN:
+        evidence = f"The data rule out a ratio outside {number.span(bounds)}"
+    elif finding.verdict is not Verdict.OUTSIDE:
+        evidence = f"The data allow a ratio of {number.span(bounds)}"
+    elif bounds.high is not None and bounds.high < 1:
+        evidence = f"The data rule out a ratio above {number.high(bounds.high)}"
+    else:
+        evidence = f"The data rule out a ratio below {number.low(bounds.low)}"
+    return f"{start} {evidence}; the limit is {ratio_band(finding.limit)}.{_obstacle(finding)}"
+
+
+def _obstacle(finding: Finding) -> str:
+    return "" if finding.verdict is Verdict.OUTSIDE else _OBSTACLES.get(finding.reason or "", "")
+
+
+def predictability(comparison: Comparison) -> tuple[Paragraph, ...]:
+    found = comparison.balanced_error_rate
+    if found.estimate is None:
+        return ()
+    text = (
+        f"Guessing the group from the outcome has a balanced error rate of "
+        f"{ERROR_RATE.point(found.estimate)} ({ERROR_RATE.span(found.interval)}). "
+        "At 0.5 the outcome reveals nothing. This is not the model’s accuracy."
+    )
+    return (Paragraph(text, "Predictability."),)

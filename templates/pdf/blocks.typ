@@ -1,0 +1,85 @@
+#import "theme.typ": *
+#import "forest.typ": forest
+
+#let paragraph(it) = par(text(fill: if it.quiet { quiet } else { ink }, {
+  if it.lead != "" [#strong(it.lead) ]
+  it.text
+}))
+
+#let bullets(it) = {
+  heading(level: 2, it.title)
+  if it.items.len() == 1 { par(it.items.first()) } else { list(..it.items) }
+}
+
+#let facts(it) = block(breakable: false, grid(
+  columns: (26mm, 1fr),
+  row-gutter: 6pt,
+  ..it.items.map(((key, value)) => (text(fill: quiet, key), value)).flatten(),
+))
+
+#let cell(it) = {
+  it.text
+  if it.badge != none [ #h(1pt) #text(size: 8.5pt, badge(it.badge))]
+  if it.detail != "" [\ #text(size: 8.2pt, fill: quiet, it.detail)]
+}
+
+#let data-table(it) = block(breakable: it.rows.len() > 8, above: 14pt, {
+  heading(level: 2, it.title)
+  set text(size: 9.3pt, number-width: "tabular")
+  set par(leading: 0.42em)
+  set table.cell(breakable: false)
+  let count = it.head.len()
+  table(
+    columns: (1fr, ..(calc.min(31mm, 132mm / (count - 1)),) * (count - 1)),
+    align: (x, y) => (if x == 0 { left } else { right }) + (if y == 0 { bottom } else { top }),
+    inset: (x, _) => (y: 4pt, left: if x == 0 { 0pt } else { 4pt }, right: 0pt),
+    stroke: (_, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
+    table.header(..it.head.map(name => text(size: 8.5pt, fill: quiet, name))),
+    ..it.rows.flatten().map(cell),
+  )
+  if it.note != "" { block(above: 5pt, text(size: 8.2pt, fill: quiet, it.note)) }
+})
+
+#let legend(entries) = text(size: 8.5pt, entries.map(((role, name)) => {
+  let thickness = if role == "group" { 1.5pt } else { 4pt }
+  box(width: 11pt, height: thickness, baseline: thickness / 2 - 2.3pt, fill: series-colors.at(role))
+  h(4pt)
+  name
+}).join(h(12pt)))
+
+#let card(it) = block(breakable: false, above: 16pt, width: 100%, {
+  grid(
+    columns: (1fr, auto),
+    column-gutter: 12pt,
+    inset: (bottom: 4pt),
+    stroke: (bottom: 0.3pt + rule),
+    heading(level: 2, it.title), if it.badge != none { strong(badge(it.badge)) },
+  )
+  set text(size: 9.5pt)
+  set par(spacing: 0.75em)
+  v(-3pt)
+  it.paragraphs.map(paragraph).join()
+  if it.plots != () {
+    block(above: 9pt, below: 3pt, grid(
+      columns: (1fr, 1fr),
+      column-gutter: 4mm,
+      row-gutter: 6pt,
+      ..it.plots.map(plot => stack(
+        text(size: 8.8pt, weight: "semibold", fill: quiet, plot.title),
+        2pt,
+        image(bytes(plot.svg), format: "svg", width: 100%, alt: plot.description),
+      )),
+    ))
+    align(center, legend(it.legend))
+  }
+})
+
+#let any-block(it) = (
+  paragraph: paragraph,
+  heading: it => heading(level: 2, it.text),
+  bullets: bullets,
+  facts: facts,
+  table: data-table,
+  card: card,
+  forest: forest,
+).at(it.kind)(it)

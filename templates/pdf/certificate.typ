@@ -1,0 +1,127 @@
+// All text arrives as JSON strings, so none of it is ever read as Typst.
+#import "blocks.typ": *
+
+#let doc = json(bytes(sys.inputs.document))
+#let summary = doc.summary
+
+#set document(
+  title: doc.kicker + ": " + doc.title,
+  author: if doc.author == "" { () } else { doc.author },
+  description: summary.banner.badge.word + ". " + summary.banner.sentence,
+)
+#pdf.attach(
+  sys.inputs.attachment,
+  bytes(sys.inputs.record),
+  relationship: "source",
+  mime-type: "application/json",
+  description: "The certificate's record",
+)
+
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10pt, fill: ink, lang: "en", region: "US")
+#set text(ligatures: false)
+#set par(leading: 0.52em, spacing: 0.9em)
+#set list(marker: text(fill: quiet)[•], body-indent: 0.4em, spacing: 0.7em)
+#set strong(delta: 200)
+#show heading: set text(weight: "semibold")
+#show heading.where(level: 1): set text(size: 15pt, fill: accent)
+#show heading.where(level: 1): set block(above: 26pt, below: 11pt)
+#show heading.where(level: 2): set text(size: 10.8pt)
+#show heading.where(level: 2): set block(above: 14pt, below: 7pt)
+// A long unbroken name may wrap anywhere, or it would print over the next column.
+#show regex("[\p{Latin}\p{Cyrillic}\p{Greek}\d\p{P}\p{S}]{24,}"): it => it.text.clusters().map(box).join()
+
+#set page(
+  paper: "a4",
+  margin: (x: 17mm, top: 16mm, bottom: 19mm),
+  footer: context {
+    set text(size: 8pt, fill: quiet)
+    let name = doc.title.clusters()
+    grid(
+      columns: (1fr, auto),
+      column-gutter: 12pt,
+      [#if name.len() > 70 [#name.slice(0, 70).join()…] else [#doc.title] · Certificate #doc.serial],
+      counter(page).display((now, all) => [Page #now of #all], both: true),
+    )
+  },
+)
+
+#let masthead(roomy) = {
+  block(width: 100%, stroke: (top: 2.5pt + accent), inset: (top: 9pt), below: 0pt, {
+    text(size: 8.5pt, fill: accent, weight: "semibold", tracking: 1.2pt, upper(doc.kicker))
+    h(1fr)
+    text(size: 8.5pt, fill: quiet)[No. #doc.serial]
+  })
+  let size = if doc.title.clusters().len() > 48 or not roomy { 17pt } else { 24pt }
+  show heading: set text(size: size, fill: ink)
+  show heading: set block(above: if roomy { 16pt } else { 9pt }, below: if roomy { 15pt } else { 9pt })
+  heading(level: 1, doc.title)
+}
+
+#let fact-strip(roomy) = {
+  let item((key, value)) = stack(spacing: 4pt, label-text(key), value)
+  set text(size: if roomy { 10pt } else { 8.8pt })
+  set par(leading: 0.4em)
+  grid(
+    columns: (1fr,) * 4,
+    column-gutter: 8pt,
+    row-gutter: if roomy { 11pt } else { 6pt },
+    ..doc.particulars.items.map(item),
+    ..([],) * calc.rem-euclid(-doc.particulars.items.len(), 4),
+    ..summary.scope.items.map(item),
+  )
+}
+
+#let banner(roomy) = {
+  let it = summary.banner
+  let color = verdict-colors.at(it.badge.verdict)
+  let gap = if roomy { 17pt } else { 9pt }
+  block(width: 100%, above: gap, below: gap, fill: color.lighten(94%), stroke: (left: 3pt + color), inset: if roomy { 13pt } else { 8pt }, {
+    set par(spacing: if roomy { 9pt } else { 5.5pt })
+    par(text(size: if roomy { 19pt } else { 14pt }, weight: "semibold", badge(it.badge)))
+    par(text(size: if roomy { 11.5pt } else { 9.8pt }, it.sentence))
+    set text(size: if roomy { 10pt } else { 8.8pt })
+    it.paragraphs.map(paragraph).join()
+  })
+}
+
+#let notes(roomy) = block(above: if roomy { 20pt } else { 9pt }, {
+  set text(size: if roomy { 9.5pt } else { 8.2pt })
+  show heading: set text(size: if roomy { 10.8pt } else { 9.2pt })
+  show heading: set block(above: if roomy { 13pt } else { 7pt }, below: if roomy { 7pt } else { 4pt })
+  grid(
+    columns: if roomy { (3fr, 2fr) } else { (2.2fr, 1fr) },
+    column-gutter: if roomy { 9mm } else { 5mm },
+    bullets(summary.left_out) + bullets(summary.caveats), bullets(summary.limits),
+  )
+})
+
+#let front(roomy) = masthead(roomy) + fact-strip(roomy) + banner(roomy)
+
+// Page one takes the roomiest setting that fits. If none does, the plot goes last and runs on.
+#context {
+  let (width, height) = (176mm, 262mm)
+  let settings = (
+    (true, 9.8pt, 7pt),
+    (true, 9.3pt, 4pt),
+    (false, 9.3pt, 4pt),
+    (false, 8.5pt, 2.8pt),
+    (false, 7.8pt, 2pt),
+    (false, 7.2pt, 1.55pt),
+  )
+  let page-one((roomy, size, pad)) = {
+    front(roomy) + forest(summary.forest, size: size, pad: pad) + notes(roomy)
+  }
+  let rows = summary.forest.parts.map(part => part.rows.len()).sum()
+  let fitting = if rows <= 60 {
+    settings.find(setting => measure(page-one(setting), width: width).height <= height)
+  }
+  if fitting != none { page-one(fitting) } else {
+    front(false) + notes(false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt)
+  }
+}
+
+#pagebreak()
+#for section in doc.sections {
+  heading(level: 1, section.title)
+  section.blocks.map(any-block).join()
+}

@@ -1,0 +1,87 @@
+"""Audits that stretch the certificate's layout."""
+
+from functools import cache
+
+import numpy as np
+
+import fairreport as fr
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    '"><img src=x onerror=alert(1)>',
+    "#panic() ] $x^2$ @ref \\",
+    "$10k_$20k",
+    "[bold red]loud[/]",
+    "\x1b[2Jwiped \u202egnp.exe",
+    "{{ 7*7 }} &amp;",
+    "=SUM(A1:A9)",
+]
+FOREIGN = [
+    "Native Hawaiian or Other Pacific Islander, not Hispanic or Latino, of two or more races",
+    "Unbroken_" + "W" * 70,
+    "汉族（中国大陆）",
+    "한국어 사용자",
+    "المجموعة العربية الأولى",
+    "קבוצה 12",
+    "Ελληνικά Ünïcödé",
+]
+
+
+def scores_by_group(names, sizes, shifts, seed=0):
+    rng = np.random.default_rng(seed)
+    sizes, shifts = np.broadcast_to(sizes, len(names)), np.broadcast_to(shifts, len(names))
+    scores = [rng.beta(4 + shift, 4 - shift, n) for n, shift in zip(sizes, shifts, strict=True)]
+    return {"group": np.repeat(names, sizes).tolist(), "score": np.concatenate(scores)}
+
+
+def audit_of(data, **settings):
+    settings = {"threshold": 0.5, "max_distance": 0.05, **settings}
+    return fr.audit(data, score="score", group="group", **settings)
+
+
+def _adult(**settings):
+    return fr.audit(fr.datasets.load_adult(), score="score", **{"group": "sex", **settings})
+
+
+def _forty():
+    rng = np.random.default_rng(1)
+    names = [f"Region {number:02}" for number in range(1, 41)]
+    sizes = np.where(np.arange(40) == 7, 4, rng.integers(60, 9000, 40))
+    return audit_of(scores_by_group(names, sizes, -rng.exponential(0.2, 40)))
+
+
+def _messy():
+    data = scores_by_group(["A", "a", "B", "C", "D", ""], [900, 20, 800, 3, 400, 60], 0)
+    data["score"] = np.round(300 + 550 * data["score"])
+    data["score"][1000:1100] = np.nan
+    return audit_of(data, threshold=600, max_distance=30, exclude="group=D:pilot region")
+
+
+BUILDERS = {
+    "outside": lambda: _adult(threshold=0.5, max_distance=0.05),
+    "within": lambda: audit_of(scores_by_group(["Women", "Men"], [6200, 7400], [-0.1, 0])),
+    "inconclusive": lambda: audit_of(scores_by_group(["Women", "Men"], [120, 150], [-0.2, 0])),
+    "not_assessed": _adult,
+    "intersections": lambda: _adult(group=["sex", "race"], threshold=0.3, max_distance=0.1),
+    "forty": _forty,
+    "foreign": lambda: audit_of(scores_by_group(FOREIGN, 900, np.linspace(-1, 0, 7))),
+    "hostile": lambda: audit_of(scores_by_group(HOSTILE, 200, np.linspace(-1, 0, 8))),
+    "messy": _messy,
+    "decisions": lambda: fr.audit(
+        {"race": ["White", "Black", "Asian"], "n": [797, 390, 616], "hired": [412, 0, 302]},
+        group="race",
+        total="n",
+        selected="hired",
+    ),
+}
+
+
+@cache
+def certificate(name):
+    return fr.certify(
+        BUILDERS[name](),
+        system=HOSTILE[0] + HOSTILE[2] if name == "hostile" else "Credit model 4.2",
+        issuer=HOSTILE[1] if name == "hostile" else "Model Risk",
+        period="January to March 2026",
+        date="2026-04-15",
+    )
