@@ -1,0 +1,166 @@
+"""A table to a Tally: count the raw values first, then clean the distinct ones and merge."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.data.column import Column
+from fairreport.data.digest import digest
+from fairreport.data.groups import read_groups
+from fairreport.data.limits import MAX_PEOPLE
+from fairreport.data.numbers import read_counts, read_numbers
+from fairreport.data.opening import NO_OPTIONS, open_table
+from fairreport.data.outcomes import read_outcome
+from fairreport.data.roles import check_clashes, named_roles
+from fairreport.data.table import Table
+from fairreport.data.tally import MISSING, Attribute, Outcome, Tally
+from fairreport.data.totals import check_repeated_header, check_total_groups
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.caveats import Caveat
+from fairreport.records.source import Columns, Reading
+
+
+def tally(
+    data: Any,
+    columns: Columns,
+    reading: Reading = NO_OPTIONS,
+    *,
+    favorable: str | None = None,
+    favorable_label: str | None = None,
+    score_range: tuple[float, float] | None = None,
+) -> Tally:
+    """Count the people in `data`, which is anything that `open_table` takes."""
+    roles = named_roles(columns)
+    names = [name for _, name in roles]
+    table = open_table(data, reading, names)
+    check_clashes(table, roles)
+    # A Table that was opened earlier keeps its options, except where new ones are given.
+    reading = table.reading.replace(**reading.model_dump(exclude_defaults=True))
+    notation = replace(table.notation, stated=reading.decimal)
+
+    raw, rows = table.counted(names)
+    if not len(rows):
+        raise InputError(f"There are no rows of data in {table.source}.")
+    check_repeated_header(raw)
+    groups = raw[: len(columns.group)]
+    by_role = {role: column for (role, _), column in zip(roles, raw, strict=True)}
+
+    size_column = by_role.get("count") or by_role.get("total")
+    sizes = read_counts(size_column, notation, required=True) if size_column else None
+    if reading.skip_last is None:
+        check_total_groups(groups, rows, sizes)
+    people = rows if sizes is None else _people(rows, sizes)
+
+    scores = decisions = labels = None
+    if "score" in by_role:
+        scores = read_numbers(by_role["score"], notation)
+        _check_range(by_role["score"], scores, score_range)
+    if "decision" in by_role:
+        decisions = read_outcome(by_role["decision"], favorable, "favorable")
+    if "label" in by_role:
+        labels = read_outcome(by_role["label"], favorable_label, "favorable_label")
+    read = [read_groups(column, people, reading.max_groups) for column in groups]
+
+    origins = np.arange(len(rows))
+    if sizes is not None and "selected" in by_role:
+        selected = read_counts(by_role["selected"], notation, required=False)
+        _check_selected(table, by_role["selected"], by_role["total"], selected > sizes)
+        origins, people, decisions = _split_by_decision(rows, people, selected)
+    attributes = [attribute for attribute, _ in read]
+    notes = tuple(note for _, found in read for note in found)
+    return _merged(origins, people, attributes, scores, decisions, labels, notes)
+
+
+def _people(rows: NDArray[np.int64], sizes: NDArray[np.float64]) -> NDArray[np.int64]:
+    people = rows * sizes
+    if people.sum() > MAX_PEOPLE:
+        raise InputError(f"The counts add up to more than the limit of {MAX_PEOPLE:,} people.")
+    return people.astype(np.int64)
+
+
+def _check_range(
+    column: Column, scores: NDArray[np.float64], score_range: tuple[float, float] | None
+) -> None:
+    if score_range is not None:
+        low, high = score_range
+        column.refuse(
+            pl.Series((scores < low) | (scores > high)),
+            f"is outside the score range, {low:.15g} to {high:.15g}. "
+            f"Correct it, or widen {option('score_range')}.",
+        )
+
+
+def _check_selected(
+    table: Table, selected: Column, total: Column, excess: NDArray[np.bool_]
+) -> None:
+    if excess.any():
+        wrong = [column.values.filter(pl.Series(excess)) for column in (selected, total)]
+        place, (chosen, everyone) = table.locate([selected.name, total.name], wrong)
+        raise InputError(
+            f"{place}, column {quoted(selected.name)}: {quoted(chosen)} is more than the "
+            f"{quoted(everyone)} in column {quoted(total.name)}. "
+            f"Check that {option('total')} and {option('selected')} are not swapped."
+        )
+
+
+def _split_by_decision(
+    rows: NDArray[np.int64], people: NDArray[np.int64], selected: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.int64], Outcome]:
+    """Two cells for each summary row: the people selected, and the rest."""
+    chosen = rows * np.nan_to_num(selected).astype(np.int64)
+    decisions = np.concatenate([np.ones_like(rows), np.where(np.isnan(selected), MISSING, 0)])
+    return (
+        np.tile(np.arange(len(rows)), 2),
+        np.concatenate([chosen, people - chosen]),
+        Outcome(decisions.astype(np.int8), "selected"),
+    )
+
+
+def _merged(
+    origins: NDArray[np.intp],
+    people: NDArray[np.int64],
+    attributes: list[Attribute],
+    scores: NDArray[np.float64] | None,
+    decisions: Outcome | None,
+    labels: Outcome | None,
+    notes: tuple[Caveat, ...],
+) -> Tally:
+    """Sort the cells and join those that cleaning made equal.
+
+    `people` and `decisions` have an entry for each cell, and `origins` gives each cell's index
+    into the other arrays.
+    """
+    keys: list[NDArray[Any]] = [attribute.codes[origins] for attribute in attributes]
+    if decisions:
+        keys.append(decisions.values)
+    if labels:
+        keys.append(labels.values[origins])
+    rank = np.zeros(len(origins), dtype=np.int64)
+    order = np.arange(len(origins))
+    if scores is not None:
+        cell_scores = scores[origins]
+        order = np.argsort(np.where(np.isnan(cell_scores), np.inf, cell_scores))
+        ordered = np.nan_to_num(cell_scores[order], nan=np.inf)
+        np.cumsum(ordered[1:] != ordered[:-1], out=rank[1:])
+    for key in keys:
+        span = int(key.max()) + 2
+        if int(rank.max()) * span >= 2**62:
+            rank = np.unique(rank, return_inverse=True)[1].astype(np.int64)
+        rank = rank * span + key[order] + 1
+    # The ranks are already in score order, which a stable sort turns to its advantage.
+    within = np.argsort(rank, kind="stable")
+    order, rank = order[within], rank[within]
+    starts = np.flatnonzero(np.diff(rank, prepend=-1))
+    counts = np.add.reduceat(people[order], starts)
+    cells, counts = order[starts][counts > 0], counts[counts > 0]
+
+    kept = origins[cells]
+    attributes = [replace(attribute, codes=attribute.codes[kept]) for attribute in attributes]
+    scores = None if scores is None else scores[kept]
+    decisions = replace(decisions, values=decisions.values[cells]) if decisions else None
+    labels = replace(labels, values=labels.values[kept]) if labels else None
+    fingerprint = digest(attributes, counts, scores, decisions, labels)
+    return Tally(tuple(attributes), counts, scores, decisions, labels, fingerprint, notes)

@@ -1,0 +1,44 @@
+"""The data's digest. Certificates carry it, so version 1 of this byte form never changes."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.data.tally import Attribute, Outcome
+from fairreport.records.base import name_key
+
+_VERSION = b"fairreport tally 1\n"
+_MISSING_SCORE = 0x7FF8000000000000  # NaN has many bit patterns, and this is the one that is hashed
+
+
+def digest(
+    attributes: Sequence[Attribute],
+    counts: NDArray[np.int64],
+    scores: NDArray[np.float64] | None,
+    decisions: Outcome | None,
+    labels: Outcome | None,
+) -> str:
+    """Hash cells that are merged and in the Tally's order. docs/inputs.md gives the layout."""
+    hashed = hashlib.sha256(_VERSION + _integer(len(counts)) + _integer(len(attributes)))
+    for attribute in attributes:
+        hashed.update(_integer(len(attribute.groups)))
+        for group in attribute.groups:
+            key = name_key(group).encode()
+            hashed.update(_integer(len(key)) + key)
+        hashed.update(attribute.codes.astype("<i4").data)
+    hashed.update(_integer(scores is not None))
+    if scores is not None:
+        bits = np.where(np.isnan(scores), _MISSING_SCORE, (scores + 0.0).view(np.int64))
+        hashed.update(bits.astype("<i8", copy=False).data)
+    for outcome in (decisions, labels):
+        hashed.update(_integer(outcome is not None))
+        if outcome is not None:
+            hashed.update(outcome.values.astype("i1").data)
+    hashed.update(counts.astype("<i8").data)
+    return f"sha256:{hashed.hexdigest()}"
+
+
+def _integer(value: int) -> bytes:
+    return int(value).to_bytes(8, "little")

@@ -1,0 +1,120 @@
+"""A column of group names to an Attribute."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.data import limits
+from fairreport.data.column import PADDING, Column
+from fairreport.data.numbers import looks_like_number
+from fairreport.data.tally import MISSING, Attribute
+from fairreport.errors import InputError, listing, option, quoted
+from fairreport.records.base import name_key
+from fairreport.records.caveats import Caveat
+
+# "nan" is what numpy and pandas print for a null. NA and None can be real groups.
+_UNKNOWN = frozenset({"", "?", "nan", "NaN"})
+_WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)[.,](?:0{1,2}|0{4,})")
+_SPELLINGS_PER_GROUP = 20
+_FEWEST_IDS = 10
+
+
+def spelling(value: object) -> str:
+    """A value as a name: without padding, and a code read as 1.0 as the 1 that it was."""
+    text = " ".join(str(value).strip(PADDING).split())
+    whole = _WHOLE_WITH_ZEROS.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def group_key(value: object) -> str:
+    """The key by which names are matched: 1, "1" and 1.0 share one, as do "Male" and " male"."""
+    return name_key(spelling(value))
+
+
+def distinct_text(values: pl.Series) -> pl.Series:
+    """The distinct values as text, in an order that does not depend on the rows."""
+    return values.unique().drop_nulls().cast(pl.String).sort()
+
+
+def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
+    """The code of each value's text, and MISSING for all others."""
+    text = values.cast(pl.String)
+    if not codes:
+        return np.full(len(text), MISSING, dtype=np.int32)
+    positions = text.cast(pl.Enum(list(codes)), strict=False).to_physical().cast(pl.Int32)
+    return np.array([*codes.values(), MISSING], dtype=np.int32)[positions.fill_null(-1).to_numpy()]
+
+
+def read_groups(
+    column: Column, people: NDArray[np.int64], max_groups: int | None
+) -> tuple[Attribute, list[Caveat]]:
+    """The attribute, with a code for each of the column's values, and notes on merged names."""
+    texts = distinct_text(column.values)
+    if len(texts) > _SPELLINGS_PER_GROUP * (max_groups or limits.MAX_NAMED_GROUPS):
+        raise _too_many(column.name, len(texts), texts.head(3).to_list(), max_groups)
+    positions = recoded(column.values, {text: index for index, text in enumerate(texts)})
+    sizes = np.bincount(positions + 1, weights=people, minlength=len(texts) + 1)[1:]
+
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for text, size in zip(texts, sizes, strict=True):
+        if size and spelling(text) not in _UNKNOWN:
+            spellings[group_key(text)][spelling(text)] += int(size)
+    keys = sorted(spellings)
+    ranked = [_commonest_first(spellings[key]) for key in keys]
+    groups = tuple(names[0] for names in ranked)
+    _check_number(column.name, groups, [spellings[key].total() for key in keys], max_groups)
+
+    code_of = {name: code for code, names in enumerate(ranked) for name in names}
+    codes = [code_of.get(spelling(text), MISSING) for text in texts]
+    notes = [
+        Caveat(code="merged_spellings", attribute=column.name, names=names)
+        for names in ranked
+        if len(names) > 1
+    ]
+    return Attribute(column.name, groups, np.array([*codes, MISSING], np.int32)[positions]), notes
+
+
+def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
+    """Ties go to mixed case and composed accents, and then to the alphabet."""
+
+    def rank(name: str) -> tuple[int, bool, bool, str]:
+        one_case = name.isupper() or name.islower()
+        return -sizes[name], one_case, not unicodedata.is_normalized("NFC", name), name
+
+    return tuple(sorted(sizes, key=rank))
+
+
+def _check_number(
+    name: str, groups: tuple[str, ...], sizes: list[int], max_groups: int | None
+) -> None:
+    if len(groups) < 2:
+        found = f"only the group {quoted(groups[0])}" if groups else "no group"
+        raise InputError(f"Column {quoted(name)} holds {found}. An audit compares at least two.")
+    numbered = all(map(looks_like_number, groups))
+    usual = limits.MAX_NUMBERED_GROUPS if numbered else limits.MAX_NAMED_GROUPS
+    if len(groups) > (max_groups or usual):
+        raise _too_many(name, len(groups), list(groups[:3]), max_groups)
+    if max_groups is None and len(groups) >= _FEWEST_IDS and 2 * sizes.count(1) > sum(sizes):
+        raise InputError(
+            f"Column {quoted(name)} looks like an ID: most people have a value of their own, "
+            f"such as {listing(groups[:3])}. Choose a column of groups, or pass "
+            f"{option('max_groups', len(groups))} if these are groups."
+        )
+
+
+def _too_many(name: str, count: int, examples: list[str], max_groups: int | None) -> InputError:
+    if all(map(looks_like_number, examples)):
+        limit, kind = limits.MAX_NUMBERED_GROUPS, "numbers"
+        advice = "It looks like an ID or a measurement such as a raw age. Put it into bands"
+    else:
+        limit, kind = limits.MAX_NAMED_GROUPS, "names"
+        advice = "It looks like an ID or free text. Choose a column of groups"
+    return InputError(
+        f"Column {quoted(name)} holds {count:,} different {kind}, such as {listing(examples)}, "
+        f"and the limit is {max_groups or limit:,} groups. {advice}, or raise the limit with "
+        f"{option('max_groups', count)}."
+    )

@@ -1,0 +1,40 @@
+"""Checks that the columns' roles add up to an audit."""
+
+from fairreport.data.table import Table
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.source import Columns
+
+
+def named_roles(columns: Columns) -> list[tuple[str, str]]:
+    """Each role with its column's name, groups first, once the roles are known to make sense."""
+    if not columns.group:
+        raise InputError(f"Name the column of groups, as in {option('group', 'sex')}.")
+    if (columns.total is None) != (columns.selected is None):
+        raise InputError(f"A summary table needs both {option('total')} and {option('selected')}.")
+    if columns.total is not None:
+        for role in ("decision", "count"):
+            if getattr(columns, role) is not None:
+                raise InputError(
+                    f"{option(role)} cannot be used with {option('total')} and "
+                    f"{option('selected')}, which already count the decisions."
+                )
+    elif columns.score is None and columns.decision is None:
+        raise InputError(
+            f"There is nothing to audit. Name a {option('score')} column, a {option('decision')} "
+            f"column, or {option('total')} with {option('selected')} for a summary table."
+        )
+    others = [(role, name) for role, name in columns if role != "group" and name is not None]
+    return [("group", name) for name in columns.group] + others
+
+
+def check_clashes(table: Table, roles: list[tuple[str, str]]) -> None:
+    taken: dict[int, str] = {}
+    for role, name in roles:
+        position = table.position(name)
+        if position in taken:
+            first = taken[position]
+            how = "twice as" if first == role else f"as both {option(first)} and"
+            raise InputError(
+                f"Column {quoted(name)} is given {how} {option(role)}. A column has one role."
+            )
+        taken[position] = role

@@ -1,0 +1,162 @@
+"""The Table: named columns that are fetched only when they are asked for."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.data.column import PADDING, Column
+from fairreport.data.numbers import Notation, read_numbers
+from fairreport.errors import InputError, listing, option, quoted, suggestion
+from fairreport.records.base import name_key
+from fairreport.records.source import Reading
+
+TWO_COLUMNS_ADVICE = (
+    "Give one value for each person. From predict_proba, take the column of the favorable class, "
+    "as in predict_proba(X)[:, 1]."
+)
+
+
+def header_key(name: str) -> str:
+    """What "Risk Score", "risk_score" and "riskScore" have in common."""
+    return re.sub(r"[ _-]", "", name_key(name.strip(PADDING)))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A file or frame whose columns are known. Get one from `open_table`."""
+
+    columns: tuple[str, ...]
+    source: str
+    """What to call it in a message."""
+    fetch: Callable[[Sequence[int]], nw.LazyFrame[Any]]
+    """The columns at these positions, each named by its position."""
+    reading: Reading
+    notation: Notation
+    row_name: Callable[[int], str] | None
+    """What to call the row with this index, or None where rows have no order."""
+    paths: tuple[Path, ...] = ()
+    """The files that were read."""
+    advice: str = ""
+    """What to try when a column is not found."""
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.source} with columns {listing(self.columns)}>"
+
+    def position(self, name: str) -> int:
+        """The column with exactly this name, or else with the same name in another style."""
+        for key in (str, name_key, header_key):
+            found = [at for at, column in enumerate(self.columns) if key(column) == key(name)]
+            if len(found) > 1:
+                first, *others = self._collect(self.fetch(found))
+                if not all(first.equals(other) for other in others):
+                    raise InputError(
+                        f"Columns {' and '.join(str(at + 1) for at in found)} of {self.source} "
+                        f"are each called {quoted(name)}, and they differ. Rename all but one, "
+                        f"or give a file's columns new {option('names')} with "
+                        f"{option('header', True)}."
+                    )
+            if found:
+                return found[0]
+        raise InputError(
+            f"There is no column {quoted(name)} in {self.source}."
+            f"{suggestion(name, self.columns)} Its columns are {listing(self.columns, 30)}."
+            f"{self.advice}"
+        )
+
+    def preview(self, rows: int = 10) -> pl.DataFrame:
+        """The first rows of all columns."""
+        return self._named(self.fetch(range(len(self.columns))).head(rows))
+
+    def frame(self) -> pl.DataFrame:
+        """All columns. A text file's cells stay the text that they were."""
+        return self._named(self.fetch(range(len(self.columns))))
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """A column's numbers in row order, with NaN for missing ones."""
+        values = self._collect(self._flat([column])).to_series()
+        return read_numbers(self._column(column, values), self.notation)
+
+    def counted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
+        """The distinct combinations of raw values, and how many rows hold each."""
+        frame = self._flat(names)
+        keys = frame.collect_schema().names()
+        cells = self._collect(frame.group_by(keys).agg(rows=nw.len()))
+        columns = [self._column(name, cells[key]) for name, key in zip(names, keys, strict=True)]
+        return columns, cells["rows"].cast(pl.Int64).to_numpy()
+
+    def locate(self, names: Sequence[str], wrong: Sequence[pl.Series]) -> tuple[str, list[object]]:
+        """The place and values of the first row that holds one of these combinations."""
+        if self.row_name is None:
+            return f"In {self.source}", [values[0] for values in wrong]
+        rows = pl.DataFrame([_plain(values) for values in self._collect(self._flat(names))])
+        sought = pl.DataFrame(dict(zip(rows.columns, wrong, strict=True)))
+        found = rows.with_row_index().join(sought, on=rows.columns, how="semi", nulls_equal=True)
+        index, *values = found.sort("index").head(1).cast(pl.String).row(0)
+        return f"{self.row_name(int(index))} of {self.source}", values
+
+    def _column(self, name: str, values: pl.Series) -> Column:
+        return Column(name, _plain(values), partial(self._locate_one, name))
+
+    def _locate_one(self, name: str, wrong: pl.Series) -> tuple[str, object]:
+        place, values = self.locate([name], [wrong])
+        return place, values[0]
+
+    def _flat(self, names: Sequence[str]) -> nw.LazyFrame[Any]:
+        """The named columns, with one plain value in each cell and NaN as null."""
+        frame = self.fetch([self.position(name) for name in names])
+        for name, (key, dtype) in zip(names, frame.collect_schema().items(), strict=True):
+            if dtype.is_float():
+                frame = frame.with_columns(nw.col(key).fill_nan(None))
+            elif dtype.is_nested() or dtype in (nw.Object, nw.Binary):
+                frame = self._unwrapped(frame, key, name)
+        return frame
+
+    def _unwrapped(self, frame: nw.LazyFrame[Any], key: str, name: str) -> nw.LazyFrame[Any]:
+        cells = self._collect(frame)
+        values = cells[key]
+        if isinstance(values.dtype, pl.Array):
+            values = values.arr.to_list()
+        if not isinstance(values.dtype, pl.List) or (values.list.len() > 1).any():
+            raise InputError(
+                f"Column {quoted(name)} of {self.source} does not hold one number or text in "
+                f"each row. {TWO_COLUMNS_ADVICE}"
+            )
+        return nw.from_native(cells.with_columns(values.list.first()).lazy())
+
+    def _collect(self, frame: nw.LazyFrame[Any]) -> pl.DataFrame:
+        try:
+            collected: pl.DataFrame = frame.collect(backend="polars").to_native()
+        except (pl.exceptions.PolarsError, nw.exceptions.NarwhalsError, OSError) as error:
+            raise unreadable(self.source, error) from error
+        return collected
+
+    def _named(self, frame: nw.LazyFrame[Any]) -> pl.DataFrame:
+        """A polars frame needs distinct names, so a repeated one gets a number."""
+        names: dict[str, None] = {}
+        for column in self.columns:
+            name, copy = column, 1
+            while name in names:
+                copy += 1
+                name = f"{column} ({copy})"
+            names[name] = None
+        collected = self._collect(frame)
+        return collected.rename(dict(zip(collected.columns, names, strict=True)))
+
+
+def unreadable(source: str, error: BaseException) -> InputError:
+    reason = str(error).partition("\n")[0]
+    return InputError(f"Cannot read {source}. It may be damaged or cut short: {quoted(reason)}.")
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
+        return values.cast(pl.String)
+    return values.fill_nan(None) if values.dtype.is_float() else values
