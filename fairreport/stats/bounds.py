@@ -32,12 +32,16 @@ def root_of_sum(a: float, weight: float, b: float, p: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class CostDistribution:
-    """Pearson III, with mean `center ** p` and standard deviation `spread ** p`."""
+    """Pearson III, with standard deviation `spread ** p`.
+
+    The mean is `center ** p`, plus `offset` standard deviations.
+    """
 
     p: float
     center: float
     spread: float
     skewness: float = 0.0
+    offset: float = 0.0
 
     @classmethod
     def normal(cls, found: Transport, p: float) -> "CostDistribution":
@@ -56,12 +60,12 @@ class CostDistribution:
 
     def upper(self, alpha: float) -> float:
         """The distance with probability `alpha` above it."""
-        deviations = pearson.upper_quantile(alpha, self.skewness)
+        deviations = self.offset + pearson.upper_quantile(alpha, self.skewness)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def lower(self, alpha: float) -> float:
         """The distance with probability `alpha` below it."""
-        deviations = -pearson.upper_quantile(alpha, -self.skewness)
+        deviations = self.offset - pearson.upper_quantile(alpha, -self.skewness)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def tail(self, limit: float) -> float:
@@ -71,7 +75,7 @@ class CostDistribution:
         if not deviation:
             return float(limit <= self.center)
         margin = (limit / unit) ** self.p - (self.center / unit) ** self.p
-        return pearson.upper_tail(margin / deviation, self.skewness)
+        return pearson.upper_tail(margin / deviation - self.offset, self.skewness)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairreport.stats.bounds import Bounds, CostDistribution
+from fairreport.stats.bounds import Bounds, CostDistribution, power
 from fairreport.stats.sample import Enlarged, Sample
 from fairreport.stats.transport import transport
 
@@ -17,6 +17,7 @@ REVISION = 1
 
 # Fixed, so that one set of moments serves every level.
 _REMEASURE_ALPHA = 0.05
+_MUCH_LARGER = 4
 
 _GRID = (np.arange(2048) + 0.5) / 2048
 _JITTER = 1.5 * np.sqrt(_GRID * (1 - _GRID)) * np.array([[-1.0], [0.0], [1.0]])
@@ -36,13 +37,12 @@ def guarded_bounds(
             *_pulled_apart(Enlarged(x, high), Enlarged(y, low), p, direction=1),
             *_pulled_apart(Enlarged(x, low), Enlarged(y, high), p, direction=-1),
         )
-    x_low, x_high = _outer_scores(x, y.size)
-    y_low, y_high = _outer_scores(y, x.size)
-    below = (
-        normal,
-        CostDistribution.skewed(transport(Enlarged(x, y_high), Enlarged(y, x_low), p), p),
-        CostDistribution.skewed(transport(Enlarged(x, y_low), Enlarged(y, x_high), p), p),
-    )
+        above += tuple(_mirrored(each) for each in above if each.spread and each.skewness < 0)
+    below = (normal, *_drawn_together(x, y, p, _outer_scores(x, y.size), _outer_scores(y, x.size)))
+    # A much larger group can have rare scores past its outer quantile. That the smaller group
+    # shows none of them is no evidence of a difference.
+    if max(x.size, y.size) > _MUCH_LARGER * (min(x.size, y.size) + 1):
+        below += _drawn_together(x, y, p, (x.lowest, x.highest), (y.lowest, y.highest))
     return Bounds(above, below, _bias(x, y, p), high - low if score_range else math.inf)
 
 
@@ -54,6 +54,26 @@ def _pulled_apart(
     shift = direction * (here.upper(_REMEASURE_ALPHA) - here.center)
     at_bound = CostDistribution.skewed(transport(x, y, p, shift), p)
     return here, replace(at_bound, center=here.center)
+
+
+def _mirrored(each: CostDistribution) -> CostDistribution:
+    """The distribution of minus the cost.
+
+    The approximation lets the cost fall below zero. In truth the groups change places there and
+    the cost rises again, so a long lower tail also counts toward the upper bound.
+    """
+    offset = -power(each.center / each.spread, each.p)
+    return replace(each, center=0.0, skewness=-each.skewness, offset=offset)
+
+
+def _drawn_together(
+    x: Sample, y: Sample, p: float, from_x: tuple[float, float], from_y: tuple[float, float]
+) -> tuple[CostDistribution, ...]:
+    """The cost's distribution when x gains y's high score and y gains x's low, and the reverse."""
+    return tuple(
+        CostDistribution.skewed(transport(Enlarged(x, for_x), Enlarged(y, for_y), p), p)
+        for for_x, for_y in zip(reversed(from_y), from_x, strict=True)
+    )
 
 
 def _outer_scores(group: Sample, other_size: int) -> tuple[float, float]:
