@@ -10,6 +10,7 @@ import numpy as np
 
 from fairreport.stats.bounds import Bounds, CostDistribution, power
 from fairreport.stats.sample import Enlarged, Sample
+from fairreport.stats.sweep import Memo
 from fairreport.stats.transport import transport
 
 # Certificates record this. Raise it with any change to the numbers that the method gives.
@@ -28,29 +29,33 @@ def guarded_bounds(
     x: Sample, y: Sample, normal: CostDistribution, score_range: tuple[float, float] | None
 ) -> Bounds:
     p = normal.p
+    memo: Memo = {}
     low, high = score_range or (min(x.lowest, y.lowest), max(x.highest, y.highest))
     above: tuple[CostDistribution, ...] = ()
     # Scores that show no variation and have no declared range say nothing about the next score.
     if score_range or normal.spread:
         above = (
             normal,
-            *_pulled_apart(Enlarged(x, high), Enlarged(y, low), p, direction=1),
-            *_pulled_apart(Enlarged(x, low), Enlarged(y, high), p, direction=-1),
+            *_pulled_apart(Enlarged(x, high), Enlarged(y, low), p, memo, direction=1),
+            *_pulled_apart(Enlarged(x, low), Enlarged(y, high), p, memo, direction=-1),
         )
         above += tuple(_mirrored(each) for each in above if each.spread and each.skewness < 0)
-    below = (normal, *_drawn_together(x, y, p, _outer_scores(x, y.size), _outer_scores(y, x.size)))
+    below = (
+        normal,
+        *_drawn_together(x, y, p, memo, _outer_scores(x, y.size), _outer_scores(y, x.size)),
+    )
     # A much larger group can have rare scores past its outer quantile. That the smaller group
     # shows none of them is no evidence of a difference.
     if max(x.size, y.size) > _MUCH_LARGER * (min(x.size, y.size) + 1):
-        below += _drawn_together(x, y, p, (x.lowest, x.highest), (y.lowest, y.highest))
+        below += _drawn_together(x, y, p, memo, (x.lowest, x.highest), (y.lowest, y.highest))
     return Bounds(above, below, _bias(x, y, p), high - low if score_range else math.inf)
 
 
 def _pulled_apart(
-    x: Enlarged, y: Enlarged, p: float, direction: int
+    x: Enlarged, y: Enlarged, p: float, memo: Memo, direction: int
 ) -> tuple[CostDistribution, CostDistribution]:
     """The cost's distribution, and the same with the spread that it would have at its bound."""
-    here = CostDistribution.skewed(transport(x, y, p), p)
+    here = CostDistribution.skewed(transport(x, y, p, memo=memo), p)
     shift = direction * (here.upper(_REMEASURE_ALPHA) - here.center)
     at_bound = CostDistribution.skewed(transport(x, y, p, shift), p)
     return here, replace(at_bound, center=here.center)
@@ -67,11 +72,16 @@ def _mirrored(each: CostDistribution) -> CostDistribution:
 
 
 def _drawn_together(
-    x: Sample, y: Sample, p: float, from_x: tuple[float, float], from_y: tuple[float, float]
+    x: Sample,
+    y: Sample,
+    p: float,
+    memo: Memo,
+    from_x: tuple[float, float],
+    from_y: tuple[float, float],
 ) -> tuple[CostDistribution, ...]:
     """The cost's distribution when x gains y's high score and y gains x's low, and the reverse."""
     return tuple(
-        CostDistribution.skewed(transport(Enlarged(x, for_x), Enlarged(y, for_y), p), p)
+        CostDistribution.skewed(transport(Enlarged(x, for_x), Enlarged(y, for_y), p, memo=memo), p)
         for for_x, for_y in zip(reversed(from_y), from_x, strict=True)
     )
 

@@ -25,22 +25,20 @@ class Moments(NamedTuple):
     cubes: float = 0.0
 
     @classmethod
-    def of(cls, values: Floats, counts: Floats | None, people: int, offset: float = 0) -> "Moments":
-        """The moments of `values + offset`. Overwrites `values`."""
+    def of(cls, values: Floats, counts: Floats | None, people: int) -> "Moments":
+        """The moments of `values`, which are overwritten."""
         mean = (float(values.sum()) if counts is None else dot(values, counts)) / people
         values -= mean
         squares = values * values
         if counts is None:
-            return cls(people, mean + offset, dot(values, values), dot(squares, values))
-        return cls(people, mean + offset, dot(squares, counts), dot(squares, values * counts))
+            return cls(people, mean, dot(values, values), dot(squares, values))
+        return cls(people, mean, dot(squares, counts), dot(squares, values * counts))
 
-    def merged(self, other: "Moments") -> "Moments":
-        """Pool two sets of people without the cancellation that raw moments suffer."""
-        if not self.people:
-            return other
+    def merged(self, other: "Moments", offset: float) -> "Moments":
+        """Pool with `other + offset`, without the cancellation that raw moments suffer."""
         people = self.people + other.people
         a, b = self.people / people, other.people / people
-        gap = other.mean - self.mean
+        gap = other.mean + offset - self.mean
         between = people * a * b * gap * gap
         tilt = between * (a - b) + 3 * (a * other.squares - b * self.squares)
         return Moments(

@@ -134,6 +134,10 @@ class Enlarged:
         return self.base.count_below(x) + (self.score < x)
 
 
+def in_full(group: Sample | Enlarged) -> Sample:
+    return group.copied if isinstance(group, Enlarged) else group
+
+
 def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integers, Integers]:
     """The row of the other group at each level `people / size`, left-continuous and exact.
 

@@ -5,13 +5,13 @@ of the groups moves on to its next value. A pass over a group adds up the cells 
 builds its potential from the same gaps.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from fairreport.stats.moments import BLOCK, Moments, Transport
-from fairreport.stats.sample import Floats, Integers, Sample, matching_rows
+from fairreport.stats.sample import Enlarged, Floats, Integers, Sample, in_full, matching_rows
 
 # Between these, the cube of a potential with p <= 2 is safe without rescaling.
 _LARGEST_PLAIN_SCORE = 1e30
@@ -28,51 +28,94 @@ class _Block(NamedTuple):
     people: int
 
 
-def sweep(x: Sample, y: Sample, p: float, shift: float = 0.0) -> Transport:
+class _Summary(NamedTuple):
+    cost: float
+    moments: Moments  # of a potential that starts the block at 0
+    rise: float  # of that potential, up to the start of the next block
+
+
+# Blocks already summarized, for comparisons that add different people to the same two samples.
+Memo = dict[Hashable, _Summary]
+
+
+def sweep(
+    x: Sample | Enlarged,
+    y: Sample | Enlarged,
+    p: float,
+    shift: float = 0.0,
+    memo: Memo | None = None,
+) -> Transport:
     """Compare `x + shift` with `y`."""
     if p in (1, 2) and max(-x.lowest, x.highest, -y.lowest, y.highest) < _LARGEST_PLAIN_SCORE:
-        plain = _sweep_in_units(x, y, p, shift, 1.0, 1.0)
+        plain = _sweep_in_units(x, y, p, shift, 1.0, 1.0, memo)
         if plain.distance > _SMALLEST_PLAIN_DISTANCE:
             return plain
     # In units of the largest gap no power overflows, and only negligible ones underflow. The
     # potentials need a unit of their own, since they also see gaps that no cell has.
     largest = largest_next = 0.0
-    for own, other, offset in ((x, y, shift), (y, x, -shift)):
-        for block in _blocks(own, other, offset):
+    for own, other, offset in ((in_full(x), in_full(y), shift), (in_full(y), in_full(x), -shift)):
+        for start in range(0, len(own.values), BLOCK):
+            block = _block(own, other, offset, start)
             largest = max(largest, float(np.abs(block.gaps).max()))
             largest_next = max(largest_next, float(np.abs(block.next_gaps).max(initial=0)))
     unit = max(largest, largest_next) or 1.0
-    return _sweep_in_units(x, y, p, shift, largest or unit, unit)
+    return _sweep_in_units(x, y, p, shift, largest or unit, unit, None)
 
 
 def _sweep_in_units(
-    x: Sample, y: Sample, p: float, shift: float, cost_unit: float, unit: float
+    x: Sample | Enlarged,
+    y: Sample | Enlarged,
+    p: float,
+    shift: float,
+    cost_unit: float,
+    unit: float,
+    memo: Memo | None,
 ) -> Transport:
-    x_cost, x_moments = _one_side(_blocks(x, y, shift), p, cost_unit, unit)
-    y_cost, y_moments = _one_side(_blocks(y, x, -shift), p, cost_unit, unit)
-    cost = (x_cost + y_cost) / (x.size * y.size)
-    return Transport(cost_unit * cost ** (1 / p), x_moments, y_moments, unit)
+    memo = {} if memo is None else memo
+    cost = 0.0
+    potentials = []
+    for side, (own, other, offset) in enumerate(((x, y, shift), (y, x, -shift))):
+        moments, carried = Moments(), 0.0
+        for start in range(0, len(in_full(own).values), BLOCK):
+            key = side, start, shift, _added_people(own, other, start)
+            if key not in memo:
+                block = _block(in_full(own), in_full(other), offset, start)
+                memo[key] = _summarize(block, p, cost_unit, unit)
+            summary = memo[key]
+            cost += summary.cost
+            moments = moments.merged(summary.moments, carried)
+            carried += summary.rise
+        potentials.append(moments)
+    distance = cost_unit * (cost / (x.size * y.size)) ** (1 / p)
+    return Transport(distance, potentials[0], potentials[1], unit)
 
 
-def _one_side(
-    blocks: Iterator[_Block], p: float, cost_unit: float, unit: float
-) -> tuple[float, Moments]:
-    cost = carried = 0.0
-    moments = Moments()
-    for gaps, next_gaps, widths, counts, people in blocks:
-        costs = _to_power(gaps, p, cost_unit)
-        cost += float(costs.dot(widths))
-        if cost_unit != unit:
-            costs *= (cost_unit / unit) ** p
-        steps = _to_power(next_gaps, p, unit)
-        steps -= costs[: len(steps)]
-        potential = np.empty(len(steps) + 1)
-        potential[0] = 0
-        np.add.accumulate(steps, out=potential[1:])
-        rise = float(potential[-1])
-        moments = moments.merged(Moments.of(potential[: len(costs)], counts, people, carried))
-        carried += rise
-    return cost, moments
+def _added_people(own: Sample | Enlarged, other: Sample | Enlarged, start: int) -> Hashable:
+    """All that a block can tell of the added people: their scores, or only which side they lie."""
+    if not (isinstance(own, Enlarged) and isinstance(other, Enlarged)):
+        return None
+    edges, stop = own.copied.edges, min(start + BLOCK, len(own.copied.values))
+    first, last = (start, stop) if edges is None else (int(edges[start]), int(edges[stop]))
+    other_rows = first * other.size // own.size, last * other.size // own.size
+    return _seen_from(own, first, last), _seen_from(other, *other_rows)
+
+
+def _seen_from(group: Enlarged, first_row: int, last_row: int) -> float | str:
+    return "before" if group.row < first_row else "after" if group.row > last_row else group.score
+
+
+def _summarize(block: _Block, p: float, cost_unit: float, unit: float) -> _Summary:
+    costs = _to_power(block.gaps, p, cost_unit)
+    cost = float(costs.dot(block.widths))
+    if cost_unit != unit:
+        costs *= (cost_unit / unit) ** p
+    steps = _to_power(block.next_gaps, p, unit)
+    steps -= costs[: len(steps)]
+    potential = np.empty(len(steps) + 1)
+    potential[0] = 0
+    np.add.accumulate(steps, out=potential[1:])
+    rise = float(potential[-1])
+    return _Summary(cost, Moments.of(potential[: len(costs)], block.counts, block.people), rise)
 
 
 def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
@@ -85,23 +128,22 @@ def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
     return gaps if p == 1 else np.power(gaps, p, out=gaps)
 
 
-def _blocks(own: Sample, other: Sample, shift: float) -> Iterator[_Block]:
-    for start in range(0, len(own.values), BLOCK):
-        stop = min(start + BLOCK, len(own.values))
-        if own.edges is None:
-            ends = np.arange(start + 1, stop + 1)
-            counts, people = None, stop - start
-        else:
-            ends = own.edges[start + 1 : stop + 1]
-            counts = (ends - own.edges[start:stop]).astype(np.float64)
-            people = int(own.edges[stop] - own.edges[start])
-        index, widths = _cells(ends, counts, own.size, other)
-        matched = other.values.take(index, mode="clip")
-        if shift:
-            matched -= shift
-        following = own.values[start + 1 : stop + 1]
-        next_gaps = following - matched[: len(following)]
-        yield _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
+def _block(own: Sample, other: Sample, shift: float, start: int) -> _Block:
+    stop = min(start + BLOCK, len(own.values))
+    if own.edges is None:
+        ends = np.arange(start + 1, stop + 1)
+        counts, people = None, stop - start
+    else:
+        ends = own.edges[start + 1 : stop + 1]
+        counts = (ends - own.edges[start:stop]).astype(np.float64)
+        people = int(own.edges[stop] - own.edges[start])
+    index, widths = _cells(ends, counts, own.size, other)
+    matched = other.values.take(index, mode="clip")
+    if shift:
+        matched -= shift
+    following = own.values[start + 1 : stop + 1]
+    next_gaps = following - matched[: len(following)]
+    return _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
 
 
 def _cells(

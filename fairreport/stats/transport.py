@@ -2,8 +2,8 @@
 
 from fairreport.stats.lopsided import lopsided
 from fairreport.stats.moments import Transport
-from fairreport.stats.sample import Enlarged, Sample
-from fairreport.stats.sweep import sweep
+from fairreport.stats.sample import Enlarged, Sample, in_full
+from fairreport.stats.sweep import Memo, sweep
 
 # Running sums pay off when one group has this many times the values of the other, and some more.
 # The route depends on the data alone, so an earlier comparison never changes a later one's digits.
@@ -17,16 +17,20 @@ def distance(x: Sample, y: Sample, p: float) -> float:
 
 
 def transport(
-    x: Sample | Enlarged, y: Sample | Enlarged, p: float, shift: float = 0.0
+    x: Sample | Enlarged,
+    y: Sample | Enlarged,
+    p: float,
+    shift: float = 0.0,
+    memo: Memo | None = None,
 ) -> Transport:
     """Compare `x + shift` with `y`. The moments of the two groups come in either order."""
     if _length(x) > _length(y):
         x, y, shift = y, x, -shift
     found = None
     if p in (1, 2) and _length(y) > _LOPSIDED_RATIO * _length(x) + _LOPSIDED_EXCESS:
-        found = lopsided(_copied(x), y, int(p), shift)
+        found = lopsided(in_full(x), y, int(p), shift)
     if found is None:
-        found = sweep(_copied(x), _copied(y), p, shift)
+        found = sweep(x, y, p, shift, memo)
     # Rounding must not carry the distance past the largest gap that there could be.
     widest = max(x.highest + shift - y.lowest, y.highest - x.lowest - shift)
     return found._replace(distance=widest) if found.distance > widest else found
@@ -34,7 +38,3 @@ def transport(
 
 def _length(group: Sample | Enlarged) -> int:
     return len(group.base.values) + 1 if isinstance(group, Enlarged) else len(group.values)
-
-
-def _copied(group: Sample | Enlarged) -> Sample:
-    return group.copied if isinstance(group, Enlarged) else group
