@@ -58,8 +58,8 @@ def array_table(
             if len(converted(position)) != len(converted(positions[0])):
                 raise InputError(
                     f"Column {quoted(names[positions[0]])} has {len(converted(positions[0])):,} "
-                    f"values and column {quoted(names[position])} has {len(converted(position)):,}. "
-                    "Each needs one value for each person."
+                    f"values and column {quoted(names[position])} has "
+                    f"{len(converted(position)):,}. Each needs one value for each person."
                 )
         frame = pl.LazyFrame({str(position): converted(position) for position in positions})
         return nw.from_native(_trimmed(frame, reading))

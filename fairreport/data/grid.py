@@ -121,9 +121,9 @@ def _header_index(grid: Grid, reading: Reading, wanted: Sequence[str]) -> int | 
     if reading.header is None and looks_like_data(grid.head, index):
         raise InputError(
             f"{grid.place(index)} looks like data, not like column names: "
-            f"{listing(grid.head[index], 5)}. If there is no header, pass {option('header', False)} "
-            f"and ask for the columns as 1, 2, 3, or give them {option('names')}. "
-            f"If these are the names, pass {option('header', True)}."
+            f"{listing(grid.head[index], 5)}. If there is no header, pass "
+            f"{option('header', False)} and ask for the columns as 1, 2, 3, or give them "
+            f"{option('names')}. If these are the names, pass {option('header', True)}."
         )
     return index
 
@@ -137,7 +137,8 @@ def _first_data_row(grid: Grid, reading: Reading) -> int:
     if grid.width > 1 and first[0] and filled(first) == 1 and _is_note(first[0]):
         raise InputError(
             f"{grid.place(start)} looks like a title: {quoted(first[0])}. Leave it out with "
-            f"{option('skip_first', start + 1)}, or pass {option('skip_first', start)} if it is data."
+            f"{option('skip_first', start + 1)}, or pass {option('skip_first', start)} "
+            "if it is data."
         )
     return start
 
@@ -145,10 +146,10 @@ def _first_data_row(grid: Grid, reading: Reading) -> int:
 def _names(grid: Grid, header: int | None, body: NDArray[np.intp], reading: Reading) -> list[str]:
     """A name for each column, which is empty where the header gives none."""
     if header is not None:
-        width = grid.width if grid.widths is None else grid.widths[header]
+        width = grid.width if grid.widths is None else int(grid.widths[header])
         names = [" ".join(cell.split()) for cell in grid.rows(np.array([header]))[0][:width]]
     else:
-        width = grid.width if grid.widths is None else np.bincount(grid.widths[body]).argmax()
+        width = grid.width if grid.widths is None else int(np.bincount(grid.widths[body]).argmax())
         while width > max(1, len(reading.names)) and not _holds_data(grid, [width - 1], body).any():
             width -= 1
         names = [str(position + 1) for position in range(width)]

@@ -46,7 +46,8 @@ def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
     if not codes:
         return np.full(len(text), MISSING, dtype=np.int32)
     positions = text.cast(pl.Enum(list(codes)), strict=False).to_physical().cast(pl.Int32)
-    return np.array([*codes.values(), MISSING], dtype=np.int32)[positions.fill_null(-1).to_numpy()]
+    lookup: NDArray[np.int32] = np.array([*codes.values(), MISSING], dtype=np.int32)
+    return lookup[np.asarray(positions.fill_null(-1), dtype=np.intp)]
 
 
 def read_groups(

@@ -170,7 +170,8 @@ def _decimal_mark(column: Column, digits: pl.Series, notation: Notation, whole: 
     commas = digits.str.contains(",", literal=True).any()
     if not commas and not doubtful.any() and not digits.str.contains(r"\..*\.").any():
         return "."
-    lead = digits.str.contains(_pattern(".")).sum() - digits.str.contains(_pattern(",")).sum()
+    with_point, with_comma = (int(digits.str.contains(_pattern(mark)).sum()) for mark in ".,")
+    lead = with_point - with_comma
     if lead or not doubtful.any():
         return "," if lead < 0 else "."
     if notation.elsewhere:

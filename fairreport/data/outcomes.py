@@ -47,7 +47,8 @@ def read_outcome(column: Column, favorable: str | None, setting: str) -> Outcome
             raise InputError(
                 f"The favorable value {quoted(favorable)} is nowhere in column "
                 f"{quoted(column.name)}, which holds {listing(shown.values())}."
-                f"{suggestion(str(favorable), shown.values())} Give one of them as {option(setting)}."
+                f"{suggestion(str(favorable), shown.values())} "
+                f"Give one of them as {option(setting)}."
             )
         stated = spelling(favorable)
     codes = {text: int(key in good) for text, key in keys.items() if key in seen}
