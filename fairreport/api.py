@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -166,7 +166,7 @@ def audit(
 
 
 def setup_from(
-    policy: Policy | StrPath | None, settings: Mapping[str, Any]
+    policy: Policy | StrPath | None, settings: dict[str, Any]
 ) -> tuple[Setup, tuple[Path, ...]]:
     """The policy with the given settings on top, and the file that it came from, if any."""
     inputs: tuple[Path, ...] = ()
@@ -177,7 +177,7 @@ def setup_from(
         setup = Setup(policy or Policy())
     else:
         raise InputError(
-            f"`policy` is a {type(policy).__name__}. Pass a fairreport.Policy or a TOML file's path."
+            f"`policy` is a {type(policy).__name__}. Pass a Policy or the path of a TOML file."
         )
     return setup.updated(settings), inputs
 
@@ -192,7 +192,9 @@ def certify(
 ) -> Certificate:
     """Issue a certificate of an audit, whatever its verdict. The date is today unless given."""
     if not isinstance(audit, Audit):
-        raise InputError(f"certify takes the result of fairreport.audit, not a {type(audit).__name__}.")
+        raise InputError(
+            f"certify takes the result of fairreport.audit, not a {type(audit).__name__}."
+        )
     day = date or datetime.date.today()
     stated = Particulars(system=system, issuer=issuer, period=period, date=day)
     record = CertificateRecord(

@@ -11,12 +11,16 @@ from fairreport.errors import InputError, OutputError, quoted
 StrPath = str | os.PathLike[str]
 
 
-def check_targets(targets: Iterable[Path], inputs: Iterable[Path], suffixes: Collection[str] = ()) -> None:
+def check_targets(
+    targets: Iterable[Path], inputs: Iterable[Path], suffixes: Collection[str] = ()
+) -> None:
     """Refuse a target before any work is spent on it."""
     existing = [path for path in inputs if os.path.exists(path)]  # noqa: PTH110 (never raises)
     for target in targets:
         if os.path.exists(target) and any(target.samefile(path) for path in existing):  # noqa: PTH110
-            raise InputError(f"{quoted(target)} is an input, so it is not replaced. Choose another name.")
+            raise InputError(
+                f"{quoted(target)} is an input, so it is not replaced. Choose another name."
+            )
         if suffixes and target.suffix.lower() not in suffixes:
             raise InputError(
                 f"The name {quoted(target)} does not say which format to write. "

@@ -20,7 +20,9 @@ def audit(
     system: Annotated[str | None, text_option("The model or system that is audited.")] = None,
     issuer: Annotated[str | None, text_option("Who issues the certificate.")] = None,
     period: Annotated[str | None, text_option("The period that the data cover.")] = None,
-    date: Annotated[str | None, text_option("The day of issue. Default: today.", "YYYY-MM-DD")] = None,
+    date: Annotated[
+        str | None, text_option("The day of issue. Default: today.", "YYYY-MM-DD")
+    ] = None,
     gate: Annotated[
         bool, typer.Option("--gate", help="Exit 3 if outside, and 4 if not shown to be within.")
     ] = False,

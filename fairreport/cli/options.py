@@ -103,7 +103,10 @@ def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
     )
     kind = bool if is_switch else _TYPES.get(name, str)
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, option],
     )
 
 

@@ -13,7 +13,9 @@ from fairreport.report.terminal import terminal_summary
 
 def show_summary(certificate: Certificate) -> None:
     console = Console()
-    console.print(terminal_summary(summary(certificate.record.audit)), width=min(console.width, 100))
+    console.print(
+        terminal_summary(summary(certificate.record.audit)), width=min(console.width, 100)
+    )
 
 
 def report_written(paths: Sequence[Path]) -> None:

@@ -53,7 +53,9 @@ class Comparer:
             verdict=combined_verdict([found for found in (distance, ratio) if found]),
             distance=distance,
             impact_ratio=ratio,
-            balanced_error_rate=self._error_rate(group, reference) if ratio.interval else Estimate(),
+            balanced_error_rate=self._error_rate(group, reference)
+            if ratio.interval
+            else Estimate(),
             best_cutoff_error_rate=self._estimate(cutoff.rate, cutoff) if cutoff else None,
             any_rule_error_rate=cutoff.any_rule_rate if cutoff else None,
         )
@@ -127,7 +129,12 @@ class Comparer:
         return Estimate(estimate=value, interval=interval(found.low, found.high))
 
     def _reason(
-        self, limit: float | None, group: Member, reference: Member, known: int, reference_known: int
+        self,
+        limit: float | None,
+        group: Member,
+        reference: Member,
+        known: int,
+        reference_known: int,
     ) -> Reason | None:
         if group.exclusion_reason or reference.exclusion_reason:
             return "excluded"

@@ -1,6 +1,7 @@
 """The statistics of pairs of groups, kept so that a changed limit repeats none of the work."""
 
 from functools import cache, lru_cache
+from typing import Literal
 
 from fairreport import stats
 from fairreport.engine.cohorts import Cohort
@@ -19,7 +20,11 @@ class Measures:
 
 
 def _wasserstein(
-    group: Cohort, reference: Cohort, p: float, method: str, score_range: tuple[float, float] | None
+    group: Cohort,
+    reference: Cohort,
+    p: float,
+    method: Literal["guarded", "clt"],
+    score_range: tuple[float, float] | None,
 ) -> stats.WassersteinResult:
     return stats.wasserstein(group.sample, reference.sample, p, method, score_range)
 

@@ -41,7 +41,9 @@ def _in_comparison(audit: AuditRecord, comparison: Comparison) -> Iterator[str]:
         yield "the distance does not go with the scores"
     if comparison.distance:
         yield from _in_finding("distance", comparison.distance, policy.max_distance)
-    yield from _in_finding("ratio", ratio, policy.min_impact_ratio if audit.outcome.chosen else None)
+    yield from _in_finding(
+        "ratio", ratio, policy.min_impact_ratio if audit.outcome.chosen else None
+    )
     if comparison.verdict is not combined_verdict(comparison.findings):
         yield "the verdict does not follow from the findings"
     if group.status != "excluded" and any(f.reason == "excluded" for f in comparison.findings):

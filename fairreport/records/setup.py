@@ -23,14 +23,16 @@ class Setup:
     reading: Reading = field(default_factory=Reading)
 
     def updated(self, settings: dict[str, Any]) -> "Setup":
-        """A copy in which each named setting, of whichever part, is replaced. None changes nothing."""
+        """A copy with the named settings replaced, in whichever part. None changes nothing."""
         known = [*Policy.model_fields, *Columns.model_fields, *Reading.model_fields]
         for key in settings:
             if key not in known:
                 raise InputError(f"There is no setting {quoted(key)}.{suggestion(key, known)}")
 
         def among(fields: dict[str, Any]) -> dict[str, Any]:
-            return {key: value for key, value in settings.items() if key in fields and value is not None}
+            return {
+                key: value for key, value in settings.items() if key in fields and value is not None
+            }
 
         return Setup(
             self.policy.replace(**among(Policy.model_fields)),
@@ -102,5 +104,7 @@ def _check_places(top: dict[str, Any], sections: dict[str, Any]) -> None:
         for key in values.keys() & Policy.model_fields.keys():
             raise InputError(f"{quoted(key)} belongs at the top, above the heading [{name}].")
     for key in top:
-        if key not in Policy.model_fields and (hint := suggestion(key, [*Policy.model_fields, *sections])):
+        if key not in Policy.model_fields and (
+            hint := suggestion(key, [*Policy.model_fields, *sections])
+        ):
             raise InputError(f"There is no setting {quoted(key)}.{hint}")

@@ -26,6 +26,8 @@ def banner(audit: AuditRecord) -> Banner:
             Verdict.INCONCLUSIVE: "The largest open case is",
             Verdict.NOT_ASSESSED: "The widest gap is",
         }[focus.verdict]
+        if sum(each.verdict is focus.verdict for each in audit.comparisons) == 1:
+            role = "What follows is for"
         sentence += f" {role} {name} against {reference}."
     return Banner(headline(audit.verdict), sentence, paragraphs)
 
@@ -41,17 +43,17 @@ def verdict_sentence(audit: AuditRecord) -> str:
     verb = agreeing(len(alike), "is", "are")
     if audit.verdict is Verdict.WITHIN:
         if total > 1:
-            scope = "every group" if len(alike) == total else "every group that is not excluded"
-            subject, verb = f"against its reference, {scope}", "is"
+            scope = "every group" if len(alike) == total else "every included group"
+            subject, verb = f"the gap between {scope} and its reference", "is"
         return f"With {confidence(audit)} confidence, {subject} {verb} within {limits}."
     if audit.verdict is Verdict.OUTSIDE:
         breached = _limits(audit, among=alike)
         return f"With {confidence(audit)} confidence, {subject} {verb} outside {breached}."
     if alike:
-        return (
-            f"The data do not show whether {subject} {verb} within {limits}. "
-            "That is neither a pass nor a failure."
-        )
+        doubt = f"The data do not show whether {subject}"
+        if total > 1:
+            doubt = f"For {subject}, the data do not show whether the gap"
+        return f"{doubt} is within {limits}. That is neither a pass nor a failure."
     obstacles = [_OBSTACLES[each.code] for each in audit.caveats if each.code in _OBSTACLES]
     reason = obstacles[0] if obstacles else "some groups are too small to assess"
     return f"Every comparison that was assessed is within {limits}, but {reason}."
@@ -74,10 +76,10 @@ def _limits(audit: AuditRecord, among: list[Comparison] | None = None) -> str:
         outcomes = any(c.impact_ratio.verdict is Verdict.OUTSIDE for c in among)
         each_both = all(f.verdict is Verdict.OUTSIDE for c in among for f in c.findings)
         if scores and outcomes and not each_both:
-            return "the limit on scores, on outcomes or on both"
+            return "at least one limit"
     if scores and outcomes:
-        return "the limits on scores and on outcomes"
-    return f"the limit on {'scores' if scores else 'outcomes'}"
+        return "both limits"
+    return f"the limit on {'scores' if scores else 'favorable rates'}"
 
 
 def most_telling(audit: AuditRecord) -> Comparison | None:

@@ -22,7 +22,9 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     policy, count = audit.policy, caveat.count or 0
     each_name = [group_name(audit, caveat.attribute, name) for name in caveat.names]
     names, attribute = series(each_name, most_names), shown(caveat.attribute or "")
-    some_have = f"{people(count)} ({share(count, audit.rows.read)}) {agreeing(count, 'has', 'have')}"
+    some_have = (
+        f"{people(count)} ({share(count, audit.rows.read)}) {agreeing(count, 'has', 'have')}"
+    )
     match caveat.code:
         case "distance_untested":
             return "The policy limits the distance between scores, but the data have no scores."
@@ -91,7 +93,9 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
             whole = series([*each_name, *[""] * (count - len(each_name))], min(most_names, 50))
             return f"The data have nobody in {counted(count, 'combination')}: {whole}."
         case "unknown_group":
-            return f"{some_have} unknown {attribute} and {agreeing(count, 'is', 'are')} left out of its comparisons."
+            return (
+                f"{some_have} no known {attribute}, and no comparison by {attribute} covers them."
+            )
         case "missing_scores":
             return f"{some_have} no score, and no finding on scores covers them."
         case "missing_decisions":

@@ -59,7 +59,9 @@ def people_table(audit: AuditRecord, attribute: Attribute) -> Table:
         if any(missing):
             columns[title] = [f"{count:,}" for count in missing]
     if audit.scale:
-        columns["Mean score"] = [number.point(g.profile and g.profile.mean) for g in groups]
+        columns["Mean score"] = [
+            number.point(g.profile.mean if g.profile else None) for g in groups
+        ]
     columns["Favorable"] = [ABSENT if g.favorable is None else f"{g.favorable:,}" for g in groups]
     columns["Favorable rate"] = [
         ABSENT if g.favorable is None else share(g.favorable, g.decided) for g in groups
@@ -93,7 +95,8 @@ def estimates_table(audit: AuditRecord, attribute: Attribute) -> Table:
         tuple(rows),
         note=(
             "W₁ is the average gap between people of the same rank, and W₂ gives large gaps more "
-            "weight. " * bool(audit.scale)
+            "weight. "
+            * bool(audit.scale)
             + "These intervals are two-sided. Verdicts rest on the bounds in the last section."
         ),
     )
@@ -104,7 +107,9 @@ def comparison_card(audit: AuditRecord, comparison: Comparison) -> Card:
     group, reference = audit.groups_in(comparison)
     plots: tuple[Plot, ...] = ()
     if group.profile and reference.profile:
-        plots = _score_plots(audit, group.profile, reference.profile, f"{name} and {reference_name}")
+        plots = _score_plots(
+            audit, group.profile, reference.profile, f"{name} and {reference_name}"
+        )
     return Card(
         title=f"{name} against {reference_name}",
         badge=headline(comparison.verdict),

@@ -133,6 +133,8 @@ class Mark:
 class ForestRow:
     name: str
     people: str
+    headcount: str
+    """The same number with its noun."""
     rate: str
     marks: tuple[Mark, ...]
     remark: str = ""

@@ -43,9 +43,9 @@ _STYLE: dict[Any, Any] = {
 _DRAWING = threading.Lock()
 
 
-def svg(plot: Plot, font: str) -> str:
+def svg(plot: Plot, font: str, size: float = 8.5) -> str:
     """The plot, with its text left to be set in the given CSS font family."""
-    return re.sub(r"'DejaVu Sans'[^;\"]*", font, _drawn(plot))
+    return re.sub(r"font: [^;\"]*'DejaVu Sans'[^;\"]*", f"font: {size}px {font}", _drawn(plot))
 
 
 @lru_cache(maxsize=1024)
@@ -59,7 +59,7 @@ def _drawn(plot: Plot) -> str:
         {"histogram": _histogram, "gap": _gap}[plot.style](axes, plot)
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axes.grid(axis="y", color=_GRID, linewidth=0.5)
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(out, format="svg", transparent=True, metadata=blank)

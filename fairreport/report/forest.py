@@ -34,7 +34,11 @@ class Ruler:
         return 1.0 if value is None else round(min(max(value / self.end, 0), 1), 4)
 
     def axis(
-        self, titles: tuple[str, str], subtitle: str, band: tuple[float, float] | None, parity: float
+        self,
+        titles: tuple[str, str],
+        subtitle: str,
+        band: tuple[float, float] | None,
+        parity: float,
     ) -> Axis:
         step = _round_up(self.end / 4)
         ticks = [index * step for index in range(int(self.end / step + 1e-9) + 1)]
@@ -127,15 +131,15 @@ def _against(attribute: Attribute) -> str:
 
 def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> ForestRow:
     group, reference = audit.groups_in(comparison)
-    name, size = shown(group.name), f"{group.people:,}"
+    name, size = shown(group.name), (f"{group.people:,}", people(group.people))
     if not any(finding.interval for finding in comparison.findings):
-        return ForestRow(name, size, ABSENT, (), _why_not(group))
+        return ForestRow(name, *size, ABSENT, (), _why_not(group))
     rate = ABSENT
     if group.favorable is not None and reference.favorable is not None:
         rates = (in_hundred(each.favorable or 0, each.decided) for each in (group, reference))
         rate = " against ".join(rates)
     marks = tuple(ruler.mark(f) for ruler, f in zip(rulers, comparison.findings, strict=True))
-    return ForestRow(f"{name} (excluded)" if group.exclusion_reason else name, size, rate, marks)
+    return ForestRow(f"{name} (excluded)" if group.exclusion_reason else name, *size, rate, marks)
 
 
 def _why_not(group: Group) -> str:

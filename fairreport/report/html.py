@@ -16,7 +16,8 @@ _PLOT_FONT = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 def _plot_uri(plot: Plot) -> str:
     from fairreport.report.figures import svg
 
-    return "data:image/svg+xml;base64," + base64.b64encode(svg(plot, _PLOT_FONT).encode()).decode()
+    drawing = svg(plot, _PLOT_FONT, size=7.3)
+    return "data:image/svg+xml;base64," + base64.b64encode(drawing.encode()).decode()
 
 
 @cache

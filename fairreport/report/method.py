@@ -6,7 +6,16 @@ from fairreport.records.findings import Comparison, Finding
 from fairreport.records.verdicts import drawn_bounds
 from fairreport.report.caveat_sentences import caveat_sentence
 from fairreport.report.details import estimate_cell
-from fairreport.report.document import Block, Bullets, Cell, Facts, Heading, Paragraph, Section, Table
+from fairreport.report.document import (
+    Block,
+    Bullets,
+    Cell,
+    Facts,
+    Heading,
+    Paragraph,
+    Section,
+    Table,
+)
 from fairreport.report.rounding import (
     ABSENT,
     ERROR_RATE,
@@ -43,9 +52,10 @@ def _explanation(audit: AuditRecord) -> list[Paragraph]:
     said = [
         Paragraph(
             "Each test starts by assuming that the gap is at or beyond the limit, and needs "
-            f"evidence to say otherwise. A finding is within when its one-sided {confidence(audit)} "
-            "bounds are inside the limit, so too little data gives inconclusive, never within. "
-            f"It is outside when a bound is beyond the limit, with the {risk} risk of error divided "
+            "evidence to say otherwise. A finding is within when its one-sided "
+            f"{confidence(audit)} bounds are inside the limit, so too little data gives "
+            "inconclusive, never within. It is outside when a bound is beyond the limit, with the "
+            f"{risk} risk of error divided "
             f"by {max(2, audit.tests):,} to allow for {counted(audit.tests, 'test')}"
             + (
                 ", counting every pair where the data picked the reference."
@@ -110,7 +120,11 @@ def tests_tables(audit: AuditRecord) -> list[Table]:
             )
     if rows:
         name = audit.method.name
-        head = (f"Bounds drawn ({name})", f"p-value ({name})", f"{confidence(audit)} interval (paper)")
+        head = (
+            f"Bounds drawn ({name})",
+            f"p-value ({name})",
+            f"{confidence(audit)} interval (paper)",
+        )
         tables.append(
             Table(
                 f"Equivalence tests of the distance {order_name(audit.policy.p)}",
@@ -142,7 +156,12 @@ def predictability_table(audit: AuditRecord) -> Table:
     )
     return Table(
         "Balanced error rate of guessing the group",
-        ("Comparison", "From the outcome", "From the best cutoff", *["From the best rule"] * any_rule),
+        (
+            "Comparison",
+            "From the outcome",
+            "From the best cutoff",
+            *["From the best rule"] * any_rule,
+        ),
         rows,
         "At 0.5 nothing is revealed about the group, and at 0 or 1 everything is. "
         "None of these is the model’s accuracy.",

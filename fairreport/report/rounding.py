@@ -54,7 +54,8 @@ def _written(number: Decimal) -> str:
 def score_rounder(audit: AuditRecord) -> Rounder:
     """For distances: about a thousandth of the scores' spread, and two figures of the limit."""
     edges = audit.scale.bin_edges if audit.scale else (0, 1)
-    digits = max(0, 3 - round(math.log10(edges[-1] - edges[0])))
+    spread = edges[-1] - edges[0]
+    digits = max(int(spread < 2000), 3 - round(math.log10(spread)))
     limit = audit.policy.max_distance
     if limit is None:
         return Rounder(digits)

@@ -30,7 +30,7 @@ def names_in(audit: AuditRecord, comparison: Comparison) -> tuple[str, str]:
 
 
 def order_name(p: float) -> str:
-    return {1: "W₁", 2: "W₂"}.get(p, f"W of order {plain(p)}")  # type: ignore[call-overload]
+    return {1.0: "W₁", 2.0: "W₂"}.get(p, f"W of order {plain(p)}")
 
 
 def confidence(audit: AuditRecord) -> str:
@@ -52,9 +52,9 @@ def outcome_phrase(audit: AuditRecord) -> str:
 def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
     said = []
     if comparison.distance:
-        lead = f"Scores: {headline(comparison.distance.verdict).word.lower()}."
+        lead = f"Distance: {headline(comparison.distance.verdict).word.lower()}."
         said.append(Paragraph(_distance(audit, comparison), lead))
-    lead = f"Outcomes: {headline(comparison.impact_ratio.verdict).word.lower()}."
+    lead = f"Ratio: {headline(comparison.impact_ratio.verdict).word.lower()}."
     return (*said, Paragraph(_ratio(audit, comparison), lead))
 
 
@@ -63,22 +63,23 @@ def _distance(audit: AuditRecord, comparison: Comparison) -> str:
     if not (finding and finding.bounds and (bounds := drawn_bounds(finding))):
         return f"One of the two groups has fewer than {audit.policy.min_group_size:,} scores."
     order = "" if finding.p == 1 else f" ({order_name(finding.p)})"
-    start = (
-        f"{_direction(audit, comparison)} "
-        f"Scores differ by about {number.point(finding.estimate)}{order}."
-    )
+    start = f"Scores differ by about {number.point(finding.estimate)}{order}."
+    direction = _direction(audit, comparison)
     if finding.limit is None:
-        if finding.bounds.high is None or (audit.scale and audit.scale.range is None):
-            return f"{start} No limit was set."
-        least = number.high(finding.bounds.high)
-        return f"{start} No limit was set; the smallest that the data would meet is {least}."
+        least = f"; the smallest that the data would meet is {number.high(finding.bounds.high)}"
+        if finding.bounds.high is None:
+            least = ""
+        elif audit.scale and audit.scale.range is None:
+            least += ", if no score can lie beyond those seen"
+        return f"{start} No limit was set{least}. {direction}"
     if finding.verdict is Verdict.WITHIN:
         evidence = f"The data rule out a gap above {number.high(bounds.high)}"
     elif finding.verdict is Verdict.OUTSIDE:
         evidence = f"The data rule out a gap below {number.low(bounds.low)}"
     else:
         evidence = f"The data allow a gap of {number.span(bounds)}"
-    return f"{start} {evidence}; the limit is {number.point(finding.limit)}.{_obstacle(finding)}"
+    limit = number.point(finding.limit)
+    return f"{start} {evidence}; the limit is {limit}.{_obstacle(finding)} {direction}"
 
 
 def _direction(audit: AuditRecord, comparison: Comparison) -> str:
@@ -91,7 +92,7 @@ def _direction(audit: AuditRecord, comparison: Comparison) -> str:
     side = "lower" if shift < 0 else "higher"
     # W1 equals the gap in means only when one group is lower at every rank.
     if abs(shift) < w1 / 2:
-        return f"Scores for {name} are lower than for {reference_name} at some ranks and higher at others."
+        return f"Scores are lower for {name} than for {reference_name} at some ranks only."
     sense = ", and lower is better" if audit.policy.lower_is_better else ""
     return f"Scores are {side} for {name} than for {reference_name}{sense}."
 
@@ -106,15 +107,11 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
     if bounds is None:
         return f"One of the two groups has fewer than {audit.policy.min_group_size:,} outcomes."
     group, reference = audit.groups_in(comparison)
-    name, reference_name = names_in(audit, comparison)
     if not (group.favorable or reference.favorable):
         return "Nobody in either group has the favorable outcome, so the ratio is undefined."
     ratio = "unbounded" if finding.estimate is None else number.point(finding.estimate)
-    outcome = "Favorable" if audit.outcome.chosen else "Better than the median"
-    start = (
-        f"{outcome} for {rate_of(group)} against {rate_of(reference)} "
-        f"({name} against {reference_name}). The ratio is {ratio}."
-    )
+    outcome = "The outcome is favorable" if audit.outcome.chosen else "The score beats the median"
+    start = f"{outcome} for {rate_of(group)} against {rate_of(reference)}. The ratio is {ratio}."
     if finding.limit is None:
         return f"{start} It has no limit, since no cutoff was chosen."
     if finding.verdict is Verdict.WITHIN:

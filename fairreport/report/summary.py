@@ -19,7 +19,8 @@ _NOT_SHOWN = (
 
 
 def summary(audit: AuditRecord) -> Summary:
-    left_out, others = [], []
+    left_out: list[str] = []
+    others: list[str] = []
     for caveat in audit.caveats:
         sentences = left_out if caveat.code in ABOUT_PEOPLE_LEFT_OUT else others
         sentences.append(caveat_sentence(audit, caveat))

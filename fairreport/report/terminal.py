@@ -37,7 +37,9 @@ def _banner(banner: Banner) -> Panel:
     color = _COLORS[banner.badge.verdict]
     lines = [text(f"{banner.badge.shape} {banner.badge.word}", f"bold {color}")]
     lines.append(text(banner.sentence))
-    lines += [Text.assemble("\n", text(p.lead, "bold"), " ", text(p.text)) for p in banner.paragraphs]
+    lines += [
+        Text.assemble("\n", text(p.lead, "bold"), " ", text(p.text)) for p in banner.paragraphs
+    ]
     return Panel(Group(*lines), border_style=color)
 
 
@@ -51,13 +53,14 @@ def _forest(forest: Forest) -> list[RenderableType]:
     for part in forest.parts:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         table.add_column(text(forest.head[0]), overflow="fold")
-        for title in forest.head[1:]:
-            table.add_column(text(title.replace(", ", ",\n")), justify="right", overflow="fold")
+        table.add_column(text("\n".join(forest.head[1:]).replace(",", "")), justify="right")
         for axis in forest.axes:
-            table.add_column(text(f"{axis.short_title}\n{axis.subtitle}"), overflow="fold")
+            table.add_column(text(f"{axis.short_title}\n{axis.subtitle}"), no_wrap=True)
         for row in part.rows:
-            marks = [_mark(mark) for mark in row.marks] or [text(row.remark, "dim")]
-            table.add_row(text(row.name), text(row.people), text(row.rate), *marks)
+            marks = [_mark(mark) for mark in row.marks] or [
+                text(row.remark.replace(": ", ":\n"), "dim")
+            ]
+            table.add_row(text(row.name), text(f"{row.people}\n{row.rate}"), *marks)
         shown += [Text.assemble("\n", text(part.title, "bold"), " ", text(part.subtitle)), table]
     return shown
 

@@ -13,7 +13,7 @@
 
 #let facts(it) = block(breakable: false, grid(
   columns: (26mm, 1fr),
-  row-gutter: 6pt,
+  row-gutter: 7pt,
   ..it.items.map(((key, value)) => (text(fill: quiet, key), value)).flatten(),
 ))
 
@@ -30,7 +30,7 @@
   set table.cell(breakable: false)
   let count = it.head.len()
   table(
-    columns: (1fr, ..(calc.min(31mm, 132mm / (count - 1)),) * (count - 1)),
+    columns: (1fr, ..(calc.min(40mm, 132mm / (count - 1)),) * (count - 1)),
     align: (x, y) => (if x == 0 { left } else { right }) + (if y == 0 { bottom } else { top }),
     inset: (x, _) => (y: 4pt, left: if x == 0 { 0pt } else { 4pt }, right: 0pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
@@ -66,7 +66,7 @@
       row-gutter: 6pt,
       ..it.plots.map(plot => stack(
         text(size: 8.8pt, weight: "semibold", fill: quiet, plot.title),
-        2pt,
+        4pt,
         image(bytes(plot.svg), format: "svg", width: 100%, alt: plot.description),
       )),
     ))

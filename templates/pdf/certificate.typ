@@ -74,7 +74,7 @@
 #let banner(roomy) = {
   let it = summary.banner
   let color = verdict-colors.at(it.badge.verdict)
-  let gap = if roomy { 17pt } else { 9pt }
+  let gap = if roomy { 22pt } else { 9pt }
   block(width: 100%, above: gap, below: gap, fill: color.lighten(94%), stroke: (left: 3pt + color), inset: if roomy { 13pt } else { 8pt }, {
     set par(spacing: if roomy { 9pt } else { 5.5pt })
     par(text(size: if roomy { 19pt } else { 14pt }, weight: "semibold", badge(it.badge)))
@@ -85,11 +85,11 @@
 }
 
 #let notes(roomy) = block(above: if roomy { 20pt } else { 9pt }, {
-  set text(size: if roomy { 9.5pt } else { 8.2pt })
+  set text(size: if roomy { 10pt } else { 8.2pt })
   show heading: set text(size: if roomy { 10.8pt } else { 9.2pt })
-  show heading: set block(above: if roomy { 13pt } else { 7pt }, below: if roomy { 7pt } else { 4pt })
+  show heading: set block(above: if roomy { 15pt } else { 7pt }, below: if roomy { 7pt } else { 4pt })
   grid(
-    columns: if roomy { (3fr, 2fr) } else { (2.2fr, 1fr) },
+    columns: if roomy { (3fr, 2fr) } else { (1.25fr, 1fr) },
     column-gutter: if roomy { 9mm } else { 5mm },
     bullets(summary.left_out) + bullets(summary.caveats), bullets(summary.limits),
   )
@@ -101,27 +101,28 @@
 #context {
   let (width, height) = (176mm, 262mm)
   let settings = (
-    (true, 9.8pt, 7pt),
-    (true, 9.3pt, 4pt),
-    (false, 9.3pt, 4pt),
-    (false, 8.5pt, 2.8pt),
-    (false, 7.8pt, 2pt),
-    (false, 7.2pt, 1.55pt),
+    (true, (size: 10.5pt, pad: 9pt)),
+    (true, (size: 9.8pt, pad: 4.5pt)),
+    (false, (size: 9.3pt, pad: 4pt)),
+    (true, (size: 9pt, pad: 3.5pt, stacked: false)),
+    (false, (size: 9pt, pad: 3.5pt, stacked: false)),
+    (false, (size: 8.5pt, pad: 2.8pt, stacked: false)),
+    (false, (size: 7.8pt, pad: 2pt, stacked: false)),
+    (false, (size: 7.2pt, pad: 1.55pt, stacked: false)),
   )
-  let page-one((roomy, size, pad)) = {
-    front(roomy) + forest(summary.forest, size: size, pad: pad) + notes(roomy)
-  }
+  let page-one((roomy, spacing)) = front(roomy) + forest(summary.forest, ..spacing) + notes(roomy)
   let rows = summary.forest.parts.map(part => part.rows.len()).sum()
   let fitting = if rows <= 60 {
     settings.find(setting => measure(page-one(setting), width: width).height <= height)
   }
   if fitting != none { page-one(fitting) } else {
-    front(false) + notes(false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt)
+    front(false) + notes(false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt, stacked: false)
   }
 }
 
 #pagebreak()
 #for section in doc.sections {
+  if section == doc.sections.last() { pagebreak(weak: true) }
   heading(level: 1, section.title)
   section.blocks.map(any-block).join()
 }

@@ -2,6 +2,7 @@
 
 #let bar(axis, mark, height) = pdf.artifact(block(width: 100%, height: height, {
   let middle = height / 2
+  let cap = calc.min(4pt, height * 0.33)
   let color = verdict-colors.at(mark.badge.verdict)
   if mark.bar != none {
     let it = mark.bar
@@ -11,13 +12,13 @@
       stroke: (paint: color, thickness: 1.3pt, dash: if it.provisional { (2pt, 1.5pt) }),
     ))
     for end in (it.low, ..if not it.runs_on { (it.high,) }) {
-      place(line(start: (end * 100%, middle - 2pt), end: (end * 100%, middle + 2pt), stroke: 0.7pt + color))
+      place(line(start: (end * 100%, middle - cap), end: (end * 100%, middle + cap), stroke: 0.7pt + color))
     }
     if it.runs_on {
       place(dx: 100% - 1pt, dy: middle - 2.3pt, polygon(fill: color, (0pt, 0pt), (3.5pt, 2.3pt), (0pt, 4.6pt)))
     }
     if it.point != none {
-      let side = calc.min(5.4pt, height * 0.62)
+      let side = calc.min(5.2pt, height * 0.52)
       place(dx: it.point * 100% - side / 2, dy: middle - side / 2, shape(mark.badge.verdict, side))
     }
   }
@@ -40,39 +41,61 @@
   bar(axis, mark, 2 * pad + 6pt)
 })
 
-#let forest(it, size: 9.5pt, pad: 5pt) = {
+#let reading(mark, between) = {
+  let weight = if mark.badge.verdict == "outside" { "semibold" } else { "regular" }
+  mark.value
+  between
+  text(fill: verdict-colors.at(mark.badge.verdict), weight: weight, mark.badge.word)
+}
+
+// When `stacked`, a row takes two lines, which leaves more width for the bars.
+#let forest(it, size: 9.8pt, pad: 5pt, stacked: true) = {
   set text(size: size, number-width: "tabular")
-  set par(leading: 0.4em)
-  let measures = it.axes.len()
-  let width = 3 + 2 * measures
+  set par(leading: 0.45em)
   let head(body) = text(size: 8.5pt, fill: quiet, body)
+  let (name, _, rate) = it.head
+  let heads = if stacked { (name, rate) } else { it.head }
+  let measures = it.axes.len()
+  let track-width = if measures == 1 { 72mm } else if stacked { 33mm } else { 25mm }
+  let reading-width = if stacked { 22.5mm } else { auto }
+  let count = heads.len() + 2 * measures
   heading(level: 2, it.title)
   table(
-    columns: (1fr, auto, auto, ..it.axes.map(_ => (if measures > 1 { 27mm } else { 58mm }, auto)).flatten()),
-    align: (x, _) => horizon + if x in (1, 2) { right } else { left },
-    inset: (x, _) => (y: pad, left: if x == 0 { 0pt } else { 6pt }, right: if x == width - 1 { 0pt } else if x > 1 { 9pt } else { 0pt }),
+    columns: (1fr, ..(auto,) * (heads.len() - 1), ..(track-width, reading-width) * measures),
+    align: (x, _) => horizon + if x > 0 and x < heads.len() { right } else { left },
+    inset: (x, _) => (
+      y: pad,
+      left: if x == 0 { 3pt } else if x < heads.len() { 10pt } else { 6pt },
+      right: if x == heads.len() - 1 { 12pt } else if x == heads.len() + 1 and measures > 1 { 4pt } else { 0pt },
+    ),
     stroke: (_, y) => if y > 1 { (bottom: 0.3pt + rule) },
     table.header(
-      ..it.head.map(name => table.cell(rowspan: 2, inset: (bottom: 3pt), align(bottom, head(name.split(", ").join([,\ ]))))),
-      ..it.axes.map(axis => table.cell(colspan: 2, inset: (left: 0pt, top: 0pt, bottom: 4pt), text(size: 9pt, weight: "semibold", axis.title))),
+      ..heads.map(title => table.cell(rowspan: 2, inset: (bottom: 3pt), {
+        align(bottom, head(title.split(", ").join([,\ ])))
+      })),
+      ..it.axes.map(axis => table.cell(colspan: 2, inset: (left: 0pt, top: 2pt, bottom: 5pt), {
+        text(size: 9pt, weight: "semibold", axis.title)
+      })),
       ..it.axes.map(axis => (
         table.cell(inset: 0pt, align(bottom, ruler(axis))),
-        table.cell(inset: (top: 0pt, bottom: 3pt), head(axis.subtitle)),
+        table.cell(inset: (top: 0pt, bottom: 4pt), align(bottom, text(size: 7.6pt, fill: quiet, axis.subtitle))),
       )).flatten(),
       table.hline(stroke: 0.6pt + ink),
     ),
     ..for part in it.parts {
-      (table.cell(colspan: width, fill: wash, breakable: false, inset: (left: 3pt, y: calc.max(pad * 0.8, 2pt)), [#text(weight: "semibold", part.title) #text(fill: quiet, part.subtitle)]),)
+      let title = [#text(weight: "semibold", part.title) #text(fill: quiet, part.subtitle)]
+      (table.cell(colspan: count, fill: wash, breakable: false, inset: (y: calc.clamp(pad.pt(), 2.2, 5) * 1pt), title),)
       for row in part.rows {
-        (table.cell(breakable: false, inset: (left: 3pt), row.name), row.people, row.rate)
+        let named = if stacked [#row.name \ #head(row.headcount)] else { row.name }
+        (table.cell(breakable: false, named), ..if not stacked { (row.people,) }, row.rate)
         if row.marks == () {
           (table.cell(colspan: 2 * measures, inset: (left: 0pt), text(fill: quiet, row.remark)),)
         }
         for (axis, mark) in it.axes.zip(row.marks) {
-          (track(axis, mark, pad), box[#mark.value #h(1pt) #text(fill: verdict-colors.at(mark.badge.verdict), weight: if mark.badge.verdict == "outside" { "semibold" } else { "regular" }, mark.badge.word)])
+          (track(axis, mark, pad), reading(mark, if stacked { linebreak() } else [~#h(1pt)]))
         }
       }
     },
   )
-  block(above: 5pt, text(size: 8pt, fill: quiet, it.note))
+  block(above: 6pt, text(size: 8.2pt, fill: quiet, it.note))
 }
