@@ -21,9 +21,8 @@ from fairreport.records.consistency import contradictions
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.policy import Policy
 from fairreport.records.setup import Setup, read_policy_file
-from fairreport.report.banner import verdict_sentence
+from fairreport.report.banner import verdict_line
 from fairreport.report.embedded import embedded_json, read_certificate_file
-from fairreport.report.words import headline
 from fairreport.version import __version__
 
 
@@ -63,10 +62,15 @@ class Audit:
         return self.record.digest
 
     def __str__(self) -> str:
-        return f"{headline(self.verdict).word}. {verdict_sentence(self.record)}"
+        return verdict_line(self.record)
 
     def __repr__(self) -> str:
         return f"<Audit: {self}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from fairreport.report.display import audit_output
+
+        return audit_output(self.record)
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,6 +126,11 @@ class Certificate:
 
     def __repr__(self) -> str:
         return f"<Certificate {self.record.serial} of {self.issued_at}: {self.audit}>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from fairreport.report.display import certificate_output
+
+        return certificate_output(self.record)
 
 
 FORMATS: dict[str, Callable[[Certificate], bytes]] = {

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from fairreport.cli import audit, demo, schema
+from fairreport.cli.help import GroupedHelp
 from fairreport.errors import FairreportError
 from fairreport.version import __version__
 
@@ -13,11 +14,11 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    rich_markup_mode="rich",
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (demo.demo, audit.audit, schema.schema):
-    app.command()(command)
+    app.command(cls=GroupedHelp)(command)
 
 
 def _show_version(asked: bool) -> None:

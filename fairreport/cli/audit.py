@@ -30,8 +30,11 @@ def audit(
 ) -> None:
     """Audit a file of scores or decisions, and write its certificate.
 
-    For example: fairreport audit scores.csv --score score --group sex --threshold 0.5 --max-distance 0.05 -o certificate.pdf
-    """  # noqa: E501
+    \b
+    For example:
+      fairreport audit scores.csv --score score --group sex \\
+        --threshold 0.5 --max-distance 0.05 -o certificate.pdf
+    """
     from fairreport import api
     from fairreport.cli.results import report_written, show_summary
     from fairreport.output import check_targets

@@ -99,6 +99,7 @@ def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
         help=help_text,
         metavar="" if is_switch else _METAVARS.get(name, "NUMBER" if numeric else "TEXT"),
         show_default=False,
+        hidden=name == "tuned_on",
         rich_help_panel=heading,
     )
     kind = bool if is_switch else _TYPES.get(name, str)

@@ -17,6 +17,7 @@ def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
     policy, rule, scale, tally = comparer.policy, comparer.rule, comparer.scale, everyone.tally
     favorable, decided = favorable_and_decided(everyone, rule, policy)
     conditions: dict[CaveatCode, object] = {
+        "policy_changed": policy.tuned_on == tally.digest,
         "distance_untested": not scale and policy.max_distance,
         "nobody_favored": decided and favorable == 0,
         "everybody_favored": decided and favorable == decided,

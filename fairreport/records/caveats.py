@@ -6,6 +6,7 @@ from fairreport.records.base import Record
 
 # In order of weight, which is the order in which they are stored and shown.
 CaveatCode = Literal[
+    "policy_changed",
     "distance_untested",
     "nobody_favored",
     "everybody_favored",

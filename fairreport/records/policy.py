@@ -54,6 +54,8 @@ class Policy(Settings):
     """With several attributes, compare their combinations too."""
     exclude: tuple[Exclusion, ...] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
+    tuned_on: str | None = Field(None, pattern="^sha256:[0-9a-f]{64}$")
+    """The digest of data whose verdict was seen before this policy was final. The panel sets it."""
 
     @field_validator("threshold", mode="wrap")
     @classmethod

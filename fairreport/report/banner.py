@@ -32,6 +32,10 @@ def banner(audit: AuditRecord) -> Banner:
     return Banner(headline(audit.verdict), sentence, paragraphs)
 
 
+def verdict_line(audit: AuditRecord) -> str:
+    return f"{headline(audit.verdict).word}. {verdict_sentence(audit)}"
+
+
 def verdict_sentence(audit: AuditRecord) -> str:
     if audit.verdict is Verdict.NOT_ASSESSED:
         if audit.policy.max_distance is None and not audit.outcome.chosen:

@@ -26,6 +26,11 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
         f"{people(count)} ({share(count, audit.rows.read)}) {agreeing(count, 'has', 'have')}"
     )
     match caveat.code:
+        case "policy_changed":
+            return (
+                "The policy was changed after a verdict on these data had been shown. The limits "
+                "may have been chosen to suit the result, so the stated confidence may not hold."
+            )
         case "distance_untested":
             return "The policy limits the distance between scores, but the data have no scores."
         case "nobody_favored":

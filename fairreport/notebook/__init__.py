@@ -1,0 +1,1 @@
+"""The panel, the IPython extension and the nbconvert exporters."""
