@@ -87,8 +87,9 @@ def _from_objects(items: list[Any], decimal: str | None) -> pl.Series:
 
 def _from_nested(items: list[Any], decimal: str | None) -> pl.Series:
     """Unwrap a column vector. Anything wider is kept whole, and refused only if it is audited."""
-    if all(isinstance(item, list | tuple | np.ndarray) and np.size(item) == 1 for item in items):
-        return _from_objects([np.ravel(item)[0] for item in items], decimal)
+    rows = [list(item.flat) if isinstance(item, np.ndarray) else item for item in items]
+    if all(isinstance(row, list | tuple) and len(row) == 1 for row in rows):
+        return _from_objects([row[0] for row in rows], decimal)
     return pl.DataFrame({"value": list(map(_text, items))}).to_struct()
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from fairreport.errors import InputError, quoted
 
 # Pasted text brings along zero-width spaces and byte order marks, which no reader can see.
-PADDING = " \t\r\n\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
+PADDING = " \0\t\r\n\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", "–", "—", ".", "\\n", "null", "none", "nan"}

@@ -43,7 +43,7 @@ def tally(
 
     raw, rows = table.counted(names)
     if not len(rows):
-        raise InputError(f"There are no rows of data in {table.source}.")
+        raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
     groups = raw[: len(columns.group)]
     by_role = {role: column for (role, _), column in zip(roles, raw, strict=True)}
@@ -142,8 +142,9 @@ def _merged(
     order = np.arange(len(origins))
     if scores is not None:
         cell_scores = scores[origins]
-        order = np.argsort(np.where(np.isnan(cell_scores), np.inf, cell_scores))
-        ordered = np.nan_to_num(cell_scores[order], nan=np.inf)
+        cell_scores[np.isnan(cell_scores)] = np.inf  # sorts last and, unlike NaN, equals itself
+        order = np.argsort(cell_scores)
+        ordered = cell_scores[order]
         np.cumsum(ordered[1:] != ordered[:-1], out=rank[1:])
     for key in keys:
         span = int(key.max()) + 2

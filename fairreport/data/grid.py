@@ -64,6 +64,8 @@ def grid_table(grid: Grid, reading: Reading, wanted: Sequence[str]) -> Table:
     if not len(body):
         raise InputError(f"There are no rows of data in {grid.source}.")
     names = _names(grid, header, body, reading)
+    if reading.skip_first is None:
+        _check_units(grid, body)
     if reading.skip_last is None:
         _check_footer(grid, body)
     if grid.widths is not None:
@@ -155,7 +157,7 @@ def _names(grid: Grid, header: int | None, body: NDArray[np.intp], reading: Read
         names = [str(position + 1) for position in range(width)]
     if not reading.names:
         return names
-    last_named = max(at for at, name in enumerate(names) if name) + 1
+    last_named = max((at + 1 for at, name in enumerate(names) if name), default=1)
     if not last_named <= len(reading.names) <= grid.width:
         raise InputError(
             f"{option('names')} has {len(reading.names)} names, but {grid.source} has "
@@ -175,6 +177,15 @@ def _is_note(cell: str) -> bool:
     )
 
 
+def _check_units(grid: Grid, body: NDArray[np.intp]) -> None:
+    cells = [cell for cell in grid.rows(body[:1])[0] if cell]
+    if cells and all(re.fullmatch(r"\(.*\)|\[.*\]", cell) for cell in cells):
+        raise InputError(
+            f"{grid.place(body[0])} looks like a row of units: {listing(cells, 5)}. Leave it out "
+            f"with {option('skip_first', 1)}, or pass {option('skip_first', 0)} if it is data."
+        )
+
+
 def _check_footer(grid: Grid, body: NDArray[np.intp]) -> None:
     """Refuse totals and notes below the data, which would otherwise be counted as people."""
     tail = body[1:][-_FOOTER_ROWS:]
@@ -183,7 +194,7 @@ def _check_footer(grid: Grid, body: NDArray[np.intp]) -> None:
         position, cell = next(((at, cell) for at, cell in enumerate(row) if cell), (0, ""))
         apart = grid.lines[index] > grid.lines[index - 1] + 1
         alone = grid.width > 1 and all(filled(later) == 1 for later in rows[offset:])
-        if re.match(TOTAL, cell):
+        if re.match(TOTAL, cell) or cell.lower().rstrip(":") in ("average", "mean", "overall"):
             kind = "a row of totals"
         elif alone and (apart or _is_note(cell)):
             kind = "a note"
@@ -209,7 +220,7 @@ def _check_widths(
     needed = max((at + 1 for at, name in enumerate(names) if name), default=1)
     expected = f"the {'table' if header is None else 'header'} has {needed}"
     long = body[widths[body] > len(names)]
-    if len(long):
+    if len(long) and not _may_be_shifted(grid, widths, body, long, needed):
         long = long[_holds_data(grid, range(needed, grid.width), long)]
     if len(long):
         raise InputError(
@@ -228,3 +239,15 @@ def _check_widths(
             f"missing values, pass {option('pad_short_rows', True)}."
             + (f" If it is a footer, pass {skip}." if at_end else "")
         )
+
+
+def _may_be_shifted(
+    grid: Grid,
+    widths: NDArray[np.intp],
+    body: NDArray[np.intp],
+    long: NDArray[np.intp],
+    needed: int,
+) -> bool:
+    """Where the last column can be empty, a stray separator looks like a trailing one."""
+    regular = body[widths[body] == needed]
+    return len(regular) >= len(long) and not _holds_data(grid, [needed - 1], regular).all()

@@ -19,6 +19,7 @@ from fairreport.records.caveats import Caveat
 # "nan" is what numpy and pandas print for a null. NA and None can be real groups.
 _UNKNOWN = frozenset({"", "?", "nan", "NaN"})
 _WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)[.,](?:0{1,2}|0{4,})")
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”‐–−", "''\"\"---")
 _SPELLINGS_PER_GROUP = 20
 _FEWEST_IDS = 10
 
@@ -33,6 +34,12 @@ def spelling(value: object) -> str:
 def group_key(value: object) -> str:
     """The key by which names are matched: 1, "1" and 1.0 share one, as do "Male" and " male"."""
     return name_key(spelling(value))
+
+
+def lookalike_key(value: object) -> str:
+    """What "Male", "Male." and full-width letters share, as do curly and straight apostrophes."""
+    key = group_key(unicodedata.normalize("NFKC", str(value)).translate(_PLAIN_PUNCTUATION))
+    return key.removesuffix(".") or key
 
 
 def distinct_text(values: pl.Series) -> pl.Series:
@@ -63,11 +70,10 @@ def read_groups(
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, size in zip(texts, sizes, strict=True):
         if size and spelling(text) not in _UNKNOWN:
-            spellings[group_key(text)][spelling(text)] += int(size)
-    keys = sorted(spellings)
-    ranked = [_commonest_first(spellings[key]) for key in keys]
+            spellings[lookalike_key(text)][spelling(text)] += int(size)
+    ranked = sorted(map(_commonest_first, spellings.values()), key=lambda names: name_key(names[0]))
     groups = tuple(names[0] for names in ranked)
-    _check_number(column.name, groups, [spellings[key].total() for key in keys], max_groups)
+    _check_number(column.name, groups, [found.total() for found in spellings.values()], max_groups)
 
     code_of = {name: code for code, names in enumerate(ranked) for name in names}
     codes = [code_of.get(spelling(text), MISSING) for text in texts]
@@ -84,7 +90,7 @@ def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
 
     def rank(name: str) -> tuple[int, bool, bool, str]:
         one_case = name.isupper() or name.islower()
-        return -sizes[name], one_case, not unicodedata.is_normalized("NFC", name), name
+        return -sizes[name], one_case, not unicodedata.is_normalized("NFKC", name), name
 
     return tuple(sorted(sizes, key=rank))
 

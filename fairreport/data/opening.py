@@ -27,7 +27,8 @@ _PARQUET = b"PAR1\x15"
 _ARROW_FILE = b"ARROW1\0\0"
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[{]|\[\s*\]\s*$)')
+# JSON below a comment or a code fence should fail as JSON, with its line, and not as a table.
+_JSON_START = re.compile(rb'(?:(?://|#|```).*\n)*\s*(?:\{\s*["}]|\[\s*[\[{]|\[\s*\]\s*$)')
 
 
 def open_table(data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] = ()) -> Table:

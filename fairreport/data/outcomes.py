@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fairreport.data.column import MISSING_WORDS, Column
-from fairreport.data.groups import distinct_text, group_key, recoded, spelling
+from fairreport.data.groups import distinct_text, group_key, lookalike_key, recoded, spelling
 from fairreport.data.limits import MAX_OUTCOME_VALUES
 from fairreport.data.numbers import looks_like_number
 from fairreport.data.tally import Outcome
@@ -56,11 +56,9 @@ def read_outcome(column: Column, favorable: str | None, setting: str) -> Outcome
 
 
 def _key(value: object) -> str:
-    """A full stop after a value, as in the UCI files, does not make it another value."""
-    key = group_key(value).replace("−", "-")
-    if key in MISSING_WORDS:
-        return key
-    return re.sub(r"^\+(?=\d)", "", key.removesuffix("."))
+    if group_key(value) in MISSING_WORDS:
+        return group_key(value)
+    return re.sub(r"^\+(?=\d)", "", lookalike_key(value))
 
 
 def _present(keys: set[str], asked: str | None) -> set[str]:

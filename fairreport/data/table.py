@@ -25,8 +25,8 @@ TWO_COLUMNS_ADVICE = (
 
 
 def header_key(name: str) -> str:
-    """What "Risk Score", "risk_score" and "riskScore" have in common."""
-    return re.sub(r"[ _-]", "", name_key(name.strip(PADDING)))
+    """What "Risk Score", "risk_score" and "# riskScore" have in common."""
+    return re.sub(r"[ _-]", "", name_key(name.strip(PADDING).removeprefix("#")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,4 +159,6 @@ def unreadable(source: str, error: BaseException) -> InputError:
 def _plain(values: pl.Series) -> pl.Series:
     if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
         return values.cast(pl.String)
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("polars")
     return values.fill_nan(None) if values.dtype.is_float() else values

@@ -12,7 +12,7 @@ from fairreport.records.base import name_key
 
 TOTAL = (
     r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt"
-    r"|totale|totaal|total général|average|合計|合计)\s*(?:\(.*\))?[:.]?\s*$"
+    r"|totale|totaal|total général|合計|合计)\s*(?:\(.*\))?[:.]?\s*$"
 )
 # These can name a group of people, so they only raise doubt in a table of counts.
 _EVERYONE = r"(?i)^\s*(?:all|overall|everyone|alle|both|(?:all|total) \w+|.+ total)\s*$"

@@ -36,6 +36,7 @@ def workbook(**sheets):
         "# a comment\n,g,x\n0,A,0.5\n1,B,2\n",
         'g,x,note\nA,0.5,5" disk\nB,2,3" disk\n',
         'note, g, x\n"a, b", "A" , 0.5\n"c, d", "B", 2\n',
+        "# g,x\nA,0.5\nB,2\n",
         "g   x\nA 0.5\nB   2\n",
         "g,x\nA,0.5\nB,2\n".encode("utf-16-le"),
         '{"model": "m", "rows": [{"g": "A", "x": 0.5}, {"G": "B", "x": "2"}]}',
@@ -82,6 +83,10 @@ def test_an_option_settles_it(cells, refused, content, fragments, fix):
         ("g,x\nA,0,5\nB,2\n", "Line 2"),
         ("g,x,\nA,0,5,\nB,2,\n", "Line 2"),
         ('g,x\nA,1\n"B,2\nA,3\n"B,4\n', "Line 3"),
+        ("n,g,x,z\nKim,A,1,\nLee, Jo,5,0,\nAl,B,1,ok\n", "Line 3 of the file has 5 cells"),
+        ("g,x\n,(points)\nA,1\nB,2\n", "skip_first=1"),
+        ('[{"g": "A", "x": [1]}, {"g": "B", "x": [[1], [1, 2]]}]', "one number or text"),
+        ('// scores\n[{"g": "A", "x": 1}]', "Line 1 of the file is not valid JSON"),
         ("g,x\nA,1\ng,x\nB,2\n", "repeats the header"),
         ('{"g": "A", "x": 1}\n\n{"g": "B", "x": "abc"}\n', "Line 3"),
         ('{"g": "A", "x": 1}\n{"g": "B", "x": }\n', "Line 2"),
@@ -92,7 +97,7 @@ def test_an_option_settles_it(cells, refused, content, fragments, fix):
         ("[" * 100_000, "nested deeper"),
         ("g,x" + ",z" * 20_000, "20,002 columns"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_broken_files(refused, content, fragment):
     refused(content, fragment, score="x")

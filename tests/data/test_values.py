@@ -1,5 +1,7 @@
 """How groups, outcomes, counts and roles are understood."""
 
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -195,3 +197,16 @@ def test_summary_table(cells, refused):
 )
 def test_roles(refused, roles, fragment):
     refused("g,x,d\nA,1,1\nB,2,0\n", fragment, **roles)
+
+
+def test_unusual_but_real_groups(count):
+    found = count("g,x\nAverage,1\nGood,2\nAverage,3\n", score="x")
+    assert found.attributes[0].groups == ("Average", "Good")
+    spans = pl.DataFrame({"g": [timedelta(1), timedelta(2)], "x": [1, 2]})
+    assert count(spans, score="x").attributes[0].groups == ("1d", "2d")
+
+
+def test_lookalike_names_are_one_group(count):
+    found = count({"g": ["Male.", "Ｍａｌｅ", "Male\0", "d’Or", "d'Or"], "x": range(5)}, score="x")
+    assert found.attributes[0].groups == ("d'Or", "Male")
+    assert [note.names for note in found.notes] == [("d'Or", "d’Or"), ("Male", "Male.", "Ｍａｌｅ")]
