@@ -2,28 +2,26 @@
 
 import datetime
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairreport.errors import InputError, quoted
 from fairreport.output import StrPath, check_targets, write_files
 from fairreport.records.audit import Attribute, AuditRecord, Rows
 from fairreport.records.caveats import Caveat
-from fairreport.records.certificate import (
-    SCHEMA_VERSION,
-    CertificateRecord,
-    Particulars,
-    parse_certificate,
-)
+from fairreport.records.certificate import CertificateRecord, Particulars, issue, parse_certificate
 from fairreport.records.consistency import contradictions
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.policy import Policy
 from fairreport.records.setup import Setup, read_policy_file
 from fairreport.report.banner import verdict_line
 from fairreport.report.embedded import embedded_json, read_certificate_file
-from fairreport.version import __version__
+from fairreport.report.overview import certificate_line
+
+if TYPE_CHECKING:
+    import polars
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,6 +59,12 @@ class Audit:
     def digest(self) -> str:
         return self.record.digest
 
+    def to_frame(self) -> "polars.DataFrame":
+        """One row for each comparison and measure. `low` and `high` are the two-sided interval."""
+        from fairreport.report.frame import findings_frame
+
+        return findings_frame(self.record)
+
     def __str__(self) -> str:
         return verdict_line(self.record)
 
@@ -75,18 +79,28 @@ class Audit:
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """An audit with its system, issuer and date, from `certify` or `load`."""
+    """One audit or several with their system, issuer and date, from `certify` or `load`."""
 
     record: CertificateRecord
     _inputs: tuple[Path, ...] = field(default=(), compare=False)
 
     @property
     def audit(self) -> Audit:
+        """The first audit."""
         return Audit(self.record.audit, self._inputs)
 
     @property
+    def audits(self) -> tuple[Audit, ...]:
+        return tuple(Audit(each, self._inputs) for each in self.record.audits)
+
+    @property
     def verdict(self) -> Verdict:
-        return self.record.audit.verdict
+        """The worst of the audits' verdicts, so it is within only if all of them are."""
+        return self.record.verdict
+
+    @property
+    def notes(self) -> str | None:
+        return self.record.notes
 
     @property
     def system(self) -> str | None:
@@ -125,12 +139,13 @@ class Certificate:
         return targets[0]
 
     def __repr__(self) -> str:
-        return f"<Certificate {self.record.serial} of {self.issued_at}: {self.audit}>"
+        line = certificate_line(self.record)
+        return f"<Certificate {self.record.serial} of {self.issued_at}: {line}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         from fairreport.report.display import certificate_output
 
-        return certificate_output(self.record)
+        return certificate_output(self.record) | {"text/plain": certificate_line(self.record)}
 
 
 FORMATS: dict[str, Callable[[Certificate], bytes]] = {
@@ -192,34 +207,49 @@ def setup_from(
 
 
 def certify(
-    audit: Audit,
+    audit: Audit | Sequence[Audit] | Mapping[str, Audit],
     *,
     system: str | None = None,
     issuer: str | None = None,
     period: str | None = None,
     date: datetime.date | str | None = None,
+    notes: str | None = None,
 ) -> Certificate:
-    """Issue a certificate of an audit, whatever its verdict. The date is today unless given."""
-    if not isinstance(audit, Audit):
-        raise InputError(
-            f"certify takes the result of fairreport.audit, not a {type(audit).__name__}."
-        )
+    """Issue a certificate of an audit, whatever its verdict. The date is today unless given.
+
+    For several audits in one certificate, pass a list, or a mapping from titles to audits.
+    `notes` is Markdown, printed after page one as the analyst's own words.
+    """
+    titled = _titled(audit)
     day = date or datetime.date.today()
-    stated = Particulars(system=system, issuer=issuer, period=period, date=day)
-    record = CertificateRecord(
-        schema_version=SCHEMA_VERSION,
-        generator=f"fairreport {__version__}",
-        issued_at=stated.date,
-        audit=audit.record,
-        **stated.model_dump(exclude={"date"}),
-    )
-    return Certificate(record, audit._inputs)
+    stated = Particulars(system=system, issuer=issuer, period=period, date=day, notes=notes)
+    record = issue([(title, each.record) for title, each in titled], stated)
+    return Certificate(record, tuple(path for _, each in titled for path in each._inputs))
+
+
+def _titled(audits: object) -> list[tuple[str | None, Audit]]:
+    if isinstance(audits, Mapping):
+        titled = list(audits.items())
+    else:
+        titled = [(None, a) for a in (audits if isinstance(audits, list | tuple) else [audits])]
+    if not titled:
+        raise InputError("certify was given no audit. Pass the result of fairreport.audit.")
+    for _, each in titled:
+        if not isinstance(each, Audit):
+            raise InputError(
+                f"certify takes the result of fairreport.audit, not a {type(each).__name__}."
+            )
+    return titled
 
 
 def load(path: StrPath) -> Certificate:
     """Read a certificate from its PDF, HTML or JSON file. This does not check a signature."""
     file, place = Path(path).expanduser(), quoted(path)
     record = parse_certificate(embedded_json(read_certificate_file(file), place), place)
-    for problem in contradictions(record.audit):
-        raise InputError(f"{place} has been altered: {problem}. Ask its issuer for a new copy.")
+    for number, each in enumerate(record.audits, 1):
+        where = f"in audit {number}, " if record.further_audits else ""
+        for problem in contradictions(each):
+            raise InputError(
+                f"{place} has been altered: {where}{problem}. Ask its issuer for a new copy."
+            )
     return Certificate(record, (file.absolute(),))

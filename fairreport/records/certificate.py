@@ -2,33 +2,55 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any, Final, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_validator,
+    model_serializer,
+)
 
 from fairreport.errors import InputError, quoted, visible
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import Record, Settings
+from fairreport.records.findings import Verdict
+from fairreport.version import __version__
 
 SCHEMA_VERSION: Final = 1
+LONGEST_NAME: Final = 200
+LONGEST_NOTES: Final = 100_000
+# Within comes last, so that several audits are within only if each of them is.
+_WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
+_OMITTED_WHEN_EMPTY = ("audit_title", "further_audits", "notes")
 
 
 class Particulars(Settings):
     """What a certificate adds to an audit."""
 
-    system: str | None = Field(None, max_length=200)
+    system: str | None = Field(None, max_length=LONGEST_NAME)
     """The model or system that was audited."""
-    issuer: str | None = Field(None, max_length=200)
+    issuer: str | None = Field(None, max_length=LONGEST_NAME)
     """Who issues the certificate."""
-    period: str | None = Field(None, max_length=200)
+    period: str | None = Field(None, max_length=LONGEST_NAME)
     """The period that the data cover."""
     date: date
+    notes: str | None = Field(None, max_length=LONGEST_NOTES)
+    """The analyst's own words, in Markdown."""
 
     @field_validator("system", "issuer", "period")
     @classmethod
     def _blank_is_absent(cls, text: str | None) -> str | None:
         return (text or "").strip() or None
+
+    @field_validator("notes")
+    @classmethod
+    def _trimmed(cls, text: str | None) -> str | None:
+        # The first line keeps its indent, which in Markdown makes it code.
+        return (text or "").rstrip().lstrip("\r\n") or None
 
     @field_validator("date", mode="before")
     @classmethod
@@ -49,6 +71,13 @@ def parse_day(value: Any) -> date:
     return day
 
 
+class FurtherAudit(Record):
+    """An audit after the first."""
+
+    title: str | None = None
+    audit: AuditRecord
+
+
 class CertificateRecord(Record):
     """A fairreport certificate."""
 
@@ -59,6 +88,30 @@ class CertificateRecord(Record):
     period: str | None
     issued_at: date
     audit: AuditRecord
+    """The first audit. The certificate's verdict is the worst of this and `further_audits`."""
+    audit_title: str | None = None
+    """The title of the first audit, when there are several."""
+    further_audits: tuple[FurtherAudit, ...] = ()
+    notes: str | None = Field(None, max_length=LONGEST_NOTES)
+    """The analyst's own words, in Markdown. They are no part of any verdict."""
+
+    @model_serializer(mode="wrap")
+    def _without_empty_parts(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = dump(self).items()
+        return {key: value for key, value in fields if value or key not in _OMITTED_WHEN_EMPTY}
+
+    @property
+    def titled_audits(self) -> tuple[tuple[str | None, AuditRecord], ...]:
+        further = ((each.title, each.audit) for each in self.further_audits)
+        return ((self.audit_title, self.audit), *further)
+
+    @property
+    def audits(self) -> tuple[AuditRecord, ...]:
+        return tuple(audit for _, audit in self.titled_audits)
+
+    @property
+    def verdict(self) -> Verdict:
+        return min((audit.verdict for audit in self.audits), key=_WORST_FIRST.index)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
@@ -70,6 +123,33 @@ class CertificateRecord(Record):
         content = json.dumps(self.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
         digits = hashlib.sha256(content.encode()).hexdigest().upper()
         return "-".join(digits[start : start + 4] for start in (0, 4, 8))
+
+
+def issue(
+    audits: Sequence[tuple[str | None, AuditRecord]], stated: Particulars
+) -> CertificateRecord:
+    """The record of one audit or several, each after its title."""
+    first, *further = (FurtherAudit(title=_title(title), audit=audit) for title, audit in audits)
+    return CertificateRecord(
+        schema_version=SCHEMA_VERSION,
+        generator=f"fairreport {__version__}",
+        issued_at=stated.date,
+        audit=first.audit,
+        audit_title=first.title if further else None,
+        further_audits=tuple(further),
+        **stated.model_dump(exclude={"date"}),
+    )
+
+
+def _title(title: object) -> str | None:
+    if title is None:
+        return None
+    if not isinstance(title, str) or len(title) > LONGEST_NAME:
+        raise InputError(
+            f"An audit's title cannot be {quoted(title)}. "
+            f"Use text of at most {LONGEST_NAME} characters."
+        )
+    return visible(" ".join(title.split())) or None
 
 
 def parse_certificate(text: str | bytes, place: str) -> CertificateRecord:

@@ -1,13 +1,18 @@
 """A certificate's record as a Document."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 
+from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.details import detail_section
-from fairreport.report.document import Document, Facts
+from fairreport.report.document import Chapter, Document, Facts, Section
 from fairreport.report.method import method_section
+from fairreport.report.notes import analyst_notes
+from fairreport.report.overview import audit_title, overview
 from fairreport.report.summary import summary
-from fairreport.report.words import shown
+from fairreport.report.words import headline, shown
 
 # Not strftime, whose month names follow the machine's locale.
 _MONTHS = (
@@ -21,21 +26,54 @@ def long_date(day: date) -> str:
 
 
 def build_document(certificate: CertificateRecord) -> Document:
-    audit = certificate.audit
-    particulars = {
-        "Issued by": shown(certificate.issuer or "Not stated"),
-        "Issued on": long_date(certificate.issued_at),
-        "Period audited": shown(certificate.period or "Not stated"),
-    }
+    title = shown(certificate.system or "Unnamed system")
+    particulars = Facts(
+        (
+            ("Issued by", shown(certificate.issuer or "Not stated")),
+            ("Issued on", long_date(certificate.issued_at)),
+            ("Period audited", shown(certificate.period or "Not stated")),
+        )
+    )
+    if certificate.further_audits:
+        front = overview(certificate)
+        chapters = tuple(_numbered_chapters(certificate, title, particulars))
+    else:
+        front, audit = None, certificate.audit
+        chapters = (Chapter(title, "", particulars, summary(audit), _sections(certificate, audit)),)
     return Document(
         kicker="Certificate of disparity audit",
-        title=shown(certificate.system or "Unnamed system"),
+        title=title,
         author=shown(certificate.issuer or ""),
         serial=certificate.serial,
-        particulars=Facts(tuple(particulars.items())),
-        summary=summary(audit),
-        sections=(
-            *(detail_section(audit, attribute) for attribute in audit.attributes),
-            method_section(certificate),
-        ),
+        particulars=particulars,
+        banner=(front or chapters[0].summary).banner,
+        overview=front,
+        notes=analyst_notes(certificate.notes) if certificate.notes else None,
+        chapters=chapters,
+    )
+
+
+def _numbered_chapters(
+    certificate: CertificateRecord, system: str, particulars: Facts
+) -> Iterator[Chapter]:
+    total, worst = len(certificate.audits), headline(certificate.verdict).word.lower()
+    for number, (title, audit) in enumerate(certificate.titled_audits, 1):
+        yield Chapter(
+            title=f"Audit {number} of {total}: {audit_title(audit, title)}",
+            # A front page may be passed on alone, so it names the verdict of the whole.
+            standing=f"The verdict below is for this audit alone. The certificate’s verdict, the "
+            f"worst of its {total} audits, is “{worst}.”",
+            particulars=Facts((("System", system), *particulars.items)),
+            summary=summary(audit),
+            sections=tuple(
+                replace(section, title=f"Audit {number}: {section.title}")
+                for section in _sections(certificate, audit)
+            ),
+        )
+
+
+def _sections(certificate: CertificateRecord, audit: AuditRecord) -> tuple[Section, ...]:
+    return (
+        *(detail_section(audit, attribute) for attribute in audit.attributes),
+        method_section(certificate.model_copy(update={"audit": audit})),
     )

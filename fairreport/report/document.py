@@ -187,11 +187,133 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Span:
+    """A run of the analyst's text in one style. A lone newline breaks the line."""
+
+    text: str
+    strong: bool = False
+    emphasis: bool = False
+    struck: bool = False
+    code: bool = False
+    link: str = ""
+
+
+Spans = tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class NoteText:
+    spans: Spans
+    kind: str = field(default="text", init=False)
+
+
+@dataclass(frozen=True)
+class NoteHeading:
+    spans: Spans
+    level: int
+    """From 1 to 4 within the notes, and at most one deeper than the heading before."""
+    kind: str = field(default="heading", init=False)
+
+
+@dataclass(frozen=True)
+class NoteCode:
+    text: str
+    kind: str = field(default="code", init=False)
+
+
+@dataclass(frozen=True)
+class NoteRule:
+    kind: str = field(default="rule", init=False)
+
+
+@dataclass(frozen=True)
+class NoteList:
+    items: tuple[tuple["NoteBlock", ...], ...]
+    start: int | None
+    """The first number, or None for bullets."""
+    kind: str = field(default="list", init=False)
+
+
+@dataclass(frozen=True)
+class NoteQuote:
+    blocks: tuple["NoteBlock", ...]
+    kind: str = field(default="quote", init=False)
+
+
+@dataclass(frozen=True)
+class NoteTable:
+    head: tuple[Spans, ...]
+    rows: tuple[tuple[Spans, ...], ...]
+    aligns: tuple[str, ...]
+    """For each column: left, center or right."""
+    kind: str = field(default="table", init=False)
+
+
+# Apart from Block, so that the analyst's text can never take the form of a finding.
+NoteBlock = NoteText | NoteHeading | NoteCode | NoteRule | NoteList | NoteQuote | NoteTable
+
+
+@dataclass(frozen=True)
+class Notes:
+    title: str
+    preface: str
+    label: str
+    """Stays in sight however long the notes run."""
+    blocks: tuple[NoteBlock, ...]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One audit in the overview."""
+
+    number: str
+    title: str
+    scope: str
+    sentence: str
+    badge: Badge
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Page one of a certificate that holds several audits."""
+
+    banner: Banner
+    title: str
+    head: tuple[str, str, str]
+    entries: tuple[Entry, ...]
+    guide: Bullets
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One audit's front page and details."""
+
+    title: str
+    standing: str
+    """Its place among several audits, and the verdict of them all. Empty for a lone audit."""
+    particulars: Facts
+    summary: Summary
+    sections: tuple[Section, ...]
+
+
+@dataclass(frozen=True)
 class Document:
     kicker: str
     title: str
     author: str
     serial: str
     particulars: Facts
-    summary: Summary
-    sections: tuple[Section, ...]
+    banner: Banner
+    """The verdict of the whole certificate."""
+    overview: Overview | None
+    notes: Notes | None
+    chapters: tuple[Chapter, ...]
+
+    @property
+    def summary(self) -> Summary:
+        """Of the first audit only."""
+        return self.chapters[0].summary
+
+    @property
+    def sections(self) -> tuple[Section, ...]:
+        return tuple(section for chapter in self.chapters for section in chapter.sections)

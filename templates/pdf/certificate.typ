@@ -1,13 +1,14 @@
 // All text arrives as JSON strings, so none of it is ever read as Typst.
 #import "blocks.typ": *
+#import "notes.typ": analyst-notes
+#import "overview.typ": audit-list
 
 #let doc = json(bytes(sys.inputs.document))
-#let summary = doc.summary
 
 #set document(
   title: doc.kicker + ": " + doc.title,
   author: if doc.author == "" { () } else { doc.author },
-  description: summary.banner.badge.word + ". " + summary.banner.sentence,
+  description: doc.banner.badge.word + ". " + doc.banner.sentence,
 )
 #pdf.attach(
   sys.inputs.attachment,
@@ -45,19 +46,23 @@
   },
 )
 
-#let masthead(roomy) = {
+#let masthead(title, roomy, standing: "") = {
   block(width: 100%, stroke: (top: 2.5pt + accent), inset: (top: 9pt), below: 0pt, {
     text(size: 8.5pt, fill: accent, weight: "semibold", tracking: 1.2pt, upper(doc.kicker))
     h(1fr)
     text(size: 8.5pt, fill: quiet)[No. #doc.serial]
   })
-  let size = if doc.title.clusters().len() > 48 or not roomy { 17pt } else { 24pt }
+  let size = if title.clusters().len() > 48 or standing != "" or not roomy { 17pt } else { 24pt }
   show heading: set text(size: size, fill: ink)
   show heading: set block(above: if roomy { 16pt } else { 9pt }, below: if roomy { 15pt } else { 9pt })
-  heading(level: 1, doc.title)
+  heading(level: 1, title)
+  if standing != "" {
+    if roomy { v(-5pt) }
+    block(below: if roomy { 15pt } else { 8pt }, text(size: if roomy { 10pt } else { 8.8pt }, fill: quiet, standing))
+  }
 }
 
-#let fact-strip(roomy) = {
+#let fact-strip(particulars, scope, roomy) = {
   let item((key, value)) = stack(spacing: 4pt, label-text(key), value)
   set text(size: if roomy { 10pt } else { 8.8pt })
   set par(leading: 0.4em)
@@ -65,14 +70,13 @@
     columns: (1fr,) * 4,
     column-gutter: 8pt,
     row-gutter: if roomy { 11pt } else { 6pt },
-    ..doc.particulars.items.map(item),
-    ..([],) * calc.rem-euclid(-doc.particulars.items.len(), 4),
-    ..summary.scope.items.map(item),
+    ..particulars.map(item),
+    ..([],) * calc.rem-euclid(-particulars.len(), 4),
+    ..scope.map(item),
   )
 }
 
-#let banner(roomy) = {
-  let it = summary.banner
+#let banner(it, roomy) = {
   let color = verdict-colors.at(it.badge.verdict)
   let gap = if roomy { 22pt } else { 9pt }
   block(width: 100%, above: gap, below: gap, fill: color.lighten(94%), stroke: (left: 3pt + color), inset: if roomy { 13pt } else { 8pt }, {
@@ -84,7 +88,7 @@
   })
 }
 
-#let notes(roomy) = block(above: if roomy { 20pt } else { 9pt }, {
+#let notes(summary, roomy) = block(above: if roomy { 20pt } else { 9pt }, {
   set text(size: if roomy { 10pt } else { 8.2pt })
   show heading: set text(size: if roomy { 10.8pt } else { 9.2pt })
   show heading: set block(above: if roomy { 15pt } else { 7pt }, below: if roomy { 7pt } else { 4pt })
@@ -95,11 +99,29 @@
   )
 })
 
-#let front(roomy) = masthead(roomy) + fact-strip(roomy) + banner(roomy)
+#let fits(body) = measure(body, width: 176mm).height <= 262mm
 
-// Page one takes the roomiest setting that fits. If none does, the plot goes last and runs on.
-#context {
-  let (width, height) = (176mm, 262mm)
+// With many audits, each takes one line, to keep their verdicts on page one.
+#let overview-page(it) = context {
+  let body(roomy) = {
+    masthead(doc.title, roomy)
+    fact-strip(doc.particulars.items, (), roomy)
+    banner(it.banner, roomy)
+    audit-list(it, roomy)
+    v(6pt)
+    bullets(it.guide)
+  }
+  body(fits(body(true)))
+}
+
+// A front page takes the roomiest setting that fits. If none does, the plot goes last and runs on.
+#let front-page(chapter) = context {
+  let summary = chapter.summary
+  let front(roomy) = {
+    masthead(chapter.title, roomy, standing: chapter.standing)
+    fact-strip(chapter.particulars.items, summary.scope.items, roomy)
+    banner(summary.banner, roomy)
+  }
   let settings = (
     (true, (size: 10.5pt, pad: 9pt)),
     (true, (size: 9.8pt, pad: 4.5pt)),
@@ -110,19 +132,29 @@
     (false, (size: 7.8pt, pad: 2pt, stacked: false)),
     (false, (size: 7.2pt, pad: 1.55pt, stacked: false)),
   )
-  let page-one((roomy, spacing)) = front(roomy) + forest(summary.forest, ..spacing) + notes(roomy)
+  let page-one((roomy, spacing)) = front(roomy) + forest(summary.forest, ..spacing) + notes(summary, roomy)
   let rows = summary.forest.parts.map(part => part.rows.len()).sum()
   let fitting = if rows <= 60 {
-    settings.find(setting => measure(page-one(setting), width: width).height <= height)
+    settings.find(setting => fits(page-one(setting)))
   }
   if fitting != none { page-one(fitting) } else {
-    front(false) + notes(false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt, stacked: false)
+    front(false) + notes(summary, false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt, stacked: false)
   }
 }
 
-#pagebreak()
-#for section in doc.sections {
-  if section == doc.sections.last() { pagebreak(weak: true) }
-  heading(level: 1, section.title)
-  section.blocks.map(any-block).join()
+#let after-page-one = {
+  pagebreak()
+  if doc.notes != none { analyst-notes(doc.notes) }
+}
+
+#if doc.overview != none { overview-page(doc.overview) + after-page-one }
+#for chapter in doc.chapters {
+  pagebreak(weak: true)
+  front-page(chapter)
+  if doc.overview == none { after-page-one } else { pagebreak() }
+  for section in chapter.sections {
+    if section == chapter.sections.last() { pagebreak(weak: true) }
+    heading(level: 1, section.title)
+    section.blocks.map(any-block).join()
+  }
 }
