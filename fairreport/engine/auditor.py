@@ -15,7 +15,7 @@ from fairreport.engine.measures import Measures
 from fairreport.engine.outcomes import outcome_rule
 from fairreport.engine.pairs import unproven_pair
 from fairreport.engine.roles import exclusion_reasons, named_references
-from fairreport.engine.scores import score_scale
+from fairreport.engine.scores import FEWEST_PROFILED, score_scale
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows, Scale
 from fairreport.records.caveats import CaveatCode
@@ -50,10 +50,10 @@ class Auditor:
 
     def audit(self, setup: Setup) -> AuditRecord:
         policy = setup.policy
-        scale = self._checked_scale(setup)
-        rule = outcome_rule(self.everyone, policy, scale)
+        scale = self.scale(setup)
+        rule = outcome_rule(self.everyone, setup, scale)
         partitions = self._partitions(policy)
-        references = named_references(policy, self._singles)
+        references = self.references(policy)
         exclusions = exclusion_reasons(policy, partitions)
         layouts = [lay_out(each, policy, rule, references, exclusions) for each in partitions]
         tests = sum(
@@ -90,7 +90,10 @@ class Auditor:
             caveats=tuple(sorted(caveats, key=lambda each: get_args(CaveatCode).index(each.code))),
         )
 
-    def _checked_scale(self, setup: Setup) -> Scale | None:
+    def references(self, policy: Policy) -> dict[str, str]:
+        return named_references(policy, self._singles)
+
+    def scale(self, setup: Setup) -> Scale | None:
         if self.tally.scores is None:
             return None
         if not self.everyone.scored:
@@ -98,7 +101,8 @@ class Auditor:
                 f"The column {quoted(setup.columns.score)} has no scores. "
                 f"Name another with {option('score')}."
             )
-        return self._scale(self.everyone, setup.policy.score_range)
+        groups = tuple(cohort for each in self._partitions(setup.policy) for cohort in each.cohorts)
+        return self._scale(self.everyone, groups, setup.policy.score_range)
 
     def _partitions(self, policy: Policy) -> list[Partition]:
         if policy.intersections and len(self._singles) > 1:
@@ -133,7 +137,7 @@ class Auditor:
 
     def _group(self, member: Member, scale: Scale | None) -> Group:
         cohort, reason = member.cohort, member.exclusion_reason
-        profiled = scale and member.enough_scores
+        profiled = member.enough_scores and cohort.scored >= FEWEST_PROFILED
         return Group(
             name=cohort.name,
             parts=cohort.parts,

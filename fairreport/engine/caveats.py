@@ -16,11 +16,14 @@ _MOST_EMPTY_NAMED = 50
 def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
     policy, rule, scale, tally = comparer.policy, comparer.rule, comparer.scale, everyone.tally
     favorable, decided = favorable_and_decided(everyone, rule, policy)
+    span = scale.range if scale else None
     conditions: dict[CaveatCode, object] = {
         "policy_changed": policy.tuned_on == tally.digest,
         "distance_untested": not scale and policy.max_distance,
         "nobody_favored": decided and favorable == 0,
-        "everybody_favored": decided and favorable == decided,
+        "everybody_favored": decided and favorable == decided and rule.cutoff is None,
+        "cutoff_favors_all": decided and favorable == decided and rule.cutoff is not None,
+        "limit_spans_range": span and (policy.max_distance or 0) >= span[1] - span[0],
         "range_unknown": scale and scale.range_source == "pooled",
         "range_assumed": scale and scale.range_source == "unit",
         "clt_method": scale and policy.method == "clt",
@@ -58,6 +61,8 @@ def about_an_attribute(layout: Layout, comparer: Comparer) -> Iterator[Caveat]:
             names = tuple(member.name for member in members)
             people = sum(member.cohort.people for member in members)
             yield Caveat(code=code, attribute=partition.name, names=names, count=people)
+    if len(included) < 2 and len(partition.columns) == 1:
+        yield Caveat(code="nothing_compared", attribute=partition.name)
     if partition.unknown.people and len(partition.columns) == 1:
         yield Caveat(code="unknown_group", attribute=partition.name, count=partition.unknown.people)
     if len(partition.columns) > 1 and partition.empty_combinations:

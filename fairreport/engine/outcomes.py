@@ -4,15 +4,21 @@ from fairreport.engine.cohorts import Cohort
 from fairreport.errors import InputError, option
 from fairreport.records.audit import OutcomeRule, Scale
 from fairreport.records.policy import Policy
+from fairreport.records.setup import Setup
 
 
-def outcome_rule(everyone: Cohort, policy: Policy, scale: Scale | None) -> OutcomeRule:
+def outcome_rule(everyone: Cohort, setup: Setup, scale: Scale | None) -> OutcomeRule:
+    policy = setup.policy
+    if policy.favorable is not None and setup.columns.decision is None:
+        raise InputError(
+            f"{option('favorable')} is a value of the {option('decision')} column, and none is "
+            f"named. If low scores are the favorable ones, pass {option('lower_is_better', True)}."
+        )
     if decisions := everyone.tally.decisions:
         return OutcomeRule(source="decision", favorable=decisions.favorable, chosen=True)
     if policy.threshold is None or policy.threshold == "median":
-        return OutcomeRule(
-            source="median", cutoff=median(everyone), chosen=policy.threshold is not None
-        )
+        cutoff = _shortened(median(everyone), everyone, policy)
+        return OutcomeRule(source="median", cutoff=cutoff, chosen=policy.threshold is not None)
     if scale and scale.range and not scale.range[0] <= policy.threshold <= scale.range[1]:
         raise InputError(
             f"{option('threshold')} is {policy.threshold:g}, but the scores run from "
@@ -28,6 +34,13 @@ def median(cohort: Cohort) -> float:
     midpoint = below / 2 + above / 2
     # Between neighboring floats the midpoint would round onto one of them.
     return midpoint if below < midpoint < above else below
+
+
+def _shortened(cutoff: float, everyone: Cohort, policy: Policy) -> float:
+    """The median is often one person's score, so keep only the digits that the split needs."""
+    count = everyone.sample.count_below if policy.lower_is_better else everyone.sample.count_at_most
+    shorter = (float(f"{cutoff:.{figures}g}") for figures in range(4, 18))
+    return next(each for each in shorter if count(each) == count(cutoff))
 
 
 def favorable_and_decided(cohort: Cohort, rule: OutcomeRule, policy: Policy) -> tuple[int, int]:

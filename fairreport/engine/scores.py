@@ -10,9 +10,12 @@ from fairreport.records.audit import QUANTILE_LEVELS, Scale, ScoreProfile
 
 _MOST_BINS = 25
 _HIDDEN_AT_EACH_END = 2
+FEWEST_PROFILED = 2 * _HIDDEN_AT_EACH_END + 1
 
 
-def score_scale(everyone: Cohort, declared: tuple[float, float] | None) -> Scale:
+def score_scale(
+    everyone: Cohort, groups: tuple[Cohort, ...], declared: tuple[float, float] | None
+) -> Scale:
     scores = everyone.scored_cells[0]
     lowest, highest = float(scores[0]), float(scores[-1])
     if declared and not declared[0] <= lowest <= highest <= declared[1]:
@@ -21,7 +24,7 @@ def score_scale(everyone: Cohort, declared: tuple[float, float] | None) -> Scale
             f"The score {stray:g} lies outside {option('score_range', declared)}. "
             "Correct the score or the range."
         )
-    edges = _bin_edges(everyone)
+    edges = _bin_edges(everyone, groups)
     if declared:
         return Scale(range_source="declared", range=declared, bin_edges=edges)
     if lowest >= 0 and highest <= 1:
@@ -29,10 +32,18 @@ def score_scale(everyone: Cohort, declared: tuple[float, float] | None) -> Scale
     return Scale(range_source="pooled", range=None, bin_edges=edges)
 
 
-def _bin_edges(everyone: Cohort) -> tuple[float, ...]:
-    """Round edges over the central scores."""
-    tail = min(0.5, max(0.005, (_HIDDEN_AT_EACH_END + 0.5) / everyone.scored))
-    low, high = (float(end) for end in everyone.sample.quantile(np.array([tail, 1 - tail])))
+def _central(cohort: Cohort, tail: float) -> list[float]:
+    tail = min(0.5, max(tail, (_HIDDEN_AT_EACH_END + 0.5) / cohort.scored))
+    return [float(end) for end in cohort.sample.quantile(np.array([tail, 1 - tail]))]
+
+
+def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...]:
+    """Round edges over the central scores of everyone, and of each group however small."""
+    ends = _central(everyone, 0.005)
+    ends += (
+        end for each in groups if each.scored >= FEWEST_PROFILED for end in _central(each, 0.05)
+    )
+    low, high = min(ends), max(ends)
     scores = everyone.scored_cells[0]
     if high - low < _MOST_BINS and max(-low, high) < 2**50 and np.all(scores == np.rint(scores)):
         return tuple(low - 0.5 + step for step in range(int(high - low) + 2))

@@ -8,6 +8,9 @@ from fairreport.records.base import Record
 CaveatCode = Literal[
     "policy_changed",
     "distance_untested",
+    "cutoff_favors_all",
+    "nothing_compared",
+    "limit_spans_range",
     "nobody_favored",
     "everybody_favored",
     "range_unknown",

@@ -24,7 +24,7 @@ class Policy(Settings):
     0.8
     """
 
-    max_distance: float | None = Field(None, gt=0)
+    max_distance: float | None = Field(None, gt=0, le=1e100)
     """The limit on the distance between two groups' scores, in score units."""
     p: float = Field(1.0, ge=1, le=1000)
     """The order of the distance that decides: 1 is the average gap, 2 stresses large gaps."""
@@ -32,7 +32,7 @@ class Policy(Settings):
     """The accepted risk of a wrong verdict: 0.05 means 95% confidence."""
     method: Literal["guarded", "clt"] = "guarded"
     """How the distance is bounded: guarded, or clt for the published large-sample test."""
-    min_impact_ratio: float = Field(0.8, gt=0, lt=1)
+    min_impact_ratio: float = Field(0.8, ge=0.001, lt=1)
     """The ratio of favorable rates must lie between this and its reciprocal."""
     threshold: float | Literal["median"] | None = None
     """A score at or beyond this is favorable; median means better than the pooled median."""
@@ -126,7 +126,7 @@ def _keyed_exclusions(key: Any, value: Any) -> list[Exclusion]:
 def _one_exclusion(entry: Any) -> Exclusion:
     if isinstance(entry, str):
         attribute, _, rest = entry.partition("=")
-        group, _, reason = rest.partition(":")
+        group, _, reason = rest.partition(": " if ": " in rest else ":")
         return _exclusion(entry, attribute, group, reason)
     fields = dict(entry) if isinstance(entry, Mapping | Exclusion) else {}
     if set(fields) != set(Exclusion.model_fields):

@@ -7,7 +7,13 @@ from fairreport.records.caveats import Caveat
 from fairreport.records.findings import Finding, Interval, RatioFinding, Reason, Verdict
 
 UNASSESSED: tuple[Reason, ...] = ("no_limit", "too_small", "excluded")
-_CAVEATS_THAT_BAR_WITHIN = ("distance_untested", "pairs_unproven", "small_groups")
+_CAVEATS_THAT_BAR_WITHIN = (
+    "distance_untested",
+    "cutoff_favors_all",
+    "nothing_compared",
+    "pairs_unproven",
+    "small_groups",
+)
 
 
 def allowed_band(finding: Finding) -> tuple[float, float] | None:

@@ -5,11 +5,14 @@ import math
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison, Finding, RatioFinding, Verdict
 from fairreport.report.document import Banner
+from fairreport.report.rounding import share
 from fairreport.report.sentences import confidence, finding_paragraphs, names_in
 from fairreport.report.words import agreeing, counted, group_name, headline, series
 
 _OBSTACLES = {
     "distance_untested": "the limit on scores could not be tested without scores",
+    "cutoff_favors_all": "every score passes the cutoff",
+    "nothing_compared": "one attribute has no groups left to compare",
     "pairs_unproven": "the ratio is not shown to be within the limit for every other pair",
 }
 
@@ -40,6 +43,11 @@ def verdict_sentence(audit: AuditRecord) -> str:
     if audit.verdict is Verdict.NOT_ASSESSED:
         if audit.policy.max_distance is None and not audit.outcome.chosen:
             return "No limit applies, so the groups are described and not judged."
+        if all(
+            each.group(each.reference).status == "too_small" and not each.reference_picked
+            for each in audit.attributes
+        ):
+            return "No comparison could be made: the reference has too little data."
         return "No comparison could be made: too few groups are large enough and not excluded."
     limits, total = _limits(audit), len(audit.comparisons)
     alike = [each for each in audit.comparisons if each.verdict is audit.verdict]
@@ -49,7 +57,12 @@ def verdict_sentence(audit: AuditRecord) -> str:
         if total > 1:
             scope = "every group" if len(alike) == total else "every included group"
             subject, verb = f"the gap between {scope} and its reference", "is"
-        return f"With {confidence(audit)} confidence, {subject} {verb} within {limits}."
+        claim = f"With {confidence(audit)} confidence, {subject} {verb} within {limits}."
+        unknown = max(each.unknown for each in audit.attributes)
+        if unknown > audit.policy.max_missing_share * audit.rows.read:
+            part = share(unknown, audit.rows.read)
+            claim += f" That leaves out {part} of the people, whose group is unknown."
+        return claim
     if audit.verdict is Verdict.OUTSIDE:
         breached = _limits(audit, among=alike)
         return f"With {confidence(audit)} confidence, {subject} {verb} outside {breached}."
@@ -59,7 +72,7 @@ def verdict_sentence(audit: AuditRecord) -> str:
             doubt = f"For {subject}, the data do not show whether the gap"
         return f"{doubt} is within {limits}. That is neither a pass nor a failure."
     obstacles = [_OBSTACLES[each.code] for each in audit.caveats if each.code in _OBSTACLES]
-    reason = obstacles[0] if obstacles else "some groups are too small to assess"
+    reason = obstacles[0] if obstacles else "some groups have too little data to assess"
     return f"Every comparison that was assessed is within {limits}, but {reason}."
 
 

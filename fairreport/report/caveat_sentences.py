@@ -33,12 +33,24 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
             )
         case "distance_untested":
             return "The policy limits the distance between scores, but the data have no scores."
+        case "cutoff_favors_all":
+            return (
+                "Every score passes the cutoff, so the ratio says nothing. "
+                "Check that the cutoff is in the scores’ units."
+            )
+        case "nothing_compared":
+            return f"The exclusions leave no two groups of {attribute} to compare."
+        case "limit_spans_range":
+            return (
+                "The distance limit is as wide as the whole range of scores, so any data would "
+                "meet it. Check that it is in the scores’ units."
+            )
         case "nobody_favored":
             return "Nobody has the favorable outcome. Check the cutoff or the favorable value."
         case "everybody_favored":
             return (
                 "Everybody has the favorable outcome, so the rates cannot differ. "
-                "Check the cutoff or the favorable value."
+                "Check the favorable value."
             )
         case "range_unknown":
             return (

@@ -127,7 +127,7 @@ def _score_plots(
         style="histogram",
         title="How the scores are spread",
         description=f"Histograms of the scores of {names}.",
-        x_label="Score",
+        x_label="Score (the end bins take in the tails)",
         y_label="% of the group",
         series=(
             Series("reference", edges, tuple(100 * part for part in reference.histogram)),

@@ -46,7 +46,10 @@ class Ruler:
             title=titles[0],
             short_title=titles[1],
             subtitle=subtitle,
-            ticks=tuple((self.at(tick), plain(tick)) for tick in ticks),
+            ticks=tuple(
+                (self.at(tick), plain(tick) if 1e-3 <= step < 1e4 else f"{tick:.2g}")
+                for tick in ticks
+            ),
             band=(self.at(band[0]), self.at(band[1])) if band else None,
             parity=self.at(parity),
         )
@@ -133,7 +136,7 @@ def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> For
     group, reference = audit.groups_in(comparison)
     name, size = shown(group.name), (f"{group.people:,}", people(group.people))
     if not any(finding.interval for finding in comparison.findings):
-        return ForestRow(name, *size, ABSENT, (), _why_not(group))
+        return ForestRow(name, *size, ABSENT, (), _why_not(group, audit.policy.min_group_size))
     rate = ABSENT
     if group.favorable is not None and reference.favorable is not None:
         rates = (in_hundred(each.favorable or 0, each.decided) for each in (group, reference))
@@ -142,11 +145,11 @@ def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> For
     return ForestRow(f"{name} (excluded)" if group.exclusion_reason else name, *size, rate, marks)
 
 
-def _why_not(group: Group) -> str:
+def _why_not(group: Group, least: int) -> str:
     reason = {
         "excluded": "excluded by the policy",
-        "too_small": "too few people",
-        "assessed": "the reference has too few people",
+        "too_small": "too few people" if group.people < least else "values are missing",
+        "assessed": "the reference has too little data",
     }[group.status]
     unassessed = badge(Verdict.NOT_ASSESSED)
     return f"{unassessed.shape} {unassessed.word}: {reason}"

@@ -100,7 +100,11 @@ def _pair(audit: AuditRecord, comparison: Comparison) -> Cell:
 
 def _test_cells(finding: Finding, number: Rounder, alpha: float) -> tuple[Cell, Cell]:
     bounds = number.span(drawn_bounds(finding)) or ABSENT
-    return Cell(bounds), Cell(pvalue(finding.pvalue, alpha), badge=badge(finding.verdict))
+    proviso = {
+        "range_unknown": "if no score lies beyond those seen",
+        "too_many_missing": "if the missing are like the rest",
+    }.get(finding.reason or "", "")
+    return Cell(bounds), Cell(pvalue(finding.pvalue, alpha), proviso, badge(finding.verdict))
 
 
 def tests_tables(audit: AuditRecord) -> list[Table]:

@@ -8,6 +8,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Interval
 
 ABSENT = "–"
+_MOST_FIGURES = 7
 _EXACT = Context(prec=800)
 
 
@@ -36,7 +37,10 @@ class Rounder:
     def _text(self, value: float, rounding: str) -> str:
         exact = Decimal(repr(value))
         marks = [Decimal(repr(mark)) for mark in self.landmarks]
-        digits = self.digits
+        digits = (
+            min(self.digits, max(0, _MOST_FIGURES - 1 - exact.adjusted())) if exact else self.digits
+        )
+        digits = digits if exact or digits < 10 else 0
         while True:
             shown = exact.quantize(Decimal(1).scaleb(-digits), rounding, _EXACT)
             if all(shown.compare(mark) == exact.compare(mark) for mark in marks):
@@ -67,10 +71,10 @@ def ratio_rounder(audit: AuditRecord) -> Rounder:
     return Rounder(2, (limit, 1 / limit))
 
 
-def ratio_band(limit: float) -> str:
+def ratio_band(limit: float, beyond: float = 1) -> str:
     """The reciprocal rounds inward, so that the band shown is never wider than the real one."""
     digits = max(2, len(plain(limit).partition(".")[2]))
-    return f"{Rounder(digits).point(limit)} to {Rounder(digits, (1,)).low(1 / limit)}"
+    return f"{Rounder(digits).point(limit)} to {Rounder(digits, (beyond,)).low(1 / limit)}"
 
 
 ERROR_RATE = Rounder(3)

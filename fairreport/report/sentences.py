@@ -45,8 +45,7 @@ def outcome_phrase(audit: AuditRecord) -> str:
         return f"{shown(audit.columns.decision)} is “{shown(rule.favorable or '')}”"
     if rule.source == "threshold":
         return f"A score of {plain(rule.cutoff)} or {'less' if lower else 'more'}"
-    median = score_rounder(audit).point(rule.cutoff)
-    return f"A score {'below' if lower else 'above'} the median, {median}"
+    return f"A score {'below' if lower else 'above'} the median, {plain(rule.cutoff)}"
 
 
 def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
@@ -71,22 +70,26 @@ def _distance(audit: AuditRecord, comparison: Comparison) -> str:
             least = ""
         elif audit.scale and audit.scale.range is None:
             least += ", if no score can lie beyond those seen"
-        return f"{start} No limit was set{least}. {direction}"
+        return f"{start} No limit was set{least}. {direction}".strip()
     if finding.verdict is Verdict.WITHIN:
         evidence = f"The data rule out a gap above {number.high(bounds.high)}"
     elif finding.verdict is Verdict.OUTSIDE:
         evidence = f"The data rule out a gap below {number.low(bounds.low)}"
     else:
         evidence = f"The data allow a gap of {number.span(bounds)}"
+        if finding.reason == "range_unknown":
+            evidence += ", or more if scores can lie beyond those seen"
     limit = number.point(finding.limit)
-    return f"{start} {evidence}; the limit is {limit}.{_obstacle(finding)} {direction}"
+    return f"{start} {evidence}; the limit is {limit}.{_obstacle(finding)} {direction}".strip()
 
 
 def _direction(audit: AuditRecord, comparison: Comparison) -> str:
     group, reference = audit.groups_in(comparison)
     name, reference_name = names_in(audit, comparison)
     w1 = comparison.distance.w1.estimate if comparison.distance and comparison.distance.w1 else 0
-    if not (group.profile and reference.profile and w1):
+    if not (group.profile and reference.profile):
+        return ""
+    if not w1:
         return f"The scores of {name} match those of {reference_name} in these data."
     shift = group.profile.mean - reference.profile.mean
     side = "lower" if shift < 0 else "higher"
@@ -122,7 +125,11 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
         evidence = f"The data rule out a ratio above {number.high(bounds.high)}"
     else:
         evidence = f"The data rule out a ratio below {number.low(bounds.low)}"
-    return f"{start} {evidence}; the limit is {ratio_band(finding.limit)}.{_obstacle(finding)}"
+    shown_high = (
+        float(number.high(bounds.high).replace(",", "")) if finding.verdict is Verdict.WITHIN else 1
+    )
+    band = ratio_band(finding.limit, beyond=shown_high)
+    return f"{start} {evidence}; the limit is {band}.{_obstacle(finding)}"
 
 
 def _obstacle(finding: Finding) -> str:

@@ -234,3 +234,46 @@ def test_the_record_holds_no_extreme_score():
     assert 50 <= min(audit.record.scale.bin_edges) < max(audit.record.scale.bin_edges) <= 250
     for group in audit.attributes[0].groups:
         assert all(100 < each < 200 for each in group.profile.quantiles if each is not None)
+
+
+def test_a_cutoff_that_everyone_passes_bars_within():
+    data = alike(["a", "b"])
+    data["score"] = 50 + 50 * data["score"]
+    audit = audit_of(data, threshold=0.7, max_distance=None)
+    assert audit.verdict is V.INCONCLUSIVE and "every score passes the cutoff" in str(audit)
+
+
+def test_an_attribute_with_nothing_left_to_compare_bars_within():
+    data = {
+        "g": ["a", "b"] * 6000,
+        "h": ["x"] * 6000 + ["y"] * 6000,
+        "s": [0.1] * 6000 + [0.9] * 6000,
+    }
+    audit = fr.audit(data, score="s", group=["g", "h"], max_distance=0.05, exclude="h=x:why")
+    assert audit.verdict is V.INCONCLUSIVE and "nothing_compared" in codes(audit)
+
+
+def test_within_says_when_it_means_little():
+    audit = audit_of(alike(["a", "b", ""]), max_distance=5)
+    assert "leaves out 33.3% of the people" in str(audit) and "limit_spans_range" in codes(audit)
+
+
+def test_the_histogram_reaches_a_small_far_group():
+    scores = np.r_[np.linspace(0.6, 0.9, 20_000), np.linspace(0, 0.1, 80)]
+    audit = audit_of({"group": ["a"] * 20_000 + ["b"] * 80, "score": scores})
+    edges, shares = audit.record.scale.bin_edges, audit.attributes[0].group("b").profile.histogram
+    assert sum(
+        share for share, left in zip(shares, edges, strict=False) if left <= 0.1
+    ) == pytest.approx(1)
+
+
+def test_a_favorable_value_needs_a_decision_column():
+    with pytest.raises(InputError, match="lower_is_better"):
+        audit_of(alike(["a", "b"], 20), favorable="low")
+
+
+def test_a_bound_within_the_limit_is_printed_within_it():
+    audit = rates(
+        {"a": (665_000, 10**6), "b": (500_000, 10**6)}, reference="b", min_impact_ratio=0.75
+    )
+    assert "1.32 to 1.333; the limit is 0.75 to 1.3333." in fr.certify(audit).to_html()

@@ -1,0 +1,32 @@
+"""fairreport panel"""
+
+from typing import Annotated
+
+import typer
+
+from fairreport.cli.options import PolicyFile
+
+
+def panel(
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="A table to start with.")
+    ] = None,
+    policy: PolicyFile = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The first port to try.")] = 8866,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Open the audit panel in a browser, with no notebook and no code.
+
+    It is served on 127.0.0.1, behind a token. Press Ctrl-C to stop it.
+    """
+    from pathlib import Path
+
+    from fairreport.api import setup_from
+    from fairreport.errors import InputError, OutputError, quoted
+    from fairreport.notebook.serving import serve
+
+    setup_from(policy, {})
+    if file is not None and not Path(file).exists():
+        raise InputError(f"There is no file {quoted(file)}. Check the path, or leave it out.")
+    if serve({"data": file, "policy": str(policy) if policy else None}, port, browser) > 0:
+        raise OutputError("The panel's server stopped with the error above.")
