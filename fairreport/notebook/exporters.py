@@ -4,7 +4,8 @@ Jupyter imports every exporter to fill its export menu, and one failure empties 
 the rest of fairreport is imported only when a notebook is exported.
 """
 
-from typing import TYPE_CHECKING, Any
+import textwrap
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from nbconvert.exporters.exporter import Exporter
 from traitlets import Unicode, default
@@ -44,11 +45,7 @@ class CertificateExporter(Exporter):
             name = resources["metadata"]["name"]
             return self.render(notebook_certificate(nb, name, options)), resources
         except FairreportError as error:
-            if not _on_the_command_line():
-                raise
-            # nbconvert prints a traceback for any exception, even its own kind.
-            self.log.error("%s", error)
-            raise SystemExit(error.exit_code) from None
+            _refuse(error)
 
 
 class HTMLCertificateExporter(CertificateExporter):
@@ -79,7 +76,16 @@ class PDFCertificateExporter(CertificateExporter):
         return certificate.to_pdf()
 
 
-def _on_the_command_line() -> bool:
+def _refuse(error: FairreportError) -> NoReturn:
+    """Raise the error in the form that reads best where the export was asked for."""
     from nbconvert.nbconvertapp import NbConvertApp
 
-    return Application.initialized() and isinstance(Application.instance(), NbConvertApp)
+    app = Application.instance() if Application.initialized() else None
+    if isinstance(app, NbConvertApp):
+        # nbconvert prints a traceback for any exception, even its own kind.
+        app.log.error("%s", error)
+        raise SystemExit(error.exit_code) from None
+    if hasattr(app, "web_app"):
+        # A Jupyter server's error page does not wrap lines.
+        raise type(error)("\n" + textwrap.fill(str(error), 72, break_on_hyphens=False)) from None
+    raise error

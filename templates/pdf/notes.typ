@@ -47,16 +47,20 @@
   } else if it.kind == "table" {
     note-table(it)
   } else {
-    let items = it.items.map(item => [#note-blocks(item)])
+    let items = it.items.map(item => {
+      set par(spacing: 0.7em)
+      [#note-blocks(item)]
+    })
     if it.start == none { list(..items) } else { enum(start: it.start, ..items) }
   }
 }
 
 #let analyst-notes(it) = {
   heading(level: 1, it.title)
-  block(sticky: true, par(text(fill: quiet, it.preface)))
+  block(sticky: true, below: 12pt, par(text(fill: quiet, it.preface)))
+  set par(leading: 0.58em, spacing: 1.2em)
   set enum(spacing: 0.7em)
-  show heading: set block(above: 14pt, below: 7pt)
+  show heading: set block(above: 17pt, below: 8pt)
   show raw: set text(font: ("DejaVu Sans Mono", "DejaVu Sans"), size: 8.2pt)
   // The grid's header repeats on each page that the notes reach.
   grid(

@@ -16,7 +16,7 @@
         par(strong(entry.title))
         par(entry.sentence)
         par(text(size: 8.8pt, fill: quiet, entry.scope))
-      } else { entry.title },
+      } else [#entry.title #h(4pt) #text(size: 7.8pt, fill: quiet, entry.scope)],
       strong(badge(entry.badge)),
     )).flatten(),
   )
