@@ -127,6 +127,7 @@ def test_wrong_metadata_is_explained(export, metadata, message):
         export(notebook(showing(audit("within")), fairreport=metadata))
 
 
+@pytest.mark.slow
 def test_listing_the_exporters_loads_none_of_the_engine():
     code = "import sys, fairreport.notebook.exporters; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

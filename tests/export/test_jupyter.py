@@ -45,7 +45,10 @@ def test_execute_runs_the_notebook_and_writes_its_certificate(tmp_path):
 
 @pytest.mark.parametrize(
     "options, message",
-    [([], "displays no audit"), (["--execute"], "failed (ZeroDivisionError: division by zero)")],
+    [
+        pytest.param([], "displays no audit", marks=pytest.mark.slow),
+        (["--execute"], "failed (ZeroDivisionError: division by zero)"),
+    ],
 )
 def test_a_refusal_is_one_message_and_no_file(tmp_path, options, message):
     book = saved(tmp_path / "book.ipynb", new_code_cell("1 / 0"))
