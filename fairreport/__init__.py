@@ -1,12 +1,12 @@
 """Fairness certificates from equivalence tests on the distance between groups' scores."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fairreport.lazy import lazy_names
 from fairreport.version import __version__
 
 if TYPE_CHECKING:
-    from fairreport import datasets, errors, stats
+    from fairreport import datasets, delivery, errors, stats
     from fairreport.api import Audit, Certificate, audit, certify, load
     from fairreport.notebook.panel import Panel, panel
     from fairreport.records.certificate import json_schema
@@ -23,6 +23,7 @@ __all__ = [
     "audit",
     "certify",
     "datasets",
+    "delivery",
     "errors",
     "json_schema",
     "load",
@@ -31,14 +32,17 @@ __all__ = [
     "stats",
 ]
 
-# Each name is imported on first use, which keeps `import fairreport` and `--help` quick.
-_HOMES = {
-    **dict.fromkeys(("Audit", "Certificate", "audit", "certify", "load"), "api"),
-    **dict.fromkeys(("Panel", "panel"), "notebook.panel"),
-    "Policy": "records.policy",
-    "Verdict": "records.findings",
-    "json_schema": "records.certificate",
-}
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "": ("datasets", "delivery", "errors", "stats"),
+        "api": ("Audit", "Certificate", "audit", "certify", "load"),
+        "notebook.panel": ("Panel", "panel"),
+        "records.certificate": ("json_schema",),
+        "records.findings": ("Verdict",),
+        "records.policy": ("Policy",),
+    },
+)
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -46,14 +50,6 @@ def load_ipython_extension(shell: Any) -> None:
     from fairreport.notebook.magic import register
 
     register(shell)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

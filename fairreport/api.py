@@ -118,6 +118,10 @@ class Certificate:
     def issued_at(self) -> datetime.date:
         return self.record.issued_at
 
+    @property
+    def valid_until(self) -> datetime.date:
+        return self.record.valid_until
+
     def to_json(self) -> str:
         return self.record.to_json()
 
@@ -145,7 +149,7 @@ class Certificate:
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         from fairreport.report.display import certificate_output
 
-        return certificate_output(self.record) | {"text/plain": certificate_line(self.record)}
+        return certificate_output(self.record)
 
 
 FORMATS: dict[str, Callable[[Certificate], bytes]] = {
@@ -213,16 +217,29 @@ def certify(
     issuer: str | None = None,
     period: str | None = None,
     date: datetime.date | str | None = None,
+    valid_until: datetime.date | str | None = None,
     notes: str | None = None,
+    logo: StrPath | bytes | None = None,
+    accent: str | None = None,
 ) -> Certificate:
     """Issue a certificate of an audit, whatever its verdict. The date is today unless given.
 
     For several audits in one certificate, pass a list, or a mapping from titles to audits.
-    `notes` is Markdown, printed after page one as the analyst's own words.
+    `notes` is Markdown, printed after page one as the analyst's own words. It is valid for a year
+    unless `valid_until` is given. `logo` is a PNG or JPEG, and `accent` a color such as "#005a9c".
     """
     titled = _titled(audit)
     day = date or datetime.date.today()
-    stated = Particulars(system=system, issuer=issuer, period=period, date=day, notes=notes)
+    stated = Particulars(
+        system=system,
+        issuer=issuer,
+        period=period,
+        date=day,
+        valid_until=valid_until,
+        notes=notes,
+        logo=logo,
+        accent=accent,
+    )
     record = issue([(title, each.record) for title, each in titled], stated)
     return Certificate(record, tuple(path for _, each in titled for path in each._inputs))
 

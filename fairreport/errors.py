@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-__all__ = ["FairreportError", "InputError", "OutputError"]
+__all__ = ["DeliveryError", "FairreportError", "InputError", "OutputError", "VerificationError"]
 
 # An option is spelled one way in Python and another in a shell, so a message carries both.
 _OPTION = re.compile("\x02([^\x1f]*)\x1f([^\x03]*)\x03")
@@ -36,6 +36,22 @@ class OutputError(FairreportError):
     """A file could not be made or written."""
 
     exit_code = 6
+
+
+class DeliveryError(OutputError):
+    """A message did not reach every recipient. `refused` gives each refusal's reason."""
+
+    def __init__(
+        self, message: str, *, refused: dict[str, str] | None = None, accepted: Iterable[str] = ()
+    ) -> None:
+        super().__init__(message)
+        self.refused, self.accepted = dict(refused or {}), tuple(accepted)
+
+
+class VerificationError(FairreportError):
+    """A file cannot be verified."""
+
+    exit_code = 5
 
 
 def option(name: str, example: object = None) -> str:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fairreport.cli import audit, demo, panel, schema
+from fairreport.cli import audit, demo, keygen, panel, schema, send, sign, verify
 from fairreport.cli.help import GroupedHelp
 from fairreport.errors import FairreportError
 from fairreport.version import __version__
@@ -17,7 +17,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo.demo, audit.audit, panel.panel, schema.schema):
+for command in (
+    demo.demo,
+    audit.audit,
+    panel.panel,
+    keygen.keygen,
+    sign.sign,
+    send.send,
+    verify.verify,
+    schema.schema,
+):
     app.command(cls=GroupedHelp)(command)
 
 

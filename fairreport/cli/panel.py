@@ -12,7 +12,7 @@ def panel(
         str | None, typer.Argument(metavar="FILE", help="A table to start with.")
     ] = None,
     policy: PolicyFile = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The first port to try.")] = 8866,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port, if it is free.")] = 8866,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Open the audit panel in a browser, with no notebook and no code.

@@ -80,9 +80,7 @@ def _plain_field(name: str, annotation: Any, description: str) -> Field:
 class Controls:
     def __init__(self, respond: Callable[[], None]) -> None:
         self._respond, self._quiet = respond, False
-        self.attributes = ManyField(
-            "Attributes", "Who is compared. Ctrl-click or ⌘-click for several."
-        )
+        self.attributes = ManyField("Attributes", "The columns that hold the groups.")
         self.pickers = {name: ChoiceField(*words, ()) for name, words in _COLUMNS.items()}
         self.sliders = {
             "max_distance": SliderField(

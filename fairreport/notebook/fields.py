@@ -8,6 +8,8 @@ import ipywidgets as widgets
 
 from fairreport.errors import visible
 
+_MOST_BOXES = 500
+
 
 def markup(html: str = "", *classes: str) -> widgets.HTML:
     """Our own HTML. Escape anything of a user's before it comes here."""
@@ -150,19 +152,46 @@ class ChoiceField(Field):
 
 
 class ManyField(Field):
+    """Check boxes. The value keeps the order in which they were checked."""
+
     def __init__(self, label: str, help_text: str) -> None:
-        super().__init__(widgets.SelectMultiple(description=label, rows=4), help_text)
+        self._chosen: tuple[str, ...] = ()
+        self._boxes: dict[str, widgets.Checkbox] = {}
+        self._listeners: list[Callable[[], None]] = []
+        self._list = styled(widgets.VBox(), "fr-checks")
+        super().__init__(note(label, "fr-label"), help_text, self._list)
+
+    @property
+    def value(self) -> tuple[str, ...]:
+        return self._chosen
+
+    def on_change(self, respond: Callable[[], None]) -> None:
+        self._listeners.append(respond)
 
     def show(self, value: Any) -> None:
-        offered = [each for _, each in self.input.options]
-        if any(each not in offered for each in value):
-            self.input.options = [(visible(n), n) for n in dict.fromkeys([*offered, *value])]
-        self.input.value = tuple(value)
+        self._chosen = tuple(value)
+        if not set(self._chosen) <= set(self._boxes):
+            self.offer(self._boxes)
+        for name, box in self._boxes.items():
+            box.value = name in self._chosen
+        for respond in self._listeners:
+            respond()
 
     def offer(self, names: Iterable[str]) -> None:
-        chosen = self.value
-        self.input.options = [(visible(name), name) for name in names]
-        self.show(chosen)
+        listed = list(dict.fromkeys([*self._chosen, *names]))[:_MOST_BOXES]
+        self._boxes = {name: self._box(name) for name in listed}
+        self._list.children = list(self._boxes.values())
+
+    def _box(self, name: str) -> widgets.Checkbox:
+        box = widgets.Checkbox(name in self._chosen, description=visible(name), indent=False)
+
+        def toggled(change: Any) -> None:
+            if change.new != (name in self._chosen):
+                others = [each for each in self._chosen if each != name]
+                self.show([*others, name] if change.new else others)
+
+        box.observe(toggled, "value")
+        return box
 
 
 def _text(value: Any) -> str:

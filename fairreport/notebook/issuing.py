@@ -1,5 +1,6 @@
 """One certificate from everything that a notebook displays."""
 
+import base64
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -31,8 +32,14 @@ def notebook_certificate(
 
     # Audits may be of different systems or periods. Each then carries its own in its title.
     varying = [key for key in ("system", "period") if len(_values(shown, key)) > 1]
+    # An old certificate shown beside a new audit must not lend it its date.
+    all_certified = all(any(each.certificate for each in same) for same in _by_audit(shown))
     for key in _FIELDS:
-        if key not in varying and (value := _agreed(shown, key)):
+        if (
+            key not in varying
+            and (all_certified or key != "date")
+            and (value := _agreed(shown, key))
+        ):
             stated[key] = value
     if "period" in varying:
         stated["period"] = "Differs by audit"
@@ -41,7 +48,15 @@ def notebook_certificate(
     carried = _distinct(each.certificate.notes for each in shown if each.certificate)
     written = [text for text in tagged_notes(notebook) if text.strip() not in carried]
     notes = "\n\n".join([*carried, *written])
-    return Certificate(issue(audits, Particulars(**stated, notes=notes)))
+    logo, accent = (next(iter(_values(shown, key)), None) for key in ("logo", "accent"))
+    particulars = Particulars(
+        **stated,
+        notes=notes,
+        valid_until=min(_values(shown, "valid_until"), default=None) if all_certified else None,
+        logo=logo and base64.b64decode(logo),
+        accent=accent,
+    )
+    return Certificate(issue(audits, particulars))
 
 
 def _by_audit(shown: Sequence[Displayed]) -> list[list[Displayed]]:
@@ -62,7 +77,9 @@ def _distinct(values: Iterable[object]) -> list[str]:
 
 
 def _values(shown: Sequence[Displayed], key: str) -> list[str]:
-    return _distinct(getattr(each.certificate, _FIELDS[key]) for each in shown if each.certificate)
+    return _distinct(
+        getattr(each.certificate, _FIELDS.get(key, key)) for each in shown if each.certificate
+    )
 
 
 def _agreed(shown: Sequence[Displayed], key: str) -> str | None:

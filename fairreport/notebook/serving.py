@@ -5,9 +5,11 @@ import json
 import os
 import secrets
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +33,13 @@ def serve(arguments: dict[str, Any], port: int, open_browser: bool) -> int:
         raise InputError(
             'The panel needs the lab extra. In the project\'s folder: pip install ".[lab]"'
         )
+    port, token = _free_port(port), secrets.token_hex(24)
     with tempfile.TemporaryDirectory() as folder:
         environment = {
             **os.environ,
             _ARGUMENTS: json.dumps({**arguments, "folder": str(Path.cwd())}),
             # Not on the command line, where other users of the machine could read it.
-            "JUPYTER_TOKEN": secrets.token_hex(24),
+            "JUPYTER_TOKEN": token,
             "JUPYTER_PATH": os.pathsep.join(filter(None, [folder, os.environ.get("JUPYTER_PATH")])),
         }
         command = [sys.executable, "-m", "voila", str(_notebook(Path(folder))), "--token"]
@@ -45,14 +48,34 @@ def serve(arguments: dict[str, Any], port: int, open_browser: bool) -> int:
             f"--port={port}",
             f"--Voila.open_browser={open_browser}",
         ]
+        command += ["--Voila.port_retries=0", "--Voila.log_level=WARN"]
         server = subprocess.Popen(command, env=environment)
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         try:
+            while server.poll() is None and not _answers(port):
+                time.sleep(0.1)
+            if server.poll() is None:
+                address = f"http://127.0.0.1:{port}/?token={token}"
+                print(f"The panel is at {address}\nPress Ctrl-C to stop it.", flush=True)
             return server.wait()
         except KeyboardInterrupt:
             server.terminate()
             server.wait()
             return 0
+
+
+def _free_port(wanted: int) -> int:
+    try:
+        probe = socket.create_server(("127.0.0.1", wanted))
+    except OSError:
+        probe = socket.create_server(("127.0.0.1", 0))
+    with probe:
+        return int(probe.getsockname()[1])
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def _notebook(folder: Path) -> Path:

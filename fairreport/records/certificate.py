@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any, Final, Literal
@@ -10,6 +11,7 @@ from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_serializer,
 )
@@ -18,14 +20,17 @@ from fairreport.errors import InputError, quoted, visible
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import Record, Settings
 from fairreport.records.findings import Verdict
+from fairreport.records.logo import LONGEST_LOGO, encoded_logo
 from fairreport.version import __version__
 
+# The field called date would hide the type.
+Day = date
 SCHEMA_VERSION: Final = 1
 LONGEST_NAME: Final = 200
 LONGEST_NOTES: Final = 100_000
 # Within comes last, so that several audits are within only if each of them is.
 _WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
-_OMITTED_WHEN_EMPTY = ("audit_title", "further_audits", "notes")
+_OMITTED_WHEN_EMPTY = ("audit_title", "further_audits", "notes", "logo", "accent")
 
 
 class Particulars(Settings):
@@ -37,9 +42,36 @@ class Particulars(Settings):
     """Who issues the certificate."""
     period: str | None = Field(None, max_length=LONGEST_NAME)
     """The period that the data cover."""
-    date: date
+    date: Day
     notes: str | None = Field(None, max_length=LONGEST_NOTES)
     """The analyst's own words, in Markdown."""
+    valid_until: Day | None = None
+    """The last day on which the certificate holds. By default, a year after its issue."""
+    logo: str | None = None
+    accent: str | None = None
+
+    @field_validator("logo", mode="before")
+    @classmethod
+    def _picture(cls, value: Any) -> str | None:
+        return None if value is None else encoded_logo(value)
+
+    @field_validator("accent")
+    @classmethod
+    def _color(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        digits = value.strip().removeprefix("#").lower()
+        if not re.fullmatch("([0-9a-f]{3}){1,2}", digits):
+            raise ValueError("it should be a color written as #1f3a5f")
+        return "#" + (digits if len(digits) == 6 else "".join(2 * digit for digit in digits))
+
+    @field_validator("valid_until", mode="before")
+    @classmethod
+    def _not_before_issue(cls, value: Any, info: ValidationInfo) -> Day | None:
+        day = None if value is None else parse_day(value)
+        if day and day < info.data.get("date", day):
+            raise ValueError("it is before the day of issue")
+        return day
 
     @field_validator("system", "issuer", "period")
     @classmethod
@@ -66,8 +98,8 @@ def parse_day(value: Any) -> date:
             day = date.fromisoformat(value)
         except (ValueError, TypeError):
             raise ValueError("it should be a day written as 2026-03-31") from None
-    if day.year < 1970:
-        raise ValueError("it should be a day in 1970 or later")
+    if not 1970 <= day.year < 9999:
+        raise ValueError("it should be a day in the years 1970 to 9998")
     return day
 
 
@@ -87,6 +119,8 @@ class CertificateRecord(Record):
     issuer: str | None
     period: str | None
     issued_at: date
+    valid_until: date
+    """The last day on which the certificate holds."""
     audit: AuditRecord
     """The first audit. The certificate's verdict is the worst of this and `further_audits`."""
     audit_title: str | None = None
@@ -94,6 +128,9 @@ class CertificateRecord(Record):
     further_audits: tuple[FurtherAudit, ...] = ()
     notes: str | None = Field(None, max_length=LONGEST_NOTES)
     """The analyst's own words, in Markdown. They are no part of any verdict."""
+    logo: str | None = Field(None, max_length=LONGEST_LOGO, pattern="^iVBORw0KGgo[A-Za-z0-9+/]*=*$")
+    """A PNG, in base64."""
+    accent: str | None = Field(None, pattern="^#[0-9a-f]{6}$")
 
     @model_serializer(mode="wrap")
     def _without_empty_parts(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -137,8 +174,13 @@ def issue(
         audit=first.audit,
         audit_title=first.title if further else None,
         further_audits=tuple(further),
-        **stated.model_dump(exclude={"date"}),
+        valid_until=stated.valid_until or _a_year_after(stated.date),
+        **stated.model_dump(exclude={"date", "valid_until"}),
     )
+
+
+def _a_year_after(day: date) -> date:
+    return date(day.year + 1, day.month, min(day.day, 28) if day.month == 2 else day.day)
 
 
 def _title(title: object) -> str | None:

@@ -6,6 +6,7 @@ from datetime import date
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
+from fairreport.report.branding import DEFAULT_ACCENT, legible
 from fairreport.report.details import detail_section
 from fairreport.report.document import Chapter, Document, Facts, Section
 from fairreport.report.method import method_section
@@ -31,6 +32,7 @@ def build_document(certificate: CertificateRecord) -> Document:
         (
             ("Issued by", shown(certificate.issuer or "Not stated")),
             ("Issued on", long_date(certificate.issued_at)),
+            ("Valid until", long_date(certificate.valid_until)),
             ("Period audited", shown(certificate.period or "Not stated")),
         )
     )
@@ -50,6 +52,9 @@ def build_document(certificate: CertificateRecord) -> Document:
         overview=front,
         notes=analyst_notes(certificate.notes) if certificate.notes else None,
         chapters=chapters,
+        logo=certificate.logo or "",
+        accent=certificate.accent or DEFAULT_ACCENT,
+        title_color=legible(certificate.accent or DEFAULT_ACCENT),
     )
 
 

@@ -97,7 +97,7 @@ def estimates_table(audit: AuditRecord, attribute: Attribute) -> Table:
             "W₁ is the average gap between people of the same rank, and W₂ gives large gaps more "
             "weight. "
             * bool(audit.scale)
-            + "These intervals are two-sided. Verdicts rest on the bounds in the last section."
+            + "These intervals are two-sided. Verdicts rest on the bounds in the method section."
         ),
     )
 

@@ -8,6 +8,7 @@ from fairreport.report.banner import verdict_line
 from fairreport.report.build import build_document
 from fairreport.report.document import Block
 from fairreport.report.html import environment
+from fairreport.report.overview import certificate_line
 from fairreport.report.summary import summary
 
 # Each holds JSON as a string: a browser that parsed it would rewrite 1.0 as 1.
@@ -35,7 +36,7 @@ def audit_output(audit: AuditRecord) -> dict[str, str]:
 
 def certificate_output(certificate: CertificateRecord) -> dict[str, str]:
     return {
-        "text/plain": verdict_line(certificate.audit),
+        "text/plain": certificate_line(certificate),
         "text/html": fragment("whole", build_document(certificate)),
         CERTIFICATE_TYPE: certificate.model_dump_json(),
     }

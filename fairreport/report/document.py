@@ -308,6 +308,10 @@ class Document:
     overview: Overview | None
     notes: Notes | None
     chapters: tuple[Chapter, ...]
+    logo: str
+    """A PNG in base64, or empty."""
+    accent: str
+    title_color: str
 
     @property
     def summary(self) -> Summary:

@@ -1,5 +1,6 @@
 """A Document as a tagged PDF/A-3b, set by Typst, with the record attached."""
 
+import base64
 import dataclasses
 import json
 import re
@@ -58,7 +59,12 @@ def _compile(content: str, certificate: CertificateRecord, system_fonts: bool) -
     return typst.compile(
         TEMPLATES / "pdf" / "certificate.typ",
         font_paths=_fonts(system_fonts),
-        sys_inputs={"document": content, "record": certificate.to_json(), "attachment": ATTACHMENT},
+        sys_inputs={
+            "document": content,
+            "record": certificate.to_json(),
+            "attachment": ATTACHMENT,
+            "logo": json.dumps(list(base64.b64decode(certificate.logo or ""))),
+        },
         pdf_standards=["a-3b", "ua-1"],
         timestamp=datetime.combine(certificate.issued_at, time(), UTC),
     )

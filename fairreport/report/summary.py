@@ -26,7 +26,7 @@ def summary(audit: AuditRecord) -> Summary:
         sentences.append(caveat_sentence(audit, caveat))
     if len(others) > _MOST_CAVEATS + 1:
         rest = counted(len(others) - _MOST_CAVEATS, "lesser caveat")
-        others[_MOST_CAVEATS:] = [f"The certificate’s last section has {rest}."]
+        others[_MOST_CAVEATS:] = [f"The method section has {rest}."]
     return Summary(
         banner=banner(audit),
         scope=_scope(audit),

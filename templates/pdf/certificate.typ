@@ -4,6 +4,7 @@
 #import "overview.typ": audit-list
 
 #let doc = json(bytes(sys.inputs.document))
+#let accent = rgb(doc.title_color)
 
 #set document(
   title: doc.kicker + ": " + doc.title,
@@ -47,7 +48,13 @@
 )
 
 #let masthead(title, roomy, standing: "") = {
-  block(width: 100%, stroke: (top: 2.5pt + accent), inset: (top: 9pt), below: 0pt, {
+  if doc.logo != "" {
+    let picture = bytes(json(bytes(sys.inputs.logo)))
+    let height = if roomy { 11mm } else { 6mm }
+    let ratio = { let size = measure(image(picture, height: 100pt)); size.width / size.height }
+    block(below: 7pt, image(picture, width: calc.min(70mm, height * ratio), alt: "Logo of the issuer"))
+  }
+  block(width: 100%, stroke: (top: 2.5pt + rgb(doc.accent)), inset: (top: 9pt), below: 0pt, {
     text(size: 8.5pt, fill: accent, weight: "semibold", tracking: 1.2pt, upper(doc.kicker))
     h(1fr)
     text(size: 8.5pt, fill: quiet)[No. #doc.serial]

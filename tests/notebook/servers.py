@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 LAB = [
     *("-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
@@ -39,7 +39,11 @@ def server(arguments, folder):
         yield found[0]
     finally:
         process.terminate()
-        process.wait(30)
+        # JupyterLab can wait for ever on a kernel that a reloaded page has just started.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+        process.kill()
+        process.wait()
 
 
 def open_notebook(page, address, name):

@@ -43,11 +43,11 @@ def downloaded(page, click, folder):
 def exported(page, label, folder):
     """The export opens in a window of its own."""
     page.get_by_role("menuitem", name="File").click()
-    page.get_by_role("menuitem", name="Save and Export Notebook As").click()
+    page.locator(".lm-Menu").get_by_text("Save and Export Notebook As").click()
     downloads = []
     page.context.on("page", lambda opened: opened.on("download", lambda d: downloads.append(d)))
     page.on("download", lambda d: downloads.append(d))
-    page.get_by_role("menuitem", name=label).click()
+    page.locator(".lm-Menu").get_by_text(label).click()
     for _ in range(600):
         if downloads:
             downloads[0].save_as(folder / "exported")
@@ -103,7 +103,7 @@ def test_from_an_upload_to_a_certificate_in_jupyterlab(page, scores, tmp_path):
 
 
 def test_the_panel_command_serves_a_page_behind_a_token(page, scores, tmp_path):
-    arguments = ["-m", "fairreport", "panel", "loans.csv", "--no-browser", "--port", "18866"]
+    arguments = ["-m", "fairreport", "panel", "loans.csv", "--no-browser", "--port", "0"]
     with server(arguments, tmp_path) as address:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
