@@ -1,0 +1,70 @@
+"""The PDF that a message carries, and the record inside those very bytes."""
+
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pypdf
+
+from fairreport.errors import InputError, quoted, visible
+from fairreport.output import StrPath
+from fairreport.records.certificate import CertificateRecord, parse_certificate
+from fairreport.records.consistency import contradictions
+from fairreport.report.embedded import embedded_json, read_certificate_file
+
+_LONGEST_STEM = 100
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    content: bytes
+    name: str
+    record: CertificateRecord
+    signed: bool
+    paths: tuple[Path, ...]
+    """The file that it came from, if any."""
+
+
+def read_enclosure(pdf: StrPath | bytes) -> Enclosure:
+    paths: tuple[Path, ...] = ()
+    if isinstance(pdf, bytes | bytearray | memoryview):
+        content, place = bytes(pdf), "The attachment"
+    elif isinstance(pdf, str | os.PathLike):
+        paths = (Path(pdf).expanduser(),)
+        content, place = read_certificate_file(paths[0]), quoted(pdf)
+    else:
+        raise InputError(
+            f"`pdf` is a {type(pdf).__name__}. Pass the path of a certificate's PDF, or its bytes."
+        )
+    record = _record(content, place)
+    name = _file_name(paths[0].name if paths else f"certificate-{record.serial}")
+    return Enclosure(content, name, record, _is_signed(content, place), paths)
+
+
+def _record(content: bytes, place: str) -> CertificateRecord:
+    if not content.startswith(b"%PDF-"):
+        raise InputError(f"{place} is not a PDF. Save the certificate as a .pdf, and send that.")
+    # A reader can often recover a file that was cut short, but its recipient should get all of it.
+    if not content.rstrip().endswith(b"%%EOF"):
+        raise InputError(f"{place} is a damaged or incomplete PDF. Save the certificate again.")
+    record = parse_certificate(embedded_json(content, place), place)
+    for number, audit in enumerate(record.audits, 1):
+        where = f"in audit {number}, " if record.further_audits else ""
+        for problem in contradictions(audit):
+            raise InputError(
+                f"{place} has been altered: {where}{problem}. Ask its issuer for a new copy."
+            )
+    return record
+
+
+def _is_signed(content: bytes, place: str) -> bool:
+    fields = pypdf.PdfReader(io.BytesIO(content)).get_fields() or {}
+    return any(each.get("/FT") == "/Sig" and "/V" in each for each in fields.values())
+
+
+def _file_name(name: str) -> str:
+    """One that is harmless in a header, in a quoted shell argument and on any file system."""
+    stem = name[:-4] if name.lower().endswith(".pdf") else name
+    kept = (c if visible(c) == c and c not in '<>:"/\\|?*$`!%' else "_" for c in stem)
+    return f"{''.join(kept)[:_LONGEST_STEM].lstrip(' .-') or 'certificate'}.pdf"
