@@ -76,8 +76,7 @@ def _signer(key: SigningKey) -> signers.SimpleSigner:
         x509.Certificate.load(each.public_bytes(Encoding.DER)) for each in (key.signer, *key.chain)
     )
     private = key.private.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
-    store = SimpleCertificateStore()
-    store.register_multiple(chain)
+    store = SimpleCertificateStore.from_certs(chain)  # type: ignore[no-untyped-call]
     return signers.SimpleSigner(own, keys.PrivateKeyInfo.load(private), store)
 
 
@@ -89,7 +88,7 @@ async def _signed(pdf: bytes, signer: signers.SimpleSigner) -> bytes:
     fields.append_signature_field(writer, field)
     rehearsal = await signer.async_sign(bytes(32), "sha256", dry_run=True, use_pades=True)
     writer.root[SEAL_KEY] = generic.NameObject(f"/{seal(rehearsal.dump())}")
-    writer.update_root()
+    writer.update_container(writer.root)
     details = signers.PdfSignatureMetadata(
         field_name=_FIELD, md_algorithm="sha256", subfilter=fields.SigSeedSubFilter.PADES
     )

@@ -16,7 +16,7 @@ from fairreport.output import StrPath
 
 
 def read_trusted(files: StrPath | Iterable[StrPath]) -> list[x509.Certificate]:
-    paths = [files] if isinstance(files, str | os.PathLike) else files
+    paths = [files] if isinstance(files, str | os.PathLike) else files or ()
     return [each for path in paths for each in _certificates(path)]
 
 

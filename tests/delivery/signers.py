@@ -1,0 +1,75 @@
+"""Keys as an organization would issue them, and a small certificate to sign with them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.serialization import pkcs12
+
+import fairreport as fr
+from fairreport.delivery.keys import SigningKey
+from fairreport.delivery.signing import signed_pdf
+from tests.cases import audit_of, scores_by_group
+
+DATA = scores_by_group(["Women", "Men"], [300, 400], [-1, 0])
+
+
+@cache
+def certificate():
+    return fr.certify(audit_of(DATA), system="Credit model 4.2", issuer="Model Risk")
+
+
+@cache
+def unsigned():
+    return certificate().to_pdf()
+
+
+def rsa_key(bits=2048):
+    return rsa.generate_private_key(65537, bits)
+
+
+@dataclass
+class Party:
+    private: object
+    public: x509.Certificate
+    chain: tuple
+
+    def pem(self, path):
+        path.write_bytes(self.public.public_bytes(serialization.Encoding.PEM))
+        return path
+
+    def p12(self, path, password=None):
+        encryption = serialization.NoEncryption()
+        if password:
+            encryption = serialization.BestAvailableEncryption(password.encode())
+        parts = self.private, self.public, self.chain
+        path.write_bytes(pkcs12.serialize_key_and_certificates(b"key", *parts, encryption))
+        return path
+
+    def signs(self, pdf=None):
+        """Without the checks of `sign`, as on a day when the key was still good."""
+        return signed_pdf(pdf or unsigned(), SigningKey(self.private, self.public, self.chain))
+
+
+def party(name, by=None, *, ca=False, depth=None, days=(-1, 30), private=None, purpose=None):
+    private = private or ec.generate_private_key(ec.SECP256R1())
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+    start, end = (datetime.now(UTC) + timedelta(days=each) for each in days)
+    issuer = by.public.subject if by else subject
+    builder = x509.CertificateBuilder(
+        issuer, subject, private.public_key(), x509.random_serial_number(), start, end
+    ).add_extension(x509.BasicConstraints(ca, depth), critical=True)
+    if purpose:
+        builder = builder.add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
+    public = builder.sign(by.private if by else private, hashes.SHA256())
+    return Party(private, public, (by.public, *by.chain) if by else ())
+
+
+def failures(result):
+    assert bool(result) is result.ok
+    failed = {name for name, check in result.checks.items() if check.status == "failed"}
+    assert result.ok == (not failed)
+    return failed
