@@ -6,7 +6,7 @@ from fairreport.lazy import lazy_names
 from fairreport.version import __version__
 
 if TYPE_CHECKING:
-    from fairreport import datasets, delivery, errors, stats
+    from fairreport import datasets, delivery, errors, repair, stats
     from fairreport.api import Audit, Certificate, audit, certify, load
     from fairreport.notebook.panel import Panel, panel
     from fairreport.records.certificate import json_schema
@@ -29,13 +29,14 @@ __all__ = [
     "load",
     "load_ipython_extension",
     "panel",
+    "repair",
     "stats",
 ]
 
 __getattr__ = lazy_names(
     __name__,
     {
-        "": ("datasets", "delivery", "errors", "stats"),
+        "": ("datasets", "delivery", "errors", "repair", "stats"),
         "api": ("Audit", "Certificate", "audit", "certify", "load"),
         "notebook.panel": ("Panel", "panel"),
         "records.certificate": ("json_schema",),

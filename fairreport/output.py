@@ -16,7 +16,7 @@ def check_targets(
 ) -> None:
     """Refuse a target before any work is spent on it."""
     existing = [path for path in inputs if os.path.exists(path)]  # noqa: PTH110 (never raises)
-    for target in targets:
+    for target in map(Path.expanduser, targets):
         if os.path.exists(target) and any(target.samefile(path) for path in existing):  # noqa: PTH110
             raise InputError(
                 f"{quoted(target)} is an input, so it is not replaced. Choose another name."
@@ -37,6 +37,7 @@ def check_targets(
 
 def write_files(contents: Mapping[Path, bytes], inputs: Iterable[Path] = ()) -> None:
     """Each file is complete on disk under a passing name before any takes its own."""
+    contents = {path.expanduser(): content for path, content in contents.items()}
     check_targets(contents, inputs)
     staged: dict[Path, Path] = {}
     target = Path()

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fairreport.cli import audit, demo, keygen, panel, schema, send, sign, verify
+from fairreport.cli import audit, demo, keygen, panel, repair, schema, send, sign, verify
 from fairreport.cli.help import GroupedHelp
 from fairreport.errors import FairreportError
 from fairreport.version import __version__
@@ -21,6 +21,7 @@ for command in (
     demo.demo,
     audit.audit,
     panel.panel,
+    repair.repair,
     keygen.keygen,
     sign.sign,
     send.send,

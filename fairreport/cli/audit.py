@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fairreport.cli.options import DataFile, Outputs, PolicyFile, given, text_option, with_flags
+from fairreport.errors import InputError
 from fairreport.records.policy import Policy
 from fairreport.records.source import Columns, Reading
 
@@ -23,6 +24,16 @@ def audit(
     date: Annotated[
         str | None, text_option("The day of issue. Default: today.", "YYYY-MM-DD")
     ] = None,
+    valid_until: Annotated[
+        str | None, text_option("Its last valid day. Default: a year after issue.", "YYYY-MM-DD")
+    ] = None,
+    logo: Annotated[
+        Path | None, text_option("Your organization's logo, a PNG or JPEG.", "FILE")
+    ] = None,
+    accent: Annotated[
+        str | None, text_option("An accent color, such as '#005a9c'.", "COLOR")
+    ] = None,
+    sign: Annotated[Path | None, text_option("Sign each PDF with this PKCS#12 key.", "KEY")] = None,
     gate: Annotated[
         bool, typer.Option("--gate", help="Exit 3 if outside, and 4 if not shown to be within.")
     ] = False,
@@ -36,17 +47,28 @@ def audit(
         --threshold 0.5 --max-distance 0.05 -o certificate.pdf
     """
     from fairreport import api
-    from fairreport.cli.results import report_written, show_summary
+    from fairreport.cli.results import is_pdf, report_written, show_summary, write_certificate
     from fairreport.output import check_targets
 
-    check_targets(output or (), [Path(file), *filter(None, [policy])], api.FORMATS)
+    targets, inputs = output or [], [Path(file), *filter(None, [policy, logo, sign])]
+    check_targets(targets, inputs, api.FORMATS)
+    if sign and not any(map(is_pdf, targets)):
+        raise InputError("--sign needs a PDF to sign. Add -o certificate.pdf.")
     found = api.audit(file, policy=policy, **given(settings))
-    certificate = api.certify(found, system=system, issuer=issuer, period=period, date=date)
-    if output:
-        certificate.save(*output)
+    certificate = api.certify(
+        found,
+        system=system,
+        issuer=issuer,
+        period=period,
+        date=date,
+        valid_until=valid_until,
+        logo=logo,
+        accent=accent,
+    )
+    write_certificate(certificate, targets, sign)
     show_summary(certificate)
-    if output:
-        report_written(output)
+    if targets:
+        report_written(targets)
     else:
         print("\nNo file was written. For a certificate, add -o certificate.pdf")
     if gate:

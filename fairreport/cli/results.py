@@ -5,10 +5,31 @@ from pathlib import Path
 
 from rich.console import Console
 
-from fairreport.api import Certificate
+from fairreport.api import FORMATS, Certificate
 from fairreport.errors import visible
+from fairreport.output import write_files
 from fairreport.report.summary import summary
 from fairreport.report.terminal import terminal_summary
+
+
+def is_pdf(path: Path) -> bool:
+    return path.suffix.lower() == ".pdf"
+
+
+def write_certificate(certificate: Certificate, targets: Sequence[Path], key: Path | None) -> None:
+    """If signing fails, no file is written."""
+    contents = {
+        path: FORMATS[path.suffix.lower()](certificate)
+        for path in targets
+        if not (key and is_pdf(path))
+    }
+    if key:
+        from fairreport.cli.sign import key_password
+        from fairreport.delivery import sign
+
+        signed = sign(certificate, key, password=key_password(key))
+        contents |= dict.fromkeys(filter(is_pdf, targets), signed)
+    write_files(contents, certificate._inputs)
 
 
 def show_summary(certificate: Certificate) -> None:

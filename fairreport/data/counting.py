@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairreport.data.cells import Cells, merged
 from fairreport.data.column import Column
-from fairreport.data.digest import digest
 from fairreport.data.groups import read_groups
 from fairreport.data.limits import MAX_PEOPLE
 from fairreport.data.numbers import read_counts, read_numbers
@@ -16,10 +16,9 @@ from fairreport.data.opening import NO_OPTIONS, open_table
 from fairreport.data.outcomes import read_outcome
 from fairreport.data.roles import check_clashes, named_roles
 from fairreport.data.table import Table
-from fairreport.data.tally import MISSING, Attribute, Outcome, Tally
+from fairreport.data.tally import MISSING, Outcome, Tally
 from fairreport.data.totals import check_repeated_header, check_total_groups
 from fairreport.errors import InputError, option, quoted
-from fairreport.records.caveats import Caveat
 from fairreport.records.source import Columns, Reading
 
 
@@ -33,6 +32,24 @@ def tally(
     score_range: tuple[float, float] | None = None,
 ) -> Tally:
     """Count the people in `data`, which is anything that `open_table` takes."""
+    favorables = favorable, favorable_label
+    return merged(read_cells(data, columns, reading, favorables, score_range))
+
+
+def read_cells(
+    data: Any,
+    columns: Columns,
+    reading: Reading = NO_OPTIONS,
+    favorables: tuple[str | None, str | None] = (None, None),
+    score_range: tuple[float, float] | None = None,
+    *,
+    each_row: bool = False,
+) -> Cells:
+    """The cleaned values. With `each_row` there is a cell for each row, in the table's order.
+
+    `favorables` are the favorable values of the decision and the label.
+    """
+    favorable, favorable_label = favorables
     roles = named_roles(columns)
     names = [name for _, name in roles]
     table = open_table(data, reading, names)
@@ -41,7 +58,7 @@ def tally(
     reading = table.reading.replace(**reading.model_dump(exclude_defaults=True))
     notation = replace(table.notation, stated=reading.decimal)
 
-    raw, rows = table.counted(names)
+    raw, rows = table.uncounted(names) if each_row else table.counted(names)
     if not len(rows):
         raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
@@ -64,14 +81,15 @@ def tally(
         labels = read_outcome(by_role["label"], favorable_label, "favorable_label")
     read = [read_groups(column, people, reading.max_groups) for column in groups]
 
-    origins = np.arange(len(rows))
+    attributes = tuple(attribute for attribute, _ in read)
+    notes = tuple(note for _, found in read for note in found)
+    cells = Cells(attributes, people, scores, decisions, labels, notes)
     if sizes is not None and "selected" in by_role:
         selected = read_counts(by_role["selected"], notation, required=False)
         _check_selected(table, by_role["selected"], by_role["total"], selected > sizes)
         origins, people, decisions = _split_by_decision(rows, people, selected)
-    attributes = [attribute for attribute, _ in read]
-    notes = tuple(note for _, found in read for note in found)
-    return _merged(origins, people, attributes, scores, decisions, labels, notes)
+        return replace(cells.taken(origins), counts=people, decisions=decisions)
+    return cells
 
 
 def _people(rows: NDArray[np.int64], sizes: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -117,51 +135,3 @@ def _split_by_decision(
         np.concatenate([chosen, people - chosen]),
         Outcome(decisions.astype(np.int8), "selected"),
     )
-
-
-def _merged(
-    origins: NDArray[np.intp],
-    people: NDArray[np.int64],
-    attributes: list[Attribute],
-    scores: NDArray[np.float64] | None,
-    decisions: Outcome | None,
-    labels: Outcome | None,
-    notes: tuple[Caveat, ...],
-) -> Tally:
-    """Sort the cells and join those that cleaning made equal.
-
-    `people` and `decisions` have an entry for each cell, and `origins` gives each cell's index
-    into the other arrays.
-    """
-    keys: list[NDArray[Any]] = [attribute.codes[origins] for attribute in attributes]
-    if decisions:
-        keys.append(decisions.values)
-    if labels:
-        keys.append(labels.values[origins])
-    rank = np.zeros(len(origins), dtype=np.int64)
-    order = np.arange(len(origins))
-    if scores is not None:
-        cell_scores = scores[origins]
-        cell_scores[np.isnan(cell_scores)] = np.inf  # sorts last and, unlike NaN, equals itself
-        order = np.argsort(cell_scores)
-        ordered = cell_scores[order]
-        np.cumsum(ordered[1:] != ordered[:-1], out=rank[1:])
-    for key in keys:
-        span = int(key.max()) + 2
-        if int(rank.max()) * span >= 2**62:
-            rank = np.unique(rank, return_inverse=True)[1].astype(np.int64)
-        rank = rank * span + key[order] + 1
-    # The ranks are already in score order, which a stable sort turns to its advantage.
-    within = np.argsort(rank, kind="stable")
-    order, rank = order[within], rank[within]
-    starts = np.flatnonzero(np.diff(rank, prepend=-1))
-    counts = np.add.reduceat(people[order], starts)
-    cells, counts = order[starts][counts > 0], counts[counts > 0]
-
-    kept = origins[cells]
-    attributes = [replace(attribute, codes=attribute.codes[kept]) for attribute in attributes]
-    scores = None if scores is None else scores[kept]
-    decisions = replace(decisions, values=decisions.values[cells]) if decisions else None
-    labels = replace(labels, values=labels.values[kept]) if labels else None
-    fingerprint = digest(attributes, counts, scores, decisions, labels)
-    return Tally(tuple(attributes), counts, scores, decisions, labels, fingerprint, notes)

@@ -64,9 +64,8 @@ def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:
         free[:] = [each for each in free if each not in chosen]
         return [each.name for each in chosen]
 
-    group = list(given.group) or take(
-        lambda c: c.sounds_like("group") and 1 < len(c.values) <= 50, 2
-    )
+    # In a sorted file the first rows show one value, so a telling name needs no second one.
+    group = list(given.group) or take(lambda c: c.sounds_like("group") and len(c.values) <= 50, 2)
     roles = {} if given.score or given.decision or given.total else _measures(free, take)
     group = group or take(lambda c: not c.numeric and 1 < len(c.values) <= 12)
     return given.replace(group=group, **{role: names[0] for role, names in roles.items() if names})
@@ -80,7 +79,7 @@ def _measures(free: list[Glimpse], take: Callable[..., list[str]]) -> dict[str, 
         return {
             role: take(lambda c, role=role: is_count(c, role)) for role in ("selected", "total")
         }
-    decision = take(lambda c: c.sounds_like("decision") and len(c.values) == 2)
+    decision = take(lambda c: c.sounds_like("decision") and len(c.values) <= 2)
     score = take(lambda c: c.numeric and c.sounds_like("score"))
     if not score and not decision and sum(each.fractional for each in free) == 1:
         score = take(lambda c: c.fractional)

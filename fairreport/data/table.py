@@ -92,6 +92,12 @@ class Table:
         columns = [self._column(name, cells[key]) for name, key in zip(names, keys, strict=True)]
         return columns, cells["rows"].cast(pl.Int64).to_numpy()
 
+    def uncounted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
+        """The same as `counted`, with a combination for each row, in order."""
+        rows = self._collect(self._flat(names))
+        columns = [self._column(name, values) for name, values in zip(names, rows, strict=True)]
+        return columns, np.ones(len(rows), dtype=np.int64)
+
     def locate(self, names: Sequence[str], wrong: Sequence[pl.Series]) -> tuple[str, list[object]]:
         """The place and values of the first row that holds one of these combinations."""
         if self.row_name is None:

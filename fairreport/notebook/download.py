@@ -1,5 +1,6 @@
 """A button that saves a file through the browser."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,14 @@ from typing import Any
 import anywidget
 import traitlets
 
+from fairreport.api import Certificate
+
 File = tuple[str, bytes]
+
+
+def file_name(certificate: Certificate, suffix: str) -> str:
+    words = re.findall(r"\w+", (certificate.system or "").lower())
+    return "-".join([*words[:8], "certificate"])[-80:] + suffix
 
 
 class DownloadButton(anywidget.AnyWidget):

@@ -15,8 +15,9 @@ from fairreport.data.proposals import glimpses, propose_columns
 from fairreport.datasets.adult import EXAMPLE_SETTINGS, EXAMPLE_SYSTEM
 from fairreport.engine.auditor import Auditor
 from fairreport.errors import InputError
+from fairreport.notebook.checking import Checking
 from fairreport.notebook.controls import Controls
-from fairreport.notebook.fields import markup, note, styled
+from fairreport.notebook.fields import folded, markup, note, styled
 from fairreport.notebook.particulars import Issuing
 from fairreport.notebook.sources import SourcePicker
 from fairreport.notebook.status import Status
@@ -56,7 +57,9 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         style = environment().get_template("notebook/panel.html").render(saved=self._saved_class)
         parts = (self._status, self._views, self._issuing)
         top = [markup(style, "fr-style"), self._sources.box, self._controls.box, self._gate]
-        super().__init__([*top, *(part.box for part in parts)])
+        self._checking = Checking()
+        checking = folded({"Verify a certificate that you received": self._checking.box})
+        super().__init__([*top, *(part.box for part in parts), checking])
         styled(self, "fr-panel", "tex2jax_ignore", "mathjax_ignore")
         self._controls.show(setup)
         if source:
@@ -107,6 +110,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
 
     def _refresh(self) -> None:
         self._audit = None
+        self._issuing.dispatch.forget()
         if self._workspace.source is None:
             return
         with self._updating("Reading the data…"):

@@ -1,6 +1,5 @@
 """The certificate's particulars, and the buttons that download it."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -8,8 +7,9 @@ import ipywidgets as widgets
 
 from fairreport.api import FORMATS, Audit, Certificate, certify
 from fairreport.errors import InputError
-from fairreport.notebook.download import DownloadButton, File
-from fairreport.notebook.fields import TextField, grid, markup, styled
+from fairreport.notebook.dispatch import Dispatch
+from fairreport.notebook.download import DownloadButton, File, file_name
+from fairreport.notebook.fields import TextField, folded, grid, markup, styled
 from fairreport.notebook.status import Status
 
 
@@ -20,8 +20,15 @@ class Issuing:
             "system": TextField("System", "The model that was audited. It is the title."),
             "issuer": TextField("Issuer", "Who stands behind the certificate."),
             "period": TextField("Period", "The period that the data cover."),
+            "valid_until": TextField(
+                "Valid until", "Such as 2027-06-30.", blank="a year from today"
+            ),
+            "logo": TextField("Logo", "The path of a PNG or JPEG file."),
+            "accent": TextField("Accent color", "Such as #005a9c."),
         }
+        self.dispatch = Dispatch(self.certificate)
         for field in self.fields.values():
+            field.on_change(self.dispatch.forget)
             field.on_change(changed)
         self.status = Status()
         self.buttons = {
@@ -30,7 +37,9 @@ class Issuing:
         }
         row = styled(widgets.HBox(list(self.buttons.values())), "fr-buttons")
         heading = markup("<h3>4. Certificate</h3>")
-        self.box = widgets.VBox([heading, grid(self.fields.values()), row, self.status.box])
+        *main, logo, accent = self.fields.values()
+        more = folded({"Sign and send": self.dispatch.box, "Logo and color": grid([logo, accent])})
+        self.box = widgets.VBox([heading, grid(main), row, self.status.box, more])
 
     def certificate(self) -> Certificate:
         audit = self._audit()
@@ -43,8 +52,3 @@ class Issuing:
             certificate = self.certificate()
             return file_name(certificate, suffix), FORMATS[suffix](certificate)
         return None
-
-
-def file_name(certificate: Certificate, suffix: str) -> str:
-    words = re.findall(r"\w+", (certificate.system or "").lower())
-    return "-".join([*words[:8], "certificate"])[-80:] + suffix

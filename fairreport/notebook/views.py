@@ -6,7 +6,7 @@ from html import escape
 import ipywidgets as widgets
 
 from fairreport.api import Certificate
-from fairreport.errors import visible
+from fairreport.errors import InputError, visible
 from fairreport.notebook.fields import ChoiceField, markup, styled
 from fairreport.notebook.recipe import python_call
 from fairreport.records.audit import AuditRecord
@@ -71,7 +71,12 @@ class Views:
         return blocks_fragment([details.comparison_card(audit, chosen)])
 
     def _preview(self, _: AuditRecord) -> str:
-        return fragment("whole", build_document(self._certificate().record), styled=False)
+        try:
+            record = self._certificate().record
+        except InputError as error:
+            # A wrong particular must not clear the audit, which would hide the field to correct.
+            return blocks_fragment([Paragraph(str(error))])
+        return fragment("whole", build_document(record), styled=False)
 
     def _code(self, audit: AuditRecord) -> str:
         setup = Setup(audit.policy, audit.columns, audit.reading)

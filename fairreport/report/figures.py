@@ -45,7 +45,8 @@ _DRAWING = threading.Lock()
 
 def svg(plot: Plot, font: str, size: float = 8.5) -> str:
     """The plot, with its text left to be set in the given CSS font family."""
-    return re.sub(r"font: [^;\"]*'DejaVu Sans'[^;\"]*", f"font: {size}px {font}", _drawn(plot))
+    drawing = re.sub(r"'DejaVu Sans'[^;\"]*", font, _drawn(plot))
+    return drawing.replace(f": {_STYLE['font.size']}px", f": {size}px")
 
 
 @lru_cache(maxsize=1024)

@@ -16,6 +16,10 @@ _WORDS = {
     Verdict.NOT_ASSESSED: ("not assessed", "Not assessed", "○"),
 }
 _MERE_CODE = re.compile(r"[A-Za-z]{1,2}|[\W\d]+|yes|no|true|false|other|none|unknown", re.I)
+REPAIR_WARNING = (
+    "Repair uses the protected attribute at decision time, which some laws forbid "
+    "(for US employment tests, 42 U.S.C. 2000e-2(l))."
+)
 ISOLATE, END_ISOLATE = "\u2068", "\u2069"
 
 

@@ -87,6 +87,16 @@ def test_from_an_upload_to_a_certificate_in_jupyterlab(page, scores, tmp_path):
         for words in ("Within the limit", "Income model", "Model Risk", "The policy was changed"):
             assert words in text
 
+        _, public = fr.delivery.keygen("Model Risk", tmp_path / "signer.p12", password="key secret")
+        panel.get_by_role("button", name="Sign and send").click()
+        panel.get_by_label("Key passphrase").fill("key secret")
+        panel.get_by_role("button", name="Sign", exact=True).click()
+        signed = downloaded(
+            page, panel.get_by_role("button", name="Download signed").click, tmp_path
+        )
+        assert fr.delivery.verify(signed, trust=public, data=scores).ok
+        expect(panel.get_by_label("Key passphrase")).to_have_value("")
+
         certificate = fr.load(exported(page, "Fairreport_pdf", tmp_path))
         assert certificate.audit == fr.load(file).audit
         assert "manual review" in certificate.to_html()
@@ -96,6 +106,7 @@ def test_from_an_upload_to_a_certificate_in_jupyterlab(page, scores, tmp_path):
         expect(panel.get_by_role("img", name="Histograms of the scores")).to_be_visible()
 
         command(page, "docmanager:save")
+        assert "key secret" not in (tmp_path / "quick-start.ipynb").read_text("utf-8")
         page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
         page.reload()
         expect(page.locator(".fr-banner:visible")).to_contain_text("Within the limit")

@@ -1,0 +1,64 @@
+"""Cleaned values in any order, and their merging into a Tally."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.data.digest import digest
+from fairreport.data.tally import Attribute, Outcome, Tally
+from fairreport.records.caveats import Caveat
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A Tally's arrays, not yet sorted or merged."""
+
+    attributes: tuple[Attribute, ...]
+    counts: NDArray[np.int64]
+    scores: NDArray[np.float64] | None
+    decisions: Outcome | None
+    labels: Outcome | None
+    notes: tuple[Caveat, ...] = ()
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Cells":
+        parts = tally.attributes, tally.counts, tally.scores, tally.decisions, tally.labels
+        return cls(*parts, tally.notes)
+
+    def taken(self, indexes: NDArray[np.intp]) -> "Cells":
+        decisions, labels = (
+            replace(outcome, values=outcome.values[indexes]) if outcome else None
+            for outcome in (self.decisions, self.labels)
+        )
+        attributes = tuple(replace(each, codes=each.codes[indexes]) for each in self.attributes)
+        scores = None if self.scores is None else self.scores[indexes]
+        return Cells(attributes, self.counts[indexes], scores, decisions, labels, self.notes)
+
+
+def merged(cells: Cells) -> Tally:
+    """Sort the cells and join those that are equal."""
+    keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
+    keys += (outcome.values for outcome in (cells.decisions, cells.labels) if outcome)
+    rank = np.zeros(len(cells.counts), dtype=np.int64)
+    order = np.arange(len(cells.counts))
+    if cells.scores is not None:
+        cell_scores = cells.scores.copy()
+        cell_scores[np.isnan(cell_scores)] = np.inf  # sorts last and, unlike NaN, equals itself
+        order = np.argsort(cell_scores)
+        ordered = cell_scores[order]
+        np.cumsum(ordered[1:] != ordered[:-1], out=rank[1:])
+    for key in keys:
+        span = int(key.max()) + 2
+        if int(rank.max()) * span >= 2**62:
+            rank = np.unique(rank, return_inverse=True)[1].astype(np.int64)
+        rank = rank * span + key[order] + 1
+    # The ranks are already in score order, which a stable sort turns to its advantage.
+    within = np.argsort(rank, kind="stable")
+    order, rank = order[within], rank[within]
+    starts = np.flatnonzero(np.diff(rank, prepend=-1))
+    counts = np.add.reduceat(cells.counts[order], starts)
+    kept, counts = cells.taken(order[starts][counts > 0]), counts[counts > 0]
+    parts = kept.attributes, counts, kept.scores, kept.decisions, kept.labels
+    return Tally(*parts, digest(*parts), cells.notes)
