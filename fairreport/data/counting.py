@@ -44,6 +44,7 @@ def read_cells(
     score_range: tuple[float, float] | None = None,
     *,
     each_row: bool = False,
+    fewest_groups: int = 2,
 ) -> Cells:
     """The cleaned values. With `each_row` there is a cell for each row, in the table's order.
 
@@ -62,7 +63,7 @@ def read_cells(
     if not len(rows):
         raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
-    groups = raw[: len(columns.group)]
+    groups = raw[: len(columns.group) + (columns.by is not None)]
     by_role = {role: column for (role, _), column in zip(roles, raw, strict=True)}
 
     size_column = by_role.get("count") or by_role.get("total")
@@ -79,7 +80,12 @@ def read_cells(
         decisions = read_outcome(by_role["decision"], favorable, "favorable")
     if "label" in by_role:
         labels = read_outcome(by_role["label"], favorable_label, "favorable_label")
-    read = [read_groups(column, people, reading.max_groups) for column in groups]
+    read = [
+        read_groups(
+            column, people, reading.max_groups, 1 if column is by_role.get("by") else fewest_groups
+        )
+        for column in groups
+    ]
 
     attributes = tuple(attribute for attribute, _ in read)
     notes = tuple(note for _, found in read for note in found)

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -44,7 +45,7 @@ def delimited_table(text: bytes, source: str, reading: Reading, wanted: Sequence
         text = re.sub(rb"(?m)^ +| +$", b"", text)
     if separator == " " or not _quotes_are_regular(text, separator):
         text = _requoted(text, separator, source)
-    return grid_table(_grid(text, separator, source), reading, wanted)
+    return replace(grid_table(_grid(text, separator, source), reading, wanted), separator=separator)
 
 
 def _likely_separator(text: bytes, wanted: Sequence[str]) -> str:

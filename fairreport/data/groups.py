@@ -58,7 +58,7 @@ def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
 
 
 def read_groups(
-    column: Column, people: NDArray[np.int64], max_groups: int | None
+    column: Column, people: NDArray[np.int64], max_groups: int | None, fewest: int = 2
 ) -> tuple[Attribute, list[Caveat]]:
     """The attribute, with a code for each of the column's values, and notes on merged names."""
     texts = distinct_text(column.values)
@@ -73,6 +73,11 @@ def read_groups(
             spellings[lookalike_key(text)][spelling(text)] += int(size)
     ranked = sorted(map(_commonest_first, spellings.values()), key=lambda names: name_key(names[0]))
     groups = tuple(names[0] for names in ranked)
+    if len(groups) < fewest:
+        found = f"only the group {quoted(groups[0])}" if groups else "no group"
+        raise InputError(
+            f"Column {quoted(column.name)} holds {found}. An audit compares at least two."
+        )
     _check_number(column.name, groups, [found.total() for found in spellings.values()], max_groups)
 
     code_of = {name: code for code, names in enumerate(ranked) for name in names}
@@ -98,9 +103,6 @@ def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
 def _check_number(
     name: str, groups: tuple[str, ...], sizes: list[int], max_groups: int | None
 ) -> None:
-    if len(groups) < 2:
-        found = f"only the group {quoted(groups[0])}" if groups else "no group"
-        raise InputError(f"Column {quoted(name)} holds {found}. An audit compares at least two.")
     numbered = all(map(looks_like_number, groups))
     usual = limits.MAX_NUMBERED_GROUPS if numbered else limits.MAX_NAMED_GROUPS
     if len(groups) > (max_groups or usual):

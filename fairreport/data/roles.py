@@ -24,6 +24,8 @@ def named_roles(columns: Columns) -> list[tuple[str, str]]:
             f"column, or {option('total')} with {option('selected')} for a summary table."
         )
     others = [(role, name) for role, name in columns if role != "group" and name is not None]
+    # `by` is read as one more attribute, so it follows the groups.
+    others.sort(key=lambda named: named[0] != "by")
     return [("group", name) for name in columns.group] + others
 
 

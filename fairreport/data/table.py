@@ -46,6 +46,8 @@ class Table:
     """The files that were read."""
     advice: str = ""
     """What to try when a column is not found."""
+    separator: str = ","
+    """Of a delimited file."""
 
     def __repr__(self) -> str:
         return f"<Table of {self.source} with columns {listing(self.columns)}>"

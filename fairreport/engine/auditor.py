@@ -41,7 +41,9 @@ def tally_for(data: Any, setup: Setup) -> Tally:
 class Auditor:
     """Audits one Tally under any number of policies, sorting and measuring only once."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: Tally, whole: "Auditor | None" = None) -> None:
+        """`whole` has the data that these are a part of, whose groups the policy may name."""
+        self._whole = whole or self
         self.tally = tally
         self.everyone = Cohort(tally, np.arange(len(tally.counts)))
         self._singles = [partition(self.everyone, (each,)) for each in tally.attributes]
@@ -49,13 +51,23 @@ class Auditor:
         self._scale = cache(score_scale)
 
     def audit(self, setup: Setup) -> AuditRecord:
+        from fairreport.engine.run import full_audit
+
+        return full_audit(self, setup)
+
+    def findings(self, setup: Setup, like: AuditRecord | None = None) -> AuditRecord:
+        """The audit without its optional sections, and with the references of `like`, if given."""
         policy = setup.policy
         scale = self.scale(setup)
         rule = outcome_rule(self.everyone, setup, scale)
         partitions = self._partitions(policy)
         references = self.references(policy)
-        exclusions = exclusion_reasons(policy, partitions)
+        exclusions = exclusion_reasons(policy, partitions, self._whole._partitions(policy))
         layouts = [lay_out(each, policy, rule, references, exclusions) for each in partitions]
+        if like:
+            layouts = [
+                each.against(like.attribute(each.partition.name).reference) for each in layouts
+            ]
         tests = sum(
             (layout.tests_among(layout.with_scores) if policy.max_distance else 0)
             + (layout.tests_among(layout.with_outcomes) if rule.chosen else 0)
@@ -91,7 +103,7 @@ class Auditor:
         )
 
     def references(self, policy: Policy) -> dict[str, str]:
-        return named_references(policy, self._singles)
+        return named_references(policy, self._whole._singles)
 
     def scale(self, setup: Setup) -> Scale | None:
         if self.tally.scores is None:
@@ -106,13 +118,13 @@ class Auditor:
 
     def _partitions(self, policy: Policy) -> list[Partition]:
         if policy.intersections and len(self._singles) > 1:
-            return [*self._singles, self._intersection]
+            return [*self._singles, *([self._intersection] if self._intersection.cohorts else [])]
         return self._singles
 
     @cached_property
     def _intersection(self) -> Partition:
         found = partition(self.everyone, self.tally.attributes)
-        if not found.cohorts:
+        if not found.cohorts and self._whole is self:
             raise InputError(
                 "Nobody has a known group under every attribute, so there are no intersections. "
                 f"Pass {option('intersections', False)}."

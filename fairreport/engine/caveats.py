@@ -11,6 +11,7 @@ from fairreport.engine.pairs import widest_distance, widest_ratio
 from fairreport.records.caveats import Caveat, CaveatCode
 
 _MOST_EMPTY_NAMED = 50
+_TOO_CLOSE = 1e-5
 
 
 def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
@@ -44,16 +45,19 @@ def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
 def about_an_attribute(layout: Layout, comparer: Comparer) -> Iterator[Caveat]:
     partition, policy = layout.partition, comparer.policy
     included = [member for member in layout.members if member.exclusion_reason is None]
+    reference = layout.reference
+    compared = [m for m in layout.with_scores if m is not reference and reference.enough_scores]
     concerned: dict[CaveatCode, list[Member]] = {
         "small_groups": [member for member in included if not member.assessed],
         "excluded_groups": [member for member in layout.members if member.exclusion_reason],
         "too_many_missing": [m for m in included if m.assessed and _is_incomplete(m, comparer)],
         "heavy_tail": [
-            member
-            for member in layout.with_scores
-            if member is not layout.reference
-            and layout.reference.enough_scores
-            and comparer.wasserstein(member, layout.reference, policy.p).tail_heavy
+            m for m in compared if comparer.wasserstein(m, reference, policy.p).tail_heavy
+        ],
+        "too_close": [
+            m
+            for m in compared
+            if comparer.measures.closeness(m.cohort, reference.cohort) < _TOO_CLOSE
         ],
     }
     for code, members in concerned.items():

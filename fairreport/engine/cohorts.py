@@ -116,7 +116,10 @@ def partition(everyone: Cohort, attributes: tuple[Attribute, ...]) -> Partition:
         own, width = attribute.codes[cells], len(attribute.groups)
         # Zero stands for unknown while the combinations in use are numbered afresh.
         joint = np.where((codes == MISSING) | (own == MISSING), 0, codes * width + own + 1)
-        in_use = np.flatnonzero(np.bincount(joint)[1:])
+        in_use = np.flatnonzero(np.bincount(joint, minlength=1)[1:])
+        if len(attributes) == 1:
+            # A group that a part of the data happens to miss is still a group, and too small.
+            in_use = np.arange(width)
         if len(attributes) > 1 and len(in_use) > MOST_INTERSECTIONS:
             raise InputError(
                 f"The attributes form more than {MOST_INTERSECTIONS:,} intersections. Audit fewer "

@@ -1,6 +1,6 @@
 """What is compared with what: each group's standing under a policy, and the reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from fairreport.engine.cohorts import Cohort, Partition
@@ -52,6 +52,9 @@ class Layout:
     @property
     def with_outcomes(self) -> list[Member]:
         return [member for member in self.members if member.assessed and member.enough_outcomes]
+
+    def against(self, name: str) -> "Layout":
+        return replace(self, reference=next(each for each in self.members if each.name == name))
 
     def tests_among(self, members: list[Member]) -> int:
         """A reference that the data picked could have been any group, so every pair counts."""

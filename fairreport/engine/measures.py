@@ -6,6 +6,7 @@ from typing import Literal
 from fairreport import stats
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.scores import score_profile
+from fairreport.stats.closeness import closeness_pvalue
 from fairreport.stats.transport import distance
 
 
@@ -16,6 +17,7 @@ class Measures:
         self.wasserstein = cache(_wasserstein)
         self.distance = cache(_distance)
         self.best_cutoff = cache(_best_cutoff)
+        self.closeness = cache(_closeness)
         self.profile = cache(score_profile)
 
 
@@ -31,6 +33,10 @@ def _wasserstein(
 
 def _distance(group: Cohort, other: Cohort, p: float) -> float:
     return distance(group.sample, other.sample, p)
+
+
+def _closeness(group: Cohort, reference: Cohort) -> float:
+    return closeness_pvalue(group.sample, reference.sample)
 
 
 def _best_cutoff(group: Cohort, reference: Cohort) -> stats.BestCutoffResult:

@@ -31,11 +31,16 @@ def named_references(policy: Policy, singles: list[Partition]) -> dict[str, str]
     raise _no_such_group(wanted, singles, "reference")
 
 
-def exclusion_reasons(policy: Policy, partitions: list[Partition]) -> dict[Cohort, str]:
-    """The reason for each excluded group. Excluding a group excludes its intersections."""
+def exclusion_reasons(
+    policy: Policy, partitions: list[Partition], known: list[Partition]
+) -> dict[Cohort, str]:
+    """The reason for each excluded group. Excluding a group excludes its intersections.
+
+    Names are looked up in `known`, since a part of the data may lack a group that the whole has.
+    """
     reasons: dict[Cohort, str] = {}
     for exclusion in policy.exclude:
-        own = _partition(exclusion.attribute, partitions, "exclude")
+        own = _partition(exclusion.attribute, known, "exclude")
         excluded = _cohort(exclusion.group, own, "exclude")
         marks = set(zip(own.columns, excluded.parts, strict=True))
         for each in partitions:

@@ -31,6 +31,7 @@ _COLUMNS = {
     "score": ("Score", "The model’s score for each person."),
     "decision": ("Decision", "What was decided, if you have it. It replaces the cutoff."),
     "label": ("Label", "The true outcome, if you have it."),
+    "by": ("By", "Repeat the audit within each job, region or period."),
     "count": ("Count", "How many people each row stands for."),
     "total": ("Total", "In a summary table, the size of the row’s group."),
     "selected": ("Selected", "In a summary table, how many had the favorable outcome."),

@@ -19,6 +19,7 @@ from fairreport.notebook.checking import Checking
 from fairreport.notebook.controls import Controls
 from fairreport.notebook.fields import folded, markup, note, styled
 from fairreport.notebook.particulars import Issuing
+from fairreport.notebook.repair_view import RepairView
 from fairreport.notebook.sources import SourcePicker
 from fairreport.notebook.status import Status
 from fairreport.notebook.views import Views
@@ -50,7 +51,8 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         self._controls = Controls(self._refresh)
         self._status = Status()
         self._issuing = Issuing(lambda: self._audit, self._redraw)
-        self._views = Views(self._issuing.certificate, self._redraw)
+        self._repair = RepairView(self._workspace.repair_curve)
+        self._views = Views(self._issuing.certificate, self._redraw, self._repair)
         self._run = widgets.Button(description="Run the audit", button_style="primary")
         self._run.on_click(lambda _: self._start())
         self._gate = styled(widgets.HBox([self._run, note(_BEFORE_RUNNING)]), "fr-gate")

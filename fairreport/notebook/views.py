@@ -9,6 +9,7 @@ from fairreport.api import Certificate
 from fairreport.errors import InputError, visible
 from fairreport.notebook.fields import ChoiceField, markup, styled
 from fairreport.notebook.recipe import python_call
+from fairreport.notebook.repair_view import RepairView
 from fairreport.records.audit import AuditRecord
 from fairreport.records.setup import Setup
 from fairreport.report import details, method
@@ -20,7 +21,9 @@ from fairreport.report.summary import summary
 
 
 class Views:
-    def __init__(self, certificate: Callable[[], Certificate], redraw: Callable[[], None]) -> None:
+    def __init__(
+        self, certificate: Callable[[], Certificate], redraw: Callable[[], None], repair: RepairView
+    ) -> None:
         self._certificate = certificate
         self._data = "data"
         self.group = ChoiceField("Group", "The comparison to plot.", ())
@@ -28,12 +31,14 @@ class Views:
             "Verdict": lambda audit: fragment("summary", summary(audit), styled=False),
             "Distributions": self._distributions,
             "DI and BER": _rates,
+            "Repair": repair.draw,
             "Caveats": _caveats,
             "Certificate": self._preview,
             "Code": self._code,
         }
         self.pages = {title: markup("", "fr-page") for title in self._drawings}
-        above = {"Distributions": [self.group.box]}
+        above = {"Distributions": [self.group.box], "Repair": [repair.amount.box]}
+        repair.amount.on_change(redraw)
         tabs = [widgets.VBox([*above.get(title, ()), page]) for title, page in self.pages.items()]
         self.box = styled(widgets.Tab(tabs, titles=list(self.pages)), "fr-views")
         self._listing = False

@@ -10,7 +10,9 @@ from typing import Any
 from fairreport.data import Table, open_table
 from fairreport.datasets import load_adult
 from fairreport.engine.auditor import Auditor, tally_for
+from fairreport.engine.what_if import score_curve
 from fairreport.records.audit import AuditRecord
+from fairreport.records.repair import RepairCurveRecord
 from fairreport.records.setup import Setup
 from fairreport.records.source import Reading
 
@@ -71,15 +73,21 @@ class Workspace:
             self._auditor = key, Auditor(tally_for(self.table(setup), setup))
         return self._auditor[1]
 
+    def repair_curve(self, audit: AuditRecord) -> RepairCurveRecord:
+        setup = Setup(audit.policy, audit.columns, audit.reading)
+        return score_curve(self.auditor(setup).tally, setup)[0]
+
     def audit(self, setup: Setup) -> AuditRecord:
         """The audit, marked as tuned unless these are the first settings tried on these data."""
         auditor = self.auditor(setup)
         # The same values can arrive from two sources, and one source can give several digests.
         keys = (auditor.tally.digest, self.source.key if self.source else None)
-        if any(self._first_shown.get(key, setup) != setup for key in keys):
+        # A section that no verdict depends on may be added freely.
+        deciding = setup.updated({"what_if_repair": False})
+        if any(self._first_shown.get(key, deciding) != deciding for key in keys):
             record = auditor.audit(setup.updated({"tuned_on": auditor.tally.digest}))
         else:
             record = auditor.audit(setup)
         for key in keys:
-            self._first_shown.setdefault(key, setup)
+            self._first_shown.setdefault(key, deciding)
         return record

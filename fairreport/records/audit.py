@@ -6,6 +6,7 @@ from fairreport.records.base import Record
 from fairreport.records.caveats import Caveat
 from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.policy import Policy
+from fairreport.records.repair import RepairCurveRecord
 from fairreport.records.source import Columns, Reading
 
 QUANTILE_LEVELS = tuple(step / 20 for step in range(1, 20))
@@ -102,6 +103,7 @@ class AuditRecord(Record):
     attributes: tuple[Attribute, ...]
     comparisons: tuple[Comparison, ...]
     caveats: tuple[Caveat, ...]
+    repair: RepairCurveRecord | None = None
 
     @property
     def findings(self) -> list[Finding]:

@@ -7,6 +7,7 @@ from fairreport.records.base import Record
 # In order of weight, which is the order in which they are stored and shown.
 CaveatCode = Literal[
     "policy_changed",
+    "too_close",
     "distance_untested",
     "cutoff_favors_all",
     "nothing_compared",
@@ -23,6 +24,7 @@ CaveatCode = Literal[
     "threshold_unused",
     "no_distance_limit",
     "no_cutoff",
+    "rows_filtered",
     "small_groups",
     "excluded_groups",
     "empty_intersections",

@@ -54,6 +54,9 @@ class Policy(Settings):
     """With several attributes, compare their combinations too."""
     exclude: tuple[Exclusion, ...] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
+    what_if_repair: bool = False
+    """Add what repair would do, as a hypothetical. Repair uses the protected attribute at decision
+    time, which some laws forbid (for US employment tests, 42 U.S.C. 2000e-2(l))."""
     tuned_on: str | None = Field(None, pattern="^sha256:[0-9a-f]{64}$")
     """The digest of data whose verdict was seen before this policy was final. The panel sets it."""
 

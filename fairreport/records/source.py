@@ -25,6 +25,9 @@ class Columns(Settings):
     selected: str | None = None
     """In a summary table, how many of them got the favorable outcome."""
 
+    by: str | None = None
+    """Repeat the audit within each value of this column, such as a job, region or period."""
+
     @field_validator("group", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:

@@ -13,6 +13,7 @@ from fairreport.report.method import method_section
 from fairreport.report.notes import analyst_notes
 from fairreport.report.overview import audit_title, overview
 from fairreport.report.summary import summary
+from fairreport.report.what_if import repair_section
 from fairreport.report.words import headline, shown
 
 # Not strftime, whose month names follow the machine's locale.
@@ -80,5 +81,6 @@ def _numbered_chapters(
 def _sections(certificate: CertificateRecord, audit: AuditRecord) -> tuple[Section, ...]:
     return (
         *(detail_section(audit, attribute) for attribute in audit.attributes),
+        *([repair_section(audit, audit.repair)] if audit.repair else []),
         method_section(certificate.model_copy(update={"audit": audit})),
     )

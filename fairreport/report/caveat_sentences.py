@@ -8,6 +8,7 @@ from fairreport.report.rounding import percent, ratio_rounder, score_rounder, sh
 from fairreport.report.words import agreeing, counted, group_name, people, series, shown
 
 ABOUT_PEOPLE_LEFT_OUT: tuple[CaveatCode, ...] = (
+    "rows_filtered",
     "small_groups",
     "excluded_groups",
     "empty_intersections",
@@ -30,6 +31,12 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
             return (
                 "The policy was changed after a verdict on these data had been shown. The limits "
                 "may have been chosen to suit the result, so the stated confidence may not hold."
+            )
+        case "too_close":
+            return (
+                f"The scores of {names} match the reference’s far more closely than independent "
+                "samples can. If a repair was fitted on these same people, or rows were copied, "
+                "the bounds are invalid. Audit fresh data."
             )
         case "distance_untested":
             return "The policy limits the distance between scores, but the data have no scores."
@@ -99,6 +106,9 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
                 "No cutoff or decision was given. Rates are shown at the median score with no "
                 "verdict, since groups can agree there and differ at the real cutoff."
             )
+        case "rows_filtered":
+            conditions = series((f"“{shown(each)}”" for each in caveat.names), 50)
+            return f"Only rows with {conditions} were audited, which leaves out {people(count)}."
         case "small_groups":
             return (
                 f"Too small to assess, with data on fewer than {people(policy.min_group_size)}"

@@ -1,9 +1,11 @@
 """The Document: every sentence and rounded number, ready to be laid out. All text is plain."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fairreport.records.findings import Verdict
+from fairreport.records.findings import Estimate, Verdict
+from fairreport.records.verdicts import ends
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,32 @@ class Series:
     x: tuple[float, ...]
     """For a histogram, the bin edges."""
     y: tuple[float, ...]
+    low: tuple[float, ...] = ()
+    high: tuple[float, ...] = ()
+    """Infinite where there is no bound."""
+
+    @classmethod
+    def of_estimates(cls, points: Iterable[tuple[float, Estimate | None]]) -> "Series":
+        known = [
+            (x, found.estimate, *ends(found.interval))
+            for x, found in points
+            if found and found.interval and found.estimate is not None
+        ]
+        return cls("group", *(zip(*known, strict=True) if known else ((), ())))
 
 
 @dataclass(frozen=True)
 class Plot:
     """It holds no user's text: names stand in the legend, which is ordinary text."""
 
-    style: Literal["histogram", "gap"]
+    style: Literal["histogram", "gap", "curve"]
     title: str
     description: str
     x_label: str
     y_label: str
     series: tuple[Series, ...]
     cutoff: float | None = None
+    band: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from fairreport.report.document import Plot
 
 # The templates' legends use the same two colors.
 _COLORS = {"group": "#2b6cb0", "reference": "#8a929c"}
-_TEXT, _GRID = "#566070", "#e3e6ea"
+_TEXT, _GRID, _BAND = "#566070", "#e3e6ea", "#d9ece4"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "fairreport",
@@ -57,7 +57,7 @@ def _drawn(plot: Plot) -> str:
     with _DRAWING, matplotlib.rc_context({**defaults, **_STYLE}):
         figure = Figure(figsize=(3.35, 1.55))
         axes = figure.add_axes((0.15, 0.23, 0.82, 0.68))
-        {"histogram": _histogram, "gap": _gap}[plot.style](axes, plot)
+        {"histogram": _histogram, "gap": _gap, "curve": _curve}[plot.style](axes, plot)
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
@@ -75,6 +75,26 @@ def _histogram(axes: Axes, plot: Plot) -> None:
             axes.stairs(series.y, series.x, fill=True, color=color, alpha=0.45, linewidth=0)
         else:
             axes.stairs(series.y, series.x, color=color, linewidth=1.4)
+    _mark_cutoff(axes, plot)
+
+
+def _curve(axes: Axes, plot: Plot) -> None:
+    """Estimates with their intervals, over the shaded limit."""
+    top = 1.1 * max(*(y for series in plot.series for y in series.y), *(plot.band or (0,)))
+    top = max(top, *(min(end, 1.4 * top) for each in plot.series for end in (0, *each.high))) or 1
+    if plot.band:
+        axes.axhspan(*plot.band, color=_BAND, linewidth=0)
+    for series in plot.series:
+        color = _COLORS[series.role]
+        if series.low:
+            high = [min(end, top) for end in series.high]
+            axes.fill_between(series.x, series.low, high, color=color, alpha=0.22, linewidth=0)
+        axes.plot(series.x, series.y, color=color, linewidth=1.3, marker="o", markersize=2)
+    axes.set_ylim(0, top)
+    _mark_cutoff(axes, plot)
+
+
+def _mark_cutoff(axes: Axes, plot: Plot) -> None:
     edges = plot.series[0].x
     if plot.cutoff is not None and edges[0] <= plot.cutoff <= edges[-1]:
         axes.axvline(plot.cutoff, color=_TEXT, linewidth=0.7, linestyle=(0, (3, 2)))

@@ -32,7 +32,7 @@
   table(
     columns: (1fr, ..(calc.min(40mm, 132mm / (count - 1)),) * (count - 1)),
     align: (x, y) => (if x == 0 { left } else { right }) + (if y == 0 { bottom } else { top }),
-    inset: (x, _) => (y: 4pt, left: if x == 0 { 0pt } else { 4pt }, right: 0pt),
+    inset: (x, _) => (y: 4pt, left: if x == 0 { 0pt } else { 7pt }, right: 0pt),
     stroke: (_, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
     table.header(..it.head.map(name => text(size: 8.5pt, fill: quiet, name))),
     ..it.rows.flatten().map(cell),
@@ -50,8 +50,7 @@
 #let card(it) = block(breakable: false, above: 16pt, width: 100%, {
   grid(
     columns: (1fr, auto),
-    column-gutter: 12pt,
-    inset: (bottom: 4pt),
+    inset: (x, _) => (bottom: 4pt, left: x * 12pt),
     stroke: (bottom: 0.3pt + rule),
     heading(level: 2, it.title), if it.badge != none { strong(badge(it.badge)) },
   )

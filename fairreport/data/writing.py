@@ -1,0 +1,62 @@
+"""A table written back with one more column, and every other cell as it was."""
+
+import io
+from collections.abc import Sequence
+
+import polars as pl
+
+from fairreport.data.table import Table
+from fairreport.errors import InputError, OutputError, option, quoted
+from fairreport.spreadsheets import workbook
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".json", ".jsonl")
+
+
+def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes:
+    """In a text file, the new numbers take the decimal mark of the column `like`."""
+    if added.name in table.columns:
+        raise InputError(
+            f"There is already a column {quoted(added.name)} in {table.source}. "
+            f"Name the new one with {option('column')}."
+        )
+    frame, names, out = table.frame(), [*table.columns, added.name], io.BytesIO()
+    model = frame.to_series(table.position(like))
+    try:
+        if suffix in (".csv", ".tsv"):
+            return _delimited(
+                frame.with_columns(_as_text(added, model, table)), names, suffix, table
+            )
+        frame = frame.with_columns(added)
+        if suffix == ".xlsx":
+            return workbook({"Data": (names, frame.iter_rows())})
+        if suffix == ".parquet":
+            frame.write_parquet(out)
+        elif suffix == ".arrow":
+            frame.write_ipc(out)
+        elif suffix == ".json":
+            frame.write_json(out)
+        else:
+            frame.write_ndjson(out)
+    except pl.exceptions.PolarsError as error:
+        reason = quoted(str(error).partition("\n")[0])
+        raise OutputError(
+            f"The table cannot be written as {suffix}: {reason}. Try .parquet."
+        ) from None
+    return out.getvalue()
+
+
+def _as_text(numbers: pl.Series, model: pl.Series, table: Table) -> pl.Series:
+    text = numbers.cast(pl.String)
+    commas = table.separator == ";" and model.dtype == pl.String and model.str.contains(",").any()
+    return (
+        text.str.replace(".", ",", literal=True) if commas or table.reading.decimal == "," else text
+    )
+
+
+def _delimited(frame: pl.DataFrame, names: Sequence[str], suffix: str, table: Table) -> bytes:
+    separator = "\t" if suffix == ".tsv" else table.separator if table.separator in ";|" else ","
+    header = pl.DataFrame([names], orient="row", schema=dict.fromkeys(frame.columns, pl.String))
+    parts = (part.write_csv(separator=separator, include_header=False) for part in (header, frame))
+    text = "".join(parts)
+    # Without the mark, Excel reads UTF-8 as the machine's own code page.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")

@@ -1,0 +1,29 @@
+"""Whether two samples agree more closely than independent samples can."""
+
+import numpy as np
+from scipy.special import chdtr
+
+from fairreport.stats.sample import Sample
+
+_MOST_BINS, _PEOPLE_PER_BIN = 40, 10
+
+
+def closeness_pvalue(x: Sample, y: Sample) -> float:
+    """The lower tail of the chi-squared test of homogeneity, in bins of about equal size.
+
+    It is near zero after a repair that was fitted on these same people.
+    """
+    smaller, larger = sorted((x, y), key=lambda sample: sample.size)
+    bins = min(_MOST_BINS, smaller.size // _PEOPLE_PER_BIN)
+    edges = np.unique(larger.quantile(np.arange(1, max(bins, 1)) / max(bins, 1)))
+    own, other = (
+        np.diff(sample.count_at_most(edges), prepend=0, append=sample.size).astype(np.float64)
+        for sample in (smaller, larger)
+    )
+    pooled = (own + other)[own + other > 0]
+    if len(pooled) < 2:
+        return 1.0
+    share = smaller.size / (smaller.size + larger.size)
+    # Half a person is added, since whole numbers agree exactly more often than the curve allows.
+    gaps = np.abs(own[own + other > 0] - share * pooled) + 0.5
+    return float(chdtr(len(pooled) - 1, np.sum(gaps**2 / (pooled * share * (1 - share)))))
