@@ -55,9 +55,9 @@ def read_parties(sender: str, to: Addresses, cc: Addresses, bcc: Addresses) -> P
 def _mailboxes(given: object, field: str) -> tuple[Mailbox, ...]:
     if given is None:
         return ()
-    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    texts = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     found: list[Mailbox] = []
-    for text in given if several and isinstance(given, Iterable) else [given]:
+    for text in texts:
         if not isinstance(text, str):
             raise InputError(f"{field} takes addresses as text, not a {type(text).__name__}.")
         if visible(text) != text:

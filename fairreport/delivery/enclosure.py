@@ -1,12 +1,10 @@
 """The PDF that a message carries, and the record inside those very bytes."""
 
-import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import pypdf
-
+from fairreport.delivery.envelope import intact_signature, looks_signed
 from fairreport.errors import InputError, quoted, visible
 from fairreport.output import StrPath
 from fairreport.records.certificate import CertificateRecord, parse_certificate
@@ -59,8 +57,16 @@ def _record(content: bytes, place: str) -> CertificateRecord:
 
 
 def _is_signed(content: bytes, place: str) -> bool:
-    fields = pypdf.PdfReader(io.BytesIO(content)).get_fields() or {}
-    return any(each.get("/FT") == "/Sig" and "/V" in each for each in fields.values())
+    """Whose signature it is, only the recipient can judge. A broken one is not sent."""
+    if not looks_signed(content):
+        return False
+    signature = intact_signature(content)
+    if signature is None or signature.covered != len(content):
+        raise InputError(
+            f"{place} was changed after it was signed, or was signed by another program, so it "
+            "would fail verification. Sign the certificate again with fairreport."
+        )
+    return True
 
 
 def _file_name(name: str) -> str:

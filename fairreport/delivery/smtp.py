@@ -55,7 +55,6 @@ def transmit(
             refused=progress.refused,
             accepted=progress.willing,
         )
-    # Raised out here, it holds no frame of the login.
     raise DeliveryError(problem + _refusals(progress), refused=progress.refused)
 
 

@@ -77,6 +77,12 @@ class _Handler:
             await asyncio.Event().wait()
         return fault or usual
 
+    async def handle_MAIL(self, smtp, session, envelope, address, options):
+        if self.server.security == "tls" and not session.authenticated:
+            return "530 5.7.0 Authentication required"
+        envelope.mail_from = address
+        return "250 OK"
+
     async def handle_RCPT(self, smtp, session, envelope, address, options):
         if address in self.refuse:
             return "550 5.1.1 No such mailbox"
@@ -120,7 +126,7 @@ def mail_server(
                 tls_context=context if security == "starttls" else None,
                 require_starttls=security == "starttls",
                 authenticator=handler.authenticate,
-                auth_required=security != "none",
+                auth_required=security == "starttls",
                 # aiosmtpd counts only STARTTLS as TLS.
                 auth_require_tls=security == "starttls",
                 auth_exclude_mechanism=without,
