@@ -169,6 +169,8 @@ def audit(
     count: str | None = None,
     total: str | None = None,
     selected: str | None = None,
+    estimator: Any = None,
+    features: Sequence[str] | None = None,
     policy: Policy | StrPath | None = None,
     **settings: Any,
 ) -> Audit:
@@ -178,17 +180,21 @@ def audit(
     arguments are its columns. `policy` is a Policy or the path of a TOML file. Any Policy field
     or reading option may also be given as a keyword, which overrides the policy.
 
+    In place of `score`, a fitted `estimator` scores the columns in `features`, by default those it
+    was fitted on. A classifier's score is its probability of the favorable class, which
+    `favorable_label` names unless the classes are a yes and a no.
+
     >>> data = {"sex": ["F", "M"] * 500, "score": [0.4, 0.6] * 500}
     >>> audit(data, score="score", group="sex", max_distance=0.05).verdict.value
     'outside'
     """
-    from fairreport.data import open_table
+    from fairreport.data.estimators import scored_table
     from fairreport.engine.auditor import Auditor, tally_for
 
     columns = {"score": score, "group": group, "decision": decision, "label": label}
     columns |= {"count": count, "total": total, "selected": selected}
     setup, inputs = setup_from(policy, {**columns, **settings})
-    table = open_table(data, setup.reading, setup.column_names)
+    table, setup = scored_table(data, setup, estimator, features)
     record = Auditor(tally_for(table, setup)).audit(setup)
     return Audit(record, (*inputs, *(path.absolute() for path in table.paths)))
 

@@ -1,0 +1,135 @@
+"""A fitted estimator and its features in place of a score column."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, count
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.data.column import Column
+from fairreport.data.features import feature_frame, feature_list, open_rows
+from fairreport.data.opening import open_table
+from fairreport.data.outcomes import read_outcome
+from fairreport.data.table import Table, header_key
+from fairreport.errors import InputError, listing, option, quoted, visible
+from fairreport.records.setup import Setup
+
+
+def scored_table(
+    data: Any, setup: Setup, estimator: Any = None, features: Sequence[str] | None = None
+) -> tuple[Table, Setup]:
+    """Open the data. With an estimator, its scores are one more column, which the setup names."""
+    if estimator is None and features is not None:
+        raise InputError(f"{option('features')} are for an {option('estimator')}. Pass that too.")
+    if estimator is not None and setup.columns.score is not None:
+        raise InputError(
+            f"The scores come from {option('score')} or from {option('estimator')}. Give only one."
+        )
+    if estimator is None:
+        return open_table(data, setup.reading, setup.column_names), setup
+    names = features_of(estimator, features)
+    table = open_rows(data, setup.reading, [*setup.column_names, *names])
+    rows = feature_frame(data, table, names)
+    if hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_"):
+        rows = rows.to_numpy()
+    return with_scores(table, setup, favorable_scores(estimator, rows, setup))
+
+
+def features_of(estimator: Any, features: Sequence[str] | None) -> list[str]:
+    """The columns to give the estimator, in the order that it was fitted on."""
+    if not any(hasattr(estimator, name) for name in ("predict_proba", "predict")):
+        raise InputError(
+            f"{option('estimator')} is a {quoted(type(estimator).__name__)}, which cannot predict. "
+            "Pass a fitted model that has predict_proba or predict."
+        )
+    known = getattr(estimator, "feature_names_in_", None)
+    if features is None and known is None:
+        raise InputError(
+            "The estimator does not know its features' names. Fit it first, or list its columns "
+            f"in order as {option('features')}."
+        )
+    names = feature_list(known if features is None else features)
+    if known is not None and set(names) == set(known):
+        return feature_list(known)
+    return names
+
+
+def favorable_scores(estimator: Any, rows: Any, setup: Setup) -> NDArray[np.float64]:
+    """The favorable class's probability, or else its margin, or a regressor's prediction."""
+    methods = "predict_proba", "decision_function", "predict"
+    method = next(name for name in methods if hasattr(estimator, name))
+    try:
+        output = np.asarray(getattr(estimator, method)(rows))
+    except (ValueError, TypeError, KeyError) as error:
+        reason = visible(str(error).strip().partition("\n")[0])
+        raise InputError(f"The estimator could not score the data: {reason}") from error
+    classes = getattr(estimator, "classes_", None)
+    if classes is None and method == "predict_proba" and output.ndim == 2:
+        classes = range(output.shape[1])
+    if classes is not None:
+        if setup.policy.lower_is_better:
+            raise InputError(
+                "A classifier is scored on its favorable class, so higher is better. Leave out "
+                f"{option('lower_is_better')}, and name that class as {option('favorable_label')}."
+            )
+        output = _toward_favorable(output, method, list(classes), setup.policy.favorable_label)
+    if output.shape not in ((len(rows),), (len(rows), 1)) or output.dtype.kind not in "biuf":
+        raise _no_single_score(method)
+    return np.asarray(output.ravel(), dtype=np.float64)
+
+
+def _toward_favorable(
+    output: NDArray[Any], method: str, classes: list[Any], favorable_label: str | None
+) -> NDArray[Any]:
+    if any(np.ndim(each) for each in classes):
+        raise _no_single_score(method)
+    favorable = _favorable_classes(classes, favorable_label)
+    if method == "predict_proba" and output.shape[1:] == favorable.shape:
+        return np.asarray(output[:, favorable].sum(axis=1))
+    if method == "decision_function" and len(classes) == 2:
+        return output if favorable[1] else -output
+    raise _no_single_score(method)
+
+
+def _favorable_classes(classes: list[Any], favorable_label: str | None) -> NDArray[np.bool_]:
+    column = Column("classes", pl.Series(list(map(str, classes))), lambda wrong: ("", wrong[0]))
+    try:
+        favorable = read_outcome(column, favorable_label, "favorable_label").values == 1
+    except InputError:
+        favorable = np.zeros(len(classes), dtype=np.bool_)
+    if favorable.all() or not favorable.any():
+        given = "" if favorable_label is None else f", and not {quoted(favorable_label)}"
+        raise InputError(
+            f"The estimator's classes are {listing(classes)}{given}. Say which is favorable, "
+            f"as in {option('favorable_label', str(classes[-1]))}."
+        )
+    return np.asarray(favorable)
+
+
+def _no_single_score(method: str) -> InputError:
+    return InputError(
+        f"The estimator's {method} does not give one score for each person. Add what you want "
+        f"audited to the data, and name that column as {option('score')} or {option('decision')}."
+    )
+
+
+def with_scores(table: Table, setup: Setup, scores: NDArray[np.float64]) -> tuple[Table, Setup]:
+    """The table with a last column of scores, under a name that no other column answers to."""
+    taken = set(map(header_key, table.columns))
+    names = chain(("score", "model_score"), (f"model_score_{number}" for number in count(2)))
+    name, last = next(each for each in names if header_key(each) not in taken), len(table.columns)
+
+    def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
+        if last not in positions:
+            return table.fetch(positions)
+        columns = [pl.Series(str(last), scores)]
+        if others := [position for position in positions if position != last]:
+            columns += table.fetch(others).collect(backend="polars").to_native().get_columns()
+        return nw.from_native(pl.LazyFrame(columns).select(map(str, positions)))
+
+    scored = replace(table, columns=(*table.columns, name), fetch=fetch)
+    return scored, setup.updated({"score": name})
