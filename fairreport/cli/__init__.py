@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fairreport.cli import audit, demo, keygen, panel, repair, schema, send, sign, verify
+from fairreport.cli import audit, demo, init, keygen, panel, repair, schema, send, sign, verify
 from fairreport.cli.help import GroupedHelp
 from fairreport.errors import FairreportError
 from fairreport.version import __version__
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    init.init,
     audit.audit,
     panel.panel,
     repair.repair,

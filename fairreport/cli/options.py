@@ -27,9 +27,14 @@ _METAVARS = {
     "reference": "NAME",
     "exclude": "COL=NAME:WHY",
     "method": "NAME",
+    "bands": "COL=EDGES",
+    "where": "CONDITION",
+    "names": "A,B,C",
 }
 _MORE_HELP = {
     "group": " Repeat it for several.",
+    "bands": " Repeat it for several.",
+    "where": " Also != < <= and >, inside quotes. Repeat it for rows that meet several.",
     "reference": " With several attributes, repeat it as sex=Male.",
 }
 

@@ -73,6 +73,11 @@ def repair(
         raise InputError(f"--amount is {amount:g}. Give a number from 0 to 1.")
     check_targets([output], map(Path, filter(None, [file, fit])), SUFFIXES)
     reading, names = Reading(**given(settings)), [*group, score]
+    if reading.where:
+        raise InputError(
+            "--where cannot be used with repair, which writes every row back. "
+            "Save the rows that you want as a file of their own."
+        )
     table = open_table(file, reading, names)
     other = open_table(fit, reading, names) if fit else None
     columns = Columns(score=score, group=group)

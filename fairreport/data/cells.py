@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.data.digest import digest
-from fairreport.data.tally import Attribute, Outcome, Tally
+from fairreport.data.tally import MISSING, Attribute, Outcome, Tally
+from fairreport.records.base import name_key
 from fairreport.records.caveats import Caveat
 
 
@@ -61,4 +62,17 @@ def merged(cells: Cells) -> Tally:
     counts = np.add.reduceat(cells.counts[order], starts)
     kept, counts = cells.taken(order[starts][counts > 0]), counts[counts > 0]
     parts = kept.attributes, counts, kept.scores, kept.decisions, kept.labels
-    return Tally(*parts, digest(*parts), cells.notes)
+    by_name = tuple(map(_in_name_order, kept.attributes))
+    if by_name == kept.attributes:
+        return Tally(*parts, digest(*parts), cells.notes)
+    # Bands stand in numeric order, but the digest always orders groups by name.
+    named = merged(replace(kept, attributes=by_name, counts=counts))
+    return Tally(*parts, named.digest, cells.notes)
+
+
+def _in_name_order(attribute: Attribute) -> Attribute:
+    groups = tuple(sorted(attribute.groups, key=name_key))
+    if groups == attribute.groups:
+        return attribute
+    codes = np.array([*map(groups.index, attribute.groups), MISSING], dtype=np.int32)
+    return Attribute(attribute.name, groups, codes[attribute.codes])

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairreport.data.bands import edges_by_column, read_bands
 from fairreport.data.cells import Cells, merged
 from fairreport.data.column import Column
+from fairreport.data.filtering import filtered
 from fairreport.data.groups import read_groups
 from fairreport.data.limits import MAX_PEOPLE
 from fairreport.data.numbers import read_counts, read_numbers
@@ -19,6 +21,7 @@ from fairreport.data.table import Table
 from fairreport.data.tally import MISSING, Outcome, Tally
 from fairreport.data.totals import check_repeated_header, check_total_groups
 from fairreport.errors import InputError, option, quoted
+from fairreport.records.caveats import Caveat
 from fairreport.records.source import Columns, Reading
 
 
@@ -58,12 +61,24 @@ def read_cells(
     # A Table that was opened earlier keeps its options, except where new ones are given.
     reading = table.reading.replace(**reading.model_dump(exclude_defaults=True))
     notation = replace(table.notation, stated=reading.decimal)
+    table = replace(table, reading=reading, notation=notation)
+    attribute_count = len(columns.group) + (columns.by is not None)
+    edges = edges_by_column(table, reading.bands, names[:attribute_count])
+    notes: list[Caveat] = []
+    if reading.where:
+        if each_row:
+            raise InputError(
+                f"{option('where')} cannot be used here, since every row gets a result. "
+                "Save the rows that you want as a table of their own."
+            )
+        table, note = filtered(table, reading.where, columns.count or columns.total)
+        notes.append(note)
 
     raw, rows = table.uncounted(names) if each_row else table.counted(names)
     if not len(rows):
         raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
-    groups = raw[: len(columns.group) + (columns.by is not None)]
+    groups = raw[:attribute_count]
     by_role = {role: column for (role, _), column in zip(roles, raw, strict=True)}
 
     size_column = by_role.get("count") or by_role.get("total")
@@ -80,16 +95,17 @@ def read_cells(
         decisions = read_outcome(by_role["decision"], favorable, "favorable")
     if "label" in by_role:
         labels = read_outcome(by_role["label"], favorable_label, "favorable_label")
-    read = [
-        read_groups(
-            column, people, reading.max_groups, 1 if column is by_role.get("by") else fewest_groups
-        )
-        for column in groups
-    ]
+    attributes = []
+    for column in groups:
+        fewest = 1 if column is by_role.get("by") else fewest_groups
+        if column.name in edges:
+            attribute = read_bands(column, edges[column.name], people, notation, fewest)
+        else:
+            attribute, merges = read_groups(column, people, reading.max_groups, fewest)
+            notes += merges
+        attributes.append(attribute)
 
-    attributes = tuple(attribute for attribute, _ in read)
-    notes = tuple(note for _, found in read for note in found)
-    cells = Cells(attributes, people, scores, decisions, labels, notes)
+    cells = Cells(tuple(attributes), people, scores, decisions, labels, tuple(notes))
     if sizes is not None and "selected" in by_role:
         selected = read_counts(by_role["selected"], notation, required=False)
         _check_selected(table, by_role["selected"], by_role["total"], selected > sizes)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairreport.data.column import PADDING
+from fairreport.data.column import MISSING_WORDS, PADDING
 from fairreport.data.header import filled, likely_header, looks_like_data, row_with_names
 from fairreport.data.limits import HEAD_ROWS
 from fairreport.data.numbers import Notation, evident_mark, looks_like_number
@@ -84,6 +84,11 @@ def grid_table(grid: Grid, reading: Reading, wanted: Sequence[str]) -> Table:
             f" These come from {grid.unit.lower()} {grid.lines[header]}. Pass "
             f"{option('header_row')} if the names are elsewhere, or {option('header', False)} "
             "if there are none."
+        )
+    elif not reading.names:
+        advice = (
+            f" Their first values are {listing(grid.rows(body[:1])[0][: len(names)], 30)}. "
+            f"Ask for a column by its number, or give them all {option('names')}."
         )
     if len(names) == 1 and grid.separator:
         advice += f" If the cells are not split properly, give the {option('separator')}."
@@ -178,12 +183,27 @@ def _is_note(cell: str) -> bool:
 
 
 def _check_units(grid: Grid, body: NDArray[np.intp]) -> None:
-    cells = [cell for cell in grid.rows(body[:1])[0] if cell]
-    if cells and all(re.fullmatch(r"\(.*\)|\[.*\]", cell) for cell in cells):
+    first, *below = grid.rows(body[:HEAD_ROWS])
+    cells = [cell for cell in first if cell]
+    marks = cells and all(re.fullmatch(r"\(.*\)|\[.*\]|[-–—%]+", cell) for cell in cells)
+    if marks or _words_above_numbers(first, below):
         raise InputError(
             f"{grid.place(body[0])} looks like a row of units: {listing(cells, 5)}. Leave it out "
             f"with {option('skip_first', 1)}, or pass {option('skip_first', 0)} if it is data."
         )
+
+
+def _words_above_numbers(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has words over several columns of numbers, and nothing like the rest."""
+    numeric = 0
+    for at, cell in enumerate(first):
+        if cell.lower() in MISSING_WORDS:
+            continue
+        column = {row[at] for row in below if row[at].lower() not in MISSING_WORDS}
+        if looks_like_number(cell) or cell in column:
+            return False
+        numeric += bool(column) and all(map(looks_like_number, column))
+    return numeric > 1
 
 
 def _check_footer(grid: Grid, body: NDArray[np.intp]) -> None:
@@ -232,12 +252,14 @@ def _check_widths(
     short = body[widths[body] < needed]
     if len(short) and not reading.pad_short_rows:
         at_end = short[0] + len(short) == body[-1] + 1 and len(short) < len(body)
+        units = option("skip_first", 1 + (reading.skip_first or 0))
         skip = option("skip_last", len(short) + (reading.skip_last or 0))
         raise InputError(
             f"{grid.place(short[0])} has only {widths[short[0]]} of {needed} cells: "
             f"{listing(grid.rows(short[:1])[0][: widths[short[0]]])}. If its last cells are "
             f"missing values, pass {option('pad_short_rows', True)}."
             + (f" If it is a footer, pass {skip}." if at_end else "")
+            + (f" If it gives units, pass {units}." if short[0] == body[0] else "")
         )
 
 

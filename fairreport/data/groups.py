@@ -9,15 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairreport.data import limits
-from fairreport.data.column import PADDING, Column
+from fairreport.data.column import MISSING_WORDS, PADDING, Column
 from fairreport.data.numbers import looks_like_number
 from fairreport.data.tally import MISSING, Attribute
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.base import name_key
 from fairreport.records.caveats import Caveat
 
-# "nan" is what numpy and pandas print for a null. NA and None can be real groups.
-_UNKNOWN = frozenset({"", "?", "nan", "NaN"})
+# "nan" is what pandas prints for a null, and #N/A what Excel does. NA and None can be real groups.
+UNKNOWN = frozenset({"", "?", "nan", "NaN", "#N/A", "#NV"})
 _WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)[.,](?:0{1,2}|0{4,})")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”‐–−", "''\"\"---")
 _SPELLINGS_PER_GROUP = 20
@@ -63,13 +63,16 @@ def read_groups(
     """The attribute, with a code for each of the column's values, and notes on merged names."""
     texts = distinct_text(column.values)
     if len(texts) > _SPELLINGS_PER_GROUP * (max_groups or limits.MAX_NAMED_GROUPS):
-        raise _too_many(column.name, len(texts), texts.head(3).to_list(), max_groups)
+        raise _too_many(
+            column.name, len(texts), texts.slice(len(texts) // 2, 3).to_list(), max_groups
+        )
+    column.refuse_formula_errors(texts)
     positions = recoded(column.values, {text: index for index, text in enumerate(texts)})
     sizes = np.bincount(positions + 1, weights=people, minlength=len(texts) + 1)[1:]
 
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, size in zip(texts, sizes, strict=True):
-        if size and spelling(text) not in _UNKNOWN:
+        if size and spelling(text) not in UNKNOWN:
             spellings[lookalike_key(text)][spelling(text)] += int(size)
     ranked = sorted(map(_commonest_first, spellings.values()), key=lambda names: name_key(names[0]))
     groups = tuple(names[0] for names in ranked)
@@ -103,22 +106,33 @@ def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
 def _check_number(
     name: str, groups: tuple[str, ...], sizes: list[int], max_groups: int | None
 ) -> None:
-    numbered = all(map(looks_like_number, groups))
+    # A few words for "missing" do not make raw ages into names.
+    numbered = all(looks_like_number(each) or each.lower() in MISSING_WORDS for each in groups)
     usual = limits.MAX_NUMBERED_GROUPS if numbered else limits.MAX_NAMED_GROUPS
     if len(groups) > (max_groups or usual):
-        raise _too_many(name, len(groups), list(groups[:3]), max_groups)
+        raise _too_many(
+            name,
+            len(groups),
+            [each for each in groups if each.lower() not in MISSING_WORDS][:3],
+            max_groups,
+        )
     if max_groups is None and len(groups) >= _FEWEST_IDS and 2 * sizes.count(1) > sum(sizes):
+        advice = _bands_advice(name) if numbered else "Choose a column of groups"
         raise InputError(
             f"Column {quoted(name)} looks like an ID: most people have a value of their own, "
-            f"such as {listing(groups[:3])}. Choose a column of groups, or pass "
+            f"such as {listing(groups[:3])}. {advice}, or pass "
             f"{option('max_groups', len(groups))} if these are groups."
         )
 
 
+def _bands_advice(name: str) -> str:
+    return f"Put a measurement into bands, as in {option('bands', f'{name}=40')}"
+
+
 def _too_many(name: str, count: int, examples: list[str], max_groups: int | None) -> InputError:
-    if all(map(looks_like_number, examples)):
+    if all(looks_like_number(each.strip()) for each in examples):
         limit, kind = limits.MAX_NUMBERED_GROUPS, "numbers"
-        advice = "It looks like an ID or a measurement such as a raw age. Put it into bands"
+        advice = f"It looks like an ID or a measurement such as a raw age. {_bands_advice(name)}"
     else:
         limit, kind = limits.MAX_NAMED_GROUPS, "names"
         advice = "It looks like an ID or free text. Choose a column of groups"

@@ -4,11 +4,13 @@ from fairreport.data.table import Table
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.source import Columns
 
+_INIT = "To see a file's columns with a guess at their roles, run: fairreport init FILE"
+
 
 def named_roles(columns: Columns) -> list[tuple[str, str]]:
     """Each role with its column's name, groups first, once the roles are known to make sense."""
     if not columns.group:
-        raise InputError(f"Name the column of groups, as in {option('group', 'sex')}.")
+        raise InputError(f"Name the column of groups, as in {option('group', 'sex')}. {_INIT}")
     if (columns.total is None) != (columns.selected is None):
         raise InputError(f"A summary table needs both {option('total')} and {option('selected')}.")
     if columns.total is not None:
@@ -21,7 +23,7 @@ def named_roles(columns: Columns) -> list[tuple[str, str]]:
     elif columns.score is None and columns.decision is None:
         raise InputError(
             f"There is nothing to audit. Name a {option('score')} column, a {option('decision')} "
-            f"column, or {option('total')} with {option('selected')} for a summary table."
+            f"column, or {option('total')} with {option('selected')} for a summary table. " + _INIT
         )
     others = [(role, name) for role, name in columns if role != "group" and name is not None]
     # `by` is read as one more attribute, so it follows the groups.

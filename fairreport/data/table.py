@@ -57,7 +57,7 @@ class Table:
         for key in (str, name_key, header_key):
             found = [at for at, column in enumerate(self.columns) if key(column) == key(name)]
             if len(found) > 1:
-                first, *others = self._collect(self.fetch(found))
+                first, *others = self.collect(self.fetch(found))
                 if not all(first.equals(other) for other in others):
                     raise InputError(
                         f"Columns {' and '.join(str(at + 1) for at in found)} of {self.source} "
@@ -83,20 +83,20 @@ class Table:
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column's numbers in row order, with NaN for missing ones."""
-        values = self._collect(self._flat([column])).to_series()
+        values = self.collect(self._flat([column])).to_series()
         return read_numbers(self._column(column, values), self.notation)
 
     def counted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
         """The distinct combinations of raw values, and how many rows hold each."""
         frame = self._flat(names)
         keys = frame.collect_schema().names()
-        cells = self._collect(frame.group_by(keys).agg(rows=nw.len()))
+        cells = self.collect(frame.group_by(keys).agg(rows=nw.len()))
         columns = [self._column(name, cells[key]) for name, key in zip(names, keys, strict=True)]
         return columns, cells["rows"].cast(pl.Int64).to_numpy()
 
     def uncounted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
         """The same as `counted`, with a combination for each row, in order."""
-        rows = self._collect(self._flat(names))
+        rows = self.collect(self._flat(names))
         columns = [self._column(name, values) for name, values in zip(names, rows, strict=True)]
         return columns, np.ones(len(rows), dtype=np.int64)
 
@@ -104,14 +104,19 @@ class Table:
         """The place and values of the first row that holds one of these combinations."""
         if self.row_name is None:
             return f"In {self.source}", [values[0] for values in wrong]
-        rows = pl.DataFrame([_plain(values) for values in self._collect(self._flat(names))])
+        rows = pl.DataFrame([_plain(values) for values in self.collect(self._flat(names))])
         sought = pl.DataFrame(dict(zip(rows.columns, wrong, strict=True)))
         found = rows.with_row_index().join(sought, on=rows.columns, how="semi", nulls_equal=True)
         index, *values = found.sort("index").head(1).cast(pl.String).row(0)
         return f"{self.row_name(int(index))} of {self.source}", values
 
     def _column(self, name: str, values: pl.Series) -> Column:
-        return Column(name, _plain(values), partial(self._locate_one, name))
+        return Column(name, _plain(values), partial(self._locate_one, name), self._is_first)
+
+    def _is_first(self, place: str) -> bool:
+        if self.row_name is None or self.reading.skip_first is not None or self.reading.where:
+            return False
+        return place == f"{self.row_name(0)} of {self.source}"
 
     def _locate_one(self, name: str, wrong: pl.Series) -> tuple[str, object]:
         place, values = self.locate([name], [wrong])
@@ -128,7 +133,7 @@ class Table:
         return frame
 
     def _unwrapped(self, frame: nw.LazyFrame[Any], key: str, name: str) -> nw.LazyFrame[Any]:
-        cells = self._collect(frame)
+        cells = self.collect(frame)
         values = cells[key]
         if isinstance(values.dtype, pl.Array):
             values = values.arr.to_list()
@@ -139,7 +144,7 @@ class Table:
             )
         return nw.from_native(cells.with_columns(values.list.first()).lazy())
 
-    def _collect(self, frame: nw.LazyFrame[Any]) -> pl.DataFrame:
+    def collect(self, frame: nw.LazyFrame[Any]) -> pl.DataFrame:
         try:
             collected: pl.DataFrame = frame.collect(backend="polars").to_native()
         except (pl.exceptions.PolarsError, nw.exceptions.NarwhalsError, OSError) as error:
@@ -155,7 +160,7 @@ class Table:
                 copy += 1
                 name = f"{column} ({copy})"
             names[name] = None
-        collected = self._collect(frame)
+        collected = self.collect(frame)
         return collected.rename(dict(zip(collected.columns, names, strict=True)))
 
 

@@ -14,7 +14,7 @@ MISSING = -1
 class Attribute:
     name: str
     groups: tuple[str, ...]
-    """The groups that have people, in the order of their `name_key`."""
+    """The groups that have people, in the order of their `name_key`, or bands in rising order."""
     codes: NDArray[np.int32]
     """For each cell of the Tally, an index into `groups`, or MISSING."""
 

@@ -1,5 +1,9 @@
 """A spreadsheet (xlsx, xls, xlsb or ods) to a Table."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal
@@ -19,10 +23,12 @@ from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.base import name_key
 from fairreport.records.source import Reading
 
+_ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']""")
+
 
 def workbook_table(content: bytes, source: str, reading: Reading, wanted: Sequence[str]) -> Table:
     try:
-        book = fastexcel.read_excel(content)
+        book = fastexcel.read_excel(_with_errors_as_text(content))
         if reading.sheet is not None:
             names = [_named_sheet(book.sheet_names, reading.sheet, source)]
         else:
@@ -32,8 +38,24 @@ def workbook_table(content: bytes, source: str, reading: Reading, wanted: Sequen
         shown = [name for name in names if sheets[name].visible == "visible"] or names
         grids = {name: _grid(book, sheets[name], source, reading.decimal) for name in shown}
         return grid_table(_fitting(grids, source, wanted), reading, wanted)
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise unreadable(source, error) from None
+
+
+def _with_errors_as_text(content: bytes) -> bytes:
+    """fastexcel reads #DIV/0! as an empty cell. As text it is judged as it is in a CSV file."""
+    if not content.startswith(b"PK"):
+        return content
+    with zipfile.ZipFile(io.BytesIO(content)) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    marked = [name for name, xml in parts.items() if b't="e"' in xml or b"t='e'" in xml]
+    if not marked:
+        return content
+    rewritten = io.BytesIO()
+    with zipfile.ZipFile(rewritten, "w") as book:
+        for name, xml in parts.items():
+            book.writestr(name, _ERROR_CELL.sub(rb'\1"str"', xml) if name in marked else xml)
+    return rewritten.getvalue()
 
 
 def _named_sheet(names: list[str], asked: str, source: str) -> str:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from fairreport import api
-from fairreport.data.outcomes import _YES
+from fairreport.data.outcomes import YES
 from fairreport.errors import InputError, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import name_key
@@ -117,7 +117,7 @@ def _comparable(audit: AuditRecord) -> dict[str, Any]:
     """Every field, but for those that only tell how a file was written."""
     fields = audit.model_dump(mode="json", exclude={"reading"})
     fields["caveats"] = [each for each in fields["caveats"] if each["code"] != "merged_spellings"]
-    if name_key(audit.outcome.favorable or "") in _YES:
+    if name_key(audit.outcome.favorable or "") in YES:
         fields["outcome"]["favorable"] = "yes"
     return fields
 

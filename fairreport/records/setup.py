@@ -1,5 +1,6 @@
 """Everything that an audit is told, and the TOML policy file that holds it."""
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,12 +74,14 @@ def read_policy_file(path: Path) -> Setup:
 
 def _text(content: bytes) -> str:
     # Windows PowerShell writes UTF-16 with a byte-order mark.
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    # Text copied from a web page has no-break spaces. Names are matched without regard to them.
+    return re.sub("\r+\n|\r", "\n", text).replace("\xa0", " ")
 
 
 def _setup(content: dict[str, Any], place: str) -> Setup:
     version = content.pop("schema_version", POLICY_VERSION)
-    if version != POLICY_VERSION:
+    if str(version) not in (f"{POLICY_VERSION}", f"{POLICY_VERSION}.0"):
         raise InputError(
             f"{place} has schema_version {quoted(version)}, and this fairreport reads version "
             f"{POLICY_VERSION}. Upgrade fairreport."

@@ -1,10 +1,96 @@
 """Which columns were audited, and how their file was read."""
 
-from typing import Any, Literal
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator
 
+from fairreport.errors import InputError, option, quoted
 from fairreport.records.base import Settings
+
+ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# No leading zeros, so that the 000 of "50,000" is never taken for an edge.
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
+_CONDITION = re.compile(r'\s*("[^"]+"|[^<>=]+?)\s*(==|!=|<=|>=|=|<|>)(.*)', re.DOTALL)
+
+
+class Bands(NamedTuple):
+    """One entry of `bands`, such as age=25,40,65."""
+
+    column: str
+    edges: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        column, _, rest = (part.strip() for part in text.rpartition("="))
+        edges = [edge.strip() for edge in rest.split(",")]
+        numbers = [float(edge) for edge in edges if _NUMBER.fullmatch(edge)]
+        if not column or len(numbers) < len(edges) or any(a >= b for a, b in pairwise(numbers)):
+            raise InputError(
+                f"The bands {quoted(text)} need a column and rising numbers without thousands "
+                f"separators, as in {option('bands', 'age=40')} or "
+                f"{option('bands', 'age=25,40,65')}."
+            )
+        return cls(column, tuple(repr(number + 0.0).removesuffix(".0") for number in numbers))
+
+    def __str__(self) -> str:
+        return f"{self.column}={','.join(self.edges)}"
+
+
+class Condition(NamedTuple):
+    """One entry of `where`. The first operator splits it, so a value may be <=50K."""
+
+    column: str
+    operator: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        found = _CONDITION.fullmatch(text)
+        if not found or not found[1].strip() or not found[3].strip():
+            raise InputError(
+                f"The condition {quoted(text)} needs a column, one of = != < <= > >= and a value, "
+                f"as in {option('where', 'job=Clerk')} or {option('where', 'age>=40')}. "
+                "In a shell, put quotes around it. An empty cell is written as ?."
+            )
+        column, operator, value = found[1], found[2].replace("==", "="), found[3].strip()
+        if operator[0] in "<>" and not (_NUMBER.fullmatch(value) or ISO_DAY.fullmatch(value)):
+            raise InputError(
+                f"In the condition {quoted(text)}, {operator} needs a number such as 1500.5 or a "
+                f"date such as 2025-01-31. If {quoted(operator + value)} is the value itself, "
+                f"write {option('where', f'{column}={operator}{value}')}."
+            )
+        return cls(re.sub(r'^"([^"]+)"$', r"\1", column), operator, value)
+
+    @property
+    def values(self) -> list[str]:
+        """The value as a list, in which quotes keep a comma."""
+        return next(csv.reader([" ".join(self.value.split())], skipinitialspace=True))
+
+    def __str__(self) -> str:
+        column = f'"{self.column}"' if re.search("[<>=]|!$", self.column) else self.column
+        return f"{column}{self.operator}{' ' * self.value.startswith('=')}{self.value}"
+
+
+def _column_name(value: Any) -> Any:
+    """Without a header the columns are called 1, 2, 3, which nobody thinks to put in quotes."""
+    return str(value) if type(value) is int else value
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _listed(values: Any) -> str:
+    """Values with commas between them, as `Condition.values` takes them apart."""
+    texts = ["?" if each is None else str(each) for each in _several(values)]
+    return ",".join(
+        '"{}"'.format(text.replace('"', '""')) if re.search('[,"]', text) else text
+        for text in texts
+    )
 
 
 class Columns(Settings):
@@ -31,11 +117,19 @@ class Columns(Settings):
     @field_validator("group", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
-        return (value,) if isinstance(value, str) else value
+        names = (value,) if isinstance(value, str | int) else value
+        return tuple(map(_column_name, names)) if isinstance(names, list | tuple) else names
+
+    @field_validator(
+        "score", "decision", "label", "count", "total", "selected", "by", mode="before"
+    )
+    @classmethod
+    def _name_or_number(cls, value: Any) -> Any:
+        return _column_name(value)
 
 
 class Reading(Settings):
-    """Options for a file that cannot be read unaided. Only what the user gave is recorded."""
+    """How to read a file, and which rows to take. Only what the user gave is recorded."""
 
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
@@ -59,6 +153,27 @@ class Reading(Settings):
     """Read the cells that a short row lacks at its end as missing."""
     max_groups: int | None = Field(default=None, ge=2)
     """The most groups that one attribute may have."""
+    bands: tuple[str, ...] = ()
+    """Divide a numeric attribute at these edges, such as age=40 or age=25,40,65."""
+    where: tuple[str, ...] = ()
+    """Audit only the rows that meet a condition, such as job=Clerk,Driver or age>=40."""
+
+    @field_validator("bands", mode="before")
+    @classmethod
+    def _canonical_bands(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            value = [f"{name}={','.join(map(str, _several(at)))}" for name, at in value.items()]
+        return tuple(str(Bands.parse(str(each))) for each in _several(value or ()))
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _canonical_conditions(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            value = [str(Condition(str(name), "=", _listed(each))) for name, each in value.items()]
+        texts = [] if value is None else _several(value)
+        if not all(isinstance(each, str) for each in texts):
+            raise ValueError('it should be text such as "age>=40", or a list of such texts')
+        return tuple(str(Condition.parse(each)) for each in texts)
 
     @field_validator("encoding")
     @classmethod

@@ -9,6 +9,7 @@ from fairreport.errors import InputError, quoted
 
 ATTACHMENT = "certificate.json"
 LARGEST_CERTIFICATE = 100_000_000
+_LARGEST_ATTACHMENT = 75_000_000  # where pypdf stops unpacking
 _OPENING = b'<script type="application/json" id="fairreport-record">'
 
 
@@ -49,6 +50,8 @@ def _attachment(content: bytes, place: str) -> bytes:
     logger.setLevel(logging.CRITICAL)
     try:
         records = pypdf.PdfReader(io.BytesIO(content)).attachments.get(ATTACHMENT, [])
+    except pypdf.errors.LimitReachedError:
+        raise _too_large(place) from None
     except Exception:  # A damaged PDF can raise nearly anything.
         raise InputError(
             f"{place} is a damaged, incomplete or locked PDF. Ask its sender for a new copy."
@@ -60,4 +63,13 @@ def _attachment(content: bytes, place: str) -> bytes:
             f"{place} is not a fairreport certificate: the PDF has no {ATTACHMENT} attached. "
             "Printing to PDF drops it, so use the original file."
         )
+    if len(records[0]) > _LARGEST_ATTACHMENT:
+        raise _too_large(place)
     return records[0]
+
+
+def _too_large(place: str) -> InputError:
+    return InputError(
+        f"{place} unpacks to more than {_LARGEST_ATTACHMENT // 10**6} MB, the limit for a "
+        "certificate in a PDF. Ask its sender for a new copy."
+    )
