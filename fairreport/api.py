@@ -12,7 +12,7 @@ from fairreport.output import StrPath, check_targets, write_files
 from fairreport.records.audit import Attribute, AuditRecord, Rows
 from fairreport.records.caveats import Caveat
 from fairreport.records.certificate import CertificateRecord, Particulars, issue, parse_certificate
-from fairreport.records.consistency import contradictions
+from fairreport.records.consistency import require_consistent
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.policy import Policy
 from fairreport.records.setup import Setup, read_policy_file
@@ -152,10 +152,24 @@ class Certificate:
         return certificate_output(self.record)
 
 
+def _workbook(certificate: Certificate) -> bytes:
+    from fairreport.report.sheets import certificate_workbook
+
+    return certificate_workbook(certificate.record)
+
+
+def _csv(certificate: Certificate) -> bytes:
+    from fairreport.report.sheets import certificate_csv
+
+    return certificate_csv(certificate.record)
+
+
 FORMATS: dict[str, Callable[[Certificate], bytes]] = {
     ".pdf": Certificate.to_pdf,
     ".html": lambda certificate: certificate.to_html().encode(),
     ".json": lambda certificate: certificate.to_json().encode(),
+    ".xlsx": _workbook,
+    ".csv": _csv,
 }
 
 
@@ -189,13 +203,14 @@ def audit(
     'outside'
     """
     from fairreport.data.estimators import scored_table
-    from fairreport.engine.auditor import Auditor, tally_for
+    from fairreport.engine.auditor import tally_for
+    from fairreport.engine.run import Analysis
 
     columns = {"score": score, "group": group, "decision": decision, "label": label}
     columns |= {"count": count, "total": total, "selected": selected}
     setup, inputs = setup_from(policy, {**columns, **settings})
     table, setup = scored_table(data, setup, estimator, features)
-    record = Auditor(tally_for(table, setup)).audit(setup)
+    record = Analysis(tally_for(table, setup), setup).audit(setup)
     return Audit(record, (*inputs, *(path.absolute() for path in table.paths)))
 
 
@@ -225,6 +240,8 @@ def certify(
     date: datetime.date | str | None = None,
     valid_until: datetime.date | str | None = None,
     notes: str | None = None,
+    data_source: str | None = None,
+    distribution_date: datetime.date | str | None = None,
     logo: StrPath | bytes | None = None,
     accent: str | None = None,
 ) -> Certificate:
@@ -243,6 +260,8 @@ def certify(
         date=day,
         valid_until=valid_until,
         notes=notes,
+        data_source=data_source,
+        distribution_date=distribution_date,
         logo=logo,
         accent=accent,
     )
@@ -269,10 +288,5 @@ def load(path: StrPath) -> Certificate:
     """Read a certificate from its PDF, HTML or JSON file. This does not check a signature."""
     file, place = Path(path).expanduser(), quoted(path)
     record = parse_certificate(embedded_json(read_certificate_file(file), place), place)
-    for number, each in enumerate(record.audits, 1):
-        where = f"in audit {number}, " if record.further_audits else ""
-        for problem in contradictions(each):
-            raise InputError(
-                f"{place} has been altered: {where}{problem}. Ask its issuer for a new copy."
-            )
+    require_consistent(record, place)
     return Certificate(record, (file.absolute(),))

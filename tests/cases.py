@@ -57,7 +57,33 @@ def _messy():
     return audit_of(data, threshold=600, max_distance=30, exclude="group=D:pilot region")
 
 
+def _propublica():
+    """The published counts of Angwin, Larson, Mattu and Kirchner (2016)."""
+    table = {
+        "race": ["African-American"] * 4 + ["Caucasian"] * 4,
+        "risk": ["low", "high"] * 4,
+        "reoffended": [0, 0, 1, 1] * 2,
+        "n": [990, 805, 532, 1369, 1139, 349, 461, 505],
+    }
+    columns = {"group": "race", "decision": "risk", "label": "reoffended", "count": "n"}
+    return fr.audit(table, **columns, favorable="low", favorable_label=0, max_error_gap=0.1)
+
+
+def _everything():
+    data = scores_by_group(["Women", "Men", ""], [1500, 1700, 300], [-0.4, 0, 0])
+    rng = np.random.default_rng(2)
+    data |= {
+        "repaid": rng.random(3500) < data["score"],
+        "region": rng.choice(["North", "South"], 3500),
+    }
+    limits = {"max_error_gap": 0.1, "max_calibration_gap": 0.2, "max_label_distance": 0.08}
+    sections = {"selection_tests": True, "every_cutoff": True, "what_if_repair": True}
+    return audit_of(data, label="repaid", by="region", profile="nyc-ll144", **limits, **sections)
+
+
 BUILDERS = {
+    "propublica": _propublica,
+    "everything": _everything,
     "outside": lambda: _adult(threshold=0.5, max_distance=0.05),
     "within": lambda: audit_of(scores_by_group(["Women", "Men"], [6200, 7400], [-0.1, 0])),
     "inconclusive": lambda: audit_of(scores_by_group(["Women", "Men"], [120, 150], [-0.2, 0])),

@@ -27,6 +27,10 @@ def audit(
     valid_until: Annotated[
         str | None, text_option("Its last valid day. Default: a year after issue.", "YYYY-MM-DD")
     ] = None,
+    data_source: Annotated[str | None, text_option("Where the data come from.")] = None,
+    distribution_date: Annotated[
+        str | None, text_option("For Local Law 144: when the tool was first used.", "YYYY-MM-DD")
+    ] = None,
     logo: Annotated[
         Path | None, text_option("Your organization's logo, a PNG or JPEG.", "FILE")
     ] = None,
@@ -62,6 +66,8 @@ def audit(
         period=period,
         date=date,
         valid_until=valid_until,
+        data_source=data_source,
+        distribution_date=distribution_date,
         logo=logo,
         accent=accent,
     )

@@ -8,7 +8,7 @@ from fairreport.delivery.envelope import intact_signature, looks_signed
 from fairreport.errors import InputError, quoted, visible
 from fairreport.output import StrPath
 from fairreport.records.certificate import CertificateRecord, parse_certificate
-from fairreport.records.consistency import contradictions
+from fairreport.records.consistency import require_consistent
 from fairreport.report.embedded import embedded_json, read_certificate_file
 
 _LONGEST_STEM = 100
@@ -47,12 +47,7 @@ def _record(content: bytes, place: str) -> CertificateRecord:
     if not content.rstrip().endswith(b"%%EOF"):
         raise InputError(f"{place} is a damaged or incomplete PDF. Save the certificate again.")
     record = parse_certificate(embedded_json(content, place), place)
-    for number, audit in enumerate(record.audits, 1):
-        where = f"in audit {number}, " if record.further_audits else ""
-        for problem in contradictions(audit):
-            raise InputError(
-                f"{place} has been altered: {where}{problem}. Ask its issuer for a new copy."
-            )
+    require_consistent(record, place)
     return record
 
 

@@ -9,7 +9,8 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from asn1crypto import cms, parser  # type: ignore[import-untyped]
+# tsp adds attribute names to cms, which fixes its list of them on first use. Signing needs them.
+from asn1crypto import cms, parser, tsp  # type: ignore[import-untyped]  # noqa: F401
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa

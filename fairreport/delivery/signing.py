@@ -15,7 +15,7 @@ from fairreport.delivery.keys import SigningKey, load_key
 from fairreport.delivery.threads import finished
 from fairreport.errors import InputError, OutputError, quoted
 from fairreport.output import StrPath, check_targets, write_files
-from fairreport.records.consistency import contradictions
+from fairreport.records.consistency import first_contradiction
 
 with warnings.catch_warnings():
     # pyHanko imports algorithms that cryptography is retiring. None of them is used here.
@@ -61,9 +61,8 @@ def _consistent(certificate: object) -> Certificate:
             "sign takes the result of fairreport.certify or the path of a certificate, "
             f"not a {type(certificate).__name__}."
         )
-    for audit in certificate.record.audits:
-        for problem in contradictions(audit):
-            raise InputError(f"The certificate has been altered: {problem}. Audit the data again.")
+    if problem := first_contradiction(certificate.record):
+        raise InputError(f"The certificate has been altered: {problem}. Audit the data again.")
     return certificate
 
 

@@ -14,7 +14,7 @@ from fairreport.delivery.trust import read_trusted, standing
 from fairreport.errors import FairreportError, InputError, VerificationError, quoted
 from fairreport.output import StrPath
 from fairreport.records.certificate import CertificateRecord, parse_certificate
-from fairreport.records.consistency import contradictions
+from fairreport.records.consistency import first_contradiction
 from fairreport.records.source import Reading
 from fairreport.report.embedded import embedded_json, read_certificate_file
 
@@ -155,10 +155,8 @@ def _record(content: bytes, place: str, signed: bool) -> tuple[CertificateRecord
         if not signed:
             raise VerificationError(error.marked_message) from None
         return None, _answer(False, error.marked_message)
-    for number, audit in enumerate(record.audits, 1):
-        where = f"in audit {number}, " if record.further_audits else ""
-        for problem in contradictions(audit):
-            return record, _answer(False, f"The record has been altered: {where}{problem}.")
+    if problem := first_contradiction(record):
+        return record, _answer(False, f"The record has been altered: {problem}.")
     return record, _answer(True, "The record is valid, and its verdicts follow from its numbers.")
 
 

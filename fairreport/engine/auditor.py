@@ -1,5 +1,6 @@
-"""The audit itself."""
+"""The audit of one set of people."""
 
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, get_args
 
@@ -7,19 +8,24 @@ import numpy as np
 
 from fairreport.data import tally
 from fairreport.data.tally import MISSING, Tally
-from fairreport.engine.caveats import about_an_attribute, about_the_whole
+from fairreport.engine.caveats import about_an_attribute, about_the_whole, about_unknowns
 from fairreport.engine.cohorts import Cohort, Partition, partition
 from fairreport.engine.compare import Comparer
+from fairreport.engine.labels import error_rates, score_bands
 from fairreport.engine.layout import Layout, Member, lay_out
+from fairreport.engine.ll144 import check_exclusions, ll144_tables
 from fairreport.engine.measures import Measures
 from fairreport.engine.outcomes import outcome_rule
 from fairreport.engine.pairs import unproven_pair
 from fairreport.engine.roles import exclusion_reasons, named_references
 from fairreport.engine.scores import FEWEST_PROFILED, score_scale
+from fairreport.engine.selection import shown_cutoffs
+from fairreport.engine.supplements import Supplements
 from fairreport.errors import InputError, option, quoted
-from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows, Scale
+from fairreport.records.audit import Attribute, AuditRecord, Group, Method, OutcomeRule, Rows, Scale
 from fairreport.records.caveats import CaveatCode
 from fairreport.records.findings import Verdict
+from fairreport.records.labels import ErrorRates, ScoreBand
 from fairreport.records.policy import Policy
 from fairreport.records.setup import Setup
 from fairreport.records.verdicts import combined_verdict
@@ -38,6 +44,16 @@ def tally_for(data: Any, setup: Setup) -> Tally:
     )
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What will be compared, and how many findings will have a limit."""
+
+    scale: Scale | None
+    rule: OutcomeRule
+    layouts: list[Layout]
+    tests: int
+
+
 class Auditor:
     """Audits one Tally under any number of policies, sorting and measuring only once."""
 
@@ -50,56 +66,74 @@ class Auditor:
         self._measures = Measures()
         self._scale = cache(score_scale)
 
-    def audit(self, setup: Setup) -> AuditRecord:
-        from fairreport.engine.run import full_audit
-
-        return full_audit(self, setup)
-
-    def findings(self, setup: Setup, like: AuditRecord | None = None) -> AuditRecord:
-        """The audit without its optional sections, and with the references of `like`, if given."""
-        policy = setup.policy
-        scale = self.scale(setup)
-        rule = outcome_rule(self.everyone, setup, scale)
-        partitions = self._partitions(policy)
-        references = self.references(policy)
-        exclusions = exclusion_reasons(policy, partitions, self._whole._partitions(policy))
+    def plan(self, setup: Setup) -> Plan:
+        policy, whole = setup.policy, self._whole
+        scale = whole.scale(setup)
+        rule = outcome_rule(self.everyone if self.everyone.scored else whole.everyone, setup, scale)
+        partitions, references = self._partitions(policy), self.references(policy)
+        exclusions = exclusion_reasons(policy, partitions, whole._partitions(policy))
         layouts = [lay_out(each, policy, rule, references, exclusions) for each in partitions]
+        on_scores, on_outcomes = bool(policy.max_distance), int(rule.chosen)
+        if self.tally.labels:
+            on_outcomes += rule.chosen * (
+                2 * bool(policy.max_error_gap) + bool(policy.max_precision_gap)
+            )
+        per_label = 2 * bool(policy.max_label_distance) + len(self._bands) * bool(
+            policy.max_calibration_gap
+        )
+        tests = sum(
+            (on_scores + per_label * bool(self.tally.labels)) * each.tests_among(each.with_scores)
+            + on_outcomes * each.tests_among(each.with_outcomes)
+            for each in layouts
+        )
+        return Plan(scale, rule, layouts, tests)
+
+    def findings(
+        self, setup: Setup, like: AuditRecord | None = None, tests: int | None = None
+    ) -> AuditRecord:
+        """With the references of `like`, and corrected for so many `tests`, where given."""
+        policy, plan = setup.policy, self.plan(setup)
+        layouts = plan.layouts
         if like:
             layouts = [
                 each.against(like.attribute(each.partition.name).reference) for each in layouts
             ]
-        tests = sum(
-            (layout.tests_among(layout.with_scores) if policy.max_distance else 0)
-            + (layout.tests_among(layout.with_outcomes) if rule.chosen else 0)
-            for layout in layouts
-        )
-        comparer = Comparer(policy, rule, scale, tests, self._measures)
-        comparisons = tuple(
-            comparer.compare(layout.partition.name, member, layout.reference)
-            for layout in layouts
-            for member in layout.others
-        )
+        if policy.profile and self._whole is self:
+            check_exclusions(self.everyone, layouts)
+        comparer = Comparer(policy, plan.rule, plan.scale, tests or plan.tests, self._measures)
+        supplements = self._supplements(layouts, comparer)
+        comparisons = tuple(supplements.compare(each, m) for each in layouts for m in each.others)
         findings = [finding for comparison in comparisons for finding in comparison.findings]
-        caveats = list(about_the_whole(self.everyone, comparer))
+        caveats = [
+            *about_the_whole(self.everyone, self._grouped, comparer),
+            *about_unknowns(comparisons),
+        ]
         for layout in layouts:
             caveats += about_an_attribute(layout, comparer)
-        if rule.chosen and combined_verdict(findings, caveats) is Verdict.WITHIN:
+        if plan.rule.chosen and combined_verdict(findings, caveats) is Verdict.WITHIN:
             for layout in layouts:
                 caveats += unproven_pair(layout, policy) if layout.picked else ()
         return AuditRecord(
             verdict=combined_verdict(findings, caveats),
-            rows=self._rows,
+            rows=Rows(read=self.everyone.people, used=self._grouped.used),
             digest=self.tally.digest,
             policy=policy,
             columns=setup.columns,
             reading=setup.reading,
             method=Method(name=policy.method, revision=REVISION if policy.method != "clt" else 1),
-            tests=tests,
-            scale=scale,
-            outcome=rule,
-            attributes=tuple(self._attribute(layout, scale) for layout in layouts),
+            tests=comparer.tests,
+            scale=plan.scale,
+            outcome=plan.rule,
+            attributes=tuple(
+                self._attribute(each, plan.scale, supplements.rates) for each in layouts
+            ),
             comparisons=comparisons,
             caveats=tuple(sorted(caveats, key=lambda each: get_args(CaveatCode).index(each.code))),
+            favorable_label=self.tally.labels.favorable if self.tally.labels else None,
+            score_bands=self._bands,
+            ll144=tuple(ll144_tables(self.everyone, layouts, plan.rule, policy))
+            if policy.profile
+            else (),
         )
 
     def references(self, policy: Policy) -> dict[str, str]:
@@ -116,10 +150,26 @@ class Auditor:
         groups = tuple(cohort for each in self._partitions(setup.policy) for cohort in each.cohorts)
         return self._scale(self.everyone, groups, setup.policy.score_range)
 
+    def _supplements(self, layouts: list[Layout], comparer: Comparer) -> Supplements:
+        labeled, policy = self.tally.labels is not None, comparer.policy
+        rates = {
+            member: error_rates(member, comparer, self._bands)
+            for layout in layouts
+            for member in layout.members
+            if labeled and member.enough_outcomes
+        }
+        wanted = policy.every_cutoff and self.everyone.scored
+        cutoffs = shown_cutoffs(self.everyone, policy) if wanted else None
+        return Supplements(comparer, labeled, rates, len(self._bands), cutoffs)
+
     def _partitions(self, policy: Policy) -> list[Partition]:
-        if policy.intersections and len(self._singles) > 1:
-            return [*self._singles, *([self._intersection] if self._intersection.cohorts else [])]
+        if policy.intersections and len(self._singles) > 1 and self._intersection.cohorts:
+            return [*self._singles, self._intersection]
         return self._singles
+
+    @cached_property
+    def _bands(self) -> tuple[ScoreBand, ...]:
+        return score_bands(self.everyone) if self._whole is self else self._whole._bands
 
     @cached_property
     def _intersection(self) -> Partition:
@@ -132,22 +182,25 @@ class Auditor:
         return found
 
     @cached_property
-    def _rows(self) -> Rows:
+    def _grouped(self) -> Cohort:
         known = np.any([each.codes != MISSING for each in self.tally.attributes], axis=0)
-        grouped = self.everyone if known.all() else Cohort(self.tally, np.flatnonzero(known))
-        return Rows(read=self.everyone.people, used=grouped.used)
+        return self.everyone if known.all() else Cohort(self.tally, np.flatnonzero(known))
 
-    def _attribute(self, layout: Layout, scale: Scale | None) -> Attribute:
+    def _attribute(
+        self, layout: Layout, scale: Scale | None, rates: dict[Member, ErrorRates]
+    ) -> Attribute:
         return Attribute(
             name=layout.partition.name,
             columns=layout.partition.columns,
             reference=layout.reference.name,
             reference_picked=layout.picked,
             unknown=layout.partition.unknown.people,
-            groups=tuple(self._group(member, scale) for member in layout.members),
+            groups=tuple(
+                self._group(member, scale, rates.get(member)) for member in layout.members
+            ),
         )
 
-    def _group(self, member: Member, scale: Scale | None) -> Group:
+    def _group(self, member: Member, scale: Scale | None, errors: ErrorRates | None) -> Group:
         cohort, reason = member.cohort, member.exclusion_reason
         profiled = member.enough_scores and cohort.scored >= FEWEST_PROFILED
         return Group(
@@ -161,4 +214,5 @@ class Auditor:
             labeled=cohort.labels[1] if self.tally.labels else None,
             favorable=member.favorable if member.enough_outcomes else None,
             profile=self._measures.profile(cohort, scale.bin_edges) if scale and profiled else None,
+            errors=errors,
         )

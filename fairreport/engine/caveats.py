@@ -1,7 +1,7 @@
 """Finding the facts that weaken or qualify a verdict."""
 
-from collections.abc import Iterator
-from itertools import islice, product
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice, product
 
 from fairreport.engine.cohorts import Cohort, crossed
 from fairreport.engine.compare import Comparer, too_many_missing
@@ -9,18 +9,21 @@ from fairreport.engine.layout import Layout, Member
 from fairreport.engine.outcomes import favorable_and_decided
 from fairreport.engine.pairs import widest_distance, widest_ratio
 from fairreport.records.caveats import Caveat, CaveatCode
+from fairreport.records.findings import Comparison
 
 _MOST_EMPTY_NAMED = 50
 _TOO_CLOSE = 1e-5
 
 
-def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
+def about_the_whole(everyone: Cohort, grouped: Cohort, comparer: Comparer) -> Iterator[Caveat]:
     policy, rule, scale, tally = comparer.policy, comparer.rule, comparer.scale, everyone.tally
     favorable, decided = favorable_and_decided(everyone, rule, policy)
     span = scale.range if scale else None
     conditions: dict[CaveatCode, object] = {
         "policy_changed": policy.tuned_on == tally.digest,
         "distance_untested": not scale and policy.max_distance,
+        "labels_untested": _label_limit_is_untested(everyone, comparer),
+        "no_pass_mark": policy.profile,
         "nobody_favored": decided and favorable == 0,
         "everybody_favored": decided and favorable == decided and rule.cutoff is None,
         "cutoff_favors_all": decided and favorable == decided and rule.cutoff is not None,
@@ -33,13 +36,31 @@ def about_the_whole(everyone: Cohort, comparer: Comparer) -> Iterator[Caveat]:
         "no_cutoff": not rule.chosen,
     }
     yield from (Caveat(code=code) for code, holds in conditions.items() if holds)
+    # Those with no group at all are counted once, as that.
     missing: dict[CaveatCode, int] = {
-        "missing_scores": everyone.people - everyone.scored if scale else 0,
-        "missing_decisions": everyone.people - everyone.decisions[1] if tally.decisions else 0,
-        "missing_labels": everyone.people - everyone.labels[1] if tally.labels else 0,
+        "missing_scores": grouped.people - grouped.scored if scale else 0,
+        "missing_decisions": grouped.people - grouped.decisions[1] if tally.decisions else 0,
+        "missing_labels": grouped.people - grouped.labels[1] if tally.labels else 0,
     }
     yield from (Caveat(code=code, count=count) for code, count in missing.items() if count)
     yield from tally.notes
+
+
+def _label_limit_is_untested(everyone: Cohort, comparer: Comparer) -> bool:
+    policy, labeled = comparer.policy, everyone.tally.labels is not None
+    on_outcomes = policy.max_error_gap or policy.max_precision_gap
+    on_scores = policy.max_calibration_gap or policy.max_label_distance
+    return bool(
+        (on_outcomes and not (labeled and comparer.rule.chosen))
+        or (on_scores and not (labeled and comparer.scale))
+    )
+
+
+def about_unknowns(comparisons: Sequence[Comparison]) -> Iterator[Caveat]:
+    open_ones = [c for c in comparisons if c.unknown_range and c.unknown_range.could_change]
+    for attribute, alike in groupby(open_ones, lambda each: each.attribute):
+        names = tuple(each.group for each in alike)
+        yield Caveat(code="unknown_could_change", attribute=attribute, names=names)
 
 
 def about_an_attribute(layout: Layout, comparer: Comparer) -> Iterator[Caveat]:
@@ -87,7 +108,12 @@ def about_an_attribute(layout: Layout, comparer: Comparer) -> Iterator[Caveat]:
 def _is_incomplete(member: Member, comparer: Comparer) -> bool:
     policy = comparer.policy
     return bool(
-        (comparer.rule.chosen and too_many_missing(member, member.decided, policy))
+        (
+            policy.limits_labels
+            and member.cohort.tally.labels
+            and too_many_missing(member, member.cohort.labels[1], policy)
+        )
+        or (comparer.rule.chosen and too_many_missing(member, member.decided, policy))
         or (
             comparer.scale
             and policy.max_distance

@@ -70,6 +70,14 @@ class Cohort:
         decided = self.tally.decisions.values[self.cells[unscored]] != MISSING
         return self.scored + int(self.counts[unscored][decided].sum())
 
+    @cached_property
+    def by_label(self) -> tuple["Cohort", "Cohort"]:
+        """Those with the unfavorable label, and those with the favorable one."""
+        labels = self.tally.labels.values[self.cells] if self.tally.labels else MISSING
+        return Cohort(self.tally, self.cells[labels == 0]), Cohort(
+            self.tally, self.cells[labels == 1]
+        )
+
     def _favorable_and_known(self, outcome: Outcome | None) -> tuple[int, int]:
         if outcome is None:
             return 0, 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fairreport import stats
+from fairreport.engine.cohorts import Cohort
 from fairreport.engine.layout import Member
 from fairreport.engine.measures import Measures, error_rate_bounds, ratio_bounds
 from fairreport.records.audit import OutcomeRule, Scale
@@ -61,34 +62,37 @@ class Comparer:
         )
 
     def wasserstein(self, group: Member, reference: Member, p: float) -> stats.WassersteinResult:
+        return self.between(group.cohort, reference.cohort, p)
+
+    def between(self, own: Cohort, other: Cohort, p: float) -> stats.WassersteinResult:
         score_range = self.scale.range if self.scale else None
-        return self.measures.wasserstein(
-            group.cohort, reference.cohort, p, self.policy.method, score_range
-        )
+        return self.measures.wasserstein(own, other, p, self.policy.method, score_range)
+
+    @property
+    def range_reason(self) -> Reason | None:
+        return "range_unknown" if self.scale and self.scale.range is None else None
 
     def _distance(self, group: Member, reference: Member) -> DistanceFinding:
         limit, alpha, p = self.policy.max_distance, self.policy.alpha, self.policy.p
         if not (group.enough_scores and reference.enough_scores):
-            return DistanceFinding(verdict=_UNJUDGED, reason=_unmeasured(group), limit=limit, p=p)
+            return DistanceFinding(verdict=_UNJUDGED, reason=unmeasured(group), limit=limit, p=p)
         result, w1, w2 = (self.wasserstein(group, reference, order) for order in (p, 1, 2))
-        reason = self._reason(limit, group, reference, group.cohort.scored, reference.cohort.scored)
-        if reason is None and self.scale and self.scale.range is None:
-            reason = "range_unknown"
+        reason = self.reason(limit, group, reference, group.cohort.scored, reference.cohort.scored)
         paper_test = result.paper.equivalence_test(limit, alpha) if limit else None
         return judged(
             DistanceFinding(
                 **dict(self._estimate(result.distance, result)),
                 verdict=_UNJUDGED,
-                reason=reason,
+                reason=reason or self.range_reason,
                 limit=limit,
                 pvalue=result.equivalence_test(limit, alpha).pvalue if limit else None,
-                bounds=_bounds(result, alpha),
-                corrected_bounds=_bounds(result, self.corrected_alpha),
+                bounds=bounds_of(result, alpha),
+                corrected_bounds=bounds_of(result, self.corrected_alpha),
                 p=p,
                 w1=self._estimate(w1.distance, w1),
                 w2=self._estimate(w2.distance, w2),
                 paper=PaperTest(
-                    interval=_bounds(result.paper, alpha / 2),
+                    interval=bounds_of(result.paper, alpha / 2),
                     pvalue=paper_test.pvalue if paper_test else None,
                     rejected=paper_test.rejected if paper_test else None,
                 ),
@@ -99,7 +103,7 @@ class Comparer:
         alpha = self.policy.alpha
         limit = self.policy.min_impact_ratio if self.rule.chosen else None
         if not (group.enough_outcomes and reference.enough_outcomes):
-            return RatioFinding(verdict=_UNJUDGED, reason=_unmeasured(group), limit=limit)
+            return RatioFinding(verdict=_UNJUDGED, reason=unmeasured(group), limit=limit)
         counts = counts_of(group, reference)
         result = stats.disparate_impact(*counts)
         return judged(
@@ -107,7 +111,7 @@ class Comparer:
                 estimate=finite(result.ratio),
                 interval=interval(*ratio_bounds(counts, alpha / 2)),
                 verdict=_UNJUDGED,
-                reason=self._reason(limit, group, reference, group.decided, reference.decided),
+                reason=self.reason(limit, group, reference, group.decided, reference.decided),
                 limit=limit,
                 pvalue=result.equivalence_test(limit, alpha).pvalue if limit else None,
                 bounds=interval(*ratio_bounds(counts, alpha)),
@@ -128,7 +132,7 @@ class Comparer:
         found = result.confidence_interval(1 - self.policy.alpha)
         return Estimate(estimate=value, interval=interval(found.low, found.high))
 
-    def _reason(
+    def reason(
         self,
         limit: float | None,
         group: Member,
@@ -167,9 +171,9 @@ def interval(low: float, high: float) -> Interval:
     return Interval(low=finite(low), high=finite(high))
 
 
-def _bounds(result: stats.WassersteinResult, alpha: float) -> Interval:
+def bounds_of(result: stats.WassersteinResult, alpha: float) -> Interval:
     return interval(result.lower_bound(alpha), result.upper_bound(alpha))
 
 
-def _unmeasured(group: Member) -> Reason:
+def unmeasured(group: Member) -> Reason:
     return "excluded" if group.exclusion_reason else "too_small"

@@ -17,14 +17,18 @@ def outcome_rule(everyone: Cohort, setup: Setup, scale: Scale | None) -> Outcome
     if decisions := everyone.tally.decisions:
         return OutcomeRule(source="decision", favorable=decisions.favorable, chosen=True)
     if policy.threshold is None or policy.threshold == "median":
-        cutoff = _shortened(median(everyone), everyone, policy)
-        return OutcomeRule(source="median", cutoff=cutoff, chosen=policy.threshold is not None)
+        return median_rule(everyone, policy)
     if scale and scale.range and not scale.range[0] <= policy.threshold <= scale.range[1]:
         raise InputError(
             f"{option('threshold')} is {policy.threshold:g}, but the scores run from "
             f"{scale.range[0]:g} to {scale.range[1]:g}. Give the cutoff in the scores' units."
         )
     return OutcomeRule(source="threshold", cutoff=policy.threshold, chosen=True)
+
+
+def median_rule(everyone: Cohort, policy: Policy) -> OutcomeRule:
+    cutoff = _shortened(median(everyone), everyone, policy)
+    return OutcomeRule(source="median", cutoff=cutoff, chosen=policy.threshold is not None)
 
 
 def median(cohort: Cohort) -> float:

@@ -95,7 +95,10 @@ def measure_curve(
             RepairStep(
                 amount=amount,
                 verdict=audit.verdict,
-                comparisons=audit.comparisons,
+                comparisons=tuple(
+                    c.model_copy(update={"label_findings": c.limited_label_findings})
+                    for c in audit.comparisons
+                ),
                 changed=tuple(_changes(people, favored != before, baseline)),
                 accuracy=_accuracy(people, favored),
                 added_risk_bound=risk_at(amount) if risk_at else None,
@@ -126,8 +129,10 @@ def _on_scores_alone(setup: Setup) -> Setup:
             "Decisions must be taken anew from the repaired scores. "
             f"Give the cutoff that they follow with {option('threshold')}."
         )
-    policy = setup.policy.replace(favorable=None)
-    return Setup(policy, columns.replace(decision=None), setup.reading)
+    policy = setup.policy.replace(
+        favorable=None, selection_tests=False, every_cutoff=False, profile=None
+    )
+    return Setup(policy, columns.replace(decision=None, by=None), setup.reading)
 
 
 def _favored(people: Cells, audit: AuditRecord) -> NDArray[np.bool_]:

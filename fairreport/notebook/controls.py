@@ -37,6 +37,7 @@ _COLUMNS = {
     "selected": ("Selected", "In a summary table, how many had the favorable outcome."),
 }
 _MAIN_COLUMNS = ("group", "score", "decision", "label")
+_SWITCHES = ("selection_tests", "every_cutoff", "profile")
 _LIMITS = ("max_distance", "min_impact_ratio", "threshold", "lower_is_better", "score_range")
 
 
@@ -60,6 +61,11 @@ def _policy_fields() -> dict[str, Field]:
             "Method",
             "Guarded also holds for small groups and tied scores.",
             (("Guarded", "guarded"), ("Large-sample (clt)", "clt")),
+        ),
+        "profile": ChoiceField(
+            "Profile",
+            "Add the tables that a rule asks for.",
+            (("(none)", None), ("NYC Local Law 144", "nyc-ll144")),
         ),
         "exclude": ListField(
             "Exclude", "Such as race=Other:too mixed. Put ; between several.", "; "
@@ -114,7 +120,8 @@ class Controls:
         self.box = self._laid_out()
 
     def _laid_out(self) -> widgets.VBox:
-        main = (*_MAIN_COLUMNS, *_LIMITS, *Reading.model_fields)
+        self.switches = grid(self.fields[name] for name in _SWITCHES)
+        main = (*_SWITCHES, *_MAIN_COLUMNS, *_LIMITS, *Reading.model_fields)
         first = ["p", "alpha", "method"]
         rare = [*first, *(name for name in self.fields if name not in (*main, *first))]
         self.settings = widgets.VBox(

@@ -48,13 +48,18 @@ def notebook_certificate(
     carried = _distinct(each.certificate.notes for each in shown if each.certificate)
     written = [text for text in tagged_notes(notebook) if text.strip() not in carried]
     notes = "\n\n".join([*carried, *written])
-    logo, accent = (next(iter(_values(shown, key)), None) for key in ("logo", "accent"))
+    lent = {
+        key: next(iter(_values(shown, key)), None)
+        for key in ("logo", "accent", "distribution_date")
+    }
+    logo = lent.pop("logo")
     particulars = Particulars(
         **stated,
         notes=notes,
         valid_until=min(_values(shown, "valid_until"), default=None) if all_certified else None,
         logo=logo and base64.b64decode(logo),
-        accent=accent,
+        data_source="; ".join(_values(shown, "data_source")),
+        **lent,
     )
     return Certificate(issue(audits, particulars))
 

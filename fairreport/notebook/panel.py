@@ -1,7 +1,7 @@
 """The audit panel."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from IPython.display import DisplayHandle, display
 
 from fairreport.api import Audit, Certificate, setup_from
 from fairreport.data import Table
+from fairreport.data.estimators import scored_table
 from fairreport.data.proposals import glimpses, propose_columns
 from fairreport.datasets.adult import EXAMPLE_SETTINGS, EXAMPLE_SYSTEM
 from fairreport.engine.auditor import Auditor
@@ -52,7 +53,9 @@ class Panel(widgets.VBox):  # type: ignore[misc]
         self._status = Status()
         self._issuing = Issuing(lambda: self._audit, self._redraw)
         self._repair = RepairView(self._workspace.repair_curve)
-        self._views = Views(self._issuing.certificate, self._redraw, self._repair)
+        self._views = Views(
+            self._issuing.certificate, self._redraw, self._repair, self._controls.switches
+        )
         self._run = widgets.Button(description="Run the audit", button_style="primary")
         self._run.on_click(lambda _: self._start())
         self._gate = styled(widgets.HBox([self._run, note(_BEFORE_RUNNING)]), "fr-gate")
@@ -119,7 +122,7 @@ class Panel(widgets.VBox):  # type: ignore[misc]
             setup = self._with_columns(self._controls.setup())
             if not self._running and not (setup.columns.group and len(setup.column_names) > 1):
                 return
-            self._fit_controls(self._workspace.auditor(setup), setup)
+            self._fit_controls(self._workspace.analysis(setup).pooled, setup)
             if self._running:
                 self._status.progress("Auditing…")
                 inputs = (*self._policy_files, *self._workspace.inputs)
@@ -210,11 +213,17 @@ def panel(
     system: str | None = None,
     issuer: str | None = None,
     period: str | None = None,
+    estimator: Any = None,
+    features: Sequence[str] | None = None,
     **settings: Any,
 ) -> Panel:
     """An interactive audit. It takes what `audit` takes, and all of it is optional."""
     source = None if data is None else data if isinstance(data, Source) else Source.of(data)
-    made = Panel(source, *setup_from(policy, settings))
+    setup, inputs = setup_from(policy, settings)
+    if estimator is not None or features is not None:
+        table, setup = scored_table(data, setup, estimator, features)
+        source = Source(table, "your table, scored by the estimator", "data_with_scores", id(data))
+    made = Panel(source, setup, inputs)
     for name, value in {"system": system, "issuer": issuer, "period": period}.items():
         made._issuing.fields[name].show(value)
     return made

@@ -23,6 +23,10 @@ class Issuing:
             "valid_until": TextField(
                 "Valid until", "Such as 2027-06-30.", blank="a year from today"
             ),
+            "data_source": TextField("Data source", "Where the data come from."),
+            "distribution_date": TextField(
+                "Distribution date", "For Local Law 144: when the tool was first used."
+            ),
             "logo": TextField("Logo", "The path of a PNG or JPEG file."),
             "accent": TextField("Accent color", "Such as #005a9c."),
         }
@@ -37,9 +41,11 @@ class Issuing:
         }
         row = styled(widgets.HBox(list(self.buttons.values())), "fr-buttons")
         heading = markup("<h3>4. Certificate</h3>")
-        *main, logo, accent = self.fields.values()
-        more = folded({"Sign and send": self.dispatch.box, "Logo and color": grid([logo, accent])})
-        self.box = widgets.VBox([heading, grid(main), row, self.status.box, more])
+        fields = list(self.fields.values())
+        more = folded(
+            {"Sign and send": self.dispatch.box, "Source, logo and color": grid(fields[4:])}
+        )
+        self.box = widgets.VBox([heading, grid(fields[:4]), row, self.status.box, more])
 
     def certificate(self) -> Certificate:
         audit = self._audit()

@@ -15,14 +15,20 @@ from fairreport.records.setup import Setup
 from fairreport.report import details, method
 from fairreport.report.build import build_document
 from fairreport.report.display import blocks_fragment, fragment
-from fairreport.report.document import Paragraph
+from fairreport.report.document import Heading, Paragraph
+from fairreport.report.ll144 import ll144_section
 from fairreport.report.sentences import names_in
 from fairreport.report.summary import summary
+from fairreport.report.supplements import supplements
 
 
 class Views:
     def __init__(
-        self, certificate: Callable[[], Certificate], redraw: Callable[[], None], repair: RepairView
+        self,
+        certificate: Callable[[], Certificate],
+        redraw: Callable[[], None],
+        repair: RepairView,
+        switches: widgets.Box,
     ) -> None:
         self._certificate = certificate
         self._data = "data"
@@ -31,13 +37,18 @@ class Views:
             "Verdict": lambda audit: fragment("summary", summary(audit), styled=False),
             "Distributions": self._distributions,
             "DI and BER": _rates,
+            "More tables": self._supplements,
             "Repair": repair.draw,
             "Caveats": _caveats,
             "Certificate": self._preview,
             "Code": self._code,
         }
         self.pages = {title: markup("", "fr-page") for title in self._drawings}
-        above = {"Distributions": [self.group.box], "Repair": [repair.amount.box]}
+        above = {
+            "Distributions": [self.group.box],
+            "More tables": [switches],
+            "Repair": [repair.amount.box],
+        }
         repair.amount.on_change(redraw)
         tabs = [widgets.VBox([*above.get(title, ()), page]) for title, page in self.pages.items()]
         self.box = styled(widgets.Tab(tabs, titles=list(self.pages)), "fr-views")
@@ -74,6 +85,17 @@ class Views:
     def _distributions(self, audit: AuditRecord) -> str:
         chosen = next(c for c in audit.comparisons if (c.attribute, c.group) == self.group.value)
         return blocks_fragment([details.comparison_card(audit, chosen)])
+
+    def _supplements(self, audit: AuditRecord) -> str:
+        sections = list(supplements(audit))
+        if audit.ll144:
+            try:
+                sections.insert(0, ll144_section(self._certificate().record, audit))
+            except InputError as error:
+                return blocks_fragment([Paragraph(str(error))])
+        hint = "More appears here with a label, with a By column, or with people of unknown group."
+        blocks = [block for each in sections for block in (Heading(each.title), *each.blocks)]
+        return blocks_fragment(blocks or [Paragraph(hint)])
 
     def _preview(self, _: AuditRecord) -> str:
         try:

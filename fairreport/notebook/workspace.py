@@ -3,18 +3,26 @@
 import io
 import os
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from fairreport.data import Table, open_table
 from fairreport.datasets import load_adult
-from fairreport.engine.auditor import Auditor, tally_for
+from fairreport.engine.auditor import tally_for
+from fairreport.engine.run import Analysis
 from fairreport.engine.what_if import score_curve
 from fairreport.records.audit import AuditRecord
 from fairreport.records.repair import RepairCurveRecord
 from fairreport.records.setup import Setup
 from fairreport.records.source import Reading
+
+_NO_SECTIONS = {
+    "selection_tests": False,
+    "every_cutoff": False,
+    "what_if_repair": False,
+    "profile": None,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +58,11 @@ class Workspace:
     def __init__(self) -> None:
         self.source: Source | None = None
         self._table: tuple[Reading, Table] | None = None
-        self._auditor: tuple[object, Auditor] | None = None
+        self._analysis: tuple[object, Analysis] | None = None
         self._first_shown: dict[Hashable, Setup] = {}
 
     def use(self, source: Source) -> None:
-        self.source, self._table, self._auditor = source, None, None
+        self.source, self._table, self._analysis = source, None, None
 
     @property
     def inputs(self) -> tuple[Path, ...]:
@@ -66,28 +74,28 @@ class Workspace:
             self._table = setup.reading, open_table(data, setup.reading, setup.column_names)
         return self._table[1]
 
-    def auditor(self, setup: Setup) -> Auditor:
+    def analysis(self, setup: Setup) -> Analysis:
         """The data are counted again only when a setting that the counts depend on has changed."""
         key = setup.columns, setup.reading, setup.policy.favorable, setup.policy.favorable_label
-        if self._auditor is None or self._auditor[0] != key:
-            self._auditor = key, Auditor(tally_for(self.table(setup), setup))
-        return self._auditor[1]
+        if self._analysis is None or self._analysis[0] != key:
+            self._analysis = key, Analysis(tally_for(self.table(setup), setup), setup)
+        return self._analysis[1]
 
     def repair_curve(self, audit: AuditRecord) -> RepairCurveRecord:
         setup = Setup(audit.policy, audit.columns, audit.reading)
-        return score_curve(self.auditor(setup).tally, setup)[0]
+        return score_curve(self.analysis(setup).pooled.tally, setup)[0]
 
     def audit(self, setup: Setup) -> AuditRecord:
         """The audit, marked as tuned unless these are the first settings tried on these data."""
-        auditor = self.auditor(setup)
+        analysis = self.analysis(setup)
         # The same values can arrive from two sources, and one source can give several digests.
-        keys = (auditor.tally.digest, self.source.key if self.source else None)
+        keys = (analysis.pooled.tally.digest, self.source.key if self.source else None)
         # A section that no verdict depends on may be added freely.
-        deciding = setup.updated({"what_if_repair": False})
+        deciding = replace(setup, policy=setup.policy.replace(**_NO_SECTIONS))
         if any(self._first_shown.get(key, deciding) != deciding for key in keys):
-            record = auditor.audit(setup.updated({"tuned_on": auditor.tally.digest}))
+            record = analysis.audit(setup.updated({"tuned_on": analysis.pooled.tally.digest}))
         else:
-            record = auditor.audit(setup)
+            record = analysis.audit(setup)
         for key in keys:
             self._first_shown.setdefault(key, deciding)
         return record

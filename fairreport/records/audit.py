@@ -5,9 +5,12 @@ from typing import Literal
 from fairreport.records.base import Record
 from fairreport.records.caveats import Caveat
 from fairreport.records.findings import Comparison, Finding, Verdict
+from fairreport.records.labels import ErrorRates, ScoreBand
+from fairreport.records.ll144 import LL144Table
 from fairreport.records.policy import Policy
 from fairreport.records.repair import RepairCurveRecord
 from fairreport.records.source import Columns, Reading
+from fairreport.records.verdicts import combined_verdict
 
 QUANTILE_LEVELS = tuple(step / 20 for step in range(1, 20))
 
@@ -70,6 +73,7 @@ class Group(Record):
     favorable: int | None = None
     """Withheld for a group below the minimum size, as is the profile."""
     profile: ScoreProfile | None = None
+    errors: ErrorRates | None = None
 
 
 class Attribute(Record):
@@ -87,8 +91,16 @@ class Attribute(Record):
         return next(group for group in self.groups if group.name == name)
 
 
+class Stratum(Record):
+    """The same audit of the people with one value of the `by` column."""
+
+    name: str
+    audit: "AuditRecord"
+
+
 class AuditRecord(Record):
     verdict: Verdict
+    """With strata, it covers them and the pooled comparisons."""
     rows: Rows
     digest: str
     """A hash of the audited values, whatever their order or file format."""
@@ -103,11 +115,22 @@ class AuditRecord(Record):
     attributes: tuple[Attribute, ...]
     comparisons: tuple[Comparison, ...]
     caveats: tuple[Caveat, ...]
+    favorable_label: str | None = None
+    score_bands: tuple[ScoreBand, ...] = ()
+    """Of the groups' calibration."""
+    ll144: tuple[LL144Table, ...] = ()
+    strata: tuple[Stratum, ...] = ()
     repair: RepairCurveRecord | None = None
 
     @property
     def findings(self) -> list[Finding]:
         return [finding for comparison in self.comparisons for finding in comparison.findings]
+
+    @property
+    def pooled(self) -> "AuditRecord":
+        """The audit without its strata."""
+        verdict = combined_verdict(self.findings, self.caveats)
+        return self.model_copy(update={"strata": (), "verdict": verdict})
 
     def attribute(self, name: str) -> Attribute:
         return next(attribute for attribute in self.attributes if attribute.name == name)

@@ -27,10 +27,19 @@ from fairreport.version import __version__
 Day = date
 SCHEMA_VERSION: Final = 1
 LONGEST_NAME: Final = 200
+LONGEST_SOURCE: Final = 2_000
 LONGEST_NOTES: Final = 100_000
 # Within comes last, so that several audits are within only if each of them is.
 _WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
-_OMITTED_WHEN_EMPTY = ("audit_title", "further_audits", "notes", "logo", "accent")
+_OMITTED_WHEN_EMPTY = (
+    "audit_title",
+    "further_audits",
+    "notes",
+    "data_source",
+    "distribution_date",
+    "logo",
+    "accent",
+)
 
 
 class Particulars(Settings):
@@ -47,8 +56,15 @@ class Particulars(Settings):
     """The analyst's own words, in Markdown."""
     valid_until: Day | None = None
     """The last day on which the certificate holds. By default, a year after its issue."""
+    data_source: str | None = Field(None, max_length=LONGEST_SOURCE)
+    distribution_date: Day | None = None
     logo: str | None = None
     accent: str | None = None
+
+    @field_validator("distribution_date", mode="before")
+    @classmethod
+    def _optional_day(cls, value: Any) -> Day | None:
+        return None if value is None else parse_day(value)
 
     @field_validator("logo", mode="before")
     @classmethod
@@ -73,7 +89,7 @@ class Particulars(Settings):
             raise ValueError("it is before the day of issue")
         return day
 
-    @field_validator("system", "issuer", "period")
+    @field_validator("system", "issuer", "period", "data_source")
     @classmethod
     def _blank_is_absent(cls, text: str | None) -> str | None:
         return (text or "").strip() or None
@@ -128,6 +144,10 @@ class CertificateRecord(Record):
     further_audits: tuple[FurtherAudit, ...] = ()
     notes: str | None = Field(None, max_length=LONGEST_NOTES)
     """The analyst's own words, in Markdown. They are no part of any verdict."""
+    data_source: str | None = None
+    """Where the data come from."""
+    distribution_date: date | None = None
+    """When the audited tool was first used, as Local Law 144 asks."""
     logo: str | None = Field(None, max_length=LONGEST_LOGO, pattern="^iVBORw0KGgo[A-Za-z0-9+/]*=*$")
     """A PNG, in base64."""
     accent: str | None = Field(None, pattern="^#[0-9a-f]{6}$")

@@ -3,10 +3,23 @@
 import math
 from collections.abc import Iterator
 
-from fairreport.errors import quoted
+from fairreport.errors import InputError, quoted
 from fairreport.records.audit import AuditRecord
+from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Comparison, Finding
-from fairreport.records.verdicts import combined_verdict, ends, finding_verdict
+from fairreport.records.verdicts import combined_verdict, ends, finding_verdict, worst_verdict
+
+
+def first_contradiction(certificate: CertificateRecord) -> str | None:
+    for number, audit in enumerate(certificate.audits, 1):
+        for problem in contradictions(audit):
+            return f"in audit {number}, {problem}" if certificate.further_audits else problem
+    return None
+
+
+def require_consistent(certificate: CertificateRecord, place: str) -> None:
+    if problem := first_contradiction(certificate):
+        raise InputError(f"{place} has been altered: {problem}. Ask its issuer for a new copy.")
 
 
 def contradictions(audit: AuditRecord) -> Iterator[str]:
@@ -28,7 +41,11 @@ def contradictions(audit: AuditRecord) -> Iterator[str]:
     for comparison in audit.comparisons:
         for problem in _in_comparison(audit, comparison):
             yield f"for {quoted(comparison.group)}, {problem}"
-    due = combined_verdict(audit.findings, audit.caveats)
+    for stratum in audit.strata:
+        if stratum.audit.policy != audit.policy or stratum.audit.strata:
+            yield f"{quoted(stratum.name)} was not audited under the same policy"
+        yield from (f"in {quoted(stratum.name)}, {each}" for each in contradictions(stratum.audit))
+    due = worst_verdict(audit.pooled.verdict, [each.audit.verdict for each in audit.strata])
     if audit.verdict is not due:
         yield f"its verdict is {audit.verdict}, but its findings give {due}"
 
@@ -44,6 +61,9 @@ def _in_comparison(audit: AuditRecord, comparison: Comparison) -> Iterator[str]:
     yield from _in_finding(
         "ratio", ratio, policy.min_impact_ratio if audit.outcome.chosen else None
     )
+    for each in comparison.label_findings:
+        limit = policy.label_limit(each.measure, audit.outcome.chosen)
+        yield from _in_finding(each.measure.replace("_", " "), each, limit)
     if comparison.verdict is not combined_verdict(comparison.findings):
         yield "the verdict does not follow from the findings"
     if group.status != "excluded" and any(f.reason == "excluded" for f in comparison.findings):
@@ -65,5 +85,5 @@ def _in_finding(measure: str, finding: Finding, limit: float | None) -> Iterator
         yield f"the {measure} has a limit, but is said to have none"
     if finding.interval and finding.estimate is not None:
         low, high = ends(finding.interval)
-        if not low <= finding.estimate <= high:
+        if not low - 1e-12 <= finding.estimate <= high + 1e-12:
             yield f"the {measure} lies outside its own interval"

@@ -35,6 +35,15 @@ class Estimate(Record):
     """Two-sided, at confidence 1 - alpha."""
 
 
+class MorePeople(Record):
+    """How many more would settle a finding four times in five, if its estimate is the truth."""
+
+    group: int | None
+    """Null when the estimate is too close to the limit for any realistic number."""
+    reference: int | None
+    toward: Verdict
+
+
 class Finding(Estimate):
     verdict: Verdict
     reason: Reason | None = None
@@ -46,6 +55,7 @@ class Finding(Estimate):
     """Each one-sided at 1 - alpha. They decide `within`."""
     corrected_bounds: Interval | None = None
     """Each one-sided at 1 - alpha / max(2, tests). They decide `outside`."""
+    more_people: MorePeople | None = None
 
 
 class PaperTest(Record):
@@ -69,6 +79,55 @@ class RatioFinding(Finding):
     """The group's favorable rate over the reference's. The limit is the band's lower end."""
 
 
+LabelMeasure = Literal[
+    "wrong_denials",
+    "wrong_approvals",
+    "precision",
+    "calibration",
+    "distance_favorable_label",
+    "distance_unfavorable_label",
+]
+
+
+class LabelFinding(Finding):
+    """The group's rate minus the reference's, or the distance among people of one label."""
+
+    measure: LabelMeasure
+    band: int | None = None
+    """For calibration, an index into the audit's score bands."""
+
+    @property
+    def is_distance(self) -> bool:
+        return self.measure.startswith("distance")
+
+
+class SelectionTests(Record):
+    fisher_pvalue: float
+    """Two-sided, against equal rates."""
+    z: float | None
+    shortfall: float
+    """How many more of the group would be favored at the reference's rate."""
+    pooled_shortfall: float
+    """The same at the two groups' pooled rate."""
+    standardized_difference: float | None
+    standardized_on: Literal["scores", "outcomes"]
+
+
+class CutoffRatio(Estimate):
+    """The impact ratio at one cutoff. The interval is part of a band over all cutoffs."""
+
+    cutoff: float
+
+
+class UnknownRange(Record):
+    """The estimated ratio over every way of assigning the people of unknown group."""
+
+    low: float | None
+    high: float | None
+    could_change: bool | None
+    """Whether some assignment gives the ratio another verdict. Null if it has none."""
+
+
 class Comparison(Record):
     attribute: str
     group: str
@@ -86,7 +145,20 @@ class Comparison(Record):
     """The least such error over every cutoff on the score."""
     any_rule_error_rate: float | None = None
     """The least such error over every rule, for a score with few distinct values."""
+    label_findings: tuple[LabelFinding, ...] = ()
+    selection: SelectionTests | None = None
+    cutoff_ratios: tuple[CutoffRatio, ...] = ()
+    unknown_range: UnknownRange | None = None
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """All that can have a verdict."""
+        return (*self.main_findings, *self.limited_label_findings)
+
+    @property
+    def limited_label_findings(self) -> tuple[LabelFinding, ...]:
+        return tuple(each for each in self.label_findings if each.limit is not None)
+
+    @property
+    def main_findings(self) -> tuple[Finding, ...]:
         return tuple(found for found in (self.distance, self.impact_ratio) if found is not None)

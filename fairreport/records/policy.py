@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.base import Record, Settings
+from fairreport.records.findings import LabelMeasure
 
 
 class Exclusion(Record):
@@ -54,11 +55,46 @@ class Policy(Settings):
     """With several attributes, compare their combinations too."""
     exclude: tuple[Exclusion, ...] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
+    max_error_gap: float | None = Field(None, gt=0, lt=1)
+    """With labels, the limit on the gaps in the rates of wrong denials and of wrong approvals."""
+    max_precision_gap: float | None = Field(None, gt=0, lt=1)
+    """With labels, the limit on the gap in precision."""
+    max_calibration_gap: float | None = Field(None, gt=0, lt=1)
+    """With labels, the limit on the gap in the favorable label's rate, in each band of scores."""
+    max_label_distance: float | None = Field(None, gt=0, le=1e100)
+    """With labels, the limit on the distance among people of the same label."""
+    selection_tests: bool = False
+    """Add Fisher's exact test, Z, the shortfall and the standardized mean difference."""
+    every_cutoff: bool = False
+    """Add the impact ratio at every cutoff, with a simultaneous band."""
+    profile: Literal["nyc-ll144"] | None = None
+    """nyc-ll144 adds the tables of New York City's Local Law 144."""
     what_if_repair: bool = False
     """Add what repair would do, as a hypothetical. Repair uses the protected attribute at decision
     time, which some laws forbid (for US employment tests, 42 U.S.C. 2000e-2(l))."""
     tuned_on: str | None = Field(None, pattern="^sha256:[0-9a-f]{64}$")
     """The digest of data whose verdict was seen before this policy was final. The panel sets it."""
+
+    @property
+    def limits_labels(self) -> bool:
+        gaps = self.max_error_gap, self.max_precision_gap, self.max_calibration_gap
+        return any((*gaps, self.max_label_distance))
+
+    def label_limit(self, measure: LabelMeasure, outcome_chosen: bool) -> float | None:
+        """Errors at the median, which only stands in for a cutoff, have no limit."""
+        if measure.startswith("distance"):
+            return self.max_label_distance
+        if measure == "calibration":
+            return self.max_calibration_gap
+        limit = self.max_precision_gap if measure == "precision" else self.max_error_gap
+        return limit if outcome_chosen else None
+
+    @field_validator("profile")
+    @classmethod
+    def _with_intersections(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value and not info.data.get("intersections", True):
+            raise ValueError("that rule requires the intersections, so do not turn them off")
+        return value
 
     @field_validator("threshold", mode="wrap")
     @classmethod

@@ -4,11 +4,19 @@ import math
 from collections.abc import Iterable, Sequence
 
 from fairreport.records.caveats import Caveat
-from fairreport.records.findings import Finding, Interval, RatioFinding, Reason, Verdict
+from fairreport.records.findings import (
+    Finding,
+    Interval,
+    LabelFinding,
+    RatioFinding,
+    Reason,
+    Verdict,
+)
 
 UNASSESSED: tuple[Reason, ...] = ("no_limit", "too_small", "excluded")
 _CAVEATS_THAT_BAR_WITHIN = (
     "distance_untested",
+    "labels_untested",
     "cutoff_favors_all",
     "nothing_compared",
     "pairs_unproven",
@@ -22,6 +30,8 @@ def allowed_band(finding: Finding) -> tuple[float, float] | None:
         return None
     if isinstance(finding, RatioFinding):
         return finding.limit, 1 / finding.limit
+    if isinstance(finding, LabelFinding) and not finding.is_distance:
+        return -finding.limit, finding.limit
     return -math.inf, finding.limit
 
 
@@ -59,6 +69,14 @@ def combined_verdict(findings: Sequence[Finding], caveats: Iterable[Caveat] = ()
     ):
         return Verdict.INCONCLUSIVE
     return Verdict.WITHIN
+
+
+def worst_verdict(pooled: Verdict, strata: Sequence[Verdict]) -> Verdict:
+    """An audit with strata is within only if the pooled audit and each stratum are."""
+    verdicts = {pooled, *strata}
+    if len(verdicts) == 1:
+        return pooled
+    return Verdict.OUTSIDE if Verdict.OUTSIDE in verdicts else Verdict.INCONCLUSIVE
 
 
 def drawn_bounds(finding: Finding) -> Interval | None:

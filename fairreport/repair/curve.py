@@ -1,7 +1,7 @@
 """The repair curve of scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -93,6 +93,7 @@ def repair_curve(
     if method not in ("geometric", "random"):
         raise InputError(f'{option("method")} is {quoted(method)}. Pass "geometric" or "random".')
     setup, _ = setup_from(policy, settings)
+    setup = replace(setup, columns=setup.columns.replace(by=None))
     measured, fitted = tally_for(data, setup), None
     if fit is not None:
         fitted = tally_for(fit, setup)

@@ -7,10 +7,11 @@ from fairreport.records.findings import Comparison, Finding, RatioFinding, Verdi
 from fairreport.report.document import Banner
 from fairreport.report.rounding import share
 from fairreport.report.sentences import confidence, finding_paragraphs, names_in
-from fairreport.report.words import agreeing, counted, group_name, headline, series
+from fairreport.report.words import agreeing, badge, counted, group_name, headline, series, shown
 
 _OBSTACLES = {
     "distance_untested": "the limit on scores could not be tested without scores",
+    "labels_untested": "a limit that needs labels could not be tested",
     "cutoff_favors_all": "every score passes the cutoff",
     "nothing_compared": "one attribute has no groups left to compare",
     "pairs_unproven": "the ratio is not shown to be within the limit for every other pair",
@@ -18,6 +19,8 @@ _OBSTACLES = {
 
 
 def banner(audit: AuditRecord) -> Banner:
+    if audit.strata:
+        return Banner(headline(audit.verdict), verdict_sentence(audit), ())
     focus = most_telling(audit)
     paragraphs = finding_paragraphs(audit, focus) if focus else ()
     sentence = verdict_sentence(audit)
@@ -39,7 +42,27 @@ def verdict_line(audit: AuditRecord) -> str:
     return f"{headline(audit.verdict).word}. {verdict_sentence(audit)}"
 
 
+def _strata_sentence(audit: AuditRecord) -> str:
+    by, pooled = shown(audit.columns.by or ""), audit.pooled
+    parts = []
+    for verdict in (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN):
+        if names := [shown(each.name) for each in audit.strata if each.audit.verdict is verdict]:
+            parts.append(f"{badge(verdict).word} for {series(names, most=4)}")
+    verdicts = {each.audit.verdict for each in audit.strata}
+    contrast = ""
+    if pooled.verdict is Verdict.OUTSIDE and verdicts == {Verdict.WITHIN}:
+        contrast = f" The pooled gap may come from how the groups are spread over {by}."
+    elif pooled.verdict is not Verdict.OUTSIDE and Verdict.OUTSIDE in verdicts:
+        contrast = " Pooling hides that gap."
+    return (
+        f"By {by}, the verdict is {'; '.join(parts)}. With everyone pooled it is "
+        f"{badge(pooled.verdict).word}.{contrast}"
+    )
+
+
 def verdict_sentence(audit: AuditRecord) -> str:
+    if audit.strata:
+        return _strata_sentence(audit)
     if audit.verdict is Verdict.NOT_ASSESSED:
         if audit.policy.max_distance is None and not audit.outcome.chosen:
             return "No limit applies, so the groups are described and not judged."
@@ -86,6 +109,8 @@ def _subject(audit: AuditRecord, comparisons: list[Comparison]) -> str:
 
 def _limits(audit: AuditRecord, among: list[Comparison] | None = None) -> str:
     """The limits that were tested, or those that some comparisons are outside."""
+    if audit.comparisons[0].limited_label_findings:
+        return "at least one limit" if among else "every limit"
     if among is None:
         scores, outcomes = bool(audit.scale and audit.policy.max_distance), audit.outcome.chosen
     else:
@@ -124,5 +149,5 @@ def _strain(finding: Finding, verdict: Verdict) -> float:
     if isinstance(finding, RatioFinding):
         reaches = [abs(math.log(max(end, 1e-300)) / math.log(finding.limit)) for end in ends]
     else:
-        reaches = [end / finding.limit for end in ends]
+        reaches = [abs(end) / finding.limit for end in ends]
     return min(reaches) if outside else max(reaches)

@@ -2,29 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.branding import DEFAULT_ACCENT, legible
 from fairreport.report.details import detail_section
 from fairreport.report.document import Chapter, Document, Facts, Section
+from fairreport.report.ll144 import ll144_section
 from fairreport.report.method import method_section
 from fairreport.report.notes import analyst_notes
 from fairreport.report.overview import audit_title, overview
+from fairreport.report.rounding import long_date
 from fairreport.report.summary import summary
+from fairreport.report.supplements import supplements
 from fairreport.report.what_if import repair_section
 from fairreport.report.words import headline, shown
-
-# Not strftime, whose month names follow the machine's locale.
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June", "July"),
-    *("August", "September", "October", "November", "December"),
-)
-
-
-def long_date(day: date) -> str:
-    return f"{_MONTHS[day.month - 1]} {day.day}, {day.year}"
 
 
 def build_document(certificate: CertificateRecord) -> Document:
@@ -80,7 +72,9 @@ def _numbered_chapters(
 
 def _sections(certificate: CertificateRecord, audit: AuditRecord) -> tuple[Section, ...]:
     return (
+        *([ll144_section(certificate, audit)] if audit.ll144 else []),
         *(detail_section(audit, attribute) for attribute in audit.attributes),
+        *supplements(audit),
         *([repair_section(audit, audit.repair)] if audit.repair else []),
         method_section(certificate.model_copy(update={"audit": audit})),
     )

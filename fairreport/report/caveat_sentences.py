@@ -40,6 +40,21 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
             )
         case "distance_untested":
             return "The policy limits the distance between scores, but the data have no scores."
+        case "labels_untested":
+            return (
+                "The policy has a limit that could not be tested. Limits on errors need labels and "
+                "a cutoff or decisions. Limits on calibration and distance need labels and scores."
+            )
+        case "unknown_could_change":
+            return (
+                f"The ratio’s verdict for {names} could change, depending on which groups the "
+                f"people of unknown {attribute} belong to."
+            )
+        case "no_pass_mark":
+            return (
+                "Local Law 144 sets no pass mark, so the verdict is against this policy’s own "
+                "limits. The law requires an independent auditor."
+            )
         case "cutoff_favors_all":
             return (
                 "Every score passes the cutoff, so the ratio says nothing. "

@@ -46,6 +46,28 @@ def row_name(attribute: Attribute, group: Group) -> Cell:
     return Cell(shown(group.name), ", ".join(filter(None, notes)))
 
 
+def pair_cell(audit: AuditRecord, comparison: Comparison) -> Cell:
+    name, reference = names_in(audit, comparison)
+    return Cell(name, f"against {reference}")
+
+
+def side_by_side(
+    title: str,
+    first: tuple[str, list[Cell]],
+    columns: list[tuple[str, list[Cell]]],
+    note: str = "",
+    most: int = 6,
+) -> list[Table]:
+    """Columns that may be too many for a page, in as many tables as they need."""
+    tables = []
+    for start in range(0, len(columns), most):
+        head, cells = zip(first, *columns[start : start + most], strict=True)
+        last = start + most >= len(columns)
+        rows = tuple(zip(*cells, strict=True))
+        tables.append(Table(title + ", continued" * bool(start), head, rows, note * last))
+    return tables
+
+
 def people_table(audit: AuditRecord, attribute: Attribute) -> Table:
     groups, number = attribute.groups, score_rounder(audit)
     columns = {"People": [f"{group.people:,}" for group in groups]}

@@ -49,7 +49,7 @@ class Facts:
 class Cell:
     text: str
     detail: str = ""
-    """A smaller second line, such as an interval."""
+    """Smaller lines beneath it, such as an interval."""
     badge: Badge | None = None
 
 
@@ -190,6 +190,8 @@ class Summary:
     banner: Banner
     scope: Facts
     forest: Forest
+    tables: tuple[Table, ...]
+    """Further verdicts that count toward the banner's."""
     left_out: Bullets
     caveats: Bullets
     limits: Bullets

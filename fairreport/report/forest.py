@@ -120,7 +120,8 @@ def forest(audit: AuditRecord) -> Forest:
     )
     head = ("Group", "People", "Favorable, in 100")
     axes = tuple(axis for _, axis in scales)
-    return Forest("Each group against its reference", head, axes, parts, _note(audit, parts))
+    title = "Each group against its reference" + ", with everyone pooled" * bool(audit.strata)
+    return Forest(title, head, axes, parts, _note(audit, parts))
 
 
 def _against(attribute: Attribute) -> str:
@@ -135,13 +136,13 @@ def _against(attribute: Attribute) -> str:
 def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> ForestRow:
     group, reference = audit.groups_in(comparison)
     name, size = shown(group.name), (f"{group.people:,}", people(group.people))
-    if not any(finding.interval for finding in comparison.findings):
+    if not any(finding.interval for finding in comparison.main_findings):
         return ForestRow(name, *size, ABSENT, (), _why_not(group, audit.policy.min_group_size))
     rate = ABSENT
     if group.favorable is not None and reference.favorable is not None:
         rates = (in_hundred(each.favorable or 0, each.decided) for each in (group, reference))
         rate = " against ".join(rates)
-    marks = tuple(ruler.mark(f) for ruler, f in zip(rulers, comparison.findings, strict=True))
+    marks = tuple(ruler.mark(f) for ruler, f in zip(rulers, comparison.main_findings, strict=True))
     return ForestRow(f"{name} (excluded)" if group.exclusion_reason else name, *size, rate, marks)
 
 

@@ -23,7 +23,20 @@ def findings_frame(audit: AuditRecord) -> pl.DataFrame:
         for measure in _MEASURES
         if (found := getattr(comparison, measure)) is not None
     ]
-    return pl.DataFrame(rows, schema=_SCHEMA)
+    rows += [
+        _row(
+            comparison, found.measure + ("" if found.band is None else f"_{found.band + 1}"), found
+        )
+        for comparison in audit.comparisons
+        for found in comparison.label_findings
+    ]
+    pooled = pl.DataFrame(rows, schema=_SCHEMA)
+    if not audit.strata:
+        return pooled
+    parts = [(None, pooled), *((each.name, findings_frame(each.audit)) for each in audit.strata)]
+    return pl.concat(
+        part.select(pl.lit(name, pl.String).alias("stratum"), pl.all()) for name, part in parts
+    )
 
 
 def _row(comparison: Comparison, measure: str, found: Estimate) -> dict[str, object]:

@@ -5,7 +5,7 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Comparison, Finding
 from fairreport.records.verdicts import drawn_bounds
 from fairreport.report.caveat_sentences import caveat_sentence
-from fairreport.report.details import estimate_cell
+from fairreport.report.details import estimate_cell, pair_cell
 from fairreport.report.document import (
     Block,
     Bullets,
@@ -27,7 +27,7 @@ from fairreport.report.rounding import (
     ratio_rounder,
     score_rounder,
 )
-from fairreport.report.sentences import confidence, names_in, order_name
+from fairreport.report.sentences import confidence, order_name
 from fairreport.report.words import badge, counted, shown
 
 
@@ -93,11 +93,6 @@ def _measured(audit: AuditRecord) -> list[Comparison]:
     return [each for each in audit.comparisons if any(f.interval for f in each.findings)]
 
 
-def _pair(audit: AuditRecord, comparison: Comparison) -> Cell:
-    name, reference = names_in(audit, comparison)
-    return Cell(name, f"against {reference}")
-
-
 def _test_cells(finding: Finding, number: Rounder, alpha: float) -> tuple[Cell, Cell]:
     bounds = number.span(drawn_bounds(finding)) or ABSENT
     proviso = {
@@ -116,7 +111,7 @@ def tests_tables(audit: AuditRecord) -> list[Table]:
             outcome = {True: "passes", False: "does not pass", None: ""}[paper.rejected]
             rows.append(
                 (
-                    _pair(audit, each),
+                    pair_cell(audit, each),
                     *_test_cells(each.distance, number, alpha),
                     Cell(number.span(paper.interval)),
                     Cell(pvalue(paper.pvalue, alpha), outcome),
@@ -138,7 +133,7 @@ def tests_tables(audit: AuditRecord) -> list[Table]:
             )
         )
     ratio_rows = tuple(
-        (_pair(audit, each), *_test_cells(each.impact_ratio, ratio_rounder(audit), alpha))
+        (pair_cell(audit, each), *_test_cells(each.impact_ratio, ratio_rounder(audit), alpha))
         for each in _measured(audit)
     )
     if audit.outcome.chosen and ratio_rows:
@@ -151,7 +146,7 @@ def predictability_table(audit: AuditRecord) -> Table:
     any_rule = any(each.any_rule_error_rate is not None for each in audit.comparisons)
     rows = tuple(
         (
-            _pair(audit, each),
+            pair_cell(audit, each),
             estimate_cell(each.balanced_error_rate, ERROR_RATE),
             estimate_cell(each.best_cutoff_error_rate, ERROR_RATE),
             *[Cell(ERROR_RATE.point(each.any_rule_error_rate))] * any_rule,
@@ -191,6 +186,7 @@ def _provenance(certificate: CertificateRecord) -> Facts:
         ),
         "Columns": _listed(audit.columns.changed()),
         "Reading options": _listed(audit.reading.changed()),
+        "Data source": shown(certificate.data_source or ""),
         "People": f"{audit.rows.read:,} read, {audit.rows.used:,} used",
         "Data digest": audit.digest,
         "Software": (

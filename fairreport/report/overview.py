@@ -4,6 +4,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Verdict
 from fairreport.report.banner import verdict_line, verdict_sentence
+from fairreport.report.caveat_sentences import caveat_sentence
 from fairreport.report.document import Banner, Bullets, Entry, Overview, Paragraph
 from fairreport.report.rounding import plain, ratio_band
 from fairreport.report.sentences import order_name
@@ -34,6 +35,12 @@ def overview(certificate: CertificateRecord) -> Overview:
     rule = Paragraph(
         "The verdict above is the worst of them. It is within the limit only if every audit is."
     )
+    on_the_law = (
+        caveat_sentence(audit, caveat)
+        for audit in certificate.audits
+        for caveat in audit.caveats
+        if caveat.code == "no_pass_mark"
+    )
     return Overview(
         banner=Banner(headline(certificate.verdict), _count_of_verdicts(certificate), (rule,)),
         title=f"The {len(certificate.audits):,} audits",
@@ -48,7 +55,7 @@ def overview(certificate: CertificateRecord) -> Overview:
             )
             for number, (title, audit) in enumerate(certificate.titled_audits, 1)
         ),
-        guide=Bullets("How to read this certificate", _HOW_TO_READ),
+        guide=Bullets("How to read this certificate", (*_HOW_TO_READ, *dict.fromkeys(on_the_law))),
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import date
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 
 from fairreport.records.audit import AuditRecord
@@ -106,3 +107,14 @@ def pvalue(value: float | None, alpha: float) -> str:
     if value < floor:
         return f"< {plain(floor)}"
     return "> 0.999" if value > 0.999 else Rounder(3, (alpha, 0)).point(value)
+
+
+# Not strftime, whose month names follow the machine's locale.
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
+
+
+def long_date(day: date) -> str:
+    return f"{_MONTHS[day.month - 1]} {day.day}, {day.year}"

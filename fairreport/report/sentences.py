@@ -1,9 +1,10 @@
 """What one comparison found, in sentences."""
 
 from fairreport.records.audit import AuditRecord, Group
-from fairreport.records.findings import Comparison, Finding, Verdict
-from fairreport.records.verdicts import drawn_bounds
+from fairreport.records.findings import Comparison, Finding, LabelFinding, Verdict
+from fairreport.records.verdicts import combined_verdict, drawn_bounds
 from fairreport.report.document import Paragraph
+from fairreport.report.label_words import as_shown, measure_name
 from fairreport.report.rounding import (
     ERROR_RATE,
     in_hundred,
@@ -41,7 +42,7 @@ def outcome_phrase(audit: AuditRecord) -> str:
     rule, lower = audit.outcome, audit.policy.lower_is_better
     if rule.cutoff is None:
         if audit.columns.decision is None:
-            return f"Counted in {shown(audit.columns.selected or '')}"
+            return f"As counted in “{shown(audit.columns.selected or '')}”"
         return f"{shown(audit.columns.decision)} is “{shown(rule.favorable or '')}”"
     if rule.source == "threshold":
         return f"A score of {plain(rule.cutoff)} or {'less' if lower else 'more'}"
@@ -52,9 +53,41 @@ def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Para
     said = []
     if comparison.distance:
         lead = f"Distance: {headline(comparison.distance.verdict).word.lower()}."
-        said.append(Paragraph(_distance(audit, comparison), lead))
+        said.append(Paragraph(_distance(audit, comparison) + _settling(comparison.distance), lead))
     lead = f"Ratio: {headline(comparison.impact_ratio.verdict).word.lower()}."
-    return (*said, Paragraph(_ratio(audit, comparison), lead))
+    said.append(Paragraph(_ratio(audit, comparison) + _settling(comparison.impact_ratio), lead))
+    if on_labels := comparison.limited_label_findings:
+        verdict = combined_verdict(on_labels)
+        telling = next((each for each in on_labels if each.verdict is verdict), on_labels[0])
+        said.append(
+            Paragraph(
+                _errors(audit, telling), f"Given the labels: {headline(verdict).word.lower()}."
+            )
+        )
+    return tuple(said)
+
+
+def _errors(audit: AuditRecord, finding: LabelFinding) -> str:
+    name, (finding, number) = measure_name(audit, finding), as_shown(audit, finding)
+    if finding.interval is None:
+        return f"{name}: there are too few people to assess it."
+    gap, unit = ("it", "") if finding.is_distance else ("the gap", " percentage points")
+    return (
+        f"{name}: {gap} is about {number.point(finding.estimate)}{unit}. The data allow "
+        f"{number.span(drawn_bounds(finding))}; the limit is {number.point(finding.limit)}"
+        f"{'' if finding.is_distance else ' either way'}.{_obstacle(finding)}{_settling(finding)}"
+    )
+
+
+def _settling(finding: Finding) -> str:
+    more = finding.more_people
+    if more is None:
+        return ""
+    if more.group is None:
+        return " The estimate is too close to the limit for more data to be likely to settle it."
+    parts = ((more.group, "the group"), (more.reference, "the reference"))
+    needed = " and ".join(f"{count:,} more people in {where}" for count, where in parts if count)
+    return f" If the estimate holds, about {needed} would likely settle it as {more.toward.value}."
 
 
 def _distance(audit: AuditRecord, comparison: Comparison) -> str:

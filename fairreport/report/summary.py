@@ -5,8 +5,10 @@ from fairreport.report.banner import banner
 from fairreport.report.caveat_sentences import ABOUT_PEOPLE_LEFT_OUT, caveat_sentence
 from fairreport.report.document import Bullets, Facts, Summary
 from fairreport.report.forest import forest
+from fairreport.report.labels import label_verdicts
 from fairreport.report.rounding import plain
 from fairreport.report.sentences import outcome_phrase
+from fairreport.report.strata import strata_verdicts
 from fairreport.report.words import counted, people, series, shown
 
 _MOST_CAVEATS = 4
@@ -31,6 +33,7 @@ def summary(audit: AuditRecord) -> Summary:
         banner=banner(audit),
         scope=_scope(audit),
         forest=forest(audit),
+        tables=tuple(filter(None, [label_verdicts(audit), strata_verdicts(audit)])),
         left_out=Bullets("People left out", tuple(left_out or ["Nobody."])),
         caveats=Bullets("Caveats", tuple(others or ["None were raised."])),
         limits=Bullets("What this does not show", _NOT_SHOWN),

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fairreport.records.findings import Verdict
+from fairreport.report import document
 from fairreport.report.document import Banner, Bullets, Forest, Mark, Summary
 from fairreport.report.words import END_ISOLATE, ISOLATE
 
@@ -30,7 +31,13 @@ def terminal_summary(summary: Summary) -> RenderableType:
     for key, value in summary.scope.items:
         scope.add_row(text(key), text(value))
     notes = (_bullets(summary.left_out), _bullets(summary.caveats))
-    return Group(_banner(summary.banner), scope, *_forest(summary.forest), *notes)
+    return Group(
+        _banner(summary.banner),
+        scope,
+        *_forest(summary.forest),
+        *map(_table, summary.tables),
+        *notes,
+    )
 
 
 def _banner(banner: Banner) -> Panel:
@@ -63,6 +70,15 @@ def _forest(forest: Forest) -> list[RenderableType]:
             table.add_row(text(row.name), text(f"{row.people}\n{row.rate}"), *marks)
         shown += [Text.assemble("\n", text(part.title, "bold"), " ", text(part.subtitle)), table]
     return shown
+
+
+def _table(content: document.Table) -> Group:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in content.head:
+        table.add_column(text(name), overflow="fold")
+    for row in content.rows:
+        table.add_row(*(text(c.badge.word if c.badge else c.text) for c in row))
+    return Group(text(f"\n{content.title}", "bold"), table)
 
 
 def _bullets(bullets: Bullets) -> Group:

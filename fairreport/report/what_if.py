@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison, Estimate, Verdict
 from fairreport.records.repair import RepairCurveRecord, RepairStep
-from fairreport.report.details import estimate_cell
+from fairreport.report.details import estimate_cell, side_by_side
 from fairreport.report.document import Block, Card, Cell, Paragraph, Plot, Section, Series, Table
 from fairreport.report.rounding import (
     ERROR_RATE,
@@ -24,7 +24,6 @@ _WOULD_BE = {
     Verdict.INCONCLUSIVE: "would be inconclusive",
     Verdict.NOT_ASSESSED: "no limit to meet",
 }
-_GROUPS_A_TABLE = 6
 
 
 def repair_section(audit: AuditRecord, curve: RepairCurveRecord) -> Section:
@@ -172,17 +171,12 @@ def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> Table:
 
 
 def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[Table]:
-    tables = []
-    for start in range(0, len(steps[0].changed), _GROUPS_A_TABLE):
-        part = slice(start, start + _GROUPS_A_TABLE)
-        head = (group_name(audit, each.attribute, each.group) for each in steps[0].changed[part])
-        rows = tuple(
-            (Cell(plain(step.amount)), *(_percent(each.share) for each in step.changed[part]))
-            for step in steps
-        )
-        title = "Share of each group whose outcome would change" + ", continued" * bool(start)
-        tables.append(Table(title, ("Amount", *head), rows))
-    return tables
+    columns = [
+        (group_name(audit, alike[0].attribute, alike[0].group), [_percent(c.share) for c in alike])
+        for alike in zip(*(step.changed for step in steps), strict=True)
+    ]
+    amounts = ("Amount", [Cell(plain(step.amount)) for step in steps])
+    return side_by_side("Share of each group whose outcome would change", amounts, columns)
 
 
 def cutoffs_table(audit: AuditRecord, curve: RepairCurveRecord) -> Table:

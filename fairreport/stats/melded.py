@@ -26,6 +26,11 @@ def ratio_tail(counts: Counts, ratio: float) -> float:
     return min(_exceedance(u, v, ratio, 0.0)[0] + _LEFT_OUT, 1.0)
 
 
+def difference_tail(counts: Counts, difference: float) -> float:
+    """The p-value against the rates differing by at least this much."""
+    return _exceedance(*_betas(counts), 1.0, difference)[0]
+
+
 def ratio_upper_bound(counts: Counts, alpha: float) -> float:
     u, v = _betas(counts)
     if v.is_point or alpha <= _LEFT_OUT:

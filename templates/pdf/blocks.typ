@@ -12,18 +12,18 @@
 }
 
 #let facts(it) = block(breakable: false, grid(
-  columns: (26mm, 1fr),
+  columns: (31mm, 1fr),
   row-gutter: 7pt,
   ..it.items.map(((key, value)) => (text(fill: quiet, key), value)).flatten(),
 ))
 
 #let cell(it) = {
+  if it.badge != none [#text(size: 8.5pt, badge(it.badge)) #h(1pt) ]
   it.text
-  if it.badge != none [ #h(1pt) #text(size: 8.5pt, badge(it.badge))]
   if it.detail != "" [\ #text(size: 8.2pt, fill: quiet, it.detail)]
 }
 
-#let data-table(it) = block(breakable: it.rows.len() > 8, above: 14pt, {
+#let data-table(it) = block(breakable: it.rows.len() > 12, above: 14pt, {
   heading(level: 2, it.title)
   set text(size: 9.3pt, number-width: "tabular")
   set par(leading: 0.42em)
@@ -57,24 +57,28 @@
   set text(size: 9.5pt)
   set par(spacing: 0.75em)
   v(-3pt)
-  it.paragraphs.map(paragraph).join()
-  if it.plots != () {
+  let figure-of(plot) = stack(
+    text(size: 8.8pt, weight: "semibold", fill: quiet, plot.title),
+    4pt,
+    image(bytes(plot.svg), format: "svg", width: 100%, alt: plot.description),
+  )
+  let words = it.paragraphs.map(paragraph).join()
+  if it.plots.len() == 1 and it.legend == () {
+    grid(columns: (1fr, 1fr), column-gutter: 8mm, words, figure-of(it.plots.first()))
+  } else { words }
+  if it.plots.len() > 1 or it.legend != () {
     block(above: 9pt, below: 3pt, grid(
       columns: (1fr, 1fr),
       column-gutter: 4mm,
       row-gutter: 6pt,
-      ..it.plots.map(plot => stack(
-        text(size: 8.8pt, weight: "semibold", fill: quiet, plot.title),
-        4pt,
-        image(bytes(plot.svg), format: "svg", width: 100%, alt: plot.description),
-      )),
+      ..it.plots.map(figure-of),
     ))
     align(center, legend(it.legend))
   }
 })
 
 #let any-block(it) = (
-  paragraph: paragraph,
+  paragraph: it => block(sticky: true, paragraph(it)),
   heading: it => heading(level: 2, it.text),
   bullets: bullets,
   facts: facts,

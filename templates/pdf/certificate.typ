@@ -78,7 +78,6 @@
     column-gutter: 8pt,
     row-gutter: if roomy { 11pt } else { 6pt },
     ..particulars.map(item),
-    ..([],) * calc.rem-euclid(-particulars.len(), 4),
     ..scope.map(item),
   )
 }
@@ -129,6 +128,7 @@
     fact-strip(chapter.particulars.items, summary.scope.items, roomy)
     banner(summary.banner, roomy)
   }
+  let tables = summary.tables.map(data-table).join()
   let settings = (
     (true, (size: 10.5pt, pad: 9pt)),
     (true, (size: 9.8pt, pad: 4.5pt)),
@@ -139,13 +139,13 @@
     (false, (size: 7.8pt, pad: 2pt, stacked: false)),
     (false, (size: 7.2pt, pad: 1.55pt, stacked: false)),
   )
-  let page-one((roomy, spacing)) = front(roomy) + forest(summary.forest, ..spacing) + notes(summary, roomy)
+  let page-one((roomy, spacing)) = front(roomy) + forest(summary.forest, ..spacing) + tables + notes(summary, roomy)
   let rows = summary.forest.parts.map(part => part.rows.len()).sum()
   let fitting = if rows <= 60 {
     settings.find(setting => fits(page-one(setting)))
   }
   if fitting != none { page-one(fitting) } else {
-    front(false) + notes(summary, false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt, stacked: false)
+    front(false) + notes(summary, false) + tables + forest(summary.forest, size: 8.5pt, pad: 2.8pt, stacked: false)
   }
 }
 

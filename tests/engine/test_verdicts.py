@@ -220,7 +220,9 @@ def test_verdict_pvalue_and_bar_agree(seed):
     audit = audit_of(data, alpha=alpha, max_distance=limit, p=rng.choice([1, 2, 3]), method=method)
     assert list(contradictions(audit.record)) == []
     for each in audit.comparisons:
-        for finding, (low, high) in zip(each.findings, [(-1, limit), (0.8, 1.25)], strict=True):
+        for finding, (low, high) in zip(
+            each.main_findings, [(-1, limit), (0.8, 1.25)], strict=True
+        ):
             bar = drawn_bounds(finding)
             assert (finding.verdict is V.WITHIN) == (finding.pvalue < alpha)
             assert (finding.verdict is V.WITHIN) == (low < bar.low and bar.high < high)

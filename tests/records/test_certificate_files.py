@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("suffix", [".json", ".html", ".pdf"])
-@pytest.mark.parametrize("name", ["hostile", "messy"])
+@pytest.mark.parametrize("name", ["hostile", "everything"])
 def test_a_saved_certificate_loads_whole(tmp_path, name, suffix):
     certificate = cases.certificate(name)
     assert fr.load(certificate.save(tmp_path / f"c{suffix}")) == certificate

@@ -1,0 +1,23 @@
+"""The sections that appear only when they apply or are asked for."""
+
+from collections.abc import Iterator
+
+from fairreport.records.audit import AuditRecord
+from fairreport.report.document import Section
+from fairreport.report.labels import labels_section
+from fairreport.report.selection import cutoffs_section, selection_section, unknowns_section
+from fairreport.report.strata import strata_section
+
+
+def supplements(audit: AuditRecord) -> Iterator[Section]:
+    comparisons = audit.comparisons
+    if any(each.selection for each in comparisons):
+        yield selection_section(audit)
+    if audit.favorable_label is not None:
+        yield labels_section(audit)
+    if any(each.cutoff_ratios for each in comparisons):
+        yield cutoffs_section(audit)
+    if any(each.unknown_range for each in comparisons):
+        yield unknowns_section(audit)
+    if audit.strata:
+        yield strata_section(audit)
