@@ -47,12 +47,13 @@ def features_of(estimator: Any, features: Sequence[str] | None) -> list[str]:
             "Pass a fitted model that has predict_proba or predict."
         )
     known = getattr(estimator, "feature_names_in_", None)
-    if features is None and known is None:
+    wanted = known if features is None else features
+    if wanted is None:
         raise InputError(
             "The estimator does not know its features' names. Fit it first, or list its columns "
             f"in order as {option('features')}."
         )
-    names = feature_list(known if features is None else features)
+    names = feature_list(wanted)
     if known is not None and set(names) == set(known):
         return feature_list(known)
     return names

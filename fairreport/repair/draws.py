@@ -1,0 +1,45 @@
+"""Random numbers that follow from a seed and a row's content, not its place in a batch.
+
+A generator restarted for each batch would give everyone who is scored alone the same draw.
+Saved repairs rely on these numbers, so they must never change.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.stats.barycenter import Floats
+
+Words = NDArray[np.uint64]
+
+
+class Draws:
+    def __init__(self, seed: int, codes: NDArray[np.intp], values: Floats) -> None:
+        keys = _mixed(_mixed(np.array([seed], dtype=np.uint64)) ^ codes.astype(np.uint64))
+        for column in values.T:
+            # Zero and NaN each have several bit patterns.
+            keys = _mixed(keys ^ np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64))
+        self._keys = _mixed(keys ^ _earlier_copies(keys))
+
+    def uniform(self, stream: int) -> Floats:
+        """A number in [0, 1) for each row. Streams are independent of each other."""
+        return np.asarray((_mixed(self._keys ^ np.uint64(stream)) >> np.uint64(11)) / 2**53)
+
+
+def _mixed(words: Words) -> Words:
+    """One step of SplitMix64."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
+    return words ^ (words >> np.uint64(31))
+
+
+def _earlier_copies(keys: Words) -> Words:
+    """How many identical rows come before each, which is all that can tell them apart."""
+    copies = np.zeros_like(keys)
+    ordered = np.sort(keys)
+    repeats = ordered[1:] == ordered[:-1]
+    if repeats.any():
+        places = np.arange(1, len(keys))
+        firsts = np.maximum.accumulate(np.where(repeats, 0, places))
+        copies[np.argsort(keys, kind="stable")[1:]] = places - firsts
+    return copies

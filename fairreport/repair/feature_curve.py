@@ -1,0 +1,190 @@
+"""The repair curve of features: repair them, fit the model anew, and measure on other people."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.api import setup_from
+from fairreport.data.cells import Cells
+from fairreport.data.counting import read_cells
+from fairreport.data.estimators import favorable_scores, features_of, with_scores
+from fairreport.data.features import open_rows
+from fairreport.data.groups import lookalike_key
+from fairreport.data.tally import MISSING
+from fairreport.engine.cohorts import crossed
+from fairreport.engine.what_if import AMOUNTS, measure_curve
+from fairreport.errors import InputError, option, quoted
+from fairreport.output import StrPath
+from fairreport.records.policy import Policy
+from fairreport.records.setup import Setup
+from fairreport.repair.curve import RepairCurve
+from fairreport.repair.extra import needs_extra
+from fairreport.stats.barycenter import Floats, RepairMethod
+
+with needs_extra("feature_repair_curve"):
+    from sklearn.base import clone
+    from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+    from sklearn.pipeline import Pipeline
+
+    from fairreport.repair.transformer import WassersteinRepair
+
+_TELLING_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class _People:
+    cells: Cells
+    setup: Setup
+    """With a name for the score."""
+    values: Floats
+    labels: NDArray[np.int8]
+    grouped: NDArray[np.bool_]
+    repairable: pl.DataFrame
+    """The people who have a group: their features, and last the group."""
+
+    def repaired(self, repair: WassersteinRepair) -> Floats:
+        values = self.values.copy()
+        values[self.grouped] = repair.transform(self.repairable)
+        return values
+
+    def counted(self) -> Counter[tuple[Any, ...]]:
+        *values, groups = self.repairable.fill_nan(None).get_columns()
+        keys = groups.replace({name: lookalike_key(name) for name in groups.unique()})
+        return Counter(zip(*values, keys, self.labels[self.grouped].tolist(), strict=True))
+
+
+def feature_repair_curve(
+    estimator: Any,
+    data: Any,
+    *,
+    fit: Any,
+    features: Sequence[str] | None = None,
+    group: str | Sequence[str] | None = None,
+    label: str | None = None,
+    policy: Policy | StrPath | None = None,
+    amounts: Sequence[float] = AMOUNTS,
+    method: RepairMethod = "geometric",
+    joint: bool = False,
+    random_state: int | None = 0,
+    **settings: Any,
+) -> RepairCurve:
+    """For each amount, repair the features, fit a clone of `estimator` on `fit`, and audit `data`.
+
+    The settings are those of `fairreport.audit`, except that `method` is the kind of repair.
+    Repair uses the protected attribute at decision time, which some laws forbid (for US
+    employment tests, 42 U.S.C. 2000e-2(l)).
+    """
+    setup, _ = setup_from(policy, {"group": group, "label": label, **settings})
+    _check_roles(setup)
+    names = features_of(estimator, features)
+    fitted, measured = _read(fit, setup, names), _read(data, setup, names)
+    _check_apart(fitted, measured)
+    repair = WassersteinRepair(-1, method=method, joint=joint, random_state=random_state)
+    repair.fit(fitted.repairable)
+    labeled = fitted.labels != MISSING
+    if len(np.unique(fitted.labels[labeled])) < 2:
+        raise InputError(f"`fit` needs both outcomes in column {quoted(setup.columns.label)}.")
+
+    def framed(values: Floats) -> Any:
+        """A pipeline may pick its columns by name, or use the methods of pandas."""
+        if hasattr(fit, "iloc"):
+            return type(fit)(values, columns=names)
+        return pl.DataFrame(values, schema=names, orient="row")
+
+    def rows_at(people: _People, amount: float) -> Floats:
+        return people.repaired(repair.set_params(amount=amount))
+
+    def model_at(amount: float) -> Any:
+        rows = framed(rows_at(fitted, amount)[labeled])
+        return clone(estimator).fit(rows, fitted.labels[labeled])
+
+    original = model_at(0.0)
+
+    def scores_at(amount: float) -> Floats:
+        # The model was fitted on 1 for the favorable label, whatever that is called.
+        plain = Setup(setup.policy.replace(favorable_label=None))
+        model = model_at(amount) if amount else original
+        scores = favorable_scores(model, framed(rows_at(measured, amount)), plain)
+        low, high = setup.policy.score_range or (-np.inf, np.inf)
+        if ((scores < low) | (scores > high)).any():
+            raise InputError(f"The estimator gives scores outside {option('score_range')}.")
+        return scores
+
+    def risk_at(amount: float) -> float:
+        # Distances are taken in log-odds, where K is 1/4 whatever the features' units. The mean
+        # squared move is the cost of one plan, so it is at least Σ π_s·W_2².
+        before, after = (framed(rows) for rows in (measured.values, rows_at(measured, amount)))
+        moves = original.decision_function(after) - original.decision_function(before)
+        return float(2 * np.sqrt(2) / 4 * np.sqrt(np.mean(moves**2)))
+
+    curve = measure_curve(
+        measured.cells,
+        scores_at,
+        measured.setup,
+        amounts,
+        subject="features",
+        method=method,
+        fitted_on=len(fitted.values),
+        risk_at=risk_at if _is_logistic(original) else None,
+    )
+    return RepairCurve(*curve)
+
+
+def _is_logistic(model: Any) -> bool:
+    """With class weights, a model's probabilities are not those of the outcome."""
+    while isinstance(model, Pipeline):
+        model = model[-1]
+    return isinstance(model, LogisticRegression | LogisticRegressionCV) and not model.class_weight
+
+
+def _check_roles(setup: Setup) -> None:
+    if setup.columns.label is None:
+        raise InputError(f"The model is fitted anew, so name its outcome as {option('label')}.")
+    for role in ("score", "decision", "count", "total", "selected"):
+        if getattr(setup.columns, role) is not None:
+            raise InputError(
+                f"{option(role)} cannot be used here: each row is one person, whose score comes "
+                "from the refitted model. Leave it out."
+            )
+
+
+def _read(data: Any, setup: Setup, names: list[str]) -> _People:
+    table = open_rows(data, setup.reading, [*setup.column_names, *names])
+    roles = set(map(table.position, setup.column_names))
+    for name in names:
+        if table.position(name) in roles:
+            raise InputError(
+                f"{quoted(name)} is the group or the label. Leave it out of {option('features')}."
+            )
+    values = np.column_stack([table.numbers(name) for name in names])
+    table, setup = with_scores(table, setup, np.zeros(len(values)))
+    favorables = None, setup.policy.favorable_label
+    cells = read_cells(table, setup.columns, setup.reading, favorables, each_row=True)
+    assert cells.labels is not None
+
+    codes = np.column_stack([attribute.codes for attribute in cells.attributes])
+    grouped = np.asarray((codes != MISSING).all(axis=1))
+    combinations, own = np.unique(codes[grouped], axis=0, return_inverse=True)
+    groups = [
+        crossed(tuple(each.groups[code] for each, code in zip(cells.attributes, row, strict=True)))
+        for row in combinations
+    ]
+    column = pl.Series(crossed(setup.columns.group), groups, pl.String).gather(own.ravel())
+    repairable = pl.DataFrame(values[grouped], schema=names, orient="row").with_columns(column)
+    return _People(cells, setup, values, cells.labels.values, grouped, repairable)
+
+
+def _check_apart(fitted: _People, measured: _People) -> None:
+    fewer, more = sorted((fitted.counted(), measured.counted()), key=Counter.total)
+    # With coarse features one sample can hold another by chance, but not its one-off rows.
+    one_off = sum(more[row] == 1 for row in fewer)
+    if fewer == more or (fewer <= more and one_off >= _TELLING_ROWS):
+        raise InputError(
+            "`fit` and the data hold the same people, and a repair cannot be measured on those "
+            "it was fitted on. Split the rows in two, and give one part to each."
+        )

@@ -1,0 +1,144 @@
+"""How well the features predict the group, and which of them give it away."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairreport.data.features import feature_frame, feature_list, open_rows
+from fairreport.data.groups import read_groups
+from fairreport.data.tally import MISSING
+from fairreport.errors import InputError, listing, option, quoted, visible
+from fairreport.records.policy import Policy
+from fairreport.records.source import Reading
+from fairreport.repair.guessing import Guesser, balanced_error, encoded, error_interval
+from fairreport.report.display import fragment
+from fairreport.report.document import Cell, Paragraph, Table
+
+
+@dataclass(frozen=True)
+class _Feature:
+    feature: str
+    gives_away: float
+    alone: float
+    alone_low: float
+    alone_high: float
+    shuffled: float
+
+
+@dataclass(frozen=True, repr=False)
+class ProxyCheck:
+    """The error of a classifier that predicts the group. A better one could do better still."""
+
+    attribute: str
+    groups: tuple[str, ...]
+    rows: int
+    """Those with a known group."""
+    balanced_error_rate: float
+    interval: tuple[float, float]
+    alpha: float
+    _features: tuple[_Feature, ...]
+
+    @property
+    def chance(self) -> float:
+        """The balanced error rate of a guess."""
+        return 1 - 1 / len(self.groups)
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row for each feature, with the one that gives most away first.
+
+        `alone` is the error from that feature only, and `shuffled` from all of them with that one
+        shuffled. `gives_away` is the larger of chance − alone and shuffled − the overall error.
+        """
+        return pl.DataFrame([asdict(each) for each in self._features])
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        return (
+            f"The features predict {quoted(self.attribute)} with a balanced error rate of "
+            f"{self.balanced_error_rate:.3f} ({100 * (1 - self.alpha):g}% interval {low:.3f} to "
+            f"{high:.3f}). Guessing gives {self.chance:.3f}."
+        )
+
+    def __repr__(self) -> str:
+        return f"<ProxyCheck: {self}>"
+
+    def _repr_html_(self) -> str:
+        rows = tuple(
+            (
+                Cell(visible(each.feature)),
+                Cell(f"{each.gives_away:.3f}"),
+                Cell(f"{each.alone:.3f}", f"{each.alone_low:.3f} to {each.alone_high:.3f}"),
+                Cell(f"{each.shuffled:.3f}"),
+            )
+            for each in self._features
+        )
+        head = "Feature", "Gives away", "Error from it alone", "Error with it shuffled"
+        note = (
+            f"Cross-validated on {self.rows:,} people. A better classifier could find more, so an "
+            "error near that of guessing does not prove that the group is hidden."
+        )
+        table = Table("What each feature gives away", head, rows, note)
+        return fragment("blocks", (Paragraph(str(self)), table))
+
+
+def proxy_check(
+    data: Any,
+    *,
+    group: str,
+    features: Sequence[str] | None = None,
+    estimator: Any = None,
+    folds: int = 5,
+    alpha: float = 0.05,
+    random_state: int | None = 0,
+    **reading: Any,
+) -> ProxyCheck:
+    """Cross-validate a classifier that predicts `group` from `features`, by default all others.
+
+    `estimator` is a scikit-learn classifier to clone, in place of gradient-boosted trees. The
+    interval is two-sided at level 1 − `alpha`. `data` and the reading options are those of `audit`.
+    """
+    alpha, options = Policy(alpha=alpha).alpha, Reading(**reading)
+    if not isinstance(group, str):
+        raise InputError(f"A proxy check takes one column's name, as in {option('group', 'sex')}.")
+    if not isinstance(folds, int | np.integer) or folds < 2:
+        raise InputError(f"{option('folds')} is {quoted(folds)}. Pass a whole number of 2 or more.")
+    names = [] if features is None else feature_list(features)
+    table = open_rows(data, options, [group, *names])
+    place = table.position(group)
+    names = names or feature_list(name for at, name in enumerate(table.columns) if at != place)
+    if place in map(table.position, names):
+        raise InputError(f"{quoted(group)} is the group. Leave it out of {option('features')}.")
+
+    (column,), ones = table.uncounted([group])
+    attribute, _ = read_groups(column, ones, options.max_groups)
+    known = np.flatnonzero(attribute.codes != MISSING)
+    codes = attribute.codes[known].astype(np.intp)
+    sizes = zip(attribute.groups, np.bincount(codes), strict=True)
+    if small := [name for name, size in sizes if size < folds]:
+        raise InputError(
+            f"Each of the {folds} folds needs someone from every group, and there are too few of "
+            f"{listing(small)}. Merge or leave out such groups, or lower {option('folds')}."
+        )
+
+    frame = feature_frame(data, table, names)
+    frame = frame.iloc[known] if hasattr(frame, "iloc") else frame[known]
+    guesser = Guesser(codes, folds, random_state)
+    matrix, categorical = encoded(frame)
+    if estimator is None:
+        guesses, shuffled = guesser.with_shuffles(guesser.trees(categorical), matrix)
+    else:
+        guesses, shuffled = guesser.with_shuffles(estimator, frame)
+    error, chance = balanced_error(codes, guesses), 1 - 1 / len(attribute.groups)
+    found = []
+    for at, name in enumerate(names):
+        # The caller's estimator may need all of its columns, so the trees judge a single one.
+        own = guesser.guesses(guesser.trees(categorical[[at]]), matrix[:, [at]])
+        alone, without = balanced_error(codes, own), balanced_error(codes, shuffled[at])
+        most = max(chance - alone, without - error, 0.0)
+        found.append(_Feature(name, most, alone, *error_interval(codes, own, alpha), without))
+    ranked = tuple(sorted(found, key=lambda each: -each.gives_away))
+    interval = error_interval(codes, guesses, alpha)
+    return ProxyCheck(group, attribute.groups, len(codes), error, interval, alpha, ranked)
