@@ -22,11 +22,12 @@ class Cells:
     decisions: Outcome | None
     labels: Outcome | None
     notes: tuple[Caveat, ...] = ()
+    resolution: float = 0
 
     @classmethod
     def of(cls, tally: Tally) -> "Cells":
         parts = tally.attributes, tally.counts, tally.scores, tally.decisions, tally.labels
-        return cls(*parts, tally.notes)
+        return cls(*parts, tally.notes, tally.resolution)
 
     def taken(self, indexes: NDArray[np.intp]) -> "Cells":
         decisions, labels = (
@@ -35,7 +36,9 @@ class Cells:
         )
         attributes = tuple(replace(each, codes=each.codes[indexes]) for each in self.attributes)
         scores = None if self.scores is None else self.scores[indexes]
-        return Cells(attributes, self.counts[indexes], scores, decisions, labels, self.notes)
+        return Cells(
+            attributes, self.counts[indexes], scores, decisions, labels, self.notes, self.resolution
+        )
 
 
 def merged(cells: Cells) -> Tally:
@@ -64,7 +67,7 @@ def merged(cells: Cells) -> Tally:
     parts = kept.attributes, counts, kept.scores, kept.decisions, kept.labels
     by_name = tuple(map(_in_name_order, kept.attributes))
     if by_name == kept.attributes:
-        return Tally(*parts, digest(*parts), cells.notes)
+        return Tally(*parts, digest(*parts), cells.notes, cells.resolution)
     # Bands stand in numeric order, but the digest always orders groups by name.
     named = merged(replace(kept, attributes=by_name, counts=counts))
     return Tally(*parts, named.digest, cells.notes)

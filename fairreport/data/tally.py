@@ -45,3 +45,5 @@ class Tally:
     labels: Outcome | None
     digest: str
     notes: tuple[Caveat, ...] = ()
+    resolution: float = 0
+    """The step to which the scores were rounded. 0 means that they are exact."""

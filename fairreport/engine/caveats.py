@@ -30,6 +30,7 @@ def about_the_whole(everyone: Cohort, grouped: Cohort, comparer: Comparer) -> It
         "limit_spans_range": span and (policy.max_distance or 0) >= span[1] - span[0],
         "range_unknown": scale and scale.range_source == "pooled",
         "range_assumed": scale and scale.range_source == "unit",
+        "scores_rounded": scale and scale.resolution,
         "clt_method": scale and policy.method == "clt",
         "threshold_unused": rule.source == "decision" and policy.threshold is not None,
         "no_distance_limit": scale and policy.max_distance is None,

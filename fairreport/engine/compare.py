@@ -57,7 +57,7 @@ class Comparer:
             balanced_error_rate=self._error_rate(group, reference)
             if ratio.interval
             else Estimate(),
-            best_cutoff_error_rate=self._estimate(cutoff.rate, cutoff) if cutoff else None,
+            best_cutoff_error_rate=self._cutoff_estimate(cutoff) if cutoff else None,
             any_rule_error_rate=cutoff.any_rule_rate if cutoff else None,
         )
 
@@ -67,6 +67,20 @@ class Comparer:
     def between(self, own: Cohort, other: Cohort, p: float) -> stats.WassersteinResult:
         score_range = self.scale.range if self.scale else None
         return self.measures.wasserstein(own, other, p, self.policy.method, score_range)
+
+    def bounds(self, result: stats.WassersteinResult, alpha: float) -> Interval:
+        """Each one-sided at alpha. Rounding to a step moves a distance by at most that step."""
+        low, high = result.lower_bound(alpha), result.upper_bound(alpha)
+        return interval(max(low - self._step, 0), high + self._step)
+
+    def pvalue(self, result: stats.WassersteinResult, limit: float | None) -> float | None:
+        if limit is None:
+            return None
+        return result.equivalence_test(limit - self._step).pvalue if limit > self._step else 1.0
+
+    @property
+    def _step(self) -> float:
+        return self.scale.resolution if self.scale else 0
 
     @property
     def range_reason(self) -> Reason | None:
@@ -78,23 +92,23 @@ class Comparer:
             return DistanceFinding(verdict=_UNJUDGED, reason=unmeasured(group), limit=limit, p=p)
         result, w1, w2 = (self.wasserstein(group, reference, order) for order in (p, 1, 2))
         reason = self.reason(limit, group, reference, group.cohort.scored, reference.cohort.scored)
-        paper_test = result.paper.equivalence_test(limit, alpha) if limit else None
+        paper_pvalue = self.pvalue(result.paper, limit)
         return judged(
             DistanceFinding(
-                **dict(self._estimate(result.distance, result)),
+                **dict(self._distance_estimate(result)),
                 verdict=_UNJUDGED,
                 reason=reason or self.range_reason,
                 limit=limit,
-                pvalue=result.equivalence_test(limit, alpha).pvalue if limit else None,
-                bounds=bounds_of(result, alpha),
-                corrected_bounds=bounds_of(result, self.corrected_alpha),
+                pvalue=self.pvalue(result, limit),
+                bounds=self.bounds(result, alpha),
+                corrected_bounds=self.bounds(result, self.corrected_alpha),
                 p=p,
-                w1=self._estimate(w1.distance, w1),
-                w2=self._estimate(w2.distance, w2),
+                w1=self._distance_estimate(w1),
+                w2=self._distance_estimate(w2),
                 paper=PaperTest(
-                    interval=bounds_of(result.paper, alpha / 2),
-                    pvalue=paper_test.pvalue if paper_test else None,
-                    rejected=paper_test.rejected if paper_test else None,
+                    interval=self.bounds(result.paper, alpha / 2),
+                    pvalue=paper_pvalue,
+                    rejected=None if paper_pvalue is None else paper_pvalue < alpha,
                 ),
             )
         )
@@ -126,11 +140,14 @@ class Comparer:
             interval=interval(*error_rate_bounds(counts, self.policy.alpha / 2)),
         )
 
-    def _estimate(
-        self, value: float, result: stats.WassersteinResult | stats.BestCutoffResult
-    ) -> Estimate:
+    def _distance_estimate(self, result: stats.WassersteinResult) -> Estimate:
+        return Estimate(
+            estimate=result.distance, interval=self.bounds(result, self.policy.alpha / 2)
+        )
+
+    def _cutoff_estimate(self, result: stats.BestCutoffResult) -> Estimate:
         found = result.confidence_interval(1 - self.policy.alpha)
-        return Estimate(estimate=value, interval=interval(found.low, found.high))
+        return Estimate(estimate=result.rate, interval=interval(found.low, found.high))
 
     def reason(
         self,
@@ -169,10 +186,6 @@ def finite(value: float) -> float | None:
 
 def interval(low: float, high: float) -> Interval:
     return Interval(low=finite(low), high=finite(high))
-
-
-def bounds_of(result: stats.WassersteinResult, alpha: float) -> Interval:
-    return interval(result.lower_bound(alpha), result.upper_bound(alpha))
 
 
 def unmeasured(group: Member) -> Reason:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairreport import stats
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.compare import Comparer, bounds_of, interval, judged, unmeasured
+from fairreport.engine.compare import Comparer, interval, judged, unmeasured
 from fairreport.engine.layout import Member
 from fairreport.engine.measures import error_rate_bounds
 from fairreport.engine.outcomes import favorable_and_decided
@@ -145,12 +145,12 @@ def _distance(
         LabelFinding(
             measure=measure,
             estimate=result.distance,
-            interval=bounds_of(result, policy.alpha / 2),
+            interval=comparer.bounds(result, policy.alpha / 2),
             verdict=_UNJUDGED,
             reason=reason or comparer.range_reason,
             limit=limit,
-            pvalue=result.equivalence_test(limit, policy.alpha).pvalue if limit else None,
-            bounds=bounds_of(result, policy.alpha),
-            corrected_bounds=bounds_of(result, comparer.corrected_alpha),
+            pvalue=comparer.pvalue(result, limit),
+            bounds=comparer.bounds(result, policy.alpha),
+            corrected_bounds=comparer.bounds(result, comparer.corrected_alpha),
         )
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from fairreport.data import group_key
+from fairreport.data.groups import lookalike_key
 from fairreport.engine.cohorts import CROSS, Cohort, Partition
 from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.base import name_key
@@ -68,8 +68,8 @@ def _partition(name: str, partitions: list[Partition], setting: str) -> Partitio
 
 def _find(name: str, partition: Partition) -> Cohort | None:
     exact = (cohort for cohort in partition.cohorts if name_key(cohort.name) == name_key(name))
-    key = group_key(name)
-    alike = (c for c in partition.cohorts if key in map(group_key, _spellings(c.name)))
+    key = lookalike_key(name)
+    alike = (c for c in partition.cohorts if key in map(lookalike_key, _spellings(c.name)))
     return next(exact, None) or next(alike, None)
 
 

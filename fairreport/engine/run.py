@@ -31,7 +31,9 @@ class Analysis:
         for code, name in enumerate(by.groups):
             part = Cells.of(tally).taken(np.flatnonzero(by.codes == code))
             arrays = part.attributes, part.counts, part.scores, part.decisions, part.labels
-            self._strata[name] = Auditor(Tally(*arrays, tally.digest), self.pooled)
+            self._strata[name] = Auditor(
+                Tally(*arrays, tally.digest, (), tally.resolution), self.pooled
+            )
 
     def audit(self, setup: Setup) -> AuditRecord:
         record = self._stratified(setup) if self._strata else self.pooled.findings(setup)

@@ -25,11 +25,14 @@ def score_scale(
             "Correct the score or the range."
         )
     edges = _bin_edges(everyone, groups)
+    pooled = Scale(
+        range_source="pooled", range=None, bin_edges=edges, resolution=everyone.tally.resolution
+    )
     if declared:
-        return Scale(range_source="declared", range=declared, bin_edges=edges)
+        return pooled.model_copy(update={"range_source": "declared", "range": declared})
     if lowest >= 0 and highest <= 1:
-        return Scale(range_source="unit", range=(0, 1), bin_edges=edges)
-    return Scale(range_source="pooled", range=None, bin_edges=edges)
+        return pooled.model_copy(update={"range_source": "unit", "range": (0.0, 1.0)})
+    return pooled
 
 
 def _central(cohort: Cohort, tail: float) -> list[float]:

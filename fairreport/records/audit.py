@@ -37,6 +37,8 @@ class Scale(Record):
     """Null when pooled, since the lowest and highest scores belong to individuals."""
     bin_edges: tuple[float, ...]
     """Of the groups' histograms. The first and last bins also hold the scores beyond them."""
+    resolution: float = 0
+    """The step to which scores were rounded, and by which each distance's bounds are widened."""
 
 
 class OutcomeRule(Record):

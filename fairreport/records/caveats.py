@@ -36,6 +36,7 @@ CaveatCode = Literal[
     "missing_decisions",
     "missing_labels",
     "merged_spellings",
+    "scores_rounded",
     "range_assumed",
 ]
 

@@ -55,6 +55,8 @@ class Policy(Settings):
     """With several attributes, compare their combinations too."""
     exclude: tuple[Exclusion, ...] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
+    resolution: float | None = Field(None, ge=0, le=1e100)
+    """Round scores to this step before counting. Automatic above 2 million rows, unless 0."""
     max_error_gap: float | None = Field(None, gt=0, lt=1)
     """With labels, the limit on the gaps in the rates of wrong denials and of wrong approvals."""
     max_precision_gap: float | None = Field(None, gt=0, lt=1)

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.caveats import Caveat, CaveatCode
-from fairreport.report.rounding import percent, ratio_rounder, score_rounder, share
+from fairreport.report.rounding import percent, plain, ratio_rounder, score_rounder, share
 from fairreport.report.words import agreeing, counted, group_name, people, series, shown
 
 ABOUT_PEOPLE_LEFT_OUT: tuple[CaveatCode, ...] = (
@@ -147,6 +147,12 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
         case "merged_spellings":
             spellings = series((f"“{shown(name)}”" for name in caveat.names), most_names)
             return f"In {attribute}, {spellings} were read as one."
+        case "scores_rounded":
+            return (
+                "Scores were rounded to steps of "
+                f"{plain(audit.scale.resolution if audit.scale else 0)}, and the bounds on "
+                "each distance are widened by one step. Outcomes use the unrounded scores."
+            )
         case "range_assumed":
             return "Every score lies between 0 and 1, so that was taken as the possible range."
         case _:
