@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from fairreport.data import tally
+from fairreport.data import Precision, tally
 from fairreport.data.tally import MISSING, Tally
 from fairreport.engine.caveats import about_an_attribute, about_the_whole, about_unknowns
 from fairreport.engine.cohorts import Cohort, Partition, partition
@@ -34,6 +34,7 @@ from fairreport.stats.guarded import REVISION
 
 def tally_for(data: Any, setup: Setup) -> Tally:
     policy = setup.policy
+    cutoff = "median" if policy.threshold is None else policy.threshold
     return tally(
         data,
         setup.columns,
@@ -41,6 +42,7 @@ def tally_for(data: Any, setup: Setup) -> Tally:
         favorable=policy.favorable,
         favorable_label=policy.favorable_label,
         score_range=policy.score_range,
+        precision=Precision(policy.resolution, None if setup.columns.decision else cutoff),
     )
 
 

@@ -24,6 +24,7 @@ from fairreport.records.policy import Policy
 from fairreport.records.verdicts import combined_verdict, finding_verdict
 
 AnyFinding = TypeVar("AnyFinding", bound=Finding)
+_GRID_FROM, _GRID_STEPS = 100_000, 20_000
 _UNJUDGED = Verdict.NOT_ASSESSED
 
 
@@ -68,10 +69,10 @@ class Comparer:
         score_range = self.scale.range if self.scale else None
         return self.measures.wasserstein(own, other, p, self.policy.method, score_range)
 
-    def bounds(self, result: stats.WassersteinResult, alpha: float) -> Interval:
+    def bounds(self, result: stats.WassersteinResult, alpha: float, grid: float = 0) -> Interval:
         """Each one-sided at alpha. Rounding to a step moves a distance by at most that step."""
         low, high = result.lower_bound(alpha), result.upper_bound(alpha)
-        return interval(max(low - self._step, 0), high + self._step)
+        return interval(max(low - self._step - grid, 0), high + self._step + grid)
 
     def pvalue(self, result: stats.WassersteinResult, limit: float | None) -> float | None:
         if limit is None:
@@ -90,7 +91,7 @@ class Comparer:
         limit, alpha, p = self.policy.max_distance, self.policy.alpha, self.policy.p
         if not (group.enough_scores and reference.enough_scores):
             return DistanceFinding(verdict=_UNJUDGED, reason=unmeasured(group), limit=limit, p=p)
-        result, w1, w2 = (self.wasserstein(group, reference, order) for order in (p, 1, 2))
+        result = self.wasserstein(group, reference, p)
         reason = self.reason(limit, group, reference, group.cohort.scored, reference.cohort.scored)
         paper_pvalue = self.pvalue(result.paper, limit)
         return judged(
@@ -103,8 +104,8 @@ class Comparer:
                 bounds=self.bounds(result, alpha),
                 corrected_bounds=self.bounds(result, self.corrected_alpha),
                 p=p,
-                w1=self._distance_estimate(w1),
-                w2=self._distance_estimate(w2),
+                w1=self._also_shown(group.cohort, reference.cohort, 1),
+                w2=self._also_shown(group.cohort, reference.cohort, 2),
                 paper=PaperTest(
                     interval=self.bounds(result.paper, alpha / 2),
                     pvalue=paper_pvalue,
@@ -139,6 +140,18 @@ class Comparer:
             estimate=stats.balanced_error_rate(*counts).rate,
             interval=interval(*error_rate_bounds(counts, self.policy.alpha / 2)),
         )
+
+    def _also_shown(self, own: Cohort, other: Cohort, p: float) -> Estimate:
+        """An order that decides nothing. For large groups its interval is found on a grid."""
+        large = max(len(own.cells), len(other.cells)) > _GRID_FROM
+        if p == self.policy.p or not (large and self.scale):
+            return self._distance_estimate(self.between(own, other, p))
+        step = (self.scale.bin_edges[-1] - self.scale.bin_edges[0]) / _GRID_STEPS
+        coarse = self.measures.coarse_wasserstein(
+            (own, other), p, self.policy.method, self.scale.range, step
+        )
+        found = self.bounds(coarse, self.policy.alpha / 2, step)
+        return Estimate(estimate=self.measures.distance(own, other, p), interval=found)
 
     def _distance_estimate(self, result: stats.WassersteinResult) -> Estimate:
         return Estimate(

@@ -3,11 +3,17 @@
 from functools import cache, lru_cache
 from typing import Literal
 
+import numpy as np
+
 from fairreport import stats
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.scores import score_profile
 from fairreport.stats.closeness import closeness_pvalue
+from fairreport.stats.sample import Sample
 from fairreport.stats.transport import distance
+
+Method = Literal["guarded", "clt"]
+Range = tuple[float, float] | None
 
 
 class Measures:
@@ -18,15 +24,30 @@ class Measures:
         self.distance = cache(_distance)
         self.best_cutoff = cache(_best_cutoff)
         self.closeness = cache(_closeness)
+        self._on_grid = cache(_on_grid)
+        self.coarse_wasserstein = cache(self._coarse_wasserstein)
         self.profile = cache(score_profile)
+
+    def _coarse_wasserstein(
+        self, pair: tuple[Cohort, Cohort], p: float, method: Method, score_range: Range, step: float
+    ) -> stats.WassersteinResult:
+        own, other = (self._on_grid(cohort, step, score_range) for cohort in pair)
+        return stats.wasserstein(own, other, p, method, score_range)
+
+
+def _on_grid(cohort: Cohort, step: float, score_range: Range) -> Sample:
+    scores, counts = cohort.scored_cells
+    rounded = np.clip(np.rint(scores / step) * step, *(score_range or (-np.inf, np.inf)))
+    starts = np.flatnonzero(np.diff(rounded, prepend=-np.inf))
+    return Sample.from_sorted(rounded[starts], np.add.reduceat(counts, starts))
 
 
 def _wasserstein(
     group: Cohort,
     reference: Cohort,
     p: float,
-    method: Literal["guarded", "clt"],
-    score_range: tuple[float, float] | None,
+    method: Method,
+    score_range: Range,
 ) -> stats.WassersteinResult:
     return stats.wasserstein(group.sample, reference.sample, p, method, score_range)
 

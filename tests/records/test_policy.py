@@ -52,7 +52,9 @@ def test_a_wrong_policy_file_is_explained(tmp_path, content, message):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_policy_file_round_trips(tmp_path, encoding):
     settings = {"group": ["sex", "é"], "score": "x", "score_range": (1, 10), "decimal": ","}
-    setup = Setup().updated({**settings, "reference": {"é": 'a "b"'}, "exclude": "sex=10:30: too few"})
+    setup = Setup().updated(
+        {**settings, "reference": {"é": 'a "b"'}, "exclude": "sex=10:30: too few"}
+    )
     (tmp_path / "p.toml").write_text(setup.to_toml(), encoding)
     assert read_policy_file(tmp_path / "p.toml") == setup
 

@@ -1,0 +1,75 @@
+"""fairreport against np.sort, POT and Fairlearn, as ratios in one run.
+
+python benchmarks/speed.py [distance] [audit] [growth]
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+import ot
+import polars as pl
+from fairlearn.metrics import MetricFrame, count, selection_rate
+from timing import people, seconds
+
+import fairreport as fr
+
+SETTINGS = {"score": "score", "threshold": 0.5, "max_distance": 0.05}
+
+
+def distance() -> None:
+    rng = np.random.default_rng(0)
+    x, y = rng.beta(2, 3, 3_700_001), rng.beta(2.2, 3, 6_299_999)
+
+    def guarded() -> None:
+        found = fr.stats.wasserstein(x, y, score_range=(0, 1))
+        found.confidence_interval()
+        found.equivalence_test(0.05)
+
+    works = {
+        "np.sort of both": lambda: (np.sort(x), np.sort(y)),
+        "W1, clt interval": lambda: fr.stats.wasserstein(x, y, method="clt").confidence_interval(),
+        "W1, guarded interval and test": guarded,
+        "POT emd2_1d, bare estimate": lambda: ot.emd2_1d(x, y, metric="cityblock"),
+    }
+    times = {name: seconds(work) for name, work in works.items()}
+    for name, took in times.items():
+        print(f"{name}: {took:.2f} s, {took / times['np.sort of both']:.1f} times the sort")
+
+
+def audit() -> None:
+    for rows in (1_000_000, 10_000_000):
+        data = people(rows)
+        ours = seconds(partial(fr.audit, data, group=["sex", "race"], **SETTINGS))
+        frame = data.to_pandas()
+        decisions = frame["score"] >= 0.5
+        point_estimates = partial(
+            MetricFrame,
+            metrics={"selection rate": selection_rate, "count": count},
+            y_true=decisions,
+            y_pred=decisions,
+            sensitive_features=frame[["sex", "race"]],
+        )
+        theirs = seconds(point_estimates, repeats=1)
+        print(f"{rows:,} rows: {ours:.2f} s, Fairlearn {theirs:.1f} s, {theirs / ours:.1f} times")
+
+
+def growth() -> None:
+    def audit_seconds(rows: int, groups: int) -> float:
+        names = pl.Series([f"group {number}" for number in range(groups)])
+        data = people(rows).with_columns(names.gather(np.arange(rows) % groups).alias("group"))
+        return seconds(partial(fr.audit, data, group="group", **SETTINGS))
+
+    for name, small, large in (
+        ("100,000 to 1,000,000 rows, 5 groups", (100_000, 5), (1_000_000, 5)),
+        ("1,000,000 to 10,000,000 rows, 5 groups", (1_000_000, 5), (10_000_000, 5)),
+        ("20 to 200 groups, 200,000 rows", (200_000, 20), (200_000, 200)),
+        ("20 to 200 groups of 2,000 each", (40_000, 20), (400_000, 200)),
+    ):
+        before, after = audit_seconds(*small), audit_seconds(*large)
+        print(f"{name}: {before:.2f} s to {after:.2f} s, {after / before:.1f} times")
+
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or ["distance", "audit", "growth"]:
+        {"distance": distance, "audit": audit, "growth": growth}[chosen]()
