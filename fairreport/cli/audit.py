@@ -50,15 +50,20 @@ def audit(
       fairreport audit scores.csv --score score --group sex \\
         --threshold 0.5 --max-distance 0.05 -o certificate.pdf
     """
-    from fairreport import api
+    from fairreport import api, progress
     from fairreport.cli.results import is_pdf, report_written, show_summary, write_certificate
+    from fairreport.data.parts import find_parts
     from fairreport.output import check_targets
 
     targets, inputs = output or [], [Path(file), *filter(None, [policy, logo, sign])]
+    if targets and "://" not in file:
+        inputs += (part.path for part in find_parts(Path(file)) or ())
     check_targets(targets, inputs, api.FORMATS)
     if sign and not any(map(is_pdf, targets)):
         raise InputError("--sign needs a PDF to sign. Add -o certificate.pdf.")
-    found = api.audit(file, policy=policy, **given(settings))
+    with progress.shown():
+        progress.stage("Reading")
+        found = api.audit(file, policy=policy, **given(settings))
     certificate = api.certify(
         found,
         system=system,

@@ -42,7 +42,8 @@ DataFile = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, Excel, Parquet, Arrow or JSON, or - for standard input.",
+        help="CSV, Excel, Parquet, Arrow or JSON, a folder or quoted glob of such files, "
+        "or - for standard input.",
         show_default=False,
     ),
 ]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairreport.data.bins import run_starts
 from fairreport.data.digest import digest
 from fairreport.data.tally import MISSING, Attribute, Outcome, Tally
 from fairreport.records.base import name_key
@@ -43,34 +44,52 @@ class Cells:
 
 def merged(cells: Cells) -> Tally:
     """Sort the cells and join those that are equal."""
-    keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
-    keys += (outcome.values for outcome in (cells.decisions, cells.labels) if outcome)
-    rank = np.zeros(len(cells.counts), dtype=np.int64)
-    order = np.arange(len(cells.counts))
-    if cells.scores is not None:
-        cell_scores = cells.scores.copy()
-        cell_scores[np.isnan(cell_scores)] = np.inf  # sorts last and, unlike NaN, equals itself
-        order = np.argsort(cell_scores)
-        ordered = cell_scores[order]
-        np.cumsum(ordered[1:] != ordered[:-1], out=rank[1:])
-    for key in keys:
-        span = int(key.max()) + 2
-        if int(rank.max()) * span >= 2**62:
-            rank = np.unique(rank, return_inverse=True)[1].astype(np.int64)
-        rank = rank * span + key[order] + 1
-    # The ranks are already in score order, which a stable sort turns to its advantage.
-    within = np.argsort(rank, kind="stable")
-    order, rank = order[within], rank[within]
-    starts = np.flatnonzero(np.diff(rank, prepend=-1))
-    counts = np.add.reduceat(cells.counts[order], starts)
-    kept, counts = cells.taken(order[starts][counts > 0]), counts[counts > 0]
+    firsts, counts = _distinct(cells)
+    kept = cells.taken(firsts)
     parts = kept.attributes, counts, kept.scores, kept.decisions, kept.labels
     by_name = tuple(map(_in_name_order, kept.attributes))
     if by_name == kept.attributes:
         return Tally(*parts, digest(*parts), cells.notes, cells.resolution)
     # Bands stand in numeric order, but the digest always orders groups by name.
     named = merged(replace(kept, attributes=by_name, counts=counts))
-    return Tally(*parts, named.digest, cells.notes)
+    return Tally(*parts, named.digest, cells.notes, cells.resolution)
+
+
+def _distinct(cells: Cells) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """One cell of each kind that has people, in the Tally's order, and the people of that kind."""
+    keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
+    keys += (outcome.values for outcome in (cells.decisions, cells.labels) if outcome)
+    order, rank = _by_score(cells)
+    for key in keys:
+        span = int(key.max()) + 2
+        if int(rank.max()) * span >= 2**62:
+            rank = np.unique(rank, return_inverse=True)[1].astype(np.int64)
+        rank *= span
+        rank += key[order] + 1
+    if (rank[1:] < rank[:-1]).any():
+        # The ranks are already in score order, which a stable sort turns to its advantage.
+        within = np.argsort(rank, kind="stable")
+        order = order[within]
+        rank = rank[within]
+    starts, counts = run_starts(rank), cells.counts[order]
+    if len(starts) < len(order):
+        order, counts = order[starts], np.add.reduceat(counts, starts)
+    return (order, counts) if counts.all() else (order[counts > 0], counts[counts > 0])
+
+
+def _by_score(cells: Cells) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """The order of the scores, and along it a rank that equal scores share."""
+    rank = np.zeros(len(cells.counts), dtype=np.int64)
+    if cells.scores is None:
+        return np.arange(len(rank)), rank
+    # Infinity sorts last and, unlike NaN, equals itself.
+    scores = np.where(np.isnan(cells.scores), np.inf, cells.scores)
+    # Rounded scores arrive nearly in order, and only the stable sort is then linear.
+    nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100
+    order = np.argsort(scores, kind="stable" if nearly_sorted else None)
+    scores = scores[order]
+    np.cumsum(scores[1:] != scores[:-1], out=rank[1:])
+    return order, rank
 
 
 def _in_name_order(attribute: Attribute) -> Attribute:

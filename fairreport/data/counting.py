@@ -7,16 +7,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fairreport import progress
 from fairreport.data.bands import edges_by_column, read_bands
 from fairreport.data.cells import Cells, merged
 from fairreport.data.column import Column
 from fairreport.data.filtering import filtered
 from fairreport.data.groups import read_groups
 from fairreport.data.limits import MAX_PEOPLE
-from fairreport.data.numbers import read_counts, read_numbers
+from fairreport.data.numbers import check_range, read_counts, read_numbers
 from fairreport.data.opening import NO_OPTIONS, open_table
 from fairreport.data.outcomes import read_outcome
+from fairreport.data.resolution import EXACT, Precision, rounding_for
 from fairreport.data.roles import check_clashes, named_roles
+from fairreport.data.rounding import Span
+from fairreport.data.scanning import holds_numbers, scan
 from fairreport.data.table import Table
 from fairreport.data.tally import MISSING, Outcome, Tally
 from fairreport.data.totals import check_repeated_header, check_total_groups
@@ -33,10 +37,13 @@ def tally(
     favorable: str | None = None,
     favorable_label: str | None = None,
     score_range: tuple[float, float] | None = None,
+    precision: Precision = EXACT,
 ) -> Tally:
     """Count the people in `data`, which is anything that `open_table` takes."""
     favorables = favorable, favorable_label
-    return merged(read_cells(data, columns, reading, favorables, score_range))
+    found = merged(read_cells(data, columns, reading, favorables, score_range, precision=precision))
+    progress.stage("Comparing the groups")
+    return found
 
 
 def read_cells(
@@ -46,6 +53,7 @@ def read_cells(
     favorables: tuple[str | None, str | None] = (None, None),
     score_range: tuple[float, float] | None = None,
     *,
+    precision: Precision = EXACT,
     each_row: bool = False,
     fewest_groups: int = 2,
 ) -> Cells:
@@ -74,10 +82,19 @@ def read_cells(
         table, note = filtered(table, reading.where, columns.count or columns.total)
         notes.append(note)
 
-    raw, rows = table.uncounted(names) if each_row else table.counted(names)
+    scanned = None
+    if columns.score and not (each_row or columns.total) and holds_numbers(table, columns.score):
+        roles = [(role, name) for role, name in roles if role != "score"]
+        others = [name for _, name in roles]
+        scanned = scan(table, columns.score, others, columns.count, precision, score_range)
+        raw, rows = scanned.columns, scanned.rows
+    else:
+        progress.stage("Counting")
+        raw, rows = table.uncounted(names) if each_row else table.counted(names)
     if not len(rows):
         raise InputError(f"There are no rows in {table.source}.")
-    check_repeated_header(raw)
+    if not scanned:
+        check_repeated_header(raw)
     groups = raw[:attribute_count]
     by_role = {role: column for (role, _), column in zip(roles, raw, strict=True)}
 
@@ -90,7 +107,7 @@ def read_cells(
     scores = decisions = labels = None
     if "score" in by_role:
         scores = read_numbers(by_role["score"], notation)
-        _check_range(by_role["score"], scores, score_range)
+        check_range(by_role["score"], scores, score_range)
     if "decision" in by_role:
         decisions = read_outcome(by_role["decision"], favorable, "favorable")
     if "label" in by_role:
@@ -106,6 +123,14 @@ def read_cells(
         attributes.append(attribute)
 
     cells = Cells(tuple(attributes), people, scores, decisions, labels, tuple(notes))
+    if scanned:
+        ids, scores, counts = scanned.cells
+        counts = counts if sizes is None else counts * sizes.astype(np.int64)[ids]
+        return replace(
+            cells.taken(ids), counts=counts, scores=scores, resolution=scanned.resolution
+        )
+    if precision.may_round(int(rows.sum())):
+        cells = _rounded(cells, precision, score_range)
     if sizes is not None and "selected" in by_role:
         selected = read_counts(by_role["selected"], notation, required=False)
         _check_selected(table, by_role["selected"], by_role["total"], selected > sizes)
@@ -121,16 +146,18 @@ def _people(rows: NDArray[np.int64], sizes: NDArray[np.float64]) -> NDArray[np.i
     return people.astype(np.int64)
 
 
-def _check_range(
-    column: Column, scores: NDArray[np.float64], score_range: tuple[float, float] | None
-) -> None:
-    if score_range is not None:
-        low, high = score_range
-        column.refuse(
-            pl.Series((scores < low) | (scores > high)),
-            f"is outside the score range, {low:.15g} to {high:.15g}. "
-            f"Correct it, or widen {option('score_range')}.",
-        )
+def _rounded(cells: Cells, precision: Precision, score_range: Span | None) -> Cells:
+    """Scores that were stored as text can only be rounded once they have been read."""
+    scores = cells.scores
+    if scores is None:
+        return cells
+    extremes = float(np.fmin.reduce(scores)), float(np.fmax.reduce(scores))
+    rounding = rounding_for(
+        precision, extremes, score_range, lambda each: (each.rounded(scores), cells.counts)
+    )
+    if rounding is None:
+        return cells
+    return replace(cells, scores=rounding.rounded(scores), resolution=rounding.step)
 
 
 def _check_selected(

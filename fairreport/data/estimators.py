@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from fairreport.data.column import Column
 from fairreport.data.features import feature_frame, feature_list, open_rows
+from fairreport.data.filtering import filtered, kept_rows
 from fairreport.data.opening import open_table
 from fairreport.data.outcomes import read_outcome
 from fairreport.data.table import Table, header_key
 from fairreport.errors import InputError, listing, option, quoted, visible
 from fairreport.records.setup import Setup
+from fairreport.records.source import Condition
 
 
 def scored_table(
@@ -33,10 +35,26 @@ def scored_table(
         return open_table(data, setup.reading, setup.column_names), setup
     names = features_of(estimator, features)
     table = open_rows(data, setup.reading, [*setup.column_names, *names])
-    rows = feature_frame(data, table, names)
+    # A condition on the scores themselves has to wait until there are some.
+    known = set(map(header_key, table.columns))
+    where = [
+        each for each in setup.reading.where if header_key(Condition.parse(each).column) in known
+    ]
+    kept = kept_rows(table, where) if where else None
+    if kept is None:
+        rows = feature_frame(data, table, names)
+    elif nw.dependencies.is_pandas_dataframe(data):
+        rows = feature_frame(data, table, names)[kept]
+    else:
+        rows = feature_frame(data, filtered(table, where, None)[0], names)
     if hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_"):
         rows = rows.to_numpy()
-    return with_scores(table, setup, favorable_scores(estimator, rows, setup))
+    if kept is None:
+        return with_scores(table, setup, favorable_scores(estimator, rows, setup))
+    scores = np.full(len(kept), np.nan)
+    if kept.any():
+        scores[kept] = favorable_scores(estimator, rows, setup)
+    return with_scores(table, setup, scores)
 
 
 def features_of(estimator: Any, features: Sequence[str] | None) -> list[str]:

@@ -41,7 +41,7 @@ def filtered(table: Table, where: Sequence[str], sizes: str | None) -> tuple[Tab
 
     @cache
     def origins() -> NDArray[np.intp]:
-        return np.flatnonzero(table.collect(with_tested([]).select(kept=keep))["kept"].to_numpy())
+        return np.flatnonzero(kept_rows(table, where))
 
     kept, named = part(keep), table.row_name
     if table.collect(kept.fetch(tested[:1]).head(1)).is_empty():
@@ -53,6 +53,15 @@ def filtered(table: Table, where: Sequence[str], sizes: str | None) -> tuple[Tab
         kept = replace(kept, row_name=lambda index: named(int(origins()[index])))
     left_out = _people(part(~keep), tested[0], sizes)
     return kept, Caveat(code="rows_filtered", names=tuple(where), count=left_out)
+
+
+def kept_rows(table: Table, where: Sequence[str]) -> NDArray[np.bool_]:
+    """Which rows meet the conditions, in a table whose rows have an order."""
+    conditions = list(map(Condition.parse, where))
+    tested = [table.position(each.column) for each in conditions]
+    tests = [_test(table, each, str(at)) for each, at in zip(conditions, tested, strict=True)]
+    keep = nw.all_horizontal(*tests, ignore_nulls=False)
+    return table.collect(table.fetch(sorted(set(tested))).select(kept=keep))["kept"].to_numpy()
 
 
 def _test(table: Table, condition: Condition, key: str) -> nw.Expr:

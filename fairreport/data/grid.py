@@ -15,7 +15,7 @@ from fairreport.data.column import MISSING_WORDS, PADDING
 from fairreport.data.header import filled, likely_header, looks_like_data, row_with_names
 from fairreport.data.limits import HEAD_ROWS
 from fairreport.data.numbers import Notation, evident_mark, looks_like_number
-from fairreport.data.table import Table
+from fairreport.data.table import NoRowsError, Table
 from fairreport.data.totals import TOTAL, footer_advice
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.source import Reading
@@ -62,7 +62,8 @@ def grid_table(grid: Grid, reading: Reading, wanted: Sequence[str]) -> Table:
     start = _first_data_row(grid, reading) if header is None else header + 1
     body = np.arange(start + (reading.skip_first or 0), len(grid.lines) - (reading.skip_last or 0))
     if not len(body):
-        raise InputError(f"There are no rows of data in {grid.source}.")
+        error = NoRowsError if start == len(grid.lines) and _has_names(grid, wanted) else InputError
+        raise error(f"There are no rows of data in {grid.source}.")
     names = _names(grid, header, body, reading)
     if reading.skip_first is None:
         _check_units(grid, body)
@@ -101,6 +102,11 @@ def grid_table(grid: Grid, reading: Reading, wanted: Sequence[str]) -> Table:
         row_name=lambda index: f"{grid.unit} {grid.lines[body[index]]}",
         advice=advice,
     )
+
+
+def _has_names(grid: Grid, wanted: Sequence[str]) -> bool:
+    """Whether the last row is the header, and not one row of data that was taken for it."""
+    return row_with_names(grid.head[-1:], wanted) is not None
 
 
 def _header_index(grid: Grid, reading: Reading, wanted: Sequence[str]) -> int | None:

@@ -86,6 +86,18 @@ def read_counts(column: Column, notation: Notation, *, required: bool) -> NDArra
     return counts
 
 
+def check_range(
+    column: Column, scores: NDArray[np.float64], score_range: tuple[float, float] | None
+) -> None:
+    if score_range is not None:
+        low, high = score_range
+        column.refuse(
+            pl.Series((scores < low) | (scores > high)),
+            f"is outside the score range, {low:.15g} to {high:.15g}. "
+            f"Correct it, or widen {option('score_range')}.",
+        )
+
+
 def _parsed(column: Column, notation: Notation, whole: bool) -> pl.Series:
     text = column.values.str.strip_chars(PADDING)
     numbers = text.cast(pl.Float64, strict=False)

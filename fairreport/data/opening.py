@@ -15,6 +15,7 @@ from fairreport.data.decoding import to_utf8
 from fairreport.data.delimited import delimited_table
 from fairreport.data.frames import frame_table
 from fairreport.data.json_records import json_table
+from fairreport.data.parts import Part, find_parts, joined_table, parquet_table
 from fairreport.data.table import Table, unreadable
 from fairreport.data.unpacking import unpacked
 from fairreport.data.workbooks import workbook_table
@@ -32,7 +33,7 @@ _JSON_START = re.compile(rb'(?:(?://|#|```).*\n)*\s*(?:\{\s*["}]|\[\s*[\[{]|\[\s
 
 
 def open_table(data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] = ()) -> Table:
-    """Open a path ("-" is standard input), a binary file, a frame or a mapping of arrays.
+    """Open a path or glob ("-" is standard input), a binary file, a frame or a mapping of arrays.
 
     `wanted` names the columns that will be asked for, which helps to find the header and sheet.
     """
@@ -44,7 +45,10 @@ def open_table(data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] =
         stream = getattr(sys.stdin, "buffer", sys.stdin)
         return _stream_table(stream, "standard input", reading, wanted)
     if isinstance(data, str | os.PathLike):
-        return _path_table(Path(os.path.expanduser(os.fsdecode(data))), reading, wanted)  # noqa: PTH111
+        path = Path(os.path.expanduser(os.fsdecode(data)))  # noqa: PTH111
+        if "://" not in os.fsdecode(data) and (parts := find_parts(path)):
+            return _parts_table(parts, quoted(path), reading, wanted)
+        return _path_table(path, reading, wanted)
     if callable(getattr(data, "read", None)):
         name = getattr(data, "name", None)
         if not isinstance(name, str):
@@ -53,6 +57,23 @@ def open_table(data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] =
         on_disk = not isinstance(data, io.BytesIO) and os.path.isfile(name)  # noqa: PTH113
         return replace(table, paths=(Path(name).resolve(),)) if on_disk else table
     return frame_table(data, reading)
+
+
+def _parts_table(parts: list[Part], source: str, reading: Reading, wanted: Sequence[str]) -> Table:
+    if _is_parquet(parts[0].path):
+        table = parquet_table(parts, source, reading)
+    else:
+        stored = [name for name in wanted if name not in parts[0].keys]
+        table = joined_table(parts, source, lambda path: _path_table(path, reading, stored), wanted)
+    return replace(table, paths=tuple(part.path.resolve() for part in parts), in_parts=True)
+
+
+def _is_parquet(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_PARQUET)) == _PARQUET or path.suffix.lower() == ".parquet"
+    except OSError as error:
+        raise InputError(f"Cannot read {quoted(path)}: {error.strerror}.") from None
 
 
 def _path_table(path: Path, reading: Reading, wanted: Sequence[str]) -> Table:

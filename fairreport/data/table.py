@@ -24,6 +24,10 @@ TWO_COLUMNS_ADVICE = (
 )
 
 
+class NoRowsError(InputError):
+    """A file has a header and nothing below it."""
+
+
 def header_key(name: str) -> str:
     """What "Risk Score", "risk_score" and "# riskScore" have in common."""
     return re.sub(r"[ _-]", "", name_key(name.strip(PADDING).removeprefix("#")))
@@ -48,6 +52,8 @@ class Table:
     """What to try when a column is not found."""
     separator: str = ","
     """Of a delimited file."""
+    in_parts: bool = False
+    """Whether it is a folder or a glob of files."""
 
     def __repr__(self) -> str:
         return f"<Table of {self.source} with columns {listing(self.columns)}>"
@@ -83,34 +89,35 @@ class Table:
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column's numbers in row order, with NaN for missing ones."""
-        values = self.collect(self._flat([column])).to_series()
-        return read_numbers(self._column(column, values), self.notation)
+        values = self.collect(self.flat([column])).to_series()
+        return read_numbers(self.column(column, values), self.notation)
 
     def counted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
         """The distinct combinations of raw values, and how many rows hold each."""
-        frame = self._flat(names)
+        frame = self.flat(names)
         keys = frame.collect_schema().names()
         cells = self.collect(frame.group_by(keys).agg(rows=nw.len()))
-        columns = [self._column(name, cells[key]) for name, key in zip(names, keys, strict=True)]
+        columns = [self.column(name, cells[key]) for name, key in zip(names, keys, strict=True)]
         return columns, cells["rows"].cast(pl.Int64).to_numpy()
 
     def uncounted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
         """The same as `counted`, with a combination for each row, in order."""
-        rows = self.collect(self._flat(names))
-        columns = [self._column(name, values) for name, values in zip(names, rows, strict=True)]
+        rows = self.collect(self.flat(names))
+        columns = [self.column(name, values) for name, values in zip(names, rows, strict=True)]
         return columns, np.ones(len(rows), dtype=np.int64)
 
     def locate(self, names: Sequence[str], wrong: Sequence[pl.Series]) -> tuple[str, list[object]]:
         """The place and values of the first row that holds one of these combinations."""
         if self.row_name is None:
             return f"In {self.source}", [values[0] for values in wrong]
-        rows = pl.DataFrame([_plain(values) for values in self.collect(self._flat(names))])
+        rows = pl.DataFrame([_plain(values) for values in self.collect(self.flat(names))])
         sought = pl.DataFrame(dict(zip(rows.columns, wrong, strict=True)))
         found = rows.with_row_index().join(sought, on=rows.columns, how="semi", nulls_equal=True)
         index, *values = found.sort("index").head(1).cast(pl.String).row(0)
         return f"{self.row_name(int(index))} of {self.source}", values
 
-    def _column(self, name: str, values: pl.Series) -> Column:
+    def column(self, name: str, values: pl.Series) -> Column:
+        """Some raw values of a column, which can be traced to their rows."""
         return Column(name, _plain(values), partial(self._locate_one, name), self._is_first)
 
     def _is_first(self, place: str) -> bool:
@@ -122,7 +129,7 @@ class Table:
         place, values = self.locate([name], [wrong])
         return place, values[0]
 
-    def _flat(self, names: Sequence[str]) -> nw.LazyFrame[Any]:
+    def flat(self, names: Sequence[str]) -> nw.LazyFrame[Any]:
         """The named columns, with one plain value in each cell and NaN as null."""
         frame = self.fetch([self.position(name) for name in names])
         for name, (key, dtype) in zip(names, frame.collect_schema().items(), strict=True):

@@ -7,10 +7,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from fairreport import api
 from fairreport.data.outcomes import YES
+from fairreport.data.parts import find_parts
+from fairreport.engine.auditor import tally_for
+from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import name_key
@@ -48,7 +52,8 @@ def _source(data: Any, name: str) -> Source:
         return Source("standard input", io.BytesIO(sys.stdin.buffer.read()) if piped else data)
     if not isinstance(data, str | os.PathLike):
         return Source(name, data)
-    if not os.path.exists(os.path.expanduser(data)):  # noqa: PTH110, PTH111 (never raise)
+    path = Path(os.path.expanduser(data))  # noqa: PTH111 (never raises)
+    if not os.path.exists(path) and not find_parts(path):  # noqa: PTH110
         raise InputError(f"There is no file {quoted(data)}. Check the path.")
     return Source(quoted(data), data)
 
@@ -86,7 +91,7 @@ def _repeated(recorded: AuditRecord, source: Source, reading: dict[str, Any]) ->
     for options in attempts:
         settings = recorded.columns.changed() | options
         try:
-            again = api.audit(source.data, policy=recorded.policy, **settings).record
+            again = _audited(source.data, recorded, settings)
         except InputError as error:
             errors.append(error)
             continue
@@ -95,6 +100,15 @@ def _repeated(recorded: AuditRecord, source: Source, reading: dict[str, Any]) ->
     if len(errors) == len(attempts):
         return f"The audit cannot be repeated on {source.name}. {errors[-1].marked_message}"
     return f"The digest of {source.name} is not the recorded one, so other values were audited."
+
+
+def _audited(data: Any, recorded: AuditRecord, settings: dict[str, Any]) -> AuditRecord:
+    setup, _ = api.setup_from(recorded.policy, settings)
+    counting = setup
+    if recorded.policy.resolution is None and recorded.scale:
+        # The automatic step depends on the rows, and the same people may now come as counts.
+        counting = setup.updated({"resolution": recorded.scale.resolution})
+    return Analysis(tally_for(data, counting), setup).audit(setup)
 
 
 def _fault(recorded: AuditRecord, again: AuditRecord) -> str | None:

@@ -54,6 +54,13 @@ class Source:
         return cls(load_adult(), "the Adult example", "fr.datasets.load_adult()", "example")
 
 
+def _counting_key(setup: Setup, analysis: Analysis) -> object:
+    policy = setup.policy
+    key = setup.columns, setup.reading, policy.favorable, policy.favorable_label, policy.resolution
+    # Rounding spares the scores near the cutoff, and stays inside the range.
+    return (key, policy.threshold, policy.score_range) if analysis.pooled.tally.resolution else key
+
+
 class Workspace:
     def __init__(self) -> None:
         self.source: Source | None = None
@@ -76,9 +83,9 @@ class Workspace:
 
     def analysis(self, setup: Setup) -> Analysis:
         """The data are counted again only when a setting that the counts depend on has changed."""
-        key = setup.columns, setup.reading, setup.policy.favorable, setup.policy.favorable_label
-        if self._analysis is None or self._analysis[0] != key:
-            self._analysis = key, Analysis(tally_for(self.table(setup), setup), setup)
+        if self._analysis is None or self._analysis[0] != _counting_key(setup, self._analysis[1]):
+            analysis = Analysis(tally_for(self.table(setup), setup), setup)
+            self._analysis = _counting_key(setup, analysis), analysis
         return self._analysis[1]
 
     def repair_curve(self, audit: AuditRecord) -> RepairCurveRecord:
