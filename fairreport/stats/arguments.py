@@ -3,12 +3,13 @@
 import math
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fairreport.errors import InputError, listing, quoted, suggestion
+from fairreport.stats.known import Distribution
 from fairreport.stats.sample import Floats, Integers, Sample
 
 # Up to here a float holds every count exactly.
@@ -68,8 +69,16 @@ def _count(name: str, value: object) -> int:
     return int(result)
 
 
+def is_distribution(given: object) -> TypeGuard[Distribution]:
+    return callable(getattr(given, "ppf", None))
+
+
 def sample(name: str, scores: ArrayLike | Sample, counts: ArrayLike | None) -> Sample:
     """Check and sort one group's scores."""
+    if is_distribution(scores):
+        raise InputError(
+            f"`{name}` is a distribution. Give scores: only the `y` of `wasserstein` can be one."
+        )
     if isinstance(scores, Sample):
         if counts is not None:
             raise InputError(f"`{name}` already has its counts. Leave out `{name}_counts`.")
@@ -127,8 +136,8 @@ def _counts(name: str, given: ArrayLike, length: int) -> Integers:
     return counts.astype(np.int64)
 
 
-def score_range(given: Any, x: Sample, y: Sample) -> tuple[float, float]:
-    """Check a declared range against the scores of both groups."""
+def score_range(given: Any, **groups: Sample) -> tuple[float, float]:
+    """Check a declared range against the scores of each group."""
     try:
         first, second = given
     except (TypeError, ValueError) as error:
@@ -142,7 +151,7 @@ def score_range(given: Any, x: Sample, y: Sample) -> tuple[float, float]:
             f"`score_range` is ({low}, {high}). Give the lowest possible score and then a "
             f"higher one, both within ±{LARGEST_SCORE}."
         )
-    for name, group in (("x", x), ("y", y)):
+    for name, group in groups.items():
         for end in (group.lowest, group.highest):
             if not low <= end <= high:
                 raise InputError(

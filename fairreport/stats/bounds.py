@@ -7,7 +7,7 @@ when p is large.
 import math
 from dataclasses import dataclass
 
-from fairreport.stats import pearson
+from fairreport.stats import shape
 from fairreport.stats.moments import Transport
 
 # A potential that varies by less than this share of the cost is constant but for rounding.
@@ -32,9 +32,10 @@ def root_of_sum(a: float, weight: float, b: float, p: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class CostDistribution:
-    """Pearson III, with standard deviation `spread ** p`.
+    """A skewed distribution with standard deviation `spread ** p`.
 
-    The mean is `center ** p`, plus `offset` standard deviations.
+    The mean is `center ** p`, plus `offset` standard deviations. `people` is the size of the
+    smaller group, where the shape allows for it.
     """
 
     p: float
@@ -42,6 +43,7 @@ class CostDistribution:
     spread: float
     skewness: float = 0.0
     offset: float = 0.0
+    people: int | None = None
 
     @classmethod
     def normal(cls, found: Transport, p: float) -> "CostDistribution":
@@ -56,17 +58,34 @@ class CostDistribution:
     def skewed(cls, found: Transport, p: float) -> "CostDistribution":
         """The match to three moments of the cost under a Dirichlet reweighting."""
         deviation, skewness = found.reweighted()
-        return cls(p, found.distance, found.unit * deviation ** (1 / p), skewness)
+        fewest = min(found.first.people, found.second.people)
+        return cls(p, found.distance, found.unit * deviation ** (1 / p), skewness, people=fewest)
 
     def upper(self, alpha: float) -> float:
         """The distance with probability `alpha` above it."""
-        deviations = self.offset + pearson.upper_quantile(alpha, self.skewness)
+        deviations = self.offset + shape.upper_quantile(alpha, self.skewness, self.people)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def lower(self, alpha: float) -> float:
         """The distance with probability `alpha` below it."""
-        deviations = self.offset - pearson.upper_quantile(alpha, -self.skewness)
+        deviations = self.offset - shape.upper_quantile(alpha, -self.skewness, self.people)
         return root_of_sum(self.center, deviations, self.spread, self.p)
+
+    def folded_lower(self, alpha: float) -> float:
+        """A distance with at most `alpha` below it, counting also the costs below minus its cost.
+
+        Groups that hardly differ can seem apart in either direction, and the two share `alpha`.
+        """
+        if not self.spread:
+            return self.center
+        half = alpha / 2 or alpha
+        above_zero = power(self.center / self.spread, self.p) + self.offset
+        at_half = above_zero - shape.upper_quantile(half, -self.skewness, self.people)
+        if at_half <= 0:
+            return 0.0
+        # The answer is no lower than the bound at half of alpha, so this overstates the far side.
+        far_side = shape.upper_tail(above_zero + at_half, -self.skewness, self.people)
+        return self.lower(max(alpha - far_side, half))
 
     def tail(self, limit: float) -> float:
         """The probability of a distance at or above `limit`."""
@@ -75,7 +94,7 @@ class CostDistribution:
         if not deviation:
             return float(limit <= self.center)
         margin = (limit / unit) ** self.p - (self.center / unit) ** self.p
-        return pearson.upper_tail(margin / deviation - self.offset, self.skewness)
+        return shape.upper_tail(margin / deviation - self.offset, self.skewness, self.people)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +105,7 @@ class Bounds:
     below: tuple[CostDistribution, ...]
     bias: float = 0.0  # the root of a cost to take off the lower bound
     ceiling: float = math.inf
+    folded: bool = False
 
     @classmethod
     def clt(cls, normal: CostDistribution) -> "Bounds":
@@ -96,7 +116,8 @@ class Bounds:
         return min(max((each.upper(alpha) for each in self.above), default=math.inf), self.ceiling)
 
     def lower(self, alpha: float) -> float:
-        lowest = min(each.lower(alpha) for each in self.below)
+        bound = CostDistribution.folded_lower if self.folded else CostDistribution.lower
+        lowest = min(bound(each, alpha) for each in self.below)
         return min(root_of_sum(lowest, -1, self.bias, self.below[0].p), self.ceiling)
 
     def pvalue(self, limit: float) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, cast
 
 from numpy.typing import ArrayLike
 
@@ -10,6 +10,7 @@ from fairreport.errors import InputError
 from fairreport.stats import arguments
 from fairreport.stats.bounds import Bounds, CostDistribution, power
 from fairreport.stats.guarded import guarded_bounds
+from fairreport.stats.known import Distribution, Known, transport_to
 from fairreport.stats.results import EquivalenceTest, Interval
 from fairreport.stats.sample import Sample
 from fairreport.stats.tails import is_tail_heavy
@@ -24,7 +25,7 @@ class WassersteinResult:
         distance: W_p.
         cost: W_p ** p. At a very large p it can round to 0 or infinity; the bounds do not.
         standard_error: That of the cost, from the central limit theorem.
-        n, m: The numbers of people in `x` and `y`.
+        n, m: The numbers of people in `x` and `y`. `m` is None when `y` is a distribution.
         tail_heavy: Whether a few far scores carry most of the cost, in which case scores that
             the sample missed could matter as much.
     """
@@ -35,7 +36,7 @@ class WassersteinResult:
     p: float
     method: Literal["guarded", "clt"]
     n: int
-    m: int
+    m: int | None
     tail_heavy: bool
     _normal: CostDistribution = field(repr=False)
     _bounds: Bounds = field(repr=False)
@@ -75,7 +76,7 @@ class WassersteinResult:
 
 def wasserstein(
     x: ArrayLike | Sample,
-    y: ArrayLike | Sample,
+    y: ArrayLike | Sample | Distribution,
     p: float = 1,
     method: Literal["guarded", "clt"] = "guarded",
     score_range: tuple[float, float] | None = None,
@@ -88,7 +89,8 @@ def wasserstein(
         W_p = (∫ |F⁻¹(t) − G⁻¹(t)|^p dt)^(1/p)
 
     Args:
-        x, y: The scores of each group, in any order.
+        x, y: The scores of each group, in any order. With `method="clt"`, `y` may instead be a
+            known distribution with a `ppf`, such as `scipy.stats.norm(1, 2)`.
         p: The order, at least 1. W_1 is the average gap between people of the same rank.
         method: "clt" is the normal approximation of del Barrio, Gordaliza and Loubes (2019).
             "guarded" widens it for small groups, ties and groups that hardly differ; its error
@@ -108,15 +110,43 @@ def wasserstein(
         raise InputError(f"`p` is {p:g}. Give an order of at least 1, usually 1 or 2.")
     arguments.choice("method", method, ("guarded", "clt"))
     first = arguments.sample("x", x, x_counts).compact()
-    second = arguments.sample("y", y, y_counts).compact()
-    if score_range is not None:
-        score_range = arguments.score_range(score_range, first, second)
+    if arguments.is_distribution(y):
+        _check_one_sample(method, y_counts)
+        if score_range is not None:
+            arguments.score_range(score_range, x=first)
+        known = Known(y)
+        normal = CostDistribution.normal(transport_to(first, known, p), p)
+        return _result(first, known, method, normal, Bounds.clt(normal))
 
+    second = arguments.sample("y", cast("ArrayLike | Sample", y), y_counts).compact()
+    if score_range is not None:
+        score_range = arguments.score_range(score_range, x=first, y=second)
     normal = CostDistribution.normal(transport(first, second, p), p)
     if method == "clt":
         bounds = Bounds.clt(normal)
     else:
         bounds = guarded_bounds(first, second, normal, score_range)
+    return _result(first, second, method, normal, bounds)
+
+
+def _check_one_sample(method: str, y_counts: ArrayLike | None) -> None:
+    if method != "clt":
+        raise InputError(
+            f'`y` is a distribution, and `method` "{method}" needs two samples. '
+            'Pass method="clt", or give scores as `y`.'
+        )
+    if y_counts is not None:
+        raise InputError("`y` is a distribution, which has no counts. Leave out `y_counts`.")
+
+
+def _result(
+    first: Sample,
+    second: Sample | Known,
+    method: Literal["guarded", "clt"],
+    normal: CostDistribution,
+    bounds: Bounds,
+) -> WassersteinResult:
+    p = normal.p
     return WassersteinResult(
         distance=normal.center,
         cost=power(normal.center, p),
@@ -124,7 +154,7 @@ def wasserstein(
         p=p,
         method=method,
         n=first.size,
-        m=second.size,
+        m=second.size if isinstance(second, Sample) else None,
         tail_heavy=is_tail_heavy(first, second, p, normal.center),
         _normal=normal,
         _bounds=bounds,

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairreport.stats.bounds import Bounds, CostDistribution, power
+from fairreport.stats.rematching import rematched
 from fairreport.stats.sample import Enlarged, Sample
 from fairreport.stats.sweep import Memo
 from fairreport.stats.transport import transport
@@ -40,6 +41,7 @@ def guarded_bounds(
             *_pulled_apart(Enlarged(x, low), Enlarged(y, high), p, memo, direction=-1),
         )
         above += tuple(_mirrored(each) for each in above if each.spread and each.skewness < 0)
+        above += rematched(x, y, normal, low, high)
     below = (
         normal,
         *_drawn_together(x, y, p, memo, _outer_scores(x, y.size), _outer_scores(y, x.size)),
@@ -48,7 +50,8 @@ def guarded_bounds(
     # shows none of them is no evidence of a difference.
     if max(x.size, y.size) > _MUCH_LARGER * (min(x.size, y.size) + 1):
         below += _drawn_together(x, y, p, memo, (x.lowest, x.highest), (y.lowest, y.highest))
-    return Bounds(above, below, _bias(x, y, p), high - low if score_range else math.inf)
+    ceiling = high - low if score_range else math.inf
+    return Bounds(above, below, _bias(x, y, p), ceiling, folded=True)
 
 
 def _pulled_apart(

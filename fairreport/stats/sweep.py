@@ -6,6 +6,7 @@ builds its potential from the same gaps.
 """
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -75,8 +76,15 @@ def _sweep_in_units(
     cost = 0.0
     potentials = []
     for side, (own, other, offset) in enumerate(((x, y, shift), (y, x, -shift))):
+        length = len(in_full(own).values)
+        # A lone block sees every added person, so there is nothing to remember or to merge.
+        if length <= BLOCK:
+            whole = _summarize(_block(in_full(own), in_full(other), offset, 0), p, cost_unit, unit)
+            cost += whole.cost
+            potentials.append(whole.moments)
+            continue
         moments, carried = Moments(), 0.0
-        for start in range(0, len(in_full(own).values), BLOCK):
+        for start in range(0, length, BLOCK):
             key = side, start, shift, _added_people(own, other, start)
             if key not in memo:
                 block = _block(in_full(own), in_full(other), offset, start)
@@ -131,19 +139,32 @@ def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
 def _block(own: Sample, other: Sample, shift: float, start: int) -> _Block:
     stop = min(start + BLOCK, len(own.values))
     if own.edges is None:
-        ends = np.arange(start + 1, stop + 1)
         counts, people = None, stop - start
+        if other.edges is None:
+            index, widths = _row_cells(start, stop, own.size, other.size)
+        else:
+            index, widths = _cells(np.arange(start + 1, stop + 1), None, own.size, other)
     else:
         ends = own.edges[start + 1 : stop + 1]
         counts = (ends - own.edges[start:stop]).astype(np.float64)
         people = int(own.edges[stop] - own.edges[start])
-    index, widths = _cells(ends, counts, own.size, other)
+        index, widths = _cells(ends, counts, own.size, other)
     matched = other.values.take(index, mode="clip")
     if shift:
         matched -= shift
     following = own.values[start + 1 : stop + 1]
     next_gaps = following - matched[: len(following)]
     return _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
+
+
+# Six sweeps of a guarded comparison share their sizes, and with them these cells.
+@lru_cache(maxsize=8)
+def _row_cells(start: int, stop: int, size: int, other_size: int) -> tuple[Integers, Floats]:
+    """`_cells` when every value of both groups is one person."""
+    rows, depth = matching_rows(np.arange(start + 1, stop + 1), size, other_size)
+    widths = np.minimum(depth, other_size).astype(np.float64)
+    widths[depth == size] *= 0.5
+    return rows, widths
 
 
 def _cells(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fairreport.stats.known import Known
 from fairreport.stats.sample import Sample
 
 _MOST_PEOPLE = 10
@@ -13,7 +14,7 @@ _MIDPOINTS = (_EDGES[1:] + _EDGES[:-1]) / 2
 _WIDTHS = np.tile(np.diff(_EDGES), 2)
 
 
-def is_tail_heavy(x: Sample, y: Sample, p: float, distance: float) -> bool:
+def is_tail_heavy(x: Sample, y: Sample | Known, p: float, distance: float) -> bool:
     """True when far gaps in the two tails make up more than half of the cost.
 
     A tail is the outer twentieth of the smaller group, but from 1 to 10 people. A gap is far when

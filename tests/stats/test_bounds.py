@@ -106,13 +106,10 @@ def test_rounding_is_not_taken_for_a_standard_error():
 
 @pytest.mark.parametrize("n", [10, 100, 5000, 10**9])
 @pytest.mark.parametrize("alpha", [0.05, 1e-3, 1e-9])
-def test_a_rare_score_is_bounded_much_as_by_clopper_pearson(n, alpha):
-    # A gamma stands in for the beta, which leaves the bound up to 2.3% short in a group of 10.
+def test_a_rare_score_is_bounded_at_least_as_by_clopper_pearson(n, alpha):
     for k in (0, 1, 3):
         result = wasserstein([0, 1], [0], 1, "guarded", (0, 1), x_counts=[n - k, k], y_counts=[n])
-        assert result.upper_bound(alpha) >= (1 - 0.3 / n - 1e-7) * stats.beta.isf(
-            alpha, k + 1, n - k
-        )
+        assert result.upper_bound(alpha) >= (1 - 1e-7) * stats.beta.isf(alpha, k + 1, n - k)
 
 
 @pytest.mark.parametrize("p", [1, 2])
@@ -135,17 +132,17 @@ def chances(n):
     return stats.binom.pmf(np.arange(n + 1), n, RATES[:, None])
 
 
-# The method is not exact: summed over every outcome, its worst error at 5% is about 5.3%.
 @pytest.mark.parametrize("p", [1, 2])
-def test_false_certificates_on_binary_scores_stay_near_alpha(p):
-    n, m = 15, 20
-    bounds = np.array(
-        [[binary(i, n, j, m, p).upper_bound() ** p for j in range(m + 1)] for i in range(n + 1)]
-    )
+@pytest.mark.parametrize(("n", "m"), [(3, 3), (15, 20)])
+def test_both_errors_on_binary_scores_are_at_most_alpha(n, m, p):
+    results = [[binary(i, n, j, m, p) for j in range(m + 1)] for i in range(n + 1)]
+    highs = np.array([[each.upper_bound() ** p for each in row] for row in results])
+    lows = np.array([[each.lower_bound() ** p for each in row] for row in results])
     y_chances = chances(m)
     for a, x_chances in zip(RATES, chances(n), strict=True):
-        missed = bounds < np.abs(a - RATES)[:, None, None]
-        assert ((x_chances @ missed) * y_chances).sum(axis=1).max() <= 0.055
+        truth = np.abs(a - RATES)[:, None, None]
+        for missed in (highs < truth, lows > truth):
+            assert ((x_chances @ missed) * y_chances).sum(axis=1).max() <= 0.05
 
 
 @pytest.mark.parametrize("p", [1, 2])
@@ -157,8 +154,8 @@ def test_a_small_group_against_rare_scores_in_a_large_one(p, n, rate):
     for alpha in ALPHAS[2:]:
         certified = np.array([each.upper_bound(alpha) for each in results]) < truth
         accused = np.array([each.lower_bound(alpha) for each in results]) > truth
-        assert (chances(n) * certified).sum(axis=1).max() <= 1.1 * alpha
-        assert (chances(n) * accused).sum(axis=1).max() <= 1.1 * alpha
+        assert (chances(n) * certified).sum(axis=1).max() <= alpha
+        assert (chances(n) * accused).sum(axis=1).max() <= alpha
 
 
 def share_tail_heavy(draw, n, p):

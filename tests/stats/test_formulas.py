@@ -2,13 +2,14 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
+from scipy import optimize, stats
 
-from fairreport.stats import pearson, wasserstein
+from fairreport.stats import pearson, shape, wasserstein
 from fairreport.stats.lopsided import lopsided
 from fairreport.stats.sample import Enlarged, Sample
 from fairreport.stats.sweep import sweep
@@ -36,16 +37,72 @@ def standard_error(x, y, p):
 
 
 def pearson_fit(x, y, p):
-    """The mean, standard deviation and skewness."""
+    """The mean, standard deviation, skewness and size of the smaller group."""
     both = potential(x, y, p), potential(y, x, p)
     v = sum(np.mean(d**2) / (len(d) + 1) for d in both)
     t = sum(2 * np.mean(d**2 * d) / ((len(d) + 1) * (len(d) + 2)) for d in both)
-    return cost(x, y, p), math.sqrt(v), t / v**1.5 if v else 0
+    return cost(x, y, p), math.sqrt(v), t / v**1.5 if v else 0, min(len(x), len(y))
 
 
-def pearson_quantile(fit, level):
-    mean, deviation, skewness = fit
-    return mean + deviation * stats.pearson3.ppf(level, skewness)
+def shapes(fit):
+    """The gamma and the beta with a fit's moments, each as a family and its parameters."""
+    mean, deviation, skewness, people = fit
+    size = min(people, 10_000)
+
+    def excess(a):
+        b = size - a
+        return 2 * (b - a) * math.sqrt((size + 1) / (a * b)) / (size + 2) - skewness
+
+    a = optimize.brentq(excess, 1e-6, size - 1e-6)
+    scale = deviation / math.sqrt(a * (size - a) / (size + 1)) * size
+    beta = a, size - a, mean - scale * a / size, scale
+    return (stats.pearson3, (skewness, mean, deviation)), (stats.beta, beta)
+
+
+def high_quantile(fit, alpha):
+    return max(law.isf(alpha, *given) for law, given in shapes(fit)) if fit[1] else fit[0]
+
+
+def low_quantile(fit, alpha):
+    return -high_quantile((-fit[0], fit[1], -fit[2], fit[3]), alpha)
+
+
+def chance_below(fit, point):
+    return max(law.cdf(point, *given) for law, given in shapes(fit))
+
+
+def folded(low, below, alpha):
+    """From a fit's lower quantiles and its probability below a point."""
+    return low(alpha - below(-low(alpha / 2))) if low(alpha / 2) > 0 else 0
+
+
+def rematched_fits(x, y, p, low, high):
+    """Walks each staircase one step at a time, on which the two potentials add up to the cost."""
+    n, m = len(x), len(y)
+    steps = min(max(math.isqrt(min(n, m)), 64), 1024)
+    levels = np.sin(np.arange(steps + 1) * (math.pi / 2 / steps)) ** 2
+    kept = [z[np.searchsorted(np.arange(1, len(z) + 1) / len(z), levels)] for z in (x, y)]
+    v = np.unique([low, high, *kept[0], *kept[1]])
+    cells = [np.searchsorted(v[:-1] + 0.5001 * np.diff(v), z) for z in (x, y)]
+    counts = [np.bincount(each, minlength=len(v)) for each in cells]
+    a, b = (np.arcsin(np.sqrt(each.cumsum()[:-1] / each.sum())) for each in counts)
+    found = []
+    for k in np.outer((-1, 1), (0.001, 0.6, 1.2, 1.8, 2.6, 3.6)).ravel():
+        first, second = [0], [0]
+        for step in np.argsort([*(a - k * math.sqrt(1 / n + 1 / m) / 2), *b], kind="stable"):
+            own, other = (first, second) if step < len(a) else (second, first)
+            own.append(abs(v[len(own)] - v[len(other) - 1]) ** p - other[-1])
+        seen = mean = variance = third = 0
+        for d, people in zip((first, second), counts, strict=True):
+            size, weights, enlarged = people.sum() + 1, [*people, 1], np.array([*d, max(d)])
+            seen += np.average(d, weights=people)
+            mean += (center := np.average(enlarged, weights=weights))
+            variance += np.average((enlarged - center) ** 2, weights=weights) / (size + 1)
+            cubes = np.average((enlarged - center) ** 3, weights=weights)
+            third += 2 * cubes / ((size + 1) * (size + 2))
+        found.append((seen, mean, math.sqrt(variance), third / variance**1.5, min(n, m) + 1))
+    rounding = cost(x, y, p) - max(each[0] for each in found)
+    return [(mean + rounding, *rest) for _, mean, *rest in found]
 
 
 def add(x, score):
@@ -57,10 +114,11 @@ def upper_bound(x, y, p, alpha, score_range):
     costs = [cost(x, y, p) + stats.norm.isf(alpha) * standard_error(x, y, p)]
     for x1, y1, sign in ((add(x, high), add(y, low), 1), (add(x, low), add(y, high), -1)):
         first = pearson_fit(x1, y1, p)
-        x2 = x1 + sign * (pearson_quantile(first, 0.95) ** (1 / p) - first[0] ** (1 / p))
+        x2 = x1 + sign * (high_quantile(first, 0.05) ** (1 / p) - first[0] ** (1 / p))
         second = (first[0], *pearson_fit(x2, y1, p)[1:])
         for fit in (first, second):
-            costs += [pearson_quantile(fit, 1 - alpha), -pearson_quantile(fit, alpha)]
+            costs += [high_quantile(fit, alpha), -low_quantile(fit, alpha)]
+    costs += [high_quantile(fit, alpha) for fit in rematched_fits(x, y, p, low, high)]
     return min(max(costs) ** (1 / p), high - low if score_range else math.inf)
 
 
@@ -69,11 +127,12 @@ def lower_bound(x, y, p, alpha):
     outer = [(Fraction(1, 2 * (n + 1)), Fraction(1, 2 * (m + 1)))]
     if max(n, m) > 4 * (min(n, m) + 1):
         outer.append((0, 0))
-    costs = [cost(x, y, p) - stats.norm.isf(alpha) * standard_error(x, y, p)]
+    normal = stats.norm(cost(x, y, p), standard_error(x, y, p))
+    costs = [folded(normal.ppf, normal.cdf, alpha)]
     for e, f in outer:
         for for_x, for_y in ((1 - e, f), (e, 1 - f)):
             fit = pearson_fit(add(x, quantile(y, for_x)), add(y, quantile(x, for_y)), p)
-            costs.append(pearson_quantile(fit, alpha))
+            costs.append(folded(partial(low_quantile, fit), partial(chance_below, fit), alpha))
 
     def jittered(k):
         t = (np.arange(2048) + 0.5) / 2048
@@ -188,3 +247,12 @@ def test_pearson_quantiles_and_tails(skewness, alpha):
     point = pearson.upper_quantile(alpha, skewness)
     assert point == approx(stats.pearson3.isf(alpha, skewness), rel=1e-7)
     assert pearson.upper_tail(point, skewness) == approx(alpha, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("people", [2, 11, 500, 10**12])
+@pytest.mark.parametrize("skewness", [-2, -0.3, 0, 0.004, 1, 2])
+def test_the_shape_reaches_as_far_as_the_gamma_and_the_beta(people, skewness):
+    for alpha in (0.3, 0.05, 1e-4):
+        point = shape.upper_quantile(alpha, skewness, people)
+        assert point == approx(high_quantile((0, 1, skewness, people), alpha), rel=1e-7)
+        assert shape.upper_tail(point, skewness, people) == approx(alpha, rel=1e-6)
