@@ -59,11 +59,15 @@ class Plan:
 class Auditor:
     """Audits one Tally under any number of policies, sorting and measuring only once."""
 
-    def __init__(self, tally: Tally, whole: "Auditor | None" = None) -> None:
+    def __init__(
+        self, tally: Tally, whole: "Auditor | None" = None, *, stratum: bool = False
+    ) -> None:
         """`whole` has the data that these are a part of, whose groups the policy may name."""
         self._whole = whole or self
         self.tally = tally
         self.everyone = Cohort(tally, np.arange(len(tally.counts)))
+        # Page one states one median, so a stratum must not have its own.
+        self._median_of: Cohort = self._whole.everyone if stratum else self.everyone
         self._singles = [partition(self.everyone, (each,)) for each in tally.attributes]
         self._measures = Measures()
         self._scale = cache(score_scale)
@@ -71,7 +75,7 @@ class Auditor:
     def plan(self, setup: Setup) -> Plan:
         policy, whole = setup.policy, self._whole
         scale = whole.scale(setup)
-        rule = outcome_rule(self.everyone if self.everyone.scored else whole.everyone, setup, scale)
+        rule = outcome_rule(self._median_of, setup, scale)
         partitions, references = self._partitions(policy), self.references(policy)
         exclusions = exclusion_reasons(policy, partitions, whole._partitions(policy))
         layouts = [lay_out(each, policy, rule, references, exclusions) for each in partitions]
@@ -133,7 +137,7 @@ class Auditor:
             caveats=tuple(sorted(caveats, key=lambda each: get_args(CaveatCode).index(each.code))),
             favorable_label=self.tally.labels.favorable if self.tally.labels else None,
             score_bands=self._bands,
-            ll144=tuple(ll144_tables(self.everyone, layouts, plan.rule, policy))
+            ll144=tuple(ll144_tables(self._median_of, layouts, plan.rule, policy))
             if policy.profile
             else (),
         )

@@ -32,7 +32,7 @@ class Analysis:
             part = Cells.of(tally).taken(np.flatnonzero(by.codes == code))
             arrays = part.attributes, part.counts, part.scores, part.decisions, part.labels
             self._strata[name] = Auditor(
-                Tally(*arrays, tally.digest, (), tally.resolution), self.pooled
+                Tally(*arrays, tally.digest, (), tally.resolution), self.pooled, stratum=True
             )
 
     def audit(self, setup: Setup) -> AuditRecord:

@@ -109,6 +109,7 @@ class Controls:
             for name, info in record.model_fields.items():
                 if name not in (*self.fields, "reference", "tuned_on"):
                     self.fields[name] = _plain_field(name, info.annotation, info.description or "")
+        self.attributes.on_change(self._release_reference)
         for field in self.fields.values():
             field.on_change(self._changed)
         self.references: dict[str, ChoiceField] = {}
@@ -200,14 +201,24 @@ class Controls:
             for attribute, group in named.items():
                 self.references[attribute].show(group)
 
+    def _release_reference(self) -> None:
+        """From here on the dropdowns decide, so a reference goes when its attribute does."""
+        if not self._quiet and self.references:
+            self._given_reference = None
+
+    def expose_reference(self) -> None:
+        """Put a reference that the data lack in its dropdown, where it can be changed."""
+        given, self._given_reference = self._given_reference, None
+        named = {next(iter(self.references)): given} if isinstance(given, str) else given or {}
+        self.show_references({k: v for k, v in named.items() if k in self.references})
+
     def _reference_field(self, attribute: str) -> ChoiceField:
         label = f"Reference for {visible(attribute)}"
         field = ChoiceField(label, "The others are compared with it.", [(_PICKED, None)])
 
         def chosen() -> None:
-            if not self._quiet:
-                self._given_reference = None
-                self._respond()
+            self._release_reference()
+            self._changed()
 
         field.on_change(chosen)
         return field

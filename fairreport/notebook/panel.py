@@ -161,7 +161,11 @@ class Panel(widgets.VBox):  # type: ignore[misc]
     def _fit_controls(self, auditor: Auditor, setup: Setup) -> None:
         groups = {attribute.name: attribute.groups for attribute in auditor.tally.attributes}
         self._controls.offer_references(groups)
-        self._controls.show_references(auditor.references(setup.policy))
+        try:
+            self._controls.show_references(auditor.references(setup.policy))
+        except InputError:
+            self._controls.expose_reference()
+            raise
         if scale := auditor.scale(setup):
             self._controls.fit_sliders(*(scale.range or (scale.bin_edges[0], scale.bin_edges[-1])))
 

@@ -42,6 +42,19 @@ def verdict_line(audit: AuditRecord) -> str:
     return f"{headline(audit.verdict).word}. {verdict_sentence(audit)}"
 
 
+def _left_out(audit: AuditRecord) -> str:
+    """`within` says so itself when it leaves out many people."""
+    unknown = {"group": max(each.unknown for each in audit.attributes)}
+    if audit.strata:
+        in_strata = sum(each.audit.rows.read for each in audit.strata)
+        unknown[shown(audit.columns.by or "")] = audit.rows.read - in_strata
+    return "".join(
+        f" That leaves out {share(count, audit.rows.read)} of the people, whose {what} is unknown."
+        for what, count in unknown.items()
+        if count > audit.policy.max_missing_share * audit.rows.read
+    )
+
+
 def _strata_sentence(audit: AuditRecord) -> str:
     by, pooled = shown(audit.columns.by or ""), audit.pooled
     parts = []
@@ -54,6 +67,8 @@ def _strata_sentence(audit: AuditRecord) -> str:
         contrast = f" The pooled gap may come from how the groups are spread over {by}."
     elif pooled.verdict is not Verdict.OUTSIDE and Verdict.OUTSIDE in verdicts:
         contrast = " Pooling hides that gap."
+    elif audit.verdict is Verdict.WITHIN:
+        contrast = _left_out(audit)
     return (
         f"By {by}, the verdict is {'; '.join(parts)}. With everyone pooled it is "
         f"{badge(pooled.verdict).word}.{contrast}"
@@ -81,11 +96,7 @@ def verdict_sentence(audit: AuditRecord) -> str:
             scope = "every group" if len(alike) == total else "every included group"
             subject, verb = f"the gap between {scope} and its reference", "is"
         claim = f"With {confidence(audit)} confidence, {subject} {verb} within {limits}."
-        unknown = max(each.unknown for each in audit.attributes)
-        if unknown > audit.policy.max_missing_share * audit.rows.read:
-            part = share(unknown, audit.rows.read)
-            claim += f" That leaves out {part} of the people, whose group is unknown."
-        return claim
+        return claim + _left_out(audit)
     if audit.verdict is Verdict.OUTSIDE:
         breached = _limits(audit, among=alike)
         return f"With {confidence(audit)} confidence, {subject} {verb} outside {breached}."

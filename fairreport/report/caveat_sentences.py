@@ -151,7 +151,8 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
             return (
                 "Scores were rounded to steps of "
                 f"{plain(audit.scale.resolution if audit.scale else 0)}, and the bounds on "
-                "each distance are widened by one step. Outcomes use the unrounded scores."
+                "each distance are widened by one step. The favorable outcome uses the "
+                "unrounded scores, and any other cutoff the rounded ones."
             )
         case "range_assumed":
             return "Every score lies between 0 and 1, so that was taken as the possible range."

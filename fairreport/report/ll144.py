@@ -65,7 +65,8 @@ def _table(audit: AuditRecord, table: LL144Table, scope: str = "") -> Table:
     for each in table.categories:
         if each.exclusion_reason:
             note += (
-                f" {shown(each.name)} is under 2% of the data, and is excluded from the ratios: "
+                f" {shown(each.name)} is under 2% of the whole sample, and is excluded from the "
+                "ratios: "
                 f"“{shown(each.exclusion_reason)}”."
             )
     title = f"{head[1]}s by {shown(table.attribute)}{scope}"

@@ -110,6 +110,7 @@ def _flat(record: Record | None, *omitted: str) -> Row:
 
 
 def _audit(audit: AuditRecord) -> Rows:
+    yield "Verdicts", {"people": audit.rows.used, "verdict": audit.pooled.verdict.value}
     for attribute in audit.attributes:
         for group in attribute.groups:
             who = {"attribute": attribute.name, "group": group.name}

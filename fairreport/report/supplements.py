@@ -1,12 +1,14 @@
 """The sections that appear only when they apply or are asked for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fairreport.records.audit import AuditRecord
 from fairreport.report.document import Section
 from fairreport.report.labels import labels_section
 from fairreport.report.selection import cutoffs_section, selection_section, unknowns_section
 from fairreport.report.strata import strata_section
+from fairreport.report.words import shown
 
 
 def supplements(audit: AuditRecord) -> Iterator[Section]:
@@ -21,3 +23,8 @@ def supplements(audit: AuditRecord) -> Iterator[Section]:
         yield unknowns_section(audit)
     if audit.strata:
         yield strata_section(audit)
+    for stratum in audit.strata:
+        where = f"{shown(audit.columns.by or '')}: {shown(stratum.name)}"
+        yield from (
+            replace(each, title=f"{each.title} ({where})") for each in supplements(stratum.audit)
+        )

@@ -16,7 +16,7 @@ from fairreport.report.rounding import (
     score_rounder,
 )
 from fairreport.report.sentences import confidence, names_in, order_name
-from fairreport.report.words import REPAIR_WARNING, group_name, people
+from fairreport.report.words import REPAIR_WARNING, group_name, people, shown
 
 _WOULD_BE = {
     Verdict.WITHIN: "would be within",
@@ -68,11 +68,24 @@ def _conclusion(curve: RepairCurveRecord) -> str:
         more = " More data may settle it." if full is Verdict.INCONCLUSIVE else ""
         return f"No amount is shown to be enough: even full repair {_WOULD_BE[full]}.{more}"
     if curve.smallest_amount == 0:
-        return "These people would be within the limit with no repair."
+        return "The measured people would be within the limit with no repair."
     return (
         f"The smallest amount that would be within the limit is {plain(curve.smallest_amount)}. "
         "Amounts were tested from full repair downward, stopping at the first that failed."
     )
+
+
+def _scope(audit: AuditRecord) -> str:
+    """Where the curve tests less than the audit does, so that its `within` cannot pass for one."""
+    said = ""
+    if audit.strata:
+        said += (
+            " This is with everyone pooled, and says nothing of each "
+            f"{shown(audit.columns.by or '')}."
+        )
+    if audit.outcome.source == "decision":
+        said += " Outcomes here follow the cutoff, so this says nothing of the actual decisions."
+    return said
 
 
 def _widest(step: RepairStep) -> Comparison:
@@ -129,7 +142,7 @@ def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
     return Card(
         "What it would take",
         None,
-        (Paragraph(_conclusion(curve)),),
+        (Paragraph(_conclusion(curve) + _scope(audit)),),
         tuple(plot for plot in plots if plot.series[0].x),
         (("group", f"{legend}. The limit is shaded green."),),
     )

@@ -206,6 +206,42 @@ def test_pooling_can_invent_a_gap():
     assert audit.verdict is V.OUTSIDE and "spread over job" in str(audit)
 
 
+def test_strata_share_the_median_that_page_one_states():
+    ranges = [
+        (0, 0.2),
+        (0.3, 0.4),
+        (0, 0.2),
+        (0.6, 0.7),
+        (0.6, 0.7),
+        (0.8, 1),
+        (0.3, 0.4),
+        (0.8, 1),
+    ]
+    data = {"job": np.repeat(list("xy"), 2000), "g": np.repeat(list("FMFM"), 1000)}
+    data["s"] = np.concatenate([np.linspace(*ends, 500) for ends in ranges])
+    audit = fr.audit(data, score="s", group="g", by="job", threshold="median", what_if_repair=True)
+    assert [each.audit.verdict for each in audit.record.strata] == [V.OUTSIDE, V.OUTSIDE]
+    assert "says nothing of each job" in fr.certify(audit).to_html()
+
+
+def test_within_by_strata_says_who_is_left_out():
+    table = {"job": [*"xxyy", "", ""], "g": list("ababab"), "k": [2000] * 6, "n": [4000] * 6}
+    audit = fr.audit(table, group="g", by="job", selected="k", total="n")
+    assert audit.verdict is V.WITHIN and "33.3% of the people, whose job is unknown" in str(audit)
+
+
+@pytest.mark.parametrize("a, b", [((50, 100), (50, 100)), ((9, 12), (3, 30)), ((2, 10), (40, 41))])
+def test_the_unknown_range_with_unknown_outcomes(a, b):
+    found = rates({"a": a, "b": b, "": (None, 40)}, reference="b").comparisons[0].unknown_range
+    ratios = [
+        (a[0] + own) / (a[1] + joined) / ((b[0] + other) / (b[1] + 40 - joined))
+        for joined in range(41)
+        for own in range(joined + 1)
+        for other in range(41 - joined)
+    ]
+    assert (found.low, found.high) == pytest.approx((min(ratios), max(ratios)))
+
+
 def test_a_stratum_is_the_audit_of_its_rows(adult):
     settings = {"score": "score", "group": "sex", "threshold": 0.5, "reference": "Male"}
     for stratum in fr.audit(adult, by="race", **settings).record.strata:

@@ -13,6 +13,7 @@ from tests.notebook.servers import LAB, command, open_notebook, server
 from tests.tools import pdf_text
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)
 
 

@@ -145,3 +145,14 @@ def test_names_stay_text_in_every_view():
     for title in panel._views.pages:
         page = tab(panel, title)
         assert page and "<script" not in page and "<img src=x" not in page
+
+
+def test_a_reference_never_gets_stuck(adult):
+    references = {"race": "White", "sex": "Female"}
+    panel = fr.panel(adult, **{**ADULT, "group": ["sex", "race"]}, reference=references)
+    enter(panel, "group", ["sex"])
+    assert panel.policy.reference == {"sex": "Female"} and panel.audit
+    upload(panel, "other.csv", b"sex,score\n" + b"W,0.2\nM,0.7\n" * 20)
+    assert panel.audit is None and panel._controls.references["sex"].value == "Female"
+    panel._controls.references["sex"].show("W")
+    assert panel.audit.comparisons[0].reference == "W"
