@@ -34,6 +34,8 @@ class SourcePicker:
         )
 
     def name(self, source: Source) -> None:
+        if not isinstance(source.data, str):
+            self.path.show(None)
         self._heading.value = f"<h3>1. Data: {as_html(source.title)}</h3>"
 
     def _typed(self) -> None:

@@ -224,7 +224,7 @@ def parse_certificate(text: str | bytes, place: str) -> CertificateRecord:
         ) from None
     if not isinstance(content, dict) or "schema_version" not in content:
         raise InputError(f"{place} is not a fairreport certificate: it has no schema_version.")
-    if content["schema_version"] != SCHEMA_VERSION:
+    if isinstance(content["schema_version"], int) and content["schema_version"] > SCHEMA_VERSION:
         raise InputError(
             f"{place} has schema_version {quoted(content['schema_version'])}, and this fairreport "
             f"reads version {SCHEMA_VERSION}. Upgrade fairreport."
