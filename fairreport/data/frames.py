@@ -1,6 +1,7 @@
 """Frames and mappings of arrays to a Table."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -29,6 +30,9 @@ def frame_table(data: Any, reading: Reading, source: str = _IN_MEMORY) -> Table:
         return array_table(data.column_names, data.columns, reading, source)
     if getattr(getattr(data, "dtype", None), "names", None):
         return frame_table({name: data[name] for name in data.dtype.names}, reading)
+    if (numbered := _numbered(data)) is not None:
+        table = _lazy_table(nw.from_native(numbered), reading, source)
+        return replace(table, columns=tuple(data.columns))
     frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
@@ -38,6 +42,19 @@ def frame_table(data: Any, reading: Reading, source: str = _IN_MEMORY) -> Table:
             'or Arrow frame, or a mapping such as {"sex": [...], "score": [...]}.'
         )
     return _lazy_table(frame.lazy(), reading, source)
+
+
+def _numbered(data: Any) -> Any:
+    """A DuckDB or Spark frame with positions for names, or None for any other.
+
+    Both let a name repeat after a join, and read names such as "*" or "job.title" as syntax.
+    """
+    kinds = nw.dependencies
+    if kinds.is_duckdb_relation(data):
+        return data.project(", ".join(f'#{at + 1} AS "{at}"' for at in range(len(data.columns))))
+    if kinds.is_pyspark_dataframe(data) or kinds.is_pyspark_connect_dataframe(data):
+        return data.toDF(*map(str, range(len(data.columns))))
+    return None
 
 
 def array_table(

@@ -1,0 +1,23 @@
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression
+
+import fairreport as fr
+
+GOOD = pd.DataFrame({"g": ["A", "B"] * 20, "x": [i / 40 for i in range(40)], "job": "Clerk"})
+MODEL = LinearRegression().fit(GOOD[["x"]], GOOD["x"] / 2)
+
+
+@pytest.mark.parametrize("form", ["pandas", "polars", "csv"])
+@pytest.mark.parametrize("more", [[], ["score>0.1"]])
+def test_rows_that_are_left_out_are_not_scored(form, more, tmp_path):
+    bad = pd.DataFrame({"g": ["A"], "x": ["high" if form == "csv" else None], "job": "Driver"})
+    people = pd.concat([bad, GOOD])
+    people.to_csv(tmp_path / "people.csv", index=False)
+    data = tmp_path / "people.csv"
+    if form != "csv":
+        people = people.astype({"x": float})
+        data = people if form == "pandas" else pl.from_pandas(people)
+    found = fr.audit(data, estimator=MODEL, group="g", where=["job=Clerk", *more])
+    assert found.digest == fr.audit(GOOD, estimator=MODEL, group="g", where=more).digest
