@@ -27,15 +27,21 @@ class BinCounts:
     def add(self, ids: Integers, bins: Floats, scores: Floats, rows: Integers | None) -> None:
         """Where a bin is NaN, `scores` has the score, in order. No `rows` means one for each."""
         unbinned = np.flatnonzero(np.isnan(bins))
-        bins = bins.copy()
-        bins[unbinned] = np.where(np.isnan(scores), _NO_SCORE, self._rounding.bins(scores))
-        loose = np.isnan(bins) | (ids >= 1 << _ID_BITS)
-        if loose.any():
-            values = self._scores(bins[loose])
-            values[np.isnan(bins[loose])] = scores[np.isnan(bins[unbinned])]
-            self._loose.append(joined(ids[loose], values, None if rows is None else rows[loose]))
-            ids, bins, rows = ids[~loose], bins[~loose], None if rows is None else rows[~loose]
-        keys = (bins.astype(np.int64) << _ID_BITS) | ids
+        late = np.where(np.isnan(scores), _NO_SCORE, self._rounding.bins(scores))
+        spared = np.isnan(late)
+        with np.errstate(invalid="ignore"):
+            keys = bins.astype(np.int64)
+        keys[unbinned] = np.nan_to_num(late)
+        loose = ids >= 1 << _ID_BITS
+        loose[unbinned[spared]] = True
+        if len(at := np.flatnonzero(loose)):
+            values = self._scores(keys[at].astype(np.float64))
+            values[at.searchsorted(unbinned[spared])] = scores[spared]
+            self._loose.append(joined(ids[at], values, None if rows is None else rows[at]))
+        keys <<= _ID_BITS
+        keys |= ids
+        if len(at):
+            keys, rows = keys[~loose], None if rows is None else rows[~loose]
         if rows is not None:
             self._merge(keys, rows)
             return

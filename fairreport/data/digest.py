@@ -11,6 +11,7 @@ from fairreport.records.base import name_key
 
 _VERSION = b"fairreport tally 1\n"
 _MISSING_SCORE = 0x7FF8000000000000  # NaN has many bit patterns, and this is the one that is hashed
+_BLOCK = 2**16
 
 
 def digest(
@@ -27,16 +28,18 @@ def digest(
         for group in attribute.groups:
             key = name_key(group).encode()
             hashed.update(_integer(len(key)) + key)
-        hashed.update(attribute.codes.astype("<i4").data)
+        hashed.update(attribute.codes.astype("<i4", order="C", copy=False).data)
     hashed.update(_integer(scores is not None))
     if scores is not None:
-        bits = np.where(np.isnan(scores), _MISSING_SCORE, (scores + 0.0).view(np.int64))
-        hashed.update(bits.astype("<i8", copy=False).data)
+        for start in range(0, len(scores), _BLOCK):
+            block = scores[start : start + _BLOCK] + 0.0
+            bits = np.where(np.isnan(block), _MISSING_SCORE, block.view(np.int64))
+            hashed.update(bits.astype("<i8", copy=False).data)
     for outcome in (decisions, labels):
         hashed.update(_integer(outcome is not None))
         if outcome is not None:
             hashed.update(outcome.values.astype("i1").data)
-    hashed.update(counts.astype("<i8").data)
+    hashed.update(counts.astype("<i8", order="C", copy=False).data)
     return f"sha256:{hashed.hexdigest()}"
 
 

@@ -13,6 +13,8 @@ def cluster():
 
     local = LocalCluster(
         n_workers=2,
+        processes=False,
+        protocol="tcp",
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,

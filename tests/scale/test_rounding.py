@@ -101,6 +101,14 @@ def test_refusals():
         counted(table([0.1, 0.2]), **ROLES, resolution=1e-320)
 
 
+def test_more_combinations_than_a_key_holds(monkeypatch):
+    data = table(uniform(300)).with_columns(g=pl.int_range(300) % 7)
+    settings = {**ROLES, "resolution": 0.1, "threshold": 0.5}
+    usual = counted(data, **settings).digest
+    monkeypatch.setattr("fairreport.data.bins._ID_BITS", 1)
+    assert counted(data, **settings).digest == usual
+
+
 def test_bands_keep_the_step():
     data = table(uniform()).with_columns(g=pl.col("g") * 50)
     assert counted(data, **ROLES, bands="g=40", resolution=0.1).resolution == 0.1
