@@ -77,9 +77,9 @@ def report(name: str, wall: float, cpu: float, peak: int) -> None:
 
 
 def command(folder: Path, output: Path) -> None:
-    arguments = [sys.executable, "-m", "fairreport", "audit", folder, *FLAGS.split(), "-o", output]
+    arguments = [sys.executable, "-m", "fairreport", "audit", str(folder), *FLAGS.split()]
     start = time.perf_counter()
-    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*arguments, "-o", str(output)], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit("The command failed.")

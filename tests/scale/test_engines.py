@@ -50,7 +50,7 @@ def data(request, folder, monkeypatch):
     return {"polars": ROWS, "pandas": ROWS.to_pandas()}.get(kind, folder / kind)
 
 
-@pytest.mark.parametrize(("column", "step"), [("score", 0), ("score", 0.001), ("narrow", 0.001)])
+@pytest.mark.parametrize(("column", "step"), [("narrow", 0), ("score", 0.001), ("narrow", 0.001)])
 def test_cells(data, column, step):
     found = counted(data, **ROLES, score=column, threshold=0.7, resolution=step)
     assert cells(found) == expected(ROWS, "score", step, 0.7)
