@@ -1,0 +1,86 @@
+"""The saved results of the calibration as Markdown tables, with rates in percent."""
+
+import math
+from collections.abc import Iterator
+
+import polars as pl
+from calibration_rule import CELL
+from ledger import Ledger, markdown
+
+_HEADINGS = {
+    "certified": "false certificate",
+    "outside": "false outside",
+    "above": "lower bound too high",
+    "tail_heavy": "tail caveat",
+    "certified_unflagged": "false certificate with no caveat",
+    "at_limit_certified": "groups at the limit found within",
+}
+_OWN = ["certified", "outside", "above"]
+_BOTH = [*_OWN, "clt_certified", "clt_outside"]
+
+
+def tables(ledger: Ledger) -> Iterator[str]:
+    def saved(name: str) -> Iterator[pl.DataFrame]:
+        if ledger.has(name):
+            yield ledger.read(name)
+
+    for cells in saved("bounded"):
+        rates = _rates(cells, [*_BOTH, "clt_above"])
+        yield _table("Worst cell at each order", _worst(rates, ["p"], [*_BOTH, "clt_above"]))
+        families = rates.with_columns(pl.col("pair").str.replace(r"random \d+", "random clusters"))
+        yield _table("Worst cell of each pair", _worst(families, ["pair"], _BOTH))
+        yield _table("Worst cell at each size", _worst(rates, ["n", "m"], _BOTH))
+        for resampled in saved("bootstrap"):
+            names = ["certified", "outside"]
+            ours = _rates(resampled, names).rename({name: f"bootstrap_{name}" for name in names})
+            shown = [f"{prefix}{name}" for name in names for prefix in ("", "clt_", "bootstrap_")]
+            yield _table("Beside the bootstrap", _worst(rates.join(ours, CELL), ["pair"], shown))
+    for cells in saved("reruns"):
+        yield _table("Reruns", _rates(cells, _OWN).select(*CELL, "replicates", *_OWN), 2)
+    for cells in saved("binary"):
+        yield _table("Scores of 0 and 1, exactly", _worst(cells, ["n", "m"], _BOTH), 3)
+    for cells in saved("power"):
+        yield f"Power\n\n{_power(cells)}"
+    for cells in saved("heavy"):
+        shown = ["certified", "clt_certified", "outside", "tail_heavy", "certified_unflagged"]
+        yield _table("Heavy tails", _rates(cells, shown).select("pair", "n", "p", *shown))
+    for cells in saved("impact"):
+        yield _table("Disparate impact, exactly", cells, 2)
+    for cells in saved("audit"):
+        share = pl.col("at_limit_certified") / pl.col("at_limit")
+        rates = _rates(cells, ["certified", "outside"]).with_columns(share)
+        yield _table("Whole audits", rates.drop("at_limit"), 2)
+
+
+def _rates(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    return cells.with_columns(pl.col(names) / pl.col("replicates"))
+
+
+def _worst(rates: pl.DataFrame, keys: list[str], names: list[str]) -> pl.DataFrame:
+    return rates.group_by(keys, maintain_order=True).agg(pl.col(names).max())
+
+
+def _table(title: str, frame: pl.DataFrame, decimals: int = 1) -> str:
+    rows = (
+        [f"{100 * value:.{decimals}f}" if isinstance(value, float) else value for value in row]
+        for row in frame.rows()
+    )
+    return f"{title}\n\n{markdown(map(_heading, frame.columns), rows)}"
+
+
+def _heading(column: str) -> str:
+    method, _, error = column.partition("_")
+    if method in ("clt", "wald", "bootstrap"):
+        return f"{method}: {_HEADINGS[error]}"
+    return _HEADINGS.get(column, column)
+
+
+def _power(cells: pl.DataFrame) -> str:
+    rows = []
+    for n, mean, p, replicates, guarded, clt in cells.rows():
+        # The default certifies only samples that clt does, so the loss is itself a proportion.
+        loss = (clt - guarded) / replicates
+        error = math.sqrt(loss * (1 - loss) / replicates)
+        rates = [f"{100 * count / replicates:.1f}" for count in (guarded, clt)]
+        rows.append([n, mean, p, replicates, *rates, f"{100 * loss:.1f} ± {100 * error:.1f}"])
+    return markdown(["n", "mean", "p", "replicates", "guarded", "clt", "loss"], rows)
