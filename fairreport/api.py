@@ -190,9 +190,10 @@ def audit(
 ) -> Audit:
     """Compare the groups' scores and outcomes with the limits of a policy.
 
-    `data` is a path, a pandas, polars or Arrow frame, or a mapping of arrays. The other named
-    arguments are its columns. `policy` is a Policy or the path of a TOML file. Any Policy field
-    or reading option may also be given as a keyword, which overrides the policy.
+    `data` is a path, a folder or glob, a mapping of arrays, or a pandas, polars, Arrow, DuckDB,
+    Dask or Spark frame. The other named arguments are its columns. `policy` is a Policy or the
+    path of a TOML file. Any Policy field or reading option may also be given as a keyword, which
+    overrides the policy.
 
     In place of `score`, a fitted `estimator` scores the columns in `features`, by default those it
     was fitted on. A classifier's score is its probability of the favorable class, which

@@ -50,8 +50,8 @@ class Table:
     """The files that were read."""
     advice: str = ""
     """What to try when a column is not found."""
-    separator: str = ","
-    """Of a delimited file."""
+    separator: str = ""
+    """Of a delimited file, and otherwise empty."""
     in_parts: bool = False
     """Whether it is a folder or a glob of files."""
 

@@ -10,6 +10,7 @@ from fairreport.errors import InputError, OutputError, option, quoted
 from fairreport.spreadsheets import workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".json", ".jsonl")
+_WHOLE = "-?(0|[1-9][0-9]*)"
 
 
 def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes:
@@ -31,7 +32,7 @@ def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes
             return _delimited(
                 frame.with_columns(_as_text(added, model, table)), names, suffix, table
             )
-        frame = frame.with_columns(added)
+        frame = frame.with_columns(*map(_typed, frame) if table.separator else (), added)
         if suffix == ".xlsx":
             return workbook({"Data": (names, frame.iter_rows())})
         if suffix == ".parquet":
@@ -50,6 +51,26 @@ def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes
     return out.getvalue()
 
 
+def _typed(column: pl.Series) -> pl.Series:
+    """A text file's column as numbers, if no digit would be lost. A code such as 007 stays text."""
+    if column.dtype != pl.String:
+        return column
+    cells = column.replace("", None)
+    for kind, pattern in ((pl.Int64, _WHOLE), (pl.Float64, _WHOLE + r"(\.[0-9]+)?")):
+        numbers = cells.cast(kind, strict=False)
+        if cells.str.contains(f"^{pattern}$").all() and cells.count() and _same(cells, numbers):
+            return numbers
+    return column
+
+
+def _same(cells: pl.Series, numbers: pl.Series) -> bool:
+    written = (
+        each.cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
+        for each in (cells, numbers)
+    )
+    return next(written).equals(next(written))
+
+
 def _as_text(numbers: pl.Series, model: pl.Series, table: Table) -> pl.Series:
     text = numbers.cast(pl.String)
     commas = table.separator == ";" and model.dtype == pl.String and model.str.contains(",").any()
@@ -59,7 +80,9 @@ def _as_text(numbers: pl.Series, model: pl.Series, table: Table) -> pl.Series:
 
 
 def _delimited(frame: pl.DataFrame, names: Sequence[str], suffix: str, table: Table) -> bytes:
-    separator = "\t" if suffix == ".tsv" else table.separator if table.separator in ";|" else ","
+    separator = (
+        "\t" if suffix == ".tsv" else table.separator if table.separator in (";", "|") else ","
+    )
     header = pl.DataFrame([names], orient="row", schema=dict.fromkeys(frame.columns, pl.String))
     parts = (part.write_csv(separator=separator, include_header=False) for part in (header, frame))
     text = "".join(parts)

@@ -17,6 +17,7 @@ from fairreport.records.repair import RepairCurveRecord
 from fairreport.records.setup import Setup
 from fairreport.records.source import Reading
 
+_LARGEST_UPLOAD = 20_000_000
 _NO_SECTIONS = {
     "selection_tests": False,
     "every_cutoff": False,
@@ -41,7 +42,7 @@ class Source:
                 data, f"the table {name}" if name != "data" else "your table", name, id(data)
             )
         path = os.fspath(data)
-        return cls(path, path, repr(path), os.path.realpath(path))
+        return cls(path, path, repr(path), _file_key(path))
 
     @classmethod
     def upload(cls, name: str, content: bytes) -> "Source":
@@ -52,6 +53,17 @@ class Source:
     @classmethod
     def example(cls) -> "Source":
         return cls(load_adult(), "the Adult example", "fr.datasets.load_adult()", "example")
+
+
+def _file_key(path: str) -> Hashable:
+    """A file that is small enough to be uploaded has the key that its upload would have."""
+    try:
+        file = Path(path).expanduser()
+        if file.is_file() and file.stat().st_size < _LARGEST_UPLOAD:
+            return hash(file.read_bytes())
+    except (OSError, ValueError, RuntimeError):
+        pass  # Reading it will say what is wrong.
+    return path
 
 
 def _counting_key(setup: Setup, analysis: Analysis) -> object:

@@ -156,3 +156,10 @@ def test_a_reference_never_gets_stuck(adult):
     assert panel.audit is None and panel._controls.references["sex"].value == "Female"
     panel._controls.references["sex"].show("W")
     assert panel.audit.comparisons[0].reference == "W"
+
+
+def test_uploading_the_same_file_forgets_no_verdict(adult_csv):
+    panel = fr.panel(adult_csv, **{**ADULT, "group": ["sex", "race"]})
+    upload(panel, "copy.csv", adult_csv.read_bytes())
+    enter(panel, "group", ["sex"])
+    assert was_tuned(panel)

@@ -59,3 +59,12 @@ def test_fitting_on_the_file_itself_warns_and_its_audit_has_a_caveat(adult_csv, 
     assert "would be invalid" in result.stderr
     audit = fr.audit(pl.read_parquet(output), score="score_repaired", group="sex")
     assert audit.caveats[0].code == "too_close"
+
+
+def test_a_typed_format_gets_numbers_and_keeps_codes(tmp_path):
+    content = "id,age,g,x,long\n007,30,A,0.50,0.12345678901234567891\n012,,B,2,1\n"
+    repair(tmp_path, content, "--amount", "0", output="out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet").rows() == [
+        ("007", 30, "A", 0.5, "0.12345678901234567891", 0.5),
+        ("012", None, "B", 2.0, "1", 2.0),
+    ]
