@@ -16,10 +16,9 @@ RATE, MIN_RATIO, MAX_DISTANCE = 0.8, 0.8, 0.1
 
 
 def audit_cells(replicates: int) -> Iterator[Row]:
-    for data, groups in (("decisions", 10), ("decisions", 40), ("scores", 10)):
-        yield {"data": data, "groups": groups, "size": 100, "replicates": replicates}
-    # Each of these audits takes a third of a second.
-    yield {"data": "scores", "groups": 40, "size": 100, "replicates": max(replicates // 4, 1)}
+    for data in ("decisions", "scores"):
+        for groups in (10, 40):
+            yield {"data": data, "groups": groups, "size": 100, "replicates": replicates}
 
 
 def audit(data: str, groups: int, size: int, replicates: int) -> Row:

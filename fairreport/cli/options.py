@@ -59,7 +59,7 @@ Outputs = Annotated[
         "--output",
         "-o",
         metavar="FILE",
-        help="Write a .pdf, .html or .json certificate, or its tables as .xlsx or .csv. Repeat it for several.",
+        help="A .pdf, .html or .json certificate, or .xlsx or .csv tables. Repeat it for several.",
         rich_help_panel=CERTIFICATE,
     ),
 ]

@@ -60,7 +60,7 @@ def _pulled_apart(
     """The cost's distribution, and the same with the spread that it would have at its bound."""
     here = CostDistribution.skewed(transport(x, y, p, memo=memo), p)
     shift = direction * (here.upper(_REMEASURE_ALPHA) - here.center)
-    at_bound = CostDistribution.skewed(transport(x, y, p, shift), p)
+    at_bound = CostDistribution.skewed(transport(x, y, p, shift, memo), p)
     return here, replace(at_bound, center=here.center)
 
 

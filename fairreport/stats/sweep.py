@@ -7,7 +7,7 @@ builds its potential from the same gaps.
 
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,8 @@ class _Summary(NamedTuple):
     cost: float
     moments: Moments  # of a potential that starts the block at 0
     rise: float  # of that potential, up to the start of the next block
+    clearance: float = 0.0  # for p = 1, the gap nearest to zero if all have one sign
+    width: float = 0.0
 
 
 # Blocks already summarized, for comparisons that add different people to the same two samples.
@@ -85,10 +87,14 @@ def _sweep_in_units(
             continue
         moments, carried = Moments(), 0.0
         for start in range(0, length, BLOCK):
-            key = side, start, shift, _added_people(own, other, start)
+            added = _added_people(own, other, start)
+            key = side, start, shift, added
+            if key not in memo and (moved := _moved(memo.get((side, start, 0.0, added)), offset)):
+                memo[key] = moved
             if key not in memo:
                 block = _block(in_full(own), in_full(other), offset, start)
-                memo[key] = _summarize(block, p, cost_unit, unit)
+                clear = _clearance(block) if p == cost_unit == unit == 1 and not shift else {}
+                memo[key] = _summarize(block, p, cost_unit, unit)._replace(**clear)
             summary = memo[key]
             cost += summary.cost
             moments = moments.merged(summary.moments, carried)
@@ -96,6 +102,22 @@ def _sweep_in_units(
         potentials.append(moments)
     distance = cost_unit * (cost / (x.size * y.size)) ** (1 / p)
     return Transport(distance, potentials[0], potentials[1], unit)
+
+
+def _clearance(block: _Block) -> dict[str, Any]:
+    # The next value is never lower, so these two hold the extremes of both kinds of gap.
+    nearest = float(block.gaps.min())
+    if nearest <= 0:
+        nearest = min(max(float(block.next_gaps.max(initial=-np.inf)), float(block.gaps[-1])), 0)
+    return {"clearance": nearest, "width": float(block.widths.sum())}
+
+
+def _moved(unshifted: _Summary | None, shift: float) -> _Summary | None:
+    """For p = 1, a shift that changes no gap's sign leaves the potential as it is."""
+    if unshifted is None or unshifted.clearance * (unshifted.clearance + shift) <= 0:
+        return None
+    growth = shift if unshifted.clearance > 0 else -shift
+    return unshifted._replace(cost=unshifted.cost + growth * unshifted.width)
 
 
 def _added_people(own: Sample | Enlarged, other: Sample | Enlarged, start: int) -> Hashable:
@@ -178,7 +200,12 @@ def _cells(
         index = rows
     else:
         first, last = other.index_of(rows[[0, -1]])
-        index = other.edges[first + 1 : last + 1].searchsorted(rows, "right") + first
+        crossed = other.edges[first + 1 : last + 1]
+        # Searching for each of the fewer among the more is the quicker way round.
+        if 2 * len(crossed) < len(rows) == BLOCK:
+            index = np.bincount(rows.searchsorted(crossed), minlength=BLOCK).cumsum() + first
+        else:
+            index = crossed.searchsorted(rows, "right") + first
         widths += (rows - other.edges[index]) * float(size)
         shared &= other.edges[index + 1] == rows + 1
     np.minimum(widths, other.size if counts is None else counts * other.size, out=widths)
