@@ -19,19 +19,13 @@ from fairreport.repair.guessing import Guesser, error_interval
 def speed() -> None:
     people = fr.datasets.load_adult("all")
     adult = people.select(*people.columns[:5], "sex")
-    random = np.random.default_rng(0)
-    scores = np.column_stack([random.random(10**6), random.integers(2, size=10**6)])
-    for name, rows, joint in (
-        ("Adult", adult, False),
-        ("Adult", adult, True),
-        ("scores", scores, False),
-    ):
+    for joint in (False, True):
         start = time.perf_counter()
-        WassersteinRepair(-1, joint=joint, random_state=0).fit_transform(rows)
+        WassersteinRepair(-1, joint=joint, random_state=0).fit_transform(adult)
         seconds = time.perf_counter() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
-        print(f"{name}, {len(rows):,} rows, {joint=}: {seconds:.1f} s, peak {megabytes:.0f} MB")
+        print(f"Adult, {len(adult):,} rows, {joint=}: {seconds:.1f} s, peak {megabytes:.0f} MB")
 
 
 def coverage(runs: int = 200) -> None:

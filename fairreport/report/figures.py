@@ -59,7 +59,7 @@ def _drawn(plot: Plot) -> str:
         axes = figure.add_axes((0.15, 0.23, 0.82, 0.68))
         {"histogram": _histogram, "gap": _gap, "curve": _curve}[plot.style](axes, plot)
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axes.grid(axis="y", color=_GRID, linewidth=0.5)
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
