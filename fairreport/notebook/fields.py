@@ -67,9 +67,6 @@ class Field:
     def on_change(self, respond: Callable[[], None]) -> None:
         self.input.observe(lambda _: respond(), "value")
 
-    def set_visible(self, visible_now: object) -> None:
-        self.box.layout.display = None if visible_now else "none"
-
 
 class TextField(Field):
     def __init__(self, label: str, help_text: str, *beneath: Any, blank: str = "") -> None:

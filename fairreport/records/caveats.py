@@ -4,6 +4,16 @@ from typing import Literal
 
 from fairreport.records.base import Record
 
+LeftOutCode = Literal[
+    "rows_filtered",
+    "small_groups",
+    "excluded_groups",
+    "empty_intersections",
+    "unknown_group",
+    "missing_scores",
+    "missing_decisions",
+    "missing_labels",
+]
 # In order of weight, which is the order in which they are stored and shown.
 CaveatCode = Literal[
     "policy_changed",
@@ -27,14 +37,7 @@ CaveatCode = Literal[
     "threshold_unused",
     "no_distance_limit",
     "no_cutoff",
-    "rows_filtered",
-    "small_groups",
-    "excluded_groups",
-    "empty_intersections",
-    "unknown_group",
-    "missing_scores",
-    "missing_decisions",
-    "missing_labels",
+    LeftOutCode,
     "merged_spellings",
     "scores_rounded",
     "range_assumed",

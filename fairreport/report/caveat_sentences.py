@@ -3,20 +3,9 @@
 from typing import assert_never
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.caveats import Caveat, CaveatCode
+from fairreport.records.caveats import Caveat
 from fairreport.report.rounding import percent, plain, ratio_rounder, score_rounder, share
 from fairreport.report.words import agreeing, counted, group_name, people, series, shown
-
-ABOUT_PEOPLE_LEFT_OUT: tuple[CaveatCode, ...] = (
-    "rows_filtered",
-    "small_groups",
-    "excluded_groups",
-    "empty_intersections",
-    "unknown_group",
-    "missing_scores",
-    "missing_decisions",
-    "missing_labels",
-)
 
 
 def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> str:

@@ -9,7 +9,7 @@ from fairreport.report.caveat_sentences import caveat_sentence
 from fairreport.report.document import Block, Bullets, Card, Cell, Paragraph, Section, Table
 from fairreport.report.forest import forest
 from fairreport.report.labels import label_verdicts
-from fairreport.report.words import badge, headline, shown
+from fairreport.report.words import badge, shown
 
 
 def strata_verdicts(audit: AuditRecord) -> Table | None:
@@ -46,9 +46,10 @@ def strata_section(audit: AuditRecord) -> Section:
     ]
     for stratum in audit.strata:
         part, name = stratum.audit, f"{by}: {shown(stratum.name)}"
-        said = (Paragraph(banner(part).sentence), *banner(part).paragraphs)
+        verdict = banner(part)
+        said = (Paragraph(verdict.sentence), *verdict.paragraphs)
         blocks += [
-            Card(name, headline(part.verdict), said),
+            Card(name, verdict.badge, said),
             replace(forest(part), title=f"The groups in {name}"),
         ]
         blocks += filter(None, [label_verdicts(part)])

@@ -1,8 +1,11 @@
 """Page one, which stands alone."""
 
+from typing import get_args
+
 from fairreport.records.audit import AuditRecord
+from fairreport.records.caveats import LeftOutCode
 from fairreport.report.banner import banner
-from fairreport.report.caveat_sentences import ABOUT_PEOPLE_LEFT_OUT, caveat_sentence
+from fairreport.report.caveat_sentences import caveat_sentence
 from fairreport.report.document import Bullets, Facts, Summary
 from fairreport.report.forest import forest
 from fairreport.report.labels import label_verdicts
@@ -24,7 +27,7 @@ def summary(audit: AuditRecord) -> Summary:
     left_out: list[str] = []
     others: list[str] = []
     for caveat in audit.caveats:
-        sentences = left_out if caveat.code in ABOUT_PEOPLE_LEFT_OUT else others
+        sentences = left_out if caveat.code in get_args(LeftOutCode) else others
         sentences.append(caveat_sentence(audit, caveat))
     if len(others) > _MOST_CAVEATS + 1:
         rest = counted(len(others) - _MOST_CAVEATS, "lesser caveat")
