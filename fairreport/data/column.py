@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -27,6 +28,10 @@ class Column:
     """Finds the first row that holds one of the given values, and returns its place and value."""
     is_first: Callable[[str], bool] = lambda _: False
     """Whether a place is the row below the header, where units are often written."""
+
+    @cached_property
+    def distinct(self) -> pl.Series:
+        return self.values.unique()
 
     def refusal(self, wrong: pl.Series, complaint: str) -> InputError:
         """An error about the first row that holds one of the values marked as wrong."""

@@ -68,6 +68,9 @@ class Use:
         )
 
 
+Frame = nw.LazyFrame[Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """A file or frame whose columns are known. Get one from `open_table`."""

@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.tally.cells import Tally
 from fairreport.records.base import crossed
-from fairreport.stats.sample import Floats, Sample
+from fairreport.stats.sample import Sample
 from fairreport.stats.transport.weighted import WeightedSample
+
+
+def whole_people(shares: float) -> int:
+    """Shares of people often add up to a half, which the order of the rows must not tip."""
+    return round(round(shares, 6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +45,28 @@ class Cohort:
 
     def summed(self, *names: str) -> NDArray[Any]:
         """The first of these sums that the Tally has."""
-        return self.taken(next(self.tally.sums[n] for n in names if n in self.tally.sums))
+        name = next(each for each in names if each in self.tally.sums)
+        if self.tally.sums[name].ndim > 1:
+            return self.taken(self.tally.sums[name])  # Too large to keep a copy of.
+        if ("sum", name) not in self.remembered:
+            self.remembered["sum", name] = self.taken(self.tally.sums[name])
+        return np.asarray(self.remembered["sum", name])
 
     def taken(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if len(self.cells) == len(values) else values.take(self.cells, axis=0)
+        if len(self.cells) == len(values):
+            return values
+        # `take` is faster, but would first copy all of a matrix that lies column by column.
+        return values.take(self.cells) if values.ndim == 1 else values[self.cells]
 
     def _of_group(self, *names: str) -> NDArray[Any] | None:
-        return (
-            np.ascontiguousarray(self.summed(*names)[:, self.share_of[1]])
-            if self.share_of
-            else None
-        )
+        if not self.share_of:
+            return None
+        name = next(each for each in names if each in self.tally.sums)
+        if ("own", name) not in self.remembered:
+            self.remembered["own", name] = np.ascontiguousarray(
+                self.summed(name)[:, self.share_of[1]]
+            )
+        return np.asarray(self.remembered["own", name])
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
@@ -84,7 +100,9 @@ class Cohort:
         return self.people_in(slice(None))
 
     def people_in(self, cells: NDArray[np.bool_] | slice) -> int:
-        return int(round(self.heads[cells].sum().item(), 0))
+        heads = self.heads
+        total = heads[cells].sum() if isinstance(cells, slice) else heads.sum(where=cells)
+        return whole_people(total.item())
 
     @cached_property
     def scored_cells(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -108,12 +126,12 @@ class Cohort:
 
     @cached_property
     def distribution(self) -> Sample | WeightedSample:
-        return self.reweighted(self.weights) if self.weighted else self.sample
-
-    def reweighted(self, weights: Floats) -> WeightedSample:
+        if not self.weighted:
+            return self.sample
         scores = self.scored_cells[0]
-        held = weights[: len(scores)] > 0
-        return WeightedSample(scores[held], weights[: len(scores)][held], max(self.scored, 1))
+        weights = self.weights[: len(scores)]
+        held = slice(None) if weights.all() else weights > 0
+        return WeightedSample(scores[held], weights[held], max(self.scored, 1))
 
     def has(self, *roles: str) -> NDArray[np.bool_]:
         """Which cells have a value in each of these roles."""
@@ -128,7 +146,7 @@ class Cohort:
             lacking = ~self.has(*roles)
             amounts = (self.heads, self.weights) if self.weighted else (self.counts,)
             shares = (each[lacking].sum().item() / (each.sum().item() or 1) for each in amounts)
-            self.remembered[roles] = max(shares)
+            self.remembered[roles] = max(shares) if lacking.any() else 0
         return float(self.remembered[roles])
 
     @cached_property

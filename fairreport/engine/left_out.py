@@ -9,7 +9,7 @@ from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.controlled import by_stratum
-from fairreport.engine.designs.weighted import Mask
+from fairreport.engine.designs.sides import Mask
 from fairreport.engine.layout import Layout
 from fairreport.engine.plan import Plan
 from fairreport.records.caveats import Caveat, CaveatCode

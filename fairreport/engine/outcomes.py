@@ -156,8 +156,8 @@ class Question:
             count, of = self.people(cohort)
             return Fraction(count, of or 1)
         asked, hits = self.answers(cohort)
-        total = float(cohort.weights[asked].sum())
-        return Fraction(min(float(cohort.weights[asked & hits].sum()) / (total or 1), 1))
+        part, total = (float(cohort.weights.sum(where=each)) for each in (asked & hits, asked))
+        return Fraction(min(part / (total or 1), 1))
 
 
 def favorable_and_decided(cohort: Cohort, rule: OutcomeRule, policy: Policy) -> tuple[int, int]:

@@ -10,7 +10,9 @@ from fairreport.errors import InputError, option
 from fairreport.records.audit import QUANTILE_LEVELS, Scale
 from fairreport.records.findings import ScoreProfile
 from fairreport.records.sections.labels import ScoreBand
-from fairreport.stats.sample import Floats, Sample
+from fairreport.stats.sample import Floats, Integers, Sample
+from fairreport.stats.transport.moments import dot
+from fairreport.stats.transport.weighted import WeightedSample
 from fairreport.threads import in_parallel
 
 _MOST_BINS = 25
@@ -84,10 +86,10 @@ def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...
 
 
 def score_profile(
-    cohort: Cohort, edges: tuple[float, ...], weights: Floats | None = None
+    cohort: Cohort, edges: tuple[float, ...], reweighted: WeightedSample | None = None
 ) -> ScoreProfile:
-    """`weights` stand in for the cohort's own."""
-    spread = cohort.distribution if weights is None else cohort.reweighted(weights)
+    """`reweighted` stands in for the cohort's own distribution."""
+    spread = reweighted.standing_for(cohort.scored or 1) if reweighted else cohort.distribution
     scores, size = cohort.scored_cells[0], spread.size
     digits = 3 - math.floor(math.log10(edges[-1] - edges[0]))
     values = spread.quantile(np.array(QUANTILE_LEVELS))
@@ -96,14 +98,19 @@ def score_profile(
         hidden = (ranks <= _HIDDEN_AT_EACH_END) | (ranks > size - _HIDDEN_AT_EACH_END)
     else:
         # A heavy person can be at any level, so it is their place among people that counts.
-        before = np.concatenate(((0,), cohort.heads[: len(scores)].cumsum()))
-        at_most, below = (before[scores.searchsorted(values, side)] for side in ("right", "left"))
-        hidden = np.minimum(at_most, before[-1] - below) < _HIDDEN_AT_EACH_END + 1e-6
+        heads = cohort.heads[: len(scores)]
+        at_most = _sums_before(heads, scores.searchsorted(values, "right"))
+        at_least = _sums_before(heads[::-1], len(scores) - scores.searchsorted(values))
+        hidden = np.minimum(at_most, at_least) < _HIDDEN_AT_EACH_END + 1e-6
     nudge = 0 if isinstance(spread, Sample) else 1e-13
     in_bins = np.diff(spread.count_below(np.array(edges[1:-1])), prepend=0, append=size)
-    amounts = (cohort.weights if weights is None else weights)[: len(scores)]
+    if isinstance(spread, Sample):
+        amounts = cohort.weights[: len(scores)]
+        mean = float(np.sum(scores * (amounts / amounts.sum())))
+    else:
+        mean = dot(spread.values, spread.weights / spread.weights.sum())
     return ScoreProfile(
-        mean=float(np.sum(scores * (amounts / amounts.sum()))),
+        mean=mean,
         quantiles=tuple(
             None if hide else round(float(value), digits)
             for hide, value in zip(hidden, values, strict=True)
@@ -111,6 +118,12 @@ def score_profile(
         # A weighted share can lie on a tie, which the order of the rows must not decide.
         histogram=tuple(round(count / size + nudge, 4) for count in in_bins.tolist()),
     )
+
+
+def _sums_before(amounts: Floats, places: Integers) -> Floats:
+    """Every place is above 0. A running sum of all the amounts would take far longer."""
+    ends, back = np.unique(places, return_inverse=True)
+    return np.asarray(np.add.reduceat(amounts[: ends[-1]], [0, *ends[:-1]]).cumsum()[back])
 
 
 def score_bands(everyone: Cohort) -> tuple[ScoreBand, ...]:

@@ -51,7 +51,7 @@ def control_unknowns(column: Column, unknowns: Unknowns) -> Unknowns:
     """People whose tier is NA do not have the same tier. "None" is often a real level."""
     if column.values.dtype != pl.String:
         return unknowns
-    texts = distinct_text(column.values)
+    texts = distinct_text(column.distinct)
     short = texts.filter(texts.str.contains(r"^\D{1,8}$")).str.strip_chars(PADDING)
     marks = short.filter(short.str.to_lowercase().is_in(MISSING_WORDS - {"none"}))
     others = short.head(_TEXTS_SEEN).to_list()
@@ -77,7 +77,7 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
     if vocabulary.names_a_code(column.name):
         return Cut()
     if column.values.dtype == pl.String:
-        texts = column.values.drop_nulls().unique().str.strip_chars(PADDING).sort()
+        texts = column.distinct.drop_nulls().str.strip_chars(PADDING).sort()
         texts = texts.filter(~texts.str.to_lowercase().is_in(MISSING_WORDS))
         # Codes with leading zeros, such as postcodes, are names.
         if texts.str.contains(r"^0\d").any() or not all(

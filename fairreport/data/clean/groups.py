@@ -71,7 +71,7 @@ def read_groups(
     column: Column, people: NDArray[np.int64], max_groups: int | None, fewest: int = 2
 ) -> tuple[Grouping, list[Caveat]]:
     """The attribute, with a code for each of the column's values, and notes on merged names."""
-    texts = distinct_text(column.values)
+    texts = distinct_text(column.distinct)
     if len(texts) > _SPELLINGS_PER_GROUP * (max_groups or limits.MAX_NAMED_GROUPS):
         raise _too_many(
             column.name, len(texts), texts.slice(len(texts) // 2, 3).to_list(), max_groups

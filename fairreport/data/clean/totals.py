@@ -36,7 +36,7 @@ def check_total_groups(
     for column in groups:
         if sizes is None and column.values.dtype.is_numeric():
             continue
-        names = column.values.unique().cast(pl.String)
+        names = column.distinct.cast(pl.String)
         totals = names.filter(names.str.contains(TOTAL))
         if len(totals):
             column.refuse(column.values.cast(pl.String).is_in(totals.to_list()), complaint)

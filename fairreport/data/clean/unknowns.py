@@ -102,8 +102,11 @@ class Unknowns:
         return key in self.stated or bool(usual)
 
 
-def blanked(column: Column, unknowns: Unknowns) -> tuple[Column, list[Caveat]]:
-    if not (met := unknowns.among(column.values)):
+def blanked(
+    column: Column, unknowns: Unknowns, *, few: bool = False
+) -> tuple[Column, list[Caveat]]:
+    """With `few` distinct values, it is faster to look at those alone."""
+    if not (met := unknowns.among(column.distinct if few else column.values)):
         return column, []
     values = column.values.set(column.values.cast(pl.String).is_in(met), None)
     return replace(column, values=values), _noted(column.name, met)

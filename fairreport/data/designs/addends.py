@@ -11,18 +11,21 @@ Those that depend on the person are also taken within each stratum, under the na
 A sum that would equal an earlier one is not kept.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations_with_replacement
+from typing import TypeVar
 
 import narwhals as nw
 
 from fairreport.data.column import FORMULA_ERROR, MISSING_WORDS, PADDING
 from fairreport.data.designs.rows import RowFrame
+from fairreport.data.tally.steps import Floats
 from fairreport.records.caveats import Caveat
 from fairreport.records.settings.columns import Columns
 
 WITHIN = " within"
-Addends = dict[str, nw.Expr | list[nw.Expr]]
+Values = TypeVar("Values", nw.Expr, Floats)
 # Cubes of sums of such weights are still finite, and not zero.
 _LIGHTEST, _HEAVIEST = 1e-50, 1e50
 _WHOLE_NUMBER, _ITS_TRIMMINGS = r"^[0-9]+(?:,[0-9]{3})*(?:\.0*)?$", r"^0+|,|\.0*$"
@@ -52,8 +55,8 @@ def with_people(rows: RowFrame, name: str, by: str | None) -> RowFrame:
         rows, text = rows.with_columns(id=text).computed(), nw.col("id")
         missing |= text.is_in([*MISSING_WORDS, "unknown"]) | text.str.contains(_LOST_ID)
         # Split in two, a person would count twice. Joining two people only widens the bounds.
-        number = text.str.replace_all(_ITS_TRIMMINGS, "")
-        person = nw.when(text.str.contains(_WHOLE_NUMBER)).then(number).otherwise(text)
+        number = nw.when(text.str.contains(_WHOLE_NUMBER)).then(text)
+        person = nw.coalesce(number.str.replace_all(_ITS_TRIMMINGS, ""), text)
     rows.refuse(name, missing, "is no ID. Give every row its person's ID, or leave the row out.")
     frame = rows.frame.with_columns(person=person)
     scopes = {"": ["person"]}
@@ -70,21 +73,24 @@ def with_people(rows: RowFrame, name: str, by: str | None) -> RowFrame:
     return replace(rows, frame=frame)
 
 
-def addends(columns: Columns, groups: int) -> Addends:
-    """`groups` is the number that have probabilities."""
-    w, b = nw.col("w"), [nw.col(f"b{at}") for at in range(groups)]
+def addends(
+    columns: Columns, groups: int, column: Callable[[str], Values]
+) -> dict[str, list[Values]]:
+    """`groups` is the number that have probabilities. `column` gives expressions or arrays."""
+    w, b = column("w"), [column(f"b{at}") for at in range(groups)]
     pairs = [one * other for one, other in combinations_with_replacement(b, 2)]
-    found: Addends = {"memberships": [w * each for each in b], "moments": [w * p for p in pairs]}
+    found = {"memberships": [w * each for each in b], "moments": [w * each for each in pairs]}
     if columns.weight or columns.person:
-        found["weight"] = w
+        found["weight"] = [w]
         for scope in ("", WITHIN) if columns.person and columns.by else ("",):
-            whole = nw.col(f"whole{scope}") if columns.person else w
-            found[f"square{scope}"] = w * whole
-            found[f"cube{scope}"] = cube = w * whole * whole
+            whole = column(f"whole{scope}") if columns.person else w
+            square, cube = w * whole, w * whole * whole
+            found[f"square{scope}"], found[f"cube{scope}"] = [square], [cube]
             found[f"cubes{scope}"] = [cube * each for each in b]
-            found[f"products{scope}"] = [w * whole * each for each in pairs]
+            found[f"products{scope}"] = [square * each for each in pairs]
             found[f"heads{scope}"] = b
             if columns.person:
-                found[f"people{scope}"] = share = nw.col(f"share{scope}")
+                share = column(f"share{scope}")
+                found[f"people{scope}"] = [share]
                 found[f"heads{scope}"] = [share * each for each in b]
-    return {name: each for name, each in found.items() if not isinstance(each, list) or each}
+    return {name: each for name, each in found.items() if each}

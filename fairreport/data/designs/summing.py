@@ -1,6 +1,8 @@
 """The cells of a table with weights, IDs or probabilities. Its own engine does the sums."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 import narwhals as nw
 import numpy as np
@@ -9,6 +11,8 @@ import polars as pl
 from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.clean.unknowns import blanked_numbers
 from fairreport.data.designs.addends import addends, with_people, with_weights
+from fairreport.data.designs.banding import banded_controls
+from fairreport.data.designs.filling import with_sums
 from fairreport.data.designs.probabilities import Probable, with_probabilities
 from fairreport.data.designs.rows import row_frame
 from fairreport.data.designs.weightless import cleaned_sums
@@ -44,19 +48,21 @@ def summed(
     known = probable.known_column if probable else None
     keyed = [(r, name) for r, name in roles if ROLES[r].kept != "addend" and name != known]
     keys = [*(rows.key(name) for _, name in keyed), *(["grouped"] if probable else [])]
-    sums = addends(columns, len(probable.groups) if probable else 0)
-    listed = {name: each if isinstance(each, list) else [each] for name, each in sums.items()}
-    named = {f"{name}_{at}": one for name, each in listed.items() for at, one in enumerate(each)}
-    frame = rows.frame.select(*keys, **named)
+    groups = len(probable.groups) if probable else 0
+    rows = rows.computed()
+    heads = nw.col("share").sum() if columns.person else None
+    banded = banded_controls(table, setup, lambda _: rows.frame, heads)
+    frame = banded.recoded(rows.frame)
     if rows.collected:
-        # Joining equal cells is left to the merge, which sorts them anyway.
+        # Equal cells are joined below, where they are sorted anyway.
         frame = frame.with_columns(rows=nw.lit(1))
     else:
-        rounding = (
-            rounding_of(table, numeric, None, precision, setup.policy.score_range)
-            if numeric
-            else None
-        )
+        if numeric:
+            rounding = rounding_of(table, numeric, None, precision, setup.policy.score_range)
+        sums = addends(columns, groups, nw.col)
+        names = {name: [f"{name}_{at}" for at in range(len(each))] for name, each in sums.items()}
+        named = dict(zip(chain(*names.values()), chain(*sums.values()), strict=True))
+        frame = frame.select(*keys, **named)
         if rounding and numeric:
             frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
         frame = frame.group_by(keys).agg(nw.col(*named).sum(), rows=nw.len())
@@ -65,17 +71,19 @@ def summed(
         raise InputError(
             f"There are no rows{' with any weight' if zeros else ''} in {table.source}."
         )
-    cells = cleaned_sums(given, keyed, found, setup, fewest_groups, any_weightless=bool(zeros))
-    totals = {}
-    for name, each in sums.items():
-        values = found.select(pl.col(f"^{name}_\\d+$").cast(pl.Float64)).to_numpy(order="c")
-        totals[name] = values if isinstance(each, list) else values[:, 0]
-    cells = replace(cells, sums={**cells.sums, **totals}, notes=(*zeros, *cells.notes, *notes))
+    cells = cleaned_sums(
+        given, keyed, found, setup, fewest_groups, banded.attributes, any_weightless=bool(zeros)
+    )
+    cells = replace(cells, notes=(*zeros, *cells.notes, *notes))
     if rounding and cells.scores is not None:
         bins = found["bin"].cast(pl.Float64).to_numpy()
         scores = np.where(np.isnan(bins), rounding.rounded(cells.scores), rounding.scores(bins))
         cells = replace(cells.with_keys(score=scores), resolution=rounding.step)
-    return _with_probable(cells, probable, found["grouped"], setup) if probable else cells
+    if probable:
+        cells = _with_probable(cells, probable, found["grouped"], setup)
+    if rows.collected:
+        return with_sums(cells, found, partial(addends, columns, groups))
+    return with_sums(cells, found, lambda column: {n: [*map(column, e)] for n, e in names.items()})
 
 
 def _with_probable(cells: Tally, probable: Probable, grouped: pl.Series, setup: Setup) -> Tally:

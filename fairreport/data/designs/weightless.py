@@ -1,6 +1,6 @@
 """Rows of weight 0 are no evidence, but a group must not vanish with them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import narwhals as nw
@@ -10,7 +10,7 @@ import polars as pl
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.designs.rows import RowFrame
 from fairreport.data.tally.cells import Tally, Weightless
-from fairreport.data.tally.cleaning import cleaned
+from fairreport.data.tally.cleaning import Attribute, cleaned
 from fairreport.records.settings.setup import Setup
 
 
@@ -20,12 +20,13 @@ def cleaned_sums(
     found: pl.DataFrame,
     setup: Setup,
     fewest_groups: int,
+    coded: Mapping[str, Attribute],
     *,
     any_weightless: bool,
 ) -> Tally:
     """The cells of `found`. Their attributes also have the groups of the rows of weight 0."""
     table, weight, kept = given.table, setup.columns.weight, len(found)
-    people = "people_0" if "people_0" in found.columns else "rows"
+    people = next(each for each in ("people_0", "share", "rows") if each in found.columns)
     found = found.select(*(given.key(name) for _, name in keyed), "rows", heads=people)
     if weight and any_weightless:
         keys = [given.key(name) for role, name in keyed if role in ("group", "by")]
@@ -34,7 +35,9 @@ def cleaned_sums(
         found = pl.concat([found, table.collect(lost)], how="diagonal_relaxed")
     raw = [(role, table.column(name, found[given.key(name)])) for role, name in keyed]
     rows, heads = found["rows"].cast(pl.Int64), found["heads"].cast(pl.Float64).fill_null(0)
-    cells = cleaned(table, raw, rows.to_numpy(), setup, fewest_groups, heads.to_numpy())
+    cells = cleaned(
+        table, raw, rows.to_numpy(), setup, fewest_groups, heads.to_numpy(), coded=coded
+    )
     if len(found) == kept:
         return cells
     losses = (*_by_group(cells, kept), *_by_probability(given, setup))

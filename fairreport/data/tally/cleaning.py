@@ -1,14 +1,15 @@
 """Raw columns to the cells of a Tally, each read as its role says."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from fairreport.data.clean.bands import edges_by_column, read_bands
-from fairreport.data.clean.codes import Grouping, Outcome
+from fairreport.data.clean.codes import MISSING, Grouping, Outcome
 from fairreport.data.clean.controls import Cut, control_unknowns, cut_of, described, unbanded
 from fairreport.data.clean.groups import count_groups, read_groups
 from fairreport.data.clean.totals import check_total_groups
@@ -27,6 +28,12 @@ from fairreport.records.settings.setup import Setup
 RawColumns = Sequence[tuple[str, Column]]
 
 
+class Attribute(NamedTuple):
+    grouping: Grouping
+    control: Control | None
+    notes: list[Caveat]
+
+
 def cleaned(
     table: Table,
     raw: RawColumns,
@@ -35,10 +42,12 @@ def cleaned(
     fewest_groups: int,
     heads: NDArray[Any] | None = None,
     score_notes: Sequence[Caveat] = (),
+    coded: Mapping[str, Attribute] | None = None,
 ) -> Tally:
     """`raw` has each role's values, and `rows` says how many rows have each combination.
 
-    `heads` has the people among those rows, where a person can have several.
+    `heads` has the people among those rows, where a person can have several. The columns in
+    `coded` were read already, and hold their codes.
     """
     groups = [(role, column) for role, column in raw if ROLES[role].kept == "attribute"]
     keys: dict[str, NDArray[Any]] = {}
@@ -58,9 +67,16 @@ def cleaned(
             else:
                 sums[name] = rows * values
     heads = sums["count"] if heads is None else heads
-    attributes, controls, noted = _attributes(
-        table, groups, sums["count"], heads, setup, fewest_groups
-    )
+    edges = edges_by_column(table, table.reading.bands, [column.name for _, column in groups])
+    read = [
+        _with_codes(coded[column.name], column)
+        if coded and column.name in coded
+        else read_attribute(table, role, column, people, heads, setup, edges, fewest_groups)
+        for role, column in groups
+    ]
+    attributes = tuple(each.grouping for each in read)
+    controls = tuple(each.control for each in read if each.control)
+    noted = [note for each in read for note in each.notes]
     lines = int(rows.sum()) if any(ROLES[role].counts_people for role, _ in raw) else None
     favorable = {name: each.favorable for name, each in outcomes.items()}
     cells = Tally(
@@ -90,37 +106,39 @@ def _people(people: NDArray[np.float64]) -> NDArray[np.int64]:
     return people.astype(np.int64)
 
 
-def _attributes(
+def _with_codes(read: Attribute, column: Column) -> Attribute:
+    codes = column.values.fill_null(MISSING).to_numpy().astype(np.int32)
+    return read._replace(grouping=replace(read.grouping, codes=codes))
+
+
+def read_attribute(
     table: Table,
-    groups: RawColumns,
+    role: str,
+    raw: Column,
     people: NDArray[np.int64],
     heads: NDArray[Any],
     setup: Setup,
-    fewest_groups: int,
-) -> tuple[tuple[Grouping, ...], tuple[Control, ...], tuple[Caveat, ...]]:
-    edges = edges_by_column(table, table.reading.bands, [column.name for _, column in groups])
+    edges: Mapping[str, Sequence[str]],
+    fewest_groups: int = 1,
+) -> Attribute:
     exact = unbanded(table, setup.columns.control, edges)
-    attributes, controls, notes = [], [], []
-    for role, raw in groups:
-        fewest = fewest_groups if role == "group" else 1
-        most = table.reading.max_groups or (MAX_CONTROL_LEVELS if role == "control" else None)
-        unknowns = unknowns_in(role, raw.name, setup)
-        if role == "control":
-            unknowns = control_unknowns(raw, unknowns)
-        column, met = blanked(raw, unknowns)
-        if met and raw.name not in edges and count_groups(column, people) < fewest:
-            # The words stay a group, so that the audit runs. A check then holds it back.
-            column, met = blanked(raw, replace(unknowns, usual=None))
-        notes += met
-        cut = Cut(edges.get(column.name, ()))
-        if role == "control" and not cut.edges and column.name not in exact:
-            cut = cut_of(column, heads, table.notation, alone=len(setup.columns.control) == 1)
-        if cut.edges:
-            attribute = read_bands(column, cut.edges, people, table.notation, fewest)
-        else:
-            attribute, merges = read_groups(column, people, most, fewest)
-            notes += merges
-        attributes.append(attribute)
-        if role == "control":
-            controls.append(described(attribute, heads, cut))
-    return tuple(attributes), tuple(controls), tuple(notes)
+    fewest = fewest_groups if role == "group" else 1
+    most = table.reading.max_groups or (MAX_CONTROL_LEVELS if role == "control" else None)
+    unknowns = unknowns_in(role, raw.name, setup)
+    if role == "control":
+        unknowns = control_unknowns(raw, unknowns)
+    column, notes = blanked(raw, unknowns, few=raw.values.dtype == pl.String)
+    if notes and raw.name not in edges and count_groups(column, people) < fewest:
+        # The words stay a group, so that the audit runs. A check then holds it back.
+        column, notes = blanked(raw, replace(unknowns, usual=None))
+    cut = Cut(edges.get(column.name, ()))
+    if role == "control" and not cut.edges and column.name not in exact:
+        cut = cut_of(column, heads, table.notation, alone=len(setup.columns.control) == 1)
+    if cut.edges:
+        grouping = read_bands(column, cut.edges, people, table.notation, fewest)
+    else:
+        grouping, merges = read_groups(column, people, most, fewest)
+        notes += merges
+    return Attribute(
+        grouping, described(grouping, heads, cut) if role == "control" else None, notes
+    )

@@ -13,6 +13,7 @@ from fairreport.data.clean.filtering import filtered
 from fairreport.data.clean.totals import check_repeated_header, header_rows
 from fairreport.data.clean.unknowns import blanked_numbers, check_entries
 from fairreport.data.column import Column
+from fairreport.data.designs.banding import banded_controls
 from fairreport.data.designs.summing import summed
 from fairreport.data.read.opening import open_table
 from fairreport.data.table import Table
@@ -21,7 +22,13 @@ from fairreport.data.tally.cleaning import cleaned, people_in
 from fairreport.data.tally.joining import with_merges
 from fairreport.data.tally.merging import merged
 from fairreport.data.tally.resolution import Precision, rounding_for
-from fairreport.data.tally.roles import ROLES, check_clashes, named_roles, unknowns_in
+from fairreport.data.tally.roles import (
+    ROLES,
+    attribute_names,
+    check_clashes,
+    named_roles,
+    unknowns_in,
+)
 from fairreport.data.tally.scanning import holds_numbers, scan
 from fairreport.data.tally.stages import reached, with_applicants
 from fairreport.data.tally.summaries import split_by_decision, with_direction
@@ -119,8 +126,8 @@ def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, 
     table = as_used(table, setup)
     # A Table that was opened earlier keeps its options, except where new ones are given.
     reading = table.reading.replace(**setup.reading.changed())
-    attributes = [name for role, name in roles if ROLES[role].kept == "attribute"]
-    edges_by_column(table, reading.bands, attributes)  # Wrong bands are refused before counting.
+    # Wrong bands are refused before counting.
+    edges_by_column(table, reading.bands, attribute_names(setup.columns))
     notation = replace(table.notation, stated=reading.decimal)
     counted = [(role, name) for role, name in roles if ROLES[role].kept != "filter"]
     return replace(table, reading=reading, notation=notation), counted
@@ -160,11 +167,14 @@ def _scanned(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups
             _check_header(table, roles, raw)
             people_in(table, list(zip(others.values(), raw, strict=True)), rows, setup)
             raise
-    found = scan(numbers, score, list(others), sizes, _precision(setup), span)
+    banded = banded_controls(table, setup, table.flat)
+    found = scan(numbers, score, list(others), sizes, _precision(setup), span, banded.recoded)
     if is_text:
         _check_header(table, roles, found.columns)
     named, rows = list(zip(others.values(), found.columns, strict=True)), found.rows
-    combinations = cleaned(table, named, rows, setup, fewest_groups, score_notes=met)
+    combinations = cleaned(
+        table, named, rows, setup, fewest_groups, score_notes=met, coded=banded.attributes
+    )
     ids, scores, counts = found.cells
     # Each combination's sums are shared among its scores, by their numbers of rows.
     sums = {

@@ -39,15 +39,16 @@ def digest(tally: Tally) -> str:
     hashed.update(counts.astype("<i8", order="C", copy=False).data)
     for role in sorted(tally.keys.keys() - {"score", "decision", "label"}):
         hashed.update(role.encode() + tally.keys[role].astype("<i8").tobytes())
-    for role in sorted(tally.sums.keys() - {"count"}):
-        hashed.update(role.encode() + _checksum(tally.sums[role]))
+    if roles := sorted(tally.sums.keys() - {"count"}):
+        turns = np.arange(1, len(counts) + 1) * _GOLDEN
+        mixed = 1 + (turns - np.floor(turns))  # The same bits as `% 1`, which is far slower.
+        for role in roles:
+            hashed.update(role.encode() + _checksum(tally.sums[role], mixed))
     return f"sha256:{hashed.hexdigest()}"
 
 
-def _checksum(sums: NDArray[np.float64]) -> bytes:
+def _checksum(sums: NDArray[np.float64], mixed: NDArray[np.float64]) -> bytes:
     """A sum's last digits depend on the order of its rows, so the sums are not hashed whole."""
-    turns = np.arange(1, len(sums) + 1) * _GOLDEN
-    mixed = 1 + (turns - np.floor(turns))  # The same bits as `% 1`, which is far slower.
     columns, starts = sums.reshape(len(sums), -1), range(0, len(sums), _SHORT)
     parts = [np.einsum("i,ij", mixed[at : at + _SHORT], columns[at : at + _SHORT]) for at in starts]
     return " ".join(f"{math.fsum(each):.9e}" for each in np.transpose(parts)).encode()

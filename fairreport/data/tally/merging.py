@@ -31,8 +31,8 @@ def _digest(kept: Tally) -> str:
     return digest(renamed) if untied else merged(renamed).digest
 
 
-def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
-    """One cell of each kind that has people, in the Tally's order, and the sums of that kind."""
+def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """The Tally's order, and along it a rank that equal cells share."""
     keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
     keys += (cells.keys[role] for role in sorted(cells.keys.keys() - {"score"}))
     order, rank = _by_score(cells)
@@ -48,8 +48,15 @@ def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
         within = np.argsort(rank, kind="stable")
         order = order[within]
         rank = rank[within]
-    starts = run_starts(rank)
-    sums = {role: each.take(order, axis=0) for role, each in cells.sums.items()}
+    return order, rank
+
+
+def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
+    """One cell of each kind that has people, in the Tally's order, and the sums of that kind."""
+    order, rank = in_order(cells)
+    starts, sums = run_starts(rank), dict(cells.sums)
+    if (order[1:] < order[:-1]).any():
+        sums = {role: each.take(order, axis=0) for role, each in sums.items()}
     if len(starts) < len(order):
         order = order[starts]
         sums = {role: np.add.reduceat(each, starts, axis=0) for role, each in sums.items()}

@@ -142,6 +142,11 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
     return Unknowns(stated, usual, frozenset(vouched_for(column, policy) | favorable))
 
 
+def attribute_names(columns: Columns) -> list[str]:
+    kinds = (name for name, role in ROLES.items() if role.kept == "attribute")
+    return [name for kind in kinds for name in columns.names_of(kind)]
+
+
 def check_clashes(table: Table, roles: list[tuple[str, str]]) -> None:
     taken: dict[int, str] = {}
     for role, name in roles:

@@ -3,7 +3,7 @@
 The other columns take few values, so their combinations are numbered and cleaned only once.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ import polars as pl
 from fairreport import progress
 from fairreport.data.column import Column
 from fairreport.data.numbers import check_range, read_counts, read_numbers
-from fairreport.data.table import Table
+from fairreport.data.table import Frame, Table
 from fairreport.data.tally.bins import (
     BinCounts,
     Counted,
@@ -57,10 +57,11 @@ def scan(
     sizes: str | None,
     precision: Precision,
     score_range: Extent | None,
+    recoded: Callable[[Frame], Frame],
 ) -> Scan:
-    """`sizes` names the column of counts, which is among the `others`."""
+    """`sizes` names the column of counts, which is among the `others`. `recoded` changes some."""
     scanner, rounding = _prepared(table, score, sizes, precision, score_range)
-    return scanner.count(others, rounding, "Counting")
+    return scanner.count(others, rounding, "Counting", recoded)
 
 
 def rounding_of(
@@ -111,8 +112,14 @@ class _Scanner:
             rows = rows * each.astype(np.int64)[ids]
         return scores, rows
 
-    def count(self, others: Sequence[str], rounding: Rounding | None, stage: str) -> Scan:
-        frame = self.table.flat([*others, self.score])
+    def count(
+        self,
+        others: Sequence[str],
+        rounding: Rounding | None,
+        stage: str,
+        recoded: Callable[[Frame], Frame] = lambda frame: frame,
+    ) -> Scan:
+        frame = recoded(self.table.flat([*others, self.score]))
         *keys, key = frame.collect_schema().names()
         binned = BinCounts(rounding) if rounding else None
         combinations, exact, seen = _Combinations(keys), ExactCounts(), 0

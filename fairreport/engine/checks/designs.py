@@ -9,8 +9,8 @@ import numpy as np
 
 from fairreport.engine.checks.direction import Found
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import by_stratum
-from fairreport.engine.designs.weighted import Mask
+from fairreport.engine.designs.controlled import Controlled
+from fairreport.engine.designs.sides import Mask
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import compared_quantiles
 from fairreport.engine.plan import Plan, Step
@@ -88,35 +88,38 @@ def _beyond(
 
 
 def _means(plan: Plan, step: Step, cohort: Cohort) -> Strata:
-    measure, strata = step.measure, len(plan.population.tally.strata[0].codes)
+    measure, design = step.measure, plan.design(cohort)
+    assert isinstance(design, Controlled)
     if measure.shape == "distance":
-        asked, values = (
-            cohort.has("score"),
-            np.nan_to_num(plan.method.gauged(cohort.column("score"))),
-        )
+        asked, values = cohort.has("score"), plan.method.gauged(cohort.column("score"))
         if plan.policy.trim:
             low, high = compared_quantiles(plan, plan.population.everyone)[[0, -1]].tolist()
             values = np.asarray(values.clip(low, high))
         if measure.needs_labels:
             asked &= cohort.column("label") == int(measure.name == "distance_favorable_label")
+        held = slice(None) if asked.all() else asked
+        sums = cohort.heads, cohort.weights, cohort.summed("square", "count")
+        strata, values = design.strata_of(cohort)[held], values[held]
+        heads, weights, squares = (each[held] for each in sums)
     else:
         name = measure.name if measure.needs_labels else "favorable"
-        asked, hits = plan.question(name, step.band).answers(cohort)
-        values = hits.astype(np.float64)
+        strata, values, heads, weights, squares, _ = design.side(
+            cohort, plan.question(name, step.band)
+        )
 
     def summed(amounts: Any) -> Floats:
-        return by_stratum(cohort, amounts * asked, strata)
+        return np.bincount(strata, amounts, design.strata + 1).astype(np.float64)
 
-    weights, squares = cohort.weights, cohort.summed("square", "count")
-    total = summed(weights)
+    total = people = spread = summed(weights)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.nan_to_num(summed(weights * values) / total)
-        deviations = (values - mean[cohort.column("control") + 1]) ** 2
+        deviations = (values - mean.take(strata)) ** 2
         variance = summed(weights * deviations) / total
-        # As in `effective_size`: Kish's, or less where heavy weights have extreme values.
-        spread = np.fmax(summed(squares), summed(squares * deviations) / variance)
+        if cohort.weighted:
+            # As in `effective_size`: Kish's, or less where heavy weights have extreme values.
+            spread = np.fmax(summed(squares), summed(squares * deviations) / variance)
+            people = summed(heads)
         size = np.nan_to_num(total * (total / spread))
-    people = summed(cohort.heads)
     enough = (people.round(6) >= plan.policy.min_group_size) & (size >= _FEWEST_EFFECTIVE)
     mean = mean if measure.shape == "distance" else mean.clip(0, 1)
     return Means(mean[1:], variance[1:], size[1:]), total[1:], enough[1:]

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import Bounder, Independent
-from fairreport.engine.designs.weighted import Mask, Strata, Weighted, Weights
+from fairreport.engine.designs.sides import Side, Strata
+from fairreport.engine.designs.weighted import Weighted, with_a_score
 from fairreport.engine.outcomes import Question
+from fairreport.stats.designs.effective import Cells
 from fairreport.stats.sample import Floats
 
 
@@ -29,57 +31,60 @@ class Controlled(Weighted):
     def __init__(self, raw: Independent, strata: int) -> None:
         super().__init__()
         self.raw, self.strata = raw, strata
-        self._last: tuple[object, tuple[Weights, Weights]] | None = None
 
-    def sides(
-        self, own: Cohort, other: Cohort, among: tuple[Mask, Mask]
-    ) -> tuple[Weights, Weights]:
-        # One pair's measures are taken in turn, and mostly ask for the same cells.
-        asked = own, other, *(np.packbits(each).tobytes() for each in among)
-        last = self._last
-        if last is None or last[0] != asked:
-            last = self._last = asked, self._matched(own, other, *super().sides(own, other, among))
-        return last[1]
+    def strata_of(self, cohort: Cohort) -> Strata:
+        return _places(cohort)
 
-    def strata_of(self, own: Cohort, other: Cohort) -> list[Strata]:
-        return [_places(own), _places(other)]
-
-    def _matched(
-        self, own: Cohort, other: Cohort, first: Weights, second: Weights
-    ) -> tuple[Weights, Weights]:
-        wanted = by_stratum(own, first.weights, self.strata)
-        held = by_stratum(other, second.weights, self.strata)
+    def factors(
+        self, own: Cohort, other: Cohort, question: Question | None
+    ) -> tuple[Floats, Floats]:
+        """By stratum, what each side's weights are multiplied by."""
+        sides = super().sides(own, other, question)
+        wanted, held = (each.by_stratum(each.weights, self.strata) for each in sides)
         held[0] = 0
-        matched = (held > 0).astype(np.float64)[_places(own)]
-        factors = np.divide(wanted, held, np.zeros_like(held), where=held > 0)
-        return first.times(matched), second.times(factors[_places(other)])
+        matched = (held > 0).astype(np.float64)
+        return matched, np.divide(wanted, held, np.zeros_like(held), where=held > 0)
 
-    def unmatched(self, own: Cohort, other: Cohort, among: tuple[Mask, Mask]) -> Mask:
-        return np.asarray(among[0] & (self.sides(own, other, among)[0].weights == 0))
+    def sides(self, own: Cohort, other: Cohort, question: Question | None) -> tuple[Side, Side]:
+        first, second = super().sides(own, other, question)
+        matched, factors = self.factors(own, other, question)
+        return first.times(matched), second.times(factors)
+
+    def scored_cells(self, own: Cohort, other: Cohort) -> tuple[list[Cells], list[Strata]]:
+        cells, strata = [], []
+        for cohort, factors in zip((own, other), self.factors(own, other, None), strict=True):
+            scores, weights, squares = with_a_score(cohort)
+            places = _places(cohort)[: len(scores)]
+            by = factors.take(places)
+            held = slice(None) if by.all() else by > 0
+            weights = weights * by
+            by *= by
+            by *= squares
+            cells.append((scores[held], weights[held], by[held]))
+            strata.append(places[held])
+        return cells, strata
+
+    def unmatched(self, own: Cohort, other: Cohort, question: Question | None) -> Side:
+        return self.side(own, question).times(1 - self.factors(own, other, question)[0])
 
     def _noting(
-        self, found: Evidence | None, own: Cohort, other: Cohort, among: tuple[Mask, Mask]
+        self, found: Evidence | None, own: Cohort, other: Cohort, question: Question | None
     ) -> Evidence | None:
         if found is None:
             return None
         # Those who lack a control already count as missing, on both sides.
-        among = among[0] & own.has("control"), among[1]
-        lost = self.unmatched(own, other, among)
-        if not lost.any():
-            return found
-        shares = (each[lost].sum() / each[among[0]].sum() for each in (own.heads, own.weights))
-        return replace(found, unmatched=float(max(shares)))
+        known = np.arange(self.strata + 1.0).clip(max=1)
+        lost = self.unmatched(own, other, question).times(known).totals
+        whole = self.side(own, question).times(known).totals
+        return replace(found, unmatched=max(lost.people / whole.people, lost.weight / whole.weight))
 
     def _distance(
         self, own: Cohort, other: Cohort, p: float, method: Bounder, deciding: bool
     ) -> Evidence | None:
-        found = super()._distance(own, other, p, method, deciding)
-        return self._noting(found, own, other, (own.has("score"), other.has("score")))
+        return self._noting(super()._distance(own, other, p, method, deciding), own, other, None)
 
     def ratio(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        among = question.answers(own)[0], question.answers(other)[0]
-        return self._noting(super().ratio(question, own, other), own, other, among)
+        return self._noting(super().ratio(question, own, other), own, other, question)
 
     def gap(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        among = question.answers(own)[0], question.answers(other)[0]
-        return self._noting(super().gap(question, own, other), own, other, among)
+        return self._noting(super().gap(question, own, other), own, other, question)

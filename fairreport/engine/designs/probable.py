@@ -10,10 +10,18 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import Bounder, Independent
-from fairreport.engine.designs.weighted import Mask, Weighted
+from fairreport.engine.designs.sides import Mask
+from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.outcomes import Question
 from fairreport.engine.remembering import remembering
-from fairreport.stats.designs.probable import Contrast, Mean, Sums, area_between, coefficients
+from fairreport.stats.designs.probable import (
+    Contrast,
+    Mean,
+    Sums,
+    area_between,
+    coefficients,
+    power_sums,
+)
 from fairreport.stats.sample import Floats
 
 _BASES = ("weighted", "linear")
@@ -59,18 +67,13 @@ class Probable(Independent):
         """Of the answers, or without a question, of the scores less `origin`."""
         if question:
             asked, values = question.answers(base)
-            powers = np.array([asked, asked & values], dtype=np.float64)
+            values = asked & values
         else:
             asked = base.has("score")
-            scores = np.where(asked, base.column("score") - origin, 0)
-            powers = np.array([asked, scores, scores * scores])
-        products = [_square(each) for each in powers @ base.summed("products", "moments")]
-        # An answer is 0 or 1, and so equals its square.
-        return Sums(
-            powers[:2] @ base.summed("memberships"),
-            np.array([*products, products[-1]][:3]),
-            self._heavy,
-        )
+            values = np.where(asked, base.column("score") - origin, 0)
+        amounts = base.summed("memberships"), base.summed("products", "moments")
+        weights, products = power_sums(asked, values, *amounts)
+        return Sums(weights[:2], np.array(list(map(_square, products))), self._heavy)
 
     def _mean(
         self, basis: str, cohort: Cohort, question: Question | None, origin: float = 0
@@ -125,14 +128,15 @@ class Probable(Independent):
             first, second = (self._mean(basis, each, None, origin) for each in (own, other))
             if not (first and second):
                 return None
-            differences = np.zeros(len(self._everyone.cells))
-            terms = [(own, first.column), (other, -second.column)]
             if first.sums is second.sums:
-                terms = [(own, first.column - second.column)]
-            for cohort, column in terms:
-                cells = cohort.cells if len(cohort.cells) < len(differences) else slice(None)
-                differences[cells] += np.einsum("ij,j", cohort.summed("memberships"), column)
-            area = area_between(scores, differences[: len(scores)])
+                cells = own.scored_cells[0], own.summed("memberships")
+                area = area_between(*cells, first.column - second.column)
+            else:
+                differences = np.zeros((len(self._everyone.cells), 1))
+                for cohort, column in (own, first.column), (other, -second.column):
+                    amounts = np.einsum("ij,j", cohort.summed("memberships"), column)
+                    differences[cohort.cells, 0] += amounts
+                area = area_between(scores, differences, np.ones(1))
             return _of_area(area, Contrast(first, second, high - low))
 
         widest = 0, high - low if method.score_range else math.inf

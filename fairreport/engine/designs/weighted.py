@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, widened
 from fairreport.engine.designs.independent import BothWays, Bounder, Independent, of_distance
+from fairreport.engine.designs.sides import Side, Strata
 from fairreport.engine.outcomes import Question
 from fairreport.engine.remembering import remembering
 from fairreport.stats.comparison import WassersteinResult
@@ -27,33 +27,11 @@ from fairreport.stats.rates.disparity import clopper_pearson
 from fairreport.stats.sample import Floats
 from fairreport.stats.transport.weighted import WeightedSample
 
-Mask = NDArray[np.bool_]
-Strata = NDArray[np.intp]
-
 # Past this many scores the bounds are found on a grid of as many steps, and widened by one step.
 _MOST_EXACT = 30_000
 _STEPS_IF_NOT_DECIDING = 5000
-
-
-class Weights(NamedTuple):
-    """Each cell's sums, which are 0 for a cell that takes no part."""
-
-    weights: Floats
-    squares: Floats
-    cubes: Floats
-
-    def times(self, factors: Floats) -> "Weights":
-        twice = factors * factors
-        return Weights(self.weights * factors, self.squares * twice, self.cubes * twice * factors)
-
-
-def weights_of(cohort: Cohort, among: Mask) -> Weights:
-    if "weights" not in cohort.remembered:
-        weights = np.asarray(cohort.weights, dtype=np.float64)
-        powers = (cohort.summed(n) if cohort.weighted else weights for n in ("square", "cube"))
-        cohort.remembered["weights"] = Weights(weights, *powers)
-    whole: Weights = cohort.remembered["weights"]
-    return whole if among.all() else whole.times(among.astype(np.float64))
+# Enough for every rate of one pair, so that a reference is summed only once.
+_SIDES_KEPT = 256
 
 
 class Scored(NamedTuple):
@@ -70,28 +48,32 @@ class Weighted(Independent):
     def __init__(self) -> None:
         super().__init__()
         self._scored = remembering(self._with_scores, most=1)
+        self.side = remembering(self._side, most=_SIDES_KEPT)
 
-    def sides(
-        self, own: Cohort, other: Cohort, among: tuple[Mask, Mask]
-    ) -> tuple[Weights, Weights]:
-        return weights_of(own, among[0]), weights_of(other, among[1])
+    def _side(self, cohort: Cohort, question: Question | None) -> Side:
+        return Side.of(cohort, question, self.strata_of(cohort))
 
-    def strata_of(self, own: Cohort, other: Cohort) -> list[Strata]:
+    def strata_of(self, cohort: Cohort) -> Strata | None:
         """Each cell's stratum, if the reference is weighted to the group's mix of them."""
-        return []
+        return None
+
+    def sides(self, own: Cohort, other: Cohort, question: Question | None) -> tuple[Side, Side]:
+        """As they are compared."""
+        return self.side(own, question), self.side(other, question)
+
+    def scored_cells(self, own: Cohort, other: Cohort) -> tuple[list[Cells], list[Strata]]:
+        """Those that are compared, and their strata if they have any."""
+        return [with_a_score(own), with_a_score(other)], []
 
     def _with_scores(self, own: Cohort, other: Cohort, gauge: Bounder) -> Scored | None:
-        sides = self.sides(own, other, (own.has("score"), other.has("score")))
-        held = [slice(None) if each.weights.all() else each.weights > 0 for each in sides]
-        both = [
-            (gauge.gauged(cohort.column("score")[cells]), side.weights[cells], side.squares[cells])
-            for cohort, side, cells in zip((own, other), sides, held, strict=True)
-        ]
-        if not all(len(scores) for scores, _, _ in both):
+        sides = self.sides(own, other, None)
+        if not all(len(each.weights) for each in sides):
             return None
+        cells, strata = self.scored_cells(own, other)
+        both = [(gauge.gauged(scores), weights, squares) for scores, weights, squares in cells]
         return Scored(
             both,
-            [each[cells] for each, cells in zip(self.strata_of(own, other), held, strict=False)],
+            strata,
             [WeightedSample(scores, weights, 1) for scores, weights, _ in both],
             _heavy_shares(own, other, sides),
             max(int(np.count_nonzero(scores[1:] != scores[:-1])) for scores, _, _ in both),
@@ -115,13 +97,11 @@ class Weighted(Independent):
         return replace(widened(found, grid), estimate=self.point_distance(own, other, p, method))
 
     def both_ways(self, question: Question, own: Cohort, other: Cohort) -> BothWays | None:
-        (asked, hits), (other_asked, other_hits) = question.answers(own), question.answers(other)
-        sides = self.sides(own, other, (asked, other_asked))
-        strata = self.strata_of(own, other)
-        x, y = map(_by_answer, sides, (hits, other_hits), strata or (None, None))
+        sides = self.sides(own, other, question)
+        x, y = (each.stratified for each in sides)
         if not (len(x.weights) and len(y.weights)):
             return None
-        mix = _mix_of_rates(x, y) if strata else 0
+        mix = 0 if self.strata_of(own) is None else _mix_of_rates(x, y)
         first, second = (effective_counts(*each[1:], mix) for each in (x, y))
         heavy, other_heavy = _heavy_shares(own, other, sides)
         return BothWays(
@@ -131,17 +111,22 @@ class Weighted(Independent):
         )
 
     def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
-        asked, hits = question.answers(cohort)
-        side = weights_of(cohort, asked)
-        if not side.weights.any():
+        side = self.side(cohort, question)
+        if not len(side.weights):
             return None
-        count, of = effective_counts(*_by_answer(side, hits)[1:])
-        heavy = _totals(cohort, side).heavy_share
+        count, of = effective_counts(side.weights, side.squares, side.answers)
+        heavy = side.totals.heavy_share
         low, high = lowered(count, of, heavy), raised(count, of, heavy)
         return Evidence(
             count / of,
             lambda alpha: (clopper_pearson(*low, alpha)[0], clopper_pearson(*high, alpha)[1]),
         )
+
+
+def with_a_score(cohort: Cohort) -> Cells:
+    scores = cohort.scored_cells[0]
+    weights = np.asarray(cohort.weights[: len(scores)], dtype=np.float64)
+    return scores, weights, cohort.summed("square")[: len(scores)] if cohort.weighted else weights
 
 
 def weighted_result(
@@ -166,36 +151,21 @@ def weighted_result(
     return method.result(*sized(method.score_range, method.score_range), p, sized)
 
 
-def _totals(cohort: Cohort, side: Weights) -> Totals:
-    return Totals(
-        float(cohort.heads.sum(where=side.weights > 0)), *(float(each.sum()) for each in side)
-    )
-
-
 def _as_sampled(cohort: Cohort) -> Totals:
     if "totals" not in cohort.remembered:
-        cohort.remembered["totals"] = _totals(cohort, weights_of(cohort, cohort.has()))
+        sums = cohort.heads, *(cohort.summed(n, "count") for n in ("weight", "square", "cube"))
+        cohort.remembered["totals"] = Totals(*(float(each.sum()) for each in sums))
     found: Totals = cohort.remembered["totals"]
     return found
 
 
-def _heavy_shares(
-    own: Cohort, other: Cohort, sides: tuple[Weights, Weights]
-) -> tuple[float, float]:
+def _heavy_shares(own: Cohort, other: Cohort, sides: tuple[Side, Side]) -> tuple[float, float]:
     """Each group's own, or what the other's sampling suggests, if that is more."""
-    first, second = _totals(own, sides[0]), _totals(other, sides[1])
+    first, second = (each.totals for each in sides)
     return (
         max(first.heavy_share, _as_sampled(other).heavy_share_among(first.people)),
         max(second.heavy_share, _as_sampled(own).heavy_share_among(second.people)),
     )
-
-
-def _by_answer(side: Weights, hits: Mask, strata: Strata | None = None) -> Stratified:
-    """A cell for each stratum and answer that has weight."""
-    places = hits.astype(np.intp) if strata is None else 2 * strata + hits
-    weights, squares = (np.bincount(places, each).astype(np.float64) for each in side[:2])
-    held = np.flatnonzero(weights)
-    return Stratified(held // 2, weights[held], squares[held], (held % 2).astype(np.float64))
 
 
 def _mix_of_rates(x: Stratified, y: Stratified) -> float:

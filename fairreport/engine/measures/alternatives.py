@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import Controlled, by_stratum
+from fairreport.engine.cohorts import Cohort, whole_people
+from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.designs.evidence import Evidence, finite
-from fairreport.engine.designs.weighted import Weights
+from fairreport.engine.designs.sides import Side
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import between
 from fairreport.engine.plan import Plan
 from fairreport.engine.scores import FEWEST_PROFILED, score_profile
-from fairreport.records.findings import Alternative, Estimate, Matching, Side
+from fairreport.records import findings
+from fairreport.records.findings import Alternative, Estimate, Matching, ScoreProfile
 from fairreport.stats.designs.effective import effective_size
 from fairreport.stats.rates.stratified import mantel_haenszel
-from fairreport.stats.sample import Floats
 
 
 def beside(
@@ -54,45 +54,46 @@ def _alternative(
 
 
 def _matching(plan: Plan, design: Controlled, own: Cohort, other: Cohort) -> Matching:
-    pair = own, other
-    (asked, hits), (other_asked, other_hits) = map(plan.question().answers, pair)
-    sides = design.sides(own, other, (asked, other_asked))
-    lost = design.unmatched(own, other, (asked, other_asked))
-    share = float(own.weights[lost].sum() / own.weights[asked].sum()) if own.weighted else None
-    unmatched: dict[str, Any] = {"unmatched": own.people_in(lost), "unmatched_weight": share}
-    strata = np.count_nonzero(by_stratum(own, sides[0][0], design.strata))
+    question = plan.question()
+    raw = design.side(own, question), design.side(other, question)
+    sides, lost = design.sides(own, other, question), design.unmatched(own, other, question).totals
+    share = lost.weight / raw[0].totals.weight if own.weighted else None
+    unmatched: dict[str, Any] = {"unmatched": whole_people(lost.people), "unmatched_weight": share}
+    strata = len(np.unique(sides[0].strata))
     if not strata:
         return Matching(**unmatched, strata=0, group=None, reference=None)
-    scored = (
-        design.sides(own, other, (own.has("score"), other.has("score"))) if plan.scale else sides
-    )
-    group, reference = (
-        _side(plan, *each)
-        for each in zip(pair, sides, (hits, other_hits), (scored[0][0], scored[1][0]), strict=True)
-    )
+    group, reference = map(_described, sides, _profiles(plan, design, own, other))
     tests: dict[str, Any] = {}
     if not own.weighted:
         counts = (
-            by_stratum(cohort, cohort.counts * cells, design.strata)[1:]
-            for cohort, cells in (
-                (own, asked & hits),
-                (own, asked),
-                (other, other_asked & other_hits),
-                (other, other_asked),
-            )
+            side.by_stratum(amounts, design.strata)[1:]
+            for side in raw
+            for amounts in (side.people * side.answers, side.people)
         )
         names = "odds_ratio", "mantel_haenszel_pvalue", "breslow_day_pvalue"
         tests = dict(zip(names, map(finite, mantel_haenszel(*counts)), strict=True))
     return Matching(**unmatched, strata=strata, group=group, reference=reference, **tests)
 
 
-def _side(plan: Plan, cohort: Cohort, side: Weights, hits: Any, on_scores: Floats) -> Side:
-    weights, squares, _ = side
-    enough = cohort.people_in(on_scores > 0) >= max(FEWEST_PROFILED, plan.policy.min_group_size)
-    return Side(
-        rate=min(float(weights[hits].sum() / weights.sum()), 1),
-        profile=score_profile(cohort, plan.scale.bin_edges, on_scores)
-        if plan.scale and enough
-        else None,
-        effective_size=effective_size(weights, squares),
+def _profiles(
+    plan: Plan, design: Controlled, own: Cohort, other: Cohort
+) -> list[ScoreProfile | None]:
+    sides = design.sides(own, other, None) if plan.scale else None
+    if not (plan.scale and sides and len(sides[0].weights)):
+        return [None, None]
+    fewest = max(FEWEST_PROFILED, plan.policy.min_group_size)
+    samples = design.samples(own, other, plan.method._replace(log=False))
+    return [
+        score_profile(cohort, plan.scale.bin_edges, sample)
+        if whole_people(side.totals.people) >= fewest
+        else None
+        for cohort, side, sample in zip((own, other), sides, samples, strict=True)
+    ]
+
+
+def _described(side: Side, profile: ScoreProfile | None) -> findings.Side:
+    return findings.Side(
+        rate=min(float(np.average(side.answers, weights=side.weights)), 1),
+        profile=profile,
+        effective_size=effective_size(side.weights, side.squares),
     )

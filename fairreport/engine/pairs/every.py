@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
+from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.layout import Layout, Member
 from fairreport.engine.measures.distance import SCREENING_LEVELS, compared_quantiles
 from fairreport.engine.measures.judging import Pair, compare, verdict_on
@@ -68,9 +69,23 @@ def _outside(
             pair = members[low], members[high]
             if settled[low] or strain[low, high] <= 0 or _implied(plan, step, pair, known):
                 continue
-            if verdict_on(plan, step, pair) is Verdict.OUTSIDE:
+            if (
+                _may_be_outside(plan, step, pair)
+                and verdict_on(plan, step, pair) is Verdict.OUTSIDE
+            ):
                 settled[low] = True
                 yield compare(plan, replace(layout, reference=pair[1]), pair[0])
+
+
+def _may_be_outside(plan: Plan, step: Step, pair: Pair) -> bool:
+    """With controls only the pair's own estimate tells, but that costs far less than its bounds."""
+    own, other = (each.cohort for each in pair)
+    design = plan.design(own)
+    if step.measure.name != "distance" or not isinstance(design, Controlled):
+        return True
+    matched = len(design.sides(own, other, None)[0].weights) > 0
+    limit = _additive_limit(plan, step)
+    return matched and design.point_distance(own, other, plan.policy.p, plan.method) > limit
 
 
 def _strain(plan: Plan, step: Step, members: list[Member]) -> Floats:

@@ -108,22 +108,29 @@ def effective_samples(
     mix: Callable[[Floats, Floats], float],
 ) -> tuple[WeightedSample, WeightedSample]:
     """Each at the effective size of its own potential. `mix` is given both potentials."""
-    first, second, _ = potentials(WeightedSample(*x[:2], 1), WeightedSample(*y[:2], 1), p)
+    own, other = WeightedSample(*x[:2], 1), WeightedSample(*y[:2], 1)
+    first, second, _ = potentials(own, other, p)
     added = mix(first, second)
 
-    def sample(cells: Cells, potential: Floats, heavy_share: float) -> WeightedSample:
+    def sized(cells: Cells, potential: Floats, heavy_share: float) -> tuple[float, float]:
         size = effective_size(cells[1], cells[2], potential, added)
-        return WeightedSample(cells[0], cells[1], size, _heavy(heavy_share, size))
+        return size, _heavy(heavy_share, size)
 
-    return sample(x, first, heavy_shares[0]), sample(y, second, heavy_shares[1])
+    return (
+        own.standing_for(*sized(x, first, heavy_shares[0])),
+        other.standing_for(*sized(y, second, heavy_shares[1])),
+    )
 
 
 def joined(cells: Cells, grid: float, span: tuple[float, float] | None) -> tuple[Cells, Integers]:
     """Equal scores as one, after rounding to the grid and clipping, and how many each joins."""
     scores, weights, squares = cells
     if grid:
-        scores = np.rint(scores / grid) * grid
-    scores = scores.clip(*span) if span else scores
+        scores = scores / grid
+        np.rint(scores, out=scores)
+        scores *= grid
+    if span and not span[0] <= scores[0] <= scores[-1] <= span[1]:
+        scores = scores.clip(*span)
     starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
     found = scores[starts], np.add.reduceat(weights, starts), np.add.reduceat(squares, starts)
     return found, np.diff(starts, append=len(scores))

@@ -4,11 +4,14 @@ Their error rates rest on simulation, not on a proof. docs/method.md has the for
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize, special
 
 from fairreport.stats.sample import Floats
@@ -17,6 +20,8 @@ from fairreport.stats.transport.moments import dot
 # A group's share of a subset must be this many standard errors above zero to be divided by.
 _SURE = 3
 _LARGEST_RATIO = 1e6
+# Short enough to stay in the processor's cache, and for BLAS to start no threads.
+_BLOCK = 4096
 
 
 def coefficients(moments: Floats, group: int) -> Floats | None:
@@ -29,6 +34,21 @@ def coefficients(moments: Floats, group: int) -> Floats | None:
     column = np.linalg.pinv(correlations, 1e-10, hermitian=True)[:, group]
     exact = np.allclose(correlations @ column, np.eye(len(scale))[group], atol=1e-6)
     return column / scale / scale[group] if exact else None
+
+
+def _blocks(length: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, length, _BLOCK))
+
+
+def power_sums(asked: NDArray[np.bool_], values: NDArray[Any], *amounts: Floats) -> list[Floats]:
+    """For each of the amounts, Σ amount·yᵏ for k = 0, 1, 2. Those not asked must have y = 0."""
+    sums = [np.zeros((3, each.shape[1])) for each in amounts]
+    for block in _blocks(len(values)):
+        y = values[block]
+        powers = np.array([asked[block], y, y * y], dtype=np.float64)
+        for total, each in zip(sums, amounts, strict=True):
+            total += powers @ each[block]
+    return sums
 
 
 @dataclass(frozen=True)
@@ -137,6 +157,11 @@ class Contrast:
         return root(0, 0, estimate, 0.0), root(1, estimate, _LARGEST_RATIO, unbounded)
 
 
-def area_between(scores: Floats, differences: Floats) -> float:
-    """∫ |Σ a·1{score ≤ t}| dt, for sorted scores and each one's a."""
-    return dot(np.abs(differences.cumsum()[:-1]), np.diff(scores))
+def area_between(scores: Floats, amounts: Floats, column: Floats) -> float:
+    """∫ |Σ a·1{score ≤ t}| dt, for sorted scores, where a is a row of amounts times the column."""
+    area = before = 0.0
+    for block in _blocks(len(scores) - 1):
+        widths = scores[1:][block] - scores[:-1][block]
+        running = before + (amounts[block][: len(widths)] @ column).cumsum()
+        area, before = area + dot(np.abs(running), widths), running[-1]
+    return area

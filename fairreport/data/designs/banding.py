@@ -1,0 +1,90 @@
+"""Controls that hold amounts are banded in their engine, or nearly every row would be a cell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from fairreport.data.clean.bands import edges_by_column
+from fairreport.data.clean.codes import MISSING
+from fairreport.data.table import Frame, Table
+from fairreport.data.tally.cleaning import Attribute, read_attribute
+from fairreport.data.tally.roles import attribute_names
+from fairreport.records.settings.setup import Setup
+
+_ROWS_SCREENED = 20_000
+
+
+@dataclass(frozen=True)
+class Banded:
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    recoders: list[Callable[[Frame], Frame]] = field(default_factory=list)
+
+    def recoded(self, frame: Frame) -> Frame:
+        """Each of these columns then holds a row's code in its attribute."""
+        for recode in self.recoders:
+            frame = recode(frame)
+        return frame
+
+
+def banded_controls(
+    table: Table,
+    setup: Setup,
+    rows_with: Callable[[list[str]], Frame],
+    heads: nw.Expr | None = None,
+) -> Banded:
+    """`heads` counts the people among some rows, if a person can have several."""
+    found, columns = Banded(), setup.columns
+    sums = {"rows": nw.len()} | ({} if heads is None else {"heads": heads})
+    # A table of counts is short already.
+    for name in () if columns.count or columns.total else columns.control:
+        key, frame = str(table.position(name)), rows_with([name])
+        numeric = frame.collect_schema()[key].is_numeric()
+        if not (
+            numeric or (frame.implementation.is_polars() and _may_be_amounts(table, frame, key))
+        ):
+            continue
+        counted = table.collect(frame.group_by(key).agg(**sums))
+        if counted.is_empty():
+            break
+        rows = counted["rows"].cast(pl.Int64).to_numpy()
+        people = rows if heads is None else counted["heads"].to_numpy()
+        edges = edges_by_column(table, table.reading.bands, attribute_names(columns))
+        column = table.column(name, counted[key])
+        read = read_attribute(table, "control", column, rows, people, setup, edges)
+        if read.control and read.control.banded and read.grouping.groups:
+            found.attributes[name] = read
+            codes = pl.DataFrame({key: counted[key], "code": read.grouping.codes})
+            found.recoders.append(_by_steps(codes) if numeric else partial(_looked_up, codes))
+    return found
+
+
+def _may_be_amounts(table: Table, frame: Frame, key: str) -> bool:
+    """A wrong guess changes no result, and only takes longer."""
+    first = table.collect(frame.select(key).head(_ROWS_SCREENED)).to_series()
+    return first.dtype == pl.String and bool(first.str.contains(r"\d").any())
+
+
+def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
+    """Text has no order that an engine could follow."""
+    key, rows = codes.columns[0], frame.to_native()
+    joined = rows.join(codes.lazy(), key, "left", nulls_equal=True, maintain_order="left")
+    coded: pl.LazyFrame = joined.with_columns(pl.col("code").alias(key)).drop("code")
+    return nw.from_native(coded)
+
+
+def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame]:
+    """The code changes midway between two values, so no engine's rounding moves a row."""
+    key = coded.columns[0]
+    numbers, codes = (e.to_numpy() for e in coded.cast({key: pl.Float64}).drop_nulls().sort(key))
+    last = np.flatnonzero(np.diff(codes))
+    below, above = numbers[last], numbers[last + 1]
+    steps = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
+    value, code = nw.col(key).cast(nw.Float64), nw.lit(int(codes[0]), nw.Int32)
+    for step, change in zip(steps.tolist(), np.diff(codes)[last].tolist(), strict=True):
+        code = code + (value >= step).cast(nw.Int32) * change
+    code = nw.when(value.is_null()).then(MISSING).otherwise(code).cast(nw.Int32)
+    return lambda frame: frame.with_columns(code.alias(key))
