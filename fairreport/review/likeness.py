@@ -10,9 +10,10 @@ from fairreport.engine.outcomes import Cutoff
 from fairreport.errors import InputError, option, outside_the_panel, quoted
 from fairreport.records.settings.conditions import Condition
 from fairreport.review.pairing import labels_of
-from fairreport.review.rows import Indices, Rows
-from fairreport.stats.paired.measures import Scores, Spread, auc
+from fairreport.review.rows import Rows
+from fairreport.stats.paired.measures import Codes, Scores, auc
 from fairreport.stats.sample import Floats
+from fairreport.stats.transport.moments import dot
 
 # Among 200 models that know nothing, one in a hundred searches has one this far the wrong way.
 _SURELY = 4
@@ -30,7 +31,7 @@ class UnevenRowsError(InputError):
 def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
     """`columns` has each model's column, and the incumbent's first."""
     labels, first = labels_of(rows), next(iter(columns))
-    if not {0, 1} <= set(np.unique(labels).tolist()):
+    if not ((labels == 0).any() and (labels == 1).any()):
         raise InputError(
             f"Everyone with a score has the same label in {quoted(rows.setup.columns.label)}, or "
             "none, so accuracy cannot be measured."
@@ -49,8 +50,9 @@ def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
                 f"scored, {advice}.",
                 where,
             )
-        _check_range(rows, (first, rows.key("score")), (name, values[rows.kept]))
-        _check_direction(rows, name, values[rows.kept], labels, first)
+        values = rows.of_kept(values)
+        _check_range(rows, (first, rows.key("score")), (name, values))
+        _check_direction(rows, name, values, labels, first)
 
 
 def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
@@ -63,12 +65,13 @@ def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
             yield str(Condition.without(column, values))
 
 
-def _check_direction(rows: Rows, name: str, scores: Floats, labels: Indices, first: str) -> None:
+def _check_direction(rows: Rows, name: str, scores: Floats, labels: Codes, first: str) -> None:
     lower, weights = rows.setup.policy.lower_is_better, rows.people.weights
-    bad, good = np.bincount(labels, weights * scores)[:2] / np.bincount(labels, weights)[:2]
+    own = (weights * (labels == label) for label in (0, 1))
+    bad, good = (dot(each, scores) / each.sum() for each in own)
     if (good < bad) == lower:  # The means run the right way, which spares a sort.
         return
-    found = auc(Spread(Scores(scores).exact, labels, 2, rows.people))
+    found = auc(Scores(scores), labels, rows.people)
     area = 1 - found.estimate if lower else found.estimate
     if area + _SURELY * (found.most_error**2 + found.guard) ** 0.5 < 0.5:
         fix = (
@@ -102,11 +105,15 @@ def _check_range(rows: Rows, first: tuple[str, Floats], second: tuple[str, Float
 
 def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
     """The cutoff that comes nearest to the incumbent's selection rate, ties being kept together."""
-    weights, sign = rows.people.weights, -1 if incumbent.lower_is_better else 1
-    wanted = weights[incumbent.favors(rows.key("score"))].sum()
-    values, places = np.unique(-sign * scores, return_inverse=True)
-    misses = np.abs(np.bincount(places, weights).cumsum() - wanted)
-    last = int(np.argmin(np.round(misses[: max(len(values) - 1, 1)] / weights.sum(), 12)))
+    sign = -1 if incumbent.lower_is_better else 1
+    wanted = rows.people.total(incumbent.favors(rows.key("score")))
+    ranked = Scores(-sign * scores)
+    values, running = ranked.ordered, ranked.weights_of(rows.people).cumsum()
+    # The cutoff lies on one side or the other of the score at which the wanted weight is reached.
+    reached = values[min(int(running.searchsorted(wanted)), len(values) - 1)]
+    ends = [int(values.searchsorted(reached, side)) - 1 for side in ("left", "right")]
+    ends = [each for each in ends if 0 <= each < len(values) - 1] or [len(values) - 1]
+    last = min(ends, key=lambda end: round(abs(running[end] - wanted) / running[-1], 12))
     taken, left = float(values[last]), float(values[min(last + 1, len(values) - 1)])
     # A short number between two people's scores gives neither of them away.
     short = (float(f"{(taken + left) / 2:.{figures}g}") for figures in range(1, 18))

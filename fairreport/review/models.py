@@ -108,7 +108,7 @@ def compare(
             check_alike(rows, columns)
             continue
         if search.equal_rates and host.outcome.source == "threshold":
-            values, cutoff = rows.scores(column)[rows.kept], Cutoff.of(host.outcome, host.policy)
+            values, cutoff = rows.of_kept(rows.scores(column)), Cutoff.of(host.outcome, host.policy)
             own = own.updated({"threshold": equal_cutoff(rows, values, cutoff)})
         alpha = shared_alpha(setup.policy.alpha, len(models) - 1)
         with naming(f"For the model {quoted(name)}"):

@@ -22,13 +22,12 @@ from fairreport.records.reviews.models import (
     recommendation,
     shared_alpha,
 )
-from fairreport.review.rows import Indices, Rows
+from fairreport.review.rows import Rows
 from fairreport.stats.paired import measures
 from fairreport.stats.paired.bounds import Statistic, change_in_largest, shown_change, worst
-from fairreport.stats.paired.measures import Grid, Scores, Spread
+from fairreport.stats.paired.measures import Codes, Grid, Scores, Spread
 from fairreport.stats.paired.people import People
 from fairreport.stats.sample import Floats
-from fairreport.stats.transport.weighted import WeightedSample, weighted_distance
 
 MOST_PAIRS = 1_000
 
@@ -46,9 +45,9 @@ class Trial:
     """What all the models share."""
 
     people: People
-    labels: Indices
+    labels: Codes
     """0 or 1, and 2 where it is not known."""
-    groups: Mapping[str, tuple[Indices, int]]
+    groups: Mapping[str, tuple[Codes, int]]
     """By attribute, each row's group and the number of groups."""
     pairs: Sequence[Pair]
 
@@ -57,7 +56,8 @@ def trial_of(rows: Rows, audit: AuditRecord) -> Trial:
     """With a picked reference every pair counts, since another model would pick another."""
     groups, pairs = {}, []
     for each in audit.attributes:
-        groups[each.name] = rows.groups(each), len(each.groups)
+        narrow = np.min_scalar_type(len(each.groups))
+        groups[each.name] = rows.groups(each).astype(narrow), len(each.groups)
         names = [group.name for group in each.groups]
         assessed = [at for at, group in enumerate(each.groups) if group.status == "assessed"]
         for one, other in combinations(assessed, 2):
@@ -80,8 +80,9 @@ def trial_of(rows: Rows, audit: AuditRecord) -> Trial:
     return Trial(rows.people, labels_of(rows), groups, pairs)
 
 
-def labels_of(rows: Rows) -> Indices:
-    return np.asarray(rows.key("label") % 3, dtype=np.intp)
+def labels_of(rows: Rows) -> Codes:
+    labels = rows.key("label")
+    return np.asarray(labels + np.int8(3) * (labels < 0))
 
 
 class Measured:
@@ -92,9 +93,9 @@ class Measured:
         favored = cutoff.favors(values)
         by_value, by_rank, outcomes = (
             {name: Spread(grid, *each, people) for name, each in trial.groups.items()}
-            for grid in (scores.by_value, scores.by_rank, Grid(np.arange(2.0), favored + 0))
+            for grid in (*scores.grids(), Grid(np.arange(2.0), favored.view(np.int8)))
         )
-        self.auc = measures.auc(Spread(scores.exact, trial.labels, 2, people))
+        self.auc = measures.auc(scores, trial.labels, people)
         self.distances, self.ranks, self.shortfalls = (
             [measure(spreads[p.names.attribute], p.group, p.reference) for p in trial.pairs]
             for measure, spreads in (
@@ -106,13 +107,18 @@ class Measured:
         widest, lowest = trial.pairs[worst(self.distances)], trial.pairs[worst(self.shortfalls)]
         rates = outcomes[lowest.names.attribute].shares[[lowest.group, lowest.reference], 1]
         rate, other = sorted(rates) if lowest.either_way else rates
-        labeled = people.weights * (trial.labels < 2)
+        groups = trial.groups[widest.names.attribute][0]
+        right, labeled, selected = (
+            people.total(each) for each in (favored == trial.labels, trial.labels < 2, favored)
+        )
         self.figures = ModelFigures(
             name=name,
             auc=self.auc.estimate,
-            accuracy=np.average(favored == trial.labels, weights=labeled),
-            selection_rate=np.average(favored, weights=people.weights),
-            distance=_exact_distance(trial, scores.exact, widest),
+            accuracy=right / labeled,
+            selection_rate=selected / people.total(np.ones_like(favored)),
+            distance=measures.exact_distance(
+                scores, groups, widest.group, widest.reference, people
+            ),
             widest=widest.names,
             rank_distance=_largest(self.ranks),
             impact_ratio=rate / other if other else None,
@@ -152,22 +158,13 @@ def _change(estimate: float, low: float, high: float) -> PairedChange:
     return PairedChange(estimate=estimate, low=min(low, estimate), high=max(high, estimate))
 
 
-def _exact_distance(trial: Trial, grid: Grid, pair: Pair) -> float:
-    codes, samples = trial.groups[pair.names.attribute][0], []
-    for group in (pair.group, pair.reference):
-        weights = np.bincount(grid.places, trial.people.weights * (codes == group))
-        held = np.flatnonzero(weights)
-        samples.append(WeightedSample(grid.nodes[held], np.asarray(weights[held], float), 1))
-    return weighted_distance(samples[0], samples[1], 1)
-
-
 def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search) -> ModelsRecord:
     """`audits` has each model's audit, and the incumbent's first."""
     (first, host), *others = audits.items()
     trial, alpha = trial_of(rows, host), shared_alpha(host.policy.alpha, len(others))
 
     def measured(name: str, audit: AuditRecord) -> Measured:
-        scores = rows.scores(audit.columns.score or "")[rows.kept]
+        scores = rows.of_kept(rows.scores(audit.columns.score or ""))
         return Measured(trial, name, scores, Cutoff.of(audit.outcome, audit.policy))
 
     def candidate(name: str, audit: AuditRecord) -> Candidate:

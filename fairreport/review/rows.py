@@ -111,7 +111,11 @@ class Rows:
         kept = ~np.isnan(tally.keys["score"]) & (weights > 0)
         persons = _persons(table, setup, columns.person, kept) if columns.person else None
         people = People(weights[kept], persons, counted=bool(columns.count))
-        return cls(table, setup, Population(tally.taken(np.flatnonzero(kept))), kept, people)
+        tally = tally if kept.all() else tally.taken(np.flatnonzero(kept))
+        return cls(table, setup, Population(tally), kept, people)
+
+    def of_kept(self, values: Floats) -> Floats:
+        return values if self.kept.all() else values[self.kept]
 
     def key(self, role: str) -> NDArray[Any]:
         return self.population.tally.keys[role]

@@ -11,6 +11,7 @@ from fairreport.data.tally.bins import dense_ranks, run_starts
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.digest import digest
 from fairreport.records.base import name_key
+from fairreport.stats.sorting import rising
 from fairreport.threads import meanwhile
 
 
@@ -72,27 +73,9 @@ def _by_score(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     if cells.scores is None:
         return np.arange(len(rank)), rank
     # Infinity sorts last and, unlike NaN, equals itself.
-    scores = np.where(np.isnan(cells.scores), np.inf, cells.scores)
-    # Rounded scores arrive nearly in order, and only the stable sort is then linear.
-    nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100
-    order = np.argsort(scores, kind="stable") if nearly_sorted else _rough_order(scores)
-    scores = scores.take(order)
-    if (scores[1:] < scores[:-1]).any():
-        within = np.argsort(scores, kind="stable")
-        order, scores = order.take(within), scores.take(within)
+    order, scores = rising(np.where(np.isnan(cells.scores), np.inf, cells.scores))
     np.cumsum(scores[1:] != scores[:-1], out=rank[1:])
     return order, rank
-
-
-def _rough_order(scores: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The index takes the place of the last digits, since sort is far faster than argsort."""
-    index_bits = (1 << len(scores).bit_length()) - 1
-    keys = scores.view(np.int64) & ~index_bits
-    np.bitwise_xor(keys, (2**63 - 1) & ~index_bits, out=keys, where=keys < 0)
-    keys |= np.arange(len(keys))
-    keys.sort()
-    keys &= index_bits
-    return keys
 
 
 def _in_name_order(attribute: Grouping) -> Grouping:

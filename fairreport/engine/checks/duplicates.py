@@ -63,6 +63,8 @@ def _likely_ids(table: Table, setup: Setup, group: int) -> Iterator[int]:
 
 def _may_be_ids(head: pl.DataFrame, key: str, group: str) -> bool:
     """Whether the first rows have many values, and nothing that speaks against IDs."""
+    if head[key].head(_FEWEST_TELLING_IDS).str.contains(_DATE_OR_AMOUNT).any():
+        return False  # Most columns of numbers end here, which spares the counting.
     rows = head.select(key, group).filter(pl.col(key) != "")
     values = rows.group_by(key).agg(pl.col(group).n_unique(), pl.len())
     repeated = values.filter(pl.col("len") > 1)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,12 @@ from scipy import special
 from fairreport.stats.paired.bounds import Statistic
 from fairreport.stats.paired.people import People
 from fairreport.stats.sample import Floats
+from fairreport.stats.sorting import rising
+from fairreport.stats.transport.moments import dot
 
 Indices = NDArray[np.intp]
+Codes = NDArray[np.integer[Any]]
+"""Small integers, in a type that is no wider than they need."""
 _STEPS = 1024
 _TIE = 1e-12
 # The bias is estimated where the noise has already pushed the gap away from zero.
@@ -24,53 +28,76 @@ class Grid:
     """Rising nodes, and for each row the last node at or below its value."""
 
     nodes: Floats
-    places: Indices
+    places: Codes
     onward: Floats | None = None
     """How far each row lies toward the next node, from 0 to 1."""
 
 
 class Scores:
+    """One model's scores in rising order, and the grids that its gaps are measured on."""
+
     def __init__(self, values: Floats) -> None:
         self.values = values
-        self.exact = Grid(*np.unique(values, return_inverse=True))
+        self.order, self.ordered = rising(values)
+        rises = np.append(True, self.ordered[1:] != self.ordered[:-1])
+        # Where each distinct score begins, if any are equal.
+        self._starts = None if rises.all() else np.flatnonzero(rises)
 
-    @cached_property
-    def by_rank(self) -> Grid:
-        """A grid that no rising transformation of the scores can change."""
-        step = -(-len(self.exact.nodes) // _STEPS)
-        return Grid(self.exact.nodes[::step], self.exact.places // step)
+    def weights_of(self, people: People) -> Floats:
+        """Along the order."""
+        return people.weights if people.one_each else people.weights.take(self.order)
 
-    @cached_property
-    def by_value(self) -> Grid:
-        """Sharing a row between two nodes keeps the area under a distribution function exact."""
-        distinct = self.exact.nodes
-        if len(distinct) <= 2 * _STEPS:
-            return self.exact
-        nodes = np.union1d(self.by_rank.nodes, np.linspace(distinct[0], distinct[-1], _STEPS))
-        below = nodes[:-1].searchsorted(distinct, "right") - 1
-        onward = (distinct - nodes[below]) / np.diff(nodes)[below]
-        return Grid(nodes, below[self.exact.places], onward[self.exact.places])
+    def below(self, weights: Floats) -> Floats:
+        """Along the order, the weight of the lower scores and half of that of the equal ones."""
+        tied = weights if self._starts is None else np.add.reduceat(weights, self._starts)
+        lower = tied.cumsum()
+        lower -= tied / 2
+        return lower if self._starts is None else lower.repeat(self._runs(self._starts))
+
+    def _runs(self, starts: Indices) -> Indices:
+        return np.diff(starts, append=len(self.values))
+
+    def grids(self) -> tuple[Grid, Grid]:
+        """By value, and by rank, which no rising transformation of the scores can change.
+
+        Sharing a row between two nodes keeps the area under a distribution function exact.
+        """
+        distinct = self.ordered if self._starts is None else self.ordered.take(self._starts)
+        ranks = distinct[:: -(-len(distinct) // _STEPS)].copy()
+        exact = len(distinct) <= 2 * _STEPS
+        even = np.linspace(distinct[0], distinct[-1], _STEPS)
+        nodes = distinct if exact else np.union1d(ranks, even)
+        runs = self._runs(self.ordered.searchsorted(nodes))
+        places = np.empty(len(self.values), dtype=np.int16)
+        places[self.order] = np.arange(len(nodes), dtype=np.int16).repeat(runs)
+        by_rank = Grid(ranks, (ranks.searchsorted(nodes, "right") - 1).take(places))
+        if exact:
+            return Grid(nodes, places), by_rank
+        places = places.clip(max=len(nodes) - 2).astype(np.intp)
+        onward = self.values - nodes.take(places)
+        onward /= np.diff(nodes).take(places)
+        return Grid(nodes, places, onward), by_rank
 
 
 class Spread:
     """Each group's distribution on a grid. `groups` numbers the rows, with `count` for none."""
 
-    def __init__(self, grid: Grid, groups: Indices, count: int, people: People) -> None:
+    def __init__(self, grid: Grid, groups: Codes, count: int, people: People) -> None:
         self.nodes, self._people = grid.nodes, people
-        self._cells, self._shape = (
-            groups * len(grid.nodes) + grid.places,
-            (count + 1, len(grid.nodes)),
-        )
-        weights, self._squares = self._summed(people.weights), self._summed(people.squares)
+        self._shape = count + 1, len(grid.nodes)
+        self._cells = np.multiply(groups, len(grid.nodes), dtype=np.intp)
+        self._cells += grid.places
+        weights = self._summed(None if people.one_each else people.weights)
+        self._squares = weights if people.one_each else self._summed(people.squares)
         if grid.onward is not None:
-            moved = self._summed(people.weights * grid.onward)
-            weights += np.roll(moved, 1, axis=1) - moved
+            moved = self._summed(grid.onward if people.one_each else people.weights * grid.onward)
+            weights = weights + (np.roll(moved, 1, axis=1) - moved)
         self._totals = weights.sum(axis=1)
         self.shares = weights / np.maximum(self._totals, 1e-300)[:, None]
         self.levels = self.shares.cumsum(axis=1)
         self.sizes = self._totals**2 / np.maximum(self._squares.sum(axis=1), 1e-300)
 
-    def _summed(self, amounts: Floats) -> Floats:
+    def _summed(self, amounts: Floats | None) -> Floats:
         summed = np.bincount(self._cells, amounts, math.prod(self._shape))
         return np.asarray(summed, float).reshape(self._shape)
 
@@ -80,7 +107,7 @@ class Spread:
         """`potentials` has by group a person's effect at each node. `reach` is a large one."""
         sizes, slopes = self.sizes[list(potentials)], {}
         for (group, values), size in zip(potentials.items(), sizes, strict=True):
-            unbiased = math.sqrt(size / max(size - 1, 1)) / self._totals[group]
+            unbiased = _unbiased(size) / self._totals[group]
             slopes[group] = (values - values @ self.shares[group]) * unbiased
 
         def terms() -> Floats:
@@ -104,6 +131,10 @@ class Spread:
         return gaps, _BIAS_FACTOR * 2 * noise * excess
 
 
+def _unbiased(size: float) -> float:
+    return math.sqrt(size / max(size - 1, 1))
+
+
 def _from_above(steps: Floats) -> Floats:
     return np.append(steps[::-1].cumsum()[::-1], 0)
 
@@ -116,6 +147,19 @@ def distance(spread: Spread, one: int, other: int) -> Statistic:
     return spread.statistic(
         estimate, {one: potential, other: -potential}, reach, float(bias @ widths)
     )
+
+
+def exact_distance(scores: Scores, groups: Codes, one: int, other: int, people: People) -> float:
+    """W₁ with no grid, as the area between the two distribution functions."""
+    in_order, weights = groups.take(scores.order), scores.weights_of(people)
+    gaps, second = (weights * (in_order == group) for group in (one, other))
+    for levels in (gaps, second):
+        levels.cumsum(out=levels)
+        levels /= levels[-1]
+    gaps -= second
+    np.abs(gaps, out=gaps)
+    gaps[gaps <= _TIE] = 0
+    return dot(gaps[:-1], np.subtract(scores.ordered[1:], scores.ordered[:-1], out=second[1:]))
 
 
 def rank_distance(spread: Spread, one: int, other: int) -> Statistic:
@@ -140,8 +184,25 @@ def shortfall(outcomes: Spread, one: int, other: int) -> Statistic:
     return outcomes.statistic(1 - rate / best, potentials, 1 / best, bias)
 
 
-def auc(by_label: Spread) -> Statistic:
-    """The chance that a row of group 1 outscores one of group 0, with DeLong's placements."""
-    bad, good = by_label.levels[:2] - by_label.shares[:2] / 2
-    estimate = min(float(by_label.shares[1] @ bad), 1)
-    return by_label.statistic(estimate, {1: bad, 0: 1 - good}, 0.5)
+def auc(scores: Scores, labels: Codes, people: People) -> Statistic:
+    """The chance that a row of label 1 outscores one of label 0, with DeLong's placements."""
+    in_order = labels.take(scores.order)
+    weights = scores.weights_of(people)
+    bad, good = (weights * (in_order == label) for label in (0, 1))
+    totals = np.array([bad.sum(), good.sum()])
+    squares = totals if people.one_each else np.bincount(labels, people.squares, 2)[:2]
+    sizes = totals**2 / squares
+    placements = scores.below(bad)
+    placements /= totals[0]
+    estimate = min(dot(good, placements) / float(totals[1]), 1)
+    beating = scores.below(good)
+    beating /= -totals[1]
+    beating += 1
+    np.putmask(placements, in_order == 0, beating)
+    placements -= estimate
+    placements *= np.append(list(map(_unbiased, sizes)) / totals, 0).take(in_order)
+    slopes = beating  # Its memory is free again.
+    slopes[scores.order] = placements
+    most, guard = math.sqrt(dot(people.squares, slopes**2)), float(((0.5 / sizes) ** 2).sum())
+    terms = people.terms(slopes)
+    return Statistic(estimate, lambda: terms, most, float(sizes.min()), guard)
