@@ -79,6 +79,29 @@ def test_equal_rates_undo_a_lenient_cutoff_without_printing_a_score():
     assert frame["cutoff"][1] not in data["fairer"]
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize(("digits", "threshold"), [(0, 0.5), (1, 0.01), (1, 0.99), (2, 0.5)])
+def test_tied_scores_and_missing_labels(digits, threshold, weight):
+    data = borrowers(600).with_columns(
+        pl.col("fairer").round(digits), repaid=pl.when(pl.col("noise") < 0.4).then("repaid")
+    )
+    result = compared(data, threshold=threshold, equal_rates=True, weight=weight)
+    old, new = result.record.incumbent, result.record.candidates[0]
+    data = data if weight else data.with_columns(w=1)
+    # A cutoff lies between two scores, so it never takes everyone.
+    rates = [
+        data.filter(pl.col("fairer") >= at)["w"].sum() for at in data["fairer"].unique().sort()
+    ]
+    misses = np.abs(np.array(rates[1:]) / rates[0] - old.selection_rate)
+    assert abs(new.selection_rate - old.selection_rate) == approx(misses.min())
+    known = data.drop_nulls("repaid")
+    due = roc_auc_score(known["repaid"], known["fairer"], sample_weight=known["w"])
+    assert new.auc == approx(due, abs=1e-12)
+    x, y = (data.filter(race=each) for each in (new.widest.group, new.widest.reference))
+    due = stats.wasserstein_distance(x["fairer"], y["fairer"], x["w"], y["w"])
+    assert new.distance == approx(due, abs=1e-12)
+
+
 @pytest.mark.slow
 def test_lower_is_better_mirrors_the_result():
     mirrored = borrowers().with_columns(-pl.col(TWO) + 1)
