@@ -1,7 +1,7 @@
 """Numbers as people write them, to float64. A value means its shortest decimal."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
@@ -130,19 +130,52 @@ class Stretch:
 
     @cached_property
     def formatted(self) -> tuple[pl.Series, pl.Series, pl.Series]:
-        """Signed digits, their units, and which of them were percentages."""
-        text = self.column.values.str.strip_chars(PADDING)
-        text = _kept(text, ~text.str.to_lowercase().is_in(MISSING_WORDS))
-        if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
-            return text, text.clear(len(text)), pl.repeat(False, len(text), eager=True)
-        text = text.str.replace_many(_PLAIN_CHARACTERS)
-        symbol = rf"^([-+(]?) *(?:{_CURRENCY}|%) *| *(?:{_CURRENCY}|%)([-)]?)$"
-        digits = (
-            text.str.replace(symbol, "${1}${2}")
-            .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
-            .str.replace(r"^([-+]) +", "${1}")
-        )
-        return digits, text.str.extract(f"({_CURRENCY}|%)"), text.str.contains("%", literal=True)
+        return _formatted(self.column.values)
+
+
+def _formatted(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Signed digits, their units, and which of them were percentages."""
+    text = text.str.strip_chars(PADDING)
+    text = _kept(text, ~text.str.to_lowercase().is_in(MISSING_WORDS))
+    if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
+        return text, text.clear(len(text)), pl.repeat(False, len(text), eager=True)
+    text = text.str.replace_many(_PLAIN_CHARACTERS)
+    symbol = rf"^([-+(]?) *(?:{_CURRENCY}|%) *| *(?:{_CURRENCY}|%)([-)]?)$"
+    digits = (
+        text.str.replace(symbol, "${1}${2}")
+        .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+        .str.replace(r"^([-+]) +", "${1}")
+    )
+    return digits, text.str.extract(f"({_CURRENCY}|%)"), text.str.contains("%", literal=True)
+
+
+def _as_a_program_writes(digits: pl.Series, mark: str) -> pl.Series:
+    return digits.str.replace_many([_other(mark), " ", mark], ["", "", "."])
+
+
+def are_numbers(texts: pl.Series) -> pl.Series:
+    """Which texts could be read, with either decimal mark."""
+    return _formatted(texts)[0].str.contains(f"{_pattern('.')}|{_pattern(',')}").fill_null(False)
+
+
+def are_among(texts: pl.Series, numbers: Sequence[float], mark: str | None) -> pl.Series:
+    """Which texts are one of the numbers, however written. The others need be no numbers at all.
+
+    One such as 99,000 is read by the given mark, or else as the other texts are written.
+    """
+    digits, _, percents = _formatted(texts)
+    valid = {each: digits.str.contains(_pattern(each)).fill_null(False) for each in ".,"}
+    lead = int(valid["."].sum()) - int(valid[","].sum())
+    mark = mark or ("." if lead > 0 else "," if lead < 0 else None)
+    found = pl.repeat(False, len(texts), eager=True)
+    for each, readable in valid.items():
+        plain = _as_a_program_writes(_kept(digits, readable), each)
+        values = plain.cast(pl.Float64)
+        if percents.any():
+            values = _hundredths(plain).zip_with(percents.fill_null(False), values)
+        hits = values.is_in(numbers).fill_null(False)
+        found |= hits & ~valid[mark] if mark and mark != each else hits
+    return found
 
 
 Stretches = Callable[[], Iterable[Stretch]]
@@ -164,7 +197,7 @@ def read_stretches(
             numbers = each.plain[0]
         else:
             digits, _, percents = each.formatted
-            digits = digits.str.replace_many([_other(mark), " ", mark], ["", "", "."])
+            digits = _as_a_program_writes(digits, mark)
             numbers = digits.cast(pl.Float64)
             if percent:
                 faults.note("percent", each, ~percents & (numbers.abs() > 1))

@@ -208,6 +208,13 @@ def test_the_certificate_has_the_answer_on_page_one_and_the_rows_in_its_tables()
     assert [row["model"] for row in outputs.csv_rows(certificate, "Models")] == MODELS
 
 
+def test_the_table_says_when_accuracy_covers_only_some_people():
+    data = borrowers().with_columns(repaid=pl.when(pl.col("champion") > 0.3).then("repaid"))
+    said = "cover only the people whose outcome is known"
+    assert said in fr.certify(compared(data)).to_html()
+    assert said not in fr.certify(four()).to_html()
+
+
 def test_the_frontier():
     assert list(frontier([(0.3, 0.9), (0.1, 0.7), (0.2, 0.6), (0.1, 0.8), (0.4, 0.9)])) == [3, 0]
 

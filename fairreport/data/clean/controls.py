@@ -14,10 +14,11 @@ from fairreport.data.clean.groups import UNKNOWN, distinct_text, lookalike_key
 from fairreport.data.clean.unknowns import Unknowns, may_mean_unknown
 from fairreport.data.column import MISSING_WORDS, PADDING, Column
 from fairreport.data.limits import MAX_CONTROL_LEVELS
-from fairreport.data.numbers import Notation, looks_like_number, read_numbers
+from fairreport.data.numbers import Notation, are_numbers, read_numbers
 from fairreport.data.table import Table
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.sections.design import Control
+from fairreport.stats.sample import Floats
 
 _MOST_LEVELS = 12
 # Finer bands hold more equal, and leave more people without a match.
@@ -25,6 +26,10 @@ _TENTHS_FROM = 5_000
 _PEOPLE_PER_VALUE = 20
 _FEWEST_NAMED = 5
 _TEXTS_SEEN = 1_000
+# A column is still one of amounts if this share of its distinct values are words.
+_MOST_STRAY = 0.1
+# A band may differ by this much of its size from an equal part, and still be called one.
+_UNEVEN = 0.5
 
 
 class Cut(NamedTuple):
@@ -63,12 +68,13 @@ def described(control: Grouping, people: NDArray[Any], cut: Cut) -> Control:
     """A rare value, such as the highest age, would be somebody's own."""
     sizes = np.bincount(control.codes + 1, people, len(control.groups) + 1)[1:].round(6)
     shared = (sizes >= _FEWEST_NAMED) | bool(cut.edges)
+    parts = cut.equal_parts == len(sizes) and np.allclose(sizes, sizes.mean(), rtol=_UNEVEN)
     return Control(
         name=control.name,
         levels=tuple(name for name, kept in zip(control.groups, shared, strict=True) if kept),
         rare_levels=int(np.count_nonzero(~shared)),
         banded=bool(cut.edges),
-        equal_parts=cut.equal_parts if cut.equal_parts == len(control.groups) else None,
+        equal_parts=cut.equal_parts if parts else None,
     )
 
 
@@ -77,13 +83,14 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
     if vocabulary.names_a_code(column.name):
         return Cut()
     if column.values.dtype == pl.String:
-        texts = column.distinct.drop_nulls().str.strip_chars(PADDING).sort()
+        texts = column.distinct.drop_nulls().str.strip_chars(PADDING)
         texts = texts.filter(~texts.str.to_lowercase().is_in(MISSING_WORDS))
+        strays = texts.filter(~are_numbers(texts))
         # Codes with leading zeros, such as postcodes, are names.
-        if texts.str.contains(r"^0\d").any() or not all(
-            map(looks_like_number, pl.concat([texts.head(_TEXTS_SEEN), texts.tail(_TEXTS_SEEN)]))
-        ):
+        if texts.str.contains(r"^0\d").any() or len(strays) > _MOST_STRAY * len(texts):
             return Cut()
+        if len(strays):
+            return _with_strays(column, strays.to_list(), people, notation, alone=alone)
     elif not column.values.dtype.is_numeric():
         return Cut()
     numbers = read_numbers(column, notation)
@@ -100,10 +107,38 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
     cuts = ordered[running.searchsorted(running[-1] * np.arange(1, bands) / bands, "right")]
     # A pile at the lowest value, such as no debt, gets a band of its own.
     cuts = np.maximum(cuts, ordered[ordered.searchsorted(ordered[0], "right")])
-    # Round edges are easier to read, and are nobody's own value.
-    distinct = len(set(cuts.tolist()))
-    for figures in range(3, 18):
-        edges = sorted({float(f"{each:.{figures}g}") for each in cuts})
-        if len(edges) == distinct and edges[0] > ordered[0]:
-            break
+    crowd = _UNEVEN / 2 * running[-1] / bands
+    edges = _round_edges(np.unique(cuts), ordered, np.append(0, running), crowd)
     return Cut([f"{each:.15g}" for each in edges], bands)
+
+
+def _round_edges(cuts: Floats, ordered: Floats, below: Floats, crowd: float) -> list[float]:
+    """They are easier to read, and are nobody's own value. None moves a crowd to another band."""
+
+    def rounded(cut: float, fewest: int) -> float:
+        tried = [float(f"{cut:.{figures}g}") for figures in range(fewest, 18)]
+        moved = below[ordered.searchsorted(tried)] - below[ordered.searchsorted(cut)]
+        return tried[int(np.argmax(np.abs(moved) <= crowd))]
+
+    for figures in range(3, 18):
+        edges = sorted({rounded(each, figures) for each in cuts})
+        if len(edges) == len(cuts) and edges[0] > ordered[0]:
+            break
+    return edges
+
+
+def _with_strays(
+    column: Column, strays: list[str], people: NDArray[Any], notation: Notation, *, alone: bool
+) -> Cut:
+    """A few words must not turn amounts into names."""
+    stray = column.values.str.strip_chars(PADDING).is_in(strays).fill_null(False)
+    if cut_of(
+        replace(column, values=column.values.set(stray, None)), people, notation, alone=alone
+    ).edges:
+        raise column.refusal(
+            stray,
+            f"is not a number, as the other values are. Correct it or, if it means that the value "
+            f"is not known, give it as {option('unknown')}. If the values are names, pass "
+            f"{option('unbanded', column.name)}.",
+        )
+    return Cut()

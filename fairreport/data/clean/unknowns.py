@@ -10,6 +10,7 @@ import polars as pl
 
 from fairreport.data.clean.groups import distinct_text, lookalike_key, spelling
 from fairreport.data.column import MISSING_WORDS, PADDING, Column
+from fairreport.data.numbers import are_among
 from fairreport.data.table import Table, header_key
 from fairreport.data.vocabulary import MAYBE_NO_ANSWER, NO_ANSWER
 from fairreport.errors import InputError, option, quoted, suggestion
@@ -79,6 +80,7 @@ class Unknowns:
     stated: set[str]
     usual: re.Pattern[str] | None = None
     real: frozenset[str] = frozenset()
+    decimal: str | None = None
 
     @property
     def numbers(self) -> list[float]:
@@ -90,10 +92,11 @@ class Unknowns:
             return []
         texts = distinct_text(values if self.stated else values.filter(values.str.contains(r"\pL")))
         bare = texts.str.strip_chars(PADDING)
-        numbers = bare.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         worded = bare.str.contains(r"\pL\W*\pL|^\D*$")
         words = texts.filter(worded).head(_MOST_WORDS)
-        exact = numbers.is_in(self.numbers) | bare.str.to_lowercase().is_in(list(self.stated))
+        exact = bare.str.to_lowercase().is_in(list(self.stated))
+        if self.numbers:
+            exact |= are_among(bare, self.numbers, self.decimal)
         return [*texts.filter(exact), *(each for each in words if self._covers(each))]
 
     def _covers(self, text: str) -> bool:

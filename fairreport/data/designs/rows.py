@@ -54,6 +54,12 @@ class RowFrame:
             raise InputError(f"{self.place(row)}, column {quoted(name)}: {shown} {complaint}")
 
 
+def _as_float(frame: nw.LazyFrame[Any], key: str) -> nw.Expr:
+    """A float32 means its shortest decimal, as it does when the rows are read here."""
+    narrow = frame.collect_schema()[key] == nw.Float32
+    return (nw.col(key).cast(nw.String) if narrow else nw.col(key)).cast(nw.Float64)
+
+
 def row_frame(table: Table, setup: Setup, numbers: Sequence[tuple[str, str]]) -> RowFrame:
     """The columns in `numbers`, each after its role, become floats."""
     texts = [name for _, name in numbers if not holds_numbers(table, name)]
@@ -67,7 +73,7 @@ def row_frame(table: Table, setup: Setup, numbers: Sequence[tuple[str, str]]) ->
         table.collect(frame.select(nw.len())).item() <= MOST_EXACT_ROWS
     )
     if not (short or texts):
-        floats = (nw.col(str(table.position(name))).cast(nw.Float64) for _, name in numbers)
+        floats = (_as_float(frame, str(table.position(name))) for _, name in numbers)
         return RowFrame(table, frame.with_columns(*floats) if numbers else frame, collected=False)
     # The whole of a column decides how its text is read, so no engine can do that.
     rows = table.collect(frame)

@@ -12,6 +12,20 @@ from fairreport.records.caveats import Caveat
 from fairreport.records.names.doubts import Descriptions
 from fairreport.records.sections.design import CalibrationBin, Control
 from fairreport.records.settings.reading import Reading
+from fairreport.stats.sorting import rising
+
+
+class Amounts(NamedTuple):
+    """A column's numbers in rising order, and the rows at each."""
+
+    ordered: NDArray[np.float64]
+    rows: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, numbers: NDArray[np.float64], rows: NDArray[np.int64]) -> "Amounts":
+        held = np.flatnonzero(~np.isnan(numbers) & (rows > 0))
+        order, ordered = rising(numbers[held])
+        return cls(ordered, rows[held][order])
 
 
 class Weightless(NamedTuple):
@@ -50,6 +64,8 @@ class Tally:
     """The last attributes are these, until an Analysis crosses them into the key "control"."""
     strata: tuple[Grouping, ...] = ()
     """The crossed controls, each with a code for every value of that key."""
+    amounts: Mapping[str, Amounts] = field(default_factory=dict)
+    """Of each control that was banded unasked, for the check of odd codes."""
     weightless: tuple[Weightless, ...] = ()
     categories: tuple[str, ...] = ()
     """The names of the codes of the key "category", which has each value of the decision."""

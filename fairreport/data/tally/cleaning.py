@@ -16,9 +16,10 @@ from fairreport.data.clean.totals import check_total_groups
 from fairreport.data.clean.unknowns import blanked
 from fairreport.data.column import Column
 from fairreport.data.limits import MAX_CONTROL_LEVELS, MAX_PEOPLE
+from fairreport.data.numbers import read_numbers
 from fairreport.data.table import Table
 from fairreport.data.tally.categories import with_categories
-from fairreport.data.tally.cells import Tally
+from fairreport.data.tally.cells import Amounts, Tally
 from fairreport.data.tally.roles import ROLES, unknowns_in
 from fairreport.errors import InputError
 from fairreport.records.caveats import Caveat
@@ -32,6 +33,7 @@ class Attribute(NamedTuple):
     grouping: Grouping
     control: Control | None
     notes: list[Caveat]
+    amounts: Amounts | None = None
 
 
 def cleaned(
@@ -82,6 +84,7 @@ def cleaned(
     cells = Tally(
         attributes, keys, sums, favorable, (*noted, *notes), rows_of_counts=lines, controls=controls
     )
+    cells = replace(cells, amounts={e.grouping.name: e.amounts for e in read if e.amounts})
     return with_categories(cells, outcomes["decision"], setup) if "decision" in outcomes else cells
 
 
@@ -139,6 +142,6 @@ def read_attribute(
     else:
         grouping, merges = read_groups(column, people, most, fewest)
         notes += merges
-    return Attribute(
-        grouping, described(grouping, heads, cut) if role == "control" else None, notes
-    )
+    control = described(grouping, heads, cut) if role == "control" else None
+    amounts = Amounts.of(read_numbers(column, table.notation), people) if cut.equal_parts else None
+    return Attribute(grouping, control, notes, amounts)

@@ -139,7 +139,8 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
     )
     favorable = values_for(column, [*several(policy.favorable), *several(policy.favorable_label)])
     usual = ROLES[role].unknown_words if setup.edition.unknown_words else None
-    return Unknowns(stated, usual, frozenset(vouched_for(column, policy) | favorable))
+    real = frozenset(vouched_for(column, policy) | favorable)
+    return Unknowns(stated, usual, real, setup.reading.decimal)
 
 
 def attribute_names(columns: Columns) -> list[str]:

@@ -9,6 +9,7 @@ from fairreport.data.clean.groups import are_probabilities, spelling
 from fairreport.data.clean.unknowns import blanked, values_for
 from fairreport.data.numbers import read_numbers
 from fairreport.data.table import Table
+from fairreport.data.tally.cells import Amounts
 from fairreport.data.tally.roles import unknowns_in
 from fairreport.engine.checks.direction import Found
 from fairreport.engine.layout import Layout
@@ -34,9 +35,12 @@ def in_bands(table: Table, setup: Setup) -> Found:
         numbers = read_numbers(blanked(raw, unknowns_in("group", name, setup))[0], table.notation)
         if sizes:
             rows = rows * read_numbers(sizes[0], table.notation, whole=True).astype(np.int64)
-        order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
-        order = order[rows[order] > 0]
-        yield from _odd(name, numbers[order], rows[order], setup, banded=True)
+        yield from _odd(name, *Amounts.of(numbers, rows), setup, banded=True)
+
+
+def in_controls(plan: Plan) -> Found:
+    for name, amounts in plan.population.tally.amounts.items():
+        yield from _odd(name, *amounts, plan.setup, banded=True)
 
 
 def in_scores(plan: Plan) -> Found:

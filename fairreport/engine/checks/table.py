@@ -56,6 +56,7 @@ CHECKS = (
     Check("cutoff_decides", units.cutoff_decides, "threshold"),
     Check("near_cutoff", units.near_cutoff, "threshold"),
     Check("odd_codes", codes.in_bands, "unknown", "audited columns", _each_named("=")),
+    Check("odd_codes", codes.in_controls, "unknown", answer=_each_named("=")),
     Check("odd_codes", codes.in_scores, "unknown", answer=_each_named("=")),
     Check("too_many_unknown", codes.too_many_unknown, "max_unknown_share"),
     Check("unknown_as_group", codes.unknown_as_group, "unknown", answer=_each_named("=")),

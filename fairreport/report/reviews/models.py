@@ -178,7 +178,9 @@ def _figures_table(
         "The figures are estimates. Each verdict rests on the bounds of that model’s audit."
     )
     rest = joined(rest, say("The spreadsheet and the JSON have them all."))
-    note = joined(rest * bool(chosen.rest), estimates, cutoffs)
+    partly = say("The AUC and the right decisions cover only the people whose outcome is known.")
+    unlabeled = any(each.code == "missing_labels" for each in audit.caveats)
+    note = joined(rest * bool(chosen.rest), estimates, partly * unlabeled, cutoffs)
     return TableBlock(say("The models side by side"), head, tuple(rows), note)
 
 

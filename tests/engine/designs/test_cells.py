@@ -32,6 +32,10 @@ def amounts():
     return rows.with_columns(income=pl.Series(values, dtype=pl.Float64, strict=False))
 
 
+def narrow():
+    return people().with_columns(pl.col("w", "^pr_.$").cast(pl.Float32))
+
+
 def rows_by_band(data, settings):
     tally = count_people(data, Setup().updated(settings))
     control, found = tally.attributes[-1], Counter()
@@ -83,6 +87,25 @@ def test_bands_and_caveats_are_the_same_before_the_counting_and_after(design, tm
     for found in (fr.audit(e, **CONTROLLED, **design) for e in (rows, tmp_path / "d.csv")):
         assert found.record.design.controls == late.record.design.controls
         assert (found.digest, found.caveats) == (late.digest, late.caveats)
+
+
+@pytest.mark.parametrize("design", ["weight", "probabilities"])
+def test_float32_weights_and_probabilities_mean_the_same_in_an_engine(design):
+    rows, settings = narrow(), PLAIN | DESIGNS[design]
+    digest = fr.audit(rows, **settings).digest
+    assert fr.audit(duckdb.sql("select * from rows"), **settings).digest == digest
+
+
+@pytest.mark.slow
+def test_float32_weights_in_dask_spark_and_a_long_frame(spark, tmp_path, monkeypatch):
+    import dask.dataframe as dd
+
+    settings, path = PLAIN | DESIGNS["weight"], tmp_path / "d.parquet"
+    narrow().write_parquet(path)
+    digest = fr.audit(path, **settings).digest
+    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
+    for data in (path, dd.from_pandas(narrow().to_pandas(), 3), spark.read.parquet(path.as_uri())):
+        assert fr.audit(data, **settings).digest == digest
 
 
 def test_an_infinite_amount_is_refused_with_its_row():
