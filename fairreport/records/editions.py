@@ -48,6 +48,8 @@ class Edition:
     """Whether a decision with more than two values has each one's rate, and their distance."""
     further_bounds: bool
     """Whether a distance has its proved bound too, and the best rule's error its interval."""
+    unsigned_zero: bool
+    """Whether a code of −0.0, as rounding leaves it, is the code 0."""
 
 
 _FIRST = Edition(
@@ -70,6 +72,7 @@ _FIRST = Edition(
     complete_ll144=False,
     keeps_categories=False,
     further_bounds=False,
+    unsigned_zero=False,
 )
 _SECOND = replace(
     _FIRST,
@@ -101,6 +104,7 @@ _SECOND = replace(
     complete_ll144=True,
     keeps_categories=True,
     further_bounds=True,
+    unsigned_zero=True,
 )
 
 EDITIONS = {each.number: each for each in (_FIRST, _SECOND)}

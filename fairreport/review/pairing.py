@@ -82,7 +82,7 @@ def trial_of(rows: Rows, audit: AuditRecord) -> Trial:
 
 def labels_of(rows: Rows) -> Codes:
     labels = rows.key("label")
-    return np.asarray(labels + np.int8(3) * (labels < 0))
+    return np.where(labels < 0, np.int8(2), labels)
 
 
 class Measured:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from fairreport.records.caveats import Caveat
 UNKNOWN = frozenset({"", "?", "nan", "NaN", "#N/A", "#NV"})
 _WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)[.,](?:0{1,2}|0{4,})")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”‐–−", "''\"\"---")
+_MINUS_ZERO = r"^-(0(?:[.,]0*)?)$"
 _SPELLINGS_PER_GROUP = 20
 _FEWEST_IDS = 10
 
@@ -46,6 +48,16 @@ def lookalike_key(value: object) -> str:
 def distinct_text(values: pl.Series) -> pl.Series:
     """The distinct values as text, in an order that does not depend on the rows."""
     return values.unique().drop_nulls().cast(pl.String).sort()
+
+
+def with_unsigned_zero(column: Column) -> Column:
+    """Rounding leaves −0.0, whose text would make it another code than 0."""
+    values = column.values
+    if values.dtype.is_float():
+        return replace(column, values=values.set(values == 0, 0.0))
+    if values.dtype == pl.String and column.distinct.str.contains(_MINUS_ZERO).any():
+        return replace(column, values=values.str.replace(_MINUS_ZERO, "${1}"))
+    return column
 
 
 def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:

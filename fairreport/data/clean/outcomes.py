@@ -30,7 +30,7 @@ def read_outcome(
 
     With `any_coding`, values that are not yes or no need none. Then none is stated or counted.
     """
-    texts = distinct_text(column.values)
+    texts = distinct_text(column.distinct)
     if len(texts) > MAX_OUTCOME_VALUES:
         raise _not_an_outcome(column.name, texts.head(4).to_list(), len(texts), setting)
     column.refuse_formula_errors(texts)

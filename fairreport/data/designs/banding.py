@@ -10,17 +10,20 @@ import polars as pl
 
 from fairreport.data.clean.bands import edges_by_column
 from fairreport.data.clean.codes import MISSING
+from fairreport.data.clean.totals import check_total_groups
 from fairreport.data.table import Frame, Table
-from fairreport.data.tally.cleaning import Attribute, read_attribute
+from fairreport.data.tally.cleaning import ReadColumn, read_attribute
 from fairreport.data.tally.roles import attribute_names
 from fairreport.records.settings.setup import Setup
 
 _ROWS_SCREENED = 20_000
+# Each step nests an engine's expression one level deeper.
+_MOST_STEPS = 50
 
 
 @dataclass(frozen=True)
 class Banded:
-    attributes: dict[str, Attribute] = field(default_factory=dict)
+    attributes: dict[str, ReadColumn] = field(default_factory=dict)
     recoders: list[Callable[[Frame], Frame]] = field(default_factory=list)
 
     def recoded(self, frame: Frame) -> Frame:
@@ -54,11 +57,15 @@ def banded_controls(
         people = rows if heads is None else counted["heads"].to_numpy()
         edges = edges_by_column(table, table.reading.bands, attribute_names(columns))
         column = table.column(name, counted[key])
+        if table.reading.skip_last is None:
+            check_total_groups([column], rows, None)
         read = read_attribute(table, "control", column, rows, people, setup, edges)
-        if read.control and read.control.banded and read.grouping.groups:
+        if not (read.control and read.control.banded and read.grouping.groups):
+            continue
+        codes = pl.DataFrame({key: counted[key], "code": read.grouping.codes})
+        if recode := _by_steps(codes) if numeric else partial(_looked_up, codes):
             found.attributes[name] = read
-            codes = pl.DataFrame({key: counted[key], "code": read.grouping.codes})
-            found.recoders.append(_by_steps(codes) if numeric else partial(_looked_up, codes))
+            found.recoders.append(recode)
     return found
 
 
@@ -76,11 +83,13 @@ def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
     return nw.from_native(coded)
 
 
-def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame]:
+def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
     """The code changes midway between two values, so no engine's rounding moves a row."""
     key = coded.columns[0]
     numbers, codes = (e.to_numpy() for e in coded.cast({key: pl.Float64}).drop_nulls().sort(key))
     last = np.flatnonzero(np.diff(codes))
+    if len(last) > _MOST_STEPS:
+        return None
     below, above = numbers[last], numbers[last + 1]
     steps = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
     value, code = nw.col(key).cast(nw.Float64), nw.lit(int(codes[0]), nw.Int32)

@@ -12,11 +12,11 @@ from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.clean.unknowns import blanked_numbers
 from fairreport.data.designs.addends import addends, with_people, with_weights
 from fairreport.data.designs.banding import banded_controls
-from fairreport.data.designs.filling import with_sums
+from fairreport.data.designs.filling import Addends, with_sums
 from fairreport.data.designs.probabilities import Probable, with_probabilities
 from fairreport.data.designs.rows import row_frame
 from fairreport.data.designs.weightless import cleaned_sums
-from fairreport.data.table import Table
+from fairreport.data.table import Frame, Table
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.resolution import Precision
 from fairreport.data.tally.roles import ROLES, unknowns_in
@@ -53,19 +53,16 @@ def summed(
     heads = nw.col("share").sum() if columns.person else None
     banded = banded_controls(table, setup, lambda _: rows.frame, heads)
     frame = banded.recoded(rows.frame)
+    sums: Addends = partial(addends, columns, groups)
     if rows.collected:
         # Equal cells are joined below, where they are sorted anyway.
         frame = frame.with_columns(rows=nw.lit(1))
     else:
         if numeric:
             rounding = rounding_of(table, numeric, None, precision, setup.policy.score_range)
-        sums = addends(columns, groups, nw.col)
-        names = {name: [f"{name}_{at}" for at in range(len(each))] for name, each in sums.items()}
-        named = dict(zip(chain(*names.values()), chain(*sums.values()), strict=True))
-        frame = frame.select(*keys, **named)
         if rounding and numeric:
             frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
-        frame = frame.group_by(keys).agg(nw.col(*named).sum(), rows=nw.len())
+        frame, sums = _added_up(frame, keys, addends(columns, groups, nw.col))
     found = table.collect(frame)
     if found.is_empty():
         raise InputError(
@@ -81,9 +78,17 @@ def summed(
         cells = replace(cells.with_keys(score=scores), resolution=rounding.step)
     if probable:
         cells = _with_probable(cells, probable, found["grouped"], setup)
-    if rows.collected:
-        return with_sums(cells, found, partial(addends, columns, groups))
-    return with_sums(cells, found, lambda column: {n: [*map(column, e)] for n, e in names.items()})
+    return with_sums(cells, found, sums)
+
+
+def _added_up(
+    frame: Frame, keys: list[str], sums: dict[str, list[nw.Expr]]
+) -> tuple[Frame, Addends]:
+    """The engine's cells, and how to read their sums."""
+    names = {name: [f"{name}_{at}" for at in range(len(each))] for name, each in sums.items()}
+    named = dict(zip(chain(*names.values()), chain(*sums.values()), strict=True))
+    cells = frame.select(*keys, **named).group_by(keys).agg(nw.col(*named).sum(), rows=nw.len())
+    return cells, lambda column: {name: list(map(column, each)) for name, each in names.items()}
 
 
 def _with_probable(cells: Tally, probable: Probable, grouped: pl.Series, setup: Setup) -> Tally:

@@ -10,7 +10,7 @@ import polars as pl
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.designs.rows import RowFrame
 from fairreport.data.tally.cells import Tally, Weightless
-from fairreport.data.tally.cleaning import Attribute, cleaned
+from fairreport.data.tally.cleaning import ReadColumn, cleaned
 from fairreport.records.settings.setup import Setup
 
 
@@ -20,7 +20,7 @@ def cleaned_sums(
     found: pl.DataFrame,
     setup: Setup,
     fewest_groups: int,
-    coded: Mapping[str, Attribute],
+    coded: Mapping[str, ReadColumn],
     *,
     any_weightless: bool,
 ) -> Tally:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fairreport.data.clean.bands import edges_by_column, read_bands
 from fairreport.data.clean.codes import MISSING, Grouping, Outcome
 from fairreport.data.clean.controls import Cut, control_unknowns, cut_of, described, unbanded
-from fairreport.data.clean.groups import count_groups, read_groups
+from fairreport.data.clean.groups import count_groups, read_groups, with_unsigned_zero
 from fairreport.data.clean.totals import check_total_groups
 from fairreport.data.clean.unknowns import blanked
 from fairreport.data.column import Column
@@ -29,7 +29,7 @@ from fairreport.records.settings.setup import Setup
 RawColumns = Sequence[tuple[str, Column]]
 
 
-class Attribute(NamedTuple):
+class ReadColumn(NamedTuple):
     grouping: Grouping
     control: Control | None
     notes: list[Caveat]
@@ -44,7 +44,7 @@ def cleaned(
     fewest_groups: int,
     heads: NDArray[Any] | None = None,
     score_notes: Sequence[Caveat] = (),
-    coded: Mapping[str, Attribute] | None = None,
+    coded: Mapping[str, ReadColumn] | None = None,
 ) -> Tally:
     """`raw` has each role's values, and `rows` says how many rows have each combination.
 
@@ -59,6 +59,7 @@ def cleaned(
     notes = list(score_notes)
     for name, column in raw:
         if (role := ROLES[name]).read and not role.counts_people:
+            column = column if name == "score" else _as_codes(column, setup)
             column, met = blanked(column, unknowns_in(name, column.name, setup))
             values = role.read(column, table.notation, setup)
             notes += met
@@ -109,7 +110,11 @@ def _people(people: NDArray[np.float64]) -> NDArray[np.int64]:
     return people.astype(np.int64)
 
 
-def _with_codes(read: Attribute, column: Column) -> Attribute:
+def _as_codes(column: Column, setup: Setup) -> Column:
+    return with_unsigned_zero(column) if setup.edition.unsigned_zero else column
+
+
+def _with_codes(read: ReadColumn, column: Column) -> ReadColumn:
     codes = column.values.fill_null(MISSING).to_numpy().astype(np.int32)
     return read._replace(grouping=replace(read.grouping, codes=codes))
 
@@ -123,10 +128,11 @@ def read_attribute(
     setup: Setup,
     edges: Mapping[str, Sequence[str]],
     fewest_groups: int = 1,
-) -> Attribute:
+) -> ReadColumn:
     exact = unbanded(table, setup.columns.control, edges)
     fewest = fewest_groups if role == "group" else 1
     most = table.reading.max_groups or (MAX_CONTROL_LEVELS if role == "control" else None)
+    raw = _as_codes(raw, setup)
     unknowns = unknowns_in(role, raw.name, setup)
     if role == "control":
         unknowns = control_unknowns(raw, unknowns)
@@ -144,4 +150,4 @@ def read_attribute(
         notes += merges
     control = described(grouping, heads, cut) if role == "control" else None
     amounts = Amounts.of(read_numbers(column, table.notation), people) if cut.equal_parts else None
-    return Attribute(grouping, control, notes, amounts)
+    return ReadColumn(grouping, control, notes, amounts)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import Bounder, Independent
-from fairreport.engine.designs.sides import Side, Strata
+from fairreport.engine.designs.sides import SideSums, Strata
 from fairreport.engine.designs.weighted import Weighted, with_a_score
 from fairreport.engine.outcomes import Question
 from fairreport.stats.designs.effective import Cells
@@ -45,7 +45,9 @@ class Controlled(Weighted):
         matched = (held > 0).astype(np.float64)
         return matched, np.divide(wanted, held, np.zeros_like(held), where=held > 0)
 
-    def sides(self, own: Cohort, other: Cohort, question: Question | None) -> tuple[Side, Side]:
+    def sides(
+        self, own: Cohort, other: Cohort, question: Question | None
+    ) -> tuple[SideSums, SideSums]:
         first, second = super().sides(own, other, question)
         matched, factors = self.factors(own, other, question)
         return first.times(matched), second.times(factors)
@@ -64,7 +66,7 @@ class Controlled(Weighted):
             strata.append(places[held])
         return cells, strata
 
-    def unmatched(self, own: Cohort, other: Cohort, question: Question | None) -> Side:
+    def unmatched(self, own: Cohort, other: Cohort, question: Question | None) -> SideSums:
         return self.side(own, question).times(1 - self.factors(own, other, question)[0])
 
     def _noting(

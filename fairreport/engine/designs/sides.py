@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 Strata = NDArray[np.intp]
 
 
-class Side(NamedTuple):
+class SideSums(NamedTuple):
     """An entry for each stratum and answer that has weight."""
 
     strata: Strata
@@ -27,7 +27,7 @@ class Side(NamedTuple):
     cubes: Floats
 
     @classmethod
-    def of(cls, cohort: Cohort, question: Question | None, strata: Strata | None) -> "Side":
+    def of(cls, cohort: Cohort, question: Question | None, strata: Strata | None) -> "SideSums":
         """Without a question, it has those with a score, and every answer is 0."""
         asked, hits = question.answers(cohort) if question else (cohort.has("score"), False)
         places = np.zeros(len(asked), dtype=np.intp) if strata is None else 2 * strata
@@ -50,12 +50,12 @@ class Side(NamedTuple):
         answers = (held % 2).astype(np.float64)
         return cls(held // 2, answers, people[held], *(each[held] for each in sums))
 
-    def times(self, factors: Floats) -> "Side":
+    def times(self, factors: Floats) -> "SideSums":
         """With each stratum's weights multiplied. A stratum whose factor is 0 is left out."""
         held = factors[self.strata] > 0
         strata, by = self.strata[held], factors[self.strata[held]]
         answers, people, weights, squares, cubes = (each[held] for each in self[1:])
-        return Side(strata, answers, people, weights * by, squares * by**2, cubes * by**2 * by)
+        return SideSums(strata, answers, people, weights * by, squares * by**2, cubes * by**2 * by)
 
     def by_stratum(self, amounts: Floats, strata: int) -> Floats:
         return np.asarray(np.bincount(self.strata, amounts, strata + 1), dtype=np.float64)

@@ -8,7 +8,7 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, widened
 from fairreport.engine.designs.independent import BothWays, Bounder, Independent, of_distance
-from fairreport.engine.designs.sides import Side, Strata
+from fairreport.engine.designs.sides import SideSums, Strata
 from fairreport.engine.outcomes import Question
 from fairreport.engine.remembering import remembering
 from fairreport.stats.comparison import WassersteinResult
@@ -50,14 +50,16 @@ class Weighted(Independent):
         self._scored = remembering(self._with_scores, most=1)
         self.side = remembering(self._side, most=_SIDES_KEPT)
 
-    def _side(self, cohort: Cohort, question: Question | None) -> Side:
-        return Side.of(cohort, question, self.strata_of(cohort))
+    def _side(self, cohort: Cohort, question: Question | None) -> SideSums:
+        return SideSums.of(cohort, question, self.strata_of(cohort))
 
     def strata_of(self, cohort: Cohort) -> Strata | None:
         """Each cell's stratum, if the reference is weighted to the group's mix of them."""
         return None
 
-    def sides(self, own: Cohort, other: Cohort, question: Question | None) -> tuple[Side, Side]:
+    def sides(
+        self, own: Cohort, other: Cohort, question: Question | None
+    ) -> tuple[SideSums, SideSums]:
         """As they are compared."""
         return self.side(own, question), self.side(other, question)
 
@@ -159,7 +161,9 @@ def _as_sampled(cohort: Cohort) -> Totals:
     return found
 
 
-def _heavy_shares(own: Cohort, other: Cohort, sides: tuple[Side, Side]) -> tuple[float, float]:
+def _heavy_shares(
+    own: Cohort, other: Cohort, sides: tuple[SideSums, SideSums]
+) -> tuple[float, float]:
     """Each group's own, or what the other's sampling suggests, if that is more."""
     first, second = (each.totals for each in sides)
     return (

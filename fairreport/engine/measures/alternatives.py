@@ -7,13 +7,12 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort, whole_people
 from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.designs.evidence import Evidence, finite
-from fairreport.engine.designs.sides import Side
+from fairreport.engine.designs.sides import SideSums
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import between
 from fairreport.engine.plan import Plan
 from fairreport.engine.scores import FEWEST_PROFILED, score_profile
-from fairreport.records import findings
-from fairreport.records.findings import Alternative, Estimate, Matching, ScoreProfile
+from fairreport.records.findings import Alternative, Estimate, Matching, ScoreProfile, Side
 from fairreport.stats.designs.effective import effective_size
 from fairreport.stats.rates.stratified import mantel_haenszel
 
@@ -91,8 +90,8 @@ def _profiles(
     ]
 
 
-def _described(side: Side, profile: ScoreProfile | None) -> findings.Side:
-    return findings.Side(
+def _described(side: SideSums, profile: ScoreProfile | None) -> Side:
+    return Side(
         rate=min(float(np.average(side.answers, weights=side.weights)), 1),
         profile=profile,
         effective_size=effective_size(side.weights, side.squares),

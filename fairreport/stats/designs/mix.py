@@ -26,11 +26,10 @@ class Stratified(NamedTuple):
 
 
 def from_the_mix(own: Stratified, other: Stratified) -> float:
-    """What to add to one over each side's effective size. The values are overwritten."""
+    """What to add to one over each side's effective size."""
     total, other_total = float(own.weights.sum()), float(other.weights.sum())
-    u, v = own.values, other.values
-    u -= dot(u, own.weights) / total
-    v -= dot(v, other.weights) / other_total
+    u = own.values - dot(own.values, own.weights) / total
+    v = other.values - dot(other.values, other.weights) / other_total
     weighted = v * other.weights
     variance = dot(u * u, own.weights) / total + dot(v, weighted) / other_total
     if variance < _NO_VARIANCE:
@@ -38,7 +37,4 @@ def from_the_mix(own: Stratified, other: Stratified) -> float:
     held, sums = (np.bincount(other.strata, each) for each in (other.weights, weighted))
     # One more person of the group also moves the reference, by its mean in their stratum.
     moved = (sums / np.where(held > 0, held, 1)).take(own.strata)
-    u *= 2
-    u += moved
-    u *= moved
-    return max(dot(u, own.squares) / total / total, 0) / variance
+    return max(dot(moved * (moved + 2 * u), own.squares) / total / total, 0) / variance

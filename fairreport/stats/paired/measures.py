@@ -201,7 +201,7 @@ def auc(scores: Scores, labels: Codes, people: People) -> Statistic:
     np.putmask(placements, in_order == 0, beating)
     placements -= estimate
     placements *= np.append(list(map(_unbiased, sizes)) / totals, 0).take(in_order)
-    slopes = beating  # Its memory is free again.
+    slopes = np.empty_like(placements)
     slopes[scores.order] = placements
     most, guard = math.sqrt(dot(people.squares, slopes**2)), float(((0.5 / sizes) ** 2).sum())
     terms = people.terms(slopes)

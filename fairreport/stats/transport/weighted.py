@@ -99,7 +99,7 @@ class Pairing:
         np.subtract(ends[1:], ends[:-1], out=self.widths[1:])
         self.ties = np.flatnonzero(self.widths <= _TIE)
         # A slice belongs to the first value of each group whose level is not yet passed.
-        passed = order
+        passed = order  # Fresh memory would cost more than the arithmetic.
         passed[0], passed[1:] = 0, self._ended_by_x[:-1]
         passed.cumsum(out=passed)
         self.gaps = x.values.take(passed, mode="clip", out=ends)
@@ -113,6 +113,7 @@ class Pairing:
         for side, ended in enumerate((self._ended_by_x, ~self._ended_by_x)):
             wanted, levels = self.levels[side][:-1] - _TIE, self.levels[1 - side]
             passed = np.flatnonzero(ended)[:-1] - np.arange(len(wanted))
+            # The merge told apart levels that only rounding separates, so those are searched for.
             tied = np.flatnonzero(levels.take(passed - 1, mode="clip") >= wanted)
             passed[tied] = levels[:-1].searchsorted(wanted[tied])
             found.append(self._values[1 - side].take(passed, mode="clip"))

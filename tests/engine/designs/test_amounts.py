@@ -1,5 +1,6 @@
 """Amounts as lenders export them: with codes for unknown, separators and stray words."""
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -76,6 +77,31 @@ def test_a_word_among_amounts_is_refused_with_its_line(step, tmp_path):
         fr.audit(path, **SETTINGS)
     audit = fr.audit(path, **SETTINGS, unknown="see file")
     assert len(audit.record.design.controls[0].levels) == 10
+
+
+@pytest.mark.parametrize("more", [{"unknown": "Total"}, {"bands": "income=50000"}], ids=str)
+def test_a_row_of_totals_is_no_unknown_amount(more):
+    data = loans(spelled=str)
+    with pytest.raises(InputError, match="looks like a row of totals"):
+        fr.audit(data.with_columns(data["income"].scatter(9, "Total")), **SETTINGS, **more)
+
+
+def test_hundreds_of_bands_in_an_engine():
+    rows, settings = loans(), SETTINGS | {"bands": {"income": list(range(9000, 49000, 100))}}
+    digest = fr.audit(rows, **settings).digest
+    assert fr.audit(duckdb.sql("select * from rows"), **settings).digest == digest
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.String], ids=str)
+@pytest.mark.parametrize("more", [{}, {"weight": "w"}], ids=str)
+@pytest.mark.parametrize("role", ["control", "group", "decision", "label"])
+def test_zero_is_one_code_whatever_its_sign(role, more, dtype):
+    settings, codes = SETTINGS | more | {role: "code"}, np.resize([0, -0.0, -0.0, 0, 1], 300)
+    signed, plain = (
+        fr.audit(loans()[:300].with_columns(code=pl.Series(each).cast(dtype), w=2), **settings)
+        for each in (codes, np.abs(codes))
+    )
+    assert signed.record == plain.record
 
 
 def test_a_word_among_grades_is_a_grade():
