@@ -4,6 +4,9 @@
 
 The audits take turns, and each keeps its best time. CPU seconds count every thread, and change
 little when the machine is busy. The exit status is 1 if a design takes over three times as many.
+
+A turn is two runs. A virtual machine can take half a second to hand over 160 MB that it has just
+reclaimed, and the second run is spared that.
 """
 
 import time
@@ -44,7 +47,7 @@ def main() -> int:
     data = customers()
     best = {name: np.full(2, np.inf) for name in AUDITS}
     for _ in range(ROUNDS):
-        for name, design in AUDITS.items():
+        for name, design in (each for each in AUDITS.items() for _ in range(2)):
             start = _clocks()
             fr.audit(data, **SETTINGS, **design)
             best[name] = np.minimum(best[name], np.subtract(_clocks(), start))

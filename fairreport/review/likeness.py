@@ -13,7 +13,7 @@ from fairreport.review.pairing import labels_of
 from fairreport.review.rows import Rows
 from fairreport.stats.paired.measures import Codes, Scores, auc
 from fairreport.stats.sample import Floats
-from fairreport.stats.transport.moments import dot
+from fairreport.stats.sorting import rising
 
 # Among 200 models that know nothing, one in a hundred searches has one this far the wrong way.
 _SURELY = 4
@@ -67,8 +67,10 @@ def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
 
 def _check_direction(rows: Rows, name: str, scores: Floats, labels: Codes, first: str) -> None:
     lower, weights = rows.setup.policy.lower_is_better, rows.people.weights
-    own = (weights * (labels == label) for label in (0, 1))
-    bad, good = (dot(each, scores) / each.sum() for each in own)
+    bad, good = (
+        np.einsum("i,i,i", weights, scores, own) / rows.people.total(own)
+        for own in (labels == 0, labels == 1)
+    )
     if (good < bad) == lower:  # The means run the right way, which spares a sort.
         return
     found = auc(Scores(scores), labels, rows.people)
@@ -107,8 +109,13 @@ def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
     """The cutoff that comes nearest to the incumbent's selection rate, ties being kept together."""
     sign = -1 if incumbent.lower_is_better else 1
     wanted = rows.people.total(incumbent.favors(rows.key("score")))
-    ranked = Scores(-sign * scores)
-    values, running = ranked.ordered, ranked.weights_of(rows.people).cumsum()
+    values, weights = -sign * scores, rows.people.weights
+    if rows.people.one_each:
+        values.sort()
+    else:
+        order, values = rising(values)
+        weights = weights.take(order)
+    running = weights.cumsum()
     # The cutoff lies on one side or the other of the score at which the wanted weight is reached.
     reached = values[min(int(running.searchsorted(wanted)), len(values) - 1)]
     ends = [int(values.searchsorted(reached, side)) - 1 for side in ("left", "right")]

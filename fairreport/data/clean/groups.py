@@ -62,6 +62,9 @@ def with_unsigned_zero(column: Column) -> Column:
 
 def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
     """The code of each value's text, and MISSING for all others."""
+    if values.dtype == pl.Boolean:
+        by_value = [*(codes.get(text, MISSING) for text in ("false", "true")), MISSING]
+        return np.array(by_value, np.int32).take(values.cast(pl.Int8).fill_null(2).to_numpy())
     text = values.cast(pl.String)
     if not codes:
         return np.full(len(text), MISSING, dtype=np.int32)

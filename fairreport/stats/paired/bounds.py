@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -31,7 +32,18 @@ def _margin(one: Statistic, other: Statistic, variance: float, alpha: float) -> 
     return float(quantile * math.sqrt(variance + max(one.guard, other.guard)))
 
 
-def most_above(several: Sequence[Statistic], other: Statistic, alpha: float) -> float:
+def _variance(one: Statistic, other: Statistic) -> float:
+    """Of their difference."""
+    differences = one.terms() - other.terms()
+    return dot(differences, differences)
+
+
+def most_above(
+    several: Sequence[Statistic],
+    other: Statistic,
+    alpha: float,
+    variance_of: Callable[[Statistic], float],
+) -> float:
     """An upper bound on the largest of `several` less `other`.
 
     It fails only if the bound of the one that is truly largest does, so it needs no correction.
@@ -41,12 +53,11 @@ def most_above(several: Sequence[Statistic], other: Statistic, alpha: float) -> 
         return each.estimate - other.estimate + other.bias + _margin(each, other, variance, alpha)
 
     ceilings = [bound(each, (each.most_error + other.most_error) ** 2) for each in several]
-    highest, theirs = -math.inf, other.terms()
+    highest = -math.inf
     for at in np.argsort(ceilings)[::-1]:
         if ceilings[at] <= highest:
             break
-        differences = several[at].terms() - theirs
-        highest = max(highest, bound(several[at], dot(differences, differences)))
+        highest = max(highest, bound(several[at], variance_of(several[at])))
     return highest
 
 
@@ -64,15 +75,25 @@ def change_in_largest(
     The data pick the one that is subtracted, so alpha is shared among those that they might have.
     """
     each = alpha / len(old)
-    return -most_above(old, new[worst(new)], each), most_above(new, old[worst(old)], each)
+    new_worst, old_worst = (
+        replace(e, terms=cache(e.terms)) for e in (new[worst(new)], old[worst(old)])
+    )
+    between_both = _variance(new_worst, old_worst)
+
+    def side(several: Sequence[Statistic], other: Statistic) -> float:
+        top = several[worst(several)]
+        return most_above(
+            several, other, each, lambda one: between_both if one is top else _variance(one, other)
+        )
+
+    return -side(old, new_worst), side(new, old_worst)
 
 
 def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:
     """The bounds on `new` less `old`, if both are on one side of zero."""
     if abs(new.estimate - old.estimate) <= _margin(new, old, 0, alpha):
         return None
-    differences = new.terms() - old.terms()
-    margin = _margin(new, old, dot(differences, differences), alpha)
+    margin = _margin(new, old, _variance(new, old), alpha)
     change = new.estimate - old.estimate
     low, high = change - new.bias - margin, change + old.bias + margin
     return (low, high) if low > 0 or high < 0 else None

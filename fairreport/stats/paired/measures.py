@@ -15,6 +15,7 @@ from fairreport.stats.sorting import rising
 from fairreport.stats.transport.moments import dot
 
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Codes = NDArray[np.integer[Any]]
 """Small integers, in a type that is no wider than they need."""
 _STEPS = 1024
@@ -43,16 +44,20 @@ class Scores:
         # Where each distinct score begins, if any are equal.
         self._starts = None if rises.all() else np.flatnonzero(rises)
 
-    def weights_of(self, people: People) -> Floats:
-        """Along the order."""
-        return people.weights if people.one_each else people.weights.take(self.order)
+    def running(self, rows: Mask, people: People) -> Floats:
+        """Along the order, the weight so far of the rows that are marked along it."""
+        if people.one_each:
+            return rows.cumsum(dtype=np.float64)
+        weights = people.weights.take(self.order)
+        weights *= rows
+        return weights.cumsum(out=weights)
 
-    def below(self, weights: Floats) -> Floats:
-        """Along the order, the weight of the lower scores and half of that of the equal ones."""
-        tied = weights if self._starts is None else np.add.reduceat(weights, self._starts)
-        lower = tied.cumsum()
-        lower -= tied / 2
-        return lower if self._starts is None else lower.repeat(self._runs(self._starts))
+    def with_half_the_ties(self, running: Floats) -> Floats:
+        """For each unmarked row, the marked weight below its score and half of that at it."""
+        if self._starts is None:
+            return running
+        ends = np.append(0, running.take(np.append(self._starts[1:], len(running)) - 1))
+        return np.asarray((ends[:-1] + ends[1:]) / 2).repeat(self._runs(self._starts))
 
     def _runs(self, starts: Indices) -> Indices:
         return np.diff(starts, append=len(self.values))
@@ -151,11 +156,10 @@ def distance(spread: Spread, one: int, other: int) -> Statistic:
 
 def exact_distance(scores: Scores, groups: Codes, one: int, other: int, people: People) -> float:
     """W₁ with no grid, as the area between the two distribution functions."""
-    in_order, weights = groups.take(scores.order), scores.weights_of(people)
-    gaps, second = (weights * (in_order == group) for group in (one, other))
-    for levels in (gaps, second):
-        levels.cumsum(out=levels)
-        levels /= levels[-1]
+    in_order = groups.take(scores.order)
+    gaps, second = (scores.running(in_order == group, people) for group in (one, other))
+    gaps /= gaps[-1]
+    second /= second[-1]
     gaps -= second
     np.abs(gaps, out=gaps)
     gaps[gaps <= _TIE] = 0
@@ -187,22 +191,21 @@ def shortfall(outcomes: Spread, one: int, other: int) -> Statistic:
 def auc(scores: Scores, labels: Codes, people: People) -> Statistic:
     """The chance that a row of label 1 outscores one of label 0, with DeLong's placements."""
     in_order = labels.take(scores.order)
-    weights = scores.weights_of(people)
-    bad, good = (weights * (in_order == label) for label in (0, 1))
-    totals = np.array([bad.sum(), good.sum()])
+    running = [scores.running(in_order == label, people) for label in (0, 1)]
+    totals = np.array([each[-1] for each in running])
     squares = totals if people.one_each else np.bincount(labels, people.squares, 2)[:2]
     sizes = totals**2 / squares
-    placements = scores.below(bad)
-    placements /= totals[0]
-    estimate = min(dot(good, placements) / float(totals[1]), 1)
-    beating = scores.below(good)
+    beaten, beating = map(scores.with_half_the_ties, running)
+    beaten /= totals[0]
     beating /= -totals[1]
     beating += 1
-    np.putmask(placements, in_order == 0, beating)
-    placements -= estimate
-    placements *= np.append(list(map(_unbiased, sizes)) / totals, 0).take(in_order)
-    slopes = np.empty_like(placements)
-    slopes[scores.order] = placements
-    most, guard = math.sqrt(dot(people.squares, slopes**2)), float(((0.5 / sizes) ** 2).sum())
+    np.putmask(beaten, in_order == 0, beating)
+    slopes = np.empty_like(beaten)
+    slopes[scores.order] = beaten
+    estimate = min(float(np.einsum("i,i,i", slopes, people.weights, labels == 1) / totals[1]), 1)
+    slopes -= estimate
+    slopes *= np.append(list(map(_unbiased, sizes)) / totals, 0).take(labels)
+    most = math.sqrt(np.einsum("i,i,i", slopes, slopes, people.squares))
+    guard = float(((0.5 / sizes) ** 2).sum())
     terms = people.terms(slopes)
     return Statistic(estimate, lambda: terms, most, float(sizes.min()), guard)
