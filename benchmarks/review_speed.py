@@ -2,7 +2,7 @@
 
     python benchmarks/review_speed.py
 
-The two take turns, and each keeps its best time. The exit status is 1 if a ratio is over 1.5.
+The two take turns, and each keeps its median time. The exit status is 1 if a ratio is over 1.5.
 """
 
 import time
@@ -49,7 +49,7 @@ def seconds(rows: int, models: int, equal_rates: bool = False, **settings: Any) 
         cutoffs = {"threshold": 0.46 + turn / 50, "equal_rates": equal_rates}
         fr.compare(data, scores=list(scores), **cutoffs, **settings)
         times.append((middle - start, time.process_time() - middle))
-    return np.min(times, axis=0)
+    return np.median(times, axis=0)
 
 
 def main() -> int:
