@@ -111,7 +111,9 @@ def blanked(
     """With `few` distinct values, it is faster to look at those alone."""
     if not (met := unknowns.among(column.distinct if few else column.values)):
         return column, []
-    values = column.values.set(column.values.cast(pl.String).is_in(met), None)
+    # Older polars cannot `set` decimals.
+    known = ~column.values.cast(pl.String).is_in(met)
+    values = pl.select(pl.when(known).then(column.values)).to_series()
     return replace(column, values=values), _noted(column.name, met)
 
 
