@@ -32,6 +32,7 @@ class Cohort:
     parts: tuple[str, ...] = ()
     share_of: tuple["Cohort", int] | None = None
     """For a probable group, the people of all groups in these cells, and its own column."""
+    of_one_label: bool = False
     remembered: dict[object, Any] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -179,5 +180,6 @@ class Cohort:
                 Cohort(self.tally, b.cells, self.parts, (b, column)) for b in base.by_label
             )
         else:
-            bad, good = (Cohort(self.tally, self.cells[self.column("label") == k]) for k in (0, 1))
+            cells = (self.cells[self.column("label") == k] for k in (0, 1))
+            bad, good = (Cohort(self.tally, each, of_one_label=True) for each in cells)
         return bad, good

@@ -1,7 +1,7 @@
 """Groups that are known only by their probabilities. Every finding spans two estimates."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -24,7 +24,9 @@ from fairreport.stats.designs.probable import (
 )
 from fairreport.stats.sample import Floats
 
-_BASES = ("weighted", "linear")
+_ROUNDING = 1e-9
+Means = Callable[[Cohort], Mean | None]
+Find = Callable[[Means], Evidence | None]
 
 
 def _base(cohort: Cohort) -> tuple[Cohort, int]:
@@ -39,7 +41,7 @@ class Probable(Independent):
         self._sums = remembering(self._summed)
         self._totals = cache(_totals)
         self._certain_part = cache(_members)
-        self._column = remembering(self._coefficients)
+        self._column = remembering(self._overall_column)
 
     @cached_property
     def _moments(self) -> Floats:
@@ -58,10 +60,8 @@ class Probable(Independent):
         """If every probability is 0 or 1, the groups are known."""
         return not np.triu(self._moments, 1).any()
 
-    def _coefficients(self, basis: str, group: int) -> Floats | None:
-        if basis == "linear":
-            return coefficients(self._moments, group)
-        return np.eye(len(self._moments))[group] if self._moments[group, group] else None
+    def _overall_column(self, group: int) -> Floats | None:
+        return coefficients(self._moments, group)
 
     def _summed(self, base: Cohort, question: Question | None, origin: float = 0) -> Sums:
         """Of the answers, or without a question, of the scores less `origin`."""
@@ -73,44 +73,46 @@ class Probable(Independent):
             values = np.where(asked, base.column("score") - origin, 0)
         amounts = base.summed("memberships"), base.summed("products", "moments")
         weights, products = power_sums(asked, values, *amounts)
-        return Sums(weights[:2], np.array(list(map(_square, products))), self._heavy)
-
-    def _mean(
-        self, basis: str, cohort: Cohort, question: Question | None, origin: float = 0
-    ) -> Mean | None:
-        base, group = _base(cohort)
-        sums = self._sums(base, question, origin)
-        return Mean.of(sums, self._column(basis, group), signed=basis == "linear")
+        whole = math.isclose(weights[0].sum(), self._moments.sum(), rel_tol=_ROUNDING)
+        part = None if whole else _square(power_sums(asked, values, base.summed("moments"))[0][0])
+        return Sums(weights[:2], np.array(list(map(_square, products))), self._heavy, part)
 
     def _spanning(
-        self, find: Callable[[str], Evidence | None], widest: tuple[float, float]
+        self,
+        find: Find,
+        widest: tuple[float, float],
+        cohorts: Sequence[Cohort],
+        question: Question | None,
+        origin: float = 0,
     ) -> Evidence | None:
-        """The weighted estimate, with bounds that hold for both."""
-        weighted, linear = map(find, _BASES)
-        if weighted is None:
+        """The weighted estimate, with bounds that hold for the linear one too."""
+        sums = {each: self._sums(_base(each)[0], question, origin) for each in cohorts}
+
+        def by_probability(cohort: Cohort) -> Mean | None:
+            column = np.eye(len(self._moments))[_base(cohort)[1]]
+            return Mean.of(sums[cohort], column, signed=False)
+
+        def fitted_on_all(cohort: Cohort) -> Mean | None:
+            return Mean.of(sums[cohort], self._column(_base(cohort)[1]), signed=True)
+
+        def fitted_on_part(cohort: Cohort) -> Mean | None:
+            if (moments := sums[cohort].part_moments) is None:
+                return fitted_on_all(cohort)
+            return Mean.of(sums[cohort], coefficients(moments, _base(cohort)[1]), signed=True)
+
+        if (weighted := find(by_probability)) is None:
             return None
-        both = weighted, linear or Evidence(None, lambda _: widest)
-
-        def bounds(alpha: float) -> tuple[float, float]:
-            lows, highs = zip(*(each.bounds(alpha) for each in both), strict=True)
-            return max(min(lows), widest[0]), min(max(highs), widest[1])
-
-        def pvalue(limit: float) -> float:
-            return max(each.pvalue(limit) for each in both)
-
-        return Evidence(
-            weighted.estimate,
-            bounds,
-            pvalue,
-            others=dict(zip(_BASES, both, strict=True)),
-            pvalue_from_below=lambda limit: max(each.pvalue_from_below(limit) for each in both),
-        )
-
-    def _contrast(
-        self, basis: str, question: Question, own: Cohort, other: Cohort
-    ) -> Contrast | None:
-        first, second = (self._mean(basis, each, question) for each in (own, other))
-        return Contrast(first, second, 1) if first and second else None
+        nothing = Evidence(None, lambda _: widest)
+        # One fit is right if the probabilities select a part of the people, and the other if the
+        # groups do, as is likelier for a label.
+        fits = [fitted_on_part, fitted_on_all]
+        if _by_outcome(cohorts[0], question):
+            fits.reverse()
+        linear = find(fits[0]) or nothing
+        if any(each.part_moments is not None for each in sums.values()):
+            linear = _either(linear, find(fits[1]) or nothing, (-math.inf, math.inf))
+        others = {"weighted": weighted, "linear": linear}
+        return replace(_either(weighted, linear, widest), others=others)
 
     def _distance(
         self, own: Cohort, other: Cohort, p: float, method: Bounder, deciding: bool
@@ -124,8 +126,8 @@ class Probable(Independent):
         low, high = method.score_range or (float(scores[0]), float(scores[-1]))
         origin = float(scores[len(scores) // 2])
 
-        def find(basis: str) -> Evidence | None:
-            first, second = (self._mean(basis, each, None, origin) for each in (own, other))
+        def find(mean_of: Means) -> Evidence | None:
+            first, second = mean_of(own), mean_of(other)
             if not (first and second):
                 return None
             if first.sums is second.sums:
@@ -140,7 +142,7 @@ class Probable(Independent):
             return _of_area(area, Contrast(first, second, high - low))
 
         widest = 0, high - low if method.score_range else math.inf
-        found = self._spanning(find, widest)
+        found = self._spanning(find, widest, (own, other), None, origin)
         return found and replace(
             found, pvalue=lambda limit: found.pvalue(limit) * (limit <= widest[1])
         )
@@ -149,39 +151,61 @@ class Probable(Independent):
         if self._is_certain:
             return self._certain.ratio(question, *map(self._certain_part, (own, other)))
 
-        def find(basis: str) -> Evidence | None:
-            found = self._contrast(basis, question, own, other)
-            return _of_ratio(found) if found else None
+        def find(mean_of: Means) -> Evidence | None:
+            first, second = mean_of(own), mean_of(other)
+            return _of_ratio(Contrast(first, second, 1)) if first and second else None
 
-        return self._spanning(find, (0, math.inf))
+        return self._spanning(find, (0, math.inf), (own, other), question)
 
     def gap(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
         if self._is_certain:
             return self._certain.gap(question, *map(self._certain_part, (own, other)))
 
-        def find(basis: str) -> Evidence | None:
-            found = self._contrast(basis, question, own, other)
-            return _of_gap(found) if found else None
+        def find(mean_of: Means) -> Evidence | None:
+            first, second = mean_of(own), mean_of(other)
+            return _of_gap(Contrast(first, second, 1)) if first and second else None
 
-        return self._spanning(find, (-1, 1))
+        return self._spanning(find, (-1, 1), (own, other), question)
 
     def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
         if self._is_certain:
             return self._certain.rate(question, self._certain_part(cohort))
 
-        def find(basis: str) -> Evidence | None:
-            mean = self._mean(basis, cohort, question)
+        def find(mean_of: Means) -> Evidence | None:
+            mean = mean_of(cohort)
             return _of_gap(Contrast(mean, None, 1)) if mean else None
 
-        return self._spanning(find, (0, 1))
+        return self._spanning(find, (0, 1), (cohort,), question)
 
     def effective_size(self, cohort: Cohort) -> float:
         """That of the linear estimate, which is the less certain one."""
         base, group = _base(cohort)
-        column, (weights, products) = self._column("linear", group), self._totals(base)
+        column, (weights, products) = self._column(group), self._totals(base)
         if column is None or not (square := column @ products @ column):
             return 0
         return max(float(weights @ column), 0) ** 2 / float(square)
+
+
+def _by_outcome(cohort: Cohort, question: Question | None) -> bool:
+    if question:
+        return question.name != "favorable" or question.band is not None
+    return _base(cohort)[0].of_one_label
+
+
+def _either(shown: Evidence, other: Evidence, widest: tuple[float, float]) -> Evidence:
+    """The first estimate, with bounds and tests that hold whichever is the right one."""
+    both = shown, other
+
+    def bounds(alpha: float) -> tuple[float, float]:
+        lows, highs = zip(*(each.bounds(alpha) for each in both), strict=True)
+        return max(min(lows), widest[0]), min(max(highs), widest[1])
+
+    return Evidence(
+        shown.estimate,
+        bounds,
+        lambda limit: max(each.pvalue(limit) for each in both),
+        pvalue_from_below=lambda limit: max(each.pvalue_from_below(limit) for each in both),
+    )
 
 
 def _totals(base: Cohort) -> tuple[Floats, Floats]:

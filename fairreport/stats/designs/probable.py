@@ -59,6 +59,8 @@ class Sums:
     products: Floats
     heavy: float = 1
     """How many people at the effective size a heavy person counts for."""
+    part_moments: Floats | None = None
+    """Σ w·bbᵀ, if the cells are not all of the people."""
 
     def squares(self, left: Floats, right: Floats, first: float, second: float) -> float:
         """Σ a·a′·(y − first)(y − second), for the coefficients `left` and `right`."""
