@@ -96,7 +96,7 @@ def compare(
     models = _named(scores)
     cutoffs = _cutoffs(threshold, list(models), search)
     setup, inputs = setup_from(policy, {**settings, "threshold": cutoffs[next(iter(models))]})
-    _check_request(setup, settings, len(models) - 1)
+    _check_request(setup, settings, search, len(models) - 1)
     data = drained(data)
     table, columns, computed = _scored(data, setup, models, features)
     audits: dict[str, AuditRecord] = {}
@@ -107,7 +107,7 @@ def compare(
             rows = Rows.of(table, own)
             check_alike(rows, columns)
             continue
-        if search.equal_rates and host.outcome.source == "threshold":
+        if search.equal_rates:
             values, cutoff = rows.of_kept(rows.scores(column)), Cutoff.of(host.outcome, host.policy)
             own = own.updated({"threshold": equal_cutoff(rows, values, cutoff)})
         alpha = shared_alpha(setup.policy.alpha, len(models) - 1)
@@ -162,7 +162,9 @@ def _cutoffs(threshold: Any, names: list[str], search: Search) -> dict[str, Any]
     return {name: threshold.get(name) for name in names}
 
 
-def _check_request(setup: Setup, settings: Mapping[str, Any], candidates: int) -> None:
+def _check_request(
+    setup: Setup, settings: Mapping[str, Any], search: Search, candidates: int
+) -> None:
     refuse_roles(setup, "compare", _REFUSED)
     if settings.get("score"):
         raise InputError(
@@ -171,6 +173,11 @@ def _check_request(setup: Setup, settings: Mapping[str, Any], candidates: int) -
     if not setup.columns.label:
         raise InputError(
             f"compare needs the true outcomes to measure accuracy. Name them as {option('label')}."
+        )
+    if search.equal_rates and setup.policy.threshold is None:
+        raise InputError(
+            f"{option('equal_rates')} matches the share that the incumbent selects. Give its "
+            f"cutoff as {option('threshold')}, or pass {option('threshold', 'median')}."
         )
     if setup.policy.p != 1:
         raise InputError(f"compare tests the average gap, W₁. Pass {option('p', 1)}.")

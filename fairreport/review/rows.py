@@ -132,7 +132,7 @@ class Rows:
 
     def place(self, row: int) -> str:
         name = self.table.row_name
-        return f"{name(row)} of {self.table.source}" if name else f"a row of {self.table.source}"
+        return f"{name(int(row)) if name else 'a row'} of {self.table.source}"
 
     def groups(self, attribute: Attribute) -> Indices:
         """Each row's place among the attribute's groups, or their number if it has none."""

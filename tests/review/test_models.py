@@ -79,6 +79,14 @@ def test_equal_rates_undo_a_lenient_cutoff_without_printing_a_score():
     assert frame["cutoff"][1] not in data["fairer"]
 
 
+def test_equal_rates_follow_a_median_with_ties():
+    data = borrowers(600).with_columns(champion=(pl.col("champion") * 4).round() / 4)
+    due = (data["champion"] > data["champion"].median()).mean()
+    result = compared(data, threshold="median", equal_rates=True)
+    assert due < 0.45 and result.to_frame()["selection_rate"].to_list() == approx([due, due])
+    assert recomputes(fr.certify(result).record, data)[0]
+
+
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize(("digits", "threshold"), [(0, 0.5), (1, 0.01), (1, 0.99), (2, 0.5)])
 def test_tied_scores_and_missing_labels(digits, threshold, weight):
@@ -151,6 +159,8 @@ def test_estimators_are_scored_and_can_be_verified():
         (100 * pl.col("fairer"), {}, "different ranges"),
         (100 * pl.col("fairer"), {"score_range": (0, 100)}, "different ranges"),
         (pl.when(pl.col("w") > 1).then("fairer"), {}, "scored on different rows"),
+        (pl.when(pl.col("w") > 1).then("fairer"), {"where": "race!=Asian"}, r"first in Row \d+"),
+        (None, {"equal_rates": True, "threshold": None}, "Give its cutoff as `threshold`"),
         (None, {"lower_is_better": True}, "Check `lower_is_better`"),
         (None, {"label": None}, "needs the true outcomes"),
         (None, {"control": "w"}, "cannot follow `control`"),
