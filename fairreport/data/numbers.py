@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -158,23 +158,37 @@ def are_numbers(texts: pl.Series) -> pl.Series:
     return _formatted(texts)[0].str.contains(f"{_pattern('.')}|{_pattern(',')}").fill_null(False)
 
 
+@lru_cache(256)
+def readings(text: str) -> tuple[float | None, float | None]:
+    """The number that one text is with a decimal point, and with a decimal comma."""
+    texts = pl.Series([text])
+    point, comma = (_read_with(mark, *_formatted(texts)[::2]).item() for mark in ".,")
+    return point, comma
+
+
+def _read_with(mark: str, digits: pl.Series, percents: pl.Series) -> pl.Series:
+    """Null for those that are no number with this decimal mark."""
+    readable = digits.str.contains(_pattern(mark)).fill_null(False)
+    plain = _as_a_program_writes(_kept(digits, readable), mark)
+    values = plain.cast(pl.Float64)
+    if percents.any():
+        values = _hundredths(plain).zip_with(percents.fill_null(False), values)
+    return values
+
+
 def are_among(texts: pl.Series, numbers: Sequence[float], mark: str | None) -> pl.Series:
     """Which texts are one of the numbers, however written. The others need be no numbers at all.
 
     One such as 99,000 is read by the given mark, or else as the other texts are written.
     """
     digits, _, percents = _formatted(texts)
-    valid = {each: digits.str.contains(_pattern(each)).fill_null(False) for each in ".,"}
-    lead = int(valid["."].sum()) - int(valid[","].sum())
+    values = {each: _read_with(each, digits, percents) for each in ".,"}
+    lead = values[","].null_count() - values["."].null_count()
     mark = mark or ("." if lead > 0 else "," if lead < 0 else None)
     found = pl.repeat(False, len(texts), eager=True)
-    for each, readable in valid.items():
-        plain = _as_a_program_writes(_kept(digits, readable), each)
-        values = plain.cast(pl.Float64)
-        if percents.any():
-            values = _hundredths(plain).zip_with(percents.fill_null(False), values)
-        hits = values.is_in(numbers).fill_null(False)
-        found |= hits & ~valid[mark] if mark and mark != each else hits
+    for each, read in values.items():
+        hits = read.is_in(numbers).fill_null(False)
+        found |= hits & values[mark].is_null() if mark and mark != each else hits
     return found
 
 

@@ -61,7 +61,7 @@ def control_unknowns(column: Column, unknowns: Unknowns) -> Unknowns:
     marks = short.filter(short.str.to_lowercase().is_in(MISSING_WORDS - {"none"}))
     others = short.head(_TEXTS_SEEN).to_list()
     keys = {lookalike_key(m) for m in marks if m not in UNKNOWN and may_mean_unknown(m, others)}
-    return replace(unknowns, stated=unknowns.stated | (keys - unknowns.real))
+    return replace(unknowns, entries=(*unknowns.entries, *sorted(keys - unknowns.real)))
 
 
 def described(control: Grouping, people: NDArray[Any], cut: Cut) -> Control:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +11,7 @@ import polars as pl
 
 from fairreport.data.clean.groups import distinct_text, lookalike_key, spelling
 from fairreport.data.column import MISSING_WORDS, PADDING, Column
-from fairreport.data.numbers import are_among
+from fairreport.data.numbers import are_among, readings
 from fairreport.data.table import Table, header_key
 from fairreport.data.vocabulary import MAYBE_NO_ANSWER, NO_ANSWER
 from fairreport.errors import InputError, option, quoted, suggestion
@@ -25,14 +26,23 @@ _MOST_WORDS = 10_000
 _REGIONS = {"eu", "emea", "apac", "latam", "sa", "af", "oc"}
 
 
-def values_for(column: str, entries: Sequence[str], *, bare_numbers: bool = True) -> set[str]:
-    """The keys of the entries that are for every column or, as in age=8888, for this one."""
+def entries_for(column: str, entries: Sequence[str]) -> list[str]:
+    """The values of the entries that are for this column alone, as in age=8888."""
     split = (each.partition("=") for each in entries)
-    own = [
+    return [
         value for name, equals, value in split if equals and header_key(name) == header_key(column)
     ]
-    bare = (each for each in entries if bare_numbers or _number(each) is None)
-    return {lookalike_key(each) for each in (*own, *bare)}
+
+
+def values_for(column: str, entries: Sequence[str]) -> set[str]:
+    """The keys of the entries that are for every column or for this one."""
+    return set(map(lookalike_key, (*entries_for(column, entries), *entries)))
+
+
+def number_meant(entry: str, decimal: str | None) -> float | None:
+    """A point is a decimal mark wherever it can be one, since programs write numbers so."""
+    point, comma = readings(entry)
+    return comma if point is None or ("," in entry and decimal != "." and comma) else point
 
 
 def check_entries(setup: Setup, table: Table) -> None:
@@ -77,14 +87,40 @@ def _stands_apart(code: int, codes: list[int]) -> bool:
 class Unknowns:
     """What counts as not known in one column."""
 
-    stated: set[str]
+    column: str
+    entries: tuple[str, ...]
     usual: re.Pattern[str] | None = None
     real: frozenset[str] = frozenset()
     decimal: str | None = None
 
+    @cached_property
+    def stated(self) -> set[str]:
+        return set(map(lookalike_key, self.entries))
+
     @property
     def numbers(self) -> list[float]:
-        return sorted(each for each in map(_number, self.stated) if each is not None)
+        meant = (number_meant(each, self.decimal) for each in self.entries)
+        return sorted({each for each in meant if each is not None})
+
+    @property
+    def rivals(self) -> dict[float, str]:
+        """The thousands that an entry such as 99,999 or 99.999 may have been meant as."""
+        both = ((entry, readings(entry)) for entry in self.entries)
+        found = {
+            max(point, comma, key=abs): entry
+            for entry, (point, comma) in both
+            if point and comma and not (self.decimal and self.decimal in entry)
+        }
+        return {number: entry for number, entry in found.items() if number not in self.numbers}
+
+    def refuse_rivals(self, texts: pl.Series, mark: str | None) -> None:
+        for number, entry in self.rivals.items():
+            if are_among(texts, [number], mark).any():
+                raise InputError(
+                    f"{option('unknown')} has {quoted(entry)}, which could hold a decimal mark or "
+                    f"a thousands separator, and column {quoted(self.column)} has {number:.0f}. "
+                    f"Write it as {number:.0f} if that is the code, or else as {number / 1000:.4f}."
+                )
 
     def among(self, values: pl.Series) -> list[str]:
         """The distinct texts that mean "not known"."""
@@ -97,6 +133,7 @@ class Unknowns:
         exact = bare.str.to_lowercase().is_in(list(self.stated))
         if self.numbers:
             exact |= are_among(bare, self.numbers, self.decimal)
+        self.refuse_rivals(bare.filter(~exact), self.decimal)
         return [*texts.filter(exact), *(each for each in words if self._covers(each))]
 
     def _covers(self, text: str) -> bool:
@@ -125,7 +162,8 @@ def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table,
     key, frame = str(position), table.fetch([position])
     slack = 1e-7 if frame.collect_schema()[key] == nw.Float32 else 0
     cell = nw.col(key).cast(nw.Float64)
-    tests = (cell.is_between(n - slack * abs(n), n + slack * abs(n)) for n in unknowns.numbers)
+    sought = *unknowns.numbers, *unknowns.rivals
+    tests = (cell.is_between(n - slack * abs(n), n + slack * abs(n)) for n in sought)
     hit = nw.any_horizontal(*tests, ignore_nulls=True)
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
@@ -134,14 +172,10 @@ def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table,
         return found.with_columns(kept) if position in positions else found
 
     met = table.collect(frame.filter(hit).unique()).to_series().cast(pl.String)
+    unknowns.refuse_rivals(met, ".")
     return replace(table, fetch=fetch), _noted(name, met.to_list())
 
 
 def _noted(column: str, met: list[str]) -> list[Caveat]:
     names = tuple(sorted(set(map(spelling, met))))
     return [Caveat(code="unknown_values", attribute=column, names=names)] if met else []
-
-
-def _number(text: str) -> float | None:
-    found = re.fullmatch(r"[-+]?\d+([.,]\d+)?", text.strip())
-    return float(found[0].replace(",", ".")) if found else None

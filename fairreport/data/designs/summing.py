@@ -12,6 +12,7 @@ from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.clean.unknowns import blanked_numbers
 from fairreport.data.designs.addends import addends, with_people, with_weights
 from fairreport.data.designs.banding import banded_controls
+from fairreport.data.designs.codes import check_ids, check_weights
 from fairreport.data.designs.filling import Addends, with_sums
 from fairreport.data.designs.probabilities import Probable, with_probabilities
 from fairreport.data.designs.rows import row_frame
@@ -41,10 +42,13 @@ def summed(
     numbers = [(role, name) for role, name in roles if role in ("weight", "group_probabilities")]
     given = row_frame(table, setup, numbers)
     rows, zeros = with_weights(given, columns.weight)
+    if columns.weight:
+        check_weights(rows, columns.weight, setup)
     if columns.group_probabilities:
         rows, probable = with_probabilities(rows, setup)
     if columns.person:
         rows = with_people(rows, columns.person, columns.by)
+        check_ids(rows, columns.person, setup)
     known = probable.known_column if probable else None
     keyed = [(r, name) for r, name in roles if ROLES[r].kept != "addend" and name != known]
     keys = [*(rows.key(name) for _, name in keyed), *(["grouped"] if probable else [])]

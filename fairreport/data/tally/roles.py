@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import Outcome
 from fairreport.data.clean.outcomes import read_outcome
-from fairreport.data.clean.unknowns import Unknowns, values_for, vouched_for
+from fairreport.data.clean.unknowns import (
+    Unknowns,
+    entries_for,
+    number_meant,
+    values_for,
+    vouched_for,
+)
 from fairreport.data.column import Column
 from fairreport.data.numbers import Notation, check_range, read_counts, read_numbers
 from fairreport.data.table import Table
@@ -133,14 +139,18 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
 
 def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
     policy = setup.policy
-    # A code such as 99 for every column cannot be meant for a number of people.
-    stated = values_for(
-        column, policy.unknown, bare_numbers=ROLES[role].kept in ("attribute", "key")
-    )
+    decimal, kept = setup.reading.decimal, ROLES[role].kept
+
+    def applies(entry: str) -> bool:
+        # A code such as 99 for every column may well be a real count, weight or ID.
+        number = None if kept in ("attribute", "key") else number_meant(entry, decimal)
+        return number is None or (number < 0 and kept == "addend")
+
+    stated = *entries_for(column, policy.unknown), *filter(applies, policy.unknown)
     favorable = values_for(column, [*several(policy.favorable), *several(policy.favorable_label)])
     usual = ROLES[role].unknown_words if setup.edition.unknown_words else None
     real = frozenset(vouched_for(column, policy) | favorable)
-    return Unknowns(stated, usual, real, setup.reading.decimal)
+    return Unknowns(column, stated, usual, real, decimal)
 
 
 def attribute_names(columns: Columns) -> list[str]:

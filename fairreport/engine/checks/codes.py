@@ -22,7 +22,7 @@ from fairreport.stats.sample import Floats, Integers
 
 # As codebooks write them: 999, 8888, 9998, 999.9 and, below zero, also -1 or -9.
 _CODE = re.compile(r"-?(?:([1-9])\1{2,}|9{2,}[0-9]|9[789])(?:\.9+)?|-[1-9]|-([1-9])\2")
-_ENDS, _REPEATS = 6, 5
+_ENDS, _REPEATS, _CROWD = 6, 5, 10
 _CALIBRATION_GAP = 0.05
 _OLDEST = 125
 _MOST_PROBABILITIES = 5
@@ -73,10 +73,24 @@ def _odd(column: str, ordered: Floats, people: Integers, setup: Setup, *, banded
         odd |= {at for at in ends if values[at] == 0 and youngest >= 15 and len(values) > _ENDS}
     elif banded and len(rest) > 2 and values[-1] > 20 * np.abs(values[:-1]).max():
         odd |= shared & {len(values) - 1}
+    for at in _crowded_code(values, sizes) if banded else ():
+        names[at] = spelling(values[at])
+        odd.add(at)
     vouched = values_for(column, setup.policy.known)
     if kept := [at for at in sorted(odd) if names[at] not in vouched]:
         listed = tuple(names[at] for at in kept)
         yield {"attribute": column, "names": listed, "count": int(sizes[kept].sum())}
+
+
+def _crowded_code(values: Floats, sizes: Integers) -> list[int]:
+    """A code inside the range of real amounts shows only by how many people share it."""
+    if len(values) <= 2 * _ENDS:
+        return []
+    others = np.where(values == 0, 0, sizes)
+    top = int(others.argmax())
+    crowd, others[top] = others[top], 0
+    stands_out = crowd > _CROWD * others.max() and crowd >= sizes.sum() / 100
+    return [top] if stands_out and _CODE.fullmatch(spelling(values[top])) else []
 
 
 def _is_far(code: float, rest: Floats, repeated: bool) -> bool:

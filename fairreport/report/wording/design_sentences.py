@@ -18,6 +18,10 @@ LEFT_OUT = {
     "best_cutoff_error_rate": Phrase("the balanced error rate at the best cutoff"),
     "unknown_range": Phrase("what the people of unknown group could do to a ratio"),
 }
+_LACKING = {
+    "unknown_group",
+    *(f"missing_{each}" for each in ("scores", "decisions", "labels", "controls")),
+}
 
 
 def design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
@@ -91,12 +95,17 @@ def _evidence(audit: AuditRecord, rows: int, effective: float) -> str:
         )
     if columns.weight:
         said.append(say("Rows are weighted by {column}.", column=shown(columns.weight)))
-    size = Phrase("The effective size is {people}.")
-    if audit.rows.used < audit.rows.read or any(
-        c.code == "missing_controls" for c in audit.caveats
-    ):
+    size, codes = Phrase("The effective size is {people}."), {each.code for each in audit.caveats}
+    if audit.rows.used < audit.rows.read or "missing_controls" in codes:
         size = Phrase("The effective size of those who are used is {people}.")
     said.append(size(people=people(round(effective))))
+    if columns.person and codes & _LACKING:
+        said.append(
+            say(
+                "Where only some of a person’s rows are left out, that share of the person is "
+                "counted."
+            )
+        )
     if columns.weight and not columns.person:
         said.append(say("Weights alone do not allow for a survey’s clusters."))
     return joined(*said)

@@ -53,7 +53,7 @@ def test_the_stated_mark_says_which_score_is_the_code(decimal, missing):
 
 
 @pytest.mark.parametrize("more", [{}, {"weight": "w"}, {"by": "half"}], ids=str)
-@pytest.mark.parametrize("code", [-1, -999, 9999999])
+@pytest.mark.parametrize("code", [-1, -999, 99999, 9999999])
 def test_an_undeclared_code_holds_the_verdict_back(code, more):
     data = loans(code).with_columns(w=1.5, half=np.arange(ROWS) % 2)
     audit = fr.audit(data, **SETTINGS, **more)
@@ -123,3 +123,8 @@ def test_uneven_bands_are_not_called_tenths():
     audit = fr.audit(loans().with_columns(income=incomes), **SETTINGS)
     (control,) = audit.record.design.controls
     assert len(control.levels) == 10 and control.equal_parts is None
+
+
+@pytest.mark.parametrize(("crowded", "more"), [(50_000, {}), (99999, {"known": 99999})])
+def test_a_crowd_at_a_round_or_vouched_amount_raises_no_doubt(crowded, more):
+    assert not caveats(fr.audit(loans(crowded), **SETTINGS, **more), "odd_codes")

@@ -47,8 +47,8 @@ DOUBTS: dict[CaveatCode, Phrase] = {
         "No verdict depends on them.",
     ),
     "odd_codes": Plural(
-        "In “{attribute}”, {count} person has {spellings}, far from the other values.",
-        "In “{attribute}”, {count} people have {spellings}, far from the other values.",
+        "In “{attribute}”, {count} person has {spellings}, out of line with the other values.",
+        "In “{attribute}”, {count} people have {spellings}, out of line with the other values.",
     ),
     "too_many_unknown": Phrase(
         "{portion} of the people have no known {attribute}, and the policy allows "
