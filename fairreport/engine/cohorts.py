@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.tally.cells import Tally
 from fairreport.records.base import crossed
+from fairreport.stats.designs.probable import coefficients, symmetric
 from fairreport.stats.sample import Sample
 from fairreport.stats.transport.weighted import WeightedSample
 
@@ -147,8 +148,15 @@ class Cohort:
             lacking = ~self.has(*roles)
             amounts = (self.heads, self.weights) if self.weighted else (self.counts,)
             shares = (each[lacking].sum().item() / (each.sum().item() or 1) for each in amounts)
-            self.remembered[roles] = max(shares) if lacking.any() else 0
+            self.remembered[roles] = max(*shares, self._linear(lacking)) if lacking.any() else 0
         return float(self.remembered[roles])
+
+    def _linear(self, cells: NDArray[np.bool_]) -> float:
+        """Their share of a probable group, which weighting spreads over the other groups too."""
+        if not self.share_of:
+            return 0
+        column = coefficients(symmetric(self.summed("moments").sum(axis=0)), self.share_of[1])
+        return 0 if column is None else float(self.summed("memberships")[cells].sum(0) @ column)
 
     @cached_property
     def decided(self) -> int:

@@ -21,6 +21,7 @@ from fairreport.stats.designs.probable import (
     area_between,
     coefficients,
     power_sums,
+    symmetric,
 )
 from fairreport.stats.sample import Floats
 
@@ -45,7 +46,7 @@ class Probable(Independent):
 
     @cached_property
     def _moments(self) -> Floats:
-        return _square(np.einsum("ij->j", self._everyone.summed("moments")))
+        return symmetric(np.einsum("ij->j", self._everyone.summed("moments")))
 
     @cached_property
     def _heavy(self) -> float:
@@ -74,8 +75,8 @@ class Probable(Independent):
         amounts = base.summed("memberships"), base.summed("products", "moments")
         weights, products = power_sums(asked, values, *amounts)
         whole = math.isclose(weights[0].sum(), self._moments.sum(), rel_tol=_ROUNDING)
-        part = None if whole else _square(power_sums(asked, values, base.summed("moments"))[0][0])
-        return Sums(weights[:2], np.array(list(map(_square, products))), self._heavy, part)
+        part = None if whole else symmetric(power_sums(asked, values, base.summed("moments"))[0][0])
+        return Sums(weights[:2], np.array(list(map(symmetric, products))), self._heavy, part)
 
     def _spanning(
         self,
@@ -210,7 +211,7 @@ def _either(shown: Evidence, other: Evidence, widest: tuple[float, float]) -> Ev
 
 def _totals(base: Cohort) -> tuple[Floats, Floats]:
     products = np.einsum("ij->j", base.summed("products", "moments"))
-    return np.einsum("ij->j", base.summed("memberships")), _square(products)
+    return np.einsum("ij->j", base.summed("memberships")), symmetric(products)
 
 
 def _of_area(area: float, means: Contrast) -> Evidence:
@@ -243,13 +244,6 @@ def _of_ratio(found: Contrast) -> Evidence:
         return max(from_below(limit), found.tail(-found.value(1 / limit), 1 / limit))
 
     return Evidence(estimate, found.ratio_bounds, pvalue, pvalue_from_below=from_below)
-
-
-def _square(triangle: Floats) -> Floats:
-    size = math.isqrt(2 * len(triangle))
-    matrix = np.zeros((size, size))
-    matrix[np.triu_indices(size)] = triangle
-    return matrix + np.triu(matrix, 1).T
 
 
 def _members(cohort: Cohort) -> Cohort:

@@ -24,6 +24,14 @@ _LARGEST_RATIO = 1e6
 _BLOCK = 4096
 
 
+def symmetric(triangle: Floats) -> Floats:
+    """The matrix with this upper triangle."""
+    size = math.isqrt(2 * len(triangle))
+    matrix = np.zeros((size, size))
+    matrix[np.triu_indices(size)] = triangle
+    return matrix + np.triu(matrix, 1).T
+
+
 def coefficients(moments: Floats, group: int) -> Floats | None:
     """That column of the inverse of Σ w·bbᵀ. None if the probabilities cannot single it out."""
     scale = np.sqrt(np.diag(moments))

@@ -69,3 +69,13 @@ def test_a_gap_at_the_limit_passes_no_more_often_than_alpha(who):
         fr.audit(each, max_distance=GAP, **SETTINGS).verdict == "within" for each in tables
     )
     assert stats.binom.sf(passed - 1, 100, 0.05) > 0.01
+
+
+@pytest.mark.parametrize(("share", "reason"), [(0.1, "too_many_missing"), (0.02, None)])
+def test_the_limit_on_missing_values_holds_for_the_group_itself(share, reason):
+    lacking = pl.col("in_a") & (pl.col("luck") < share)
+    rows = people().with_columns(score=pl.when(~lacking).then("score"))
+    assert np.average(rows["score"].is_null(), weights=rows["a"]) < 0.05
+    audit = fr.audit(rows, max_distance=0.1, **SETTINGS | {"max_missing_share": 0.05})
+    assert audit.comparisons[0].distance.reason == reason
+    assert audit.verdict == ("inconclusive" if reason else "within")
