@@ -42,13 +42,13 @@ def scored_table(
     where = [
         each for each in setup.reading.where if header_key(Condition.parse(each).column) in known
     ]
-    kept = kept_rows(table, where) if where else None
+    kept = kept_rows(table, where, setup) if where else None
     if kept is None:
         rows = feature_frame(data, table, names)
     elif nw.dependencies.is_pandas_dataframe(data):
         rows = feature_frame(data, table, names)[kept]
     else:
-        rows = feature_frame(data, filtered(table, where, None)[0], names)
+        rows = feature_frame(data, filtered(table, where, setup)[0], names)
     if hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_"):
         rows = rows.to_numpy()
     if kept is None:

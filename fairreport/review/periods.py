@@ -66,7 +66,7 @@ def still_marked(table: Table, setup: Setup, parts: dict[str, Setup]) -> dict[st
 def _values(table: Table, setup: Setup, over: str) -> list[str]:
     table = as_used(table, setup.updated({"where": (*setup.reading.where, f"{over}!=?")}))
     if setup.reading.where:
-        table, _ = filtered(table, setup.reading.where, None)
+        table, _ = filtered(table, setup.reading.where, setup)
     (column,), rows = table.counted([over])
     texts = [spelling(each or "") for each in column.values.cast(pl.String)]
     if lacking := sum(n for text, n in zip(texts, rows, strict=True) if text in UNKNOWN):

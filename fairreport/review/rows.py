@@ -97,7 +97,7 @@ class Rows:
     def of(cls, table: Table, setup: Setup) -> "Rows":
         table, columns = as_used(table, setup), setup.columns
         if setup.reading.where:
-            table, _ = filtered(table, setup.reading.where, columns.count)
+            table, _ = filtered(table, setup.reading.where, setup, columns.count)
         table = replace(table, reading=table.reading.replace(where=()))
         plain = replace(
             setup,

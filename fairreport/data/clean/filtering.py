@@ -16,22 +16,24 @@ from numpy.typing import NDArray
 
 from fairreport.data.clean.days import DATE_ADVICE, iso_days
 from fairreport.data.clean.groups import UNKNOWN, lookalike_key, spelling
+from fairreport.data.clean.unknowns import Unknowns, blanked
 from fairreport.data.column import MISSING_WORDS, PADDING, Column
 from fairreport.data.numbers import looks_like_number, read_numbers
-from fairreport.data.table import Table
+from fairreport.data.table import Table, header_key
+from fairreport.data.tally.roles import ROLES, unknowns_in
 from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.caveats import Caveat
 from fairreport.records.settings.conditions import ISO_DAY, Condition
+from fairreport.records.settings.setup import Setup
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def filtered(table: Table, where: Sequence[str], sizes: str | None) -> tuple[Table, Caveat]:
-    """The rows that are kept, and a note on the rest. `sizes` names the column of counts."""
-    conditions = list(map(Condition.parse, where))
-    tested = [table.position(each.column) for each in conditions]
-    tests = [_test(table, each, str(at)) for each, at in zip(conditions, tested, strict=True)]
-    keep = nw.all_horizontal(*tests, ignore_nulls=False)
+def filtered(
+    table: Table, where: Sequence[str], setup: Setup, sizes: str | None = None
+) -> tuple[Table, list[Caveat]]:
+    """The rows that are kept, and notes on the rest. `sizes` names the column of counts."""
+    tested, keep, notes = _tests(table, where, setup)
     kept = kept_part(table, tested, keep)
     if table.collect(kept.fetch(tested[:1]).head(1)).is_empty():
         raise InputError(
@@ -39,7 +41,7 @@ def filtered(table: Table, where: Sequence[str], sizes: str | None) -> tuple[Tab
             f"values, give them in one condition, as in {option('where', 'job=Clerk,Driver')}."
         )
     left_out = _people(kept_part(table, tested, ~keep), tested[0], sizes)
-    return kept, Caveat(code="rows_filtered", names=tuple(where), count=left_out)
+    return kept, [Caveat(code="rows_filtered", names=tuple(where), count=left_out), *notes]
 
 
 def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
@@ -63,37 +65,53 @@ def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
     return replace(table, fetch=fetch, row_name=lambda index: named(origin(index)))
 
 
-def kept_rows(table: Table, where: Sequence[str]) -> NDArray[np.bool_]:
+def kept_rows(table: Table, where: Sequence[str], setup: Setup) -> NDArray[np.bool_]:
     """Which rows meet the conditions, in a table whose rows have an order."""
+    tested, keep, _ = _tests(table, where, setup)
+    return table.collect(_passing(table, tested, keep))["kept"].to_numpy()
+
+
+def _tests(
+    table: Table, where: Sequence[str], setup: Setup
+) -> tuple[list[int], nw.Expr, list[Caveat]]:
     conditions = list(map(Condition.parse, where))
     tested = [table.position(each.column) for each in conditions]
-    tests = [_test(table, each, str(at)) for each, at in zip(conditions, tested, strict=True)]
-    keep = nw.all_horizontal(*tests, ignore_nulls=False)
-    return table.collect(_passing(table, tested, keep))["kept"].to_numpy()
+    tests, noted = zip(*(_test(table, each, setup) for each in conditions), strict=True)
+    notes = {note.attribute: note for each in noted for note in each}
+    return tested, nw.all_horizontal(*tests, ignore_nulls=False), list(notes.values())
 
 
 def _passing(table: Table, tested: Sequence[int], keep: nw.Expr) -> nw.LazyFrame[Any]:
     return table.fetch(sorted(set(tested))).select(kept=keep)
 
 
-def _test(table: Table, condition: Condition, key: str) -> nw.Expr:
-    """An expression that is true or false in every row, and never null."""
+def _test(table: Table, condition: Condition, setup: Setup) -> tuple[nw.Expr, list[Caveat]]:
+    """An expression that is never null, and a note on any codes for unknown that it leaves out."""
+    key = str(table.position(condition.column))
     if table.fetch([int(key)]).collect_schema()[key].is_nested():
         raise InputError(
             f"{option('where')} needs one value in each row of column {quoted(condition.column)}."
         )
     (column,), _ = table.counted([condition.column])
     column = replace(column, values=column.values.sort())
+    known, notes = blanked(column, _declared(column.name, setup))
+    coded = (known.values.is_null() & column.values.is_not_null()).to_numpy()
     if condition.operator in _COMPARISONS:
-        passed = _compared(table, column, condition)
+        passed = _compared(table, known, condition)
     else:
-        passed = _named(column, condition) != (condition.operator == "!=")
+        passed = _named(column, condition, coded) != (condition.operator == "!=")
     if not passed.any():
         raise InputError(
             f"No row of {table.source} has {quoted(condition)}. {_contents(column)} "
             f"Change {option('where')}."
         )
-    return holds_any(column.values, passed, key)
+    return holds_any(column.values, passed, key), [] if passed[coded].any() else notes
+
+
+def _declared(name: str, setup: Setup) -> Unknowns:
+    """Only the policy's own codes: a usual word such as Unknown is a value to a condition."""
+    roles = (r for r in ROLES if header_key(name) in map(header_key, setup.columns.names_of(r)))
+    return replace(unknowns_in(next(roles, "by"), name, setup), usual=None)
 
 
 def holds_any(values: pl.Series, passed: NDArray[np.bool_], key: str) -> nw.Expr:
@@ -118,7 +136,7 @@ def _key(text: str | None) -> str:
     return "?" if text is None or spelling(text) in UNKNOWN else lookalike_key(text)
 
 
-def _named(column: Column, condition: Condition) -> NDArray[np.bool_]:
+def _named(column: Column, condition: Condition, coded: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Which values the condition names. A value with a comma in it wins over a list."""
     texts = column.values.cast(pl.String)
     keys = list(map(_key, texts))
@@ -133,7 +151,7 @@ def _named(column: Column, condition: Condition) -> NDArray[np.bool_]:
                 f"{quoted(column.name)}. {_contents(column)}{hint}"
             )
     wanted = set(map(_key, asked))
-    return np.array([key in wanted for key in keys], dtype=np.bool_)
+    return np.array([key in wanted for key in keys], dtype=np.bool_) | (coded & ("?" in wanted))
 
 
 def _compared(table: Table, column: Column, condition: Condition) -> NDArray[np.bool_]:

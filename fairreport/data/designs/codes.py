@@ -1,9 +1,10 @@
 """A value that the policy gives as unknown is neither a weight nor an ID."""
 
+from dataclasses import replace
+
 import narwhals as nw
 
 from fairreport.data.clean.groups import spelling
-from fairreport.data.clean.unknowns import number_meant
 from fairreport.data.designs.rows import RowFrame
 from fairreport.data.tally.roles import unknowns_in
 from fairreport.errors import option
@@ -14,8 +15,8 @@ _FAR = 10
 
 def check_weights(rows: RowFrame, name: str, setup: Setup) -> None:
     """A code for every column may be a real weight, but hardly one that dwarfs all the others."""
-    meant = (number_meant(each, setup.reading.decimal) for each in setup.policy.unknown)
-    if not (codes := [each for each in meant if each is not None]):
+    every = replace(unknowns_in("weight", name, setup), entries=setup.policy.unknown)
+    if not (codes := [*every.numbers, *every.rivals]):
         return
     weight = rows.col(name)
     real = rows.table.collect(rows.frame.filter(~weight.is_in(codes)).select(weight.max())).item()
@@ -33,12 +34,14 @@ def check_ids(rows: RowFrame, name: str, setup: Setup) -> None:
     unknowns, person = unknowns_in("person", name, setup), nw.col("person")
     if not unknowns.entries:
         return
+    # An ID has no decimals, so 99,999 can only mean thousands.
+    numbers = [*unknowns.numbers, *unknowns.rivals]
     if rows.frame.collect_schema()["person"].is_numeric():
-        if not unknowns.numbers:
+        if not numbers:
             return
-        coded = person.cast(nw.Float64).is_in(unknowns.numbers)
+        coded = person.cast(nw.Float64).is_in(numbers)
     else:
-        texts = sorted({*unknowns.stated, *map(spelling, unknowns.numbers)})
+        texts = sorted({*unknowns.stated, *map(spelling, numbers)})
         coded = person.str.replace_all(r"\.0*$", "").is_in(texts)
     rows.refuse(
         name,

@@ -87,6 +87,11 @@ def _check(rows: RowFrame, names: list[str]) -> None:
             problem = "some are missing or negative. Give all of them, or none for an unknown group"
         elif abs(row["total"] - 100) <= 100 * _SLACK:
             problem = "they look like percentages. Divide them by 100"
+        elif max(values) > 1 + _SLACK:
+            problem = (
+                f"one is {max(values):g}. Correct it or, if it is a code, give it for each of "
+                f"these columns, as in {option('unknown', f'{names[0]}={max(values):g}')}"
+            )
         else:
             problem = (
                 f"they add up to {row['total']:.3g}, and not to 1. Name a column for each group "

@@ -50,7 +50,7 @@ class RowFrame:
     def refuse(self, name: str, wrong: nw.Expr, complaint: str) -> None:
         if row := self.first(wrong):
             value = row[self.key(name)]
-            shown = "a missing value" if value is None else quoted(value)
+            shown = "a missing or unknown value" if value is None else quoted(value)
             raise InputError(f"{self.place(row)}, column {quoted(name)}: {shown} {complaint}")
 
 

@@ -23,7 +23,7 @@ from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.conditions import Bands
 from fairreport.records.settings.probabilities import as_entries
 from fairreport.records.settings.reading import Reading
-from fairreport.records.settings.setup import POLICY_VERSION
+from fairreport.records.settings.setup import POLICY_VERSION, Setup
 
 _WIDTH = 98
 _MOST_LISTED = 40
@@ -52,7 +52,7 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     for name in given.names:
         table.position(name)
     if reading.where:
-        table, _ = filtered(table, reading.where, None)
+        table, _ = filtered(table, reading.where, Setup())
     seen = glimpses(table)
     columns = propose_columns(seen, _with_banded(table, given))
     edges_by_column(

@@ -58,10 +58,9 @@ def count_people(
     """
     columns = setup.columns
     table, roles = _opened(data, setup, groups_only)
-    left_out = []
-    if table.reading.where:
-        table, note = filtered(table, table.reading.where, columns.count or columns.total)
-        left_out.append(note)
+    left_out: list[Caveat] = []
+    if where := table.reading.where:
+        table, left_out = filtered(table, where, setup, columns.count or columns.total)
     entered, fewest = table, 2
     if columns.stage:
         table, noted = reached(table, setup)

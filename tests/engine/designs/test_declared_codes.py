@@ -8,6 +8,7 @@ import fairreport as fr
 from fairreport.errors import InputError
 from tests.engine.designs.people import PLAIN, PROBABLE, people
 from tests.engine.designs.test_values import page_one
+from tests.review.lender import recomputes
 from tests.tools import squeezed
 
 ROLES = PLAIN | {"group": "race"}
@@ -49,7 +50,15 @@ def test_a_code_that_could_be_a_decimal_is_refused_where_it_matters(code, how):
 @pytest.mark.parametrize("engine", ["polars", "duckdb"])
 @pytest.mark.parametrize(
     ("cell", "unknown"),
-    [(-1, -1), ("-1.0", -1), (9999, "id=9999"), ("009999", "id=9999"), ("Walk-in", "walk-in")],
+    [
+        (-1, -1),
+        ("-1.0", -1),
+        (9999, "id=9999"),
+        (9999, "id=9,999"),
+        ("9,999", "id=9,999"),
+        ("009999", "id=9999"),
+        ("Walk-in", "walk-in"),
+    ],
 )
 def test_a_code_is_no_id(cell, unknown, engine, tmp_path):
     rows = people(400).with_columns(id=pl.col("customer").str.slice(2).cast(type(cell)))
@@ -65,8 +74,9 @@ def test_a_code_for_every_column_may_be_a_real_id_or_weight_unless_it_dwarfs_the
     rows = coded("w", 9).with_columns(id=pl.col("customer").str.slice(2).cast(int))
     settings = ROLES | {"person": "id", "weight": "w"}
     assert fr.audit(rows, unknown=9, **settings).digest == fr.audit(rows, **settings).digest
-    with pytest.raises(InputError, match=r"Row 1 .*far above every other weight"):
-        fr.audit(coded("w", 99999, rows), unknown=99999, **settings)
+    for code in 99999, "99,999", "99.999":
+        with pytest.raises(InputError, match=r"Row 1 .*far above every other weight"):
+            fr.audit(coded("w", 99999, rows), unknown=code, **settings)
 
 
 def test_a_negative_code_for_every_column_reaches_the_probabilities():
@@ -77,9 +87,36 @@ def test_a_negative_code_for_every_column_reaches_the_probabilities():
         return fr.audit(rows, group_probabilities=PROBABLE, **PLAIN, **settings)
 
     assert audit(-1, unknown=-1).digest == audit(None).digest
+    with pytest.raises(InputError, match=r"pr_a=9\.999"):
+        audit(9.999, unknown=9.999)
 
 
 def test_page_one_says_how_a_person_with_some_blank_rows_is_counted():
     said = squeezed("that share of the person is counted")
     assert said in page_one(fr.audit(coded("score", None), person="customer", **ROLES))
     assert said not in page_one(fr.audit(people(400), person="customer", **ROLES))
+
+
+@pytest.mark.parametrize("how", WRITTEN)
+@pytest.mark.parametrize("unknown", [99999, "income=99999"])
+@pytest.mark.parametrize("where", ["income>=20000", "income!=?"])
+def test_a_code_is_no_value_to_a_condition(where, unknown, how, tmp_path):
+    rows, settings = incomes(how), ROLES | {"where": where, "decimal": "."}
+    audit = fr.audit(rows, unknown=unknown, **settings)
+    least = 20000 if ">" in where else 0
+    assert audit.record.rows.read == (people(400)["income"][40:] >= least).sum()
+    assert [each.attribute for each in audit.caveats if each.code == "unknown_values"] == ["income"]
+    record = fr.load(fr.certify(audit).save(tmp_path / "c.json")).record
+    assert recomputes(record, rows)[0]
+
+
+@pytest.mark.parametrize("where", ["income=99999", "income=?"])
+def test_a_condition_may_ask_for_the_unknown(where):
+    assert fr.audit(incomes("number"), where=where, unknown=99999, **ROLES).record.rows.read == 40
+
+
+def test_models_are_compared_on_the_rows_without_the_code():
+    rows = incomes("number").with_columns(other=pl.col("score") ** 2)
+    settings = {"scores": ["score", "other"], "group": "race", "label": "repaid"}
+    found = fr.compare(rows, where="income>0", unknown=99999, **settings)
+    assert found.to_frame().equals(fr.compare(rows[40:], **settings).to_frame())

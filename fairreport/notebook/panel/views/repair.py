@@ -72,7 +72,7 @@ def _scores(bench: Workbench, _: Request) -> File:
     audited, table = _setup(bench), bench.table
     score = audited.columns.score or ""
     if audited.reading.where:
-        table = filtered(table, audited.reading.where, None)[0]
+        table = filtered(table, audited.reading.where, audited)[0]
         table = replace(table, stored=None, reading=table.reading.replace(where=()))
     meanings = {name: getattr(audited.policy, name) for name in ("unknown", "known", "merge")}
     roles = {"score": score, "group": audited.columns.group, "count": audited.columns.count}
