@@ -48,8 +48,9 @@ def test_a_genuine_review_loads_and_recomputes(case, tmp_path):
     data.with_columns(*changes).write_csv(file := tmp_path / "data.csv")
     settings = {"group": "race", "threshold": 0.5, "max_distance": 0.05, **settings}
     settings["label"] = "repaid"
+    has_cutoff = settings["threshold"] is not None
     found = [
-        fr.compare(file, scores=["champion", "fairer"], equal_rates=True, **settings),
+        fr.compare(file, scores=["champion", "fairer"], equal_rates=has_cutoff, **settings),
         fr.explain(file, score="champion", contributions=PARTS, **settings),
         fr.trend(file, over="year", score="champion", **settings),
     ]
