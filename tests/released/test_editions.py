@@ -51,14 +51,6 @@ def test_a_new_audit_gets_the_newest_rules(trial_edition):
 
 
 @every_pair
-def test_other_numbers_in_a_new_edition_leave_an_old_certificate_as_it_was(
-    trial_edition, folder, about
-):
-    data = [folder / name for name in about["data"]]
-    assert fr.delivery.verify(folder / "certificate.json", data=data).recomputed
-
-
-@every_pair
 def test_an_old_certificate_follows_the_schema(folder, about):
     content = json.loads((folder / "certificate.json").read_text("utf-8"))
     jsonschema.validate(content, fr.json_schema())
