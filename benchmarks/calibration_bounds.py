@@ -137,7 +137,7 @@ def _trimmed(bound: str, pair: str, n: int, m: int, p: int) -> Trial:
             shares.append(Totals(size, *((weights**k).sum() for k in (1, 2, 3))).heavy_share)
 
         def result(method: str) -> Any:
-            how = Bounder(method, 1, None, 0, TRIM)
+            how = Bounder(method, None, 0, TRIM)
             return weighted_result(Scored(cells, [], [], (shares[0], shares[1]), 0), p, how)
 
         return _Lazy(result, truth)

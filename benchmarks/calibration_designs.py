@@ -24,7 +24,6 @@ from fairreport.engine.designs.independent import Bounder, Independent
 from fairreport.engine.designs.probable import Probable
 from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.outcomes import Question
-from fairreport.stats.methods.table import newest_revisions
 
 ALPHA = 0.05
 # The favorable rates that go with each pair of score laws. Every ratio is 0.8 or 1.25.
@@ -193,7 +192,7 @@ def evidence(compared: Compared, measure: str, method: str = "guarded") -> Evide
         return None
     if measure == "ratio":
         return design.ratio(Question("favorable", None), own, other)
-    bounder = Bounder(method, newest_revisions()[method], (0, 1), 1)
+    bounder = Bounder(method, (0, 1), 1)
     return design.distance(own, other, _ORDERS[measure], bounder, True)
 
 

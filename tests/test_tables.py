@@ -3,6 +3,7 @@
 import csv
 import inspect
 import io
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -19,14 +20,15 @@ from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.sections.table import SECTIONS
 from fairreport.errors import InputError
 from fairreport.notebook.panel.form.fields import fields
-from fairreport.records.editions import EDITIONS, newest
+from fairreport.records.caveats import DOUBTS
 from fairreport.records.measures import MEASURES
 from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.particulars import Particulars
+from fairreport.records.settings.policy import MethodName
 from fairreport.records.settings.reading import Reading
 from fairreport.report.wording import measures as wording
 from fairreport.results import FORMATS
-from fairreport.stats.methods.table import METHODS, newest_revisions
+from fairreport.stats.methods.table import METHODS
 from tests.notebook.panel.screen import Screen
 
 FULL = {
@@ -80,11 +82,9 @@ def named(role, column):
 def test_the_tables_agree_on_what_exists():
     assert set(ROLES) == set(Columns.model_fields)
     assert set(EVIDENCE) == set(MEASURES) == set(wording.MEASURES)
-    assert set(newest().methods) == set(wording.METHODS)
-    assert {each.code for each in CHECKS} == set(newest().checks)
+    assert set(get_args(MethodName)) == set(METHODS) == set(wording.METHODS)
+    assert {each.code for each in CHECKS} >= set(DOUBTS)
     assert {each.setting for each in SECTIONS} == set(fr.Policy.section_settings())
-    assert {item for each in EDITIONS.values() for item in each.methods.items()} == set(METHODS)
-    assert newest().methods == newest_revisions()
 
 
 def test_a_role_that_nothing_reads_raises(people, monkeypatch):
@@ -161,7 +161,7 @@ def test_a_limit_that_cannot_be_tested_bars_within(limit):
     assert audit.verdict is fr.Verdict.INCONCLUSIVE
 
 
-@pytest.mark.parametrize("method", newest().methods)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_method_gives_one_result_in_an_audit_and_on_arrays(people, method):
     audit = fr.audit(people, **FULL, max_distance=0.1, method=method)
     x, y = (people.filter(group=name)["score"] for name in "AB")
@@ -170,7 +170,6 @@ def test_a_method_gives_one_result_in_an_audit_and_on_arrays(people, method):
     assert (
         result.lower_bound() <= result.distance <= result.upper_bound() < result.upper_bound(0.01)
     )
-    assert audit.record.method.revision == newest().methods[method]
 
 
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda each: each.setting)

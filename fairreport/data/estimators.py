@@ -34,7 +34,7 @@ def scored_table(
             f"The scores come from {option('score')} or from {option('estimator')}. Give only one."
         )
     if estimator is None:
-        return open_table(data, setup.reading, setup.columns.names, setup.edition), setup
+        return open_table(data, setup.reading, setup.columns.names), setup
     names = features_of(estimator, features)
     table = as_used(open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names)
     # A condition on the scores themselves has to wait until there are some.

@@ -1,11 +1,8 @@
-"""What names and values usually mean, in English, German, French and Spanish.
-
-Editions rest on these lists: a word that is added after a release needs a new edition.
-"""
+"""What names and values usually mean, in English, German, French and Spanish."""
 
 import re
 
-from fairreport.records.names.direction import SECOND
+from fairreport.records.names.direction import GOOD, WANTED
 from fairreport.records.names.matching import any_of, plain
 
 _TELL = any_of(
@@ -52,7 +49,7 @@ MAYBE_NO_ANSWER = re.compile(
     )
 )
 
-GOOD_OUTCOME = re.compile(f"{SECOND.good}|{SECOND.wanted}|yes|true|ja|oui|si")
+GOOD_OUTCOME = re.compile(f"{GOOD}|{WANTED}|yes|true|ja|oui|si")
 
 _ID = any_of("id ids uuid guid key no nr num number nummer numero ref code identifiant identifier")
 _PERSON = any_of(

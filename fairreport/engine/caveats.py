@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, product
 from typing import get_args
 
-from fairreport.engine.checks.table import of_plan
+from fairreport.engine.checks.table import CHECKED, of_plan
 from fairreport.engine.layout import Layout, Member
 from fairreport.engine.left_out import with_design
 from fairreport.engine.pairs.every import Pairs
-from fairreport.engine.pairs.widest import unproven_ratio, widest_distance, widest_ratio
+from fairreport.engine.pairs.widest import widest_distance, widest_ratio
 from fairreport.engine.plan import Plan
 from fairreport.records.base import crossed
 from fairreport.records.caveats import Caveat, CaveatCode
@@ -30,17 +30,16 @@ def caveats_of(
     findings = [finding for each in judged for finding in each.findings]
     if combined_verdict(findings, plan.obstacles(caveats)) is Verdict.WITHIN:
         for layout in (each for each in plan.layouts if each.picked):
-            every_pair = plan.setup.edition.judges_every_pair
-            if names := pairs[layout].unproven if every_pair else unproven_ratio(layout, plan):
+            if names := pairs[layout].unproven:
                 caveats += [
                     Caveat(code="pairs_unproven", attribute=layout.partition.name, names=names)
                 ]
-    return in_order(plan, with_design(plan, caveats))
+    return in_order(with_design(plan, caveats))
 
 
-def in_order(plan: Plan, caveats: Sequence[Caveat]) -> tuple[Caveat, ...]:
-    doubts, order = plan.setup.edition.checks, get_args(CaveatCode)
-    return tuple(sorted(caveats, key=lambda c: (not doubts.get(c.code), order.index(c.code))))
+def in_order(caveats: Sequence[Caveat]) -> tuple[Caveat, ...]:
+    order = get_args(CaveatCode)
+    return tuple(sorted(caveats, key=lambda caveat: order.index(caveat.code)))
 
 
 def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
@@ -81,7 +80,7 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
     yield from tally.notes
     if (whole := plan.population.whole) is not plan.population:
         # A doubt about the table holds for every part of it.
-        yield from (each for each in whole.tally.notes if each.code in plan.setup.edition.checks)
+        yield from (each for each in whole.tally.notes if each.code in CHECKED)
 
 
 def _about_comparisons(comparisons: Sequence[Comparison]) -> Iterator[Caveat]:
@@ -137,11 +136,10 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
             count=partition.empty_combinations,
         )
     # With controls or probabilities, a group has no one distribution to compare with all others.
-    if plan.follows(("weight", "person")):
-        if plan.rule.chosen and not layout.picked:
+    if plan.follows(("weight", "person")) and not layout.picked:
+        if plan.rule.chosen:
             yield from widest_ratio(layout, policy)
-        if not (layout.picked and plan.setup.edition.judges_every_pair):
-            yield from widest_distance(layout, plan)
+        yield from widest_distance(layout, plan)
 
 
 def _is_incomplete(member: Member, plan: Plan) -> bool:

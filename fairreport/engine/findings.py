@@ -21,6 +21,7 @@ from fairreport.records.sections.split import with_splits
 from fairreport.records.verdicts import combined_verdict
 from fairreport.stats.designs.effective import effective_size
 from fairreport.threads import in_parallel
+from fairreport.version import __version__
 
 
 def findings(plan: Plan) -> AuditRecord:
@@ -31,19 +32,18 @@ def findings(plan: Plan) -> AuditRecord:
     other_pairs = tuple(each for own in pairs.values() for each in own.outside)
     caveats = caveats_of(plan, comparisons, pairs)
     judged = [finding for each in (*comparisons, *other_pairs) for finding in each.findings]
-    described = setup.edition.records_reading
     audit = AuditRecord(
-        edition=setup.edition.number,
+        audited_with=__version__,
         verdict=combined_verdict(judged, plan.obstacles(caveats)),
         rows=Rows(read=population.everyone.people, used=population.grouped.used),
         digest=tally.digest,
         policy=setup.policy,
         columns=setup.columns,
         reading=setup.reading,
-        read_as=tally.read_as if described else None,
-        rows_of_counts=tally.rows_of_counts if described else None,
+        read_as=tally.read_as,
+        rows_of_counts=tally.rows_of_counts,
         descriptions=dict(tally.descriptions),
-        method=Method(name=plan.method.name, revision=plan.method.revision),
+        method=Method(name=plan.method.name),
         tests=plan.tests,
         scale=plan.scale,
         outcome=plan.rule,

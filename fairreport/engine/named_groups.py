@@ -85,7 +85,7 @@ def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[s
     """Each column and group whose name may mean "not known", unless the policy vouches for it."""
     return {
         (each.name, group)
-        for each in (attributes if setup.edition.unknown_words else ())
+        for each in attributes
         for group in each.groups
         if may_mean_unknown(group, each.groups)
         and lookalike_key(group) not in vouched_for(each.name, setup.policy)

@@ -77,7 +77,7 @@ def outcome_rule(everyone: Cohort, setup: Setup, scale: Scale | None) -> Outcome
 
 def median_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
     policy = setup.policy
-    if policy.for_ll144 and setup.edition.complete_ll144:
+    if policy.for_ll144:
         cutoff = median(everyone, in_decimals=True)
     else:
         cutoff = _shortened(median(everyone), everyone, policy)

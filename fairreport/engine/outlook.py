@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from fairreport.engine.layout import Layout, Member
-from fairreport.engine.measures.sample_size import two_figures_up
+from fairreport.engine.measures.sample_size import SETTLING_CHANCE, two_figures_up
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
 from fairreport.errors import InputError, option
@@ -132,7 +132,7 @@ def _pairs(
     span = (policy.score_range or (0.0, 1.0)) if assumed else method.score_range
 
     def measure(x: Sample, y: Sample) -> tuple[float, float]:
-        found = between(x, y, policy.p, (method.name, method.revision), span)
+        found = between(x, y, policy.p, method.name, span)
         return found.distance, found.upper_bound(policy.alpha)
 
     bounds, step = upper_bounds(pool, measure, seed), plan.scale.resolution if plan.scale else 0
@@ -205,7 +205,7 @@ def _hindrances(plans: list[Plan], assumed: Assumed | None) -> tuple[Hindrance, 
 
 
 def _reach(pairs: Sequence[Pair], setup: Setup, people: int, barred: bool) -> dict[str, Any]:
-    policy, wanted = setup.policy, setup.edition.settling_chance
+    policy, wanted = setup.policy, SETTLING_CHANCE
     distances = [each.distances for each in pairs if each.distances]
     ratios = [each.ratios for each in pairs if each.ratios]
     least = max((each.least_factor for each in pairs), default=math.inf)

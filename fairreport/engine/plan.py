@@ -57,11 +57,10 @@ class Plan:
         if log and self.scale:
             edges = tuple(np.log(self.population.whole.everyone.scored_cells[0][[0, -1]]).tolist())
             span = span and (math.log(span[0]), math.log(span[1]))
-        revision = self.setup.edition.methods[policy.method]
-        return Bounder(policy.method, revision, span, edges[-1] - edges[0], policy.trim, log)
+        return Bounder(policy.method, span, edges[-1] - edges[0], policy.trim, log)
 
     def obstacles(self, caveats: Iterable[Caveat]) -> list[Caveat]:
-        return obstacles(caveats, self.policy, self.setup.edition.number)
+        return obstacles(caveats, self.policy)
 
     def design(self, cohort: Cohort) -> Independent:
         return self.population.design(cohort)

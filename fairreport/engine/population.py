@@ -68,7 +68,7 @@ class Population:
 
     def sex_by_race(self, setup: Setup) -> list[Partition]:
         """The intersection of Local Law 144, if it is asked for and both are among the groups."""
-        if not (setup.policy.for_ll144 and setup.edition.complete_ll144):
+        if not setup.policy.for_ll144:
             return []
         groups = {each.name: each.groups for each in self.tally.attributes}
         check_sex_and_race(groups, setup.policy)

@@ -75,7 +75,7 @@ class Analysis:
         strata = tuple(Stratum(name=n, audit=a) for n, a in zip(self._strata, parts, strict=True))
         verdict = worst_verdict(pooled.verdict, [each.verdict for each in parts])
         record = pooled.model_copy(update={"strata": strata, "verdict": verdict})
-        return in_natural_order(record) if setup.edition.natural_order else record
+        return in_natural_order(record)
 
 
 def audited(table: Table, setup: Setup) -> AuditRecord:

@@ -1,15 +1,13 @@
 """The record of an audit: findings and every setting behind them. No rows, clock or paths."""
 
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field
 
-from fairreport.records.base import Record, one_of
-from fairreport.records.caveats import Caveat
-from fairreport.records.editions import EDITIONS
+from fairreport.records.base import Record
+from fairreport.records.caveats import DOUBTS, Caveat
 from fairreport.records.findings import Comparison, Finding, ScoreProfile, Verdict
 from fairreport.records.names.doubts import Description
-from fairreport.records.released import as_released
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.labels import ErrorRates, ScoreBand
 from fairreport.records.sections.ll144 import LL144Table
@@ -38,7 +36,6 @@ class Rows(Record):
 
 class Method(Record):
     name: MethodName
-    revision: int
 
 
 class Scale(Record):
@@ -128,8 +125,8 @@ class Stratum(Record):
 
 
 class AuditRecord(Record):
-    edition: Annotated[int, one_of(EDITIONS)] = 1
-    """Of the rules that made it: reading, defaults, caveats, verdicts and numbers."""
+    audited_with: str = Field(pattern=r"^[0-9][0-9a-z.+]{0,30}$")
+    """The version of fairreport that made it, which may be older than the certificate's."""
     verdict: Verdict
     """With strata, it covers them and the pooled comparisons."""
     rows: Rows
@@ -165,10 +162,6 @@ class AuditRecord(Record):
     signed_policy: SignedPolicy | None = None
     """The signed and timestamped file that fixed the policy, the columns and the rows to use."""
 
-    @model_serializer(mode="wrap")
-    def _as_its_edition(self, dump: SerializerFunctionWrapHandler) -> Any:
-        return as_released(self.edition, self, dump(self))
-
     def __eq__(self, other: object) -> bool:
         """The same people give the same audit, whatever kind of file they came in."""
         blank = {"read_as": None, "rows_of_counts": None, "descriptions": None}
@@ -188,7 +181,7 @@ class AuditRecord(Record):
     @property
     def doubts(self) -> list[Caveat]:
         """The caveats about what the table means, including those that the policy dismisses."""
-        return [each for each in self.caveats if EDITIONS[self.edition].checks.get(each.code)]
+        return [each for each in self.caveats if each.code in DOUBTS]
 
     @property
     def open_doubts(self) -> list[Caveat]:
@@ -197,19 +190,13 @@ class AuditRecord(Record):
     @property
     def pooled(self) -> "AuditRecord":
         """The audit without its strata."""
-        verdict = combined_verdict(
-            self.findings, obstacles(self.caveats, self.policy, self.edition)
-        )
+        verdict = combined_verdict(self.findings, obstacles(self.caveats, self.policy))
         return self.model_copy(update={"strata": (), "verdict": verdict})
 
     @property
     def sex_and_race(self) -> SexAndRace:
         singles = (each for each in self.attributes if len(each.columns) == 1)
         return sex_and_race({e.name: [g.name for g in e.groups] for e in singles}, self.policy)
-
-    def columns_of(self, table: LL144Table) -> tuple[str, ...]:
-        named = (each.columns for each in self.attributes if each.name == table.attribute)
-        return table.columns or next(named, ())
 
     def attribute(self, name: str) -> Attribute:
         return next(attribute for attribute in self.attributes if attribute.name == name)

@@ -1,6 +1,6 @@
 """Caveats: facts that weaken or qualify a verdict. The report turns each into a sentence."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from fairreport.records.base import Record
 
@@ -22,8 +22,8 @@ LeftOutCode = Literal[
     "unmatched",
     "unmatched_reference",
 ]
-# In order of weight, which is the order in which they are stored and shown.
-CaveatCode = Literal[
+# What the table may mean. Each keeps an audit from being within, unless the policy dismisses it.
+DoubtCode = Literal[
     "decision_name",
     "label_name",
     "score_name",
@@ -44,6 +44,12 @@ CaveatCode = Literal[
     "weightless_intersections",
     "too_many_unknown",
     "unknown_as_group",
+    "limit_spans_range",
+]
+DOUBTS: tuple[DoubtCode, ...] = get_args(DoubtCode)
+# In order of weight, which is the order in which they are stored and shown.
+CaveatCode = Literal[
+    DoubtCode,
     "policy_changed",
     "settings_corrected",
     "merged_groups",
@@ -52,7 +58,7 @@ CaveatCode = Literal[
     "labels_untested",
     "cutoff_favors_all",
     "nothing_compared",
-    "limit_spans_range",
+    "wide_limit",  # Only in audits of version 0.1.0.
     "nobody_favored",
     "everybody_favored",
     "range_unknown",

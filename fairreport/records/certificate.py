@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, NamedTuple, Self
 
 from pydantic import (
     Field,
@@ -16,7 +16,6 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.base import Record
 from fairreport.records.findings import Verdict
 from fairreport.records.look.theme import Paper, Theme
-from fairreport.records.released import as_released
 from fairreport.records.reviews.review import Review
 from fairreport.records.settings.annex import Statements
 from fairreport.records.settings.language import TAG
@@ -24,7 +23,7 @@ from fairreport.records.settings.logo import LONGEST_LOGO
 from fairreport.records.settings.model import LONGEST_ADDRESS
 from fairreport.records.settings.particulars import LONGEST_NOTES
 
-SCHEMA_VERSION: Final = 2
+SCHEMA_VERSION: Final = 3
 # Within comes last, so that several audits are within only if each of them is.
 _WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
 
@@ -42,15 +41,22 @@ def worst_of(audits: Iterable[AuditRecord]) -> Verdict:
     return min(verdicts, key=_WORST_FIRST.index, default=Verdict.NOT_ASSESSED)
 
 
-def _worst_among(fields: dict[str, Any]) -> Verdict:
-    further = (each.audit for each in fields.get("further_audits", ()))
-    return worst_of(filter(None, [fields.get("audit"), *further]))
+class AsIssued(NamedTuple):
+    """A certificate of an earlier version, before it was migrated."""
+
+    content: dict[str, Any]
+    serial: str
+
+
+def serial_of(content: Any) -> str:
+    digits = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest().upper()
+    return "-".join(digits[start : start + 4] for start in (0, 4, 8))
 
 
 class CertificateRecord(Record):
     """A fairreport certificate."""
 
-    schema_version: Literal[1, 2]
+    schema_version: Literal[1, 2, 3]
     generator: str
     system: str | None
     issuer: str | None
@@ -84,15 +90,25 @@ class CertificateRecord(Record):
     """The size of the PDF's pages. Null is A4."""
     language: str | None = Field(None, pattern=TAG)
     """The language of its pages and its email, such as de. Null is English."""
-    verdict: Verdict = Field(default_factory=_worst_among)
-    """The worst of the audits' verdicts. Version 1 does not write it."""
+    verdict: Verdict
+    """The worst of the audits' verdicts."""
+    _as_issued: AsIssued | None = None
 
     @model_serializer(mode="wrap")
-    def _as_its_version(self, dump: SerializerFunctionWrapHandler) -> Any:
+    def _written(self, dump: SerializerFunctionWrapHandler) -> Any:
+        if self._as_issued:
+            return self._as_issued.content
         fields, known = dump(self), type(self).model_fields
         first = (key for key in ("schema_version", "verdict") if key in fields)
         kept = (key for key in fields if fields[key] or known[key].is_required())
-        return as_released(self.schema_version, self, {key: fields[key] for key in (*first, *kept)})
+        return {key: fields[key] for key in (*first, *kept)}
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Copy the record. With `update` it is another, so it loses its stored JSON and serial."""
+        copy = super().model_copy(update=update, deep=deep)
+        if update:
+            copy._as_issued = None
+        return copy
 
     @property
     def titled_audits(self) -> tuple[tuple[str | None, AuditRecord], ...]:
@@ -114,8 +130,6 @@ class CertificateRecord(Record):
     @property
     def serial(self) -> str:
         """A short name for this very record, printed on each page."""
-        fields = self.model_dump(mode="json")
-        if self.schema_version == 1:
-            fields = as_released(1, self, fields, with_defaults=False)
-        digits = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest().upper()
-        return "-".join(digits[start : start + 4] for start in (0, 4, 8))
+        return (
+            self._as_issued.serial if self._as_issued else serial_of(self.model_dump(mode="json"))
+        )

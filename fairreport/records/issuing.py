@@ -5,8 +5,8 @@ from datetime import date
 
 from fairreport.errors import InputError, option, quoted, visible
 from fairreport.records.audit import AuditRecord
-from fairreport.records.certificate import SCHEMA_VERSION, CertificateRecord, FurtherAudit
-from fairreport.records.consistency.signed_policy import signed_after
+from fairreport.records.certificate import SCHEMA_VERSION, CertificateRecord, FurtherAudit, worst_of
+from fairreport.records.consistency import signed_after
 from fairreport.records.look.reading import ThemeFile
 from fairreport.records.reviews.review import Review
 from fairreport.records.settings.annex import require_annex_for
@@ -26,6 +26,7 @@ def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRec
         schema_version=SCHEMA_VERSION,
         generator=f"fairreport {__version__}",
         issued_at=stated.date,
+        verdict=worst_of(each.audit for each in audits),
         audit=first.audit,
         audit_title=first.title if further else None,
         review=first.review,

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from fairreport.records.caveats import Caveat
-from fairreport.records.editions import EDITIONS
+from fairreport.records.caveats import DOUBTS, Caveat
 from fairreport.records.findings import (
     Finding,
     Interval,
@@ -70,14 +69,13 @@ def finding_verdict(finding: Finding) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def obstacles(caveats: Iterable[Caveat], policy: Policy, edition: int) -> list[Caveat]:
+def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
     """The caveats with which an audit cannot be within."""
-    doubts = EDITIONS[edition].checks
     return [
         each
         for each in caveats
         if each.code in _CAVEATS_THAT_BAR_WITHIN
-        or (doubts.get(each.code) and each.code not in policy.dismiss)
+        or (each.code in DOUBTS and each.code not in policy.dismiss)
     ]
 
 

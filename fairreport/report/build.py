@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.ordering import in_natural_order
 from fairreport.report.contents import sections
 from fairreport.report.document import (
     Block,
@@ -39,7 +38,7 @@ _LONG = 380  # About six pages after the first.
 
 @without_advice()
 def build_document(certificate: CertificateRecord) -> Document:
-    serial, certificate = certificate.serial, _in_order(certificate)
+    serial = certificate.serial
     title = shown(certificate.system or "") or say("Unnamed system")
     particulars = Facts(
         (
@@ -116,16 +115,6 @@ def _lines(chapter: Chapter) -> int:
         return 18 if isinstance(block, Card) else 4
 
     return sum(lines(block) for section in chapter.sections for block in section.blocks)
-
-
-def _in_order(certificate: CertificateRecord) -> CertificateRecord:
-    """Records of edition 1 are in the alphabet's order."""
-    further = tuple(
-        each.model_copy(update={"audit": in_natural_order(each.audit)})
-        for each in certificate.further_audits
-    )
-    first = in_natural_order(certificate.audit)
-    return certificate.model_copy(update={"audit": first, "further_audits": further})
 
 
 def _numbered_chapters(

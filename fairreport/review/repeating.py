@@ -9,6 +9,7 @@ from fairreport.data.table import Table
 from fairreport.data.uses import as_used
 from fairreport.errors import InputError, listing
 from fairreport.records.audit import AuditRecord
+from fairreport.records.reviews.movement import tracks_of
 from fairreport.records.reviews.review import Review
 from fairreport.records.reviews.trend import Period, TrendRecord
 from fairreport.records.settings.setup import Setup
@@ -37,6 +38,9 @@ def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
         whole = replace(setup, reading=setup.reading.replace(where=trend.where))
         table = open_table(data, whole.reading, [*setup.columns.names, trend.periods.over or ""])
         again["trend"] = _trend(table, period_setups(table, whole, trend.periods), audit, trend)
+    for name, history in again.items():
+        if isinstance(history, TrendRecord):
+            again[name] = history.model_copy(update={"tracks": tracks_of(history.earlier, audit)})
     return Review.model_validate(again)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from fairreport.errors import InputError, NoRangeWarning
 from fairreport.stats import arguments
 from fairreport.stats.methods.bounds import AnyBounds, Bounds, CostDistribution, power
-from fairreport.stats.methods.table import METHODS, ScoreRange, newest_revisions
+from fairreport.stats.methods.table import METHODS, ScoreRange
 from fairreport.stats.methods.trimmed import Ends, TrimmedBounds, cut_off, ranks_between
 from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, decided
 from fairreport.stats.sample import Sample
@@ -132,7 +132,7 @@ def wasserstein(
     p = arguments.number("p", p)
     if p < 1:
         raise InputError(f"`p` is {p:g}. Give an order of at least 1, usually 1 or 2.")
-    arguments.choice("method", method, tuple(newest_revisions()))
+    arguments.choice("method", method, tuple(METHODS))
     trim = arguments.number("trim", trim)
     if not 0 <= trim < 0.5:
         raise InputError(f"`trim` is {trim:g}. Give a share from 0 to under 0.5, such as 0.05.")
@@ -155,26 +155,25 @@ def wasserstein(
     first, second = in_parallel(lambda each: arguments.sample(*each), given, values)
     if score_range is not None:
         score_range = arguments.score_range(score_range, x=first, y=second)
-    revised = method, newest_revisions()[method]
     if trim:
-        return trimmed_between(first.compact(), second.compact(), p, revised, score_range, trim)
-    return replace(between(first, second, p, revised, score_range), _lacks_range=not score_range)
+        return trimmed_between(first.compact(), second.compact(), p, method, score_range, trim)
+    return replace(between(first, second, p, method, score_range), _lacks_range=not score_range)
 
 
 def between(
-    x: AnySample, y: AnySample, p: float, method: tuple[str, int], score_range: ScoreRange
+    x: AnySample, y: AnySample, p: float, method: str, score_range: ScoreRange
 ) -> WassersteinResult:
-    """`wasserstein` for checked arguments, under one revision of the method."""
+    """`wasserstein` for checked arguments."""
     x, y = for_order(x, y, p)
     normal = CostDistribution.normal(transport(x, y, p), p)
-    return _result(x, y, method[0], normal, METHODS[method](x, y, normal, score_range))
+    return _result(x, y, method, normal, METHODS[method](x, y, normal, score_range))
 
 
 def trimmed_between(
     x: AnySample,
     y: AnySample,
     p: float,
-    method: tuple[str, int],
+    method: str,
     score_range: ScoreRange,
     trim: float,
     cut: Cut | None = None,
@@ -197,9 +196,9 @@ def trimmed_between(
     inner = CostDistribution.normal(transport(*pulled_in(*own), p), p)
     normal = CostDistribution(p, distance, inner.spread / (1 - 2 * trim) ** (1 / p))
     bounds: AnyBounds = Bounds.clt(normal)
-    if method[0] != "clt":
+    if method != "clt":
         bounds = TrimmedBounds((x, y), middles, distance, p, trim, bounds_of, score_range)
-    return replace(_result(x, y, method[0], normal, bounds), trim=trim, tail_heavy=False)
+    return replace(_result(x, y, method, normal, bounds), trim=trim, tail_heavy=False)
 
 
 def _check_one_sample(method: str, y_counts: ArrayLike | None, trim: float) -> None:

@@ -50,7 +50,7 @@ def test_init_leaves_the_favorable_value_open_and_keeps_names_as_text(command):
     text = Path("policy.toml").read_text("utf-8")
     columns = {"group": [name], "decision": "Zusage"}
     assert tomllib.loads(text) == {
-        "schema_version": 2,
+        "schema_version": 3,
         "reference_rule": "largest",
         "columns": columns,
         "reading": {},

@@ -6,9 +6,9 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.records.consistency import contradictions
 from fairreport.records.verdicts import drawn_bounds
 from tests.cases import audit_of, scores_by_group
+from tests.oracle import contradictions
 
 V = fr.Verdict
 

@@ -46,7 +46,7 @@ def edited(tmp_path, change):
         (lambda r, a, c: a.update(verdict="within"), "its findings give outside"),
         (lambda r, a, c: c["distance"].update(verdict="within"), "bounds give outside"),
         (lambda r, a, c: a["policy"].update(max_distance=0.5), "not the policy's"),
-        (lambda r, a, c: c["impact_ratio"].update(estimate=0.55), "from the counts"),
+        (lambda r, a, c: c["impact_ratio"].update(estimate=0.95), "outside its own bounds"),
         (lambda r, a, c: a.update(comparisons=[]), "not those of its groups"),
         (lambda r, a, c: a.pop("digest"), "audit.digest"),
         (lambda r, a, c: r.update(schema_version=99), "Upgrade"),

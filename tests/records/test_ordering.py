@@ -56,11 +56,9 @@ def test_a_record_is_in_order_with_the_same_digest_and_numbers(monkeypatch):
 
     assert ratios(new.record.repair) == ratios(old.record.repair)
 
-    # A record in the alphabet's order, as in edition 1, is shown in order and is not changed.
-    certificate = fr.certify(old)
+    certificate = fr.certify(new)
     words = page_words(certificate.to_html())
     assert words.index("REQ-2") < words.index("REQ-10") and words.index("T9") < words.index("T10")
     assert certificate.record.serial in words
-    assert old.to_frame().equals(new.to_frame())
     rows = csv.DictReader(io.StringIO(FORMATS[".csv"](certificate).decode("utf-8-sig")))
     assert [row["group"] for row in rows if row["table"] == "Groups"][:5] == TEAMS

@@ -13,6 +13,9 @@ from fairreport.notebook.exporters import HTMLCertificateExporter
 from fairreport.records.settings.setup import read_policy_file
 from tests.tools import FIXTURES
 
+every_version = pytest.mark.parametrize("version", ["v1", "v2"])
+V2 = FIXTURES / "v2"
+
 
 def assert_holds(loaded, written, place="record"):
     """A later version may add keys, but must keep each one that was written."""
@@ -55,8 +58,9 @@ def test_a_version_1_policy_file():
     assert (setup.columns.group, setup.reading.bands) == (("race", "age"), ("age=40",))
 
 
-def test_a_policy_file_with_every_version_1_key_keeps_each_value():
-    path = FIXTURES / "v1" / "every-setting.toml"
+@every_version
+def test_a_policy_file_with_every_key_keeps_each_value(version):
+    path = FIXTURES / version / "every-setting.toml"
     setup, written = read_policy_file(path), tomllib.loads(path.read_text("utf-8"))
     del written["schema_version"]
     loaded = {"columns": setup.columns, "reading": setup.reading}
@@ -79,7 +83,49 @@ def test_a_notebook_saved_by_version_1_exports_and_recomputes(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("kind", ["marginal", "joint"])
-def test_a_repair_pickled_by_version_1_gives_the_same_values(kind):
-    repair = pickle.loads((FIXTURES / "v1" / f"repair-{kind}.pickle").read_bytes())
-    given = json.loads((FIXTURES / "v1" / "repair-results.json").read_text("utf-8"))
+@every_version
+def test_a_pickled_repair_gives_the_same_values(version, kind):
+    repair = pickle.loads((FIXTURES / version / f"repair-{kind}.pickle").read_bytes())
+    given = json.loads((FIXTURES / version / "repair-results.json").read_text("utf-8"))
     np.testing.assert_allclose(repair.transform(given["rows"]), given[kind], rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["marginal", "joint"])
+def test_a_repair_saved_by_version_2_gives_the_same_values(kind):
+    repair = fr.repair.WassersteinRepair.load(V2 / f"repair-{kind}.json")
+    given = json.loads((V2 / "repair-results.json").read_text("utf-8"))
+    np.testing.assert_allclose(repair.transform(given["rows"]), given[kind], rtol=1e-12)
+
+
+def test_a_version_2_pdf_verifies_with_its_approver_timestamp_and_policy():
+    result = fr.delivery.verify(
+        V2 / "signed.pdf",
+        trust=[V2 / "issuer.pem", V2 / "approver.pem"],
+        signers=2,
+        trust_timestamps=V2 / "clock.pem",
+        trust_policy=V2 / "committee.pem",
+        policy=V2 / "policy.p7m",
+        data=V2 / "audits" / "people.csv",
+    )
+    assert result.ok and result.timestamp and result.signed_policy and result.recomputed, result
+    page = V2 / "certificate.html"
+    assert fr.load(page) == result.certificate
+    assert f"No. {result.certificate.record.serial}" in page.read_text("utf-8")
+
+
+def test_a_policy_signed_under_version_2_still_binds_a_new_audit():
+    audit = fr.audit(V2 / "audits" / "people.csv", policy=V2 / "policy.p7m")
+    assert audit.record.signed_policy.signer == "Policy Committee"
+
+
+def test_a_notebook_saved_by_version_2_exports_with_its_review(tmp_path):
+    page, _ = HTMLCertificateExporter().from_notebook_node(
+        nbformat.read(V2 / "saved-outputs.ipynb", 4)
+    )
+    (tmp_path / "c.html").write_text(page, "utf-8")
+    certificate = fr.load(tmp_path / "c.html")
+    verdicts = ["inconclusive", "outside", "within", "inconclusive"]
+    assert [each.verdict for each in certificate.audits] == verdicts
+    assert certificate.record.reviews[1].models.candidates[0].name == "fairer"
+    data = [V2 / "audits" / f"{name}.csv" for name in ("people", "borrowers", "summary")]
+    assert fr.delivery.verify(tmp_path / "c.html", data=data).recomputed

@@ -9,11 +9,14 @@ from tests.released.surface import surface
 from tests.tools import FIXTURES
 
 RELEASES = sorted(FIXTURES.glob("v*/surface.json"))
+# CHANGELOG.md gives the upgrade step for each.
+REMOVED = {"record AuditRecord.edition", "record Method.revision"}
 
 
 @pytest.mark.parametrize("path", RELEASES, ids=lambda path: path.parent.name)
 def test_every_released_name_parameter_and_flag_is_as_it_was(path):
     now, released = surface(), json.loads(path.read_text("utf-8"))
+    released = {name: each for name, each in released.items() if name not in REMOVED}
     assert not released.keys() - now.keys()
     for name, then in released.items():
         if then and "parameters" in then:

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-import pytest
 from scipy.special import expit
 
-import fairreport as fr
 from fairreport.delivery.checking.recomputation import recompute, sources
+from fairreport.records.parsing import parse_certificate
+from tests.oracle import first_contradiction
 
 POLICY = {"group": "race", "reference": "White", "threshold": 0.5, "max_distance": 0.05}
 MODELS = ["champion", "fairer", "trader", "blunt"]
@@ -63,7 +63,8 @@ def edited(certificate, path, value):
     return json.dumps(content)
 
 
-def assert_refused(certificate, path, value, words, folder):
-    (folder / "edited.json").write_text(edited(certificate, path, value))
-    with pytest.raises(fr.errors.InputError, match=f"has been altered.*{words}"):
-        fr.load(folder / "edited.json")
+def assert_caught(certificate, path, value, words, data):
+    """The oracle names the edit, and the data do not bear it out."""
+    record = parse_certificate(edited(certificate, path, value), "it")
+    assert words in first_contradiction(record)
+    assert not recomputes(record, data)[0]

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder
 import fairreport as fr
 from fairreport.errors import InputError
 from tests.report import outputs
-from tests.review.lender import PARTS, POLICY, assert_refused, borrowers, recomputes
+from tests.review.lender import PARTS, POLICY, assert_caught, borrowers, recomputes
 from tests.tools import library
 
 TOTAL = pl.sum_horizontal(PARTS)
@@ -94,9 +94,9 @@ def test_the_section_is_recomputed_and_an_edit_refused(tmp_path):
     swapped = data.rename({"zip_code": "noise", "noise": "zip_code"})
     assert "review.drivers" in recomputes(certificate.record, swapped)[1]
     path = "review.drivers.gaps.1.parts.0.estimate"
-    assert_refused(certificate, path, 0.0, "do not add up", tmp_path)
-    assert_refused(certificate, "review.drivers.scale", "score", "gap in means", tmp_path)
-    assert_refused(certificate, "audit.comparisons.0.split.against", 0.5, "split", tmp_path)
+    assert_caught(certificate, path, 0.0, "do not add up", borrowers())
+    assert_caught(certificate, "review.drivers.scale", "score", "gap in means", borrowers())
+    assert_caught(certificate, "audit.comparisons.0.split.against", 0.5, "split", borrowers())
 
 
 def test_a_group_of_a_few_people_has_no_shares():

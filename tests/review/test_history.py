@@ -12,7 +12,7 @@ from fairreport.errors import InputError
 from fairreport.records.reviews.movement import tracks_of
 from fairreport.records.reviews.review import Review
 from fairreport.report.build import build_document
-from tests.review.lender import POLICY, assert_refused, quarters, recomputes
+from tests.review.lender import POLICY, assert_caught, quarters, recomputes
 from tests.tools import FIXTURES
 
 NAMES = ["Q3 2025", "Q4 2025", "Q1 2026"]
@@ -154,7 +154,7 @@ def test_verify_says_which_earlier_certificates_lacked_data():
     ],
 )
 def test_an_edited_record_is_refused(path, value, words, tmp_path):
-    assert_refused(fr.certify(usual()), f"review.trend.{path}", value, words, tmp_path)
+    assert_caught(fr.certify(usual()), f"review.trend.{path}", value, words, quarters())
 
 
 @pytest.mark.parametrize(

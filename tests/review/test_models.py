@@ -13,7 +13,7 @@ from fairreport.errors import InputError
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.reviews.models import frontier
 from tests.report import outputs
-from tests.review.lender import MODELS, POLICY, assert_refused, borrowers, edited, recomputes
+from tests.review.lender import MODELS, POLICY, assert_caught, borrowers, edited, recomputes
 from tests.tools import pdf_text
 
 TWO = ["champion", "fairer"]
@@ -192,8 +192,8 @@ def test_a_wrong_request_is_explained(column, settings, words):
         ("candidates.1.audit.verdict", "within", "its findings give"),
     ],
 )
-def test_an_edited_record_is_refused(path, value, words, tmp_path):
-    assert_refused(fr.certify(four()), f"review.models.{path}", value, words, tmp_path)
+def test_an_edited_record_is_caught(path, value, words):
+    assert_caught(fr.certify(four()), f"review.models.{path}", value, words, borrowers())
 
 
 @pytest.mark.slow

@@ -16,7 +16,6 @@ from fairreport.data.read.unpacking import Stage
 from fairreport.data.spill import Spill
 from fairreport.data.table import Table, header_key
 from fairreport.errors import InputError
-from fairreport.records.editions import Edition
 from fairreport.records.settings.reading import Reading
 
 # Rarer marks come first and win a tie: in "a;0,5" the comma is the decimal mark.
@@ -34,11 +33,10 @@ def delimited_table(
     source: str,
     reading: Reading,
     wanted: Sequence[str],
-    edition: Edition,
     stage: Stage,
 ) -> Table:
     separator, head = reading.separator, text.read(0, SAMPLE_BYTES)
-    if edition.knows_r_and_arff and _ARFF.match(head):
+    if _ARFF.match(head):
         raise InputError(
             f"Cannot read {source}, which is in Weka's ARFF format. Save it as CSV, or load it "
             "with scipy.io.arff and audit the frame."
@@ -52,7 +50,7 @@ def delimited_table(
     _check_lines(text, source)
     has_header = reading.header is not False and not reading.names
     head = text.read(0, SAMPLE_BYTES)
-    if edition.knows_r_and_arff and has_header and (mark := _before_row_names(head, separator)):
+    if has_header and (mark := _before_row_names(head, separator)):
         # R writes a quote inside a cell as \".
         lines = (_ESCAPED_QUOTE.sub(b'""', block) for block in text.whole_lines())
         separator, text = mark, Spill(source, chain([b'""' + mark.encode()], lines))
@@ -65,9 +63,8 @@ def delimited_table(
     # A sep= line can declare a null byte, which the option does not take.
     resolved = Reading(encoding=encoding, separator=separator.strip("\0") or None)
     grid = text_grid(text, separator, source, stage("Checking the rows", text.size))
-    if edition.refuses_rows_in_quotes:
-        check_rows_in_quotes(text, separator, grid)
-    return grid_table(grid, reading, wanted, resolved, edition)
+    check_rows_in_quotes(text, separator, grid)
+    return grid_table(grid, reading, wanted, resolved)
 
 
 def _check_lines(text: Spill, source: str) -> None:

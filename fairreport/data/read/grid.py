@@ -21,7 +21,6 @@ from fairreport.data.read.header import filled, likely_header, looks_like_data, 
 from fairreport.data.spill import Frames, streamed
 from fairreport.data.table import NoRowsError, Table
 from fairreport.errors import InputError, listing, option, quoted
-from fairreport.records.editions import Edition
 from fairreport.records.settings.reading import Reading
 
 Rows = NDArray[np.intp]
@@ -82,9 +81,7 @@ def _array(indexes: Iterable[int]) -> Rows:
     return np.fromiter(indexes, np.intp)
 
 
-def grid_table(
-    grid: Grid, reading: Reading, wanted: Sequence[str], resolved: Reading, edition: Edition
-) -> Table:
+def grid_table(grid: Grid, reading: Reading, wanted: Sequence[str], resolved: Reading) -> Table:
     """`resolved` holds the options that made the grid, to which the header's place is added."""
     if not grid.height:
         raise InputError(f"There is nothing in {grid.source}.")
@@ -104,8 +101,7 @@ def grid_table(
     if reading.skip_first is None:
         _check_units(grid, body)
     if reading.skip_last is None:
-        if edition.refuses_copies:
-            _check_below_gaps(grid, body)
+        _check_below_gaps(grid, body)
         _check_footer(grid, body)
     if grid.widths is not None:
         _check_widths(grid, grid.widths, header, body, names, reading)

@@ -32,11 +32,9 @@ from fairreport.data.spill import Spill
 from fairreport.data.table import Table, unreadable
 from fairreport.decoding import UndecodableError, decoded, evident_encoding, is_binary
 from fairreport.errors import InputError, option, quoted, suggestion
-from fairreport.records.editions import Edition, newest
 from fairreport.records.settings.reading import Reading
 
 NO_OPTIONS = Reading()
-NEWEST = newest()
 
 _PARQUET = b"PAR1\x15"
 _ARROW_FILE = b"ARROW1\0\0"
@@ -45,9 +43,7 @@ _ARROW_STREAM = b"\xff\xff\xff\xff"
 _JSON_START = re.compile(rb'(?:(?://|#|```).*\n)*\s*(?:\{\s*["}]|\[\s*[\[{]|\[\s*\]\s*$)')
 
 
-def open_table(
-    data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] = (), edition: Edition = NEWEST
-) -> Table:
+def open_table(data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] = ()) -> Table:
     """Open a path or glob ("-" is standard input), a binary file, a frame or a mapping of arrays.
 
     `wanted` names the columns that will be asked for, which helps to find the header and sheet.
@@ -58,35 +54,30 @@ def open_table(
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("Nothing is piped to standard input. Give a file's path instead.")
         stream = getattr(sys.stdin, "buffer", sys.stdin)
-        return _stream_table(stream, "standard input", reading, wanted, edition)
+        return _stream_table(stream, "standard input", reading, wanted)
     if isinstance(data, str | os.PathLike):
         path = Path(os.path.expanduser(os.fsdecode(data)))  # noqa: PTH111
         if "://" not in os.fsdecode(data) and (parts := find_parts(path)):
-            return _parts_table(parts, quoted(path), reading, wanted, edition)
-        return _path_table(path, reading, wanted, edition, progress.stage)
+            return _parts_table(parts, quoted(path), reading, wanted)
+        return _path_table(path, reading, wanted, progress.stage)
     if callable(getattr(data, "read", None)):
         name = getattr(data, "name", None)
         if not isinstance(name, str):
-            return _stream_table(
-                data, getattr(data, "source", "the file"), reading, wanted, edition
-            )
-        table = _stream_table(data, quoted(name), reading, wanted, edition)
+            return _stream_table(data, getattr(data, "source", "the file"), reading, wanted)
+        table = _stream_table(data, quoted(name), reading, wanted)
         on_disk = not isinstance(data, io.BytesIO) and os.path.isfile(name)  # noqa: PTH113
         return replace(table, paths=(Path(name).resolve(),)) if on_disk else table
     return frame_table(data, reading)
 
 
-def _parts_table(
-    parts: list[Part], source: str, reading: Reading, wanted: Sequence[str], edition: Edition
-) -> Table:
+def _parts_table(parts: list[Part], source: str, reading: Reading, wanted: Sequence[str]) -> Table:
     stored = [name for name in wanted if name not in parts[0].keys]
 
     def open_part(path: Path) -> Table:
-        return _path_table(path, reading, stored, edition, lambda *_: lambda _: None)
+        return _path_table(path, reading, stored, lambda *_: lambda _: None)
 
-    if edition.refuses_copies:
-        check_iceberg([part.path for part in parts], source)
-        check_copies(parts, open_part)
+    check_iceberg([part.path for part in parts], source)
+    check_copies(parts, open_part)
     if _is_parquet(parts[0].path):
         table = parquet_table(parts, source, reading)
     else:
@@ -102,18 +93,16 @@ def _is_parquet(path: Path) -> bool:
         raise InputError(f"Cannot read {quoted(path)}: {error.strerror}.") from None
 
 
-def _path_table(
-    path: Path, reading: Reading, wanted: Sequence[str], edition: Edition, stage: Stage
-) -> Table:
+def _path_table(path: Path, reading: Reading, wanted: Sequence[str], stage: Stage) -> Table:
     source = quoted(path)
     try:
         with path.open("rb") as file:
             if not path.is_file():  # A pipe can be read only once.
-                table = _stream_table(file, source, reading, wanted, edition)
+                table = _stream_table(file, source, reading, wanted)
             elif file.peek(len(_PARQUET)).startswith(_PARQUET):
                 table = _columnar_table(path.resolve(), source, reading)
             else:
-                table = _file_table(file, source, reading, wanted, edition, stage)
+                table = _file_table(file, source, reading, wanted, stage)
     except FileNotFoundError:
         if "://" in str(path).replace(":/", "://", 1) and not path.drive:
             raise InputError(f"There is no file {source}. Download it and give its path.") from None
@@ -124,18 +113,16 @@ def _path_table(
     return replace(table, paths=(path.resolve(),))
 
 
-def _stream_table(
-    stream: Any, source: str, reading: Reading, wanted: Sequence[str], edition: Edition
-) -> Table:
+def _stream_table(stream: Any, source: str, reading: Reading, wanted: Sequence[str]) -> Table:
     copy, is_text = Spill(source), False
     for piece in _pieces(stream, source):
         is_text = isinstance(piece, str)
         copy.add(piece.encode(errors="replace") if isinstance(piece, str) else bytes(piece))
     if not is_text:
-        return _file_table(copy.file, source, reading, wanted, edition, progress.stage)
+        return _file_table(copy.file, source, reading, wanted, progress.stage)
     # The stream has decoded the file, from an encoding that is not known here.
     reading = reading.replace(encoding=None)
-    table = _file_table(copy.file, source, reading, wanted, edition, progress.stage)
+    table = _file_table(copy.file, source, reading, wanted, progress.stage)
     return replace(table, resolved=table.resolved.replace(encoding=None))
 
 
@@ -158,14 +145,13 @@ def _file_table(
     source: str,
     reading: Reading,
     wanted: Sequence[str],
-    edition: Edition,
     stage: Stage,
 ) -> Table:
     content = Content(file, source, stage)
     if content.start.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
         return _columnar_table(content.whole(), source, reading)
     if content.start.startswith(WORKBOOK_STARTS):
-        return workbook_table(content.whole(), source, reading, wanted, edition)
+        return workbook_table(content.whole(), source, reading, wanted)
     if kind := statistical_format(content.start):
         return statistical_table(content.whole(), kind, source, reading)
     text, encoding = _decoded(content, source, reading.encoding)
@@ -175,7 +161,7 @@ def _file_table(
         content.check_held(text.size)
         table = json_table(text.read(0, text.size), source, reading, wanted)
         return replace(table, resolved=Reading(encoding=encoding))
-    return delimited_table(text, encoding, source, reading, wanted, edition, stage)
+    return delimited_table(text, encoding, source, reading, wanted, stage)
 
 
 def _decoded(content: Content, source: str, encoding: str | None) -> tuple[Spill, str]:

@@ -59,7 +59,7 @@ def cleaned(
     notes = list(score_notes)
     for name, column in raw:
         if (role := ROLES[name]).read and not role.counts_people:
-            column = column if name == "score" else _as_codes(column, setup)
+            column = column if name == "score" else with_unsigned_zero(column)
             column, met = blanked(column, unknowns_in(name, column.name, setup))
             values = role.read(column, table.notation, setup)
             notes += met
@@ -110,10 +110,6 @@ def _people(people: NDArray[np.float64]) -> NDArray[np.int64]:
     return people.astype(np.int64)
 
 
-def _as_codes(column: Column, setup: Setup) -> Column:
-    return with_unsigned_zero(column) if setup.edition.unsigned_zero else column
-
-
 def _with_codes(read: ReadColumn, column: Column) -> ReadColumn:
     codes = column.values.fill_null(MISSING).to_numpy().astype(np.int32)
     return read._replace(grouping=replace(read.grouping, codes=codes))
@@ -132,7 +128,7 @@ def read_attribute(
     exact = unbanded(table, setup.columns.control, edges)
     fewest = fewest_groups if role == "group" else 1
     most = table.reading.max_groups or (MAX_CONTROL_LEVELS if role == "control" else None)
-    raw = _as_codes(raw, setup)
+    raw = with_unsigned_zero(raw)
     unknowns = unknowns_in(role, raw.name, setup)
     if role == "control":
         unknowns = control_unknowns(raw, unknowns)

@@ -119,7 +119,7 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
 
 def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, Roles]:
     roles = named_roles(setup.columns, groups_only)
-    table = open_table(data, setup.reading, [name for _, name in roles], setup.edition)
+    table = open_table(data, setup.reading, [name for _, name in roles])
     check_clashes(table, roles)
     check_entries(setup, table)
     table = as_used(table, setup)

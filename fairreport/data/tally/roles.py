@@ -148,9 +148,8 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
 
     stated = *entries_for(column, policy.unknown), *filter(applies, policy.unknown)
     favorable = values_for(column, [*several(policy.favorable), *several(policy.favorable_label)])
-    usual = ROLES[role].unknown_words if setup.edition.unknown_words else None
     real = frozenset(vouched_for(column, policy) | favorable)
-    return Unknowns(column, stated, usual, real, decimal)
+    return Unknowns(column, stated, ROLES[role].unknown_words, real, decimal)
 
 
 def attribute_names(columns: Columns) -> list[str]:

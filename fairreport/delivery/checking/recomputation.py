@@ -1,4 +1,8 @@
-"""Repeating a certificate's audits on the data, and comparing every field."""
+"""Repeating a certificate's audits on the data, under today's rules.
+
+An audit of this version must give every figure again. One of another version must be of these
+data, and if it was within, it must still be.
+"""
 
 import io
 import math
@@ -13,17 +17,20 @@ from typing import Any
 from fairreport import progress
 from fairreport.data.clean.outcomes import YES
 from fairreport.data.read.parts import find_parts
+from fairreport.data.tally.cells import Tally
+from fairreport.data.tally.merging import merged
 from fairreport.engine.checks.table import CHECKS, checked_tally
 from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, listing, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import name_key
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.editions import EDITIONS, newest
+from fairreport.records.findings import Verdict
 from fairreport.records.reviews.review import Review
 from fairreport.records.settings.reading import LAYOUT
 from fairreport.records.settings.setup import Setup
 from fairreport.review.repeating import repeated
+from fairreport.version import __version__
 
 _TOLERANCE = 1e-9
 _MOST_NAMED = 3
@@ -64,38 +71,77 @@ def recompute(
     certificate: CertificateRecord, given: Sequence[GivenData], reading: dict[str, Any]
 ) -> tuple[bool, str]:
     """Whether each audit follows from one of the sources, and a sentence that says so."""
-    problems, used, unchecked = [], set[int](), dict[str, None]()
+    problems, remarks, used, unchecked = [], [], set[int](), dict[str, None]()
     for number, recorded in enumerate(certificate.audits, 1):
         review = certificate.reviews[number - 1]
         matches, found = _checked(recorded, given, reading)
         used |= matches.keys()
-        if matches and review.parts:
+        said = [_both_verdicts(recorded, each) for each in matches.values() if _is_older(recorded)]
+        if matches and review.parts and _is_older(recorded):
+            said.append("Its review was not recomputed.")
+        elif matches and review.parts:
             found = found or _in_review(
                 review, [(given[n], a) for n, a in matches.items()], reading
             )
         # An earlier certificate's data need not be at hand, but if they are, they must agree.
-        for name, earlier in review.audits_of_other_data:
-            own, faults = _checked(earlier, given, reading)
+        others = review.audits_of_other_data
+        for name, part in (*others, *review.audits_of_the_same_data * _is_older(recorded)):
+            own, faults = _checked(part, given, reading)
             used |= own.keys()
             found += [f"For {quoted(name)}: {each}" for each in faults if own]
             unchecked |= {} if own else {name: None}
+            said += [
+                f"For {quoted(name)}: {_both_verdicts(part, each)}"
+                for each in own.values()
+                if _is_older(part) and not _is_older(recorded)
+            ]
         where = f"Audit {number}: " if certificate.further_audits else ""
         problems += [where + " ".join(dict.fromkeys(found))] if found else []
+        remarks += [where + " ".join(dict.fromkeys(said))] if said else []
     unused = [index for index in range(len(given)) if index not in used]
     # Passing would suggest that a file was audited when it was not.
     problems = problems or [f"No audit was made from {given[index].name}." for index in unused]
     if problems:
         return False, " ".join(problems)
-    editions = sorted({audit.edition for audit in certificate.audits} - {newest().number})
-    older = "".join(
-        f" The rules were those of edition {each}, an earlier one." for each in editions
-    )
+    if any(map(_is_older, certificate.audits)):
+        remarks.insert(0, "These are the audited data, by the digest and the counts.")
+    elif unchecked:
+        remarks.insert(0, "The digest and the audit's own numbers follow from the data.")
+    else:
+        remarks.insert(0, "The digest and every number follow from the data.")
     if unchecked:
-        return True, (
-            f"The digest and the audit's own numbers follow from the data.{older} The earlier "
-            f"figures, of {listing(unchecked, 4)}, were not recomputed. Add their data for that."
+        remarks.append(
+            f"The earlier figures, of {listing(unchecked, 4)}, were not recomputed. "
+            "Add their data for that."
         )
-    return True, f"The digest and every number follow from the data.{older}"
+    return True, " ".join(remarks)
+
+
+def _is_older(audit: AuditRecord) -> bool:
+    return audit.audited_with != __version__
+
+
+def _both_verdicts(recorded: AuditRecord, again: AuditRecord) -> str:
+    then, now = (each.verdict.replace("_", " ") for each in (recorded, again))
+    differ = "Some of its figures differ. " * bool(_mismatch(_figures(recorded), _figures(again)))
+    return (
+        f"The verdict was {then} as issued, and is {now} under today's rules. "
+        f"{differ}{_exactly_by(recorded)}"
+    )
+
+
+def _figures(audit: AuditRecord) -> dict[str, Any]:
+    return {
+        name_key(f"{each.attribute} {each.group} {each.reference} {name}"): found.model_dump(
+            include={"estimate", "interval"}
+        )
+        for each in audit.comparisons
+        for name, found in each.estimates()
+    }
+
+
+def _exactly_by(recorded: AuditRecord) -> str:
+    return f"To recompute it exactly, use fairreport {recorded.audited_with}."
 
 
 def _checked(
@@ -106,7 +152,10 @@ def _checked(
     matches = {n: each for n, each in enumerate(outcomes) if isinstance(each, AuditRecord)}
     if matches:
         return matches, [fault for each in matches.values() if (fault := _fault(recorded, each))]
-    return matches, [each for each in outcomes if isinstance(each, str)]
+    faults = [each for each in outcomes if isinstance(each, str)]
+    if _is_older(recorded):
+        faults.append(f"Today's rules may read the table otherwise. {_exactly_by(recorded)}")
+    return matches, faults
 
 
 def _in_review(
@@ -146,26 +195,39 @@ def _repeated(
         attempts += [options] * (options not in attempts)
     errors = []
     for options in attempts:
-        settings = recorded.columns.changed() | options
+        setup = Setup(recorded.policy).updated(recorded.columns.changed() | options)
         try:
-            again = _audited(source.data, recorded, settings)
+            tally = _counted(source.data, recorded, setup)
+            if tally.digest == recorded.digest:
+                return _audited(tally, recorded, setup)
+            if (
+                _is_older(recorded)
+                and _digest_then(source.data, recorded, setup) == recorded.digest
+            ):
+                return _audited(tally, recorded, setup)
         except InputError as error:
             errors.append(error)
-            continue
-        if again.digest == recorded.digest:
-            return again
     if len(errors) == len(attempts):
         return f"The audit cannot be repeated on {source.name}. {errors[-1].marked_message}"
     return f"The digest of {source.name} is not the recorded one, so other values were audited."
 
 
-def _audited(data: Any, recorded: AuditRecord, settings: dict[str, Any]) -> AuditRecord:
-    setup = Setup(recorded.policy, edition=EDITIONS[recorded.edition]).updated(settings)
-    counting = setup
+def _counted(data: Any, recorded: AuditRecord, setup: Setup) -> Tally:
     if recorded.policy.resolution is None and recorded.scale:
         # The automatic step depends on the rows, and the same people may now come as counts.
-        counting = setup.updated({"resolution": recorded.scale.resolution})
-    tally = checked_tally(data, counting)
+        setup = setup.updated({"resolution": recorded.scale.resolution})
+    return checked_tally(data, setup)
+
+
+def _digest_then(data: Any, recorded: AuditRecord, setup: Setup) -> str:
+    """Hash the data with the groups and categories that the record took them to have."""
+    singles = (each for each in recorded.attributes if len(each.columns) == 1)
+    names = [f"{each.name}={group.name}" for each in singles for group in each.groups]
+    tally = _counted(data, recorded, setup.updated({"known": [*setup.policy.known, *names]}))
+    return (tally if recorded.outcome.categories else merged(tally.with_keys(category=None))).digest
+
+
+def _audited(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
     # A copy of the data may lack the column that raised a doubt, and the doubt still stands.
     outside = {each.code for each in CHECKS if each.looks_at == "other columns"}
     carried = {each.code for each in recorded.caveats} & outside
@@ -177,12 +239,32 @@ def _audited(data: Any, recorded: AuditRecord, settings: dict[str, Any]) -> Audi
 
 
 def _fault(recorded: AuditRecord, again: AuditRecord) -> str | None:
-    if recorded.method.revision != again.method.revision:
-        return (
-            f"The digest matches, but the numbers come from revision {recorded.method.revision} "
-            f"of the method, and edition {again.edition} has revision {again.method.revision}."
-        )
-    return _mismatch(_comparable(recorded), _comparable(again))
+    if not _is_older(recorded):
+        return _mismatch(_comparable(recorded), _comparable(again))
+    if recorded.verdict is Verdict.WITHIN and again.verdict is not Verdict.WITHIN:
+        return f"Its pass no longer holds. {_both_verdicts(recorded, again)}"
+    strata = {name_key(each.name): each.audit for each in again.strata}
+    for stratum in recorded.strata:
+        if (part := strata.get(name_key(stratum.name))) and (fault := _fault(stratum.audit, part)):
+            return f"In {quoted(stratum.name)}: {fault}"
+    then, now = _counts(recorded), _counts(again)
+    shared = [key for key in then if key in now]
+    fault = _mismatch({key: then[key] for key in shared}, {key: now[key] for key in shared})
+    return fault and f"{fault} {_exactly_by(recorded)}"
+
+
+def _counts(audit: AuditRecord) -> dict[str, int]:
+    """The numbers that no rule decides, each after what it counts."""
+    if audit.design:
+        return {"rows": audit.design.rows}
+    fields = ["people", "scored", *["favorable"] * (audit.outcome.source != "median")]
+    return {"rows.read": audit.rows.read} | {
+        name_key(f"{attribute.name}, {group.name}: {field}"): count
+        for attribute in audit.attributes
+        for group in attribute.groups
+        for field in fields
+        if (count := getattr(group, field)) is not None
+    }
 
 
 def _mismatch(recorded: dict[str, Any], again: dict[str, Any], place: str = "") -> str | None:

@@ -51,7 +51,7 @@ def subtotals(table: Table, setup: Setup) -> Found:
 
 def refuse_worded_rows(table: Table, setup: Setup) -> None:
     """For a table that cannot be counted, since the sum in such a row is no score or decision."""
-    if table.reading.skip_last != 0 and "subtotals" in setup.edition.checks:
+    if table.reading.skip_last != 0:
         for at, names, _ in _worded_rows(table, setup):
             raise _total_rows(table, at, names)
 

@@ -1,7 +1,4 @@
-"""The checks, each with what it looks at and the setting that answers it.
-
-A check yields its evidence. The edition says which checks run, and which hold the verdict back.
-"""
+"""The checks, each with what it looks at and the setting that answers it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -70,6 +67,7 @@ CHECKS = (
     Check("repeated_ids", duplicates.repeated_ids, "person", "other columns", _its_column),
     Check("survey_weights", duplicates.survey_weights, "weight", "other columns", _its_column),
 )
+CHECKED = {each.code for each in CHECKS}
 
 
 def checked_tally(data: Any, setup: Setup) -> Tally:
@@ -78,15 +76,16 @@ def checked_tally(data: Any, setup: Setup) -> Tally:
 
 
 def _of_table(table: Table, setup: Setup) -> Iterator[Caveat]:
-    return _run([each for each in CHECKS if each.looks_at != "plan"], setup, table, setup)
+    return _run([each for each in CHECKS if each.looks_at != "plan"], table, setup)
 
 
 def of_plan(plan: Plan) -> Iterator[Caveat]:
-    return _run([each for each in CHECKS if each.looks_at == "plan"], plan.setup, plan)
+    return _run([each for each in CHECKS if each.looks_at == "plan"], plan)
 
 
-def _run(checks: list[Check], setup: Setup, *subject: object) -> Iterator[Caveat]:
+def _run(checks: list[Check], *subject: object) -> Iterator[Caveat]:
     for check in checks:
-        if check.code in setup.edition.checks:
-            code = cast(CaveatCode, check.code)
-            yield from (Caveat(code=code, **fields) for fields in check.evidence(*subject))
+        yield from (
+            Caveat(code=cast(CaveatCode, check.code), **fields)
+            for fields in check.evidence(*subject)
+        )

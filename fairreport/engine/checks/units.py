@@ -21,9 +21,7 @@ def _extremes(plan: Plan) -> tuple[float, float]:
 
 def limit_spans_range(plan: Plan) -> Found:
     span, policy = plan.scale and plan.scale.range, plan.policy
-    limits = [policy.max_distance]
-    if plan.setup.edition.checks["limit_spans_range"]:
-        limits.append(policy.max_label_distance)
+    limits = policy.max_distance, policy.max_label_distance
     if span and max(each or 0 for each in limits) >= policy.distance_across(span):
         yield {}
 

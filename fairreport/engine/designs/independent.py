@@ -27,7 +27,6 @@ class Bounder(NamedTuple):
     """How distances are bounded."""
 
     name: str
-    revision: int
     score_range: ScoreRange
     width: float
     """Of the central scores, which sets the step of a grid."""
@@ -41,10 +40,9 @@ class Bounder(NamedTuple):
     def result(
         self, x: AnySample, y: AnySample, p: float, cut: Cut | None = None
     ) -> stats.WassersteinResult:
-        method = self.name, self.revision
         if self.trim:
-            return trimmed_between(x, y, p, method, self.score_range, self.trim, cut)
-        return between(x, y, p, method, self.score_range)
+            return trimmed_between(x, y, p, self.name, self.score_range, self.trim, cut)
+        return between(x, y, p, self.name, self.score_range)
 
 
 class BothWays(NamedTuple):
@@ -143,7 +141,7 @@ def of_distance(result: stats.WassersteinResult) -> Evidence:
 
 def _gauge(method: Bounder) -> Bounder:
     """Without what no sample depends on, so that methods share their samples."""
-    return method._replace(name="", revision=0, trim=0)
+    return method._replace(name="", trim=0)
 
 
 def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:

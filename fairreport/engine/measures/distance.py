@@ -6,7 +6,7 @@ import numpy as np
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, as_share, interval, share_of, widened
-from fairreport.engine.designs.independent import Bounder, Independent
+from fairreport.engine.designs.independent import Independent
 from fairreport.engine.layout import Member
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import PaperTest, Tails
@@ -25,7 +25,7 @@ def between(
     deciding = p == plan.policy.p and design is None
     method = plan.method
     if method.name == "proved" and p != 1:
-        method = _named(plan, "guarded")
+        method = method._replace(name="guarded")
     found = (design or plan.design(own)).distance(own, other, p, method, deciding)
     found = found and widened(found, plan.scale.resolution if plan.scale else 0)
     return as_share(found) if found and method.log else found
@@ -37,14 +37,10 @@ def compared_quantiles(plan: Plan, cohort: Cohort) -> Floats:
     return plan.method.gauged(cohort.distribution.quantile(levels))
 
 
-def _named(plan: Plan, method: str) -> Bounder:
-    return plan.method._replace(name=method, revision=plan.setup.edition.methods[method])
-
-
 def _proved_bound(plan: Plan, own: Cohort, other: Cohort) -> float | None:
     policy, span = plan.policy, plan.method.score_range
     covered = span and policy.p == 1 and not policy.trim and plan.follows(())
-    if not (span and covered and plan.scale and plan.setup.edition.further_bounds):
+    if not (span and covered and plan.scale):
         return None
     design = plan.design(own)
     x, y = design.samples(own, other, plan.method)
@@ -102,8 +98,6 @@ def best_cutoff(plan: Plan, _: Step, group: Member, reference: Member) -> Eviden
         return found.low, found.high
 
     details: dict[str, object] = {"any_rule_error_rate": result.any_rule_rate}
-    if plan.setup.edition.further_bounds and (
-        span := result.any_rule_interval(1 - plan.policy.alpha)
-    ):
+    if span := result.any_rule_interval(1 - plan.policy.alpha):
         details["any_rule_interval"] = interval(span.low, span.high)
     return Evidence(result.rate, bounds, details=details)

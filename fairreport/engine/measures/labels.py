@@ -36,7 +36,7 @@ def gap(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | 
     if not all(_has_enough(plan, question, each) for each in (group, reference)):
         return None
     found = plan.design(group.cohort).gap(question, group.cohort, reference.cohort)
-    if found and step.limit and plan.setup.edition.sound_extreme_gaps:
+    if found and step.limit:
         # The melded tail takes two rates that are certain for no evidence of a gap.
         certain = max(map(abs, found.bounds(plan.policy.alpha))) >= 1
         return replace(found, pvalue=lambda _: 1.0) if certain else found

@@ -9,6 +9,8 @@ from fairreport.engine.plan import Plan
 from fairreport.records.findings import Finding, MorePeople, Verdict
 from fairreport.records.verdicts import allowed_band, ends
 
+SETTLING_CHANCE = 0.8
+"""How likely the further people that a finding asks for are to settle it."""
 _LARGEST_FACTOR = 1000
 _LOPSIDED = 10
 # With no gap, four estimates of a distance in five are under this many standard errors.
@@ -25,7 +27,7 @@ def more_people(plan: Plan, finding: Finding, sizes: tuple[int, int]) -> MorePeo
     if plan.policy.trim and finding.kind.shape == "distance" and finding.bounds.high is None:
         return None
     low, high = ends(finding.corrected_bounds)
-    if plan.setup.edition.cautious_forecasts and low <= finding.kind.parity <= high:
+    if low <= finding.kind.parity <= high:
         found = _grown(sizes, _factor_for_no_gap(plan, finding), Verdict.WITHIN)
         return found.model_copy(update={"assuming": "no_gap"})
     inside = band[0] < estimate < band[1]
@@ -37,7 +39,7 @@ def more_people(plan: Plan, finding: Finding, sizes: tuple[int, int]) -> MorePeo
             return _grown(sizes, 1.5 * bounds[1] / band[0], Verdict.OUTSIDE)
         estimate, band, bounds = math.log(estimate), _logs(band), _logs(bounds)
     # The margin to each limit that must be cleared, in standard errors.
-    chance = plan.setup.edition.settling_chance
+    chance = SETTLING_CHANCE
     if inside:
         sides = [(band[at], bounds[at]) for at in (0, 1) if math.isfinite(band[at])]
     else:
@@ -53,7 +55,7 @@ def _factor_for_no_gap(plan: Plan, finding: Finding) -> float:
     """The estimate is then noise, which the people already counted keep and the others dilute."""
     assert finding.bounds and finding.limit
     seen, limit, (low, high) = finding.estimate or 0, finding.limit, ends(finding.bounds)
-    z, chance = -float(ndtri(plan.policy.alpha)), plan.setup.edition.settling_chance
+    z, chance = -float(ndtri(plan.policy.alpha)), SETTLING_CHANCE
     if finding.kind.shape == "ratio":
         if not (seen and low and math.isfinite(high)):
             return math.inf

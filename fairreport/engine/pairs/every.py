@@ -32,7 +32,7 @@ class Pairs:
 def judge_pairs(plan: Plan, layout: Layout, comparisons: Sequence[Comparison]) -> Pairs:
     """`comparisons` are those of the layout's groups with its reference."""
     steps = [step for step in plan.steps if step.limit]
-    if not (plan.setup.edition.judges_every_pair and layout.picked and steps):
+    if not (layout.picked and steps):
         return Pairs()
     known = {each.group: each for each in comparisons}
     outside = tuple(_outside(plan, layout, steps, known))

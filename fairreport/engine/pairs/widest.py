@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import combinations
 
 import numpy as np
 
@@ -13,26 +12,9 @@ from fairreport.engine.measures.distance import between, compared_quantiles
 from fairreport.engine.plan import Plan
 from fairreport.records.caveats import Caveat
 from fairreport.records.settings.policy import Policy
-from fairreport.stats.rates.disparity import clopper_pearson
 
 # Up to this many candidate pairs, each is measured exactly.
 _MOST_EXACT_PAIRS = 50
-
-
-def unproven_ratio(layout: Layout, plan: Plan) -> tuple[str, ...]:
-    """For edition 1: the first other pair whose ratio does not clear the limit."""
-    members = sorted(_besides_reference(layout, layout.with_outcomes), key=lambda m: m.rate)
-    limit, alpha = plan.policy.min_impact_ratio, plan.policy.alpha
-    # These bounds are wider than the melded ones, so a pair that they clear needs no integral.
-    ranges = {m: clopper_pearson(m.favorable, m.decided, alpha / 2) for m in members}
-    for one, other in combinations(members, 2) if plan.rule.chosen else ():
-        (low, high), (other_low, other_high) = ranges[one], ranges[other]
-        if low > limit * other_high and other_low > limit * high:
-            continue
-        found = plan.design(one.cohort).ratio(plan.question(), one.cohort, other.cohort)
-        if not (found and found.pvalue(limit) < alpha):
-            return one.name, other.name
-    return ()
 
 
 def widest_ratio(layout: Layout, policy: Policy) -> Iterator[Caveat]:

@@ -47,11 +47,11 @@ def _table(
     counts = {each: favorable_and_decided(each, rule, plan.policy) for each in partition.cohorts}
     rates = {cohort: Fraction(*counted) for cohort, counted in counts.items() if counted[1]}
     included = {cohort: rate for cohort, rate in rates.items() if cohort not in reasons}
-    highest, complete = max(included.values(), default=0), plan.setup.edition.complete_ll144
+    highest = max(included.values(), default=0)
     categories = tuple(
         Category(
             name=cohort.name,
-            parts=cohort.parts if complete else (),
+            parts=cohort.parts,
             people=people,
             count=count,
             rate=float(rates[cohort]) if people else None,
@@ -63,15 +63,15 @@ def _table(
         for cohort, (count, people) in counts.items()
     )
     unknown, scoring = partition.unknown.people, rule.source == "median"
-    if complete and unknown and not all_assessed(plan.setup.columns):
+    if unknown and not all_assessed(plan.setup.columns):
         unknown = favorable_and_decided(partition.unknown, rule, plan.policy)[1]
     counted = unknown + sum(each.people for each in categories)
     return LL144Table(
         attribute=partition.name,
-        columns=partition.columns if complete else (),
+        columns=partition.columns,
         rate="scoring" if scoring else "selection",
         median=rule.cutoff if scoring else None,
         categories=categories,
         unknown=unknown,
-        no_outcome=plan.population.everyone.people - counted if complete else None,
+        no_outcome=plan.population.everyone.people - counted,
     )

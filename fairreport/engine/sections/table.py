@@ -52,7 +52,7 @@ def with_sections(plan: Plan, audit: AuditRecord) -> AuditRecord:
         refused = tuple(each.setting for each in asked if not plan.follows(each.designs))
         design = audit.design.model_copy(update={"left_out": (*refused, *audit.design.left_out)})
         noted = [Caveat(code="sections_left_out", names=refused)] if refused else []
-        caveats = in_order(plan, [*audit.caveats, *noted])
+        caveats = in_order([*audit.caveats, *noted])
         audit = audit.model_copy(update={"design": design, "caveats": caveats})
     for section in asked:
         if not (plan.follows(section.designs) and (pooled or section.in_strata)):

@@ -12,13 +12,13 @@ from fairreport.notebook.export.widgets import PROBLEM_TYPE, outputs_of
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.consistency import contradictions
+from fairreport.records.migrations import EMPTY_PANEL
 from fairreport.records.parsing import NewerFileError, parse_audit, parse_certificate, parse_review
 from fairreport.records.reviews.review import Review
 from fairreport.report.writers.display import AUDIT_TYPE, CERTIFICATE_TYPE, REVIEW_TYPE
 
 # The tag of a Markdown cell, and the key in a cell's or a notebook's metadata.
 KEY = "fairreport"
-_NO_RESULT_IN_VERSION_1 = "The panel has no result."
 _RUN_AGAIN = "Run that cell again, save the notebook and export it again."
 
 
@@ -72,7 +72,7 @@ def settings_in(metadata: Mapping[str, Any], known: tuple[str, ...], place: str)
 
 
 def _in_output(data: Mapping[str, Any], metadata: Mapping[str, Any], place: str) -> list[Displayed]:
-    if PROBLEM_TYPE in data or data.get("text/plain") == _NO_RESULT_IN_VERSION_1:
+    if PROBLEM_TYPE in data or data.get("text/plain") == EMPTY_PANEL:
         problem = visible(str(data.get(PROBLEM_TYPE, "It shows no result.")))
         raise InputError(
             f"The panel in {place} has no certificate to give. {problem} Settle that or clear the "

@@ -1,55 +1,8 @@
-"""The words for good and bad outcomes, in English, German, French and Spanish.
-
-A vocabulary belongs to an edition, and a stored certificate is checked against the one of its own
-edition. So a released vocabulary never changes: further words go into a copy, for a new edition.
-"""
+"""The words for good and bad outcomes, in English, German, French and Spanish."""
 
 import re
-from dataclasses import dataclass
 
 from fairreport.records.names.matching import any_of, plain
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    bad: str
-    good: str
-    wanted: str
-    """Good unless a bad word is beside them, as in offer_declined."""
-    costly: str
-    """Amounts of which less is better."""
-    neutral: str
-    """Phrases that only look like one of the others."""
-    negation: str
-
-    def sense(self, name: str) -> int:
-        """1 if a yes under this name is good for the person, -1 if it is bad, and else 0."""
-        # A label may spell its coding out: "Outcome (0 = hired, 1 = rejected)".
-        coded = re.search(r"(?<![\d.])1 ?[=:] ?([^\d,;)]+)", name)
-        return (coded and self._sense(coded[1], self.bad)) or self._sense(name, self.bad)
-
-    def high_is_bad(self, name: str) -> bool:
-        return self._sense(name, f"{self.bad}|{self.costly}") < 0
-
-    def _sense(self, name: str, bad: str) -> int:
-        words = re.sub(
-            rf"\b{self.neutral}\b", "-", plain(re.sub(r"(?<![^\W_])[dDlL]['’]", "", name))
-        )
-        # German may be typed without its umlauts.
-        for text in dict.fromkeys((words, re.sub("(?<=[aou])(?<!qu)e(?=[a-z]{2})", "", words))):
-            found = list(re.finditer(rf"\b(?:({self.good})|{bad})\b", text))
-            found = found or list(re.finditer(rf"\b({self.wanted})\b", text))
-            if found:
-                # Of two alternatives the first is the yes. Otherwise the last word has the result.
-                last = found[0 if re.search(rf"\b{_ALTERNATIVES}\b", text) else -1]
-                before, after = text[: last.start()], text[last.end() :]
-                negated = re.search(rf"\b{self.negation} (?:\w+ )?$", before) or re.match(
-                    r" (?:free|frei|waived|avoided|lifted|overturned|reversed)\b", after
-                )
-                return 1 if bool(last[1]) != bool(negated) else -1
-        # What a column says was not done is mostly something that the person asked for.
-        return -1 if re.search(_UNDONE, words) else 0
-
 
 _UNDONE = r"\b(?:(?:not|didnt|nicht) \w|non \w+(?:ee?|[iu]e?)s?$|no \w+[ai]d[oa]s?$)"
 _ALTERNATIVES = any_of(r"or vs versus oder ou o pass_fail good_bad accept_reject approve_deny")
@@ -119,7 +72,7 @@ _BAD = any_of(
     r"recaidas? desercion deserto\w* repitente",
     r"(?:dad[oa]s?_)?de_baja desechad\w* improcedente no_procede insuficiente extinguid\w*",
 )
-_GOOD = any_of(
+GOOD = any_of(
     r"approved? accept(?:ed)? hired selected admit(?:ted)? pass(?:ed)? promoted granted repaid",
     r"paid eligible successful qualif(?:ied|y) offered funded good favou?rable cleared invited",
     r"shortlisted interviewed retained renewed awarded released acquitted paroled graduated",
@@ -131,32 +84,60 @@ _GOOD = any_of(
     r"(?:aprob|acept|contrat|seleccion|otorg|pag|renov|autoriz)ad[oa]s?",
     r"(?:conced|admit|ascend)id[oa]s? apt[oa]s? elegibles?",
 )
-SECOND = Vocabulary(
-    bad=_BAD,
-    good=_GOOD,
-    wanted=any_of(
-        r"approvals? acceptance hires? offers? admissions? promotions? success callback interview",
-        r"repay\w* bail zusagen? zulassung einladung bewilligung genehmigung embauche accord offre",
-        r"aprobacion oferta admision",
-    ),
-    costly=any_of(
-        r"risks? riskiness pd lgd hazard danger\w* threat violen\w* severity loss(?:es)? anomaly",
-        r"premiums? (?<!score_)apr interest_rate penalty debt dti toxicity suspicion \w*risiko\w*",
-        r"\w*risiken \w*gefahr(?:dung)?\w* (?:versicherungs|jahres|monats)?pramie zins(?:satz)?",
-        r"\w*schadens?(?:hohe|quote|wahrscheinlichkeit)? verlust\w* risques? dangerosite",
-        r"sinistr\w* (?:sur)?primes?_(?:assurance|annuelle|pure) surprime malus taux_interet",
-        r"pertes? endettement riesgos? peligr\w* siniestr\w* primas? (?:tasa|tipo)_de_interes",
-        r"perdidas? endeudamiento",
-        r"claims?_(?:cost|frequency|probability|prob)",
-    ),
-    neutral=any_of(
-        r"(?:by|per)_default default_(?:model|settings?|policy|threshold|rule) par_defaut",
-        r"risk_adjusted risk_(?:appetite|tolerance) (?:case|charges?)_(?:dismissed|dropped)",
-        r"(?:false|true)_negative (?:test(?:ed)?)_negative late_(?:stage|round|fusion)",
-    ),
-    negation=any_of(
-        r"not no non never without fail(?:ed|ure)?_to unable_to didnt wasnt low nicht kein keine",
-        r"ohne nie geringe?s? niedrige?s? pas sans aucune? jamais faible sin nunca bajo",
-        r"refus rejet denial_of refusal_of rechazo denegacion",
-    ),
+# Good unless a bad word is beside them, as in offer_declined.
+WANTED = any_of(
+    r"approvals? acceptance hires? offers? admissions? promotions? success callback interview",
+    r"repay\w* bail zusagen? zulassung einladung bewilligung genehmigung embauche accord offre",
+    r"aprobacion oferta admision",
 )
+# Amounts of which less is better.
+_COSTLY = any_of(
+    r"risks? riskiness pd lgd hazard danger\w* threat violen\w* severity loss(?:es)? anomaly",
+    r"premiums? (?<!score_)apr interest_rate penalty debt dti toxicity suspicion \w*risiko\w*",
+    r"\w*risiken \w*gefahr(?:dung)?\w* (?:versicherungs|jahres|monats)?pramie zins(?:satz)?",
+    r"\w*schadens?(?:hohe|quote|wahrscheinlichkeit)? verlust\w* risques? dangerosite",
+    r"sinistr\w* (?:sur)?primes?_(?:assurance|annuelle|pure) surprime malus taux_interet",
+    r"pertes? endettement riesgos? peligr\w* siniestr\w* primas? (?:tasa|tipo)_de_interes",
+    r"perdidas? endeudamiento",
+    r"claims?_(?:cost|frequency|probability|prob)",
+)
+# Phrases that only look like one of the others.
+_NEUTRAL = any_of(
+    r"(?:by|per)_default default_(?:model|settings?|policy|threshold|rule) par_defaut",
+    r"risk_adjusted risk_(?:appetite|tolerance) (?:case|charges?)_(?:dismissed|dropped)",
+    r"(?:false|true)_negative (?:test(?:ed)?)_negative late_(?:stage|round|fusion)",
+)
+_NEGATION = any_of(
+    r"not no non never without fail(?:ed|ure)?_to unable_to didnt wasnt low nicht kein keine",
+    r"ohne nie geringe?s? niedrige?s? pas sans aucune? jamais faible sin nunca bajo",
+    r"refus rejet denial_of refusal_of rechazo denegacion",
+)
+
+
+def sense(name: str) -> int:
+    """1 if a yes under this name is good for the person, -1 if it is bad, and else 0."""
+    # A label may spell its coding out: "Outcome (0 = hired, 1 = rejected)".
+    coded = re.search(r"(?<![\d.])1 ?[=:] ?([^\d,;)]+)", name)
+    return (coded and _sense(coded[1], _BAD)) or _sense(name, _BAD)
+
+
+def high_is_bad(name: str) -> bool:
+    return _sense(name, f"{_BAD}|{_COSTLY}") < 0
+
+
+def _sense(name: str, bad: str) -> int:
+    words = re.sub(rf"\b{_NEUTRAL}\b", "-", plain(re.sub(r"(?<![^\W_])[dDlL]['’]", "", name)))
+    # German may be typed without its umlauts.
+    for text in dict.fromkeys((words, re.sub("(?<=[aou])(?<!qu)e(?=[a-z]{2})", "", words))):
+        found = list(re.finditer(rf"\b(?:({GOOD})|{bad})\b", text))
+        found = found or list(re.finditer(rf"\b({WANTED})\b", text))
+        if found:
+            # Of two alternatives the first is the yes. Otherwise the last word has the result.
+            last = found[0 if re.search(rf"\b{_ALTERNATIVES}\b", text) else -1]
+            before, after = text[: last.start()], text[last.end() :]
+            negated = re.search(rf"\b{_NEGATION} (?:\w+ )?$", before) or re.match(
+                r" (?:free|frei|waived|avoided|lifted|overturned|reversed)\b", after
+            )
+            return 1 if bool(last[1]) != bool(negated) else -1
+    # What a column says was not done is mostly something that the person asked for.
+    return -1 if re.search(_UNDONE, words) else 0

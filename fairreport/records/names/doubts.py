@@ -1,9 +1,10 @@
-"""The doubts that follow from names and settings alone, which a record therefore must state."""
+"""The doubts that follow from names and settings alone."""
 
 from collections.abc import Iterator, Mapping
 
 from fairreport.records.base import Record
 from fairreport.records.caveats import Caveat, CaveatCode
+from fairreport.records.names.direction import high_is_bad, sense
 from fairreport.records.settings.setup import Setup
 
 
@@ -28,7 +29,7 @@ def _names(role: str, setup: Setup, described: Descriptions) -> list[str]:
 
 
 def _senses(role: str, setup: Setup, described: Descriptions) -> set[int]:
-    return set(map(setup.edition.vocabulary.sense, _names(role, setup, described)))
+    return set(map(sense, _names(role, setup, described)))
 
 
 def _caveat(code: CaveatCode, role: str, setup: Setup, described: Descriptions) -> Caveat:
@@ -52,17 +53,10 @@ def is_vouched_for(role: str, setup: Setup, described: Descriptions) -> bool:
 def of_the_score(setup: Setup, described: Descriptions) -> Caveat | None:
     """The doubt that the score's name raises, before any outcome has settled it."""
     names = [] if setup.policy.lower_is_better else _names("score", setup, described)
-    bad = any(map(setup.edition.vocabulary.high_is_bad, names))
+    bad = any(map(high_is_bad, names))
     return _caveat("score_name", "score", setup, described) if bad else None
 
 
 def has_cutoff(setup: Setup) -> bool:
     decided = setup.columns.decision or setup.columns.selected
     return setup.policy.threshold is not None and not decided
-
-
-def required(setup: Setup, described: Descriptions) -> Iterator[Caveat]:
-    found = list(of_outcomes(setup, described))
-    if has_cutoff(setup) and not is_vouched_for("label", setup, described):
-        found += filter(None, [of_the_score(setup, described)])
-    return (each for each in found if each.code in setup.edition.checks)

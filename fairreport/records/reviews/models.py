@@ -60,6 +60,11 @@ class ModelFigures(Record):
     impact_ratio: float | None
     """The one that is furthest from 1. Null if it is undefined or unbounded."""
 
+    @property
+    def parity(self) -> float | None:
+        """That ratio as the lower rate over the higher."""
+        return self.impact_ratio and min(self.impact_ratio, 1 / self.impact_ratio)
+
 
 class Candidate(ModelFigures):
     audit: AuditRecord

@@ -8,8 +8,8 @@ from fairreport.records.settings.columns import Columns
 
 class Category(Record):
     name: str
-    parts: tuple[str, ...] = ()
-    """Its group under each of the table's columns. Edition 1 has none."""
+    parts: tuple[str, ...]
+    """Its group under each of the table's columns."""
     people: int
     """Those whose outcome, or score, is known."""
     count: int
@@ -22,15 +22,15 @@ class Category(Record):
 
 class LL144Table(Record):
     attribute: str
-    columns: tuple[str, ...] = ()
-    """Edition 1 has none."""
+    columns: tuple[str, ...]
     rate: Literal["selection", "scoring"]
     median: float | None
     categories: tuple[Category, ...]
     unknown: int
-    """Those who were assessed and whose category is unknown. Edition 1 counts the others too."""
+    """Those who were assessed and whose category is unknown."""
     no_outcome: int | None = None
-    """Everyone else who is in no rate, for want of a decision or a score. Null in edition 1."""
+    """Everyone else who is in no rate, for want of a decision or a score. Null if `unknown` counts
+    them too."""
 
 
 def all_assessed(columns: Columns) -> bool:

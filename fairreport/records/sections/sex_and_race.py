@@ -1,7 +1,4 @@
-"""Which attributes are the sex and the race/ethnicity of Local Law 144.
-
-Editions rest on these words: one that is added after a release needs a new edition.
-"""
+"""Which attributes are the sex and the race/ethnicity of Local Law 144."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

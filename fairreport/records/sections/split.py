@@ -1,14 +1,13 @@
 """The split of W₁, which follows from it and the two groups' means."""
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.editions import EDITIONS
 from fairreport.records.findings import Comparison, Split
 
 
 def split_of(audit: AuditRecord, comparison: Comparison) -> Split | None:
     w1 = comparison.distance and comparison.distance.w1
     own, other = (each.profile for each in audit.groups_in(comparison))
-    if not (EDITIONS[audit.edition].splits_distance and w1 and own and other):
+    if not (w1 and own and other):
         return None
     if audit.policy.trim or audit.policy.scale == "log":
         return None  # The means are of all the scores as they are.

@@ -8,13 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from fairreport.errors import InputError, option, quoted
-from fairreport.records.base import Settings, as_text, one_of
-from fairreport.records.caveats import CaveatCode
-from fairreport.records.editions import EDITIONS, newest
+from fairreport.records.base import Settings, as_text
+from fairreport.records.caveats import DOUBTS, CaveatCode
 from fairreport.records.settings.exclusions import Exclusion, exclusions
 from fairreport.records.settings.merges import Merges, merges
 
-MethodName = Annotated[str, one_of(newest().methods)]
+MethodName = Literal["guarded", "clt", "proved"]
 # Marks a setting that only adds a section, and so can never change a verdict.
 _SECTION = object()
 # What the panel notes of changes after a verdict. Nobody sets these by hand.
@@ -231,9 +230,8 @@ class Policy(Settings):
     @classmethod
     def _doubts(cls, value: Any) -> Any:
         codes = tuple(each.strip().lower().replace("-", "_") for each in _texts(value))
-        known = [code for each in EDITIONS.values() for code, holds in each.checks.items() if holds]
-        if not set(codes) <= set(known):
-            raise ValueError(f"the doubts are {', '.join(dict.fromkeys(known))}")
+        if not set(codes) <= set(DOUBTS):
+            raise ValueError(f"the doubts are {', '.join(DOUBTS)}")
         return codes
 
     @field_validator("reference", mode="before")

@@ -9,9 +9,7 @@ import tomli_w
 
 from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted, suggestion
-from fairreport.records.editions import Edition, newest
 from fairreport.records.measures import MEASURES
-from fairreport.records.released import defaults
 from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.particulars import Particulars
 from fairreport.records.settings.policy import Policy
@@ -23,7 +21,7 @@ from fairreport.records.settings.signed_policy import (
     unwrapped,
 )
 
-POLICY_VERSION = 2
+POLICY_VERSION = 3
 _LARGEST_FILE = 1_000_000
 _SECTIONS: dict[str, type[Columns] | type[Reading]] = {"columns": Columns, "reading": Reading}
 _OF_SCORES = (
@@ -38,14 +36,13 @@ class Setup:
     policy: Policy = field(default_factory=Policy)
     columns: Columns = field(default_factory=Columns)
     reading: Reading = field(default_factory=Reading)
-    edition: Edition = field(default_factory=newest)
     signed: SignedPolicy | None = None
     """The signed file that the settings were read from. They may have been changed since."""
 
     @property
     def exact_medians(self) -> bool:
         """Whether the scores are left unrounded, however many there are, unless a step is given."""
-        return self.policy.own_median or bool(self.policy.for_ll144 and self.edition.complete_ll144)
+        return self.policy.own_median or self.policy.for_ll144
 
     def updated(self, settings: dict[str, Any]) -> "Setup":
         """A copy with the named settings replaced, in whichever part. None changes nothing."""
@@ -131,7 +128,6 @@ def _text(content: bytes) -> str:
 
 
 def _setup(content: dict[str, Any], place: str) -> Setup:
-    """A key that a file leaves out has the default of the file's version."""
     version = str(content.pop("schema_version", 1)).removesuffix(".0")
     if version not in map(str, range(1, POLICY_VERSION + 1)):
         raise InputError(
@@ -141,9 +137,8 @@ def _setup(content: dict[str, Any], place: str) -> Setup:
     try:
         sections = {name: content.pop(name, {}) for name in _SECTIONS}
         _check_places(content, sections)
-        parts = zip((Policy, *_SECTIONS.values()), (content, *sections.values()), strict=True)
-        filled: list[Any] = [kind(**defaults(int(version), kind) | keys) for kind, keys in parts]
-        return Setup(*filled)
+        columns, reading = Columns(**sections["columns"]), Reading(**sections["reading"])
+        return Setup(Policy(**content), columns, reading)
     except InputError as error:
         # A key in a file is spelled as in Python, also for someone at a shell.
         raise InputError(f"{place}: {error}") from None

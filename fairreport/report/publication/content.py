@@ -126,8 +126,8 @@ def _sets(part: Part) -> Iterator[TableSet]:
         yield TableSet(
             title=" · ".join((*part.place, RATES[rate]())),
             paragraphs=(Paragraph(text),),
-            singles=tuple(_table(audit, t) for t in tables if len(audit.columns_of(t)) == 1),
-            crossed=tuple(_table(audit, t) for t in tables if len(audit.columns_of(t)) > 1),
+            singles=tuple(_table(audit, t) for t in tables if len(t.columns) == 1),
+            crossed=tuple(_table(audit, t) for t in tables if len(t.columns) > 1),
         )
 
 

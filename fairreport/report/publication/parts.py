@@ -6,7 +6,6 @@ from fairreport.errors import InputError, option
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import name_key
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.ordering import in_natural_order
 from fairreport.records.sections.ll144 import LL144Table
 from fairreport.report.sections.overview import audit_title
 from fairreport.report.wording.catalog import Phrase, say
@@ -33,8 +32,7 @@ class Part:
 
 def parts_of(certificate: CertificateRecord) -> list[Part]:
     parts = []
-    for title, recorded in certificate.titled_audits:
-        audit = in_natural_order(recorded)
+    for title, audit in certificate.titled_audits:
         place, by = _name(certificate, title, audit), shown(audit.columns.by or "")
         parts.append(Part(place, audit))
         for each in audit.strata:
@@ -59,7 +57,7 @@ def _name(certificate: CertificateRecord, title: str | None, audit: AuditRecord)
 
 def table_title(audit: AuditRecord, table: LL144Table) -> str:
     """In the rule's words. An unusual column is named too, in case it means something else."""
-    found, columns, name = audit.sex_and_race, audit.columns_of(table), shown(table.attribute)
+    found, columns, name = audit.sex_and_race, table.columns, shown(table.attribute)
     usual = name_key(table.attribute) in _USUAL_NAMES
     if columns == found.crossed:
         return say("By sex and race/ethnicity")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency.models import parity
 from fairreport.records.findings import Interval
 from fairreport.records.reviews.models import (
     Candidate,
@@ -298,7 +297,7 @@ def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Ca
         plot(
             say("Against the impact ratio"),
             say("Worst ratio, lower rate over higher"),
-            lambda each: parity(each) or 0,
+            lambda each: each.parity or 0,
             -1,
             (least, 1) if audit.outcome.chosen else None,
         ),

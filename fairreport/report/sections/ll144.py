@@ -71,7 +71,7 @@ def required_tables(audit: AuditRecord) -> list[LL144Table]:
     if what_is_missing(audit):
         return list(audit.ll144)
     crossed = set(audit.sex_and_race.crossed)
-    return [each for each in audit.ll144 if crossed.issuperset(audit.columns_of(each))]
+    return [each for each in audit.ll144 if crossed.issuperset(each.columns)]
 
 
 def _of_strata(audit: AuditRecord) -> list[Block]:

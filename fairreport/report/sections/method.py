@@ -246,7 +246,7 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
     if audit.outcome.chosen:
         band = ratio_band(policy)
     limits = Phrase("distance {order}: {limit}; impact ratio: {band}")
-    software = Phrase("{program}; rules of edition {edition}; method {method}, revision {revision}")
+    software = Phrase("{program}; audited with version {version}; method {method}")
     facts = {
         say("Limits"): limits(order=order_name(policy.p), limit=limit, band=band),
         say_as("the audit’s rules", "Policy"): say(
@@ -266,8 +266,7 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         say("Software"): software(
             program=shown(certificate.generator),
             method=method.name,
-            revision=method.revision,
-            edition=audit.edition,
+            version=audit.audited_with,
         ),
         say_as("the data behind the certificate", "Record"): say(
             "This file carries every number at full precision, as JSON. It holds no rows."

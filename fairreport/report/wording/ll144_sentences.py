@@ -53,7 +53,7 @@ _SCORING = {
 def what_is_missing(audit: AuditRecord) -> str:
     """Empty if the audit has every table that the rule asks for."""
     found = audit.sex_and_race
-    if found.crossed in map(audit.columns_of, audit.ll144):
+    if found.crossed in (table.columns for table in audit.ll144):
         return ""
     return joined(
         say("The rule asks for sex, race/ethnicity and their intersections."),
@@ -153,6 +153,6 @@ def without_outcome(audit: AuditRecord, table: LL144Table) -> int:
 
 def _empty_combinations(audit: AuditRecord, table: LL144Table) -> int:
     possible = 1
-    for column in audit.columns_of(table):
+    for column in table.columns:
         possible *= len(audit.attribute(column).groups)
     return possible - len(table.categories)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.editions import EDITIONS
 from fairreport.records.findings import Verdict
 from fairreport.records.verdicts import obstacles
 from fairreport.report.document import Paragraph
@@ -57,7 +56,7 @@ class Standing:
 
 def _standings(audit: AuditRecord) -> list[Standing]:
     """None if something besides the groups' own data keeps the audit from being within."""
-    barring = {each.code for each in obstacles(audit.caveats, audit.policy, audit.edition)}
+    barring = {each.code for each in obstacles(audit.caveats, audit.policy)}
     if barring - {"small_groups", "pairs_unproven"}:
         return []
     found = []
@@ -66,8 +65,6 @@ def _standings(audit: AuditRecord) -> list[Standing]:
         passed = {c.group for c in audit.comparisons_of(attribute) if c.verdict is Verdict.WITHIN}
         if not attribute.reference_picked:
             names = passed and passed | {attribute.reference}
-        elif not EDITIONS[audit.edition].judges_every_pair:
-            return []
         included = (g for g in attribute.groups if g.status != "excluded" and g.people)
         groups = sorted(included, key=lambda each: -each.people)
         within = [each for each in groups if each.name in names]

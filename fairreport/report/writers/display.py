@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.ordering import in_natural_order
 from fairreport.records.reviews.review import Review
 from fairreport.report.build import build_document
 from fairreport.report.document import Block
@@ -41,7 +40,7 @@ def certificate_fragment(certificate: CertificateRecord, *, styled: bool = True)
 def audit_output(audit: AuditRecord) -> dict[str, str]:
     return {
         "text/plain": verdict_line(audit),
-        "text/html": fragment("summary", summary(in_natural_order(audit))),
+        "text/html": fragment("summary", summary(audit)),
         AUDIT_TYPE: audit.model_dump_json(),
     }
 

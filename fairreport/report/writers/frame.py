@@ -8,7 +8,6 @@ import polars as pl
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import Record
 from fairreport.records.findings import Comparison, Finding, Verdict
-from fairreport.records.ordering import in_natural_order
 from fairreport.records.verdicts import drawn_bounds
 
 Row = dict[str, Any]
@@ -48,7 +47,6 @@ def finding_rows(comparison: Comparison) -> Iterator[Row]:
 
 
 def findings_frame(audit: AuditRecord) -> pl.DataFrame:
-    audit = in_natural_order(audit)
     rows = [
         {"stratum": stratum, "n": each.n, "reference_n": each.reference_n, **row}
         for stratum, part in [(None, audit), *((s.name, s.audit) for s in audit.strata)]

@@ -11,7 +11,6 @@ from fairreport.errors import visible
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Comparison
-from fairreport.records.ordering import in_natural_order
 from fairreport.records.sections.repair import RepairCurveRecord
 from fairreport.report.reviews.table import review_rows
 from fairreport.report.sections.overview import certificate_line
@@ -66,7 +65,7 @@ def _tables(certificate: CertificateRecord) -> dict[str, list[Row]]:
     )
     about |= {"serial": certificate.serial, "verdict": certificate_line(certificate)}
     rows = [("Certificate", {"setting": key, "value": value}) for key, value in about.items()]
-    for number, audit in enumerate(map(in_natural_order, certificate.audits), 1):
+    for number, audit in enumerate(certificate.audits, 1):
         stage = audit.columns.decision if audit.columns.stage else None
         place = {"audit": number if certificate.further_audits else None, "stage": stage}
         settings = {
@@ -74,7 +73,7 @@ def _tables(certificate: CertificateRecord) -> dict[str, list[Row]]:
             **audit.columns.changed(),
             **audit.reading.changed(),
             "digest": audit.digest,
-            "edition": audit.edition,
+            "audited_with": audit.audited_with,
         }
         rows += [
             ("Certificate", {**place, "setting": key, "value": value})

@@ -1,7 +1,4 @@
-"""The interval methods, by name and revision. A certificate records both.
-
-To change a method's numbers, add a revision and name it in a new edition. The old one stays.
-"""
+"""The interval methods, by name."""
 
 from collections.abc import Callable
 
@@ -13,12 +10,8 @@ from fairreport.stats.transport.cost import AnySample
 ScoreRange = tuple[float, float] | None
 Bounding = Callable[[AnySample, AnySample, CostDistribution, ScoreRange], AnyBounds]
 
-METHODS: dict[tuple[str, int], Bounding] = {
-    ("guarded", 1): guarded_bounds,
-    ("clt", 1): lambda x, y, normal, score_range: Bounds.clt(normal),
-    ("proved", 1): proved_bounds,
+METHODS: dict[str, Bounding] = {
+    "guarded": guarded_bounds,
+    "clt": lambda x, y, normal, score_range: Bounds.clt(normal),
+    "proved": proved_bounds,
 }
-
-
-def newest_revisions() -> dict[str, int]:
-    return {name: max(each for own, each in METHODS if own == name) for name, _ in METHODS}

@@ -1,11 +1,6 @@
 """What follows a blank row at the end of a table: summaries and notes, or more people."""
 
-import io
-
 import pytest
-
-from fairreport.data.read.opening import open_table
-from fairreport.records.editions import EDITIONS
 
 # The means are 0.408 for F, 0.653 for M and 0.530 for all. Those of the points are 20 and 25.25.
 PEOPLE = """id,g,x,points,name
@@ -46,7 +41,6 @@ def test_means_that_look_just_like_people(refused):
     people = "".join(",".join(line.split(",")[1:3]) + "\n" for line in PEOPLE.splitlines())
     text = f"{people}\nF,0.4075\nM,0.6525\n"
     refused(text, "Line 11", "skip_last=2", score="x")
-    assert open_table(io.StringIO(text), edition=EDITIONS[1]).frame().height == 10
 
 
 @pytest.mark.parametrize(

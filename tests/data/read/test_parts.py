@@ -5,7 +5,6 @@ import fairreport as fr
 from fairreport.data.read.opening import open_table
 from fairreport.data.writing import with_column
 from fairreport.errors import InputError
-from fairreport.records.editions import EDITIONS
 from tests.data.tally.reference import cells, counted
 from tests.tools import fairreport
 
@@ -117,7 +116,6 @@ def test_an_iceberg_table(write, place, version):
     root = write(files | {f"t/metadata/{version}": "{}"})
     with pytest.raises(InputError, match="Iceberg"):
         counted(root / place, **ROLES)
-    assert open_table(root / "t/data", edition=EDITIONS[1]).frame().height == 3
 
 
 def test_other_metadata_is_no_iceberg_table(write):

@@ -1,11 +1,6 @@
 """A stray quote never hides rows, and a cell of several lines is still one cell."""
 
-import io
-
 import pytest
-
-from fairreport.data.read.opening import open_table
-from fairreport.records.editions import EDITIONS
 
 
 def people(notes, rows=40, line="{at},{note},{group},0.{at}", header="id,note,g,x"):
@@ -75,11 +70,6 @@ def test_a_cell_of_several_lines(cells, note, line):
 def test_an_unclosed_quote_is_found_below_sound_ones(refused):
     text = people({5: '"two\nlines"', 8: '"5" disk', 20: '"cut off', 30: '"a, b"'})
     refused(text, "Line 21 of the file opens a quote that is not properly closed", score="x")
-
-
-def test_the_first_edition_still_reads_them_as_one_cell():
-    file = io.BytesIO(people({7: '"', 30: '"'}).encode())
-    assert len(open_table(file, edition=EDITIONS[1]).frame()) == 40 - 23
 
 
 def test_the_other_decimal_mark_is_advised_only_where_it_would_work(refused):

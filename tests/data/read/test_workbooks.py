@@ -16,7 +16,6 @@ import fairreport as fr
 from fairreport.data.read.opening import open_table
 from fairreport.data.writing import with_column
 from fairreport.errors import InputError
-from fairreport.records.editions import EDITIONS
 from fairreport.records.settings.reading import Reading
 from tests.tools import fairreport
 
@@ -115,8 +114,6 @@ def test_groups_merged_downward(engine, place):
     audit = fr.audit(io.BytesIO(content), group="sex", total="applied", selected="hired")
     assert audit.comparisons[0].impact_ratio.estimate == pytest.approx(1100 / 1610)
     assert audit.verdict == "outside"
-    first = open_table(io.BytesIO(content), edition=EDITIONS[1])
-    assert first.frame()["sex"].to_list() == ["Female", None, "Male", None]
 
 
 @every_format

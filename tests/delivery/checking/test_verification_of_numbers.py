@@ -72,11 +72,6 @@ def test_every_number_is_compared(recomputed):
     assert "caveats" in recomputed(DATA, edit=lambda audit: audit["caveats"].clear()).message
 
 
-def test_another_revision_of_the_method_is_named(recomputed):
-    check = recomputed(DATA, edit=lambda audit: audit["method"].update(revision=99))
-    assert check.status == "failed" and "revision 99" in check.message
-
-
 def test_each_audit_needs_its_data_and_each_data_set_an_audit(recomputed):
     part = FRAME.head(500)
     audits = [audit_of(FRAME), audit_of(part), audit_of(part, threshold=0.4)]

@@ -1,7 +1,6 @@
 """What names and labels say about the favorable side."""
 
 import json
-from dataclasses import replace
 
 import pandas as pd
 import polars as pl
@@ -9,8 +8,7 @@ import pyreadstat
 import pytest
 
 import fairreport as fr
-from fairreport.errors import InputError
-from fairreport.records.editions import EDITIONS, newest
+from fairreport.records.names.direction import high_is_bad, sense
 from fairreport.report.wording.understanding import understood
 from tests.engine.checks.tables import SCORED, alike, held_back, ratio
 
@@ -55,12 +53,12 @@ match_score score_apr_2025
 
 def test_names_of_outcomes():
     names = BAD.split() + NOT_BAD.split()
-    assert [name for name in names if newest().vocabulary.sense(name) < 0] == BAD.split()
+    assert [name for name in names if sense(name) < 0] == BAD.split()
 
 
 def test_names_of_scores():
     names = HIGH_IS_BAD.split() + HIGH_IS_NOT_BAD.split()
-    assert list(filter(newest().vocabulary.high_is_bad, names)) == HIGH_IS_BAD.split()
+    assert list(filter(high_is_bad, names)) == HIGH_IS_BAD.split()
 
 
 @pytest.mark.parametrize(
@@ -128,20 +126,11 @@ def test_the_label_at_the_top_of_a_scale(tmp_path, top, doubts):
         ("score", "Ausfallrisiko", "score_name"),
     ],
 )
-def test_a_record_without_the_doubt_that_its_names_raise_is_refused(tmp_path, role, name, code):
+def test_a_record_without_the_doubt_of_its_names_does_not_recompute(tmp_path, role, name, code):
     data = alike().with_columns(pl.col("score" if role == "score" else "repaid").alias(name))
     path = fr.certify(fr.audit(data, **SCORED | {role: name})).save(tmp_path / "c.json")
     content = json.loads(path.read_text("utf-8"))
     content["verdict"] = content["audit"]["verdict"] = "within"
     assert content["audit"]["caveats"].pop(0)["code"] == code
     path.write_text(json.dumps(content), "utf-8")
-    with pytest.raises(InputError, match=f"call for the caveat {code}"):
-        fr.load(path)
-
-
-def test_the_words_of_a_later_edition_leave_a_certificate_alone(tmp_path, monkeypatch):
-    path = fr.certify(fr.audit(REFUSALS, group="sex", decision="q4")).save(tmp_path / "c.json")
-    number, wider = newest().number + 1, replace(newest().vocabulary, bad="q")
-    monkeypatch.setitem(EDITIONS, number, replace(newest(), number=number, vocabulary=wider))
-    assert newest().vocabulary.sense("q4") < 0
-    assert fr.load(path).verdict == "within"
+    assert "caveats" in fr.delivery.verify(path, data=data).recomputed.message

@@ -1,24 +1,20 @@
 import json
 import statistics
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import fairreport as fr
 from fairreport.delivery.checking.recomputation import recompute, sources
-from fairreport.engine.checks.table import checked_tally
-from fairreport.engine.run import Analysis
 from fairreport.errors import InputError
-from fairreport.records.consistency import contradictions
-from fairreport.records.editions import EDITIONS
 from fairreport.records.parsing import parse_audit
 from fairreport.records.sections.sex_and_race import sex_and_race
-from fairreport.records.settings.setup import Setup
 from fairreport.report.sections.ll144 import ll144_section
 from fairreport.report.wording.understanding import understood
 from tests.engine.ll144.applicants import RACES, RULE, applicants, expected, found
 from tests.engine.test_verdicts import rates
+from tests.oracle import contradictions
+from tests.tools import FIXTURES
 
 THREE = {**RULE, "group": ["age", "sex", "race"], "decision": "screen"}
 SEXES, CODES = ["Female", "Male"], ["1", "2"]
@@ -151,15 +147,10 @@ def test_many_scores_are_not_rounded_before_a_median_is_published(monkeypatch):
     assert table.median == pytest.approx(np.median(data["x"]), abs=1e-15)
 
 
-def test_edition_1_keeps_its_tables_and_is_shown_as_partial():
-    frame, setup = applicants(), Setup().updated({**THREE, "decision": "interview"})
-    setup = replace(setup, edition=EDITIONS[1])
-    made = Analysis(checked_tally(frame, setup), setup).audit(setup)
-    record = parse_audit(made.model_dump_json(), "it")
-    assert record == made and list(contradictions(record)) == []
-    assert record.ll144[-1].attribute == "age × sex × race"
-    assert record.ll144[1].unknown == frame.sex.isna().sum()
-    assert "There is no table of sex by race/ethnicity" in page(fr.Audit(record))
+def test_a_table_of_version_1_without_sex_by_race_is_shown_as_partial():
+    old = fr.load(FIXTURES / "v1" / "audits" / "three-attributes" / "certificate.json").audit
+    assert old.record.ll144[-1].attribute == "age × sex × race"
+    assert "There is no table of sex by race/ethnicity" in page(old)
 
 
 def _move(table, field, rows):

@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 import fairreport as fr
 from fairreport.delivery.checking.recomputation import recompute, sources
 from fairreport.errors import InputError
-from fairreport.records.consistency import contradictions, first_contradiction
 from tests.engine.ll144.applicants import RULE, STAGES, applicants, expected, found
+from tests.oracle import contradictions, first_contradiction
 
 
 def staged(data, **settings):

@@ -10,10 +10,10 @@ import pytest
 import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency import contradictions
 from fairreport.records.settings.setup import Setup
 from tests.engine.designs.people import PLAIN, PROBABLE, people
 from tests.engine.test_verdicts import V, codes, rates
+from tests.oracle import contradictions
 
 HIRING = {"Black": (77, 392), "White": (315, 808), "Pacific": (7, 15)}
 

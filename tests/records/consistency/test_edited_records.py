@@ -1,4 +1,4 @@
-"""Which edits of a record are caught."""
+"""Which edits of a record the oracle catches, and which every reader of a certificate does."""
 
 import json
 from functools import cache
@@ -10,10 +10,10 @@ import fairreport as fr
 from fairreport.delivery import keygen, sign, verify
 from fairreport.errors import InputError
 from fairreport.notebook.exporters import HTMLCertificateExporter
-from fairreport.records.consistency import contradictions
 from fairreport.records.parsing import parse_audit, parse_certificate
 from fairreport.report.writers.display import AUDIT_TYPE
 from tests import cases
+from tests.oracle import contradictions
 
 
 def problem_in(audit):
@@ -67,7 +67,6 @@ UNPINNED = {
     "comparisons.unknown_range.high",
     "comparisons.unknown_range.low",
     "ll144.median",
-    "method.revision",
     "policy.max_missing_share",
     "policy.max_unknown_share",
     "policy.min_group_size",
@@ -88,7 +87,7 @@ def test_which_single_numbers_can_be_changed_unnoticed():
                 try:
                     unnoticed |= set() if problem_in(audit) else {path}
                 except InputError:
-                    assert path.startswith(("policy.", "edition"))
+                    assert path.startswith("policy.")
         holder[key] = value
     assert edits > 400 and problem_in(audit) is None
     assert unnoticed == UNPINNED

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 import fairreport as fr
-from fairreport.records.consistency import contradictions, first_contradiction
 from tests import cases
+from tests.oracle import contradictions, first_contradiction
 from tests.records.consistency.odd_audits import odd_audit
 
 

@@ -18,6 +18,7 @@ from fairreport.report.writers.display import blocks_fragment
 from fairreport.stats.rates.classical import denial_odds_ratio
 from tests import cases
 from tests.notebook.panel.screen import Screen
+from tests.oracle import first_contradiction
 from tests.report import outputs
 from tests.review.lender import MODELS, PARTS, POLICY, borrowers
 
@@ -138,12 +139,11 @@ def test_an_empty_cell_leaves_the_odds_ratio_open_on_its_side(tmp_path):
         assert "Odds ratio" in words(fr.load(fr.certify(audit).save(tmp_path / "c.json")))
 
 
-def test_an_edited_odds_ratio_is_refused(tmp_path):
+def test_the_oracle_catches_an_edited_odds_ratio(tmp_path):
     content = json.loads(fr.certify(audited("ny-dfs")).to_json())
     content["audit"]["comparisons"][0]["selection"]["denial_odds_ratio"]["estimate"] *= 0.99
     (tmp_path / "c.json").write_text(json.dumps(content))
-    with pytest.raises(InputError):
-        fr.load(tmp_path / "c.json")
+    assert first_contradiction(fr.load(tmp_path / "c.json").record)
 
 
 def test_a_control_that_explains_the_gap_takes_the_marginal_effect_to_zero():

@@ -20,6 +20,7 @@ import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.records.caveats import CaveatCode
 from fairreport.records.certificate import CertificateRecord
+from fairreport.records.migrations import migrated
 from fairreport.records.settings.annex import ITEMS
 from fairreport.report import build
 from fairreport.report.document import Plot
@@ -70,7 +71,7 @@ def with_users_text_disguised(value, theirs=False, named=False):
 
 def bypasses(name):
     """For each output, its Latin words and the numbers that kept a decimal point."""
-    content = with_users_text_disguised(outputs.record(name).model_dump(mode="json"))
+    content = with_users_text_disguised(migrated(outputs.record(name).model_dump(mode="json")))
     record = CertificateRecord.model_validate(content)
     commands = [outputs.letter(record, signed).command for signed in (False, True)]
     literal = [record.serial, record.generator, "1.pdf", *commands, "W₁", "W₂"]
@@ -80,6 +81,7 @@ def bypasses(name):
     for audit in record.audits:
         literal += [
             audit.digest,
+            audit.audited_with,
             audit.method.name,
             *(each.code for each in audit.doubts),
         ]

@@ -22,7 +22,6 @@ from fairreport.data.read.workbooks.trial import try_reading
 from fairreport.data.table import NoRowsError, Table, Use, unreadable
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted, suggestion
 from fairreport.records.base import name_key
-from fairreport.records.editions import Edition, newest
 from fairreport.records.settings.reading import Reading
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -39,14 +38,13 @@ _DAMAGE = (
 class _Book:
     """fastexcel reads the cells. What it leaves out comes from the XML or from python-calamine."""
 
-    def __init__(self, content: bytes, source: str, edition: Edition) -> None:
-        self._as_shown = edition.reads_sheets_as_shown
+    def __init__(self, content: bytes, source: str) -> None:
         self._package = Package(content) if content.startswith(b"PK") else None
         if self._package is None or self._package.is_binary:
             try_reading(content, source)
         self._content = content
         if self._package:
-            self._content = self._package.readable(without_strays=self._as_shown)
+            self._content = self._package.readable()
         self.reader = fastexcel.read_excel(self._content)
 
     @cached_property
@@ -54,11 +52,9 @@ class _Book:
         return CalamineWorkbook.from_filelike(io.BytesIO(self._content))
 
     def markup(self, name: str) -> SheetMarkup | None:
-        return self._package.sheet(name) if self._package and self._as_shown else None
+        return self._package.sheet(name) if self._package else None
 
     def merges(self, name: str) -> list[Merge]:
-        if not self._as_shown:
-            return []
         if self._package:
             return self._package.merges(name)
         ranges = self._calamine.get_sheet_by_name(name).merged_cell_ranges
@@ -68,11 +64,9 @@ class _Book:
         return self._calamine.get_sheet_by_name(name).to_python(skip_empty_area=False)
 
 
-def workbook_table(
-    content: bytes, source: str, reading: Reading, wanted: Sequence[str], edition: Edition
-) -> Table:
+def workbook_table(content: bytes, source: str, reading: Reading, wanted: Sequence[str]) -> Table:
     try:
-        book = _Book(content, source, edition)
+        book = _Book(content, source)
         names = every = book.reader.sheet_names
         if reading.sheet is not None:
             names = [_named_sheet(every, reading.sheet, source)]
@@ -91,7 +85,7 @@ def workbook_table(
                 "and most of that range is empty. Delete what lies outside the table."
             )
         resolved = Reading(sheet=_option_for(every, chosen, source))
-        table = grid_table(grids[chosen], reading, wanted, resolved, edition)
+        table = grid_table(grids[chosen], reading, wanted, resolved)
     except NoRowsError as empty:
         # Rows of nothing but formulas without results look blank.
         if markup := book.markup(chosen):
@@ -113,7 +107,7 @@ def sheet_names(path: Path) -> tuple[str, ...]:
     """None for a file that is no workbook. Reading it says what else is wrong."""
     with suppress(OSError, ValueError, *_DAMAGE), path.open("rb") as file:
         if file.peek(4).startswith(WORKBOOK_STARTS):
-            return tuple(_Book(file.read(), quoted(path), newest()).reader.sheet_names)
+            return tuple(_Book(file.read(), quoted(path)).reader.sheet_names)
     return ()
 
 

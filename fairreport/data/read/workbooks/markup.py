@@ -153,12 +153,12 @@ class Package:
         end = max((span.end() for span in _ODS_SPAN.finditer(xml)), default=0)
         return list(_spans(xml[:end]))
 
-    def readable(self, *, without_strays: bool) -> bytes:
+    def readable(self) -> bytes:
         """The workbook with error cells as text, since fastexcel reads #DIV/0! as empty.
 
         fastexcel also makes room for a sheet's whole range, so one with strays is cut to its head.
         """
-        sheets = self._sheet_parts.values() if without_strays else ()
+        sheets = self._sheet_parts.values()
         changed = {part: markup.head() for part, markup in sheets if markup.strays}
         for name, xml in (self._parts | changed).items():
             if b't="e"' in xml or b"t='e'" in xml:

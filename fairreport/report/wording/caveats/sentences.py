@@ -32,6 +32,7 @@ from fairreport.report.wording.words import group_name, people, series, shown
 CAVEATS: dict[CaveatCode, Phrase] = {
     **DOUBTS,
     **DESIGN_CAVEATS,
+    "wide_limit": DOUBTS["limit_spans_range"],
     "policy_changed": Phrase(
         "The policy was changed after a verdict on these data had been shown. The limits may have "
         "been chosen to suit the result, so the stated confidence may not hold."

@@ -1,10 +1,10 @@
 """What must hold under weights, repeated people, probabilities or controls."""
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency.findings import score_slack
-from fairreport.records.consistency.phrases import Problems, ascending, for_each, same
 from fairreport.records.findings import Comparison
 from fairreport.records.verdicts import ends
+from tests.oracle.findings import score_slack
+from tests.oracle.phrases import Problems, ascending, for_each, same
 
 
 def in_design(audit: AuditRecord) -> Problems:

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, ndtr
 
-from fairreport.records.consistency.phrases import ROUNDING
 from fairreport.records.findings import Interval
 from fairreport.records.verdicts import ends
+from tests.oracle.phrases import ROUNDING
 
 Counts = tuple[int, int, int, int]
 Floats = NDArray[np.float64]

@@ -2,11 +2,11 @@
 
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency.findings import score_slack
-from fairreport.records.consistency.phrases import ROUNDING, Problems, ascending, same
 from fairreport.records.findings import Comparison
 from fairreport.records.reviews.drivers import MOST_MISFIT, DriversRecord, explained
 from fairreport.records.sections.split import split_of
+from tests.oracle.findings import score_slack
+from tests.oracle.phrases import ROUNDING, Problems, ascending, same
 
 
 def in_split(audit: AuditRecord, comparison: Comparison) -> Problems:

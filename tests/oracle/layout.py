@@ -5,10 +5,10 @@ from collections import Counter
 
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.consistency.pairs import in_other_pairs
-from fairreport.records.consistency.phrases import Problems, about, for_each
 from fairreport.records.findings import Comparison
 from fairreport.records.measures import MEASURES, Measure
+from tests.oracle.pairs import in_other_pairs
+from tests.oracle.phrases import Problems, about, for_each
 
 
 def has_labels(audit: AuditRecord) -> bool:
@@ -191,7 +191,7 @@ def _in_intersection(audit: AuditRecord, singles: list[Attribute]) -> Problems:
 
 
 def in_strata(audit: AuditRecord) -> Problems:
-    shared = ["policy", "columns", "edition", "tests", "scale", "outcome", "score_bands"]
+    shared = ["policy", "columns", "tests", "scale", "outcome", "score_bands"]
     if audit.policy.own_median and audit.outcome.source == "median":
         shared.remove("outcome")
     medians = {table.median for table in audit.ll144}

@@ -2,9 +2,8 @@
 
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.consistency.phrases import Problems
-from fairreport.records.editions import EDITIONS
 from fairreport.records.findings import Verdict
+from tests.oracle.phrases import Problems
 
 
 def _paired(attribute: Attribute) -> list[Group]:
@@ -20,7 +19,7 @@ def in_other_pairs(audit: AuditRecord) -> Problems:
 
 
 def in_alike(audit: AuditRecord) -> Problems:
-    for attribute in audit.attributes if EDITIONS[audit.edition].judges_every_pair else ():
+    for attribute in audit.attributes:
         by_size = tuple(g.name for g in sorted(_paired(attribute), key=lambda g: -g.people))
         alike, compared = attribute.alike, audit.comparisons_of(attribute)
         open_ = [each for each in compared if each.verdict is not Verdict.WITHIN]

@@ -4,11 +4,11 @@ from itertools import takewhile
 
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency.findings import in_comparison, nested
-from fairreport.records.consistency.phrases import Problems, about
 from fairreport.records.findings import Verdict
 from fairreport.records.sections.repair import RepairCurveRecord, RepairStep
 from fairreport.records.verdicts import combined_verdict
+from tests.oracle.findings import in_comparison, nested
+from tests.oracle.phrases import Problems, about
 
 
 def in_repair(audit: AuditRecord, curve: RepairCurveRecord) -> Problems:

@@ -6,18 +6,6 @@ from itertools import combinations
 
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.consistency.findings import (
-    levels_of,
-    name_of,
-    nested,
-    rate_behind,
-    sound_pvalue,
-)
-from fairreport.records.consistency.layout import has_enough
-from fairreport.records.consistency.ll144 import in_ll144
-from fairreport.records.consistency.phrases import Problems, about, ascending, for_each, same
-from fairreport.records.consistency.profiles import against_profiles, in_profile
-from fairreport.records.editions import EDITIONS
 from fairreport.records.findings import (
     Comparison,
     Estimate,
@@ -28,6 +16,16 @@ from fairreport.records.findings import (
 )
 from fairreport.records.sections.labels import ErrorRates
 from fairreport.records.verdicts import FULLY_SEARCHED, ends
+from tests.oracle.findings import (
+    levels_of,
+    name_of,
+    nested,
+    rate_behind,
+)
+from tests.oracle.layout import has_enough
+from tests.oracle.ll144 import in_ll144
+from tests.oracle.phrases import Problems, about, ascending, for_each, same
+from tests.oracle.profiles import against_profiles, in_profile
 
 Counts = tuple[int, int, int, int]
 # Only so many of the lowest rates, the highest rates and the smallest groups are paired up.
@@ -47,7 +45,7 @@ def assuming_plain_counts(audit: AuditRecord) -> Problems:
     for attribute in audit.attributes:
         if attribute.reference_picked or attribute.reference_largest:
             yield from about(f"under {quoted(attribute.name)}", _in_pick(audit, attribute))
-        searched = EDITIONS[audit.edition].judges_every_pair and attribute.reference_picked
+        searched = attribute.reference_picked
         if searched and audit.outcome.chosen and audit.pooled.verdict is not Verdict.OUTSIDE:
             yield from about(f"under {quoted(attribute.name)}", _in_hidden_pairs(audit, attribute))
     yield from _in_totals(audit)
@@ -63,7 +61,7 @@ def _counts(group: Group, reference: Group) -> Counts:
 
 
 def _in_errors(audit: AuditRecord, group: Group, errors: ErrorRates) -> Problems:
-    from fairreport.records.consistency.tails import rate_bounds_fit  # scipy is slow to import
+    from tests.oracle.tails import rate_bounds_fit  # scipy is slow to import
 
     denials, approvals, precision = errors.wrong_denials, errors.wrong_approvals, errors.precision
     bands = [each for each in errors.calibration if each]
@@ -103,7 +101,7 @@ def _in_comparison(audit: AuditRecord, comparison: Comparison) -> Problems:
 
 
 def _in_further(audit: AuditRecord, finding: Finding, group: Group, reference: Group) -> Problems:
-    from fairreport.records.consistency.tails import bounds_fit
+    from tests.oracle.tails import bounds_fit
 
     if finding.kind.shape == "error":
         for bounds, level in levels_of(finding, audit.policy.alpha, audit.tests):
@@ -121,7 +119,7 @@ def _in_further(audit: AuditRecord, finding: Finding, group: Group, reference: G
 
 
 def _in_outcomes(audit: AuditRecord, comparison: Comparison, counts: Counts) -> Problems:
-    from fairreport.records.consistency.tails import bounds_fit
+    from tests.oracle.tails import bounds_fit
 
     k0, n0, k1, n1 = counts
     ratio, gap, error = _share(k0 * n1, k1 * n0), k0 / n0 - k1 / n1, comparison.balanced_error_rate
@@ -146,13 +144,13 @@ def _in_outcomes(audit: AuditRecord, comparison: Comparison, counts: Counts) -> 
 
 
 def _in_bounds(audit: AuditRecord, finding: Finding, counts: Counts) -> Problems:
-    from fairreport.records.consistency.tails import bounds_fit, pvalue_range
+    from tests.oracle.tails import bounds_fit, pvalue_range
 
     shape = finding.kind.shape
     for bounds, level in levels_of(finding, audit.policy.alpha, audit.tests):
         if not bounds_fit(counts, shape, bounds, level):
             yield f"the bounds of the {name_of(finding)} are not those that the counts allow"
-    if finding.limit and (pvalue := sound_pvalue(audit, finding)) is not None:
+    if finding.limit and (pvalue := finding.pvalue) is not None:
         least, most = pvalue_range(
             counts, shape, finding.limit, shape == "ratio" and audit.policy.one_sided
         )
@@ -189,7 +187,7 @@ def _rate(group: Group) -> Fraction:
 
 def _in_pick(audit: AuditRecord, attribute: Attribute) -> Problems:
     """A reference that the data picked has the highest rate, and every other pair counts too."""
-    from fairreport.records.consistency.tails import pvalue_range
+    from tests.oracle.tails import pvalue_range
 
     reference, policy = attribute.group(attribute.reference), audit.policy
     rated = [g for g in attribute.groups if g.status == "assessed" and g.favorable is not None]
@@ -217,7 +215,7 @@ def _in_pick(audit: AuditRecord, attribute: Attribute) -> Problems:
 
 def _in_hidden_pairs(audit: AuditRecord, attribute: Attribute) -> Problems:
     """A pair whose counts are plainly outside cannot be missing."""
-    from fairreport.records.consistency.tails import ratio_surely_below
+    from tests.oracle.tails import ratio_surely_below
 
     rated = [g for g in attribute.groups if g.status == "assessed" and g.favorable is not None]
     if len(attribute.groups) > FULLY_SEARCHED:

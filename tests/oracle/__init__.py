@@ -1,44 +1,29 @@
-"""Whether a record agrees with itself, which an edited one may not.
-
-Every check holds for every record that any edition makes, and allows for rounding.
-"""
+"""An oracle for the engine: each figure of a record, worked out again from the others."""
 
 from collections.abc import Iterator
 from itertools import chain
 
-from fairreport.errors import InputError, quoted
+from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.certificate import CertificateRecord, worst_of
-from fairreport.records.consistency.caveats import in_caveats
-from fairreport.records.consistency.design import in_design
-from fairreport.records.consistency.drivers import in_drivers, in_split
-from fairreport.records.consistency.findings import in_comparison, in_standing
-from fairreport.records.consistency.layout import in_layout, in_strata, tests_in
-from fairreport.records.consistency.models import in_models
-from fairreport.records.consistency.pairs import in_alike
-from fairreport.records.consistency.phrases import Problems, about, for_each
-from fairreport.records.consistency.plain_counts import assuming_plain_counts
-from fairreport.records.consistency.repair import in_repair
-from fairreport.records.consistency.signed_policy import in_signed_policy, signed_after
-from fairreport.records.consistency.trend import in_trend
+from fairreport.records.certificate import CertificateRecord
 from fairreport.records.reviews.review import Review
 from fairreport.records.verdicts import worst_verdict
+from tests.oracle.caveats import in_caveats
+from tests.oracle.design import in_design
+from tests.oracle.drivers import in_drivers, in_split
+from tests.oracle.findings import in_comparison, in_standing
+from tests.oracle.layout import in_layout, in_strata, tests_in
+from tests.oracle.models import in_models
+from tests.oracle.pairs import in_alike
+from tests.oracle.phrases import Problems, about, for_each
+from tests.oracle.plain_counts import assuming_plain_counts
+from tests.oracle.repair import in_repair
+from tests.oracle.trend import in_trend
 
 
 def first_contradiction(certificate: CertificateRecord) -> str | None:
-    for number, audit in enumerate(certificate.audits, 1):
-        for problem in contradictions(audit, certificate.reviews[number - 1]):
-            return f"in audit {number}, {problem}" if certificate.further_audits else problem
-    if any(signed_after(audit, certificate.issued_at) for audit in certificate.audits):
-        return "it is dated before its policy was signed"
-    if certificate.verdict is not (due := worst_of(certificate.audits)):
-        return f"its verdict is {certificate.verdict}, but its audits give {due}"
-    return None
-
-
-def require_consistent(certificate: CertificateRecord, place: str) -> None:
-    if problem := first_contradiction(certificate):
-        raise InputError(f"{place} has been altered: {problem}. Ask its issuer for a new copy.")
+    chapters = zip(certificate.audits, certificate.reviews, strict=True)
+    return next((problem for chapter in chapters for problem in contradictions(*chapter)), None)
 
 
 def contradictions(audit: AuditRecord, review: Review | None = None) -> Iterator[str]:
@@ -67,7 +52,6 @@ def _in_audit(audit: AuditRecord) -> Problems:
     for place, part in parts:
         yield from about(place, in_layout(part))
     yield from in_strata(audit)
-    yield from in_signed_policy(audit)
     if audit.tests != (tests := sum(tests_in(part) for _, part in parts)):
         yield f"it is corrected for {audit.tests} tests, but its findings make {tests}"
     for place, part in parts:

@@ -4,9 +4,6 @@ import math
 from collections import Counter
 
 from fairreport.records.audit import AuditRecord, Group
-from fairreport.records.consistency.layout import has_enough, known, steps_of
-from fairreport.records.consistency.phrases import ROUNDING, Problems, ascending, same
-from fairreport.records.editions import EDITIONS
 from fairreport.records.findings import (
     Comparison,
     DistanceFinding,
@@ -19,6 +16,8 @@ from fairreport.records.findings import (
 from fairreport.records.measures import Measure
 from fairreport.records.sections.labels import Rate
 from fairreport.records.verdicts import allowed_band, combined_verdict, ends, finding_verdict
+from tests.oracle.layout import has_enough, known, steps_of
+from tests.oracle.phrases import ROUNDING, Problems, ascending, same
 
 _POSSIBLE = {
     **dict.fromkeys(("distance", "ratio"), (0, math.inf)),
@@ -49,12 +48,6 @@ def levels_of(finding: Finding, alpha: float, tests: int | None) -> list[tuple[I
     if tests is not None:
         levels.append((finding.corrected_bounds, alpha / max(2, tests)))
     return [(bounds, level) for bounds, level in levels if bounds]
-
-
-def sound_pvalue(audit: AuditRecord, finding: Finding) -> float | None:
-    """Edition 1 understates the p-value of a gap between rates of 0 and 1. It decides nothing."""
-    extreme = finding.kind.shape == "gap" and finding.estimate in (-1, 1)
-    return None if extreme and not EDITIONS[audit.edition].sound_extreme_gaps else finding.pvalue
 
 
 def nested(found: Estimate, shape: str, slack: float = ROUNDING) -> bool:
@@ -105,7 +98,7 @@ def _in_finding(audit: AuditRecord, finding: Finding, tests: int | None) -> Prob
     ):
         yield f"the corrected bounds of the {name} are not those of its number of tests"
     for bounds, level in levels_of(finding, audit.policy.alpha, tests):
-        if not _agree(finding, sound_pvalue(audit, finding), bounds, level, slack):
+        if not _agree(finding, finding.pvalue, bounds, level, slack):
             yield f"the p-value of the {name} does not go with its bounds"
     if finding.more_people and finding.verdict is not Verdict.INCONCLUSIVE:
         yield f"the {name} asks for more people, but is not inconclusive"

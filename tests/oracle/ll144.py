@@ -6,27 +6,25 @@ from collections.abc import Iterable
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord
 from fairreport.records.base import crossed
-from fairreport.records.consistency.phrases import Problems, same
-from fairreport.records.editions import EDITIONS
 from fairreport.records.sections.ll144 import LL144Table, all_assessed
+from tests.oracle.phrases import Problems, same
 
 
 def in_ll144(audit: AuditRecord) -> Problems:
-    complete = EDITIONS[audit.edition].complete_ll144
     rates = ["selection"] * (audit.outcome.source != "median") + ["scoring"] * bool(audit.scale)
     attributes = {each.columns: each for each in audit.attributes}
     tabled = list(attributes) if audit.policy.for_ll144 else []
-    if tabled and complete and (both := audit.sex_and_race.crossed):
+    if tabled and (both := audit.sex_and_race.crossed):
         tabled = [*(each for each in tabled if len(each) == 1), both]
-    listed = [(table.rate, audit.columns_of(table)) for table in audit.ll144]
+    listed = [(table.rate, table.columns) for table in audit.ll144]
     if listed != [(rate, each) for rate in rates for each in tabled]:
         yield "its Local Law 144 tables are not those that the policy asks for"
     for table in audit.ll144:
-        attribute = attributes.get(audit.columns_of(table))
+        attribute = attributes.get(table.columns)
         if not (
             _rates_follow(table)
             and (_is_of(audit, table, attribute) if attribute else _is_crossed(audit, table))
-            and (_adds_up(audit, table) if complete else table.no_outcome is None)
+            and _adds_up(audit, table)
         ):
             name = quoted(table.attribute)
             yield f"the {table.rate} rates of {name} do not follow from the counts"
@@ -57,12 +55,8 @@ def _has_own_outcomes(audit: AuditRecord, table: LL144Table) -> bool:
 
 def _is_of(audit: AuditRecord, table: LL144Table, attribute: Attribute) -> bool:
     rows, groups, own = table.categories, attribute.groups, _has_own_outcomes(audit, table)
-    old = table.no_outcome is None
-    due = [
-        (g.name, () if old else g.parts, g.decided if own else g.scored, g.exclusion_reason)
-        for g in groups
-    ]
-    least = attribute.unknown if old or all_assessed(audit.columns) else 0
+    due = [(g.name, g.parts, g.decided if own else g.scored, g.exclusion_reason) for g in groups]
+    least = attribute.unknown if all_assessed(audit.columns) else 0
     return (
         table.attribute == attribute.name
         and [(row.name, row.parts, row.people, row.exclusion_reason) for row in rows] == due

@@ -2,7 +2,6 @@
 
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency.phrases import ROUNDING, Problems, about, ascending, same
 from fairreport.records.reviews.models import (
     Candidate,
     ModelFigures,
@@ -10,6 +9,7 @@ from fairreport.records.reviews.models import (
     recommendation,
     shared_alpha,
 )
+from tests.oracle.phrases import ROUNDING, Problems, about, ascending, same
 
 # Which pair is the widest is found on a grid.
 _GRID_ERROR = 1e-3
@@ -52,11 +52,6 @@ def _in_figures(audit: AuditRecord, model: ModelFigures) -> Problems:
         yield "the worst distance is not that of the audit"
 
 
-def parity(model: ModelFigures) -> float | None:
-    ratio = model.impact_ratio
-    return ratio and min(ratio, 1 / ratio)
-
-
 def _in_candidate(audit: AuditRecord, models: ModelsRecord, model: Candidate) -> Problems:
     own, incumbent = model.audit, models.incumbent
     alpha = shared_alpha(audit.policy.alpha, len(models.candidates))
@@ -77,7 +72,7 @@ def _in_candidate(audit: AuditRecord, models: ModelsRecord, model: Candidate) ->
         name: (getattr(model, name), getattr(incumbent, name))
         for name in ("auc", "distance", "rank_distance")
     }
-    for name, (new, old) in (pairs | {"parity": (parity(model), parity(incumbent))}).items():
+    for name, (new, old) in (pairs | {"parity": (model.parity, incumbent.parity)}).items():
         change = getattr(model.changes, name).estimate
         if None not in (new, old) and not same(old + change, new, ROUNDING):
             yield f"the change in the {name.replace('_', ' ')} is not the difference of the figures"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from fairreport.records.audit import QUANTILE_LEVELS, AuditRecord, Scale
-from fairreport.records.consistency.findings import score_slack
-from fairreport.records.consistency.phrases import Problems, ascending
 from fairreport.records.findings import Comparison, DistanceFinding, ScoreProfile
 from fairreport.records.verdicts import ends
+from tests.oracle.findings import score_slack
+from tests.oracle.phrases import Problems, ascending
 
 _SLICES = len(QUANTILE_LEVELS) + 1
 _SUM_ERROR = 1 + 1e-6

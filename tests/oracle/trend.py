@@ -2,10 +2,10 @@
 
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.consistency.findings import in_comparison
-from fairreport.records.consistency.phrases import ROUNDING, Problems, about, same
 from fairreport.records.reviews.movement import tracks_of
 from fairreport.records.reviews.trend import Move, TrendRecord
+from tests.oracle.findings import in_comparison
+from tests.oracle.phrases import ROUNDING, Problems, about, same
 
 
 def in_trend(audit: AuditRecord, trend: TrendRecord) -> Problems:

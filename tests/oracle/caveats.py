@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.caveats import Caveat, CaveatCode
-from fairreport.records.consistency.findings import lacks_too_many
-from fairreport.records.consistency.layout import adds_up, has_labels, known, steps_of
-from fairreport.records.consistency.phrases import Problems
-from fairreport.records.editions import EDITIONS
 from fairreport.records.measures import limited_by
-from fairreport.records.names.doubts import required
+from fairreport.records.names.doubts import has_cutoff, is_vouched_for, of_outcomes, of_the_score
 from fairreport.records.settings.setup import Setup
+from tests.oracle.findings import lacks_too_many
+from tests.oracle.layout import adds_up, has_labels, known, steps_of
+from tests.oracle.phrases import Problems
 
 
 def in_caveats(audit: AuditRecord) -> Problems:
@@ -19,8 +18,11 @@ def in_caveats(audit: AuditRecord) -> Problems:
     for due in _called_for(audit):
         if _gist(due) not in stated:
             yield f"its numbers call for the caveat {due.code}, which is missing or altered"
-    setup = Setup(audit.policy, audit.columns, audit.reading, EDITIONS[audit.edition])
-    for due in required(setup, audit.descriptions):
+    setup = Setup(audit.policy, audit.columns, audit.reading)
+    named = list(of_outcomes(setup, audit.descriptions))
+    if has_cutoff(setup) and not is_vouched_for("label", setup, audit.descriptions):
+        named += filter(None, [of_the_score(setup, audit.descriptions)])
+    for due in named:
         if _gist(due) not in stated:
             yield f"its columns call for the caveat {due.code}, which is missing or altered"
 
@@ -33,8 +35,7 @@ def _called_for(audit: AuditRecord) -> Iterator[Caveat]:
     policy, rule, scale = audit.policy, audit.outcome, audit.scale
     untested = set(limited_by(policy)) - {each for each, _, limit in steps_of(audit) if limit}
     span, widest = scale.range if scale else None, policy.max_distance or 0
-    if EDITIONS[audit.edition].checks["limit_spans_range"]:
-        widest = max(widest, policy.max_label_distance or 0)
+    widest = max(widest, policy.max_label_distance or 0)
     # People of unknown group count too, and only the groups' outcomes are recorded.
     whole = next((each for each in audit.attributes if not each.unknown), None)
     decided = [each for each in whole.groups if each.decided] if whole and adds_up(audit) else []
@@ -106,7 +107,7 @@ def _about_an_attribute(audit: AuditRecord, attribute: Attribute) -> Iterator[Ca
         if attribute.unknown:
             yield Caveat(code="unknown_group", attribute=name, count=attribute.unknown)
         too_many = attribute.unknown / (audit.rows.read or 1) > audit.policy.max_unknown_share
-        if too_many and adds_up(audit) and "too_many_unknown" in EDITIONS[audit.edition].checks:
+        if too_many and adds_up(audit):
             yield Caveat(code="too_many_unknown", attribute=name, count=attribute.unknown)
     comparisons = audit.comparisons_of(attribute)
     names = tuple(c.group for c in comparisons if c.unknown_range and c.unknown_range.could_change)
