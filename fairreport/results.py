@@ -170,7 +170,8 @@ class Certificate:
     def save(self, path: StrPath, *more: StrPath, overwrite: bool = False) -> Path:
         """Write one file or several, each in the format of its suffix, and return the first.
 
-        A signed PDF or a read-only file is replaced only with `overwrite`, and an input never.
+        A file that fairreport did not write, or that is changed, signed or read-only, is replaced
+        only with `overwrite`. An input never is, and nothing is written inside an audited folder.
         """
         targets = [Path(each).expanduser() for each in (path, *more)]
         check_targets(targets, self._inputs, FORMATS, overwrite=overwrite)

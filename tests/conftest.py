@@ -12,6 +12,14 @@ from tests.tools import program
 pytest.register_assert_rewrite("tests.data.tally.reference")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def state_folder(tmp_path_factory):
+    """Keeps the digests of what tests write out of the real home folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRREPORT_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def adult():
     return fr.datasets.load_adult()

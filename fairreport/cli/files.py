@@ -7,22 +7,26 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.output.inputs import Input, fingerprints
+from fairreport.output.inputs import Input, sources
 
 Overwrite = Annotated[
     bool,
-    typer.Option("--overwrite", help="Replace a signed PDF or a read-only file, but no input."),
+    typer.Option(
+        "--overwrite",
+        help="Replace a file that fairreport did not write, or that is changed, signed or "
+        "read-only. An input is never replaced.",
+    ),
 ]
 
 
 def inputs_behind(data: Any) -> list[Input]:
-    """The files of a data argument that has been `drained`."""
+    """Return the files, folder or glob of a data argument, or its stream once `drained`."""
     from fairreport.data.read.parts import find_parts
 
     if not isinstance(data, str):
-        return list(fingerprints(data))
-    parts = None if "://" in data else find_parts(Path(data))
-    return [Path(data), *(part.path for part in parts or ())]
+        return list(sources(data))
+    parts = None if "://" in data else find_parts(Path(os.path.expanduser(data)))  # noqa: PTH111
+    return [Path(data), *sources(data), *(part.path for part in parts or ())]
 
 
 def matching(argument: str) -> list[str]:

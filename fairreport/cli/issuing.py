@@ -11,6 +11,7 @@ from fairreport.cli.files import inputs_behind
 from fairreport.cli.options import given, text_option
 from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted
+from fairreport.output.inputs import Input, drained, sources
 from fairreport.records.settings.particulars import Particulars
 
 Sign = Annotated[
@@ -35,6 +36,8 @@ class Issue:
     gate: bool
     previous: Path | None
     summaries: Sequence[Path] = ()
+    inputs: Sequence[Input] = ()
+    """What the command reads besides its data and the files that its flags name."""
 
     def of(
         self,
@@ -52,21 +55,21 @@ class Issue:
             write_certificate,
         )
         from fairreport.output import check_targets
-        from fairreport.output.inputs import drained
 
         stated = {name: settings.pop(name) for name in Particulars.model_fields}
         notes_file = _notes_file(stated["notes"])
-        files = file, policy, stated["logo"], self.sign, notes_file, self.previous
-        self._check([Path(each) for each in files if each])
         written = [*self.targets, *self.summaries]
+        files = policy, stated["logo"], stated["model"], self.sign, notes_file, self.previous
+        inputs = [*self.inputs, *(Path(each) for each in files if each)]
+        self._check([*inputs, *inputs_behind(file)] if written else [])
         if notes_file:
             stated["notes"] = _notes_in(notes_file)
         Particulars(**stated)  # A wrong one is refused before the data are read.
         stated["previous"] = self.previous and api.load(self.previous)
         with progress.shown("Reading"):
             data = drained(file)
-            if written:
-                check_targets(written, inputs_behind(data), overwrite=self.overwrite)
+            if data is not file:  # Only now is it known what a pipe held.
+                check_targets(written, sources(data), overwrite=self.overwrite)
             found = run(data, given(settings))
         certificate = api.certify(found, **stated)
         write_certificate(
@@ -82,7 +85,7 @@ class Issue:
         if self.gate:
             raise typer.Exit(_GATE_CODES[certificate.verdict.value])
 
-    def _check(self, inputs: list[Path]) -> None:
+    def _check(self, inputs: list[Input]) -> None:
         from fairreport.cli.outputs import is_pdf
         from fairreport.output import check_targets
         from fairreport.report.publication.files import SUMMARY_FORMATS

@@ -1,4 +1,4 @@
-"""Writing files: all of them or none, each in one step, and never over an input."""
+"""Writing files: all of them or none, each in one step, and never over a user's work."""
 
 import os
 from collections.abc import Iterable, Mapping

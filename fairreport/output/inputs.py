@@ -1,6 +1,8 @@
 """What a run has read, so that it writes over none of it."""
 
 import contextlib
+import fnmatch
+import glob
 import hashlib
 import os
 import sys
@@ -35,7 +37,40 @@ class Fingerprint:
             return hashlib.file_digest(file, "sha256").digest() == self.sha256
 
 
-Input = Path | Fingerprint
+@dataclass(frozen=True)
+class FolderOrGlob:
+    """Data in several files, which a new file could join."""
+
+    path: Path
+
+    def includes(self, target: Path) -> bool:
+        """Return whether the target is inside the folder, or the glob would pick it up."""
+        root = next(filter(os.path.isdir, (self.path, *self.path.parents)), Path(self.path.anchor))
+        pattern = Path(glob.escape(str(root)), self.path.relative_to(root))
+        # A folder is read with all below it, and links in it may lead elsewhere.
+        read_whole, searched = _folders(pattern / "**"), _folders(pattern.parent)
+        # If the target is a link, both it and the file that it leads to could be read.
+        for file in (target.parent.resolve() / target.name, Path(os.path.realpath(target))):
+            if not read_whole.isdisjoint(map(_identity, filter(os.path.isdir, file.parents))):
+                return True
+            named = fnmatch.fnmatch(file.name, pattern.name) and not file.name.startswith(".")
+            if named and os.path.isdir(file.parent) and _identity(file.parent) in searched:  # noqa: PTH112
+                return True
+        return False
+
+
+def _folders(pattern: Path) -> set[object]:
+    found = glob.glob(f"{pattern}{os.sep}", recursive=True)  # noqa: PTH207
+    return {_identity(Path(folder)) for folder in filter(os.path.isdir, found)}
+
+
+def _identity(folder: Path) -> object:
+    """Return what all names of a folder share. Some network drives number no files."""
+    status = folder.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()
+
+
+Input = Path | Fingerprint | FolderOrGlob
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,11 +115,18 @@ def _drained(stream: Any, source: str) -> Piped:
     return Piped(source, content, Fingerprint.of(raw, status))
 
 
-def fingerprints(data: Any) -> tuple[Fingerprint, ...]:
-    """Of what `drained` returned."""
-    return (data.fingerprint,) if isinstance(data, Piped) else ()
+def sources(data: Any) -> tuple[Input, ...]:
+    """Return the stream, folder or glob behind what `drained` returned, if there is one."""
+    if isinstance(data, Piped):
+        return (data.fingerprint,)
+    if isinstance(data, str | os.PathLike):
+        path = os.path.expanduser(os.fsdecode(data))  # noqa: PTH111 (never raises)
+        is_glob = glob.has_magic(path) and not os.path.lexists(path)
+        if is_glob or os.path.isdir(path):  # noqa: PTH112
+            return (FolderOrGlob(Path(path).absolute()),)
+    return ()
 
 
 def files_read(inputs: Iterable[Input], data: Any, paths: Iterable[Path]) -> tuple[Input, ...]:
-    """Earlier inputs, with the stream or the files behind a table."""
-    return (*inputs, *fingerprints(data), *(path.absolute() for path in paths))
+    """Earlier inputs, with the files behind a table and their stream, folder or glob."""
+    return (*inputs, *sources(data), *(path.absolute() for path in paths))

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from fairreport.output.digests import remember
+
 STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 # Held while files are written. The command line waits for it before it stops.
 WRITING = threading.RLock()
@@ -45,6 +47,8 @@ def staged(target: Path, content: bytes) -> Iterator[Callable[[], None]]:
             os.chmod(part if nameless is None else nameless, target.stat().st_mode & 0o777)  # noqa: PTH101
         file.write(content)
         file.flush()
+        # Before it has its name, so that a concurrent run never finds it unknown.
+        remember(file.fileno(), content)
         os.fsync(file.fileno())
 
         def place() -> None:

@@ -111,7 +111,7 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: StrPath, *, overwrite: bool = False) -> Path:
         """Write the repair as JSON. It holds the fitted values, so guard it as you do the data.
 
-        A read-only file is replaced only with `overwrite`.
+        A file that fairreport did not write, or that is changed or read-only, needs `overwrite`.
         """
         check_is_fitted(self)
         self._check_parameters()

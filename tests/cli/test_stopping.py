@@ -35,7 +35,7 @@ WRITE = """
 from pathlib import Path
 from fairreport.output import write_files
 def run():
-    write_files({Path("old.json"): b"new", Path("new.json"): b"new"})
+    write_files({Path("old.json"): b"new", Path("new.json"): b"new"}, overwrite=True)
 """
 IN_A_PROGRAM = "run()"
 AS_A_COMMAND = "from fairreport.cli import application, main; application.run = run; main()"
@@ -182,7 +182,7 @@ def test_an_error_keeps_its_code_when_it_cannot_be_printed(tmp_path):
 @pytest.mark.slow
 def test_a_file_that_does_not_fit(tmp_path, name):
     (tmp_path / name).write_text("old")
-    with started([*COMMAND, *AUDIT, "-o", name], tmp_path) as process:
+    with started([*COMMAND, *AUDIT, "-o", name, "--overwrite"], tmp_path) as process:
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (500, 500))
         message = process.communicate(TABLE)[1]
     assert process.returncode == 6 and len(message.splitlines()) == 1, message

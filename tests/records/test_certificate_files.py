@@ -93,5 +93,5 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path, monkeypa
     (tmp_path / "c.json").write_text("old")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OutputError, match="No space"):
-        cases.certificate("within").save(tmp_path / "c.json")
+        cases.certificate("within").save(tmp_path / "c.json", overwrite=True)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("c.json", "old")]

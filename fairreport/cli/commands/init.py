@@ -35,6 +35,7 @@ def init(
     from fairreport.data.suggest.drafting import Choice, answering, draft_policy
     from fairreport.engine.checks.answers import likely_answers
     from fairreport.output import check_targets, write_files
+    from fairreport.output.inputs import sources
     from fairreport.records.settings.setup import Setup
     from fairreport.report.wording.caveats.sentences import doubt_before_audit
 
@@ -43,7 +44,7 @@ def init(
             f"{quoted(output)} already exists, and is not replaced. "
             "Delete it, or choose another name with -o."
         )
-    check_targets([output], [], [".toml"])
+    check_targets([output], sources(file), [".toml"])
     setup = Setup().updated(given(settings))
     table = open_table(file, setup.reading, setup.columns.names)
 

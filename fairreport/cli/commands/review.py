@@ -1,5 +1,6 @@
 """fairreport compare, explain and trend"""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,7 @@ from fairreport.cli.files import Overwrite, matching
 from fairreport.cli.issuing import Gate, Issue, Previous, Sign, Timestamp
 from fairreport.cli.options import DataFile, Outputs, PolicyFile, text_option, with_flags
 from fairreport.errors import InputError, quoted
+from fairreport.output.inputs import sources
 from fairreport.records.reviews.models import Search
 from fairreport.records.reviews.trend import Periods
 from fairreport.records.settings.columns import Columns
@@ -132,6 +134,7 @@ def trend(
 
     if settings["over"] and len(files) > 1:
         raise InputError("--over takes one file, or a folder or quoted glob of its parts.")
+    globs = [source for file in files for source in sources(file)]
     if not settings["over"]:
         files = [match for each in files for match in matching(each)]
 
@@ -140,6 +143,7 @@ def trend(
             data if "over" in stated else files, audit=audit, policy=policy, **stated
         )
 
-    Issue(output or [], overwrite, sign, timestamp, gate, previous).of(
+    inputs = [*globs, *map(Path, files)]
+    Issue(output or [], overwrite, sign, timestamp, gate, previous, inputs=inputs).of(
         run, files[0], policy, settings
     )

@@ -15,6 +15,7 @@ from typing import Any
 from fairreport.data.read.workbooks.book import sheet_names
 from fairreport.datasets import load_adult
 from fairreport.errors import InputError, quoted
+from fairreport.output.inputs import Input, sources
 
 LARGEST_UPLOAD = 1_000_000_000
 EXAMPLE = "example"
@@ -28,13 +29,15 @@ class Source:
     """The same for the same data, so that loading them again forgets no verdict."""
     path: Path | None = None
     uploaded: bool = False
+    inputs: tuple[Input, ...] = ()
+    """The folder or glob that the data come from, if any."""
 
     @classmethod
     def of(cls, data: Any, name: str = "Your table") -> "Source":
         if not isinstance(data, str | os.PathLike):
             return cls(data, name, id(data))
         path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111
-        return cls(os.fspath(data), path.name, _file_key(path), path)
+        return cls(os.fspath(data), path.name, _file_key(path), path, inputs=sources(path))
 
     @classmethod
     def upload(cls, path: Path) -> "Source":

@@ -17,6 +17,7 @@ from fairreport.notebook.panel.saved import saved_output
 from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.workbench import Workbench, prepared
 from fairreport.output import StrPath
+from fairreport.output.inputs import sources
 from fairreport.records.settings.policy import Policy
 from fairreport.results import Audit, Certificate
 
@@ -104,5 +105,7 @@ def panel(
     setup, inputs = setup_from(policy, settings)
     if estimator is not None or features is not None:
         table, setup = scored_table(data, setup, estimator, features)
-        source = Source(table, "Your table, scored by the estimator", id(data))
+        source = Source(
+            table, "Your table, scored by the estimator", id(data), inputs=sources(data)
+        )
     return Panel(prepared(source, setup, inputs, system=system, issuer=issuer, period=period))

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
@@ -14,6 +13,7 @@ from fairreport.engine.checks.table import checked_tally
 from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, option, quoted
 from fairreport.notebook.panel.sources import Source
+from fairreport.output.inputs import Input
 from fairreport.records.base import as_text
 from fairreport.records.names.matching import plain
 from fairreport.records.settings.policy import MARKS
@@ -56,8 +56,8 @@ class Workspace:
         self._values: dict[str, dict[str, int]] = {}
 
     @property
-    def inputs(self) -> tuple[Path, ...]:
-        return self.table.paths if self.table else ()
+    def inputs(self) -> tuple[Input, ...]:
+        return (*self.source.inputs, *self.table.paths) if self.table else ()
 
     def opened(self, setup: Setup) -> Table:
         if self.table is None or self._reading != setup.reading:
