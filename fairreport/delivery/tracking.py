@@ -85,9 +85,10 @@ def _metrics(certificate: CertificateRecord) -> Iterator[tuple[str, float]]:
     for number, audit in enumerate(certificate.audits, 1):
         prefix = f"audit_{number}." * bool(certificate.further_audits)
         parts = audit, *(each.audit for each in audit.strata)
-        found = [
-            f for part in parts for f in part.findings if f.interval and f.reason != "excluded"
-        ]
+        included = [f for part in parts for f in part.findings if f.reason != "excluded"]
+        # The worst figure may be one that is withheld.
+        unknown = {f.kind.name for f in included if f.withheld}
+        found = [f for f in included if f.interval and f.kind.name not in unknown]
         if distances := [f.estimate or 0 for f in found if f.kind.name == "distance"]:
             yield f"{prefix}worst_distance", max(distances)
         if ratios := [f.estimate for f in found if f.kind.name == "impact_ratio"]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, product
-from typing import get_args
 
 from fairreport.engine.checks.table import CHECKED, of_plan
 from fairreport.engine.layout import Layout, Member
@@ -11,7 +10,7 @@ from fairreport.engine.pairs.every import Pairs
 from fairreport.engine.pairs.widest import widest_distance, widest_ratio
 from fairreport.engine.plan import Plan
 from fairreport.records.base import crossed
-from fairreport.records.caveats import Caveat, CaveatCode
+from fairreport.records.caveats import Caveat, CaveatCode, in_order
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.measures import limited_by
 from fairreport.records.verdicts import combined_verdict
@@ -35,11 +34,6 @@ def caveats_of(
                     Caveat(code="pairs_unproven", attribute=layout.partition.name, names=names)
                 ]
     return in_order(with_design(plan, caveats))
-
-
-def in_order(caveats: Sequence[Caveat]) -> tuple[Caveat, ...]:
-    order = get_args(CaveatCode)
-    return tuple(sorted(caveats, key=lambda caveat: order.index(caveat.code)))
 
 
 def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
@@ -68,7 +62,8 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
         "one_sided": rule.chosen and policy.one_sided,
     }
     yield from (Caveat(code=code) for code, holds in conditions.items() if holds)
-    for code, names in policy.changes_after_verdict(tally.digest).items():
+    digests = (tally.digest, tally.safe_digest) if policy.tuned_on else ()
+    for code, names in policy.changes_after_verdict(*digests).items():
         yield Caveat(code=code, names=names)
     # Those with no group at all are counted once, as that.
     missing: dict[CaveatCode, int] = {

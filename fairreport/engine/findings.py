@@ -12,12 +12,12 @@ from fairreport.engine.measures.judging import compare
 from fairreport.engine.measures.labels import error_rates
 from fairreport.engine.pairs.every import judge_pairs
 from fairreport.engine.plan import Plan
-from fairreport.engine.scores import FEWEST_PROFILED
 from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows
 from fairreport.records.findings import Comparison
 from fairreport.records.measures import MEASURES
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.split import with_splits
+from fairreport.records.settings.policy import FEWEST_SHOWN
 from fairreport.records.verdicts import combined_verdict
 from fairreport.stats.designs.effective import effective_size
 from fairreport.threads import in_parallel
@@ -88,7 +88,7 @@ def _attribute(plan: Plan, layout: Layout, alike: tuple[str, ...]) -> Attribute:
 def _group(plan: Plan, member: Member) -> Group:
     cohort, reason, scale = member.cohort, member.exclusion_reason, plan.scale
     profiled, labeled = (
-        member.enough_scores and cohort.scored >= FEWEST_PROFILED,
+        member.enough_scores and cohort.scored >= FEWEST_SHOWN,
         cohort.tally.labels,
     )
     return Group(

@@ -100,13 +100,19 @@ def median(cohort: Cohort, *, in_decimals: bool = False) -> float:
 
 
 def _shortened(cutoff: float, everyone: Cohort, policy: Policy) -> float:
-    """The median is often one person's score, so keep only the digits that the split needs."""
+    """Find a short number that splits the people as the median does, and is nobody's score.
 
-    def count(at: float) -> int:
-        return int(Cutoff(at, policy.lower_is_better, ties_favorable=False).count(everyone))
-
-    shorter = (float(f"{cutoff:.{figures}g}") for figures in range(4, 18))
-    return next(each for each in shorter if count(each) == count(cutoff))
+    A score that many people share stays as it is.
+    """
+    scores = everyone.scored_cells[0]
+    first, after = (int(scores.searchsorted(cutoff, side)) for side in ("left", "right"))
+    # The median itself is not favorable, so the split lies on its favorable side.
+    split = first if policy.lower_is_better else after
+    if everyone.people_in(slice(first, after)) >= policy.fewest_shown or split in (0, len(scores)):
+        return cutoff
+    below, above = scores[split - 1 : split + 1].tolist()
+    short = (float(f"{below / 2 + above / 2:.{figures}g}") for figures in range(1, 18))
+    return next((each for each in short if below < each < above), cutoff)
 
 
 @dataclass(frozen=True)

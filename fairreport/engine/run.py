@@ -10,6 +10,8 @@ from fairreport.data.table import Table
 from fairreport.data.tally.bins import dense_ranks
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.checks.table import checked_tally
+from fairreport.engine.disclosure.step import protected
+from fairreport.engine.disclosure.sums import Plans
 from fairreport.engine.findings import findings
 from fairreport.engine.left_out import without_stratum
 from fairreport.engine.plan import make_plan
@@ -46,6 +48,7 @@ class Analysis:
         """After the groups, the Tally's attributes are the `by` column and then the controls."""
         tally = _with_controls_crossed(tally)
         self._strata: dict[str, Population] = {}
+        self._by = tally.attributes[-1].codes if setup.columns.by else None
         if setup.columns.by is None:
             self.pooled = Population(tally)
             return
@@ -66,16 +69,27 @@ class Analysis:
         """Everyone under None, and each stratum under its name."""
         return dict([(None, self.pooled), *self._strata.items()])
 
-    def audit(self, setup: Setup) -> AuditRecord:
-        plans = [make_plan(each, setup) for each in (self.pooled, *self._strata.values())]
+    def audit(self, setup: Setup, like: AuditRecord | None = None) -> AuditRecord:
+        """Make a record that may be passed on. With `like`, withhold the figures that it does."""
+        plans = self._plans(setup)
+        return in_natural_order(protected(_carried_out(plans), plans, self._by, like))
+
+    def unprotected(self, setup: Setup) -> AuditRecord:
+        """Make a record with every figure, which is not for a certificate."""
+        return in_natural_order(_carried_out(self._plans(setup)))
+
+    def _plans(self, setup: Setup) -> Plans:
+        plans = {name: make_plan(each, setup) for name, each in self.populations.items()}
         # Any stratum can make the verdict `outside`, so all share one correction.
-        tests = sum(plan.tests for plan in plans)
-        plans = [replace(plan, tests=tests) for plan in plans]
-        pooled, *parts = (with_sections(plan, findings(plan)) for plan in plans)
-        strata = tuple(Stratum(name=n, audit=a) for n, a in zip(self._strata, parts, strict=True))
-        verdict = worst_verdict(pooled.verdict, [each.verdict for each in parts])
-        record = pooled.model_copy(update={"strata": strata, "verdict": verdict})
-        return in_natural_order(record)
+        tests = sum(plan.tests for plan in plans.values())
+        return {name: replace(plan, tests=tests) for name, plan in plans.items()}
+
+
+def _carried_out(plans: Plans) -> AuditRecord:
+    parts = {name: with_sections(plan, findings(plan)) for name, plan in plans.items()}
+    strata = tuple(Stratum(name=n, audit=a) for n, a in parts.items() if n is not None)
+    verdict = worst_verdict(parts[None].verdict, [each.audit.verdict for each in strata])
+    return parts[None].model_copy(update={"strata": strata, "verdict": verdict})
 
 
 def audited(table: Table, setup: Setup) -> AuditRecord:

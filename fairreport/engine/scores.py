@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from fairreport.data.numbers import if_a_code
-from fairreport.engine.cohorts import Cohort
+from fairreport.engine.cohorts import Cohort, whole_people
 from fairreport.errors import InputError, option
 from fairreport.records.audit import QUANTILE_LEVELS, Scale
 from fairreport.records.findings import ScoreProfile
 from fairreport.records.sections.labels import ScoreBand
-from fairreport.stats.sample import Floats, Integers, Sample
+from fairreport.records.settings.policy import FEWEST_SHOWN
+from fairreport.stats.sample import Sample
 from fairreport.stats.transport.moments import dot
 from fairreport.stats.transport.weighted import WeightedSample
 from fairreport.threads import in_parallel
@@ -19,7 +20,6 @@ _MOST_BINS = 25
 _MOST_SINGLE_SCORES = 10
 _QUINTILES = np.array([0.2, 0.4, 0.6, 0.8])
 _HIDDEN_AT_EACH_END = 2
-FEWEST_PROFILED = 2 * _HIDDEN_AT_EACH_END + 1
 
 
 def score_scale(
@@ -67,7 +67,7 @@ def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...
     def central(cohort: Cohort) -> list[float]:
         if cohort is everyone:
             return _central(cohort, 0.005)
-        return _central(cohort, 0.05) if cohort.scored >= FEWEST_PROFILED else []
+        return _central(cohort, 0.05) if cohort.scored >= FEWEST_SHOWN else []
 
     found = in_parallel(central, (everyone, *groups), len(everyone.cells))
     ends = [end for each in found for end in each]
@@ -89,41 +89,55 @@ def score_profile(
     cohort: Cohort, edges: tuple[float, ...], reweighted: WeightedSample | None = None
 ) -> ScoreProfile:
     """`reweighted` stands in for the cohort's own distribution."""
-    spread = reweighted.standing_for(cohort.scored or 1) if reweighted else cohort.distribution
-    scores, size = cohort.scored_cells[0], spread.size
+    spread = reweighted or cohort.distribution
     digits = 3 - math.floor(math.log10(edges[-1] - edges[0]))
-    values = spread.quantile(np.array(QUANTILE_LEVELS))
     if isinstance(spread, Sample):
-        ranks = np.array([-(-size * round(100 * level) // 100) for level in QUANTILE_LEVELS])
-        hidden = (ranks <= _HIDDEN_AT_EACH_END) | (ranks > size - _HIDDEN_AT_EACH_END)
-    else:
-        # A heavy person can be at any level, so it is their place among people that counts.
-        heads = cohort.heads[: len(scores)]
-        at_most = _sums_before(heads, scores.searchsorted(values, "right"))
-        at_least = _sums_before(heads[::-1], len(scores) - scores.searchsorted(values))
-        hidden = np.minimum(at_most, at_least) < _HIDDEN_AT_EACH_END + 1e-6
-    nudge = 0 if isinstance(spread, Sample) else 1e-13
-    in_bins = np.diff(spread.count_below(np.array(edges[1:-1])), prepend=0, append=size)
-    if isinstance(spread, Sample):
+        scores = cohort.scored_cells[0]
         amounts = cohort.weights[: len(scores)]
         mean = float(np.sum(scores * (amounts / amounts.sum())))
     else:
         mean = dot(spread.values, spread.weights / spread.weights.sum())
+    people = max(1, min(cohort.scored, whole_people(spread.size)))
+    steps = max(1, people // FEWEST_SHOWN)
+    # A weighted share can lie on a tie, which the order of the rows must not decide.
+    below = np.floor(spread.count_below(np.array(edges[1:-1])) / spread.size * steps + 0.5 + 1e-9)
+    in_bins = np.diff(below, prepend=0, append=steps) / steps
     return ScoreProfile(
         mean=mean,
         quantiles=tuple(
-            None if hide else round(float(value), digits)
-            for hide, value in zip(hidden, values, strict=True)
+            None if value is None else round(value, digits)
+            for value in smoothed_quantiles(cohort, len(QUANTILE_LEVELS) + 1, spread, people)
         ),
-        # A weighted share can lie on a tie, which the order of the rows must not decide.
-        histogram=tuple(round(count / size + nudge, 4) for count in in_bins.tolist()),
+        histogram=tuple(round(share, 4) for share in in_bins.tolist()),
     )
 
 
-def _sums_before(amounts: Floats, places: Integers) -> Floats:
-    """Every place is above 0. A running sum of all the amounts would take far longer."""
-    ends, back = np.unique(places, return_inverse=True)
-    return np.asarray(np.add.reduceat(amounts[: ends[-1]], [0, *ends[:-1]]).cumsum()[back])
+def smoothed_quantiles(
+    cohort: Cohort, parts: int, spread: Sample | WeightedSample, people: int
+) -> list[float | None]:
+    """Cut the scores into equal parts, each cut at the mean of five people so that it is nobody's.
+
+    A cut is None if its five would overlap another's, or be among the five lowest or highest.
+    """
+    cuts, half = np.arange(1, parts), FEWEST_SHOWN // 2
+    ranks = np.ceil(cuts * (people / parts) - 1e-9)
+    # Powers of two, so that a small group's cuts are among those of a larger one.
+    step = 2 ** max(0, math.ceil(math.log2(FEWEST_SHOWN * parts / people)))
+    shown = ((cuts - parts // 2) % step == 0) & (ranks - half > FEWEST_SHOWN)
+    shown &= ranks + half <= people - FEWEST_SHOWN
+    levels = (ranks[:, None] + np.arange(-half, half + 1) - 0.5) / people
+    around = spread.quantile(levels.clip(0, 1).ravel()).reshape(levels.shape)
+    scores = cohort.scored_cells[0]
+    for at in np.flatnonzero(shown) if cohort.weighted else ():
+        # One heavy person can fill all five places.
+        held = slice(
+            scores.searchsorted(around[at, 0]), scores.searchsorted(around[at, -1], "right")
+        )
+        shown[at] = cohort.people_in(held) > half
+    means = around[:, half] + (around - around[:, [half]]).mean(axis=1)
+    return [
+        mean if is_shown else None for mean, is_shown in zip(means.tolist(), shown, strict=True)
+    ]
 
 
 def score_bands(everyone: Cohort) -> tuple[ScoreBand, ...]:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fairreport.records.base import Record
 from fairreport.records.caveats import DOUBTS, Caveat
-from fairreport.records.findings import Comparison, Finding, ScoreProfile, Verdict
+from fairreport.records.findings import Comparison, Finding, ScoreProfile, Side, Verdict
 from fairreport.records.names.doubts import Description
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.labels import ErrorRates, ScoreBand
@@ -24,6 +24,8 @@ NOT_SELECTED = "not selected"
 """The favorable value in a summary table that counts the unfavorable outcomes."""
 UNFAVORABLE = " (unfavorable: "
 """In a favorable value as it is recorded, the start of a list of the other values."""
+RARE = "…"
+"""It stands for the values of an outcome that too few people have to be named."""
 
 
 class Rows(Record):
@@ -82,7 +84,7 @@ class Group(Record):
     """People whose outcome is known."""
     labeled: int | None = None
     favorable: int | None = None
-    """Withheld for a group below the minimum size, as is the profile."""
+    """Null for a group below the minimum size, as is the profile, or if it is `withheld`."""
     categories: tuple[int, ...] | None = None
     """The people in each of the outcome's categories."""
     profile: ScoreProfile | None = None
@@ -96,6 +98,15 @@ class Group(Record):
     def favorable_share(self) -> tuple[float, float]:
         """So many of so many, at the rate that the audit uses."""
         return (self.favorable or 0, self.decided) if self.rate is None else (self.rate, 1)
+
+    @property
+    def has_rate(self) -> bool:
+        return not (self.favorable is None and self.rate is None)
+
+    def as_matched(self, side: Side) -> "Group":
+        return self.model_copy(
+            update=dict(side) | ({"favorable": None} if side.rate is None else {})
+        )
 
 
 class Attribute(Record):
@@ -117,6 +128,19 @@ class Attribute(Record):
         return next(group for group in self.groups if group.name == name)
 
 
+class Withheld(Record):
+    """Figures that are left out, since they would give away the values of a few people."""
+
+    attribute: str
+    group: str | None
+    """Null for the people of unknown group."""
+    reference: str | None = None
+    """With controls, the figures are those of this pair alone."""
+    figures: tuple[str, ...]
+    at_most: int | None = None
+    """If the size is withheld, the size at the stage before, which stands in its place."""
+
+
 class Stratum(Record):
     """The same audit of the people with one value of the `by` column."""
 
@@ -134,6 +158,8 @@ class AuditRecord(Record):
     """How many rows the table had, if each stood for several people."""
     digest: str
     """A hash of the audited values, whatever their order or file format."""
+    digest_of: Literal["values", "sizes"] = "values"
+    """It is of the groups' sizes alone where a few people's values could be found by trying."""
     policy: Policy
     columns: Columns
     reading: Reading
@@ -161,6 +187,7 @@ class AuditRecord(Record):
     """Null if each row is an independent person of known group, and nothing is held equal."""
     signed_policy: SignedPolicy | None = None
     """The signed and timestamped file that fixed the policy, the columns and the rows to use."""
+    withheld: tuple[Withheld, ...] = ()
 
     def __eq__(self, other: object) -> bool:
         """The same people give the same audit, whatever kind of file they came in."""
@@ -169,6 +196,10 @@ class AuditRecord(Record):
 
     def __hash__(self) -> int:
         return hash(self.digest)
+
+    def has_the_data_of(self, other: "AuditRecord") -> bool:
+        same_figures = self.digest_of == "values" or self.attributes == other.attributes
+        return self.digest == other.digest and same_figures
 
     @property
     def all_comparisons(self) -> tuple[Comparison, ...]:
@@ -209,6 +240,5 @@ class AuditRecord(Record):
         attribute, matching = self.attribute(comparison.attribute), comparison.matching
         own, other = attribute.group(comparison.group), attribute.group(comparison.reference)
         if matching and matching.group and matching.reference:
-            own = own.model_copy(update=dict(matching.group))
-            other = other.model_copy(update=dict(matching.reference))
+            own, other = own.as_matched(matching.group), other.as_matched(matching.reference)
         return own, other

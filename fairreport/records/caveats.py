@@ -1,5 +1,6 @@
 """Caveats: facts that weaken or qualify a verdict. The report turns each into a sentence."""
 
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 from fairreport.records.base import Record
@@ -53,6 +54,7 @@ CaveatCode = Literal[
     "policy_changed",
     "settings_corrected",
     "merged_groups",
+    "withheld",
     "too_close",
     "distance_untested",
     "labels_untested",
@@ -102,3 +104,8 @@ class Caveat(Record):
     measure: str | None = None
     means: tuple[float, float] | None = None
     """The rates or mean scores of the two groups in that stratum."""
+
+
+def in_order(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    order = get_args(CaveatCode)
+    return tuple(sorted(caveats, key=lambda caveat: order.index(caveat.code)))

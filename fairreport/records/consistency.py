@@ -72,7 +72,7 @@ def _in_comparison(audit: AuditRecord, comparison: Comparison) -> Iterator[str]:
         name = finding.kind.name.replace("_", " ")
         if finding.limit != finding.kind.limit_in(audit.policy, audit.outcome.chosen):
             yield f"the limit of the {name} is not the policy's"
-        if finding.verdict is not (due := finding_verdict(finding)):
+        if not finding.withheld and finding.verdict is not (due := finding_verdict(finding)):
             yield f"the {name} is called {finding.verdict}, but its bounds give {due}"
         if not _lies_in_its_bounds(finding):
             yield f"the {name} lies outside its own bounds"

@@ -62,6 +62,8 @@ class Finding(Estimate):
     corrected_bounds: Interval | None = None
     """Each one-sided at 1 - alpha / max(2, tests). They decide `outside`."""
     more_people: MorePeople | None = None
+    withheld: bool = False
+    """Its figures are left out, since they would give away the values of a few people."""
 
     @property
     def kind(self) -> Measure:
@@ -93,7 +95,7 @@ class DistanceFinding(Finding):
     proved_bound: float | None = None
     """An upper bound at 1 - alpha that holds for every distribution in the range."""
     tails: Tails | None = None
-    """Withheld where a tail has fewer than three people."""
+    """Null where a tail has fewer than five people."""
 
     @property
     def kind(self) -> Measure:
@@ -171,9 +173,9 @@ class UnknownRange(Record):
 class ScoreProfile(Record):
     mean: float
     quantiles: tuple[float | None, ...]
-    """At 5%, 10%, ..., 95%, rounded. Null where that is one of the two lowest or highest people."""
+    """At 5%, 10%, ..., 95%, each the rounded mean of five people. Null where they are too few."""
     histogram: tuple[float, ...]
-    """The share of the group in each bin."""
+    """The share of the group in each bin, in steps of at least five people."""
 
 
 class Alternative(Record):
@@ -206,6 +208,19 @@ class Matching(Record):
     """Mantel and Haenszel's. This and the p-values are null for weighted or repeated people."""
     mantel_haenszel_pvalue: float | None = None
     breslow_day_pvalue: float | None = None
+
+    def without(self, figures: set[str]) -> "Matching":
+        """Return a copy without the outcomes or the scores, if these are among the figures."""
+        gone = ["rate"] * ("outcomes" in figures) + ["profile"] * bool(
+            figures & {"scores", "extremes"}
+        )
+        sides = {
+            name: side.model_copy(update=dict.fromkeys(gone))
+            for name, side in self
+            if isinstance(side, Side)
+        }
+        tests = ("odds_ratio", "mantel_haenszel_pvalue", "breslow_day_pvalue") * ("rate" in gone)
+        return self.model_copy(update=sides | dict.fromkeys(tests))
 
 
 class Split(Record):

@@ -11,11 +11,16 @@ from fairreport.records.look.reading import ThemeFile
 from fairreport.records.reviews.review import Review
 from fairreport.records.settings.annex import require_annex_for
 from fairreport.records.settings.particulars import LONGEST_NAME, Particulars
+from fairreport.records.withholding import withhold_across
 from fairreport.version import __version__
 
 
 def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRecord:
-    first, *further = audits
+    cleared = withhold_across([each.audit for each in audits])
+    first, *further = (
+        each.model_copy(update={"audit": audit})
+        for each, audit in zip(audits, cleared, strict=True)
+    )
     if any(signed_after(each.audit, stated.date) for each in audits):
         raise InputError(
             f"{option('date')} cannot be {stated.date}: the policy was signed after that day."

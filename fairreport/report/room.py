@@ -90,10 +90,15 @@ def _nearness(finding: Finding, low: float, high: float) -> float:
 
 
 def _concern(comparison: Comparison) -> tuple[bool, int, float]:
-    """The least comes first. One with no numbers has nothing to show, and comes last."""
+    """The least comes first. One that was not measured has nothing to show, and comes last."""
     alike = (each for each in comparison.findings if each.verdict is comparison.verdict)
     gravity = max(map(_gravity, alike), default=-math.inf)
-    return not is_measured(comparison), WORST_FIRST.index(comparison.verdict), -gravity
+    has_verdict = any(each.withheld and each.limit for each in comparison.findings)
+    return (
+        not (is_measured(comparison) or has_verdict),
+        WORST_FIRST.index(comparison.verdict),
+        -gravity,
+    )
 
 
 def is_measured(comparison: Comparison) -> bool:
@@ -109,7 +114,7 @@ def only_other_pairs(audit: AuditRecord) -> bool:
 
 def most_telling(audit: AuditRecord) -> Comparison | None:
     among = audit.other_pairs if only_other_pairs(audit) else audit.comparisons
-    measured = [c for c in among if any(found.interval for found in c.findings)]
+    measured = [c for c in among if any(each.interval or each.withheld for each in c.findings)]
     alike = [each for each in measured if each.verdict is audit.verdict]
     if audit.verdict is Verdict.INCONCLUSIVE and alike:
         return min(alike, key=_concern)

@@ -34,7 +34,13 @@ _TYPICAL_MISFIT = 0.2
 def drivers_record(
     rows: Rows, audit: AuditRecord, features: Mapping[str, str], source: Literal["columns", "shap"]
 ) -> DriversRecord:
-    if not (compared := explained(audit)):
+    if not (compared := explained(audit)) and audit.withheld:
+        raise InputError(
+            "The groups' figures are withheld, since they would give away the scores of a few "
+            f"people. Join the smallest groups with {option('merge')}, or leave them out with "
+            f"{option('where')}."
+        )
+    if not compared:
         raise InputError(
             "No two groups are large enough to assess, so there is no gap to explain. "
             f"Check {option('min_group_size')} and {option('reference')}."

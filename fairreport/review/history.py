@@ -176,12 +176,11 @@ def _of_certificates(data: Any, which: int | str | None, unused: list[str]) -> T
                 f"Give each a {option('period')} such as 2026-Q1, or name them in order of time."
             )
     *earlier, latest = periods = [_period(names[at], held[at], which) for at in order]
-    seen: dict[str, str] = {}
-    for each in periods:
-        if (first := seen.setdefault(each.audit.digest, each.name)) != each.name:
+    for first, each in combinations(periods, 2):
+        if first.audit.has_the_data_of(each.audit):
             raise InputError(
-                f"The audits of {quoted(first)} and {quoted(each.name)} are of the same data, so "
-                "they are not two periods. Leave one out."
+                f"The audits of {quoted(first.name)} and {quoted(each.name)} are of the same "
+                "data, so they are not two periods. Leave one out."
             )
     inputs: tuple[Input, ...] = tuple(path for each in held for path in each._inputs)
     return Trend(Audit(latest.audit, inputs), Review(trend=_record(earlier, latest)))

@@ -22,6 +22,7 @@ from fairreport.records.reviews.models import (
     recommendation,
     shared_alpha,
 )
+from fairreport.records.withholding import Hidden, counted_groups
 from fairreport.review.rows import Rows
 from fairreport.stats.paired import measures
 from fairreport.stats.paired.bounds import Statistic, change_in_largest, shown_change, worst
@@ -88,7 +89,8 @@ def labels_of(rows: Rows) -> Codes:
 class Measured:
     """One model's statistics, with a gap of each kind for each pair."""
 
-    def __init__(self, trial: Trial, name: str, values: Floats, cutoff: Cutoff) -> None:
+    def __init__(self, trial: Trial, name: str, values: Floats, audit: AuditRecord) -> None:
+        cutoff = Cutoff.of(audit.outcome, audit.policy)
         people, scores = trial.people, Scores(-values if cutoff.lower_is_better else values)
         favored = cutoff.favors(values)
         by_value, by_rank, outcomes = (
@@ -108,38 +110,61 @@ class Measured:
         rates = outcomes[lowest.names.attribute].shares[[lowest.group, lowest.reference], 1]
         rate, other = sorted(rates) if lowest.either_way else rates
         groups = trial.groups[widest.names.attribute][0]
-        right, labeled, selected = (
-            people.total(each) for each in (favored == trial.labels, trial.labels < 2, favored)
+        self.distance = measures.exact_distance(
+            scores, groups, widest.group, widest.reference, people
+        )
+        counted = np.ones_like(favored)
+        if among := counted_groups(audit):
+            listed = [group.name in among[1] for group in audit.attribute(among[0]).groups]
+            counted = np.array([*listed, False])[trial.groups[among[0]][0]]
+        right, labeled, selected, everyone = (
+            people.total(each & counted)
+            for each in (favored == trial.labels, trial.labels < 2, favored, counted)
+        )
+        hidden = Hidden(audit)
+        self.is_withheld = any(
+            hidden.of_pair(**dict(pair.names)) & {"scores", "outcomes"} for pair in (widest, lowest)
         )
         self.figures = ModelFigures(
             name=name,
             auc=self.auc.estimate,
             accuracy=right / labeled,
-            selection_rate=selected / people.total(np.ones_like(favored)),
-            distance=measures.exact_distance(
-                scores, groups, widest.group, widest.reference, people
-            ),
+            selection_rate=selected / everyone,
+            distance=self.distance,
             widest=widest.names,
             rank_distance=_largest(self.ranks),
             impact_ratio=rate / other if other else None,
         )
+        if self.is_withheld:
+            # The worst pair is reported whatever its size, but too coarsely to tell its sums.
+            distance, ratio = self.figures.distance, self.figures.impact_ratio
+            coarse = {
+                "distance": float(f"{distance:.1g}"),
+                "impact_ratio": ratio and round(ratio, 1),
+            }
+            self.figures = self.figures.model_copy(update=coarse)
 
     def changes(self, old: "Measured", alpha: float) -> PairedChanges:
         own, other = self.figures, old.figures
         low, high = change_in_largest(self.shortfalls, old.shortfalls, alpha)
-        return PairedChanges(
+        parity = _largest(old.shortfalls) - _largest(self.shortfalls)
+        exact = PairedChanges(
             auc=_change(own.auc - other.auc, *change_in_largest([self.auc], [old.auc], alpha)),
             distance=_change(
-                own.distance - other.distance,
+                self.distance - old.distance,
                 *change_in_largest(self.distances, old.distances, alpha),
             ),
             rank_distance=_change(
                 own.rank_distance - other.rank_distance,
                 *change_in_largest(self.ranks, old.ranks, alpha),
             ),
-            parity=_change(
-                _largest(old.shortfalls) - _largest(self.shortfalls), max(-high, -1), min(-low, 1)
-            ),
+            parity=_change(parity, max(-high, -1), min(-low, 1)),
+        )
+        if not (self.is_withheld or old.is_withheld):
+            return exact
+        coarse = {"distance": own.distance - other.distance, "parity": round(parity, 1)}
+        return exact.model_copy(
+            update={k: _within(getattr(exact, k), v) for k, v in coarse.items()}
         )
 
     def shifts(self, old: "Measured", pairs: Sequence[Pair], alpha: float) -> tuple[PairShift, ...]:
@@ -158,6 +183,10 @@ def _change(estimate: float, low: float, high: float) -> PairedChange:
     return PairedChange(estimate=estimate, low=min(low, estimate), high=max(high, estimate))
 
 
+def _within(change: PairedChange, estimate: float) -> PairedChange:
+    return change.model_copy(update={"estimate": min(max(estimate, change.low), change.high)})
+
+
 def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search) -> ModelsRecord:
     """`audits` has each model's audit, and the incumbent's first."""
     (first, host), *others = audits.items()
@@ -165,7 +194,7 @@ def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search)
 
     def measured(name: str, audit: AuditRecord) -> Measured:
         scores = rows.of_kept(rows.scores(audit.columns.score or ""))
-        return Measured(trial, name, scores, Cutoff.of(audit.outcome, audit.policy))
+        return Measured(trial, name, scores, audit)
 
     def candidate(name: str, audit: AuditRecord) -> Candidate:
         model = measured(name, audit)

@@ -11,6 +11,7 @@ from fairreport.data.clean.groups import UNKNOWN, lookalike_key, spelling
 from fairreport.data.table import Table
 from fairreport.data.uses import as_used
 from fairreport.engine.checks.table import checked_tally
+from fairreport.engine.disclosure.step import protected_comparison
 from fairreport.engine.measures.judging import compare
 from fairreport.engine.plan import make_plan
 from fairreport.engine.run import Analysis
@@ -57,9 +58,10 @@ def period_setups(table: Table, setup: Setup, periods: Periods) -> dict[str, Set
 
 def still_marked(table: Table, setup: Setup, parts: dict[str, Setup]) -> dict[str, Setup]:
     """A change after a verdict on the whole table is a caveat of the latest period's audit too."""
-    if not setup.policy.tuned_on or setup.policy.tuned_on != checked_tally(table, setup).digest:
+    whole = checked_tally(table, setup) if setup.policy.tuned_on else None
+    if not (whole and setup.policy.tuned_on in (whole.digest, whole.safe_digest)):
         return parts
-    digest = checked_tally(table, [*parts.values()][-1]).digest
+    digest = checked_tally(table, [*parts.values()][-1]).safe_digest
     return {name: each.updated({"tuned_on": digest}) for name, each in parts.items()}
 
 
@@ -125,4 +127,5 @@ def realigned(
         for member in layout.members
         if name_key(member.name) == wanted.get(layout.partition.name)
     )
-    return tuple(compare(plan, layout, member) for layout in layouts for member in layout.others)
+    found = (compare(plan, layout, member) for layout in layouts for member in layout.others)
+    return tuple(protected_comparison(plan, own, each) for each in found)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fairreport.api import audit
 from fairreport.data.estimators import favorable_scores
+from fairreport.engine.checks.table import checked_tally
+from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, option, quoted
 from fairreport.extras import needs_extra
 from fairreport.records.settings.policy import Policy
@@ -41,10 +42,11 @@ class GapScorer:
         if weight:
             data[weight] = np.asarray(sample_weight)
         policy = self.policy.replace(favorable_label=None)
-        found = audit(
-            data, score="fairreport score", group=[*columns], weight=weight, policy=policy
-        )
-        findings = (getattr(each, self.measure) for each in found.record.all_comparisons)
+        roles = {"score": "fairreport score", "group": [*columns], "weight": weight}
+        setup = Setup(policy).updated(roles)
+        # The worst gap may be one that a certificate would withhold.
+        found = Analysis(checked_tally(data, setup), setup).unprotected(setup)
+        findings = (getattr(each, self.measure) for each in found.all_comparisons)
         measured = [
             each.estimate for each in findings if each.interval and each.reason != "excluded"
         ]

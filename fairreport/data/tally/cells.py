@@ -54,6 +54,8 @@ class Tally:
     """
     favorable: Mapping[str, str] = field(default_factory=dict)
     """For each outcome among the keys, its favorable value as the report should state it."""
+    unfavorable: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Likewise, the people with each other value, unless the values are a yes and a no."""
     notes: tuple[Caveat, ...] = ()
     resolution: float = 0
     """The step to which the scores were rounded. 0 means that they are exact."""
@@ -76,11 +78,17 @@ class Tally:
     applicants: "Tally | None" = None
     """At a later stage, the groups of everyone who entered the first."""
     hashed: Callable[[], str] = str
-    """Set by `merged`."""
+    safely_hashed: Callable[[], str] = str
+    """These two are set by `merged`."""
 
     @property
     def digest(self) -> str:
         return self.hashed()
+
+    @property
+    def safe_digest(self) -> str:
+        """The digest, or one of the groups' sizes alone if trying it could expose a few people."""
+        return self.safely_hashed()
 
     @property
     def counts(self) -> NDArray[np.int64]:

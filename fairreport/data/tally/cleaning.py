@@ -82,11 +82,18 @@ def cleaned(
     noted = [note for each in read for note in each.notes]
     lines = int(rows.sum()) if any(ROLES[role].counts_people for role, _ in raw) else None
     favorable = {name: each.favorable for name, each in outcomes.items()}
-    cells = Tally(
-        attributes, keys, sums, favorable, (*noted, *notes), rows_of_counts=lines, controls=controls
-    )
+    others = {name: _unfavorable(each, heads) for name, each in outcomes.items()}
+    cells = Tally(attributes, keys, sums, favorable, others, (*noted, *notes))
+    cells = replace(cells, rows_of_counts=lines, controls=controls)
     cells = replace(cells, amounts={e.grouping.name: e.amounts for e in read if e.amounts})
     return with_categories(cells, outcomes["decision"], setup) if "decision" in outcomes else cells
+
+
+def _unfavorable(outcome: Outcome, people: NDArray[Any]) -> dict[str, float]:
+    if (kinds := outcome.categories) is None:
+        return {}
+    codes, people = kinds.codes[outcome.values == 0], people[outcome.values == 0]
+    return {kinds.groups[code]: float(people[codes == code].sum()) for code in np.unique(codes)}
 
 
 def people_in(

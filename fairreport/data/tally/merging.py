@@ -1,6 +1,7 @@
 """Sorting a Tally's cells, and joining those that are equal."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,35 @@ from fairreport.data.tally.bins import dense_ranks, run_starts
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.digest import digest
 from fairreport.records.base import name_key
+from fairreport.records.settings.policy import FEWEST_SHOWN
 from fairreport.stats.sorting import rising
 from fairreport.threads import meanwhile
+
+# Each is two bits or more that a record does not tell.
+_MANY_SCORES = 32
 
 
 def merged(cells: Tally) -> Tally:
     firsts, sums = _distinct(cells)
     kept = replace(replace(cells, sums={}).taken(firsts), sums=sums)
-    return replace(kept, hashed=meanwhile(lambda: _digest(kept), len(firsts)))
+    hashed = meanwhile(lambda: _digest(kept), len(firsts))
+    return replace(kept, hashed=hashed, safely_hashed=cache(lambda: _of_sizes(kept) or hashed()))
+
+
+def _of_sizes(kept: Tally) -> str | None:
+    """Hash the groups' sizes, if some cell is small and the whole table could be guessed."""
+    scores, people = kept.scores, kept.sums.get("people", kept.counts)
+    if scores is not None and np.count_nonzero(scores[1:] > scores[:-1]) >= _MANY_SCORES:
+        return None
+    if kept.applicants:  # The sizes at a later stage are the outcomes of the one before.
+        return kept.applicants.digest
+    if not kept.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
+        return None
+    sizes = merged(Tally(kept.attributes, {}, {"count": kept.counts}))
+    # A record gives each group's mean, but no count in its histogram.
+    if scores is not None and len(people) - 3 * len(sizes.counts) >= 2 * _MANY_SCORES:
+        return None
+    return sizes.digest
 
 
 def _digest(kept: Tally) -> str:

@@ -109,6 +109,10 @@ def recompute(
         remarks.insert(0, "The digest and the audit's own numbers follow from the data.")
     else:
         remarks.insert(0, "The digest and every number follow from the data.")
+    if any(audit.digest_of == "sizes" for audit in certificate.audits):
+        remarks.append(
+            "The digest is of the groups' sizes, so values that no number shows may differ."
+        )
     if unchecked:
         remarks.append(
             f"The earlier figures, of {listing(unchecked, 4)}, were not recomputed. "
@@ -151,7 +155,11 @@ def _checked(
     outcomes = [_repeated(recorded, source, reading) for source in given]
     matches = {n: each for n, each in enumerate(outcomes) if isinstance(each, AuditRecord)}
     if matches:
-        return matches, [fault for each in matches.values() if (fault := _fault(recorded, each))]
+        found = {n: _fault(recorded, each) for n, each in matches.items()}
+        # Other data may have groups of the same sizes.
+        if recorded.digest_of == "sizes" and not all(found.values()):
+            return {n: each for n, each in matches.items() if not found[n]}, []
+        return matches, list(filter(None, found.values()))
     faults = [each for each in outcomes if isinstance(each, str)]
     if _is_older(recorded):
         faults.append(f"Today's rules may read the table otherwise. {_exactly_by(recorded)}")
@@ -198,7 +206,7 @@ def _repeated(
         setup = Setup(recorded.policy).updated(recorded.columns.changed() | options)
         try:
             tally = _counted(source.data, recorded, setup)
-            if tally.digest == recorded.digest:
+            if recorded.digest in (tally.digest, tally.safe_digest):
                 return _audited(tally, recorded, setup)
             if (
                 _is_older(recorded)
@@ -235,7 +243,9 @@ def _audited(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
     notes += (each for each in recorded.caveats if each.code in carried)
     # It may also lack the labels of a statistical file.
     described = {**recorded.descriptions, **tally.descriptions}
-    return Analysis(replace(tally, notes=tuple(notes), descriptions=described), setup).audit(setup)
+    analysis = Analysis(replace(tally, notes=tuple(notes), descriptions=described), setup)
+    # A certificate may withhold more than one audit would, for the sake of its other audits.
+    return analysis.unprotected(setup) if _is_older(recorded) else analysis.audit(setup, recorded)
 
 
 def _fault(recorded: AuditRecord, again: AuditRecord) -> str | None:

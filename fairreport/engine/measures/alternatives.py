@@ -11,8 +11,9 @@ from fairreport.engine.designs.sides import SideSums
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import between
 from fairreport.engine.plan import Plan
-from fairreport.engine.scores import FEWEST_PROFILED, score_profile
+from fairreport.engine.scores import score_profile
 from fairreport.records.findings import Alternative, Estimate, Matching, ScoreProfile, Side
+from fairreport.records.settings.policy import FEWEST_SHOWN
 from fairreport.stats.designs.effective import effective_size
 from fairreport.stats.rates.stratified import mantel_haenszel
 
@@ -80,7 +81,7 @@ def _profiles(
     sides = design.sides(own, other, None) if plan.scale else None
     if not (plan.scale and sides and len(sides[0].weights)):
         return [None, None]
-    fewest = max(FEWEST_PROFILED, plan.policy.min_group_size)
+    fewest = max(FEWEST_SHOWN, plan.policy.min_group_size)
     samples = design.samples(own, other, plan.method._replace(log=False))
     return [
         score_profile(cohort, plan.scale.bin_edges, sample)

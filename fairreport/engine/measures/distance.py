@@ -10,12 +10,12 @@ from fairreport.engine.designs.independent import Independent
 from fairreport.engine.layout import Member
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import PaperTest, Tails
+from fairreport.records.settings.policy import FEWEST_SHOWN
 from fairreport.stats.methods.proved import ProvedBounds
 from fairreport.stats.methods.trimmed import ranks_between
 from fairreport.stats.sample import Floats, Sample
 
 SCREENING_LEVELS = (np.arange(256) + 0.5) / 256
-_FEWEST_IN_A_TAIL = 3
 
 
 def between(
@@ -52,7 +52,7 @@ def _proved_bound(plan: Plan, own: Cohort, other: Cohort) -> float | None:
 
 def _tails(plan: Plan, own: Cohort, other: Cohort) -> Tails | None:
     trim = plan.policy.trim
-    if trim * min(own.scored, other.scored) < _FEWEST_IN_A_TAIL:
+    if trim * min(own.scored, other.scored) < FEWEST_SHOWN:
         return None
     gaps = []
     for levels in ((0, trim), (1 - trim, 1)):

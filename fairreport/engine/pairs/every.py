@@ -16,7 +16,7 @@ from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.verdicts import FULLY_SEARCHED, ends
 from fairreport.stats.sample import Floats
 
-_LABELS = {"distance_favorable_label": 1, "distance_unfavorable_label": 0}
+LABELS = {"distance_favorable_label": 1, "distance_unfavorable_label": 0}
 _MOST_TRIED = math.comb(FULLY_SEARCHED, 2)
 
 
@@ -115,7 +115,7 @@ def _place(plan: Plan, step: Step, member: Member) -> tuple[Floats, float]:
     """Where a group stands on a measure, and the standard error of that."""
     cohort: Cohort = member.cohort
     if step.measure.shape == "distance":
-        label = _LABELS.get(step.measure.name)
+        label = LABELS.get(step.measure.name)
         cohort = cohort if label is None else cohort.by_label[label]
         if not cohort.scored:
             return np.zeros(len(SCREENING_LEVELS)), math.inf

@@ -7,6 +7,7 @@ from fairreport.engine.designs.evidence import finite, interval
 from fairreport.engine.layout import Member, counts_of
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan
+from fairreport.engine.scores import smoothed_quantiles
 from fairreport.records.findings import CutoffRatio, Estimate, SelectionTests
 from fairreport.records.settings.policy import Policy
 from fairreport.stats.rates.band import ratio_band
@@ -19,9 +20,9 @@ from fairreport.stats.rates.classical import (
     welch_t,
 )
 from fairreport.stats.rates.melded import difference_upper_bound
-from fairreport.stats.sample import Floats
+from fairreport.stats.sample import Floats, Integers
 
-_CUTOFF_LEVELS = np.arange(1, 40) / 40
+_PARTS = 40
 
 
 def selection_tests(plan: Plan, group: Member, reference: Member) -> SelectionTests | None:
@@ -75,11 +76,10 @@ def _moments(cohort: Cohort) -> tuple[float, float, int]:
 
 def _shown_cutoffs(everyone: Cohort, policy: Policy) -> Floats:
     """Round cutoffs across the central scores, with the policy's own."""
-    tail = 2.5 / everyone.scored
-    levels = _CUTOFF_LEVELS[(tail < _CUTOFF_LEVELS) & (1 - tail > _CUTOFF_LEVELS)]
-    quantiles = everyone.sample.quantile(levels)
-    width = float(np.ptp(quantiles)) if len(quantiles) else 0
-    cutoffs = {round(float(each), 3 - int(np.floor(np.log10(width or 1)))) for each in quantiles}
+    cuts = smoothed_quantiles(everyone, _PARTS, everyone.sample, everyone.scored)
+    quantiles = [each for each in cuts if each is not None]
+    width = float(np.ptp(quantiles)) if quantiles else 0
+    cutoffs = {round(each, 3 - int(np.floor(np.log10(width or 1)))) for each in quantiles}
     if isinstance(policy.threshold, float):
         cutoffs.add(policy.threshold)
     return np.array(sorted(cutoffs))
@@ -95,6 +95,7 @@ def cutoff_ratios(plan: Plan, group: Member, reference: Member) -> tuple[CutoffR
     own, other = (rules.count(member.cohort) for member in (group, reference))
     size, other_size = group.cohort.scored, reference.cohort.scored
     lows, highs = ratio_band(own, size, other, other_size, policy.alpha)
+    kept = _apart(np.array([own, other]).T, np.array([size, other_size]), policy)
     return tuple(
         CutoffRatio(
             cutoff=cutoff,
@@ -102,4 +103,16 @@ def cutoff_ratios(plan: Plan, group: Member, reference: Member) -> tuple[CutoffR
             interval=interval(low, high),
         )
         for cutoff, k0, k1, low, high in zip(cutoffs, own, other, lows, highs, strict=True)
+        if cutoff in cutoffs[kept] or cutoff == policy.threshold
     )
+
+
+def _apart(counts: Integers, sizes: Integers, policy: Policy) -> list[int]:
+    """Choose cutoffs so that no group has only a few people between two, or beyond the last."""
+    kept, marks = [], [0 * sizes, sizes]
+    for at, passed in enumerate(counts):
+        between = np.abs(passed - marks)
+        if np.all((between == 0) | (between >= policy.fewest_shown)):
+            kept.append(at)
+            marks.append(passed)
+    return kept

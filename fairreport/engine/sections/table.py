@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fairreport.engine.caveats import in_order
 from fairreport.engine.plan import Plan
 from fairreport.engine.sections import ll144, selection, what_if
 from fairreport.records.audit import AuditRecord
-from fairreport.records.caveats import Caveat
+from fairreport.records.caveats import Caveat, in_order
 from fairreport.records.settings.policy import Policy
 
 

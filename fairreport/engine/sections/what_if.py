@@ -6,26 +6,28 @@ from itertools import takewhile
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.merging import merged
+from fairreport.engine.designs.sides import Mask
 from fairreport.engine.findings import findings
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
+from fairreport.engine.scores import smoothed_quantiles
 from fairreport.engine.sections.repairing import repair_scores
 from fairreport.errors import InputError, option
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Estimate, Verdict
 from fairreport.records.sections.repair import Change, CutoffStep, RepairCurveRecord, RepairStep
 from fairreport.records.settings.setup import Setup
+from fairreport.records.withholding import counted_groups
 from fairreport.stats.barycenter import Floats, RepairMethod
 
 AMOUNTS = tuple(step / 10 for step in range(11))
 MOST_MEASURED = 250_000
-_CUTOFF_LEVELS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+_TWENTIETHS = (2, 5, 10, 15, 18)
 # The curve, and the audit of the same people without repair.
 Measured = tuple[RepairCurveRecord, AuditRecord]
 
@@ -100,7 +102,7 @@ def measure_curve(
     )
     unrepaired = Population(merged(people), whole)
     baseline = findings(make_plan(unrepaired, setup))
-    before = _favored(people, baseline)
+    before, counted = _favored(people, baseline), _counted(people, baseline)
     steps = []
     for amount in amounts:
         audit, now = baseline, people
@@ -118,7 +120,7 @@ def measure_curve(
                 ),
                 other_pairs=audit.other_pairs,
                 changed=tuple(_changes(people, favored != before, baseline)),
-                accuracy=_accuracy(people, favored),
+                accuracy=_accuracy(people, favored, counted),
                 added_risk_bound=risk_at(amount) if risk_at else None,
             )
         )
@@ -129,7 +131,7 @@ def measure_curve(
         measured_on=int(people.counts.sum()),
         steps=tuple(steps),
         smallest_amount=smallest_amount(steps),
-        cutoffs=tuple(_cutoffs(people, unrepaired, setup, baseline)),
+        cutoffs=tuple(_cutoffs(people, counted, unrepaired, setup, baseline)),
     )
     return curve, baseline
 
@@ -160,22 +162,32 @@ def _on_scores_alone(setup: Setup) -> Setup:
     return replace(setup, policy=policy, columns=columns.replace(decision=None, by=None))
 
 
-def _favored(people: Tally, audit: AuditRecord) -> NDArray[np.bool_]:
+def _favored(people: Tally, audit: AuditRecord) -> Mask:
     return Cutoff.of(audit.outcome, audit.policy).favors(np.asarray(people.scores))
 
 
-def _share(people: Tally, hits: NDArray[np.bool_], among: NDArray[np.bool_] | bool) -> float | None:
+def _counted(people: Tally, baseline: AuditRecord) -> Mask:
+    """Mark those whom a rate over everyone covers."""
+    name, groups = counted_groups(baseline) or ("", set())
+    for each in (each for each in people.attributes if each.name == name):
+        return np.array([*(group in groups for group in each.groups), False])[each.codes]
+    return np.ones(len(people.counts), dtype=np.bool_)
+
+
+def _share(people: Tally, hits: Mask, among: Mask) -> float | None:
     weights = people.counts * (among & ~np.isnan(np.asarray(people.scores)))
     return int(weights[hits].sum()) / int(weights.sum()) if weights.any() else None
 
 
-def _accuracy(people: Tally, favored: NDArray[np.bool_]) -> float | None:
+def _accuracy(people: Tally, favored: Mask, among: Mask) -> float | None:
     if people.labels is None:
         return None
-    return _share(people, favored == people.labels.values, people.labels.values != MISSING)
+    return _share(
+        people, favored == people.labels.values, among & (people.labels.values != MISSING)
+    )
 
 
-def _changes(people: Tally, changed: NDArray[np.bool_], baseline: AuditRecord) -> Iterable[Change]:
+def _changes(people: Tally, changed: Mask, baseline: AuditRecord) -> Iterable[Change]:
     for attribute in people.attributes:
         shown = {
             g.name for g in baseline.attribute(attribute.name).groups if g.favorable is not None
@@ -187,12 +199,14 @@ def _changes(people: Tally, changed: NDArray[np.bool_], baseline: AuditRecord) -
 
 
 def _cutoffs(
-    people: Tally, population: Population, setup: Setup, baseline: AuditRecord
+    people: Tally, counted: Mask, population: Population, setup: Setup, baseline: AuditRecord
 ) -> Iterable[CutoffStep]:
     low, high = (
         baseline.scale.range if baseline.scale and baseline.scale.range else (-np.inf, np.inf)
     )
-    quantiles = population.everyone.sample.quantile(_CUTOFF_LEVELS)
+    everyone = population.everyone
+    cuts = smoothed_quantiles(everyone, 20, everyone.sample, everyone.scored)
+    quantiles = (cut for at in _TWENTIETHS if (cut := cuts[at - 1]) is not None)
     cutoffs = {min(max(float(f"{each:.3g}"), low), high) for each in quantiles}
     if baseline.outcome.source == "threshold":
         cutoffs.add(baseline.outcome.cutoff or 0.0)
@@ -201,8 +215,8 @@ def _cutoffs(
         favored, ratios = _favored(people, audit), (each.impact_ratio for each in audit.comparisons)
         yield CutoffStep(
             cutoff=cutoff,
-            favorable_rate=_share(people, favored, True) or 0,
-            accuracy=_accuracy(people, favored),
+            favorable_rate=_share(people, favored, counted) or 0,
+            accuracy=_accuracy(people, favored, counted),
             ratios=tuple(
                 Estimate(estimate=each.estimate, interval=each.interval) for each in ratios
             ),

@@ -1,6 +1,6 @@
 """The settings under which a verdict was first shown, and what has changed since."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -48,7 +48,9 @@ class History:
         answers = (e.answer(c) for c in audit.caveats for e in CHECKS if e.code == c.code)
         self._queried.update(*(each for each in answers if isinstance(each, list)))
 
-    def marks(self, keys: Iterable[Hashable], setup: Setup, digest: str) -> dict[str, Any]:
+    def marks(
+        self, keys: Iterable[Hashable], setup: Setup, digests: Sequence[str]
+    ) -> dict[str, Any]:
         """For the policy: what differs from the first settings on these data, if anything."""
         tuned: list[str] = []
         corrected: list[str] = []
@@ -59,11 +61,11 @@ class History:
         if not (tuned or corrected):
             return {}
         # A loaded policy can bring marks of its own.
-        earlier = setup.policy.changes_after_verdict(digest)
+        earlier = setup.policy.changes_after_verdict(*digests)
         if "policy_changed" in earlier:
             tuned += earlier["policy_changed"] or ["policy"]
         corrected += earlier.get("settings_corrected", ())
-        return {"tuned_on": digest, "tuned": tuned, "corrected": corrected}
+        return {"tuned_on": digests[0], "tuned": tuned, "corrected": corrected}
 
     def _could_steer(self, name: str, before: Mapping[str, Any], setup: Setup) -> bool:
         if name == "group":

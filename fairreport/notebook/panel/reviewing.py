@@ -79,7 +79,7 @@ def _of_table(
         given["where"] = [*record.reading.where, *uneven.where]
     if record.policy.changes_after_verdict(record.digest):
         part = Setup(record.policy, record.columns, record.reading.replace(where=given["where"]))
-        given["tuned_on"] = checked_tally(table, part).digest
+        given["tuned_on"] = checked_tally(table, part).safe_digest
     return called()
 
 

@@ -272,10 +272,11 @@ class Workbench:
         self.scale = everyone.scale(first)
         # The same values can arrive from two sources, and one source can give several digests.
         keys = (everyone.tally.digest, space.source.key)
+        digests = everyone.tally.safe_digest, everyone.tally.digest
         stated = setup.updated({"reference": self.references or None})
         if self.running:
             self.history.read_from(keys, space.source.key, setup.reading)
-            setup = setup.updated(self.history.marks(keys, stated, everyone.tally.digest))
+            setup = setup.updated(self.history.marks(keys, stated, digests))
 
         def audited(own: Setup) -> AuditRecord:
             return space.analysis(own).audit(own)

@@ -18,6 +18,7 @@ MethodName = Literal["guarded", "clt", "proved"]
 _SECTION = object()
 # What the panel notes of changes after a verdict. Nobody sets these by hand.
 MARKS = ("tuned_on", "tuned", "corrected")
+FEWEST_SHOWN = 5
 _DISTANCE_LIMITS = ("max_distance", "max_label_distance")
 _PERCENT = re.compile(r"\s*(\d*[.,]?\d+)\s*%\s*")
 
@@ -70,7 +71,7 @@ class Policy(Settings):
     score_range: tuple[float, float] | None = None
     """The lowest and highest score that the model can give."""
     min_group_size: int = Field(10, ge=1)
-    """Smaller groups are listed and not assessed."""
+    """Smaller groups are listed and not assessed. Under 5, fewer figures are withheld too."""
     max_missing_share: float = Field(0.05, ge=0, le=1)
     """A finding cannot be within its limit if more of either group's values are missing."""
     intersections: bool = True
@@ -126,14 +127,19 @@ class Policy(Settings):
     def for_ll144(self) -> bool:
         return self.profile == "nyc-ll144"
 
-    def changes_after_verdict(self, digest: str) -> dict[CaveatCode, tuple[str, ...]]:
-        """The caveats that these data get, each with its settings. Version 1 named none."""
+    @property
+    def fewest_shown(self) -> int:
+        """No figure may give away the values of fewer people than this."""
+        return min(self.min_group_size, FEWEST_SHOWN)
+
+    def changes_after_verdict(self, *digests: str) -> dict[CaveatCode, tuple[str, ...]]:
+        """The caveats that data with these digests get, each with its settings."""
         found: dict[CaveatCode, tuple[str, ...]] = {}
         if self.tuned or not self.corrected:
             found["policy_changed"] = self.tuned
         if self.corrected:
             found["settings_corrected"] = self.corrected
-        return found if self.tuned_on == digest else {}
+        return found if self.tuned_on in digests else {}
 
     def deciding(self) -> Self:
         """Without the settings that cannot change a verdict."""

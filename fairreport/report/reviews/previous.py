@@ -33,7 +33,7 @@ def headlines(audit: AuditRecord, since: TrendRecord) -> list[Paragraph]:
             before=standing(old.verdict),
             after=standing(audit.verdict),
         )
-    moved = say("The data are the same.") if old.digest == audit.digest else movement(audit, since)
+    moved = say("The data are the same.") if old.has_the_data_of(audit) else movement(audit, since)
     said = joined(*_warnings(audit, since), verdict, moved)
     return [Paragraph(said, say("Since the last certificate."))]
 

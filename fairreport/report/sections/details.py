@@ -1,6 +1,6 @@
 """The groups in detail: tables of estimates, then each comparison with its plots."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from fairreport.records.audit import QUANTILE_LEVELS, Attribute, AuditRecord, Group
 from fairreport.records.findings import Comparison, Estimate, Finding, ScoreProfile, Verdict
@@ -93,6 +93,8 @@ def proviso(finding: Finding) -> str:
 
 def estimate_cell(found: Estimate | None, number: Rounder) -> Cell:
     """Beside a verdict stand the bounds that decided it, and no other interval."""
+    if isinstance(found, Finding) and found.withheld:
+        return Cell(say("withheld"), badge=None if found.limit is None else badge(found.verdict))
     if found is None or found.interval is None:
         return Cell(ABSENT)
     text = number.point(found.estimate)
@@ -120,11 +122,24 @@ def intervals_note(audit: AuditRecord, rows: Iterable[Iterable[Cell]]) -> str:
     return joined(decided * (True in judged), two_sided * (False in judged))
 
 
+def withheld_note(audit: AuditRecord, attribute: Attribute) -> str:
+    any_withheld = any(each.attribute == attribute.name for each in audit.withheld)
+    return say("A dash may stand for a figure that is withheld.") * any_withheld
+
+
 def row_name(attribute: Attribute, group: Group) -> Cell:
     status = {"too_small": say("too small to assess"), "excluded": say_as("group", "excluded")}
     is_reference = group.name == attribute.reference
     notes = (say_as("group", "reference") if is_reference else "", status.get(group.status))
     return Cell(shown(group.name), ", ".join(filter(None, notes)))
+
+
+def group_size(
+    audit: AuditRecord, attribute: Attribute, group: Group, write: Callable[[int], str] = whole
+) -> str:
+    entries = ((each.attribute, each.group) for each in audit.withheld if each.at_most)
+    size = write(group.people)
+    return say("at most {size}", size=size) if (attribute.name, group.name) in entries else size
 
 
 def pair_cell(audit: AuditRecord, comparison: Comparison) -> Cell:
@@ -154,7 +169,7 @@ def _people_table(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> TableBlock:
     groups, number = groups_of(attribute, chosen), score_rounder(audit)
-    columns = {say("People"): [whole(group.people) for group in groups]}
+    columns = {say("People"): [group_size(audit, attribute, group) for group in groups]}
     known = {
         say("No score"): [group.scored for group in groups],
         say("No decision"): [group.decided if audit.columns.decision else None for group in groups],
@@ -169,14 +184,16 @@ def _people_table(
             number.point(g.profile.mean if g.profile else None) for g in groups
         ]
     if audit.columns.person and groups[0].rows is not None:
-        columns[say("Rows")] = [whole(g.rows or 0) for g in groups]
+        columns[say("Rows")] = [ABSENT if g.rows is None else whole(g.rows) for g in groups]
     raw = audit.columns.designs == ["control"]
     if raw or not audit.columns.designs:
         columns[say_as("number of people", "Favorable")] = [
             ABSENT if g.favorable is None else whole(g.favorable) for g in groups
         ]
     else:
-        columns[say("Effective size")] = [whole(round(g.effective_size or 0)) for g in groups]
+        columns[say("Effective size")] = [
+            ABSENT if g.effective_size is None else whole(round(g.effective_size)) for g in groups
+        ]
     columns[say("Raw favorable rate") if raw else rate_words(audit).name()] = [
         ABSENT if g.favorable is None else share(*g.favorable_share) for g in groups
     ]
@@ -193,6 +210,7 @@ def _people_table(
     head = (say("Group"), *columns)
     note = joined(
         note * bool(chosen.rest),
+        withheld_note(audit, attribute),
         say("The figures here are without the controls.") * bool(audit.columns.control),
         say("Numbers of people are expected numbers.")
         * any(each in audit.columns.group_probabilities for each in attribute.columns),

@@ -12,13 +12,12 @@ from fairreport.records.findings import Comparison, Finding, NamedFinding, Verdi
 from fairreport.records.verdicts import allowed_band, drawn_bounds
 from fairreport.report.document import Axis, Bar, Forest, ForestPart, ForestRow, Mark
 from fairreport.report.room import Chosen, Room, by_concern, rest_count, split
-from fairreport.report.sections.details import proviso
+from fairreport.report.sections.details import group_size, proviso
 from fairreport.report.wording.catalog import (
     Phrase,
     joined,
     say,
     say_as,
-    whole,
 )
 from fairreport.report.wording.design_sentences import estimates_note, other_estimate
 from fairreport.report.wording.gauges import tails_beside, tails_note
@@ -75,7 +74,7 @@ class Ruler:
     def mark(self, finding: Finding) -> Mark:
         bounds, verdict = drawn_bounds(finding), badge(finding.verdict)
         if bounds is None:
-            return Mark(ABSENT, verdict, None, "")
+            return Mark(say("withheld") if finding.withheld else ABSENT, verdict, None, "")
         provisional = finding.verdict is Verdict.INCONCLUSIVE and finding.reason is not None
         high = None if provisional and finding.reason == "range_unknown" else bounds.high
         bar = Bar(
@@ -208,7 +207,8 @@ def _against(audit: AuditRecord, attribute: Attribute) -> str:
         why = say("the largest group")
     if reference.status != "assessed":
         why = badge(Verdict.NOT_ASSESSED).word
-    slots = {"reference": shown(reference.name), "people": people(reference.people), "why": why}
+    slots = {"reference": shown(reference.name), "why": why}
+    slots["people"] = group_size(audit, attribute, reference, people)
     if reference.favorable is None:
         return say("against {reference} ({people}; {why})", **slots)
     slots["rate"] = rate_words(audit).in_hundred(rate=in_hundred(*reference.favorable_share))
@@ -217,13 +217,14 @@ def _against(audit: AuditRecord, attribute: Attribute) -> str:
 
 def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> ForestRow:
     group, reference = audit.groups_in(comparison)
-    name, size = shown(group.name), (whole(group.people), people(group.people))
-    if not any(finding.interval for finding in comparison.main_findings):
+    name, attribute = shown(group.name), audit.attribute(comparison.attribute)
+    size = group_size(audit, attribute, group), group_size(audit, attribute, group, people)
+    if not any(finding.interval or finding.withheld for finding in comparison.main_findings):
         return ForestRow(
             name, *size, ABSENT, (), _why_not(group, comparison, audit.policy.min_group_size)
         )
     rate = ABSENT
-    if group.favorable is not None and reference.favorable is not None:
+    if group.has_rate and reference.has_rate:
         own, other = (in_hundred(*each.favorable_share) for each in (group, reference))
         rate = say_as("two rates", "{own} against {other}", own=own, other=other)
         if comparison.matching:

@@ -12,6 +12,7 @@ from fairreport.report.sections.details import (
     pair_cell,
     row_name,
     side_by_side,
+    withheld_note,
 )
 from fairreport.report.wording.catalog import Phrase, Plural, joined, say, say_as, whole
 from fairreport.report.wording.measures import (
@@ -119,6 +120,7 @@ def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison])
         rows,
         joined(
             rest_note(chosen),
+            withheld_note(audit, attribute),
             rate_words(audit).note(),
             beneath(level=confidence(audit)),
             say(
@@ -130,7 +132,7 @@ def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison])
 
 
 def _finding_cell(audit: AuditRecord, finding: LabelFinding) -> Cell:
-    if finding.interval is None and finding.limit is not None:
+    if finding.interval is None and finding.limit is not None and not finding.withheld:
         return Cell(ABSENT, badge=badge(Verdict.NOT_ASSESSED))
     return estimate_cell(*as_shown(audit, finding))
 
@@ -179,7 +181,12 @@ def _calibration(
     )
     dash = Plural("A dash is fewer than {count} person.", "A dash is fewer than {count} people.")
     groups = (say("Group"), [Cell(name) for name, _ in rows])
-    note = joined(meaning, rate_words(audit).note(), dash(audit.policy.min_group_size))
+    note = joined(
+        meaning,
+        rate_words(audit).note(),
+        dash(audit.policy.min_group_size),
+        withheld_note(audit, attribute),
+    )
     return side_by_side(title(attribute=shown(attribute.name)), groups, columns, note, most=5)
 
 

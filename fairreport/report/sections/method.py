@@ -38,7 +38,7 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.sentences import confidence
 from fairreport.report.wording.settings import setting_name
-from fairreport.report.wording.words import shown
+from fairreport.report.wording.words import people, shown
 
 
 def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
@@ -238,6 +238,20 @@ def _signed_policy(audit: AuditRecord) -> str:
     )
 
 
+def _privacy(audit: AuditRecord) -> str:
+    fewest, said = audit.policy.fewest_shown, []
+    if fewest > 1:
+        rule = Phrase(
+            "A figure is withheld if it would give away the values of fewer than {fewest}."
+        )
+        said.append(rule(fewest=people(fewest)))
+    if audit.ll144:
+        said.append(say("The tables of Local Law 144 are the exception, as that rule demands."))
+    if audit.scale:
+        said.append(say("Histograms and percentiles are in steps of five people."))
+    return joined(*said)
+
+
 def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
     policy, method, rows = audit.policy, audit.method, audit.rows
     limit = band = say("no limit")
@@ -262,7 +276,9 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         say("Model"): shown(certificate.model or ""),
         say("Data source"): shown(certificate.data_source or ""),
         say("People"): say("{read} read, {used} used", read=rows.read, used=rows.used),
-        say("Data digest"): audit.digest,
+        say("Data digest")
+        if audit.digest_of == "values"
+        else say("Digest of group sizes"): audit.digest,
         say("Software"): software(
             program=shown(certificate.generator),
             method=method.name,
@@ -271,6 +287,7 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         say_as("the data behind the certificate", "Record"): say(
             "This file carries every number at full precision, as JSON. It holds no rows."
         ),
+        say("Privacy"): _privacy(audit),
         say("Spreadsheet"): say(
             "The issuer, or anyone with fairreport, can make every table in full from this file."
         ),

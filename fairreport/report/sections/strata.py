@@ -12,7 +12,6 @@ from fairreport.report.room import (
     Room,
     by_concern,
     counted,
-    is_measured,
     split,
     strata_by_concern,
 )
@@ -104,11 +103,10 @@ def _worst(audit: AuditRecord) -> Comparison:
 def _narrow_row(stratum: Stratum) -> tuple[Cell, ...]:
     """Without bounds, and with a reason only where there is no comparison to name."""
     name, verdict, pair, *estimates = _stratum_row(stratum)
-    worst = _worst(stratum.audit)
     return (
         name,
         Cell("", badge=verdict.badge),
-        pair if is_measured(worst) else Cell(verdict.detail),
+        pair if pair.text != ABSENT else Cell(verdict.detail),
         *(Cell(each.text) for each in estimates),
     )
 
@@ -130,7 +128,9 @@ def _stratum_row(stratum: Stratum) -> tuple[Cell, ...]:
     return (
         Cell(shown(stratum.name), people(part.rows.used)),
         Cell("", brief_reason(part), badge(part.verdict)),
-        pair_cell(part, worst) if is_measured(worst) else Cell(ABSENT),
+        pair_cell(part, worst)
+        if any(f.interval or f.withheld for f in worst.findings)
+        else Cell(ABSENT),
         *[estimate_cell(worst.distance, distance_rounder(part))] * bool(worst.distance),
         estimate_cell(worst.impact_ratio, ratio_rounder(part)),
     )

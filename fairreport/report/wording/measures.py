@@ -65,6 +65,8 @@ def distance_name(p: float) -> str:
 
 def band_name(band: ScoreBand) -> str:
     low, high = plain(band.low or 0), plain(band.high or 0)
+    if band.low is None and band.high is None:
+        return say("withheld")
     if band.low is None:
         return say("under {high}", high=high)
     if band.high is None:

@@ -136,6 +136,8 @@ def _numbers(finding: Finding, number: Rounder) -> dict[str, str]:
 
 def _errors(audit: AuditRecord, finding: NamedFinding) -> str:
     name, (finding, number) = measure_name(audit, finding), as_shown(audit, finding)
+    if finding.withheld:
+        return joined(say("{measure}: the figures are withheld.", measure=name), _obstacle(finding))
     if finding.interval is None:
         return say("{measure}: there are too few people to assess it.", measure=name)
     if finding.kind.shape == "error":
@@ -223,6 +225,8 @@ def _without_a_gap(more: MorePeople) -> str:
 
 def _distance(audit: AuditRecord, comparison: Comparison) -> str:
     finding, number = comparison.distance, distance_rounder(audit)
+    if finding and finding.withheld:
+        return _withheld(finding)
     if finding and finding.reason == "too_many_unmatched" and not finding.bounds:
         return _obstacle(finding)
     if not (finding and finding.bounds and drawn_bounds(finding)):
@@ -301,6 +305,8 @@ def _direction(audit: AuditRecord, comparison: Comparison) -> str:
 def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
     finding, number = comparison.impact_ratio, ratio_rounder(audit)
     bounds, groups = drawn_bounds(finding), audit.groups_in(comparison)
+    if finding.withheld:
+        return _withheld(finding)
     if finding.reason == "too_many_unmatched" and bounds is None:
         return _obstacle(finding)
     if bounds is None:
@@ -340,6 +346,10 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
         evidence = Phrase("The data rule out a ratio below {low}; the limit is {band}.")
     band = ratio_band(audit.policy, beyond=shown_high)
     return joined(start, evidence(band=band, **slots), _obstacle(finding))
+
+
+def _withheld(finding: Finding) -> str:
+    return joined(say("The figures are withheld, to protect a few people."), _obstacle(finding))
 
 
 def _obstacle(finding: Finding) -> str:

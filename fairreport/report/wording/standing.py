@@ -169,6 +169,8 @@ def _far_apart(audit: AuditRecord) -> Iterator[str]:
         if all((each.attribute, name) in passed for name in each.names):
             group, other = (group_name(audit, each.attribute, name) for name in each.names)
             sentence, rounder = _FAR_APART[each.code]
+            if each.value is None:
+                sentence = Phrase("For {group} against {other}, the estimate is beyond the limit.")
             yield sentence(group=group, other=other, value=rounder(audit).point(each.value))
 
 

@@ -8,6 +8,14 @@ from fairreport.errors import InputError
 
 def odd_audit(seed, designs=False):
     """None if the data or the settings are refused."""
+    data, settings = odd_table(seed, designs)
+    try:
+        return fr.audit(data, **settings)
+    except InputError:
+        return None
+
+
+def odd_table(seed, designs=False):
     rng = np.random.default_rng(seed)
 
     def pick(*options):
@@ -104,6 +112,8 @@ def odd_audit(seed, designs=False):
         _for_the_rule(data, settings, with_gaps, pick, rng)
     if designs:
         settings.pop("count", None)
+        if scored and sometimes(0.3):
+            settings["trim"] = pick(0.05, 0.2)
         if sometimes(0.5):
             add("weight", pick(np.ones(rows), rng.lognormal(0, 3, rows), rng.integers(0, 3, rows)))
         if sometimes(0.4):
@@ -124,10 +134,7 @@ def odd_audit(seed, designs=False):
                 "method": None,
             }
             settings["group"] = pick(settings["group"], None)
-    try:
-        return fr.audit(data, **settings)
-    except InputError:
-        return None
+    return data, settings
 
 
 def _for_the_rule(data, settings, with_gaps, pick, rng):

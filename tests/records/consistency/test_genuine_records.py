@@ -2,24 +2,59 @@
 
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import fairreport as fr
+from fairreport.engine import run
 from tests import cases
 from tests.oracle import contradictions, first_contradiction
-from tests.records.consistency.odd_audits import odd_audit
+from tests.records.consistency.odd_audits import odd_audit, odd_table
 
 
 @pytest.mark.parametrize(
     "seeds", [range(150), pytest.param(range(150, 3000), marks=pytest.mark.slow)], ids=str
 )
 @pytest.mark.parametrize("designs", [False, True])
-def test_odd_audits(seeds, designs):
+def test_the_oracle_agrees_with_odd_audits(seeds, designs, monkeypatch):
+    monkeypatch.setattr(run, "protected", lambda audit, *_: audit)
     seeds = seeds[: len(seeds) // 3] if designs else seeds
     audits = {seed: audit.record for seed in seeds if (audit := odd_audit(seed, designs))}
     assert [(s, each) for s, audit in audits.items() for each in contradictions(audit)] == []
     verdicts = Counter(audit.verdict.value for audit in audits.values())
     assert len(audits) > len(seeds) / 2 and len(verdicts) == 4
+
+
+@pytest.fixture(scope="module")
+def key(tmp_path_factory):
+    return fr.delivery.keygen("Model Risk", tmp_path_factory.mktemp("key") / "key.p12", password="")
+
+
+def assert_loads_signs_and_verifies(data, settings, key, folder):
+    certificate = fr.certify(fr.audit(data, **settings))
+    assert fr.load(certificate.save(folder / "c.html", overwrite=True)) == certificate
+    fr.delivery.sign(certificate, key[0], output=folder / "c.pdf", overwrite=True)
+    result = fr.delivery.verify(folder / "c.pdf", trust=key[1], data=data)
+    assert result.ok and result.pages and result.recomputed, result
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(6), pytest.param(range(6, 60), marks=pytest.mark.slow)], ids=str
+)
+@pytest.mark.parametrize("designs", [False, True])
+def test_whatever_is_issued_loads_signs_and_verifies(seeds, designs, key, tmp_path):
+    issued = [seed for seed in seeds if odd_audit(seed, designs)]
+    assert len(issued) > len(seeds) / 3
+    for seed in issued:
+        assert_loads_signs_and_verifies(*odd_table(seed, designs), key, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nearly_constant_scores_with_weights_and_a_trim(seed, key, tmp_path):
+    data = {"sex": ["F"] * 200 + ["M"] * 200, "score": [0.5] * 195 + [1] * 5 + [0.5] * 200}
+    data["w"] = np.random.default_rng(seed).lognormal(0, 0.5 * seed, 400)
+    settings = {"group": "sex", "score": "score", "weight": "w", "trim": 0.05, "max_distance": 0.05}
+    assert_loads_signs_and_verifies(data, settings, key, tmp_path)
 
 
 def test_a_group_without_scores_is_passed_over_as_the_reference():

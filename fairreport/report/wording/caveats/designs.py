@@ -45,25 +45,26 @@ def design_slots(audit: AuditRecord, caveat: Caveat) -> dict[str, str]:
 
 
 def _in_stratum(audit: AuditRecord, caveat: Caveat) -> str:
-    if not (caveat.means and caveat.measure in MEASURES and len(caveat.names) == 2):
+    if not (caveat.measure in MEASURES and len(caveat.names) == 2):
         return ""
     measure = MEASURES[caveat.measure]
     levels = zip(audit.columns.control, caveat.stratum, strict=False)
     stratum = series(say("{column} “{level}”", column=shown(c), level=shown(v)) for c, v in levels)
     group, reference = (group_name(audit, caveat.attribute, name) for name in caveat.names)
+    means = caveat.means or (0, 0)
     if measure.shape == "distance":
-        own, other = map(score_rounder(audit).point, caveat.means)
+        own, other = map(score_rounder(audit).point, means)
         said = Phrase(
             "In {stratum}, the mean score is {own} for {group} and {other} for {reference}."
         )
     else:
-        own, other = (in_hundred(each, 1) for each in caveat.means)
+        own, other = (in_hundred(each, 1) for each in means)
         said = Phrase(
             "In {stratum}, the outcome is favorable for {own} in 100 of {group} and {other} in "
             "100 of {reference}."
         )
     name = ""
-    if measure.needs_labels:
+    if measure.needs_labels or not caveat.means:
         name = MEASURE_NAMES[measure.name](band=say("one band"))
         said = Phrase("In {stratum}, {group} and {reference} differ in this: {measure}.")
     more = (caveat.count or 1) - 1

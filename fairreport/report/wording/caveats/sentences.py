@@ -32,6 +32,10 @@ from fairreport.report.wording.words import group_name, people, series, shown
 CAVEATS: dict[CaveatCode, Phrase] = {
     **DOUBTS,
     **DESIGN_CAVEATS,
+    "withheld": Phrase(
+        "Some figures are withheld, since they would give away the values of fewer than "
+        "{fewest_shown}. Every verdict is shown, and rests on everyone."
+    ),
     "wide_limit": DOUBTS["limit_spans_range"],
     "policy_changed": Phrase(
         "The policy was changed after a verdict on these data had been shown. The limits may have "
@@ -190,6 +194,11 @@ def _with_remedy(sentence: str, caveat: Caveat, slots: dict[str, Any]) -> str:
 
 
 def _phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
+    if caveat.code in ("other_pair_ratio", "other_pair_distance") and caveat.value is None:
+        return Phrase(
+            "The verdict compares groups with the reference only. Between {names} the estimate is "
+            "beyond the limit."
+        )
     weighed = caveat.code == "too_many_unknown" and caveat.weight_share is not None
     return unknown_by_weight(by_rows=by_rows) if weighed else CAVEATS[caveat.code]
 
@@ -234,6 +243,7 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
         gap=distance_rounder(audit).point(caveat.value),
         resolution=plain(audit.scale.resolution if audit.scale else 0),
         max_missing_share=percent(audit.policy.max_missing_share),
+        fewest_shown=people(audit.policy.fewest_shown),
         fewest_people=people(audit.policy.min_group_size),
         **slots,
     )

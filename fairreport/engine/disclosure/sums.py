@@ -1,0 +1,309 @@
+"""Which figures to withhold.
+
+Every figure of a group is a sum over its people, or follows from such sums. Subtracting some from
+others can single out a few people, so all are listed here, and `stats.suppression` chooses.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.data.clean.codes import MISSING
+from fairreport.engine.cohorts import Cohort, whole_people
+from fairreport.engine.designs.controlled import Controlled
+from fairreport.engine.disclosure.cells import Cells, Indices
+from fairreport.engine.layout import Member
+from fairreport.engine.outcomes import Question
+from fairreport.engine.pairs.every import LABELS
+from fairreport.engine.partitions import Partition
+from fairreport.engine.plan import Plan
+from fairreport.records.audit import AuditRecord, Group
+from fairreport.records.findings import Comparison, Finding
+from fairreport.stats.designs.effective import effective_size
+from fairreport.stats.sample import Floats
+
+Plans = Mapping[str | None, Plan]
+"""Everyone's under None, and then each stratum's under its name."""
+# What it costs to lose a group's figures, by whether it is of a stratum and of an intersection.
+_COSTS = {(False, False): 3e4, (False, True): 1e3, (True, False): 30, (True, True): 1}
+_EVERY_FIGURE = {"scores", "outcomes"}
+
+
+class Place(NamedTuple):
+    """A group, a pair of groups, or with no group the people of unknown group."""
+
+    stratum: str | None
+    attribute: str
+    group: str | None
+    reference: str | None = None
+
+
+class Sum(NamedTuple):
+    """The people behind a figure. With no place, it is published whatever it gives away."""
+
+    cells: Indices
+    place: Place | None = None
+    figure: str = ""
+    cost: float = 0
+
+
+class Listed(NamedTuple):
+    """A group of the record."""
+
+    record: Group
+    member: Member
+    partition: Partition
+    place: Place
+    cost: float
+
+
+class Suppression:
+    def __init__(self, audit: AuditRecord, plans: Plans, by: NDArray[np.int32] | None) -> None:
+        self.plans, self.fewest = plans, audit.policy.fewest_shown
+        self.parts = {None: audit} | {each.name: each.audit for each in audit.strata}
+        self.cells = Cells.of(plans[None], by)
+        self.groups = {each.place: each for each in self._listed()}
+        self.hidden: dict[Place, set[str]] = {}
+        self.secrets: dict[str, list[Indices]] = {"scores": [], "outcomes": []}
+
+    def withheld(self) -> dict[Place, set[str]]:
+        """Return the figures that must go, by place. The main ones have first claim to stay."""
+        plan, cells = self.plans[None], self.cells
+        self._hide_thin_groups()
+        for pair, comparison in self._matched():
+            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, _EVERY_FIGURE))
+        if any(self.secrets.values()) or cells.people.min() < self.fewest:
+            outcomes = [*self._sums("outcomes"), *self._unknown(), *self._forced()]
+            self._solve(outcomes, cells.having("outcome"), "outcome", self.secrets["outcomes"])
+            if plan.rule.cutoff is not None and plan.rule.chosen:
+                # A histogram shows how many pass the cutoff.
+                for figures in self.hidden.values():
+                    figures |= {"scores"} if "outcomes" in figures else set()
+            if plan.scale:
+                self._solve(
+                    self._sums("scores"), cells.having("band"), None, self.secrets["scores"]
+                )
+            if "label" in cells.codes:
+                self._solve_labels([Sum(each.cells) for each in outcomes if self._is_shown(each)])
+        for pair, comparison in self._matched():
+            shown = self.hidden.get(pair._replace(reference=None), set())
+            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, shown))
+        return self.hidden
+
+    def _listed(self) -> Iterator[Listed]:
+        everyone = self.parts[None].rows.read
+        for stratum, plan in self.plans.items():
+            for layout, attribute in zip(plan.layouts, self.parts[stratum].attributes, strict=True):
+                level = _COSTS[stratum is not None, len(attribute.columns) > 1]
+                for member, group in zip(layout.members, attribute.groups, strict=True):
+                    # Every comparison goes with its reference.
+                    uses = len(layout.members) if member is layout.reference else 1
+                    cost = level * (1 + group.people / everyone) * min(uses, 10)
+                    cost /= 10 if group.exclusion_reason else 1
+                    place = Place(stratum, attribute.name, group.name)
+                    yield Listed(group, member, layout.partition, place, cost)
+
+    def _hide(self, place: Place, figures: Iterable[str]) -> None:
+        for figure in figures:
+            self.hidden.setdefault(place, set()).add(figure)
+
+    def _is_shown(self, found: Sum) -> bool:
+        return not (found.place and found.figure in self.hidden.get(found.place, ()))
+
+    def _hide_thin_groups(self) -> None:
+        """Withhold the figures of many people that are in effect those of a few."""
+        columns = self.parts[None].columns
+        for group in self.groups.values():
+            plan, member = self.plans[group.place.stratum], group.member
+            size = min(group.record.effective_size or np.inf, group.record.people)
+            figures = []
+            # Shares of people fall into many cells, so here a small group is a secret by name.
+            if columns.designs and group.record.people and round(size, 6) < self.fewest:
+                figures = ["scores", "outcomes"]
+            elif member.enough_scores and _is_dominated(plan, member.cohort):
+                figures = ["extremes"] if plan.policy.trim else ["scores"]
+            self._hide(group.place, figures * (member.enough_scores or member.enough_outcomes))
+            for figure in self.secrets.keys() & figures:
+                self.secrets[figure].append(self._cells_of(group))
+
+    @cached_property
+    def _strata(self) -> dict[str | None, Indices]:
+        every, names = np.arange(len(self.cells.people)), list(self.plans)[1:]
+        parts = (self.cells.where(every, "stratum", code) for code in range(len(names)))
+        return {None: every} | dict(zip(names, parts, strict=True))
+
+    def _cells_in(
+        self, stratum: str | None, partition: Partition, cohort: Cohort, *also: int
+    ) -> Indices:
+        """`also` are codes that count as the cohort's own."""
+        cells, attributes = self._strata[stratum], self.plans[stratum].population.tally.attributes
+        for attribute, name in zip(partition.attributes, cohort.parts, strict=True):
+            codes = attribute.groups.index(name), *also
+            cells = self.cells.where(cells, attributes.index(attribute), *codes)
+        return cells
+
+    def _cells_of(self, group: Listed, *also: int) -> Indices:
+        return self._cells_in(group.place.stratum, group.partition, group.member.cohort, *also)
+
+    def _matched(self) -> Iterator[tuple[Place, Comparison]]:
+        for stratum, part in self.parts.items():
+            for each in part.all_comparisons if part.columns.control else ():
+                yield Place(stratum, each.attribute, each.group, each.reference), each
+
+    def _pair(self, pair: Place) -> tuple[Listed, Listed]:
+        own = pair._replace(reference=None)
+        return self.groups[own], self.groups[own._replace(group=pair.reference)]
+
+    def _sums(self, figure: str) -> Iterator[Sum]:
+        """Yield the sums of the scores, or of the outcomes."""
+        cells, scored = self.cells, figure == "scores"
+        for group in self.groups.values():
+            if group.member.enough_scores if scored else group.member.enough_outcomes:
+                yield Sum(self._cells_of(group), group.place, figure, group.cost)
+        asked = cells.having("band" if scored else "outcome") > 0
+        for pair, comparison in self._matched():
+            if comparison.matching and comparison.matching.group:
+                own, other = (self._cells_of(each) for each in self._pair(pair))
+                wanted, held = (cells.codes["control"][each[asked[each]]] for each in (own, other))
+                shared = np.setdiff1d(np.intersect1d(wanted, held), MISSING)
+                # Over several levels, the reference's weights are not published.
+                for side in (own, other) if len(shared) == 1 else (own,):
+                    matched = cells.where(side, "control", *shared)
+                    yield Sum(matched, pair, figure, 5 * self._pair(pair)[0].cost)
+        yield from self._named_levels()
+
+    def _named_levels(self) -> Iterator[Sum]:
+        """A caveat may give two groups' means at one level of the controls."""
+        levels = self.plans[None].population.tally.strata
+        for stratum, part in self.parts.items():
+            for caveat in (each for each in part.caveats if each.means):
+                named = zip(levels, caveat.stratum, strict=True)
+                codes = np.all([each.codes == each.groups.index(name) for each, name in named], 0)
+                pair = Place(stratum, caveat.attribute or "", *caveat.names)
+                for group in self._pair(pair):
+                    cells = self.cells.where(self._cells_of(group), "control", *codes.nonzero()[0])
+                    yield Sum(cells, pair, "level", 0.1)
+
+    def _unknown(self) -> Iterator[Sum]:
+        """A ratio's range over the people of unknown group tells how many of them were favored."""
+        for group in self.groups.values():
+            if group.partition.unknown.people and not self.parts[None].design:
+                cells = np.setdiff1d(self._cells_of(group, MISSING), self._cells_of(group))
+                yield Sum(cells, group.place._replace(group=None), "unknown", 0.1)
+
+    def _forced(self) -> Iterator[Sum]:
+        """Yield the sums of outcomes that a law's tables, a median or the next stage tell."""
+        for stratum, plan in self.plans.items():
+            population, columns = plan.population, plan.setup.columns
+            tabled = {table.attribute for table in self.parts[stratum].ll144}
+            for partition in (
+                *population.partitions(plan.policy),
+                *population.sex_by_race(plan.setup),
+            ):
+                for cohort in partition.cohorts if partition.name in tabled else ():
+                    yield Sum(self._cells_in(stratum, partition, cohort))
+            halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
+            if halved or len(columns.earlier_stages) < len(columns.stage) - 1:
+                yield Sum(self._strata[stratum])
+
+    def _solve_labels(self, outcomes: list[Sum]) -> None:
+        """Error rates tell the outcomes of those with each label, and the reverse."""
+        cells = self.cells
+
+        def tabled() -> list[Listed]:
+            shown = (g for g in self.groups.values() if g.record.errors)
+            return [
+                g for g in shown if not self.hidden.get(g.place, set()) & {"outcomes", "errors"}
+            ]
+
+        def errors(role: str) -> Iterator[Sum]:
+            for group in tabled():
+                for code in (0, 1):
+                    own = cells.where(self._cells_of(group), role, code)
+                    yield Sum(own, group.place, "errors", group.cost)
+
+        # A rate of 0 or 1 excuses its people from protection, but only while it is shown.
+        before = None
+        while before != (before := len(tabled())):
+            self._solve([*outcomes, *errors("label")], cells.having("outcome"), "outcome")
+            self._solve(errors("outcome"), cells.having("outcome", "label"), "label")
+        bands = []
+        for group in tabled() if "band" in cells.codes else ():
+            bands.append(Sum(own := self._cells_of(group)))
+            for at, rate in enumerate(
+                group.record.errors.calibration if group.record.errors else ()
+            ):
+                part = cells.where(own, "band", at), group.place, f"calibration_{at + 1}"
+                bands += (
+                    [Sum(*part, group.cost * (1 + rate.of / group.record.people))] if rate else []
+                )
+        if bands:
+            self._solve(bands, cells.having("band", "label"), "label")
+
+    def _solve(
+        self, sums: Iterable[Sum], people: Floats, role: str | None, secrets: Sequence[Indices] = ()
+    ) -> None:
+        """`role` is the yes or no that is summed, or None for the scores."""
+        from fairreport.stats.suppression import to_withhold
+
+        if not (shown := [each for each in sums if self._is_shown(each)]):
+            return
+        # A group that has lost some figures may as well lose these.
+        costs = [
+            np.inf if not each.place else each.cost / (100 if each.place in self.hidden else 1)
+            for each in shown
+        ]
+        hits = None if role is None else people * (self.cells.codes[role] == 1)
+        members = [each.cells for each in shown]
+        chosen = to_withhold(members, np.array(costs), people, hits, secrets, self.fewest)
+        for each, is_chosen in zip(shown, chosen, strict=True):
+            if each.place and is_chosen:
+                self._hide(each.place, [each.figure])
+
+
+def _is_dominated(plan: Plan, cohort: Cohort) -> bool:
+    """Whether one person is further from the median than all the others together.
+
+    The mean would then tell their score. Probabilities are spared, since any is near 0 or 1.
+    """
+    if not plan.scale or plan.scale.range == (0, 1) or cohort.share_of:
+        return False
+    scores = cohort.scored_cells[0]
+    low, middle, high = cohort.distribution.quantile(np.array([0.25, 0.5, 0.75]))
+    ends, weights = [0, len(scores) - 1], cohort.weights[: len(scores)]
+    furthest = (
+        np.abs(scores[ends] - middle) * weights[ends] / cohort.heads[ends].clip(min=1)
+    ).max()
+    if furthest <= (high - low) * weights.sum() / 8:  # A quarter lie beyond each quartile.
+        return False
+    return bool(2 * furthest > np.abs(scores - middle) @ weights)
+
+
+def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iterator[str]:
+    """Yield the findings under controls that rest on few people, or leave only a few unmatched.
+
+    `hidden` has the figures that the group lacks without the controls.
+    """
+    layout = next(each for each in plan.layouts if each.partition.name == comparison.attribute)
+    cohorts = {member.name: member.cohort for member in layout.members}
+    for name, finding in comparison.estimates():
+        if not (isinstance(finding, Finding) and finding.interval):
+            continue
+        kind, pair = finding.kind, (cohorts[comparison.group], cohorts[comparison.reference])
+        question: Question | None = None
+        if name in LABELS:
+            pair = pair[0].by_label[LABELS[name]], pair[1].by_label[LABELS[name]]
+        elif kind.needs_labels:
+            question = plan.question(kind.name, getattr(finding, "band", None))
+        elif kind.on == "outcomes":
+            question = plan.question()
+        design, fewest = plan.design(pair[0]), plan.policy.fewest_shown
+        assert isinstance(design, Controlled)
+        sizes = (effective_size(e.weights, e.squares) for e in design.sides(*pair, question))
+        unmatched = whole_people(design.unmatched(*pair, question).totals.people)
+        subtracted = hidden.isdisjoint({kind.on, name, *["errors"] * kind.needs_labels})
+        if round(min(sizes), 6) < fewest or (subtracted and 0 < unmatched < fewest):
+            yield name if kind.needs_labels else kind.on
