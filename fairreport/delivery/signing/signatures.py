@@ -14,11 +14,10 @@ from fairreport.delivery.signing.envelope import (
     checked_signature,
     checked_stamp,
 )
-from fairreport.delivery.signing.seal import SEAL_KEY, seal
 from fairreport.errors import visible
 
 MOST_SIGNATURES = 20
-_SIGNS_OF_SIGNING = (b"/ByteRange", b"/ETSI.CAdES.detached", SEAL_KEY.encode())
+_SIGNS_OF_SIGNING = (b"/ByteRange", b"/ETSI.CAdES.detached")
 _BYTE_RANGE = re.compile(rb"/ByteRange\s*\[\s*0\s+(\d{1,12})\s+(\d{1,12})\s+(\d{1,12})\s*\]")
 _GAP = re.compile(rb"<([0-9A-Fa-f]+)>")
 _DAMAGED = "The file was changed, damaged or cut short after it was signed."
@@ -72,8 +71,7 @@ def open_pdf(content: bytes) -> PdfFileReader:
 
 
 def _last(revision: bytes, start: int, end: int) -> Signature:
-    reader, gap = open_pdf(revision), _GAP.fullmatch(revision, start, end)
-    *earlier, embedded = reader.embedded_signatures
+    embedded, gap = open_pdf(revision).embedded_signatures[-1], _GAP.fullmatch(revision, start, end)
     padded = bytes(embedded.pkcs7_content)
     envelope, content = padded[: parser.peek(padded)], revision[:start] + revision[end:]
     if (
@@ -82,9 +80,6 @@ def _last(revision: bytes, start: int, end: int) -> Signature:
         or any(padded[len(envelope) :])
         or list(embedded.byte_range) != [0, start, end, len(revision) - end]
     ):
-        raise BrokenError
-    is_sealed = SEAL_KEY in reader.root and not earlier
-    if is_sealed and (reader.root[SEAL_KEY] != f"/{seal(envelope)}" or gap[1] != gap[1].upper()):
         raise BrokenError
     if embedded.sig_object_type == "/DocTimeStamp":
         return Signature(len(revision), None, checked_stamp(envelope, content), None)

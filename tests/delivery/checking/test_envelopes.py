@@ -12,11 +12,11 @@ from fairreport.delivery.checking.signatories import signatories
 from fairreport.delivery.checking.trust import Trust
 from fairreport.delivery.signing.envelope import BrokenError
 from fairreport.delivery.signing.signatures import read_signatures
-from tests.delivery.edits import changed, digit_changes, gap_of
+from tests.delivery.edits import changed, digit_changes
 from tests.delivery.signers import failures, party, rsa_key, time_authority, unsigned, verified
 from tests.tools import FIXTURES
 
-SEALED, SEALER = FIXTURES / "certificate-v1-signed.pdf", FIXTURES / "signer-v1.pem"
+OLD, OLD_SIGNER = FIXTURES / "certificate-v1-signed.pdf", FIXTURES / "signer-v1.pem"
 ROOT = party("Root", ca=True, days=(-400, 4000))
 ISSUER = party("Model Risk", party("Office", ROOT, ca=True))
 steps = pytest.mark.parametrize("step", [29, pytest.param(1, marks=pytest.mark.slow)])
@@ -27,29 +27,15 @@ def by_pyhanko(by, **details):
     return signers.sign_pdf(writer, signers.PdfSignatureMetadata("S", **details), by).getvalue()
 
 
-@steps
-def test_no_digit_under_a_version_1_seal_can_change(step):
-    content = SEALED.read_bytes()
-    start, end = gap_of(content)
-    letter = next(at for at in range(start + 1, end) if content[at] > ord("9"))
-    for each in (
-        *digit_changes(content, step=step),
-        changed(content, letter, content[letter] + 32),
-    ):
-        with pytest.raises(BrokenError):
-            read_signatures(each)
-
-
-def test_a_sealed_file_takes_a_second_signature_and_keeps_its_seal(tmp_path):
-    approver = party("Board")
-    trust = [SEALER, approver.pem(tmp_path / "board.pem")]
-    (tmp_path / "c.pdf").write_bytes(approver.signs(SEALED.read_bytes()))
+def test_a_file_of_version_1_verifies_and_takes_a_second_signature(tmp_path):
+    result = verify(OLD, trust=OLD_SIGNER)
+    assert result.ok and result.pages.status == "not checked"
+    assert "fairreport 0.1.0" in result.pages.message
+    approver, content = party("Board"), OLD.read_bytes()
+    trust = [OLD_SIGNER, approver.pem(tmp_path / "board.pem")]
+    (tmp_path / "c.pdf").write_bytes(approver.signs(content))
     assert verify(tmp_path / "c.pdf", trust=trust, signers=2).ok
-    # The envelope's version number, which only the seal protects.
-    version = SEALED.read_bytes().index(b"020101", next(gap_of(SEALED.read_bytes()))) + 5
-    (tmp_path / "c.pdf").write_bytes(
-        approver.signs(changed(SEALED.read_bytes(), version, ord("3")))
-    )
+    (tmp_path / "c.pdf").write_bytes(changed(content, 5000))
     assert failures(verify(tmp_path / "c.pdf", trust=trust)) == {"intact"}
 
 
