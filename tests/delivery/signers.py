@@ -64,16 +64,29 @@ class Party:
         own = self.signer
         return DummyTimeStamper(own.signing_cert, own.signing_key, own.cert_registry, day(days))
 
-    def revokes(self, path, *parties, since=-1, stolen=None, until=7):
-        builder = x509.CertificateRevocationListBuilder(self.public.subject, day(-30), day(until))
+    def revokes(
+        self, path, *parties, since=-1, stolen=None, reason=None, issued=-30, until=7, **more
+    ):
+        """`name` replaces the issuer's, and `extensions` are the list's own."""
+        issuer = named(more["name"]) if "name" in more else self.public.subject
+        builder = x509.CertificateRevocationListBuilder(issuer, day(issued), day(until))
         for each in parties:
             entry = x509.RevokedCertificateBuilder(each.public.serial_number, day(since))
             if stolen is not None:
                 entry = entry.add_extension(x509.InvalidityDate(day(stolen)), critical=False)
+            if reason:
+                entry = entry.add_extension(x509.CRLReason(x509.ReasonFlags[reason]), False)
             builder = builder.add_revoked_certificate(entry.build())
+        for extension in more.get("extensions", ()):
+            critical = isinstance(extension, x509.IssuingDistributionPoint | x509.DeltaCRLIndicator)
+            builder = builder.add_extension(extension, critical)
         listed = builder.sign(self.private, hashes.SHA256())
         path.write_bytes(listed.public_bytes(serialization.Encoding.DER))
         return path
+
+
+def named(name):
+    return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
 
 
 def day(offset):
@@ -90,9 +103,10 @@ def party(
     private=None,
     purpose=None,
     identified=False,
+    extensions=(),
 ):
     private = private or ec.generate_private_key(ec.SECP256R1())
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
+    subject = named(name) if isinstance(name, str) else name
     start, end = (datetime.now(UTC) + timedelta(days=each) for each in days)
     issuer = by.public.subject if by else subject
     builder = x509.CertificateBuilder(
@@ -105,6 +119,8 @@ def party(
     if identified:
         identifier = x509.SubjectKeyIdentifier.from_public_key(private.public_key())
         builder = builder.add_extension(identifier, critical=False)
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
     public = builder.sign(by.private if by else private, hashes.SHA256())
     return Party(private, public, (by.public, *by.chain) if by else ())
 

@@ -1,5 +1,7 @@
 """Making a signing key, and opening one."""
 
+import hashlib
+import hmac
 import os
 import warnings
 from collections.abc import Iterator
@@ -7,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from asn1crypto.keys import PrivateKeyInfo  # type: ignore[import-untyped]
-from asn1crypto.pkcs12 import Pfx  # type: ignore[import-untyped]
+from asn1crypto.pkcs12 import AuthenticatedSafe, Pfx, SafeContents  # type: ignore[import-untyped]
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -20,7 +23,7 @@ from pyhanko.sign.signers import Signer, SimpleSigner
 from pyhanko_certvalidator.registry import SimpleCertificateStore
 
 from fairreport.delivery.signing.hardware import hardware_signer, is_in_hardware
-from fairreport.delivery.signing.signers import as_asn1, unfitness
+from fairreport.delivery.signing.signers import as_asn1, extension, unfitness
 from fairreport.errors import InputError, OutputError, option, outside_the_panel, quoted, visible
 from fairreport.output import StrPath, check_targets
 from fairreport.output.staging import uninterrupted
@@ -185,26 +188,87 @@ def needs_password(path: StrPath) -> bool:
 
 
 def load_key(path: StrPath, password: str | None = None) -> SigningKey:
-    """A key that may sign today, with the certificates that came with it."""
+    """Return the key in a file that may sign today, with the certificates that came with it."""
     content, place = _read_bundle(path), f"The key {quoted(path)}"
     password = _passphrase(password)
     # The variable may be set for another key, while this one has no passphrase.
-    bundle = (_opened(content, password) if password else None) or _opened(content, None)
+    bundle = _opened(content, password) if password else None
+    if bundle is None and (bundle := _opened(content, None)):
+        password = None
     if bundle is None and password:
         raise InputError(f"{place} does not open: the passphrase is wrong, or the file is damaged.")
     if bundle is None:
         typed = f"Type it under {option('passphrase')}."
         fix = outside_the_panel(f"Set {PASSWORD_VARIABLE} to it.", typed)
         raise InputError(f"{place} needs a passphrase. {fix}")
-    if bundle.key is None or bundle.cert is None:
+    held = [item.certificate for item in (bundle.cert, *bundle.additional_certs) if item]
+    held.sort(key=lambda certificate: certificate.not_valid_after_utc, reverse=True)
+    pairs = [
+        (private, certificate)
+        for private in filter(None, (bundle.key, *_private_keys(content, password)))
+        for certificate in held
+        if _belongs_to(certificate, private)
+    ]
+    if not pairs:
         raise InputError(
             f"{quoted(path)} does not hold a private key with its certificate. Export both."
         )
-    if problem := unfitness(bundle.cert.certificate):
+    private, signer = min(pairs, key=lambda pair: _rank(pair[1]))
+    if problem := unfitness(signer):
         how = outside_the_panel(" with fairreport keygen")
         raise InputError(f"{place} {problem}. Use another, or make one{how}.")
-    chain = tuple(each.certificate for each in bundle.additional_certs)
-    return SigningKey(bundle.key, bundle.cert.certificate, chain)
+    own = [certificate for _, certificate in pairs if not _is_authority(certificate)]
+    return SigningKey(private, signer, tuple(x for x in held if x not in (signer, *own)))
+
+
+def _belongs_to(certificate: x509.Certificate, private: PrivateKeyTypes) -> bool:
+    try:
+        return certificate.public_key() == private.public_key()
+    except (ValueError, UnsupportedAlgorithm):
+        return False
+
+
+def _is_authority(certificate: x509.Certificate) -> bool:
+    limits = extension(certificate, x509.BasicConstraints)
+    return bool(limits and limits.ca)
+
+
+def _rank(certificate: x509.Certificate) -> tuple[bool, ...]:
+    """Sort a person's key before an authority's, a fit one first, and then one for signatures."""
+    usage = extension(certificate, x509.KeyUsage)
+    is_for_signatures = bool(usage and usage.content_commitment)
+    is_unfit = bool(unfitness(certificate))
+    # An expired signing key is a reason to stop, not to sign with its authority's.
+    return _is_authority(certificate), is_unfit, not is_for_signatures
+
+
+def _private_keys(content: bytes, password: str | None) -> Iterator[PrivateKeyTypes]:
+    """Yield a file's keys. cryptography reads only the first, so each gets a file of its own."""
+    for safe in Pfx.load(content).authenticated_safe:
+        parts = [safe]
+        if safe["content_type"].native == "data":
+            bags = SafeContents.load(safe["content"].native)
+            parts = [_as_data(SafeContents([bag])) for bag in bags]
+        for part in parts:
+            safes = AuthenticatedSafe([part])
+            file = {"version": 3, "auth_safe": _as_data(safes)}
+            bundle = _opened(Pfx(file).dump(), password) or _opened(
+                Pfx({**file, "mac_data": _empty_password_mac(safes.dump())}).dump(), None
+            )
+            if bundle and bundle.key:
+                yield bundle.key
+
+
+def _as_data(value: Any) -> dict[str, Any]:
+    return {"content_type": "data", "content": value.dump()}
+
+
+def _empty_password_mac(content: bytes) -> dict[str, Any]:
+    """Make the MAC by which OpenSSL tells an empty passphrase from none (RFC 7292, B.2)."""
+    key = hashlib.sha256(b"\3" * 64 + bytes(128)).digest()
+    digest = hmac.digest(key, content, "sha256")
+    mac = {"digest_algorithm": {"algorithm": "sha256"}, "digest": digest}
+    return {"mac": mac, "mac_salt": bytes(8), "iterations": 1}
 
 
 def read_small_file(path: StrPath, most: int = _LARGEST_FILE) -> bytes:

@@ -1,5 +1,7 @@
 """What an X.509 certificate says about a signer. Signing and verifying share these rules."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -16,6 +18,8 @@ Extension = TypeVar("Extension", bound=x509.ExtensionType)
 
 _FEWEST_RSA_BITS = 2048
 _CURVES = (ec.SECP256R1, ec.SECP384R1, ec.SECP521R1)
+# Fillers and selectors, which Unicode counts as letters or accents and nobody sees.
+_UNSEEN = re.compile("[\u034f\u115f\u1160\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _DOCUMENT_PURPOSES = {
     "2.5.29.37.0",  # any purpose
     "1.3.6.1.5.5.7.3.3",  # code signing
@@ -32,8 +36,20 @@ def as_asn1(signer: x509.Certificate) -> Asn1Certificate:
 
 
 def name_of(signer: x509.Certificate) -> str:
+    return visible(_common_name(signer))
+
+
+def _common_name(signer: x509.Certificate) -> str:
     common = signer.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
-    return visible(str(common[-1].value) if common else signer.subject.rfc4514_string())
+    return str(common[-1].value) if common else signer.subject.rfc4514_string()
+
+
+def folded(name: str) -> str:
+    """Reduce a name to its letters, accents and digits, in one case and one Unicode form."""
+    # Upper case first, and no dot above, so that the Turkish ı and İ meet their other case.
+    cased = unicodedata.normalize("NFKD", name).upper().casefold().replace("i\u0307", "i")
+    letters = _UNSEEN.sub("", unicodedata.normalize("NFKC", cased))
+    return "".join(char for char in letters if unicodedata.category(char)[0] in "LMNS")
 
 
 def fingerprint_of(signer: x509.Certificate) -> str:
@@ -42,17 +58,24 @@ def fingerprint_of(signer: x509.Certificate) -> str:
 
 
 def different_people(signers: Iterable[x509.Certificate]) -> int:
-    """One key with two certificates is one person, and so is one name with two keys."""
-    distinct: list[x509.Certificate] = []
-    for new in signers:
-        if all(new.public_key() != x.public_key() and new.subject != x.subject for x in distinct):
-            distinct.append(new)
-    return len(distinct)
+    """Count signers, taking all that are linked by a key or by a name as one person."""
+    people: list[set[str | bytes]] = []
+    for signer in signers:
+        key = signer.public_key().public_bytes(
+            serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+        )
+        marks: set[str | bytes] = {key, folded(_common_name(signer))}
+        same = [person for person in people if person & marks]
+        people = [person for person in people if not person & marks] + [marks.union(*same)]
+    return len(people)
 
 
-def extension(signer: x509.Certificate, kind: type[Extension]) -> Extension | None:
+def extension(
+    holder: x509.Certificate | x509.CertificateRevocationList | x509.RevokedCertificate,
+    kind: type[Extension],
+) -> Extension | None:
     try:
-        return signer.extensions.get_extension_for_class(kind).value
+        return holder.extensions.get_extension_for_class(kind).value
     except x509.ExtensionNotFound:
         return None
 

@@ -1,11 +1,14 @@
-"""Several signers, timestamps and revocation lists."""
+"""Several signers, and timestamps."""
 
 import io
+from itertools import permutations
 
 import pytest
+from cryptography import x509
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import signers
 
+from fairreport.delivery.signing.signers import different_people
 from fairreport.errors import InputError
 from tests.delivery.signers import day, failures, party, rsa_key, time_authority, unsigned, verified
 
@@ -40,9 +43,41 @@ def test_every_signer_is_listed_and_only_trusted_ones_count(tmp_path):
 
 @pytest.mark.slow
 def test_one_person_is_not_two_signers(tmp_path):
-    for again in (party("Board", ROOT, private=ISSUER.private), party("Model Risk", ROOT)):
+    for again in (party("Board", ROOT, private=ISSUER.private), party("MODEL RISK", ROOT)):
         result = verified(tmp_path, again.signs(ISSUER.signs()), [ROOT], signers=2)
         assert failures(result) == {"trusted"} and "it has 1" in result.trusted.message
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "people"),
+    [
+        ("Jane Doe", "JANE DOE", 1),
+        ("Jane Doe", " Jane\u00a0 Doe ", 1),
+        ("Jane Doe", "JaneDoe.", 1),
+        ("Jane Doe", "Ja\u200bne Do\u00ade\ufe0f", 1),
+        ("Jane Doe", "\uff2aane Doe", 1),
+        ("Contr\u00f4le", "CONTRO\u0302LE", 1),
+        ("Außenprüfung", "AUSSENPRÜFUNG", 1),
+        ("Risk Sınırı", "RİSK SINIRI", 1),
+        ("Jane Doe", "John Doe", 2),
+        ("Board 1", "Board 2", 2),
+        ("风险部", "审计部", 2),
+        ("जोखिम", "जोखम", 2),
+    ],
+)
+def test_spellings_of_one_name_are_one_signer(one, other, people):
+    assert different_people([party(one).public, party(other).public]) == people
+
+
+def test_a_name_is_one_signer_whatever_else_its_certificates_state():
+    names = ("CN=Board,OU=Europe", "OU=Europe,CN=Board", "CN=Board,O=Bank", "CN=Board")
+    assert different_people(party(x509.Name.from_rfc4514_string(x)).public for x in names) == 1
+
+
+def test_one_signers_name_on_anothers_key_links_them_in_any_order():
+    link = party("Board", private=ISSUER.private)
+    for order in permutations([ISSUER.public, APPROVER.public, link.public]):
+        assert different_people(order) == 1
 
 
 def test_a_signer_who_is_not_the_issuer_is_noted(tmp_path):
@@ -84,33 +119,3 @@ def test_a_timestamp_is_no_signature_and_does_not_cover_what_follows(tmp_path):
     )
     late = EXPIRED.signs(stamped(unsigned(), CLOCK.clock(-20)))
     assert failures(verified(tmp_path, late, [ROOT], [CLOCKS])) == {"trusted"}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("authority", "revoked", "dates", "good", "words"),
-    [
-        (OFFICE, [], {}, True, "not on the revocation list"),
-        (OFFICE, [ISSUER], {"since": -25}, False, "is revoked"),
-        (OFFICE, [ISSUER], {"since": -5}, True, "revoked later"),
-        (OFFICE, [ISSUER], {"since": -5, "stolen": -25}, False, "is revoked"),
-        (ROOT, [OFFICE], {"since": -25}, False, '"Office" is revoked'),
-        (OFFICE, [], {"until": -25}, False, "ran out"),
-        (party("Office", ca=True), [], {}, False, "not signed by its authority"),
-        (party("Elsewhere", ca=True), [ISSUER], {}, True, "None of your revocation lists"),
-        (CLOCKS, [CLOCK], {}, True, ""),
-    ],
-)
-def test_revocation_lists(authority, revoked, dates, good, words, tmp_path):
-    crl = authority.revokes(tmp_path / "list.crl", *revoked, **dates)
-    result = verified(tmp_path, ISSUER.signs(clock=CLOCK.clock(-20)), [ROOT], [CLOCKS], crl=crl)
-    assert result.ok == good and words in result.trusted.message, result
-    assert bool(result.timestamp) == (authority is not CLOCKS)
-
-
-def test_a_key_without_a_timestamp_is_revoked_whenever_it_signed(tmp_path):
-    crl = OFFICE.revokes(tmp_path / "list.crl", ISSUER)
-    for trust in ([ROOT], [ISSUER]):
-        assert failures(verified(tmp_path, ISSUER.signs(), trust, crl=crl)) == {"trusted"}
-    with pytest.raises(InputError, match="not a revocation list"):
-        verified(tmp_path, ISSUER.signs(), [ROOT], crl=ROOT.pem(tmp_path / "root.pem"))

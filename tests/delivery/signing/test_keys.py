@@ -1,15 +1,22 @@
+import hashlib
+import hmac
 import os
 import stat
+import subprocess
+from itertools import permutations
 
 import pytest
+from asn1crypto.pkcs12 import AuthenticatedSafe, Pfx, SafeContents
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from fairreport.cli.passwords import key_password
 from fairreport.delivery import keygen
 from fairreport.delivery.signing.keys import load_key
 from fairreport.errors import InputError, OutputError
 from tests.delivery.signers import party, rsa_key
+from tests.tools import program
 
 VARIABLE = "FAIRREPORT_KEY_PASSWORD"
 
@@ -90,6 +97,75 @@ def test_an_unprotected_key_is_not_asked_about(tmp_path, monkeypatch):
 def test_an_unsuitable_key_is_refused(tmp_path, traits, words):
     with pytest.raises(InputError, match=words):
         load_key(party("Model Risk", **traits()).p12(tmp_path / "signer.p12"))
+
+
+def usage(*allowed):
+    kinds = "signature commitment encipherment data agreement certificates lists only_in only_out"
+    return [x509.KeyUsage(*(kind in allowed for kind in kinds.split()))]
+
+
+ROOT = party("Root", ca=True)
+SIGNING = party("Model Risk", ROOT, extensions=usage("commitment"))
+OTHERS = {
+    "encryption": party("Model Risk", ROOT, extensions=usage("agreement")),
+    "login": party("Model Risk", ROOT, days=(-1, 900), extensions=usage("signature")),
+    "expired": party("Model Risk", ROOT, days=(-9, -2), extensions=usage("commitment")),
+    "renewed": party("Model Risk", ROOT, days=(-9, -2), private=SIGNING.private),
+    "authority": ROOT,
+}
+
+
+def joined(files, password):
+    """One PKCS#12 file with the bags of several, under a MAC as in RFC 7292, appendix B."""
+    safes = [safe for file in files for safe in Pfx.load(file).authenticated_safe]
+    plain = [safe for safe in safes if safe["content_type"].native == "data"]
+    bags = SafeContents([bag for x in plain for bag in SafeContents.load(x["content"].native)])
+    encrypted = [safe for safe in safes if safe["content_type"].native != "data"]
+    content = AuthenticatedSafe([*encrypted, {"content_type": "data", "content": bags.dump()}])
+    secret = ((password + "\0").encode("utf-16-be") * 32)[:64]
+    key = hashlib.sha1(b"\3" * 64 + b"salt" * 16 + secret).digest()
+    digest = hmac.digest(key, content.dump(), "sha1")
+    mac = {"digest_algorithm": {"algorithm": "sha1"}, "digest": digest}
+    return Pfx(
+        {
+            "version": 3,
+            "auth_safe": {"content_type": "data", "content": content.dump()},
+            "mac_data": {"mac": mac, "mac_salt": b"salt", "iterations": 1},
+        }
+    ).dump()
+
+
+@pytest.mark.parametrize("password", ["", "sésame"])
+@pytest.mark.parametrize("other", OTHERS)
+def test_the_signing_key_is_found_in_any_order(other, password, tmp_path):
+    path = tmp_path / "keys.p12"
+    for order in permutations([SIGNING, OTHERS[other]]):
+        path.write_bytes(joined([x.p12(path, password).read_bytes() for x in order], password))
+        key = load_key(path, password)
+        assert key.signer == SIGNING.public and set(key.chain) == {ROOT.public}
+        assert key.private.private_numbers() == SIGNING.private.private_numbers()
+
+
+@pytest.mark.parametrize("password", ["", "sésame"])
+@pytest.mark.parametrize("cipher", ["AES-256-CBC", "PBE-SHA1-3DES"])
+def test_a_second_key_is_found_as_openssl_encrypts_it(cipher, password, tmp_path):
+    def exported(holder):
+        pem = holder.private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        (tmp_path / "in.pem").write_bytes(pem + holder.public.public_bytes(Encoding.PEM))
+        options = ["-in", tmp_path / "in.pem", "-keypbe", cipher, "-passout", f"pass:{password}"]
+        command = [program("openssl"), "pkcs12", "-export", *options]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+    path = tmp_path / "keys.p12"
+    path.write_bytes(joined([exported(OTHERS["encryption"]), exported(SIGNING)], password))
+    assert load_key(path, password).signer == SIGNING.public
+
+
+def test_an_authoritys_key_does_not_stand_in_for_an_expired_one(tmp_path):
+    path = tmp_path / "keys.p12"
+    path.write_bytes(joined([x.p12(path).read_bytes() for x in (ROOT, OTHERS["expired"])], ""))
+    with pytest.raises(InputError, match="expired on"):
+        load_key(path)
 
 
 def test_other_files_are_not_blamed_on_the_passphrase(tmp_path):
