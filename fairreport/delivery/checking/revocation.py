@@ -1,20 +1,44 @@
-"""Revocation lists that the recipient gave as files.
+"""Checking keys against the revocation lists that the recipient gave as files.
 
-pyHanko passes over a list that is out of date or badly signed. Here the recipient hears of it.
+pyhanko-certvalidator decides whether a list covers a key. It knows nothing of invalidity dates,
+lists issued after a key expired, or a hold that a later list lifts, so those are read here.
 """
 
 from collections.abc import Sequence
 from datetime import datetime
 
+from asn1crypto.core import GeneralizedTime  # type: ignore[import-untyped]
+from asn1crypto.crl import CertificateList  # type: ignore[import-untyped]
 from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from pyhanko_certvalidator import ValidationContext
+from pyhanko_certvalidator.authority import CertTrustAnchor
+from pyhanko_certvalidator.errors import CRLValidationIndeterminateError, RevokedError
+from pyhanko_certvalidator.path import ValidationPath
+from pyhanko_certvalidator.revinfo.validate_crl import verify_crl
+from pyhanko_certvalidator.sig_validate import DefaultSignatureValidator
 
 from fairreport.delivery.signing.keys import read_small_file
-from fairreport.delivery.signing.signers import name_of
-from fairreport.errors import InputError, quoted
+from fairreport.delivery.signing.signers import as_asn1, extension, folded, name_of
+from fairreport.delivery.signing.threads import finished
+from fairreport.errors import InputError, quoted, visible
 from fairreport.output import StrPath
 
 RevocationList = x509.CertificateRevocationList
+Reason = x509.ReasonFlags
 _LARGEST_LIST = 100_000_000
+_EXPIRED_CERTS_ON_CRL = x509.ObjectIdentifier("2.5.29.60")
+# By RFC 3161, section 4, these leave a server's earlier timestamps good. Giving no reason does not.
+_RETIRED = {
+    Reason.unspecified,
+    Reason.affiliation_changed,
+    Reason.superseded,
+    Reason.cessation_of_operation,
+}
+
+
+class _RefusedError(Exception):
+    """The message is the rest of a sentence that starts with the key."""
 
 
 def read_list(path: StrPath) -> RevocationList:
@@ -25,14 +49,15 @@ def read_list(path: StrPath) -> RevocationList:
         )
     try:
         load = x509.load_pem_x509_crl if b"-----BEGIN" in content else x509.load_der_x509_crl
-        found = load(content)
-        found.issuer.rfc4514_string()  # It parses lazily, and here the error can name the file.
-    except (ValueError, x509.InvalidVersion):
+        crl = load(content)
+        # These parse lazily, and here the error can name the file.
+        _ = crl.issuer.rfc4514_string(), crl.extensions
+    except (ValueError, x509.InvalidVersion, x509.DuplicateExtension):
         raise InputError(
             f"{quoted(path)} is not a revocation list in PEM or DER, of at most 100 MB. "
             "Give the authority's .crl file."
         ) from None
-    return found
+    return crl
 
 
 def revocation(
@@ -40,51 +65,191 @@ def revocation(
     known: Sequence[x509.Certificate],
     lists: Sequence[RevocationList],
     moment: datetime,
+    stamped: datetime | None = None,
 ) -> tuple[bool, str]:
-    """Whether no key in the path had been revoked by a moment, and a sentence that says so."""
-    said = "None of your revocation lists is from its authority."
-    for link in path:
-        key, own = (
-            f"The key of {quoted(name_of(link))}",
-            [x for x in lists if x.issuer == link.issuer],
-        )
-        if not own:
+    """Return whether no key in a path had been revoked by a moment, and a sentence on it.
+
+    For a timestamp server, `stamped` is the time that it gave.
+    """
+    said = []
+    for key in path:
+        name, is_first = quoted(name_of(key)), key is path[0]
+        own = [crl for crl in lists if _name(crl.issuer) == _name(key.issuer)]
+        # A root is trusted as it is, and its lists need not cover it.
+        if not is_first and _issued(key, key) and not any(_entry(crl, key) for crl in own):
             continue
-        entries = (
-            each.get_revoked_certificate_by_serial_number(link.serial_number) for each in own
-        )
-        since = min((_since(each) for each in entries if each is not None), default=None)
-        if since and since <= moment:
-            return False, f"{key} is revoked as of {since.date()}."
-        issuers = [each for each in known if _issued(link, each)]
-        own = [x for x in own if any(x.is_signature_valid(each.public_key()) for each in issuers)]  # type: ignore[arg-type]
         if not own:
-            return False, (
-                f"{key} cannot be checked: the revocation list is not signed by its authority, "
-                "or you did not name that authority. Get both from their source."
-            )
-        newest = max(own, key=lambda each: each.last_update_utc)
-        if newest.next_update_utc and newest.next_update_utc < moment:
-            return False, (
-                f"{key} cannot be checked: its revocation list ran out on "
-                f"{newest.next_update_utc.date()}. Get a newer one."
-            )
-        if link is path[0]:
-            said = f"It is not on the revocation list of {newest.last_update_utc.date()}."
-            said = f"It was revoked later, as of {since.date()}." if since else said
-    return True, said
+            whose = "its authority, so it" if is_first else f"the authority of {name}, so that"
+            said.append(f"None of your revocation lists is from {whose} may have been revoked.")
+            continue
+        try:
+            status = _status(key, known, own, moment, stamped)
+        except _RefusedError as error:
+            return False, f"The key of {name} {error}"
+        except (ValueError, x509.DuplicateExtension):  # Entries parse lazily.
+            return False, f"The key of {name} cannot be checked: its revocation list is damaged."
+        if is_first:
+            said.append(status)
+    return True, " ".join(said)
+
+
+def _status(
+    key: x509.Certificate,
+    known: Sequence[x509.Certificate],
+    lists: Sequence[RevocationList],
+    moment: datetime,
+    stamped: datetime | None,
+) -> str:
+    """Return a sentence on a key that was good, given its authority's lists. Otherwise raise."""
+    authority = next((other for other in known if _issued(key, other)), None)
+    signed = [x for x in lists if authority and x.is_signature_valid(authority.public_key())]  # type: ignore[arg-type]
+    if not (authority and signed) or any(_entry(x, key) for x in lists if x not in signed):
+        raise _RefusedError(
+            "cannot be checked: the revocation list is not signed by its authority, or you did "
+            "not name that authority. Get both from their source."
+        )
+    if (usage := extension(authority, x509.KeyUsage)) and not usage.crl_sign:
+        raise _RefusedError(
+            "cannot be checked: the key that signed its revocation list may not sign such lists. "
+            "Tell its authority."
+        )
+    lists = sorted((crl for crl in signed if _remembers(crl, key)), key=_age, reverse=True)
+    if not lists:
+        raise _RefusedError(
+            f"cannot be checked: it expired on {key.not_valid_after_utc.date()}, and a list issued "
+            "after that may leave it out. Get the last list from before that day."
+        )
+    entries = sorted(_standing_entries(key, lists), key=_since)
+    for entry in entries:
+        if _since(entry) <= (stamped if stamped and _reason(entry) in _RETIRED else moment):
+            state = "on hold" if _reason(entry) is Reason.certificate_hold else "revoked"
+            raise _RefusedError(f"is {state} as of {_since(entry).date()}.")
+    issued = _covering_date(key, authority, lists, moment)
+    if entries:
+        return f"It was revoked later, as of {_since(entries[0]).date()}."
+    if any(_entry(crl, key) for crl in lists):
+        return "It was on hold, and its authority has lifted that."
+    return f"It is not on the revocation list of {issued.date()}."
+
+
+def _standing_entries(
+    key: x509.Certificate, newest_first: Sequence[RevocationList]
+) -> list[x509.RevokedCertificate]:
+    """Return a key's entries, but for holds that a later list of the same scope has lifted."""
+    entries, lifted = [], []
+    for crl in newest_first:
+        entry, scope = _entry(crl, key), extension(crl, x509.IssuingDistributionPoint)
+        if entry is None:
+            if not extension(crl, x509.DeltaCRLIndicator):
+                lifted.append(scope)
+        elif _reason(entry) is Reason.remove_from_crl:
+            lifted.append(scope)
+        elif _reason(entry) is not Reason.certificate_hold or scope not in lifted:
+            entries.append(entry)
+    return entries
+
+
+def _covering_date(
+    key: x509.Certificate,
+    authority: x509.Certificate,
+    newest_first: Sequence[RevocationList],
+    moment: datetime,
+) -> datetime:
+    """Return the date of the newest complete list that covers a key. Raise if none does."""
+    complete = [crl for crl in newest_first if not extension(crl, x509.DeltaCRLIndicator)]
+    if not complete:
+        raise _RefusedError(
+            "cannot be checked: a delta list holds only the latest changes. "
+            "Give its authority's complete list too."
+        )
+    path = ValidationPath(CertTrustAnchor(as_asn1(authority)), [], as_asn1(key))
+    problems = []
+    # Lists for some reasons only can cover a key together.
+    for bases in (*([crl] for crl in complete), complete):
+        deltas = [x for x in newest_first if any(_updates(x, base, moment) for base in bases)]
+        crls = [CertificateList.load(x.public_bytes(Encoding.DER)) for x in (*bases, *deltas)]
+        context = ValidationContext(
+            trust_roots=[path.trust_anchor],
+            crls=crls,
+            moment=moment,
+            retroactive_revinfo=True,
+            allow_fetching=False,
+        )
+        # Left to find the signer itself, the library refuses an authority that is not a root.
+        for crl in crls:
+            context.revinfo_manager.record_crl_issuer(crl, path.first)
+        try:
+            finished(verify_crl(as_asn1(key), path, context))
+        except RevokedError:
+            # The entry does not count, but the library stopped before it added up the reasons.
+            scopes = (extension(crl, x509.IssuingDistributionPoint) for crl in bases)
+            if any(scope and scope.only_some_reasons for scope in scopes):
+                continue
+        except Exception as error:  # Whatever the library cannot settle is refused.
+            problems.append(error)
+            continue
+        return bases[-1].last_update_utc
+    raise _RefusedError(f"cannot be checked: {_explained(problems)}")
+
+
+def _explained(problems: Sequence[Exception]) -> str:
+    unsettled = [error for error in problems if isinstance(error, CRLValidationIndeterminateError)]
+    if ends := [error.suspect_stale for error in unsettled if error.suspect_stale]:
+        return f"its revocation list ran out on {max(ends).date()}. Get a newer one."
+    why = f" ({visible(unsettled[0].failures[0][0])})" if unsettled else ""
+    fix = "Get the lists that the key's certificate names, with any current delta list."
+    return f"your revocation lists from its authority do not cover it{why}. {fix}"
+
+
+def _updates(delta: RevocationList, base: RevocationList, moment: datetime) -> bool:
+    """Tell whether a delta list is in date, and leaves no gap after a complete list."""
+    start, number = extension(delta, x509.DeltaCRLIndicator), extension(base, x509.CRLNumber)
+    if not (start and number and delta.next_update_utc):
+        return False
+    return start.crl_number <= number.crl_number and delta.next_update_utc >= moment
+
+
+def _remembers(crl: RevocationList, key: x509.Certificate) -> bool:
+    """Tell whether a list would still name a key, since authorities drop those that expire."""
+    kept_since = crl.last_update_utc
+    for item in crl.extensions:
+        if item.oid == _EXPIRED_CERTS_ON_CRL:
+            kept_since = min(kept_since, GeneralizedTime.load(item.value.public_bytes()).native)
+    entry = _entry(crl, key)
+    is_named = entry is not None and _reason(entry) is not Reason.remove_from_crl
+    return is_named or kept_since <= key.not_valid_after_utc
+
+
+def _age(crl: RevocationList) -> tuple[datetime, int]:
+    number = extension(crl, x509.CRLNumber)
+    return crl.last_update_utc, number.crl_number if number else 0
+
+
+def _entry(crl: RevocationList, key: x509.Certificate) -> x509.RevokedCertificate | None:
+    return crl.get_revoked_certificate_by_serial_number(key.serial_number)
+
+
+def _reason(entry: x509.RevokedCertificate) -> Reason | None:
+    stated = extension(entry, x509.CRLReason)
+    return stated.reason if stated else None
 
 
 def _since(entry: x509.RevokedCertificate) -> datetime:
-    """A key may have been stolen well before anyone revoked it."""
-    values = (each.value for each in entry.extensions)
-    earlier = (each.invalidity_date_utc for each in values if isinstance(each, x509.InvalidityDate))
-    return min([entry.revocation_date_utc, *earlier])
+    """Return when a key stopped being good, which may be well before anyone revoked it."""
+    stolen, revoked = extension(entry, x509.InvalidityDate), entry.revocation_date_utc
+    return min(revoked, stolen.invalidity_date_utc) if stolen else revoked
 
 
-def _issued(link: x509.Certificate, issuer: x509.Certificate) -> bool:
+def _name(name: x509.Name) -> set[tuple[x509.ObjectIdentifier, str]]:
+    return {(part.oid, folded(str(part.value))) for part in name}
+
+
+def _issued(key: x509.Certificate, authority: x509.Certificate) -> bool:
+    own, other = as_asn1(key), as_asn1(authority)
     try:
-        link.verify_directly_issued_by(issuer)
+        DefaultSignatureValidator().validate_signature(
+            own.signature, key.tbs_certificate_bytes, other.public_key, own["signature_algorithm"]
+        )
     except Exception:  # It may be any certificate that came with the signature.
         return False
-    return True
+    return _name(key.issuer) == _name(authority.subject)

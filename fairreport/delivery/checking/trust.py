@@ -70,15 +70,17 @@ class Trust:
             return False, f"{_key(stamp.by)} {problem}."
         if not self.clocks:
             return False, f"You named no timestamp authority with {option('trust_timestamps')}."
-        return self._standing(stamp.by, self.clocks, moment)
+        return self._standing(stamp.by, self.clocks, moment, stamp.time)
 
-    def _standing(self, signed: Signed, named: Chain, moment: datetime) -> tuple[bool, str]:
+    def _standing(
+        self, signed: Signed, named: Chain, moment: datetime, stamped: datetime | None = None
+    ) -> tuple[bool, str]:
         path, words = _path(signed, named, moment)
         if not path:
             return False, f"{_key(signed)} {words}"
         if not self.lists:
             return True, f"{_key(signed)} {words}"
-        good, said = revocation(path, [*path, *named, *signed.chain], self.lists, moment)
+        good, said = revocation(path, [*path, *named, *signed.chain], self.lists, moment, stamped)
         return good, f"{_key(signed)} {words} {said}" if good else said
 
 
