@@ -10,6 +10,7 @@
   title: doc.captions.file,
   author: if doc.author == "" { () } else { doc.author },
   description: doc.banner.badge.word + ". " + doc.banner.sentence,
+  keywords: sys.inputs.software,
 )
 #pdf.attach(
   sys.inputs.attachment,

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fairreport.cli.files import Overwrite
 from fairreport.cli.options import given, with_flags
 from fairreport.errors import VerificationError, for_shell, visible
 from fairreport.records.settings.reading import Reading
@@ -62,6 +63,16 @@ def verify(
             metavar="FILE", help="The audited data, to recompute from. Repeat it for several."
         ),
     ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="If verified, save an unsigned copy drawn from the record, in any format.",
+        ),
+    ] = None,
+    overwrite: Overwrite = False,
     **settings: Any,
 ) -> None:
     """Check a certificate's signatures, pages, date and numbers.
@@ -71,14 +82,19 @@ def verify(
     \b
     For example:
       fairreport verify certificate.pdf --trust signer.pem --data scores.csv
+      fairreport verify certificate.pdf --trust signer.pem -o copy.pdf
     """
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    from fairreport.cli.outputs import show_claims
+    from fairreport.cli.outputs import report_written, show_claims
     from fairreport.delivery.checking import verification
+    from fairreport.output import check_targets
+    from fairreport.results import FORMATS
 
+    if output:
+        check_targets([output], [file], FORMATS, overwrite=overwrite)
     result = verification.verify(
         file,
         trust=trust or (),
@@ -99,7 +115,11 @@ def verify(
         table.add_row(_QUESTIONS[name], Text(*_STATUSES[check.status]), message)
     console = Console()
     headline = ("Verified", "bold green") if result.ok else ("NOT VERIFIED", "bold red")
-    console.print(Text(*headline), "", table, sep="\n", width=min(console.width, 100))
+    lines = [Text(*headline)]
+    if result.ok and not result.pages:
+        hint = "" if output else " Add -o copy.pdf for a copy drawn from the verified record."
+        lines.append(Text(f"The pages are NOT confirmed, only the record.{hint}", "bold yellow"))
+    console.print(*lines, "", table, sep="\n", width=min(console.width, 100))
     for number, signer in enumerate(result.signers):
         label = "Countersigned by" if number else "Signed by"
         label = label if signer.trusted and result.whole_file else "Unconfirmed signer"
@@ -115,5 +135,11 @@ def verify(
     if result.certificate:
         print("\nThe certificate states:" if result.ok else "\nThe file claims, unverified:")
         show_claims(result.certificate, "Verdict" if result.ok else "Unverified verdict")
-    if not result.ok:
+    if not (result.ok and result.certificate):
+        if output:
+            print("\nNo copy was saved, since the certificate is not verified.")
         raise typer.Exit(VerificationError.exit_code)
+    if output:
+        result.certificate.save(output, overwrite=overwrite)
+        report_written([output])
+        print("It is an unsigned copy, drawn from the verified record. Keep the signed file too.")

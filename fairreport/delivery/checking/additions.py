@@ -17,7 +17,7 @@ from pyhanko.sign import diff_analysis as diff
 from pyhanko.sign.fields import MDPPerm, enumerate_sig_fields
 from pyhanko.sign.validation import SignatureCoverageLevel
 
-from fairreport.delivery.checking.page_text import annotations, covers_text, is_visible
+from fairreport.delivery.checking.annotations import annotations, covers_text, is_visible
 from fairreport.delivery.signing.signatures import MOST_SIGNATURES, Signature, open_pdf
 
 _POLICY = diff.StandardDiffPolicy(
@@ -92,7 +92,7 @@ def _problems(
         if is_final and level > diff.ModificationLevel.LTA_UPDATES:
             yield "A signer allowed no further signature, and one was added"
     original = open_pdf(content[:issued])
-    if _description(original) != _description(reader):
+    if description(original) != description(reader):
         yield "The title or other document properties were changed"
     # A program may prepare a field in one step, and sign it in the next.
     if last not in signed and "/DSS" not in reader.root:
@@ -121,7 +121,8 @@ def _has_strays(added: bytes, steps: Sequence[HistoricalResolver]) -> bool:
     return bool(roots or Counter(map(int, _OBJECT.findall(added))) - listed)
 
 
-def _description(reader: PdfFileReader) -> set[tuple[str, str]]:
+def description(reader: PdfFileReader) -> set[tuple[str, str]]:
+    """Return the document's properties, without those that any saving rewrites."""
     trailer, entries = reader.trailer_view, []
     if "/Info" in trailer:
         info = trailer["/Info"]

@@ -1,271 +1,210 @@
-"""Whether a PDF's pages say what its record does.
-
-The pages may come from another version, language or look, so they are not compared with a fresh
-rendering. Only what all certificates share is read: the serial, the verdict on a line of its own
-at the head of each front page, and the figures that follow it.
-"""
+"""Comparing a PDF with a fresh drawing of its record."""
 
 import io
+import math
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from decimal import Decimal
 from typing import Any
 
-import pypdf
-from babel import Locale, UnknownLocaleError
-from babel.numbers import get_decimal_symbol, get_group_symbol
+from pypdf import PdfReader
+from pypdf.generic import IndirectObject, NameObject, NullObject, StreamObject
 
+from fairreport.delivery.checking.additions import description
+from fairreport.delivery.checking.annotations import annotations, covers_text, is_visible
 from fairreport.delivery.checking.answers import Check, answer, skipped
-from fairreport.delivery.checking.page_text import (
-    annotations,
-    covers_text,
-    is_visible,
-    page_text,
-    plain,
-)
+from fairreport.delivery.signing.signatures import open_pdf
 from fairreport.errors import quoted
-from fairreport.records.audit import AuditRecord
-from fairreport.records.base import Record
-from fairreport.records.certificate import SCHEMA_VERSION, CertificateRecord
-from fairreport.records.findings import Comparison, Verdict
-from fairreport.report.build import build_document
-from fairreport.report.wording import catalog
-from fairreport.report.wording.sentences import LEADS
-from fairreport.report.wording.words import badge, headline, standing
+from fairreport.records.certificate import CertificateRecord
+from fairreport.report.wording.catalog import if_installed
+from fairreport.report.writers.pdf import certificate_pdf, stated_software
 from fairreport.version import __version__
 
-_FIGURE = r"\d+(?:[.,’]\d+)*(?:e[+−-]\d{1,3})?"
-_ROW = 100  # characters between a name and its first figure, at most
-_TODAYS = SCHEMA_VERSION, f"fairreport {__version__}"
-# No front page prints these, and they hold so many numbers that any figure would find its like.
-_UNPRINTED = {
-    "profile",
-    "bin_edges",
-    "cutoff_ratios",
-    "repair",
-    "logo",
-    "theme",
-    "annex",
-    "envelope",
-    "digest",
-    "notes",
-}
-
-
-@dataclass(frozen=True)
-class _Words:
-    """The verdicts in every installed language, so that no page can hide behind its label."""
-
-    headlines: dict[str, Verdict]
-    short: dict[str, Verdict]
-    leads: dict[str, tuple[str, Verdict]]
-    """The words that open a finding's paragraph, with its field of a comparison."""
-
-    @classmethod
-    def read(cls) -> "_Words":
-        words = cls({}, {}, {})
-        for name in catalog.catalog_files():
-            with catalog.speaking(name):
-                for verdict in Verdict:
-                    words.headlines[plain(headline(verdict).word).casefold()] = verdict
-                    words.short[plain(badge(verdict).word)] = verdict
-                    for field, lead in LEADS.items():
-                        words.leads[plain(lead(verdict=standing(verdict)))] = field, verdict
-        return words
-
-    def heading(self, line: str) -> Verdict | None:
-        bare = line.strip(" ●○■□▲△◆◇")
-        return (
-            None if bare in self.short and bare.islower() else self.headlines.get(bare.casefold())
-        )
+# What signing adds to the catalog or rewrites. The form and the metadata are checked apart.
+_SIGNING_KEYS = {"/AcroForm", "/DSS", "/Extensions", "/Metadata", "/Perms", "/Version"}
+_FORM_KEYS = {"/Fields", "/SigFlags", "/DA", "/DR", "/Q", "/NeedAppearances"}
+_SHOWN_PROPERTY = re.compile(r"^/(Title|Subject|Author)$|/dc/elements/1\.1/}(title|descr|creator)")
+_OBJECT_START = re.compile(rb"(?:[\r\n]|endobj|%%EOF)[ \t\f\0]*+(\d{1,10})\s++(\d{1,10})\s*+obj")
+_ROOT = re.compile(rb"/Root\s++(\d{1,10})\s++\d++\s++R")
+_READ_A_COPY = "Do not rely on them: save a copy drawn from the record, and read that."
 
 
 def compare_pages(pdf: bytes, record: CertificateRecord) -> Check:
+    """Check that a viewer would show of a PDF just what this program draws from its record."""
     try:
-        reader = pypdf.PdfReader(io.BytesIO(pdf))
-        tag = str(reader.root_object.get("/Lang", "en"))
-        for number, page in enumerate(reader.pages, 1):
-            if any(is_visible(each) and covers_text(page, each) for each in annotations(page)):
-                return answer(False, f"Something lies over the text of page {number}.")
-        texts = [page_text(each) for each in reader.pages[: None if record.further_audits else 1]]
-        shown = "".join(texts[0][0].split())
+        return _compare(pdf, record)
     except Exception:  # A damaged PDF can raise nearly anything.
-        return answer(False, "The text of the pages cannot be read.")
-    if record.serial not in shown:
-        return answer(False, f"Page 1 does not show the record's serial, {record.serial}.")
-    try:
-        locale = Locale.parse(tag, sep="-")
-    except (ValueError, UnknownLocaleError):
-        locale = Locale("en")
+        return answer(False, "The pages cannot be read.")
 
-    words, bodies = _Words.read(), [body for _, body in texts]
-    fronts = list(_fronts(bodies, record.serial, words))
-    if not fronts and locale.language != "en":
+
+def _compare(pdf: bytes, record: CertificateRecord) -> Check:
+    marks = [
+        (number, covers_text(page, annotation))
+        for number, page in enumerate(PdfReader(io.BytesIO(pdf)).pages, 1)
+        for annotation in annotations(page)
+        if is_visible(annotation)
+    ]
+    # No version draws such a thing, so this needs no drawing.
+    if covered := [number for number, is_over_text in marks if is_over_text]:
+        return answer(False, f"Something lies over the text of page {covered[0]}.")
+    if record.generator != f"fairreport {__version__}":
         return skipped(
-            f"The pages are in {quoted(tag)}, with words that this fairreport does not know. "
-            "Compare their verdict with the one below."
+            f"The pages were not compared with the record, which {quoted(record.generator)} made. "
+            f"This is fairreport {__version__}. {_READ_A_COPY}"
         )
-    problem = next(_differences(fronts, record, words, locale), None)
-    if problem:
-        return answer(False, problem)
-    return answer(True, "The serial, verdict and figures in front are those of the record.")
+    if record.language and not if_installed(record.language):
+        return skipped(
+            "The pages were not compared with the record, since the language "
+            f"{quoted(record.language)} is not installed here. Rely only on the verdict given "
+            "here, or ask the issuer for its .po file."
+        )
+    try:
+        drawn = certificate_pdf(record)
+    except Exception:  # The record is a stranger's, and may suit only their libraries.
+        return skipped(
+            "The pages were not compared with the record, which cannot be drawn here. "
+            "Rely only on the verdict given here."
+        )
 
-
-def _fronts(bodies: list[str], serial: str, words: _Words) -> Iterator[tuple[int, list[str]]]:
-    """The number and the lines of each page that has the serial and a verdict at its head."""
-    for number, body in enumerate(bodies, 1):
-        is_front = number == 1 or serial in "".join(body.split())
-        if is_front and any(words.heading(line) is not None for line in body.splitlines()):
-            yield number, body.splitlines()
-
-
-def _differences(
-    fronts: list[tuple[int, list[str]]], record: CertificateRecord, words: _Words, locale: Locale
-) -> Iterator[str]:
-    due = [record.verdict] * bool(record.further_audits) + [each.verdict for each in record.audits]
-    if not fronts or fronts[0][0] != 1:
-        yield "Page 1 shows no verdict."
-    # A system or a group may be called "Within the limit".
-    names, texts = plain(" | ".join(_strings(record.model_dump(mode="json")))), []
-    for (page, lines), verdict in zip(fronts, due, strict=False):
-        found = [
-            (at, each) for at, each in enumerate(map(words.heading, lines)) if each is not None
+    if difference := next(_differences(pdf, drawn), None):
+        theirs, ours = stated_software(pdf), stated_software(drawn)
+        other = [
+            f"{name} {theirs[name]}, here {version}"
+            for name, version in ours.items()
+            if theirs.get(name, version) != version
         ]
-        found = [
-            (at, each) for at, each in found if each is verdict or lines[at] not in names
-        ] or found
-        allowed = due if record.further_audits and page == 1 else [verdict]
-        for at, each in found:
-            if each is not verdict and (at == found[0][0] or each not in allowed):
-                yield f"Page {page} shows the verdict {each}, and the record has {verdict}."
-        texts.append((page, _in_english_digits("\n".join(lines[found[0][0] :]), locale)))
-    if len(fronts) != len(due):
-        yield f"The pages show {len(fronts)} verdicts, and the record has {len(due)}."
-    # Shares and counts are worked out for the page, so only today's own wording foretells them.
-    spoken = catalog.if_installed(locale.language)
-    is_todays = bool(spoken) and (record.schema_version, record.generator) == _TODAYS
-    with catalog.speaking(spoken):
-        chapters = build_document(record).chapters
-    for (page, text), audit, review, chapter in zip(
-        texts[-len(chapters) :], record.audits, record.reviews, chapters, strict=True
-    ):
-        said = " | ".join(
-            _strings(
-                [
-                    asdict(chapter.summary),
-                    chapter.title,
-                    chapter.particulars.items,
-                    audit.model_dump(mode="json"),
-                ]
-            )
+        if not other:
+            return answer(False, f"{difference}.")
+        return skipped(
+            "The pages differ from those drawn here from the record, and may have been altered. "
+            f"Other software could also explain it, and the file names some: {'; '.join(other)}. "
+            f"{_READ_A_COPY}"
         )
-        stated = " | ".join(
-            _strings(record.model_dump(mode="json", exclude={"audit", "further_audits"}))
+    if marks:
+        return skipped(
+            f"Page {marks[0][0]} has a visible signature, which could show anything and was not "
+            "compared. All else is as drawn again from the record."
         )
-        said, stated = (
-            " | ".join(_in_english_digits(plain(part), each) for each in {locale, Locale("en")})
-            for part in (said, stated)
-        )
-        for problem in (
-            *_wrong_leads(text, audit, words, said),
-            *_wrong_rows(text, audit, words, said, locale),
-            *_wrong_figures(text, (audit, review), f"{said} {stated}", is_todays),
+    return answer(True, "Every page is the same as when drawn again from the record.")
+
+
+def _differences(pdf: bytes, drawn: bytes) -> Iterator[str]:
+    # Where a lenient reader guesses, a viewer may guess otherwise.
+    given, fresh = (PdfReader(io.BytesIO(content), strict=True) for content in (pdf, drawn))
+    if len(given.pages) != len(fresh.pages):
+        yield f"The file has {len(given.pages)} pages, and its record gives {len(fresh.pages)}"
+    pairs = list(zip(given.pages, fresh.pages, strict=True))
+    # Links lead from page to page. Taking those as settled pins a difference on its own page.
+    seen = {(_number(page), _number(fresh_page)) for page, fresh_page in pairs}
+    for number, (page, fresh_page) in enumerate(pairs, 1):
+        entries: list[dict[str, Any]] = [
+            {**each, "/Annots": [x for x in annotations(each) if not _is_signature_field(x)]}
+            for each in (page, fresh_page)
+        ]
+        if not _equal(entries[0], entries[1], seen):
+            yield f"Page {number} is not what the record gives"
+    catalogs = [
+        {key: value for key, value in reader.root_object.items() if key not in _SIGNING_KEYS}
+        for reader in (given, fresh)
+    ]
+    if not _equal(catalogs[0], catalogs[1], seen) or not _has_only_signature_fields(given):
+        yield "The layers, form, bookmarks, tags or attachments are not what the record gives"
+    if _shown_properties(pdf) != _shown_properties(drawn):
+        yield "The title, subject or author is not what the record gives"
+    if _is_ambiguous(pdf, given):
+        yield "The file is built so that viewers may show different pages"
+
+
+def _number(pdf_object: Any) -> int:
+    return int(pdf_object.indirect_reference.idnum)
+
+
+def _equal(given: Any, fresh: Any, seen: set[tuple[int, int]]) -> bool:
+    """Compare two PDF objects and all that they refer to, however numbered or compressed."""
+    pending = [(given, fresh)]
+    while pending:
+        left, right = pending.pop()
+        if isinstance(left, IndirectObject) and isinstance(right, IndirectObject):
+            if (left.idnum, right.idnum) in seen:
+                continue
+            seen.add((left.idnum, right.idnum))
+        left, right = _value(left), _value(right)
+        if type(left) is not type(right):
+            return False
+        if isinstance(left, dict):
+            if left.keys() != right.keys():
+                return False
+            pending += [(left[key], right[key]) for key in left]
+        elif isinstance(left, list):
+            if len(left) != len(right):
+                return False
+            pending += zip(left, right, strict=True)
+        # A program that saves a PDF may write its numbers with fewer digits.
+        elif not (
+            math.isclose(left, right, rel_tol=1e-6) if type(left) is float else left == right
         ):
-            yield f"Page {page} shows {problem}, which the record does not bear out."
+            return False
+    return True
 
 
-def _in_english_digits(text: str, locale: Locale) -> str:
-    signs = {ord(get_group_symbol(locale)[0]): "", ord(get_decimal_symbol(locale)): "."}
-    return re.sub(_FIGURE, lambda found: found[0].translate(signs), text)
+def _value(item: Any) -> Any:
+    """Convert the outermost level of a PDF object to a plain Python value."""
+    item = item.get_object() if isinstance(item, IndirectObject) else item
+    if isinstance(item, StreamObject):
+        entries = {key: value for key, value in item.items() if key != "/Length"}
+        if entries.get("/Filter") in ("/FlateDecode", ["/FlateDecode"]):
+            del entries["/Filter"]
+        return {**entries, None: item.get_data()}
+    if isinstance(item, dict):
+        return dict(item.items())
+    if isinstance(item, list):
+        return list(item)
+    if isinstance(item, int | float):
+        return float(item)
+    if isinstance(item, NameObject):
+        return item
+    return None if isinstance(item, NullObject) else getattr(item, "original_bytes", item)
 
 
-def _wrong_leads(text: str, audit: AuditRecord, words: _Words, said: str) -> Iterator[str]:
-    for lead, (field, verdict) in words.leads.items():
-        findings = (getattr(each, field) for each in audit.all_comparisons)
-        is_due = lead in said or any(each and each.verdict is verdict for each in findings)
-        if lead in " ".join(text.split()) and not is_due:
-            yield quoted(lead)
-
-
-def _wrong_rows(
-    text: str, audit: AuditRecord, words: _Words, said: str, locale: Locale
-) -> Iterator[str]:
-    """An estimate with its verdict must be a finding of a group that the row names."""
-    either = "|".join(map(re.escape, sorted(words.short, key=len, reverse=True)))
-    pattern = rf"(?<![\w.+−-])({_FIGURE})(?: \([^()\d]*(?:{_FIGURE}|–)\))? ({either})\b"
-    flat, start, comparisons = " ".join(text.split()), 0, audit.all_comparisons
-    strata = [audit.pooled, *(each.audit for each in audit.strata)] if audit.strata else []
-    counts = [(count, x.verdict) for x in strata for count in (x.rows.read, x.rows.used)]
-
-    def names(each: Comparison, row: str) -> bool:
-        near = row[-(_ROW + len(each.group + each.reference + 2 * each.attribute)) :]
-        parts = _in_english_digits(plain(each.group), locale).split()
-        return all(part in near.replace(" ", "") for part in parts)
-
-    # A name in another script may come out of the PDF changed, so it could be that of any row.
-    unread = [each for each in comparisons if not _is_latin(each.group)]
-    named: list[Comparison] = []
-    for found in re.finditer(pattern, flat):
-        figure, verdict, row = found[1], words.short[found[2]], flat[start : found.start()]
-        if re.search(rf"(?<![\d.]){re.escape(found[0])}", said) or (
-            figure.isdigit() and int(figure[:9]) <= len(comparisons)
-        ):
-            continue  # It is part of a name, or a count of comparisons.
-        start = found.end()
-        if re.search(r"[^\d\s]", row):  # A row's second finding has no name before it.
-            named = [each for each in comparisons if names(each, row)]
-        candidates = [*named, *unread] if named else comparisons
-        plotted = (x for each in candidates for x in (*each.main_findings, each.variation) if x)
-        pairs = [(x.estimate, x.verdict) for x in plotted]
-        if not any(due is verdict and _rounds_to(x, figure) for x, due in (*pairs, *counts)):
-            yield quoted(found[0])
-
-
-def _is_latin(name: str) -> bool:
-    return bool(re.fullmatch("[ -~¡-ɏ]*", name))
-
-
-def _wrong_figures(
-    text: str, records: tuple[Record | None, ...], said: str, is_todays: bool
-) -> Iterator[str]:
-    """Each figure is one that today's page has, or rounds a number of the record."""
-    known = set(re.findall(_FIGURE, said))
-    numbers = set(_numbers([each.model_dump(mode="json") for each in records if each]))
-    numbers |= set() if is_todays else {100 * each for each in numbers if abs(each) <= 1}
-    for figure, percent in re.findall(rf"({_FIGURE})( ?%)?", text):
-        is_derived = bool(percent) or figure.isdigit()
-        if figure in known or (is_derived and not is_todays):
-            continue
-        if not any(_rounds_to(each, figure) for each in numbers):
-            yield f"the figure {figure}"
-
-
-def _rounds_to(value: float | None, figure: str) -> bool:
-    """In either direction, since bounds are rounded outward."""
-    if value is None or not re.fullmatch(r"\d{1,40}(\.\d{1,40})?(e.\d+)?", figure):
-        return False
-    shown, exact = Decimal(figure.replace("−", "-")), abs(Decimal(repr(value)))
-    unit = Decimal(1).scaleb(int(shown.as_tuple().exponent))
-    # Where a space parts the thousands, the figure is only a number's last three digits.
-    return abs(exact - shown) < unit or (
-        1000 <= exact < 10**15 and abs(exact % 1000 - shown) < unit
+def _is_signature_field(widget: Any) -> bool:
+    parent = widget.get("/Parent", {})
+    field = {**_value(parent), **widget}
+    return (
+        widget.get("/Subtype") == "/Widget"
+        and field.get("/FT") == "/Sig"
+        and not field.keys() & {"/A", "/AA"}
     )
 
 
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict):
-        value = [each for key, each in value.items() if key not in _UNPRINTED]
-    if isinstance(value, list | tuple):
-        for each in value:
-            yield from _leaves(each)
-    else:
-        yield value
+def _has_only_signature_fields(reader: PdfReader) -> bool:
+    """Check the form, since some viewers draw a field that no page lists, or an XFA form."""
+    form = _value(reader.root_object.get("/AcroForm", {}))
+    listed = {_number(x) for page in reader.pages for x in annotations(page) if is_visible(x)}
+
+    def is_harmless(field: Any) -> bool:
+        if is_visible(field) and _number(field) not in listed:
+            return False
+        if "/Kids" in field:
+            return all(is_harmless(kid.get_object()) for kid in field["/Kids"])
+        return _is_signature_field(field)
+
+    fields = _value(form.get("/Fields", []))
+    return form.keys() <= _FORM_KEYS and all(is_harmless(field.get_object()) for field in fields)
 
 
-def _strings(value: Any) -> Iterator[str]:
-    return (each for each in _leaves(value) if isinstance(each, str))
+def _shown_properties(pdf: bytes) -> set[tuple[str, str]]:
+    return {entry for entry in description(open_pdf(pdf)) if _SHOWN_PROPERTY.search(entry[0])}
 
 
-def _numbers(value: Any) -> Iterator[float]:
-    return (each for each in _leaves(value) if type(each) in (int, float))
+def _is_ambiguous(pdf: bytes, reader: PdfReader) -> bool:
+    """Find objects that a viewer would take if it rebuilt the index, or read a second index."""
+    last = {int(found[1]): found for found in _OBJECT_START.finditer(pdf)}
+    offsets = {number: at for table in reader.xref.values() for number, at in table.items()}
+    return (
+        any(
+            not found.start() <= offsets[number] <= found.start(1)
+            for number, found in last.items()
+            if number in offsets
+        )
+        or set(map(int, _ROOT.findall(pdf))) != {_number(reader.root_object)}
+        or open_pdf(pdf).xrefs.hybrid_xrefs_present
+    )

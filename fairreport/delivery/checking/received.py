@@ -50,7 +50,7 @@ def read_received(pdf: StrPath | bytes) -> Received:
             f"{place} was changed after it was signed, or its signature is unsound, so it would "
             f"fail verification. {problem} Use the file as it was signed."
         )
-    if signatures and (pages := compare_pages(content, record)).status == "failed":
+    if (pages := compare_pages(content, record)).status == "failed":
         raise InputError(
             f"The pages of {place} differ from its record. {pages.message} Ask for a new copy."
         )

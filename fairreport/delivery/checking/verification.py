@@ -1,6 +1,7 @@
 """Answering, one at a time, the questions that a certificate's recipient has."""
 
 import datetime
+import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 from cryptography import x509
 
+from fairreport.data.read.parts import find_parts
 from fairreport.delivery.checking.additions import forbidden_addition
 from fairreport.delivery.checking.advance import check_policies
 from fairreport.delivery.checking.answers import Check, answer, skipped
@@ -27,6 +29,7 @@ from fairreport.delivery.signing.signatures import (
 from fairreport.delivery.signing.signers import different_people
 from fairreport.errors import InputError, VerificationError, option, quoted
 from fairreport.output import StrPath
+from fairreport.output.inputs import Fingerprint, Input
 from fairreport.records.base import name_key
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.consistency import first_contradiction
@@ -60,7 +63,7 @@ class Verification:
     consistent: Check
     """The record is valid, and its numbers and verdicts agree."""
     pages: Check
-    """The front pages show the record's serial, verdict and figures."""
+    """Every page equals a fresh drawing of the record. Not checked where that cannot be told."""
     current: Check
     """The certificate is not past its validity date."""
     signed_policy: Check
@@ -70,7 +73,8 @@ class Verification:
     recomputed: Check
     """The digest and every number follow from the data. Not checked without data."""
     certificate: Certificate | None
-    """None when the file was changed after signing, or its record is not consistent."""
+    """None when the file was changed after signing, or its record is not consistent.
+    If `ok`, its `save` writes an unsigned copy that is drawn from the verified record."""
     signers: tuple[Signer, ...]
     """In the order of signing. A later one who is not trusted counts for nothing."""
     notes: tuple[str, ...]
@@ -155,7 +159,7 @@ def verify(
 
     pages = cited = same = recomputed = _NO_RECORD
     if record and consistent:
-        pages = compare_pages(issued, record) if signatures else _NO_SIGNATURE
+        pages = compare_pages(content, record) if signatures else _NO_SIGNATURE
         cited = check_policies(record, named, people[0].time if people else None)
     if held is None:
         same = skipped("No policy was given.")
@@ -165,6 +169,7 @@ def verify(
         recomputed = skipped("No data were given.")
     elif record:
         recomputed = answer(*recompute(record, given, reading))
+    inputs = path.absolute(), *(file for source in given or () for file in _files(source.data))
     return Verification(
         intact=intact,
         whole_file=whole_file,
@@ -176,12 +181,20 @@ def verify(
         signed_policy=cited,
         same_policy=same,
         recomputed=recomputed,
-        certificate=Certificate(record, (path.absolute(),), signed)
-        if record and consistent
-        else None,
+        certificate=Certificate(record, inputs, signed) if record and consistent else None,
         signers=people,
         notes=tuple(_notes(people, record)),
     )
+
+
+def _files(data: Any) -> list[Input]:
+    """Return the files behind some data, which a saved copy must not replace."""
+    if isinstance(data, io.BytesIO):
+        return [Fingerprint.of(data.getvalue())]
+    if not isinstance(data, str | os.PathLike):
+        return []
+    path = Path(data).expanduser().absolute()
+    return [path, *(part.path for part in find_parts(path) or ())]
 
 
 def _signatures(content: bytes, signed: bool) -> tuple[list[Signature], Check]:

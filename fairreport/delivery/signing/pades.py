@@ -10,7 +10,6 @@ from pyhanko.sign import fields, signers
 from pyhanko.sign.general import SigningError
 
 from fairreport.api import load
-from fairreport.delivery.checking.pages import compare_pages
 from fairreport.delivery.checking.received import Received, read_received
 from fairreport.delivery.signing.envelope import BrokenError
 from fairreport.delivery.signing.keys import opened_key
@@ -61,7 +60,7 @@ def sign(
     server = None if timestamp is None else TimestampServer(timestamp)
     targets, inputs = _planned(output, certificate._inputs, key, overwrite)
     with opened_key(key, password) as signer:
-        content = signed_pdf(_rendered(certificate), signer, role, server)
+        content = signed_pdf(certificate.to_pdf(), signer, role, server)
     _confirm(content, certificate.record)
     if certificate._was_signed:
         dropped = (
@@ -126,15 +125,6 @@ def to_countersign(pdf: StrPath | bytes) -> Received:
         raise InputError(f"{received.place} has {MOST_SIGNATURES} signatures, which is the limit.")
     _check_policies(received.record)
     return received
-
-
-def _rendered(certificate: Certificate) -> bytes:
-    pdf = certificate.to_pdf()
-    if (pages := compare_pages(pdf, certificate.record)).status == "failed":
-        raise OutputError(
-            f"The pages would fail verification, so they are not signed. {pages.message}"
-        )
-    return pdf
 
 
 def _planned(

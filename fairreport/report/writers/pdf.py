@@ -2,20 +2,25 @@
 
 import base64
 import dataclasses
+import hashlib
 import io
 import json
+import platform
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, time
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import matplotlib
 import typst
+from matplotlib import ft2font
 
 from fairreport import progress
 from fairreport.errors import OutputError
@@ -25,14 +30,22 @@ from fairreport.report.document import Document, Look, Plot
 from fairreport.report.look.applying import faces, look_of
 from fairreport.report.theme import COLORS, DEFAULT_ACCENT, FAMILIES, PAPERS, PDF_FONTS, VERDICTS
 from fairreport.report.wording.catalog import (
+    catalog_files,
     language,
     speaking,
 )
 from fairreport.report.writers.embedded import ATTACHMENT
 from fairreport.report.writers.figures import svg
 from fairreport.report.writers.templates import TEMPLATES
+from fairreport.version import __version__
 
 _NO_GLYPH = re.compile(r'the text `?"(.*?)"`? could not be displayed', re.S)
+# All that shape the PDF. One that is missing here could make `verify` fail an honest file.
+_LIBRARIES = ("typst", "matplotlib", "numpy", "babel", "markdown-it-py", "fonttools", "pydantic")
+_FONT_FILES = [
+    Path(matplotlib.get_data_path(), "fonts", "ttf", name)
+    for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf")
+]
 
 
 @progress.shown("Writing the PDF")
@@ -87,10 +100,8 @@ def _plain(part: Any) -> dict[str, Any]:
 def fonts_of(look: Look | None = None, *, system_fonts: bool = False) -> Iterator[typst.Fonts]:
     """Typst takes only whole folders, and matplotlib's has a font that draws a box for anything."""
     with TemporaryDirectory() as folder:
-        for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
-            shutil.copyfile(
-                Path(matplotlib.get_data_path(), "fonts", "ttf", name), Path(folder, name)
-            )
+        for path in _FONT_FILES:
+            shutil.copyfile(path, Path(folder, path.name))
         for family, styles in map(faces, look.fonts.values() if look else ()):
             for number, face in enumerate(styles):
                 Path(folder, f"{family}{number}.ttf").write_bytes(face.content)
@@ -147,12 +158,46 @@ def _compile(
                 "theme": typst_theme(certificate, look),
                 "language": json.dumps({"lang": locale.language, "region": locale.territory}),
                 **more,
+                "software": _software(system_fonts),
                 "pictures": json.dumps(pictures),
                 "logo": json.dumps(list(base64.b64decode(certificate.logo or ""))),
             },
             pdf_standards=["a-3b", "ua-1"],
             timestamp=datetime.combine(certificate.issued_at, time(), UTC),
         )
+
+
+def _software(system_fonts: bool) -> str:
+    """List all besides the record that a drawing depends on, for the PDF's keywords."""
+    templates = sorted((TEMPLATES / "pdf").glob("*.typ"))
+    fonts = [path.read_bytes() for path in _FONT_FILES]
+    if system_fonts:
+        paths = [Path(font.path) for font in typst.Fonts().fonts() if font.path]
+        fonts += [bytes(path) + b" %d" % path.stat().st_size for path in paths]
+    parts = {
+        "fairreport": __version__,
+        **{name: version(name) for name in _LIBRARIES},
+        "freetype": ft2font.__freetype_version__,
+        "python": "{}.{}".format(*sys.version_info),
+        "platform": f"{sys.platform}-{platform.machine()}",
+        "templates": _digest(path.read_bytes() for path in templates),
+        "catalog": _digest([catalog_files()[language().tag].read_bytes()]),
+        "fonts": _digest(fonts),
+    }
+    return " ".join(f"{name}={value}" for name, value in parts.items())
+
+
+def _digest(contents: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:8]
+
+
+def stated_software(pdf: bytes) -> dict[str, str]:
+    """Return the version of each part of the software that a PDF says it was drawn with."""
+    import pypdf
+
+    properties = pypdf.PdfReader(io.BytesIO(pdf)).metadata
+    keywords = str(properties and properties.keywords)
+    return dict(re.findall(r"([a-z-]{1,20})=([\w.+!-]{1,40})", keywords, re.ASCII))
 
 
 def _spelled_out(content: str) -> str:

@@ -166,9 +166,20 @@ def test_a_form_that_the_issuer_left_cannot_be_filled(tmp_path):
     issued = ISSUER.signs(edited(unsigned(), form))
     details = signers.PdfSignatureMetadata("Approver")
     approved = signers.sign_pdf(writer_of(issued), details, APPROVER.signer).getvalue()
-    assert verified(tmp_path, approved, [ISSUER, APPROVER], signers=2)
+    # The signatures are in order, but a text field is no part of a certificate.
+    assert failures(verified(tmp_path, approved, [ISSUER, APPROVER], signers=2)) == {"pages"}
     filled = APPROVER.signs(edited(issued, fill_text))
     assert failures(verified(tmp_path, filled, [ISSUER, APPROVER])) == {"whole_file"}
+
+
+def test_an_approver_may_sign_a_field_that_the_issuer_left(tmp_path):
+    issued, details = (
+        ISSUER.signs(edited(unsigned(), empty_field(None))),
+        signers.PdfSignatureMetadata("New"),
+    )
+    approved = signers.sign_pdf(writer_of(issued), details, APPROVER.signer).getvalue()
+    result = verified(tmp_path, approved, [ISSUER, APPROVER], signers=2)
+    assert result.ok and result.pages
 
 
 def test_signatures_timestamps_and_validation_data_are_accepted(tmp_path):
@@ -176,7 +187,9 @@ def test_signatures_timestamps_and_validation_data_are_accepted(tmp_path):
     for add in (with_timestamp, APPROVER.signs, with_validation_data):
         content = add(content)
         result = verified(tmp_path, content, [ISSUER], [CLOCK])
-        assert result.ok and result.timestamp and result.certificate == certificate(), result
+        assert (
+            result.ok and result.pages and result.timestamp and result.certificate == certificate()
+        ), result
     for extra in (b"\n\n", b"x", b"% a comment\n%%EOF\n"):
         assert failures(verified(tmp_path, content + extra, [ISSUER])) == {"whole_file"}
 
@@ -184,9 +197,12 @@ def test_signatures_timestamps_and_validation_data_are_accepted(tmp_path):
 @pytest.mark.slow
 def test_a_mark_needs_a_trusted_signer_and_a_place_without_text(tmp_path):
     marked = with_mark(signed(), MARGIN)
-    assert verified(tmp_path, marked, [ISSUER, APPROVER], signers=2)
+    for content in (marked, with_mark(unsigned(), MARGIN, ISSUER)):
+        result = verified(tmp_path, content, [ISSUER, APPROVER])
+        # This mark says "Within the limit".
+        assert result.ok and result.pages.status == "not checked"
+        assert "Page 1 has a visible signature" in result.pages.message
     assert "do not trust" in verified(tmp_path, marked, [ISSUER]).whole_file.message
-    assert verified(tmp_path, with_mark(unsigned(), MARGIN, ISSUER), [ISSUER])
     assert failures(verified(tmp_path, with_mark(unsigned(), VERDICT, ISSUER), [ISSUER])) == {
         "pages"
     }
@@ -197,6 +213,7 @@ def test_an_issuer_may_forbid_further_signatures(tmp_path):
     final = with_mark(
         unsigned(), None, ISSUER, certify=True, docmdp_permissions=fields.MDPPerm.NO_CHANGES
     )
-    assert verified(tmp_path, with_timestamp(final), [ISSUER])
+    result = verified(tmp_path, with_timestamp(final), [ISSUER])
+    assert result.ok and result.pages
     with pytest.raises(InputError, match="cannot be signed"):
         fr.delivery.countersign(final, APPROVER.p12(tmp_path / "k.p12"), role="Approver")

@@ -145,4 +145,5 @@ def test_poppler_can_sign_first_or_second(tmp_path):
     second = verified(tmp_path, by_poppler(ISSUER.signs()), [ROOT], signers=2)
     assert second.ok and (second.signers[1].name, second.signers[1].role) == ("Board", "Approver")
     first = by_poppler(unsigned())
+    assert second.pages and verified(tmp_path, first, [ROOT]).pages
     assert verified(tmp_path, countersign(first, "issuer.p12", role="Author"), [ROOT], signers=2)

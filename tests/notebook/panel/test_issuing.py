@@ -91,8 +91,11 @@ def test_signing_sending_and_verifying(adult, tmp_path, monkeypatch):
         "NOT VERIFIED"
         in recipient.upload("r.pdf", message.attachment, "received").click("Verify").text
     )
+    assert "unsigned copy" not in recipient.text
     recipient.upload("signer.pem", public.read_bytes(), "trust")
     assert "NOT VERIFIED" not in recipient.text
     assert recipient.click("Verify").page.select_one(".fr-notice h3").text == "Verified"
+    copy = recipient.download("Download an unsigned copy", tmp_path)
+    assert message.attachment.startswith(copy.read_bytes()) and copy.name.endswith("-copy.pdf")
     (tmp_path / "r.pdf").write_bytes(message.attachment)
     assert fr.load(tmp_path / "r.pdf").audit == screen.panel.audit

@@ -7,7 +7,8 @@ from fairreport.errors import InputError, option
 from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.form.fields import Field
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.workbench import Action, Request, Workbench
+from fairreport.notebook.panel.views.signing import file_name
+from fairreport.notebook.panel.workbench import Action, File, Request, Workbench
 from fairreport.report.sections.overview import certificate_line
 from fairreport.report.wording.words import shown
 
@@ -30,10 +31,12 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         (check.status.capitalize(), pen.words(Notice(check._marked_message)))
         for check in result.checks.values()
     ]
+    lines += [("Note", note) for note in result.notes]
     if result.ok and result.certificate:
         system = shown(result.certificate.system or "Unnamed system")
         lines.append((system, certificate_line(result.certificate.record)))
-    return pen.template("verify", result="Verified" if result.ok else "NOT VERIFIED", lines=lines)
+    headline = "Verified" if result.ok else "NOT VERIFIED"
+    return pen.template("verify", result=headline, lines=lines, pages_match=bool(result.pages))
 
 
 def _verify(bench: Workbench, _: Request) -> None:
@@ -44,4 +47,11 @@ def _verify(bench: Workbench, _: Request) -> None:
     bench.held["verified"] = files, delivery.verify(received, trust=trust or (), data=data)
 
 
-ACTIONS: dict[str, Action] = {"verify": _verify}
+def _copy(bench: Workbench, _: Request) -> File:
+    files, result = bench.held.get("verified", (None, None))
+    if files != _files(bench) or not result.ok:
+        raise InputError("Only a verified certificate can be copied. Verify it first.")
+    return file_name(result.certificate.system, "-copy.pdf"), result.certificate.to_pdf()
+
+
+ACTIONS: dict[str, Action] = {"verify": _verify, "verified_copy": _copy}
