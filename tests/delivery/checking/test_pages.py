@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 
+import polars as pl
 import pypdf
 import pytest
 from pyhanko.pdf_utils import generic
@@ -19,7 +20,7 @@ from fairreport.report.wording import catalog
 from fairreport.report.writers import pdf
 from tests import cases
 from tests.delivery.edits import annotate, attachment, edited, first_page, pdf_object, updated
-from tests.delivery.signers import certificate, failures, party, unsigned, verified
+from tests.delivery.signers import DATA, certificate, failures, party, unsigned, verified
 from tests.tools import fairreport, pdf_text
 
 SIGNER = party("Model Risk")
@@ -268,7 +269,8 @@ def test_a_recipient_saves_a_copy_of_a_verified_certificate_only(tmp_path):
     old = fr.Certificate(certificate().record.model_copy(update={"generator": "fairreport 0.0.1"}))
     received = SIGNER.signs(updated(old.to_pdf(), first_page, PAINT))
     (tmp_path / "in.pdf").write_bytes(received)
-    (tmp_path / "data.csv").write_text("precious")
+    data = pl.DataFrame(DATA).write_csv().encode()
+    (tmp_path / "data.csv").write_bytes(data)
     trust = "--trust", SIGNER.pem(tmp_path / "signer.pem")
     refused = run("-o", "copy.pdf")
     assert refused.returncode == 5 and "No copy was saved" in refused.stdout
@@ -284,4 +286,4 @@ def test_a_recipient_saves_a_copy_of_a_verified_certificate_only(tmp_path):
     for target in ("in.pdf", "data.csv"):
         assert run(*trust, "--data", "data.csv", "-o", target, "--overwrite").returncode in (2, 6)
     assert (tmp_path / "in.pdf").read_bytes() == received
-    assert (tmp_path / "data.csv").read_text() == "precious"
+    assert (tmp_path / "data.csv").read_bytes() == data
