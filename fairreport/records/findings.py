@@ -66,6 +66,12 @@ class Finding(Estimate):
     """Its figures are left out, since they would give away the values of a few people."""
 
     @property
+    def lacks_people(self) -> bool:
+        """Whether more people are all that it needs for a verdict."""
+        is_open = self.verdict is Verdict.INCONCLUSIVE and self.reason is None
+        return bool(self.more_people or (self.withheld and is_open))
+
+    @property
     def kind(self) -> Measure:
         raise NotImplementedError
 

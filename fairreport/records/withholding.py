@@ -212,13 +212,10 @@ def counted_groups(audit: AuditRecord) -> tuple[str, set[str]] | None:
     rests = {}
     for attribute in audit.attributes:
         shown = [g for g in attribute.groups if g.favorable is not None]
-        shown = [g for g in shown if g.errors or not audit.columns.label]
         rest = audit.rows.read - sum(group.people for group in shown)
         if shown:
             rests[rest] = attribute.name, {group.name for group in shown}
-    if rests and (audit.withheld or min(rests) < audit.policy.fewest_shown):
-        return rests[min(rests)]
-    return None
+    return rests[min(rests)] if rests and min(rests) < audit.policy.fewest_shown else None
 
 
 def withhold_across(audits: Sequence[AuditRecord]) -> list[AuditRecord]:

@@ -128,8 +128,8 @@ class Measured:
         self.figures = ModelFigures(
             name=name,
             auc=self.auc.estimate,
-            accuracy=right / labeled,
-            selection_rate=selected / everyone,
+            accuracy=_share(right / labeled, audit, {"outcomes", "errors"}),
+            selection_rate=_share(selected / everyone, audit, {"outcomes"}),
             distance=self.distance,
             widest=widest.names,
             rank_distance=_largest(self.ranks),
@@ -173,6 +173,14 @@ class Measured:
             for pair, new, was in zip(pairs, self.ranks, old.ranks, strict=True)
             if (ends := shown_change(new, was, alpha / len(pairs)))
         )
+
+
+def _share(exact: float, audit: AuditRecord, figures: set[str]) -> float:
+    """Round a share of everyone to about ten people, if it would fill in a withheld figure."""
+    if all(figures.isdisjoint(each.figures) for each in audit.withheld):
+        return exact
+    steps = max(audit.rows.used // 10, 1)
+    return round(exact * steps) / steps
 
 
 def _largest(gaps: Sequence[Statistic]) -> float:

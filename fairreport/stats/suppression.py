@@ -63,7 +63,7 @@ def to_withhold(
         if blocks.unmoved(guide, ~told).shape[0]:  # It would give away others too.
             fixed, guide = forced, blocks.widest_change(forced)
     few = (sums @ sizes > 0) & (sums @ sizes < fewest) & ~forced
-    return blocks.search(np.where(fixed, np.inf, np.where(few, 0, costs)), guide.real) | few
+    return blocks.search(np.where(fixed, np.inf, np.where(few, 0, costs)), guide.real)
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class _Blocks:
             @ (unit[one[at]] + sparse.diags(signs[at]) @ unit[other[at]])
             for at in (leaders[found], order[found])
         )
-        secrets = self.secrets[np.flatnonzero(np.abs(self.secrets @ change) < _ZERO)]
+        secrets = self.secrets[np.flatnonzero(np.abs(np.asarray(self.secrets @ change)) < _ZERO)]
         return Matrix(sparse.vstack([unit[still], first - second, secrets]))
 
     def _cheapest(self, costs: Floats, rising: Matrix) -> Floats | None:

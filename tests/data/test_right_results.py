@@ -192,7 +192,8 @@ RIGHT = {
         f"0.7 as {name}": (
             content, SEVENTY,
             lambda a: ratio(a).estimate == 1
-            and a.digest == fr.audit({"g": [*"AB"], "x": [0.7, 0.9]}, group="g", **X).digest,
+            and a.digest
+            == fr.audit({"g": [*"AB"], "x": [0.7, 0.9]}, group="g", min_group_size=1, **X).digest,
         )
         for name, content in {
             "float32": parquet(g=[*"AB"], x=np.float32([0.7, 0.9])),

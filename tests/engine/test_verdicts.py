@@ -234,8 +234,7 @@ def test_the_record_holds_no_extreme_score():
     audit = fr.audit({"g": ["a"] * 12 + ["b"] * 12, "x": scores}, group="g", score="x")
     assert audit.record.scale.range is None
     assert 50 <= min(audit.record.scale.bin_edges) < max(audit.record.scale.bin_edges) <= 250
-    for group in audit.attributes[0].groups:
-        assert all(100 < each < 200 for each in group.profile.quantiles if each is not None)
+    assert [group.profile for group in audit.attributes[0].groups] == [None, None]
 
 
 def test_a_cutoff_that_everyone_passes_bars_within():

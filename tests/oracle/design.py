@@ -26,6 +26,7 @@ def _in_comparison(audit: AuditRecord, comparison: Comparison) -> Problems:
         and other.profile
         and audit.scale
         and audit.scale.range
+        and not audit.policy.trim
     ):
         between_means = abs(own.profile.mean - other.profile.mean) - 1e3 * score_slack(audit)
         if between_means > (distance.w1.estimate or 0) * (1 + 1e-6):

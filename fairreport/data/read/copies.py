@@ -33,6 +33,7 @@ def same_rows(
     filled = [part for part, size in enumerate(sizes) if size]
     alike = _split([filled], lambda part: (sizes[part], files[part][1]))
     pairs = sum(len(each) * (len(each) - 1) // 2 for each in alike)
+    first = [at for at in first if at < width]  # An estimator's scores are in no file.
     wide = list(dict.fromkeys([*first, *range(width)[:_MOST_COLUMNS]]))
     for positions in (first, wide):
         alike = _split(alike, partial(fingerprint, positions))

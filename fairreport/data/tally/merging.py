@@ -36,7 +36,7 @@ def _of_sizes(kept: Tally) -> str | None:
         return kept.applicants.digest
     if not kept.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
         return None
-    sizes = merged(Tally(kept.attributes, {}, {"count": kept.counts}))
+    sizes = merged(Tally(kept.attributes, {}, kept.sums))
     # A record gives each group's mean, but no count in its histogram.
     if scores is not None and len(people) - 3 * len(sizes.counts) >= 2 * _MANY_SCORES:
         return None

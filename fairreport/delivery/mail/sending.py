@@ -57,7 +57,8 @@ def draft(
 ) -> Path:
     """Write the message of `send` as an unsent .eml file, to be sent from a mail program.
 
-    A read-only file is replaced only with `overwrite`.
+    A file that fairreport did not write, or that is changed or read-only, is replaced only with
+    `overwrite`.
     """
     target, enclosure = Path(path).expanduser(), read_enclosure(pdf)
     check_targets([target], enclosure.paths, [".eml"], overwrite=overwrite)

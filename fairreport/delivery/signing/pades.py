@@ -53,8 +53,8 @@ def sign(
 
     `key` is a PKCS#12 file or a PKCS#11 URI, and `password` defaults to FAIRREPORT_KEY_PASSWORD
     or FAIRREPORT_KEY_PIN. `timestamp` is the address of an RFC 3161 server. Without it the network
-    is not used. A signed PDF or a read-only file is replaced only with `overwrite`, and an input
-    never.
+    is not used. A file that fairreport did not write, or that is changed, signed or read-only, is
+    replaced only with `overwrite`, and an input never.
     """
     certificate, role = _consistent(certificate), _role(role) if role else None
     server = None if timestamp is None else TimestampServer(timestamp)

@@ -82,7 +82,8 @@ def _judged(plan: Plan, step: Step, pair: Pair, evidence: Evidence | None) -> Fi
         fields |= _bounds(plan, evidence)
     if step.measure.name not in Comparison.model_fields and "linear" in evidence.others:
         fields["linear_estimate"] = evidence.others["linear"].estimate
-    pvalue = evidence.pvalue(step.limit) if step.limit else None
+    # An integral can come out a hair above 1.
+    pvalue = min(evidence.pvalue(step.limit), 1) if step.limit else None
     found = _finding(
         plan, step, reason=_reason(plan, step, pair, evidence), pvalue=pvalue, **fields
     )

@@ -122,8 +122,10 @@ def intervals_note(audit: AuditRecord, rows: Iterable[Iterable[Cell]]) -> str:
     return joined(decided * (True in judged), two_sided * (False in judged))
 
 
-def withheld_note(audit: AuditRecord, attribute: Attribute) -> str:
-    any_withheld = any(each.attribute == attribute.name for each in audit.withheld)
+def withheld_note(audit: AuditRecord, attribute: Attribute, *kinds: str) -> str:
+    """Explain the dashes in a table of outcomes and of these other kinds of figure."""
+    gone = (f for each in audit.withheld if each.attribute == attribute.name for f in each.figures)
+    any_withheld = any(figure.startswith(("outcomes", *kinds)) for figure in gone)
     return say("A dash may stand for a figure that is withheld.") * any_withheld
 
 
@@ -210,7 +212,7 @@ def _people_table(
     head = (say("Group"), *columns)
     note = joined(
         note * bool(chosen.rest),
-        withheld_note(audit, attribute),
+        withheld_note(audit, attribute, "scores", "extremes"),
         say("The figures here are without the controls.") * bool(audit.columns.control),
         say("Numbers of people are expected numbers.")
         * any(each in audit.columns.group_probabilities for each in attribute.columns),

@@ -74,7 +74,7 @@ class Ruler:
     def mark(self, finding: Finding) -> Mark:
         bounds, verdict = drawn_bounds(finding), badge(finding.verdict)
         if bounds is None:
-            return Mark(say("withheld") if finding.withheld else ABSENT, verdict, None, "")
+            return Mark(ABSENT, verdict, None, "")
         provisional = finding.verdict is Verdict.INCONCLUSIVE and finding.reason is not None
         high = None if provisional and finding.reason == "range_unknown" else bounds.high
         bar = Bar(
@@ -223,7 +223,7 @@ def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> For
         return ForestRow(
             name, *size, ABSENT, (), _why_not(group, comparison, audit.policy.min_group_size)
         )
-    rate = ABSENT
+    rate = say("withheld") if comparison.impact_ratio.withheld else ABSENT
     if group.has_rate and reference.has_rate:
         own, other = (in_hundred(*each.favorable_share) for each in (group, reference))
         rate = say_as("two rates", "{own} against {other}", own=own, other=other)

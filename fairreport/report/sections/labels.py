@@ -120,7 +120,7 @@ def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison])
         rows,
         joined(
             rest_note(chosen),
-            withheld_note(audit, attribute),
+            withheld_note(audit, attribute, "errors"),
             rate_words(audit).note(),
             beneath(level=confidence(audit)),
             say(
@@ -185,7 +185,7 @@ def _calibration(
         meaning,
         rate_words(audit).note(),
         dash(audit.policy.min_group_size),
-        withheld_note(audit, attribute),
+        withheld_note(audit, attribute, "errors", "calibration"),
     )
     return side_by_side(title(attribute=shown(attribute.name)), groups, columns, note, most=5)
 

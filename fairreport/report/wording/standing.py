@@ -197,7 +197,7 @@ def short_reason(audit: AuditRecord) -> str:
         partly or (pairs and say("Open for {pairs}.", pairs=series(pairs, 3))) or "",
         *hindrances,
     ]
-    if any(each.more_people for each in audit.findings):
+    if any(each.lacks_people for each in audit.findings):
         said.append(say("There are too few people to tell."))
     said += _too_small(audit)
     return joined(*said) or say("A caveat keeps it from being within.")
@@ -217,7 +217,7 @@ def brief_reason(audit: AuditRecord) -> str:
     reasons = {each.reason for each in audit.findings}
     said = [sentence() for reason, sentence in _HINDRANCES.items() if reason in reasons]
     thin = any(each.code in ("small_groups", "pairs_unproven") for each in audit.caveats)
-    if thin or any(each.more_people for each in audit.findings):
+    if thin or any(each.lacks_people for each in audit.findings):
         said.append(say("Too few people to tell."))
     return joined(*said) or say("A caveat keeps it from being within.")
 
@@ -243,7 +243,7 @@ def way_forward(audit: AuditRecord) -> Iterator[Paragraph]:
     """Where more evidence is what an audit lacks."""
     parts = [audit, *(each.audit for each in audit.strata)]
     thin = any(
-        f.more_people or (f.limit and f.reason == "too_small") for p in parts for f in p.findings
+        f.lacks_people or (f.limit and f.reason == "too_small") for p in parts for f in p.findings
     )
     unproven = any(each.code == "pairs_unproven" for each in audit.caveats)
     if audit.verdict in (Verdict.WITHIN, Verdict.OUTSIDE) or not (thin or unproven):

@@ -109,7 +109,9 @@ def test_a_withheld_finding_that_is_outside_is_said_to_be_in_every_format():
     certificate = fr.certify(fr.audit(ONE_WOMAN.with_columns(pay=lower), **settings, **PAY))
     (found,) = (c for c in certificate.audit.comparisons if c.group == "M × N")
     assert (found.verdict, found.distance.estimate, found.split) == ("outside", None, None)
-    assert "withheld outside" in " ".join(page_words(certificate.to_html()).split())
+    words = page_words(certificate.to_html())
+    assert "(race “N” and M × N) are outside both limits" in words
+    assert "Some figures are withheld" in words
     assert all(write(certificate) for write in FORMATS.values())
 
 

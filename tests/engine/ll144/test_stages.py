@@ -28,7 +28,11 @@ def test_a_stage_is_the_audit_of_those_who_reached_it(audits, at):
     frame, name = applicants(), STAGES[at]
     reached = frame[(frame[STAGES[:at]] == "yes").all(axis=1)]
     audit, alone = audits[name], fr.audit(reached, decision=name, **RULE)
-    assert (audit.verdict, audit.digest, audit.rows) == (alone.verdict, alone.digest, alone.rows)
+    assert (audit.verdict, audit.rows, audit.attributes) == (
+        alone.verdict,
+        alone.rows,
+        alone.attributes,
+    )
     assert audit.comparisons == alone.comparisons
     decided = reached.dropna(subset=name)
     for table, columns in zip(audit.record.ll144, (["sex"], ["race"], RULE["group"]), strict=True):

@@ -46,7 +46,6 @@ def _places(node, path=()):
 
 # Numbers that the rest of a record does not pin down. Only the data can confirm them.
 UNPINNED = {
-    "attributes.groups.profile.histogram",
     "attributes.groups.profile.quantiles",
     "comparisons.best_cutoff_error_rate.interval.high",
     "comparisons.best_cutoff_error_rate.interval.low",
