@@ -86,6 +86,7 @@ CaveatCode = Literal[
     "scores_rounded",
     "range_assumed",
 ]
+ALL_ALIKE = ("nobody_favored", "everybody_favored", "cutoff_favors_all")
 
 
 class Caveat(Record):

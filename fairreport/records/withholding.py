@@ -31,11 +31,12 @@ _OF_A_COMPARISON = {
     **dict.fromkeys(("distance", "impact_ratio", "label_findings", "other_findings"), ()),
     **dict.fromkeys(("balanced_error_rate", "matching"), ()),
     **dict.fromkeys(("any_rule_error_rate", "any_rule_interval"), ("scores",)),
-    **dict.fromkeys(("best_cutoff_error_rate", "cutoff_ratios"), ("scores",)),
+    **dict.fromkeys(("best_cutoff_error_rate", "cutoff_ratios"), ("scores", "outcomes")),
     "split": ("scores",),
     "unknown_range": ("outcomes", "unknown"),
     **dict.fromkeys(("selection", "alternatives"), ("scores", "outcomes")),
 }
+_OF_A_DISTANCE = {"tails": "extremes", "w2": "squares", "paper": "squares"}
 _OF_A_FINDING = ("verdict", "reason", "limit", "p", "one_sided", "measure", "band")
 
 
@@ -46,13 +47,17 @@ def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
     audit = audit.model_copy(update={"withheld": tuple(dict.fromkeys((*audit.withheld, *entries)))})
     hidden = Hidden(audit)
     caveats = filter(None, (hidden.caveat(e) for e in audit.caveats if e.code != "withheld"))
+    # Whether any of them got this far is withheld too.
+    unknown = (each.attribute for each in audit.withheld if each.group is None and each.at_most)
+    singles = {each.name for each in audit.attributes if len(each.columns) == 1}
+    noted = [Caveat(code="unknown_group", attribute=name) for name in unknown if name in singles]
     listed = (c for c in audit.comparisons if c.group not in hidden.unlisted.get(c.attribute, ()))
     return audit.model_copy(
         update={
             "attributes": tuple(map(hidden.attribute, audit.attributes)),
             "comparisons": tuple(map(hidden.comparison, listed)),
             "other_pairs": tuple(map(hidden.comparison, audit.other_pairs)),
-            "caveats": in_order([*caveats, Caveat(code="withheld")]),
+            "caveats": in_order([*caveats, *noted, Caveat(code="withheld")]),
             "repair": audit.repair and hidden.curve(audit.repair),
         }
     )
@@ -156,6 +161,8 @@ class Hidden:
         if unlisted and caveat.code == "small_groups":
             names = tuple(sorted({*names, *filter(None, unlisted)}))
             return caveat.model_copy(update={"names": names, "count": None})
+        if caveat.code == "unknown_group" and "size" in self.of(attribute, None):
+            return None
         if "size" in gone or (not names and "size" in self.of(attribute, None)):
             count = None if names else self._size(attribute, None, caveat.count)
             return caveat.model_copy(update={"count": count, "weight_share": None})
@@ -197,11 +204,8 @@ def _finding(finding: F, gone: set[str]) -> F:
     needs |= {"outcomes", "errors"} if kind.needs_labels else set()
     if finding.interval and gone & needs:
         return type(finding)(**{k: v for k, v in finding if k in _OF_A_FINDING}, withheld=True)
-    return (
-        finding.model_copy(update={"tails": None})
-        if getattr(finding, "tails", None) and "extremes" in gone
-        else finding
-    )
+    details = [name for name, on in _OF_A_DISTANCE.items() if on in gone and hasattr(finding, name)]
+    return finding.model_copy(update=dict.fromkeys(details)) if details else finding
 
 
 def counted_groups(audit: AuditRecord) -> tuple[str, set[str]] | None:
@@ -263,15 +267,17 @@ def _after_stage(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
         sizes: dict[str | None, int] = {
             group.name: group.people for group in attribute.groups if group.favorable is None
         }
+        # These include the intersections that the stage before does not list.
+        earlier = (each for each in before.withheld if each.attribute == attribute.name)
+        sizes |= {each.group: each.at_most for each in earlier if each.group and each.at_most}
         sizes[None] = attribute.unknown if any(sizes.values()) else 0
         entries += [
             Withheld(attribute=attribute.name, group=name, figures=figures, at_most=size)
             for name, size in sizes.items()
             if size
         ]
-    earlier = {stratum.name: stratum.audit for stratum in before.strata}
+    strata = {stratum.name: stratum.audit for stratum in before.strata}
     parts = [
-        _after_stage(earlier[s.name], s.audit) if s.name in earlier else s.audit
-        for s in audit.strata
+        _after_stage(strata[s.name], s.audit) if s.name in strata else s.audit for s in audit.strata
     ]
     return with_strata(withhold(audit, entries), parts)

@@ -24,7 +24,7 @@ _ZERO = 1e-8
 
 
 def to_withhold(
-    members: Sequence[Indices],
+    members: Sequence[tuple[Indices, Floats | None]],
     costs: Floats,
     people: Floats,
     hits: Floats | None,
@@ -33,19 +33,20 @@ def to_withhold(
 ) -> Mask:
     """Choose the sums to withhold, so that no total of under `fewest` people follows from the rest.
 
-    `members` has the cells in each sum, and `people` the cells' sizes. A sum of infinite cost is
-    published whatever it gives away. For a yes or no, `hits` counts each cell's yeses. The totals
-    in `sensitive` are protected too, whatever their size.
+    `members` has the cells in each sum and any weights, and `people` the cells' sizes. A sum of
+    infinite cost is published whatever it gives away. For a yes or no, `hits` counts each cell's
+    yeses. The totals in `sensitive` are protected too, whatever their size.
     """
-    random, rows = np.random.RandomState(0), [*members, *sensitive]
-    ends = np.cumsum([0, *map(len, rows)])
-    ones = np.ones(ends[-1], dtype=np.int64)
-    both = Matrix((ones, np.concatenate(rows), ends), shape=(len(rows), len(people)))
+    random, rows = np.random.RandomState(0), [*members, *((each, None) for each in sensitive)]
+    ends = np.cumsum([0, *(len(own) for own, _ in rows)])
+    weights = np.concatenate([np.ones(len(own)) if by is None else by for own, by in rows])
+    columns = np.concatenate([own for own, _ in rows])
+    both = Matrix((weights, columns, ends), shape=(len(rows), len(people)))
     # Cells that every sum treats alike cannot be told apart, so they count as one block.
-    marks = both.T @ random.randint(1, 2**40, len(rows), dtype=np.int64)
+    marks = both.T @ random.uniform(1, 2, len(rows))
     cells = np.flatnonzero((people > 0) & (marks != 0))
     _, first, block = np.unique(marks[cells], return_index=True, return_inverse=True)
-    both, totals = both[:, cells[first]].astype(np.float64), np.bincount(block, people[cells])
+    both, totals = both[:, cells[first]], np.bincount(block, people[cells])
     sizes, way = np.ceil(totals - 1e-6).clip(min=1), np.zeros(len(totals))
     if not (sensitive or (sizes < fewest).any()):
         return np.zeros(len(members), dtype=np.bool_)
@@ -55,14 +56,16 @@ def to_withhold(
     sums, forced = both[: len(members)], np.isinf(costs)
     blocks = _Blocks(sums, both[len(members) :], sizes, way, fewest, random)
     # That nobody in a large group was chosen is a finding, and it is true of each of them.
-    uniform = (np.abs(sums @ way) == sums.sum(axis=1)) & (sums @ sizes >= fewest)
+    held = sums.sign()
+    heads = held @ sizes
+    uniform = (np.abs(held @ way) == held.sum(axis=1)) & (heads >= fewest)
     fixed = forced | uniform
     guide = blocks.widest_change(fixed)
     if (uniform & ~forced).any():
-        told = sums.T @ (uniform | (forced & (sums @ sizes < fewest))) > 0
+        told = sums.T @ (uniform | (forced & (heads < fewest))) > 0
         if blocks.unmoved(guide, ~told).shape[0]:  # It would give away others too.
             fixed, guide = forced, blocks.widest_change(forced)
-    few = (sums @ sizes > 0) & (sums @ sizes < fewest) & ~forced
+    few = (heads > 0) & (heads < fewest) & ~forced
     return blocks.search(np.where(fixed, np.inf, np.where(few, 0, costs)), guide.real)
 
 

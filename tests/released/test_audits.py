@@ -22,7 +22,7 @@ MISREAD = {
     "subtotals": "marks a row of totals",
     "doubtful-meaning": "no longer holds. The verdict was within as issued, and is inconclusive",
     "wide-limit": "no longer holds. The verdict was within as issued, and is inconclusive",
-    "merged-cells": "may read the table otherwise",
+    "merged-cells": "read the same table differently",
     "uncalculated-formulas": "never calculated",
     "copied-file": "would count twice",
 }

@@ -162,7 +162,7 @@ def _checked(
         return matches, list(filter(None, found.values()))
     faults = [each for each in outcomes if isinstance(each, str)]
     if _is_older(recorded):
-        faults.append(f"Today's rules may read the table otherwise. {_exactly_by(recorded)}")
+        faults.append(f"Or today's rules read the same table differently. {_exactly_by(recorded)}")
     return matches, faults
 
 

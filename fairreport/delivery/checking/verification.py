@@ -29,7 +29,7 @@ from fairreport.delivery.signing.signatures import (
 from fairreport.delivery.signing.signers import different_people
 from fairreport.errors import InputError, VerificationError, option, quoted
 from fairreport.output import StrPath
-from fairreport.output.inputs import Fingerprint, Input
+from fairreport.output.inputs import Fingerprint, Input, files_read
 from fairreport.records.base import name_key
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.consistency import first_contradiction
@@ -194,7 +194,7 @@ def _files(data: Any) -> list[Input]:
     if not isinstance(data, str | os.PathLike):
         return []
     path = Path(data).expanduser().absolute()
-    return [path, *(part.path for part in find_parts(path) or ())]
+    return list(files_read((), data, [path, *(part.path for part in find_parts(path) or ())]))
 
 
 def _signatures(content: bytes, signed: bool) -> tuple[list[Signature], Check]:

@@ -7,6 +7,7 @@ from fairreport.engine.disclosure.sums import Plans, Suppression, unsafe_matches
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Withheld
 from fairreport.records.base import name_key
+from fairreport.records.caveats import ALL_ALIKE
 from fairreport.records.findings import Comparison
 from fairreport.records.sections.labels import ScoreBand
 from fairreport.records.withholding import Hidden, with_strata, withhold
@@ -40,6 +41,11 @@ def protected(
 
     def cleared(name: str | None, part: AuditRecord) -> AuditRecord:
         part = AuditRecord.model_construct(**{key: getattr(part, key) for key in CLEARED})
+        everyone = plans[name].population.everyone
+        if plans[name].question().people(everyone)[1] < audit.policy.fewest_shown:
+            told = (*ALL_ALIKE, "near_cutoff")
+            caveats = tuple(each for each in part.caveats if each.code not in told)
+            part = part.model_copy(update={"caveats": caveats})
         return withhold(_without_rare_values(part, plans[None]), entries[name])
 
     return with_strata(cleared(None, audit), [cleared(s.name, s.audit) for s in audit.strata])

@@ -21,6 +21,7 @@ from fairreport.engine.pairs.every import LABELS
 from fairreport.engine.partitions import Partition
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import AuditRecord, Group
+from fairreport.records.caveats import ALL_ALIKE
 from fairreport.records.findings import Comparison, Finding
 from fairreport.stats.designs.effective import effective_size
 from fairreport.stats.sample import Floats
@@ -30,6 +31,7 @@ Plans = Mapping[str | None, Plan]
 # What it costs to lose a group's figures, by whether it is of a stratum and of an intersection.
 _COSTS = {(False, False): 3e4, (False, True): 1e3, (True, False): 30, (True, True): 1}
 _EVERY_FIGURE = {"scores", "outcomes"}
+_FEW = 20
 
 
 class Place(NamedTuple):
@@ -48,6 +50,8 @@ class Sum(NamedTuple):
     place: Place | None = None
     figure: str = ""
     cost: float = 0
+    weights: Floats | None = None
+    """By cell, where its people do not all count alike."""
 
 
 class Listed(NamedTuple):
@@ -79,9 +83,10 @@ class Suppression:
             outcomes = [*self._sums("outcomes"), *self._unknown(), *self._forced()]
             self._solve(outcomes, cells.having("outcome"), "outcome", self.secrets["outcomes"])
             if plan.rule.cutoff is not None and plan.rule.chosen:
-                # A histogram shows how many pass the cutoff.
+                # A histogram shows how many pass the cutoff. With few values, so does a distance.
+                few = np.count_nonzero(np.diff(plan.population.everyone.scored_cells[0])) < _FEW
                 for figures in self.hidden.values():
-                    figures |= {"scores"} if "outcomes" in figures else set()
+                    figures |= {"scores" if few else "extremes"} if "outcomes" in figures else set()
             if plan.scale:
                 self._solve(
                     self._sums("scores"), cells.having("band"), None, self.secrets["scores"]
@@ -123,8 +128,8 @@ class Suppression:
             # Shares of people fall into many cells, so here a small group is a secret by name.
             if columns.designs and group.record.people and round(size, 6) < self.fewest:
                 figures = ["scores", "outcomes"]
-            elif member.enough_scores and _is_dominated(plan, member.cohort):
-                figures = ["extremes"] if plan.policy.trim else ["scores"]
+            elif member.enough_scores:
+                figures = _told_by_one(plan, member.cohort)
             self._hide(group.place, figures * (member.enough_scores or member.enough_outcomes))
             for figure in self.secrets.keys() & figures:
                 self.secrets[figure].append(self._cells_of(group))
@@ -163,17 +168,29 @@ class Suppression:
         for group in self.groups.values():
             if group.member.enough_scores if scored else group.member.enough_outcomes:
                 yield Sum(self._cells_of(group), group.place, figure, group.cost)
-        asked = cells.having("band" if scored else "outcome") > 0
+        people = cells.having("band" if scored else "outcome")
         for pair, comparison in self._matched():
             if comparison.matching and comparison.matching.group:
                 own, other = (self._cells_of(each) for each in self._pair(pair))
-                wanted, held = (cells.codes["control"][each[asked[each]]] for each in (own, other))
-                shared = np.setdiff1d(np.intersect1d(wanted, held), MISSING)
-                # Over several levels, the reference's weights are not published.
-                for side in (own, other) if len(shared) == 1 else (own,):
-                    matched = cells.where(side, "control", *shared)
-                    yield Sum(matched, pair, figure, 5 * self._pair(pair)[0].cost)
+                levels, cost = cells.codes["control"] + 1, 5 * self._pair(pair)[0].cost
+                wanted, held = (
+                    np.bincount(levels[each], people[each], levels.max() + 1)
+                    for each in (own, other)
+                )
+                wanted[0] = 0  # Those with no control.
+                yield Sum(own[(wanted * held)[levels[own]] > 0], pair, figure, cost)
+                other = other[(wanted * held)[levels[other]] > 0]
+                factors = wanted[levels[other]] / held[levels[other]]
+                yield Sum(other, pair, figure, cost, self._pooled_if_few(factors, people[other]))
         yield from self._named_levels()
+
+    def _pooled_if_few(self, weights: Floats, people: Floats) -> Floats:
+        """Give one weight to a few people with odd ones, since their plain total is looked for."""
+        kinds = np.unique(weights, return_inverse=True)[1]
+        odd = np.bincount(kinds, people)[kinds] < self.fewest
+        if odd.any() and people[odd].sum() < self.fewest:
+            weights = np.where(odd, weights[odd][0], weights)
+        return np.asarray(weights / weights.max(initial=1))
 
     def _named_levels(self) -> Iterator[Sum]:
         """A caveat may give two groups' means at one level of the controls."""
@@ -195,7 +212,7 @@ class Suppression:
                 yield Sum(cells, group.place._replace(group=None), "unknown", 0.1)
 
     def _forced(self) -> Iterator[Sum]:
-        """Yield the sums of outcomes that a law's tables, a median or the next stage tell."""
+        """Yield the sums of outcomes that a law's tables, a median, a caveat or a stage tell."""
         for stratum, plan in self.plans.items():
             population, columns = plan.population, plan.setup.columns
             tabled = {table.attribute for table in self.parts[stratum].ll144}
@@ -206,7 +223,9 @@ class Suppression:
                 for cohort in partition.cohorts if partition.name in tabled else ():
                     yield Sum(self._cells_in(stratum, partition, cohort))
             halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
-            if halved or len(columns.earlier_stages) < len(columns.stage) - 1:
+            alike = any(each.code in ALL_ALIKE for each in self.parts[stratum].caveats)
+            alike &= plan.question().people(population.everyone)[1] >= self.fewest
+            if halved or alike or len(columns.earlier_stages) < len(columns.stage) - 1:
                 yield Sum(self._strata[stratum])
 
     def _solve_labels(self, outcomes: list[Sum]) -> None:
@@ -257,29 +276,34 @@ class Suppression:
             for each in shown
         ]
         hits = None if role is None else people * (self.cells.codes[role] == 1)
-        members = [each.cells for each in shown]
+        members = [(each.cells, each.weights) for each in shown]
         chosen = to_withhold(members, np.array(costs), people, hits, secrets, self.fewest)
         for each, is_chosen in zip(shown, chosen, strict=True):
             if each.place and is_chosen:
                 self._hide(each.place, [each.figure])
 
 
-def _is_dominated(plan: Plan, cohort: Cohort) -> bool:
-    """Whether one person is further from the median than all the others together.
+def _told_by_one(plan: Plan, cohort: Cohort) -> list[str]:
+    """List the figures that would tell the score of one person who is far from all the others.
 
-    The mean would then tell their score. Probabilities are spared, since any is near 0 or 1.
+    Probabilities are spared, since any is near 0 or 1.
     """
     if not plan.scale or plan.scale.range == (0, 1) or cohort.share_of:
-        return False
-    scores = cohort.scored_cells[0]
+        return []
+    scores, policy = cohort.scored_cells[0], plan.policy
     low, middle, high = cohort.distribution.quantile(np.array([0.25, 0.5, 0.75]))
     ends, weights = [0, len(scores) - 1], cohort.weights[: len(scores)]
-    furthest = (
-        np.abs(scores[ends] - middle) * weights[ends] / cohort.heads[ends].clip(min=1)
-    ).max()
-    if furthest <= (high - low) * weights.sum() / 8:  # A quarter lie beyond each quartile.
-        return False
-    return bool(2 * furthest > np.abs(scores - middle) @ weights)
+    reach, weight = np.abs(scores[ends] - middle), weights[ends] / cohort.heads[ends].clip(min=1)
+    # A quarter of the people lie beyond each quartile, which usually settles it.
+    if (reach**2 * weight).max() <= (high - low) ** 2 * weights.sum() / 16:
+        return []
+    distances = np.abs(scores - middle)
+    if 2 * (reach * weight).max() > distances @ weights:
+        return ["extremes"] if policy.trim else ["scores"]
+    # With four fifths of the squares, their root is that person's distance to within an eighth.
+    if not policy.trim and (reach**2 * weight).max() > 0.8 * (distances**2 @ weights):
+        return ["scores"] if policy.p > 1 else ["squares"]
+    return []
 
 
 def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iterator[str]:

@@ -248,9 +248,11 @@ def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> For
 
 
 def _why_not(group: Group, comparison: Comparison, least: int) -> tuple[str, str]:
+    # A size that is withheld has a larger one in its place.
+    few = group.people < least or max(group.scored or 0, group.decided or 0) >= least
     reason = {
         "excluded": say("excluded by the policy"),
-        "too_small": say("too few people") if group.people < least else say("values are missing"),
+        "too_small": say("too few people") if few else say("values are missing"),
         "assessed": say("the reference has too little data"),
     }[group.status]
     if comparison.impact_ratio.reason == "too_many_unmatched":

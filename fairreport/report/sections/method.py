@@ -239,6 +239,8 @@ def _signed_policy(audit: AuditRecord) -> str:
 
 
 def _privacy(audit: AuditRecord) -> str:
+    if audit.audited_with in ("0.1.0", "0.2.0"):
+        return say("Figures that could give away a few people’s values were not withheld.")
     fewest, said = audit.policy.fewest_shown, []
     if fewest > 1:
         rule = Phrase(

@@ -285,5 +285,9 @@ def test_a_recipient_saves_a_copy_of_a_verified_certificate_only(tmp_path):
     assert fr.load(tmp_path / "copy.html").record == old.record
     for target in ("in.pdf", "data.csv"):
         assert run(*trust, "--data", "data.csv", "-o", target, "--overwrite").returncode in (2, 6)
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "data.csv").write_bytes(data)
+    assert "audited" in run(*trust, "--data", "parts", "-o", "parts/copy.csv").stderr
+    assert not (tmp_path / "parts" / "copy.csv").exists()
     assert (tmp_path / "in.pdf").read_bytes() == received
     assert (tmp_path / "data.csv").read_bytes() == data

@@ -12,7 +12,7 @@ import fairreport as fr
 
 
 def published_sums(certificate, data, figure):
-    """For each sum of "scores" or "outcomes" that the JSON tells, a mask of the rows in it."""
+    """For each sum of "scores" or "outcomes" that the JSON tells, each row's weight in it."""
     content = json.loads(certificate.to_json())
     for audit in (content["audit"], *(each["audit"] for each in content.get("further_audits", ()))):
         yield from _in_audit(audit, data, figure, np.ones(len(data), bool))
@@ -48,7 +48,9 @@ def _in_audit(audit, data, figure, among):
             level = data[columns["control"][0]]
             shared = set(level.filter(own)) & set(level.filter(other)) - {None}
             matched = level.is_in(list(shared)).fill_null(False).to_numpy()
-            yield from (own & matched, other & matched)[: 1 + (len(shared) == 1)]
+            yield own & matched
+            at = [(level == each).fill_null(False).to_numpy() for each in shared]
+            yield sum((other & each) * (own & each).sum() / (other & each).sum() for each in at)
             yield from (own, other) if each["alternatives"] else ()
         if each["unknown_range"] and not scores and each["attribute"] in data.columns:
             yield among & data[each["attribute"]].is_null().to_numpy()
@@ -99,6 +101,7 @@ def _settled(matrix, counts, sizes, whole_numbers):
 
 def _in_uniform_groups(matrix, counts, sizes, settled):
     """That five or more people all have one outcome may be told, or follow from what is."""
+    matrix = matrix > 0
     totals, people = matrix @ counts, matrix @ sizes
     told = matrix[((totals == 0) | (totals == people)) & (people >= 5)].any(axis=0)
     for alike in (settled & ~told & (counts == 0), settled & ~told & (counts > 0)):

@@ -33,6 +33,16 @@ CASES = {
     ),
     "strata": (ONE_DIRECTOR, {"group": "sex", "by": "job"}),
     "matched reference": (ONE_MATCH, {"group": "sex", "control": "grade", "reference": "M"}),
+    "reweighted reference": (
+        staff(["sex", "job"], {"Fs": 200, "Ms": 200, "Fd": 3, "Md": 1}),
+        {"group": "sex", "control": "job", "reference": "M"},
+    ),
+    "reweighted for two groups": (
+        staff(["sex", "job"], {"Fs": 90, "Xs": 30, "Ms": 80, "Ft": 40, "Xt": 50, "Mt": 70}).vstack(
+            staff(["sex", "job"], {"Fd": 6, "Xd": 9, "Md": 1}, seed=1)
+        ),
+        {"group": "sex", "control": "job", "reference": "M"},
+    ),
     "unmatched": (
         staff(["sex", "grade"], {"Fa": 60, "Fb": 40, "Fc": 1, "Ma": 70, "Mb": 50}),
         {"group": "sex", "control": "grade", "reference": "M"},
@@ -143,6 +153,51 @@ def test_the_mean_of_a_group_with_one_vast_score_is_withheld():
     trimmed = fr.audit(data, group="sex", score="pay", trim=0.1)
     assert trimmed.attributes[0].group("F").profile is None
     assert trimmed.comparisons[0].distance.estimate and not trimmed.comparisons[0].distance.tails
+
+
+def test_the_distance_of_order_two_does_not_tell_the_top_earners_pay():
+    data = staff(["sex"], {"F": 200, "M": 200})
+    data[0, "pay"] = 987_654
+    settings = {"group": "sex", "score": "pay", "threshold": 50_000}
+    found = fr.audit(data, **settings).comparisons[0].distance
+    assert found.estimate and found.w2 is found.paper is None
+    assert fr.audit(data, **settings, p=2).comparisons[0].distance.withheld
+
+
+def test_a_median_that_tells_two_peoples_outcomes_leaves_the_distance():
+    data = staff(["sex"], {"F": 200, "M": 200, "X": 2})
+    women = fr.audit(data, group="sex", **PAY | {"threshold": "median"}, reference="M").comparisons
+    assert women[0].impact_ratio.withheld and women[0].distance.estimate
+
+
+@pytest.mark.parametrize("outcome", [{"decision": "d"}, PAY], ids=["decision", "cutoff"])
+def test_a_stratum_of_one_person_is_the_same_whatever_their_values(outcome):
+    data = staff(["sex", "job"], {"Fc": 90, "Mc": 110, "Fd": 1})
+
+    def stratum(pay):
+        table = data.with_columns(data["pay"].clone().scatter(200, pay))
+        table = table.with_columns(d=pl.col("pay") > 50_000)
+        audit = fr.audit(table, group="sex", by="job", reference="M", **outcome)
+        return audit.record.strata[1].audit.model_dump(exclude={"digest"})
+
+    assert stratum(41_234.5) == stratum(61_234.5)
+
+
+def test_the_third_stage_does_not_list_a_small_intersection():
+    data = staff(["sex", "race"], {"FW": 200, "MW": 200, "FB": 60, "MB": 50, "FN": 1, "MN": 1})
+    data = data.vstack(staff(["sex", "race"], {("F", None): 3}))
+    stages = {
+        name: pl.col("pay") > least for name, least in zip("abc", (4e4, 4.5e4, 5e4), strict=True)
+    }
+    data = data.with_columns(data["pay"].clone().scatter([510, 511], [9e4, 1e4])).with_columns(
+        **stages
+    )
+    certificate = fr.certify(fr.audit_stages(data, group=["sex", "race"], stage=list("abc")))
+    for audit in certificate.audits[1:]:
+        assert not {"F × N", "M × N"} & {each.name for each in audit.attributes[2].groups}
+        caveats = {each.code: each for each in audit.record.caveats}
+        assert "empty_intersections" not in caveats and caveats["unknown_group"].count is None
+    assert "anyone with no known race" in page_words(certificate.to_html())
 
 
 def test_a_group_whose_weight_is_one_persons_is_withheld():

@@ -121,6 +121,7 @@ REMEDIES: dict[CaveatCode, Phrase] = {
     "range_unknown": Phrase(
         "Declare it with {flag_score_range}, or for scores with no bounds, set {flag_trim}."
     ),
+    "withheld": Phrase("To show more, join the smallest groups to others with {flag_merge}."),
     "too_many_unmatched": Phrase("Use fewer controls, or wider bands."),
     "no_favorable": Phrase("Say which value is good for the person with {flag_favorable}."),
     "stratum_gap": Phrase(

@@ -199,6 +199,8 @@ def _phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
             "The verdict compares groups with the reference only. Between {names} the estimate is "
             "beyond the limit."
         )
+    if caveat.code == "unknown_group" and caveat.count is None:
+        return Phrase("No comparison by {attribute} covers anyone with no known {attribute}.")
     weighed = caveat.code == "too_many_unknown" and caveat.weight_share is not None
     return unknown_by_weight(by_rows=by_rows) if weighed else CAVEATS[caveat.code]
 
