@@ -9,7 +9,7 @@ import numpy as np
 from ledger import Row, generator
 from scipy.special import ndtr
 
-from fairreport.engine.outcomes import Cutoff
+import fairreport as fr
 from fairreport.records.reviews.models import (
     Candidate,
     GroupPair,
@@ -74,7 +74,10 @@ def measure(case: str, people: int, candidates: int, design: str, replicates: in
     loss = true_auc(before, 1) - true_auc(after, noise) if case == "loss at the limit" else 0.01
     search, alpha = Search(max_auc_loss=loss), shared_alpha(0.05, candidates)
     names = GroupPair(attribute="group", group="", reference="")
-    pairs, cutoff = [Pair(names, group, 0, False) for group in (1, 2)], Cutoff(0.5, False)
+    pairs = [Pair(names, group, 0, False) for group in (1, 2)]
+    # It carries the cutoff.
+    table = {"group": list("ab") * 20, "score": np.linspace(0, 1, 40)}
+    audit = fr.audit(table, score="score", group="group", threshold=0.5).record
     wrong = right = 0
     errors = np.zeros((4, 2))
     for _ in range(replicates):
@@ -95,7 +98,7 @@ def measure(case: str, people: int, candidates: int, design: str, replicates: in
                 scores = 0.25 + scores / 2
             if case == "deciles":
                 scores = np.floor(10 * scores) / 10
-            model = Measured(trial, "better" if better else str(at), scores[persons], cutoff)
+            model = Measured(trial, "better" if better else str(at), scores[persons], audit)
             old = old or model
             if at:
                 changes = model.changes(old, alpha)

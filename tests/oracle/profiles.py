@@ -56,13 +56,15 @@ def against_profiles(audit: AuditRecord, scale: Scale, comparison: Comparison) -
     nearest = [max(a - d, c - b, 0) for (a, b), (c, d) in pairs]
     furthest = [max(b - c, d - a, 0) for (a, b), (c, d) in pairs]
     slack = score_slack(audit)
+    # A quantile is the mean of five, so it says nothing of the 2.5 people on each side of it.
+    sure = max(0, 1 - 5 * _SLICES / min(comparison.n, comparison.reference_n))
     between_means = abs(own.mean - other.mean) - _mean_error(audit, scale, comparison, distance)
     for p, each in ((distance.p, distance), (1, distance.w1), (2, distance.w2)):
         found = each.estimate or 0
         if between_means > found * _SUM_ERROR:
             yield "the distance is less than the gap between the groups' means"
         if (
-            _power_mean(nearest, p) > found * _SUM_ERROR + slack
+            _power_mean(nearest, p) * sure ** (1 / p) > found * _SUM_ERROR + slack
             or found > _power_mean(furthest, p) * _SUM_ERROR + slack
         ):
             yield "the distance does not go with the groups' quantiles"

@@ -92,10 +92,11 @@ class Suppression:
                     self._sums("scores"), cells.having("band"), None, self.secrets["scores"]
                 )
             if "label" in cells.codes:
-                self._solve_labels([Sum(each.cells) for each in outcomes if self._is_shown(each)])
+                shown = filter(self._is_shown, outcomes)
+                self._solve_labels([Sum(each.cells, weights=each.weights) for each in shown])
         for pair, comparison in self._matched():
-            shown = self.hidden.get(pair._replace(reference=None), set())
-            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, shown))
+            gone = self.hidden.get(pair._replace(reference=None), set())
+            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, gone))
         return self.hidden
 
     def _listed(self) -> Iterator[Listed]:

@@ -9,10 +9,19 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog
 
 import fairreport as fr
+from fairreport.records.caveats import ALL_ALIKE
 
 
-def published_sums(certificate, data, figure):
-    """For each sum of "scores" or "outcomes" that the JSON tells, each row's weight in it."""
+def published_sums(certificate, data, figure, *, reweighted=True):
+    """For each sum of "scores" or "outcomes" that the JSON tells, each row's weight in it.
+
+    A reference that is `reweighted` to the controls is of use only with head counts by level.
+    """
+    found = _all_sums(certificate, data, figure)
+    return [each for each in found if reweighted or len(set(each[each > 0])) == 1]
+
+
+def _all_sums(certificate, data, figure):
     content = json.loads(certificate.to_json())
     for audit in (content["audit"], *(each["audit"] for each in content.get("further_audits", ()))):
         yield from _in_audit(audit, data, figure, np.ones(len(data), bool))
@@ -55,6 +64,8 @@ def _in_audit(audit, data, figure, among):
         if each["unknown_range"] and not scores and each["attribute"] in data.columns:
             yield among & data[each["attribute"]].is_null().to_numpy()
     if audit["outcome"]["source"] == "median" and not scores and among.all():
+        yield among
+    if not scores and any(each["code"] in ALL_ALIKE for each in audit["caveats"]):
         yield among
 
 
@@ -143,12 +154,18 @@ def random_table(seed):
     return data, settings
 
 
-def leaks(seed, **how):
+def leaks(seed, *, reweighted=False, **how):
     data, settings = random_table(seed)
     certificate = fr.certify(fr.audit(data, **settings))
     scores = data["score"].to_numpy()
     favored = scores >= 0.5 if settings["threshold"] == 0.5 else scores > np.median(scores)
-    return [
-        *exposed(published_sums(certificate, data, "scores")),
-        *exposed(published_sums(certificate, data, "outcomes"), favored + 0.0, **how),
-    ]
+    sums = {
+        each: published_sums(certificate, data, each, reweighted=reweighted)
+        for each in ("scores", "outcomes")
+    }
+    # It may follow that five or more people of one group in one stratum all have one outcome.
+    own = pl.Series(favored).to_frame("favored").hstack(data)
+    alike = (pl.len() >= 5) & (pl.col("favored").n_unique() == 1)
+    told = own.select(alike.over(*settings["group"], settings.get("by", pl.lit(0)))).to_series()
+    outcomes = exposed(sums["outcomes"], favored + 0.0, **how)
+    return [*exposed(sums["scores"]), *(few for few in outcomes if not told[few].all())]

@@ -97,6 +97,7 @@ def test_from_an_upload_to_a_signed_certificate(opened, adult_csv, tmp_path):
     button(panel, "Copy the code").click()
     expect(button(panel, "Copy the code")).to_have_text("Copied")
     names = {}
+    file.unlink()  # The code saves under the same name, and spares a file that it did not write.
     exec(page.evaluate("navigator.clipboard.readText()"), names)
     assert names["certificate"] == fr.load(signed)
 
