@@ -43,6 +43,7 @@ MORE_PROBABLE_SIZES = ((2500, 7500),)
 WORKAROUND_SHARE = 10
 _ORDERS = {"W1": 1, "W2": 2, "ratio": 1}
 _MOST_UNMATCHED = fr.Policy().max_missing_share
+_ALLOWANCE = fr.Policy().proxy_allowance
 _ALL = CASES | BROKEN
 
 Compared = tuple[Independent, Cohort, Cohort]
@@ -84,12 +85,15 @@ def _cell(case: str, pair: str, n: int, m: int, measure: str, replicates: int) -
     }
 
 
-def errors(case: str, pair: str, n: int, m: int, measure: str, replicates: int) -> Row:
+def errors(
+    case: str, pair: str, n: int, m: int, measure: str, replicates: int, allowance: float = 0
+) -> Row:
+    """Where their assumptions hold, probabilities must keep their level with no allowance."""
     own, limit = _ALL[case], truth(case, pair, measure)
     found: Counter[str | None] = Counter()
     plain: Counter[str | None] = Counter()
     for index, rows in enumerate(samples(own, case, pair, n, m, measure, replicates)):
-        found[verdict(designed(rows, own), measure, limit)] += 1
+        found[verdict(designed(rows, own, allowance), measure, limit)] += 1
         if index % WORKAROUND_SHARE == 0:
             plain[verdict(workaround(rows), measure, limit)] += 1
     return {
@@ -111,7 +115,7 @@ def broken(case: str, pair: str, n: int, m: int, measure: str, replicates: int) 
         estimates.append([found.estimate, found.others.get("linear", found).estimate])
     weighted, linear = np.median(np.array(estimates, dtype=np.float64), axis=0).tolist()
     return {
-        **errors(case, pair, n, m, measure, replicates),
+        **errors(case, pair, n, m, measure, replicates, _ALLOWANCE),
         "weighted": weighted,
         "linear": linear if own.proxy else None,
     }
@@ -123,7 +127,7 @@ def power(case: str, pair: str, n: int, m: int, measure: str, replicates: int) -
     limit = true - 0.1 if measure == "ratio" else true + 0.03
     cell = case, pair, n, m, measure, replicates
     audits = {
-        "design": (designed(rows, own) for rows in samples(own, *cell)),
+        "design": (designed(rows, own, _ALLOWANCE) for rows in samples(own, *cell)),
         "best": (_plain(rows, rows["group"]) for rows in samples(own.ideal, *cell)),
     }
     return {
@@ -146,7 +150,7 @@ def samples(
     return (case.draw(rng, laws, RATES[pair], n, m) for _ in range(replicates))
 
 
-def designed(rows: Rows, case: Case) -> Compared:
+def designed(rows: Rows, case: Case, allowance: float = 0) -> Compared:
     weight = rows["weight"]
     whole = np.bincount(rows["person"], weight)[rows["person"]]
     square = weight * whole
@@ -163,7 +167,7 @@ def designed(rows: Rows, case: Case) -> Compared:
     sums |= {"moments": weight[:, None] * pairs, "products": square[:, None] * pairs}
     everyone = Cohort(_tally(rows, sums), np.arange(len(b)))
     own, other = (Cohort(everyone.tally, everyone.cells, (), (everyone, at)) for at in (0, 1))
-    return Probable(everyone), own, other
+    return Probable(everyone, allowance), own, other
 
 
 def workaround(rows: Rows) -> Compared:

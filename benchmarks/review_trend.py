@@ -27,6 +27,7 @@ CELLS = [
     {"case": case, "periods": periods, "design": design, "replicates": 1000, "pool": 200}
     for case, design in (
         *((case, "independent") for case in CASES),
+        ("gap grows from 0 to 0.3", "probabilities"),
         *(("steady gap", each) for each in ("weighted", "repeated", "probabilities")),
     )
     for periods in (2, 8)

@@ -83,10 +83,9 @@ def _about_comparisons(comparisons: Sequence[Comparison]) -> Iterator[Caveat]:
         "unknown_could_change": [
             c for c in comparisons if c.unknown_range and c.unknown_range.could_change
         ],
-        "too_many_unmatched": [
-            c for c in comparisons if any(f.reason == "too_many_unmatched" for f in c.findings)
-        ],
     }
+    for reason in ("too_many_unmatched", "blanks_could_overturn"):
+        concerned[reason] = [c for c in comparisons if any(f.reason == reason for f in c.findings)]
     for code, found in concerned.items():
         for attribute, alike in groupby(found, lambda each: each.attribute):
             yield Caveat(code=code, attribute=attribute, names=tuple(each.group for each in alike))
@@ -102,6 +101,7 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
         "small_groups": [member for member in included if not member.assessed],
         "excluded_groups": [member for member in layout.members if member.exclusion_reason],
         "too_many_missing": [m for m in included if m.assessed and _is_incomplete(m, plan)],
+        "weak_probabilities": [m for m in included if m.weak and len(partition.columns) == 1],
         "heavy_tail": [
             m
             for m in compared

@@ -10,10 +10,11 @@ from fairreport.engine.layout import Layout, Member
 from fairreport.engine.left_out import used
 from fairreport.engine.measures.judging import compare
 from fairreport.engine.measures.labels import error_rates
+from fairreport.engine.measures.probable_groups import largest_allowance
 from fairreport.engine.pairs.every import judge_pairs
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows
-from fairreport.records.findings import Comparison
+from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.measures import MEASURES
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.split import with_splits
@@ -32,9 +33,10 @@ def findings(plan: Plan) -> AuditRecord:
     other_pairs = tuple(each for own in pairs.values() for each in own.outside)
     caveats = caveats_of(plan, comparisons, pairs)
     judged = [finding for each in (*comparisons, *other_pairs) for finding in each.findings]
+    verdict = combined_verdict(judged, plan.obstacles(caveats))
     audit = AuditRecord(
         audited_with=__version__,
-        verdict=combined_verdict(judged, plan.obstacles(caveats)),
+        verdict=verdict,
         rows=Rows(read=population.everyone.people, used=population.grouped.used),
         digest=tally.digest,
         policy=setup.policy,
@@ -53,7 +55,7 @@ def findings(plan: Plan) -> AuditRecord:
         caveats=caveats,
         favorable_label=tally.favorable.get("label"),
         score_bands=population.bands,
-        design=_design(plan) if setup.columns.designs else None,
+        design=_design(plan, verdict) if setup.columns.designs else None,
     )
     return with_splits(audit)
 
@@ -125,7 +127,7 @@ def _effective_size(plan: Plan, cohort: Cohort) -> float:
     )
 
 
-def _design(plan: Plan) -> Design:
+def _design(plan: Plan, verdict: Verdict) -> Design:
     everyone, tally = plan.population.everyone, plan.population.tally
     left_out = [
         each.name
@@ -134,7 +136,11 @@ def _design(plan: Plan) -> Design:
     ]
     if any(each.partition.unknown.people for each in plan.layouts):
         left_out.append("unknown_range")
+    estimated = plan.population.is_estimated(plan.policy)
+    passed = estimated and verdict is Verdict.WITHIN
     return Design(
+        allowance=plan.policy.proxy_allowance if estimated else None,
+        largest_allowance=largest_allowance(plan) if passed else None,
         rows=int(everyone.counts.sum()),
         effective_size=_effective_size(plan, used(plan.population.grouped)),
         left_out=tuple(left_out),

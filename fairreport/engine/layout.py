@@ -26,6 +26,8 @@ class Member:
     exclusion_reason: str | None
     doubtful: bool
     """Its name may mean "not known"."""
+    weak: bool
+    """Its probabilities say too little about who is in it."""
 
     @property
     def name(self) -> str:
@@ -83,14 +85,16 @@ def lay_out(
     references: dict[str, str],
     exclusions: dict[Cohort, str],
     doubtful: set[tuple[str, str]],
+    weak: set[tuple[str, str]],
 ) -> Layout:
     members, question = [], Question.of(rule, policy)
     for cohort in partition.cohorts:
         favorable, decided = question.people(cohort)
         enough = cohort.scored >= policy.min_group_size, decided >= policy.min_group_size
-        odd = not doubtful.isdisjoint(zip(partition.columns, cohort.parts, strict=True))
+        parts = set(zip(partition.columns, cohort.parts, strict=True))
+        odd = bool(parts & doubtful), bool(parts & weak)
         rate, reason = question.rate(cohort), exclusions.get(cohort)
-        members.append(Member(cohort, favorable, decided, rate, *enough, reason, odd))
+        members.append(Member(cohort, favorable, decided, rate, *enough, reason, *odd))
     wanted = tuple(references.get(column) for column in partition.columns)
     named = next((member for member in members if member.cohort.parts == wanted), None)
     if named and len(wanted) == 1 and named.exclusion_reason:
@@ -108,7 +112,7 @@ def lay_out(
 
 def _claim_to_be_reference(member: Member, by_rate: bool) -> tuple[bool | Fraction | int, ...]:
     return (
-        not member.doubtful and member.exclusion_reason is None,
+        not (member.doubtful or member.weak) and member.exclusion_reason is None,
         member.assessed,
         member.exclusion_reason is None,
         member.enough_outcomes,

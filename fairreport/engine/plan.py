@@ -63,7 +63,7 @@ class Plan:
         return obstacles(caveats, self.policy)
 
     def design(self, cohort: Cohort) -> Independent:
-        return self.population.design(cohort)
+        return self.population.design(cohort, self.policy)
 
     def follows(self, supported: Iterable[str]) -> bool:
         """Whether something that supports these designs can be used in this audit."""
@@ -93,7 +93,8 @@ def make_plan(population: Population, setup: Setup) -> Plan:
     partitions, references = population.partitions(policy), population.references(policy)
     exclusions = exclusion_reasons(policy, partitions, population.nameable(setup))
     doubtful = doubtful_groups(setup, whole.tally.attributes)
-    layouts = [lay_out(each, policy, rule, references, exclusions, doubtful) for each in partitions]
+    odd = exclusions, doubtful, whole.weak_groups(policy)
+    layouts = [lay_out(each, policy, rule, references, *odd) for each in partitions]
     check_request(setup, scale, rule, layouts)
     steps = [
         step

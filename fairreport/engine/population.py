@@ -5,6 +5,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from fairreport.data.clean.codes import MISSING
+from fairreport.data.designs.spellings import is_catch_all
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.controlled import Controlled
@@ -24,6 +25,9 @@ from fairreport.records.settings.setup import Setup
 from fairreport.stats.ranking import auc
 from fairreport.threads import in_parallel
 
+# The least mean probability of a group among its own people, for it to be within.
+_WEAK = 0.25
+
 
 class Population:
     def __init__(
@@ -37,6 +41,7 @@ class Population:
         plain = Weighted() if "weight" in tally.sums else Independent()
         strata = int(tally.keys["control"].max(initial=0)) + 1 if tally.controls else 0
         self._design = Controlled(plain, strata) if strata else plain
+        self._probable = cache(partial(Probable, self.everyone))
         self.profile = cache(score_profile)
         self.ranking = remembering(self._ranking)
         alone = [(each,) for each in tally.attributes]
@@ -78,12 +83,30 @@ class Population:
         crossed = tuple(each for each in self.tally.attributes if each.name in columns)
         return [self._crossed(self.everyone, crossed)] if crossed else []
 
-    def design(self, cohort: Cohort) -> Independent:
-        return self._probable if cohort.share_of else self._design
+    def design(self, cohort: Cohort, policy: Policy) -> Independent:
+        return self._probable(policy.proxy_allowance) if cohort.share_of else self._design
 
-    @cached_property
-    def _probable(self) -> Probable:
-        return Probable(self.everyone)
+    def is_estimated(self, policy: Policy) -> bool:
+        """Whether some people's group is known only by its probability."""
+        probable = any(each.probable for each in self.tally.attributes)
+        return probable and not self._probable(policy.proxy_allowance).is_certain
+
+    def weak_groups(self, policy: Policy) -> set[tuple[str, str]]:
+        """Each column and group whose probabilities can hide most of a gap."""
+        if not self.is_estimated(policy):
+            return set()
+        attribute = next(each for each in self.tally.attributes if each.probable)
+        strengths = self._probable(policy.proxy_allowance).strengths
+        merges = (each for each in self.tally.notes if each.code == "merged_groups")
+        parts = {
+            each.names[0]: each.names[1:] for each in merges if each.attribute == attribute.name
+        }
+        return {
+            (attribute.name, group)
+            for group, strength in zip(attribute.groups, strengths, strict=True)
+            if strength < _WEAK
+            or (any(map(is_catch_all, parts.get(group, [group]))) and not self.tally.known_rows)
+        }
 
     def references(self, policy: Policy) -> dict[str, str]:
         return named_references(policy, self.whole._singles)

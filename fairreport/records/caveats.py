@@ -66,6 +66,8 @@ CaveatCode = Literal[
     "range_unknown",
     "too_many_missing",
     "too_many_unmatched",
+    "weak_probabilities",
+    "blanks_could_overturn",
     "pairs_unproven",
     "unknown_could_change",
     "looks_unknown",

@@ -23,7 +23,14 @@ class Verdict(StrEnum):
 
 
 Reason = Literal[
-    "no_limit", "too_small", "excluded", "range_unknown", "too_many_missing", "too_many_unmatched"
+    "no_limit",
+    "too_small",
+    "excluded",
+    "range_unknown",
+    "too_many_missing",
+    "too_many_unmatched",
+    "weak_probabilities",
+    "blanks_could_overturn",
 ]
 
 

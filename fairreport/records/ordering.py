@@ -20,6 +20,7 @@ _DIGITS = re.compile(r"(\d+(?:,\d{3})*)")
 _LISTS_OF_GROUPS = (
     *("small_groups", "excluded_groups", "too_many_missing", "too_many_unmatched"),
     *("too_close", "heavy_tail", "unknown_could_change"),
+    *("weak_probabilities", "blanks_could_overturn"),
 )
 R = TypeVar("R", bound=Record)
 

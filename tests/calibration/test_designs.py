@@ -64,7 +64,7 @@ def audited(rows, roles):
 def test_the_simulation_has_the_bounds_of_an_audit(name):
     case = CASES[name]
     (rows,) = designs.samples(case, name, "deciles", 300, 900, "W1", 1)
-    routes = [(designs.designed(rows, case), case.roles)]
+    routes = [(designs.designed(rows, case, fr.Policy().proxy_allowance), case.roles)]
     if name in ("5 strata", "four probable groups"):
         routes.append((designs.workaround(rows), []))
     for compared, roles in routes:

@@ -240,6 +240,8 @@ def _reasons(audit: AuditRecord, pair: tuple[Group, Group], finding: Finding) ->
         return {"excluded"}
     if finding.limit is None:
         return {"no_limit"}
+    if audit.columns.group_probabilities:
+        unmatched |= {"weak_probabilities", "blanks_could_overturn"}
     if audit.design:
         return {None, "range_unknown", "too_many_missing", *unmatched}
     surely, maybe = (

@@ -48,6 +48,12 @@ def group_meant(text: str, columns: Mapping[str, str]) -> str | None:
     return None
 
 
+def is_catch_all(group: str) -> bool:
+    """Whether a group is for those who fit no other, so that no name or place points to it."""
+    kind = _kind(group)
+    return kind in ("other", "multiple") if kind else "other" in plain(group).split()
+
+
 def _kind(name: str) -> str | None:
     words = " ".join(_FILLER.sub("", re.sub(r"\bor ", "", plain(name))).split())
     return next((kind for kind, each in _KINDS.items() if re.fullmatch(each, words)), None)

@@ -36,8 +36,9 @@ def _base(cohort: Cohort) -> tuple[Cohort, int]:
 
 
 class Probable(Independent):
-    def __init__(self, everyone: Cohort) -> None:
+    def __init__(self, everyone: Cohort, allowance: float) -> None:
         super().__init__()
+        self._recovered = 1 - allowance
         self._everyone, self._certain = everyone, Weighted()
         self._sums = remembering(self._summed)
         self._totals = cache(_totals)
@@ -57,9 +58,15 @@ class Probable(Independent):
         return (cube / square) * (weight / square)
 
     @cached_property
-    def _is_certain(self) -> bool:
+    def is_certain(self) -> bool:
         """If every probability is 0 or 1, the groups are known."""
         return not np.triu(self._moments, 1).any()
+
+    @property
+    def strengths(self) -> Floats:
+        """For each group, the mean probability of it that its own people have."""
+        totals = self._moments.sum(axis=1)
+        return np.asarray(np.diag(self._moments) / totals.clip(min=1e-300))
 
     def _overall_column(self, group: int) -> Floats | None:
         return coefficients(self._moments, group)
@@ -85,6 +92,8 @@ class Probable(Independent):
         cohorts: Sequence[Cohort],
         question: Question | None,
         origin: float = 0,
+        *,
+        is_ratio: bool = False,
     ) -> Evidence | None:
         """The weighted estimate, with bounds that hold for the linear one too."""
         sums = {each: self._sums(_base(each)[0], question, origin) for each in cohorts}
@@ -112,13 +121,15 @@ class Probable(Independent):
         linear = find(fits[0]) or nothing
         if any(each.part_moments is not None for each in sums.values()):
             linear = _either(linear, find(fits[1]) or nothing, (-math.inf, math.inf))
-        others = {"weighted": weighted, "linear": linear}
-        return replace(_either(weighted, linear, widest), others=others)
+        both = _either(weighted, linear, widest)
+        if len(cohorts) > 1:
+            both = _allowing(both, self._recovered, widest, is_ratio=is_ratio)
+        return replace(both, others={"weighted": weighted, "linear": linear})
 
     def _distance(
         self, own: Cohort, other: Cohort, p: float, method: Bounder, deciding: bool
     ) -> Evidence | None:
-        if self._is_certain:
+        if self.is_certain:
             own, other = map(self._certain_part, (own, other))
             return self._certain.distance(own, other, p, method, deciding)
         if p != 1:
@@ -149,17 +160,17 @@ class Probable(Independent):
         )
 
     def ratio(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        if self._is_certain:
+        if self.is_certain:
             return self._certain.ratio(question, *map(self._certain_part, (own, other)))
 
         def find(mean_of: Means) -> Evidence | None:
             first, second = mean_of(own), mean_of(other)
             return _of_ratio(Contrast(first, second, 1)) if first and second else None
 
-        return self._spanning(find, (0, math.inf), (own, other), question)
+        return self._spanning(find, (0, math.inf), (own, other), question, is_ratio=True)
 
     def gap(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        if self._is_certain:
+        if self.is_certain:
             return self._certain.gap(question, *map(self._certain_part, (own, other)))
 
         def find(mean_of: Means) -> Evidence | None:
@@ -169,7 +180,7 @@ class Probable(Independent):
         return self._spanning(find, (-1, 1), (own, other), question)
 
     def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
-        if self._is_certain:
+        if self.is_certain:
             return self._certain.rate(question, self._certain_part(cohort))
 
         def find(mean_of: Means) -> Evidence | None:
@@ -206,6 +217,35 @@ def _either(shown: Evidence, other: Evidence, widest: tuple[float, float]) -> Ev
         bounds,
         lambda limit: max(each.pvalue(limit) for each in both),
         pvalue_from_below=lambda limit: max(each.pvalue_from_below(limit) for each in both),
+    )
+
+
+def _allowing(
+    found: Evidence, recovered: float, widest: tuple[float, float], *, is_ratio: bool
+) -> Evidence:
+    """Widen the bounds away from no gap, as if the estimate held only this share of the true gap.
+
+    A ratio's gap is what the lower rate lacks of the higher.
+    """
+
+    def bounds(alpha: float) -> tuple[float, float]:
+        low, high = found.bounds(alpha)
+        if is_ratio:
+            least, inverse = (1 - (1 - each) / recovered for each in (low, 1 / max(high, 1)))
+            most = 1 / inverse if inverse > 0 else math.inf
+            return max(min(low, least), 0), most if high > 1 else high
+        return max(min(low, low / recovered), widest[0]), min(
+            max(high, high / recovered), widest[1]
+        )
+
+    def tighter(limit: float) -> float:
+        return 1 - (1 - limit) * recovered if is_ratio else limit * recovered
+
+    return Evidence(
+        found.estimate,
+        bounds,
+        lambda limit: found.pvalue(tighter(limit)),
+        pvalue_from_below=lambda limit: found.pvalue_from_below(tighter(limit)),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.layout import Layout, Member
 from fairreport.engine.measures.alternatives import beside
+from fairreport.engine.measures.probable_groups import blanks_could_overturn
 from fairreport.engine.measures.sample_size import more_people
 from fairreport.engine.measures.table import BARE_EVIDENCE, EVIDENCE
 from fairreport.engine.measures.unknowns import unknown_range
@@ -133,4 +134,10 @@ def _reason(plan: Plan, step: Step, pair: Pair, evidence: Evidence) -> Reason | 
     unbounded = (
         step.measure.shape == "distance" and plan.scale and plan.scale.bars_within(plan.policy)
     )
-    return "range_unknown" if unbounded else None
+    if unbounded:
+        return "range_unknown"
+    if any(member.weak for member in pair):
+        return "weak_probabilities"
+    estimated = pair[0].cohort.share_of and plan.population.is_estimated(plan.policy)
+    overturned = estimated and blanks_could_overturn(plan, step, pair, evidence)
+    return "blanks_could_overturn" if overturned else None

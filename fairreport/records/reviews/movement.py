@@ -41,16 +41,23 @@ def finding_of(comparison: Comparison, measure: TrackedMeasure) -> Finding | Non
 
 def finding_in(period: Period, pair: GroupPair, measure: TrackedMeasure) -> Finding | None:
     """Turned around, if the period has the two groups in each other's place."""
+    return next(iter(_findings_in(period, pair, measure)), None)
+
+
+def _findings_in(period: Period, pair: GroupPair, measure: TrackedMeasure) -> list[Finding]:
+    """The finding, and then each estimate that it spans if the groups are probable."""
     wanted = [*map(name_key, (pair.attribute, pair.group, pair.reference))]
     for each in (*period.audit.all_comparisons, *period.realigned):
         attribute, group, reference = map(name_key, (each.attribute, each.group, each.reference))
-        if [attribute, group, reference] == wanted:
-            return finding_of(each, measure)
         # With controls, the reference is weighted to the group, so the two cannot change places.
-        if [attribute, reference, group] == wanted and not period.audit.columns.control:
-            found = finding_of(each, measure)
-            return found and _turned(found)
-    return None
+        turn = [attribute, reference, group] == wanted and not period.audit.columns.control
+        if (turn or [attribute, group, reference] == wanted) and (
+            found := finding_of(each, measure)
+        ):
+            spanned = (getattr(e, measure, None) for e in each.alternatives if e.basis != "raw")
+            every = [found, *(found.model_copy(update=dict(e)) for e in spanned if e)]
+            return list(map(_turned, every)) if turn else every
+    return []
 
 
 def _turned(found: Finding) -> Finding:
@@ -124,16 +131,20 @@ def _lower_over_higher(ratio: Reach) -> Reach:
     return Reach(middle, middle - 1 / (ratio.estimate + ratio.above), 1 / max(low, 1) - middle)
 
 
-Measured = tuple[Period, float, tuple[float, float]]
+Measured = tuple[Period, list[tuple[float, tuple[float, float]]]]
+"""The estimates of `_findings_in`, each with its interval."""
 
 
 def _measured(
     periods: Sequence[Period], pair: GroupPair, measure: TrackedMeasure
 ) -> Iterator[Measured]:
     for each in periods:
-        found = finding_in(each, pair, measure)
-        if found and found.interval and found.estimate is not None:
-            yield each, found.estimate, ends(found.interval)
+        every = _findings_in(each, pair, measure)
+        found = [
+            (f.estimate, ends(f.interval)) for f in every if f.interval and f.estimate is not None
+        ]
+        if found and every[0].estimate is not None:
+            yield each, found if len(found) == len(every) else found[:1]
 
 
 def comparable(
@@ -166,25 +177,27 @@ def tracks_of(earlier: Sequence[Period], audit: AuditRecord) -> tuple[Track, ...
             before = list(_measured(periods, pair, measure)) if now else []
             listed.append((pair, measure, now, before))
             tests += len(before) * _choices(audit, each) * (each in audit.comparisons)
-    systematic, alpha = bool(audit.columns.group_probabilities), audit.policy.alpha
+    probable, alpha = bool(audit.columns.group_probabilities), audit.policy.alpha
+
+    def reaches(measured: Measured, kind: Measure) -> list[Reach]:
+        factor = stretch(measured[0].audit.policy.alpha, alpha, max(tests, 1))
+        return [reach(*each, factor, ratio=kind.shape == "ratio") for each in measured[1]]
 
     def move(now: Measured, before: Measured, kind: Measure) -> Move:
-        new, old = (
-            reach(
-                estimate,
-                span,
-                stretch(period.audit.policy.alpha, alpha, max(tests, 1)),
-                ratio=kind.shape == "ratio",
-            )
-            for period, estimate, span in (now, before)
-        )
-        low, high = (
-            e if math.isfinite(e) else None for e in change(new, old, systematic=systematic)
-        )
-        direction = _direction(new, old, kind, systematic)
-        estimate = new.estimate - old.estimate
+        (new, *news), (old, *olds) = reaches(now, kind), reaches(before, kind)
+        # Each estimate is set against its own kind, so that their constant biases cancel.
+        alike = list(zip(news, olds, strict=True)) if news and olds else []
+        systematic, pairs = probable and not alike, alike or [(new, old)]
+        lows, highs = zip(*(change(*each, systematic=systematic) for each in pairs), strict=True)
+        low, high = (each if math.isfinite(each) else None for each in (min(lows), max(highs)))
+        directions = {_direction(*each, kind, systematic) for each in pairs}
+        agreed = len(directions) == 1 and not min(lows) <= 0 <= max(highs)
         return Move(
-            since=before[0].name, estimate=estimate, low=low, high=high, direction=direction
+            since=before[0].name,
+            estimate=new.estimate - old.estimate,
+            low=low,
+            high=high,
+            direction=directions.pop() if agreed else None,
         )
 
     tracks = []

@@ -20,7 +20,7 @@ _YES = {"1", "true", "yes", "y", "t"}
 LIMITS = {
     **{each.limit: 1 for each in MEASURES.values() if each.limit},
     **dict.fromkeys(("alpha", "max_missing_share", "max_unknown_share", "min_group_size"), 1),
-    **dict.fromkeys(("min_impact_ratio", "min_ber"), -1),
+    **dict.fromkeys(("min_impact_ratio", "min_ber", "proxy_allowance"), -1),
     "trim": 1,
 }
 # A change in any other setting counts as a possible loosening, so that a new one is not missed.

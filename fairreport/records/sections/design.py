@@ -35,3 +35,7 @@ class Design(Record):
     known_rows: int = 0
     """Rows whose known group was used in place of their probabilities."""
     calibration: tuple[CalibrationBin, ...] = ()
+    allowance: float | None = None
+    """The share of a gap that the bounds allow group probabilities to hide."""
+    largest_allowance: float | None = None
+    """The allowance up to which the audit would still be within."""

@@ -116,6 +116,8 @@ class Policy(Settings):
     """A value that is real although it looks unknown, in every column or in one: None."""
     max_unknown_share: float = Field(0.25, ge=0, le=1)
     """The audit cannot be within if more of the people are of unknown group."""
+    proxy_allowance: float = Field(0.25, ge=0, lt=1)
+    """The share of a gap that group probabilities may hide. The bounds are widened by it."""
     dismiss: tuple[str, ...] = ()
     """A doubt about the table that you have checked, by its code. The certificate says so."""
 

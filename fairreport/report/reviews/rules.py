@@ -23,10 +23,11 @@ _LIMITS = {
     "alpha": Phrase("The limit on the risk of error"),
     "max_missing_share": Phrase("The limit on missing values"),
     "max_unknown_share": Phrase("The limit on people of unknown group"),
+    "proxy_allowance": Phrase("The allowance for error in the probabilities"),
     "min_group_size": Phrase("The size below which a group is not assessed"),
     "trim": Phrase("The trim of the distance"),
 }
-_SHARES = ("alpha", "max_missing_share", "max_unknown_share", "trim")
+_SHARES = ("alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim")
 _POINTS = {each.limit for each in MEASURES.values() if each.shape == "gap"}
 _MEANINGS = {
     "lower_is_better": Phrase("The direction of the scores changed, so no figure is compared."),

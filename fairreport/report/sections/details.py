@@ -40,6 +40,8 @@ from fairreport.report.wording.words import badge, headline, names_in, people, s
 _PROVISOS = {
     "range_unknown": Phrase("if no score lies beyond those seen"),
     "too_many_missing": Phrase("if the missing are like the rest"),
+    "blanks_could_overturn": Phrase("if the missing are like the rest"),
+    "weak_probabilities": Phrase("if the probabilities are right"),
     "too_many_unmatched": Phrase("if the missing are like the rest"),
 }
 

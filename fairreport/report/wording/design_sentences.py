@@ -1,13 +1,20 @@
 """What page one says of weights, repeated people, probable groups and controls."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.findings import Comparison, Finding
+from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.sections.design import Control
 from fairreport.report.document import Paragraph
 from fairreport.report.wording.catalog import Phrase, joined, say, say_count
-from fairreport.report.wording.rounding import Rounder, distance_rounder, ratio_rounder, share
+from fairreport.report.wording.rounding import (
+    Rounder,
+    distance_rounder,
+    percent,
+    ratio_rounder,
+    share,
+)
 from fairreport.report.wording.words import people, series, shown
 
 LEFT_OUT = {
@@ -46,13 +53,30 @@ def design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
             "The known group was used for {count} rows.",
             design.known_rows,
         )
-        yield Paragraph(joined(assumption, known if design.known_rows else ""), say("Assumption."))
+        said = joined(assumption, known if design.known_rows else "", *_allowance(audit))
+        yield Paragraph(said, say("Assumption."))
     if columns.control:
         claim = say(
             "The figures are for a whole group, and its strata may differ. That these factors are "
             "legitimate is the issuer’s claim, which this audit does not test."
         )
         yield Paragraph(joined(_held_equal(design.controls), claim), say("Controls."))
+
+
+def _allowance(audit: AuditRecord) -> Iterator[str]:
+    if audit.design is None or audit.design.allowance is None:
+        return
+    yield say(
+        "The bounds allow for the probabilities to hide {share} of a gap.",
+        share=percent(audit.design.allowance),
+    )
+    if audit.verdict is Verdict.WITHIN:
+        parts = (each.design for each in (audit, *(stratum.audit for stratum in audit.strata)))
+        most = min(
+            each.largest_allowance or 0 for each in parts if each and each.allowance is not None
+        )
+        shown_share = max(math.floor(100 * most + 1e-9) / 100, audit.design.allowance)
+        yield say("The verdict would hold up to {share}.", share=percent(shown_share))
 
 
 def _held_equal(controls: Sequence[Control]) -> str:

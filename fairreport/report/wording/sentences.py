@@ -43,6 +43,12 @@ _OBSTACLES = {
     "too_many_unmatched": Phrase(
         "It cannot be within the limit, because too many people have no match in the reference."
     ),
+    "weak_probabilities": Phrase(
+        "It cannot be within the limit, because the probabilities do not tell who is in the group."
+    ),
+    "blanks_could_overturn": Phrase(
+        "It cannot be within the limit, because too many values are missing."
+    ),
     "excluded": Phrase("The group is excluded from the verdict."),
 }
 # With controls, by whether a cutoff or decision was given.

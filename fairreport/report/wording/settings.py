@@ -41,6 +41,7 @@ _NAMES = {
     "max_label_distance": Phrase("the limit on the distance within a label"),
     "max_missing_share": Phrase("the limit on missing values"),
     "max_unknown_share": Phrase("the limit on people of unknown group"),
+    "proxy_allowance": Phrase("the allowance for error in the probabilities"),
     "own_median": Phrase("the use of each stratum’s own median"),
     "intersections": Phrase("the comparison of combined groups"),
     "resolution": Phrase("the rounding of scores"),

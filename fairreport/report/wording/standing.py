@@ -19,6 +19,8 @@ _MOST_NAMED = 4
 _HINDRANCES = {
     "range_unknown": Phrase("The range of the scores is not declared."),
     "too_many_missing": Phrase("Too many values are missing."),
+    "blanks_could_overturn": Phrase("Too many values are missing."),
+    "weak_probabilities": Phrase("The probabilities do not tell who is in the group."),
     "too_many_unmatched": Phrase("Too many people have no match in the reference."),
 }
 _FAR_APART = {

@@ -62,6 +62,13 @@ def test_a_few_missing_controls_are_listed_and_clean_data_leave_nobody_out(tmp_p
     assert fr.audit(table(*EVEN), **ROLES, control="tier").caveats == ()
 
 
+def test_people_with_no_control_are_not_matched_with_each_other():
+    rows = table(*EVEN, ("F", None, 0, 80), ("M", None, 80, 80))
+    found = fr.audit(rows, **ROLES, control="tier").comparisons[0]
+    assert found.impact_ratio.estimate == pytest.approx(1)
+    assert (found.matching.strata, found.matching.unmatched) == (1, 80)
+
+
 @pytest.mark.parametrize(
     ("level", "other", "known"), [("None", "A", ()), ("NA", "EU", ()), ("NA", "A", "tier=NA")]
 )

@@ -256,7 +256,8 @@ def test_an_adjusted_distance_and_automatic_bands():
 @pytest.mark.parametrize("weight", [None, "w"])
 def test_both_estimates_from_probabilities(weight):
     rows = people()
-    audit = fr.audit(rows, group_probabilities=PROBABLE, weight=weight, reference="B", **PLAIN)
+    settings = PLAIN | {"group_probabilities": PROBABLE, "proxy_allowance": 0}
+    audit = fr.audit(rows, weight=weight, reference="B", **settings)
     b, scores = rows.select(PROBABLE["race"].values()).to_numpy(), rows["score"].to_numpy()
     w, grid = rows["w"].to_numpy() if weight else np.ones(len(rows)), np.arange(1000) / 1000
     columns = np.column_stack([scores >= 0.5, scores[:, None] <= grid + 1e-9]) + 0.0

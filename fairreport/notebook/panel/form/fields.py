@@ -140,6 +140,8 @@ _TABLE: dict[str, list[dict[str, Any]]] = {
         _row("unbanded", "Hold equal exactly", shape="columns", applies=_with("control")),
         _row("group_probabilities", "Group probabilities",
              "If groups are estimated: a column for each group.", shape="entries"),
+        _row("proxy_allowance", "Allowance for their error", "The share of a gap they may hide.",
+             applies=_with("group_probabilities")),
     ],
     "errors": [
         _row("label", "True outcome", "What really happened, if you know.", applies=_ROWS),

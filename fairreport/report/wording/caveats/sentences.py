@@ -85,6 +85,13 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "For {names}, more than {max_missing_share} have no match in the reference or lack a "
         "value, so a finding cannot be within its limit."
     ),
+    "weak_probabilities": Phrase(
+        "For {names}, the probabilities say too little about who is in the group. They could hide "
+        "nearly all of a gap, so no finding can be within its limit."
+    ),
+    "blanks_could_overturn": Phrase(
+        "For {names}, the missing values could put a finding beyond its limit, so it is not within."
+    ),
     "sections_left_out": Phrase(
         "The policy asks for {sections}, which cannot follow this audit’s design. That is left out."
     ),
