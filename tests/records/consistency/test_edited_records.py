@@ -69,6 +69,7 @@ UNPINNED = {
     "policy.max_missing_share",
     "policy.max_unknown_share",
     "policy.min_group_size",
+    "policy.proxy_allowance",
     "scale.bin_edges",
     "score_bands.high",
     "score_bands.low",
