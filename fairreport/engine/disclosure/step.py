@@ -52,7 +52,7 @@ def protected(
 
 
 def protected_comparison(plan: Plan, audit: AuditRecord, comparison: Comparison) -> Comparison:
-    """Do the same for a further comparison of a protected audit's groups."""
+    """Return a further comparison of an audit's groups, without the figures that it withholds."""
     pair, entries = comparison.model_dump(include={"attribute", "group", "reference"}), []
     if audit.columns.control:
         # Its matched people were not among the sums, so they go with the group's own figures.
