@@ -5,7 +5,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from fairreport.data.clean.codes import MISSING
-from fairreport.data.designs.spellings import is_catch_all
+from fairreport.data.designs.spellings import catch_all_groups
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.controlled import Controlled
@@ -96,17 +96,20 @@ class Population:
         if not self.is_estimated(policy):
             return set()
         attribute = next(each for each in self.tally.attributes if each.probable)
-        strengths = self._probable(policy.proxy_allowance).strengths
+        design = self._probable(policy.proxy_allowance)
         merges = (each for each in self.tally.notes if each.code == "merged_groups")
-        parts = {
-            each.names[0]: each.names[1:] for each in merges if each.attribute == attribute.name
-        }
-        return {
-            (attribute.name, group)
-            for group, strength in zip(attribute.groups, strengths, strict=True)
-            if strength < _WEAK
-            or (any(map(is_catch_all, parts.get(group, [group]))) and not self.tally.known_rows)
-        }
+        parts = {e.names[0]: e.names[1:] for e in merges if e.attribute == attribute.name}
+        members = [parts.get(group, (group,)) for group in attribute.groups]
+        catch_all = catch_all_groups([name for each in members for name in each])
+        rows, weak = self.everyone.counts.sum() * design.shares, set()
+        for at, group in enumerate(attribute.groups):
+            known = sum(e.rows * e.observed for e in self.tally.calibration if e.group == group)
+            # A catch-all group's probabilities count for nothing, so only its known people do.
+            unchecked = not catch_all.isdisjoint(members[at]) and known < _WEAK * rows[at]
+            weak |= (
+                {(attribute.name, group)} if unchecked or design.strengths[at] < _WEAK else set()
+            )
+        return weak
 
     def references(self, policy: Policy) -> dict[str, str]:
         return named_references(policy, self.whole._singles)

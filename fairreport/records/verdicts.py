@@ -11,6 +11,7 @@ from fairreport.records.findings import (
     Reason,
     Verdict,
 )
+from fairreport.records.measures import Measure
 from fairreport.records.settings.policy import Policy
 
 UNASSESSED: tuple[Reason, ...] = ("no_limit", "too_small", "excluded")
@@ -30,14 +31,16 @@ def allowed_band(finding: Finding) -> tuple[float, float] | None:
     """The open interval in which the true value must lie."""
     if finding.limit is None:
         return None
-    if finding.kind.shape == "ratio":
-        one_sided = isinstance(finding, RatioFinding) and finding.one_sided
-        return finding.limit, math.inf if one_sided else 1 / finding.limit
-    if finding.kind.shape == "error":
-        return finding.limit, 1 - finding.limit
-    if finding.kind.shape == "gap":
-        return -finding.limit, finding.limit
-    return -math.inf, finding.limit
+    one_sided = isinstance(finding, RatioFinding) and finding.one_sided
+    return band_of(finding.kind, finding.limit, one_sided=one_sided)
+
+
+def band_of(measure: Measure, limit: float, *, one_sided: bool) -> tuple[float, float]:
+    if measure.shape == "ratio":
+        return limit, math.inf if one_sided else 1 / limit
+    if measure.shape == "error":
+        return limit, 1 - limit
+    return -limit if measure.shape == "gap" else -math.inf, limit
 
 
 def from_parity(finding: Finding, value: float) -> float:

@@ -1,7 +1,7 @@
 """Which of the groups that have probabilities a stated race or ethnicity is."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from fairreport.data.clean.groups import lookalike_key
 from fairreport.data.table import header_key
@@ -48,10 +48,14 @@ def group_meant(text: str, columns: Mapping[str, str]) -> str | None:
     return None
 
 
-def is_catch_all(group: str) -> bool:
-    """Whether a group is for those who fit no other, so that no name or place points to it."""
-    kind = _kind(group)
-    return kind in ("other", "multiple") if kind else "other" in plain(group).split()
+def catch_all_groups(groups: Sequence[str]) -> set[str]:
+    """Return the groups for those who fit no other, so that no name or place points to them."""
+    kinds = {group: _kind(group) for group in groups}
+    unknown = {group for group, kind in kinds.items() if not kind}
+    named = {group for group, kind in kinds.items() if kind in ("other", "multiple")}
+    named |= {group for group in unknown if "other" in plain(group).split()}
+    # Probabilities add up to 1, so beside several races, one last group takes all the rest.
+    return named or (unknown if len(unknown) == 1 and len(groups) > 3 else set())
 
 
 def _kind(name: str) -> str | None:

@@ -63,6 +63,11 @@ class Probable(Independent):
         return not np.triu(self._moments, 1).any()
 
     @property
+    def shares(self) -> Floats:
+        """Each group's expected share of the people."""
+        return np.asarray(self._moments.sum(axis=1) / self._moments.sum())
+
+    @property
     def strengths(self) -> Floats:
         """For each group, the mean probability of it that its own people have."""
         totals = self._moments.sum(axis=1)
@@ -220,23 +225,26 @@ def _either(shown: Evidence, other: Evidence, widest: tuple[float, float]) -> Ev
     )
 
 
-def _allowing(
-    found: Evidence, recovered: float, widest: tuple[float, float], *, is_ratio: bool
-) -> Evidence:
-    """Widen the bounds away from no gap, as if the estimate held only this share of the true gap.
+def widened_bounds(
+    low: float, high: float, recovered: float, *, is_ratio: bool
+) -> tuple[float, float]:
+    """Move bounds away from no gap, as if the estimate held only this share of the true gap.
 
     A ratio's gap is what the lower rate lacks of the higher.
     """
+    if not is_ratio:
+        return min(low, low / recovered), max(high, high / recovered)
+    least, inverse = (1 - (1 - each) / recovered for each in (low, 1 / max(high, 1)))
+    most = 1 / inverse if inverse > 0 else math.inf
+    return min(low, least), most if high > 1 else high
 
+
+def _allowing(
+    found: Evidence, recovered: float, widest: tuple[float, float], *, is_ratio: bool
+) -> Evidence:
     def bounds(alpha: float) -> tuple[float, float]:
-        low, high = found.bounds(alpha)
-        if is_ratio:
-            least, inverse = (1 - (1 - each) / recovered for each in (low, 1 / max(high, 1)))
-            most = 1 / inverse if inverse > 0 else math.inf
-            return max(min(low, least), 0), most if high > 1 else high
-        return max(min(low, low / recovered), widest[0]), min(
-            max(high, high / recovered), widest[1]
-        )
+        low, high = widened_bounds(*found.bounds(alpha), recovered, is_ratio=is_ratio)
+        return max(low, widest[0]), min(high, widest[1])
 
     def tighter(limit: float) -> float:
         return 1 - (1 - limit) * recovered if is_ratio else limit * recovered

@@ -1,61 +1,78 @@
 """How much a pass can bear when the groups are known only by their probabilities."""
 
-from itertools import combinations
+import math
+from bisect import bisect_left
+from itertools import permutations
 
 from fairreport.engine.designs.evidence import Evidence
+from fairreport.engine.designs.probable import widened_bounds
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.table import BARE_EVIDENCE
 from fairreport.engine.plan import Plan, Step
+from fairreport.records.verdicts import band_of
+
+Pair = tuple[Member, Member]
+_STEPS = 10_000
 
 
 def largest_allowance(plan: Plan) -> float:
     """Return the `proxy_allowance` up to which an audit that is within would stay so."""
-    used = 0.0
-    for layout in plan.layouts:
-        members = layout.by_size if layout.members[0].cohort.share_of else []
-        for one, other in combinations(members, 2):
-            if not (layout.picked or layout.reference in (one, other)):
-                continue
-            pair = (other, one) if one is layout.reference else (one, other)
-            for step in (each for each in plan.steps if each.limit):
-                if found := BARE_EVIDENCE[step.measure.name](plan, step, *pair):
-                    bounds = found.bounds(plan.policy.alpha)
-                    used = max(used, _share_of_limit(plan, step, *bounds, layout.picked))
-    return 1 - (1 - plan.policy.proxy_allowance) * min(used, 1)
+    allowance, judged = plan.policy.proxy_allowance, []
+    for layout in (each for each in plan.layouts if each.reference.cohort.share_of):
+        for pair in permutations(layout.by_size, 2):
+            # As in the verdict, a picked reference could have been the more favored of any two.
+            if pair[0].rate <= pair[1].rate if layout.picked else pair[1] is layout.reference:
+                for step in (each for each in plan.steps if each.limit):
+                    found = BARE_EVIDENCE[step.measure.name](plan, step, *pair)
+                    judged += [(step, pair, found.bounds(plan.policy.alpha))] if found else []
+
+    def fails(steps: int) -> bool:
+        recovered = (1 - steps / _STEPS) / (1 - allowance)
+        for step, pair, (low, high) in judged:
+            is_ratio = step.measure.shape == "ratio"
+            middle = 0 if is_ratio else step.measure.parity
+            low, high = widened_bounds(low - middle, high - middle, recovered, is_ratio=is_ratio)
+            if not _passes(
+                plan, step, *_with_blanks(plan, step, pair, low + middle, high + middle)
+            ):
+                return True
+        return False
+
+    first = bisect_left(range(_STEPS), True, math.ceil(allowance * _STEPS), key=fails)
+    return max((first - 1) / _STEPS, allowance)
 
 
-def blanks_could_overturn(
-    plan: Plan, step: Step, pair: tuple[Member, Member], evidence: Evidence
-) -> bool:
+def blanks_could_overturn(plan: Plan, step: Step, pair: Pair, evidence: Evidence) -> bool:
     """Whether a pass would be lost if the missing values were the least convenient ones.
 
     Which group a blank belongs to is itself an estimate, so blanks cannot be taken as typical.
     """
+    if not any(each.cohort.missing_share(*plan.roles(step.measure)) for each in pair):
+        return False
+    bounds = evidence.bounds(plan.policy.alpha)
+    worst = _with_blanks(plan, step, pair, *bounds)
+    return _passes(plan, step, *bounds) and not _passes(plan, step, *worst)
+
+
+def _with_blanks(
+    plan: Plan, step: Step, pair: Pair, low: float, high: float
+) -> tuple[float, float]:
+    """Widen bounds to hold whatever the missing values are."""
     own, other = (each.cohort.missing_share(*plan.roles(step.measure)) for each in pair)
     if not (most := max(own, other)):
-        return False
-    low, high = bounds = evidence.bounds(plan.policy.alpha)
+        return low, high
     if step.measure.shape == "ratio":
         # What each rate is multiplied by, if all its blanks are favorable.
         own_up, other_up = (
             1 - share + share / (float(each.rate) or 1e-300)
             for share, each in zip((own, other), pair, strict=True)
         )
-        low, high = low * (1 - own) / other_up, high * own_up / (1 - other or 1e-300)
-    else:
-        ends = {"gap": (-1, 1), "error": (0, 1)}.get(step.measure.shape)
-        bottom, top = plan.method.score_range or (0, float("inf"))
-        least, greatest = ends or (0, top - bottom)
-        low, high = low + most * (least - low), high + most * (greatest - high)
-    return _share_of_limit(plan, step, *bounds) < 1 <= _share_of_limit(plan, step, low, high)
+        return low * (1 - own) / other_up, high * own_up / (1 - other or 1e-300)
+    bottom, top = plan.method.score_range or (0, math.inf)
+    least, greatest = {"gap": (-1, 1), "error": (0, 1)}.get(step.measure.shape, (0, top - bottom))
+    return low + most * (least - low), high + most * (greatest - high)
 
 
-def _share_of_limit(
-    plan: Plan, step: Step, low: float, high: float, either_way: bool = False
-) -> float:
-    """The largest gap inside the bounds, over the gap that the limit allows."""
-    parity, limit = step.measure.parity, step.limit or 0
-    if step.measure.shape == "ratio":
-        above = high > 1 and (either_way or not plan.policy.one_sided)
-        return max(1 - low, 1 - 1 / high if above else 0) / (1 - limit)
-    return max(parity - low, high - parity) / abs(limit - parity)
+def _passes(plan: Plan, step: Step, low: float, high: float) -> bool:
+    band = band_of(step.measure, step.limit or 0, one_sided=plan.policy.one_sided)
+    return band[0] < low and high < band[1]

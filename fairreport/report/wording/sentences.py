@@ -47,7 +47,7 @@ _OBSTACLES = {
         "It cannot be within the limit, because the probabilities do not tell who is in the group."
     ),
     "blanks_could_overturn": Phrase(
-        "It cannot be within the limit, because too many values are missing."
+        "It is not within the limit, because the missing values could put it beyond."
     ),
     "excluded": Phrase("The group is excluded from the verdict."),
 }

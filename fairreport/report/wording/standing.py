@@ -19,7 +19,7 @@ _MOST_NAMED = 4
 _HINDRANCES = {
     "range_unknown": Phrase("The range of the scores is not declared."),
     "too_many_missing": Phrase("Too many values are missing."),
-    "blanks_could_overturn": Phrase("Too many values are missing."),
+    "blanks_could_overturn": Phrase("The missing values could change the result."),
     "weak_probabilities": Phrase("The probabilities do not tell who is in the group."),
     "too_many_unmatched": Phrase("Too many people have no match in the reference."),
 }

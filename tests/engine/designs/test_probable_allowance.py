@@ -56,18 +56,28 @@ def test_overconfident_probabilities_do_not_pass_a_gap_beyond_the_limit():
     assert trusting.verdict == "within"
 
 
-@pytest.mark.parametrize("more", [{}, {"reference": None}, {"min_impact_ratio": 0.88}], ids=str)
-def test_a_pass_states_the_largest_allowance_that_it_survives(more):
+@pytest.mark.parametrize("blanks", [0, 100])
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"reference": None},
+        {"min_impact_ratio": 0.86},
+        {"min_ber": 0.45, "max_distance": None},
+        {"label": "repaid", "max_error_gap": 0.11, "max_distance": None},
+        {"reference": "A", "one_sided": True, "max_distance": None},
+    ],
+    ids=str,
+)
+def test_a_pass_states_the_largest_allowance_that_it_survives(more, blanks):
     settings = SCORED | {"max_distance": 0.05} | more
-    audit = fr.audit(people(), **settings)
+    rows = people().with_columns(score=pl.when(pl.int_range(pl.len()) >= blanks).then("score"))
+    audit = fr.audit(rows, **settings)
     most = audit.record.design.largest_allowance
     assert audit.verdict == "within" and list(contradictions(audit.record)) == []
-    verdicts = [
-        fr.audit(people(), **settings, proxy_allowance=most + step).verdict
-        for step in (-1e-4, 1e-4)
-    ]
+    verdicts = [fr.audit(rows, **settings, proxy_allowance=most + s).verdict for s in (0, 2e-4)]
     assert verdicts == ["within", "inconclusive"]
-    said = f"hide 25% of a gap. The verdict would hold up to {int(100 * most)}%."
+    said = f"hide 25% of a gap. The verdict would hold up to {int(100 * most + 1e-9)}%."
     assert squeezed(said) in page_one(audit)
 
 
@@ -87,6 +97,24 @@ def test_a_catch_all_group_is_not_within_and_is_never_picked_as_the_reference(na
     assert squeezed("say too little about who is in the group") in page_one(audit)
     far = fr.audit(people(gap=0.15), **SCORED | settings, max_distance=0.05)
     assert far.verdict == "outside"
+
+
+@pytest.mark.parametrize(("known", "verdict"), [(0, None), (20, None), (10_000, "within")])
+@pytest.mark.parametrize("name", ["Other", "2+ races", "Remaining"])
+def test_a_catch_all_group_passes_only_if_many_of_its_people_are_known(name, known, verdict):
+    rng, names = np.random.default_rng(0), ["White", "Black", "Hispanic", name]
+    chances = rng.dirichlet([0.2] * 4, 20_000)
+    true = np.array(names)[(rng.random((20_000, 1)) > chances.cumsum(axis=1)[:, :3]).sum(axis=1)]
+    rows = pl.DataFrame(chances, list("wbhx"), orient="row").with_columns(
+        score=rng.random(20_000),
+        race=pl.when(pl.int_range(pl.len()) < known).then(pl.Series(true)),
+    )
+    columns = {"race": dict(zip(names, "wbhx", strict=True))}
+    settings = {"group_probabilities": columns, "group": "race" if known else None}
+    audit = fr.audit(rows, score="score", reference="White", max_distance=0.05, **settings)
+    assert audit.verdict == (verdict or "inconclusive")
+    weak = [each.names for each in audit.caveats if each.code == "weak_probabilities"]
+    assert weak == ([] if verdict else [(name,)])
 
 
 def test_a_catch_all_group_does_not_pass_inside_a_merged_one():

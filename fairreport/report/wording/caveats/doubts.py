@@ -122,9 +122,10 @@ REMEDIES: dict[CaveatCode, Phrase] = {
         "Declare it with {flag_score_range}, or for scores with no bounds, set {flag_trim}."
     ),
     "withheld": Phrase("To show more, join the smallest groups to others with {flag_merge}."),
+    "blanks_could_overturn": Phrase("Fill them in."),
     "weak_probabilities": Phrase(
-        "Give the group of those for whom it is known as {flag_group}, or leave it out of the "
-        "verdict with {flag_exclude}."
+        "If it is known for a quarter of them, give that column as {flag_group}. Or leave the "
+        "group out of the verdict with {flag_exclude}."
     ),
     "too_many_unmatched": Phrase("Use fewer controls, or wider bands."),
     "no_favorable": Phrase("Say which value is good for the person with {flag_favorable}."),
