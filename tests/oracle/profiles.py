@@ -58,14 +58,19 @@ def against_profiles(audit: AuditRecord, scale: Scale, comparison: Comparison) -
     slack = score_slack(audit)
     # A quantile is the mean of five, so it says nothing of the 2.5 people on each side of it.
     sure = max(0, 1 - 5 * _SLICES / min(comparison.n, comparison.reference_n))
+    width = scale.range[1] - scale.range[0] if scale.range else math.inf
     between_means = abs(own.mean - other.mean) - _mean_error(audit, scale, comparison, distance)
     for p, each in ((distance.p, distance), (1, distance.w1), (2, distance.w2)):
         found = each.estimate or 0
+        # Those people may be a whole range apart, which decides a distance of high order.
+        most = _power_mean(furthest, p)
+        if 0 < width < math.inf:
+            most = width * (min(most / width, 1) ** p + 1 - sure) ** (1 / p)
         if between_means > found * _SUM_ERROR:
             yield "the distance is less than the gap between the groups' means"
         if (
             _power_mean(nearest, p) * sure ** (1 / p) > found * _SUM_ERROR + slack
-            or found > _power_mean(furthest, p) * _SUM_ERROR + slack
+            or found > most * _SUM_ERROR + slack
         ):
             yield "the distance does not go with the groups' quantiles"
 
