@@ -38,6 +38,9 @@ class Member:
         return self.exclusion_reason is None and (self.enough_scores or self.enough_outcomes)
 
 
+Pair = tuple[Member, Member]
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     partition: Partition

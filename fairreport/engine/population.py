@@ -106,9 +106,8 @@ class Population:
             known = sum(e.rows * e.observed for e in self.tally.calibration if e.group == group)
             # A catch-all group's probabilities count for nothing, so only its known people do.
             unchecked = not catch_all.isdisjoint(members[at]) and known < _WEAK * rows[at]
-            weak |= (
-                {(attribute.name, group)} if unchecked or design.strengths[at] < _WEAK else set()
-            )
+            if unchecked or design.strengths[at] < _WEAK:
+                weak.add((attribute.name, group))
         return weak
 
     def references(self, policy: Policy) -> dict[str, str]:

@@ -261,7 +261,7 @@ def _beside(other: AuditRecord, audit: AuditRecord) -> Iterator[Withheld]:
 
 
 def _after_stage(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
-    """A group's size at a stage is its number of favorable outcomes at the stage before."""
+    """Withhold the sizes at a stage that would tell the hidden outcomes of the stage before."""
     entries, figures = [], ("size", "scores", "outcomes")
     for attribute in before.attributes if before.policy.fewest_shown > 1 else ():
         sizes: dict[str | None, int] = {

@@ -266,7 +266,7 @@ class Suppression:
     def _solve(
         self, sums: Iterable[Sum], people: Floats, role: str | None, secrets: Sequence[Indices] = ()
     ) -> None:
-        """`role` is the yes or no that is summed, or None for the scores."""
+        """Withhold the sums that expose a few people. `role` is None for sums of scores."""
         from fairreport.stats.suppression import to_withhold
 
         if not (shown := [each for each in sums if self._is_shown(each)]):

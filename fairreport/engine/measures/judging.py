@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairreport.engine.designs.evidence import Evidence
-from fairreport.engine.layout import Layout, Member
+from fairreport.engine.layout import Layout, Member, Pair
 from fairreport.engine.measures.alternatives import beside
 from fairreport.engine.measures.probable_groups import blanks_could_overturn
 from fairreport.engine.measures.sample_size import more_people
@@ -23,8 +23,6 @@ from fairreport.records.findings import (
     Verdict,
 )
 from fairreport.records.verdicts import combined_verdict, finding_verdict
-
-Pair = tuple[Member, Member]
 
 
 def compare(plan: Plan, layout: Layout, group: Member) -> Comparison:

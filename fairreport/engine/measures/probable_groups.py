@@ -6,12 +6,11 @@ from itertools import permutations
 
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.probable import widened_bounds
-from fairreport.engine.layout import Member
+from fairreport.engine.layout import Pair
 from fairreport.engine.measures.table import BARE_EVIDENCE
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.verdicts import band_of
 
-Pair = tuple[Member, Member]
 _STEPS = 10_000
 
 

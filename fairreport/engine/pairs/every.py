@@ -8,9 +8,9 @@ import numpy as np
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.controlled import Controlled
-from fairreport.engine.layout import Layout, Member
+from fairreport.engine.layout import Layout, Member, Pair
 from fairreport.engine.measures.distance import SCREENING_LEVELS, compared_quantiles
-from fairreport.engine.measures.judging import Pair, compare, verdict_on
+from fairreport.engine.measures.judging import compare, verdict_on
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.verdicts import FULLY_SEARCHED, ends
