@@ -10,6 +10,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from calibration_designs import designed
+from calibration_distance import may_miss
+from design_samples import CASES, Case
 from ledger import Row, generator
 from populations import (
     Floats,
@@ -25,9 +28,9 @@ from populations import (
 )
 
 import fairreport as fr
+from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import Bounder
-from fairreport.engine.designs.weighted import Scored, weighted_result
-from fairreport.stats.designs.effective import Totals
+from fairreport.engine.outcomes import Question
 
 ALPHA, TRIM = 0.05, 0.05
 Random = np.random.Generator
@@ -42,6 +45,13 @@ CATEGORIES = {
     "thirty categories": ([1 / 60, 1 / 20] * 15, [1 / 20, 1 / 60] * 15),
     "almost apart": ([0.95, 0.03, 0.02], [0.02, 0.03, 0.95]),
 }
+_DESIGNS = {
+    "random weights": CASES["lognormal weights"],
+    "weights tied to scores": CASES["high scores sampled at a tenth"],
+    "matched cases": CASES["matched cases"],
+    "controls": CASES["5 strata"],
+    "probabilities": CASES["strong probabilities"],
+}
 _ON_A_LINE = (
     "binary",
     "rare far scores",
@@ -50,6 +60,10 @@ _ON_A_LINE = (
     "gaps",
     "one group inside the other",
 )
+
+
+def _design(bound: str) -> Case | None:
+    return _DESIGNS.get(bound.partition(", ")[2])
 
 
 def _edge_pairs(n: int) -> dict[str, Pair]:
@@ -81,8 +95,10 @@ def _middle(law: Law, log: bool) -> Law:
 def bound_cells(replicates: int) -> Iterator[Row]:
     def cells(bound: str, pairs: Any, sizes: Any, orders: Any) -> Iterator[Row]:
         for pair, (n, m), p in product(pairs, sizes, orders):
-            # Each result in several dimensions takes many exact solutions.
-            count = replicates // 2 if bound == "several dimensions" else replicates
+            # Designs are slower, and each result in several dimensions takes many solutions.
+            count = (
+                replicates // 2 if bound == "several dimensions" or _design(bound) else replicates
+            )
             yield {"bound": bound, "pair": pair, "n": n, "m": m, "p": p, "replicates": count}
 
     yield from cells("trimmed", UNBOUNDED, ((100, 100), (1000, 1000)), (1, 2))
@@ -92,6 +108,10 @@ def bound_cells(replicates: int) -> Iterator[Row]:
     yield from cells("trimmed, random weights", UNBOUNDED, ((1000, 1000),), (1, 2))
     yield from cells("trimmed, weights tied to scores", UNBOUNDED, ((1000, 1000),), (1, 2))
     yield from cells("total variation", CATEGORIES, ((40, 40), (15, 1000), (2000, 2000)), (1,))
+    yield from cells("trimmed, matched cases", UNBOUNDED, ((1000, 1000),), (1,))
+    yield from cells("trimmed, probabilities", UNBOUNDED, ((1000, 3000),), (1,))
+    for design in _DESIGNS:
+        yield from cells(f"total variation, {design}", [*CATEGORIES][:4], ((300, 900),), (1,))
     yield from cells("several dimensions", POINTS, ((15, 15), (60, 90)), (2,))
     yield from cells("several dimensions", ["shifted normals, 2"], ((60, 90),), (1,))
     yield from cells("several dimensions", _ON_A_LINE, ((30, 100),), (1, 2))
@@ -123,48 +143,43 @@ def _trimmed(bound: str, pair: str, n: int, m: int, p: int) -> Trial:
     def draw(rng: Random) -> Any:
         x, y = laws[0].draw(rng, n), laws[1].draw(rng, m)
         x, y = (np.log(x), np.log(y)) if log else (x, y)
-        return _Lazy(lambda method: fr.stats.wasserstein(x, y, p, method, trim=TRIM), truth)
+        result = fr.stats.wasserstein(x, y, p, trim=TRIM)
+        return result if may_miss(result.paper, truth) else result.paper
 
-    def draw_weighted(rng: Random) -> Any:
-        cells, shares = [], []
-        for law, size in zip(laws, (n, m), strict=True):
-            levels, weights = np.sort(rng.random(size)), rng.lognormal(0, 0.7, size)
-            if "tied" in bound:
-                # The top fifth is sampled at a quarter of the others' rate.
-                weights = np.where(levels < 16 / 17, 1.0, 4.0)
-                levels = np.interp(levels, (0, 16 / 17, 1), (0, 0.8, 1))
-            cells.append((law.quantile(levels), weights, weights**2))
-            shares.append(Totals(size, *((weights**k).sum() for k in (1, 2, 3))).heavy_share)
+    def draw_designed(rng: Random) -> Any:
+        assert case
+        design, own, other = designed(case.draw(rng, laws, (0.5, 0.5), n, m), case)
+        return _Found(design.distance(own, other, p, Bounder("guarded", None, 0, TRIM), True))
 
-        def result(method: str) -> Any:
-            how = Bounder(method, None, 0, TRIM)
-            return weighted_result(Scored(cells, [], [], (shares[0], shares[1]), 0), p, how)
-
-        return _Lazy(result, truth)
-
-    return truth, draw_weighted if "weights" in bound else draw
+    return truth, draw_designed if (case := _design(bound)) else draw
 
 
-class _Lazy:
-    """The guarded bounds include clt's, so they are found only where those miss."""
+class _Found:
+    """An engine's evidence, as a result."""
 
-    def __init__(self, result: Callable[[str], Any], truth: float) -> None:
-        self._result, self._truth, self._paper = result, truth, result("clt")
-        self.distance = self._paper.distance
+    def __init__(self, evidence: Evidence | None) -> None:
+        assert evidence
+        self.distance, self._bounds = evidence.estimate, evidence.bounds
 
     def upper_bound(self, alpha: float) -> float:
-        bound = self._paper.upper_bound(alpha)
-        missed = bound < self._truth or math.isinf(bound)
-        return float(self._result("guarded").upper_bound(alpha) if missed else bound)
+        return self._bounds(alpha)[1]
 
     def lower_bound(self, alpha: float) -> float:
-        bound = self._paper.lower_bound(alpha)
-        return float(self._result("guarded").lower_bound(alpha) if bound > self._truth else bound)
+        return self._bounds(alpha)[0]
 
 
 def _variation(bound: str, pair: str, n: int, m: int, p: int) -> Trial:
     own, other = map(np.array, CATEGORIES[pair])
     truth = float(np.abs(own - other).sum() / 2)
+    if case := _design(bound):
+        first, second = (clusters(*((s, k, k) for k, s in enumerate(x) if s)) for x in (own, other))
+
+        def draw(rng: Random) -> _Found:
+            rows = case.draw(rng, (first, second), (0.5, 0.5), n, m)
+            design, *cohorts = designed(rows | {"category": rows["score"].astype(np.int8)}, case)
+            return _Found(design.variation(Question("favorable", None), *cohorts))
+
+        return truth, draw
     return truth, lambda r: fr.stats.total_variation(r.multinomial(n, own), r.multinomial(m, other))
 
 

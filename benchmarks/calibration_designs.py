@@ -7,23 +7,23 @@ counts of replicates.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 import numpy as np
-from design_samples import BROKEN, CASES, Case, Rows
+from design_samples import BROKEN, CASES, Case, Rows, random_case
 from ledger import Row, generator
-from populations import bounded_pairs, true_distance
+from populations import Pair, bounded_pairs, mixed_distance, random_pair, true_distance
 
 import fairreport as fr
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import Bounder, Independent
-from fairreport.engine.designs.probable import Probable
 from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.outcomes import Question
+from fairreport.stats.balancing import Profiles
 
 ALPHA = 0.05
 # The favorable rates that go with each pair of score laws. Every ratio is 0.8 or 1.25.
@@ -44,7 +44,8 @@ WORKAROUND_SHARE = 10
 _ORDERS = {"W1": 1, "W2": 2, "ratio": 1}
 _MOST_UNMATCHED = fr.Policy().max_missing_share
 _ALLOWANCE = fr.Policy().proxy_allowance
-_ALL = CASES | BROKEN
+_RANDOM = range(80, 120)
+_LEVELS = np.sin(np.linspace(0, np.pi / 2, 128)[1:-1]) ** 2
 
 Compared = tuple[Independent, Cohort, Cohort]
 
@@ -53,7 +54,7 @@ def design_cells(replicates: int) -> Iterator[Row]:
     for name, case in CASES.items():
         sizes: tuple[tuple[int, int], ...] = PROBABLE_SIZES if case.proxy else SIZES
         for (n, m), pair, measure in product(sizes, RATES, _ORDERS):
-            if measure == "W2" and (case.proxy or pair != "smooth" or (n, m) != sizes[-1]):
+            if measure == "W2" and (pair != "smooth" or (n, m) != sizes[-1]):
                 continue
             if n >= case.fewest:
                 yield _cell(name, pair, n, m, measure, replicates // 2)
@@ -61,6 +62,25 @@ def design_cells(replicates: int) -> Iterator[Row]:
         sizes = MORE_PROBABLE_SIZES if case.proxy else MORE_SIZES
         for (n, m), measure in product(sizes, ("W1", "ratio")):
             yield _cell(name, HARDEST, n, m, measure, replicates // 2)
+    for index in _RANDOM:
+        name, measure = f"random {index}", [*_ORDERS][index % 3]
+        n, m = PROBABLE_SIZES[1] if case_named(name).proxy else SIZES[index % 2]
+        yield _cell(name, name, n, m, measure, replicates // 2)
+
+
+def case_named(name: str) -> Case:
+    return (CASES | BROKEN).get(name) or random_case(generator("design", name))
+
+
+def _laws(pair: str) -> tuple[Pair, tuple[float, float]]:
+    if pair in RATES:
+        return bounded_pairs(1, 1)[pair], RATES[pair]
+    rng = generator("laws", pair)
+    rate = rng.uniform(0.1, 1)
+    return random_pair(rng, 150, 600), (0.8 * rate, rate) if rng.random() < 0.5 else (
+        rate,
+        0.8 * rate,
+    )
 
 
 def broken_cells(replicates: int) -> Iterator[Row]:
@@ -89,7 +109,7 @@ def errors(
     case: str, pair: str, n: int, m: int, measure: str, replicates: int, allowance: float = 0
 ) -> Row:
     """Where their assumptions hold, probabilities must keep their level with no allowance."""
-    own, limit = _ALL[case], truth(case, pair, measure)
+    own, limit = case_named(case), truth(case, pair, measure)
     found: Counter[str | None] = Counter()
     plain: Counter[str | None] = Counter()
     for index, rows in enumerate(samples(own, case, pair, n, m, measure, replicates)):
@@ -108,7 +128,7 @@ def errors(
 
 def broken(case: str, pair: str, n: int, m: int, measure: str, replicates: int) -> Row:
     """The errors, and the median of each estimate."""
-    own, estimates = _ALL[case], []
+    own, estimates = case_named(case), []
     for rows in samples(own, case, pair, n, m, measure, replicates // 5):
         found = evidence(designed(rows, own), measure)
         assert found
@@ -138,36 +158,57 @@ def power(case: str, pair: str, n: int, m: int, measure: str, replicates: int) -
 
 @cache
 def truth(case: str, pair: str, measure: str) -> float:
-    between_laws = true_distance(*bounded_pairs(1, 1)[pair], _ORDERS[measure])
-    distance, ratio = _ALL[case].truth(between_laws, RATES[pair])
+    own, (laws, rates) = case_named(case), _laws(pair)
+    if measure == "W2" and own.proxy and own.proxy.shares().tolist() != [1, 0]:
+        return mixed_distance(laws, own.proxy.shares(), 2)
+    distance, ratio = own.truth(true_distance(*laws, _ORDERS[measure]), rates)
     return ratio if measure == "ratio" else distance
 
 
 def samples(
     case: Case, name: str, pair: str, n: int, m: int, measure: str, replicates: int
 ) -> Iterator[Rows]:
-    rng, laws = generator(name, pair, n, m, measure, replicates), bounded_pairs(n, m)[pair]
-    return (case.draw(rng, laws, RATES[pair], n, m) for _ in range(replicates))
+    rng, (laws, rates) = generator(name, pair, n, m, measure, replicates), _laws(pair)
+    return (case.draw(rng, laws, rates, n, m) for _ in range(replicates))
 
 
 def designed(rows: Rows, case: Case, allowance: float = 0) -> Compared:
-    weight = rows["weight"]
-    whole = np.bincount(rows["person"], weight)[rows["person"]]
+    weight, persons = rows["weight"], rows["person"]
+    whole, counts = np.bincount(persons, weight)[persons], np.bincount(persons)[persons]
     square = weight * whole
-    people = 1 / np.bincount(rows["person"])[rows["person"]]
-    sums = {"weight": weight, "square": square, "cube": square * whole, "people": people}
+    sums = {"weight": weight, "square": square, "cube": square * whole, "people": 1 / counts}
+    if case.proxy:
+        sums |= _probable_sums(rows, square, 1 / counts)
+    tally = _tally(rows, sums).with_keys(person=persons if counts.max() > 1 else None)
+    if adjusted := "control" in case.roles:
+        people = rows["amounts"][np.unique(persons, return_index=True)[1]]
+        edges = map(np.unique, np.sort(people, axis=0)[(_LEVELS * len(people)).astype(int)].T)
+        levels = [e.searchsorted(x, "right") for e, x in zip(edges, rows["amounts"].T, strict=True)]
+        columns = rows["stratum"] + 1, *levels
+        codes = np.ravel_multi_index(columns, [128] * len(columns))
+        _, first, profile = np.unique(codes, return_index=True, return_inverse=True)
+        profiles = Profiles(columns[0][first], tuple(each[first] for each in levels))
+        tally = replace(tally.with_keys(profile=profile), profiles=profiles)
+    everyone = Cohort(tally, np.arange(len(weight)))
+    design = Weighted(everyone, allowance, adjusted=adjusted)
     if not case.proxy:
-        strata = case.sampling.strata
-        design = Controlled(Weighted(), strata) if strata else Weighted()
-        return design, *_cohorts(_tally(rows, sums), rows["group"])
-    b = rows["probabilities"]
-    first, second = np.triu_indices(b.shape[1])
+        return design, *_cohorts(tally, rows["group"])
+    own, other = (Cohort(tally, everyone.cells, (), (everyone, at)) for at in (0, 1))
+    return design, own, other
+
+
+def _probable_sums(rows: Rows, square: np.ndarray, people: np.ndarray) -> Rows:
+    given, weight, known = rows["probabilities"], rows["weight"][:, None], rows["known"][:, None]
+    errors = known * (np.eye(given.shape[1])[rows["group"]] - given)
+    b, (first, second) = given + errors, np.triu_indices(given.shape[1])
     pairs = b[:, first] * b[:, second]
-    sums["memberships"] = weight[:, None] * b
-    sums |= {"moments": weight[:, None] * pairs, "products": square[:, None] * pairs}
-    everyone = Cohort(_tally(rows, sums), np.arange(len(b)))
-    own, other = (Cohort(everyone.tally, everyone.cells, (), (everyone, at)) for at in (0, 1))
-    return Probable(everyone, allowance), own, other
+    sums = {"memberships": weight * b, "moments": weight * pairs, "heads": people[:, None] * b}
+    sums["products"] = square[:, None] * pairs
+    if (share := (weight * known).sum() / weight.sum()) >= 0.05:
+        c = given + errors / share
+        sums["corrected"] = weight * c
+        sums["products corrected"] = square[:, None] * c[:, first] * c[:, second]
+    return sums
 
 
 def workaround(rows: Rows) -> Compared:
@@ -181,32 +222,28 @@ def _plain(rows: Rows, groups: np.ndarray) -> Compared:
 
 
 def _tally(rows: Rows, sums: Rows) -> Tally:
-    keys = {"score": rows["score"], "decision": rows["decision"], "control": rows["stratum"]}
+    keys = {"score": rows["score"], "decision": rows["decision"]}
+    keys |= {"category": rows["category"]} if "category" in rows else {}
     counts = np.ones(len(rows["score"]), dtype=np.int64)
     return Tally((), keys, {"count": counts, **sums}, {"decision": "1"})
 
 
 def _cohorts(tally: Tally, groups: np.ndarray) -> tuple[Cohort, Cohort]:
-    return Cohort(tally, np.flatnonzero(groups == 0)), Cohort(tally, np.flatnonzero(groups == 1))
+    own, other = (Cohort(tally, np.flatnonzero(groups == at), (str(at),)) for at in (0, 1))
+    return own, other
 
 
-def evidence(compared: Compared, measure: str, method: str = "guarded") -> Evidence | None:
+def evidence(compared: Compared, measure: str) -> Evidence | None:
     design, own, other = compared
     if not (len(own.cells) and len(other.cells)):
         return None
     if measure == "ratio":
         return design.ratio(Question("favorable", None), own, other)
-    bounder = Bounder(method, (0, 1), 1)
-    return design.distance(own, other, _ORDERS[measure], bounder, True)
+    return design.distance(own, other, _ORDERS[measure], Bounder("guarded", (0, 1), 1), True)
 
 
 def verdict(compared: Compared, measure: str, limit: float) -> str | None:
     """None is neither verdict. A ratio is held only to the given end of its band."""
-    # As in calibration_distance.py, the guarded bounds can only clear a limit that clt's clear.
-    if measure != "ratio" and not isinstance(compared[0], Probable):
-        paper = evidence(compared, measure, "clt")
-        if paper and limit <= paper.bounds(ALPHA)[1] < 1 and paper.bounds(ALPHA / 2)[0] <= limit:
-            return None
     return judged(evidence(compared, measure), measure, limit)
 
 

@@ -26,7 +26,7 @@ def bounded_cells(replicates: int) -> Iterator[Row]:
         for pair in bounded_pairs(n, m):
             yield {"pair": pair, "n": n, "m": m, "p": p, "replicates": replicates}
     # Pairs that nobody chose, which can find what the named ones overlook.
-    for index, ((n, m), p, _) in enumerate(product(SIZES, ORDERS, range(5))):
+    for index, ((n, m), p, _) in enumerate(product(SIZES, ORDERS, range(5)), 120):
         yield {"pair": f"random {index}", "n": n, "m": m, "p": p, "replicates": replicates}
 
 
@@ -118,9 +118,7 @@ def _errors(samples: Iterator[tuple[Floats, Floats]], p: int, truth: float, rang
 def judged(x: Floats, y: Floats, p: int, truth: float, ranged: bool) -> dict[str, bool]:
     paper = fr.stats.wasserstein(x, y, p, "clt")
     by_clt = default = misses(paper, truth)
-    # The guarded bounds include clt's wherever those exist, so only then can they miss. Skipping
-    # the other samples makes a cell three times as quick, and a test shows that no count changes.
-    if any(by_clt.values()) or not paper.standard_error:
+    if may_miss(paper, truth):
         result = fr.stats.wasserstein(x, y, p, score_range=(0, 1) if ranged else None)
         default = misses(result, truth)
     return {
@@ -129,6 +127,11 @@ def judged(x: Floats, y: Floats, p: int, truth: float, ranged: bool) -> dict[str
         "tail_heavy": paper.tail_heavy,
         "certified_unflagged": default["certified"] and not paper.tail_heavy,
     }
+
+
+def may_miss(paper: fr.stats.WassersteinResult, truth: float) -> bool:
+    """Skipping samples that lie near the truth halves the time, and a test shows it is safe."""
+    return not (paper.standard_error and paper.lower_bound(0.2) <= truth <= paper.upper_bound(0.2))
 
 
 def misses(result: fr.stats.WassersteinResult, truth: float) -> dict[str, bool]:

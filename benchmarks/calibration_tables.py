@@ -72,7 +72,9 @@ def tables(ledger: Ledger) -> Iterator[str]:
         )
         yield _table("Power of bounds", rates, 0)
     for cells in saved("designs"):
-        rates = _design_rates(cells)
+        rates = _design_rates(cells).with_columns(
+            pl.col("case").str.replace(r"random \d+", "drawn at random")
+        )
         worst = rates.group_by("case", maintain_order=True).agg(
             pl.len().alias("cells"), pl.col(_DESIGN).max()
         )
@@ -126,7 +128,7 @@ def _heading(column: str) -> str:
 def _power(cells: pl.DataFrame) -> str:
     rows = []
     for n, mean, p, replicates, guarded, clt in cells.rows():
-        # The default certifies only samples that clt does, so the loss is itself a proportion.
+        # The default hardly ever certifies a sample that clt does not, so the loss is a proportion.
         loss = (clt - guarded) / replicates
         error = math.sqrt(loss * (1 - loss) / replicates)
         rates = [f"{100 * count / replicates:.1f}" for count in (guarded, clt)]

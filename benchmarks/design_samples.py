@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from populations import Floats, Pair
+from scipy.special import ndtr, ndtri
 
 Rows = dict[str, NDArray[Any]]
 Draw = Callable[[np.random.Generator, int], NDArray[Any]]
@@ -38,6 +39,10 @@ class Sampling:
     """Equal bands of the person's rank, in the first group."""
     tilt: float = 1
     """How many times more of the reference are in the highest stratum than in the lowest."""
+    amounts: int = 0
+    """One or two amounts that the rank follows. Those of the reference are higher, and related."""
+    follows: float = 1
+    """The correlation of the rank's normal score with that of the amounts."""
 
     @cached_property
     def _by_rank(self) -> tuple[Floats, Floats, NDArray[np.int64], list[Floats]]:
@@ -50,6 +55,12 @@ class Sampling:
         scarce, frequent, strata, chances = self._by_rank
         step = chances[reference].searchsorted(rng.random(size) * chances[reference][-1])
         ranks = (step + rng.random(size)) / _STEPS
+        amounts = rng.normal(size=(size, self.amounts))
+        if self.amounts:
+            amounts += reference * (0.5 + 0.3 * amounts[:, -1:])
+            # In the first group, the product of two uniform ranks has this distribution function.
+            t = ndtr(amounts).prod(axis=1)
+            ranks = _near(rng, t if self.amounts == 1 else t - t * np.log(t), self.follows)
         weights = scarce[step] * (self.weights(rng, size) if self.weights else 1)
         rows = frequent[step] * (self.rows(rng, size) if self.rows else 1)
         person = np.repeat(np.arange(size), rows.astype(np.int64))
@@ -60,10 +71,17 @@ class Sampling:
             "rank": np.where(chance < alike, ranks[person], fresh),
             "weight": weights[person],
             "stratum": strata[step[person]],
+            "amounts": np.exp(amounts[person]),
         }
 
 
 _EVEN = Sampling()
+
+
+def _near(rng: np.random.Generator, ranks: Floats, correlation: float) -> Floats:
+    """Ranks that are uniform if these are, and whose normal scores are so correlated."""
+    noise = rng.normal(size=len(ranks)) * np.sqrt(1 - correlation**2)
+    return np.asarray(ndtr(correlation * ndtri(ranks) + noise)).clip(1e-12, 1 - 1e-12)
 
 
 def _between(band: tuple[float, float, float] | None) -> Floats:
@@ -84,7 +102,7 @@ class Proxy:
     by_probability: tuple[float, ...] = ()
     base: float = 0
     known: float = 0
-    """The share of people, chosen at random, whose group replaces their probabilities."""
+    """The share of people, chosen at random, whose group is known too."""
     sharpness: float = 1
     """The audit is given the probabilities to this power, scaled to add up to 1."""
 
@@ -111,8 +129,7 @@ class Proxy:
         given = b**self.sharpness
         given /= given.sum(axis=1, keepdims=True)
         known = rng.random(size) < self.known
-        given[known] = np.eye(b.shape[1])[group[known]]
-        return {"group": group, "law": law, "probabilities": given}
+        return {"group": group, "law": law, "probabilities": given, "known": known}
 
 
 @dataclass(frozen=True)
@@ -123,14 +140,20 @@ class Case:
     """The group, if any, that is sampled evenly instead."""
     fewest: int = 0
     """A smaller group often shows no sign of the design. BROKEN has those sizes."""
+    matched: float | None = None
+    """The first group's people are in the second too, with ranks that are so correlated."""
+    only_matched: bool = True
+    """Otherwise the second group has people of its own as well."""
+    third: bool = False
+    """The table has a third group, as large as the second and sampled like the first."""
 
     @property
     def roles(self) -> list[str]:
         own = self.sampling
         used = {
             "weight": own.weights or own.scarce,
-            "person": own.rows or own.frequent,
-            "control": own.strata,
+            "person": own.rows or own.frequent or self.matched,
+            "control": own.strata or own.amounts,
             "group_probabilities": self.proxy,
         }
         return [role for role, value in used.items() if value]
@@ -138,7 +161,7 @@ class Case:
     @property
     def ideal(self) -> "Case":
         """The same population, sampled evenly and with one row a person."""
-        return replace(self, sampling=_EVEN)
+        return replace(self, sampling=_EVEN, matched=None)
 
     def truth(self, distance: float, rates: tuple[float, float]) -> tuple[float, float]:
         """The groups' distance and ratio, from the laws'. W_1 is linear in a mixture's share."""
@@ -150,16 +173,27 @@ class Case:
         self, rng: np.random.Generator, laws: Pair, rates: tuple[float, float], n: int, m: int
     ) -> Rows:
         """In score order. With probabilities, the n + m people fall into groups by chance."""
-        if self.proxy:
-            rows = self.sampling.draw(rng, n + m)
-            rows |= {k: v[rows["person"]] for k, v in self.proxy.draw(rng, n + m).items()}
-        else:
-            first, second = (_EVEN if at == self.even else self.sampling for at in (0, 1))
-            own, other = first.draw(rng, n), second.draw(rng, m, reference=True)
-            other["person"] += n
-            rows = {key: np.concatenate((own[key], other[key])) for key in own}
-            rows["law"] = rows["person"] >= n
-            rows["group"] = rows["law"].astype(np.int64)
+        first, second = (_EVEN if at == self.even else self.sampling for at in (0, 1))
+        people: Rows = {"group": np.repeat([0, 1, 2], [n, m, m * self.third])}
+        people = (
+            self.proxy.draw(rng, n + m) if self.proxy else people | {"law": people["group"] > 0}
+        )
+        parts = []
+        for group in range(people["group"].max() + 1):
+            ids = np.flatnonzero(people["group"] == group)
+            part = (second if group == 1 else first).draw(rng, len(ids), reference=group == 1)
+            part["person"] = ids[part["person"]]
+            parts.append(part | {key: values[part["person"]] for key, values in people.items()})
+        if self.matched is not None:
+            own, other = parts
+            twins = own | {"rank": _near(rng, own["rank"], self.matched), "law": ~own["law"]}
+            rest = (other["person"] >= 2 * n) & (not self.only_matched)
+            parts = [
+                own,
+                twins | {"group": own["group"] + 1},
+                {k: v[rest] for k, v in other.items()},
+            ]
+        rows = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         rank, law = rows.pop("rank"), rows.pop("law")
         rows["score"] = np.empty(len(rank))
         for each, follows in zip(laws, (~law, law), strict=True):
@@ -218,6 +252,16 @@ CASES = {
     "weights, rows and 20 strata": Case(
         Sampling(_spread, rows=_about_two, alike=0.7, strata=20, tilt=4)
     ),
+    "only a third group shows heavy people": Case(Sampling(scarce=_LOW), even=1, third=True),
+    "matched cases": Case(matched=0.94),
+    "matched cases with no noise": Case(matched=1),
+    "matched cases that move apart": Case(matched=-0.8),
+    "matched cases among others": Case(matched=0.94, only_matched=False),
+    "matched cases, weights and rows": Case(Sampling(_spread, rows=_about_two), matched=0.9),
+    "scores that follow an amount exactly": Case(Sampling(amounts=1)),
+    "an amount": Case(Sampling(amounts=1, follows=0.7)),
+    "two amounts that interact": Case(Sampling(amounts=2, follows=0.95)),
+    "an amount, weights and rows": Case(Sampling(_spread, rows=_about_two, amounts=1, follows=0.7)),
     "strong probabilities": Case(proxy=Proxy(_STRONG)),
     "weak probabilities": Case(proxy=Proxy(_WEAK)),
     "a probable group of 4%": Case(proxy=Proxy(_SMALL)),
@@ -225,11 +269,41 @@ CASES = {
     "scores follow both": Case(proxy=Proxy(_STRONG, (0.5,), (0.5,))),
     "four probable groups": Case(proxy=Proxy(_FOUR, (1, 0, 0.5, 0.2))),
     "30% of known group": Case(proxy=Proxy(_WEAK, known=0.3)),
+    "overconfident, a tenth known": Case(proxy=Proxy(_STRONG, known=0.1, sharpness=2)),
+    "probabilities, 5 strata": Case(Sampling(alike=0.7, strata=5, tilt=10), Proxy(_STRONG)),
+    "probabilities, an amount": Case(Sampling(amounts=1, follows=0.7), Proxy(_STRONG)),
+    "probabilities, weights, rows and strata": Case(
+        Sampling(_spread, rows=_about_two, alike=0.7, strata=5, tilt=4),
+        Proxy(_FOUR, (1, 0, 0.5, 0.2)),
+    ),
     "probabilities, 2% weigh 50 times more": Case(Sampling(_few_huge), Proxy(_STRONG)),
     "probabilities, tied weights, rows": Case(
         Sampling(scarce=_LOW, rows=_about_two), Proxy(_STRONG)
     ),
 }
+
+
+def random_case(rng: np.random.Generator) -> Case:
+    """A design that nobody chose, which can find what the named ones overlook."""
+    low = round(rng.uniform(0, 0.7), 2)
+    sampling = Sampling(
+        weights=[None, _spread, _few_huge][rng.choice(3, p=[0.5, 0.4, 0.1])],
+        rows=[None, _about_two, _about_eight][rng.choice(3, p=[0.5, 0.4, 0.1])],
+        alike=rng.choice([0.3, 0.8, 1]),
+    )
+    kind = rng.integers(5)
+    if kind == 0:
+        return Case(sampling, matched=rng.uniform(-0.5, 1), only_matched=rng.random() < 0.5)
+    changes: dict[str, Any] = [
+        {},
+        {"scarce": (low, low + 0.3, int(rng.integers(2, 8)))},
+        {"strata": int(rng.choice([2, 4, 10, 25])), "tilt": rng.uniform(1, 8)},
+        {"amounts": int(rng.integers(1, 3)), "follows": rng.uniform(0.3, 1)},
+    ][kind - 1]
+    dirichlet = tuple(np.exp(rng.uniform(-2.5, 0, rng.integers(2, 5))))
+    proxy = Proxy((dirichlet,), known=rng.choice([0, 0.2])) if rng.random() < 0.35 else None
+    return Case(replace(sampling, **changes), proxy)
+
 
 # Each breaks an assumption that the data cannot check, so the pass rule does not apply.
 BROKEN = {

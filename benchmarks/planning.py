@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.special import ndtr
 
 import fairreport as fr
 
@@ -24,12 +25,23 @@ class Case:
     def people(self, random: Random) -> pl.DataFrame:
         groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
         fixed, count = np.random.default_rng(0), len(groups)
+        weights, scores = fixed.lognormal(0, 0.7, count), self.scores(random, count)
+        case, amount, settings = np.arange(count) % self.sizes[0], np.zeros(count), self.settings
+        if "person" in settings:
+            scores = 0.9 * scores[case] + 0.1 * self.scores(random, count)
+        if "control" in settings:
+            amount = random.normal(-0.5 * (groups == 0))
+            scores = 0.5 * scores + 0.5 * ndtr(amount)
+        chance = fixed.beta(*np.where(groups == 0, [[1.2], [0.4]], [[0.2], [1.4]]))
         return pl.DataFrame(
             {
+                "case": case,
+                "amount": amount,
+                **{"a": chance, "b": 1 - chance},
                 "group": groups,
                 "sex": np.arange(count) % 2,
-                "weight": fixed.lognormal(0, 0.7, count),
-                "score": self.scores(random, count),
+                "weight": weights,
+                "score": scores,
             }
         )
 
@@ -49,6 +61,9 @@ def _bell(random: Random, count: int) -> Any:
 _ADULT = fr.datasets.load_adult()["score"].to_numpy()
 _LARGEST = {"reference_rule": "largest"}
 _DECILES = {"score_range": (1, 10), "threshold": 4, "max_distance": 0.5}
+_LOG = {"scale": "log", "score_range": (0.1, 1.1)}
+_CONTROLLED = {"control": "amount", "reference": "1"}
+_PROBABLE = {"group": None, "group_probabilities": {"race": {"A": "a", "B": "b"}}}
 CASES = {
     "Adult's scores, 150 and 5,000": Case((150, 5000), _adult, {"max_distance": 0.06}),
     "Adult's scores, both limits, 3 groups": Case(
@@ -63,6 +78,11 @@ CASES = {
         (600, 1500), _bell, {"max_distance": 0.035, "threshold": 0.5, "weight": "weight"}
     ),
     "Intersections": Case((900, 1400), _bell, {"threshold": 0.5, "group": ["group", "sex"]}),
+    "Trimmed": Case((400, 900), _bell, {"max_distance": 0.03, "trim": 0.05}),
+    "Log scale": Case((400, 900), lambda r, n: 0.1 + _bell(r, n), {"max_distance": 0.055, **_LOG}),
+    "Matched cases": Case((500, 500), _bell, {"max_distance": 0.009, "person": "case"}),
+    "An amount as control": Case((500, 1500), _bell, {"max_distance": 0.02, **_CONTROLLED}),
+    "Probabilities": Case((1000, 2000), _bell, {"max_distance": 0.03, **_PROBABLE}),
 }
 
 
@@ -82,7 +102,7 @@ def check(case: Case, replicates: int, seed: int = 0) -> tuple[float, float, flo
     tightest = {"min_impact_ratio": outlook.min_impact_ratio}
     if "max_distance" in case.settings:
         tightest = {"max_distance": outlook.max_distance, "min_impact_ratio": 0.01}
-    factor = outlook.people_needed / sum(case.sizes)
+    factor = outlook.people_needed / outlook.record.people
     grown = Case(tuple(round(factor * each) for each in case.sizes), case.scores, case.settings)
     return outlook.chance, chance(case), chance(case, **tightest), chance(grown)
 

@@ -36,6 +36,16 @@ def true_distance(first: Law, second: Law, p: float) -> float:
     return math.pow(sum(piece[0] for piece in pieces), 1 / p)
 
 
+def mixed_distance(laws: Pair, shares: Floats, p: float) -> float:
+    """W_p between two mixtures of the laws, with these shares of the first, on a fine grid."""
+    levels = (np.arange(400_000) + 0.5) / 400_000
+    scores = np.concatenate([law.quantile(levels) for law in laws])
+    order = scores.argsort()
+    running = (np.repeat([s, 1 - s], len(levels))[order].cumsum() / len(levels) for s in shares)
+    first, second = (scores[order][each.searchsorted(levels)] for each in running)
+    return float(np.mean(np.abs(first - second) ** p) ** (1 / p))
+
+
 def clusters(*parts: tuple[float, float, float]) -> Law:
     """Uniform pieces, each a share of the people with its lowest and highest score."""
     shares, lows, highs = np.array(parts, dtype=np.float64).T

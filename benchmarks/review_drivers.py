@@ -4,9 +4,9 @@ from itertools import product
 
 import numpy as np
 from ledger import Row, generator
+from review_rows import rows_of
 
-from fairreport.stats.paired.means import Groups, Means
-from fairreport.stats.paired.people import People
+from fairreport.review.contributions import Gap
 
 # A contribution at a given level, and its mean at level 1. The group's level is 1.5.
 SHAPES = {
@@ -31,15 +31,14 @@ def measure(shape: str, group: int, reference: int, design: str, replicates: int
         # Weighted samples keep a fifth of those above the mean, so they start from more people.
         codes = np.repeat([0, 1], np.array([group, reference]) * (1 + (design == "weighted")))
         values, rows = draw(rng, np.where(codes, 1, 1.5)), np.arange(len(codes))
-        people = People(np.ones(len(rows)))
+        weights = np.ones(len(rows))
         if design == "weighted":
             weights = np.where(values > mean, 5.0, 1.0)
             rows = np.flatnonzero(rng.random(len(rows)) < 1 / weights)
-            people = People(weights[rows])
         elif design == "repeated":
             rows = np.repeat(rows, rng.integers(1, 9, len(rows)))
-            people = People(np.ones(len(rows)), rows)
         # The model's other features are taken to give the sum a standard deviation of 1.
-        _, low, high = Means(Groups(codes[rows], 2, people), values[rows], 1).gap(0, 1, 0.05)
-        covered += low <= mean / 2 <= high
+        people, cohorts = rows_of(codes[rows], weights[rows], rows)
+        found = Gap(people, *cohorts, 0.05).of(values[rows], 1)
+        covered += found.low <= mean / 2 <= found.high
     return {"replicates": replicates, "covered": covered / replicates}

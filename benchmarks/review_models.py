@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 from ledger import Row, generator
+from review_rows import rows_of
 from scipy.special import ndtr
 
 import fairreport as fr
@@ -18,7 +19,6 @@ from fairreport.records.reviews.models import (
     shared_alpha,
 )
 from fairreport.review.pairing import Measured, Pair, Trial
-from fairreport.stats.paired.people import People
 
 SHARED = 0.9
 SHARES = np.array([0.6, 0.3, 0.1])
@@ -57,16 +57,17 @@ def true_auc(penalties: tuple[float, float], noise: float) -> float:
     return float(SHARES @ ndtr((1 - shifts[:, None] + shifts) / noise / 2**0.5) @ SHARES)
 
 
-def _people(rng: np.random.Generator, n: int, design: str) -> tuple[np.ndarray, np.ndarray, People]:
-    """Each row's person, each person's shared noise, and how the rows count."""
+def _people(
+    rng: np.random.Generator, n: int, design: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's person, each person's shared noise, and each row's weight."""
     common, persons = rng.normal(size=n), np.arange(n)
     if design == "weighted":  # Low scores are sampled at a fifth of the rate.
         common = np.abs(common) * np.where(rng.random(n) < 1 / 6, -1, 1)
-        return persons, common, People(np.where(common < 0, 5.0, 1.0))
+        return persons, common, np.where(common < 0, 5.0, 1.0)
     if design == "repeated":
         persons = np.repeat(persons, rng.integers(1, 9, n))
-        return persons, common, People(np.ones(len(persons)), persons)
-    return persons, common, People(np.ones(n))
+    return persons, common, np.ones(len(persons))
 
 
 def measure(case: str, people: int, candidates: int, design: str, replicates: int) -> Row:
@@ -74,16 +75,16 @@ def measure(case: str, people: int, candidates: int, design: str, replicates: in
     loss = true_auc(before, 1) - true_auc(after, noise) if case == "loss at the limit" else 0.01
     search, alpha = Search(max_auc_loss=loss), shared_alpha(0.05, candidates)
     names = GroupPair(attribute="group", group="", reference="")
-    pairs = [Pair(names, group, 0, False) for group in (1, 2)]
     # It carries the cutoff.
-    table = {"group": list("ab") * 20, "score": np.linspace(0, 1, 40)}
+    table = {"group": list("012") * 40, "score": np.linspace(0, 1, 120)}
     audit = fr.audit(table, score="score", group="group", threshold=0.5).record
     wrong = right = 0
     errors = np.zeros((4, 2))
     for _ in range(replicates):
-        persons, common, counted = _people(rng, people, design)
+        persons, common, weights = _people(rng, people, design)
         groups, labels = rng.choice(3, people, p=SHARES), rng.integers(0, 2, people)
-        trial = Trial(counted, labels[persons], {"group": (groups[persons], 3)}, pairs)
+        rows, (first, *others) = rows_of(groups[persons], weights, persons, labels[persons])
+        trial = Trial(rows, [Pair(names, other, first, False) for other in others])
         found, old = [], None
         for at in range(candidates + 1):
             better = case == "one is better" and at == 1

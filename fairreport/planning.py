@@ -157,6 +157,8 @@ def _assumed(setup: Setup, rate: Any, spread: Any) -> "Assumed | None":
         )
     if measured:
         return None
+    if policy.scale == "log" and spread is not None and not policy.score_range:
+        raise InputError(f"To plan on {option('scale', 'log')}, give {option('score_range')}.")
     low, high = policy.score_range or (0.0, 1.0)
     share = None if rate is None else _between("rate", rate, 1, "such as 0.3 for 30%")
     hint = f"for scores from {low:g} to {high:g}. For others, give {option('score_range')}"

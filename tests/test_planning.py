@@ -78,15 +78,6 @@ def test_each_stratum_must_pass_and_an_empty_group_never_can():
         ({"sizes": {"a": 5, "b": 5}, "spread": 80}, "score_range"),
         ({"sizes": {"a": 5, "b": 5}, "rate": 0.3, "max_distance": 0.1}, "spread"),
         ({"sizes": {f"g{n}": 50 for n in range(99)}, "rate": 0.3}, "1,500 pairs"),
-        (
-            {
-                "data": {"g": [*"ab"], "s": [0, 1], "c": [1, 1]},
-                "group": "g",
-                "score": "s",
-                "control": "c",
-            },
-            "cannot follow",
-        ),
     ],
 )
 def test_a_wrong_request_is_explained(arguments, message):

@@ -28,7 +28,7 @@ from fairreport.records.settings.policy import MethodName
 from fairreport.records.settings.reading import Reading
 from fairreport.report.wording import measures as wording
 from fairreport.results import FORMATS
-from fairreport.stats.methods.table import METHODS
+from fairreport.stats.comparison import METHODS
 from tests.notebook.panel.screen import Screen
 
 FULL = {

@@ -95,7 +95,10 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
     partition, policy = layout.partition, plan.policy
     included = [member for member in layout.members if member.exclusion_reason is None]
     reference = layout.reference
-    design, plain = plan.design(reference.cohort), plan.follows(()) and reference.enough_scores
+    design, plain = (
+        plan.design(reference.cohort),
+        not plan.setup.columns.designs and reference.enough_scores,
+    )
     compared = [m for m in layout.with_scores if m is not reference and plain]
     concerned: dict[CaveatCode, list[Member]] = {
         "small_groups": [member for member in included if not member.assessed],
@@ -130,8 +133,7 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
             names=tuple(islice(empty, _MOST_EMPTY_NAMED)),
             count=partition.empty_combinations,
         )
-    # With controls or probabilities, a group has no one distribution to compare with all others.
-    if plan.follows(("weight", "person")) and not layout.picked:
+    if plan.has_one_distribution_each and not layout.picked:
         if plan.rule.chosen:
             yield from widest_ratio(layout, policy)
         yield from widest_distance(layout, plan)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.tally.cells import Tally
 from fairreport.records.base import crossed
-from fairreport.stats.designs.probable import coefficients, symmetric
+from fairreport.stats.probabilities import coefficients, symmetric
 from fairreport.stats.sample import Sample
 from fairreport.stats.transport.weighted import WeightedSample
 
@@ -24,8 +24,8 @@ def whole_people(shares: float) -> int:
 class Cohort:
     """Some cells of a Tally, in score order.
 
-    People are counted without weights. A person with several rows is shared among them, and one
-    with probabilities among the groups, so their numbers are rounded.
+    People are counted without weights. A person counts in full in each of their groups, shared
+    among their rows there. One with probabilities is shared among the groups. Numbers are rounded.
     """
 
     tally: Tally
@@ -40,7 +40,14 @@ class Cohort:
     def name(self) -> str:
         return crossed(self.parts)
 
+    @property
+    def base(self) -> "Cohort":
+        """The people of all groups who are in its cells."""
+        return self.share_of[0] if self.share_of else self
+
     def column(self, role: str) -> NDArray[Any]:
+        if self.share_of:
+            return self.base.column(role)
         if ("column", role) not in self.remembered:
             self.remembered["column", role] = self.taken(self.tally.keys[role])
         return np.asarray(self.remembered["column", role])
@@ -80,6 +87,9 @@ class Cohort:
         """The people in each cell."""
         if (own := self._of_group("heads", "memberships")) is not None:
             return own
+        if "person" in self.tally.keys and (self.parts or self.of_one_label):
+            persons, counts = self.column("person"), self.counts
+            return np.asarray(counts / np.bincount(persons, counts).take(persons))
         return self.summed("people") if "people" in self.tally.sums else self.counts
 
     @cached_property
@@ -87,6 +97,19 @@ class Cohort:
         if (own := self._of_group("memberships")) is not None:
             return own
         return self.summed("weight") if "weight" in self.tally.sums else self.counts
+
+    @property
+    def effective_size(self) -> float:
+        """Kish's, over people, where the group is known."""
+        if not len(weights := self.weights):
+            return 0
+        squares = self.summed("square", "count")
+        if "person" in self.tally.keys:
+            squares = np.bincount(self.column("person"), weights) ** 2
+        total = float(weights.sum())
+        size = total * (total / float(squares.sum()))
+        # Equal weights should give exactly the number of people.
+        return max(round(size) if abs(size - round(size)) < 1e-9 * size else size, 1.0)
 
     @property
     def weighted(self) -> bool:
@@ -166,7 +189,14 @@ class Cohort:
     @cached_property
     def by_category(self) -> tuple[int, ...]:
         codes, kinds = self.column("category"), range(len(self.tally.categories))
-        return tuple(int(self.counts[codes == each].sum()) for each in kinds)
+        return tuple(self.people_in(codes == kind) for kind in kinds)
+
+    @cached_property
+    def category_rates(self) -> tuple[float, ...]:
+        """Each category's share of the weight of those who have a decision."""
+        size = len(self.tally.categories) + 1
+        weights = np.bincount(self.column("category") - MISSING, self.weights, size)[1:]
+        return tuple((weights / (weights.sum() or 1)).tolist())
 
     @cached_property
     def labeled(self) -> int:

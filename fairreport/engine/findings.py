@@ -5,7 +5,6 @@ from typing import Any
 from fairreport import progress
 from fairreport.engine.caveats import caveats_of
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.probable import Probable
 from fairreport.engine.layout import Layout, Member
 from fairreport.engine.left_out import used
 from fairreport.engine.measures.judging import compare
@@ -15,12 +14,10 @@ from fairreport.engine.pairs.every import judge_pairs
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows
 from fairreport.records.findings import Comparison, Verdict
-from fairreport.records.measures import MEASURES
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.split import with_splits
 from fairreport.records.settings.policy import FEWEST_SHOWN
 from fairreport.records.verdicts import combined_verdict
-from fairreport.stats.designs.effective import effective_size
 from fairreport.threads import in_parallel
 from fairreport.version import __version__
 
@@ -111,32 +108,29 @@ def _group(plan: Plan, member: Member) -> Group:
 
 
 def _under_design(plan: Plan, member: Member) -> dict[str, Any]:
-    cohort = member.cohort
+    cohort, is_categorized = member.cohort, plan.rule.categories and member.enough_outcomes
     return {
         "rate": float(member.rate) if member.enough_outcomes else None,
+        "category_rates": cohort.category_rates if is_categorized and cohort.weighted else None,
         "rows": None if cohort.share_of else int(cohort.counts.sum()),
         "effective_size": _effective_size(plan, used(cohort)),
     }
 
 
 def _effective_size(plan: Plan, cohort: Cohort) -> float:
-    if isinstance(design := plan.design(cohort), Probable):
-        return design.effective_size(cohort)
-    return (
-        effective_size(cohort.weights, cohort.summed("square", "count")) if len(cohort.cells) else 0
-    )
+    if cohort.share_of:
+        return plan.population.probabilities.effective_size(cohort)
+    return cohort.effective_size
 
 
 def _design(plan: Plan, verdict: Verdict) -> Design:
     everyone, tally = plan.population.everyone, plan.population.tally
-    left_out = [
-        each.name
-        for each in MEASURES.values()
-        if plan.scale and each.on == "scores" and not plan.follows(each.designs)
-    ]
-    if any(each.partition.unknown.people for each in plan.layouts):
-        left_out.append("unknown_range")
-    estimated = plan.population.is_estimated(plan.policy)
+    due = {
+        "best_cutoff_error_rate": plan.scale,
+        "unknown_range": any(layout.partition.unknown.people for layout in plan.layouts),
+    }
+    left_out = [name for name, is_due in due.items() if is_due and not plan.follows(name)]
+    estimated = plan.population.is_estimated
     passed = estimated and verdict is Verdict.WITHIN
     return Design(
         allowance=plan.policy.proxy_allowance if estimated else None,

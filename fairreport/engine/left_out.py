@@ -7,12 +7,12 @@ import numpy as np
 
 from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.tally.cells import Tally
-from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import by_stratum
-from fairreport.engine.designs.sides import Mask
+from fairreport.engine.cohorts import Cohort, whole_people
+from fairreport.engine.designs.weighted import Matched
 from fairreport.engine.layout import Layout
 from fairreport.engine.plan import Plan
 from fairreport.records.caveats import Caveat, CaveatCode
+from fairreport.stats.sample import Mask
 
 _LACKING = {
     "missing_scores": "score",
@@ -87,29 +87,27 @@ def _weightless(plan: Plan) -> Iterator[Caveat]:
 
 
 def _unmatched(plan: Plan, layout: Layout) -> Iterator[Caveat]:
-    strata = len(plan.population.tally.strata[0].codes)
-    groups = [used(each.cohort) for each in layout.others if each.assessed]
-    names = [each.name for each in layout.others if each.assessed]
-    if not (groups and layout.reference.assessed):
+    groups, reference = [m for m in layout.others if m.assessed], layout.reference
+    if not (groups and reference.assessed):
         return
-    reference = used(layout.reference.cohort)
-
-    def beside(cohort: Cohort, present: Mask) -> Mask:
-        return np.asarray(~present[cohort.column("control") + 1])
-
-    held, *wanted = (by_stratum(each, each.weights, strata) > 0 for each in (reference, *groups))
-    sides: dict[CaveatCode, list[tuple[str, Cohort, Mask]]] = {
-        "unmatched": [(n, each, beside(each, held)) for n, each in zip(names, groups, strict=True)],
-        "unmatched_reference": [
-            (layout.reference.name, reference, beside(reference, np.any(wanted, axis=0)))
+    design, strata = plan.adjusted(reference.cohort), plan.population.tally.profiles.strata
+    pairs = [design.matched(m.cohort, reference.cohort, plan.question()) for m in groups]
+    # Of the reference, only those count whose stratum no group has.
+    wanted = [strata[own.profiles[own.weights > 0]] for own, _ in pairs]
+    idle = ~np.isin(strata[pairs[0][1].profiles], np.concatenate(wanted))
+    sides: dict[CaveatCode, list[tuple[str, Matched, Mask]]] = {
+        "unmatched": [
+            (m.name, own, own.factors == 0) for m, (own, _) in zip(groups, pairs, strict=True)
         ],
+        "unmatched_reference": [(reference.name, pairs[0][1], idle)],
     }
     for code, side in sides.items():
-        if lost := [each for each in side if each[2].any()]:
+        known = ((n, own, gone & (strata[own.profiles] > 0)) for n, own, gone in side)
+        if lost := [(name, own, gone) for name, own, gone in known if own.people[gone].any()]:
             yield Caveat(
                 code=code,
                 attribute=layout.partition.name,
                 names=tuple(name for name, _, _ in lost),
-                count=max(sum(cohort.people_in(cells) for _, cohort, cells in lost), 1),
-                weight_share=_share(plan, sum(each.weights[c].sum() for _, each, c in lost)),
+                count=max(sum(whole_people(own.people[gone].sum()) for _, own, gone in lost), 1),
+                weight_share=_share(plan, sum(own.weights[gone].sum() for _, own, gone in lost)),
             )

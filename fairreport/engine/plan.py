@@ -9,6 +9,7 @@ import numpy as np
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.independent import Bounder, Independent
+from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.layout import Layout, lay_out
 from fairreport.engine.measures.refusals import check_request
 from fairreport.engine.named_groups import doubtful_groups, exclusion_reasons
@@ -17,6 +18,7 @@ from fairreport.engine.population import Population
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
 from fairreport.records.caveats import Caveat
 from fairreport.records.measures import MEASURES, Measure
+from fairreport.records.settings.composition import follows
 from fairreport.records.settings.policy import Policy
 from fairreport.records.settings.setup import Setup
 from fairreport.records.verdicts import obstacles
@@ -62,12 +64,22 @@ class Plan:
     def obstacles(self, caveats: Iterable[Caveat]) -> list[Caveat]:
         return obstacles(caveats, self.policy)
 
-    def design(self, cohort: Cohort) -> Independent:
-        return self.population.design(cohort, self.policy)
+    def design(self, cohort: Cohort, *, raw: bool = False) -> Independent:
+        return self.population.design(cohort, self.policy, raw=raw)
 
-    def follows(self, supported: Iterable[str]) -> bool:
-        """Whether something that supports these designs can be used in this audit."""
-        return set(self.setup.columns.designs) <= set(supported)
+    def adjusted(self, cohort: Cohort) -> Weighted:
+        """Return the design of an audit that has controls."""
+        design = self.design(cohort)
+        assert isinstance(design, Weighted)
+        return design
+
+    def follows(self, feature: str) -> bool:
+        return follows(feature, self.setup.columns.designs)
+
+    @property
+    def has_one_distribution_each(self) -> bool:
+        """With controls or probabilities, a group has no one distribution to set against all."""
+        return not (self.setup.columns.control or self.setup.columns.group_probabilities)
 
     def question(self, name: str = "favorable", band: int | None = None) -> Question:
         if band is None:
@@ -93,7 +105,7 @@ def make_plan(population: Population, setup: Setup) -> Plan:
     partitions, references = population.partitions(policy), population.references(policy)
     exclusions = exclusion_reasons(policy, partitions, population.nameable(setup))
     doubtful = doubtful_groups(setup, whole.tally.attributes)
-    odd = exclusions, doubtful, whole.weak_groups(policy)
+    odd = exclusions, doubtful, whole.weak_groups()
     layouts = [lay_out(each, policy, rule, references, *odd) for each in partitions]
     check_request(setup, scale, rule, layouts)
     steps = [
@@ -102,7 +114,7 @@ def make_plan(population: Population, setup: Setup) -> Plan:
         if (scale or measure.on != "scores")
         and (population.tally.labels or not measure.needs_labels)
         and (rule.categories or not measure.needs_categories)
-        and set(setup.columns.designs) <= set(measure.designs)
+        and follows(measure.name, setup.columns.designs)
         for step in _steps(measure, measure.limit_in(policy, rule.chosen), len(population.bands))
     ]
     tests = sum(each.pairs(step.measure.on) for step in steps if step.limit for each in layouts)

@@ -8,9 +8,8 @@ from fairreport.data.clean.codes import MISSING
 from fairreport.data.designs.spellings import catch_all_groups
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.designs.independent import Independent
-from fairreport.engine.designs.probable import Probable
+from fairreport.engine.designs.probable import Probabilities, probabilities_of
 from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.named_groups import check_sex_and_race, named_references
 from fairreport.engine.partitions import Partition, partition
@@ -38,10 +37,7 @@ class Population:
         self.tally = tally
         self.everyone = Cohort(tally, np.arange(len(tally.counts)))
         self._is_stratum = stratum
-        plain = Weighted() if "weight" in tally.sums else Independent()
-        strata = int(tally.keys["control"].max(initial=0)) + 1 if tally.controls else 0
-        self._design = Controlled(plain, strata) if strata else plain
-        self._probable = cache(partial(Probable, self.everyone))
+        self._plain, self._weighted = Independent(), cache(partial(Weighted, self.everyone))
         self.profile = cache(score_profile)
         self.ranking = remembering(self._ranking)
         alone = [(each,) for each in tally.attributes]
@@ -83,20 +79,29 @@ class Population:
         crossed = tuple(each for each in self.tally.attributes if each.name in columns)
         return [self._crossed(self.everyone, crossed)] if crossed else []
 
-    def design(self, cohort: Cohort, policy: Policy) -> Independent:
-        return self._probable(policy.proxy_allowance) if cohort.share_of else self._design
+    def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> Independent:
+        """Return what bounds this cohort's figures. A `raw` design ignores the controls."""
+        adjusted = bool(self.tally.controls) and not raw
+        if not (adjusted or cohort.weighted):
+            return self._plain
+        return self._weighted(policy.proxy_allowance if cohort.share_of else 0, adjusted=adjusted)
 
-    def is_estimated(self, policy: Policy) -> bool:
+    @cached_property
+    def probabilities(self) -> Probabilities:
+        return probabilities_of(self.everyone)
+
+    @property
+    def is_estimated(self) -> bool:
         """Whether some people's group is known only by its probability."""
         probable = any(each.probable for each in self.tally.attributes)
-        return probable and not self._probable(policy.proxy_allowance).is_certain
+        return probable and not self.probabilities.is_certain
 
-    def weak_groups(self, policy: Policy) -> set[tuple[str, str]]:
+    def weak_groups(self) -> set[tuple[str, str]]:
         """Each column and group whose probabilities can hide most of a gap."""
-        if not self.is_estimated(policy):
+        if not self.is_estimated:
             return set()
         attribute = next(each for each in self.tally.attributes if each.probable)
-        design = self._probable(policy.proxy_allowance)
+        design = self.probabilities
         merges = (each for each in self.tally.notes if each.code == "merged_groups")
         parts = {e.names[0]: e.names[1:] for e in merges if e.attribute == attribute.name}
         members = [parts.get(group, (group,)) for group in attribute.groups]

@@ -1,8 +1,11 @@
 """A whole audit: everyone pooled and each stratum, with the sections that were asked for."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.designs.addends import WITHIN
@@ -21,24 +24,45 @@ from fairreport.records.audit import AuditRecord, Stratum
 from fairreport.records.ordering import in_natural_order
 from fairreport.records.settings.setup import Setup
 from fairreport.records.verdicts import worst_verdict
+from fairreport.stats.balancing import Profiles
+from fairreport.stats.sample import Indices, Mask
 
 
-def _with_controls_crossed(tally: Tally) -> Tally:
+def _crossed(columns: Iterable[NDArray[Any]], known: Mask) -> tuple[Indices, Indices]:
+    """Number the combinations from 1, with 0 where not known, and find a cell of each."""
+    codes = known.astype(np.int64)
+    for values in columns:
+        joint = codes * (int(values.max()) + 2)
+        joint += values
+        joint *= known
+        # Only the combinations that occur are numbered, or several controls would overflow.
+        codes = dense_ranks(np.append(joint, 0))[:-1]
+    cells = np.zeros(codes.max() + 1, dtype=np.intp)
+    cells[codes] = np.arange(len(codes))
+    return codes, cells
+
+
+def with_controls_crossed(tally: Tally) -> Tally:
+    """Turn the controls from attributes into the keys "control" and "profile"."""
     if not tally.controls:
         return tally
     first = len(tally.attributes) - len(tally.controls)
-    codes = np.zeros(len(tally.counts), dtype=np.int64)
-    for control in tally.attributes[first:]:
-        known = (codes != MISSING) & (control.codes != MISSING)
-        joint = np.where(known, codes * len(control.groups) + control.codes + 1, 0)
-        # Only the combinations that occur are numbered, or several controls would overflow.
-        codes = dense_ranks(np.append(joint, 0))[:-1] - 1
-    # Any one cell of a stratum has its levels. The last entry takes those that are missing.
-    cells = np.zeros(codes.max() + 2, dtype=np.intp)
-    cells[codes] = np.arange(len(codes))
-    strata = tuple(replace(e, codes=e.codes[cells[:-1]]) for e in tally.attributes[first:])
-    tally = replace(tally, attributes=tally.attributes[:first], strata=strata)
-    return tally.with_keys(control=codes)
+    controls = list(zip(tally.controls, tally.attributes[first:], strict=True))
+    known = np.all([values.codes != MISSING for _, values in controls], axis=0)
+    exact = [values.codes for control, values in controls if not control.balanced]
+    amounts = [tally.keys[f"amount {c.name}"] for c, _ in controls if c.balanced]
+    bands = [values.codes for control, values in controls if control.balanced]
+    profile, cells = _crossed([*exact, *bands, *amounts], known)
+    is_known = np.arange(len(cells)) > 0
+    strata = _crossed((codes[cells] for codes in exact), is_known)[0]
+    banded, examples = _crossed((codes[cells] for codes in (*exact, *bands)), is_known)
+    return replace(
+        tally,
+        attributes=tally.attributes[:first],
+        strata=tuple(replace(v, codes=v.codes[cells[examples[1:]]]) for _, v in controls),
+        profiles=Profiles(strata, tuple(levels[cells].astype(np.intp) for levels in amounts)),
+        bands=banded,
+    ).with_keys(control=(banded - 1).take(profile), profile=profile)
 
 
 class Analysis:
@@ -46,7 +70,7 @@ class Analysis:
 
     def __init__(self, tally: Tally, setup: Setup) -> None:
         """After the groups, the Tally's attributes are the `by` column and then the controls."""
-        tally = _with_controls_crossed(tally)
+        tally = with_controls_crossed(tally)
         self._strata: dict[str, Population] = {}
         self._by = tally.attributes[-1].codes if setup.columns.by else None
         if setup.columns.by is None:
@@ -61,6 +85,8 @@ class Analysis:
             # A person's rows in other strata are no part of this one.
             own = {n.removesuffix(WITHIN): s for n, s in part.sums.items() if n.endswith(WITHIN)}
             part = replace(part, sums={**part.sums, **own}, known_rows=0, calibration=())
+            if "person" in part.keys and len(part.counts):
+                part = part.with_keys(person=dense_ranks(part.keys["person"]))
             part = replace(part, notes=(), weightless=(), read_as=None, rows_of_counts=None)
             self._strata[name] = Population(part, self.pooled, stratum=True)
 

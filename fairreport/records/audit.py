@@ -87,12 +87,20 @@ class Group(Record):
     """Null for a group below the minimum size, as is the profile, or if it is `withheld`."""
     categories: tuple[int, ...] | None = None
     """The people in each of the outcome's categories."""
+    category_rates: tuple[float, ...] | None = None
+    """Their shares, where people are weighted."""
     profile: ScoreProfile | None = None
     errors: ErrorRates | None = None
     rate: float | None = None
     """Under a design, the weighted favorable rate. The counts of people are not weighted."""
     rows: int | None = None
     effective_size: float | None = None
+
+    def category_share(self, category: int) -> tuple[float, float]:
+        """Return a category's rate, as so many of so many."""
+        assert self.categories
+        rates = self.category_rates
+        return (rates[category], 1) if rates else (self.categories[category], self.decided)
 
     @property
     def favorable_share(self) -> tuple[float, float]:

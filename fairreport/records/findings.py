@@ -194,8 +194,8 @@ class ScoreProfile(Record):
 class Alternative(Record):
     """The main measures on one basis, which by itself decides nothing."""
 
-    basis: Literal["raw", "weighted", "linear"]
-    """Without the controls, or one of the two estimates from group probabilities."""
+    basis: Literal["raw", "weighted", "linear", "corrected"]
+    """Without the controls, or one of the estimates from group probabilities."""
     distance: Estimate | None
     impact_ratio: Estimate
 

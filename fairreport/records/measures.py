@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from fairreport.records.settings.columns import DESIGNS
 from fairreport.records.settings.policy import Policy
 
 
@@ -20,8 +19,6 @@ class Measure:
     needs_labels: bool = False
     by_band: bool = False
     """Taken in each band of scores, and only if it has a limit."""
-    designs: tuple[str, ...] = DESIGNS
-    """Those that it can follow."""
     needs_categories: bool = False
 
     @property
@@ -47,12 +44,7 @@ MEASURES = {
         Measure("balanced_error_rate", "outcomes", "level"),
         Measure("predictability", "outcomes", "error", "min_ber"),
         Measure(
-            "total_variation",
-            "outcomes",
-            "variation",
-            "max_total_variation",
-            designs=(),
-            needs_categories=True,
+            "total_variation", "outcomes", "variation", "max_total_variation", needs_categories=True
         ),
         Measure("wrong_denials", "outcomes", "gap", "max_error_gap", needs_labels=True),
         Measure("wrong_approvals", "outcomes", "gap", "max_error_gap", needs_labels=True),
@@ -60,7 +52,7 @@ MEASURES = {
         Measure("calibration", "scores", "gap", "max_calibration_gap", True, by_band=True),
         Measure("distance_favorable_label", "scores", "distance", "max_label_distance", True),
         Measure("distance_unfavorable_label", "scores", "distance", "max_label_distance", True),
-        Measure("best_cutoff_error_rate", "scores", "level", designs=()),
+        Measure("best_cutoff_error_rate", "scores", "level"),
     )
 }
 

@@ -4,7 +4,14 @@ from typing import Literal
 
 from fairreport.records.base import Record
 
-Hindrance = Literal["small_groups", "range_unknown", "too_many_missing", "too_many_unknown"]
+Hindrance = Literal[
+    "small_groups",
+    "range_unknown",
+    "too_many_missing",
+    "weak_probabilities",
+    "too_many_unmatched",
+    "too_many_unknown",
+]
 
 
 class Reach(Record):
@@ -36,4 +43,4 @@ class OutlookRecord(Reach):
     left_out: tuple[str, ...]
     """The policy's limits that the chance does not cover."""
     cautious: bool
-    """Rows of one person are taken to be alike, so the true chance can be higher."""
+    """There are no values to show what people or controls explain, so the chance can be higher."""

@@ -22,7 +22,7 @@ _OF_A_GROUP = {
     **dict.fromkeys(("name", "parts", "status", "exclusion_reason"), ()),
     **dict.fromkeys(("people", "scored", "decided", "labeled"), ()),
     **dict.fromkeys(("rows", "effective_size"), ("size",)),
-    **dict.fromkeys(("favorable", "categories", "rate"), ("outcomes",)),
+    **dict.fromkeys(("favorable", "categories", "category_rates", "rate"), ("outcomes",)),
     "profile": ("scores", "extremes"),
     "errors": ("outcomes", "errors"),
 }

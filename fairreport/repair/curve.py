@@ -8,6 +8,7 @@ import polars as pl
 
 from fairreport.api import setup_from
 from fairreport.engine.checks.table import checked_tally
+from fairreport.engine.run import with_controls_crossed
 from fairreport.engine.sections.what_if import AMOUNTS, score_curve
 from fairreport.errors import InputError, option, quoted
 from fairreport.output import StrPath
@@ -94,9 +95,10 @@ def repair_curve(
         raise InputError(f'{option("method")} is {quoted(method)}. Pass "geometric" or "random".')
     setup, _ = setup_from(policy, settings)
     setup = replace(setup, columns=setup.columns.replace(by=None))
-    measured, fitted = checked_tally(data, setup), None
+    by_row = replace(setup, policy=setup.policy.replace(what_if_repair=True))
+    measured, fitted = with_controls_crossed(checked_tally(data, by_row)), None
     if fit is not None:
-        fitted = checked_tally(fit, setup)
+        fitted = with_controls_crossed(checked_tally(fit, setup))
         if fitted.digest == measured.digest:
             raise InputError(
                 "`fit` holds the same people as the data, and a repair cannot be measured on those "

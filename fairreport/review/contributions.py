@@ -1,11 +1,14 @@
 """Columns of contributions to the record of the drivers, once they are seen to add up."""
 
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.designs.sides import Merged
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.reviews.drivers import (
@@ -17,7 +20,6 @@ from fairreport.records.reviews.drivers import (
     explained,
 )
 from fairreport.review.rows import Rows
-from fairreport.stats.paired.means import Groups, Means
 from fairreport.stats.sample import Floats
 
 Link = Callable[[Floats], Floats]
@@ -29,6 +31,8 @@ _SCALES: dict[ContributionScale, tuple[Link, Link]] = {
 }
 # Rounding leaves a smaller typical error than a missing feature does.
 _TYPICAL_MISFIT = 0.2
+_MOST_ROWS_HELD = 10_000_000
+_ROUNDING = 1e-13
 
 
 def drivers_record(
@@ -45,41 +49,59 @@ def drivers_record(
             "No two groups are large enough to assess, so there is no gap to explain. "
             f"Check {option('min_group_size')} and {option('reference')}."
         )
-    groups = {e.name: Groups(rows.groups(e), len(e.groups), rows.people) for e in audit.attributes}
-    places = {(e.name, g.name): at for e in audit.attributes for at, g in enumerate(e.groups)}
-
-    # Each column is read twice, so that only one is held at a time.
-    total = sum((_contributions(rows, e) for e in features.values()), np.zeros(rows.kept.sum()))
+    # Each column is read again for each use, so that only one is held at a time.
+    total = sum((_contributions(rows, e) for e in features.values()), np.zeros(len(rows.weights)))
     scale, spread = _scale(rows, audit, total), float(total.std())
-
-    def gaps(values: Floats) -> list[MeanGap]:
-        means = {name: Means(each, values, spread) for name, each in groups.items()}
-        found = (
-            means[e.attribute].gap(
-                places[e.attribute, e.group], places[e.attribute, e.reference], audit.policy.alpha
-            )
-            for e in compared
-        )
-        return [MeanGap(estimate=estimate, low=low, high=high) for estimate, low, high in found]
-
-    parts = [gaps(_contributions(rows, column)) for column in features.values()]
-    drivers = (
-        GapDrivers(
-            attribute=e.attribute, group=e.group, reference=e.reference, whole=whole, parts=own
-        )
-        for e, whole, own in zip(compared, gaps(total), zip(*parts, strict=True), strict=True)
-    )
+    cohorts = {attribute.name: rows.cohorts(attribute) for attribute in audit.attributes}
+    drivers = []
+    at_once = max(_MOST_ROWS_HELD // len(total), 1)
+    for batch in (compared[at : at + at_once] for at in range(0, len(compared), at_once)):
+        pairs = [(cohorts[e.attribute][e.group], cohorts[e.attribute][e.reference]) for e in batch]
+        gaps = [Gap(rows, *pair, audit.policy.alpha) for pair in pairs]
+        columns = chain([total], (_contributions(rows, column) for column in features.values()))
+        found = zip(*([gap.of(values, spread) for gap in gaps] for values in columns), strict=True)
+        for e, (whole, *parts) in zip(batch, found, strict=True):
+            names = {"attribute": e.attribute, "group": e.group, "reference": e.reference}
+            drivers.append(GapDrivers(**names, whole=whole, parts=tuple(parts)))
     return DriversRecord(features=dict(features), scale=scale, source=source, gaps=tuple(drivers))
 
 
+class Gap:
+    """One group's mean less its reference's, of any value of the rows."""
+
+    def __init__(self, rows: Rows, own: Cohort, other: Cohort, alpha: float) -> None:
+        self._bases, self._alpha = (own.base, other.base), alpha
+        cells = {base: Merged.by_row(base, adjusted=rows.design.adjusted) for base in self._bases}
+        pair, repeated = (cells[own.base], cells[other.base]), "person" in own.tally.keys
+        ways = rows.estimators(own, other).values()
+        self._contrasts = [rows.design.contrast(pair, way, by_person=repeated) for way in ways]
+
+    def of(self, values: Floats, spread: float) -> MeanGap:
+        """If the values never vary, the next person's may still differ by `spread` either way."""
+        low, high = float(values.min()), float(values.max())
+        low, high = (low, high) if low < high else (low - spread, high + spread)
+        first, second = (base.taken(values) - low for base in self._bases)
+        estimates, ends = [], []
+        for contrast in self._contrasts:
+            if contrast is None:
+                ends += [low - high, high - low]
+                continue
+            estimates.append((found := contrast.sum(first, -second)).value)
+            for sign, highest in ((1, (high - low, 0.0)), (-1, (0.0, high - low))):
+                ends.append(sign * contrast.above(found, highest, sign).upper(self._alpha / 2))
+        estimate = estimates[0] * (abs(estimates[0]) > _ROUNDING * (high - low))
+        least, most = np.clip([min(estimate, *ends), max(estimate, *ends)], low - high, high - low)
+        return MeanGap(estimate=estimate + 0.0, low=least, high=most)
+
+
 def _contributions(rows: Rows, column: str) -> Floats:
-    values = rows.amounts(column)
-    if len(lacking := np.flatnonzero(rows.kept & ~np.isfinite(values))):
+    values = rows.of_kept(rows.amounts(column))
+    if len(lacking := rows.key("row")[~np.isfinite(values)]):
         raise InputError(
             f"Column {quoted(column)} has no contribution in {len(lacking):,} of the rows with a "
-            f"score, first in {rows.place(lacking[0])}. Write 0 where a feature adds nothing."
+            f"score, first in {rows.place(lacking.min())}. Write 0 where a feature adds nothing."
         )
-    return values[rows.kept]
+    return values
 
 
 def _misses(scores: Floats, total: Floats, scale: ContributionScale) -> Floats:
@@ -113,6 +135,6 @@ def _scale(rows: Rows, audit: AuditRecord, total: Floats) -> ContributionScale:
         f"The {option('contributions')} do not add up to {quoted(audit.columns.score)}, nor to its "
         "log-odds or logarithm, with any one base value. At best they miss it by "
         f"{misses[nearest].mean():.2g} on average, and by {misses[nearest][row]:.2g} in "
-        f"{rows.place(np.flatnonzero(rows.kept)[row])}. List every feature of this model, and the "
+        f"{rows.place(rows.key('row')[row])}. List every feature of this model, and the "
         "base value too if it differs from row to row."
     )

@@ -1,5 +1,6 @@
 """Whether several models' scores can be set side by side, and at which cutoffs."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
@@ -9,9 +10,8 @@ from fairreport.data.clean.groups import UNKNOWN, spelling
 from fairreport.engine.outcomes import Cutoff
 from fairreport.errors import InputError, option, outside_the_panel, quoted
 from fairreport.records.settings.conditions import Condition
-from fairreport.review.pairing import labels_of
+from fairreport.review.pairing import Trial
 from fairreport.review.rows import Rows
-from fairreport.stats.paired.measures import Codes, Scores, auc
 from fairreport.stats.sample import Floats
 from fairreport.stats.sorting import rising
 
@@ -30,7 +30,7 @@ class UnevenRowsError(InputError):
 
 def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
     """`columns` has each model's column, and the incumbent's first."""
-    labels, first = labels_of(rows), next(iter(columns))
+    labels, first = rows.key("label"), next(iter(columns))
     if not ((labels == 0).any() and (labels == 1).any()):
         raise InputError(
             f"Everyone with a score has the same label in {quoted(rows.setup.columns.label)}, or "
@@ -52,7 +52,7 @@ def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
             )
         values = rows.of_kept(values)
         _check_range(rows, (first, rows.key("score")), (name, values))
-        _check_direction(rows, name, values, labels, first)
+        _check_direction(rows, name, values, first)
 
 
 def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
@@ -65,17 +65,17 @@ def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
             yield str(Condition.without(column, values))
 
 
-def _check_direction(rows: Rows, name: str, scores: Floats, labels: Codes, first: str) -> None:
-    lower, weights = rows.setup.policy.lower_is_better, rows.people.weights
+def _check_direction(rows: Rows, name: str, scores: Floats, first: str) -> None:
+    lower, weights, labels = rows.setup.policy.lower_is_better, rows.weights, rows.key("label")
     bad, good = (
-        np.einsum("i,i,i", weights, scores, own) / rows.people.total(own)
+        np.einsum("i,i,i", weights, scores, own) / weights.sum(where=own)
         for own in (labels == 0, labels == 1)
     )
     if (good < bad) == lower:  # The means run the right way, which spares a sort.
         return
-    found = auc(Scores(scores), labels, rows.people)
+    found = Trial(rows).auc(scores)
     area = 1 - found.estimate if lower else found.estimate
-    if area + _SURELY * (found.most_error**2 + found.guard) ** 0.5 < 0.5:
+    if area + _SURELY * math.hypot(found.most_error, *np.multiply(found.heavy, found.reach)) < 0.5:
         fix = (
             f"Check {option('lower_is_better')} and {option('favorable_label')}."
             if name == first
@@ -108,9 +108,9 @@ def _check_range(rows: Rows, first: tuple[str, Floats], second: tuple[str, Float
 def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
     """The cutoff that comes nearest to the incumbent's selection rate, ties being kept together."""
     sign = -1 if incumbent.lower_is_better else 1
-    wanted = rows.people.total(incumbent.favors(rows.key("score")))
-    values, weights = -sign * scores, rows.people.weights
-    if rows.people.one_each:
+    wanted = rows.weights.sum(where=incumbent.favors(rows.key("score")))
+    values, weights = -sign * scores, rows.weights
+    if np.ptp(weights) == 0:
         values.sort()
     else:
         order, values = rising(values)

@@ -1,12 +1,15 @@
 """Several models' scores of the same people, to their figures and paired bounds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.designs.sides import Merged
+from fairreport.engine.designs.weighted import Estimator, Weighted
 from fairreport.engine.outcomes import Cutoff
 from fairreport.errors import InputError, option
 from fairreport.records.audit import AuditRecord
@@ -24,49 +27,45 @@ from fairreport.records.reviews.models import (
 )
 from fairreport.records.withholding import Hidden, counted_groups
 from fairreport.review.rows import Rows
-from fairreport.stats.paired import measures
-from fairreport.stats.paired.bounds import Statistic, change_in_largest, shown_change, worst
-from fairreport.stats.paired.measures import Codes, Grid, Scores, Spread
-from fairreport.stats.paired.people import People
-from fairreport.stats.sample import Floats
+from fairreport.stats import changes
+from fairreport.stats.changes import Statistic, change_in_largest, shown_change, worst
+from fairreport.stats.methods.guarded import BINS, Binned, grid
+from fairreport.stats.sample import Floats, Indices
+from fairreport.stats.sorting import rising
+from fairreport.stats.transport.weighted import WeightedSample, weighted_distance
 
 MOST_PAIRS = 1_000
+_MEASURES = changes.distance, changes.rank_distance, changes.shortfall
 
 
 class Pair(NamedTuple):
     names: GroupPair
-    group: int
-    reference: int
+    own: Cohort
+    other: Cohort
     either_way: bool
     """Neither was named as the reference."""
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What all the models share."""
+class Gaps(NamedTuple):
+    """One model's gaps of each kind under one estimator, with an entry for each pair."""
 
-    people: People
-    labels: Codes
-    """0 or 1, and 2 where it is not known."""
-    groups: Mapping[str, tuple[Codes, int]]
-    """By attribute, each row's group and the number of groups."""
-    pairs: Sequence[Pair]
+    distances: list[Statistic]
+    ranks: list[Statistic]
+    shortfalls: list[Statistic]
 
 
-def trial_of(rows: Rows, audit: AuditRecord) -> Trial:
+def pairs_of(rows: Rows, audit: AuditRecord) -> list[Pair]:
     """With a picked reference every pair counts, since another model would pick another."""
-    groups, pairs = {}, []
+    pairs = []
     for each in audit.attributes:
-        narrow = np.min_scalar_type(len(each.groups))
-        groups[each.name] = rows.groups(each).astype(narrow), len(each.groups)
-        names = [group.name for group in each.groups]
-        assessed = [at for at, group in enumerate(each.groups) if group.status == "assessed"]
+        cohorts = rows.cohorts(each)
+        assessed = [group.name for group in each.groups if group.status == "assessed"]
         for one, other in combinations(assessed, 2):
-            if names[one] == each.reference:
+            if one == each.reference:
                 one, other = other, one
-            if each.reference_picked or names[other] == each.reference:
-                named = GroupPair(attribute=each.name, group=names[one], reference=names[other])
-                pairs.append(Pair(named, one, other, each.reference_picked))
+            if each.reference_picked or other == each.reference:
+                named = GroupPair(attribute=each.name, group=one, reference=other)
+                pairs.append(Pair(named, cohorts[one], cohorts[other], each.reference_picked))
     if not pairs:
         raise InputError(
             "No two groups are large enough to assess, so there is no gap to compare. "
@@ -78,48 +77,101 @@ def trial_of(rows: Rows, audit: AuditRecord) -> Trial:
             f"{MOST_PAIRS:,}. Name a {option('reference')}, or pass "
             f"{option('intersections', False)}."
         )
-    return Trial(rows.people, labels_of(rows), groups, pairs)
+    return pairs
 
 
-def labels_of(rows: Rows) -> Codes:
-    labels = rows.key("label")
-    return np.where(labels < 0, np.int8(2), labels)
+class Trial:
+    """What all the models share."""
+
+    def __init__(self, rows: Rows, pairs: Sequence[Pair] = ()) -> None:
+        self.rows, self.pairs = rows, pairs
+        ways = [rows.estimators(pair.own, pair.other) for pair in pairs]
+        self.estimators: dict[str, list[Estimator | None]] = {
+            name: [own.get(name, own.get("linear", own["weighted"])) for own in ways]
+            for name in dict.fromkeys(chain(*ways))
+        }
+        everyone = rows.population.everyone
+        self._labeled = everyone.by_label[::-1]
+        plain = Weighted(everyone, 0, adjusted=False, units="unit")
+        good, bad = (Merged.by_row(cohort, adjusted=False) for cohort in self._labeled)
+        self._ranking = plain.contrast(
+            (good, bad), plain.estimators(*self._labeled, None)["weighted"]
+        )
+
+    def auc(self, scores: Floats) -> Statistic:
+        assert self._ranking
+        return changes.auc(self._ranking, [rising(side.taken(scores)) for side in self._labeled])
+
+    def binned(self, nodes: Floats, places: Indices) -> Callable[..., Binned]:
+        """Return what puts a pair on a grid, given each row's node."""
+        design = self.rows.design
+
+        @cache
+        def merged(base: Cohort) -> Merged:
+            return Merged(base, slice(None), base.taken(places), adjusted=design.adjusted)
+
+        def of_pair(pair: Pair, estimator: Estimator | None, *, by_person: bool = False) -> Binned:
+            cells = merged(pair.own.base), merged(pair.other.base)
+            contrast = design.contrast(cells, estimator, by_person=by_person)
+            assert contrast
+            return Binned(contrast, nodes, [side.codes for side in cells])
+
+        return of_pair
+
+    def exact_distance(self, scores: Floats, at: int) -> float:
+        pair, estimator, samples = self.pairs[at], self.estimators["weighted"][at], []
+        assert estimator
+        for side, base in enumerate((pair.own.base, pair.other.base)):
+            order, ordered = rising(base.taken(scores))
+            samples.append(WeightedSample(ordered, estimator.weights(base, side).take(order), 1))
+        return weighted_distance(samples[0], samples[1], 1)
+
+
+def _grids(scores: Floats) -> Iterator[tuple[Floats, Indices]]:
+    """Yield nodes and each row's place: by value, and by rank, which no rescaling can change."""
+    order, ordered = rising(scores)
+    nodes, (ends,) = grid(ordered)
+    rises = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    starts = rises[:: -(-len(rises) // BINS)]
+    for values, stops in ((nodes, ends), (ordered[starts], np.append(starts, len(ordered)))):
+        places = np.empty(len(scores), dtype=np.intp)
+        places[order] = np.arange(len(values)).repeat(np.diff(stops))
+        yield values, places
 
 
 class Measured:
-    """One model's statistics, with a gap of each kind for each pair."""
+    """One model's statistics. Those of an estimator that some pair lacks are None."""
 
     def __init__(self, trial: Trial, name: str, values: Floats, audit: AuditRecord) -> None:
-        cutoff = Cutoff.of(audit.outcome, audit.policy)
-        people, scores = trial.people, Scores(-values if cutoff.lower_is_better else values)
-        favored = cutoff.favors(values)
-        by_value, by_rank, outcomes = (
-            {name: Spread(grid, *each, people) for name, each in trial.groups.items()}
-            for grid in (*scores.grids(), Grid(np.arange(2.0), favored.view(np.int8)))
-        )
-        self.auc = measures.auc(scores, trial.labels, people)
-        self.distances, self.ranks, self.shortfalls = (
-            [measure(spreads[p.names.attribute], p.group, p.reference) for p in trial.pairs]
-            for measure, spreads in (
-                (measures.distance, by_value),
-                (measures.rank_distance, by_rank),
-                (measures.shortfall, outcomes),
+        cutoff, rows = Cutoff.of(audit.outcome, audit.policy), trial.rows
+        scores, favored = -values if cutoff.lower_is_better else values, cutoff.favors(values)
+        grids = *_grids(scores), (np.arange(2.0), favored.astype(np.intp))
+        binners = [trial.binned(*each) for each in grids]
+        self.auc, self.gaps = trial.auc(scores), dict[str, Gaps | None]()
+        for basis, ways in trial.estimators.items():
+            kinds = (
+                [
+                    measure(binned(*pair), partial(binned, *pair, by_person=True))
+                    for pair in zip(trial.pairs, ways, strict=True)
+                ]
+                for measure, binned in zip(_MEASURES, binners, strict=True)
             )
-        )
-        widest, lowest = trial.pairs[worst(self.distances)], trial.pairs[worst(self.shortfalls)]
-        rates = outcomes[lowest.names.attribute].shares[[lowest.group, lowest.reference], 1]
+            self.gaps[basis] = Gaps(*kinds) if all(ways) else None
+        shown, ways = self.gaps["weighted"], trial.estimators["weighted"]
+        assert shown
+        self.shown, at = shown, worst(shown.shortfalls)
+        widest, lowest = trial.pairs[worst(shown.distances)], trial.pairs[at]
+        rates = changes.favorable_rates(binners[2](lowest, ways[at]))
         rate, other = sorted(rates) if lowest.either_way else rates
-        groups = trial.groups[widest.names.attribute][0]
-        self.distance = measures.exact_distance(
-            scores, groups, widest.group, widest.reference, people
-        )
-        counted = np.ones_like(favored)
+        self.distance = trial.exact_distance(scores, worst(shown.distances))
+        weights, labels = rows.weights, rows.key("label")
         if among := counted_groups(audit):
-            listed = [group.name in among[1] for group in audit.attribute(among[0]).groups]
-            counted = np.array([*listed, False])[trial.groups[among[0]][0]]
-        right, labeled, selected, everyone = (
-            people.total(each & counted)
-            for each in (favored == trial.labels, trial.labels < 2, favored, counted)
+            counted = np.zeros_like(favored)
+            for group, cohort in rows.cohorts(audit.attribute(among[0])).items():
+                counted[cohort.cells] |= group in among[1]
+            weights = weights * counted
+        right, labeled, selected = (
+            float(weights.sum(where=each)) for each in (favored == labels, labels >= 0, favored)
         )
         hidden = Hidden(audit)
         self.is_withheld = any(
@@ -128,11 +180,11 @@ class Measured:
         self.figures = ModelFigures(
             name=name,
             auc=self.auc.estimate,
-            accuracy=_share(right / labeled, audit, {"outcomes", "errors"}),
-            selection_rate=_share(selected / everyone, audit, {"outcomes"}),
+            accuracy=_share(min(right / (labeled or 1), 1), audit, {"outcomes", "errors"}),
+            selection_rate=_share(min(selected / float(weights.sum()), 1), audit, {"outcomes"}),
             distance=self.distance,
             widest=widest.names,
-            rank_distance=_largest(self.ranks),
+            rank_distance=_largest(shown.ranks),
             impact_ratio=rate / other if other else None,
         )
         if self.is_withheld:
@@ -146,18 +198,25 @@ class Measured:
 
     def changes(self, old: "Measured", alpha: float) -> PairedChanges:
         own, other = self.figures, old.figures
-        low, high = change_in_largest(self.shortfalls, old.shortfalls, alpha)
-        parity = _largest(old.shortfalls) - _largest(self.shortfalls)
+
+        def bounds(kind: str, widest: float) -> tuple[float, float]:
+            """Compare each estimate with its own kind, and span the changes."""
+            found = (
+                change_in_largest(getattr(new, kind), getattr(was, kind), alpha)
+                if new and was
+                else (-widest, widest)
+                for new, was in zip(self.gaps.values(), old.gaps.values(), strict=True)
+            )
+            lows, highs = zip(*found, strict=True)
+            return max(min(lows), -widest), min(max(highs), widest)
+
+        low, high = bounds("shortfalls", 1)
+        parity = _largest(old.shown.shortfalls) - _largest(self.shown.shortfalls)
+        width = 2 * max(model.shown.distances[0].reach for model in (self, old))
         exact = PairedChanges(
             auc=_change(own.auc - other.auc, *change_in_largest([self.auc], [old.auc], alpha)),
-            distance=_change(
-                self.distance - old.distance,
-                *change_in_largest(self.distances, old.distances, alpha),
-            ),
-            rank_distance=_change(
-                own.rank_distance - other.rank_distance,
-                *change_in_largest(self.ranks, old.ranks, alpha),
-            ),
+            distance=_change(self.distance - old.distance, *bounds("distances", width)),
+            rank_distance=_change(own.rank_distance - other.rank_distance, *bounds("ranks", 0.5)),
             parity=_change(parity, max(-high, -1), min(-low, 1)),
         )
         if not (self.is_withheld or old.is_withheld):
@@ -167,12 +226,18 @@ class Measured:
             update={k: _within(getattr(exact, k), v) for k, v in coarse.items()}
         )
 
-    def shifts(self, old: "Measured", pairs: Sequence[Pair], alpha: float) -> tuple[PairShift, ...]:
-        return tuple(
-            PairShift(**dict(pair.names), rank_distance=_change(new.estimate - was.estimate, *ends))
-            for pair, new, was in zip(pairs, self.ranks, old.ranks, strict=True)
-            if (ends := shown_change(new, was, alpha / len(pairs)))
-        )
+    def shifts(self, old: "Measured", pairs: Sequence[Pair], alpha: float) -> Iterator[PairShift]:
+        """Yield the pairs whose gap in ranks every estimate shows to have moved the same way."""
+        for at, pair in enumerate(pairs):
+            found = [
+                new and was and shown_change(new.ranks[at], was.ranks[at], alpha / len(pairs))
+                for new, was in zip(self.gaps.values(), old.gaps.values(), strict=True)
+            ]
+            ends = [end for bounds in found for end in bounds or (0,)]
+            if min(ends) > 0 or max(ends) < 0:
+                estimate = self.shown.ranks[at].estimate - old.shown.ranks[at].estimate
+                change = _change(estimate, min(ends), max(ends))
+                yield PairShift(**dict(pair.names), rank_distance=change)
 
 
 def _share(exact: float, audit: AuditRecord, figures: set[str]) -> float:
@@ -198,7 +263,7 @@ def _within(change: PairedChange, estimate: float) -> PairedChange:
 def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search) -> ModelsRecord:
     """`audits` has each model's audit, and the incumbent's first."""
     (first, host), *others = audits.items()
-    trial, alpha = trial_of(rows, host), shared_alpha(host.policy.alpha, len(others))
+    trial, alpha = Trial(rows, pairs_of(rows, host)), shared_alpha(host.policy.alpha, len(others))
 
     def measured(name: str, audit: AuditRecord) -> Measured:
         scores = rows.of_kept(rows.scores(audit.columns.score or ""))
@@ -206,8 +271,8 @@ def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search)
 
     def candidate(name: str, audit: AuditRecord) -> Candidate:
         model = measured(name, audit)
-        changes, shifts = model.changes(old, alpha), model.shifts(old, trial.pairs, alpha)
-        return Candidate(**dict(model.figures), audit=audit, changes=changes, shifts=shifts)
+        found, shifts = model.changes(old, alpha), tuple(model.shifts(old, trial.pairs, alpha))
+        return Candidate(**dict(model.figures), audit=audit, changes=found, shifts=shifts)
 
     old = measured(first, host)
     candidates = tuple(candidate(*each) for each in others)

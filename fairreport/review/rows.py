@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, count
 from typing import Any
 
@@ -14,25 +15,21 @@ from numpy.typing import NDArray
 from fairreport.data.clean.filtering import filtered
 from fairreport.data.clean.groups import lookalike_key
 from fairreport.data.clean.unknowns import blanked
-from fairreport.data.designs.addends import with_people
-from fairreport.data.designs.rows import row_frame
 from fairreport.data.numbers import read_numbers
 from fairreport.data.table import Table, header_key
 from fairreport.data.tally.counting import read_rows
 from fairreport.data.tally.roles import unknowns_in
 from fairreport.data.uses import as_used
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.designs.weighted import Estimator, Weighted
 from fairreport.engine.population import Population
-from fairreport.errors import InputError, option
+from fairreport.engine.run import with_controls_crossed
+from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import Attribute
 from fairreport.records.settings.setup import Setup
-from fairreport.stats.paired.people import People
 from fairreport.stats.sample import Floats
 
-Indices = NDArray[np.intp]
 NEEDS_ROWS = {
-    "group_probabilities": "It needs each person's group. Use the people whose group is known.",
-    "control": "Hold a factor equal by taking one of its values at a time, with "
-    f"{option('where')}.",
     "by": f"Take one of its values at a time, with {option('where')}.",
     "stage": "Use the scores of everyone who entered the first stage.",
     "total": "It needs each person's score, which a summary table lacks.",
@@ -84,38 +81,39 @@ def with_columns(table: Table, added: Mapping[str, Floats]) -> Table:
 
 @dataclass(frozen=True)
 class Rows:
-    """The rows that meet `where`, and have a score and some weight."""
+    """The rows that meet `where`, and have a score and some weight. Each is a cell."""
 
     table: Table
     setup: Setup
     population: Population
-    kept: NDArray[np.bool_]
-    people: People
     _scores: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, setup: Setup) -> "Rows":
-        table, columns = as_used(table, setup), setup.columns
+        table = as_used(table, setup)
         if setup.reading.where:
-            table, _ = filtered(table, setup.reading.where, setup, columns.count)
+            table, _ = filtered(table, setup.reading.where, setup, setup.columns.count)
         table = replace(table, reading=table.reading.replace(where=()))
-        plain = replace(
-            setup,
-            columns=columns.replace(weight=None, person=None),
-            reading=setup.reading.replace(where=()),
-        )
-        tally = read_rows(table, plain)
-        weights = tally.counts + 0.0
-        if columns.weight:
-            weights = _numbers(table, setup, "weight", columns.weight)
-        kept = ~np.isnan(tally.keys["score"]) & (weights > 0)
-        persons = _persons(table, setup, columns.person, kept) if columns.person else None
-        people = People(weights[kept], persons, counted=bool(columns.count))
+        tally = read_rows(table, replace(setup, reading=setup.reading.replace(where=())))
+        tally = tally.with_keys(row=tally.keys.get("row", np.arange(len(tally.counts))))
+        kept = ~np.isnan(tally.keys["score"]) & (tally.counts > 0)
         tally = tally if kept.all() else tally.taken(np.flatnonzero(kept))
-        return cls(table, setup, Population(tally), kept, people)
+        # Influences on different groups and models must line up, so every row has its unit.
+        tally = tally.with_keys(unit=tally.keys.get("person", np.arange(len(tally.counts))))
+        return cls(table, setup, Population(with_controls_crossed(tally)))
+
+    @cached_property
+    def design(self) -> Weighted:
+        everyone = self.population.everyone
+        return Weighted(everyone, 0, adjusted=bool(everyone.tally.controls), units="unit")
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(self.population.everyone.weights, dtype=np.float64)
 
     def of_kept(self, values: Floats) -> Floats:
-        return values if self.kept.all() else values[self.kept]
+        """Pick these rows' values from those of every row of the table."""
+        return values.take(self.key("row"))
 
     def key(self, role: str) -> NDArray[Any]:
         return self.population.tally.keys[role]
@@ -134,14 +132,25 @@ class Rows:
         name = self.table.row_name
         return f"{name(int(row)) if name else 'a row'} of {self.table.source}"
 
-    def groups(self, attribute: Attribute) -> Indices:
-        """Each row's place among the attribute's groups, or their number if it has none."""
-        places = {_key(group.parts): at for at, group in enumerate(attribute.groups)}
-        codes = np.full(len(self.people.weights), len(places))
-        for partition in self.population.partitions(self.setup.policy):
-            for cohort in partition.cohorts if partition.name == attribute.name else ():
-                codes[cohort.cells] = places.get(_key(cohort.parts), len(places))
-        return codes
+    def cohorts(self, attribute: Attribute) -> dict[str, Cohort]:
+        """Return the rows of each of an attribute's groups that has any."""
+        names = {_key(group.parts): group.name for group in attribute.groups}
+        return {
+            names[_key(cohort.parts)]: cohort
+            for partition in self.population.partitions(self.setup.policy)
+            for cohort in partition.cohorts
+            if partition.name == attribute.name and _key(cohort.parts) in names
+        }
+
+    def estimators(self, own: Cohort, other: Cohort) -> dict[str, Estimator | None]:
+        """Return the ways of weighting two groups. A review cannot leave a pair out."""
+        if not self.design.is_comparable(own, other):
+            raise InputError(
+                f"Nobody of {quoted(own.name)} has a match in {quoted(other.name)}. Hold fewer "
+                f"factors equal with {option('control')}, or {option('exclude')} the group."
+            )
+        found = self.design.estimators(own, other, None)
+        return {name: way if way and way.has_people else None for name, way in found.items()}
 
 
 def _key(parts: tuple[str, ...]) -> tuple[str, ...]:
@@ -152,11 +161,3 @@ def _numbers(table: Table, setup: Setup, role: str, name: str) -> Floats:
     (column,), _ = table.uncounted([name])
     known, _ = blanked(column, unknowns_in(role, name, setup))
     return read_numbers(known, replace(table.notation, stated=setup.reading.decimal))
-
-
-def _persons(table: Table, setup: Setup, name: str, kept: NDArray[np.bool_]) -> Indices:
-    rows = row_frame(table, setup, [])
-    frame = nw.from_native(table.collect(rows.frame).filter(kept).lazy())
-    named = with_people(replace(rows, frame=frame).with_columns(w=nw.lit(1.0)), name, None)
-    ids = table.collect(named.frame.select("person")).to_series()
-    return np.asarray(ids.rank("dense").to_numpy(), dtype=np.intp) - 1

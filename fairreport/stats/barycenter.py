@@ -15,10 +15,10 @@ RepairMethod = Literal["geometric", "random"]
 class Barycenter:
     """B⁻¹ = Σ π_s·F_s⁻¹, where π_s is group s's share of the people."""
 
-    def __init__(self, groups: Sequence[Sample]) -> None:
+    def __init__(self, groups: Sequence[Sample], shares: Sequence[float] = ()) -> None:
         self.groups = tuple(groups)
         people = sum(group.size for group in groups)
-        self.shares = tuple(group.size / people for group in groups)
+        self.shares = tuple(shares or (group.size / people for group in groups))
 
     def quantile(self, levels: Floats) -> Floats:
         parts = zip(self.shares, self.groups, strict=True)

@@ -1,8 +1,6 @@
 """The Wasserstein distance between two groups, with its bounds and its equivalence test."""
 
-import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from operator import length_hint
 from typing import cast
@@ -12,18 +10,17 @@ from numpy.typing import ArrayLike
 from fairreport.errors import InputError, NoRangeWarning
 from fairreport.stats import arguments
 from fairreport.stats.methods.bounds import AnyBounds, Bounds, CostDistribution, power
-from fairreport.stats.methods.table import METHODS, ScoreRange
-from fairreport.stats.methods.trimmed import Ends, TrimmedBounds, cut_off, ranks_between
+from fairreport.stats.methods.guarded import Binned, Ends
+from fairreport.stats.methods.proved import ProvedBounds
+from fairreport.stats.methods.trimmed import trimmed
 from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, decided
 from fairreport.stats.sample import Sample
 from fairreport.stats.tails import is_tail_heavy
-from fairreport.stats.transport.cost import AnySample, for_order, transport
+from fairreport.stats.transport.cost import for_order, transport
 from fairreport.stats.transport.known import Distribution, Known, transport_to
-from fairreport.stats.transport.weighted import WeightedSample, weighted_distance
 from fairreport.threads import in_parallel
 
-Cut = Callable[[Ends, Ends], tuple[AnySample, AnySample]]
-"""Gives two groups with their scores cut off, where that changes their effective sizes."""
+METHODS = ("guarded", "clt", "proved")
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +110,7 @@ def wasserstein(
             known distribution with a `ppf`, such as `scipy.stats.norm(1, 2)`.
         p: The order, at least 1. W_1 is the average gap between people of the same rank.
         method: "clt" is the normal approximation of del Barrio, Gordaliza and Loubes (2019).
-            "guarded" widens it for small groups, ties and groups that hardly differ; its error
+            "guarded" also holds for small groups, ties and groups that hardly differ; its error
             rates rest on simulation. "proved" holds for every distribution and size, and is
             about 1.5 times as wide. It needs `score_range` and p = 1.
         score_range: The lowest and highest possible score. Without it or `trim`, an upper bound
@@ -125,14 +122,14 @@ def wasserstein(
 
     >>> result = wasserstein([0.1, 0.2, 0.2, 0.5, 0.9], [0.3, 0.4, 0.7], score_range=(0, 1))
     >>> round(result.distance, 3), round(result.confidence_interval().high, 3)
-    (0.18, 0.604)
+    (0.18, 0.754)
     >>> result.equivalence_test(limit=0.3).rejected
     False
     """
     p = arguments.number("p", p)
     if p < 1:
         raise InputError(f"`p` is {p:g}. Give an order of at least 1, usually 1 or 2.")
-    arguments.choice("method", method, tuple(METHODS))
+    arguments.choice("method", method, METHODS)
     trim = arguments.number("trim", trim)
     if not 0 <= trim < 0.5:
         raise InputError(f"`trim` is {trim:g}. Give a share from 0 to under 0.5, such as 0.05.")
@@ -147,7 +144,7 @@ def wasserstein(
         if score_range is not None:
             arguments.score_range(score_range, x=first)
         known = Known(y)
-        normal = CostDistribution.normal(transport_to(first, known, p), p)
+        normal = CostDistribution.of(transport_to(first, known, p), p)
         return _result(first, known, method, normal, Bounds.clt(normal))
 
     given = ("x", x, x_counts), ("y", cast("ArrayLike | Sample", y), y_counts)
@@ -155,50 +152,35 @@ def wasserstein(
     first, second = in_parallel(lambda each: arguments.sample(*each), given, values)
     if score_range is not None:
         score_range = arguments.score_range(score_range, x=first, y=second)
-    if trim:
-        return trimmed_between(first.compact(), second.compact(), p, method, score_range, trim)
-    return replace(between(first, second, p, method, score_range), _lacks_range=not score_range)
+    found = between(first, second, p, method, score_range, trim)
+    return replace(found, _lacks_range=not (score_range or trim))
 
 
 def between(
-    x: AnySample, y: AnySample, p: float, method: str, score_range: ScoreRange
+    x: Sample, y: Sample, p: float, method: str, score_range: Ends | None, trim: float = 0
 ) -> WassersteinResult:
     """`wasserstein` for checked arguments."""
+    bounds: AnyBounds
+    if trim:
+        x, y = x.compact(), y.compact()
+
+        def pulled_in(own: Ends, other: Ends) -> Binned:
+            first = Sample(x.values.clip(*own), x.edges)
+            return Binned.of_samples(first, Sample(y.values.clip(*other), y.edges))
+
+        normal, bounds = trimmed((x, y), pulled_in, p, trim, score_range)
+        bounds = Bounds.clt(normal) if method == "clt" else bounds
+        return replace(_result(x, y, method, normal, bounds), trim=trim, tail_heavy=False)
     x, y = for_order(x, y, p)
-    normal = CostDistribution.normal(transport(x, y, p), p)
-    return _result(x, y, method, normal, METHODS[method](x, y, normal, score_range))
-
-
-def trimmed_between(
-    x: AnySample,
-    y: AnySample,
-    p: float,
-    method: str,
-    score_range: ScoreRange,
-    trim: float,
-    cut: Cut | None = None,
-) -> WassersteinResult:
-    def pulled_in(own: Ends, other: Ends) -> tuple[AnySample, AnySample]:
-        return cut(own, other) if cut else (cut_off(x, own), cut_off(y, other))
-
-    def bounds_of(own: Ends, other: Ends) -> tuple[float, AnyBounds]:
-        low, high = min(own[0], other[0]), max(own[1], other[1])
-        if low == high:
-            certain = (CostDistribution(p, 0, 0),)
-            return 0.0, Bounds(certain, certain)
-        found = between(*pulled_in(own, other), p, method, (low, high))
-        assert isinstance(found._bounds, Bounds)
-        return found.distance, replace(found._bounds, ceiling=math.inf)
-
-    middles = ranks_between(x, trim, 1 - trim), ranks_between(y, trim, 1 - trim)
-    distance = weighted_distance(*middles, p)
-    own = [(each.lowest, each.highest) for each in middles]
-    inner = CostDistribution.normal(transport(*pulled_in(*own), p), p)
-    normal = CostDistribution(p, distance, inner.spread / (1 - 2 * trim) ** (1 / p))
-    bounds: AnyBounds = Bounds.clt(normal)
-    if method != "clt":
-        bounds = TrimmedBounds((x, y), middles, distance, p, trim, bounds_of, score_range)
-    return replace(_result(x, y, method, normal, bounds), trim=trim, tail_heavy=False)
+    normal = CostDistribution.of(transport(x, y, p), p)
+    if method == "clt":
+        bounds = Bounds.clt(normal)
+    elif method == "proved":
+        assert score_range
+        bounds = ProvedBounds(x, y, normal.center, score_range)
+    else:
+        bounds = Binned.of_samples(x, y).bounds(p, normal.center, score_range)
+    return _result(x, y, method, normal, bounds)
 
 
 def _check_one_sample(method: str, y_counts: ArrayLike | None, trim: float) -> None:
@@ -214,8 +196,8 @@ def _check_one_sample(method: str, y_counts: ArrayLike | None, trim: float) -> N
 
 
 def _result(
-    first: AnySample,
-    second: AnySample | Known,
+    first: Sample,
+    second: Sample | Known,
     method: str,
     normal: CostDistribution,
     bounds: AnyBounds,
@@ -227,11 +209,9 @@ def _result(
         standard_error=power(normal.spread, p),
         p=p,
         method=method,
-        n=int(first.size),
-        m=None if isinstance(second, Known) else int(second.size),
-        tail_heavy=isinstance(first, Sample)
-        and not isinstance(second, WeightedSample)
-        and is_tail_heavy(first, second, p, normal.center),
+        n=first.size,
+        m=None if isinstance(second, Known) else second.size,
+        tail_heavy=is_tail_heavy(first, second, p, normal.center),
         _normal=normal,
         _bounds=bounds,
     )

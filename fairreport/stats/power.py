@@ -1,24 +1,25 @@
 """The bounds that audits would find if all groups came from one distribution.
 
-The groups' departures from it are drawn as normal noise. A ratio's melded bounds follow from
-the moments of log-beta variables, and a distance's margin is measured with the real method.
+The groups' departures from it are drawn as normal noise. Each draw is bounded as an audit would
+be, with the variance and the heavy people of the pair's own design, at any multiple of its size.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from fairreport.stats.sample import Floats, Sample
+from fairreport.stats.influence import Extra, Fit, pearson_fit
+from fairreport.stats.methods.guarded import TILT, Ends
+from fairreport.stats.methods.pearson import cornish_fisher
+from fairreport.stats.sample import Floats, Indices
+from fairreport.stats.transport.weighted import WeightedSample
 
 _BINS = 48
 _FINE_LEVELS = (np.arange(4096) + 0.5) / 4096
-_MARGIN_DRAWS = 40
-_MOST_DRAWN = 10**12
+_HALVINGS = 12
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Pool:
     unfavored: Floats
 
     @classmethod
-    def like(cls, rate: float, deviation: float | None, span: tuple[float, float]) -> "Pool":
+    def like(cls, rate: float, deviation: float | None, span: Ends) -> "Pool":
         """Scores that lie symmetrically in their range, of which the highest are favored."""
-        scores = np.zeros(len(_FINE_LEVELS))
+        scores = np.full(len(_FINE_LEVELS), span[0])
         if deviation:
             shape = (((span[1] - span[0]) / deviation) ** 2 / 4 - 1) / 2
             scores = span[0] + (span[1] - span[0]) * special.betaincinv(shape, shape, _FINE_LEVELS)
@@ -43,14 +44,10 @@ class Pool:
     def weights(self) -> Floats:
         return self.favored + self.unfavored
 
-    @property
-    def rate(self) -> float:
-        return float(self.favored.sum() / self.weights.sum())
-
-    def bins(self) -> NDArray[np.intp]:
+    def bins(self, scores: Floats) -> Indices:
         """Each score's bin. Bins are narrower in the tails, and never split equal scores."""
-        first = np.flatnonzero(np.diff(self.scores, prepend=-np.inf))
-        ranks = np.searchsorted(first, np.arange(len(self.scores)), "right") - 1
+        first = np.flatnonzero(np.diff(scores, prepend=-np.inf))
+        ranks = np.searchsorted(first, np.arange(len(scores)), "right") - 1
         if len(first) > _BINS:
             mass = np.add.reduceat(self.weights, first)
             middle = (mass.cumsum() - mass / 2) / mass.sum()
@@ -59,18 +56,43 @@ class Pool:
         return ranks
 
 
+class Precision(NamedTuple):
+    """How closely a design measures the gap between two groups."""
+
+    sizes: tuple[float, float]
+    extra: Extra
+    effects: tuple[float, ...]
+    """Its variance over that of independent groups: of a quantile, of a mean and of the rate."""
+
+    def times(self, factor: float) -> "Precision":
+        (n, m), (own, other) = self.sizes, self.extra.heavy
+        extra = self.extra._replace(heavy=(own / factor, other / factor))
+        return Precision((n * factor, m * factor), extra, self.effects)
+
+    @property
+    def swapped(self) -> "Precision":
+        extra = self.extra._replace(heavy=self.extra.heavy[::-1])
+        return Precision(self.sizes[::-1], extra, self.effects)
+
+    @property
+    def variance(self) -> float:
+        return 1 / self.sizes[0] + 1 / self.sizes[1]
+
+
 class Draws:
     """`covariance` is that of the groups' means of a value whose variance is 1."""
 
-    def __init__(self, pool: Pool, covariance: Floats, count: int, seed: int) -> None:
-        random, bins, total = np.random.default_rng(seed), pool.bins(), pool.weights.sum()
-        shares = np.array([np.bincount(bins, each) for each in (pool.favored, pool.unfavored)])
+    def __init__(self, pool: Pool, covariance: Floats, count: int, seed: int, trim: float) -> None:
+        self._pooled, self._trim = WeightedSample(pool.scores, pool.weights, 1), trim
+        scores = pool.scores.clip(*self._pooled.quantile(np.array([trim, 1 - trim])))
+        random, bins, total = np.random.default_rng(seed), pool.bins(scores), pool.weights.sum()
+        shares = np.array([np.bincount(bins, side) for side in (pool.favored, pool.unfavored)])
         self._mass, shares = shares.sum(axis=0) / total, shares / total
-        centers = np.bincount(bins, pool.weights * pool.scores) / total / self._mass
-        self._widths = np.diff(centers)
-        distinct = np.bincount(bins, np.diff(pool.scores, prepend=-np.inf) > 0)
+        self._nodes = np.bincount(bins, pool.weights * scores) / total / self._mass
+        self._widths = np.diff(self._nodes)
+        distinct = np.bincount(bins, np.diff(scores, prepend=-np.inf) > 0)
         self._jumps = self._widths / ((distinct[1:] + distinct[:-1]) / 2)
-        self.rate, self.sizes = pool.rate, 1 / np.diag(covariance)
+        self._rate, self._covariance = float(shares[0].sum()), covariance
         noise = random.standard_normal((len(covariance), count, *shares.shape), np.float32)
         noise *= np.sqrt(shares)
         noise -= shares * noise.sum(axis=(2, 3), keepdims=True)
@@ -80,77 +102,75 @@ class Draws:
         self._rates = noise[:, :, 0].sum(axis=2)
         self._below = noise.sum(axis=2).cumsum(axis=2)[:, :, :-1]
 
-    def distances(self, one: int, other: int, p: float, factor: float) -> Floats:
-        """The estimates, with `factor` times the people."""
-        moved = np.abs(self._below[one] - self._below[other]) / math.sqrt(factor)
-        if p == 1 or not len(self._widths):
-            return np.asarray(moved @ self._widths)
-        # People move by one step between scores, or as far as it takes to pass enough others.
-        passed = moved / ((self._mass[1:] + self._mass[:-1]) / 2) * self._widths
-        lengths = np.maximum(self._jumps, passed)
-        unit = lengths.max(axis=1, keepdims=True)
-        cost = (moved * (lengths / unit) ** (p - 1)) @ self._widths / unit[:, 0]
-        return np.asarray(unit[:, 0] * cost ** (1 / p))
+    def _gaps(self, noise: Floats, pair: tuple[int, int], variance: float) -> Floats:
+        (own, shared), (_, other) = self._covariance[np.ix_(pair, pair)]
+        scale = math.sqrt(variance / max(own + other - 2 * shared, 1e-300))
+        return np.asarray((noise[pair[0]] - noise[pair[1]]) * scale, dtype=np.float64)
 
-    def least_ratios(self, one: int, other: int, alpha: float, factor: float) -> Floats:
-        """The lower bound on the ratio, taken the way round that makes it lower."""
-        sizes = self.sizes[[one, other], None] * factor
-        counts = sizes * (self.rate + self._rates[[one, other]] / math.sqrt(factor)).clip(0, 1)
-        low = _log_beta(counts.clip(0.01), sizes - counts + 1)
-        high = _log_beta(counts + 1, sizes - counts)[:, ::-1]
-        mean, variance, third = low[0] - high[0], low[1] + high[1], low[2] - high[2]
-        z = float(special.ndtri(alpha))
-        bounds = mean + z * np.sqrt(variance) + (z * z - 1) / 6 * third / variance
-        return np.asarray(np.exp(bounds.min(axis=0)))
+    def distances(
+        self, pair: tuple[int, int], design: Precision, p: float, span: Ends, alpha: float
+    ) -> Floats:
+        """Return each draw's upper bound on the distance."""
+        gaps = self._gaps(self._below, pair, design.variance * design.effects[0])
+        variance, mass, fewest = design.variance * design.effects[1], self._mass, min(design.sizes)
+        # A sample's outermost people fall short of the range, or with a trim reach a little beyond.
+        outer = self._pooled.quantile(np.array([1, fewest]) / (fewest + 1)).clip(
+            *self._nodes[[0, -1]]
+        )
+        if self._trim:
+            level = self._trim - 2.2 * math.sqrt(self._trim / fewest)
+            span = tuple(self._pooled.quantile(np.array([level, 1 - level]))) if level > 0 else span
+        unit = span[1] - span[0] or 1
+        beyond = (np.abs(np.subtract(span, outer)) / unit) ** p
+        ends = self._nodes.searchsorted(outer).clip(0, len(mass) - 1)
+        centered = (self._nodes - mass @ self._nodes) / unit
+        tilt = -(mass * centered).cumsum()[:-1] / (math.sqrt(mass @ centered**2) or 1)
+        tilt = TILT * math.sqrt(variance) * tilt + sum(design.extra.heavy) / 2
+        widths, highest = self._widths / unit, np.zeros(len(gaps))
+        for shifted in (gaps, gaps + tilt, gaps - tilt):
+            # People move by one step between scores, or as far as it takes to pass enough others.
+            passed = np.abs(shifted) / ((mass[1:] + mass[:-1]) / 2) * widths
+            steps = np.sign(shifted) * widths
+            costs = steps if p == 1 else steps * np.maximum(self._jumps / unit, passed) ** (p - 1)
+            slopes = costs if p == 1 else costs * np.where(passed > self._jumps / unit, p, 1)
+            value = (costs * shifted + slopes * (gaps - shifted)).sum(axis=1)
+            f = np.pad(slopes.cumsum(axis=1), ((0, 0), (1, 0)))
+            f -= (f @ mass)[:, None]
+            own, other = (
+                np.maximum(
+                    side[:, ends[0] : ends[1] + 1].max(axis=1), (side[:, ends] + beyond).max(axis=1)
+                )
+                for side in (f, -f)
+            )
+            fit = pearson_fit(value, variance * (f**2 @ mass), 0, design.extra, (own, other))
+            np.maximum(highest, _upper(fit, alpha), out=highest)
+        return np.asarray(unit * (highest / (1 - 2 * self._trim)) ** (1 / p))
+
+    def clears(
+        self, pair: tuple[int, int], design: Precision, ratio: Floats | float, alpha: float
+    ) -> np.ndarray:
+        """Return whether each draw shows the first rate to be above `ratio` times the second."""
+        gaps = self._gaps(self._rates, pair, design.variance * design.effects[2])
+        (n, m), effect = design.sizes, design.effects[2]
+        own, other = ((self._rate + gaps * part / (n + m)).clip(0, 1) for part in (m, -n))
+        spreads = own * (1 - own) / n, other * (1 - other) / m
+        # Whatever the two sides share cancels only in the gap between the rates.
+        variance = spreads[0] + ratio**2 * spreads[1] - ratio * (1 - effect) * sum(spreads)
+        third = ratio**3 * spreads[1] * (1 - 2 * other) / m - spreads[0] * (1 - 2 * own) / n
+        reaches = own, ratio * (1 - other)
+        fit = pearson_fit(
+            ratio * other - own, variance, third * min(effect, 1), design.extra, reaches
+        )
+        return np.asarray(_upper(fit, alpha) < 0)
+
+    def least_ratios(self, pair: tuple[int, int], design: Precision, alpha: float) -> Floats:
+        """Return each draw's lower bound on the first rate over the second, up to 1."""
+        low = np.zeros(self._rates.shape[1])
+        for step in 0.5 ** np.arange(1, _HALVINGS + 1):
+            low += step * self.clears(pair, design, low + step, alpha)
+        return low
 
 
-def _log_beta(a: Floats, b: Floats) -> Floats:
-    """The first three cumulants of the logarithm of a Beta(a, b) variable."""
-
-    def polygammas(x: Floats) -> Floats:
-        # One step of the recurrence makes the series good for small arguments too.
-        y = x + 1
-        first = 1 / x**2 + 1 / y + 1 / (2 * y**2) + 1 / (6 * y**3)
-        return np.array([special.digamma(x), first, -2 / x**3 - 1 / y**2 - 1 / y**3])
-
-    return polygammas(a) - polygammas(a + b)
-
-
-def upper_bounds(
-    pool: Pool, measure: Callable[[Sample, Sample], tuple[float, float]], seed: int
-) -> Callable[[Floats, Floats, float, float], Floats]:
-    """From estimates, standard normal noise and two sizes, to upper bounds.
-
-    `measure` gives two samples' estimate and bound. The margin between those varies, and tends to
-    be wide when the estimate is high, so its average alone would promise too much.
-    """
-    running = pool.weights.cumsum()
-    values, counts = np.unique(
-        pool.scores[running.searchsorted(_FINE_LEVELS * running[-1])], return_counts=True
-    )
-
-    @cache
-    def fitted(*sizes: int) -> Floats:
-        """In standard errors: the margin's mean, its slope on the estimate, and its scatter."""
-        random = np.random.default_rng([seed, *sizes])
-
-        def drawn(size: int) -> Sample:
-            people = random.multinomial(size, counts / counts.sum())
-            return Sample.from_sorted(values[people > 0], people[people > 0])
-
-        found = np.array([measure(*map(drawn, sizes)) for _ in range(_MARGIN_DRAWS)])
-        estimates, bounds = found.T.clip(0, 1e100) / math.sqrt(sum(1 / each for each in sizes))
-        margins, centered = bounds - estimates, estimates - estimates.mean()
-        slope = centered @ (margins - margins.mean()) / (centered @ centered or 1)
-        return np.array([margins.mean(), slope, np.std(margins - slope * centered, ddof=2)])
-
-    def bounds(estimates: Floats, noise: Floats, one: float, other: float) -> Floats:
-        # In standard errors the fit changes slowly with size, so a few sizes stand for the rest.
-        small, large = sorted(min(max(each, 2), _MOST_DRAWN) for each in (one, other))
-        step, times = math.log(small, 4), 1 if large < 3 * small else 10
-        below, above = (fitted(4**at, 4**at * times) for at in (int(step), int(step) + 1))
-        mean, slope, scatter = below + (above - below) * (step % 1)
-        margins = (mean + scatter * noise) * math.sqrt(1 / one + 1 / other)
-        return np.asarray(estimates + (margins + slope * (estimates - estimates.mean())).clip(0))
-
-    return bounds
+def _upper(fit: Fit, alpha: float) -> Floats:
+    quantiles = cornish_fisher(-float(special.ndtri(alpha)), np.clip(fit.skewness, -2, 2))
+    return np.asarray(fit.mean + fit.deviation * quantiles)

@@ -12,10 +12,17 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 # Processing one value with a count takes about as long as this many plain rows.
 _ROWS_PER_COUNTED_VALUE = 3
 _FEW_ROWS = 1024
+
+
+def sum_by(codes: NDArray[Any], values: NDArray[Any], size: int = 0) -> Floats:
+    """Add up the values that have each code from 0."""
+    return np.asarray(np.bincount(codes, values, size), dtype=np.float64)
 
 
 class Sample:
@@ -74,14 +81,6 @@ class Sample:
         people = index if self.edges is None else self.edges[index]
         return people if isinstance(people, np.ndarray) else int(people)
 
-    def with_person(self, score: float) -> "Sample":
-        """A copy with one more person."""
-        index = self.values.searchsorted(score)
-        values = np.concatenate((self.values[:index], (score,), self.values[index:]))
-        if self.edges is None:
-            return Sample(values)
-        return Sample(values, np.concatenate((self.edges[: index + 1], self.edges[index:] + 1)))
-
     def compact(self) -> "Sample":
         """The same people in the form that is cheapest to compare: plain rows, or counts."""
         return self._other_form or self
@@ -103,41 +102,6 @@ class Sample:
 
     def _as_rows(self) -> "Sample | None":
         return None if self.edges is None else Sample(self.values.repeat(np.diff(self.edges)))
-
-
-class Enlarged:
-    """A sample and one more person, which is not copied until every value is needed."""
-
-    def __init__(self, base: Sample, score: float) -> None:
-        self.base = base
-        self.score = score
-        self.size = base.size + 1
-        self.lowest = min(base.lowest, score)
-        self.highest = max(base.highest, score)
-
-    @cached_property
-    def row(self) -> int:
-        return self.base.count_below(self.score)
-
-    @cached_property
-    def copied(self) -> Sample:
-        return self.base.with_person(self.score)
-
-    def at(self, rows: Integers) -> Floats:
-        in_base = np.maximum(rows - (rows >= self.row), 0)
-        return np.where(rows == self.row, self.score, self.base.at(in_base))
-
-    def count_below(self, x: Floats) -> Integers:
-        return self.base.count_below(x) + (self.score < x)
-
-
-def in_full(group: Sample | Enlarged) -> Sample:
-    return group.copied if isinstance(group, Enlarged) else group
-
-
-def length(group: Sample | Enlarged) -> int:
-    """How many values it holds."""
-    return len(group.base.values) + 1 if isinstance(group, Enlarged) else len(group.values)
 
 
 def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integers, Integers]:

@@ -43,7 +43,9 @@ def test_every_case(name, measure):
 
 def audited(rows, roles):
     table = pl.DataFrame({key: values for key, values in rows.items() if values.ndim == 1})
-    columns = {"weight": "weight", "person": "person", "control": "stratum"}
+    amounts = pl.DataFrame({f"x{at}": column for at, column in enumerate(rows["amounts"].T)})
+    table = table.with_columns(*amounts)
+    columns = {"weight": "weight", "person": "person", "control": amounts.columns or "stratum"}
     settings = {role: columns[role] for role in roles if role in columns}
     table = table.with_columns(pl.format("s{}", "stratum").alias("stratum"))
     if "probabilities" in rows:
@@ -55,6 +57,9 @@ def audited(rows, roles):
     table = table.drop("group").with_columns(race=np.array([*"ABCD"])[groups])
     if "group_probabilities" not in roles:
         settings["group"] = "race"
+    elif rows["known"].any():
+        stated = np.where(rows["known"], np.array([*"ABCD"])[rows["group"]], "")
+        table, settings["group"] = table.with_columns(race=stated), "race"
     settings |= {"reference": "B", "score_range": (0, 1), "max_distance": 0.1, "favorable": 1}
     audit = fr.audit(table, score="score", decision="decision", **settings)
     return next(each for each in audit.comparisons if each.group == "A")
@@ -67,13 +72,15 @@ def test_the_simulation_has_the_bounds_of_an_audit(name):
     routes = [(designs.designed(rows, case, fr.Policy().proxy_allowance), case.roles)]
     if name in ("5 strata", "four probable groups"):
         routes.append((designs.workaround(rows), []))
+    # An amount makes many small cells, and a cell of probabilities takes the skew of a typical row.
+    tolerance = 1e-4 if case.proxy and case.sampling.amounts else 1e-6
     for compared, roles in routes:
         found = audited(rows, roles)
         for measure, finding in (("W1", found.distance), ("ratio", found.impact_ratio)):
             evidence = designs.evidence(compared, measure)
             assert evidence.estimate == approx(finding.estimate)
             for alpha, bounds in ((0.05, finding.bounds), (0.025, finding.interval)):
-                assert dict(evidence.interval(alpha)) == approx(dict(bounds))
+                assert dict(evidence.interval(alpha)) == approx(dict(bounds), rel=tolerance)
 
 
 @pytest.mark.parametrize("name", ["2% weigh 50 times more", "50 thin strata", "weak probabilities"])
@@ -102,6 +109,12 @@ def test_the_truth_is_that_of_a_huge_sample(name):
     case = EVERY[name]
     size = 600_000 if case.proxy or name in BROKEN else 150_000
     (rows,) = designs.samples(case, name, "smooth", size, size, "W1", 1)
+    if case.sampling.amounts:  # The two normal laws of the amounts give the weights exactly.
+        x = np.log(rows["amounts"])
+        tie = np.eye(x.shape[1]) + 0.3 * np.eye(x.shape[1])[-1]
+        wanted = stats.multivariate_normal(np.zeros(len(tie))).pdf(x)
+        held = stats.multivariate_normal(np.full(len(tie), 0.5), tie @ tie.T).pdf(x)
+        rows["weight"] = rows["weight"] * np.where(rows["group"] == 1, wanted / held, 1)
     own, other = ({key: v[rows["group"] == g] for key, v in rows.items()} for g in (0, 1))
     wanted, held = (np.bincount(each["stratum"], each["weight"]) for each in (own, other))
     weights = own["weight"], other["weight"] * (wanted / held)[other["stratum"]]

@@ -4,6 +4,7 @@ import pytest
 import scipy.stats
 
 import fairreport as fr
+from tests.stats import by_the_book as book
 
 ADULT = {"score": "score", "group": "sex", "threshold": 0.5}
 
@@ -20,13 +21,20 @@ def test_adult_by_sex(adult):
     assert found.distance.estimate == pytest.approx(0.069753894, abs=1e-8)
     assert found.distance.w2.estimate == pytest.approx(0.093080956, abs=1e-8)
     for interval, low, high, error in [
-        (found.distance.interval, 0.062663, 0.076726, 1e-6),
         (found.distance.paper.interval, 0.062863, 0.076645, 1e-6),
-        (found.distance.w2.interval, 0.081555, 0.103129, 1e-6),
         (found.impact_ratio.interval, 0.4657, 0.5689, 1e-4),
         (found.balanced_error_rate.interval, 0.4562, 0.4664, 1e-4),
     ]:
         assert (interval.low, interval.high) == pytest.approx((low, high), abs=error)
+    adult = fr.datasets.load_adult()
+    women, scores = (adult["sex"] == "Female").to_numpy(), adult["score"].to_numpy()
+    rows = book.Rows(women + 0.0, ~women + 0.0, np.arange(len(adult)))
+    for p, interval in ((1, found.distance.interval), (2, found.distance.w2.interval)):
+        due = (
+            book.lower_bound(rows, scores, p, 0.025),
+            book.upper_bound(rows, scores, p, 0.025, (0, 1)),
+        )
+        assert (interval.low, interval.high) == pytest.approx(due, abs=2e-5)
     assert found.impact_ratio.estimate == pytest.approx((447 / 5421) / (1738 / 10860))
     assert found.balanced_error_rate.estimate == pytest.approx(0.461210, abs=1e-6)
     assert found.best_cutoff_error_rate.estimate == pytest.approx(0.440685, abs=1e-6)

@@ -215,6 +215,8 @@ def in_standing(audit: AuditRecord, comparison: Comparison) -> Problems:
     pair = audit.groups_in(comparison)
     for each in (*comparison.main_findings, *comparison.named_findings):
         measured = {_is_measurable(audit, group, each) for group in pair}
+        if audit.columns.person and each.kind.needs_labels and each.kind.shape == "distance":
+            continue  # A person with rows of both labels counts in full under each.
         # Under a design, enough people can still leave nothing to compare.
         if False in measured if each.interval else measured == {True} and not audit.design:
             yield f"the {name_of(each)} does not go with the size of the groups"

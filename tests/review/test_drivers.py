@@ -76,8 +76,6 @@ def test_counts_weights_and_repeated_people():
         ({}, {"contributions": "shap_*"}, "No column .* matches"),
         ({}, {"contributions": np.ones((400, 3))}, "names of columns"),
         ({}, {"contributions": None}, "Give either"),
-        ({}, {"control": "w"}, "cannot follow `control`"),
-        ({}, {"group_probabilities": "race=wru"}, "cannot follow `group_probabilities`"),
     ],
 )
 def test_a_wrong_request_is_explained(change, settings, words):

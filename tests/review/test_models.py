@@ -61,7 +61,10 @@ def test_the_bounds_on_auc_are_delongs():
     new, old = (good[m].to_numpy()[:, None] > bad[m].to_numpy() for m in ("blunt", "champion"))
     wins = new + 0.0 - old
     variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
-    assert change.estimate - change.low == approx(stats.norm.isf(0.016) * variance**0.5, rel=0.01)
+    # One more person with each label may move their placement by a half.
+    added = np.array([0.5 / len(good), 0.5 / len(bad)])
+    margin = added.sum() + stats.norm.isf(0.016) * (variance + added @ added) ** 0.5
+    assert (change.high - change.low) / 2 == approx(margin, rel=0.01)
 
 
 @pytest.mark.parametrize("disguise", [lambda s: 0.25 + s / 2, lambda s: s**0.2, lambda s: s + 0])
@@ -163,8 +166,6 @@ def test_estimators_are_scored_and_can_be_verified():
         (None, {"equal_rates": True, "threshold": None}, "Give its cutoff as `threshold`"),
         (None, {"lower_is_better": True}, "Check `lower_is_better`"),
         (None, {"label": None}, "needs the true outcomes"),
-        (None, {"control": "w"}, "cannot follow `control`"),
-        (None, {"group_probabilities": "race=wru"}, "cannot follow `group_probabilities`"),
         (None, {"p": 2}, "p=1"),
         (None, {"scores": "champion"}, "1 to 200 candidates"),
         (None, {"scores": ["champion"] * 2}, "twice"),

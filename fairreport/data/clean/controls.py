@@ -1,4 +1,4 @@
-"""A control column to its levels: each value of a code, and bands of equal size of an amount."""
+"""A control column to its levels: each value of a code, and fine steps of an amount."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -21,7 +21,8 @@ from fairreport.records.sections.design import Control
 from fairreport.stats.sample import Floats
 
 _MOST_LEVELS = 12
-# Finer bands hold more equal, and leave more people without a match.
+# Levels are finest in the tails, where an amount changes most from one person to the next.
+_LEVELS = np.sin(np.linspace(0, np.pi / 2, 128)[1:-1]) ** 2
 _TENTHS_FROM = 5_000
 _PEOPLE_PER_VALUE = 20
 _FEWEST_NAMED = 5
@@ -36,6 +37,8 @@ class Cut(NamedTuple):
     edges: Sequence[str] = ()
     """None for a column that is taken value by value."""
     equal_parts: int | None = None
+    levels: Floats | None = None
+    """For an amount, the edges of the fine levels at which it is balanced."""
 
 
 def unbanded(table: Table, controls: Sequence[str], banded: Collection[str]) -> set[str]:
@@ -73,7 +76,8 @@ def described(control: Grouping, people: NDArray[Any], cut: Cut) -> Control:
         name=control.name,
         levels=tuple(name for name, kept in zip(control.groups, shared, strict=True) if kept),
         rare_levels=int(np.count_nonzero(~shared)),
-        banded=bool(cut.edges),
+        banded=bool(cut.edges) and cut.levels is None,
+        balanced=cut.levels is not None,
         equal_parts=cut.equal_parts if parts else None,
     )
 
@@ -109,7 +113,9 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
     cuts = np.maximum(cuts, ordered[ordered.searchsorted(ordered[0], "right")])
     crowd = _UNEVEN / 2 * running[-1] / bands
     edges = _round_edges(np.unique(cuts), ordered, np.append(0, running), crowd)
-    return Cut([f"{each:.15g}" for each in edges], bands)
+    names = [f"{each:.15g}" for each in edges]
+    levels = ordered[running.searchsorted(running[-1] * _LEVELS, "right")]
+    return Cut(names, bands, np.unique(levels))
 
 
 def _round_edges(cuts: Floats, ordered: Floats, below: Floats, crowd: float) -> list[float]:

@@ -6,6 +6,7 @@
 | people | 1 over the person's number of rows |
 | memberships, heads, cubes | w·b, people·b and w·W²·b, for the row's probabilities b |
 | moments, products | w·bbᵀ and w·W·bbᵀ, as the upper triangle |
+| corrected, products corrected | w·c and w·W·ccᵀ, for the corrected probabilities c |
 
 Those that depend on the person are also taken within each stratum, under the name and WITHIN.
 A sum that would equal an earlier one is not kept.
@@ -47,7 +48,10 @@ def with_weights(rows: RowFrame, name: str | None) -> tuple[RowFrame, list[Cavea
 
 
 def with_people(rows: RowFrame, name: str, by: str | None) -> RowFrame:
-    """Adds "whole", which is W, and "share", and with `by` the same within each stratum."""
+    """Adds "whole", which is W, and "share", and with `by` the same within each stratum.
+
+    Rows that are collected also get "first", the index of their person's first row.
+    """
     person, missing = rows.col(name), rows.col(name).is_null()
     if not rows.frame.collect_schema()[rows.key(name)].is_numeric():
         text = person.cast(nw.String).str.replace_all(r"\x00", "")
@@ -67,19 +71,23 @@ def with_people(rows: RowFrame, name: str, by: str | None) -> RowFrame:
         scopes[WITHIN] = ["person", "stratum"]
     for scope, keys in scopes.items():
         whole, count = nw.col("w").sum().over(keys), nw.col("w").count().over(keys)
+        first = [nw.col("row").min().over(keys).alias("first")] * (rows.collected and not scope)
         frame = frame.with_columns(
-            whole.alias(f"whole{scope}"), (1.0 / count).alias(f"share{scope}")
+            whole.alias(f"whole{scope}"), (1.0 / count).alias(f"share{scope}"), *first
         )
     return replace(rows, frame=frame)
 
 
 def addends(
-    columns: Columns, groups: int, column: Callable[[str], Values]
+    columns: Columns, groups: int, corrected: bool, column: Callable[[str], Values]
 ) -> dict[str, list[Values]]:
     """`groups` is the number that have probabilities. `column` gives expressions or arrays."""
     w, b = column("w"), [column(f"b{at}") for at in range(groups)]
     pairs = [one * other for one, other in combinations_with_replacement(b, 2)]
     found = {"memberships": [w * each for each in b], "moments": [w * each for each in pairs]}
+    c = [column(f"c{at}") for at in range(groups * corrected)]
+    crossed = [one * other for one, other in combinations_with_replacement(c, 2)]
+    found |= {"corrected": [w * each for each in c], "products corrected": crossed}
     if columns.weight or columns.person:
         found["weight"] = [w]
         for scope in ("", WITHIN) if columns.person and columns.by else ("",):
@@ -88,6 +96,7 @@ def addends(
             found[f"square{scope}"], found[f"cube{scope}"] = [square], [cube]
             found[f"cubes{scope}"] = [cube * each for each in b]
             found[f"products{scope}"] = [square * each for each in pairs]
+            found[f"products corrected{scope}"] = [square * each for each in crossed]
             found[f"heads{scope}"] = b
             if columns.person:
                 share = column(f"share{scope}")

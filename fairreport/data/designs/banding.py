@@ -1,4 +1,4 @@
-"""Controls that hold amounts are banded in their engine, or nearly every row would be a cell."""
+"""Amounts as controls get their levels in their engine, or nearly every row would be a cell."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,8 +17,7 @@ from fairreport.data.tally.roles import attribute_names
 from fairreport.records.settings.setup import Setup
 
 _ROWS_SCREENED = 20_000
-# Each step nests an engine's expression one level deeper.
-_MOST_STEPS = 50
+_MOST_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Banded:
     recoders: list[Callable[[Frame], Frame]] = field(default_factory=list)
 
     def recoded(self, frame: Frame) -> Frame:
-        """Each of these columns then holds a row's code in its attribute."""
+        """Each of these columns then holds a row's level."""
         for recode in self.recoders:
             frame = recode(frame)
         return frame
@@ -60,9 +59,9 @@ def banded_controls(
         if table.reading.skip_last is None:
             check_total_groups([column], rows, None)
         read = read_attribute(table, "control", column, rows, people, setup, edges)
-        if not (read.control and read.control.banded and read.grouping.groups):
+        if not (read.control and (read.control.banded or read.amounts) and read.grouping.groups):
             continue
-        codes = pl.DataFrame({key: counted[key], "code": read.grouping.codes})
+        codes = pl.DataFrame({key: counted[key], "code": read.finest})
         if recode := _by_steps(codes) if numeric else partial(_looked_up, codes):
             found.attributes[name] = read
             found.recoders.append(recode)
@@ -92,8 +91,27 @@ def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
         return None
     below, above = numbers[last], numbers[last + 1]
     steps = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
-    value, code = nw.col(key).cast(nw.Float64), nw.lit(int(codes[0]), nw.Int32)
-    for step, change in zip(steps.tolist(), np.diff(codes)[last].tolist(), strict=True):
-        code = code + (value >= step).cast(nw.Int32) * change
-    code = nw.when(value.is_null()).then(MISSING).otherwise(code).cast(nw.Int32)
-    return lambda frame: frame.with_columns(code.alias(key))
+    value, codes = nw.col(key).cast(nw.Float64), np.append(codes[last], codes[-1]).astype(np.int32)
+
+    def searched(low: int, high: int) -> nw.Expr:
+        if low == high:
+            return nw.lit(int(codes[low]), nw.Int32)
+        middle = (low + high) // 2
+        lower, upper = searched(low, middle), searched(middle + 1, high)
+        return nw.when(value < float(steps[middle])).then(lower).otherwise(upper)
+
+    def looked_up(values: pl.Series) -> pl.Series:
+        found = pl.Series(codes.take(steps.searchsorted(values.to_numpy(), "right")))
+        return found.set(values.is_null(), MISSING)
+
+    def recoded(frame: Frame) -> Frame:
+        if frame.implementation.is_polars():  # It would work out every branch for every row.
+            code = (
+                pl.col(key).cast(pl.Float64).map_batches(looked_up, pl.Int32, is_elementwise=True)
+            )
+            coded: pl.LazyFrame = frame.to_native().with_columns(code)
+            return nw.from_native(coded)
+        tree = nw.when(value.is_null()).then(MISSING).otherwise(searched(0, len(steps)))
+        return frame.with_columns(tree.cast(nw.Int32).alias(key))
+
+    return recoded

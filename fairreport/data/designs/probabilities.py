@@ -23,6 +23,8 @@ from fairreport.records.settings.setup import Setup
 # Six probabilities that were each rounded to two digits can be this far from 1.
 _SLACK = 0.0301
 _BINS = 5
+# With a smaller share of known group, the corrected estimate is too noisy to be of use.
+_LEAST_KNOWN = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Probable:
     known_rows: int
     calibration: tuple[CalibrationBin, ...]
     notes: tuple[Caveat, ...] = ()
+    corrected: bool = False
+    """The rows also have "c0", "c1" and so on: the probabilities plus their known errors."""
 
 
 def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable]:
@@ -69,7 +73,19 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
         for group, own in spelled.items()
         if (others := {spelling(t) for t in own if lookalike_key(t) != lookalike_key(group)})
     )
-    found = Probable(column, groups, column, int(count), _calibration(rows, groups, setup), notes)
+    known, w = nw.col("known"), nw.col("w")
+    sums = rows.frame.filter(nw.col("grouped")).select(
+        whole=w.sum(), part=(w * known.cast(nw.Float64)).sum()
+    )
+    whole, part = (value or 0 for value in rows.table.collect(sums).row(0))
+    if corrected := _LEAST_KNOWN <= (share := round(part / (whole or 1), 10)) < 1:
+        # Each known person's error stands for those of as many people as are not known.
+        times = nw.when(nw.col("grouped")).then(1 / share).otherwise(1.0) * known.cast(nw.Float64)
+        for at in range(len(groups)):
+            b = nw.col(f"b{at}")
+            rows = rows.with_columns(**{f"c{at}": b + times * (nw.col(f"is{at}") - b)})
+    bins = _calibration(rows, groups, setup)
+    found = Probable(column, groups, column, int(count), bins, notes, corrected)
     certain = {
         f"b{at}": nw.when(nw.col("known")).then(nw.col(f"is{at}")).otherwise(nw.col(f"b{at}"))
         for at in range(len(groups))

@@ -60,7 +60,9 @@ def _as_float(frame: nw.LazyFrame[Any], key: str) -> nw.Expr:
     return (nw.col(key).cast(nw.String) if narrow else nw.col(key)).cast(nw.Float64)
 
 
-def row_frame(table: Table, setup: Setup, numbers: Sequence[tuple[str, str]]) -> RowFrame:
+def row_frame(
+    table: Table, setup: Setup, numbers: Sequence[tuple[str, str]], *, every_row: bool = False
+) -> RowFrame:
     """The columns in `numbers`, each after its role, become floats."""
     texts = [name for _, name in numbers if not holds_numbers(table, name)]
     for role, name in numbers:
@@ -69,8 +71,12 @@ def row_frame(table: Table, setup: Setup, numbers: Sequence[tuple[str, str]]) ->
     frame = table.flat(setup.columns.names)
     if table.row_name:
         frame = nw.from_native(frame.to_native().with_row_index("row"))
-    short = frame.implementation.is_polars() and (
-        table.collect(frame.select(nw.len())).item() <= MOST_EXACT_ROWS
+    # Size alone decides whether people are told apart, so that every engine gives the same record.
+    short = every_row or (
+        bool(
+            frame.implementation.is_polars() or setup.columns.person or setup.policy.what_if_repair
+        )
+        and table.collect(frame.select(nw.len())).item() <= MOST_EXACT_ROWS
     )
     if not (short or texts):
         floats = (_as_float(frame, str(table.position(name))) for _, name in numbers)
@@ -83,4 +89,6 @@ def row_frame(table: Table, setup: Setup, numbers: Sequence[tuple[str, str]]) ->
         rows = rows.with_columns(
             pl.Series(key, read_numbers(column, table.notation), nan_to_null=True)
         )
+    if short and "row" not in rows.columns:
+        rows = rows.with_row_index("row")
     return RowFrame(table, nw.from_native(rows.lazy()), collected=short)

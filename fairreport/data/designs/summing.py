@@ -18,6 +18,7 @@ from fairreport.data.designs.probabilities import Probable, with_probabilities
 from fairreport.data.designs.rows import row_frame
 from fairreport.data.designs.weightless import cleaned_sums
 from fairreport.data.table import Frame, Table
+from fairreport.data.tally.bins import dense_ranks
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.resolution import Precision
 from fairreport.data.tally.roles import ROLES, unknowns_in
@@ -33,14 +34,17 @@ def summed(
     setup: Setup,
     precision: Precision,
     fewest_groups: int,
+    *,
+    every_row: bool = False,
 ) -> Tally:
+    """With `every_row`, no rows are joined, and the key "row" has the index of each."""
     columns, probable, rounding = setup.columns, None, None
     notes: list[Caveat] = []
     numeric = columns.score if columns.score and holds_numbers(table, columns.score) else None
     if numeric:
         table, notes = blanked_numbers(table, numeric, unknowns_in("score", numeric, setup))
     numbers = [(role, name) for role, name in roles if role in ("weight", "group_probabilities")]
-    given = row_frame(table, setup, numbers)
+    given = row_frame(table, setup, numbers, every_row=every_row)
     rows, zeros = with_weights(given, columns.weight)
     if columns.weight:
         check_weights(rows, columns.weight, setup)
@@ -57,7 +61,8 @@ def summed(
     heads = nw.col("share").sum() if columns.person else None
     banded = banded_controls(table, setup, lambda _: rows.frame, heads)
     frame = banded.recoded(rows.frame)
-    sums: Addends = partial(addends, columns, groups)
+    corrected = bool(probable and probable.corrected)
+    sums: Addends = partial(addends, columns, groups, corrected)
     if rows.collected:
         # Equal cells are joined below, where they are sorted anyway.
         frame = frame.with_columns(rows=nw.lit(1))
@@ -66,7 +71,7 @@ def summed(
             rounding = rounding_of(table, numeric, None, precision, setup.policy.score_range)
         if rounding and numeric:
             frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
-        frame, sums = _added_up(frame, keys, addends(columns, groups, nw.col))
+        frame, sums = _added_up(frame, keys, addends(columns, groups, corrected, nw.col))
     found = table.collect(frame)
     if found.is_empty():
         raise InputError(
@@ -82,6 +87,10 @@ def summed(
         cells = replace(cells.with_keys(score=scores), resolution=rounding.step)
     if probable:
         cells = _with_probable(cells, probable, found["grouped"], setup)
+    if rows.collected and columns.person and found["share"].min() != 1:
+        cells = cells.with_keys(person=dense_ranks(found["first"].cast(pl.Int64).to_numpy()))
+    if rows.collected and (every_row or setup.policy.what_if_repair):
+        cells = cells.with_keys(row=found["row"].cast(pl.Int64).to_numpy())
     return with_sums(cells, found, sums)
 
 

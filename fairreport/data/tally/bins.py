@@ -1,12 +1,15 @@
 """Running counts of rows by combination and score, in memory that grows with the cells alone."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fairreport.data.tally.steps import FARTHEST_BIN, Floats, Rounding
+from fairreport.stats.sample import sum_by
 from fairreport.threads import meanwhile
 
 Integers = NDArray[np.int64]
@@ -17,6 +20,7 @@ _ID_BITS = 20
 _NO_SCORE = 2 * FARTHEST_BIN
 _MOST_WAITING = 2_000_000
 _SAMPLE = 20_000
+_LONG_RUN = 4
 
 
 class ExactCounts:
@@ -137,6 +141,15 @@ def run_starts(ordered: Integers) -> NDArray[np.intp]:
     first = np.ones(len(ordered), dtype=np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     return np.flatnonzero(first)
+
+
+def adder(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
+    """Return what adds up any values by these codes from 0."""
+    # Rising scores leave long runs of one code, which are summed far faster whole.
+    if len(starts := run_starts(codes)) * _LONG_RUN < len(codes):
+        firsts = codes[starts]
+        return lambda values: sum_by(firsts, np.add.reduceat(values, starts))
+    return partial(sum_by, codes)
 
 
 def joined(ids: Integers, scores: Floats, rows: Integers | None) -> Counted:

@@ -22,8 +22,7 @@ def with_categories(cells: Tally, decisions: Outcome, setup: Setup) -> Tally:
         )
     else:
         names, codes = kinds.groups, kinds.codes
-    wanted = len(names) > 2 and not setup.columns.designs
-    if not (wanted or setup.policy.max_total_variation):
+    if not (len(names) > 2 or setup.policy.max_total_variation):
         return cells
     cells = replace(cells.with_keys(category=codes), categories=names)
     if decisions.favorable:

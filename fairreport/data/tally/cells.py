@@ -12,7 +12,11 @@ from fairreport.records.caveats import Caveat
 from fairreport.records.names.doubts import Descriptions
 from fairreport.records.sections.design import CalibrationBin, Control
 from fairreport.records.settings.reading import Reading
+from fairreport.stats.balancing import Profiles
 from fairreport.stats.sorting import rising
+
+DETAIL = ("person", "row", "amount", "corrected", "products corrected")
+"""How the names begin of the keys and sums that only the bounds need, which no digest covers."""
 
 
 class Amounts(NamedTuple):
@@ -46,7 +50,10 @@ class Tally:
 
     attributes: tuple[Grouping, ...]
     keys: Mapping[str, NDArray[Any]]
-    """By role, the values that tell cells apart: the score, and small integers from MISSING up."""
+    """By role, the values that tell cells apart: the score, and integers from MISSING up.
+
+    Among the integers are each row's person, and the level of each control that is an amount.
+    """
     sums: Mapping[str, NDArray[Any]]
     """By role, the values that add up when cells are joined. "count" is the number of rows.
 
@@ -66,8 +73,12 @@ class Tally:
     """The last attributes are these, until an Analysis crosses them into the key "control"."""
     strata: tuple[Grouping, ...] = ()
     """The crossed controls, each with a code for every value of that key."""
+    profiles: Profiles = field(default_factory=lambda: Profiles(np.zeros(1, dtype=np.intp)))
+    """For each value of the key "profile", which has the amounts at their finer levels."""
+    bands: NDArray[np.intp] = field(default_factory=lambda: np.zeros(1, dtype=np.intp))
+    """For each of those too, its value of the key "control" plus 1."""
     amounts: Mapping[str, Amounts] = field(default_factory=dict)
-    """Of each control that was banded unasked, for the check of odd codes."""
+    """Of each control that is balanced, for the check of odd codes."""
     weightless: tuple[Weightless, ...] = ()
     categories: tuple[str, ...] = ()
     """The names of the codes of the key "category", which has each value of the decision."""

@@ -34,6 +34,14 @@ class ReadColumn(NamedTuple):
     control: Control | None
     notes: list[Caveat]
     amounts: Amounts | None = None
+    levels: NDArray[np.int32] | None = None
+    """For an amount, each value's fine level."""
+
+    @property
+    def finest(self) -> NDArray[np.int32]:
+        """A code that tells both the band and the level, since both rise with the amount."""
+        codes = self.grouping.codes
+        return codes if self.levels is None else np.maximum(codes + self.levels, MISSING)
 
 
 def cleaned(
@@ -78,6 +86,9 @@ def cleaned(
         for role, column in groups
     ]
     attributes = tuple(each.grouping for each in read)
+    keys |= {
+        f"amount {each.grouping.name}": each.levels for each in read if each.levels is not None
+    }
     controls = tuple(each.control for each in read if each.control)
     noted = [note for each in read for note in each.notes]
     lines = int(rows.sum()) if any(ROLES[role].counts_people for role, _ in raw) else None
@@ -119,7 +130,16 @@ def _people(people: NDArray[np.float64]) -> NDArray[np.int64]:
 
 def _with_codes(read: ReadColumn, column: Column) -> ReadColumn:
     codes = column.values.fill_null(MISSING).to_numpy().astype(np.int32)
-    return read._replace(grouping=replace(read.grouping, codes=codes))
+    examples = np.zeros(read.finest.max() + 2, dtype=np.intp)
+    examples[read.finest] = np.arange(len(read.finest))
+
+    def decoded(values: NDArray[np.int32]) -> NDArray[np.int32]:
+        return np.append(values[examples[:-1]], np.int32(MISSING)).take(codes)
+
+    grouping = replace(read.grouping, codes=decoded(read.grouping.codes))
+    return read._replace(
+        grouping=grouping, levels=None if read.levels is None else decoded(read.levels)
+    )
 
 
 def read_attribute(
@@ -152,5 +172,10 @@ def read_attribute(
         grouping, merges = read_groups(column, people, most, fewest)
         notes += merges
     control = described(grouping, heads, cut) if role == "control" else None
-    amounts = Amounts.of(read_numbers(column, table.notation), people) if cut.equal_parts else None
-    return ReadColumn(grouping, control, notes, amounts)
+    if cut.levels is None:
+        return ReadColumn(grouping, control, notes)
+    numbers = read_numbers(column, table.notation)
+    levels = np.where(grouping.codes == MISSING, MISSING, cut.levels.searchsorted(numbers, "right"))
+    return ReadColumn(
+        grouping, control, notes, Amounts.of(numbers, people), levels.astype(np.int32)
+    )

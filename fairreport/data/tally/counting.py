@@ -104,7 +104,7 @@ def _counted(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
 
 
 def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
-    """A cell for each row, in the table's order, with exact scores."""
+    """A cell for each row, with exact scores: in the table's order, or with the key "row"."""
     table, roles = _opened(data, setup)
     if table.reading.where or setup.columns.stage:
         setting = "stage" if setup.columns.stage else "where"
@@ -112,8 +112,11 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
             f"{option(setting)} cannot be used here, since every row gets a result. "
             "Save the rows that you want as a table of their own."
         )
-    raw, rows = table.uncounted([name for _, name in roles])
-    cells = _cells(table, roles, raw, rows, setup, fewest_groups)
+    if any(ROLES[role].kept == "addend" for role, _ in roles):
+        cells = summed(table, roles, setup, Precision(0), fewest_groups, every_row=True)
+    else:
+        raw, rows = table.uncounted([name for _, name in roles])
+        cells = _cells(table, roles, raw, rows, setup, fewest_groups)
     return with_merges(cells, setup.policy.merge, whole=False)
 
 

@@ -52,6 +52,7 @@ def _merged_control(control: Control, old: Grouping, new: Grouping) -> Control:
     rare = set(old.groups) - set(control.levels)
     levels = tuple(each for each in new.groups if each not in rare)
     changes = {"levels": levels, "rare_levels": len(new.groups) - len(levels), "equal_parts": None}
+    changes |= {"banded": control.banded or control.balanced, "balanced": False}
     return control if new is old else control.model_copy(update=changes)
 
 

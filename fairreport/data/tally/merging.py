@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.tally.bins import dense_ranks, run_starts
-from fairreport.data.tally.cells import Tally
+from fairreport.data.tally.cells import DETAIL, Tally
 from fairreport.data.tally.digest import digest
 from fairreport.records.base import name_key
 from fairreport.records.settings.policy import FEWEST_SHOWN
@@ -21,17 +21,38 @@ _MANY_SCORES = 32
 
 
 def merged(cells: Tally) -> Tally:
+    kept = _joined(cells)
+    coarse = cache(lambda: _without_detail(kept))
+    hashed = meanwhile(lambda: _digest(coarse()), len(kept.counts))
+    safely = cache(lambda: (None if _has_many_scores(kept) else _of_sizes(coarse())) or hashed())
+    return replace(kept, hashed=hashed, safely_hashed=safely)
+
+
+def _joined(cells: Tally) -> Tally:
     firsts, sums = _distinct(cells)
-    kept = replace(replace(cells, sums={}).taken(firsts), sums=sums)
-    hashed = meanwhile(lambda: _digest(kept), len(firsts))
-    return replace(kept, hashed=hashed, safely_hashed=cache(lambda: _of_sizes(kept) or hashed()))
+    return replace(replace(cells, sums={}).taken(firsts), sums=sums)
+
+
+def _without_detail(kept: Tally) -> Tally:
+    keys, sums = (
+        {name: values for name, values in named.items() if not name.startswith(DETAIL)}
+        for named in (kept.keys, kept.sums)
+    )
+    if kept.controls or sums.keys() != {"count"}:
+        keys.pop("category", None)  # Digests under a design have never covered it.
+    coarse, scores = replace(kept, keys=keys, sums=sums), kept.scores
+    untied = scores is not None and (scores[1:] > scores[:-1]).all()
+    return coarse if untied or len(keys) == len(kept.keys) else _joined(coarse)
+
+
+def _has_many_scores(kept: Tally) -> bool:
+    scores = kept.scores
+    return bool(scores is not None and np.count_nonzero(scores[1:] > scores[:-1]) >= _MANY_SCORES)
 
 
 def _of_sizes(kept: Tally) -> str | None:
     """Hash the groups' sizes, if some cell is small and the whole table could be guessed."""
     scores, people = kept.scores, kept.sums.get("people", kept.counts)
-    if scores is not None and np.count_nonzero(scores[1:] > scores[:-1]) >= _MANY_SCORES:
-        return None
     if kept.applicants:  # The sizes at a later stage are the outcomes of the one before.
         return kept.applicants.digest
     if not kept.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
@@ -57,9 +78,10 @@ def _digest(kept: Tally) -> str:
 def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """The Tally's order, and along it a rank that equal cells share."""
     keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
-    keys += (cells.keys[role] for role in sorted(cells.keys.keys() - {"score"}))
+    roles = sorted(cells.keys.keys() - {"score"}, key=lambda role: (role.startswith(DETAIL), role))
+    keys += (cells.keys[role] for role in roles)
     order, rank = _by_score(cells)
-    for key in keys:
+    for key in keys if (rank[-1:] + 1 < len(rank)).any() else ():  # Only ties need more.
         span = int(key.max()) + 2
         if int(rank.max()) * span >= 2**62:
             rank = dense_ranks(rank)

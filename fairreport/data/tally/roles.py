@@ -23,6 +23,7 @@ from fairreport.data.vocabulary import NO_ANSWER, NOT_KNOWN
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
 from fairreport.records.base import several
 from fairreport.records.settings.columns import Columns
+from fairreport.records.settings.composition import refuse_clash
 from fairreport.records.settings.setup import Setup
 
 Reader = Callable[[Column, Notation, Setup], NDArray[Any] | Outcome]
@@ -75,19 +76,13 @@ def _counts(*, required: bool) -> Reader:
 
 
 _SUMMARY = "A summary table counts the decisions, with a total and a number selected in each row."
-_ONE_ROW = "It needs a row for each person or event, and not counts."
 ROLES = {
     "group": Role("attribute", unknown_words=NO_ANSWER),
     "by": Role("attribute"),
-    "control": Role(
-        "attribute",
-        unknown_words=NOT_KNOWN,
-        excludes=("group_probabilities",),
-        why="No estimate from probabilities is known to hold with controls.",
-    ),
-    "weight": Role("addend", excludes=("count", "total"), why=_ONE_ROW),
-    "person": Role("addend", excludes=("count", "total"), why=_ONE_ROW),
-    "group_probabilities": Role("addend", excludes=("count", "total"), why=_ONE_ROW),
+    "control": Role("attribute", unknown_words=NOT_KNOWN),
+    "weight": Role("addend"),
+    "person": Role("addend"),
+    "group_probabilities": Role("addend"),
     "count": Role("summed", _counts(required=True), counts_people=True),
     "total": Role(
         "summed",
@@ -118,6 +113,7 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
     if not (columns.group or columns.group_probabilities):
         raise InputError(f"Name the column of groups, as in {option('group', 'sex')}. {_INIT}")
     for name, role in ROLES.items():
+        refuse_clash(name, option(name), columns.designs if name in given else ())
         for other in role.needs if name in given else ():
             if other not in given:
                 raise InputError(f"{option(name)} needs {option(other)} too. {role.why}")

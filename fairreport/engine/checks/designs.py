@@ -3,25 +3,37 @@
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairreport.engine.checks.direction import Found
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import Controlled
-from fairreport.engine.designs.sides import Mask
+from fairreport.engine.designs.sides import Membership, Merged
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import compared_quantiles
+from fairreport.engine.outcomes import Question
+from fairreport.engine.pairs.every import LABELS
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.base import crossed
 from fairreport.records.verdicts import FULLY_SEARCHED
 from fairreport.stats.rates.contrasts import Means, least_mean_excess, least_rate_excess
-from fairreport.stats.sample import Floats
+from fairreport.stats.sample import Floats, Mask, sum_by
 
-Strata = tuple[Means, Floats, Mask]
-"""With each stratum's weight, and whether it has enough people to be tested and named."""
 _FEWEST_EFFECTIVE = 5
+
+
+class Sums(NamedTuple):
+    """A group's sums in each profile of the controls."""
+
+    cohort: Cohort
+    question: Question | None
+    people: Floats
+    weights: Floats
+    """Of the weights times the powers 0, 1 and 2 of the value less `origin`."""
+    squares: Floats
+    """The same of the squared weights."""
+    origin: float
 
 
 def stratum_gap(plan: Plan) -> Found:
@@ -34,22 +46,30 @@ def stratum_gap(plan: Plan) -> Found:
         if layout.picked and len(others) < FULLY_SEARCHED:
             pairs += combinations(others, 2)
         found = []
-        for step in (each for each in plan.steps if each.limit):
-            means = {each: _means(plan, step, each.cohort) for each in (*others, layout.reference)}
-            found += [each for pair in pairs for each in _beyond(plan, step, pair, means)]
+        for step in (s for s in plan.steps if s.limit and not s.measure.needs_categories):
+            sums = {each: _sums(plan, step, each.cohort) for each in (*others, layout.reference)}
+            found += [each for pair in pairs for each in _beyond(plan, step, pair, sums)]
         if found:
             yield {"attribute": layout.partition.name, **max(found, key=lambda each: each[0])[1]}
 
 
 def _beyond(
-    plan: Plan, step: Step, pair: tuple[Member, Member], means: dict[Member, Strata]
+    plan: Plan, step: Step, pair: tuple[Member, Member], sums: dict[Member, Sums]
 ) -> Iterator[tuple[float, dict[str, Any]]]:
     limit, shape = step.limit or 0, step.measure.shape
     if shape == "error":
         limit, shape = 1 - 2 * limit, "gap"
     log = shape == "distance" and plan.method.log
     limit = math.log1p(limit) if log else limit
-    (x, mix, enough), (y, held, other_enough) = (means[each] for each in pair)
+    own, other = (sums[member] for member in pair)
+    design = plan.adjusted(own.cohort)
+    if not (estimator := design.estimators(own.cohort, other.cohort, own.question)["weighted"]):
+        return
+    # Inside a band the amounts are balanced, or the band itself would leave a gap.
+    (x, mix, enough), (y, held, other_enough) = (
+        _means(plan, step, side, factors)
+        for side, factors in zip((own, other), estimator.factors, strict=True)
+    )
     tested, mix = np.flatnonzero(enough & other_enough), mix * (held > 0)
     if not len(tested) or np.count_nonzero(mix) < 2:
         return
@@ -75,54 +95,71 @@ def _beyond(
     if shape == "ratio" and plan.policy.one_sided:
         excess = np.where(x.mean < y.mean, excess, -1)
     if excess[at := int(excess.argmax())] > 0:
-        own, other = (math.exp(e.mean[at]) if log else float(e.mean[at]) for e in (x, y))
+        first, second = (math.exp(e.mean[at]) if log else float(e.mean[at]) for e in (x, y))
         strata = plan.population.tally.strata
         fields = {
             "names": (pair[0].name, pair[1].name),
             "stratum": tuple(each.groups[each.codes[tested[at]]] for each in strata),
             "measure": step.measure.name,
-            "means": (round(own, 10), round(other, 10)),
+            "means": (round(first, 10), round(second, 10)),
             "count": int(np.count_nonzero(excess > 0)),
         }
         yield float(excess[at]), fields
 
 
-def _means(plan: Plan, step: Step, cohort: Cohort) -> Strata:
-    measure, design = step.measure, plan.design(cohort)
-    assert isinstance(design, Controlled)
+def _sums(plan: Plan, step: Step, cohort: Cohort) -> Sums:
+    measure, question, origin = step.measure, None, 0.0
     if measure.shape == "distance":
-        asked, values = cohort.has("score"), plan.method.gauged(cohort.column("score"))
+        cohort = cohort.by_label[LABELS[measure.name]] if measure.needs_labels else cohort
+        values = plan.method.gauged(cohort.scored_cells[0])
         if plan.policy.trim:
             low, high = compared_quantiles(plan, plan.population.everyone)[[0, -1]].tolist()
             values = np.asarray(values.clip(low, high))
-        if measure.needs_labels:
-            asked &= cohort.column("label") == int(measure.name == "distance_favorable_label")
-        held = slice(None) if asked.all() else asked
-        sums = cohort.heads, cohort.weights, cohort.summed("square", "count")
-        strata, values = design.strata_of(cohort)[held], values[held]
-        heads, weights, squares = (each[held] for each in sums)
+        origin = float(values[len(values) // 2]) if len(values) else 0
+        places, values = np.arange(len(values)), values - origin
+        cells = Merged(cohort.base, slice(len(values)), places, adjusted=True, join=False)
     else:
-        name = measure.name if measure.needs_labels else "favorable"
-        strata, values, heads, weights, squares, _ = design.side(
-            cohort, plan.question(name, step.band)
-        )
+        question = plan.question(measure.name if measure.needs_labels else "favorable", step.band)
+        cells = plan.adjusted(cohort).answers(cohort.base, question)
+        values = cells.values
+    size = len(cohort.tally.bands)
 
-    def summed(amounts: Any) -> Floats:
-        return np.bincount(strata, amounts, design.strata + 1).astype(np.float64)
+    def moments(amounts: Floats) -> Floats:
+        weighted = amounts * values
+        terms = amounts, weighted, weighted * values
+        return np.array([sum_by(cells.profiles, term, size) for term in terms])
 
-    total = people = spread = summed(weights)
+    weights = squares = moments(cells.added(cohort.weights))
+    people = weights[0]
+    if cohort.weighted:
+        amounts = cells.summed("square", "count")
+        if cohort.share_of:
+            own = Membership(np.eye(cohort.tally.sums["memberships"].shape[1])[cohort.share_of[1]])
+            amounts = cells.products(own, own)
+        squares, people = moments(amounts), moments(cells.added(cohort.heads))[0]
+    return Sums(cohort, question, people, weights, squares, origin)
+
+
+def _means(plan: Plan, step: Step, sums: Sums, factors: Floats) -> tuple[Means, Floats, Mask]:
+    """Return each stratum's means and weight, and whether it has enough people to be named."""
+    tally = plan.population.tally
+
+    def summed(amounts: Floats) -> Floats:
+        return sum_by(tally.bands, amounts, len(tally.strata[0].codes) + 1)[1:]
+
+    total, first, second = map(summed, sums.weights * factors)
+    squares = [summed(row) for row in sums.squares * factors**2]
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean = np.nan_to_num(summed(weights * values) / total)
-        deviations = (values - mean.take(strata)) ** 2
-        variance = summed(weights * deviations) / total
-        if cohort.weighted:
-            # As in `effective_size`: Kish's, or less where heavy weights have extreme values.
-            spread = np.fmax(summed(squares), summed(squares * deviations) / variance)
-            people = summed(heads)
-        size = np.nan_to_num(total * (total / spread))
-    enough = (people.round(6) >= plan.policy.min_group_size) & (size >= _FEWEST_EFFECTIVE)
-    mean = mean if measure.shape == "distance" else mean.clip(0, 1)
-    return Means(mean[1:], variance[1:], size[1:]), total[1:], enough[1:]
+        mean = np.nan_to_num(first / total)
+        variance = (second / total - mean**2).clip(0)
+        # Kish's size, or less where heavy weights have extreme values.
+        spread = squares[2] - 2 * mean * squares[1] + mean**2 * squares[0]
+        spread = np.where(variance > 1e-12 * second / total, spread / variance, 0)
+        size = np.nan_to_num(total * (total / np.fmax(squares[0], spread)))
+    people = summed(sums.people * (factors > 0))
+    enough = (people.round(6) >= plan.policy.min_group_size) & (size.round(6) >= _FEWEST_EFFECTIVE)
+    mean = mean + sums.origin if step.measure.shape == "distance" else mean.clip(0, 1)
+    return Means(mean, variance, size), total, enough
 
 
 def weightless_intersections(plan: Plan) -> Found:

@@ -13,21 +13,21 @@ from fairreport.engine.designs.evidence import Evidence, widened
 from fairreport.engine.outcomes import Question
 from fairreport.engine.remembering import remembering
 from fairreport.stats.closeness import closeness_pvalue
-from fairreport.stats.comparison import Cut, between, trimmed_between
-from fairreport.stats.methods.table import ScoreRange
+from fairreport.stats.comparison import between
+from fairreport.stats.methods.guarded import Ends
 from fairreport.stats.methods.trimmed import ranks_between
 from fairreport.stats.rates import melded
 from fairreport.stats.rates.disparity import clopper_pearson
 from fairreport.stats.sample import Floats, Sample
-from fairreport.stats.transport.cost import AnySample, distance
-from fairreport.stats.transport.weighted import WeightedSample, weighted_distance
+from fairreport.stats.transport.cost import distance
+from fairreport.stats.transport.weighted import AnySample, weighted_distance
 
 
 class Bounder(NamedTuple):
     """How distances are bounded."""
 
     name: str
-    score_range: ScoreRange
+    score_range: Ends | None
     width: float
     """Of the central scores, which sets the step of a grid."""
     trim: float = 0
@@ -37,20 +37,10 @@ class Bounder(NamedTuple):
     def gauged(self, scores: Floats) -> Floats:
         return np.log(scores).clip(*self.score_range or (-np.inf, np.inf)) if self.log else scores
 
-    def result(
-        self, x: AnySample, y: AnySample, p: float, cut: Cut | None = None
-    ) -> stats.WassersteinResult:
-        if self.trim:
-            return trimmed_between(x, y, p, self.name, self.score_range, self.trim, cut)
-        return between(x, y, p, self.name, self.score_range)
-
-
-class BothWays(NamedTuple):
-    """The counts for an estimate, its upper bound, and the upper bound with the groups swapped."""
-
-    seen: melded.Counts
-    upward: melded.Counts
-    downward: melded.Counts
+    @property
+    def gauge(self) -> "Bounder":
+        """Without what no sample depends on, so that methods share their samples."""
+        return self._replace(name="", trim=0)
 
 
 # For groups with more cells, an order that decides nothing has its interval found on a grid.
@@ -80,47 +70,36 @@ class Independent:
         return replace(widened(coarse, grid), estimate=self.point_distance(own, other, p, method))
 
     def samples(self, own: Cohort, other: Cohort, method: Bounder) -> Sequence[AnySample]:
-        """The scores as they are compared, though not at their effective sizes."""
-        return [self._sample(each, 0, _gauge(method)) for each in (own, other)]
+        """The scores as they are compared."""
+        return [self._sample(each, 0, method.gauge) for each in (own, other)]
 
     def _point_distance(self, own: Cohort, other: Cohort, p: float, method: Bounder) -> float:
-        x, y = self.samples(own, other, method)
-        if method.trim:
-            x, y = (ranks_between(each, method.trim, 1 - method.trim) for each in (x, y))
-        if isinstance(x, Sample) and isinstance(y, Sample):
+        x, y = (self._sample(cohort, 0, method.gauge) for cohort in (own, other))
+        if not method.trim:
             return distance(x, y, p)
-        assert isinstance(x, WeightedSample) and isinstance(y, WeightedSample)
-        return weighted_distance(x, y, p)
+        first, second = (ranks_between(group, method.trim, 1 - method.trim) for group in (x, y))
+        return weighted_distance(first, second, p)
 
     def _wasserstein(
         self, own: Cohort, other: Cohort, p: float, method: Bounder, grid: float = 0
     ) -> stats.WassersteinResult:
-        x, y = (self._sample(each, grid, _gauge(method)) for each in (own, other))
-        return method.result(x, y, p)
-
-    def both_ways(self, question: Question, own: Cohort, other: Cohort) -> BothWays | None:
-        k0, n0, k1, n1 = *question.people(own), *question.people(other)
-        return BothWays((k0, n0, k1, n1), (k0, n0, k1, n1), (k1, n1, k0, n0)) if n0 and n1 else None
+        x, y = (self._sample(each, grid, method.gauge) for each in (own, other))
+        return between(x, y, p, method.name, method.score_range, method.trim)
 
     def ratio(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        if not (found := self.both_ways(question, own, other)):
-            return None
-        (k0, n0, k1, n1), ways = found.seen, (found.upward, found.downward)
-        return Evidence(
-            k0 * n1 / (k1 * n0) if k1 else None,
-            partial(_ratio_bounds, ways),
-            lambda limit: max(melded.ratio_tail(each, 1 / limit) for each in ways),
-            pvalue_from_below=lambda limit: melded.ratio_tail(found.downward, 1 / limit),
-        )
+        counts = *question.people(own), *question.people(other)
+        return ratio_of_counts(counts) if counts[1] and counts[3] else None
 
     def gap(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        if not (found := self.both_ways(question, own, other)):
-            return None
-        (k0, n0, k1, n1), ways = found.seen, (found.upward, found.downward)
+        counts = *question.people(own), *question.people(other)
+        return gap_of_counts(counts) if counts[1] and counts[3] else None
+
+    def variation(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
+        found = stats.total_variation(own.by_category, other.by_category)
         return Evidence(
-            (k0 * n1 - k1 * n0) / (n0 * n1),
-            partial(_gap_bounds, ways),
-            lambda limit: max(melded.difference_tail(each, limit) for each in ways),
+            found.distance,
+            lambda alpha: (found.lower_bound(alpha), found.upper_bound(alpha)),
+            lambda limit: found.equivalence_test(limit).pvalue,
         )
 
     def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
@@ -139,11 +118,6 @@ def of_distance(result: stats.WassersteinResult) -> Evidence:
     return replace(plain(result), others={"paper": plain(result.paper)})
 
 
-def _gauge(method: Bounder) -> Bounder:
-    """Without what no sample depends on, so that methods share their samples."""
-    return method._replace(name="", trim=0)
-
-
 def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
     if not (grid or method.log):
         return cohort.sample
@@ -157,18 +131,37 @@ def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
     return Sample(rounded, starts if edges is None else edges[starts])
 
 
-def ratio_bounds(counts: melded.Counts, alpha: float) -> tuple[float, float]:
-    """Each one-sided at alpha."""
-    return _ratio_bounds((counts, (counts[2], counts[3], counts[0], counts[1])), alpha)
+def ratio_of_counts(counts: melded.Counts) -> Evidence:
+    (k0, n0, k1, n1), ways = counts, _both_ways(counts)
+    return Evidence(
+        k0 * n1 / (k1 * n0) if k1 else None,
+        partial(ratio_bounds, counts),
+        lambda limit: max(melded.ratio_tail(way, 1 / limit) for way in ways),
+        pvalue_from_below=lambda limit: melded.ratio_tail(ways[1], 1 / limit),
+    )
+
+
+def gap_of_counts(counts: melded.Counts) -> Evidence:
+    k0, n0, k1, n1 = counts
+    return Evidence(
+        (k0 * n1 - k1 * n0) / (n0 * n1),
+        partial(_gap_bounds, counts),
+        lambda limit: max(melded.difference_tail(way, limit) for way in _both_ways(counts)),
+    )
+
+
+def _both_ways(counts: melded.Counts) -> tuple[melded.Counts, melded.Counts]:
+    return counts, (*counts[2:], *counts[:2])
 
 
 @lru_cache(maxsize=20_000)
-def _ratio_bounds(ways: tuple[melded.Counts, ...], alpha: float) -> tuple[float, float]:
-    high, inverse = (melded.ratio_upper_bound(each, alpha) for each in ways)
+def ratio_bounds(counts: melded.Counts, alpha: float) -> tuple[float, float]:
+    """Each one-sided at alpha."""
+    high, inverse = (melded.ratio_upper_bound(way, alpha) for way in _both_ways(counts))
     return 1 / inverse, high
 
 
 @lru_cache(maxsize=20_000)
-def _gap_bounds(ways: tuple[melded.Counts, ...], alpha: float) -> tuple[float, float]:
-    high, opposite = (melded.difference_upper_bound(each, alpha) for each in ways)
+def _gap_bounds(counts: melded.Counts, alpha: float) -> tuple[float, float]:
+    high, opposite = (melded.difference_upper_bound(way, alpha) for way in _both_ways(counts))
     return -opposite, high

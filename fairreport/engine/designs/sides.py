@@ -1,69 +1,171 @@
-"""One side of a comparison, summed by stratum and answer. Its rates and sizes need no more."""
+"""A cohort's cells as one side of a contrast, joined where a measure cannot tell them apart."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.data.tally.bins import run_starts
+from fairreport.data.tally.bins import adder
+from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.outcomes import Question
-from fairreport.stats.designs.effective import Totals
-from fairreport.stats.designs.mix import Stratified
-from fairreport.stats.sample import Floats
-
-Mask = NDArray[np.bool_]
-Strata = NDArray[np.intp]
+from fairreport.stats.influence import Side
+from fairreport.stats.probabilities import bilinear
+from fairreport.stats.sample import Floats, Indices, Mask, sum_by
 
 
-class SideSums(NamedTuple):
-    """An entry for each stratum and answer that has weight."""
+class Membership(NamedTuple):
+    """How rows count toward a probable group: by their probabilities times a column."""
 
-    strata: Strata
-    answers: Floats
-    people: Floats
-    weights: Floats
-    squares: Floats
-    cubes: Floats
+    column: Floats
+    corrected: bool = False
+    """The probabilities are those that the people of known group correct."""
+
+    @property
+    def is_signed(self) -> bool:
+        return bool(self.column.min() < 0)
+
+    @property
+    def first(self) -> str:
+        return "corrected" if self.corrected else "memberships"
+
+    @property
+    def second(self) -> tuple[str, ...]:
+        return ("products corrected",) if self.corrected else ("products", "moments")
+
+
+class Units(NamedTuple):
+    """The people, or else the rows, that a key of the Tally numbers from 0."""
+
+    key: str
+    size: int
+    copies: Floats | None
+    """Where a row of counts is one unit, the people in each."""
 
     @classmethod
-    def of(cls, cohort: Cohort, question: Question | None, strata: Strata | None) -> "SideSums":
-        """Without a question, it has those with a score, and every answer is 0."""
-        asked, hits = question.answers(cohort) if question else (cohort.has("score"), False)
-        places = np.zeros(len(asked), dtype=np.intp) if strata is None else 2 * strata
-        places += hits
-        cells = slice(None) if asked.all() else asked
-        places = places[cells]
-        if in_runs := strata is None and len(places) > 0:
-            places = places[starts := run_starts(places)]
+    def of(cls, tally: Tally, key: str) -> "Units | None":
+        if key not in tally.keys:
+            return None
+        is_counted = "weight" not in tally.sums and tally.counts.max(initial=1) > 1
+        copies = sum_by(tally.keys[key], tally.counts) if is_counted else None
+        return cls(key, int(tally.keys[key].max(initial=0)) + 1, copies)
 
-        def summed(amounts: Floats) -> Floats:
-            # Rising scores leave long runs of one answer, which are summed far faster whole.
-            runs = np.add.reduceat(amounts[cells], starts) if in_runs else amounts[cells]
-            return np.asarray(np.bincount(places, runs), dtype=np.float64)
 
-        people = summed(cohort.heads)
-        sums = [people] * 3
-        if cohort.weighted:
-            sums = [summed(cohort.summed(name)) for name in ("weight", "square", "cube")]
-        held = np.flatnonzero(sums[0])
-        answers = (held % 2).astype(np.float64)
-        return cls(held // 2, answers, people[held], *(each[held] for each in sums))
+def row_weights(cohort: Cohort, membership: Membership | None) -> Floats:
+    """Return each cell's coefficient, before it is scaled or balanced."""
+    if membership is None:
+        return np.asarray(cohort.weights, dtype=np.float64)
+    (used,), shares = np.nonzero(membership.column), cohort.summed(membership.first)
+    if membership.column[used].tolist() == [1]:
+        return np.asarray(shares[:, used[0]])
+    return np.asarray(np.einsum("ij,j", shares, membership.column))
 
-    def times(self, factors: Floats) -> "SideSums":
-        """With each stratum's weights multiplied. A stratum whose factor is 0 is left out."""
-        held = factors[self.strata] > 0
-        strata, by = self.strata[held], factors[self.strata[held]]
-        answers, people, weights, squares, cubes = (each[held] for each in self[1:])
-        return SideSums(strata, answers, people, weights * by, squares * by**2, cubes * by**2 * by)
 
-    def by_stratum(self, amounts: Floats, strata: int) -> Floats:
-        return np.asarray(np.bincount(self.strata, amounts, strata + 1), dtype=np.float64)
+def _totals(cohort: Cohort) -> Floats:
+    if "totals" not in cohort.remembered:
+        sums = (cohort.summed(name, "count") for name in ("people", "weight", "square", "cube"))
+        cohort.remembered["totals"] = np.array([values.sum() for values in sums], dtype=np.float64)
+    return np.asarray(cohort.remembered["totals"])
+
+
+def unseen_people(everyone: Cohort, cohort: Cohort, beside: Cohort) -> list[tuple[float, float]]:
+    """Describe the heavy people of the other side, and of the rest of the table.
+
+    A group that was sampled alike may happen to show none. For probable groups, the other side is
+    all who share their cells. Each entry is how many usual people one of them weighs, and the share
+    that all of them have, so that a lone outlier counts for little.
+    """
+    if "weight" not in everyone.tally.sums:
+        return []
+    whole, found = _totals(everyone), []
+    for totals in (whole - _totals(cohort), _totals(beside)):
+        people, weight, square, cube = totals.tolist()
+        if (totals > 1e-9 * whole).all() and (times := cube / square * people / weight) > 1 + 1e-9:
+            found.append((times, square / cube * square / weight))
+    return found
+
+
+class Merged:
+    """The `held` cells of a cohort, joined where they have the same code and the same controls."""
+
+    def __init__(
+        self,
+        cohort: Cohort,
+        held: Mask | slice,
+        codes: Indices,
+        *,
+        adjusted: bool,
+        join: bool = True,
+    ) -> None:
+        self.cohort, self.held = cohort, held
+        self.profiles = cohort.column("profile")[held] if adjusted else codes[:0]
+        self.codes, self._sums = codes, dict[str, Floats]()
+        self._keys: Indices | None = None
+        width = len(cohort.tally.profiles.strata) if adjusted else 1
+        if not (join and len(codes)) or int(codes.max()) * width > len(codes):
+            return
+        self._keys = codes * width + self.profiles if adjusted else codes
+        self._add = adder(self._keys)
+        self._occur = np.flatnonzero(counts := self._add(cohort.counts[held]))
+        self._sums["count"] = counts[self._occur]
+        self.codes, profiles = np.divmod(self._occur, width)
+        self.profiles = profiles if adjusted else codes[:0]
+
+    @classmethod
+    def by_row(cls, cohort: Cohort, *, adjusted: bool) -> "Merged":
+        """Keep all the cells apart."""
+        return cls(cohort, slice(None), np.arange(len(cohort.cells)), adjusted=adjusted, join=False)
 
     @property
-    def totals(self) -> Totals:
-        return Totals(*(float(each.sum()) for each in self[2:]))
+    def values(self) -> Floats:
+        return self.codes.astype(np.float64)
 
-    @property
-    def stratified(self) -> Stratified:
-        return Stratified(self.strata, self.weights, self.squares, self.answers)
+    def added(self, values: NDArray[Any]) -> Floats:
+        """Add up a value of the cohort's cells."""
+        if self._keys is None:
+            return np.asarray(values[self.held], dtype=np.float64)
+        if values.ndim > 1:
+            return np.array([self.added(column) for column in values.T]).T
+        return self._add(values[self.held])[self._occur]
+
+    def summed(self, *names: str) -> Floats:
+        """Add up the first of these sums that the Tally has."""
+        name = next(name for name in names if name in self.cohort.tally.sums)
+        if name not in self._sums:
+            self._sums[name] = self.added(self.cohort.summed(name))
+        return self._sums[name]
+
+    @cached_property
+    def _places(self) -> Indices:
+        """Which of the joined cells each held cell went into."""
+        if self._keys is None:
+            return np.arange(len(self.codes))
+        if self._occur[-1] < len(self._occur):
+            return self._keys
+        return np.asarray((np.bincount(self._occur).cumsum() - 1).take(self._keys))
+
+    def side(self, membership: Membership | None, units: Units | None = None) -> Side:
+        """Weight the cells. With `units`, the side also knows whose rows they hold."""
+        weights, squares, cubes = (self.summed(n, "count") for n in ("weight", "square", "cube"))
+        found = Side(weights, squares, cubes, profiles=self.profiles)
+        if membership:
+            own = self.summed(membership.first) @ membership.column
+            products = self.products(membership, membership).clip(0)
+            # No sums of three probabilities are kept, so a cell's rows are taken to be typical.
+            typical = products.sum() / (own.sum() or 1) * weights.sum() / (squares.sum() or 1)
+            found = Side(own, products, products * cubes / squares * typical, None, self.profiles)
+            found = replace(
+                found, rough=not units and (membership.is_signed or membership.corrected)
+            )
+        if not units:
+            return found
+        from scipy import sparse
+
+        places = self.cohort.column(units.key)[self.held], self._places
+        entries = row_weights(self.cohort, membership)[self.held], places
+        return replace(found, people=sparse.coo_array(entries, shape=(units.size, len(weights))))
+
+    def products(self, first: Membership, second: Membership) -> Floats:
+        """Return the sum over each cell's rows of the product of two coefficients."""
+        return np.asarray(self.summed(*first.second) @ bilinear(first.column, second.column))

@@ -1,5 +1,6 @@
 """The people of an audit in the few cells that its figures can tell apart."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import MISSING
+from fairreport.data.tally.bins import adder
 from fairreport.data.tally.cells import Tally
 from fairreport.engine.plan import Plan
-from fairreport.stats.designs.probable import symmetric
+from fairreport.stats.probabilities import symmetric
 from fairreport.stats.sample import Floats
 
 Indices = NDArray[np.intp]
@@ -42,13 +44,15 @@ class Cells:
             if (span := span * width) > max(4 * len(joint), 2**16):
                 distinct, joint = np.unique(joint, return_inverse=True)
                 span = len(distinct)
-        people = np.bincount(joint, everyone.heads).astype(np.float64)
+        people = (add := adder(joint))(everyone.heads)
         held, example = np.flatnonzero(people), np.empty(len(people), dtype=np.intp)
         example[joint] = np.arange(len(joint))
         cells = cls({role: values[example[held]] for role, values in codes.items()}, people[held])
-        return cells._by_probable_group(tally, joint, held)
+        return cells._by_probable_group(tally, add, held)
 
-    def _by_probable_group(self, tally: Tally, joint: Indices, held: Indices) -> "Cells":
+    def _by_probable_group(
+        self, tally: Tally, add: Callable[[Floats], Floats], held: Indices
+    ) -> "Cells":
         """A probable group has as many people as would carry its probabilities in equal parts."""
         at = next((n for n, each in enumerate(tally.attributes) if each.probable), None)
         if at is None:
@@ -62,7 +66,7 @@ class Cells:
                 shares[:, group],
                 moments[:, square],
             )
-            heads, first, second = (np.bincount(joint, each)[held] for each in columns)
+            heads, first, second = (add(each)[held] for each in columns)
             people.append(heads * first / np.maximum(second, 1e-300))
         codes = {role: np.tile(values, len(people)) for role, values in self.codes.items()}
         known = codes[at] != MISSING

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fairreport.engine.disclosure.sums import Plans, Suppression, unsafe_matches
 from fairreport.engine.plan import Plan
-from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Withheld
+from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Group, Withheld
 from fairreport.records.base import name_key
 from fairreport.records.caveats import ALL_ALIKE
 from fairreport.records.findings import Comparison
@@ -100,17 +100,18 @@ def _without_rare_values(audit: AuditRecord, whole: Plan) -> AuditRecord:
 
 
 def _with_categories_pooled(audit: AuditRecord, rare: NDArray[np.bool_]) -> AuditRecord:
-    def pooled(counts: tuple[int, ...] | None) -> tuple[int, ...] | None:
-        return counts and (*np.array(counts)[~rare].tolist(), int(np.array(counts)[rare].sum()))
+    def pooled(group: Group) -> Group:
+        found = {"categories": group.categories, "category_rates": group.category_rates}
+        arrays = {name: np.array(values) for name, values in found.items() if values}
+        joined = {name: (*a[~rare].tolist(), a[rare].sum().item()) for name, a in arrays.items()}
+        return group.model_copy(update=joined)
 
     rule = audit.outcome
     names = [name for name, is_rare in zip(rule.categories, rare, strict=True) if not is_rare]
     favorable = rule.favorable if rule.chosen or rule.favorable in names else RARE
-    attributes = []
-    for attribute in audit.attributes:
-        groups = (
-            g.model_copy(update={"categories": pooled(g.categories)}) for g in attribute.groups
-        )
-        attributes.append(attribute.model_copy(update={"groups": tuple(groups)}))
+    attributes = (
+        attribute.model_copy(update={"groups": tuple(map(pooled, attribute.groups))})
+        for attribute in audit.attributes
+    )
     rule = rule.model_copy(update={"categories": (*names, RARE), "favorable": favorable})
     return audit.model_copy(update={"outcome": rule, "attributes": tuple(attributes)})

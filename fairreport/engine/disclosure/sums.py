@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import MISSING
 from fairreport.engine.cohorts import Cohort, whole_people
-from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.disclosure.cells import Cells, Indices
 from fairreport.engine.layout import Member
 from fairreport.engine.outcomes import Question
@@ -23,7 +22,6 @@ from fairreport.engine.plan import Plan
 from fairreport.records.audit import AuditRecord, Group
 from fairreport.records.caveats import ALL_ALIKE
 from fairreport.records.findings import Comparison, Finding
-from fairreport.stats.designs.effective import effective_size
 from fairreport.stats.sample import Floats
 
 Plans = Mapping[str | None, Plan]
@@ -173,7 +171,7 @@ class Suppression:
         for pair, comparison in self._matched():
             if comparison.matching and comparison.matching.group:
                 own, other = (self._cells_of(each) for each in self._pair(pair))
-                levels, cost = cells.codes["control"] + 1, 5 * self._pair(pair)[0].cost
+                levels, cost = self._exact_strata, 5 * self._pair(pair)[0].cost
                 wanted, held = (
                     np.bincount(levels[each], people[each], levels.max() + 1)
                     for each in (own, other)
@@ -184,6 +182,14 @@ class Suppression:
                 factors = wanted[levels[other]] / held[levels[other]]
                 yield Sum(other, pair, figure, cost, self._pooled_if_few(factors, people[other]))
         yield from self._named_levels()
+
+    @cached_property
+    def _exact_strata(self) -> Indices:
+        """Each cell's stratum, without the amounts, whose smooth weights single nobody out."""
+        tally = self.plans[None].population.tally
+        strata = np.zeros(len(tally.strata[0].codes) + 1, dtype=np.intp)
+        strata[tally.bands] = tally.profiles.strata
+        return np.asarray(strata[self.cells.codes["control"] + 1])
 
     def _pooled_if_few(self, weights: Floats, people: Floats) -> Floats:
         """Give one weight to a few people with odd ones, since their plain total is looked for."""
@@ -325,10 +331,9 @@ def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iter
             question = plan.question(kind.name, getattr(finding, "band", None))
         elif kind.on == "outcomes":
             question = plan.question()
-        design, fewest = plan.design(pair[0]), plan.policy.fewest_shown
-        assert isinstance(design, Controlled)
-        sizes = (effective_size(e.weights, e.squares) for e in design.sides(*pair, question))
-        unmatched = whole_people(design.unmatched(*pair, question).totals.people)
+        design, fewest = plan.adjusted(pair[0]), plan.policy.fewest_shown
+        sizes, (own, _) = design.sizes(*pair, question), design.matched(*pair, question)
+        unmatched = whole_people(own.people[own.factors == 0].sum())
         subtracted = hidden.isdisjoint({kind.on, name, *["errors"] * kind.needs_labels})
         if round(min(sizes), 6) < fewest or (subtracted and 0 < unmatched < fewest):
             yield name if kind.needs_labels else kind.on

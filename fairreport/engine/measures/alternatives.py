@@ -5,41 +5,34 @@ from typing import Any
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort, whole_people
-from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.designs.evidence import Evidence, finite
-from fairreport.engine.designs.sides import SideSums
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import between
 from fairreport.engine.plan import Plan
 from fairreport.engine.scores import score_profile
 from fairreport.records.findings import Alternative, Estimate, Matching, ScoreProfile, Side
 from fairreport.records.settings.policy import FEWEST_SHOWN
-from fairreport.stats.designs.effective import effective_size
 from fairreport.stats.rates.stratified import mantel_haenszel
+from fairreport.stats.sample import sum_by
+from fairreport.stats.transport.moments import dot
 
 
 def beside(
     plan: Plan, group: Member, reference: Member, found: dict[str, Evidence | None]
 ) -> dict[str, Any]:
     """Further fields of the comparison. `found` has the evidence of each measure."""
-    design, own, other = plan.design(group.cohort), group.cohort, reference.cohort
+    own, other = group.cohort, reference.cohort
     distance, ratio = found.get("distance"), found["impact_ratio"]
-    if not isinstance(design, Controlled):
-        bases = (
-            [
-                (basis, distance and distance.others[basis], each)
-                for basis, each in ratio.others.items()
-            ]
-            if ratio
-            else []
-        )
-        return {"alternatives": tuple(_alternative(plan, *each) for each in bases)}
-    if not (group.enough_outcomes and reference.enough_outcomes):
-        return {}
-    scored = group.enough_scores and reference.enough_scores
-    raw_distance = between(plan, own, other, plan.policy.p, design.raw) if scored else None
-    raw = _alternative(plan, "raw", raw_distance, design.raw.ratio(plan.question(), own, other))
-    return {"alternatives": (raw,), "matching": _matching(plan, design, own, other)}
+    alternatives = tuple(
+        _alternative(plan, basis, distance and distance.others[basis], evidence)
+        for basis, evidence in (ratio.others if ratio else {}).items()
+    )
+    if not (plan.setup.columns.control and group.enough_outcomes and reference.enough_outcomes):
+        return {"alternatives": alternatives}
+    design, scored = plan.design(own, raw=True), group.enough_scores and reference.enough_scores
+    raw_distance = between(plan, own, other, plan.policy.p, design) if scored else None
+    raw = _alternative(plan, "raw", raw_distance, design.ratio(plan.question(), own, other))
+    return {"alternatives": (raw, *alternatives), "matching": _matching(plan, own, other)}
 
 
 def _alternative(
@@ -53,47 +46,51 @@ def _alternative(
     )
 
 
-def _matching(plan: Plan, design: Controlled, own: Cohort, other: Cohort) -> Matching:
-    question = plan.question()
-    raw = design.side(own, question), design.side(other, question)
-    sides, lost = design.sides(own, other, question), design.unmatched(own, other, question).totals
-    share = lost.weight / raw[0].totals.weight if own.weighted else None
-    unmatched: dict[str, Any] = {"unmatched": whole_people(lost.people), "unmatched_weight": share}
-    strata = len(np.unique(sides[0].strata))
-    if not strata:
+def _matching(plan: Plan, own: Cohort, other: Cohort) -> Matching:
+    design, question, tally = plan.adjusted(own), plan.question(), own.tally
+    sides = design.matched(own, other, question)
+    lost, (people, weights) = sides[0].factors == 0, (sides[0].people, sides[0].weights)
+    unmatched: dict[str, Any] = {
+        "unmatched": whole_people(people[lost].sum()),
+        "unmatched_weight": weights[lost].sum() / weights.sum() if own.weighted else None,
+    }
+    sizes = design.sizes(own, other, question)
+    if not all(sizes):
         return Matching(**unmatched, strata=0, group=None, reference=None)
-    group, reference = map(_described, sides, _profiles(plan, design, own, other))
+    group, reference = (
+        Side(
+            rate=min(
+                dot(side.weights * side.factors, side.answers) / dot(side.weights, side.factors), 1
+            ),
+            profile=profile,
+            effective_size=max(round(size, 6), 1),
+        )
+        for side, size, profile in zip(sides, sizes, _profiles(plan, own, other), strict=True)
+    )
     tests: dict[str, Any] = {}
     if not own.weighted:
         counts = (
-            side.by_stratum(amounts, design.strata)[1:]
-            for side in raw
+            sum_by(tally.bands[side.profiles], amounts, len(tally.strata[0].codes) + 1)[1:]
+            for side in sides
             for amounts in (side.people * side.answers, side.people)
         )
         names = "odds_ratio", "mantel_haenszel_pvalue", "breslow_day_pvalue"
         tests = dict(zip(names, map(finite, mantel_haenszel(*counts)), strict=True))
+    strata = len(np.unique(tally.profiles.strata[sides[0].profiles[~lost & (weights > 0)]]))
     return Matching(**unmatched, strata=strata, group=group, reference=reference, **tests)
 
 
-def _profiles(
-    plan: Plan, design: Controlled, own: Cohort, other: Cohort
-) -> list[ScoreProfile | None]:
-    sides = design.sides(own, other, None) if plan.scale else None
-    if not (plan.scale and sides and len(sides[0].weights)):
+def _profiles(plan: Plan, own: Cohort, other: Cohort) -> list[ScoreProfile | None]:
+    design = plan.adjusted(own)
+    if not (plan.scale and design.is_comparable(own, other)):
         return [None, None]
     fewest = max(FEWEST_SHOWN, plan.policy.min_group_size)
     samples = design.samples(own, other, plan.method._replace(log=False))
     return [
         score_profile(cohort, plan.scale.bin_edges, sample)
-        if whole_people(side.totals.people) >= fewest
+        if whole_people(side.people[side.factors > 0].sum()) >= fewest
         else None
-        for cohort, side, sample in zip((own, other), sides, samples, strict=True)
+        for cohort, side, sample in zip(
+            (own, other), design.matched(own, other, None), samples, strict=True
+        )
     ]
-
-
-def _described(side: SideSums, profile: ScoreProfile | None) -> Side:
-    return Side(
-        rate=min(float(np.average(side.answers, weights=side.weights)), 1),
-        profile=profile,
-        effective_size=effective_size(side.weights, side.squares),
-    )

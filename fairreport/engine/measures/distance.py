@@ -39,7 +39,7 @@ def compared_quantiles(plan: Plan, cohort: Cohort) -> Floats:
 
 def _proved_bound(plan: Plan, own: Cohort, other: Cohort) -> float | None:
     policy, span = plan.policy, plan.method.score_range
-    covered = span and policy.p == 1 and not policy.trim and plan.follows(())
+    covered = span and policy.p == 1 and not policy.trim and plan.follows("proved")
     if not (span and covered and plan.scale):
         return None
     design = plan.design(own)

@@ -45,7 +45,7 @@ def compare(plan: Plan, layout: Layout, group: Member) -> Comparison:
             fields[measure.name] = finding
     if plan.setup.columns.designs:
         fields |= beside(plan, *pair, found)
-    else:
+    if plan.follows("unknown_range"):
         ratio = fields["impact_ratio"]
         fields["unknown_range"] = unknown_range(plan, layout.partition, *pair, ratio)
     return Comparison(
@@ -136,6 +136,6 @@ def _reason(plan: Plan, step: Step, pair: Pair, evidence: Evidence) -> Reason | 
         return "range_unknown"
     if any(member.weak for member in pair):
         return "weak_probabilities"
-    estimated = pair[0].cohort.share_of and plan.population.is_estimated(plan.policy)
+    estimated = pair[0].cohort.share_of and plan.population.is_estimated
     overturned = estimated and blanks_could_overturn(plan, step, pair, evidence)
     return "blanks_could_overturn" if overturned else None

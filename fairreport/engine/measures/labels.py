@@ -11,9 +11,11 @@ from fairreport.records.sections.labels import ErrorRates, Rate
 
 
 def error_rates(plan: Plan, member: Member) -> ErrorRates:
+    design = plan.design(member.cohort, raw=True)
+
     def rate(question: Question) -> Rate:
         count, of = question.people(member.cohort)
-        found = plan.design(member.cohort).rate(question, member.cohort) if of else None
+        found = design.rate(question, member.cohort) if of else None
         return Rate(**dict(found.estimated(plan.policy.alpha)) if found else {}, count=count, of=of)
 
     names = "wrong_denials", "wrong_approvals", "precision"

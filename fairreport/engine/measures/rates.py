@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from fairreport import stats
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.layout import Member
 from fairreport.engine.plan import Plan, Step
@@ -36,12 +35,7 @@ def balanced_error_rate(plan: Plan, _: Step, group: Member, reference: Member) -
     return Evidence((1 + (gap.estimate or 0)) / 2, bounds, pvalue)
 
 
-def total_variation(_: Plan, __: Step, group: Member, reference: Member) -> Evidence | None:
+def total_variation(plan: Plan, _: Step, group: Member, reference: Member) -> Evidence | None:
     if not (group.enough_outcomes and reference.enough_outcomes):
         return None
-    found = stats.total_variation(group.cohort.by_category, reference.cohort.by_category)
-    return Evidence(
-        found.distance,
-        lambda alpha: (found.lower_bound(alpha), found.upper_bound(alpha)),
-        lambda limit: found.equivalence_test(limit).pvalue,
-    )
+    return plan.design(group.cohort).variation(plan.question(), group.cohort, reference.cohort)

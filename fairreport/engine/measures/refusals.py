@@ -3,6 +3,7 @@
 from fairreport.engine.layout import Layout
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import OutcomeRule, Scale
+from fairreport.records.settings.composition import refuse_clash
 from fairreport.records.settings.setup import Setup
 
 
@@ -10,19 +11,8 @@ def check_request(
     setup: Setup, scale: Scale | None, rule: OutcomeRule, layouts: list[Layout]
 ) -> None:
     policy, designs = setup.policy, setup.columns.designs
-    if setup.columns.group_probabilities:
-        for name in sorted(policy.changed().keys() & {"p", "method", "trim", "scale"}):
-            raise InputError(
-                f"With {option('group_probabilities')}, only the default {option('p')}, "
-                f"{option('method')}, {option('trim')} and {option('scale')} are defined. "
-                f"Leave out {option(name)}."
-            )
     if policy.method == "proved" and scale:
-        if designs:
-            raise InputError(
-                f"{option('method', 'proved')} has no proof with {option(designs[0])}. "
-                f"Leave out {option('method')}."
-            )
+        refuse_clash("proved", option("method", "proved"), designs)
         if scale.range is None:
             raise InputError(
                 f"{option('method', 'proved')} needs the range of possible scores. Declare it "
@@ -32,11 +22,6 @@ def check_request(
         raise InputError(
             f"{option('max_total_variation')} compares the categories of a {option('decision')} "
             f"column. Name one. In a table of counts, give a row to each, with {option('count')}."
-        )
-    if policy.max_total_variation and designs:
-        raise InputError(
-            f"{option('max_total_variation')} cannot follow {option(designs[0])}. Leave it out, "
-            f"and audit each category's rate with {option('favorable')}."
         )
     if policy.min_ber and not rule.chosen:
         raise InputError(

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.controlled import Controlled
 from fairreport.engine.layout import Layout, Member, Pair
 from fairreport.engine.measures.distance import SCREENING_LEVELS, compared_quantiles
 from fairreport.engine.measures.judging import compare, verdict_on
@@ -80,11 +79,10 @@ def _outside(
 def _may_be_outside(plan: Plan, step: Step, pair: Pair) -> bool:
     """With controls only the pair's own estimate tells, but that costs far less than its bounds."""
     own, other = (each.cohort for each in pair)
-    design = plan.design(own)
-    if step.measure.name != "distance" or not isinstance(design, Controlled):
+    if step.measure.name != "distance" or not plan.setup.columns.control:
         return True
-    matched = len(design.sides(own, other, None)[0].weights) > 0
-    limit = _additive_limit(plan, step)
+    design, limit = plan.adjusted(own), _additive_limit(plan, step)
+    matched = design.is_comparable(own, other)
     return matched and design.point_distance(own, other, plan.policy.p, plan.method) > limit
 
 
@@ -99,7 +97,7 @@ def _strain(plan: Plan, step: Step, members: list[Member]) -> Floats:
     limit = _additive_limit(plan, step)
     strain: Floats = (gaps ** (1 / order) - limit) / np.hypot.outer(errors, errors)
     rank: Floats = np.logaddexp(0, strain.clip(-50))
-    plain = plan.follows(("weight", "person")) and order == 1
+    plain = plan.has_one_distribution_each and order == 1
     return rank * (strain > 0) if plain else rank
 
 
@@ -122,7 +120,7 @@ def _place(plan: Plan, step: Step, member: Member) -> tuple[Floats, float]:
         quantiles = compared_quantiles(plan, cohort)
         return quantiles, float(quantiles.std() + (step.limit or 0)) / math.sqrt(cohort.scored)
     if step.measure.needs_categories:
-        shares = np.array(cohort.by_category) / (member.decided or 1)
+        shares = np.array(cohort.category_rates)
         return shares * len(shares) / 2, 0.5 / math.sqrt(member.decided + 1)
     name = step.measure.name if step.measure.needs_labels else "favorable"
     question = plan.question(name, step.band)

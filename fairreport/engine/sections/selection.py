@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fairreport.engine.cohorts import Cohort
+from fairreport.engine.cohorts import Cohort, whole_people
 from fairreport.engine.designs.evidence import finite, interval
 from fairreport.engine.layout import Member, counts_of
-from fairreport.engine.outcomes import Cutoff
+from fairreport.engine.outcomes import Cutoff, Question
 from fairreport.engine.plan import Plan
 from fairreport.engine.scores import smoothed_quantiles
 from fairreport.records.findings import CutoffRatio, Estimate, SelectionTests
@@ -76,7 +76,7 @@ def _moments(cohort: Cohort) -> tuple[float, float, int]:
 
 def _shown_cutoffs(everyone: Cohort, policy: Policy) -> Floats:
     """Round cutoffs across the central scores, with the policy's own."""
-    cuts = smoothed_quantiles(everyone, _PARTS, everyone.sample, everyone.scored)
+    cuts = smoothed_quantiles(everyone, _PARTS, everyone.distribution, everyone.scored)
     quantiles = [each for each in cuts if each is not None]
     width = float(np.ptp(quantiles)) if quantiles else 0
     cutoffs = {round(each, 3 - int(np.floor(np.log10(width or 1)))) for each in quantiles}
@@ -91,20 +91,36 @@ def cutoff_ratios(plan: Plan, group: Member, reference: Member) -> tuple[CutoffR
     policy, cutoffs = plan.policy, _shown_cutoffs(plan.population.everyone, plan.policy)
     if not len(cutoffs):
         return ()
-    rules = Cutoff(cutoffs, policy.lower_is_better)
-    own, other = (rules.count(member.cohort) for member in (group, reference))
-    size, other_size = group.cohort.scored, reference.cohort.scored
+    pair = group.cohort, reference.cohort
+    passing = np.array([_passing(cohort, cutoffs, policy) for cohort in pair]).T
+    kept = _apart(passing, np.array([cohort.scored for cohort in pair]), policy)
+    shown = [at for at, cutoff in enumerate(cutoffs) if at in kept or cutoff == policy.threshold]
+    if plan.setup.columns.designs:
+        found = []
+        for cutoff in cutoffs[shown].tolist():
+            question = Question("favorable", Cutoff(cutoff, policy.lower_is_better))
+            if ratio := plan.design(pair[0]).ratio(question, *pair):
+                estimate = ratio.estimated(policy.alpha / len(shown))
+                found.append(CutoffRatio(cutoff=cutoff, **dict(estimate)))
+        return tuple(found)
+    (own, other), size, other_size = passing[shown].T, pair[0].scored, pair[1].scored
     lows, highs = ratio_band(own, size, other, other_size, policy.alpha)
-    kept = _apart(np.array([own, other]).T, np.array([size, other_size]), policy)
     return tuple(
         CutoffRatio(
             cutoff=cutoff,
             estimate=int(k0) * other_size / (int(k1) * size) if k1 else None,
             interval=interval(low, high),
         )
-        for cutoff, k0, k1, low, high in zip(cutoffs, own, other, lows, highs, strict=True)
-        if cutoff in cutoffs[kept] or cutoff == policy.threshold
+        for cutoff, k0, k1, low, high in zip(cutoffs[shown], own, other, lows, highs, strict=True)
     )
+
+
+def _passing(cohort: Cohort, cutoffs: Floats, policy: Policy) -> Integers:
+    """Count the people who pass each cutoff."""
+    scores, lower = cohort.scored_cells[0], policy.lower_is_better
+    below = np.append(0, cohort.heads[: len(scores)].cumsum())
+    counts = below[scores.searchsorted(cutoffs, "right" if lower else "left")]
+    return np.array([*map(whole_people, (counts if lower else below[-1] - counts).tolist())])
 
 
 def _apart(counts: Integers, sizes: Integers, policy: Policy) -> list[int]:

@@ -19,8 +19,6 @@ class Extra:
     """From the plan, and for a field of each comparison also the group and its reference."""
     of_each_comparison: bool = False
     in_strata: bool = True
-    designs: tuple[str, ...] = ()
-    """Those that it can follow. The classical tables are raw figures, and say so with controls."""
     profile: str = ""
     """The profile that asks for it."""
 
@@ -29,13 +27,12 @@ class Extra:
 
 
 SECTIONS = (
-    Extra("profile", "ll144", ll144.ll144_tables, designs=("control",), profile="nyc-ll144"),
+    Extra("profile", "ll144", ll144.ll144_tables, profile="nyc-ll144"),
     Extra(
         "selection_tests",
         "selection",
         selection.selection_tests,
         of_each_comparison=True,
-        designs=("control",),
         profile="ny-dfs",
     ),
     Extra("every_cutoff", "cutoff_ratios", selection.cutoff_ratios, of_each_comparison=True),
@@ -43,18 +40,23 @@ SECTIONS = (
 )
 
 
+def _follows(plan: Plan, section: Extra) -> bool:
+    tally = plan.population.tally
+    return plan.follows(section.setting) and (section.field != "repair" or what_if.has_rows(tally))
+
+
 def with_sections(plan: Plan, audit: AuditRecord) -> AuditRecord:
     pooled = plan.population.whole is plan.population
     pairs = [(member, each.reference) for each in plan.layouts for member in each.others]
     asked = [each for each in SECTIONS if each.is_asked(plan.policy)]
     if audit.design:
-        refused = tuple(each.setting for each in asked if not plan.follows(each.designs))
+        refused = tuple(each.setting for each in asked if not _follows(plan, each))
         design = audit.design.model_copy(update={"left_out": (*refused, *audit.design.left_out)})
         noted = [Caveat(code="sections_left_out", names=refused)] if refused else []
         caveats = in_order([*audit.caveats, *noted])
         audit = audit.model_copy(update={"design": design, "caveats": caveats})
     for section in asked:
-        if not (plan.follows(section.designs) and (pooled or section.in_strata)):
+        if not (_follows(plan, section) and (pooled or section.in_strata)):
             continue
         if section.of_each_comparison:
             comparisons = tuple(

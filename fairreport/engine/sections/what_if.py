@@ -6,11 +6,13 @@ from itertools import takewhile
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
-from fairreport.data.clean.codes import MISSING
+from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.merging import merged
-from fairreport.engine.designs.sides import Mask
+from fairreport.data.tally.resolution import MOST_EXACT_ROWS
+from fairreport.engine.cohorts import Cohort
 from fairreport.engine.findings import findings
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan, make_plan
@@ -24,6 +26,7 @@ from fairreport.records.sections.repair import Change, CutoffStep, RepairCurveRe
 from fairreport.records.settings.setup import Setup
 from fairreport.records.withholding import counted_groups
 from fairreport.stats.barycenter import Floats, RepairMethod
+from fairreport.stats.sample import Integers, Mask
 
 AMOUNTS = tuple(step / 10 for step in range(11))
 MOST_MEASURED = 250_000
@@ -32,9 +35,27 @@ _TWENTIETHS = (2, 5, 10, 15, 18)
 Measured = tuple[RepairCurveRecord, AuditRecord]
 
 
-def check_design(setup: Setup) -> None:
-    for role in setup.columns.designs:
-        raise InputError(f"A repair curve cannot follow {option(role)}. Leave that out.")
+def has_rows(tally: Tally) -> bool:
+    """Whether the people can be split in two, which sums of weighted rows cannot be."""
+    return "row" in tally.keys or tally.sums.keys() == {"count"}
+
+
+def _split(tally: Tally, share: float, random: np.random.RandomState) -> tuple[Tally, Integers]:
+    """Draw how many of each cell's rows are held out. A person's rows stay together."""
+    if "row" not in tally.keys:
+        return tally, random.binomial(tally.counts, share)
+    # Rows are put in an order of their values, so that the table's own order does not matter.
+    keys = [values for name, values in sorted(tally.keys.items()) if name not in ("row", "person")]
+    sums = [np.atleast_2d(values.T)[0].round(9) for _, values in sorted(tally.sums.items())]
+    codes = [attribute.codes for attribute in tally.attributes]
+    columns = pl.DataFrame({str(at): column for at, column in enumerate((*keys, *codes, *sums))})
+    ranks = columns.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+    persons = tally.keys.get("person", np.arange(len(ranks)))
+    # Equal rows of different people are told apart by those people's other rows.
+    order = np.lexsort((np.bincount(persons, np.sqrt(ranks)).round(6)[persons], ranks))
+    tally, persons = tally.taken(order), persons[order]
+    _, first, persons = np.unique(persons, return_index=True, return_inverse=True)
+    return tally, (random.random_sample(len(persons)) < share)[first[persons]].astype(np.int64)
 
 
 def repair_section(plan: Plan) -> RepairCurveRecord:
@@ -50,16 +71,21 @@ def score_curve(
     seed: int | None = 0,
 ) -> Measured:
     """Without `fitted`, about half of the people fit the repair and the rest measure it."""
-    check_design(setup)
+    if not has_rows(tally):
+        raise InputError(
+            f"With {option(setup.columns.designs[0])}, a repair curve takes up to "
+            f"{MOST_EXACT_ROWS:,} rows. Give it a random sample of the people."
+        )
     if tally.scores is None:
         raise InputError(f"Repair needs scores. Name their column with {option('score')}.")
     # Unlike Generator, RandomState keeps its streams for ever, so a certificate stays checkable.
     random = np.random.RandomState(seed)
     share = min(1 if fitted else 0.5, MOST_MEASURED / int(tally.counts.sum()))
-    held_out = random.binomial(tally.counts, share)
+    whole = Population(tally)
+    tally, held_out = _split(tally, share, random)
     if fitted is None:
         rest = tally.counts - held_out
-        scored = ~np.isnan(tally.scores)
+        scored = ~np.isnan(tally.keys["score"])
         if not (rest[scored].any() and held_out[scored].any()):
             raise InputError("There are too few people to fit a repair on and to measure it on.")
         fitted = merged(tally.with_counts(rest))
@@ -73,8 +99,8 @@ def score_curve(
         amounts,
         subject="scores",
         method=method,
-        fitted_on=int(fitted.counts.sum()),
-        whole=Population(tally),
+        fitted_on=_people(fitted),
+        whole=whole,
     )
 
 
@@ -128,12 +154,16 @@ def measure_curve(
         subject=subject,
         method=method,
         fitted_on=fitted_on,
-        measured_on=int(people.counts.sum()),
+        measured_on=_people(people),
         steps=tuple(steps),
         smallest_amount=smallest_amount(steps),
         cutoffs=tuple(_cutoffs(people, counted, unrepaired, setup, baseline)),
     )
     return curve, baseline
+
+
+def _people(tally: Tally) -> int:
+    return Cohort(tally, np.arange(len(tally.counts))).people
 
 
 def _audit_like(baseline: AuditRecord, population: Population, setup: Setup) -> AuditRecord:
@@ -169,14 +199,15 @@ def _favored(people: Tally, audit: AuditRecord) -> Mask:
 def _counted(people: Tally, baseline: AuditRecord) -> Mask:
     """Mark those whom a rate over everyone covers."""
     name, groups = counted_groups(baseline) or ("", set())
-    for each in (each for each in people.attributes if each.name == name):
+    for each in (each for each in people.attributes if each.name == name and not each.probable):
         return np.array([*(group in groups for group in each.groups), False])[each.codes]
     return np.ones(len(people.counts), dtype=np.bool_)
 
 
-def _share(people: Tally, hits: Mask, among: Mask) -> float | None:
-    weights = people.counts * (among & ~np.isnan(np.asarray(people.scores)))
-    return int(weights[hits].sum()) / int(weights.sum()) if weights.any() else None
+def _share(people: Tally, hits: Mask, among: Mask | Floats) -> float | None:
+    """`among` marks the rows that count, or has the share by which each does."""
+    weights = people.sums.get("weight", people.counts) * among * ~np.isnan(people.keys["score"])
+    return min(weights[hits].sum().item() / weights.sum().item(), 1) if weights.any() else None
 
 
 def _accuracy(people: Tally, favored: Mask, among: Mask) -> float | None:
@@ -187,6 +218,12 @@ def _accuracy(people: Tally, favored: Mask, among: Mask) -> float | None:
     )
 
 
+def _members(people: Tally, attribute: Grouping, code: int) -> Mask | Floats:
+    if not attribute.probable:
+        return np.asarray(attribute.codes == code)
+    return np.asarray(people.sums["memberships"][:, code] / people.sums.get("weight", 1))
+
+
 def _changes(people: Tally, changed: Mask, baseline: AuditRecord) -> Iterable[Change]:
     for attribute in people.attributes:
         shown = {
@@ -194,7 +231,7 @@ def _changes(people: Tally, changed: Mask, baseline: AuditRecord) -> Iterable[Ch
         }
         for code, name in enumerate(attribute.groups):
             if name in shown:
-                share = _share(people, changed, attribute.codes == code) or 0
+                share = _share(people, changed, _members(people, attribute, code)) or 0
                 yield Change(attribute=attribute.name, group=name, share=share)
 
 
@@ -205,7 +242,7 @@ def _cutoffs(
         baseline.scale.range if baseline.scale and baseline.scale.range else (-np.inf, np.inf)
     )
     everyone = population.everyone
-    cuts = smoothed_quantiles(everyone, 20, everyone.sample, everyone.scored)
+    cuts = smoothed_quantiles(everyone, 20, everyone.distribution, everyone.scored)
     quantiles = (cut for at in _TWENTIETHS if (cut := cuts[at - 1]) is not None)
     cutoffs = {min(max(float(f"{each:.3g}"), low), high) for each in quantiles}
     if baseline.outcome.source == "threshold":

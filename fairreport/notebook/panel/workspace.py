@@ -35,7 +35,8 @@ def _counting_key(setup: Setup, analysis: Analysis) -> object:
     real = {key for name in setup.columns.group for key in vouched_for(name, policy)}
     meanings = {name: value for name, value in policy if name not in _ONLY_JUDGING}
     unknown = {each for each in real if NO_ANSWER.fullmatch(plain(each))}
-    key = setup.columns, setup.reading, meanings, unknown, setup.exact_medians
+    by_row = policy.what_if_repair and bool(setup.columns.designs)
+    key = setup.columns, setup.reading, meanings, unknown, setup.exact_medians, by_row
     # Rounding spares the scores near the cutoff, and stays inside the range.
     return (key, policy.threshold, policy.score_range) if analysis.pooled.tally.resolution else key
 

@@ -10,6 +10,8 @@ class Control(Record):
     rare_levels: int = 0
     """How many more values it has, which too few people share for them to be named."""
     banded: bool = False
+    balanced: bool = False
+    """It is an amount. Its bands serve only to look for a gap that the average hides."""
     equal_parts: int | None = None
     """5 or 10, if the bands are fifths or tenths of the people."""
 

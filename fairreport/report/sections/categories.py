@@ -36,7 +36,7 @@ def _tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
         (
             shown(name),
             [
-                Cell(share(g.categories[at], g.decided), whole(g.categories[at]))
+                Cell(share(*g.category_share(at)), whole(g.categories[at]))
                 if g.categories
                 else Cell(ABSENT)
                 for g in groups

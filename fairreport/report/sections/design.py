@@ -23,7 +23,12 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.words import series, shown
 
-_BASES = {"raw": Phrase("raw"), "weighted": Phrase("weighted"), "linear": Phrase("linear")}
+_BASES = {
+    "raw": Phrase("raw"),
+    "weighted": Phrase("weighted"),
+    "linear": Phrase("linear"),
+    "corrected": Phrase("corrected"),
+}
 _BIN_WIDTH = 0.2
 
 
@@ -33,7 +38,12 @@ def design_section(audit: AuditRecord) -> Section:
     blocks: list[Block] = list(_explanation(audit))
     if design.controls:
         levels = (
-            (shown(c.name), series(map(shown, c.levels), 12, len(c.levels) + c.rare_levels))
+            (
+                shown(c.name),
+                say("An amount, which is balanced without bands.")
+                if c.balanced
+                else series(map(shown, c.levels), 12, len(c.levels) + c.rare_levels),
+            )
             for c in design.controls
         )
         blocks += [Facts(tuple(levels)), _alternatives(audit), _matching(audit)]
@@ -62,9 +72,9 @@ def _explanation(audit: AuditRecord) -> Iterator[Paragraph]:
         yield Paragraph(
             say(
                 "A group’s effective size is the number of independent people of equal weight who "
-                "would give as much evidence. All rows of one person count as one person. Each "
-                "bound is taken at that size, or at a smaller one where heavy weights have extreme "
-                "scores. The error rates of these bounds are known from simulation."
+                "would give as much evidence. The bounds come from each person’s influence on the "
+                "estimate, over all their rows, and allow for one more heavy person in each group. "
+                "Their error rates are known from simulation."
             )
         )
     if columns.control:
@@ -81,8 +91,8 @@ def _explanation(audit: AuditRecord) -> Iterator[Paragraph]:
                 "The weighted estimate counts each person toward each group by their probability. "
                 "It is right if the score depends on the probabilities and not on the group. The "
                 "linear estimate, a regression on the probabilities, is right in the opposite "
-                "case. Findings show the first, with bounds that span both. Those bounds come from "
-                "a widened normal approximation, whose error rates are known from simulation. "
+                "case. Findings show the first, with bounds that span both. "
+                "Their error rates are known from simulation. "
                 "Numbers of people are expected numbers, and the plots are of the weighted "
                 "estimate."
             )
@@ -96,7 +106,7 @@ def _alternatives(audit: AuditRecord) -> TableBlock:
             (_BASES[other.basis](), other.distance, other.impact_ratio)
             for other in each.alternatives
         ]
-        if each.matching:
+        if each.matching and len(each.alternatives) == 1:
             found.append((say("adjusted"), each.distance, each.impact_ratio))
         rows += [
             (

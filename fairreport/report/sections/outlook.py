@@ -19,6 +19,11 @@ _HINDRANCES: dict[Hindrance, Phrase] = {
     "too_many_missing": Phrase(
         "Too many of a group’s values are missing ({key_max_missing_share})."
     ),
+    "weak_probabilities": Phrase(
+        "The probabilities say too little about one group. Exclude it with a reason "
+        "({key_exclude}), or give the known groups."
+    ),
+    "too_many_unmatched": Phrase("Too many people have no match in the reference ({key_control})."),
     "too_many_unknown": Phrase("Too many people are of unknown group ({key_max_unknown_share})."),
 }
 
@@ -64,7 +69,10 @@ def _notes(found: OutlookRecord, policy: Policy) -> Iterator[str]:
             "The chance leaves out {limits}, which would lower it.", limits=series(found.left_out)
         )
     if found.cautious:
-        yield say("A person’s rows are taken to be alike. If they differ, the chance is higher.")
+        yield say(
+            "Without scores, repeated rows and controls are taken to add nothing. "
+            "The chance may be higher."
+        )
     yield say(
         "Choose a limit by what gap would matter, and not by what the data can meet. The chance is "
         "simulated, for {level} confidence.",

@@ -53,6 +53,12 @@ def design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
             "The known group was used for {count} rows.",
             design.known_rows,
         )
+        if any(e.basis == "corrected" for c in audit.comparisons for e in c.alternatives):
+            corrected = say(
+                "A third estimate, which must agree too, corrects the probabilities by those rows. "
+                "It assumes instead that they are a random part of all."
+            )
+            known = joined(known, corrected)
         said = joined(assumption, known if design.known_rows else "", *_allowance(audit))
         yield Paragraph(said, say("Assumption."))
     if columns.control:
@@ -149,23 +155,23 @@ def weight_left_out(audit: AuditRecord) -> Iterator[str]:
 def other_estimate(comparison: Comparison, found: Finding, number: Rounder) -> str:
     """Neither of two estimates, nor an adjusted figure, is ever shown alone."""
     both = {"raw": Phrase("(raw {other})"), "linear": Phrase("(linear {other})")}
-    for each in (each for each in comparison.alternatives if each.basis in both):
+    said = []
+    for each in (each for each in comparison.alternatives[::-1] if each.basis in both):
         other = each.distance if found is comparison.distance else each.impact_ratio
-        return both[each.basis](other=number.point(other.estimate if other else None))
-    return ""
+        said.append(both[each.basis](other=number.point(other.estimate if other else None)))
+    return " ".join(said)
 
 
 def estimates_note(audit: AuditRecord) -> str:
     """Under the forest plot."""
-    if audit.columns.control:
-        return say(
-            "A group’s rate is of those who have a match, and the expected rate is the reference’s "
-            "at their mix of the controls. Raw "
-            "figures, and the rate beside a reference’s name, are without the controls."
-        )
-    if any(each.alternatives for each in audit.comparisons):
-        return say("Marks and rates are of the weighted estimate. A bar spans the linear one too.")
-    return ""
+    adjusted = say(
+        "A group’s rate is of those who have a match, and the expected rate is the reference’s "
+        "at their mix of the controls. Raw "
+        "figures, and the rate beside a reference’s name, are without the controls."
+    )
+    spans = say("Marks and rates are of the weighted estimate. A bar spans the linear one too.")
+    is_estimated = any(e.basis == "linear" for c in audit.comparisons for e in c.alternatives)
+    return joined(adjusted * bool(audit.columns.control), spans * is_estimated)
 
 
 def unmatched_share(audit: AuditRecord, comparison: Comparison) -> str:
@@ -186,5 +192,7 @@ def raw_figures(audit: AuditRecord, comparison: Comparison) -> Iterator[Paragrap
             said.append(say("Scores differ by about {estimate}.", estimate=gap))
         if ratio is not None:
             said.append(say("The ratio is {estimate}.", estimate=ratio_rounder(audit).point(ratio)))
+        if said and len(comparison.alternatives) > 1:
+            said.append(say("These are weighted estimates, which can fall well short of the gap."))
         if said:
             yield Paragraph(joined(*said), say("Without the controls:"))

@@ -136,16 +136,19 @@ def _differs_elsewhere(comparison: Comparison) -> bool:
 
 def widest_category(audit: AuditRecord, comparison: Comparison) -> str:
     own, other = audit.groups_in(comparison)
-    if not (own.categories and other.categories):
+    if comparison.matching or not (own.categories and other.categories):
         return ""
     name, mine, theirs = max(
-        zip(audit.outcome.categories, own.categories, other.categories, strict=True),
-        key=lambda each: abs(each[1] * other.decided - each[2] * own.decided),
+        (
+            (category, own.category_share(at), other.category_share(at))
+            for at, category in enumerate(audit.outcome.categories)
+        ),
+        key=lambda each: abs(each[1][0] * each[2][1] - each[2][0] * each[1][1]),
     )
     return say(
         "The widest gap is in “{category}”: {own} for {group} against {other} for {reference}.",
         category=shown(name),
-        own=share(mine, own.decided),
-        other=share(theirs, other.decided),
+        own=share(*mine),
+        other=share(*theirs),
         **names_in(audit, comparison),
     )

@@ -43,8 +43,8 @@ METHODS = {
         "arXiv:1807.06796."
     ),
     "guarded": Phrase(
-        "The guarded method widens their bounds so that they survive one more person with the "
-        "least convenient score in each group, and allows for skew. Its error rates are known "
+        "The guarded method bounds the distance from each person’s influence on it, with one more "
+        "person of the least convenient score in each group. Its error rates are known "
         "from simulation, not from a proof."
     ),
     "proved": Phrase(

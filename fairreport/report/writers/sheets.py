@@ -122,9 +122,12 @@ def _audit(audit: AuditRecord) -> NamedRows:
             who = {"attribute": attribute.name, "group": group.name}
             rate = None if group.favorable is None else truediv(*group.favorable_share)
             rates = {"favorable_rate": rate, **basis}
-            yield "Groups", {**who, **flat(group, "name", "errors", "rate"), **rates}
-            for name, count in zip(audit.outcome.categories, group.categories or (), strict=False):
-                found_rate = count / group.decided
+            yield (
+                "Groups",
+                {**who, **flat(group, "name", "errors", "rate", "category_rates"), **rates},
+            )
+            for at, count in enumerate(group.categories or ()):
+                name, found_rate = audit.outcome.categories[at], truediv(*group.category_share(at))
                 yield "Categories", {**who, "category": name, "people": count, "rate": found_rate}
             if errors := group.errors:
                 for measure in ("wrong_denials", "wrong_approvals", "precision"):

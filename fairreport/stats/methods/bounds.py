@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import Protocol
 
-from fairreport.stats.methods import shape
+from fairreport.stats.methods import pearson
 from fairreport.stats.transport.moments import Transport
 
 # A potential that varies by less than this share of the cost counts as constant.
@@ -35,8 +35,7 @@ def root_of_sum(a: float, weight: float, b: float, p: float) -> float:
 class CostDistribution:
     """A skewed distribution with standard deviation `spread ** p`.
 
-    The mean is `center ** p`, plus `offset` standard deviations. `people` is the size of the
-    smaller group, where the shape allows for it.
+    The mean is `center ** p`, plus `offset` standard deviations.
     """
 
     p: float
@@ -44,32 +43,29 @@ class CostDistribution:
     spread: float
     skewness: float = 0.0
     offset: float = 0.0
-    people: float | None = None
 
     @classmethod
-    def normal(cls, found: Transport, p: float) -> "CostDistribution":
-        """The limit in the central limit theorem."""
-        error = found.standard_error()
-        fewest = min(found.first.people, found.second.people)
-        if error * math.sqrt(fewest) <= _ROUNDING * power(found.distance / found.unit, p):
+    def normal(
+        cls, p: float, distance: float, error: float, unit: float, fewest: float
+    ) -> "CostDistribution":
+        """The limit in the central limit theorem. `error` is in units of `unit ** p`."""
+        if not unit or error * math.sqrt(fewest) <= _ROUNDING * power(distance / unit, p):
             error = 0.0
-        return cls(p, found.distance, found.unit * error ** (1 / p))
+        return cls(p, distance, unit * error ** (1 / p))
 
     @classmethod
-    def skewed(cls, found: Transport, p: float) -> "CostDistribution":
-        """A fit to the cost's first three moments under a Dirichlet reweighting."""
-        deviation, skewness = found.reweighted()
+    def of(cls, found: Transport, p: float) -> "CostDistribution":
         fewest = min(found.first.people, found.second.people)
-        return cls(p, found.distance, found.unit * deviation ** (1 / p), skewness, people=fewest)
+        return cls.normal(p, found.distance, found.standard_error(), found.unit, fewest)
 
     def upper(self, alpha: float) -> float:
         """The distance with probability `alpha` above it."""
-        deviations = self.offset + shape.upper_quantile(alpha, self.skewness, self.people)
+        deviations = self.offset + pearson.upper_quantile(alpha, self.skewness)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def lower(self, alpha: float) -> float:
         """The distance with probability `alpha` below it."""
-        deviations = self.offset - shape.upper_quantile(alpha, -self.skewness, self.people)
+        deviations = self.offset - pearson.upper_quantile(alpha, -self.skewness)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def folded_lower(self, alpha: float) -> float:
@@ -81,11 +77,11 @@ class CostDistribution:
             return self.center
         half = alpha / 2 or alpha
         above_zero = power(self.center / self.spread, self.p) + self.offset
-        at_half = above_zero - shape.upper_quantile(half, -self.skewness, self.people)
+        at_half = above_zero - pearson.upper_quantile(half, -self.skewness)
         if at_half <= 0:
             return 0.0
         # The far tail is taken at the bound for alpha / 2, which can only overstate it.
-        far_side = shape.upper_tail(above_zero + at_half, -self.skewness, self.people)
+        far_side = pearson.upper_tail(above_zero + at_half, -self.skewness)
         return self.lower(max(alpha - far_side, half))
 
     def tail(self, limit: float) -> float:
@@ -95,7 +91,7 @@ class CostDistribution:
         if not deviation:
             return float(limit <= self.center)
         margin = (limit / unit) ** self.p - (self.center / unit) ** self.p
-        return shape.upper_tail(margin / deviation - self.offset, self.skewness, self.people)
+        return pearson.upper_tail(margin / deviation - self.offset, self.skewness)
 
 
 class AnyBounds(Protocol):
@@ -106,10 +102,10 @@ class AnyBounds(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
-    """Upper and lower bounds, each the most conservative that several distributions give."""
+    """An upper bound that is the highest of several distributions', and a lower bound."""
 
     above: tuple[CostDistribution, ...]  # empty when there is no upper bound
-    below: tuple[CostDistribution, ...]
+    below: CostDistribution
     bias: float = 0.0  # the root of a cost to take off the lower bound
     ceiling: float = math.inf
     folded: bool = False
@@ -117,15 +113,14 @@ class Bounds:
     @classmethod
     def clt(cls, normal: CostDistribution) -> "Bounds":
         # A zero standard error means that the theorem does not apply, not that the cost is exact.
-        return cls(above=(normal,) if normal.spread else (), below=(normal,))
+        return cls(above=(normal,) if normal.spread else (), below=normal)
 
     def upper(self, alpha: float) -> float:
         return min(max((each.upper(alpha) for each in self.above), default=math.inf), self.ceiling)
 
     def lower(self, alpha: float) -> float:
-        bound = CostDistribution.folded_lower if self.folded else CostDistribution.lower
-        lowest = min(bound(each, alpha) for each in self.below)
-        return min(root_of_sum(lowest, -1, self.bias, self.below[0].p), self.ceiling)
+        lowest = self.below.folded_lower(alpha) if self.folded else self.below.lower(alpha)
+        return min(root_of_sum(lowest, -1, self.bias, self.below.p), self.ceiling)
 
     def pvalue(self, limit: float) -> float:
         """The `alpha` at which the upper bound meets `limit`."""

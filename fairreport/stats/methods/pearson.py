@@ -1,6 +1,6 @@
 """The Pearson type III distribution with mean 0 and variance 1: a gamma with a given skewness."""
 
-import math
+from typing import Any
 
 from scipy import special
 
@@ -14,7 +14,7 @@ _FARTHEST = 50.0
 def upper_quantile(alpha: float, skewness: float) -> float:
     """The point with probability `alpha` above it."""
     if abs(skewness) < _SLIGHT_SKEW:
-        return _cornish_fisher(-float(special.ndtri(alpha)), skewness)
+        return float(cornish_fisher(-float(special.ndtri(alpha)), skewness))
     shape = 4 / skewness**2
     inverse = special.gammainccinv if skewness > 0 else special.gammaincinv
     return (float(inverse(shape, alpha)) - shape) * skewness / 2
@@ -25,19 +25,14 @@ def upper_tail(point: float, skewness: float) -> float:
     if abs(skewness) < _SLIGHT_SKEW:
         z = point = min(max(point, -_FARTHEST), _FARTHEST)
         for _ in range(8 if skewness else 0):
-            z -= (_cornish_fisher(z, skewness) - point) / (1 + skewness * z / 3)
+            z -= (cornish_fisher(z, skewness) - point) / (1 + skewness * z / 3)
         return float(special.ndtr(-z))
     shape = 4 / skewness**2
     tail = special.gammaincc if skewness > 0 else special.gammainc
     return float(tail(shape, max(shape + 2 * point / skewness, 0)))
 
 
-def _cornish_fisher(z: float, skewness: float) -> float:
-    return math.fsum(
-        (
-            z,
-            skewness * (z**2 - 1) / 6,
-            skewness**2 * (z**3 - 7 * z) / 144,
-            -(skewness**3) * (3 * z**4 + 7 * z**2 - 16) / 6480,
-        )
-    )
+def cornish_fisher(z: float, skewness: Any) -> Any:
+    """Return the quantile that matches a normal one, by a series. It takes an array of skews."""
+    terms = (z**2 - 1) / 6, (z**3 - 7 * z) / 144, -(3 * z**4 + 7 * z**2 - 16) / 6480
+    return z + skewness * (terms[0] + skewness * (terms[1] + skewness * terms[2]))

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairreport.extras import needs_extra
+from fairreport.stats.influence import Contrast, Side
 from fairreport.stats.methods.bounds import Bounds, CostDistribution
 from fairreport.stats.sample import Floats
-from fairreport.stats.transport.moments import Moments, Transport
 
 _MOST_ITERATIONS = 10**9
 _MOST_ANCHORS = 64
@@ -37,13 +37,12 @@ def bounded(x: Cloud, y: Cloud, p: float, box: Floats | None) -> tuple[float, Bo
         high = anchors > box.mean(axis=0)
         places = np.vstack((anchors, np.where(high, *box), np.where(high, *box[::-1])))
     cost, potentials = _solved(x, y, p)
-    people = min(x.counts.sum(), y.counts.sum()) + 1
     rise, deviation, skewness = _fit(x, y, potentials, places, p)
     fits = []
     if deviation and (center := (cost + rise) ** (1 / p)):
         # On the scale of the distance, since the cost's spread grows with the cost.
         spread = deviation / (p * center ** (p - 1))
-        fits.append(CostDistribution(1, center, spread, max(skewness, 0), people=people))
+        fits.append(CostDistribution(1, center, spread, max(skewness, 0)))
     rough = _nearest(x, anchors), _nearest(y, anchors)
     rough_cost = _solved(*rough, p)[0]
     for tilted in _tilted(*rough):
@@ -53,9 +52,9 @@ def bounded(x: Cloud, y: Cloud, p: float, box: Floats | None) -> tuple[float, Bo
         if deviation:
             offset = float(seen + rise - rough_cost) / deviation
             fits.append(
-                CostDistribution(p, cost ** (1 / p), deviation ** (1 / p), skewness, offset, people)
+                CostDistribution(p, cost ** (1 / p), deviation ** (1 / p), skewness, offset)
             )
-    return cost ** (1 / p), Bounds(tuple(fits), ())
+    return cost ** (1 / p), Bounds(tuple(fits), CostDistribution(p, 0, 0))
 
 
 def _solved(x: Cloud, y: Cloud, p: float) -> tuple[float, tuple[Floats, Floats]]:
@@ -71,13 +70,13 @@ def _fit(
     x: Cloud, y: Cloud, potentials: tuple[Floats, Floats], places: Floats, p: float
 ) -> tuple[float, float, float]:
     """With one more person a group at the worst place: the rise in cost, its spread and skew."""
-    moments, rise = [], 0.0
-    for own, other, mine, theirs in ((x, y, *potentials), (y, x, *potentials[::-1])):
-        worst = max((_apart(places, other.points) ** p - theirs).min(axis=1).max(), mine.max())
-        size = own.counts.sum() + 1
-        moments.append(Moments.of(np.append(mine, worst), np.append(own.counts, 1), size))
-        rise += float(worst - np.average(mine, weights=own.counts)) / size
-    return rise, *Transport(0, moments[0], moments[1]).reweighted()
+    first, second = (
+        max((_apart(places, other.points) ** p - theirs).min(axis=1).max(), mine.max())
+        for other, mine, theirs in ((y, *potentials), (x, *potentials[::-1]))
+    )
+    contrast = Contrast(Side.of_counts(x.counts + 0.0), Side.of_counts(y.counts + 0.0))
+    fit = contrast.above(found := contrast.sum(*potentials), (first, second))
+    return fit.mean - found.value, fit.deviation, fit.skewness
 
 
 def _spread_out(points: Floats) -> Floats:

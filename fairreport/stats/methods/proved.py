@@ -10,9 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fairreport.stats.methods.bounds import CostDistribution
 from fairreport.stats.sample import Floats, Sample
-from fairreport.stats.transport.cost import AnySample
 from fairreport.stats.transport.moments import dot
 from fairreport.stats.transport.power_sums import PowerSums
 
@@ -95,10 +93,3 @@ class ProvedBounds:
         (own, _), (other, _) = self._moments
         by_means = abs(own - other) * self._width - self._margin(alpha / 4)
         return max(dot((gaps - bands).clip(0), widths), by_means)
-
-
-def proved_bounds(
-    x: AnySample, y: AnySample, normal: CostDistribution, score_range: tuple[float, float] | None
-) -> ProvedBounds:
-    assert isinstance(x, Sample) and isinstance(y, Sample) and score_range and normal.p == 1
-    return ProvedBounds(x, y, normal.center, score_range)

@@ -12,7 +12,7 @@ from scipy import special
 from fairreport.stats.rates.beta import NEGLECTED, NODES, WEIGHTS, Beta
 
 Counts = tuple[float, float, float, float]
-"""So many of so many in each group. At an effective size they need not be whole."""
+"""So many of so many in each group."""
 
 # Added to every tail, so that leaving out the ends of U and V can only widen a bound.
 _LEFT_OUT = 4 * NEGLECTED

@@ -1,14 +1,11 @@
 """The optimal transport between two groups, by the quickest exact route."""
 
-from fairreport.stats.sample import Enlarged, Sample, in_full, length
+from fairreport.stats.sample import Sample
 from fairreport.stats.transport.crossings import by_crossings
 from fairreport.stats.transport.lopsided import lopsided
 from fairreport.stats.transport.moments import Transport
 from fairreport.stats.transport.products import by_products
-from fairreport.stats.transport.sweep import Memo, sweep
-from fairreport.stats.transport.weighted import WeightedSample, weighted_transport
-
-AnySample = Sample | WeightedSample
+from fairreport.stats.transport.sweep import sweep
 
 # The route depends on the data alone, so an earlier comparison never changes a later one's digits.
 # Up to this many values, a sweep is the fastest.
@@ -20,39 +17,31 @@ _LOPSIDED_EXCESS = 10_000
 
 def distance(x: Sample, y: Sample, p: float) -> float:
     """The estimate of W_p alone."""
-    short, long = sorted((x, y), key=length)
-    if p == 2 and length(x) + length(y) > _LARGE and (found := by_products(short, long)):
+    short, long = sorted((x, y), key=lambda group: len(group.values))
+    if p == 2 and _is_large(x, y) and (found := by_products(short, long)):
         return found
     return transport(*for_order(x, y, p), p).distance
 
 
-def for_order(x: AnySample, y: AnySample, p: float) -> tuple[AnySample, AnySample]:
+def _is_large(x: Sample, y: Sample) -> bool:
+    return len(x.values) + len(y.values) > _LARGE
+
+
+def for_order(x: Sample, y: Sample, p: float) -> tuple[Sample, Sample]:
     """The same groups, in the form that is cheapest to compare."""
-    if isinstance(x, WeightedSample) or isinstance(y, WeightedSample):
-        return x, y
-    return (x, y) if p == 1 and length(x) + length(y) > _LARGE else (x.compact(), y.compact())
+    return (x, y) if p == 1 and _is_large(x, y) else (x.compact(), y.compact())
 
 
-def transport(
-    x: Sample | Enlarged | WeightedSample,
-    y: Sample | Enlarged | WeightedSample,
-    p: float,
-    shift: float = 0.0,
-    memo: Memo | None = None,
-) -> Transport:
-    """Compare `x + shift` with `y`. The moments of the two groups come in either order."""
-    if isinstance(x, WeightedSample) or isinstance(y, WeightedSample):
-        assert isinstance(x, WeightedSample) and isinstance(y, WeightedSample)
-        return weighted_transport(x, y, p, shift)
-    if length(x) > length(y):
-        x, y, shift = y, x, -shift
+def transport(x: Sample, y: Sample, p: float) -> Transport:
+    """Compare two groups. Their moments come in either order."""
+    x, y = sorted((x, y), key=lambda group: len(group.values))
     found = None
-    if p == 1 and length(x) + length(y) > _LARGE:
-        found = by_crossings(x, y, shift)
-    elif p == 2 and length(y) > _LOPSIDED_RATIO * length(x) + _LOPSIDED_EXCESS:
-        found = lopsided(in_full(x), y, shift)
+    if p == 1 and _is_large(x, y):
+        found = by_crossings(x, y)
+    elif p == 2 and len(y.values) > _LOPSIDED_RATIO * len(x.values) + _LOPSIDED_EXCESS:
+        found = lopsided(x, y)
     if found is None:
-        found = sweep(x, y, p, shift, memo)
+        found = sweep(x, y, p)
     # Rounding must not carry the distance past the largest gap that there could be.
-    widest = max(x.highest + shift - y.lowest, y.highest - x.lowest - shift)
+    widest = max(x.highest - y.lowest, y.highest - x.lowest)
     return found._replace(distance=widest) if found.distance > widest else found

@@ -10,40 +10,38 @@ import sys
 
 import numpy as np
 
-from fairreport.stats.sample import Enlarged, Floats, Integers, Sample, length, matching_rows
+from fairreport.stats.sample import Floats, Integers, Sample, matching_rows
 from fairreport.stats.transport.moments import Moments, Transport, dot
 from fairreport.stats.transport.power_sums import PowerSums, from_zero, polynomial_moments
-
-Group = Sample | Enlarged
 
 _PIECES = 8
 _FIRST_PIECES = 512
 # Where the groups are so alike that more ranges than this share stay open, a sweep is quicker.
 _MOST_OPEN = 1 / 16
-# Between these, the cube of a potential is safe.
+# Between these, the square of a potential is safe.
 _NARROWEST, _WIDEST = 1e-30, 1e30
 _TOLERANCE = 1e-9
 # A potential that varies less than this share of its group's variance loses too many digits.
 _FLATTEST = 1e-4
 
 
-def by_crossings(x: Group, y: Group, shift: float) -> Transport | None:
-    """Compare `x + shift` with `y`, or give None if a sweep is quicker or more precise."""
-    lowest = min(x.lowest + shift, y.lowest)
-    span = max(x.highest + shift, y.highest) - lowest
-    if not _NARROWEST < span < _WIDEST or (rows := _ranges(x, y, shift)) is None:
+def by_crossings(x: Sample, y: Sample) -> Transport | None:
+    """Compare two groups, or give None if a sweep is quicker or more precise."""
+    lowest = min(x.lowest, y.lowest)
+    span = max(x.highest, y.highest) - lowest
+    if not _NARROWEST < span < _WIDEST or (rows := _ranges(x, y)) is None:
         return None
-    starts, signs = _runs(x, y, shift, rows, lowest)
+    starts, signs = _runs(x, y, rows, lowest)
     widths = np.diff(starts)
     # Where F = G both potentials rise, as they do in a sweep.
     slopes = np.where(signs > 0, -1.0, 1.0), np.where(signs < 0, -1.0, 1.0)
     moments: list[Moments] = []
     means = []
-    for group, offset, own in ((x, shift, slopes[0]), (y, 0.0, slopes[1])):
+    for group, own in zip((x, y), slopes, strict=True):
         table = PowerSums.of(group)
-        inner = group.count_below(starts[1:] - offset)
+        inner = group.count_below(starts[1:])
         sums = table.between(group, np.concatenate(((0,), inner, (group.size,))))
-        to_center = table.center + offset - starts
+        to_center = table.center - starts
         potential, lead = (
             [from_zero(each[:-1] * widths) + each * to_center, each * table.unit]
             for each in (own, signs)
@@ -54,12 +52,11 @@ def by_crossings(x: Group, y: Group, shift: float) -> Transport | None:
             return None
     # The integral of sign(F − G) · (F − G), by parts.
     cost = means[1] - means[0]
-    reach = max(span, abs(shift) and abs(lowest) + span)
-    rounding = sys.float_info.epsilon * (16 + math.sqrt(len(starts))) * reach
+    rounding = sys.float_info.epsilon * (16 + math.sqrt(len(starts))) * span
     return Transport(cost, moments[0], moments[1]) if rounding < _TOLERANCE * cost else None
 
 
-def _matches(y: Group, rows: Integers, size: int) -> tuple[Floats, Floats]:
+def _matches(y: Sample, rows: Integers, size: int) -> tuple[Floats, Floats]:
     """The scores of y at which G reaches and passes the share of x up to each of these rows."""
     reached, depth = matching_rows(rows + 1, size, y.size)
     first = y.at(reached)
@@ -69,18 +66,18 @@ def _matches(y: Group, rows: Integers, size: int) -> tuple[Floats, Floats]:
     return first, second
 
 
-def _ranges(x: Group, y: Group, shift: float) -> Integers | None:
+def _ranges(x: Sample, y: Sample) -> Integers | None:
     """Rows of x, such that from each to the next is one row, or F − G keeps its sign."""
     lows, highs, pieces = np.array([0]), np.array([x.size - 1]), _FIRST_PIECES
     found = [lows, highs]
-    most = _MOST_OPEN * (length(x) + length(y))
+    most = _MOST_OPEN * (len(x.values) + len(y.values))
     while len(lows) and x.size > 2:
         if len(lows) > most:
             return None
         steps = -((lows - highs) // pieces)
         cuts = np.minimum(lows[:, None] + steps[:, None] * np.arange(pieces + 1), highs[:, None])
         found.append(cuts.ravel())
-        scores = (x.at(cuts.ravel()) + shift).reshape(cuts.shape)
+        scores = x.at(cuts.ravel()).reshape(cuts.shape)
         inner = np.minimum(cuts, x.size - 2).ravel()
         reached, passed = (each.reshape(cuts.shape) for each in _matches(y, inner, x.size))
         open_ = (reached[:, :-1] < scores[:, 1:]) & (passed[:, 1:] > scores[:, :-1])
@@ -90,9 +87,9 @@ def _ranges(x: Group, y: Group, shift: float) -> Integers | None:
     return rows[np.diff(rows, prepend=-1) > 0]
 
 
-def _runs(x: Group, y: Group, shift: float, rows: Integers, lowest: float) -> tuple[Floats, Floats]:
+def _runs(x: Sample, y: Sample, rows: Integers, lowest: float) -> tuple[Floats, Floats]:
     """The scores at which the sign of F − G changes, and that sign from there on."""
-    scores = x.at(rows) + shift
+    scores = x.at(rows)
     lows, highs = scores[:-1], scores[1:]
     met = (np.clip(each, lows, highs) for each in _matches(y, rows[:-1], x.size))
     # F is ahead after each score of x, until G catches up and then overtakes it.

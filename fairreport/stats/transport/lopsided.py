@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from fairreport.stats.sample import Enlarged, Floats, Sample, matching_rows
+from fairreport.stats.sample import Floats, Sample, matching_rows
 from fairreport.stats.transport.moments import Moments, Transport, dot
 from fairreport.stats.transport.power_sums import PowerSums, from_zero, polynomial_moments
 
@@ -18,15 +18,15 @@ _TOLERANCE = 1e-8
 _WIDEST_SCALED_SCORE = 1e30
 
 
-def lopsided(small: Sample, large: Sample | Enlarged, shift: float) -> Transport | None:
-    """Compare `small + shift` with `large`, or give None if rounding error would be too large."""
-    table = PowerSums.of(large, degree=6, stride=1)
+def lopsided(small: Sample, large: Sample) -> Transport | None:
+    """Compare two groups, or give None if rounding error would be too large."""
+    table = PowerSums.of(large, degree=4, stride=1)
     extremes = small.lowest, small.highest, large.lowest, large.highest
     if max(abs(score - table.center) for score in extremes) > _WIDEST_SCALED_SCORE * table.unit:
         return None
 
     n, m = small.size, large.size
-    scores = table.scaled(small.values) + shift / table.unit
+    scores = table.scaled(small.values)
     edges = np.arange(n + 1) if small.edges is None else small.edges
     left_rows, depth = matching_rows(edges[1:-1], n, m)
     # Each step of the small group falls `fractions` of the way into one of these rows.
@@ -57,12 +57,12 @@ def _steps(scores: Floats, against: Floats) -> Floats:
 
 
 def _is_precise(found: Transport, cost: float, table: PowerSums, runs: int) -> bool:
-    """Whether rounding in the running sums is negligible in the cost and in both its moments."""
+    """Whether rounding in the running sums is negligible in the cost and in its variance."""
     m = found.second.people
     rounding = sys.float_info.epsilon * (100 + math.sqrt(runs))
-    sizes = table.total(2) / m, table.total(4) / m, table.total(6) / m
+    sizes = table.total(2) / m, table.total(4) / m
     error = found.standard_error()
-    needed = cost, m * error**2, m**2 * error**3
+    needed = cost, m * error**2
     return all(
         rounding * size < _TOLERANCE * need for size, need in zip(sizes, needed, strict=True)
     )

@@ -17,22 +17,18 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 class Moments(NamedTuple):
-    """The mean of a potential over some people, and its sums of centered squares and cubes."""
+    """The mean of a potential over some people, and its sum of centered squares."""
 
     people: float = 0
     mean: float = 0.0
     squares: float = 0.0
-    cubes: float = 0.0
 
     @classmethod
     def of(cls, values: Floats, counts: Floats | None, people: float) -> "Moments":
         """The moments of `values`, which are overwritten."""
         mean = (float(values.sum()) if counts is None else dot(values, counts)) / people
         values -= mean
-        squares = values * values
-        if counts is None:
-            return cls(people, mean, dot(values, values), dot(squares, values))
-        return cls(people, mean, dot(squares, counts), dot(squares, values * counts))
+        return cls(people, mean, dot(values, values if counts is None else values * counts))
 
     def merged(self, other: "Moments", offset: float) -> "Moments":
         """Pool with `other + offset`, without the cancellation that raw moments suffer."""
@@ -40,13 +36,7 @@ class Moments(NamedTuple):
         a, b = self.people / people, other.people / people
         gap = other.mean + offset - self.mean
         between = people * a * b * gap * gap
-        tilt = between * (a - b) + 3 * (a * other.squares - b * self.squares)
-        return Moments(
-            people,
-            self.mean + b * gap,
-            self.squares + other.squares + between,
-            self.cubes + other.cubes + gap * tilt,
-        )
+        return Moments(people, self.mean + b * gap, self.squares + other.squares + between)
 
 
 class Transport(NamedTuple):
@@ -60,12 +50,3 @@ class Transport(NamedTuple):
     def standard_error(self) -> float:
         """sqrt(s²_X / n + s²_Y / m)."""
         return math.sqrt(sum(side.squares / side.people**2 for side in (self.first, self.second)))
-
-    def reweighted(self) -> tuple[float, float]:
-        """The cost's standard deviation and skewness when people get flat Dirichlet weights."""
-        variance = third = 0.0
-        for people, _, squares, cubes in (self.first, self.second):
-            variance += squares / (people * (people + 1))
-            third += 2 * cubes / (people * (people + 1) * (people + 2))
-        deviation = math.sqrt(variance)
-        return deviation, third / variance / deviation if variance else 0.0

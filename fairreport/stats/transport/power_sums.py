@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairreport.stats.sample import Enlarged, Floats, Integers, Sample
+from fairreport.stats.sample import Floats, Integers, Sample
 from fairreport.stats.transport.moments import Moments, dot
 
 CHUNK = 2**15
@@ -33,11 +33,10 @@ class PowerSums:
                 chunk += running[first]
 
     @classmethod
-    def of(cls, group: Sample | Enlarged, degree: int = 3, stride: int = 32) -> "PowerSums":
-        base = group.base if isinstance(group, Enlarged) else group
-        if (degree, stride) not in base.power_sums:
-            base.power_sums[degree, stride] = cls(base, degree, stride)
-        sums: PowerSums = base.power_sums[degree, stride]
+    def of(cls, group: Sample, degree: int = 2, stride: int = 32) -> "PowerSums":
+        if (degree, stride) not in group.power_sums:
+            group.power_sums[degree, stride] = cls(group, degree, stride)
+        sums: PowerSums = group.power_sums[degree, stride]
         return sums
 
     def scaled(self, scores: Floats) -> Floats:
@@ -55,15 +54,8 @@ class PowerSums:
         edges = np.arange(first, last) if group.edges is None else group.edges[first:last]
         return np.interp(people, edges, self._running[0, first:last])
 
-    def between(self, group: Sample | Enlarged, rows: Integers) -> Floats:
+    def between(self, group: Sample, rows: Integers) -> Floats:
         """Entry [k, i] is the sum of z^k from `rows[i]` up to but not including `rows[i + 1]`."""
-        if isinstance(group, Enlarged):
-            past = rows > group.row
-            sums = self.between(group.base, rows - past)
-            # Added last, so that an extreme score does not reduce the other runs' precision.
-            added = ((group.score - self.center) / self.unit) ** np.arange(len(sums))
-            sums[:, past[1:] != past[:-1]] += added[:, None]
-            return sums
         strides = group.index_of(rows) // self._stride
         before = np.vstack((rows, self._running.take(strides, axis=1)))
         index = strides * self._stride + np.arange(self._stride + 1)[:, None]
@@ -81,8 +73,7 @@ def polynomial_moments(polynomial: list[Floats], sums: Floats, people: int) -> M
     mean = sum(map(dot, polynomial, sums)) / people
     centered = [polynomial[0] - mean, *polynomial[1:]]
     square = _product(centered, centered)
-    cube = _product(square, centered)
-    return Moments(people, mean, max(sum(map(dot, square, sums)), 0), sum(map(dot, cube, sums)))
+    return Moments(people, mean, max(sum(map(dot, square, sums)), 0))
 
 
 def from_zero(steps: Floats) -> Floats:

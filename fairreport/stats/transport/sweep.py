@@ -5,16 +5,14 @@ of the groups moves on to its next value. A pass over a group adds up the cells 
 builds its potential from the same gaps.
 """
 
-from collections.abc import Hashable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from fairreport.stats.sample import Enlarged, Floats, Integers, Sample, in_full, matching_rows
+from fairreport.stats.sample import Floats, Integers, Sample, matching_rows
 from fairreport.stats.transport.moments import BLOCK, Moments, Transport
 
-# Between these, the cube of a potential with p <= 2 is safe without rescaling.
+# Between these, the square of a potential with p <= 2 is safe without rescaling.
 _LARGEST_PLAIN_SCORE = 1e30
 _SMALLEST_PLAIN_DISTANCE = 1e-30
 
@@ -35,82 +33,36 @@ class _Summary(NamedTuple):
     rise: float  # of that potential, up to the start of the next block
 
 
-# Blocks already summarized, for comparisons that add different people to the same two samples.
-Memo = dict[Hashable, _Summary]
-
-
-def sweep(
-    x: Sample | Enlarged,
-    y: Sample | Enlarged,
-    p: float,
-    shift: float = 0.0,
-    memo: Memo | None = None,
-) -> Transport:
-    """Compare `x + shift` with `y`."""
+def sweep(x: Sample, y: Sample, p: float) -> Transport:
     if p in (1, 2) and max(-x.lowest, x.highest, -y.lowest, y.highest) < _LARGEST_PLAIN_SCORE:
-        plain = _sweep_in_units(x, y, p, shift, 1.0, 1.0, memo)
+        plain = _sweep_in_units(x, y, p, 1.0, 1.0)
         if plain.distance > _SMALLEST_PLAIN_DISTANCE:
             return plain
     # In units of the largest gap no power overflows, and only negligible ones underflow. The
     # potentials need a unit of their own, since they also see gaps that no cell has.
     largest = largest_next = 0.0
-    for own, other, offset in ((in_full(x), in_full(y), shift), (in_full(y), in_full(x), -shift)):
+    for own, other in ((x, y), (y, x)):
         for start in range(0, len(own.values), BLOCK):
-            block = _block(own, other, offset, start)
+            block = _block(own, other, start)
             largest = max(largest, float(np.abs(block.gaps).max()))
             largest_next = max(largest_next, float(np.abs(block.next_gaps).max(initial=0)))
     unit = max(largest, largest_next) or 1.0
-    return _sweep_in_units(x, y, p, shift, largest or unit, unit, None)
+    return _sweep_in_units(x, y, p, largest or unit, unit)
 
 
-def _sweep_in_units(
-    x: Sample | Enlarged,
-    y: Sample | Enlarged,
-    p: float,
-    shift: float,
-    cost_unit: float,
-    unit: float,
-    memo: Memo | None,
-) -> Transport:
-    memo = {} if memo is None else memo
+def _sweep_in_units(x: Sample, y: Sample, p: float, cost_unit: float, unit: float) -> Transport:
     cost = 0.0
     potentials = []
-    for side, (own, other, offset) in enumerate(((x, y, shift), (y, x, -shift))):
-        length = len(in_full(own).values)
-        # A single block changes with every added person, so caching it would not help.
-        if length <= BLOCK:
-            whole = _summarize(_block(in_full(own), in_full(other), offset, 0), p, cost_unit, unit)
-            cost += whole.cost
-            potentials.append(whole.moments)
-            continue
+    for own, other in ((x, y), (y, x)):
         moments, carried = Moments(), 0.0
-        for start in range(0, length, BLOCK):
-            added = _added_people(own, other, start)
-            key = side, start, shift, added
-            if key not in memo:
-                block = _block(in_full(own), in_full(other), offset, start)
-                memo[key] = _summarize(block, p, cost_unit, unit)
-            summary = memo[key]
+        for start in range(0, len(own.values), BLOCK):
+            summary = _summarize(_block(own, other, start), p, cost_unit, unit)
             cost += summary.cost
             moments = moments.merged(summary.moments, carried)
             carried += summary.rise
         potentials.append(moments)
     distance = cost_unit * (cost / (x.size * y.size)) ** (1 / p)
     return Transport(distance, potentials[0], potentials[1], unit)
-
-
-def _added_people(own: Sample | Enlarged, other: Sample | Enlarged, start: int) -> Hashable:
-    """A block's cache key: each added person's score if inside it, or else before or after."""
-    if not (isinstance(own, Enlarged) and isinstance(other, Enlarged)):
-        return None
-    edges, stop = own.copied.edges, min(start + BLOCK, len(own.copied.values))
-    first, last = (start, stop) if edges is None else (int(edges[start]), int(edges[stop]))
-    other_rows = first * other.size // own.size, last * other.size // own.size
-    return _seen_from(own, first, last), _seen_from(other, *other_rows)
-
-
-def _seen_from(group: Enlarged, first_row: int, last_row: int) -> float | str:
-    return "before" if group.row < first_row else "after" if group.row > last_row else group.score
 
 
 def _summarize(block: _Block, p: float, cost_unit: float, unit: float) -> _Summary:
@@ -137,7 +89,7 @@ def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
     return gaps if p == 1 else np.power(gaps, p, out=gaps)
 
 
-def _block(own: Sample, other: Sample, shift: float, start: int) -> _Block:
+def _block(own: Sample, other: Sample, start: int) -> _Block:
     stop = min(start + BLOCK, len(own.values))
     if own.edges is None:
         counts, people = None, stop - start
@@ -151,15 +103,11 @@ def _block(own: Sample, other: Sample, shift: float, start: int) -> _Block:
         people = int(own.edges[stop] - own.edges[start])
         index, widths = _cells(ends, counts, own.size, other)
     matched = other.values.take(index, mode="clip")
-    if shift:
-        matched -= shift
     following = own.values[start + 1 : stop + 1]
     next_gaps = following - matched[: len(following)]
     return _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
 
 
-# Cached because six sweeps of a guarded comparison have the same sizes, and so the same cells.
-@lru_cache(maxsize=8)
 def _row_cells(start: int, stop: int, size: int, other_size: int) -> tuple[Integers, Floats]:
     """`_cells` when every value of both groups is one person."""
     rows, depth = matching_rows(np.arange(start + 1, stop + 1), size, other_size)

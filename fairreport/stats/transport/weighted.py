@@ -1,37 +1,27 @@
-"""A weighted distribution that stands for a number of people which need not be whole."""
+"""A weighted distribution, and the exact distance between two."""
 
 import math
-from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fairreport.stats.sample import Floats
-from fairreport.stats.transport.moments import Moments, Transport, dot
+from fairreport.stats.sample import Floats, Sample
+from fairreport.stats.transport.moments import dot
 
 # Levels this close are equal but for the order in which weights were added up.
 _TIE = 1e-12
+_LARGE = 25_000
+# A cost that is a smaller share of the scores' squares loses too many digits in a subtraction.
+_LEAST_COST = 1e-6
 
 
 class WeightedSample:
-    """Sorted values with positive weights. One person has the weight of all over `size`.
+    """Sorted values with their weights, which stand for `size` people."""
 
-    A person who is added weighs `heavy` times as much, and `added` is their place.
-    """
-
-    def __init__(
-        self,
-        values: Floats,
-        weights: Floats,
-        size: float,
-        heavy: float = 1,
-        added: int | None = None,
-    ) -> None:
+    def __init__(self, values: Floats, weights: Floats, size: float) -> None:
         self.values, self.weights, self.size = values, weights, size
-        self.heavy, self.added = heavy, added
         self.lowest, self.highest = float(values[0]), float(values[-1])
-        self._paired: Pairing | None = None
 
     @cached_property
     def levels(self) -> Floats:
@@ -40,122 +30,89 @@ class WeightedSample:
         running /= running[-1]
         return running
 
-    def standing_for(self, size: float, heavy: float = 1) -> "WeightedSample":
-        """The same distribution, and the work on it so far, for another number of people."""
-        sample = copy(self)
-        sample.size, sample.heavy = size, heavy
-        return sample
-
     def quantile(self, levels: Floats) -> Floats:
         return self.values[self.levels[:-1].searchsorted(levels - _TIE)]
 
-    def paired_with(self, other: "WeightedSample") -> "Pairing":
-        """The last pairing is kept, since it serves every order and shift."""
-        paired = self._paired
-        if paired is None or paired.levels[1] is not other.levels:
-            paired = self._paired = Pairing(self, other)
-        return paired
-
-    def count_at_most(self, x: Any) -> Any:
-        return self._before(self.values.searchsorted(x, "right"))
-
     def count_below(self, x: Any) -> Any:
-        return self._before(self.values.searchsorted(x, "left"))
-
-    def _before(self, index: Any) -> Any:
+        index = self.values.searchsorted(x, "left")
         return np.where(index > 0, self.levels[index - 1], 0) * self.size
 
-    def with_person(self, score: float) -> "WeightedSample":
-        at = int(self.values.searchsorted(score))
-        weight = self.heavy * self.weights.sum() / self.size
-        values, weights = np.insert(self.values, at, score), np.insert(self.weights, at, weight)
-        return WeightedSample(values, weights, self.size + self.heavy, self.heavy, at)
-
-    def moments(self, potential: Floats) -> Moments:
-        shares, size = self.weights / self.weights.sum(), self.size
-        if self.added is not None and self.heavy > 1:
-            spread = shares * (potential - dot(potential, shares)) ** 2
-            size = size_with_heavy(size, self.heavy, spread[self.added] / (spread.sum() or 1))
-        return Moments.of(potential, shares * size, size)
-
-
-def size_with_heavy(size: float, heavy: float, share_of_variance: float) -> float:
-    """The effective size, if `heavy` of so many people are really one person."""
-    return float(size / (1 + (heavy - 1) * share_of_variance))
-
-
-class Pairing:
-    """Two samples in rank order, cut into the slices of ranks where neither of them moves."""
-
-    def __init__(self, x: WeightedSample, y: WeightedSample) -> None:
-        self.levels, self._values = (x.levels, y.levels), (x.values, y.values)
-        ends = np.concatenate(self.levels)
-        # A stable sort merges the two runs in one pass, which is far faster than a search.
-        order = np.argsort(ends, kind="stable")
-        self._ended_by_x = order < len(x.levels)
-        ends = ends.take(order)
-        self.widths = np.empty_like(ends)
-        self.widths[0] = ends[0]
-        np.subtract(ends[1:], ends[:-1], out=self.widths[1:])
-        self.ties = np.flatnonzero(self.widths <= _TIE)
-        # A slice belongs to the first value of each group whose level is not yet passed.
-        passed = order  # Fresh memory would cost more than the arithmetic.
-        passed[0], passed[1:] = 0, self._ended_by_x[:-1]
-        passed.cumsum(out=passed)
-        self.gaps = x.values.take(passed, mode="clip", out=ends)
-        np.subtract(np.arange(len(passed)), passed, out=passed)
-        self.gaps -= y.values.take(passed, mode="clip")
+    @cached_property
+    def widths(self) -> Floats:
+        return np.diff(self.values)
 
     @cached_property
-    def matches(self) -> list[Floats]:
-        """For each sample, the other's quantile wherever its own moves to the next value."""
-        found = []
-        for side, ended in enumerate((self._ended_by_x, ~self._ended_by_x)):
-            wanted, levels = self.levels[side][:-1] - _TIE, self.levels[1 - side]
-            passed = np.flatnonzero(ended)[:-1] - np.arange(len(wanted))
-            # The merge told apart levels that only rounding separates, so those are searched for.
-            tied = np.flatnonzero(levels.take(passed - 1, mode="clip") >= wanted)
-            passed[tied] = levels[:-1].searchsorted(wanted[tied])
-            found.append(self._values[1 - side].take(passed, mode="clip"))
-        return found
+    def integral(self) -> tuple[float, float, Floats]:
+        """A central value, the mean square about it, and the integral of quantiles less it."""
+        center = float(self.quantile(np.array([0.5]))[0])
+        shifted = self.values - center
+        terms = shifted * self.weights
+        terms /= self.weights.sum()
+        return center, dot(terms, shifted), terms.cumsum(out=terms)
 
 
-def weighted_distance(x: WeightedSample, y: WeightedSample, p: float, shift: float = 0) -> float:
-    paired = x.paired_with(y)
-    gaps = paired.gaps + shift
+AnySample = Sample | WeightedSample
+
+
+def rising_levels(levels: Floats) -> Floats:
+    """Make a distribution function rise, as one from signed weights need not."""
+    upper, lower = np.maximum.accumulate(levels), np.minimum.accumulate(levels[::-1])[::-1]
+    return np.asarray(((upper + lower) / 2).clip(0, 1))
+
+
+def positive(sample: WeightedSample) -> WeightedSample:
+    """Return the distribution with only positive weights, as its quantiles need."""
+    values, weights = sample.values, sample.weights
+    if (least := weights.min()) > 0:
+        return sample
+    if least < 0:
+        last = np.append(values[1:] != values[:-1], True)
+        values, weights = values[last], np.diff(rising_levels(sample.levels[last]), prepend=0)
+    return WeightedSample(values[weights > 0], weights[weights > 0], sample.size)
+
+
+def weighted_distance(x: WeightedSample, y: WeightedSample, p: float) -> float:
+    """Return W_p. W_1 is an area, which takes signed weights as they are."""
+    if p == 1:
+        return _area(x, y)
+    x, y = positive(x), positive(y)
+    large = p == 2 and len(x.values) + len(y.values) > _LARGE
+    return (large and _by_products(x, y)) or _by_slices(x, y, p)
+
+
+def _area(x: WeightedSample, y: WeightedSample) -> float:
+    if x.values is y.values:
+        gaps, widths = x.levels - y.levels, y.widths
+    else:
+        # A stable sort merges the two runs in one pass, which is far faster than a search.
+        order = np.argsort(values := np.concatenate((x.values, y.values)), kind="stable")
+        gaps = np.concatenate((x.weights / x.weights.sum(), y.weights / -y.weights.sum()))
+        gaps, widths = gaps.take(order).cumsum(), np.diff(values.take(order))
     np.abs(gaps, out=gaps)
-    gaps[paired.ties] = 0
-    if not (unit := float(gaps.max())):
-        return 0.0
-    gaps /= unit
-    gaps **= p
-    return unit * math.pow(dot(gaps, paired.widths), 1 / p)
+    area = dot(gaps[:-1], widths)
+    return area if area > _TIE * (max(x.highest, y.highest) - min(x.lowest, y.lowest)) else 0.0
 
 
-def potentials(
-    x: WeightedSample, y: WeightedSample, p: float, shift: float = 0
-) -> tuple[Floats, Floats, float]:
-    """How each value of x and of y moves the cost, in units of the last result to the power p."""
-    steps = []
-    for own, matches, by in zip((x, y), x.paired_with(y).matches, (shift, -shift), strict=True):
-        matched = matches - by
-        steps.append((np.abs(own.values[1:] - matched), np.abs(own.values[:-1] - matched)))
-    unit = max(float(each.max(initial=0)) for pair in steps for each in pair) or 1.0
-    first, second = (_running(after, before, unit, p) for after, before in steps)
-    return first, second, unit
+def _by_products(x: WeightedSample, y: WeightedSample) -> float | None:
+    """Return W_2 from E X² + E Y² − 2 E XY, unless that would lose too many digits."""
+    center, other, integral = y.integral
+    shifted, start = x.values - center, int(x.levels.searchsorted(y.levels[0]))
+    reached = np.interp(x.levels, y.levels, integral)
+    reached[:start] = x.levels[:start] * (y.lowest - center)
+    own = float(np.einsum("i,i,i", shifted, shifted, x.weights) / x.weights.sum())
+    products = dot(shifted[1:], np.diff(reached)) + shifted[0] * reached[0]
+    cost = own + other - 2 * products
+    return math.sqrt(cost) if _LEAST_COST * (own + other) < cost < math.inf else None
 
 
-def _running(after: Floats, before: Floats, unit: float, p: float) -> Floats:
-    """The sums of the changes in cost, from 0. The gaps are overwritten."""
-    for gaps in (after, before):
-        gaps /= unit
-        gaps **= p
-    after -= before
-    sums = np.zeros(len(after) + 1)
-    after.cumsum(out=sums[1:])
-    return sums
-
-
-def weighted_transport(x: WeightedSample, y: WeightedSample, p: float, shift: float) -> Transport:
-    first, second, unit = potentials(x, y, p, shift)
-    return Transport(weighted_distance(x, y, p, shift), x.moments(first), y.moments(second), unit)
+def _by_slices(x: WeightedSample, y: WeightedSample, p: float) -> float:
+    """Add up the slices of ranks in which neither sample moves."""
+    order = np.argsort(ends := np.concatenate((x.levels, y.levels)), kind="stable")
+    widths = np.diff(ends.take(order), prepend=0)
+    # A slice belongs to the first value of each group whose level is not yet passed.
+    passed = np.append(0, (order[:-1] < len(x.levels)).cumsum())
+    gaps = x.values.take(passed, mode="clip")
+    gaps -= y.values.take(np.arange(len(passed)) - passed, mode="clip")
+    gaps = np.abs(gaps) * (widths > _TIE)
+    unit = float(gaps.max())
+    return unit * math.pow(dot((gaps / (unit or 1)) ** p, widths), 1 / p)

@@ -21,6 +21,12 @@ DESIGNS = {
         "weight": "w",
         "person": "customer",
     },
+    "everything": {
+        "group_probabilities": PROBABLE,
+        "weight": "w",
+        "person": "customer",
+        "control": ["tier", "income"],
+    },
 }
 
 

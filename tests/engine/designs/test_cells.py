@@ -83,7 +83,7 @@ def test_bands_and_caveats_are_the_same_before_the_counting_and_after(design, tm
     # DuckDB's text comes back as it is, and is banded only after the counting.
     text = duckdb.sql("select * replace (income::varchar as income) from rows")
     late = fr.audit(text, **CONTROLLED, **design)
-    assert late.record.design.controls[0].banded
+    assert late.record.design.controls[0].balanced
     for found in (fr.audit(e, **CONTROLLED, **design) for e in (rows, tmp_path / "d.csv")):
         assert found.record.design.controls == late.record.design.controls
         assert (found.digest, found.caveats) == (late.digest, late.caveats)
@@ -120,10 +120,13 @@ def test_amounts_leave_the_engine_only_by_themselves(design, monkeypatch):
 
     def watched(*given):
         found = collect(*given)
-        long.extend([found.columns] * (len(found) > 3 * 11 * 10))
+        long.extend(
+            [found.columns] * (len(found) == rows["income"].n_unique() or len(found) >= len(rows))
+        )
         return found
 
     monkeypatch.setattr(Table, "collect", watched)
+    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
     count_people(duckdb.sql("select * from rows"), Setup().updated(CONTROLLED | design))
     assert long == [[str(rows.columns.index("income")), "rows", *["heads"] * bool(design)]]
 

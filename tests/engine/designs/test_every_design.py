@@ -60,15 +60,24 @@ def test_rounding_in_the_engine_gives_the_cells_of_rounding_here(design):
     assert here.digest == there.digest and here.record.scale.resolution == 0.02
 
 
-@pytest.mark.parametrize("name", ["weight and person", "all with probabilities"])
+@pytest.mark.parametrize("name", ["weight and person", "all with probabilities", "everything"])
 @pytest.mark.slow
 def test_dask_and_a_long_polars_frame_do_the_sums(name, monkeypatch):
     import dask.dataframe as dd
 
-    expected = fr.audit(people(), **PLAIN, **DESIGNS[name])
+    def audits():
+        tables = people().lazy(), dd.from_pandas(people().to_pandas(), 3)
+        found, other = (fr.audit(data, **PLAIN, **DESIGNS[name]) for data in tables)
+        close(found.to_frame(), other.to_frame())
+        return found
+
+    exact = audits()
     monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
-    for data in (people().lazy(), dd.from_pandas(people().to_pandas(), 3)):
-        close(fr.audit(data, **PLAIN, **DESIGNS[name]).to_frame(), expected.to_frame())
+    summed = audits()
+    assert summed.digest == exact.digest
+    for one, other in zip(summed.comparisons, exact.comparisons, strict=True):
+        assert one.distance.estimate == pytest.approx(other.distance.estimate)
+    assert summed.comparisons[0].distance.bounds.high > exact.comparisons[0].distance.bounds.high
 
 
 @pytest.mark.slow
@@ -100,9 +109,10 @@ def test_spark_refuses_a_bad_row(column, value, message, spark, tmp_path):
         fr.audit(data, **PLAIN, **DESIGNS["all with probabilities"])
 
 
-def test_an_engine_returns_cells_and_not_rows(monkeypatch):
+def test_past_the_exact_size_an_engine_returns_cells_and_not_rows(monkeypatch):
     from fairreport.data.table import Table
 
+    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
     rows, lengths, collect = people().with_columns(pl.col("score").round(1)), [], Table.collect
     monkeypatch.setattr(
         Table, "collect", lambda *given: lengths.append(len(found := collect(*given))) or found
@@ -120,25 +130,13 @@ def test_a_design_that_changes_nothing_gives_the_plain_audit(trivial, size, p):
         (pl.col("race") == g).cast(int).alias(c) for g, c in PROBABLE["race"].items()
     )
     settings = PLAIN | {"label": "repaid", "max_error_gap": 0.2, "min_group_size": 5}
-    settings |= {"p": 1 if trivial == "group_probabilities" else p}
+    settings |= {"p": p}
     value = {"weight": "one", "control": "one", "person": "id"}.get(trivial, PROBABLE)
     grouped = {} if trivial == "group_probabilities" else {"group": "race"}
     plain = fr.audit(rows, group="race", **settings)
     found = fr.audit(rows, **grouped, **settings, **{trivial: value})
     assert found.verdict is plain.verdict
     close(found.to_frame(), plain.to_frame().filter(pl.col("measure") != "best_cutoff_error_rate"))
-
-
-@every_design
-def test_a_section_that_cannot_follow_is_left_out_by_name(design):
-    asked = {"selection_tests": True, "every_cutoff": True, "what_if_repair": True}
-    audit = fr.audit(people(), **PLAIN, **design, **asked, profile="nyc-ll144")
-    raw_allowed = audit.record.columns.designs == ["control"]
-    assert bool(audit.record.ll144) == bool(audit.comparisons[0].selection) == raw_allowed
-    assert not (audit.record.repair or audit.comparisons[0].cutoff_ratios)
-    assert "the ratio at every cutoff and the repair curve" in fr.certify(audit).to_html()
-    with pytest.raises(InputError, match="cannot follow"):
-        fr.repair.repair_curve(people(), **PLAIN, **design)
 
 
 @every_design

@@ -108,18 +108,10 @@ def test_codes_are_taken_value_by_value(name, step, settings):
     assert audit.verdict == "outside" and f"the same {name}." in said(audit)
 
 
-@pytest.mark.parametrize(
-    ("scale", "bands", "part"), [(1, (), "fifth"), (4, (), "tenth"), (1, "income=4110", "band")]
-)
-def test_page_one_says_that_an_amount_was_banded(scale, bands, part):
-    audit = fr.audit(jobs("income", scale, 0.5), **ROLES, control="income", bands=bands)
-    assert f"in the same {part} of income" in said(audit)
-
-
-def test_an_amount_beside_other_controls_is_banded():
+def test_an_amount_beside_other_controls_is_balanced():
     rows = jobs("age", 1).with_columns(tier=pl.lit("A"))
     alone, beside = (fr.audit(rows, **ROLES, control=each) for each in ("age", ["age", "tier"]))
-    assert [each.record.design.controls[0].banded for each in (alone, beside)] == [False, True]
+    assert [each.record.design.controls[0].balanced for each in (alone, beside)] == [False, True]
 
 
 def test_a_persons_own_value_is_neither_a_code_nor_on_the_certificate():

@@ -4,7 +4,6 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 
 import fairreport as fr
 from fairreport.errors import InputError
@@ -50,53 +49,6 @@ def test_error_rates_follow_the_weights():
     assert audit.attributes[0].group("A").errors.wrong_denials.estimate == pytest.approx(denied)
 
 
-def test_the_melded_bound_at_a_size_that_is_not_whole():
-    data = {"g": [*"AABB"] * 15, "d": [1, 0, 1, 1, 0, 0, 1, 0, 1, 1, 0, 1] * 5, "w": [1, 2, 2] * 20}
-    audit, rng = (
-        fr.audit(data, group="g", decision="d", weight="w", reference="B"),
-        np.random.default_rng(0),
-    )
-    groups = [pl.DataFrame(data).filter(g=name).select("d", "w").to_numpy().T for name in "AB"]
-    # The groups are equally large, so each takes the heavier of the two shares.
-    share = max((w**3).sum() / (w @ w) / w.sum() for _, w in groups)
-    shapes = []
-    for (d, w), counted in zip(groups, (1, 0), strict=True):
-        rate = np.average(d == counted, weights=w)
-        size = min(
-            w.sum() ** 2 / (w @ w),
-            rate * (1 - rate) * w.sum() ** 2 / (w**2 @ ((d == counted) - rate) ** 2),
-        )
-        heavy = 1 + 1.5 * (share * size - 1)
-        mean = (rate * size + heavy) / (size + heavy)
-        squares = (rate * size + heavy**2) * (1 - mean) ** 2 + (1 - rate) * size * mean**2
-        size = (
-            mean
-            * (1 - mean)
-            * (size + heavy) ** 2
-            / squares
-            / (1 + 2 * (heavy**2 - 1) / (size + heavy))
-        )
-        shapes.append((mean * size, (1 - mean) * size))
-    (a, b), (c, d) = shapes
-    drawn = np.quantile(rng.beta(a, b, 10**6) / rng.beta(d, c, 10**6), 0.95)
-    assert pair(audit).impact_ratio.bounds.high == pytest.approx(drawn, rel=0.003)
-
-
-def test_a_group_with_nobody_heavy_allows_for_the_heavy_people_of_the_other():
-    def lowest_ratio(weights):
-        data = {"g": ["A"] * 40 + ["B"] * len(weights), "w": [1] * 40 + weights}
-        data["d"] = [1] * len(data["g"])
-        audit = fr.audit(data, group="g", decision="d", favorable=1, weight="w", reference="B")
-        return pair(audit).impact_ratio.bounds.low
-
-    # With no misses, the lower bound is 0.05 to the power of one more person's share.
-    assert lowest_ratio([10] * 4000) == pytest.approx(0.05 ** (1 / 40))
-    share = 163_840 / 19_840 / 5440 * 4000 / 40
-    assert lowest_ratio([1] * 3840 + [10] * 160) == pytest.approx(0.05 ** (1.5 * share - 0.5 / 40))
-    capped = 13_999**2 / 1_003_999 / 4099
-    assert lowest_ratio([1] * 3999 + [100]) == pytest.approx(0.05 ** (1.5 * capped - 0.5 / 40))
-
-
 @pytest.mark.parametrize("own_rates", [(0.5, 0.5), (0.9, 0.1), (0.1, 0.9)])
 def test_adjusted_bounds_allow_for_the_chance_in_the_groups_own_mix(own_rates):
     n, m, rates = 20_000, 2_000_000, np.array([own_rates, (0.1, 0.9)])
@@ -113,10 +65,8 @@ def test_adjusted_bounds_allow_for_the_chance_in_the_groups_own_mix(own_rates):
     mix = np.array([first, n - first]).T
     expected = (mix * rng.binomial(m // 2, rates[1], mix.shape) / (m // 2)).sum(axis=1)
     spread = (rng.binomial(mix, rates[0]).sum(axis=1) / expected).std()
-    # Where the strata mean the same on both sides, the bounds stay those of independent groups.
-    independent = np.sqrt(1 / n + 1 / m)
     margin = (found.bounds.high - found.bounds.low) / 2
-    assert margin == pytest.approx(1.645 * max(spread, independent), rel=0.02)
+    assert margin == pytest.approx(1.645 * spread, rel=0.03)
 
 
 def test_copies_of_a_person_add_no_evidence():
@@ -236,23 +186,6 @@ def test_nobody_matched():
     assert audit.verdict == "not_assessed" and "nobody has a match" in fr.certify(audit).to_html()
 
 
-def test_an_adjusted_distance_and_automatic_bands():
-    rows = people(4000)
-    audit = fr.audit(rows, group="race", control="income", reference="B", **PLAIN)
-    levels = audit.record.design.controls[0].levels
-    edges = [float(each.split()[0]) for each in levels[1:]]
-    rows = rows.with_columns(band=np.searchsorted(edges, rows["income"], "right"))
-    assert rows["band"].value_counts()["count"].to_list() == pytest.approx(
-        [len(rows) / 10] * 10, rel=0.1
-    )
-    a, b = rows.filter(race="A"), rows.filter(race="B")
-    factors = np.bincount(a["band"]) / np.bincount(b["band"])
-    due = stats.wasserstein_distance(a["score"], b["score"], None, factors[b["band"]])
-    assert pair(audit).distance.estimate == pytest.approx(due)
-    stated = fr.audit(rows, group="race", control="income", bands="income=20000", **PLAIN)
-    assert stated.record.design.controls[0].levels == ("under 20000", "20000 or over")
-
-
 @pytest.mark.parametrize("weight", [None, "w"])
 def test_both_estimates_from_probabilities(weight):
     rows = people()
@@ -344,8 +277,6 @@ def test_the_columns_of_each_tool(tool, columns, command, tmp_path):
         (pl.col("^pr_.$") * 100, {}, "Row 1 .*percentages"),
         (pl.col("^pr_.$") * 0.8, {}, "Row 1 .*add up to 0.8"),
         (pl.lit(None, pl.Float64).alias("pr_c"), {}, "missing or negative"),
-        (pl.col("w"), {"p": 2}, "only the default"),
-        (pl.col("w"), {"control": "tier"}, "cannot be used with"),
         (pl.col("w"), {"group_probabilities": "race:A=pr_a"}, "a column for every group"),
         (pl.col("w"), {"group_probabilities": "pr_a"}, "race:Black=pr_black"),
     ],

@@ -120,7 +120,7 @@ def odd_table(seed, designs=False):
             add("person", pick(np.arange(rows) // 3, rng.integers(0, 30, rows), codes))
         if sometimes(0.4):
             add("control", with_gaps(pick(rng.integers(0, 3, rows), rng.random(rows), codes, unit)))
-        elif sometimes(0.6):
+        if sometimes(0.4):
             sure, noise = pick(0, 0.5, 0.95, 1), rng.dirichlet([pick(0.1, 5)] * 3, rows)
             data |= dict(
                 zip("ABC", (sure * np.eye(3)[codes % 3] + (1 - sure) * noise).T, strict=True)
@@ -130,7 +130,6 @@ def odd_table(seed, designs=False):
             ]
             settings |= {
                 "group_probabilities": {"g": {k: k for k in "ABC"}},
-                "p": 1,
                 "method": None,
             }
             settings["group"] = pick(settings["group"], None)

@@ -18,7 +18,7 @@ from tests.records.consistency.odd_audits import odd_audit, odd_table
 @pytest.mark.parametrize("designs", [False, True])
 def test_the_oracle_agrees_with_odd_audits(seeds, designs, monkeypatch):
     monkeypatch.setattr(run, "protected", lambda audit, *_: audit)
-    seeds = seeds[: len(seeds) // 3] if designs else seeds
+    seeds = seeds[:1400] if designs else seeds
     audits = {seed: audit.record for seed in seeds if (audit := odd_audit(seed, designs))}
     assert [(s, each) for s, audit in audits.items() for each in contradictions(audit)] == []
     assert all(0 <= (f.pvalue or 0) <= 1 for audit in audits.values() for f in audit.findings)

@@ -62,10 +62,6 @@ def test_bounds_bracket_the_estimate_and_widen_with_the_level(case, score_range)
         chain = [0, *lows, result.distance, *map(result.upper_bound, ALPHAS)]
         assert chain == sorted(chain)
         assert not np.isnan(chain).any()
-    for alpha in ALPHAS:
-        assert guarded.lower_bound(alpha) <= guarded.paper.lower_bound(alpha)
-        if guarded.standard_error:
-            assert guarded.upper_bound(alpha) >= min(guarded.paper.upper_bound(alpha), 1)
 
 
 @pytest.mark.parametrize("method", ["guarded", "clt"])

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy.stats import wasserstein_distance
 
-from fairreport.stats.sample import Enlarged, Sample, in_full
+from fairreport.stats.sample import Sample
 from fairreport.stats.transport import crossings
 from fairreport.stats.transport.cost import distance, transport
 from fairreport.stats.transport.sweep import sweep
@@ -23,13 +23,11 @@ def counts_of(group):
     return None if group.edges is None else np.diff(group.edges)
 
 
-def agree(x, y, shift, found):
-    x, y = in_full(x), in_full(y)
-    expected = wasserstein_distance(x.values + shift, y.values, counts_of(x), counts_of(y))
+def agree(x, y, found):
+    expected = wasserstein_distance(x.values, y.values, counts_of(x), counts_of(y))
     assert found.distance == approx(expected, rel=1e-9, abs=1e-14)
-    swept = sweep(x, y, 1, shift)
+    swept = sweep(x, y, 1)
     assert found.standard_error() * found.unit == approx(swept.standard_error() * swept.unit, 1e-9)
-    assert found.reweighted()[1] == approx(swept.reweighted()[1], abs=1e-8)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -47,11 +45,8 @@ def test_crossings_give_the_distance_and_the_potentials(shape, monkeypatch):
             )
             for side, size in enumerate(sizes)
         )
-        if rng.random() < 0.5:
-            x, y = (Enlarged(each, rng.choice([-30, 0, 0.3, 70])) for each in (x, y))
-        shift = rng.choice([0, 0, 0.1, -0.003])
-        if found := crossings.by_crossings(x, y, shift):
-            agree(x, y, shift, found)
+        if found := crossings.by_crossings(x, y):
+            agree(x, y, found)
             answered += 1
     assert answered >= 30
 
@@ -72,7 +67,7 @@ def test_crossings_give_the_distance_and_the_potentials(shape, monkeypatch):
 def test_groups_that_would_cost_digits_keep_them(x, y):
     scores = np.sort(np.random.default_rng(0).random(30_000))
     x, y = Sample(x(scores)), Sample(y(scores))
-    agree(x, y, 0, transport(x, y, 1))
+    agree(x, y, transport(x, y, 1))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -12,7 +12,7 @@ from pytest import approx
 from scipy import stats
 
 from fairreport.stats import wasserstein
-from fairreport.stats.sample import Enlarged, Sample, matching_rows
+from fairreport.stats.sample import Sample, matching_rows
 from fairreport.stats.transport.cost import distance
 
 SIZES = [(1, 1), (1, 7), (25, 25), (25, 75), (31, 17), (9000, 20011), (16384, 8192), (40, 30000)]
@@ -131,10 +131,6 @@ def test_a_sample_counts_people():
     assert (sample.size, sample.count_below(2), sample.count_at_most(2)) == (10, 2, 6)
     assert sample.count_at_most(np.array([0.0, 5.0])).tolist() == [0, 10]
     assert sample.quantile(np.array([0.2, 0.21, 0.6, 0.61])).tolist() == [1, 2, 2, 5]
-    for score in (0, 2, 3, 9):
-        enlarged, rows = Enlarged(sample, score), np.arange(11)
-        expected = sorted([*sample.at(rows[:-1]), score])
-        assert enlarged.at(rows).tolist() == enlarged.copied.at(rows).tolist() == expected
 
 
 def test_rows_match_exactly_past_the_range_of_int64():

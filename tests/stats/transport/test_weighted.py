@@ -1,25 +1,37 @@
 import numpy as np
+import ot
 import pytest
-from scipy.stats import wasserstein_distance
+from pytest import approx
 
-from fairreport.stats.transport.weighted import WeightedSample, weighted_distance
-
-
-def test_a_sample_gives_the_right_distance_to_each_partner_and_shift_in_turn():
-    rng = np.random.default_rng(0)
-    x, y, z = (WeightedSample(np.sort(rng.random(40)), rng.lognormal(size=40), 40) for _ in "xyz")
-    for other, shift in [(y, 0), (y, 0.2), (z, 0.2), (y, 0), (x, 0.1)]:
-        expected = wasserstein_distance(x.values + shift, other.values, x.weights, other.weights)
-        assert weighted_distance(x, other, 1, shift) == pytest.approx(expected, rel=1e-12)
+from fairreport.stats.transport.weighted import WeightedSample, positive, weighted_distance
 
 
-@pytest.mark.parametrize("sizes", [(1, 1), (1, 9), (30, 90), (70, 70), (500, 41)])
+@pytest.mark.parametrize("p", [1, 2, 3.5])
+@pytest.mark.parametrize("sizes", [(1, 1), (1, 9), (30, 90), (70, 70), (20_000, 9_000)])
 @pytest.mark.parametrize("equal", [True, False], ids=["tied levels", "unequal weights"])
-def test_a_pairing_matches_each_level_with_the_other_quantile(sizes, equal):
+def test_the_distance_agrees_with_pot(p, sizes, equal):
     rng = np.random.default_rng(0)
     x, y = (
-        WeightedSample(np.sort(rng.random(n)), np.full(n, 0.1) if equal else rng.random(n), n)
-        for n in sizes
+        WeightedSample(np.sort(rng.random(n) ** k), np.full(n, 0.1) if equal else rng.random(n), n)
+        for k, n in enumerate(sizes, 1)
     )
-    for found, own, other in zip(x.paired_with(y).matches, (x, y), (y, x), strict=True):
-        assert found.tolist() == other.quantile(own.levels[:-1]).tolist()
+    shares = (side.weights / side.weights.sum() for side in (x, y))
+    expected = ot.wasserstein_1d(x.values, y.values, *shares, p=p) ** (1 / p)
+    assert weighted_distance(x, y, p) == approx(expected, rel=1e-9)
+    assert weighted_distance(y, x, p) == approx(expected, rel=1e-9)
+
+
+def test_large_groups_that_hardly_differ_keep_their_digits():
+    rng = np.random.default_rng(0)
+    scores, weights = np.sort(rng.random(30_000)), rng.random(30_000)
+    x, y = (WeightedSample(scores + shift, weights, 1) for shift in (0, 1e-7))
+    assert weighted_distance(x, y, 2) == approx(1e-7, rel=1e-6)
+
+
+def test_signed_weights_count_as_they_are_in_an_area_and_rise_in_a_quantile():
+    scores = np.array([0.0, 1, 2, 3])
+    x = WeightedSample(scores, np.array([0.5, -0.2, 0.4, 0.3]), 1)
+    y = WeightedSample(scores, np.full(4, 0.25), 1)
+    assert weighted_distance(x, y, 1) == approx(0.25 + 0.2 + 0.05)
+    assert positive(x).values.tolist() == [0, 2, 3]
+    assert positive(x).levels == approx([0.4, 0.7, 1])

@@ -1,0 +1,174 @@
+"""One model's accuracy and gaps, and bounds on how another model changes them.
+
+Both models score the same people, so a change has the difference of their influences.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from fairreport.stats.influence import Contrast, pearson_fit
+from fairreport.stats.methods import pearson
+from fairreport.stats.methods.guarded import Binned, potentials
+from fairreport.stats.sample import Floats
+from fairreport.stats.transport.moments import dot
+
+ByPerson = Callable[[], Binned]
+"""Gives the same groups with their people told apart, which takes a pass over all their rows."""
+_MOST_SKEW = 2
+
+
+@dataclass(frozen=True)
+class Statistic:
+    estimate: float
+    influences: Callable[[], tuple[Contrast, Floats]]
+    """Of each person. They take a pass over all rows, so they come on demand."""
+    most_error: float
+    """A ceiling on its standard error, which needs no such pass."""
+    heavy: tuple[float, float]
+    """The share of each group that one more person would have."""
+    reach: float
+    """How far that person's value might change between two models."""
+    bias: Callable[[], float] = float
+    """An allowance for what noise adds to the size of a gap."""
+
+
+def _statistic(
+    binned: Binned, by_person: ByPerson, estimate: float, f: Floats, g: Floats, reach: float
+) -> Statistic:
+    def influences() -> tuple[Contrast, Floats]:
+        people = by_person()
+        return people.contrast, people.sum(f, g).influences
+
+    terms = binned.sum(f, g).influences
+    return Statistic(
+        estimate, influences, math.sqrt(dot(terms, terms)), binned.contrast.extra.heavy, reach
+    )
+
+
+def distance(binned: Binned, by_person: ByPerson) -> Statistic:
+    """W₁, in score units."""
+    f, g, unit = potentials(binned.nodes, binned.levels[0], binned.levels[1], 1)
+    found = _statistic(binned, by_person, binned.distance(1), f * unit, g * unit, unit / 2)
+    return replace(found, bias=cache(lambda: binned.noise(1)))
+
+
+def rank_distance(binned: Binned, by_person: ByPerson) -> Statistic:
+    """W₁ between mid-ranks in an even mix of the two groups. It is at most a half."""
+    first, second = binned.levels
+    through = (first + second) / 2
+    ranks = np.maximum.accumulate((through + np.append(0, through[:-1])) / 2)
+    ranked = binned.at(ranks)
+    f, g, unit = potentials(ranks, first, second, 1)
+    # A person also moves the ranks of everyone else.
+    gaps = np.abs(first - second)[:-1]
+    mixing = (np.append(0, gaps) + np.append(gaps, 0)) / 4
+    found = _statistic(
+        binned, by_person, ranked.distance(1), mixing + f * unit, mixing + g * unit, 0.5
+    )
+    return replace(found, bias=cache(lambda: ranked.noise(1)))
+
+
+def favorable_rates(binned: Binned) -> tuple[float, float]:
+    """Return both groups' rates, where the nodes are 0 and 1."""
+    first, second = (max(float(levels[1] - levels[0]), 0) for levels in binned.levels)
+    return first, second
+
+
+def shortfall(binned: Binned, by_person: ByPerson) -> Statistic:
+    """One less the lower favorable rate over the higher. The nodes are 0 and 1."""
+    rates, outcomes = favorable_rates(binned), binned.nodes
+    if not (best := max(rates)):
+        return replace(
+            _statistic(binned, by_person, 0, 0 * outcomes, 0 * outcomes, 1), bias=lambda: 1
+        )
+    slopes = -outcomes / best, outcomes * min(rates) / best**2
+    f, g = slopes if rates[0] <= rates[1] else slopes[::-1]
+    found = _statistic(binned, by_person, 1 - min(rates) / best, f, g, 0.5 / best)
+    return replace(found, bias=cache(lambda: binned.noise(1) / best))
+
+
+def auc(contrast: Contrast, scores: Sequence[tuple[np.ndarray, Floats]]) -> Statistic:
+    """The chance that a row of the first side outscores one of the second, by DeLong's placements.
+
+    `scores` has each side's order, and its scores along it.
+    """
+    placements = []
+    for (order, own), (other_order, other), weights in zip(
+        scores, scores[::-1], (contrast.b, contrast.a), strict=True
+    ):
+        running = np.append(0, weights.take(other_order).cumsum())
+        below = sum(running.take(other.searchsorted(own, side)) for side in ("left", "right")) / 2
+        placements.append(np.empty(len(own)))
+        placements[-1][order] = below
+    terms = contrast.sum(placements[0], 1 - placements[1]).influences
+    estimate, error = min(dot(contrast.a, placements[0]), 1), math.sqrt(dot(terms, terms))
+    return Statistic(estimate, lambda: (contrast, terms), error, contrast.extra.heavy, 0.5)
+
+
+def _guard(one: Statistic, other: Statistic) -> Statistic:
+    """Return the statistic that one more person could move the further."""
+    return max(one, other, key=lambda found: found.reach * sum(found.heavy))
+
+
+def _margins(one: Statistic, other: Statistic, alpha: float) -> tuple[float, float]:
+    """Return how far the first less the second could lie below its estimate, and above."""
+    (contrast, first), (_, second), guard = one.influences(), other.influences(), _guard(one, other)
+    terms, extra = first - second, contrast.extra._replace(heavy=guard.heavy)
+    variance, third = dot(terms, terms), contrast.third(terms, terms, terms)
+    below, above = (
+        pearson_fit(0, variance, sign * third, extra, (guard.reach, guard.reach)).upper(alpha)
+        for sign in (-1, 1)
+    )
+    return below, above
+
+
+def _most_margin(one: Statistic, other: Statistic, alpha: float) -> float:
+    guard = _guard(one, other)
+    added = guard.reach * sum(guard.heavy)
+    quantile = max(pearson.upper_quantile(alpha, skew) for skew in (0, 1, _MOST_SKEW))
+    return added + quantile * math.hypot(one.most_error + other.most_error, added)
+
+
+def _most_above(several: Sequence[Statistic], other: Statistic, alpha: float) -> float:
+    """Bound the largest of `several` less `other` from above.
+
+    It fails only if the bound of the one that is truly largest does, so it needs no correction.
+    """
+    ceilings = [found.estimate + _most_margin(found, other, alpha) for found in several]
+    highest, other = -math.inf, replace(other, influences=cache(other.influences))
+    for at in np.argsort(ceilings)[::-1]:
+        if ceilings[at] <= highest:
+            break
+        highest = max(highest, several[at].estimate + _margins(several[at], other, alpha)[1])
+    return highest - other.estimate + other.bias()
+
+
+def worst(gaps: Sequence[Statistic]) -> int:
+    """The first of the largest, whatever order their sums were taken in."""
+    top = max(found.estimate for found in gaps)
+    return next(at for at, found in enumerate(gaps) if found.estimate >= top * (1 - 1e-10))
+
+
+def change_in_largest(
+    new: Sequence[Statistic], old: Sequence[Statistic], alpha: float
+) -> tuple[float, float]:
+    """Bounds, each one-sided at alpha, on the largest of `new` less the largest of `old`.
+
+    The data pick the one that is subtracted, so alpha is shared among those that they might have.
+    """
+    shared = alpha / len(old)
+    return -_most_above(old, new[worst(new)], shared), _most_above(new, old[worst(old)], shared)
+
+
+def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:
+    """The bounds on `new` less `old`, if both are on one side of zero."""
+    change, guard = new.estimate - old.estimate, _guard(new, old)
+    if abs(change) <= guard.reach * sum(guard.heavy):
+        return None
+    below, above = _margins(new, old, alpha)
+    low, high = change - new.bias() - below, change + old.bias() + above
+    return (low, high) if low > 0 or high < 0 else None

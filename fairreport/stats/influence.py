@@ -1,0 +1,253 @@
+"""The one bound behind every design and measure.
+
+A comparison gives each row a coefficient a for the group and b for the reference. Every measure
+is, or is the largest of, some sums a·f + b·g. Each person's influence on such a sum gives its
+variance and skew, and the bound allows for one more person on each side with the least convenient
+value. Its error rates rest on simulation, not on a proof. docs/method.md has the formulas.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fairreport.stats.methods import pearson
+from fairreport.stats.sample import Floats, Indices
+from fairreport.stats.transport.moments import dot
+
+if TYPE_CHECKING:
+    from fairreport.stats.balancing import Balance
+
+Pair = tuple[float, float]
+_TINY = 1e-300
+# Where weights have a long tail, the people whom a sample lacks are heavier than those it shows.
+_UNSEEN_EXCESS = 0.75
+
+
+class Fit(NamedTuple):
+    """A Pearson III distribution whose quantiles are upper confidence bounds."""
+
+    mean: float
+    deviation: float
+    skewness: float
+
+    def upper(self, alpha: float) -> float:
+        return self.mean + self.deviation * pearson.upper_quantile(alpha, self.skewness)
+
+    def tail(self, limit: float) -> float:
+        """Return the alpha at which the bound equals the limit."""
+        if not self.deviation:
+            return float(limit <= self.mean)
+        return pearson.upper_tail((limit - self.mean) / self.deviation, self.skewness)
+
+
+class Extra(NamedTuple):
+    """The one more person on each side."""
+
+    heavy: Pair
+    """The share of each side that one of its heavy people has."""
+    overlap: float
+    """From 0 if nobody is on both sides, to 1 if everybody is."""
+    rough: bool = False
+    """The cubes of the influences are known only roughly, so they may not narrow a bound."""
+
+    def reaches(self, value: float, highest: Pair, expected: Pair) -> Pair:
+        """Return how far above a sum each could lie, given the highest possible f and g."""
+        return highest[0] + max(expected) - value, highest[1] - min(expected)
+
+
+def pearson_fit(value: Any, variance: Any, third: Any, extra: Extra, reaches: Sequence[Any]) -> Fit:
+    """Bound a sum from above, given the sums of the squares and cubes of its influences.
+
+    It takes numbers, or arrays of them for many sums at once.
+    """
+    own, other = (r * (r > 0) * h / (1 + h) for r, h in zip(reaches, extra.heavy, strict=True))
+    # Where people are on both sides, so may the one more person be.
+    joint = extra.overlap * own * other
+    variance = variance * (variance > 0) + own**2 + other**2 + 2 * joint
+    third = third * (third > 0) if extra.rough else third
+    third = third + own**3 + other**3 + 3 * joint * (own + other)
+    deviation = variance**0.5
+    return Fit(value + own + other, deviation, 2 * third / (variance * deviation + _TINY))
+
+
+@dataclass(frozen=True)
+class Side:
+    """One group's cells. With A the whole coefficient of a row's person, each has three sums."""
+
+    coefficients: Floats
+    """Σ a"""
+    squares: Floats
+    """Σ a·A"""
+    cubes: Floats
+    """Σ a·A²"""
+    people: Any = None
+    """Where people are known, a sparse matrix with each one's share of each cell."""
+    profiles: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    """Each cell's combination of controls, if there are any."""
+    factors: Floats | float = 1.0
+    """What the columns of `people` are multiplied by."""
+    rough: bool = False
+    """The cubes are only typical ones."""
+    heads: float = 1
+    unseen: Sequence[Pair] = ()
+    """Heavy people whom it may lack: how many usual people each weighs, and all their share."""
+
+    @classmethod
+    def of_counts(cls, counts: Floats) -> "Side":
+        return cls(counts, counts, counts)
+
+    def times(self, factors: Floats | float) -> "Side":
+        return replace(
+            self,
+            coefficients=self.coefficients * factors,
+            squares=self.squares * factors * factors,
+            cubes=self.cubes * factors * factors * factors,
+            factors=self.factors * factors,
+        )
+
+
+class Sum(NamedTuple):
+    """An estimate a·f + b·g."""
+
+    value: float
+    influences: Floats
+    """Independent terms, whose squares add up to its variance."""
+    expected: Pair
+    """The lowest and highest g that the controls lead one to expect."""
+
+
+class Contrast:
+    """Two groups' coefficients, each scaled to add up to 1, and how their people are related."""
+
+    def __init__(
+        self,
+        first: Side,
+        second: Side,
+        *,
+        products: Floats | None = None,
+        balance: "Balance | None" = None,
+        copies: Floats | None = None,
+    ) -> None:
+        """
+        Args:
+            products: Σ a·B in each cell, where both sides have the same cells.
+            balance: Holds the controls equal.
+            copies: How many independent people each row of `Side.people` stands for.
+        """
+        factors: list[Floats | float] = [1.0, 1.0]
+        if balance:
+            factors = [balance.kept.take(first.profiles), balance.factors.take(second.profiles)]
+        for at, side in enumerate((first, second)):
+            factors[at] /= float((side.coefficients * factors[at]).sum())
+        self.sides = first.times(factors[0]), second.times(factors[1])
+        self.a, self.b = (side.coefficients for side in self.sides)
+        self.balance = balance if balance and balance.adjusts else None
+        self._shared: Floats | None = None
+        self._skews: Floats | None = None
+        if first.people is not None:
+            self._skews = None if copies is None else 1 / np.sqrt(copies)
+            return
+        # A cell's rows are independent, so they act as one term with their variance and skew.
+        roots = [np.sqrt(side.squares) for side in self.sides]
+        squares, cubes = ([getattr(s, name) for s in self.sides] for name in ("squares", "cubes"))
+        if products is not None:  # The Cholesky factor of each cell's two coefficients.
+            shared = products * factors[0] * factors[1] / np.maximum(roots[0], 1e-150)
+            self._shared = shared.clip(-roots[1], roots[1])
+            part = (self._shared**2 / np.maximum(squares[1], _TINY)).clip(0, 1)
+            squares = [squares[0] + part * squares[1], (1 - part) * squares[1]]
+            cubes = [cubes[0] + part * cubes[1], (1 - part) * cubes[1]]
+            roots[1] = np.sqrt(squares[1])
+        both = np.concatenate(squares)
+        both *= np.sqrt(both)
+        self._skews = np.concatenate(cubes).clip(-both, both) / np.maximum(both, _TINY)
+        self._roots = roots
+
+    def by_person(self, first: Floats | float, second: Floats | float) -> Floats:
+        """Sum a·first + b·second by person."""
+        own, other = self.sides
+        if own.people is not None:
+            total = np.zeros(own.people.shape[0])
+            for side, values in ((own, first), (other, second)):
+                if np.any(values):
+                    total += side.people @ np.broadcast_to(side.factors * values, len(side.squares))
+            return np.asarray(total if self._skews is None else total * self._skews)
+        terms = self._roots[0] * first
+        if self._shared is not None:
+            terms += self._shared * second
+        return np.concatenate((terms, self._roots[1] * second))
+
+    def shifts(self, terms: Floats) -> tuple[Floats, Floats]:
+        """Return how a and b move if each person's weight grows by their term."""
+        if self.sides[0].people is not None:
+            terms = terms if self._skews is None else terms * self._skews
+            moved, beside = (np.atleast_1d(terms @ s.people) * s.factors for s in self.sides)
+            return moved, beside
+        first, second = np.split(terms, [len(self.a)])
+        shared = 0 if self._shared is None else self._shared * first
+        return self._roots[0] * first, self._roots[1] * second + shared
+
+    def sum(self, f: Floats, g: Floats) -> Sum:
+        """Estimate a·f + b·g, from each cell's value."""
+        mean = dot(self.b, g)
+        value = dot(self.a, f) + mean
+        if not self.balance:
+            return Sum(value, self.by_person(f + (mean - value), g - mean), (mean, mean))
+        own, other = (side.profiles for side in self.sides)
+        expected, center, inflation = self.balance.regression(other, self.b * g)
+        # One more person of the group also brings in the reference's people who are like them.
+        first = f + (expected - value).take(own)
+        second = (g - center.take(other)) * inflation.take(other)
+        reached = expected[self.balance.factors != 0].clip(min(g.min(), mean), max(g.max(), mean))
+        return Sum(value, self.by_person(first, second), (reached.min(), reached.max()))
+
+    def third(self, *terms: Floats) -> float:
+        """Return the sum over people of the product of three influences."""
+        product = terms[0] * terms[1]
+        if self._skews is not None:
+            product *= self._skews
+        return dot(product, terms[2])
+
+    @cached_property
+    def _shares(self) -> list[Floats]:
+        return [np.abs(self.by_person(*side)) for side in ((1.0, 0.0), (0.0, 1.0))]
+
+    @cached_property
+    def sizes(self) -> Pair:
+        """Kish's effective number of people on each side."""
+        first, second = (1 / dot(shares, shares) for shares in self._shares)
+        return first, second
+
+    @cached_property
+    def extra(self) -> Extra:
+        heavy = []
+        for side, shares, size in zip(self.sides, self._shares, self.sizes, strict=True):
+            if side.people is None:
+                seen = float(np.abs(side.cubes).sum() / side.squares.sum())
+            else:
+                seen = self.third(shares, shares, shares) * size
+            seen = max([seen, *(min(times / side.heads, most) for times, most in side.unseen)])
+            heavy.append(seen + _UNSEEN_EXCESS * max(seen - 1 / size, 0))
+        overlap = dot(*self._shares) * math.sqrt(self.sizes[0] * self.sizes[1])
+        return Extra((heavy[0], heavy[1]), min(overlap, 1), self.sides[0].rough)
+
+    def design_effect(self, first: Floats, second: Floats) -> float:
+        """Return the variance of a gap in means, over that between independent groups this size.
+
+        The values are from 0 to 1.
+        """
+        terms, floor, plain = self.sum(first, -second).influences, 0.0, 0.0
+        for values, side, size in zip((first, second), (self.a, self.b), self.sizes, strict=True):
+            plain += max(dot(side, values * values) - dot(side, values) ** 2, 0) / size
+            floor += 1 / size**2
+        return (dot(terms, terms) + floor) / (plain + floor)
+
+    def above(self, found: Sum, highest: Pair, sign: int = 1) -> Fit:
+        """Bound a sum from above, or with a sign of -1, its negative."""
+        value, terms, (low, high) = sign * found.value, found.influences, found.expected
+        reaches = self.extra.reaches(value, highest, (sign * low, sign * high))
+        third = sign * self.third(terms, terms, terms)
+        return pearson_fit(value, dot(terms, terms), third, self.extra, reaches)

@@ -1,1 +1,0 @@
-"""Statistics of several models on the same people. docs/method.md has the formulas."""
