@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from fairreport.data.clean.filtering import filtered, kept_rows
 from fairreport.data.clean.outcomes import read_outcome
 from fairreport.data.column import Column
-from fairreport.data.features import feature_frame, feature_list, open_rows
+from fairreport.data.features import feature_list, open_rows
+from fairreport.data.model_input import model_input, needs_pandas
 from fairreport.data.read.opening import open_table
 from fairreport.data.table import Table, header_key
 from fairreport.data.uses import as_used
@@ -44,12 +45,12 @@ def scored_table(
     ]
     kept = kept_rows(table, where, setup) if where else None
     if kept is None:
-        rows = feature_frame(data, table, names)
+        rows = model_input(estimator, data, table, names)
     elif nw.dependencies.is_pandas_dataframe(data):
-        rows = feature_frame(data, table, names)[kept]
+        rows = model_input(estimator, data, table, names)[kept]
     else:
-        rows = feature_frame(data, filtered(table, where, setup)[0], names)
-    if hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_"):
+        rows = model_input(estimator, data, filtered(table, where, setup)[0], names)
+    if takes_arrays(estimator):
         rows = rows.to_numpy()
     if kept is None:
         return with_scores(table, setup, favorable_scores(estimator, rows, setup))
@@ -57,6 +58,12 @@ def scored_table(
     if kept.any():
         scores[kept] = favorable_scores(estimator, rows, setup)
     return with_scores(table, setup, scores)
+
+
+def takes_arrays(estimator: Any) -> bool:
+    """Tell whether it was fitted without the names of its columns."""
+    unnamed = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
+    return unnamed and not needs_pandas(estimator)
 
 
 def features_of(estimator: Any, features: Sequence[str] | None) -> list[str]:
@@ -87,7 +94,10 @@ def favorable_scores(estimator: Any, rows: Any, setup: Setup) -> NDArray[np.floa
         output = np.asarray(getattr(estimator, method)(rows))
     except (ValueError, TypeError, KeyError) as error:
         reason = visible(str(error).strip().partition("\n")[0])
-        raise InputError(f"The estimator could not score the data: {reason}") from error
+        raise InputError(
+            f"The estimator could not score the data: {reason.removesuffix('.')}. Pass a frame "
+            f"with the columns and types that it was fitted on, or its scores as {option('score')}."
+        ) from error
     classes = getattr(estimator, "classes_", None)
     if classes is None and method == "predict_proba" and output.ndim == 2:
         classes = range(output.shape[1])

@@ -30,8 +30,11 @@ def open_rows(data: Any, reading: Reading, wanted: Sequence[str]) -> Table:
     return open_table(data, reading, wanted)
 
 
-def feature_frame(data: Any, table: Table, names: Sequence[str]) -> Any:
-    """The named columns of `data`, which was opened as `table`. pandas stays pandas."""
+def feature_frame(data: Any, table: Table, names: Sequence[str], texts: Sequence[str] = ()) -> Any:
+    """The named columns of `data`, which was opened as `table`. pandas stays pandas.
+
+    A text file's columns become numbers where they can, except those in `texts`.
+    """
     positions = [table.position(name) for name in names]
     if nw.dependencies.is_pandas_dataframe(data):
         # The table lists the index's names after the columns.
@@ -42,7 +45,7 @@ def feature_frame(data: Any, table: Table, names: Sequence[str]) -> Any:
     found = table.fetch(distinct).collect(backend="polars").to_native()
     frame = pl.DataFrame({name: found[str(at)] for name, at in zip(names, positions, strict=True)})
     if _is_text_file(table):
-        frame = pl.DataFrame([_typed(table, values) for values in frame])
+        frame = pl.DataFrame([e if e.name in texts else _typed(table, e) for e in frame])
     return frame
 
 

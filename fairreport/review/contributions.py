@@ -114,27 +114,34 @@ def _misses(scores: Floats, total: Floats, scale: ContributionScale) -> Floats:
         return np.asarray(np.abs(back(total + np.median(bases[usable])) - scores))
 
 
-def _scale(rows: Rows, audit: AuditRecord, total: Floats) -> ContributionScale:
-    scores, edges = rows.key("score"), audit.scale.bin_edges if audit.scale else (0, 1)
+def _nearest(scores: Floats, total: Floats) -> tuple[ContributionScale, Floats]:
+    misses = ((scale, _misses(scores, total, scale)) for scale in _SCALES)
+    return min(misses, key=lambda each: each[1].mean())
+
+
+def fitting_scale(audit: AuditRecord, scores: Floats, total: Floats) -> ContributionScale | None:
+    """Find the scale on which each row's `total` of contributions gives its score."""
+    edges = audit.scale.bin_edges if audit.scale else (0, 1)
     most = MOST_MISFIT * (edges[-1] - edges[0]) / 2
+    scale, misses = _nearest(scores, total)
+    return scale if misses.max() <= most and misses.mean() <= _TYPICAL_MISFIT * most else None
 
-    def fits(misses: Floats) -> bool:
-        return bool(misses.max() <= most and misses.mean() <= _TYPICAL_MISFIT * most)
 
-    misses = {scale: _misses(scores, total, scale) for scale in _SCALES}
-    nearest = min(misses, key=lambda scale: misses[scale].mean())
-    if fits(misses[nearest]):
-        return nearest
-    if any(fits(_misses(scores, -total, scale)) for scale in _SCALES):
+def _scale(rows: Rows, audit: AuditRecord, total: Floats) -> ContributionScale:
+    scores = rows.key("score")
+    if scale := fitting_scale(audit, scores, total):
+        return scale
+    if fitting_scale(audit, scores, -total):
         raise InputError(
             f"The {option('contributions')} do not add up to the score, but to its opposite. They "
             "may explain the other class. Change their signs."
         )
-    row = int(misses[nearest].argmax())
+    misses = _nearest(scores, total)[1]
+    row = int(misses.argmax())
     raise InputError(
         f"The {option('contributions')} do not add up to {quoted(audit.columns.score)}, nor to its "
         "log-odds or logarithm, with any one base value. At best they miss it by "
-        f"{misses[nearest].mean():.2g} on average, and by {misses[nearest][row]:.2g} in "
+        f"{misses.mean():.2g} on average, and by {misses[row]:.2g} in "
         f"{rows.place(rows.key('row')[row])}. List every feature of this model, and the "
         "base value too if it differs from row to row."
     )

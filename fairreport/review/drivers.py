@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -12,19 +13,21 @@ import polars as pl
 from fairreport import progress
 from fairreport.api import setup_from
 from fairreport.data.estimators import features_of, scored_table
-from fairreport.data.features import feature_frame, open_rows
+from fairreport.data.features import open_rows
+from fairreport.data.model_input import model_input
 from fairreport.data.table import Table
 from fairreport.data.uses import as_used
 from fairreport.engine.run import audited
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.output import StrPath
 from fairreport.output.inputs import drained, files_read
+from fairreport.records.audit import AuditRecord
 from fairreport.records.reviews.drivers import DriversRecord
 from fairreport.records.reviews.review import Review
 from fairreport.records.settings.policy import Policy
 from fairreport.records.settings.setup import Setup
 from fairreport.results import Audit, Reviewed
-from fairreport.review.contributions import drivers_record
+from fairreport.review.contributions import drivers_record, fitting_scale
 from fairreport.review.rows import (
     NEEDS_ROWS,
     Rows,
@@ -99,8 +102,8 @@ def explain(
     progress.stage("Splitting the gap")
     if estimator is not None:
         scores = table.numbers(setup.columns.score or "")
-        inputs_of_model = feature_frame(frame_or(data, opened), opened, names)
-        columns, added = _computed(table, setup, estimator, inputs_of_model, ~np.isnan(scores))
+        inputs_of_model = model_input(estimator, frame_or(data, opened), opened, names)
+        columns, added = _computed(table, setup, audit, estimator, inputs_of_model, scores)
         table, added = with_columns(table, added), {setup.columns.score or "": scores, **added}
     record = drivers_record(Rows.of(table, setup), audit, columns, "shap" if added else "columns")
     return Explanation(
@@ -153,12 +156,13 @@ def _matching(table: Table, name: str) -> list[str]:
 
 
 def _computed(
-    table: Table, setup: Setup, estimator: Any, features: Any, scored: Any
+    table: Table, setup: Setup, audit: AuditRecord, estimator: Any, features: Any, scores: Floats
 ) -> tuple[dict[str, str], dict[str, Floats]]:
     """Each feature's new column, and its values."""
     frame = nw.from_native(features, eager_only=True)
-    values = np.full(frame.shape, np.nan)
-    values[scored] = shap_values(estimator, frame[np.flatnonzero(scored)].to_native(), setup)
+    values, scored = np.full(frame.shape, np.nan), np.flatnonzero(~np.isnan(scores))
+    add_up = partial(fitting_scale, audit, scores[scored])
+    values[scored] = shap_values(estimator, frame[scored].to_native(), setup, add_up)
     columns: dict[str, str] = {}
     for name in frame.columns:
         columns[name] = free_name(f"shap_{name}", (*table.columns, *columns.values()))

@@ -1,7 +1,7 @@
 """A scikit-learn scorer of the worst gap."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from fairreport.records.settings.policy import Policy
 from fairreport.records.settings.setup import Setup
 
 _MEASURES = ("distance", "impact_ratio")
+
+
+class _NoScoreFunctionError(InputError, AttributeError):
+    """It is an AttributeError too, since other estimators only ask whether there is one."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,15 @@ class GapScorer:
         if self.measure == "distance":
             return -float(max(measured))
         return float(min(min(each, 1 / each) if each else 0 for each in measured))
+
+    @property
+    def _score_func(self) -> NoReturn:
+        """Refuse TunedThresholdClassifierCV, which asks a scorer for this."""
+        raise _NoScoreFunctionError(
+            "fairreport.scorer cannot be used in TunedThresholdClassifierCV: a cutoff that favors "
+            "everyone has no gap, and would always win. Tune the cutoff on another score, and "
+            f"audit it as the {option('threshold')}."
+        )
 
     def get_metadata_routing(self) -> Any:
         from sklearn.utils.metadata_routing import MetadataRequest

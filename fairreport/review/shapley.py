@@ -1,12 +1,13 @@
 """An estimator's contributions, from the shap library."""
 
+from collections.abc import Callable
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.data.estimators import favorable_classes, favorable_scores
+from fairreport.data.estimators import favorable_classes, favorable_scores, takes_arrays
 from fairreport.errors import InputError, option, visible
 from fairreport.extras import needs_extra
 from fairreport.records.settings.setup import Setup
@@ -16,8 +17,14 @@ MOST_PERMUTED = 20_000
 _BACKGROUND, _SMALL_BACKGROUND = 100, 20
 
 
-def shap_values(estimator: Any, features: Any, setup: Setup) -> Floats:
-    """A row for each row of the frame `features`, toward the favorable class."""
+def shap_values(
+    estimator: Any, features: Any, setup: Setup, add_up: Callable[[Floats], object]
+) -> Floats:
+    """A row for each row of the frame `features`, toward the favorable class.
+
+    The exact methods explain a margin, and a softmax or a calibration may lie between that and the
+    score. So their values are kept only if they `add_up`.
+    """
     with needs_extra("Explaining an estimator", "explain"):
         import shap
     frame = nw.from_native(features, eager_only=True)
@@ -26,7 +33,9 @@ def shap_values(estimator: Any, features: Any, setup: Setup) -> Floats:
         values = _of_pipeline(shap, estimator, frame, setup)
     elif all(kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.values()):
         values = _exact(shap, estimator, frame.to_numpy().astype(np.float64), setup)
-    return _permuted(shap, estimator, frame, setup) if values is None else values
+    if values is not None and add_up(values.sum(axis=1)):
+        return values
+    return _permuted(shap, estimator, frame, setup)
 
 
 def _exact(shap: Any, estimator: Any, rows: Floats, setup: Setup) -> Floats | None:
@@ -79,8 +88,7 @@ def _mixed(estimator: Any, frame: nw.DataFrame[Any], origins: NDArray[Any]) -> A
     mixed = nw.concat(
         [nw.maybe_reset_index(e[at]).to_frame() for e, at in columns], how="horizontal"
     )
-    named = hasattr(estimator, "feature_names_in_") or not hasattr(estimator, "n_features_in_")
-    return mixed.to_native() if named else mixed.to_numpy()
+    return mixed.to_numpy() if takes_arrays(estimator) else mixed.to_native()
 
 
 def _sample(rows: Floats, size: int) -> Floats:
@@ -91,7 +99,7 @@ def _permuted(shap: Any, estimator: Any, frame: nw.DataFrame[Any], setup: Setup)
     """For any model. shap mixes row numbers, so that text and categories keep their types."""
     if len(frame) > MOST_PERMUTED:
         raise InputError(
-            f"An estimator that is neither linear nor made of trees is explained for at most "
+            "shap has no exact method for this estimator's score, so it is explained for at most "
             f"{MOST_PERMUTED:,} rows, and there are {len(frame):,}. Pass a random sample."
         )
     origins = _own_rows(frame).astype(np.float64)

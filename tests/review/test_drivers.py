@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC
 
 import fairreport as fr
 from fairreport.errors import InputError
@@ -148,3 +149,24 @@ def test_other_estimators_find_the_planted_driver(kind):
     found = fr.explain(data, estimator=model, where="w>1", **POLICY)
     assert found.scale == ("log_odds" if kind in ("boosted", "pipeline") else "score")
     assert of_black(found).sort("contribution")["feature"][0] == "zip_code"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*probability.*:FutureWarning", "ignore:.*prob[AB]_.*")
+@pytest.mark.parametrize("kind", ["lightgbm", "xgboost", "svc"])
+def test_a_score_that_is_no_simple_function_of_one_margin(kind):
+    library("shap")
+    data = borrowers(200).to_pandas()
+    grades = np.digitize(data["champion"], data["champion"].quantile([0.3, 0.6]))
+    if kind == "svc":
+        model, grades = SVC(kernel="linear", probability=True, random_state=0), 2 * (grades == 2)
+    elif kind == "lightgbm":
+        model = library(kind).LGBMClassifier(n_estimators=20, n_jobs=1, verbose=-1)
+    else:
+        model = library(kind).XGBClassifier(n_estimators=20, n_jobs=1)
+    scores = model.fit(data[PARTS], grades).predict_proba(data[PARTS])[:, -1]
+    found = fr.explain(data, estimator=model, favorable_label="2", **POLICY)
+    gap = scores[data["race"] == "Black"].mean() - scores[data["race"] == "White"].mean()
+    shares = of_black(found).sort("contribution")
+    assert found.scale == "score" and shares["contribution"].sum() == approx(gap, abs=1e-6)
+    assert shares["feature"][0] == "zip_code"

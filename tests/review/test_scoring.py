@@ -6,7 +6,7 @@ import sklearn
 from pytest import approx
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 
 import fairreport as fr
 from fairreport.errors import InputError
@@ -57,3 +57,10 @@ def test_wrong_requests_are_explained():
         fr.scorer()(LogisticRegression().fit(X, Y), X, Y)
     with pytest.raises(InputError, match="needs a cutoff"):
         fr.scorer("impact_ratio")
+
+
+def test_tuning_a_cutoff_on_the_gap_is_refused_by_name():
+    scorer = fr.scorer("impact_ratio", threshold=0.5)
+    with pytest.raises(InputError, match="cannot be used in TunedThresholdClassifierCV"):
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=scorer).fit(X, Y)
+    assert not hasattr(scorer, "_score_func")  # LogisticRegressionCV asks this.
