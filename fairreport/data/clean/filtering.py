@@ -105,7 +105,7 @@ def _test(table: Table, condition: Condition, setup: Setup) -> tuple[nw.Expr, li
             f"No row of {table.source} has {quoted(condition)}. {_contents(column)} "
             f"Change {option('where')}."
         )
-    return holds_any(column.values, passed, key), [] if passed[coded].any() else notes
+    return holds_any(table, column.values, passed, key), [] if passed[coded].any() else notes
 
 
 def _declared(name: str, setup: Setup) -> Unknowns:
@@ -114,9 +114,16 @@ def _declared(name: str, setup: Setup) -> Unknowns:
     return replace(unknowns_in(next(roles, "by"), name, setup), usual=None)
 
 
-def holds_any(values: pl.Series, passed: NDArray[np.bool_], key: str) -> nw.Expr:
+def holds_any(table: Table, values: pl.Series, passed: NDArray[np.bool_], key: str) -> nw.Expr:
     """Whether a row has a value that passed, out of its column's sorted and distinct values."""
-    cell = nw.col(key)
+    cell, engine = nw.col(key), table.fetch([int(key)]).implementation
+
+    def literal(at: int) -> nw.Expr:
+        # Spark would take a time without a zone for one in this machine's zone.
+        if engine.is_spark_like() and values.dtype == pl.Datetime("us"):
+            return nw.lit(str(values[at])).cast(nw.Datetime("us"))
+        return nw.lit(values[at])
+
     present = passed & values.is_not_null().to_numpy()
     if values.dtype == pl.String:
         cell = cell.cast(nw.String)
@@ -127,7 +134,13 @@ def holds_any(values: pl.Series, passed: NDArray[np.bool_], key: str) -> nw.Expr
         cell = cell.fill_nan(None) if values.dtype.is_float() else cell
         # The values are sorted, so a million that pass are still one range.
         runs = np.flatnonzero(np.diff(present, prepend=False, append=False)).reshape(-1, 2).tolist()
-        ranges = [cell.is_between(nw.lit(values[a]), nw.lit(values[b - 1])) for a, b in runs]
+        # A literal has no nanoseconds, so a range ends before the next value and not at its last.
+        ranges = [
+            cell.is_between(literal(a), literal(b), "left")
+            if b < len(values)
+            else cell >= literal(a)
+            for a, b in runs
+        ]
         test = nw.any_horizontal(*ranges, ignore_nulls=True) if ranges else cell.is_null()
     return cell.is_null() | test if (passed & ~present).any() else ~cell.is_null() & test
 

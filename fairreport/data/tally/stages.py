@@ -43,7 +43,7 @@ def reached(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
             f"Leave them out of {option('stage')}, or check {option('favorable')}."
         )
     values, position = last.values.unique().sort(), table.position(last.name)
-    test = holds_any(values, _passed(replace(last, values=values), setup), str(position))
+    test = holds_any(table, values, _passed(replace(last, values=values), setup), str(position))
     note = Caveat(code="stage_not_reached", names=earlier, count=int(people[~went_on].sum()))
     return kept_part(table, [position], test), [note]
 
