@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fairreport.data.clean.codes import Grouping
 from fairreport.data.clean.groups import lookalike_key
 from fairreport.data.clean.unknowns import may_mean_unknown, values_for, vouched_for
+from fairreport.data.hmda import unknown_codes
 from fairreport.data.vocabulary import NO_ANSWER
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.partitions import Partition
@@ -87,7 +88,7 @@ def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[s
         (each.name, group)
         for each in attributes
         for group in each.groups
-        if may_mean_unknown(group, each.groups)
+        if (may_mean_unknown(group, each.groups) or group in unknown_codes(each.name))
         and lookalike_key(group) not in vouched_for(each.name, setup.policy)
     }
 

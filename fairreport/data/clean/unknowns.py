@@ -67,7 +67,10 @@ def may_mean_unknown(group: str, groups: Sequence[str]) -> bool:
     if group == "NA" and others & _REGIONS:
         return False
     if re.fullmatch(r"-[1-9]9*|9+[0-9]?|88+|77+", group):
-        return _stands_apart(int(group), [int(g) for g in groups if re.fullmatch(r"\d{1,9}", g)])
+        codes = [int(g) for g in groups if re.fullmatch(r"\d{1,9}", g)]
+        # The only number among names, as 999 is beside "18-34" and "35+".
+        alone = len(group) > 2 and codes == [int(group)]
+        return alone or _stands_apart(int(group), codes)
     return (
         (words == "u" and {"f", "m"} <= others)
         or group.lower() in MISSING_WORDS

@@ -10,17 +10,18 @@ import numpy as np
 import polars as pl
 import tomli_w
 
+from fairreport.data import hmda
 from fairreport.data.clean.bands import edges_by_column
 from fairreport.data.clean.filtering import filtered
 from fairreport.data.clean.groups import distinct_text, spelling
 from fairreport.data.clean.outcomes import read_outcome
 from fairreport.data.numbers import read_numbers
-from fairreport.data.suggest.proposals import Glimpse, glimpses, propose_columns, rivals
-from fairreport.data.table import Table
+from fairreport.data.suggest.proposals import Glimpse, glimpses, holds_hmda, propose_columns, rivals
+from fairreport.data.table import Table, header_key
 from fairreport.errors import InputError, listing, quoted
 from fairreport.records.names.doubts import Description
 from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.conditions import Bands
+from fairreport.records.settings.conditions import Bands, Condition
 from fairreport.records.settings.probabilities import as_entries
 from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import POLICY_VERSION, Setup
@@ -63,6 +64,9 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
         choices += [_favorable_choice(table, key, outcome)] if outcome else []
     missing = _missing_roles(columns)
     asked = [] if missing else doubts(columns)
+    if header_key(columns.decision or "") == header_key(hmda.DECISION) and holds_hmda(seen):
+        published = _hmda_choices(table, columns.decision or "")
+        asked = [*published, *(a for a in asked if a.key not in {e.key for e in published})]
     choices = [*asked, *(each for each in choices if each.key not in {a.key for a in asked})]
     roles = [each for each in choices if each.key in Columns.model_fields]
     reads = [each for each in choices if each.key in Reading.model_fields]
@@ -184,6 +188,23 @@ def _favorable_choice(table: Table, key: str, name: str) -> Choice:
         f"The value of {quoted(name)} that is good for the person, in quotes. "
         f"The column holds {values}. {default}",
     )
+
+
+def _hmda_choices(table: Table, name: str) -> list[Choice]:
+    (column,), _ = table.counted([name])
+    present = set(map(spelling, distinct_text(column.values)))
+    approved = [each for each in hmda.APPROVED if each in present]
+    said = "In HMDA data, 1, 2 and 8 are approvals, and 3 and 7 are denials."
+    choices = [Choice("favorable", said, _value("favorable", approved) if approved else "")]
+    undecided = [each for each in hmda.unknown_codes(name) if each in present]
+    if undecided and not table.reading.where:
+        said = (
+            "In HMDA data, 4, 5 and 6 are withdrawn, incomplete and purchased. They count as "
+            "missing decisions, which can hold a pass back, unless you leave them out."
+        )
+        without = [str(Condition.without(name, undecided))]
+        choices.append(Choice("where", said, _value("where", without)))
+    return choices
 
 
 def _missing_roles(columns: Columns) -> list[Choice]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from fairreport.data import hmda
 from fairreport.data.clean.groups import are_probabilities
 from fairreport.data.clean.outcomes import NO, YES
 from fairreport.data.table import Table, header_key
@@ -144,6 +145,7 @@ def _are_numbers(values: pl.Series) -> bool:
 
 def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:
     """Fill in the roles that are not given. A label is never guessed, since its sense varies."""
+    given = _with_hmda_roles(seen, given)
     present = {header_key(each.name) for each in seen if each.numeric}
     tools = (name for name, own in TOOLS.items() if set(map(header_key, own.values())) <= present)
     if not (given.group or given.group_probabilities or given.count or given.total) and (
@@ -168,6 +170,27 @@ def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:
         group = group or take(_could_be_groups)
     guessed = {role: each[0] for role, each in roles.items() if each and not getattr(given, role)}
     return given.replace(group=group, **guessed)
+
+
+def holds_hmda(seen: list[Glimpse]) -> bool:
+    values = {each.name: each.values for each in seen}
+    return hmda.is_hmda(values, values.__getitem__)
+
+
+def _with_hmda_roles(seen: list[Glimpse], given: Columns) -> Columns:
+    taken = set(map(header_key, given.names))
+
+    def free(*names: str) -> list[str]:
+        wanted = set(map(header_key, names)) - taken
+        return [e.name for e in seen if header_key(e.name) in wanted and len(e.values) > 1]
+
+    if not holds_hmda(seen):
+        return given
+    if not (given.group or given.group_probabilities):
+        given = given.replace(group=free(*hmda.DERIVED_GROUPS) or free(*hmda.CODED_GROUPS))
+    if not (given.score or given.decision or given.total):
+        given = given.replace(decision=next(iter(free(hmda.DECISION)), None))
+    return given
 
 
 def rivals(seen: list[Glimpse], columns: Columns) -> dict[str, list[str]]:

@@ -15,6 +15,7 @@ from fairreport.data.clean.unknowns import blanked_numbers, check_entries
 from fairreport.data.column import Column
 from fairreport.data.designs.banding import banded_controls
 from fairreport.data.designs.summing import summed
+from fairreport.data.hmda import with_hmda_codes
 from fairreport.data.read.opening import open_table
 from fairreport.data.table import Table
 from fairreport.data.tally.cells import Tally
@@ -57,7 +58,7 @@ def count_people(
     With `groups_only`, no score or decision is needed.
     """
     columns = setup.columns
-    table, roles = _opened(data, setup, groups_only)
+    table, roles, setup = _opened(data, setup, groups_only)
     left_out: list[Caveat] = []
     if where := table.reading.where:
         table, left_out = filtered(table, where, setup, columns.count or columns.total)
@@ -105,7 +106,7 @@ def _counted(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
 
 def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
     """A cell for each row, with exact scores: in the table's order, or with the key "row"."""
-    table, roles = _opened(data, setup)
+    table, roles, setup = _opened(data, setup)
     if table.reading.where or setup.columns.stage:
         setting = "stage" if setup.columns.stage else "where"
         raise InputError(
@@ -120,19 +121,20 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
     return with_merges(cells, setup.policy.merge, whole=False)
 
 
-def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, Roles]:
+def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, Roles, Setup]:
     roles = named_roles(setup.columns, groups_only)
     table = open_table(data, setup.reading, [name for _, name in roles])
     check_clashes(table, roles)
     check_entries(setup, table)
     table = as_used(table, setup)
+    setup = with_hmda_codes(table, setup)
     # A Table that was opened earlier keeps its options, except where new ones are given.
     reading = table.reading.replace(**setup.reading.changed())
     # Wrong bands are refused before counting.
     edges_by_column(table, reading.bands, attribute_names(setup.columns))
     notation = replace(table.notation, stated=reading.decimal)
     counted = [(role, name) for role, name in roles if ROLES[role].kept != "filter"]
-    return replace(table, reading=reading, notation=notation), counted
+    return replace(table, reading=reading, notation=notation), counted, setup
 
 
 def _cells(
