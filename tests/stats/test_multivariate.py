@@ -67,3 +67,14 @@ def test_the_limit_counts_distinct_rows():
 def test_wrong_points(x, y, message):
     with pytest.raises(InputError, match=message):
         wasserstein_nd(x, y)
+
+
+@pytest.mark.parametrize("p", [1, 2, 10])
+@pytest.mark.parametrize("far", [1e2, 1e8, 1e15])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_far_point_that_both_share_only_dilutes_the_cost(p, far, copies):
+    costs = cdist(X, Y) ** p
+    due = costs[linear_sum_assignment(costs)].sum() / (len(X) + 1)
+    x, y = (np.vstack((each, [far] * 3)) for each in (X, Y))
+    found = wasserstein_nd(x, np.tile(y, (copies, 1)), p)
+    assert found.cost == approx(due) and found.upper_bound() > found.distance

@@ -60,10 +60,20 @@ def bounded(x: Cloud, y: Cloud, p: float, box: Floats | None) -> tuple[float, Bo
 def _solved(x: Cloud, y: Cloud, p: float) -> tuple[float, tuple[Floats, Floats]]:
     with needs_extra("wasserstein_nd"):
         import ot
-    shares = (each.counts / each.counts.sum() for each in (x, y))
+    # Whole units, scaled by a power of two, leave no rounding error to be carried to a far point.
+    units = float(x.counts.sum() * y.counts.sum())
+    unit = 2.0 ** -math.ceil(math.log2(units))
+    masses = x.counts * y.counts.sum() * unit, y.counts * x.counts.sum() * unit
     costs = _apart(x.points, y.points) ** p
-    cost, log = ot.emd2(*shares, costs, numItermax=_MOST_ITERATIONS, log=True)
-    return max(float(cost), 0), (log["u"], log["v"])
+    cap = float(costs.max()) or 1.0
+    while True:
+        plan, log = ot.emd(*masses, np.minimum(costs / cap, 1), _MOST_ITERATIONS, log=True)
+        total = float(np.vdot(plan, costs)) / unit
+        # The solver's error follows the largest cost. The best plan moves no unit at more than
+        # this plan's total, so costs above that can be capped.
+        if not 0 < 4 * total < cap:
+            return total / units, (log["u"] * cap, log["v"] * cap)
+        cap = 2 * total
 
 
 def _fit(
