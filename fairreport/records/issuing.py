@@ -25,6 +25,13 @@ def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRec
         raise InputError(
             f"{option('date')} cannot be {stated.date}: the policy was signed after that day."
         )
+    a_year = _a_year_after(stated.date)
+    valid_until = stated.valid_until or a_year
+    if valid_until > a_year and any(each.audit.policy.for_ll144 for each in audits):
+        raise InputError(
+            f"{option('valid_until')} cannot be {valid_until}: under Local Law 144 an audit serves "
+            f"for one year. Give {a_year} or an earlier day, or leave it out."
+        )
     require_annex_for(stated.annex or (), (each.audit.policy.profile for each in audits))
     themed = stated.theme or ThemeFile()
     return CertificateRecord(
@@ -36,7 +43,7 @@ def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRec
         audit_title=first.title if further else None,
         review=first.review,
         further_audits=tuple(further),
-        valid_until=stated.valid_until or _a_year_after(stated.date),
+        valid_until=valid_until,
         theme=themed.theme,
         logo=stated.logo or themed.logo,
         accent=stated.accent or themed.accent,

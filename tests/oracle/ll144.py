@@ -56,6 +56,8 @@ def _has_own_outcomes(audit: AuditRecord, table: LL144Table) -> bool:
 def _is_of(audit: AuditRecord, table: LL144Table, attribute: Attribute) -> bool:
     rows, groups, own = table.categories, attribute.groups, _has_own_outcomes(audit, table)
     due = [(g.name, g.parts, g.decided if own else g.scored, g.exclusion_reason) for g in groups]
+    names = {group.name for group in groups}
+    rows = tuple(row for row in rows if row.people or row.name in names)
     least = attribute.unknown if all_assessed(audit.columns) else 0
     return (
         table.attribute == attribute.name
@@ -80,7 +82,7 @@ def _is_crossed(audit: AuditRecord, table: LL144Table) -> bool:
         lost = sum(each.unknown for each in margins if each is not single)
         excluded = {row.name for row in single.categories if row.exclusion_reason}
         if not (inside <= whole and (whole - inside).total() <= lost) or any(
-            row.parts[at] in excluded and not row.exclusion_reason for row in rows
+            row.parts[at] in excluded and row.people and not row.exclusion_reason for row in rows
         ):
             return False
     finer = [

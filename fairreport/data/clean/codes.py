@@ -17,6 +17,8 @@ class Grouping:
     """For each cell of the Tally, an index into `groups`, or MISSING."""
     probable: bool = False
     """Each group has a column among the Tally's memberships, and the codes are 0 or MISSING."""
+    empty: tuple[str, ...] = ()
+    """The names that stand only in rows with a count of 0."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -117,7 +117,10 @@ def read_groups(
         for names in ranked
         if len(names) > 1
     ]
-    return Grouping(column.name, groups, np.array([*codes, MISSING], np.int32)[positions]), notes
+    named = {lookalike_key(text): spelling(text) for text in texts if spelling(text) not in UNKNOWN}
+    empty = tuple(name for key, name in named.items() if key not in spellings)
+    coded = np.array([*codes, MISSING], np.int32)[positions]
+    return Grouping(column.name, groups, coded, empty=empty), notes
 
 
 def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:

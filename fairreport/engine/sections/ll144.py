@@ -1,7 +1,9 @@
 """The tables of New York City's Local Law 144."""
 
 from fractions import Fraction
+from itertools import product
 
+from fairreport.data.clean.groups import lookalike_key
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.named_groups import exclusion_reasons
 from fairreport.engine.outcomes import favorable_and_decided, median_rule
@@ -9,6 +11,7 @@ from fairreport.engine.partitions import Partition
 from fairreport.engine.plan import Plan
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import OutcomeRule
+from fairreport.records.base import crossed
 from fairreport.records.sections.ll144 import Category, LL144Table, all_assessed
 
 _EXCLUDABLE = Fraction(2, 100)
@@ -20,8 +23,8 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
     if population.whole is population:
         _check_exclusions(plan)
     partitions = population.partitions(plan.policy)
-    if crossed := population.sex_by_race(setup):
-        partitions = [*(each for each in partitions if len(each.columns) == 1), *crossed]
+    if both := population.sex_by_race(setup):
+        partitions = [*(each for each in partitions if len(each.columns) == 1), *both]
     reasons = exclusion_reasons(plan.policy, partitions, population.nameable(setup))
     rules = [] if plan.rule.source == "median" else [plan.rule]
     if (sample := population.median_of(plan.policy)).scored:
@@ -39,6 +42,25 @@ def _check_exclusions(plan: Plan) -> None:
                 f"and {quoted(cohort.name)} is {float(share):.1%}. Remove it from "
                 f"{option('exclude')}."
             )
+
+
+def _without_applicants(plan: Plan, partition: Partition) -> list[Category]:
+    """List the categories that the data name and nobody is in. Of crossings, only sex by race."""
+    population = plan.population
+    required = population.whole is population and partition in population.sex_by_race(plan.setup)
+    if len(partition.columns) > 1 and not required:
+        return []
+    names = (
+        {lookalike_key(name): name for name in (*each.empty, *each.groups)}.values()
+        for each in partition.attributes
+    )
+    present = {cohort.parts for cohort in partition.cohorts}
+    blank = {"people": 0, "count": 0, "rate": None, "impact_ratio": None, "exclusion_reason": None}
+    return [
+        Category.model_validate({"name": crossed(parts), "parts": parts, **blank})
+        for parts in product(*names)
+        if parts not in present
+    ]
 
 
 def _table(
@@ -71,7 +93,7 @@ def _table(
         columns=partition.columns,
         rate="scoring" if scoring else "selection",
         median=rule.cutoff if scoring else None,
-        categories=categories,
+        categories=(*categories, *_without_applicants(plan, partition)),
         unknown=unknown,
         no_outcome=plan.population.everyone.people - counted,
     )

@@ -1,5 +1,7 @@
 """What the tables of Local Law 144 cover and whom they count, for a certificate and a summary."""
 
+import math
+
 from fairreport.records.audit import AuditRecord
 from fairreport.records.sections.ll144 import Category, LL144Table
 from fairreport.report.wording.catalog import Phrase, Plural, joined, say, say_count
@@ -152,7 +154,5 @@ def without_outcome(audit: AuditRecord, table: LL144Table) -> int:
 
 
 def _empty_combinations(audit: AuditRecord, table: LL144Table) -> int:
-    possible = 1
-    for column in table.columns:
-        possible *= len(audit.attribute(column).groups)
-    return possible - len(table.categories)
+    sizes = {each.columns: len(each.categories) for each in audit.ll144}
+    return math.prod(sizes[column,] for column in table.columns) - len(table.categories)

@@ -70,7 +70,8 @@ def test_a_combination_of_sex_and_race_can_be_excluded_beside_a_third_attribute(
     frame = applicants()
     frame.loc[:19, ["sex", "race"]] = ["Male", "Islander"]
     table = checked(frame, **THREE, exclude="sex x race=Male x Islander:few").record.ll144[-1]
-    assert [c.name for c in table.categories if c.impact_ratio is None] == ["Male × Islander"]
+    unrated = {c.name: c.people for c in table.categories if c.impact_ratio is None}
+    assert unrated == {"Male × Islander": 20, "Female × Islander": 0}
     with pytest.raises(InputError, match="under 2%"):
         fr.audit(frame, **THREE, exclude="sex x race=Male x White:few")
 
@@ -234,3 +235,32 @@ def test_scoring_rates_use_the_whole_samples_median():
     (table,) = fr.audit(data, group="g", score="x", profile="nyc-ll144").record.ll144
     assert (table.rate, table.median, table.unknown) == ("scoring", 3, 3)
     assert [each.impact_ratio for each in table.categories] == [0.5, 1]
+
+
+def test_a_category_without_applicants_is_listed(tmp_path):
+    counts = {
+        "sex": [*"FFFMMM"],
+        "race": ["White", "Black", "Asian"] * 2,
+        "applied": [50, 40, 0, 60, 0, 0],
+        "hired": [20, 10, 0, 30, 0, 0],
+    }
+    audit = checked(counts, **RULE, total="applied", selected="hired")
+    _, race, both = ({c.name: (c.people, c.rate) for c in t.categories} for t in audit.record.ll144)
+    assert race == {"White": (110, 50 / 110), "Black": (40, 0.25), "Asian": (0, None)}
+    assert {name for name, found in both.items() if found == (0, None)} == {
+        *("F × Asian", "M × Asian", "M × Black")
+    }
+    assert "M × Asian" in page(audit) and "other combination" not in page(audit)
+    certificate = fr.certify(audit, data_source="2025", distribution_date="2024-01-15")
+    certificate.save_summary(tmp_path / "summary.html")
+    assert "M × Asian" in (tmp_path / "summary.html").read_text("utf-8")
+
+
+def test_the_rule_allows_one_year():
+    ruled, plain = (fr.audit(applicants(), **THREE | e) for e in ({}, {"profile": None}))
+    dates = {"date": "2026-05-01", "valid_until": "2027-05-02"}
+    with pytest.raises(InputError, match=r"Local Law 144.*one year\. Give 2027-05-01"):
+        fr.certify([plain, ruled], **dates)
+    assert str(fr.certify(plain, **dates).valid_until) == "2027-05-02"
+    last = fr.certify(ruled, date="2026-05-01", valid_until="2027-05-01")
+    assert str(last.valid_until) == "2027-05-01"
