@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import truediv
@@ -23,7 +24,8 @@ from fairreport.report.writers.frame import Row, finding_rows, flat, pair_of
 from fairreport.spreadsheets import workbook
 
 NamedRows = Iterator[tuple[str, Row]]
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+# A spreadsheet that splits at another separator misses the quotes, so a cell can start inside text.
+_FORMULA_START = re.compile(r'(?:^|(?<=[;|\t\r\n]))(?=[\s"]*[-=+@＝＋－＠])')
 
 
 def certificate_workbook(certificate: CertificateRecord) -> bytes:
@@ -38,18 +40,13 @@ def certificate_csv(certificate: CertificateRecord) -> bytes:
     """All tables in one, with a first column that names each row's table."""
     rows = [{"table": name, **row} for name, rows in _tables(certificate).items() for row in rows]
     head, out = _head(rows), io.StringIO()
-    # With all text in quotes, a spreadsheet that splits at semicolons finds no formula inside it.
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([head, *([_inert(row.get(column)) for column in head] for row in rows)])
+    writer.writerows(map(_inert, line) for line in (head, *(map(row.get, head) for row in rows)))
     return out.getvalue().encode("utf-8-sig")
 
 
 def _inert(value: Any) -> Any:
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
-        else value
-    )
+    return _FORMULA_START.sub("'", value) if isinstance(value, str) else value
 
 
 def _head(rows: list[Row]) -> list[str]:

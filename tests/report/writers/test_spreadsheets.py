@@ -40,3 +40,13 @@ def test_text_cannot_become_a_formula(tmp_path):
         if isinstance(v, str)
     ]
     assert "'=1+1" in texts and not any(text.startswith(tuple("=+-@")) for text in texts)
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+def test_no_formula_appears_where_a_spreadsheet_splits_at_another_mark(separator, tmp_path):
+    names = ["a;=1+1", "b; +1+2", 'c;"=1+3', "d|@SUM(A1)", "e;-1+5;"]
+    audit = cases.audit_of(cases.scores_by_group(names, 20, 0))
+    fr.certify(audit, system="x\t=1+6", data_source="y\n=1+7").save(tmp_path / "t.csv")
+    text = (tmp_path / "t.csv").read_text("utf-8-sig")
+    cells = [cell for row in csv.reader(text.splitlines(), delimiter=separator) for cell in row]
+    assert "a;'=1+1" in text and not any(e.lstrip(' "').startswith(tuple("=+-@")) for e in cells)
