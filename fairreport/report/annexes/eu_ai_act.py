@@ -6,7 +6,7 @@ from fairreport.report.annexes.items import Case, Item, Rule, comparison, histor
 from fairreport.report.wording.catalog import Phrase, say, say_count
 from fairreport.report.wording.rounding import long_date
 from fairreport.report.wording.sentences import confidence
-from fairreport.report.wording.words import people, shown
+from fairreport.report.wording.words import people_or_ids, shown
 
 
 def _thresholds(case: Case) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _quality(case: Case) -> Iterator[str]:
     yield say(
         "The audit used {people}, and gives the size of each group. It takes them to be a random "
         "sample, and cannot show that they are.",
-        people=people(case.audit.rows.used),
+        people=people_or_ids(case.audit, case.audit.rows.used),
     )
 
 

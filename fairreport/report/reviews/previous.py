@@ -7,7 +7,7 @@ from fairreport.report.reviews import rules
 from fairreport.report.reviews.trend import method, movement, moves_table
 from fairreport.report.wording.catalog import joined, say
 from fairreport.report.wording.rounding import long_date
-from fairreport.report.wording.words import headline, people, series, shown, standing
+from fairreport.report.wording.words import headline, people_or_ids, series, shown, standing
 
 
 def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
@@ -44,7 +44,7 @@ def section(audit: AuditRecord, since: TrendRecord) -> Section:
         say("Last certificate"): last.serial,
         say("Issued on"): last.issued_at and long_date(last.issued_at),
         say("Period audited"): shown(last.name) * (last.name != str(last.issued_at)),
-        say("Data"): people(last.audit.rows.used),
+        say("Data"): people_or_ids(last.audit, last.audit.rows.used),
         say("Verdict"): headline(last.audit.verdict).word,
     }
     changes = (*_warnings(audit, since), *rules.other_changes(last.audit, audit))

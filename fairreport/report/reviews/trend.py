@@ -36,7 +36,7 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
 )
 from fairreport.report.wording.sentences import pair_name
-from fairreport.report.wording.words import badge, series, shown, standing
+from fairreport.report.wording.words import badge, series, shown, size_heading, standing
 
 _ROWS, _PLOTS, _PERIODS = Room(16, 12), Room(4, 3), Room(16, 12)
 _MOST_TICKS = 12
@@ -262,7 +262,8 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
         )
         for number, each in numbered
     )
-    head = (say("Period"), *[say("Certificate")] * serials, say("People"), say("Verdict"))
+    sizes = size_heading(periods[-1].audit)
+    head = (say("Period"), *[say("Certificate")] * serials, sizes, say("Verdict"))
     rest = say("The spreadsheet and the JSON have the periods in between.") * (
         len(numbered) < len(periods)
     )

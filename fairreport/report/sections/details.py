@@ -35,7 +35,14 @@ from fairreport.report.wording.sentences import (
     pair_name,
     predictability,
 )
-from fairreport.report.wording.words import badge, headline, names_in, people, shown
+from fairreport.report.wording.words import (
+    badge,
+    headline,
+    names_in,
+    people_or_ids,
+    shown,
+    size_heading,
+)
 
 _PROVISOS = {
     "range_unknown": Phrase("if no score lies beyond those seen"),
@@ -173,7 +180,7 @@ def _people_table(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> TableBlock:
     groups, number = groups_of(attribute, chosen), score_rounder(audit)
-    columns = {say("People"): [group_size(audit, attribute, group) for group in groups]}
+    columns = {size_heading(audit): [group_size(audit, attribute, group) for group in groups]}
     known = {
         say("No score"): [group.scored for group in groups],
         say("No decision"): [group.decided if audit.columns.decision else None for group in groups],
@@ -205,11 +212,12 @@ def _people_table(
         (row_name(attribute, group), *map(Cell, values))
         for group, *values in zip(groups, *columns.values(), strict=True)
     )
+    rest = sum(g.people for g in attribute.groups) - sum(g.people for g in groups)
     note = say_count(
         "Not shown here: {count} more group, of {people}.",
         "Not shown here: {count} more groups, of {people}.",
         len(chosen.rest),
-        people=people(sum(g.people for g in attribute.groups) - sum(g.people for g in groups)),
+        people=people_or_ids(audit, rest),
     )
     head = (say("Group"), *columns)
     note = joined(

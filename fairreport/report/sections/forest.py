@@ -6,6 +6,7 @@ It is a table whose cells hold bars, so that names wrap, in any script, and rows
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Comparison, Finding, NamedFinding, Verdict
@@ -35,7 +36,7 @@ from fairreport.report.wording.rounding import (
     tick_label,
 )
 from fairreport.report.wording.sentences import confidence, pair_name
-from fairreport.report.wording.words import badge, people, shown
+from fairreport.report.wording.words import badge, people_or_ids, shown, size_heading
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def forest(audit: AuditRecord, room: Room) -> Forest:
         scales.insert(0, _variation_axis(audit, [c.variation for c in chosen.shown if c.variation]))
     rulers = [ruler for ruler, _ in scales]
     parts = tuple(part for each in audit.attributes for part in _parts(audit, each, chosen, rulers))
-    head = (say("Group"), say("People"), rate_words(audit).head())
+    head = (say("Group"), size_heading(audit), rate_words(audit).head())
     axes = tuple(axis for _, axis in scales)
     title = say("Each group against its reference")
     if audit.strata:
@@ -208,7 +209,7 @@ def _against(audit: AuditRecord, attribute: Attribute) -> str:
     if reference.status != "assessed":
         why = badge(Verdict.NOT_ASSESSED).word
     slots = {"reference": shown(reference.name), "why": why}
-    slots["people"] = group_size(audit, attribute, reference, people)
+    slots["people"] = group_size(audit, attribute, reference, partial(people_or_ids, audit))
     if reference.favorable is None:
         return say("against {reference} ({people}; {why})", **slots)
     slots["rate"] = rate_words(audit).in_hundred(rate=in_hundred(*reference.favorable_share))
@@ -218,7 +219,8 @@ def _against(audit: AuditRecord, attribute: Attribute) -> str:
 def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> ForestRow:
     group, reference = audit.groups_in(comparison)
     name, attribute = shown(group.name), audit.attribute(comparison.attribute)
-    size = group_size(audit, attribute, group), group_size(audit, attribute, group, people)
+    worded = group_size(audit, attribute, group, partial(people_or_ids, audit))
+    size = group_size(audit, attribute, group), worded
     if not any(finding.interval or finding.withheld for finding in comparison.main_findings):
         return ForestRow(
             name, *size, ABSENT, (), _why_not(group, comparison, audit.policy.min_group_size)

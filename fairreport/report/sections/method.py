@@ -38,7 +38,7 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.sentences import confidence
 from fairreport.report.wording.settings import setting_name
-from fairreport.report.wording.words import people, shown
+from fairreport.report.wording.words import people, shown, size_heading
 
 
 def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
@@ -277,7 +277,7 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         say("Reading options"): _listed(audit.reading.changed()),
         say("Model"): shown(certificate.model or ""),
         say("Data source"): shown(certificate.data_source or ""),
-        say("People"): say("{read} read, {used} used", read=rows.read, used=rows.used),
+        size_heading(audit): say("{read} read, {used} used", read=rows.read, used=rows.used),
         say("Data digest")
         if audit.digest_of == "values"
         else say("Digest of group sizes"): audit.digest,

@@ -10,7 +10,7 @@ from fairreport.report.wording.caveats.sentences import caveat_sentence
 from fairreport.report.wording.measures import order_name
 from fairreport.report.wording.rounding import distance_setting, ratio_band
 from fairreport.report.wording.standing import beyond_the_verdict
-from fairreport.report.wording.words import headline, people, series, shown
+from fairreport.report.wording.words import headline, people_or_ids, series, shown
 
 _STANDINGS = {
     # Translators: this and the next three are the items of a list, and count audits.
@@ -96,7 +96,7 @@ def _count_of_verdicts(certificate: CertificateRecord) -> str:
 
 def _scope(audit: AuditRecord) -> str:
     """Enough to tell apart two audits of the same columns."""
-    policy, facts = audit.policy, [people(audit.rows.used)]
+    policy, facts = audit.policy, [people_or_ids(audit, audit.rows.used)]
     if audit.scale and policy.max_distance:
         order, limit = order_name(policy.p), distance_setting(policy, policy.max_distance)
         facts.append(say("limit on {order}: {limit}", order=order, limit=limit))

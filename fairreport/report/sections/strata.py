@@ -24,7 +24,13 @@ from fairreport.report.wording.caveats.sentences import caveat_sentence
 from fairreport.report.wording.measures import MEASURES, distance_name
 from fairreport.report.wording.rounding import ABSENT, distance_rounder, ratio_rounder
 from fairreport.report.wording.standing import brief_reason, short_reason
-from fairreport.report.wording.words import badge, people, series, shown
+from fairreport.report.wording.words import (
+    badge,
+    people_or_ids,
+    series,
+    shown,
+    size_heading,
+)
 
 _ON_PAGE_ONE = 6
 _LISTED = Room(60, 40)
@@ -45,7 +51,7 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
     by = shown(audit.columns.by or "")
     title = say("Verdict by {column}", column=by)
     if len(audit.strata) > _ON_PAGE_ONE:
-        head = (say("Verdict"), say("How many"), say("People"), say("Which, the worst first"))
+        head = (say("Verdict"), say("How many"), size_heading(audit), say("Which, the worst first"))
         return TableBlock(title, head, tuple(_by_verdict(audit)), prose=3)
     parts = [(say("Everyone, pooled"), audit.pooled)]
     parts += [(shown(each.name), each.audit) for each in audit.strata]
@@ -59,7 +65,7 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
         for name, part in parts
     )
     return TableBlock(
-        title, (by, say("People"), say("Verdict"), say("What is shown")), rows, prose=3
+        title, (by, size_heading(audit), say("Verdict"), say("What is shown")), rows, prose=3
     )
 
 
@@ -126,7 +132,7 @@ def _stratum_row(stratum: Stratum) -> tuple[Cell, ...]:
     part = stratum.audit
     worst = _worst(part)
     return (
-        Cell(shown(stratum.name), people(part.rows.used)),
+        Cell(shown(stratum.name), people_or_ids(part, part.rows.used)),
         Cell("", brief_reason(part), badge(part.verdict)),
         pair_cell(part, worst)
         if any(f.interval or f.withheld for f in worst.findings)

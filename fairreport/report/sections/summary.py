@@ -20,7 +20,7 @@ from fairreport.report.wording.caveats.sentences import caveat_sentence
 from fairreport.report.wording.rounding import between, long_date, plain, with_unit
 from fairreport.report.wording.sentences import outcome_phrase
 from fairreport.report.wording.understanding import understood
-from fairreport.report.wording.words import people, series, shown
+from fairreport.report.wording.words import people_or_ids, series, shown
 
 _MOST_CAVEATS = 4
 _MOST_ROWS = 40
@@ -35,7 +35,7 @@ _NOT_SHOWN = (
 
 
 def summary(audit: AuditRecord) -> Summary:
-    left_out: list[str] = []
+    left_out = _skipped(audit)
     others: list[str] = []
     # The banner has the open doubts. Dismissed ones come first here, and are never cut.
     dismissed = len(audit.doubts) - len(audit.open_doubts)
@@ -63,6 +63,20 @@ def summary(audit: AuditRecord) -> Summary:
     )
 
 
+def _skipped(audit: AuditRecord) -> list[str]:
+    """Word the rows that were never read, which may be units, totals or people."""
+    first = Plural(
+        "Anyone in the {count} row that was skipped at the start of each table.",
+        "Anyone in the {count} rows that were skipped at the start of each table.",
+    )
+    last = Plural(
+        "Anyone in the {count} row that was skipped at the end of each table.",
+        "Anyone in the {count} rows that were skipped at the end of each table.",
+    )
+    ends = (first, audit.reading.skip_first), (last, audit.reading.skip_last)
+    return [sentence(count) for sentence, count in ends if count]
+
+
 def _room_beside(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> Room:
     """What is left of page one for the plot, in rows."""
     taken = sum(5 + len(table.rows) * (2 if table.prose else 1) for table in tables)
@@ -73,12 +87,13 @@ def _room_beside(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> Room:
 
 def _scope(audit: AuditRecord) -> Facts:
     rows = audit.rows
-    used = people(rows.used)
+    used, lines = people_or_ids(audit, rows.used), audit.rows_of_counts
+    part = Plural("{used} of {count} person", "{used} of {count} people")
+    if audit.columns.person and audit.design:
+        part, lines = Plural("{used} of {count} ID", "{used} of {count} IDs"), audit.design.rows
     if rows.used != rows.read:
-        used = say_count(
-            "{used} of {count} person", "{used} of {count} people", rows.read, used=rows.used
-        )
-    if lines := audit.rows_of_counts:
+        used = part(rows.read, used=rows.used)
+    if lines:
         used = say_count(
             "{people}, from {count} row", "{people}, from {count} rows", lines, people=used
         )

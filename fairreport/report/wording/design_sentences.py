@@ -15,7 +15,7 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
     share,
 )
-from fairreport.report.wording.words import people, series, shown
+from fairreport.report.wording.words import people, people_or_ids, series, shown
 
 LEFT_OUT = {
     "profile": Phrase("the tables of Local Law 144"),
@@ -111,7 +111,7 @@ def _held_equal(controls: Sequence[Control]) -> str:
 
 
 def _evidence(audit: AuditRecord, rows: int, effective: float) -> str:
-    columns, slots = audit.columns, {"people": people(audit.rows.read)}
+    columns, slots = audit.columns, {"people": people_or_ids(audit, audit.rows.read)}
     said = []
     if columns.person:
         said.append(

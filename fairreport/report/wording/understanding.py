@@ -89,4 +89,7 @@ def understood(audit: AuditRecord) -> str:
     if columns.label:
         sentence = Phrase("The true outcome is favorable where {column} is {values}.")
         said.append(_outcome(audit, "label", sentence))
+    if columns.person:
+        sentence = Phrase("All rows with the same {column} are one ID, and count as one person.")
+        said.append(sentence(column=shown(columns.person)))
     return joined(*said, *gauge_sentences(audit))

@@ -85,6 +85,15 @@ def people(count: int) -> str:
     return say_count("{count} person", "{count} people", count)
 
 
+def people_or_ids(audit: AuditRecord, count: int) -> str:
+    """Word a count, which with `person` may be of households or cases."""
+    return say_count("{count} ID", "{count} IDs", count) if audit.columns.person else people(count)
+
+
+def size_heading(audit: AuditRecord) -> str:
+    return say("IDs") if audit.columns.person else say("People")
+
+
 def names_in(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
     """The slots {group} and {reference}."""
     return {

@@ -78,7 +78,7 @@ def test_copies_of_a_person_add_no_evidence():
     for measure in ("distance", "impact_ratio"):
         found, due = (getattr(pair(each), measure).bounds.high for each in (copied, plain))
         assert found == pytest.approx(due)
-    assert squeezed("12,000 rows for 1,500 people") in page_one(copied)
+    assert squeezed("12,000 rows for 1,500 IDs") in page_one(copied)
 
 
 def test_within_a_period_a_person_has_only_that_periods_rows():

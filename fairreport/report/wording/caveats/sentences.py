@@ -26,7 +26,7 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.settings import setting_name
 from fairreport.report.wording.understanding import titled
-from fairreport.report.wording.words import group_name, people, series, shown
+from fairreport.report.wording.words import group_name, people, people_or_ids, series, shown
 
 # A row may use any slot that `caveat_sentence` fills.
 CAVEATS: dict[CaveatCode, Phrase] = {
@@ -183,6 +183,17 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "Every score lies between 0 and 1, so that was taken as the possible range."
     ),
 }
+# These are counted before the IDs are read.
+_IN_ROWS: dict[CaveatCode, Phrase] = {
+    "rows_filtered": Plural(
+        "Only rows with {conditions} were audited, which leaves out {count} row.",
+        "Only rows with {conditions} were audited, which leaves out {count} rows.",
+    ),
+    "stage_not_reached": Plural(
+        "This stage is audited on those who passed {conditions}, which leaves out {count} row.",
+        "This stage is audited on those who passed {conditions}, which leaves out {count} rows.",
+    ),
+}
 
 
 def doubt_before_audit(caveat: Caveat, policy: Policy, read: int) -> str:
@@ -240,7 +251,10 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     quotations = [say("“{text}”", text=shown(name)) for name in caveat.names]
     slots = _doubt_slots(caveat, audit.policy, audit.rows.read, count, most_names)
     settings = series(map(setting_name, caveat.names), 20)
-    sentence = _phrase(caveat, by_rows=not audit.columns.weight)(
+    phrase = _phrase(caveat, by_rows=not audit.columns.weight)
+    if audit.columns.person:
+        phrase = _IN_ROWS.get(caveat.code, phrase)
+    sentence = phrase(
         settings=settings,
         **design_slots(audit, caveat),
         names=series(names, most_names, total),
@@ -269,7 +283,8 @@ def _exclusions(audit: AuditRecord, caveat: Caveat, most_names: int) -> str:
     by_reason: dict[str, list[str]] = {}
     for group in attribute.groups:
         if group.exclusion_reason:
-            name = f"{group_name(audit, attribute.name, group.name)} ({people(group.people)})"
+            size = people_or_ids(audit, group.people)
+            name = f"{group_name(audit, attribute.name, group.name)} ({size})"
             by_reason.setdefault(group.exclusion_reason, []).append(name)
     return " ".join(
         CAVEATS[caveat.code](names=series(names, most_names), reason=shown(reason))
