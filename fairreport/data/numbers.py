@@ -21,6 +21,7 @@ _PLAIN_CHARACTERS = {
     **dict.fromkeys("\xa0\u2009\u202f'’", " "),
 }
 _EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_ARITHMETIC_ERROR = 1e-12
 _INFINITE = "is not a finite number. Correct it or leave it empty."
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%$€£)]?")
 
@@ -90,18 +91,27 @@ def read_counts(column: Column, notation: Notation, *, required: bool) -> NDArra
     return counts
 
 
-def check_range(
+def are_outside(scores: NDArray[np.float64], low: float, high: float) -> NDArray[np.bool_]:
+    """Mark the scores that miss a range by more than 1 − 0.9 − 0.1 misses 0."""
+    slack = _ARITHMETIC_ERROR * (high - low)
+    return (scores < low - slack) | (scores > high + slack)
+
+
+def within_range(
     column: Column, scores: NDArray[np.float64], score_range: tuple[float, float] | None
-) -> None:
-    if score_range is not None:
-        low, high = score_range
-        if (stray := pl.Series((scores < low) | (scores > high))).any():
-            _, value = column.locate(column.values.filter(stray))
-            raise column.refusal(
-                stray,
-                f"is outside the score range, {low:.15g} to {high:.15g}. Correct it, or widen "
-                f"{option('score_range')}. {if_a_code(column.name, value)}",
-            )
+) -> NDArray[np.float64]:
+    """Refuse scores outside the range, and move those that only just miss it to its ends."""
+    if score_range is None:
+        return scores
+    low, high = score_range
+    if (stray := pl.Series(are_outside(scores, low, high))).any():
+        _, value = column.locate(column.values.filter(stray))
+        raise column.refusal(
+            stray,
+            f"is outside the score range, {low:.15g} to {high:.15g}. Correct it, or widen "
+            f"{option('score_range')}. {if_a_code(column.name, value)}",
+        )
+    return scores.clip(low, high)
 
 
 def if_a_code(column: str, score: object) -> str:
@@ -114,6 +124,10 @@ class Stretch:
 
     def __init__(self, column: Column, rows: pl.Series | None = None) -> None:
         self.column, self.rows = column, rows
+
+    def count(self, marked: pl.Series) -> int:
+        """Count the rows that hold the marked values."""
+        return int((marked if self.rows is None else self.rows.filter(marked)).sum())
 
     @cached_property
     def plain(self) -> tuple[pl.Series, pl.Series] | None:
@@ -277,6 +291,13 @@ def _format(stretches: Stretches, notation: Notation, whole: bool) -> tuple[str,
         percent = percent or bool(percents.any())
         marks.add(each, digits)
     faults.refuse("units", f"is one of several units: {listing(units)}. Use only one.")
+    if marks.numbers < marks.others and (len(marks.words) > 1 or not marks.numbers):
+        raise InputError(
+            f"Column {quoted(each.column.name)} holds words, such as {listing(marks.words)}, where "
+            "numbers are needed. Replace each with its number, or give those that mean no value as "
+            f"{option('unknown')}. If they are the ratings to audit, name the column as "
+            f"{option('decision')}, and the good ones as {option('favorable')}."
+        )
     faults.refuse(
         "neither",
         f"is not a number. Correct it or, if it means that the value is not known, give it as "
@@ -321,7 +342,9 @@ class _Marks:
     def __init__(self) -> None:
         self.faults = _Faults()
         self._commas = self._two_points = False
-        self._lead = 0
+        self._lead = self.numbers = self.others = 0
+        self.words: list[str] = []
+        """The first few of the `others`, which are no numbers."""
         self._largest_plain = self._largest_doubtful = 0.0
 
     def add(self, stretch: Stretch, digits: pl.Series) -> None:
@@ -330,9 +353,12 @@ class _Marks:
         self.faults.note("doubtful", stretch, doubtful)
         self.faults.note("not .", stretch, ~with_point)
         self.faults.note("not ,", stretch, ~with_comma)
-        self.faults.note("neither", stretch, ~(with_point | with_comma))
-        votes = with_point.cast(pl.Int64) - with_comma.cast(pl.Int64)
-        self._lead += int((votes if stretch.rows is None else votes * stretch.rows).sum())
+        self.faults.note("neither", stretch, neither := ~(with_point | with_comma))
+        self._lead += stretch.count(with_point) - stretch.count(with_comma)
+        self.numbers += stretch.count(~neither)
+        self.others += stretch.count(neither)
+        words = stretch.column.values.filter(neither).unique(maintain_order=True).head(3)
+        self.words = list(dict.fromkeys([*self.words, *words]))[:3]
         self._commas = self._commas or bool(digits.str.contains(",", literal=True).any())
         if not self._commas:  # The rest matters only without commas.
             self._two_points = self._two_points or bool(digits.str.contains(r"\..*\.").any())

@@ -42,7 +42,7 @@ class Cutoff:
         return below if self.lower_is_better else cohort.scored - below
 
 
-def outcome_rule(everyone: Cohort, setup: Setup, scale: Scale | None) -> OutcomeRule:
+def outcome_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
     policy = setup.policy
     if policy.favorable is not None and everyone.tally.decisions is None:
         raise InputError(
@@ -67,12 +67,21 @@ def outcome_rule(everyone: Cohort, setup: Setup, scale: Scale | None) -> Outcome
         )
     if policy.threshold is None or policy.threshold == "median":
         return median_rule(everyone, setup)
-    if scale and scale.range and not scale.range[0] <= policy.threshold <= scale.range[1]:
-        raise InputError(
-            f"{option('threshold')} is {policy.threshold:g}, but the scores run from "
-            f"{scale.range[0]:g} to {scale.range[1]:g}. Give the cutoff in the scores' units."
-        )
     return OutcomeRule(source="threshold", cutoff=policy.threshold, chosen=True)
+
+
+def check_cutoff(everyone: Cohort, rule: OutcomeRule, policy: Policy, scale: Scale | None) -> None:
+    """Refuse a cutoff that is outside the scores' range or, without one, far out of all reach."""
+    if rule.source != "threshold" or rule.cutoff is None or scale is None:
+        return
+    low, high = scale.range or everyone.scored_cells[0][[0, -1]].tolist()
+    beyond = low - rule.cutoff if policy.lower_is_better else rule.cutoff - high
+    if not low <= rule.cutoff <= high and (scale.range or beyond > high - low):
+        advice = "" if scale.range else f", or declare a {option('score_range')} that holds it"
+        raise InputError(
+            f"{option('threshold')} is {rule.cutoff:g}, but the scores run from {low:g} to "
+            f"{high:g}. Give the cutoff in the scores' units{advice}."
+        )
 
 
 def median_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:

@@ -13,7 +13,7 @@ from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.layout import Layout, lay_out
 from fairreport.engine.measures.refusals import check_request
 from fairreport.engine.named_groups import doubtful_groups, exclusion_reasons
-from fairreport.engine.outcomes import Question, outcome_rule
+from fairreport.engine.outcomes import Question, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
 from fairreport.records.caveats import Caveat
@@ -101,7 +101,8 @@ class Plan:
 def make_plan(population: Population, setup: Setup) -> Plan:
     policy, whole = setup.policy, population.whole
     scale = whole.scale(setup)
-    rule = outcome_rule(population.median_of(policy), setup, scale)
+    rule = outcome_rule(population.median_of(policy), setup)
+    check_cutoff(whole.everyone, rule, policy, scale)
     partitions, references = population.partitions(policy), population.references(policy)
     exclusions = exclusion_reasons(policy, partitions, population.nameable(setup))
     doubtful = doubtful_groups(setup, whole.tally.attributes)

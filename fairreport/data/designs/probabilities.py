@@ -22,6 +22,8 @@ from fairreport.records.settings.setup import Setup
 
 # Six probabilities that were each rounded to two digits can be this far from 1.
 _SLACK = 0.0301
+# A remainder such as 1 − 0.9 − 0.1 can be this far below 0, in 32-bit floats.
+_LOWEST = -1e-6
 _BINS = 5
 # With a smaller share of known group, the corrected estimate is too noisy to be of use.
 _LEAST_KNOWN = 0.05
@@ -49,6 +51,7 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
             f"named once, and not {listing(groups)}."
         )
     names = [named[group] for group in groups]
+    rows = rows.with_columns(**{rows.key(name): _without_noise(rows.col(name)) for name in names})
     rows = rows.with_columns(total=nw.sum_horizontal(*(rows.col(n).fill_null(0.0) for n in names)))
     _check(rows, names)
     total = nw.col("total")
@@ -91,6 +94,11 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
         for at in range(len(groups))
     }
     return rows.with_columns(grouped=nw.col("grouped") | nw.col("known"), **certain), found
+
+
+def _without_noise(probability: nw.Expr) -> nw.Expr:
+    noise = probability.is_between(_LOWEST, 0).fill_null(False)
+    return nw.when(noise).then(0.0).otherwise(probability)
 
 
 def _check(rows: RowFrame, names: list[str]) -> None:

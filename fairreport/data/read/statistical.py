@@ -22,7 +22,7 @@ from fairreport.records.settings.reading import Reading
 
 # Each of pyreadstat's readers, with the program that writes such files and how they start.
 _FORMATS = {
-    "read_dta": ("Stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0"),
+    "read_dta": ("Stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
     "read_sav": ("SPSS", rb"\$FL[23]@\(#\)"),
     "read_por": ("SPSS", rb"(?s).{40}ASCII SPSS PORT FILE"),
     "read_sas7bdat": ("SAS", rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf\xbd\x92\x08\0"),

@@ -17,7 +17,7 @@ from fairreport.data.clean.unknowns import (
     vouched_for,
 )
 from fairreport.data.column import Column
-from fairreport.data.numbers import Notation, check_range, read_counts, read_numbers
+from fairreport.data.numbers import Notation, read_counts, read_numbers, within_range
 from fairreport.data.table import Table
 from fairreport.data.vocabulary import NO_ANSWER, NOT_KNOWN
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
@@ -52,9 +52,7 @@ class Role:
 
 
 def _scores(column: Column, notation: Notation, setup: Setup) -> NDArray[Any]:
-    scores = read_numbers(column, notation)
-    check_range(column, scores, setup.policy.score_range)
-    return scores
+    return within_range(column, read_numbers(column, notation), setup.policy.score_range)
 
 
 def _decisions(column: Column, _: Notation, setup: Setup) -> Outcome:

@@ -14,7 +14,7 @@ import polars as pl
 
 from fairreport import progress
 from fairreport.data.column import Column
-from fairreport.data.numbers import check_range, read_counts, read_numbers
+from fairreport.data.numbers import read_counts, read_numbers, within_range
 from fairreport.data.table import Frame, Table
 from fairreport.data.tally.bins import (
     BinCounts,
@@ -97,9 +97,7 @@ class _Scanner:
 
     def numbers(self, values: pl.Series) -> Floats:
         column = self.table.column(self.score, values)
-        scores = read_numbers(column, self.table.notation)
-        check_range(column, scores, self.score_range)
-        return scores
+        return within_range(column, read_numbers(column, self.table.notation), self.score_range)
 
     def first(self, rows: int) -> Floats:
         return self.numbers(self.table.collect(self.table.flat([self.score]).head(rows))[:, 0])

@@ -11,7 +11,7 @@ import polars as pl
 
 from fairreport import progress
 from fairreport.data.clean.unknowns import Unknowns, blanked
-from fairreport.data.numbers import Stretch, check_range, read_stretches
+from fairreport.data.numbers import Stretch, are_outside, read_stretches, within_range
 from fairreport.data.spill import Frames
 from fairreport.data.table import Table
 from fairreport.data.tally.bins import is_repetitive
@@ -38,15 +38,14 @@ def with_numbers(
     frame, key = table.flat([*others, score]), str(table.position(score))
     texts = _Texts(table, frame, score, unknowns)
     kept, notes, outside = Frames(table.source), set[Caveat](), None
-    low, high = score_range or (-np.inf, np.inf)
     for stretch, numbers in read_stretches(texts.stretches, table.notation):
         scores = numbers.to_numpy()
-        if not outside and (np.any(scores < low) or np.any(scores > high)):
+        if score_range and not outside and are_outside(scores, *score_range).any():
             outside = stretch.column, scores
         notes.update(stretch.notes)
         kept.add(stretch.batch.with_columns(stretch.for_each_row(numbers).alias(key)))
     if outside:
-        check_range(*outside, score_range)
+        within_range(*outside, score_range)
     schema = {**frame.to_native().collect_schema(), key: pl.Float64()}
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:

@@ -62,7 +62,7 @@ def test_conditions_that_cannot_be_meant(refused):
     refused(PEOPLE, "No row", score="x", where="x>6")
     refused(PEOPLE, "meets all", score="x", where=["job=Clerk", "job=Cook"])
     refused(PEOPLE, 'where="pay=<=50K"', score="x", where="pay<=50K")
-    refused(PEOPLE, "is not a number", score="x", where="pay>5")
+    refused(PEOPLE, "holds words", score="x", where="pay>5")
     refused(PEOPLE, "needs a column", score="x", where="job")
 
 

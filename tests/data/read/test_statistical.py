@@ -140,3 +140,11 @@ def test_a_missing_name_is_not_taken_for_row_names(refused, text):
 def test_arff_is_refused_by_name(refused, options):
     text = "% Scores\n\n@RELATION s\n@attribute g {A,B}\n@attribute x real\n@data\nA,0.5\nB,2\n"
     refused(text, "ARFF", score="x", **options)
+
+
+@pytest.mark.parametrize("unused", [1, 0x20, 0xFF])
+def test_the_unused_byte_of_an_old_stata_file(cells, unused):
+    content = io.BytesIO()
+    pd.DataFrame({"g": ["A", "B"], "x": [0.5, 2]}).to_stata(content, version=114)
+    written = content.getvalue()
+    assert cells(written[:3] + bytes([unused]) + written[4:], score="x") == TWO
