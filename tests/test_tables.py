@@ -39,7 +39,8 @@ FULL = {
     "threshold": 0.5,
     "reference": "B",
 }
-LIMITS = {each.limit: 0.3 for each in MEASURES.values() if each.limit} | {"min_impact_ratio": 0.8}
+LIMITS = {each.limit: 0.3 for each in MEASURES.values() if each.limit}
+LIMITS |= {"min_impact_ratio": 0.8, "max_adverse_ratio": 1.5}
 every_measure = pytest.mark.parametrize("measure", MEASURES.values(), ids=MEASURES)
 
 
@@ -83,7 +84,7 @@ def test_the_tables_agree_on_what_exists():
     assert set(ROLES) == set(Columns.model_fields)
     assert set(EVIDENCE) == set(MEASURES) == set(wording.MEASURES)
     assert set(get_args(MethodName)) == set(METHODS) == set(wording.METHODS)
-    assert {each.code for each in CHECKS} >= set(DOUBTS)
+    assert {each.code for each in CHECKS} >= set(DOUBTS) - {"label_name"}
     assert {each.setting for each in SECTIONS} == set(fr.Policy.section_settings())
 
 

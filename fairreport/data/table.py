@@ -18,7 +18,7 @@ from fairreport.data.column import PADDING, Column
 from fairreport.data.numbers import Notation, read_numbers
 from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.base import name_key
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.records.settings.reading import Reading
 
 _BATCH_ROWS = 250_000

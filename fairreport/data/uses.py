@@ -8,7 +8,7 @@ from fairreport.data.clean.unknowns import values_for
 from fairreport.data.table import Table, Use, header_key
 from fairreport.data.vocabulary import NO_ANSWER
 from fairreport.records.base import several
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.records.names.matching import plain
 from fairreport.records.settings.conditions import Bands, Condition
 from fairreport.records.settings.setup import Setup

@@ -2,7 +2,6 @@
 
 import re
 
-from fairreport.records.names.direction import GOOD, WANTED
 from fairreport.records.names.matching import any_of, plain
 
 _TELL = any_of(
@@ -49,58 +48,44 @@ MAYBE_NO_ANSWER = re.compile(
     )
 )
 
-GOOD_OUTCOME = re.compile(f"{GOOD}|{WANTED}|yes|true|ja|oui|si")
+_GOOD = any_of(
+    r"approv(?:ed?|als?) accept(?:ed|ance)? hire[ds]? selected admit(?:ted)? admissions? passed",
+    r"promoted granted repaid repay(?:ment)? eligible successful qualified offer(?:ed|s)? funded",
+    r"good favou?rable invited shortlisted interviewed callback awarded graduated",
+    r"credit_score fico",
+    r"genehmigt bewilligt eingestellt angenommen bestanden zugelassen zusagen? eingeladen",
+    r"approuvee?s? accordee?s? accepte+s? admise?s? embauchee?s? recrutee?s? rembourse+s?",
+    r"(?:aprob|acept|contrat|seleccion|otorg)ad[oa]s? (?:conced|admit)id[oa]s?",
+    r"passed_(?:\w+_)*(?:check|test|exam|screen)",
+)
+_FILLER = any_of(
+    "is was got has been flag status n num number count total final auto p prob probability of",
+    "score pred predicted loan credit claim job application applicant candidate",
+)
+GOOD_OUTCOME = re.compile(f"{_GOOD}|yes|true|ja|oui|si")
 
 _ID = any_of("id ids uuid guid key no nr num number nummer numero ref code identifiant identifier")
-_PERSON = any_of(
-    r"person\w* applicant candidate customer cust client cliente? employee emp borrower member",
-    r"patient paciente student subject respondent individual policy_?holder insured defendant",
-    r"application app loan account kunden? bewerber mitarbeiter antrags?(?:steller)? candidato?",
-    r"user worker salarie employe assure emprunteur solicitante empleado usuario acct acc mbr",
-    r"subscriber claimant beneficiary participant debtor holder versicherte[rn]?",
-    r"versicherungsnehmer mitglied(?:er|s)? patienten konto kreditnehmer teilnehmer adherent",
-    r"allocataire beneficiaire locataire eleve etudiant compte dossier asegurado afiliado socio",
-    r"titular beneficiario alumno estudiante cuenta expediente",
-)
 _WEIGHT = any_of(
     r"\w*weights?\w* \w*wgt\w* \w*wts? wt[a-z]+ \w*gewicht\w* hochrechnung\w* hrf poids pond\w*",
     r"pesos? factor(?:_.+)? faktor fexp fex expansion",
 )
 _EXPOSURE = any_of(r"expos(?:ure|ition|icion)s? expo (?:policy|car|person)_years jahreseinheiten")
-# Many people share one of these, and often a group with it.
-_TRAIT = any_of(
-    r"(?:first|given|last|middle|family|sur|fore|[fl])_?names? first last",
-    r"\w*(?:vor|nach|familien)name prenom nom nombre apellidos? age alter edad dob \w*birth\w*",
-    r"born \w*geburt\w* naissance nacimiento dates? \w*datum fecha years? jahr annee ano time\w*",
-    r"zip\w* post_?code postal plz city town county tract block district region state country ort",
-    r"stadt \w*land ville commune pays ciudad municipio pais income salary amount premium price",
-    r"\w*einkommen gehalt \w*betrag revenu montant ingresos? importe",
-)
 _COUNT = any_of(
-    r"n counts? cnt freq\w* num number people persons? headcount total size applicants rows len",
-    r"anzahl haufigkeit effectifs? nombre nb cantidad frecuencia numero personas",
+    r"n counts? cnt freq\w* people persons? headcount total applicants rows len",
+    r"anzahl haufigkeit effectifs? nombre nb cantidad frecuencia personas",
 )
+
+
+def is_plainly_good(name: str) -> bool:
+    """Whether a yes or a high value under this name can only be good for the person.
+
+    Any other word may turn the sense, as in offer_declined or selected_for_audit.
+    """
+    return bool(re.fullmatch(rf"(?:{_FILLER} )*{_GOOD}(?: {_FILLER})*", plain(name)))
 
 
 def names_an_id(name: str) -> bool:
-    return names_a_person(name) or bool(re.search(rf"^{_ID}\b|\b{_ID}$", plain(name)))
-
-
-def names_a_person(name: str) -> bool:
-    """Whether it identifies a person or their application, and not a job or a branch."""
-    alone = "id pid uid ssn sin nino dni e_?mail(?:_address)? matricule"
-    pattern = rf"{any_of(alone)}|(?:.+ )?{_PERSON} ?{_ID}|{_ID} ?(?:de |du |del )?{_PERSON}"
-    words = plain(name)
-    return bool(re.fullmatch(pattern, words)) and not re.match("n(?:um|umber|o) .+s$", words)
-
-
-def hints_at_a_person(name: str) -> bool:
-    """A column called "member" may hold IDs, or yes and no. Only its values can tell."""
-    return bool(re.fullmatch(rf"{_PERSON}(?: ?name)?|(?:full )?name", plain(name)))
-
-
-def names_a_trait(name: str) -> bool:
-    return bool(re.search(rf"\b{_TRAIT}\b", plain(name))) or names_a_weight(name)
+    return bool(re.search(rf"^{_ID}\b|{_ID}$", plain(name)))
 
 
 def names_an_exposure(name: str) -> bool:
@@ -137,4 +122,6 @@ def names_a_weight(name: str) -> bool:
 
 
 def names_a_count(name: str) -> bool:
-    return bool(re.search(rf"\b{_COUNT}\b", plain(name)))
+    return bool(
+        re.fullmatch(rf"(?:(?:unweighted|row|num|number|{_COUNT}) (?:of )?)?{_COUNT}", plain(name))
+    )

@@ -14,9 +14,9 @@ from fairreport.records.caveats import Caveat, CaveatCode, in_order
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.measures import limited_by
 from fairreport.records.verdicts import combined_verdict
+from fairreport.stats.closeness import TOO_CLOSE
 
 _MOST_EMPTY_NAMED = 50
-_TOO_CLOSE = 1e-5
 
 
 def caveats_of(
@@ -111,7 +111,7 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
             if design.wasserstein(m.cohort, reference.cohort, policy.p, plan.method).tail_heavy
         ],
         "too_close": [
-            m for m in compared if design.closeness(m.cohort, reference.cohort) < _TOO_CLOSE
+            m for m in compared if plan.population.closeness(m.cohort, reference.cohort) < TOO_CLOSE
         ],
     }
     for code, members in concerned.items():

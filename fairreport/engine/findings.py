@@ -13,6 +13,7 @@ from fairreport.engine.measures.probable_groups import largest_allowance
 from fairreport.engine.pairs.every import judge_pairs
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows
+from fairreport.records.caveats import Caveat, in_order
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.split import with_splits
@@ -20,6 +21,8 @@ from fairreport.records.settings.policy import FEWEST_SHOWN
 from fairreport.records.verdicts import combined_verdict
 from fairreport.threads import in_parallel
 from fairreport.version import __version__
+
+_REPLACED = {"same_scores": "too_close", "all_favored": "everybody_favored"}
 
 
 def findings(plan: Plan) -> AuditRecord:
@@ -55,6 +58,17 @@ def findings(plan: Plan) -> AuditRecord:
         design=_design(plan, verdict) if setup.columns.designs else None,
     )
     return with_splits(audit)
+
+
+def with_doubts(audit: AuditRecord, doubts: list[Caveat]) -> AuditRecord:
+    """Add doubts in place of the caveats that say less of the same, and judge the audit again."""
+    replaced = {_REPLACED.get(doubt.code) for doubt in doubts}
+    kept = (caveat for caveat in audit.caveats if caveat.code not in replaced)
+    audit = audit.model_copy(update={"caveats": in_order([*kept, *doubts])}).pooled
+    if audit.design and audit.verdict is not Verdict.WITHIN:
+        design = audit.design.model_copy(update={"largest_allowance": None})
+        return audit.model_copy(update={"design": design})
+    return audit
 
 
 def _compared(plan: Plan) -> dict[Layout, list[Comparison]]:

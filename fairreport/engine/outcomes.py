@@ -133,6 +133,8 @@ class Question:
     cutoff: Cutoff | None
     """None if the decision column says who is favored."""
     band: tuple[float, float] | None = None
+    opposite: bool = False
+    """The other outcome is taken as the favorable one."""
 
     @classmethod
     def of(cls, rule: OutcomeRule, policy: Policy, name: str = "favorable") -> "Question":
@@ -148,6 +150,7 @@ class Question:
             asked, favored = cohort.has("score"), self.cutoff.favors(cohort.column("score"))
         else:
             asked, favored = cohort.has("decision"), cohort.column("decision") == 1
+        favored = ~favored if self.opposite else favored
         if self.name == "favorable":
             return asked, favored
         labels = cohort.column("label")
@@ -159,7 +162,8 @@ class Question:
     def people(self, cohort: Cohort) -> tuple[int, int]:
         """So many of so many, without weights."""
         if self.name == "favorable" and self.cutoff and cohort.has_row_each:
-            return (int(self.cutoff.count(cohort)) if cohort.scored else 0), cohort.scored
+            count = int(self.cutoff.count(cohort)) if cohort.scored else 0
+            return cohort.scored - count if self.opposite else count, cohort.scored
         if self not in cohort.remembered:
             asked, hits = self.answers(cohort)
             cohort.remembered[self] = cohort.people_in(asked & hits), cohort.people_in(asked)

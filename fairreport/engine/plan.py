@@ -43,6 +43,8 @@ class Plan:
     steps: list[Step]
     tests: int
     """The number of findings that `outside` is corrected for."""
+    opposite: bool = False
+    """The unfavorable decision is taken as the favorable one."""
 
     @property
     def policy(self) -> Policy:
@@ -83,9 +85,19 @@ class Plan:
 
     def question(self, name: str = "favorable", band: int | None = None) -> Question:
         if band is None:
-            return Question.of(self.rule, self.policy, name)
+            return replace(Question.of(self.rule, self.policy, name), opposite=self.opposite)
         edges = [-math.inf, *(each.low or 0 for each in self.population.bands[1:]), math.inf]
         return Question(name, None, (edges[band], edges[band + 1]))
+
+    def question_of(self, step: Step) -> Question:
+        """Return what the rates of this measure are of."""
+        if step.measure.name == "adverse_ratio":
+            return replace(self.question(), opposite=not self.opposite)
+        return (
+            self.question(step.measure.name, step.band)
+            if step.measure.needs_labels
+            else self.question()
+        )
 
     def roles(self, measure: Measure) -> tuple[str, ...]:
         """The values that a person needs, to count in this measure."""

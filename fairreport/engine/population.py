@@ -21,6 +21,7 @@ from fairreport.records.sections.labels import ScoreBand
 from fairreport.records.sections.sex_and_race import sex_and_race
 from fairreport.records.settings.policy import Policy
 from fairreport.records.settings.setup import Setup
+from fairreport.stats.closeness import closeness_pvalue
 from fairreport.stats.ranking import auc
 from fairreport.threads import in_parallel
 
@@ -39,6 +40,7 @@ class Population:
         self._is_stratum = stratum
         self._plain, self._weighted = Independent(), cache(partial(Weighted, self.everyone))
         self.profile = cache(score_profile)
+        self.closeness = cache(lambda own, other: closeness_pvalue(own.sample, other.sample))
         self.ranking = remembering(self._ranking)
         alone = [(each,) for each in tally.attributes]
         divide = partial(partition, self.everyone)

@@ -1,7 +1,9 @@
 """A whole audit: everyone pooled and each stratum, with the sections that were asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +13,18 @@ from fairreport.data.clean.codes import MISSING
 from fairreport.data.designs.addends import WITHIN
 from fairreport.data.table import Table
 from fairreport.data.tally.bins import dense_ranks
-from fairreport.data.tally.cells import Tally
-from fairreport.engine.checks.table import checked_tally
+from fairreport.data.tally.cells import Recount, Tally
+from fairreport.data.tally.counting import count_people
+from fairreport.engine.checks.passing import Pass
+from fairreport.engine.checks.table import RECOUNTED, checked_tally, of_verdict
 from fairreport.engine.disclosure.step import protected
 from fairreport.engine.disclosure.sums import Plans
-from fairreport.engine.findings import findings
+from fairreport.engine.findings import findings, with_doubts
 from fairreport.engine.left_out import without_stratum
-from fairreport.engine.plan import make_plan
+from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
 from fairreport.engine.sections.table import with_sections
+from fairreport.errors import InputError
 from fairreport.records.audit import AuditRecord, Stratum
 from fairreport.records.ordering import in_natural_order
 from fairreport.records.settings.setup import Setup
@@ -71,6 +76,7 @@ class Analysis:
     def __init__(self, tally: Tally, setup: Setup) -> None:
         """After the groups, the Tally's attributes are the `by` column and then the controls."""
         tally = with_controls_crossed(tally)
+        self._recounts, self._recounted = tally.recounts, dict[int, Analysis | None]()
         self._strata: dict[str, Population] = {}
         self._by = tally.attributes[-1].codes if setup.columns.by else None
         if setup.columns.by is None:
@@ -98,11 +104,11 @@ class Analysis:
     def audit(self, setup: Setup, like: AuditRecord | None = None) -> AuditRecord:
         """Make a record that may be passed on. With `like`, withhold the figures that it does."""
         plans = self._plans(setup)
-        return in_natural_order(protected(_carried_out(plans), plans, self._by, like))
+        return in_natural_order(protected(self._carried_out(plans, like), plans, self._by, like))
 
     def unprotected(self, setup: Setup) -> AuditRecord:
         """Make a record with every figure, which is not for a certificate."""
-        return in_natural_order(_carried_out(self._plans(setup)))
+        return in_natural_order(self._carried_out(self._plans(setup)))
 
     def _plans(self, setup: Setup) -> Plans:
         plans = {name: make_plan(each, setup) for name, each in self.populations.items()}
@@ -110,12 +116,43 @@ class Analysis:
         tests = sum(plan.tests for plan in plans.values())
         return {name: replace(plan, tests=tests) for name, plan in plans.items()}
 
+    def _carried_out(self, plans: Plans, like: AuditRecord | None = None) -> AuditRecord:
+        earlier = {None: like} | {s.name: s.audit for s in like.strata} if like else {}
+        parts = {
+            name: with_sections(plan, self._tried(name, plan, earlier.get(name)))
+            for name, plan in plans.items()
+        }
+        strata = tuple(Stratum(name=n, audit=a) for n, a in parts.items() if n is not None)
+        verdict = worst_verdict(parts[None].verdict, [each.audit.verdict for each in strata])
+        return parts[None].model_copy(update={"strata": strata, "verdict": verdict})
 
-def _carried_out(plans: Plans) -> AuditRecord:
-    parts = {name: with_sections(plan, findings(plan)) for name, plan in plans.items()}
-    strata = tuple(Stratum(name=n, audit=a) for n, a in parts.items() if n is not None)
-    verdict = worst_verdict(parts[None].verdict, [each.audit.verdict for each in strata])
-    return parts[None].model_copy(update={"strata": strata, "verdict": verdict})
+    def _tried(self, stratum: str | None, plan: Plan, like: AuditRecord | None) -> AuditRecord:
+        """Return the findings, with a doubt for each reading that overturns their verdict."""
+        audit = findings(plan)
+        passing = Pass.of(plan, audit, partial(self._recounted_plans, stratum, plan.setup))
+        doubts = list(of_verdict(audit.verdict, passing))
+        # A copy of the data may lack the column that raised a doubt, and the doubt still stands.
+        carried = [c for c in (like.caveats if like else ()) if c.code in RECOUNTED]
+        doubts += [c for c in carried if c.code not in {doubt.code for doubt in doubts}]
+        return with_doubts(audit, doubts) if doubts else audit
+
+    def _recounted_plans(
+        self, stratum: str | None, setup: Setup, code: str
+    ) -> Iterator[tuple[Recount, Plan | None]]:
+        for at, recount in enumerate(self._recounts()):
+            doubt, table, roles, _ = recount
+            if doubt.code == code:
+                other, plan = replace(setup, columns=setup.columns.replace(**roles)), None
+                with suppress(InputError):
+                    if at not in self._recounted:
+                        self._recounted[at] = None
+                        self._recounted[at] = Analysis(
+                            count_people(table, replace(other, reading=table.reading)), other
+                        )
+                    if (analysis := self._recounted[at]) and stratum in analysis.populations:
+                        plan = make_plan(analysis.populations[stratum], other)
+                if plan or code != "unused_count":  # A column that cannot be counted is no count.
+                    yield recount, plan
 
 
 def audited(table: Table, setup: Setup) -> AuditRecord:

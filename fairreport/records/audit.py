@@ -7,7 +7,7 @@ from pydantic import Field
 from fairreport.records.base import Record
 from fairreport.records.caveats import DOUBTS, Caveat
 from fairreport.records.findings import Comparison, Finding, ScoreProfile, Side, Verdict
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.records.sections.design import Design
 from fairreport.records.sections.labels import ErrorRates, ScoreBand
 from fairreport.records.sections.ll144 import LL144Table
@@ -224,7 +224,7 @@ class AuditRecord(Record):
 
     @property
     def open_doubts(self) -> list[Caveat]:
-        return [each for each in self.doubts if each.code not in self.policy.dismiss]
+        return [each for each in self.doubts if not self.policy.dismisses(each.code)]
 
     @property
     def pooled(self) -> "AuditRecord":

@@ -26,7 +26,7 @@ LeftOutCode = Literal[
 # What the table may mean. Each keeps an audit from being within, unless the policy dismisses it.
 DoubtCode = Literal[
     "decision_name",
-    "label_name",
+    "label_name",  # Only in audits of version 0.2.0.
     "score_name",
     "against_labels",
     "against_decisions",
@@ -46,8 +46,33 @@ DoubtCode = Literal[
     "too_many_unknown",
     "unknown_as_group",
     "limit_spans_range",
+    "cutoff_unit",
+    "also_favorable",
+    "all_favored",
+    "unused_count",
+    "copied_rows",
+    "same_scores",
+    "unknown_decide",
+    "blanks_decide",
+    "weight_decides",
+    "control_decides",
+    "tails_decide",
+    "adverse_gap",
+    "error_gap",
+    "paired_gap",
+    "decisions_flip",
 ]
 DOUBTS: tuple[DoubtCode, ...] = get_args(DoubtCode)
+SHOWN_GAPS = (
+    "stratum_gap",
+    "tails_decide",
+    "adverse_gap",
+    "error_gap",
+    "paired_gap",
+    "decisions_flip",
+)
+ABOUT_GAPS = (*SHOWN_GAPS, "unknown_decide", "blanks_decide")
+"""The doubts that question the verdict alone, and none of the audit's figures."""
 # In order of weight, which is the order in which they are stored and shown.
 CaveatCode = Literal[
     DoubtCode,
@@ -70,6 +95,7 @@ CaveatCode = Literal[
     "blanks_could_overturn",
     "pairs_unproven",
     "unknown_could_change",
+    "side_assumed",
     "looks_unknown",
     "near_cutoff",
     "no_pass_mark",
@@ -91,6 +117,19 @@ CaveatCode = Literal[
 ALL_ALIKE = ("nobody_favored", "everybody_favored", "cutoff_favors_all")
 
 
+class Figure(Record):
+    """What one pair of groups gives under another reading of the table."""
+
+    attribute: str
+    group: str
+    reference: str
+    measure: str
+    estimate: float | None
+    """To two significant figures. Null if it is undefined or withheld."""
+    uncertain: bool = False
+    """The estimate is inside the limit, and only its bounds are not."""
+
+
 class Caveat(Record):
     """One caveat. Its code says which of the other fields are filled."""
 
@@ -107,6 +146,7 @@ class Caveat(Record):
     measure: str | None = None
     means: tuple[float, float] | None = None
     """The rates or mean scores of the two groups in that stratum."""
+    figure: Figure | None = None
 
 
 def in_order(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:

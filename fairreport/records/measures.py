@@ -28,7 +28,7 @@ class Measure:
 
     @property
     def only_if_limited(self) -> bool:
-        return self.by_band or self.shape == "error"
+        return self.by_band or self.name in ("predictability", "adverse_ratio")
 
     def limit_in(self, policy: Policy, outcome_chosen: bool = True) -> float | None:
         """Outcomes at the median, which only stands in for a cutoff, have no limit."""
@@ -41,6 +41,7 @@ MEASURES = {
     for each in (
         Measure("distance", "scores", "distance", "max_distance"),
         Measure("impact_ratio", "outcomes", "ratio", "min_impact_ratio"),
+        Measure("adverse_ratio", "outcomes", "ratio", "max_adverse_ratio"),
         Measure("balanced_error_rate", "outcomes", "level"),
         Measure("predictability", "outcomes", "error", "min_ber"),
         Measure(

@@ -36,6 +36,7 @@ def migrated(content: Any) -> Any:
 def _audit(fields: Json) -> Json:
     version = fields.pop("edition", 1)
     fields |= {"audited_with": _RELEASES[version], "method": {"name": fields["method"]["name"]}}
+    fields["policy"] = {**fields["policy"], "stated": []}  # Defaults were written out too.
     return _audit_of_version_1(fields) if version == 1 else fields
 
 

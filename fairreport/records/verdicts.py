@@ -37,7 +37,8 @@ def allowed_band(finding: Finding) -> tuple[float, float] | None:
 
 def band_of(measure: Measure, limit: float, *, one_sided: bool) -> tuple[float, float]:
     if measure.shape == "ratio":
-        return limit, math.inf if one_sided else 1 / limit
+        low, high = sorted((limit, 1 / limit))
+        return low, math.inf if one_sided and measure.name == "impact_ratio" else high
     if measure.shape == "error":
         return limit, 1 - limit
     return -limit if measure.shape == "gap" else -math.inf, limit
@@ -47,7 +48,9 @@ def from_parity(finding: Finding, value: float) -> float:
     """How far a value is from no gap, with its sign, in units of the limit if there is one."""
     if finding.kind.shape == "ratio":
         above = isinstance(finding, RatioFinding) and finding.one_sided and value > 1
-        return 0 if above else math.log(max(value, 1e-300)) / (-math.log(finding.limit or 1) or 1)
+        return (
+            0 if above else math.log(max(value, 1e-300)) / (abs(math.log(finding.limit or 1)) or 1)
+        )
     parity = finding.kind.parity
     return (value - parity) / (abs(finding.limit - parity) if finding.limit else 1)
 
@@ -78,7 +81,7 @@ def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
         each
         for each in caveats
         if each.code in _CAVEATS_THAT_BAR_WITHIN
-        or (each.code in DOUBTS and each.code not in policy.dismiss)
+        or (each.code in DOUBTS and not policy.dismisses(each.code))
     ]
 
 

@@ -148,6 +148,11 @@ class Hidden:
         return Comparison(**fields)
 
     def caveat(self, caveat: Caveat) -> Caveat | None:
+        if figure := caveat.figure:
+            pair = figure.attribute, figure.group, figure.reference
+            if self.of_pair(*pair) | self.of(*pair[:2]) | self.of(figure.attribute, None):
+                figure = figure.model_copy(update={"estimate": None, "uncertain": False})
+            return caveat.model_copy(update={"figure": figure})
         attribute, names = caveat.attribute or "", caveat.names
         gone = {figure for name in names for figure in self.of(attribute, name)}
         if caveat.code == "stratum_gap" and (gone or self.of(attribute, *names)):

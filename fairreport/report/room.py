@@ -76,6 +76,7 @@ def _nearness(finding: Finding, low: float, high: float) -> float:
     seen, limit = finding.estimate, finding.limit or 1
     if finding.kind.shape == "ratio" and not seen:
         # Nobody is favored on one side, so only a bound says how far off the other is.
+        limit = min(limit, 1 / limit)
         return min(limit / high if seen == 0 else limit * low, 1)
     if seen is None:
         return -math.inf

@@ -7,6 +7,9 @@ from fairreport.stats.sample import Sample
 
 _MOST_BINS, _PEOPLE_PER_BIN = 40, 10
 
+TOO_CLOSE = 1e-5
+"""The p-value under which two samples are taken not to be independent."""
+
 
 def closeness_pvalue(x: Sample, y: Sample) -> float:
     """The lower tail of the chi-squared test of homogeneity, in bins of about equal size.

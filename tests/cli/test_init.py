@@ -106,12 +106,12 @@ def drafted(command, frame):
     return text, tomllib.loads(text)["columns"]
 
 
-def test_a_denial_is_the_decision_and_its_favorable_value_is_proposed(command):
-    flags = {"deny": ["no", "no", "yes"] * 20, "single": ["yes", "no"] * 30}
-    frame = pl.DataFrame(flags | {"afam": ["no"] * 40 + ["yes"] * 20, "id": [1, 2, 3] * 20})
+def test_a_denial_is_the_decision_and_an_id_is_proposed(command):
+    flags = {"deny": ["no", "no", "yes"] * 60, "single": ["yes", "no"] * 90}
+    frame = pl.DataFrame(flags | {"afam": (["no"] * 40 + ["yes"] * 20) * 3, "id": [*range(60)] * 3})
     text, columns = drafted(command, frame)
     assert columns == {"group": ["afam"], "decision": "deny"}
-    assert '# favorable = "no"' in text and '# person = "id"' in text
+    assert "# favorable =\n" in text and '# person = "id"' in text
 
 
 def test_columns_of_probabilities_are_scores_unless_they_are_of_groups(command):

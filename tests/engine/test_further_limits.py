@@ -15,6 +15,7 @@ from tests.oracle import contradictions
 
 ADULT = {"score": "score", "group": "sex", "reference": "Male"}
 PAY = {"score": "pay", "group": "g", "reference": "a", "trim": 0.05}
+PAY["dismiss"] = "same_scores"  # One group's pay is a multiple of the other's.
 
 
 @cache

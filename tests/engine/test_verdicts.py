@@ -240,7 +240,7 @@ def test_the_record_holds_no_extreme_score():
 def test_a_cutoff_that_everyone_passes_bars_within():
     data = alike(["a", "b"])
     data["score"] = 50 + 50 * data["score"]
-    audit = audit_of(data, threshold=0.7, max_distance=None)
+    audit = audit_of(data, threshold=7, max_distance=None)
     assert audit.verdict is V.INCONCLUSIVE and "every score passes the cutoff" in str(audit)
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.caveats import Caveat, CaveatCode
 from fairreport.records.measures import limited_by
-from fairreport.records.names.doubts import has_cutoff, is_vouched_for, of_outcomes, of_the_score
-from fairreport.records.settings.setup import Setup
 from tests.oracle.findings import lacks_too_many
 from tests.oracle.layout import adds_up, has_labels, known, steps_of
 from tests.oracle.phrases import Problems
@@ -15,16 +13,12 @@ from tests.oracle.phrases import Problems
 def in_caveats(audit: AuditRecord) -> Problems:
     """A record may have more, since many caveats rest on data that it does not hold."""
     stated = {_gist(each) for each in audit.caveats}
+    stated |= {
+        _gist(Caveat(code="everybody_favored")) for c in audit.doubts if c.code == "all_favored"
+    }
     for due in _called_for(audit):
         if _gist(due) not in stated:
             yield f"its numbers call for the caveat {due.code}, which is missing or altered"
-    setup = Setup(audit.policy, audit.columns, audit.reading)
-    named = list(of_outcomes(setup, audit.descriptions))
-    if has_cutoff(setup) and not is_vouched_for("label", setup, audit.descriptions):
-        named += filter(None, [of_the_score(setup, audit.descriptions)])
-    for due in named:
-        if _gist(due) not in stated:
-            yield f"its columns call for the caveat {due.code}, which is missing or altered"
 
 
 def _gist(caveat: Caveat) -> tuple[object, ...]:

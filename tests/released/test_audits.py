@@ -17,7 +17,7 @@ PAIRS = [
 every_pair = pytest.mark.parametrize(("folder", "about"), PAIRS)
 
 
-# Tables that version 1 misread or took at their word, with what today's rules make of each.
+# Tables that a release misread or took at their word, with what today's rules make of each.
 MISREAD = {
     "subtotals": "marks a row of totals",
     "doubtful-meaning": "no longer holds. The verdict was within as issued, and is inconclusive",
@@ -25,6 +25,7 @@ MISREAD = {
     "merged-cells": "read the same table differently",
     "uncalculated-formulas": "never calculated",
     "copied-file": "would count twice",
+    "median": 'with the doubt "unknown_decide"',
 }
 
 

@@ -25,20 +25,21 @@ STATED = {
     "distribution_date": "2024-01-15",
     "notes": "The interview is outside our limit.",
 }
+DECIDED = RULE | {"favorable": "yes"}
 VERDICT = re.compile(r"verdict|within|outside|inconclusive|not.assessed|\blimit|fifths", re.I)
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.fixture(scope="module")
 def certificate():
-    settings = {**RULE, "group": ["sex", "race", "age"], "score": "score"}
+    settings = {**DECIDED, "group": ["sex", "race", "age"], "score": "score"}
     return fr.certify(fr.audit_stages(applicants(), stage=STAGES, **settings), **STATED)
 
 
 @pytest.fixture(scope="module")
 def with_jobs():
     frame = applicants().assign(job=lambda f: [f"REQ-{8 + n % 5}" for n in f.index])
-    record = fr.certify(fr.audit_stages(frame, stage=STAGES, by="job", **RULE), **STATED).record
+    record = fr.certify(fr.audit_stages(frame, stage=STAGES, by="job", **DECIDED), **STATED).record
     return frame, record
 
 
@@ -94,7 +95,7 @@ def test_every_jobs_tables_are_in_the_summary_and_the_spreadsheet(tmp_path):
 
 def test_a_job_at_a_later_stage_counts_those_who_reached_it():
     frame = applicants()
-    audit = fr.audit(frame, **RULE, stage=STAGES, decision="offer", by="job")
+    audit = fr.audit(frame, **DECIDED, stage=STAGES, decision="offer", by="job")
     text = text_of(summary_html(fr.certify(audit).record))
     for job, reached in frame[frame.interview == "yes"].job.value_counts().items():
         assert (
@@ -130,7 +131,7 @@ def test_every_stage_comes_before_any_job_and_the_contents_lead_to_each(with_job
 def test_a_few_people_who_set_every_ratio_are_marked_and_can_be_excluded():
     frame = with_islanders(3)
     frame.loc[:2, ["screen", "job"]] = ["yes", "Clerk"]
-    settings = {**RULE, "decision": "screen", "by": "job"}
+    settings = {**DECIDED, "decision": "screen", "by": "job"}
     record = fr.certify(fr.audit(frame, **settings), **STATED).record
     (warning,) = cautions(record)
     assert "In 4 of the summary's 9 tables" in warning and "Islander" in warning
@@ -151,7 +152,7 @@ def with_islanders(count):
 
 def test_a_warning_comes_before_one_or_two_people_are_written(tmp_path):
     def saved(count):
-        audit = fr.audit(with_islanders(count), **RULE, decision="screen")
+        audit = fr.audit(with_islanders(count), **DECIDED, decision="screen")
         return fr.certify(audit, **STATED).save_summary(tmp_path / "s.html")
 
     with pytest.raises(UserWarning, match=r"2 categories .* Female × Islander \(2 people\)"):
@@ -162,6 +163,7 @@ def test_a_warning_comes_before_one_or_two_people_are_written(tmp_path):
 
 def test_what_is_missing_or_doubtful_is_told(tmp_path):
     frame = applicants().rename(columns={"offer": "rejected"})
+    frame.loc[frame.race == "White", "rejected"] = "no"
     settings = {"stage": ["interview", "rejected"], "decision": "rejected"}
     settings |= {"merge": "race=Asian,White:Joined", "profile": "nyc-ll144"}
     certificate = fr.certify(fr.audit(frame, group="race", **settings))

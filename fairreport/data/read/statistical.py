@@ -16,7 +16,7 @@ from fairreport.data.table import Table, Use, unreadable
 from fairreport.data.vocabulary import GOOD_OUTCOME, MAYBE_NO_ANSWER, NO_ANSWER, NOT_KNOWN
 from fairreport.errors import InputError
 from fairreport.records.base import as_text
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.records.names.matching import plain
 from fairreport.records.settings.reading import Reading
 

@@ -19,7 +19,7 @@ from fairreport.data.numbers import read_numbers
 from fairreport.data.suggest.proposals import Glimpse, glimpses, holds_hmda, propose_columns, rivals
 from fairreport.data.table import Table, header_key
 from fairreport.errors import InputError, listing, quoted
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.conditions import Bands, Condition
 from fairreport.records.settings.probabilities import as_entries

@@ -11,8 +11,7 @@ from fairreport.data.clean.groups import are_probabilities
 from fairreport.data.clean.outcomes import NO, YES
 from fairreport.data.table import Table, header_key
 from fairreport.data.vocabulary import names_a_weight, names_an_exposure
-from fairreport.records.names.direction import sense
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.records.names.matching import plain
 from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.probabilities import TOOLS
@@ -207,7 +206,7 @@ def rivals(seen: list[Glimpse], columns: Columns) -> dict[str, list[str]]:
 
 
 def _could_be_groups(column: Glimpse) -> bool:
-    outcome = column.sounds_like("decision") or sense(column.name) < 0
+    outcome = column.sounds_like("decision")
     return 1 < len(column.values) <= 12 and not (column.numeric or column.holds_answers or outcome)
 
 

@@ -1,6 +1,6 @@
 """The Tally: how many people share each combination of values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.data.clean.codes import Grouping, Outcome
+from fairreport.data.table import Table
 from fairreport.records.caveats import Caveat
-from fairreport.records.names.doubts import Descriptions
+from fairreport.records.names.descriptions import Descriptions
 from fairreport.records.sections.design import CalibrationBin, Control
 from fairreport.records.settings.reading import Reading
 from fairreport.stats.balancing import Profiles
@@ -30,6 +31,17 @@ class Amounts(NamedTuple):
         held = np.flatnonzero(~np.isnan(numbers) & (rows > 0))
         order, ordered = rising(numbers[held])
         return cls(ordered, rows[held][order])
+
+
+class Recount(NamedTuple):
+    """Another way to count a table, for which it shows a sign."""
+
+    doubt: Caveat
+    table: Table
+    roles: Mapping[str, str | None]
+    """The columns that change their role."""
+    faint: bool = False
+    """The sign is weak, so only an estimate beyond a limit overturns a pass."""
 
 
 class Weightless(NamedTuple):
@@ -88,6 +100,8 @@ class Tally:
     calibration: tuple[CalibrationBin, ...] = ()
     applicants: "Tally | None" = None
     """At a later stage, the groups of everyone who entered the first."""
+    recounts: Callable[[], Sequence[Recount]] = tuple
+    """They are looked for only when there is a pass to try."""
     hashed: Callable[[], str] = str
     safely_hashed: Callable[[], str] = str
     """These two are set by `merged`."""

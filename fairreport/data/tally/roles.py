@@ -59,7 +59,12 @@ def _decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
     policy, columns = setup.policy, setup.columns
     # Whatever else is audited beside the categories has to know which of them are favorable.
     alone = not (
-        columns.score or columns.label or columns.stage or policy.profile or policy.min_ber
+        columns.score
+        or columns.label
+        or columns.stage
+        or policy.profile
+        or policy.min_ber
+        or policy.max_adverse_ratio
     )
     any_coding = alone and bool(policy.max_total_variation)
     return read_outcome(column, policy.favorable, "favorable", any_coding=any_coding)

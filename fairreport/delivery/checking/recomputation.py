@@ -127,6 +127,8 @@ def _is_older(audit: AuditRecord) -> bool:
 
 def _both_verdicts(recorded: AuditRecord, again: AuditRecord) -> str:
     then, now = (each.verdict.replace("_", " ") for each in (recorded, again))
+    doubts = {doubt.code for doubt in again.open_doubts} - {doubt.code for doubt in recorded.doubts}
+    now += f", with the doubt {listing(sorted(doubts))}," * bool(doubts)
     differ = "Some of its figures differ. " * bool(_mismatch(_figures(recorded), _figures(again)))
     return (
         f"The verdict was {then} as issued, and is {now} under today's rules. "
@@ -244,8 +246,11 @@ def _audited(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
     # It may also lack the labels of a statistical file.
     described = {**recorded.descriptions, **tally.descriptions}
     analysis = Analysis(replace(tally, notes=tuple(notes), descriptions=described), setup)
+    if _is_older(recorded):  # Its pages say which side is favorable, and its pass is for that.
+        sides = [*setup.policy.dismiss, "decision_name", "score_name"]
+        return analysis.unprotected(setup.updated({"dismiss": sides}))
     # A certificate may withhold more than one audit would, for the sake of its other audits.
-    return analysis.unprotected(setup) if _is_older(recorded) else analysis.audit(setup, recorded)
+    return analysis.audit(setup, recorded)
 
 
 def _fault(recorded: AuditRecord, again: AuditRecord) -> str | None:

@@ -11,7 +11,8 @@ from fairreport.records.settings.setup import Setup
 def likely_answers(table: Table, setup: Setup) -> tuple[int, list[tuple[Caveat, str, object]]]:
     """The number of people, and each caveat with its setting and a likely value or None."""
     pooled = Analysis(checked_tally(table, setup), setup).pooled
-    caveats = (*of_plan(make_plan(pooled, setup)), *pooled.tally.notes)
+    signs = (recount.doubt for recount in pooled.tally.recounts() if recount.roles)
+    caveats = (*of_plan(make_plan(pooled, setup)), *pooled.tally.notes, *signs)
     # A policy is written before any gap is seen.
     checks = {each.code: each for each in CHECKS if each.code != "stratum_gap"}
     found = [

@@ -11,7 +11,7 @@ from fairreport.data.numbers import read_numbers
 from fairreport.data.table import Table
 from fairreport.data.tally.cells import Amounts
 from fairreport.data.tally.roles import unknowns_in
-from fairreport.engine.checks.direction import Found
+from fairreport.engine.checks.passing import Found
 from fairreport.engine.layout import Layout
 from fairreport.engine.plan import Plan
 from fairreport.errors import InputError, listing, option, quoted

@@ -1,20 +1,22 @@
-"""Whether a design hides a gap: in one stratum of the controls, or in rows of weight 0."""
+"""Whether a design hides a gap: in one stratum, behind a control, or in rows of weight 0."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairreport.engine.checks.direction import Found
+from fairreport.engine.checks.passing import Found, Pass, moved, overturned
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.sides import Membership, Merged
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import compared_quantiles
 from fairreport.engine.outcomes import Question
 from fairreport.engine.pairs.every import LABELS
-from fairreport.engine.plan import Plan, Step
+from fairreport.engine.plan import Plan, Step, make_plan
+from fairreport.engine.population import Population
 from fairreport.records.base import crossed
 from fairreport.records.verdicts import FULLY_SEARCHED
 from fairreport.stats.rates.contrasts import Means, least_mean_excess, least_rate_excess
@@ -59,6 +61,8 @@ def _beyond(
     limit, shape = step.limit or 0, step.measure.shape
     if shape == "error":
         limit, shape = 1 - 2 * limit, "gap"
+    limit = min(limit, 1 / limit) if shape == "ratio" else limit
+    one_sided = plan.policy.one_sided and step.measure.name == "impact_ratio"
     log = shape == "distance" and plan.method.log
     limit = math.log1p(limit) if log else limit
     own, other = (sums[member] for member in pair)
@@ -75,7 +79,7 @@ def _beyond(
         return
     # An average that is itself beyond the limit hides nothing, and cannot be within.
     low, high = sorted(float(np.average(each.mean, weights=mix)) for each in (x, y))
-    favored = shape == "ratio" and plan.policy.one_sided and mix @ (x.mean - y.mean) > 0
+    favored = one_sided and mix @ (x.mean - y.mean) > 0
     if not favored and (low < limit * high if shape == "ratio" else high - low > limit):
         return
     x, y = (Means(*(each[tested] for each in side)) for side in (x, y))
@@ -92,7 +96,7 @@ def _beyond(
         width = span[1] - span[0] if span else width
         excess = least_mean_excess(upper, lower, width, alpha) - limit
         excess = (excess - plan.population.tally.resolution) / (width or 1)
-    if shape == "ratio" and plan.policy.one_sided:
+    if one_sided:
         excess = np.where(x.mean < y.mean, excess, -1)
     if excess[at := int(excess.argmax())] > 0:
         first, second = (math.exp(e.mean[at]) if log else float(e.mean[at]) for e in (x, y))
@@ -119,7 +123,7 @@ def _sums(plan: Plan, step: Step, cohort: Cohort) -> Sums:
         places, values = np.arange(len(values)), values - origin
         cells = Merged(cohort.base, slice(len(values)), places, adjusted=True, join=False)
     else:
-        question = plan.question(measure.name if measure.needs_labels else "favorable", step.band)
+        question = plan.question_of(step)
         cells = plan.adjusted(cohort).answers(cohort.base, question)
         values = cells.values
     size = len(cohort.tally.bands)
@@ -179,3 +183,37 @@ def weightless_intersections(plan: Plan) -> Found:
         )
         if names:
             yield {"attribute": layout.partition.name, "names": names}
+
+
+def control_decides(passing: Pass) -> Found:
+    """Try the audit without controls, if one of them may only record the decision."""
+    plan, whole = passing.plan, passing.plan.population.whole.everyone
+    if not (whole.tally.strata and whole.tally.decisions):
+        return
+    held = whole.has("control", "decision")
+    counts, strata = whole.counts[held], whole.column("control")[held]
+    for control in whole.tally.strata:
+        levels = control.codes[strata]
+        people = sum_by(levels, counts)
+        favored = sum_by(levels, counts * whole.column("decision")[held])
+        if _fix_the_decision(people[people > 0], favored[people > 0]):
+            raw = replace(plan.population.tally, controls=(), strata=())
+            setup = replace(plan.setup, columns=plan.setup.columns.replace(control=()))
+            other = make_plan(Population(raw, plan.population.whole), setup)
+            other = replace(other, rule=plan.rule)
+            yield from overturned(other, moved(passing.claims, other), attribute=control.name)
+            return
+
+
+def _fix_the_decision(people: Floats, favored: Floats) -> bool:
+    """Whether some levels nearly fix everyone's decision, or wholly fix most of one decision."""
+    total, rate = people.sum(), favored.sum() / people.sum()
+    left = (favored * (1 - favored / people)).sum() / max(total - len(people), 1)
+    if total > 2 * len(people) and left < 0.2 * rate * (1 - rate):
+        return True
+    for side, share in ((favored, rate), (people - favored, 1 - rate)):
+        by_chance = people * (1 - share)
+        uniform = (people - side <= 0.02 * by_chance) & (by_chance >= _FEWEST_EFFECTIVE)
+        if side[uniform].sum() > 0.75 * side.sum():
+            return True
+    return False

@@ -1,49 +1,120 @@
 """Whether the side that is taken as favorable may be the bad one."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from fairreport.data.clean.codes import MISSING
+from fairreport.data.vocabulary import is_plainly_good
+from fairreport.engine.checks.passing import Found, Pass, moved, overturned
 from fairreport.engine.outcomes import Cutoff
-from fairreport.engine.plan import Plan
-from fairreport.records.names.doubts import has_cutoff, is_vouched_for, of_outcomes, of_the_score
+from fairreport.engine.plan import Plan, make_plan
+from fairreport.engine.population import Population
+from fairreport.records.audit import RARE
+from fairreport.records.base import name_key, several
+from fairreport.records.names.descriptions import Description
 
-Found = Iterator[dict[str, Any]]
 _HIGHEST_AUC = 0.45
 # Chance alone passes this one time in 200.
 _DEVIATIONS = 2.576
+_FEWEST_REFUSED, _LEAST_REFUSED = 10, 0.005
+_SETTINGS = {"score": "lower_is_better", "decision": "favorable", "label": "favorable_label"}
 
 
-def _named(plan: Plan, code: str) -> Found:
-    for each in of_outcomes(plan.setup, plan.population.tally.descriptions):
-        if each.code == code:
-            yield {"attribute": each.attribute, "names": each.names}
+def other_decision(passing: Pass) -> Found:
+    """Try the other decision as the favorable one."""
+    plan = passing.plan
+    if plan.rule.source == "decision" and _is_open(plan, "decision"):
+        other = replace(plan, opposite=True)
+        yield from overturned(other, passing.on("outcomes"), **_named(plan, "decision"))
 
 
-def decision_name(plan: Plan) -> Found:
-    return _named(plan, "decision_name")
+def lower_scores(passing: Pass) -> Found:
+    """Try the low scores as the favorable ones."""
+    plan = passing.plan
+    if plan.rule.source != "decision" and _is_open(plan, "score"):
+        other = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
+        yield from overturned(other, passing.on("outcomes"), **_named(plan, "score"))
 
 
-def label_name(plan: Plan) -> Found:
-    return _named(plan, "label_name")
+def side_assumed(failing: Pass) -> Found:
+    """The favorable side says which group an audit that is outside finds worse off."""
+    role = "decision" if failing.plan.rule.source == "decision" else "score"
+    if failing.plan.rule.chosen and not _is_settled(failing.plan, role):
+        yield _named(failing.plan, role)
 
 
-def score_name(plan: Plan) -> Found:
-    """An outcome settles the direction only if its own is known, since both may be reversed."""
-    setup, described = plan.setup, plan.population.tally.descriptions
-    if not (doubt := of_the_score(setup, described)):
+def also_favorable(passing: Pass) -> Found:
+    """Try each of several unfavorable decisions as favorable too."""
+    plan, whole = passing.plan, passing.plan.population.whole.everyone
+    if not (plan.rule.chosen and plan.rule.categories) or plan.policy.max_total_variation:
         return
-    if has_cutoff(setup):
-        settled = is_vouched_for("label", setup, described) and _lean(plan, "score", "label")[0]
-    else:
-        settled = (
-            is_vouched_for("decision", setup, described) or _lean(plan, "score", "decision")[0] <= 0
+    tally, favorable = plan.population.tally, list(map(name_key, several(plan.policy.favorable)))
+    values: dict[str, list[int]] = {}
+    for code in np.unique(whole.column("category")[whole.column("decision") == 0]).tolist():
+        is_rare = whole.by_category[code] < plan.policy.fewest_shown
+        values.setdefault(RARE if is_rare else tally.categories[code], []).append(code)
+
+    def unlikeliness(name: str) -> tuple[bool, int]:
+        alike = is_plainly_good(name) or any(good in name_key(name) for good in favorable)
+        return not alike, sum(whole.by_category[code] for code in values[name])
+
+    for name in sorted(values, key=unlikeliness) if len(values) > 1 else ():
+        decisions = np.where(
+            np.isin(tally.keys["category"], values[name]), 1, tally.keys["decision"]
         )
-    if not settled:
-        yield {"attribute": doubt.attribute, "names": doubt.names}
+        people = Population(tally.with_keys(decision=decisions), plan.population.whole)
+        other = make_plan(people, plan.setup)
+        fields = {"attribute": plan.setup.columns.decision, "names": (name,)}
+        if found := list(overturned(other, moved(passing.on("outcomes"), other), **fields)):
+            yield from found
+            return
+
+
+def all_favored(passing: Pass) -> Found:
+    """An export of the successful alone passes every limit. A later stage may drop nobody."""
+    plan, everyone = passing.plan, passing.plan.population.whole.grouped
+    first = plan.rule.source == "decision" and not plan.setup.columns.earlier_stages
+    if first and passing.on("outcomes"):
+        refused = everyone.people_in(everyone.column("decision") == 0)
+        if refused < min(_FEWEST_REFUSED, _LEAST_REFUSED * everyone.decided):
+            yield {}
+
+
+def _column(plan: Plan, role: str) -> tuple[str, Description]:
+    role = "selected" if role == "decision" and plan.setup.columns.selected else role
+    described = plan.population.tally.descriptions.get(role, Description())
+    return getattr(plan.setup.columns, role) or "", described
+
+
+def _named(plan: Plan, role: str) -> dict[str, object]:
+    name, described = _column(plan, role)
+    return {"attribute": name, "names": (described.text,) * bool(described.text)}
+
+
+def _is_known(plan: Plan, role: str) -> bool:
+    """Whether a column's favorable side is stated, or plain from what it is called."""
+    name, described = _column(plan, role)
+    side = plan.population.tally.favorable.get(role, next(iter(described.values), ""))
+    called = described.text or name, described.values.get(side, "")
+    return plan.policy.is_stated(_SETTINGS[role]) or any(map(is_plainly_good, called))
+
+
+def _is_open(plan: Plan, role: str) -> bool:
+    """Where everybody is favored, other doubts say more."""
+    return plan.question().rate(plan.population.whole.grouped) < 1 and not _is_settled(plan, role)
+
+
+def _is_settled(plan: Plan, role: str) -> bool:
+    """Another column whose side is known can confirm this one's, or cast doubt on its name."""
+    # Without labels, `favorable_label` names the class that an estimator's scores are of.
+    of_a_class = role == "score" and plan.policy.favorable_label and not plan.setup.columns.label
+    if of_a_class or plan.policy.is_stated(_SETTINGS[role]):
+        return True
+    others = (other for other in _SETTINGS if other != role and _is_known(plan, other))
+    leans = [_lean(plan, *sorted((role, other), key=[*_SETTINGS].index))[0] for other in others]
+    return -1 not in leans and (1 in leans or _is_known(plan, role))
 
 
 def against_labels(plan: Plan) -> Found:
@@ -61,7 +132,7 @@ def decisions_against_labels(plan: Plan) -> Found:
 def _opposed(plan: Plan, ranker: str, outcome: str) -> Found:
     """Whether one column's favorable side holds the other's unfavorable values."""
     side, auc = _lean(plan, ranker, outcome)
-    if side < 0:
+    if side < 0 and not all(plan.policy.is_stated(_SETTINGS[role]) for role in (ranker, outcome)):
         yield {"value": auc}
 
 

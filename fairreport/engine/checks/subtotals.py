@@ -11,7 +11,7 @@ from fairreport.data.clean.totals import TOTAL
 from fairreport.data.numbers import looks_like_number
 from fairreport.data.table import Table
 from fairreport.engine.checks import other_columns
-from fairreport.engine.checks.direction import Found
+from fairreport.engine.checks.passing import Found
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.settings.conditions import Condition
 from fairreport.records.settings.setup import Setup

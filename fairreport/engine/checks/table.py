@@ -1,15 +1,28 @@
 """The checks, each with what it looks at and the setting that answers it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Literal, cast
 
 from fairreport.data.table import Table
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.counting import count_people
-from fairreport.engine.checks import codes, designs, direction, duplicates, subtotals, units
+from fairreport.engine.checks import (
+    codes,
+    designs,
+    direction,
+    duplicates,
+    missing,
+    subtotals,
+    units,
+    unlimited,
+)
+from fairreport.engine.checks.passing import Pass
+from fairreport.engine.checks.recounts import Signs
 from fairreport.engine.plan import Plan
 from fairreport.records.caveats import Caveat, CaveatCode
+from fairreport.records.findings import Verdict
 from fairreport.records.settings.conditions import Condition
 from fairreport.records.settings.setup import Setup
 
@@ -18,9 +31,9 @@ from fairreport.records.settings.setup import Setup
 class Check:
     code: str
     evidence: Callable[..., Iterable[dict[str, Any]]]
-    """The fields of each caveat. It takes a table and a setup, or else a plan."""
+    """The fields of each caveat. It takes a table and a setup, a plan, or a pass."""
     setting: str
-    looks_at: Literal["plan", "audited columns", "other columns"] = "plan"
+    looks_at: Literal["plan", "pass", "failure", "audited columns", "other columns"] = "plan"
     answer: Callable[[Caveat], object] = lambda _: None
     """The likely value of the setting."""
 
@@ -37,10 +50,43 @@ def _its_column(caveat: Caveat) -> object:
     return caveat.attribute
 
 
+RECOUNTED: dict[str, tuple[str, Callable[[Caveat], object]]] = {
+    "repeated_ids": ("person", _its_column),
+    "survey_weights": ("weight", _its_column),
+    "unused_count": ("count", _its_column),
+    "copied_rows": ("person", lambda _: None),
+    "weight_decides": ("weight", lambda _: None),
+}
 CHECKS = (
-    Check("decision_name", direction.decision_name, "favorable", answer=lambda _: "no"),
-    Check("label_name", direction.label_name, "favorable_label", answer=lambda _: "no"),
-    Check("score_name", direction.score_name, "lower_is_better", answer=lambda _: True),
+    Check("decision_name", direction.other_decision, "favorable", "pass", lambda _: "no"),
+    Check("score_name", direction.lower_scores, "lower_is_better", "pass", lambda _: True),
+    Check("also_favorable", direction.also_favorable, "favorable", "pass"),
+    Check("all_favored", direction.all_favored, "decision", "pass"),
+    Check("cutoff_unit", units.cutoff_unit, "threshold", "pass", lambda caveat: caveat.value),
+    Check("unknown_decide", missing.unknown_groups, "max_unknown_share", "pass"),
+    Check("blanks_decide", missing.blanks, "max_missing_share", "pass"),
+    Check("same_scores", duplicates.same_scores, "person", "pass"),
+    Check("control_decides", designs.control_decides, "control", "pass"),
+    Check("tails_decide", unlimited.tails, "trim", "pass"),
+    Check("adverse_gap", unlimited.adverse_gap, "max_adverse_ratio", "pass"),
+    Check("error_gap", unlimited.error_gap, "max_error_gap", "pass"),
+    Check("paired_gap", unlimited.paired_gap, "dismiss", "pass"),
+    Check("decisions_flip", unlimited.decisions_flip, "dismiss", "pass"),
+    *(
+        Check(code, partial(duplicates.recounted, code), setting, "pass", answer)
+        for code, (setting, answer) in RECOUNTED.items()
+    ),
+    Check("side_assumed", direction.side_assumed, "favorable", "failure"),
+    *(
+        Check(
+            code,
+            partial(duplicates.overstated, code),
+            RECOUNTED[code][0],
+            "failure",
+            RECOUNTED[code][1],
+        )
+        for code in ("repeated_ids", "survey_weights", "copied_rows")
+    ),
     Check("against_labels", direction.against_labels, "lower_is_better", answer=lambda _: True),
     Check(
         "against_decisions", direction.against_decisions, "lower_is_better", answer=lambda _: True
@@ -64,19 +110,25 @@ CHECKS = (
     Check("probabilities_as_groups", codes.probabilities_as_groups, "group_probabilities"),
     Check("subtotals", subtotals.subtotals, "where", "other columns", _without),
     Check("copied_files", duplicates.copied_files, "dismiss", "other columns"),
-    Check("repeated_ids", duplicates.repeated_ids, "person", "other columns", _its_column),
-    Check("survey_weights", duplicates.survey_weights, "weight", "other columns", _its_column),
 )
 CHECKED = {each.code for each in CHECKS}
 
 
 def checked_tally(data: Any, setup: Setup) -> Tally:
     """The people counted, with the caveats of the checks that need the table itself."""
-    return count_people(data, setup, _of_table, subtotals.refuse_worded_rows)
+    seen: list[Table] = []
+
+    def examined(table: Table, setup: Setup) -> Iterator[Caveat]:
+        seen.append(table)
+        return _run([each for each in CHECKS if "columns" in each.looks_at], table, setup)
+
+    tally = count_people(data, setup, examined, subtotals.refuse_worded_rows)
+    return replace(tally, recounts=cache(lambda: list(Signs(seen[0], setup, tally))))
 
 
-def _of_table(table: Table, setup: Setup) -> Iterator[Caveat]:
-    return _run([each for each in CHECKS if each.looks_at != "plan"], table, setup)
+def of_verdict(verdict: Verdict, claimed: Pass) -> Iterator[Caveat]:
+    kind = "failure" if verdict is Verdict.OUTSIDE else "pass"
+    return _run([each for each in CHECKS if each.looks_at == kind and claimed.claims], claimed)
 
 
 def of_plan(plan: Plan) -> Iterator[Caveat]:

@@ -1,10 +1,11 @@
 """Whether the scores, the limit and the cutoff may be in different units."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from fairreport.engine.checks.direction import Found
+from fairreport.engine.checks.passing import Found, Pass, overturned
 from fairreport.engine.measures.judging import compare
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.records.findings import Verdict
@@ -83,3 +84,19 @@ def near_cutoff(plan: Plan) -> Found:
     count, cutoff = _just_short(plan)
     if count and not any(cutoff_decides(plan)):
         yield {"count": count, "value": cutoff}
+
+
+def cutoff_unit(passing: Pass) -> Found:
+    """Try a cutoff under 1 as a fraction of a scale up to 10, 100 or 1,000, and the reverse."""
+    plan, everyone = passing.plan, passing.plan.population.whole.everyone
+    if plan.rule.source != "threshold" or not (cutoff := plan.rule.cutoff) or cutoff < 0:
+        return
+    low, high = everyone.distribution.quantile(np.array([0.1, 0.9])).tolist()
+    if cutoff < 1 < low:
+        cutoff *= 10 ** math.ceil(math.log10(high))
+    elif high <= 1 < cutoff:
+        cutoff /= 10 ** math.ceil(math.log10(cutoff))
+    lowest, highest = _extremes(plan)
+    if cutoff != plan.rule.cutoff and lowest < (cutoff := float(f"{cutoff:.12g}")) <= highest:
+        other = replace(plan, rule=plan.rule.model_copy(update={"cutoff": cutoff}))
+        yield from overturned(other, passing.on("outcomes"), value=cutoff)

@@ -12,7 +12,6 @@ from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, widened
 from fairreport.engine.outcomes import Question
 from fairreport.engine.remembering import remembering
-from fairreport.stats.closeness import closeness_pvalue
 from fairreport.stats.comparison import between
 from fairreport.stats.methods.guarded import Ends
 from fairreport.stats.methods.trimmed import ranks_between
@@ -54,7 +53,6 @@ class Independent:
         self.distance = remembering(self._distance)
         self.wasserstein = remembering(self._wasserstein)
         self.point_distance = remembering(self._point_distance)
-        self.closeness = cache(lambda own, other: closeness_pvalue(own.sample, other.sample))
         self.best_cutoff = cache(
             lambda own, other: stats.best_cutoff_error_rate(own.sample, other.sample)
         )

@@ -129,8 +129,9 @@ class Weighted(Independent):
         self, own: Cohort, other: Cohort, question: Question | None
     ) -> dict[str, Estimator | None]:
         """Return the estimators for the people who are asked. None is not defined for them."""
-        by_score = question and question.name == "favorable" and question.cutoff
-        return self._estimators(own, other, None if by_score else question)
+        if question and question.name == "favorable":  # Only who is asked matters.
+            question = None if question.cutoff else replace(question, opposite=False)
+        return self._estimators(own, other, question)
 
     def _find_estimators(
         self, own: Cohort, other: Cohort, question: Question | None

@@ -16,6 +16,13 @@ def impact_ratio(plan: Plan, _: Step, group: Member, reference: Member) -> Evide
     )
 
 
+def adverse_ratio(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | None:
+    if not (group.enough_outcomes and reference.enough_outcomes):
+        return None
+    found = plan.design(group.cohort).ratio(plan.question_of(step), group.cohort, reference.cohort)
+    return found and replace(found, pvalue=lambda limit: found.pvalue(1 / limit))
+
+
 def balanced_error_rate(plan: Plan, _: Step, group: Member, reference: Member) -> Evidence | None:
     """It is (1 + the gap in rates) / 2."""
     if not (group.enough_outcomes and reference.enough_outcomes):

@@ -23,11 +23,12 @@ def check_request(
             f"{option('max_total_variation')} compares the categories of a {option('decision')} "
             f"column. Name one. In a table of counts, give a row to each, with {option('count')}."
         )
-    if policy.min_ber and not rule.chosen:
-        raise InputError(
-            f"{option('min_ber')} is a limit on outcomes. Give a {option('threshold')} or a "
-            f"{option('decision')} column."
-        )
+    for name in ("min_ber", "max_adverse_ratio"):
+        if getattr(policy, name) and not rule.chosen:
+            raise InputError(
+                f"{option(name)} is a limit on outcomes. Give a {option('threshold')} or a "
+                f"{option('decision')} column."
+            )
     for layout in (each for each in layouts if each.picked and policy.one_sided):
         raise InputError(
             f"{option('one_sided')} needs a reference that is fixed in advance, and the data would "

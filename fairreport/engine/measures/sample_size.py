@@ -59,7 +59,7 @@ def _factor_for_no_gap(plan: Plan, finding: Finding) -> float:
     if finding.kind.shape == "ratio":
         if not (seen and low and math.isfinite(high)):
             return math.inf
-        seen, limit, low, high = math.log(seen), -math.log(limit), math.log(low), math.log(high)
+        seen, limit, low, high = math.log(seen), abs(math.log(limit)), math.log(low), math.log(high)
     if finding.kind.shape == "error":
         seen, limit = seen - 0.5, 0.5 - limit
     is_distance = finding.kind.shape in ("distance", "variation")

@@ -11,6 +11,7 @@ from fairreport.engine.plan import Plan, Step
 EVIDENCE: dict[str, Callable[[Plan, Step, Member, Member], Evidence | None]] = {
     "distance": distance.distance,
     "impact_ratio": rates.impact_ratio,
+    "adverse_ratio": rates.adverse_ratio,
     "balanced_error_rate": rates.balanced_error_rate,
     "predictability": rates.balanced_error_rate,
     "total_variation": rates.total_variation,

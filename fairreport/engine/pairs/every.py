@@ -106,7 +106,9 @@ def _additive_limit(plan: Plan, step: Step) -> float:
     limit, shape = step.limit or 0, step.measure.shape
     if shape == "distance" and plan.method.log:
         return math.log1p(limit)
-    return -math.log(limit) if shape == "ratio" else 1 - 2 * limit if shape == "error" else limit
+    return (
+        abs(math.log(limit)) if shape == "ratio" else 1 - 2 * limit if shape == "error" else limit
+    )
 
 
 def _place(plan: Plan, step: Step, member: Member) -> tuple[Floats, float]:
@@ -122,8 +124,7 @@ def _place(plan: Plan, step: Step, member: Member) -> tuple[Floats, float]:
     if step.measure.needs_categories:
         shares = np.array(cohort.category_rates)
         return shares * len(shares) / 2, 0.5 / math.sqrt(member.decided + 1)
-    name = step.measure.name if step.measure.needs_labels else "favorable"
-    question = plan.question(name, step.band)
+    question = plan.question_of(step)
     people = question.people(cohort)[1]
     rate = (float(question.rate(cohort)) * people + 0.5) / (people + 1)
     error = math.sqrt(rate * (1 - rate) / (people + 1))
@@ -144,18 +145,23 @@ def _within(
 
 
 def _implied(plan: Plan, step: Step, pair: Pair, known: dict[str, Comparison]) -> bool:
-    """Whether both groups are so near the reference that they are within the limit of each other.
+    one, other = (_finding(known[each.name], step) for each in pair)
+    if one.reason or other.reason or not (one.interval and other.interval):
+        return False
+    return are_near(plan, step, ends(one.interval), ends(other.interval))
+
+
+def are_near(plan: Plan, step: Step, one: tuple[float, float], other: tuple[float, float]) -> bool:
+    """Whether two groups' intervals against a third put them within the limit of each other.
 
     Each end of an interval errs at half of alpha, so two of them together err at alpha.
     """
-    if plan.setup.columns.control:
+    if plan.setup.columns.control or not step.limit:
         return False  # Each comparison has its own weights.
-    one, other = (_finding(known[each.name], step) for each in pair)
-    if one.reason or other.reason or not (one.interval and other.interval and step.limit):
-        return False
-    (low, high), (other_low, other_high) = ends(one.interval), ends(other.interval)
+    (low, high), (other_low, other_high) = one, other
     if step.measure.shape == "ratio":
-        return low > step.limit * other_high and other_low > step.limit * high
+        least = min(step.limit, 1 / step.limit)
+        return low > least * other_high and other_low > least * high
     if step.measure.shape in ("gap", "error"):
         return max(high - other_low, other_high - low) < abs(step.limit - step.measure.parity)
     compounded = high * other_high if step.measure.shape == "distance" and plan.method.log else 0

@@ -161,7 +161,7 @@ def dropped_strata(old: AuditRecord, new: AuditRecord) -> list[str]:
 def newly_dismissed(old: AuditRecord, new: AuditRecord) -> list[str]:
     raised = dict.fromkeys(each.code for each in new.doubts)
     return [
-        code for code in raised if code in new.policy.dismiss and code not in old.policy.dismiss
+        code for code in raised if new.policy.dismisses(code) and not old.policy.dismisses(code)
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from fairreport.errors import InputError, option, quoted
+from fairreport.errors import InputError, option, quoted, suggestion
 from fairreport.records.base import Settings, as_text
 from fairreport.records.caveats import DOUBTS, CaveatCode
 from fairreport.records.settings.exclusions import Exclusion, exclusions
@@ -16,8 +16,11 @@ from fairreport.records.settings.merges import Merges, merges
 MethodName = Literal["guarded", "clt", "proved"]
 # Marks a setting that only adds a section, and so can never change a verdict.
 _SECTION = object()
-# What the panel notes of changes after a verdict. Nobody sets these by hand.
-MARKS = ("tuned_on", "tuned", "corrected")
+# Notes on how the settings came about. Nobody sets these by hand.
+MARKS = ("tuned_on", "tuned", "corrected", "stated")
+# Giving one of these answers a doubt, even if the value is its default.
+_ANSWERING = ("lower_is_better", "max_missing_share", "max_unknown_share")
+_ACCEPTED_BY = {"unknown_decide": "max_unknown_share", "blanks_decide": "max_missing_share"}
 FEWEST_SHOWN = 5
 _DISTANCE_LIMITS = ("max_distance", "max_label_distance")
 _PERCENT = re.compile(r"\s*(\d*[.,]?\d+)\s*%\s*")
@@ -48,6 +51,8 @@ class Policy(Settings):
     """The scores' unit, such as €, to print beside them."""
     min_impact_ratio: float = Field(0.8, ge=0.001, lt=1)
     """The ratio of favorable rates must lie between this and its reciprocal."""
+    max_adverse_ratio: float | None = Field(None, gt=1, le=1000)
+    """Neither group may get the unfavorable outcome more than this many times as often."""
     one_sided: bool = False
     """Limit the ratio from below only, so that a group may be favored more than the reference."""
     min_ber: float | None = Field(None, gt=0, lt=0.5)
@@ -120,6 +125,22 @@ class Policy(Settings):
     """The share of a gap that group probabilities may hide. The bounds are widened by it."""
     dismiss: tuple[str, ...] = ()
     """A doubt about the table that you have checked, by its code. The certificate says so."""
+    stated: tuple[str, ...] = ()
+    """The settings that were given their default value on purpose, which answers a doubt."""
+
+    def is_stated(self, name: str) -> bool:
+        return name in self.stated or getattr(self, name) != Policy.model_fields[name].default
+
+    def dismisses(self, code: str) -> bool:
+        """Whether an audit can be within despite this doubt."""
+        return code in self.dismiss or (code in _ACCEPTED_BY and self.is_stated(_ACCEPTED_BY[code]))
+
+    def replace(self, **changes: Any) -> Self:
+        return super().replace(**{"stated": (*self.stated, *changes), **changes})
+
+    def changed(self) -> dict[str, Any]:
+        fields = super().changed()
+        return fields | {name: getattr(self, name) for name in fields.pop("stated", ())}
 
     @classmethod
     def section_settings(cls) -> list[str]:
@@ -168,6 +189,17 @@ class Policy(Settings):
                     )
                 given[name] = float(Decimal(found[1].replace(",", ".")) / 100)
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _noting_what_is_given(cls, given: Any) -> Any:
+        return {"stated": tuple(given), **given} if isinstance(given, dict) else given
+
+    @field_validator("stated")
+    @classmethod
+    def _at_their_default(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        given = (name for name in _ANSWERING if name in names)
+        return tuple(n for n in given if info.data.get(n) == Policy.model_fields[n].default)
 
     @model_validator(mode="after")
     def _together(self) -> Self:
@@ -238,8 +270,11 @@ class Policy(Settings):
     @classmethod
     def _doubts(cls, value: Any) -> Any:
         codes = tuple(each.strip().lower().replace("-", "_") for each in _texts(value))
-        if not set(codes) <= set(DOUBTS):
-            raise ValueError(f"the doubts are {', '.join(DOUBTS)}")
+        if wrong := [code for code in codes if code not in DOUBTS]:
+            hint = suggestion(wrong[0], DOUBTS) or f" The doubts are {', '.join(DOUBTS)}."
+            raise InputError(
+                f"{option('dismiss')} names {quoted(wrong[0])}, which is no doubt.{hint}"
+            )
         return codes
 
     @field_validator("reference", mode="before")

@@ -80,8 +80,9 @@ class Setup:
         own, fixed = (
             dict(each.policy) | dict(each.columns) | dict(each.reading) for each in (self, signed)
         )
-        free = (*LAYOUT, *Policy.section_settings())
-        return [name for name in own if own[name] != fixed[name] and name not in free]
+        free = (*LAYOUT, *Policy.section_settings(), "stated")
+        added = set(self.policy.stated) - set(signed.policy.stated)
+        return [n for n in own if (own[n] != fixed[n] and n not in free) or n in added]
 
     def to_toml(self) -> str:
         """A policy file with every setting that differs from its default."""

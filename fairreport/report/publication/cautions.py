@@ -3,6 +3,7 @@
 from collections import Counter
 
 from fairreport.errors import option, quoted
+from fairreport.records.caveats import ABOUT_GAPS
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.publication.content import omissions
 from fairreport.report.publication.parts import Part, parts_of
@@ -46,7 +47,9 @@ def cautions(certificate: CertificateRecord) -> list[str]:
         f"The summary's numbers may be misread from the data. {caveat_sentence(each.audit, doubt)}"
         for each in parts
         if not each.in_stratum
-        for doubt in each.audit.open_doubts
+        for doubt in each.audit.caveats
+        if doubt.code == "side_assumed"
+        or (doubt in each.audit.open_doubts and doubt.code not in ABOUT_GAPS)
     )
     return list(dict.fromkeys(said))
 

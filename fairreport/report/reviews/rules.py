@@ -14,6 +14,7 @@ from fairreport.report.wording.words import group_name, series, shown
 _LIMITS = {
     "max_distance": Phrase("The limit on the distance"),
     "min_impact_ratio": Phrase("The limit on the impact ratio"),
+    "max_adverse_ratio": Phrase("The limit on the ratio of unfavorable rates"),
     "min_ber": Phrase("The limit on the balanced error rate"),
     "max_total_variation": Phrase("The limit on the distance between categories"),
     "max_error_gap": Phrase("The limit on gaps in errors"),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.caveats import Caveat
+from fairreport.records.caveats import SHOWN_GAPS, Caveat
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.report.document import Banner, Paragraph
 from fairreport.report.room import by_concern, most_telling, only_other_pairs, strata_by_concern
@@ -47,6 +47,9 @@ _OBSTACLES = {
 _ANSWERED_EITHER_WAY = (
     "decision_name",
     "label_name",
+    "score_name",
+    "unknown_decide",
+    "blanks_decide",
     "odd_codes",
     "too_many_unknown",
     "unknown_as_group",
@@ -123,6 +126,8 @@ def _held_equal(column: str) -> str:
 
 def _doubt(audit: AuditRecord, caveat: Caveat) -> Paragraph:
     escape = say("If all is as it should be, add {code} to {flag_dismiss}.", code=caveat.code)
+    if caveat.code in SHOWN_GAPS:
+        escape = say("To pass despite it, add {code} to {flag_dismiss}.", code=caveat.code)
     # Where a setting can state the truth either way, there is nothing to dismiss.
     stated = caveat.code in _ANSWERED_EITHER_WAY
     return Paragraph(
@@ -228,7 +233,17 @@ def _is_reversed(audit: AuditRecord) -> bool:
 
 
 def verdict_sentence(audit: AuditRecord) -> str:
-    return joined(_claim(audit), beyond_the_verdict(audit), *unjudged(audit))
+    return joined(_claim(audit), beyond_the_verdict(audit), *unjudged(audit), _dismissed(audit))
+
+
+def _dismissed(audit: AuditRecord) -> str:
+    parts = audit, *(stratum.audit for stratum in audit.strata)
+    count = len({doubt.code for part in parts for doubt in part.doubts})
+    said = Plural(
+        "The pass rests on {count} doubt that the issuer set aside, which is among the caveats.",
+        "The pass rests on {count} doubts that the issuer set aside, which are among the caveats.",
+    )
+    return said(count) if count and audit.verdict is Verdict.WITHIN else ""
 
 
 def _claim(audit: AuditRecord) -> str:
@@ -267,6 +282,8 @@ def _claim(audit: AuditRecord) -> str:
     if alike:
         doubt = (claims.SOME_OPEN if total > 1 else claims.PAIR_OPEN)[limits]
         return joined(doubt(**slots), say("That is neither a pass nor a failure."))
+    if audit.open_doubts and all(doubt.code in SHOWN_GAPS for doubt in audit.open_doubts):
+        return say("The verdict is held back by a gap that the limits do not cover.")
     if audit.open_doubts:
         return say("The verdict is held back until a doubt about the table is settled.")
     obstacles = (_OBSTACLES[each.code]() for each in audit.caveats if each.code in _OBSTACLES)

@@ -17,6 +17,7 @@ from fairreport.report.wording.rounding import Rounder, distance_rounder, plain
 MEASURES = {
     "distance": Phrase("Distance {order}"),
     "impact_ratio": Phrase("Impact ratio"),
+    "adverse_ratio": Phrase("Ratio of unfavorable rates"),
     "balanced_error_rate": Phrase("Balanced error rate (BER)"),
     "predictability": Phrase("Error of guessing the group (BER)"),
     "total_variation": Phrase("Distance between the categories’ shares"),
@@ -105,11 +106,14 @@ def in_percent(found: Estimate) -> Estimate:
 def as_shown(audit: AuditRecord, finding: NamedFinding) -> tuple[NamedFinding, Rounder]:
     """A gap between rates is shown in percentage points, and a distance in score units."""
     if finding.kind.shape != "gap":
-        number = distance_rounder(audit) if finding.is_distance else Rounder(3)
+        number = Rounder(2 if finding.kind.shape == "ratio" else 3)
+        number = distance_rounder(audit) if finding.is_distance else number
         band = filter(math.isfinite, allowed_band(finding) or ())
         return finding, replace(
             number,
-            landmarks=tuple(round(each, 12) if finding.kind.parity else each for each in band),
+            landmarks=tuple(
+                round(each, 12) if finding.kind.shape == "error" else each for each in band
+            ),
         )
     limit = _hundredfold(finding.limit)
     bounds = {name: _scaled(getattr(finding, name)) for name in ("bounds", "corrected_bounds")}

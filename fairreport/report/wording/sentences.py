@@ -151,6 +151,11 @@ def _errors(audit: AuditRecord, finding: NamedFinding) -> str:
             "{measure}: it is about {estimate}. The data allow {span}; it must be above {limit} "
             "whichever way the guess goes."
         )
+    elif finding.kind.shape == "ratio":
+        evidence = Phrase(
+            "{measure}: the group’s is about {estimate} times the reference’s. The data allow "
+            "{span}; neither may be over {limit} times the other."
+        )
     elif finding.kind.shape != "gap":
         evidence = Phrase(
             "{measure}: it is about {estimate}. The data allow {span}; the limit is {limit}."

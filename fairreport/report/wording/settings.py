@@ -33,6 +33,7 @@ _NAMES = {
     "dismiss": Phrase("the dismissed doubts"),
     "unit": Phrase("the unit of the scores"),
     "one_sided": Phrase("the upper end of the ratio limit"),
+    "max_adverse_ratio": Phrase("the limit on the ratio of unfavorable rates"),
     "min_ber": Phrase("the limit on the balanced error rate"),
     "max_total_variation": Phrase("the limit on the distance between categories"),
     "max_error_gap": Phrase("the limit on gaps in errors"),

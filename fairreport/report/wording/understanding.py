@@ -2,7 +2,7 @@
 
 from fairreport.records.audit import NOT_SELECTED, UNFAVORABLE, AuditRecord
 from fairreport.records.base import several
-from fairreport.records.names.doubts import Description
+from fairreport.records.names.descriptions import Description
 from fairreport.report.wording.catalog import Phrase, joined, say
 from fairreport.report.wording.gauges import gauge_sentences
 from fairreport.report.wording.rounding import plain, with_unit

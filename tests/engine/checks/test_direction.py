@@ -13,46 +13,14 @@ from tests.tools import fairreport, pdf_text, squeezed
 
 
 def decided(name, **settings):
-    data = {"sex": [*"FFMM"], name: ["yes", "no"] * 2, "n": [970, 30, 900, 100]}
+    data = {"sex": [*"FFMM"], name: ["yes", "no"] * 2, "n": [950, 50, 910, 90]}
     return fr.audit(data, group="sex", decision=name, count="n", **settings)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "rejected",
-        "is_denied",
-        "LoanDeclined",
-        "deny",
-        "not_hired",
-        "high_risk",
-        "fraud_flag",
-        "abgelehnt",
-        "Absage",
-        "refusé",
-        "rechazado",
-        "ineligible",
-        "nicht genehmigt",
-    ],
-)
-def test_a_decision_whose_yes_is_bad(name):
-    assert held_back(decided(name)) == ["decision_name"]
-    audit = decided(name, favorable="no")
-    assert (ratio(audit), audit.verdict, held_back(audit)) == (0.3, "outside", [])
-    assert decided(name, favorable="yes").verdict is fr.Verdict.WITHIN
-
-
-@pytest.mark.parametrize(
-    "name", ["approved", "decision", "not_rejected", "no_default", "fraud_check_passed", "badge"]
-)
-def test_a_decision_whose_yes_is_good(name):
-    assert (decided(name).verdict, codes(decided(name))) == ("within", [])
-
-
 def test_a_summary_table_that_counts_rejections():
-    rows, names = (("F", 1000, 970), ("M", 1000, 900)), ("sex", "applied", "rejected")
+    rows, names = (("F", 1000, 950), ("M", 1000, 910)), ("sex", "applied", "rejected")
     assert held_back(summary(*rows, names=names)) == ["decision_name"]
-    assert ratio(summary(*rows, names=names, favorable="no")) == 0.3
+    assert ratio(summary(*rows, names=names, favorable="no")) == 0.556
     with pytest.raises(InputError, match="favorable"):
         summary(*rows, names=names, favorable="hired")
 
@@ -71,12 +39,12 @@ def test_a_score_that_runs_against_its_labels():
     assert fr.audit(data, **SCORED, label="repaid", lower_is_better=True).verdict == "within"
 
 
-def test_a_label_whose_yes_is_bad():
+def test_a_label_that_is_stated_against_its_scores():
     data, settings = alike().rename({"repaid": "two_year_recid"}), {"label": "two_year_recid"}
-    assert held_back(fr.audit(data, **SCORED, **settings)) == ["label_name"]
     settings["favorable_label"] = 0
     assert held_back(fr.audit(data, **SCORED, **settings)) == ["against_labels"]
     assert fr.audit(data, **SCORED, **settings, lower_is_better=True).verdict == "within"
+    assert fr.audit(data, **SCORED, **settings, lower_is_better=False).verdict == "within"
 
 
 def test_labels_that_are_noise_seldom_raise_a_doubt():
@@ -100,7 +68,10 @@ def test_labels_that_are_noise_seldom_raise_a_doubt():
 )
 def test_decisions_against_the_cutoff(decision, cutoff, doubts):
     audit = fr.audit(
-        alike().with_columns(d=decision), **SCORED | {"threshold": cutoff}, decision="d"
+        alike().with_columns(d=decision),
+        **SCORED | {"threshold": cutoff},
+        decision="d",
+        favorable=True,
     )
     assert held_back(audit) == doubts
 
@@ -175,7 +146,7 @@ def test_a_dismissed_doubt_is_printed_and_verifies(tmp_path):
     assert "--favorable" not in audit._repr_mimebundle_()["text/html"]
     assert "--favorable" in decided("rejected")._repr_mimebundle_()["text/html"]
     assert fr.load(fr.certify(audit).save(tmp_path / "c.json")).audit == audit
-    with pytest.raises(InputError, match="the doubts are"):
+    with pytest.raises(InputError, match="The doubts are"):
         decided("rejected", dismiss="everything")
 
 

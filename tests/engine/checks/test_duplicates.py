@@ -175,35 +175,62 @@ def test_a_certificate_from_counts_says_how_many_rows_they_were():
 
 
 ROW = pl.int_range(4000)
-PERSON = ROW // 8 * 2 + ROW % 2
+PERSON = ROW // 40 * 2 + ROW % 2
+
+
+def visits():
+    """100 people in each group, with 20 like rows each. The rows would pass."""
+    rng = np.random.default_rng(0)
+    means = (rng.uniform(0.2, 0.8, (100, 1, 1)) + np.zeros((20, 1)) + [0, 0.02]).ravel()
+    return alike().with_columns(score=means + rng.normal(0, 0.02, 4000).clip(-0.1, 0.1))
 
 
 @pytest.mark.parametrize(
     ("name", "values", "doubt"),
     [
-        *((name, PERSON, True) for name in ("applicant_id", "CustomerID", "Kundennummer", "ID")),
-        ("id_client", pl.format("C-{}", PERSON), True),
-        ("asiakas_id", PERSON, True),
-        ("applicant_id", ROW.clip(1), True),
-        ("applicant_id", ROW, False),
+        *((name, PERSON, True) for name in ("applicant_id", "Kundennummer", "x7", "first_name")),
+        *((name, pl.format("C-{}", PERSON), True) for name in ("id_client", "asiakas")),
+        ("income", PERSON * 1000.25, True),
         (
             "applicant_id",
-            pl.when(ROW > 50).then(ROW.cast(pl.String)).otherwise(pl.lit("NA")),
-            False,
+            pl.when(ROW > 50).then(PERSON.cast(pl.String)).otherwise(pl.lit("NA")),
+            True,
         ),
-        *((name, ROW // 40, False) for name in ("job_id", "branch_id", "zip_code", "num_accounts")),
-        *((name, pl.format("C{}", PERSON), True) for name in ("policyholder", "cust", "asiakas")),
-        *((name, PERSON, True) for name in ("acct", "member", "x7")),
-        *((name, PERSON, False) for name in ("first_name", "birth_year", "fnlwgt")),
+        ("applicant_id", ROW.clip(1), False),
+        ("applicant_id", ROW, False),
+        ("manager_employee_id", ROW // 40, False),
+        ("gl_account_number", ROW // 2 % 4, False),
+        ("email", pl.lit("redacted"), False),
+        ("voornaam", pl.format("Naam {}", ROW % 40), False),
         ("member", ROW % 2, False),
-        ("points", ROW // 8, False),
-        ("surgeo", PERSON / 7, False),
-        ("model_id", pl.lit(7), False),
     ],
 )
-def test_repeated_ids(name, values, doubt):
-    audit = fr.audit(alike().with_columns(values.alias(name)), **SCORED)
+def test_an_id_is_a_column_whose_values_stay_within_one_group(name, values, doubt):
+    audit = fr.audit(visits().with_columns(values.alias(name)), **SCORED)
     assert held_back(audit) == ["repeated_ids"] * doubt and (doubt or audit.verdict == "within")
+
+
+def test_an_id_of_the_rows_does_not_answer_for_the_people():
+    data = visits().with_columns(customer=PERSON, loan=ROW)
+    assert held_back(fr.audit(data, **SCORED, person="loan")) == ["repeated_ids"]
+    copies = pl.concat([alike(300)] * 40).with_row_index("loan")
+    assert "copied_rows" in held_back(
+        fr.audit(copies, **SCORED | {"max_distance": 0.04}, person="loan")
+    )
+
+
+def test_repeats_that_change_nothing_raise_no_doubt():
+    assert fr.audit(alike().with_columns(customer_id=PERSON), **SCORED).verdict == "within"
+
+
+@pytest.mark.parametrize("order", [[], ["sex"], ["score"]], ids=str)
+def test_repeats_far_apart_in_a_long_table(order):
+    people = alike(12_000).with_columns(key=pl.int_range(12_000), other=pl.int_range(12_000) / 7)
+    rows = pl.concat(
+        [people.with_columns(pl.col("score") * (1 - month / 1e3)) for month in range(9)]
+    )
+    rows = rows.sort(order) if order else rows
+    assert held_back(fr.audit(rows, **SCORED | {"max_distance": 0.007})) == ["repeated_ids"]
 
 
 def test_values_share_a_group_by_chance_where_nearly_everyone_is_of_one():
@@ -214,14 +241,14 @@ def test_values_share_a_group_by_chance_where_nearly_everyone_is_of_one():
 def test_repeated_ids_in_another_engine():
     import duckdb
 
-    people = alike().with_columns(customer_id=PERSON)  # noqa: F841
+    people = visits().with_columns(customer_id=PERSON)  # noqa: F841
     assert held_back(fr.audit(duckdb.sql("select * from people"), **SCORED)) == ["repeated_ids"]
 
 
 def test_a_doubt_from_another_column_verifies_without_it_but_cannot_be_removed(tmp_path):
-    data = alike().with_columns(customer_id=PERSON)
+    data = visits().with_columns(customer_id=PERSON)
     path = fr.certify(fr.audit(data, **SCORED)).save(tmp_path / "c.json")
-    assert all(fr.delivery.verify(path, data=d).recomputed for d in (data, alike()))
+    assert all(fr.delivery.verify(path, data=d).recomputed for d in (data, visits()))
     content = json.loads(path.read_text("utf-8"))
     content["verdict"] = content["audit"]["verdict"] = "within"
     del content["audit"]["caveats"][0]

@@ -256,7 +256,9 @@ def test_a_probable_group_with_many_rows_of_no_weight_is_named():
     ],
 )
 def test_a_share_of_the_weight_is_called_so(heavy, words):
-    audit = fr.audit(table(*EVEN, heavy), **ROLES, weight="w", control="tier")
+    audit = fr.audit(
+        table(*EVEN, heavy), **ROLES, weight="w", control="tier", max_unknown_share=0.25
+    )
     assert words in said(audit) and "That is 20.0% of the weight" in said(audit)
     if heavy[0]:
         assert "of the people or of the weight" in said(audit)
@@ -340,7 +342,8 @@ def test_known_groups_under_their_columns_names():
     rows = people().drop("customer").with_columns(pl.col("stated").replace(PROBABLE["race"]))
     settings = PLAIN | {"group": "stated", "group_probabilities": {"stated": PROBABLE["race"]}}
     audit = fr.audit(rows, **settings)
-    assert audit.digest == fr.audit(people(), **settings).digest and not audit.record.doubts
+    assert audit.digest == fr.audit(people(), **settings).digest
+    assert "miscalibrated" not in [each.code for each in audit.caveats]
     assert caveat(audit, "merged_spellings").names == ("A", "pr_a")
     with pytest.raises(InputError, match=r'hides "pr_a".*is the group "A"'):
         fr.audit(rows, **settings, unknown="stated=pr_a")

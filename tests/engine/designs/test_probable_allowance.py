@@ -10,7 +10,7 @@ from tests.oracle import contradictions
 from tests.tools import squeezed
 
 SETTINGS = {"group_probabilities": {"race": {"A": "a", "B": "b"}}, "reference": "B"}
-SCORED = SETTINGS | {"score": "score", "threshold": 0.5}
+SCORED = SETTINGS | {"score": "score", "threshold": 0.5, "lower_is_better": False}
 
 
 def people(rows=20_000, gap=0.02, seed=0, overconfidence=1):

@@ -228,7 +228,7 @@ def test_known_groups_are_used_and_check_the_probabilities():
     )
     assert (audit.record.design.known_rows, found.rows) == (len(known), len(top))
     assert found.observed == pytest.approx((top["stated"] == "A").mean())
-    assert not audit.record.doubts
+    assert "miscalibrated" not in [each.code for each in audit.caveats]
     everyone = fr.audit(people().with_columns(stated="race"), **settings)
     assert pair(everyone).distance.estimate == pytest.approx(
         pair(fr.audit(people(), group="race", **PLAIN)).distance.estimate

@@ -129,7 +129,8 @@ def test_each_jobs_own_median(outcome, own):
 
 
 def test_own_medians_decide_the_verdict_of_each_job():
-    data = {"job": np.repeat(list("xy"), 2000), "g": list("FM") * 2000, "s": np.arange(4000)}
+    data = {"job": np.repeat(list("xy"), 2000), "s": np.arange(4000)}
+    data["g"] = np.random.default_rng(0).choice(list("FM"), 4000)
     settings = {"score": "s", "group": "g", "threshold": "median"}
     audit = checked(data, **settings, by="job", own_median=True)
     assert [each.audit.outcome.cutoff for each in audit.record.strata] == [999.5, 2999.5]

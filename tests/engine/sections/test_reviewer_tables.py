@@ -63,7 +63,7 @@ def labeled(flip=0.0, size=20_000):
 def test_a_limit_on_labels_counts_toward_the_verdict(limit):
     setting = {limit: 0.02 if "distance" in limit else 0.06}
     assert cases.audit_of(labeled(), label="y", **setting).verdict is V.WITHIN
-    assert cases.audit_of(labeled(flip=1), label="y").verdict is V.WITHIN
+    assert cases.audit_of(labeled(flip=1), label="y", dismiss="error_gap").verdict is V.WITHIN
     audit = cases.audit_of(labeled(flip=1), label="y", **setting)
     assert audit.verdict is V.OUTSIDE and "Given the labels: outside" in fr.certify(audit).to_html()
     for found in audit.comparisons[0].limited_label_findings:

@@ -4,6 +4,7 @@ import numpy as np
 
 import fairreport as fr
 from fairreport.errors import InputError
+from fairreport.records.caveats import DOUBTS
 
 
 def odd_audit(seed, designs=False):
@@ -57,7 +58,7 @@ def odd_table(seed, designs=False):
         "max_missing_share": pick(0.05, 0.05, 0, 1),
         "reference": pick(None, None, None, "A", "A", "B"),
         "max_unknown_share": pick(0.25, 0.25, 0, 1),
-        "dismiss": pick((), ("limit_spans_range", "narrow_scores", "too_many_unknown")),
+        "dismiss": pick((), ("limit_spans_range", "narrow_scores", "too_many_unknown"), DOUBTS),
         "selection_tests": sometimes(0.2),
         "profile": pick(None, None, None, "nyc-ll144"),
     }
@@ -94,6 +95,8 @@ def odd_table(seed, designs=False):
     ):
         if sometimes(0.4 if labeled else 0.02):
             settings[limit] = pick(0.01, 0.2, 0.9) * (width if "distance" in limit else 1)
+    if sometimes(0.15) and ("decision" in settings or settings.get("threshold")):
+        settings["max_adverse_ratio"] = pick(1.01, 2, 50)
     if sometimes(0.3):
         most = pick(3, 1000, 10**6, 10**9, 10**12)
         add("count", np.where(rng.random(rows) < pick(0.5, 1), rng.integers(0, most, rows), 1))

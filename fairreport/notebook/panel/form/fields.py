@@ -166,6 +166,7 @@ _TABLE: dict[str, list[dict[str, Any]]] = {
              options=(("linear", "In score units"), ("log", "As a percentage"))),
         _row("unit", "Unit of the scores", applies=_SCORED),
         _row("one_sided", "Limit the ratio from below only"),
+        _row("max_adverse_ratio", "Limit on the ratio of unfavorable rates"),
         _row("min_ber", "Balanced error rate limit"),
         _row("max_total_variation", "Limit on the categories", applies=_with("decision")),
     ],

@@ -11,14 +11,16 @@ from fairreport.notebook.panel.form.messages import Button
 from fairreport.notebook.panel.workbench import Request, Workbench
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import several
-from fairreport.records.caveats import Caveat
+from fairreport.records.caveats import ABOUT_GAPS, Caveat
 from fairreport.report.wording.caveats.sentences import caveat_sentence, doubt_alone
 
 # By setting: the question, the words of the likely answer, and those of the opposite one.
 _WORDS = {
     "favorable": ("Which decision is good for the person?", "A no is good", "A yes is good"),
     "favorable_label": ("Which outcome is good for the person?", "A no is good", "A yes is good"),
-    "lower_is_better": ("Is a low score the good one?", "Lower is better", ""),
+    "lower_is_better": ("Is a low score the good one?", "Lower is better", "Higher is better"),
+    "count": ("Does each row stand for several people?", "Use it as the count", ""),
+    "threshold": ("Is the cutoff in the scores’ units?", "Use that cutoff", ""),
     "unknown": ("Does this value mean “not known”?", "It means “not known”", "It is a real value"),
     "where": ("Are these rows totals?", "Leave them out", ""),
     "person": ("Do some people have several rows?", "Count each person once", ""),
@@ -43,14 +45,16 @@ class Question:
 
 def questions(pen: Pen, audit: AuditRecord, *, with_gaps: bool = True) -> list[Question]:
     asked = [*audit.open_doubts, *(c for c in audit.caveats if c.code == "looks_unknown")]
+    if not with_gaps:
+        facts = (each for each in asked if each.code not in ABOUT_GAPS)
+        asked = [each.model_copy(update={"figure": None}) for each in facts]
     doubts = [
         Question(
             _WORDS.get(_CHECKS[each.code].setting, ["Is this as you meant it?"])[0],
             (doubt_alone if _CHECKS[each.code].answer(each) else caveat_sentence)(audit, each),
-            tuple(_answers(pen, each, holds_back=each in audit.open_doubts)),
+            tuple(_answers(pen, each, holds_back=each.code != "looks_unknown")),
         )
         for each in dict.fromkeys(asked)
-        if with_gaps or each.code != "stratum_gap"
     ]
     return [*_about_guesses(pen), *doubts, *_about_the_range(pen, audit)]
 
@@ -109,9 +113,8 @@ def _answers(pen: Pen, doubt: Caveat, *, holds_back: bool) -> Iterator[Button]:
     elif setting != "dismiss":
         yield Button(f"Go to {pen.label(setting)}", "go", setting)
     if no:
-        yield Button(
-            no, "answer", value={"known": likely} if setting == "unknown" else {setting: "yes"}
-        )
+        opposite = {setting: False if setting == "lower_is_better" else "yes"}
+        yield Button(no, "answer", value={"known": likely} if setting == "unknown" else opposite)
     elif holds_back:
         yield Button("I have checked, and it is right", "answer", value={"dismiss": [doubt.code]})
 

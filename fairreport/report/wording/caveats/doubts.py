@@ -5,13 +5,13 @@ from fairreport.report.wording.catalog import Phrase, Plural
 
 DOUBTS: dict[CaveatCode, Phrase] = {
     "decision_name": Phrase(
-        "A yes in “{titled}” was taken as favorable, but the name suggests the opposite."
+        "A yes in “{titled}” was taken as favorable, but it may be the bad outcome."
     ),
     "label_name": Phrase(
         "A yes in the label “{titled}” was taken as favorable, but the name suggests the opposite."
     ),
     "score_name": Phrase(
-        "A high “{titled}” was taken as good for the person, but the name suggests the opposite."
+        "A high “{titled}” was taken as good for the person, but a low one may be."
     ),
     "against_labels": Phrase(
         "The scores that were taken as better go with the unfavorable label (AUC {number})."
@@ -79,12 +79,59 @@ DOUBTS: dict[CaveatCode, Phrase] = {
         "“{attribute}” was taken as a number of people, but it looks like a survey’s weight, "
         "which would overstate the evidence."
     ),
+    "side_assumed": Phrase(
+        "Nothing states which side of “{titled}” is good for the person. If it is the other, the "
+        "groups change places."
+    ),
+    "cutoff_unit": Phrase("The cutoff lies beyond nearly all the scores, and may mean {exact}."),
+    "also_favorable": Phrase("In “{attribute}”, {spellings} may be favorable too."),
+    "all_favored": Phrase(
+        "Hardly anybody has the unfavorable outcome, so nothing was compared. The table may lack "
+        "the people who were turned down."
+    ),
+    "unused_count": Phrase(
+        "Each row was taken as one person, but “{attribute}” may be its count or weight."
+    ),
+    "copied_rows": Phrase("Many rows are alike to the last digit, and may be copies of one."),
+    "same_scores": Phrase(
+        "The scores of {spellings} match far more closely than those of different people can, so "
+        "the bounds are invalid. They may be copies, ranks within each group, or repaired on these "
+        "same people."
+    ),
+    "unknown_decide": Phrase("The people with no known {attribute} may all be {spellings}."),
+    "blanks_decide": Phrase("The missing values may all be unfavorable."),
+    "weight_decides": Phrase(
+        "“{attribute}” is often 0 or follows the decision, so perhaps every row should count alike."
+    ),
+    "control_decides": Phrase(
+        "“{attribute}” all but fixes the decision. It may be a result of the decision, and then "
+        "no factor should be held equal."
+    ),
+    "tails_decide": Phrase(
+        "The trim leaves out the highest and lowest scores, but perhaps they should count."
+    ),
+    "adverse_gap": Phrase(
+        "One group is shown to get the unfavorable outcome over twice as often as another, and "
+        "the policy sets no limit on that."
+    ),
+    "error_gap": Phrase(
+        "Two groups’ error rates are shown to differ by over 10 points, and the policy sets no "
+        "limit on that."
+    ),
+    "paired_gap": Phrase(
+        "The same case’s score is shown to change with the group by more than the distance limit. "
+        "The distance misses changes that go both ways."
+    ),
+    "decisions_flip": Phrase(
+        "The same case’s decision is shown to change with the group in over 10% of the cases. "
+        "The rates miss changes that go both ways."
+    ),
 }
 # These speak to the analyst, so they are left out of a certificate, and once a doubt is dismissed.
 REMEDIES: dict[CaveatCode, Phrase] = {
     "decision_name": Phrase("Say which value is good for the person with {flag_favorable}."),
     "label_name": Phrase("Say which value is good for the person with {flag_favorable_label}."),
-    "score_name": Phrase("If a low one is good, set {flag_lower_is_better}."),
+    "score_name": Phrase("Say which by setting {flag_lower_is_better} to true or false."),
     "against_labels": Phrase("Check {flag_lower_is_better} and {flag_favorable_label}."),
     "against_decisions": Phrase("Check {flag_lower_is_better} and {flag_favorable}."),
     "against_cutoff": Phrase("Check {flag_threshold}, {key_lower_is_better} and {key_favorable}."),
@@ -115,6 +162,28 @@ REMEDIES: dict[CaveatCode, Phrase] = {
     "miscalibrated": Phrase("Correct {flag_group_probabilities}."),
     "repeated_ids": Phrase("If rows share a person, name the column as {flag_person}."),
     "survey_weights": Phrase("If it is one, name it as {flag_weight} and not as {key_count}."),
+    "side_assumed": Phrase(
+        "State it with {flag_favorable}, or for a score {flag_lower_is_better}."
+    ),
+    "cutoff_unit": Phrase("Give {flag_threshold} in the scores’ units."),
+    "also_favorable": Phrase("If it is, add it to {flag_favorable}."),
+    "all_favored": Phrase("Audit everyone who applied."),
+    "unused_count": Phrase("If it is, name it as {flag_count} or {flag_weight}."),
+    "copied_rows": Phrase("Remove the copies, or name an ID as {flag_person}."),
+    "same_scores": Phrase(
+        "If they are versions of the same cases, name the case as {flag_person}."
+    ),
+    "unknown_decide": Phrase(
+        "Fill them in, or accept the risk by stating {flag_max_unknown_share}."
+    ),
+    "blanks_decide": Phrase(
+        "Fill them in, or accept the risk by stating {flag_max_missing_share}."
+    ),
+    "weight_decides": Phrase("If so, leave out {flag_weight}."),
+    "control_decides": Phrase("If it is, take it out of {flag_control}."),
+    "tails_decide": Phrase("If they should, give {flag_score_range} in place of {key_trim}."),
+    "adverse_gap": Phrase("Set one with {flag_max_adverse_ratio}."),
+    "error_gap": Phrase("Set one with {flag_max_error_gap}."),
     "cutoff_favors_all": Phrase("Check that the cutoff is in the scores’ units."),
     "nobody_favored": Phrase("Check the cutoff or the favorable value."),
     "everybody_favored": Phrase("Check the favorable value."),

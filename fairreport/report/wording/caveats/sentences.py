@@ -15,6 +15,7 @@ from fairreport.report.wording.caveats.designs import (
     unknown_by_weight,
 )
 from fairreport.report.wording.caveats.doubts import DOUBTS, REMEDIES
+from fairreport.report.wording.caveats.figures import figure_sentence
 from fairreport.report.wording.design_sentences import LEFT_OUT
 from fairreport.report.wording.rounding import (
     Rounder,
@@ -203,7 +204,8 @@ def doubt_before_audit(caveat: Caveat, policy: Policy, read: int) -> str:
 
 def doubt_alone(audit: AuditRecord, caveat: Caveat) -> str:
     """Without its remedy, for a page that offers the answers as buttons."""
-    return _phrase(caveat)(**_doubt_slots(caveat, audit.policy, audit.rows.read, caveat.count or 0))
+    slots = _doubt_slots(caveat, audit.policy, audit.rows.read, caveat.count or 0)
+    return joined(_phrase(caveat)(**slots), figure_sentence(audit, caveat))
 
 
 def _with_remedy(sentence: str, caveat: Caveat, slots: dict[str, Any]) -> str:
@@ -219,6 +221,8 @@ def _phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
         )
     if caveat.code == "unknown_group" and caveat.count is None:
         return Phrase("No comparison by {attribute} covers anyone with no known {attribute}.")
+    if caveat.code == "blanks_decide" and caveat.names == ("favorable",):
+        return Phrase("The missing values may all be favorable.")
     weighed = caveat.code == "too_many_unknown" and caveat.weight_share is not None
     return unknown_by_weight(by_rows=by_rows) if weighed else CAVEATS[caveat.code]
 
@@ -272,9 +276,11 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     )
     if caveat.code == "policy_changed" and caveat.names:
         sentence = joined(sentence, say("What changed: {settings}.", settings=settings))
-    sentence = joined(sentence, of_the_weight(audit, caveat))
+    sentence = joined(sentence, of_the_weight(audit, caveat), figure_sentence(audit, caveat))
     if caveat in audit.doubts and caveat.code in audit.policy.dismiss:
         return joined(say("The issuer has checked this doubt and dismissed it:"), sentence)
+    if audit.policy.dismisses(caveat.code):
+        return joined(say("The policy accepts this risk:"), sentence)
     return _with_remedy(sentence, caveat, slots)
 
 
