@@ -47,7 +47,8 @@ class Case:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return {"score": "score", "group": "group", **self.settings}
+        stated = {"lower_is_better": False, "dismiss": "unused_count"}
+        return {"score": "score", "group": "group", **stated, **self.settings}
 
 
 def _adult(random: Random, count: int) -> Any:

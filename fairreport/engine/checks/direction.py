@@ -1,7 +1,9 @@
 """Whether the side that is taken as favorable may be the bad one."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
 from fairreport.records.audit import RARE
 from fairreport.records.base import name_key, several
+from fairreport.records.caveats import DoubtCode
 from fairreport.records.names.descriptions import Description
 
 _HIGHEST_AUC = 0.45
@@ -40,9 +43,14 @@ def lower_scores(passing: Pass) -> Found:
 
 def side_assumed(failing: Pass) -> Found:
     """The favorable side says which group an audit that is outside finds worse off."""
-    role = "decision" if failing.plan.rule.source == "decision" else "score"
-    if failing.plan.rule.chosen and not _is_settled(failing.plan, role):
-        yield _named(failing.plan, role)
+    return (fields for _, fields in open_side(failing.plan))
+
+
+def open_side(plan: Plan) -> Iterator[tuple[DoubtCode, dict[str, Any]]]:
+    """Yield the doubt that the outcome's favorable side could raise, unless it is settled."""
+    role = "decision" if plan.rule.source == "decision" else "score"
+    if plan.rule.chosen and not _is_settled(plan, role):
+        yield "decision_name" if role == "decision" else "score_name", _named(plan, role)
 
 
 def also_favorable(passing: Pass) -> Found:
@@ -88,7 +96,7 @@ def _column(plan: Plan, role: str) -> tuple[str, Description]:
     return getattr(plan.setup.columns, role) or "", described
 
 
-def _named(plan: Plan, role: str) -> dict[str, object]:
+def _named(plan: Plan, role: str) -> dict[str, Any]:
     name, described = _column(plan, role)
     return {"attribute": name, "names": (described.text,) * bool(described.text)}
 

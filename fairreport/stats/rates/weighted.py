@@ -88,7 +88,7 @@ class Rates:
 
     def ratio_bounds(self, alpha: float) -> tuple[float, float]:
         inverse = self.highest_ratio(alpha, swapped=True)
-        return 1 / inverse if inverse else 0, self.highest_ratio(alpha)
+        return 1 / inverse if inverse else math.inf, self.highest_ratio(alpha)
 
     def ratio_tail(self, ratio: float, *, swapped: bool = False) -> float:
         """Return the alpha at which `highest_ratio` equals the ratio."""

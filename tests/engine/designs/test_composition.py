@@ -145,7 +145,8 @@ def explain(designs):
 
 def trend(designs):
     given = {"over": "year", **settings(designs), **SCORED}
-    assert not fr.trend(applicants(), **given).moved
+    once = applicants().unique("id", maintain_order=True, keep="first")
+    assert not fr.trend(applicants() if "person" in designs else once, **given).moved
     found = fr.trend(applicants(), **given | {"score": "worsening"})
     assert found.moved
     return found

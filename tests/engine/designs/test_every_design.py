@@ -96,7 +96,8 @@ def test_spark_gives_the_audit_that_polars_does(design, spark, tmp_path):
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        *(("w", value, "is no weight") for value in (-1.0, None, math.inf, math.nan)),
+        *(("w", value, "is no weight") for value in (-1.0, None, math.nan)),
+        ("w", math.inf, "is not a finite number"),
         *(("customer", value, "is no ID") for value in (" ", "#REF!")),
         ("pr_a", math.nan, "missing or negative"),
     ],

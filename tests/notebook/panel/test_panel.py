@@ -47,7 +47,9 @@ def test_the_kind_of_audit_decides_which_columns_are_asked_for():
 def test_before_the_first_run_it_asks_about_each_doubt():
     random = np.random.default_rng(0)
     data = {"customer_id": np.arange(900) // 3, "sex": np.repeat(["F", "M", "NA"], 300)}
-    screen = Screen({**data, "risk": random.random(900).round(3)})
+    screen = Screen(
+        {**data, "risk": (random.random(300).repeat(3) / 2 + random.random(900) / 2).round(3)}
+    )
     screen.enter("Cutoff", "0.5").send("outlook")
     assert "Any risk of 0.5 or more is favorable" in screen.text
     assert "the chance that a model with no gap is certified" in screen.text

@@ -1,6 +1,6 @@
 """Each doubt about the table as a question, with buttons for its likely answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from fairreport.notebook.panel.form.messages import Button
 from fairreport.notebook.panel.workbench import Request, Workbench
 from fairreport.records.audit import AuditRecord
 from fairreport.records.base import several
-from fairreport.records.caveats import ABOUT_GAPS, Caveat
+from fairreport.records.caveats import DOUBTS, Caveat
 from fairreport.report.wording.caveats.sentences import caveat_sentence, doubt_alone
 
 # By setting: the question, the words of the likely answer, and those of the opposite one.
@@ -43,11 +43,15 @@ class Question:
     answers: tuple[Button, ...]
 
 
-def questions(pen: Pen, audit: AuditRecord, *, with_gaps: bool = True) -> list[Question]:
-    asked = [*audit.open_doubts, *(c for c in audit.caveats if c.code == "looks_unknown")]
-    if not with_gaps:
-        facts = (each for each in asked if each.code not in ABOUT_GAPS)
-        asked = [each.model_copy(update={"figure": None}) for each in facts]
+def questions(
+    pen: Pen, audit: AuditRecord, caveats: Sequence[Caveat] | None = None
+) -> list[Question]:
+    """`caveats` stand in for the audit's own, which may give its verdict away."""
+    asked = [
+        caveat
+        for caveat in (audit.caveats if caveats is None else caveats)
+        if caveat.code in (*DOUBTS, "looks_unknown") and not audit.policy.dismisses(caveat.code)
+    ]
     doubts = [
         Question(
             _WORDS.get(_CHECKS[each.code].setting, ["Is this as you meant it?"])[0],

@@ -2,12 +2,15 @@
 
 from markupsafe import Markup
 
+from fairreport.engine.checks.answers import possible_doubts
 from fairreport.engine.outlook import outlook
+from fairreport.engine.plan import make_plan
 from fairreport.errors import InputError
 from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.notices import Notice
 from fairreport.notebook.panel.views.questions import answer, confirm, questions
 from fairreport.notebook.panel.workbench import Action, Request, Workbench
+from fairreport.records.caveats import Caveat
 from fairreport.records.outlook import OutlookRecord
 from fairreport.records.settings.setup import Setup
 from fairreport.report.document import Paragraph
@@ -44,9 +47,15 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         offers={name: words for name, words in _OFFERS.items() if name not in bench.values},
         audit=audit,
         understood=understood(audit),
-        questions=questions(pen, audit, with_gaps=False),
+        questions=questions(pen, audit, bench.remembered("doubts", lambda: _doubts(bench))),
         reach=reach,
     )
+
+
+def _doubts(bench: Workbench) -> list[Caveat]:
+    assert bench.workspace
+    setup = Setup(bench.record.policy, bench.record.columns, bench.record.reading)
+    return possible_doubts(make_plan(bench.workspace.analysis(setup).pooled, setup))
 
 
 def _outlook(bench: Workbench) -> OutlookRecord | Notice:
@@ -56,9 +65,7 @@ def _outlook(bench: Workbench) -> OutlookRecord | Notice:
         try:
             return outlook(bench.workspace.analysis(setup).populations, setup, None)
         except InputError:
-            return Notice(
-                "That cannot be worked out with controls, probabilities or so many groups."
-            )
+            return Notice("That cannot be worked out with so many groups.")
 
     return bench.remembered("outlook", simulated)
 
