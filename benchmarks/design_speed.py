@@ -26,7 +26,7 @@ AUDITS: dict[str, dict[str, Any]] = {
     "plain": {"group": "race"},
     "`weight`": {"group": "race", "weight": "exposure"},
     "`person`, with 250,000 IDs as text": {"group": "race", "person": "customer"},
-    "`control`, by a tier and a banded income": {"group": "race", "control": ["tier", "income"]},
+    "`control`, by a tier and an income": {"group": "race", "control": ["tier", "income"]},
     "`group_probabilities`": {"group_probabilities": {"race": {each: each for each in RACES}}},
 }
 

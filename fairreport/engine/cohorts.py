@@ -155,8 +155,9 @@ class Cohort:
             return self.sample
         scores = self.scored_cells[0]
         weights = self.weights[: len(scores)]
-        held = slice(None) if weights.all() else weights > 0
-        return WeightedSample(scores[held], weights[held], max(self.scored, 1))
+        if not weights.all():
+            scores, weights = scores[weights > 0], weights[weights > 0]
+        return WeightedSample(scores, weights, max(self.scored, 1))
 
     def has(self, *roles: str) -> NDArray[np.bool_]:
         """Which cells have a value in each of these roles."""

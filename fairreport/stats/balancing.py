@@ -27,7 +27,7 @@ _RIDGE = 0.1
 _BALANCED = 3e-4
 _MOST_STEPS, _MOST_ROUNDS = 40, 6
 # The covariance of so many profiles is close enough to that of all.
-_MOST_SAMPLED, _BLOCK = 40_000, 2048
+_MOST_SAMPLED = 40_000
 
 
 class Profiles(NamedTuple):
@@ -178,19 +178,16 @@ class Balance:
             unit = reached[-1] / _MOST_SAMPLED
             weights = np.sign(weights) * unit * np.diff(np.round(reached / unit), prepend=0)
             ridge += unit / 10
+        from scipy import sparse
+
+        # Dense products would wake the threads of BLAS, which then spin for longer than these take.
         chosen = np.flatnonzero(weights)
-        chosen = chosen[np.argsort(self._strata[chosen], kind="stable")]
-        covariance = np.eye(width) * ridge
-        totals = sum_by(self._strata[chosen], weights[chosen])
-        sums = np.zeros((len(totals), width))
-        for rows in np.array_split(chosen, -(-len(chosen) // _BLOCK)):
-            block = self._basis[rows].toarray()
-            weighted = block * weights[rows, None]
-            covariance += block.T @ weighted
-            strata, starts = np.unique(self._strata[rows], return_index=True)
-            sums[strata] += np.add.reduceat(weighted, starts)
-        covariance -= sums.T @ (sums / np.where(totals, totals, 1)[:, None])
-        return np.linalg.inv(covariance)
+        basis, totals = self._basis[chosen], self._by_stratum(weights)
+        places = self._strata[chosen], np.arange(len(chosen))
+        sums = sparse.csr_array((weights[chosen], places), (len(totals), len(chosen))) @ basis
+        means = sums.multiply(1 / np.where(totals, totals, 1)[:, None])
+        covariance = basis.T @ basis.multiply(weights[chosen, None]) - sums.T @ means
+        return np.linalg.inv(covariance.toarray() + ridge * np.eye(width))
 
     def _tilt(self, wanted: Floats, held: Floats, usual: Floats) -> tuple[Floats, Mask]:
         """Return what to multiply the weights by, and the profiles that no weights can reach.

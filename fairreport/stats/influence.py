@@ -170,10 +170,14 @@ class Contrast:
         """Sum a·first + b·second by person."""
         own, other = self.sides
         if own.people is not None:
-            total = np.zeros(own.people.shape[0])
-            for side, values in ((own, first), (other, second)):
-                if np.any(values):
-                    total += side.people @ np.broadcast_to(side.factors * values, len(side.squares))
+            total, *rest = [
+                side.people @ np.broadcast_to(side.factors * values, len(side.squares))
+                for side, values in ((own, first), (other, second))
+                if np.any(values)
+            ] or [np.zeros(own.people.shape[0])]
+            total = np.atleast_1d(total)
+            for more in rest:
+                total += more
             return np.asarray(total if self._skews is None else total * self._skews)
         terms = self._roots[0] * first
         if self._shared is not None:

@@ -18,12 +18,18 @@ from itertools import combinations_with_replacement
 from typing import TypeVar
 
 import narwhals as nw
+import numpy as np
+import polars as pl
 
 from fairreport.data.column import FORMULA_ERROR, MISSING_WORDS, PADDING
+from fairreport.data.designs.codes import check_ids
 from fairreport.data.designs.rows import RowFrame
+from fairreport.data.table import Frame
 from fairreport.data.tally.steps import Floats
 from fairreport.records.caveats import Caveat
 from fairreport.records.settings.columns import Columns
+from fairreport.records.settings.setup import Setup
+from fairreport.stats.sample import Indices
 
 WITHIN = " within"
 Values = TypeVar("Values", nw.Expr, Floats)
@@ -47,11 +53,26 @@ def with_weights(rows: RowFrame, name: str | None) -> tuple[RowFrame, list[Cavea
     return kept, [Caveat(code="zero_weights", count=zeros)] if zeros else []
 
 
-def with_people(rows: RowFrame, name: str, by: str | None) -> RowFrame:
-    """Adds "whole", which is W, and "share", and with `by` the same within each stratum.
+def with_people(rows: RowFrame, name: str, setup: Setup) -> RowFrame:
+    """Adds "person", "whole", which is W, and "share", and with `by` the last two in each stratum.
 
-    Rows that are collected also get "first", the index of their person's first row.
+    The people of rows that are collected are numbered from 0.
     """
+    scopes = {} if rows.collected else {"": ["person"]}
+    frame = (_with_numbered_people if rows.collected else _with_person)(rows, name, setup)
+    if by := setup.columns.by:
+        # Spellings that are merged later must not split a person here.
+        stratum = rows.col(by).cast(nw.String).fill_null("").str.to_lowercase()
+        frame = frame.with_columns(stratum=stratum.str.replace_all(r"\s|\.0*$", ""))
+        scopes[WITHIN] = ["person", "stratum"]
+    for scope, keys in scopes.items():
+        sums = {"whole": nw.col("w").sum().over(keys), "share": 1 / nw.col("w").count().over(keys)}
+        frame = frame.with_columns(**{role + scope: value for role, value in sums.items()})
+    return replace(rows, frame=frame)
+
+
+def _with_person(rows: RowFrame, name: str, setup: Setup) -> Frame:
+    """Adds "person", which is the same for every spelling of an ID."""
     person, missing = rows.col(name), rows.col(name).is_null()
     if not rows.frame.collect_schema()[rows.key(name)].is_numeric():
         text = person.cast(nw.String).str.replace_all(r"\x00", "")
@@ -62,20 +83,33 @@ def with_people(rows: RowFrame, name: str, by: str | None) -> RowFrame:
         number = nw.when(text.str.contains(_WHOLE_NUMBER)).then(text)
         person = nw.coalesce(number.str.replace_all(_ITS_TRIMMINGS, ""), text)
     rows.refuse(name, missing, "is no ID. Give every row its person's ID, or leave the row out.")
-    frame = rows.frame.with_columns(person=person)
-    scopes = {"": ["person"]}
-    if by:
-        # Spellings that are merged later must not split a person here.
-        stratum = rows.col(by).cast(nw.String).fill_null("").str.to_lowercase()
-        frame = frame.with_columns(stratum=stratum.str.replace_all(r"\s|\.0*$", ""))
-        scopes[WITHIN] = ["person", "stratum"]
-    for scope, keys in scopes.items():
-        whole, count = nw.col("w").sum().over(keys), nw.col("w").count().over(keys)
-        first = [nw.col("row").min().over(keys).alias("first")] * (rows.collected and not scope)
-        frame = frame.with_columns(
-            whole.alias(f"whole{scope}"), (1.0 / count).alias(f"share{scope}"), *first
-        )
-    return replace(rows, frame=frame)
+    rows = rows.with_columns(person=person)
+    check_ids(rows, name, setup)
+    return rows.frame
+
+
+def _with_numbered_people(rows: RowFrame, name: str, setup: Setup) -> Frame:
+    """Each spelling is cleaned only once, and sums are taken by number, which is quicker."""
+    found = rows.table.collect(rows.frame)
+    examples, spellings = _numbered(found[rows.key(name)])
+    once = replace(rows, frame=nw.from_native(found.select(rows.key(name), "row")[examples].lazy()))
+    persons = rows.table.collect(_with_person(once, name, setup))["person"]
+    number = _numbered(persons)[1].take(spellings)
+    whole, count = (np.bincount(number, w).take(number) for w in (found["w"].to_numpy(), None))
+    added = {"person": number.astype(np.int32), "whole": whole, "share": 1 / count}
+    return nw.from_native(found.with_columns(**added).lazy())
+
+
+def _numbered(values: pl.Series) -> tuple[Indices, Indices]:
+    """Return where each distinct value first stands, and each value's place among those.
+
+    They are told apart by a hash of 64 bits, which two of them hardly ever share.
+    """
+    hashed = values.hash().to_frame("hash").with_row_index("at").lazy()
+    found = hashed.select(pl.col("at").min().over("hash")).collect(engine="streaming")
+    firsts = found.to_series().to_numpy().astype(np.intp)
+    is_first = firsts == np.arange(len(firsts))
+    return np.flatnonzero(is_first), (is_first.cumsum() - 1).take(firsts)
 
 
 def addends(

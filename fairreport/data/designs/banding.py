@@ -101,7 +101,7 @@ def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
         return nw.when(value < float(steps[middle])).then(lower).otherwise(upper)
 
     def looked_up(values: pl.Series) -> pl.Series:
-        found = pl.Series(codes.take(steps.searchsorted(values.to_numpy(), "right")))
+        found = pl.Series(codes.take(pl.Series(steps).search_sorted(values, "right").to_numpy()))
         return found.set(values.is_null(), MISSING)
 
     def recoded(frame: Frame) -> Frame:

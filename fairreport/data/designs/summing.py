@@ -12,13 +12,12 @@ from fairreport.data.clean.codes import MISSING, Grouping
 from fairreport.data.clean.unknowns import blanked_numbers
 from fairreport.data.designs.addends import addends, with_people, with_weights
 from fairreport.data.designs.banding import banded_controls
-from fairreport.data.designs.codes import check_ids, check_weights
+from fairreport.data.designs.codes import check_weights
 from fairreport.data.designs.filling import Addends, with_sums
 from fairreport.data.designs.probabilities import Probable, with_probabilities
 from fairreport.data.designs.rows import row_frame
 from fairreport.data.designs.weightless import cleaned_sums
 from fairreport.data.table import Frame, Table
-from fairreport.data.tally.bins import dense_ranks
 from fairreport.data.tally.cells import Tally
 from fairreport.data.tally.resolution import Precision
 from fairreport.data.tally.roles import ROLES, unknowns_in
@@ -51,8 +50,7 @@ def summed(
     if columns.group_probabilities:
         rows, probable = with_probabilities(rows, setup)
     if columns.person:
-        rows = with_people(rows, columns.person, columns.by)
-        check_ids(rows, columns.person, setup)
+        rows = with_people(rows, columns.person, setup)
     known = probable.known_column if probable else None
     keyed = [(r, name) for r, name in roles if ROLES[r].kept != "addend" and name != known]
     keys = [*(rows.key(name) for _, name in keyed), *(["grouped"] if probable else [])]
@@ -88,7 +86,7 @@ def summed(
     if probable:
         cells = _with_probable(cells, probable, found["grouped"], setup)
     if rows.collected and columns.person and found["share"].min() != 1:
-        cells = cells.with_keys(person=dense_ranks(found["first"].cast(pl.Int64).to_numpy()))
+        cells = cells.with_keys(person=found["person"].to_numpy())
     if rows.collected and (every_row or setup.policy.what_if_repair):
         cells = cells.with_keys(row=found["row"].cast(pl.Int64).to_numpy())
     return with_sums(cells, found, sums)

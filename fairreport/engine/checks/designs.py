@@ -38,9 +38,9 @@ class Sums(NamedTuple):
     origin: float
 
 
-def stratum_gap(plan: Plan) -> Found:
+def stratum_gap(passing: Pass) -> Found:
     """For each attribute, the clearest stratum whose own gap is shown to be beyond a limit."""
-    if not plan.population.tally.strata:
+    if not (plan := passing.plan).population.tally.strata:
         return
     for layout in (each for each in plan.layouts if each.reference.assessed):
         others = [each for each in layout.others if each.assessed]

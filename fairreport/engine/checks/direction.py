@@ -37,7 +37,12 @@ def lower_scores(passing: Pass) -> Found:
     """Try the low scores as the favorable ones."""
     plan = passing.plan
     if plan.rule.source != "decision" and _is_open(plan, "score"):
-        other = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
+        other, scores = replace(plan, opposite=True), plan.population.everyone.scored_cells[0]
+        if np.diff(
+            scores.searchsorted(np.nextafter(plan.rule.cutoff or 0, [-np.inf, np.inf]))
+        ).any():
+            # A score at the cutoff is on the same side of it either way.
+            other = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
         yield from overturned(other, passing.on("outcomes"), **_named(plan, "score"))
 
 

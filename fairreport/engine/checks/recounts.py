@@ -50,7 +50,7 @@ class Signs:
         # An ID that hardly repeats may be that of the rows, and not of the people.
         if self._tally.sums.get("people", self._tally.counts).sum() > 0.95 * self._rows:
             yield from islice(self._repeats(), 1)
-        elif self._has_versions_of_cases():
+        elif "person" in self._tally.keys and self._unused and self._has_versions_of_cases():
             yield self._recount("paired_gap", columns.person or "")
         if not columns.weight:
             yield from islice(self._counts(), _MOST_TRIED)
@@ -68,7 +68,7 @@ class Signs:
     def _has_versions_of_cases(self) -> bool:
         """Whether most other columns are the same within an ID, as a household's are not."""
         head, person = self._head, self._table.position(self._columns.person or "")
-        varied = [at for at in self._unused if head.distinct(at) > 1] if self._unused else []
+        varied = [at for at in self._unused if head.distinct(at) > 1]
         same = sum(not head.mixed(head.codes[person], at)[1].any() for at in varied)
         return 2 * same > len(varied) and head.distinct(person) < 0.8 * head.size
 

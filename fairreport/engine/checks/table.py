@@ -105,7 +105,7 @@ CHECKS = (
     Check("unknown_as_group", codes.unknown_as_group, "unknown", answer=_each_named("=")),
     Check("looks_unknown", codes.looks_unknown, "unknown", answer=_each_named("=")),
     Check("miscalibrated", codes.miscalibrated, "group_probabilities"),
-    Check("stratum_gap", designs.stratum_gap, "by"),
+    Check("stratum_gap", designs.stratum_gap, "by", "pass"),
     Check("weightless_intersections", designs.weightless_intersections, "intersections"),
     Check("probabilities_as_groups", codes.probabilities_as_groups, "group_probabilities"),
     Check("subtotals", subtotals.subtotals, "where", "other columns", _without),

@@ -13,7 +13,7 @@ from fairreport.engine.designs.evidence import Evidence, widened
 from fairreport.engine.outcomes import Question
 from fairreport.engine.remembering import remembering
 from fairreport.stats.comparison import between
-from fairreport.stats.methods.guarded import Ends
+from fairreport.stats.methods.guarded import BINS, Ends
 from fairreport.stats.methods.trimmed import ranks_between
 from fairreport.stats.rates import melded
 from fairreport.stats.rates.disparity import clopper_pearson
@@ -32,6 +32,8 @@ class Bounder(NamedTuple):
     trim: float = 0
     log: bool = False
     """The scores' logarithms are compared. The range and the width are theirs."""
+    bins: int = BINS
+    """Of the grid on which a design's margins are found."""
 
     def gauged(self, scores: Floats) -> Floats:
         return np.log(scores).clip(*self.score_range or (-np.inf, np.inf)) if self.log else scores
@@ -39,7 +41,7 @@ class Bounder(NamedTuple):
     @property
     def gauge(self) -> "Bounder":
         """Without what no sample depends on, so that methods share their samples."""
-        return self._replace(name="", trim=0)
+        return self._replace(name="", trim=0, bins=BINS)
 
 
 # For groups with more cells, an order that decides nothing has its interval found on a grid.

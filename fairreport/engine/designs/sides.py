@@ -162,7 +162,7 @@ class Merged:
             return found
         from scipy import sparse
 
-        places = self.cohort.column(units.key)[self.held], self._places
+        places = self.cohort.column(units.key)[self.held], self._places.astype(np.int32)
         entries = row_weights(self.cohort, membership)[self.held], places
         return replace(found, people=sparse.coo_array(entries, shape=(units.size, len(weights))))
 

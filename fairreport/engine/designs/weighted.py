@@ -38,6 +38,7 @@ _SURE = 3
 # Enough for every rate of one pair, so that a reference is summed only once.
 _RATES_KEPT = 256
 _PAIRS_KEPT = 4
+_FINE_UP_TO, _COARSE_BINS = 200_000, 61
 # A balance takes a few hundred bytes for each.
 _PROFILES_KEPT = 2_000_000
 
@@ -224,9 +225,13 @@ class Weighted(Independent):
     def _find_rates(
         self, question: Question, own: Cohort, other: Cohort, name: str
     ) -> Rates | None:
-        cells = self.answers(own.base, question), self.answers(other.base, question)
-        contrast = self.contrast(cells, self.estimators(own, other, question)[name])
-        return Rates(contrast, cells[0].values, cells[1].values) if contrast else None
+        # The unfavorable rates are those of the same cells, with the answers turned round.
+        turned = question.opposite and question.name == "favorable"
+        asked = replace(question, opposite=False) if turned else question
+        cells = self.answers(own.base, asked), self.answers(other.base, asked)
+        contrast = self.contrast(cells, self.estimators(own, other, asked)[name])
+        first, second = (1 - side.values if turned else side.values for side in cells)
+        return Rates(contrast, first, second) if contrast else None
 
     def ratio(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
         def find(name: str) -> Evidence | None:
@@ -236,7 +241,7 @@ class Weighted(Independent):
                 return ratio_of_counts(counts)
             return Evidence(
                 max(rates.own, 0) / rates.other if rates.other > 0 else None,
-                cache(rates.ratio_bounds),
+                rates.ratio_bounds,
                 lambda limit: max(rates.ratio_tail(1 / limit, swapped=s) for s in (False, True)),
                 pvalue_from_below=lambda limit: rates.ratio_tail(1 / limit, swapped=True),
             )
@@ -286,10 +291,10 @@ class Weighted(Independent):
         self, own: Cohort, other: Cohort, gauge: Bounder, ends: tuple[Ends, Ends] | None
     ) -> tuple[Floats, Cells]:
         """Join two cohorts' scored cells by their node, with the scores kept within the ends."""
-        scores = [self._scores(base, gauge) for base in (own, other)]
+        scores = [self._scores(base, gauge.gauge) for base in (own, other)]
         if ends:
             scores = [values.clip(*span) for values, span in zip(scores, ends, strict=True)]
-        nodes, stops = grid(*scores)
+        nodes, stops = grid(*scores, bins=gauge.bins)
 
         def merged(base: Cohort, at: int) -> Merged:
             codes = np.arange(len(nodes)).repeat(np.diff(stops[at]))
@@ -334,6 +339,10 @@ class Weighted(Independent):
         estimator, base = estimators[name if name in estimators else "linear"], cohort.base
         assert estimator
         scores = self._scores(base, gauge)
+        if name == "weighted" and not self.adjusted:
+            own = cohort.distribution  # Its running sums are known already.
+            if isinstance(own, WeightedSample) and own.values is scores:
+                return own
         weights = estimator.weights(base, at)[: len(scores)]
         return WeightedSample(scores, weights, max(cohort.scored, 1))
 
@@ -364,7 +373,14 @@ class Weighted(Independent):
     def _distance(
         self, own: Cohort, other: Cohort, p: float, method: Bounder, deciding: bool
     ) -> Evidence | None:
-        span = method.score_range
+        span, gauge = method.score_range, method.gauge
+        # A fine grid by many profiles leaves a cell for each row. W_1's margin needs none.
+        if (
+            self.adjusted
+            and len(own.cells) + len(other.cells) > _FINE_UP_TO
+            and not (deciding and p != 1)
+        ):
+            gauge = gauge._replace(bins=_COARSE_BINS)
 
         def find(name: str) -> Evidence | None:
             def pulled_in(first: Ends, second: Ends) -> Binned:
@@ -376,7 +392,7 @@ class Weighted(Independent):
             if method.trim:
                 x, y = self.samples(own, other, method, name)
                 normal, bounds = trimmed((x, y), pulled_in, p, method.trim, span)
-            elif binned := self.binned(own, other, method.gauge, name, None):
+            elif binned := self.binned(own, other, gauge, name, None):
                 shown = deciding or name == "weighted"
                 exact = self._point_distance(own, other, p, method, name) if shown else None
                 estimate = binned.distance(p) if exact is None else exact

@@ -21,7 +21,6 @@ from fairreport.stats.transport.weighted import rising_levels
 Ends = tuple[float, float]
 # A prime, so that no round score lies on an edge.
 BINS = 1021
-_EDGES = np.arange(1, BINS) / BINS
 # In standard errors. It is fixed, so that one set of pairs serves every level.
 TILT = 1.645
 _FARTHEST = 4
@@ -31,15 +30,17 @@ _JITTER = 1.5 * np.sqrt(_LEVELS * (1 - _LEVELS)) * np.array([[-1.0], [0.0], [1.0
 _NOISE_FACTOR = 1.5
 
 
-def grid(*groups: Floats) -> tuple[Floats, list[Indices]]:
+def grid(*groups: Floats, bins: int = BINS) -> tuple[Floats, list[Indices]]:
     """Cut sorted scores into equal bins. Return a node for each bin that has any, and its ends.
 
     A node lies midway between its bin's outermost scores, so a few distinct scores stay exact.
     """
     low, high = min(scores[0] for scores in groups), max(scores[-1] for scores in groups)
-    edges = np.concatenate(((-np.inf,), low + (high - low) * _EDGES, (np.inf,)))
+    edges = np.concatenate(
+        ((-np.inf,), low + (high - low) * (np.arange(1, bins) / bins), (np.inf,))
+    )
     ends = [scores.searchsorted(edges) for scores in groups]
-    firsts, lasts = np.full(BINS, np.inf), np.full(BINS, -np.inf)
+    firsts, lasts = np.full(bins, np.inf), np.full(bins, -np.inf)
     for scores, at in zip(groups, ends, strict=True):
         held = at[1:] > at[:-1]
         np.minimum(firsts, scores.take(at[:-1], mode="clip"), out=firsts, where=held)

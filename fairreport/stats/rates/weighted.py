@@ -34,7 +34,7 @@ class Rates:
         self._third = [contrast.third(*three) for three in combinations_with_replacement(terms, 3)]
         self._expected, self._extra = sums[1].expected, contrast.extra
         self._is_adjusted = contrast.balance is not None
-        self._sizes = contrast.sizes
+        self._sizes, self._bounds = contrast.sizes, dict[float, tuple[float, float]]()
 
     def _as_counts(self, side: int) -> tuple[int, int] | None:
         rate, size = (self.own, self.other)[side], self._sizes[side]
@@ -87,8 +87,10 @@ class Rates:
         return share / (1 - share) if share < 1 else math.inf
 
     def ratio_bounds(self, alpha: float) -> tuple[float, float]:
-        inverse = self.highest_ratio(alpha, swapped=True)
-        return 1 / inverse if inverse else math.inf, self.highest_ratio(alpha)
+        if alpha not in self._bounds:
+            inverse = self.highest_ratio(alpha, swapped=True)
+            self._bounds[alpha] = 1 / inverse if inverse else math.inf, self.highest_ratio(alpha)
+        return self._bounds[alpha]
 
     def ratio_tail(self, ratio: float, *, swapped: bool = False) -> float:
         """Return the alpha at which `highest_ratio` equals the ratio."""

@@ -12,6 +12,8 @@ from fairreport.stats.transport.moments import dot
 # Levels this close are equal but for the order in which weights were added up.
 _TIE = 1e-12
 _LARGE = 25_000
+# Arrays of this length stay in the processor's cache.
+_BLOCK = 16_384
 # A cost that is a smaller share of the scores' squares loses too many digits in a subtraction.
 _LEAST_COST = 1e-6
 
@@ -36,10 +38,6 @@ class WeightedSample:
     def count_below(self, x: Any) -> Any:
         index = self.values.searchsorted(x, "left")
         return np.where(index > 0, self.levels[index - 1], 0) * self.size
-
-    @cached_property
-    def widths(self) -> Floats:
-        return np.diff(self.values)
 
     @cached_property
     def integral(self) -> tuple[float, float, Floats]:
@@ -82,14 +80,14 @@ def weighted_distance(x: WeightedSample, y: WeightedSample, p: float) -> float:
 
 def _area(x: WeightedSample, y: WeightedSample) -> float:
     if x.values is y.values:
-        gaps, widths = x.levels - y.levels, y.widths
+        values, gaps = x.values, x.levels - y.levels
     else:
         # A stable sort merges the two runs in one pass, which is far faster than a search.
         order = np.argsort(values := np.concatenate((x.values, y.values)), kind="stable")
         gaps = np.concatenate((x.weights / x.weights.sum(), y.weights / -y.weights.sum()))
-        gaps, widths = gaps.take(order).cumsum(), np.diff(values.take(order))
-    np.abs(gaps, out=gaps)
-    area = dot(gaps[:-1], widths)
+        values, gaps = values.take(order), gaps.take(order).cumsum()
+    blocks = (slice(start, start + _BLOCK + 1) for start in range(0, len(values) - 1, _BLOCK))
+    area = sum(dot(np.abs(gaps[block][:-1]), np.diff(values[block])) for block in blocks)
     return area if area > _TIE * (max(x.highest, y.highest) - min(x.lowest, y.lowest)) else 0.0
 
 
@@ -97,7 +95,11 @@ def _by_products(x: WeightedSample, y: WeightedSample) -> float | None:
     """Return W_2 from E X² + E Y² − 2 E XY, unless that would lose too many digits."""
     center, other, integral = y.integral
     shifted, start = x.values - center, int(x.levels.searchsorted(y.levels[0]))
-    reached = np.interp(x.levels, y.levels, integral)
+    reached = np.empty(len(shifted))
+    for block in (slice(at, at + _BLOCK) for at in range(0, len(shifted), _BLOCK)):
+        first, last = y.levels.searchsorted(x.levels[block][[0, -1]])
+        near = slice(max(first - 1, 0), last + 1)
+        reached[block] = np.interp(x.levels[block], y.levels[near], integral[near])
     reached[:start] = x.levels[:start] * (y.lowest - center)
     own = float(np.einsum("i,i,i", shifted, shifted, x.weights) / x.weights.sum())
     products = dot(shifted[1:], np.diff(reached)) + shifted[0] * reached[0]
