@@ -29,6 +29,7 @@ from fairreport.records.withholding import Hidden, counted_groups
 from fairreport.review.rows import Rows
 from fairreport.stats import changes
 from fairreport.stats.changes import Statistic, change_in_largest, shown_change, worst
+from fairreport.stats.influence import Extra
 from fairreport.stats.methods.guarded import BINS, Binned, grid
 from fairreport.stats.sample import Floats, Indices
 from fairreport.stats.sorting import rising
@@ -84,7 +85,7 @@ class Trial:
     """What all the models share."""
 
     def __init__(self, rows: Rows, pairs: Sequence[Pair] = ()) -> None:
-        self.rows, self.pairs = rows, pairs
+        self.rows, self.pairs, self._extras = rows, pairs, dict[object, Extra]()
         ways = [rows.estimators(pair.own, pair.other) for pair in pairs]
         self.estimators: dict[str, list[Estimator | None]] = {
             name: [own.get(name, own.get("linear", own["weighted"])) for own in ways]
@@ -114,6 +115,9 @@ class Trial:
             cells = merged(pair.own.base), merged(pair.other.base)
             contrast = design.contrast(cells, estimator, by_person=by_person)
             assert contrast
+            if by_person:  # It takes a pass over everyone, and no model's scores change it.
+                key = pair.own, pair.other, id(estimator)
+                self._extras[key] = contrast.extra = self._extras.get(key) or contrast.extra
             return Binned(contrast, nodes, [side.codes for side in cells])
 
         return of_pair

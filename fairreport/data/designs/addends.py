@@ -96,8 +96,8 @@ def _with_numbered_people(rows: RowFrame, name: str, setup: Setup) -> Frame:
     persons = rows.table.collect(_with_person(once, name, setup))["person"]
     number = _numbered(persons)[1].take(spellings)
     whole, count = (np.bincount(number, w).take(number) for w in (found["w"].to_numpy(), None))
-    added = {"person": number.astype(np.int32), "whole": whole, "share": 1 / count}
-    return nw.from_native(found.with_columns(**added).lazy())
+    found = found.with_columns(person=number.astype(np.int32), whole=whole, share=1 / count)
+    return nw.from_native(found.lazy())
 
 
 def _numbered(values: pl.Series) -> tuple[Indices, Indices]:

@@ -160,7 +160,7 @@ def _calibration(
     w, bins = nw.col("w"), []
     known = replace(rows, frame=rows.frame.filter(nw.col("known") & nw.col("grouped")))
     if person := setup.columns.person:
-        known = with_people(known, person, None)
+        known = with_people(known, person, setup)
     both = known.frame.with_columns(square=w * nw.col("whole" if person else "w"))
     for at, group in enumerate(groups):
         b, member = nw.col(f"b{at}"), nw.col(f"is{at}")

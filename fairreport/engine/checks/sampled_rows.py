@@ -51,7 +51,8 @@ class SampledRows:
         return self.frame.n_unique(list(map(str, positions))) == self.size
 
     def chance_of_a_tie(self, position: int) -> float:
-        return float(((np.bincount(self.codes[position]) / self.size) ** 2).sum())
+        sizes = np.bincount(self.codes[position])
+        return float(sizes @ (sizes - 1)) / max(self.size * (self.size - 1), 1)
 
     def mixed(self, keys: Indices, group: int) -> tuple[Mask, Mask]:
         """Mark the keys that repeat, and those that have rows of several groups."""

@@ -102,6 +102,7 @@ class Merged:
         self.profiles = cohort.column("profile")[held] if adjusted else codes[:0]
         self.codes, self._sums = codes, dict[str, Floats]()
         self._keys: Indices | None = None
+        self._people: Any = None
         width = len(cohort.tally.profiles.strata) if adjusted else 1
         if not (join and len(codes)) or int(codes.max()) * width > len(codes):
             return
@@ -160,11 +161,14 @@ class Merged:
             )
         if not units:
             return found
-        from scipy import sparse
+        if membership or (people := self._people) is None:
+            from scipy import sparse
 
-        places = self.cohort.column(units.key)[self.held], self._places.astype(np.int32)
-        entries = row_weights(self.cohort, membership)[self.held], places
-        return replace(found, people=sparse.coo_array(entries, shape=(units.size, len(weights))))
+            places = self.cohort.column(units.key)[self.held], self._places.astype(np.int32)
+            entries = row_weights(self.cohort, membership)[self.held], places
+            people = sparse.coo_array(entries, shape=(units.size, len(weights)))
+            self._people = None if membership else people  # A reference serves many pairs.
+        return replace(found, people=people)
 
     def products(self, first: Membership, second: Membership) -> Floats:
         """Return the sum over each cell's rows of the product of two coefficients."""

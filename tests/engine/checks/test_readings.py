@@ -118,6 +118,12 @@ def test_a_weight_shows_by_moving_the_gap(name, heavier):
     assert passes(audit) if heavier == 1 else figure(audit, "unused_count") == approx(0.5, abs=0.04)
 
 
+def test_distinct_scores_are_no_table_of_combinations():
+    rng = np.random.default_rng(0)
+    data = {"sex": [*"FM"] * 2000, "score": rng.random(4000), "claims": rng.pareto(0.5, 4000)}
+    assert passes(fr.audit(data, **SCORED))
+
+
 def test_an_amount_in_a_list_of_people_is_no_count():
     rng = np.random.default_rng(0)
     data = branches("amount").with_columns(amount=rng.pareto(1, 1200).round() + 1)
