@@ -138,9 +138,9 @@ def _grids(scores: Floats) -> Iterator[tuple[Floats, Indices]]:
     rises = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     starts = rises[:: -(-len(rises) // BINS)]
     for values, stops in ((nodes, ends), (ordered[starts], np.append(starts, len(ordered)))):
-        places = np.empty(len(scores), dtype=np.intp)
-        places[order] = np.arange(len(values)).repeat(np.diff(stops))
-        yield values, places
+        places = np.empty(len(scores), dtype=np.int16)  # Small, so that the scatter stays in cache.
+        places[order] = np.arange(len(values), dtype=np.int16).repeat(np.diff(stops))
+        yield values, places.astype(np.intp)
 
 
 class Measured:

@@ -133,17 +133,21 @@ def _most_margin(one: Statistic, other: Statistic, alpha: float) -> float:
     return added + quantile * math.hypot(one.most_error + other.most_error, added)
 
 
-def _most_above(several: Sequence[Statistic], other: Statistic, alpha: float) -> float:
+def _most_above(
+    several: Sequence[Statistic], other: Statistic, alpha: float, known: tuple[Statistic, float]
+) -> float:
     """Bound the largest of `several` less `other` from above.
 
     It fails only if the bound of the one that is truly largest does, so it needs no correction.
+    `known` is one of them, with its margin.
     """
     ceilings = [found.estimate + _most_margin(found, other, alpha) for found in several]
-    highest, other = -math.inf, replace(other, influences=cache(other.influences))
+    highest = known[0].estimate + known[1]
     for at in np.argsort(ceilings)[::-1]:
         if ceilings[at] <= highest:
             break
-        highest = max(highest, several[at].estimate + _margins(several[at], other, alpha)[1])
+        if several[at].influences is not known[0].influences:
+            highest = max(highest, several[at].estimate + _margins(several[at], other, alpha)[1])
     return highest - other.estimate + other.bias()
 
 
@@ -160,8 +164,13 @@ def change_in_largest(
 
     The data pick the one that is subtracted, so alpha is shared among those that they might have.
     """
-    shared = alpha / len(old)
-    return -_most_above(old, new[worst(new)], shared), _most_above(new, old[worst(old)], shared)
+    shared, largest = alpha / len(old), (new[worst(new)], old[worst(old)])
+    first, second = (replace(found, influences=cache(found.influences)) for found in largest)
+    below, above = _margins(first, second, shared)
+    return (
+        -_most_above(old, first, shared, (largest[1], below)),
+        _most_above(new, second, shared, (largest[0], above)),
+    )
 
 
 def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:

@@ -1,6 +1,5 @@
 """A condition on timestamps keeps the same rows in every engine."""
 
-import dask.dataframe as dd
 import duckdb
 import pandas as pd
 import pytest
@@ -26,6 +25,8 @@ def test_days_are_those_of_utc(engine, times, tmp_path, request):
     frame.to_csv(tmp_path / "csv", index=False)
     data = frame if engine == "pandas" else tmp_path / engine
     if engine == "dask":
+        import dask.dataframe as dd
+
         data = dd.from_pandas(frame, 2)
     elif engine == "duckdb":
         connection = duckdb.connect()
