@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairreport.engine.checks.passing import Found, Pass, moved, overturned
+from fairreport.engine.checks.passing import Found, Pass, overturned_on
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.sides import Membership, Merged
 from fairreport.engine.layout import Member
 from fairreport.engine.measures.distance import compared_quantiles
 from fairreport.engine.outcomes import Question
 from fairreport.engine.pairs.every import LABELS
-from fairreport.engine.plan import Plan, Step, make_plan
-from fairreport.engine.population import Population
+from fairreport.engine.plan import Plan, Step
 from fairreport.records.base import crossed
 from fairreport.records.verdicts import FULLY_SEARCHED
 from fairreport.stats.rates.contrasts import Means, least_mean_excess, least_rate_excess
@@ -199,9 +198,9 @@ def control_decides(passing: Pass) -> Found:
         if _fix_the_decision(people[people > 0], favored[people > 0]):
             raw = replace(plan.population.tally, controls=(), strata=())
             setup = replace(plan.setup, columns=plan.setup.columns.replace(control=()))
-            other = make_plan(Population(raw, plan.population.whole), setup)
-            other = replace(other, rule=plan.rule)
-            yield from overturned(other, moved(passing.claims, other), attribute=control.name)
+            yield from overturned_on(
+                raw, replace(plan, setup=setup), passing.claims, attribute=control.name
+            )
             return
 
 

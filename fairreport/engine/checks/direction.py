@@ -9,10 +9,9 @@ import numpy as np
 
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.vocabulary import is_plainly_good
-from fairreport.engine.checks.passing import Found, Pass, moved, overturned
+from fairreport.engine.checks.passing import Found, Pass, overturned, overturned_on
 from fairreport.engine.outcomes import Cutoff
-from fairreport.engine.plan import Plan, make_plan
-from fairreport.engine.population import Population
+from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE
 from fairreport.records.base import name_key, several
 from fairreport.records.caveats import DoubtCode
@@ -47,7 +46,7 @@ def lower_scores(passing: Pass) -> Found:
 
 
 def side_assumed(failing: Pass) -> Found:
-    """The favorable side says which group an audit that is outside finds worse off."""
+    """Note an open side, which says which group an audit that is outside finds worse off."""
     return (fields for _, fields in open_side(failing.plan))
 
 
@@ -77,16 +76,16 @@ def also_favorable(passing: Pass) -> Found:
         decisions = np.where(
             np.isin(tally.keys["category"], values[name]), 1, tally.keys["decision"]
         )
-        people = Population(tally.with_keys(decision=decisions), plan.population.whole)
-        other = make_plan(people, plan.setup)
         fields = {"attribute": plan.setup.columns.decision, "names": (name,)}
-        if found := list(overturned(other, moved(passing.on("outcomes"), other), **fields)):
+        if found := overturned_on(
+            tally.with_keys(decision=decisions), plan, passing.on("outcomes"), **fields
+        ):
             yield from found
             return
 
 
 def all_favored(passing: Pass) -> Found:
-    """An export of the successful alone passes every limit. A later stage may drop nobody."""
+    """Find an export of the successful alone. A later stage may well drop nobody."""
     plan, everyone = passing.plan, passing.plan.population.whole.grouped
     first = plan.rule.source == "decision" and not plan.setup.columns.earlier_stages
     if first and passing.on("outcomes"):
@@ -115,12 +114,12 @@ def _is_known(plan: Plan, role: str) -> bool:
 
 
 def _is_open(plan: Plan, role: str) -> bool:
-    """Where everybody is favored, other doubts say more."""
+    """Whether to try the other side. Where everybody is favored, other doubts say more."""
     return plan.question().rate(plan.population.whole.grouped) < 1 and not _is_settled(plan, role)
 
 
 def _is_settled(plan: Plan, role: str) -> bool:
-    """Another column whose side is known can confirm this one's, or cast doubt on its name."""
+    """Whether a side is known. Another column can confirm it, or cast doubt on its name."""
     # Without labels, `favorable_label` names the class that an estimator's scores are of.
     of_a_class = role == "score" and plan.policy.favorable_label and not plan.setup.columns.label
     if of_a_class or plan.policy.is_stated(_SETTINGS[role]):

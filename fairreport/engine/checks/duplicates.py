@@ -25,14 +25,14 @@ def recounted(code: str, passing: Pass) -> Found:
 
 
 def overstated(code: str, failing: Pass) -> Found:
-    """Rows that are not one person each can also make chance look like a gap."""
+    """Raise a doubt if a gap is no longer shown once the table is counted under a sign."""
     for recount, plan in failing.recounted(code):
         if not (plan and any(shown_beyond(plan, list(moved(failing.claims, plan))))):
             yield {"attribute": recount.doubt.attribute}
 
 
 def same_scores(passing: Pass) -> Found:
-    """Scores that were copied, or ranked within each group, are no independent samples."""
+    """Find scores that are too alike for independent samples, such as ranks within each group."""
     plan, columns = passing.plan, passing.plan.setup.columns
     if (passing.on("scores") or plan.rule.source != "decision") and not columns.person:
         for claim in passing.judged_by(plan.steps[0]):

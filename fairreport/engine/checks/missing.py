@@ -1,18 +1,18 @@
 """Whether a pass rests on the people whose group or outcome is not known."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fairreport.data.clean.codes import MISSING
 from fairreport.data.tally.cells import Tally
-from fairreport.engine.checks.passing import Claim, Found, Pass, moved, overturned
+from fairreport.engine.checks.passing import Claim, Found, Pass, overturned, overturned_on
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.layout import Layout, Member
 from fairreport.engine.measures.missing import missing_shares, passes, whatever_is_missing
-from fairreport.engine.plan import Plan, make_plan
-from fairreport.engine.population import Population
+from fairreport.engine.plan import Plan
 
 
 def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
@@ -35,9 +35,7 @@ def blanks(passing: Pass) -> Found:
     shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in passing.claims)
     claims = [claim for claim, own in shares if any(own) and not _is_safe(plan, claim, own)]
     for side, name in enumerate(("unfavorable", "favorable")) if claims else ():
-        people = Population(_filled(plan, side), plan.population.whole)
-        other = replace(make_plan(people, plan.setup), rule=plan.rule)
-        if found := list(overturned(other, moved(claims, other), names=(name,))):
+        if found := overturned_on(_filled(plan, side), plan, claims, names=(name,)):
             yield from found
             return
 
@@ -68,23 +66,18 @@ def unknown_groups(passing: Pass) -> Found:
             doubt
             for member in layout.members
             if (own := [claim for claim in claims if member in claim.pair])
-            for doubt in overturned(
-                *_with_unknown(plan, layout, member, own),
-                attribute=layout.partition.name,
-                names=(member.name,),
-            )
+            for doubt in _with_unknown(plan, layout, member, own)
         ]
         yield from sorted(found, key=lambda doubt: doubt["figure"].uncertain)[:1]
 
 
 def _with_unknown(
     plan: Plan, layout: Layout, member: Member, claims: list[Claim]
-) -> tuple[Plan, Iterator[Claim]]:
+) -> Iterable[dict[str, Any]]:
+    fields = {"attribute": layout.partition.name, "names": (member.name,)}
     cohort, unknown = member.cohort, layout.partition.unknown
     if cohort.share_of:
-        people = Population(_as_certain(unknown, cohort.share_of[1]), plan.population.whole)
-        other = make_plan(people, plan.setup)
-        return other, moved(claims, other)
+        return overturned_on(_as_certain(unknown, cohort.share_of[1]), plan, claims, **fields)
 
     def instead(claim: Claim, people: Cohort) -> Claim:
         pair = (replace(m, cohort=people) if m is member else m for m in claim.pair)
@@ -96,7 +89,8 @@ def _with_unknown(
     if claims and "with the unknown" not in cohort.remembered:
         cells = np.sort(np.concatenate((cohort.cells, unknown.cells)), kind="stable")
         cohort.remembered["with the unknown"] = Cohort(cohort.tally, cells, cohort.parts)
-    return plan, (instead(claim, cohort.remembered["with the unknown"]) for claim in claims)
+    joined = (instead(claim, cohort.remembered["with the unknown"]) for claim in claims)
+    return overturned(plan, joined, **fields)
 
 
 def _as_certain(unknown: Cohort, group: int) -> Tally:

@@ -7,13 +7,14 @@ from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from fairreport.data.tally.cells import Recount
+from fairreport.data.tally.cells import Recount, Tally
 from fairreport.engine.designs.evidence import Evidence, finite
 from fairreport.engine.layout import Layout, Member
 from fairreport.engine.measures.missing import Ends, passes
 from fairreport.engine.measures.table import BARE_EVIDENCE
 from fairreport.engine.pairs.every import are_near
-from fairreport.engine.plan import Plan, Step
+from fairreport.engine.plan import Plan, Step, make_plan
+from fairreport.engine.population import Population
 from fairreport.records.audit import AuditRecord
 from fairreport.records.caveats import Figure
 from fairreport.records.findings import Verdict
@@ -151,3 +152,11 @@ def moved(claims: Iterable[Claim], plan: Plan) -> Iterator[Claim]:
     for step, layout, group, reference in claims:
         name = layout.partition.name
         yield Claim(step, layouts.get(name, layout), named(name, group), named(name, reference))
+
+
+def overturned_on(
+    tally: Tally, plan: Plan, claims: Iterable[Claim], **fields: Any
+) -> list[dict[str, Any]]:
+    """Return a doubt unless the claims hold of this Tally too, with the plan's own cutoff."""
+    other = replace(make_plan(Population(tally, plan.population.whole), plan.setup), rule=plan.rule)
+    return list(overturned(other, moved(claims, other), **fields))

@@ -27,7 +27,7 @@ _DATE_OR_FRACTION = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|^\W*[\d ,.]*[.,]\d*[1-9][-+
 
 
 class Signs:
-    """They are looked for in the first rows, and a likely ID is followed through the rest."""
+    """The signs in a table's first rows. A likely ID is followed through the rest."""
 
     def __init__(self, table: Table, setup: Setup, tally: Tally) -> None:
         self._columns = columns = setup.columns
@@ -73,7 +73,7 @@ class Signs:
         return 2 * same > len(varied) and head.distinct(person) < 0.8 * head.size
 
     def _may_weigh_the_outcome(self) -> bool:
-        """An amount that was paid out is 0 or small for those who were turned down."""
+        """Whether the weight may be an amount paid out, which is small for those turned down."""
         tally = self._tally
         if any(lost.share > self._most_missing for lost in tally.weightless):
             return True
@@ -85,7 +85,7 @@ class Signs:
         return bool(rows.all() and (means := weights / rows).max() > _FAR_HEAVIER * means.min())
 
     def _survey_weights(self, name: str) -> Iterator[Recount]:
-        """Counts have one row for each combination. A survey has one for each respondent."""
+        """Yield the count as a weight if its rows look like respondents, not combinations."""
         if not (is_weight := names_a_weight(name)) and not names_a_count(name):
             head, count = self._head, self._table.position(name)
             combinations = head.crossed([at for at in head.codes if at != count]).max() + 1

@@ -111,7 +111,7 @@ class SampledRows:
         return False
 
     def are_copies(self, positions: Sequence[int], group: int) -> bool:
-        """Chance ties leave most values to one row. Copies do not, in at least one group."""
+        """Whether most of a group's distinct rows repeat within it, as chance ties do not."""
         keys, groups = self.crossed(positions), self.codes[group]
         if (same := self.within_groups(keys, group, most_mixed=0.2)) is None:
             return False

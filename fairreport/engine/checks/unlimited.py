@@ -38,7 +38,7 @@ def tails(passing: Pass) -> Found:
 
 
 def paired_gap(passing: Pass) -> Found:
-    """Matched cases may move far in both directions, and leave the groups' scores alike."""
+    """Find matched cases that move far in both directions, which the distance misses."""
     claims = [claim for claim in passing.claims if claim.step.measure.name == "distance"]
     return _changed(passing.plan, claims, "paired_gap")
 
