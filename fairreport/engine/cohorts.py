@@ -126,7 +126,7 @@ class Cohort:
 
     def people_in(self, cells: NDArray[np.bool_] | slice) -> int:
         heads = self.heads
-        total = heads[cells].sum() if isinstance(cells, slice) else heads.sum(where=cells)
+        total = heads[cells].sum() if isinstance(cells, slice) else (heads * cells).sum()
         return whole_people(total.item())
 
     @cached_property

@@ -175,7 +175,7 @@ class Question:
             count, of = self.people(cohort)
             return Fraction(count, of or 1)
         asked, hits = self.answers(cohort)
-        part, total = (float(cohort.weights.sum(where=each)) for each in (asked & hits, asked))
+        part, total = (float((cohort.weights * each).sum()) for each in (asked & hits, asked))
         return Fraction(min(part / (total or 1), 1))
 
 

@@ -73,7 +73,7 @@ def _check_direction(rows: Rows, name: str, scores: Floats, first: str) -> None:
     )
     if (good < bad) == lower:  # The means run the right way, which spares a sort.
         return
-    found = Trial(rows).auc(scores)
+    found = Trial(rows).auc(*rising(scores))
     area = 1 - found.estimate if lower else found.estimate
     if area + _SURELY * math.hypot(found.most_error, *np.multiply(found.heavy, found.reach)) < 0.5:
         fix = (

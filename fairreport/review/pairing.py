@@ -29,7 +29,6 @@ from fairreport.records.withholding import Hidden, counted_groups
 from fairreport.review.rows import Rows
 from fairreport.stats import changes
 from fairreport.stats.changes import Statistic, change_in_largest, shown_change, worst
-from fairreport.stats.influence import Extra
 from fairreport.stats.methods.guarded import BINS, Binned, grid
 from fairreport.stats.sample import Floats, Indices
 from fairreport.stats.sorting import rising
@@ -85,7 +84,7 @@ class Trial:
     """What all the models share."""
 
     def __init__(self, rows: Rows, pairs: Sequence[Pair] = ()) -> None:
-        self.rows, self.pairs, self._extras = rows, pairs, dict[object, Extra]()
+        self.rows, self.pairs = rows, pairs
         ways = [rows.estimators(pair.own, pair.other) for pair in pairs]
         self.estimators: dict[str, list[Estimator | None]] = {
             name: [own.get(name, own.get("linear", own["weighted"])) for own in ways]
@@ -99,9 +98,12 @@ class Trial:
             (good, bad), plain.estimators(*self._labeled, None)["weighted"]
         )
 
-    def auc(self, scores: Floats) -> Statistic:
+    def auc(self, order: Indices, ordered: Floats) -> Statistic:
+        """Take the rows in the order of their scores, and those scores."""
         assert self._ranking
-        return changes.auc(self._ranking, [rising(side.taken(scores)) for side in self._labeled])
+        ranks = np.empty(len(order), dtype=np.intp)
+        ranks[order] = np.append(0, (ordered[1:] != ordered[:-1]).cumsum())
+        return changes.auc(self._ranking, [side.taken(ranks) for side in self._labeled])
 
     def binned(self, nodes: Floats, places: Indices) -> Callable[..., Binned]:
         """Return what puts a pair on a grid, given each row's node."""
@@ -115,30 +117,27 @@ class Trial:
             cells = merged(pair.own.base), merged(pair.other.base)
             contrast = design.contrast(cells, estimator, by_person=by_person)
             assert contrast
-            if by_person:  # It takes a pass over everyone, and no model's scores change it.
-                key = pair.own, pair.other, id(estimator)
-                self._extras[key] = contrast.extra = self._extras.get(key) or contrast.extra
             return Binned(contrast, nodes, [side.codes for side in cells])
 
         return of_pair
 
-    def exact_distance(self, scores: Floats, at: int) -> float:
+    def exact_distance(self, order: Indices, ordered: Floats, at: int) -> float:
         pair, estimator, samples = self.pairs[at], self.estimators["weighted"][at], []
         assert estimator
         for side, base in enumerate((pair.own.base, pair.other.base)):
-            order, ordered = rising(base.taken(scores))
-            samples.append(WeightedSample(ordered, estimator.weights(base, side).take(order), 1))
+            weights = np.zeros(len(order))
+            weights[base.cells] = estimator.weights(base, side)
+            samples.append(WeightedSample(ordered, weights.take(order), 1))
         return weighted_distance(samples[0], samples[1], 1)
 
 
-def _grids(scores: Floats) -> Iterator[tuple[Floats, Indices]]:
+def _grids(order: Indices, ordered: Floats) -> Iterator[tuple[Floats, Indices]]:
     """Yield nodes and each row's place: by value, and by rank, which no rescaling can change."""
-    order, ordered = rising(scores)
     nodes, (ends,) = grid(ordered)
     rises = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     starts = rises[:: -(-len(rises) // BINS)]
     for values, stops in ((nodes, ends), (ordered[starts], np.append(starts, len(ordered)))):
-        places = np.empty(len(scores), dtype=np.int16)  # Small, so that the scatter stays in cache.
+        places = np.empty(len(order), dtype=np.int16)  # Small, so that the scatter stays in cache.
         places[order] = np.arange(len(values), dtype=np.int16).repeat(np.diff(stops))
         yield values, places.astype(np.intp)
 
@@ -149,9 +148,10 @@ class Measured:
     def __init__(self, trial: Trial, name: str, values: Floats, audit: AuditRecord) -> None:
         cutoff, rows = Cutoff.of(audit.outcome, audit.policy), trial.rows
         scores, favored = -values if cutoff.lower_is_better else values, cutoff.favors(values)
-        grids = *_grids(scores), (np.arange(2.0), favored.astype(np.intp))
+        ranked = rising(scores)
+        grids = *_grids(*ranked), (np.arange(2.0), favored.astype(np.intp))
         binners = [trial.binned(*each) for each in grids]
-        self.auc, self.gaps = trial.auc(scores), dict[str, Gaps | None]()
+        self.auc, self.gaps = trial.auc(*ranked), dict[str, Gaps | None]()
         for basis, ways in trial.estimators.items():
             kinds = (
                 [
@@ -167,7 +167,7 @@ class Measured:
         widest, lowest = trial.pairs[worst(shown.distances)], trial.pairs[at]
         rates = changes.favorable_rates(binners[2](lowest, ways[at]))
         rate, other = sorted(rates) if lowest.either_way else rates
-        self.distance = trial.exact_distance(scores, worst(shown.distances))
+        self.distance = trial.exact_distance(*ranked, worst(shown.distances))
         weights, labels = rows.weights, rows.key("label")
         if among := counted_groups(audit):
             counted = np.zeros_like(favored)
@@ -175,7 +175,7 @@ class Measured:
                 counted[cohort.cells] |= group in among[1]
             weights = weights * counted
         right, labeled, selected = (
-            float(weights.sum(where=each)) for each in (favored == labels, labels >= 0, favored)
+            float((weights * each).sum()) for each in (favored == labels, labels >= 0, favored)
         )
         hidden = Hidden(audit)
         self.is_withheld = any(

@@ -13,7 +13,7 @@ import numpy as np
 from fairreport.stats.influence import Contrast, pearson_fit
 from fairreport.stats.methods import pearson
 from fairreport.stats.methods.guarded import Binned, potentials
-from fairreport.stats.sample import Floats
+from fairreport.stats.sample import Floats, Indices, sum_by
 from fairreport.stats.transport.moments import dot
 
 ByPerson = Callable[[], Binned]
@@ -91,19 +91,15 @@ def shortfall(binned: Binned, by_person: ByPerson) -> Statistic:
     return replace(found, bias=cache(lambda: binned.noise(1) / best))
 
 
-def auc(contrast: Contrast, scores: Sequence[tuple[np.ndarray, Floats]]) -> Statistic:
+def auc(contrast: Contrast, ranks: Sequence[Indices]) -> Statistic:
     """The chance that a row of the first side outscores one of the second, by DeLong's placements.
 
-    `scores` has each side's order, and its scores along it.
+    `ranks` has each side's places among the distinct scores.
     """
-    placements = []
-    for (order, own), (other_order, other), weights in zip(
-        scores, scores[::-1], (contrast.b, contrast.a), strict=True
-    ):
-        running = np.append(0, weights.take(other_order).cumsum())
-        below = sum(running.take(other.searchsorted(own, side)) for side in ("left", "right")) / 2
-        placements.append(np.empty(len(own)))
-        placements[-1][order] = below
+    size, placements = max(int(side.max()) for side in ranks) + 1, []
+    for own, other, weights in zip(ranks, ranks[::-1], (contrast.b, contrast.a), strict=True):
+        masses = sum_by(other, weights, size)
+        placements.append((masses.cumsum() - masses / 2).take(own))
     terms = contrast.sum(placements[0], 1 - placements[1]).influences
     estimate, error = min(dot(contrast.a, placements[0]), 1), math.sqrt(dot(terms, terms))
     return Statistic(estimate, lambda: (contrast, terms), error, contrast.extra.heavy, 0.5)

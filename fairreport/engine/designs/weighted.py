@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class Estimator(NamedTuple):
     heads: tuple[float, float]
     unmatched: float
     """The share of the group, among those with every value, who have no counterpart."""
+    people: dict[str, Any]
+    """What a contrast found of their sizes, which takes a pass over everyone."""
 
     @property
     def has_people(self) -> bool:
@@ -161,7 +163,7 @@ class Weighted(Independent):
                 known = own.tally.profiles.strata[cells[0].profiles] > 0
                 gone = known & (balance.kept[cells[0].profiles] == 0)
                 lost = max(x[gone].sum() / (x[known].sum() or 1) for x in (people, weights))
-            return Estimator((first, second), balance, (people.sum(), others.sum()), lost)
+            return Estimator((first, second), balance, (people.sum(), others.sum()), lost, {})
 
         if not (own.share_of and other.share_of):
             return {"weighted": estimator(None, None)}
@@ -199,13 +201,18 @@ class Weighted(Independent):
         own, other = estimator.memberships
         shared = own and other and cells[0] is cells[1] and not units
         products = cells[0].products(own, other) if shared and own and other else None
-        return Contrast(
+        found = Contrast(
             first,
             second,
             products=products,
             balance=estimator.balance,
             copies=units and units.copies,
         )
+        if units:
+            known = estimator.people
+            known |= {} if known else {"sizes": found.sizes, "extra": found.extra}
+            found.sizes, found.extra = known["sizes"], known["extra"]
+        return found
 
     def _spanning(
         self,
