@@ -57,8 +57,11 @@ class Rates:
 
     def fit(self, s: float, t: float) -> Fit:
         """Bound s times the group's rate plus t times the reference's."""
+        return self._fit(s, t, s * self.own + t * self.other)
+
+    def _fit(self, s: float, t: float, value: float) -> Fit:
         (uu, uv, vv), (uuu, uuv, uvv, vvv) = self._second, self._third
-        value, (low, high) = s * self.own + t * self.other, self._expected
+        low, high = self._expected
         return pearson_fit(
             value,
             s * s * uu + 2 * s * t * uv + t * t * vv,
@@ -69,7 +72,9 @@ class Rates:
 
     def _excess(self, share: float, *, swapped: bool) -> Fit:
         """Bound one rate less the other times share / (1 - share), to scale."""
-        return self.fit(-share, 1 - share) if swapped else self.fit(1 - share, -share)
+        s, t = (-share, 1 - share) if swapped else (1 - share, -share)
+        # Probabilities can put an estimate below 0, where its margin would rule out every ratio.
+        return self._fit(s, t, s * max(self.own, 0) + t * max(self.other, 0))
 
     def highest_ratio(self, alpha: float, *, swapped: bool = False) -> float:
         """Return the r at which the bound on one rate less r times the other reaches zero."""

@@ -167,3 +167,15 @@ def test_a_trend_sets_each_estimate_against_its_own_kind(reference):
     fall, true = track(0.53), 1 / 0.53 - 1 / 0.67 if reference == "A" else 0.53 - 0.67
     assert fall.finding == "wider" and fall.moves[0].low < true < fall.moves[0].high
     assert track(0.67).finding == "not_shown"
+
+
+@pytest.mark.parametrize("reference", "AB")
+def test_a_rate_that_is_estimated_below_zero_does_not_rule_out_every_ratio(reference):
+    # Only the surest of B are selected, so the line through the probabilities ends below 0 for A.
+    data = people().with_columns(a=pl.col("a") / 2, b=1 - pl.col("a") / 2)
+    data = data.with_columns(hired=pl.col("a") < 0.01)
+    audit = fr.audit(data, **SETTINGS | {"reference": reference}, decision="hired", favorable=True)
+    found = {other.basis: other.impact_ratio for other in audit.comparisons[0].alternatives}
+    low, high = found["linear"].interval.low, found["linear"].interval.high
+    assert (low == 0 < high) if reference == "B" else (low > 1 and high is None)
+    assert list(contradictions(audit.record)) == []
