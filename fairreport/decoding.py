@@ -1,88 +1,112 @@
-"""The bytes of a data file or a policy file to UTF-8 with plain line ends.
-
-charset_normalizer is not used: it refuses or misreads short tables, even some in valid UTF-8.
-"""
+"""The bytes of a data file or a policy file to UTF-8 with plain line ends."""
 
 import codecs
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-# UTF-32 comes first, since its little-endian mark begins like that of UTF-16.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
+# With more code pages to choose from, chardet reads the España of a short table as Cyrillic.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
 )
-# Western text has neither a run of accented letters nor the pairs that UTF-8 spells them with.
-_NOT_WINDOWS_1252 = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]")
-_SAMPLE_BYTES = 4096
+# Nearly any bytes are valid Windows-1252, so chardet also gives it for other scripts and for mixed
+# files. Western text has neither a run of accented letters nor the pairs that UTF-8 has for them.
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]")
+_BYTES_AHEAD = 2**16
 
 
-_T = TypeVar("_T")
+class NotTextError(UnicodeError):
+    """The content is binary."""
 
 
 class UndecodableError(UnicodeError):
-    def __init__(self, reason: UnicodeError, line: int) -> None:
-        super().__init__(str(reason))
-        self.line = line
+    def __init__(self, encoding: str, line: int) -> None:
+        super().__init__(f"line {line} is not valid {encoding}")
+        self.encoding, self.line = encoding, line
 
 
-def to_utf8(content: bytes, encoding: str | None = None) -> tuple[bytes, str]:
+def to_utf8(content: bytes) -> tuple[bytes, str]:
     """The text, and the encoding that it was read in. Raises UnicodeError if it fits none."""
-    return decoded(lambda: [content], encoding or evident_encoding(content), b"".join)
+    text = Text([content])
+    return b"".join(text), text.encoding
 
 
-def decoded(
-    pieces: Callable[[], Iterable[bytes]],
-    encoding: str | None,
-    keep: Callable[[Iterator[bytes]], _T],
-) -> tuple[_T, str]:
-    """The same for content that is cut anywhere after its fourth byte, and can be read again."""
-    try:
-        return keep(_plain_ends(_recoded(pieces(), encoding))), encoding or "utf-8"
-    except UndecodableError:
-        if encoding or not _may_be_windows_1252(pieces()):
-            raise
-    return keep(_plain_ends(_recoded(pieces(), "cp1252"))), "cp1252"
+class Text:
+    """Pieces of a file, cut anywhere after its fourth byte, to go through once as UTF-8."""
 
+    def __init__(self, pieces: Iterable[bytes], encoding: str | None = None) -> None:
+        self._pieces, self._is_stated, self._line = iter(pieces), encoding is not None, 1
+        self.encoding = encoding or "utf-8"
+        """Final once all of the text is read."""
 
-def _recoded(pieces: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
-    name, decoder, line = codecs.lookup(encoding or "utf-8").name, None, 1
-    try:
-        for piece in pieces:
-            line += piece.count(b"\n")
-            decoder = decoder or _decoder(name, piece)
-            if name in ("utf-8", "cp1252") and not decoder.getstate()[0] and piece.isascii():
+    def __iter__(self) -> Iterator[bytes]:
+        return _plain_ends(self._recoded(self._pieces) if self._is_stated else self._detected())
+
+    def _detected(self) -> Iterator[bytes]:
+        """ASCII says nothing of the encoding, so the sample starts with the first other piece."""
+        for piece in self._pieces:
+            if piece.isascii() and b"\0" not in piece:
+                self._line += piece.count(b"\n")
                 yield piece
-            else:
+                continue
+            ahead = b""
+            while len(ahead) < _BYTES_AHEAD and (more := next(self._pieces, b"")):
+                ahead += more
+            self.encoding = _encoding(piece + ahead[:_BYTES_AHEAD])
+            yield from self._recoded(chain([piece, ahead], self._pieces))
+
+    def _recoded(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        name, decoder, last = codecs.lookup(self.encoding).name, None, b""
+        try:
+            for piece in pieces:
+                self._line += piece.count(b"\n")
+                decoder = decoder or _decoder(name, piece)
+                if name in ("utf-8", "cp1252") and not decoder.getstate()[0] and piece.isascii():
+                    yield piece
+                    last = b""
+                    continue
+                if name == "cp1252" and not self._is_stated:
+                    _check_western(last + piece)
+                    last = (last + piece[-3:])[-3:]
                 yield decoder.decode(piece).encode(errors="replace")
-        if decoder:
-            yield decoder.decode(b"", final=True).encode(errors="replace")
-    except UnicodeDecodeError as error:
-        raise UndecodableError(error, line - error.object.count(b"\n", error.start)) from None
-    except UnicodeError as error:
-        raise UndecodableError(error, 1) from None
+            if decoder:
+                yield decoder.decode(b"", final=True).encode(errors="replace")
+        except UnicodeDecodeError as error:
+            line = self._line - error.object.count(b"\n", error.start)
+            raise UndecodableError(self.encoding, line) from None
+        except UnicodeError:
+            raise UndecodableError(self.encoding, 1) from None
+
+
+def _encoding(sample: bytes) -> str:
+    import chardet  # here, since ASCII does without it
+
+    name = chardet.detect(
+        sample.replace(b"\x1a", b" "),  # The end mark of DOS would make a short file binary.
+        max_bytes=len(sample),
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    if name is None:
+        raise NotTextError("it is not text")
+    if name == "cp1252" and _NOT_WESTERN.search(sample):
+        return "utf-8"  # so that the error names the first line that is not
+    return name.removesuffix("-sig")
+
+
+def _check_western(content: bytes) -> None:
+    if found := _NOT_WESTERN.search(content):
+        raise UnicodeDecodeError("cp1252", content, *found.span(), "not Western text")
 
 
 def _decoder(name: str, start: bytes) -> codecs.IncrementalDecoder:
     """Unlike `bytes.decode`, Python's decoders for these two insist on a byte-order mark."""
-    marks = tuple(mark for mark, encoding in _BYTE_ORDER_MARKS if encoding == name)
+    marks = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
     if name in ("utf-16", "utf-32") and not start.startswith(marks):
-        name += "-le" if sys.byteorder == "little" else "-be"
+        name += "-le"
     return codecs.getincrementaldecoder(name)()
-
-
-def _may_be_windows_1252(pieces: Iterable[bytes]) -> bool:
-    last = b""
-    for piece in pieces:
-        if not piece.isascii() and _NOT_WINDOWS_1252.search(last + piece):
-            return False
-        last = (last + piece[-3:])[-3:]
-    return True
 
 
 def _plain_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -101,20 +125,3 @@ def _line_feeds(text: bytes) -> bytes:
         return text
     # Python's csv module writes \r\r\n on Windows when a file is opened without newline="".
     return text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-
-
-def evident_encoding(content: bytes) -> str | None:
-    """The one that a byte-order mark names, or UTF-16 if every other byte is zero."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(mark):
-            return encoding
-    sample = content[:_SAMPLE_BYTES]
-    even, odd = sample[::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 4 and min(even, odd) < len(sample) / 50:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def is_binary(content: bytes) -> bool:
-    sample = content[:_SAMPLE_BYTES]
-    return b"\0" in sample and len(re.findall(rb"[\x00-\x08\x0e-\x19]", sample)) > len(sample) / 50

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,7 +29,7 @@ from fairreport.data.read.unpacking import Content, Stage
 from fairreport.data.read.workbooks.book import WORKBOOK_STARTS, workbook_table
 from fairreport.data.spill import Spill
 from fairreport.data.table import Table, unreadable
-from fairreport.decoding import UndecodableError, decoded, evident_encoding, is_binary
+from fairreport.decoding import NotTextError, Text, UndecodableError
 from fairreport.errors import InputError, option, quoted, suggestion
 from fairreport.records.settings.reading import Reading
 
@@ -165,22 +164,21 @@ def _file_table(
 
 
 def _decoded(content: Content, source: str, encoding: str | None) -> tuple[Spill, str]:
-    encoding = encoding or evident_encoding(content.start)
-    if not encoding and is_binary(content.start):
-        raise InputError(
+    text = Text(content.pieces(), encoding)
+    try:
+        return Spill(source, text), text.encoding
+    except NotTextError:
+        problem = (
             f"Cannot read {source} as a table. Save it as CSV, xlsx, Parquet, Arrow or JSON. "
             f"If it is text, give its {option('encoding')}."
         )
-    try:
-        return decoded(content.pieces, encoding, partial(Spill, source))
     except UndecodableError as error:
-        line = error.line
+        problem = (
+            f"Line {error.line} of {source} is not valid {quoted(error.encoding)}. "
+            f"Save it as UTF-8, or give its encoding, as in {option('encoding', 'cp1251')}."
+        )
     content.check_intact()
-    tried = quoted(encoding) if encoding else "UTF-8, and the file does not read as Windows-1252"
-    raise InputError(
-        f"Line {line} of {source} is not valid {tried}. Save it as UTF-8, or give its encoding, "
-        f"as in {option('encoding', 'cp1251')}."
-    )
+    raise InputError(problem)
 
 
 def _columnar_table(content: Path | bytes, source: str, reading: Reading) -> Table:

@@ -120,6 +120,22 @@ def test_an_error_names_the_same_line(in_blocks, rest, settings, start):
     assert outcome(START + rest, **settings) == whole
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("block", [2**22, 2**16, 400_005])  # The last ends on the accent.
+def test_the_first_accent_is_far_down(in_blocks, encoding, block):
+    in_blocks(block)
+    table = open_table(io.BytesIO(("g,x\n" + "A,1\n" * 100_000 + "ä,2\n").encode(encoding)))
+    assert table.frame().row(-1) == ("ä", "2")
+    assert table.resolved.encoding == encoding
+
+
+@pytest.mark.parametrize(("first", "last"), [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_the_encoding_changes_far_down(refused, in_blocks, first, last):
+    in_blocks(2**16)
+    content = ("g,x\nä,1\n" + "A,1\n" * 100_000).encode(first) + "ä,2\n".encode(last)
+    refused(content, "Line 100003 of the file is not valid", score="x")
+
+
 def test_a_wrong_byte_and_a_long_line(refused, in_blocks, monkeypatch):
     in_blocks()
     refused(f"{START}ä;7;\n".encode() + b"\xe4;8;\n", "Line 11 of the file is not valid", score="x")

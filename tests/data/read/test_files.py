@@ -109,10 +109,20 @@ def test_broken_files(refused, content, fragment):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"])
-@pytest.mark.parametrize("name", ["½", "µg", "€5", "Ålesund", "é"])
+@pytest.mark.parametrize("name", ["½", "µg", "€5", "Ålesund", "é", "España", "Íñigo", "Größe"])
 def test_a_short_file_with_one_accent(name, encoding):
     content = io.BytesIO(f"g,x\n{name},0.77\n".encode(encoding))
     assert open_table(content).frame().rows() == [(name, "0.77")]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Женщины", "cp1251"), ("Γυναίκα", "cp1253"), ("女性", "cp932"), ("여성", "cp949")],
+)
+def test_another_script_is_not_taken_for_western_text(cells, refused, name, encoding):
+    content = f"g,x\nA,1\n{name},2\n".encode(encoding)
+    refused(content, "Line 3", "encoding=", score="x")
+    assert cells(content, score="x", encoding=encoding) == {("A", 1): 1, (name, 2): 1}
 
 
 def test_a_title_and_cells_with_commas():
