@@ -1,7 +1,8 @@
 """Checking keys against the revocation lists that the recipient gave as files.
 
-pyhanko-certvalidator decides whether a list covers a key. It knows nothing of invalidity dates,
-lists issued after a key expired, or a hold that a later list lifts, so those are read here.
+pyhanko-certvalidator decides whether a list covers a key: its scope, reasons, dates and deltas.
+A key's entries are read here, because the library passes a key that is named only on a stale list,
+on an unannounced delta or in a second entry, and it ignores invalidity dates.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from pyhanko_certvalidator import ValidationContext
 from pyhanko_certvalidator.authority import CertTrustAnchor
 from pyhanko_certvalidator.errors import CRLValidationIndeterminateError, RevokedError
 from pyhanko_certvalidator.path import ValidationPath
+from pyhanko_certvalidator.revinfo.constants import KNOWN_CRL_EXTENSIONS
 from pyhanko_certvalidator.revinfo.validate_crl import verify_crl
 from pyhanko_certvalidator.sig_validate import DefaultSignatureValidator
 
@@ -74,21 +76,20 @@ def revocation(
     said = []
     for key in path:
         name, is_first = quoted(name_of(key)), key is path[0]
-        own = [crl for crl in lists if _name(crl.issuer) == _name(key.issuer)]
-        # A root is trusted as it is, and its lists need not cover it.
-        if not is_first and _issued(key, key) and not any(_entry(crl, key) for crl in own):
-            continue
-        if not own:
-            whose = "its authority, so it" if is_first else f"the authority of {name}, so that"
-            said.append(f"None of your revocation lists is from {whose} may have been revoked.")
-            continue
         try:
-            status = _status(key, known, own, moment, stamped)
+            own = [x for x in lists if _name(x.issuer) == _name(key.issuer) or _entries(x, key)]
+            # A root is trusted as it is, and its lists need not cover it.
+            if not is_first and _issued(key, key) and not any(_entries(crl, key) for crl in own):
+                continue
+            status = _status(key, known, own, moment, stamped) if own else None
         except _RefusedError as error:
             return False, f"The key of {name} {error}"
         except (ValueError, x509.DuplicateExtension):  # Entries parse lazily.
             return False, f"The key of {name} cannot be checked: its revocation list is damaged."
-        if is_first:
+        if status is None:
+            whose = "its authority, so it" if is_first else f"the authority of {name}, so that"
+            said.append(f"None of your revocation lists is from {whose} may have been revoked.")
+        elif is_first:
             said.append(status)
     return True, " ".join(said)
 
@@ -103,7 +104,7 @@ def _status(
     """Return a sentence on a key that was good, given its authority's lists. Otherwise raise."""
     authority = next((other for other in known if _issued(key, other)), None)
     signed = [x for x in lists if authority and x.is_signature_valid(authority.public_key())]  # type: ignore[arg-type]
-    if not (authority and signed) or any(_entry(x, key) for x in lists if x not in signed):
+    if not (authority and signed) or any(_entries(x, key) for x in lists if x not in signed):
         raise _RefusedError(
             "cannot be checked: the revocation list is not signed by its authority, or you did "
             "not name that authority. Get both from their source."
@@ -127,26 +128,31 @@ def _status(
     issued = _covering_date(key, authority, lists, moment)
     if entries:
         return f"It was revoked later, as of {_since(entries[0]).date()}."
-    if any(_entry(crl, key) for crl in lists):
+    if any(_entries(crl, key) for crl in lists):
         return "It was on hold, and its authority has lifted that."
     return f"It is not on the revocation list of {issued.date()}."
 
 
 def _standing_entries(
-    key: x509.Certificate, newest_first: Sequence[RevocationList]
+    key: x509.Certificate, lists: Sequence[RevocationList]
 ) -> list[x509.RevokedCertificate]:
     """Return a key's entries, but for holds that a later list of the same scope has lifted."""
-    entries, lifted = [], []
-    for crl in newest_first:
-        entry, scope = _entry(crl, key), extension(crl, x509.IssuingDistributionPoint)
-        if entry is None:
-            if not extension(crl, x509.DeltaCRLIndicator):
-                lifted.append(scope)
-        elif _reason(entry) is Reason.remove_from_crl:
-            lifted.append(scope)
-        elif _reason(entry) is not Reason.certificate_hold or scope not in lifted:
-            entries.append(entry)
-    return entries
+    clearing = [crl for crl in lists if _clears(crl, key)]
+    return [
+        entry
+        for crl in lists
+        for entry in _entries(crl, key)
+        if _reason(entry) is not Reason.remove_from_crl
+        if _reason(entry) is not Reason.certificate_hold
+        or not any(_scope(x) == _scope(crl) and _age(x) > _age(crl) for x in clearing)
+    ]
+
+
+def _clears(crl: RevocationList, key: x509.Certificate) -> bool:
+    """Tell whether a list shows that a key is not on hold. A delta must say so in an entry."""
+    reasons = {_reason(entry) for entry in _entries(crl, key)}
+    is_clear = reasons == {Reason.remove_from_crl} if reasons else not _is_delta(crl)
+    return is_clear and _is_understood(crl, key)
 
 
 def _covering_date(
@@ -156,18 +162,27 @@ def _covering_date(
     moment: datetime,
 ) -> datetime:
     """Return the date of the newest complete list that covers a key. Raise if none does."""
-    complete = [crl for crl in newest_first if not extension(crl, x509.DeltaCRLIndicator)]
+    complete = [crl for crl in newest_first if not _is_delta(crl)]
     if not complete:
         raise _RefusedError(
             "cannot be checked: a delta list holds only the latest changes. "
             "Give its authority's complete list too."
         )
+    # The library would take a list with no date for the next one as current.
+    complete = [crl for crl in complete if crl.next_update_utc]
+    if not complete:
+        raise _RefusedError(
+            "cannot be checked: its revocation list gives no date for the next one. "
+            "Ask its authority for a list that does."
+        )
+    # It would also pass over a delta that it does not understand, and rely on the complete list.
+    changes = [crl for crl in newest_first if _is_delta(crl) and _is_understood(crl, key)]
     path = ValidationPath(CertTrustAnchor(as_asn1(authority)), [], as_asn1(key))
     problems = []
     # Lists for some reasons only can cover a key together.
     for bases in (*([crl] for crl in complete), complete):
-        deltas = [x for x in newest_first if any(_updates(x, base, moment) for base in bases)]
-        crls = [CertificateList.load(x.public_bytes(Encoding.DER)) for x in (*bases, *deltas)]
+        deltas = [x for x in changes if any(_updates(x, base, moment) for base in bases)]
+        crls = [_as_asn1(crl) for crl in (*bases, *deltas)]
         context = ValidationContext(
             trust_roots=[path.trust_anchor],
             crls=crls,
@@ -182,8 +197,7 @@ def _covering_date(
             finished(verify_crl(as_asn1(key), path, context))
         except RevokedError:
             # The entry does not count, but the library stopped before it added up the reasons.
-            scopes = (extension(crl, x509.IssuingDistributionPoint) for crl in bases)
-            if any(scope and scope.only_some_reasons for scope in scopes):
+            if any(scope and scope.only_some_reasons for scope in map(_scope, bases)):
                 continue
         except Exception as error:  # Whatever the library cannot settle is refused.
             problems.append(error)
@@ -204,7 +218,7 @@ def _explained(problems: Sequence[Exception]) -> str:
 def _updates(delta: RevocationList, base: RevocationList, moment: datetime) -> bool:
     """Tell whether a delta list is in date, and leaves no gap after a complete list."""
     start, number = extension(delta, x509.DeltaCRLIndicator), extension(base, x509.CRLNumber)
-    if not (start and number and delta.next_update_utc):
+    if not (start and number and delta.next_update_utc and _scope(delta) == _scope(base)):
         return False
     return start.crl_number <= number.crl_number and delta.next_update_utc >= moment
 
@@ -215,8 +229,7 @@ def _remembers(crl: RevocationList, key: x509.Certificate) -> bool:
     for item in crl.extensions:
         if item.oid == _EXPIRED_CERTS_ON_CRL:
             kept_since = min(kept_since, GeneralizedTime.load(item.value.public_bytes()).native)
-    entry = _entry(crl, key)
-    is_named = entry is not None and _reason(entry) is not Reason.remove_from_crl
+    is_named = any(_reason(entry) is not Reason.remove_from_crl for entry in _entries(crl, key))
     return is_named or kept_since <= key.not_valid_after_utc
 
 
@@ -225,8 +238,39 @@ def _age(crl: RevocationList) -> tuple[datetime, int]:
     return crl.last_update_utc, number.crl_number if number else 0
 
 
-def _entry(crl: RevocationList, key: x509.Certificate) -> x509.RevokedCertificate | None:
-    return crl.get_revoked_certificate_by_serial_number(key.serial_number)
+def _as_asn1(crl: RevocationList) -> CertificateList:
+    return CertificateList.load(crl.public_bytes(Encoding.DER))
+
+
+def _scope(crl: RevocationList) -> x509.IssuingDistributionPoint | None:
+    return extension(crl, x509.IssuingDistributionPoint)
+
+
+def _is_delta(crl: RevocationList) -> bool:
+    return extension(crl, x509.DeltaCRLIndicator) is not None
+
+
+def _is_understood(crl: RevocationList, key: x509.Certificate) -> bool:
+    """Tell whether all critical extensions of a list, and of a key's entries on it, are known."""
+    return _as_asn1(crl).critical_extensions <= KNOWN_CRL_EXTENSIONS and not any(
+        item.critical and isinstance(item.value, x509.UnrecognizedExtension)
+        for entry in _entries(crl, key)
+        for item in entry.extensions
+    )
+
+
+def _entries(crl: RevocationList, key: x509.Certificate) -> list[x509.RevokedCertificate]:
+    """Return the entries of a list that have both a key's serial number and its authority."""
+    if crl.get_revoked_certificate_by_serial_number(key.serial_number) is None:
+        return []
+    found, issuers, scope = [], [crl.issuer], _scope(crl)
+    for entry in crl:
+        # In an indirect list, an entry's authority holds for those after it (RFC 5280, 5.3.3).
+        if scope and scope.indirect_crl and (named := extension(entry, x509.CertificateIssuer)):
+            issuers = named.get_values_for_type(x509.DirectoryName) or issuers
+        if entry.serial_number == key.serial_number and _name(key.issuer) in map(_name, issuers):
+            found.append(entry)
+    return found
 
 
 def _reason(entry: x509.RevokedCertificate) -> Reason | None:

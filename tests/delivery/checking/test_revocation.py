@@ -1,9 +1,14 @@
 """Revocation lists. What each case should give is taken from RFC 5280 and RFC 3161."""
 
+import select
+import socket
 from functools import cache
 
 import pytest
+from asn1crypto.crl import CertificateList
 from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from fairreport.errors import InputError
 from tests.delivery.signers import day, failures, party, time_authority, verified
@@ -41,6 +46,9 @@ COMPROMISES = ["key_compromise", "ca_compromise", "aa_compromise"]
 OTHER_REASONS = ["affiliation_changed", "superseded", "cessation_of_operation"]
 OTHER_REASONS += ["certificate_hold", "privilege_withdrawn"]
 CLEAN, UNCOVERED = "not on the revocation list", "do not cover it"
+PARTNER = party("Partner", ROOT, ca=True, days=(-400, 4000))
+INDIRECT = x509.IssuingDistributionPoint(None, None, False, False, None, True, False)
+UNKNOWN = x509.UnrecognizedExtension(x509.ObjectIdentifier("2.999.1"), b"\x05\x00")
 
 
 def crl(*parties, by=OFFICE, since=-25, **details):
@@ -54,6 +62,47 @@ def delta(*parties, base=5, issued=-2, **details):
 
 def hold(**details):
     return crl(ISSUER, reason="certificate_hold", issued=-24, **details)
+
+
+def entry(authority=None, since=-25, reason="key_compromise", critical=(), serial=None):
+    """By default for the signer's serial number, which another authority may have used too."""
+    made = x509.RevokedCertificateBuilder(serial or ISSUER.public.serial_number, day(since))
+    if authority:
+        whose = x509.CertificateIssuer([x509.DirectoryName(authority.public.subject)])
+        critical = [whose, *critical]
+    for extension in critical:
+        made = made.add_extension(extension, critical=True)
+    return made.add_extension(x509.CRLReason(x509.ReasonFlags[reason]), critical=False).build()
+
+
+def listing(*entries, by=OFFICE, critical=(INDIRECT,), issued=-2):
+    made = x509.CertificateRevocationListBuilder(by.public.subject, day(issued), day(7))
+    for each in entries:
+        made = made.add_revoked_certificate(each)
+    for extension in critical:
+        made = made.add_extension(extension, critical=not isinstance(extension, x509.CRLNumber))
+    content = made.sign(by.private, hashes.SHA256()).public_bytes(serialization.Encoding.DER)
+
+    def write(path):
+        path.write_bytes(content)
+        return path
+
+    return write
+
+
+def altered(write, **fields):
+    """Set fields that cryptography's builder does not allow, and sign again as the office."""
+
+    def rewrite(path):
+        listed = CertificateList.load(write(path).read_bytes())
+        body = listed["tbs_cert_list"]
+        for name, value in fields.items():
+            body[name] = value
+        listed["signature"] = OFFICE.private.sign(body.dump(True), ec.ECDSA(hashes.SHA256()))
+        path.write_bytes(listed.dump(True))
+        return path
+
+    return rewrite
 
 
 @cache
@@ -96,7 +145,12 @@ GOOD = {
     "another authority": ([crl(ISSUER, by=party("Elsewhere", ca=True))], "None of your"),
     "only the root's": ([crl(by=ROOT, extensions=[scope(authorities=True)])], "None of your"),
     "a sibling's": ([crl(by=party("Deputy", OFFICE))], "None of your"),
+    "indirect, revoked after the timestamp": ([listing(entry(OFFICE, since=-5))], "revoked later"),
+    "its number under another authority": ([listing(entry(PARTNER))], CLEAN),
+    "its number in another's indirect list": ([crl(), listing(entry(), by=PARTNER)], CLEAN),
+    "a list that cannot be read, and one that can": ([listing(critical=[UNKNOWN]), crl()], CLEAN),
 }
+SAME_TIME = {"this_update": {"utc_time": day(-2)}}
 BAD = {
     "revoked": ([crl(ISSUER)], "is revoked"),
     "stolen before the timestamp": ([crl(ISSUER, since=-5, stolen=-25)], "is revoked"),
@@ -125,6 +179,58 @@ BAD = {
     "revocation is not lifted": (
         [crl(ISSUER, extensions=BASE), delta(ISSUER, reason="remove_from_crl")],
         "is revoked",
+    ),
+    "after its number under another authority": (
+        [listing(entry(PARTNER, since=-5), entry(OFFICE))],
+        "is revoked",
+    ),
+    "after another authority's lifted hold": (
+        [listing(entry(PARTNER, reason="remove_from_crl"), entry(OFFICE))],
+        "is revoked",
+    ),
+    "named twice": ([listing(entry(since=-5), entry(), critical=())], "is revoked"),
+    "named twice, first as lifted": (
+        [listing(entry(reason="remove_from_crl"), entry(), critical=())],
+        "is revoked",
+    ),
+    "on another's indirect list": ([listing(entry(OFFICE), by=PARTNER)], "not signed by its"),
+    "further down another's indirect list": (
+        [crl(), listing(entry(OFFICE, serial=7), entry(), by=PARTNER)],
+        "not signed by its",
+    ),
+    "office on another's indirect list": (
+        [crl(), listing(entry(ROOT, serial=OFFICE.public.serial_number), by=PARTNER)],
+        '"Office" cannot be checked',
+    ),
+    "no date for the next list": ([altered(crl(issued=-2), next_update=None)], "no date"),
+    "unknown critical extension": ([listing(critical=[UNKNOWN])], "critical extension"),
+    "revoked on a list that cannot be read": (
+        [crl(), listing(entry(), critical=[UNKNOWN])],
+        "is revoked",
+    ),
+    "delta that cannot be read": (
+        [
+            crl(extensions=BASE),
+            listing(critical=[x509.CRLNumber(6), x509.DeltaCRLIndicator(5), UNKNOWN]),
+        ],
+        UNCOVERED,
+    ),
+    "delta of a later list, for some reasons": (
+        [
+            crl(extensions=[scope(reasons=COMPROMISES), x509.CRLNumber(9)]),
+            crl(extensions=[scope(reasons=OTHER_REASONS), *BASE]),
+            listing(critical=[scope(reasons=OTHER_REASONS), x509.DeltaCRLIndicator(9)]),
+        ],
+        UNCOVERED,
+    ),
+    "hold and a list that cannot be read": ([hold(), listing(critical=[UNKNOWN])], "is on hold"),
+    "hold and an entry that cannot be read": (
+        [hold(), listing(entry(reason="remove_from_crl", critical=[UNKNOWN]), critical=())],
+        "is on hold",
+    ),
+    "hold and a list of the same time": (
+        [altered(hold(), **SAME_TIME), altered(crl(), **SAME_TIME)],
+        "is on hold",
     ),
 }
 
@@ -202,3 +308,18 @@ def test_a_key_without_a_timestamp_is_revoked_whenever_it_signed(tmp_path):
         assert failures(verified(tmp_path, ISSUER.signs(), trust, crl=listed)) == {"trusted"}
     with pytest.raises(InputError, match="not a revocation list"):
         verified(tmp_path, ISSUER.signs(), [ROOT], crl=ROOT.pem(tmp_path / "root.pem"))
+
+
+def test_no_list_or_authority_is_fetched(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        here = x509.UniformResourceIdentifier(f"http://127.0.0.1:{server.getsockname()[1]}/")
+        methods = x509.AuthorityInformationAccessOID
+        access = [x509.AccessDescription(x, here) for x in (methods.OCSP, methods.CA_ISSUERS)]
+        where = [x509.DistributionPoint([here], None, None, None)]
+        extensions = [x509.CRLDistributionPoints(where), x509.AuthorityInformationAccess(access)]
+        signer = party("Model Risk", OFFICE, extensions=extensions)
+        stale = OFFICE.revokes(tmp_path / "list.crl", until=-5)
+        assert "ran out" in verified(tmp_path, signer.signs(), [ROOT], crl=stale).trusted.message
+        signer.chain = ()
+        assert failures(verified(tmp_path, signer.signs(), [ROOT])) == {"trusted"}
+        assert not select.select([server], [], [], 0)[0]
