@@ -24,7 +24,7 @@ from fairreport.data.read.parts import (
     joined_table,
     parquet_table,
 )
-from fairreport.data.read.statistical import statistical_format, statistical_table
+from fairreport.data.read.statistical import stata_advice, statistical_format, statistical_table
 from fairreport.data.read.unpacking import Content, Stage
 from fairreport.data.read.workbooks.book import WORKBOOK_STARTS, workbook_table
 from fairreport.data.spill import Spill
@@ -151,7 +151,7 @@ def _file_table(
         return _columnar_table(content.whole(), source, reading)
     if content.start.startswith(WORKBOOK_STARTS):
         return workbook_table(content.whole(), source, reading, wanted)
-    if kind := statistical_format(content.start):
+    if kind := statistical_format(content):
         return statistical_table(content.whole(), kind, source, reading)
     text, encoding = _decoded(content, source, reading.encoding)
     if all(block.isspace() for block in text.blocks()):
@@ -170,7 +170,7 @@ def _decoded(content: Content, source: str, encoding: str | None) -> tuple[Spill
     except NotTextError:
         problem = (
             f"Cannot read {source} as a table. Save it as CSV, xlsx, Parquet, Arrow or JSON. "
-            f"If it is text, give its {option('encoding')}."
+            f"If it is text, give its {option('encoding')}. {stata_advice()}"
         )
     except UndecodableError as error:
         problem = (

@@ -3,7 +3,9 @@
 import io
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import narwhals as nw
@@ -12,6 +14,7 @@ import polars as pl
 from fairreport.data.clean.groups import group_key
 from fairreport.data.numbers import number_text
 from fairreport.data.read.frames import array_table
+from fairreport.data.read.unpacking import Content
 from fairreport.data.table import Table, Use, unreadable
 from fairreport.data.vocabulary import GOOD_OUTCOME, MAYBE_NO_ANSWER, NO_ANSWER, NOT_KNOWN
 from fairreport.errors import InputError
@@ -22,18 +25,38 @@ from fairreport.records.settings.reading import Reading
 
 # Each of pyreadstat's readers, with the program that writes such files and how they start.
 _FORMATS = {
-    "read_dta": ("Stata", rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
+    "read_dta": ("Stata", rb"<stata_dta>"),
     "read_sav": ("SPSS", rb"\$FL[23]@\(#\)"),
     "read_por": ("SPSS", rb"(?s).{40}ASCII SPSS PORT FILE"),
     "read_sas7bdat": ("SAS", rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf\xbd\x92\x08\0"),
     "read_xport": ("SAS", rb"HEADER RECORD\*{7}LIB"),
 }
+_EXTRA = (
+    "needs pyreadstat, from the extra `readstat`. "
+    'Install it with: pip install "fairreport[readstat]"'
+)
+_STATA_HEADER_BYTES = 2**24  # enough for the 32,767 variables that such a file can have
 _TRANSPORT_RECORD_BYTES = 80
 _SPARE_CODE = re.compile(r"-\d+|9+\d?|88+|77+")
 
 
-def statistical_format(content: bytes) -> str | None:
-    return next((name for name, (_, start) in _FORMATS.items() if re.match(start, content)), None)
+def statistical_format(content: Content) -> str | None:
+    """The name of pyreadstat's reader for the file, if it has one."""
+    for name, (_, signature) in _FORMATS.items():
+        if re.match(signature, content.start):
+            return name
+    # Up to Stata 12 there is no signature. Names are padded with zeros, which plain text lacks.
+    if b"\0" in content.start:
+        with suppress(InputError):
+            _reader(content.first(_STATA_HEADER_BYTES), "read_dta", "", "latin1")(metadataonly=True)
+            return "read_dta"
+    return None
+
+
+def stata_advice() -> str:
+    """Why a binary file that was not recognized could still be one of Stata's."""
+    reason = "may be damaged or cut short." if find_spec("pyreadstat") else _EXTRA
+    return f"If it is a file of Stata, it {reason}"
 
 
 def statistical_table(content: bytes, kind: str, source: str, reading: Reading) -> Table:
@@ -80,10 +103,7 @@ def _reader(content: bytes, kind: str, source: str, encoding: str | None) -> Cal
     try:
         import pyreadstat
     except ModuleNotFoundError:
-        raise InputError(
-            f"Reading {source}, a file of {_FORMATS[kind][0]}, needs pyreadstat, from the extra "
-            '`readstat`. Install it with: pip install "fairreport[readstat]"'
-        ) from None
+        raise InputError(f"Reading {source}, a file of {_FORMATS[kind][0]}, {_EXTRA}") from None
     # A transport file does not say how many rows it has, so the library reads what is left.
     if kind == "read_xport" and len(content) % _TRANSPORT_RECORD_BYTES:
         raise unreadable(source, ValueError("its last record is incomplete"))

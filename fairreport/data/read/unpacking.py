@@ -34,8 +34,11 @@ class Content:
         self._size = file.seek(0, io.SEEK_END)
         with self._reporting_damage():
             self._unpacker = self._find_unpacker()
-            with self._opened() as stream:
-                self.start: bytes = stream.read(_START_BYTES)
+        self.start = self.first(_START_BYTES)
+
+    def first(self, size: int) -> bytes:
+        with self._reporting_damage(), self._opened() as stream:
+            return bytes(stream.read(size))
 
     def pieces(self, *, held: bool = False) -> Iterator[bytes]:
         """From the start, each time. Less may be unpacked if it is to be `held` in memory."""

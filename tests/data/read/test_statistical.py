@@ -142,6 +142,21 @@ def test_arff_is_refused_by_name(refused, options):
     refused(text, "ARFF", score="x", **options)
 
 
+@pytest.mark.parametrize("version", range(8, 16))
+def test_each_version_of_stata(cells, refused, tmp_path, monkeypatch, version):
+    path = tmp_path / "data"
+    pyreadstat.write_dta(pd.DataFrame({"g": ["A", "B"], "x": [0.5, 2]}), path, version=version)
+    assert cells(path, score="x") == cells(path, score="x", encoding="cp1252") == TWO
+    refused(path.read_bytes()[:200], "damaged or cut short", score="x")
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    refused(path, "Stata", 'pip install "fairreport[readstat]"', score="x")
+
+
+@pytest.mark.parametrize("name", ["score", "id", "race"])
+def test_text_that_starts_like_an_old_stata_file(cells, name):
+    assert cells(f"{name},g\n0.5,A\n2,B\n".encode("utf-16-le"), score=name) == TWO
+
+
 @pytest.mark.parametrize("unused", [1, 0x20, 0xFF])
 def test_the_unused_byte_of_an_old_stata_file(cells, unused):
     content = io.BytesIO()
