@@ -19,7 +19,7 @@ from fairreport.cli.commands import (
     sign,
     verify,
 )
-from fairreport.cli.help import GroupedHelp
+from fairreport.cli.help import ShortHelpCommand, with_help_all
 from fairreport.cli.streams import GuardedStream
 from fairreport.errors import FairreportError, OutputError, visible
 from fairreport.version import __version__
@@ -48,7 +48,7 @@ for command in (
     verify.verify,
     schema.schema,
 ):
-    app.command(cls=GroupedHelp)(command)
+    app.command(cls=ShortHelpCommand)(with_help_all(command))
 
 
 def _show_version(asked: bool) -> None:

@@ -32,12 +32,14 @@ def audit(
     previous: Previous = None,
     **settings: Any,
 ) -> None:
-    """Audit a file of scores or decisions, and write its certificate.
+    """Audit scores or decisions, and write a certificate.
 
     \b
     For example:
       fairreport audit scores.csv --score score --group sex \\
         --threshold 0.5 --max-distance 0.05 -o certificate.pdf
+      fairreport audit hires.csv --decision hired --group sex --group race \\
+        -o certificate.html
     """
     from fairreport import api
 

@@ -26,7 +26,8 @@ def countersign(
 
     \b
     For example:
-      fairreport countersign signed.pdf --key approver.p12 --role Approver -o approved.pdf
+      fairreport countersign signed.pdf --key approver.p12 --role Approver \\
+        -o approved.pdf
     """
     from fairreport.cli.outputs import report_written, show_claims
     from fairreport.delivery.signing.pades import approve, to_countersign

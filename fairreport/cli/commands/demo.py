@@ -7,9 +7,10 @@ from fairreport.cli.options import Outputs
 
 
 def demo(output: Outputs = None, overwrite: Overwrite = False) -> None:
-    """Audit a bundled example by sex and by race, and write its certificate.
+    """Audit a bundled example, and write its certificate.
 
-    Without -o it writes fairreport-demo.html and fairreport-demo.pdf.
+    The groups are sex and race. Without -o it writes fairreport-demo.html and
+    fairreport-demo.pdf.
     """
     from fairreport import api
     from fairreport.cli.outputs import report_written, show_summary

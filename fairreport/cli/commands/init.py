@@ -22,9 +22,10 @@ def init(
     ] = Path("policy.toml"),
     **settings: Any,
 ) -> None:
-    """Look at a file's columns, and write a policy file for you to complete.
+    """Draft a policy file from a table's columns.
 
-    Columns that you do not name are guessed. An existing file is never replaced.
+    Columns that you do not name are guessed. Open the draft and complete it before you audit.
+    An existing file is never replaced.
 
     \b
     For example:

@@ -10,13 +10,13 @@ from fairreport.cli.options import PolicyFile
 
 def panel(
     file: Annotated[
-        str | None, typer.Argument(metavar="FILE", help="A table to start with.")
+        str | None, typer.Argument(metavar="[FILE]", help="A table to start with.")
     ] = None,
     policy: PolicyFile = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port, if it is free.")] = 8866,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Open the audit panel in a browser, with no notebook and no code.
+    """Open the audit panel in a browser, with no code.
 
     It is served on 127.0.0.1, behind a token. Press Ctrl-C to stop it.
     """

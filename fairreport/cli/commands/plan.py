@@ -16,7 +16,12 @@ _INSTEAD = "In place of data"
 @with_flags(Columns, Policy, Reading)
 def plan(
     file: Annotated[
-        str | None, typer.Argument(metavar="[FILE]", help="As for audit.", show_default=False)
+        str | None,
+        typer.Argument(
+            metavar="[FILE]",
+            help="The data, as for fairreport audit. Or give --sizes.",
+            show_default=False,
+        ),
     ] = None,
     policy: PolicyFile = None,
     sizes: Annotated[
@@ -35,7 +40,8 @@ def plan(
 
     \b
     For example:
-      fairreport plan scores.csv --score score --group race --threshold 0.5 --max-distance 0.05
+      fairreport plan scores.csv --score score --group race \\
+        --threshold 0.5 --max-distance 0.05
       fairreport plan --sizes Men=4000 --sizes Women=600 --rate 0.3
     """
     from fairreport import api, planning

@@ -77,10 +77,15 @@ def repair(
     ] = None,
     **settings: Any,
 ) -> None:
-    """Write a table with one column added: its scores, moved toward a shared distribution.
+    """Add a column of scores moved toward a shared distribution.
 
     Repair uses the protected attribute at decision time, which some laws forbid (for US
     employment tests, 42 U.S.C. 2000e-2(l)).
+
+    \b
+    For example:
+      fairreport repair scores.csv --score score --group sex \\
+        --fit last-year.csv -o repaired.csv
     """
     from fairreport.cli.outputs import report_written
     from fairreport.data.read.opening import open_table

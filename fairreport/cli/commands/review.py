@@ -40,12 +40,12 @@ def compare(
     previous: Previous = None,
     **settings: Any,
 ) -> None:
-    """Compare candidate models with the incumbent, on accuracy and on gaps.
+    """Compare models with the incumbent, on accuracy and gaps.
 
     \b
     For example:
       fairreport compare scores.csv --scores champion --scores b --scores c \\
-        --group sex --label repaid --threshold 0.5 --equal-rates -o certificate.pdf
+        --group sex --label repaid --threshold 0.5 --equal-rates -o review.pdf
     """
     from fairreport.review import models
 
@@ -87,7 +87,7 @@ def explain(
     previous: Previous = None,
     **settings: Any,
 ) -> None:
-    """Split each group's gap among the features' contributions to the score.
+    """Split each group's gap among the model's features.
 
     \b
     For example:
@@ -128,7 +128,8 @@ def trend(
     \b
     For example:
       fairreport trend q1.pdf q2.pdf q3.pdf -o trend.pdf
-      fairreport trend scores.csv --over quarter --score score --group sex -o trend.pdf
+      fairreport trend scores.csv --over quarter --score score --group sex \\
+        --threshold 0.5 -o trend.pdf
     """
     from fairreport.review import history
 

@@ -71,8 +71,8 @@ def send(
 
     \b
     For example:
-      fairreport send certificate.pdf --to audit@example.org --from risk@example.org \\
-        --smtp-host smtp.example.org --smtp-user risk
+      fairreport send certificate.pdf --to audit@example.org \\
+        --from risk@example.org --smtp-host smtp.example.org --smtp-user risk
     """
     from fairreport.cli.passwords import secret
     from fairreport.delivery.mail.addresses import read_parties
