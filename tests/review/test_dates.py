@@ -1,3 +1,6 @@
+import unicodedata
+from itertools import product
+
 import pytest
 
 from fairreport.records.reviews.dates import in_time_order, is_before
@@ -29,6 +32,11 @@ from fairreport.records.reviews.dates import in_time_order, is_before
         "2024|2025",
         "wave 2|wave 10",
         "9|10|11",
+        "T1|T2|T4",
+        "2026 T1 week 9|2026 T1 week 10|2026 T2 week 1",
+        "T4 2025 (base 2020)|T1 2026 (base 2020)",
+        "Mar 2025 (a year ago)|Apr 2025",
+        "Nov bis Dez 2025|Jan bis Mär 2026",
     ],
 )
 def test_periods_sort_as_dates(names):
@@ -45,6 +53,8 @@ def test_periods_sort_as_dates(names):
         "before|after",
         "Q1 2026|2026Q1",
         "May|June 2026",
+        "15 nov.|3 déc.",
+        "Oktober|Januar|April|Juli",
     ],
 )
 def test_an_uncertain_order_is_not_guessed(names):
@@ -71,3 +81,49 @@ def test_an_uncertain_order_is_not_guessed(names):
 )
 def test_only_a_certain_order_counts_as_before(one, other, certain):
     assert is_before(one, other) == certain and not is_before(other, one)
+
+
+MONTHS = [
+    "January February March April May June July August September October November December",
+    "Jan. Feb. Mar. Apr. May Jun. Jul. Aug. Sep. Oct. Nov. Dec.",
+    "Jan Feb Mar Apr May June July Aug Sept Oct Nov Dec",
+    "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
+    "Jan. Feb. Mär. Apr. Mai Jun. Jul. Aug. Sep. Okt. Nov. Dez.",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "ene. feb. mar. abr. may. jun. jul. ago. sept. oct. nov. dic.",
+]
+QUARTERS = [
+    "Q1|Q2|Q3|Q4",
+    "T1|T2|T3|T4",
+    "1st quarter|2nd quarter|3rd quarter|4th quarter",
+    "1. Quartal|2. Quartal|3. Quartal|4. Quartal",
+    "1er trimestre|2e trimestre|3e trimestre|4e trimestre",
+    "1.er trimestre|2.º trimestre|3.er trimestre|4.º trimestre",
+]
+FORMS = ["{name} {year}", "{year}-{name}", "{name} de {year}"]
+
+
+def assert_ordered_however_spelled(names, form):
+    periods = "|".join(
+        form.format(name=name, year=year, yy=year % 100) for year in (2025, 2026) for name in names
+    )
+    decomposed = unicodedata.normalize("NFKD", periods)
+    accents = periods, decomposed, decomposed.encode("ascii", "ignore").decode()
+    for text, dot, case in product(accents, (".", ""), (str, str.lower, str.upper, str.title)):
+        spelled = case(text.replace(".", dot)).split("|")
+        assert in_time_order(spelled[::-1]) == list(range(len(spelled)))[::-1], spelled
+        assert is_before(spelled[len(names) - 1], spelled[len(names)]), spelled
+
+
+@pytest.mark.parametrize("form", [*FORMS, "{name}-{yy}", "15. {name} {year}", "{name} 3, {year}"])
+@pytest.mark.parametrize("months", MONTHS)
+def test_months_sort_in_four_languages(months, form):
+    assert_ordered_however_spelled(months.split(), form)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("quarters", QUARTERS)
+def test_quarters_sort_in_four_languages(quarters, form):
+    assert_ordered_however_spelled(quarters.split("|"), form)

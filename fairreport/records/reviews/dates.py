@@ -1,25 +1,18 @@
 """Names of periods in the order of time: Q4 2025 before Q1 2026, and March before April."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
-from babel.dates import get_month_names
+from babel.dates import get_month_names, get_quarter_names
 
 from fairreport.records.base import name_key
 
 Key = tuple[int, ...]
-_MONTHS = {
-    name.lower(): number
-    for width in ("wide", "abbreviated")
-    for number, name in get_month_names(width, locale="en").items()
-} | {"sept": 9}
-# Only beside a full year, since "15. März" is not March 2015.
-_OTHER_MONTHS = {
-    name_key(name): number
-    for locale in ("de", "fr", "es")
-    for number, name in get_month_names("wide", locale=locale).items()
-}
+_ENGLISH = ("en", "en_GB")
+_LOCALES = (*_ENGLISH, "de", "fr", "es")
 _MONTHS_IN = {"q": 3, "h": 6, "m": 1}
 _PART = re.compile(
     r"(?<![a-z])(q|h|m)(?:uarter|tr|alf|onth)? ?(\d\d?)(?!\d)|(?<!\d)(\d)([qh])(?![a-z])"
@@ -46,7 +39,7 @@ def is_before(one: str | None, other: str | None) -> bool:
 
 
 def _has_year(text: str) -> bool:
-    if re.fullmatch(r"[a-z]{3,}\.? \d\d?|\d\d? [a-z]{3,}\.?", text):  # March 15 may be a day.
+    if re.fullmatch(r"[^\W\d]{3,}\.? \d\d?|\d\d? [a-z]{3,}\.?", text):  # March 15 may be a day.
         return False
     keys = (_date(text, day_first) for day_first in (True, False))
     return bool(_YEAR.search(text)) or any(key and key[0] for key in keys)
@@ -92,17 +85,62 @@ def _date(text: str, day_first: bool) -> Key | None:
     if found := re.fullmatch(r"(\d{4})[-/.]?(\d\d?)?", text):
         return _valid(int(found[1]), int(found[2] or 12), 31)
     years, rest = _YEAR.findall(text), _YEAR.sub(" ", text)
-    known = _MONTHS | _OTHER_MONTHS if years else _MONTHS
-    months = [known[word] for word in re.findall(r"[^\W\d_]+", rest) if word in known]
+    months = _months_named(text)
     if parts := _PART.findall(rest):
         kind, number, leading, trailing = parts[-1]
         months, rest = [_MONTHS_IN[kind or trailing] * int(number or leading)], _PART.sub(" ", rest)
     numbers = [int(each) for each in re.findall(r"\d+", rest)]
+    if not months and len(years) == len(numbers) == 1:  # 1er trimestre 2026
+        words = f" {_plain(rest)} "
+        months = [3 * quarter for name, quarter in _quarters().items() if f" {name} " in words]
+        numbers = []
     if not months or (not years and len(numbers) > 1):
         return None
     if not years:
         return _valid(numbers[0], months[-1], 31) if numbers else (0, months[-1], 31)
     return _valid(int(years[-1]), months[-1], numbers[-1] if numbers and not parts else 31)
+
+
+def _months_named(text: str) -> list[int]:
+    """Return the months that a period's name holds, as numbers from 1 to 12."""
+    if years := list(_YEAR.finditer(text)):
+        # A remark may follow the date: in "May 2025, a year ago" the last word is not August.
+        before, whole = (_plain(part).split() for part in (text[: years[-1].start()], text))
+        known = _months(_LOCALES)
+        words = before if known.keys() & before else whole
+    elif re.fullmatch(r"[^\W\d]+\W+\d\d", text):  # Okt-25
+        known, words = _months(_LOCALES), _plain(text).split()
+    else:  # "15. März" and "15 déc." are days, and not months of 2015.
+        known, words = _months(_ENGLISH), re.findall(r"[^\W\d_]+", text)
+    return [known[word] for word in words if word in known]
+
+
+@cache
+def _months(locales: tuple[str, ...]) -> dict[str, int]:
+    return {
+        _plain(name): number
+        for locale in locales
+        for width in ("wide", "abbreviated")
+        for context in ("format", "stand-alone")
+        for number, name in get_month_names(width, context, locale).items()
+    }
+
+
+@cache
+def _quarters() -> dict[str, int]:
+    return {
+        _plain(name): number
+        for locale in _LOCALES
+        for width in ("wide", "abbreviated")
+        for number, name in get_quarter_names(width, locale=locale).items()
+    }
+
+
+def _plain(text: str) -> str:
+    """Return the words and numbers of a text, in lower case and without accents or dots."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return " ".join(re.findall(r"\d+|[^\W\d_]+", bare))
 
 
 def _valid(year: int, month: int, day: int) -> Key | None:
