@@ -1,13 +1,13 @@
 """audit, certify and load."""
 
-import datetime
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import progress
 from fairreport.errors import InputError, option, quoted
+from fairreport.keywords import checks_keywords, takes_settings
 from fairreport.output import StrPath
 from fairreport.output.inputs import Fingerprint, drained, files_read
 from fairreport.output.targets import is_signed_pdf
@@ -17,45 +17,53 @@ from fairreport.records.issuing import chapters, issue
 from fairreport.records.parsing import parse_certificate
 from fairreport.records.reviews.previous import with_previous
 from fairreport.records.reviews.review import Review
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.model import model_file
 from fairreport.records.settings.particulars import Particulars
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import Setup, parse_policy, read_policy_file
 from fairreport.report.writers.embedded import embedded_json, read_certificate_file
 from fairreport.results import Audit, Certificate, Reviewed
 
+if TYPE_CHECKING:
+    from fairreport.keyword_types import AuditKeywords, CertifyKeywords
 
+
+@takes_settings(Columns, Policy, Reading)
 @progress.shown("Reading")
 def audit(
     data: Any,
     *,
-    score: str | None = None,
-    group: str | Sequence[str] | None = None,
-    decision: str | None = None,
-    label: str | None = None,
-    count: str | None = None,
-    total: str | None = None,
-    selected: str | None = None,
-    weight: str | None = None,
-    person: str | None = None,
-    control: str | Sequence[str] | None = None,
-    group_probabilities: Mapping[str, Mapping[str, str] | str] | None = None,
     estimator: Any = None,
     features: Sequence[str] | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: Any,
+    **settings: "Unpack[AuditKeywords]",
 ) -> Audit:
     """Compare the groups' scores and outcomes with the limits of a policy.
 
-    `data` is a path, a folder or glob, a mapping of arrays, or a pandas, polars, Arrow, DuckDB,
-    Dask or Spark frame. The other named arguments are its columns. `policy` is a Policy or the
-    path of a TOML file. Any Policy field or reading option may also be given as a keyword, which
-    overrides the policy. A policy from `delivery.sign_policy` cannot be overridden.
+    Parameters
+    ----------
+    data : path or table
+        A file, folder or glob, a mapping of arrays, or a pandas, polars, Arrow, DuckDB, Dask or
+        Spark frame.
+    estimator : fitted estimator, optional
+        A model that scores the rows, in place of `score`. A classifier's score is its probability
+        of the favorable class, which `favorable_label` names unless the classes are a yes and a no.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file. One from `delivery.sign_policy` cannot be overridden.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
 
-    In place of `score`, a fitted `estimator` scores the columns in `features`, by default those it
-    was fitted on. A classifier's score is its probability of the favorable class, which
-    `favorable_label` names unless the classes are a yes and a no.
+    Returns
+    -------
+    Audit
+        The verdict and the findings, which `certify` takes.
 
+    Examples
+    --------
     >>> data = {"sex": ["F", "M"] * 500, "score": [0.4, 0.6] * 500}
     >>> audit(data, score="score", group="sex", max_distance=0.05).verdict.value
     'outside'
@@ -63,31 +71,48 @@ def audit(
     from fairreport.data.estimators import scored_table
     from fairreport.engine.run import audited
 
-    columns: dict[str, Any] = {"score": score, "group": group, "decision": decision, "label": label}
-    columns |= {"count": count, "total": total, "selected": selected, "weight": weight}
-    columns |= {"person": person, "control": control, "group_probabilities": group_probabilities}
-    setup, inputs = setup_from(policy, {**columns, **settings})
+    setup, inputs = setup_from(policy, settings)
     data = drained(data)
     table, setup = scored_table(data, setup, estimator, features)
     cite = _citing(setup)
     return Audit(cite(audited(table, setup)), files_read(inputs, data, table.paths))
 
 
+@takes_settings(Columns, Policy, Reading)
 @progress.shown("Reading")
 def audit_stages(
     data: Any,
     *,
-    stage: Sequence[str] | None = None,
     estimator: Any = None,
     features: Sequence[str] | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: Any,
+    **settings: "Unpack[AuditKeywords]",
 ) -> dict[str, Audit]:
     """Audit each stage of a process on the people who passed the stages before it.
 
-    `stage` names the decision columns in order, and the rest is as for `audit`. Scores are audited
-    with the first stage, on everyone. `certify` takes the result as it is.
+    `stage` names the decision columns in order. Scores are audited with the first stage, on
+    everyone.
 
+    Parameters
+    ----------
+    data : path or table
+        As for `fairreport.audit`.
+    estimator : fitted estimator, optional
+        A model that scores the rows, in place of `score`.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
+
+    Returns
+    -------
+    dict of str to Audit
+        An audit for each stage, by its column. `certify` takes this as it is.
+
+    Examples
+    --------
     >>> data = {"sex": ["F", "M"] * 3, "screen": [1, 1, 1, 1, 0, 0], "offer": [1, 1, 0, 0, 0, 0]}
     >>> audit_stages(data, stage=["screen", "offer"], group="sex")["offer"].rows.read
     4
@@ -95,7 +120,7 @@ def audit_stages(
     from fairreport.data.estimators import scored_table
     from fairreport.engine.stages import stage_audits
 
-    setup, inputs = setup_from(policy, {"stage": stage, **settings})
+    setup, inputs = setup_from(policy, settings)
     data = drained(data)
     table, setup = scored_table(data, setup, estimator, features)
     read = files_read(inputs, data, table.paths)
@@ -114,7 +139,7 @@ def _citing(setup: Setup) -> Callable[[AuditRecord], AuditRecord]:
 
 
 def setup_from(
-    policy: Policy | StrPath | None, settings: dict[str, Any]
+    policy: Policy | StrPath | None, settings: Mapping[str, Any]
 ) -> tuple[Setup, tuple[Path, ...]]:
     """The policy with the given settings on top, and the file that it came from, if any."""
     inputs: tuple[Path, ...] = ()
@@ -127,64 +152,48 @@ def setup_from(
         raise InputError(
             f"`policy` is a {type(policy).__name__}. Pass a Policy or the path of a TOML file."
         )
-    return setup.updated(settings), inputs
+    return setup.updated(dict(settings)), inputs
 
 
+@takes_settings(Particulars)
 def certify(
     audit: Audit | Reviewed | Sequence[Audit | Reviewed] | Mapping[str, Audit | Reviewed],
     *,
-    system: str | None = None,
-    model: StrPath | None = None,
-    issuer: str | None = None,
-    period: str | None = None,
-    date: datetime.date | str | None = None,
-    valid_until: datetime.date | str | None = None,
-    notes: str | None = None,
-    data_source: str | None = None,
-    distribution_date: datetime.date | str | None = None,
-    annex: Mapping[str, str] | StrPath | None = None,
-    theme: StrPath | None = None,
-    logo: StrPath | bytes | None = None,
-    accent: str | None = None,
-    paper: str | None = None,
-    language: str | None = None,
     previous: Certificate | StrPath | None = None,
+    **particulars: "Unpack[CertifyKeywords]",
 ) -> Certificate:
-    """Issue a certificate of an audit, whatever its verdict. The date is today unless given.
+    """Issue a certificate of an audit, whatever its verdict.
 
-    For several audits in one certificate, pass a list, or a mapping from titles to audits.
-    The results of `compare`, `explain` and `trend` stand for their audit, with a section more.
-    `notes` is Markdown, printed after page one as the analyst's own words. It is valid for a year
-    unless `valid_until` is given. `logo` is a PNG or JPEG, and `accent` a color such as "#005a9c".
-    `paper` is "a4", the default, or "letter". `previous` is the last certificate or its file: a
-    section then says what changed since, and page one says if the rules were loosened. `model` is
-    the model's file, whose hash is printed, or its address in a registry.
+    Parameters
+    ----------
+    audit : Audit, or a list or mapping of them
+        For several audits in one certificate, pass a list, or a mapping from titles to audits. The
+        results of `compare`, `explain` and `trend` stand for their audit, with a section more.
+    previous : Certificate or path, optional
+        The last certificate. A section then says what changed since, and page one says if the rules
+        were loosened.
+    **particulars
+        What the certificate states and how it looks, as below. `logo`, `accent` and `paper`
+        override the `theme`. `annex` may also be a mapping, and `logo` bytes.
 
-    `theme` is a TOML file with an organization's look, which `logo`, `accent` and `paper` override.
-    `annex` holds your statements for the annex of a profile, as a mapping or a TOML file.
-    `language` is that of the certificate and its email: "en", the default, "de", "fr" or "es".
+    Returns
+    -------
+    Certificate
+        Its `save` writes the files.
+
+    Examples
+    --------
+    >>> data = {"sex": ["F", "M"] * 50, "hired": [0, 1, 1, 1] * 25}
+    >>> result = audit(data, group="sex", decision="hired")
+    >>> certify(result, system="Screening", date="2026-03-31").valid_until
+    datetime.date(2027, 3, 31)
     """
     titled = _titled(audit)
-    stated = Particulars(
-        system=system,
-        model=model,
-        issuer=issuer,
-        period=period,
-        date=date,
-        valid_until=valid_until,
-        notes=notes,
-        data_source=data_source,
-        distribution_date=distribution_date,
-        annex=annex,
-        theme=theme,
-        logo=logo,
-        accent=accent,
-        paper=paper,
-        language=language,
-    )
+    given: dict[str, Any] = dict(particulars)
+    stated = Particulars(**given)
     held = chapters((title, each.record, review) for title, each, review in titled)
     inputs = tuple(path for _, each, _ in titled for path in each._inputs)
-    inputs += tuple(filter(None, [model_file(model)]))
+    inputs += tuple(filter(None, [model_file(particulars.get("model"))]))
     if previous is not None:
         last = certificate_from(previous, option("previous"))
         held = with_previous(held, last.record, stated.date, stated.period)
@@ -222,8 +231,24 @@ def certificate_from(given: object, role: str) -> Certificate:
     return given
 
 
+@checks_keywords
 def load(path: StrPath) -> Certificate:
-    """Read a certificate from its PDF, HTML or JSON file. This does not check a signature."""
+    """Read a certificate from its PDF, HTML or JSON file. This does not check a signature.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Certificate.save` or `delivery.sign` wrote.
+
+    Returns
+    -------
+    Certificate
+        The certificate, once its numbers and verdicts are found to agree.
+
+    Examples
+    --------
+    >>> load("certificate.pdf").verdict  # doctest: +SKIP
+    """
     file, place = Path(path).expanduser(), quoted(path)
     content = read_certificate_file(file)
     record = parse_certificate(embedded_json(content, place), place)

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import progress
 from fairreport.api import setup_from
 from fairreport.errors import InputError, option, quoted
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.output.inputs import drained
 from fairreport.records.outlook import GroupReach, OutlookRecord
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import Setup
 from fairreport.report.sections.outlook import outlook_line, outlook_section
 
@@ -19,18 +22,33 @@ if TYPE_CHECKING:
     import polars
 
     from fairreport.engine.outlook import Assumed
+    from fairreport.keyword_types import AuditKeywords
 
 
 @dataclass(frozen=True, repr=False)
 class Outlook:
-    """What an audit of these people could show of a model with no gap, from `plan`."""
+    """What an audit of these people could show of a model with no gap, from `plan`.
+
+    Attributes
+    ----------
+    record : OutlookRecord
+        All of the figures.
+    policy : Policy
+        The policy that was planned for.
+
+    Examples
+    --------
+    >>> outlook = plan(sizes={"Men": 4000, "Women": 60}, rate=0.3)
+    >>> outlook.chance < 0.05
+    True
+    """
 
     record: OutlookRecord
     policy: Policy
 
     @property
     def chance(self) -> float | None:
-        """That the audit is within its limits. None if the policy has none."""
+        """The chance that the audit is within its limits. None if the policy has none."""
         return self.record.chance
 
     @property
@@ -49,7 +67,19 @@ class Outlook:
         return self.record.people_needed
 
     def to_frame(self) -> "polars.DataFrame":
-        """The same for each group against its reference. `people` are those of the group."""
+        """Tabulate the outlook of each group against its reference.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row for each comparison. `people` are those of the group.
+
+        Examples
+        --------
+        >>> outlook = plan(sizes={"Men": 4000, "Women": 60}, rate=0.3)
+        >>> outlook.to_frame()["people"].to_list()
+        [60]
+        """
         import polars as pl
 
         names = dict.fromkeys(("stratum", "attribute", "group", "reference"), pl.String)
@@ -71,6 +101,7 @@ class Outlook:
         return {"text/plain": str(self), "text/html": page}
 
 
+@takes_settings(Columns, Policy, Reading)
 @progress.shown("Reading")
 def plan(
     data: Any = None,
@@ -79,15 +110,35 @@ def plan(
     rate: float | None = None,
     spread: float | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: Any,
+    **settings: "Unpack[AuditKeywords]",
 ) -> Outlook:
-    """Before an audit: the chance that a model with no gap is certified, and the people needed.
+    """Estimate the chance that a model with no gap is certified, and the people needed.
 
-    It takes what `audit` takes, and uses only the groups' sizes and everyone's scores and
-    decisions pooled, so it tells nothing of any gap. Without such columns, give the overall
-    favorable `rate`, the scores' standard deviation as `spread`, or both. Without data, give each
-    group's number of people as `sizes`.
+    It uses only the groups' sizes and everyone's scores and decisions pooled, so it tells nothing
+    of any gap, and can be run before the limits are fixed.
 
+    Parameters
+    ----------
+    data : path or table, optional
+        As for `audit`.
+    sizes : mapping of str to int, optional
+        Each group's number of people, in place of `data`.
+    rate : float, optional
+        The overall favorable rate, where there is no column of scores or decisions.
+    spread : float, optional
+        The scores' standard deviation, likewise.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
+
+    Returns
+    -------
+    Outlook
+        The chance, the tightest limits within reach, and the people needed.
+
+    Examples
+    --------
     >>> outlook = plan(sizes={"Men": 4000, "Women": 60}, rate=0.3)
     >>> outlook.chance < 0.05 and outlook.people_needed > 4060
     True

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairreport.errors import OutputError, for_python
 from fairreport.extras import needs_extra
+from fairreport.keywords import checks_keywords
 from fairreport.output import StrPath, check_targets, write_files
 from fairreport.output.inputs import Input
 from fairreport.records.audit import Attribute, AuditRecord, Rows
@@ -26,17 +27,33 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """The findings of `audit`. `record` holds all of them, as in the certificate's JSON."""
+    """The findings of `audit`.
+
+    Attributes
+    ----------
+    record : AuditRecord
+        All of the findings, as in the certificate's JSON.
+
+    Examples
+    --------
+    >>> import fairreport as fr
+    >>> data = {"sex": ["F", "M"] * 50, "hired": [0, 1, 1, 1] * 25}
+    >>> result = fr.audit(data, group="sex", decision="hired")
+    >>> result.rows.read
+    100
+    """
 
     record: AuditRecord
     _inputs: tuple[Input, ...] = field(default=(), compare=False)
 
     @property
     def verdict(self) -> Verdict:
+        """The audit's verdict, over all groups and limits."""
         return self.record.verdict
 
     @property
     def comparisons(self) -> tuple[Comparison, ...]:
+        """Each group against its reference, with a finding for each measure."""
         return self.record.comparisons
 
     @property
@@ -46,26 +63,45 @@ class Audit:
 
     @property
     def attributes(self) -> tuple[Attribute, ...]:
+        """The attributes that were audited, with their groups."""
         return self.record.attributes
 
     @property
     def caveats(self) -> tuple[Caveat, ...]:
+        """What a reader should know before relying on the verdict."""
         return self.record.caveats
 
     @property
     def rows(self) -> Rows:
+        """How many people were read, and how many were used."""
         return self.record.rows
 
     @property
     def policy(self) -> Policy:
+        """The limits and conventions that were applied."""
         return self.record.policy
 
     @property
     def digest(self) -> str:
+        """The SHA-256 that identifies the audited data."""
         return self.record.digest
 
     def to_frame(self) -> "polars.DataFrame":
-        """One row for each comparison and measure. `low` and `high` are the two-sided interval."""
+        """Tabulate the findings.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row for each comparison and measure. `low` and `high` are the two-sided interval.
+
+        Examples
+        --------
+        >>> import fairreport as fr
+        >>> data = {"sex": ["F", "M"] * 50, "hired": [0, 1, 1, 1] * 25}
+        >>> result = fr.audit(data, group="sex", decision="hired")
+        >>> result.to_frame()["group"].unique().to_list()
+        ['F']
+        """
         from fairreport.report.writers.frame import findings_frame
 
         return findings_frame(self.record)
@@ -90,6 +126,22 @@ class Reviewed:
     review: Review
 
     def to_frame(self) -> "polars.DataFrame":
+        """Tabulate what the review found.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each model of `compare`, for each comparison and feature of `explain`, or for
+            each period, comparison and measure of `trend`.
+
+        Examples
+        --------
+        >>> import fairreport as fr
+        >>> data = {"sex": ["F", "M"] * 50, "job": [2, 5] * 50, "sum": [3, 6] * 50}
+        >>> found = fr.explain(data, score="sum", group="sex", contributions=["job"])
+        >>> found.to_frame()["contribution"].to_list()
+        [-3.0]
+        """
         from fairreport.report.reviews.table import review_frame
 
         return review_frame(self.audit.record, self.review)
@@ -110,7 +162,21 @@ class Reviewed:
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """One audit or several with their system, issuer and date, from `certify` or `load`."""
+    """One audit or several with their system, issuer and date, from `certify` or `load`.
+
+    Attributes
+    ----------
+    record : CertificateRecord
+        All that the certificate holds, as in its JSON.
+
+    Examples
+    --------
+    >>> import fairreport as fr
+    >>> data = {"sex": ["F", "M"] * 50, "hired": [0, 1, 1, 1] * 25}
+    >>> certificate = fr.certify(fr.audit(data, group="sex", decision="hired"))
+    >>> certificate.verdict is certificate.audit.verdict
+    True
+    """
 
     record: CertificateRecord
     _inputs: tuple[Input, ...] = field(default=(), compare=False)
@@ -123,6 +189,7 @@ class Certificate:
 
     @property
     def audits(self) -> tuple[Audit, ...]:
+        """All of the audits, in order."""
         return tuple(Audit(each, self._inputs) for each in self.record.audits)
 
     @property
@@ -132,46 +199,105 @@ class Certificate:
 
     @property
     def notes(self) -> str | None:
+        """The analyst's own words, in Markdown."""
         return self.record.notes
 
     @property
     def system(self) -> str | None:
+        """The model or system that was audited."""
         return self.record.system
 
     @property
     def issuer(self) -> str | None:
+        """Who issued the certificate."""
         return self.record.issuer
 
     @property
     def period(self) -> str | None:
+        """The period that the data cover."""
         return self.record.period
 
     @property
     def issued_at(self) -> datetime.date:
+        """The day of issue."""
         return self.record.issued_at
 
     @property
     def valid_until(self) -> datetime.date:
+        """The last day on which it is valid."""
         return self.record.valid_until
 
     def to_json(self) -> str:
+        """Write the certificate's record as JSON.
+
+        Returns
+        -------
+        str
+            Text that follows `json_schema`.
+
+        Examples
+        --------
+        >>> import fairreport as fr
+        >>> data = {"sex": ["F", "M"] * 50, "hired": [0, 1, 1, 1] * 25}
+        >>> certificate = fr.certify(fr.audit(data, group="sex", decision="hired"))
+        >>> import json
+        >>> json.loads(certificate.to_json())["verdict"] == certificate.verdict.value
+        True
+        """
         return self.record.to_json()
 
     def to_html(self) -> str:
+        """Draw the certificate as a web page.
+
+        Returns
+        -------
+        str
+            One page that needs no other file, with the record inside.
+
+        Examples
+        --------
+        >>> page = certificate.to_html()  # doctest: +SKIP
+        """
         from fairreport.report.writers.html import certificate_html
 
         return certificate_html(self.record)
 
     def to_pdf(self) -> bytes:
+        """Draw the certificate as a PDF.
+
+        Returns
+        -------
+        bytes
+            The unsigned file, with the record attached.
+
+        Examples
+        --------
+        >>> content = certificate.to_pdf()  # doctest: +SKIP
+        """
         from fairreport.report.writers.pdf import certificate_pdf
 
         return certificate_pdf(self.record)
 
+    @checks_keywords
     def save(self, path: StrPath, *more: StrPath, overwrite: bool = False) -> Path:
-        """Write one file or several, each in the format of its suffix, and return the first.
+        """Write one file or several, each in the format of its suffix.
 
-        A file that fairreport did not write, or that is changed, signed or read-only, is replaced
-        only with `overwrite`. An input never is, and nothing is written inside an audited folder.
+        Parameters
+        ----------
+        path, *more : path
+            Files that end in .pdf, .html, .json, .xlsx, .csv or .docx, outside any audited folder.
+        overwrite : bool, default False
+            Replace a file that fairreport did not write, or that is changed, signed or read-only.
+            An input is never replaced.
+
+        Returns
+        -------
+        pathlib.Path
+            The first file.
+
+        Examples
+        --------
+        >>> certificate.save("certificate.pdf", "certificate.json")  # doctest: +SKIP
         """
         targets = [Path(each).expanduser() for each in (path, *more)]
         check_targets(targets, self._inputs, FORMATS, overwrite=overwrite)
@@ -179,11 +305,29 @@ class Certificate:
         write_files(contents, self._inputs, overwrite=overwrite)
         return targets[0]
 
+    @checks_keywords
     def save_summary(self, path: StrPath, *more: StrPath, overwrite: bool = False) -> Path:
         """Write the summary that Local Law 144 asks to be published, as PDF or HTML.
 
         It has no verdict. Before anything is written, a UserWarning tells of each reason to hold
         it back, such as a category of one or two people.
+
+        Parameters
+        ----------
+        path, *more : path
+            Files that end in .pdf or .html.
+        overwrite : bool, default False
+            Replace a file that fairreport did not write, or that is changed, signed or read-only.
+            An input is never replaced.
+
+        Returns
+        -------
+        pathlib.Path
+            The first file.
+
+        Examples
+        --------
+        >>> certificate.save_summary("summary.html")  # doctest: +SKIP
         """
         from fairreport.report.publication.cautions import cautions
         from fairreport.report.publication.files import SUMMARY_FORMATS
@@ -191,7 +335,7 @@ class Certificate:
         targets = [Path(each).expanduser() for each in (path, *more)]
         check_targets(targets, self._inputs, SUMMARY_FORMATS, overwrite=overwrite)
         for caution in cautions(self.record):
-            warnings.warn(for_python(caution), stacklevel=2)
+            warnings.warn(for_python(caution), stacklevel=3)
         contents = {each: SUMMARY_FORMATS[each.suffix.lower()](self.record) for each in targets}
         write_files(contents, self._inputs, overwrite=overwrite)
         return targets[0]

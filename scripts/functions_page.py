@@ -7,13 +7,17 @@ from typing import Any
 
 import fairreport as fr
 
-_ENTRY = re.compile(r"^    (\w[\w, *]*): ", re.MULTILINE)
+_ENTRY = re.compile(r"^(\S.*?)(?: : .*)?\n(?=    )", re.MULTILINE)
+_DIRECTIVE = re.compile(r"(\n\.\.\.)? +# doctest: .*")
+_SECTION = re.compile(r"([A-Z][\w ]+)\n-+\n(.*)", re.DOTALL)
 
 
 def _signature(name: str, function: Any) -> str:
+    # As it is written, since the settings that a decorator adds are in reference.md.
+    written = inspect.unwrap(function.__init__ if isinstance(function, type) else function)
     parameters = [
         each.replace(annotation=each.empty)
-        for each in inspect.signature(function).parameters.values()
+        for each in inspect.signature(written).parameters.values()
         if each.name not in ("self", "cls")
     ]
     return f"`{name}{inspect.Signature(parameters)}`"
@@ -21,15 +25,21 @@ def _signature(name: str, function: Any) -> str:
 
 def _paragraphs(found: Any) -> Iterator[str]:
     for part in (inspect.getdoc(found) or "").split("\n\n"):
-        head, _, body = part.partition("\n")
-        if part.startswith(">>>"):
-            yield f"```pycon\n{part}\n```"
-        elif head.endswith(":") and _ENTRY.match(body):
-            _, *entries = _ENTRY.split(body)
-            pairs = zip(entries[::2], entries[1::2], strict=True)
-            yield "\n".join(f"- `{name}`: {' '.join(text.split())}" for name, text in pairs)
-        elif part:
-            yield part
+        section = _SECTION.fullmatch(part)
+        title, body = section.groups() if section else ("", part)
+        if title == "Examples":
+            yield f"```pycon\n{_DIRECTIVE.sub('', body)}\n```"
+        elif title in ("Parameters", "Attributes"):
+            yield "\n".join(f"- `{name}`: {text}" for name, text in _entries(body))
+        elif title in ("Returns", "Raises"):
+            yield "\n".join(f"{title} `{name}`. {text}" for name, text in _entries(body))
+        elif body and not title:
+            yield body
+
+
+def _entries(body: str) -> Iterator[tuple[str, str]]:
+    _, *parts = _ENTRY.split(body)
+    return zip(parts[::2], (" ".join(text.split()) for text in parts[1::2]), strict=True)
 
 
 def _members(kind: type) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import polars as pl
 
 from fairreport.errors import InputError, quoted
+from fairreport.keywords import checks_keywords
 
 CREDIT = "UCI Adult (Becker and Kohavi, 1996; CC BY 4.0)"
 EXAMPLE_SYSTEM = "Example: income model on UCI Adult"
@@ -19,13 +20,26 @@ EXAMPLE_SETTINGS: dict[str, Any] = {
 }
 
 
+@checks_keywords
 def load_adult(split: Literal["train", "test", "all"] = "test") -> pl.DataFrame:
-    """People from the 1994 US census, each with a model's score for earning over $50,000.
+    """Load people from the 1994 US census, each with a model's score for earning over $50,000.
 
-    The columns are age, education_num, capital_gain, capital_loss, hours_per_week, sex, race,
-    income, split and score. The score is that of an unpenalized logistic regression on the first
-    five, fitted on the train split.
+    The score is that of an unpenalized logistic regression on the first five columns, fitted on
+    the train split.
 
+    Parameters
+    ----------
+    split : {"test", "train", "all"}, default "test"
+        Which people to load.
+
+    Returns
+    -------
+    polars.DataFrame
+        The columns are age, education_num, capital_gain, capital_loss, hours_per_week, sex, race,
+        income, split and score.
+
+    Examples
+    --------
     >>> load_adult().shape
     (16281, 10)
     """

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairreport.api import certificate_from
 from fairreport.errors import InputError, OutputError, visible
 from fairreport.extras import needs_extra
+from fairreport.keywords import checks_keywords
 from fairreport.output import StrPath
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.build import build_document
@@ -17,11 +18,29 @@ from fairreport.report.writers.embedded import read_certificate_file
 from fairreport.results import Certificate
 
 
+@checks_keywords
 def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = None) -> str:
-    """Log a certificate to the active MLflow run, or to `run_id`, and return the run's ID.
+    """Log a certificate to an MLflow run.
 
     The verdict becomes a tag and the worst estimates metrics. The PDF, HTML, JSON and figures go
-    under fairreport/<serial>. Given the path of a PDF, it logs that very file, with any signature.
+    under fairreport/<serial>.
+
+    Parameters
+    ----------
+    certificate : Certificate or path
+        Given the path of a PDF, it logs that very file, with any signature.
+    run_id : str, optional
+        By default, the active run.
+
+    Returns
+    -------
+    str
+        The run's ID.
+
+    Examples
+    --------
+    >>> with mlflow.start_run():  # doctest: +SKIP
+    ...     log_to_mlflow("signed.pdf")
     """
     with needs_extra("Logging to MLflow", "mlflow"):
         import mlflow

@@ -64,7 +64,9 @@ def outlook(
     """`populations` has everyone under None, and each stratum under its name."""
     # Picking a reference would look at the rates. Since every pair must then pass, any will do.
     blind = setup.updated({"reference_rule": "largest"})
-    unplanned = dict.fromkeys(("min_ber", "max_total_variation", "max_adverse_ratio"))
+    unplanned: dict[str, Any] = dict.fromkeys(
+        ("min_ber", "max_total_variation", "max_adverse_ratio")
+    )
     blind = replace(blind, policy=blind.policy.replace(**unplanned))
     plans = {name: make_plan(each, blind) for name, each in populations.items()}
     _check_size(list(plans.values()), setup)

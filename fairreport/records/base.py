@@ -2,12 +2,18 @@
 
 import unicodedata
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError
 from pydantic_core import core_schema
 
 from fairreport.errors import InputError, option, quoted, suggestion, visible
+from fairreport.keywords import UnknownKeywordError
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
 CROSS = " × "
 
@@ -22,7 +28,14 @@ class Record(BaseModel):
     )
 
 
-class Settings(Record):
+class _ShortHelp(ModelMetaclass):
+    def __dir__(cls) -> list[str]:
+        """List the class's own public names, so that `help` leaves out pydantic's methods."""
+        own = set(super().__dir__()) - set(dir(BaseModel))
+        return ["__init__", *(name for name in own if not name.startswith("_"))]
+
+
+class Settings(Record, metaclass=_ShortHelp):
     """A record that a user fills in, so a mistake raises InputError with the fix."""
 
     def __init__(self, /, **values: Any) -> None:
@@ -30,7 +43,7 @@ class Settings(Record):
         for key in values:
             if key not in known:
                 hint = suggestion(key, known) or f" The settings are {', '.join(known)}."
-                raise InputError(f"There is no setting {quoted(key)}.{hint}")
+                raise UnknownKeywordError(f"There is no setting {quoted(key)}.{hint}")
         try:
             super().__init__(**values)
         except ValidationError as error:

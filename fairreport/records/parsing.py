@@ -87,7 +87,18 @@ def _release(text: str) -> list[int]:
 
 
 def json_schema() -> dict[str, Any]:
-    """The JSON Schema of the certificates that this version issues."""
+    """Describe the certificates that this version issues.
+
+    Returns
+    -------
+    dict
+        Their JSON Schema.
+
+    Examples
+    --------
+    >>> json_schema()["title"]
+    'fairreport certificate'
+    """
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **CertificateRecord.model_json_schema(),

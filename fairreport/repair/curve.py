@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
@@ -11,25 +11,38 @@ from fairreport.engine.checks.table import checked_tally
 from fairreport.engine.run import with_controls_crossed
 from fairreport.engine.sections.what_if import AMOUNTS, score_curve
 from fairreport.errors import InputError, option, quoted
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Estimate
 from fairreport.records.sections.repair import RepairCurveRecord, RepairStep
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.report.sections.what_if import repair_blocks
 from fairreport.report.writers.display import fragment
 from fairreport.stats.barycenter import RepairMethod
 
+if TYPE_CHECKING:
+    from fairreport.keyword_types import RepairKeywords
+
 
 @dataclass(frozen=True, repr=False)
 class RepairCurve:
-    """What each amount of repair would do, on people whom it was not fitted on."""
+    """What each amount of repair would do, on people whom it was not fitted on.
+
+    Attributes
+    ----------
+    record : RepairCurveRecord
+        All of the figures.
+    """
 
     record: RepairCurveRecord
     _baseline: AuditRecord
 
     @property
     def steps(self) -> tuple[RepairStep, ...]:
+        """The findings at each amount."""
         return self.record.steps
 
     @property
@@ -38,7 +51,20 @@ class RepairCurve:
         return self.record.smallest_amount
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each amount and comparison."""
+        """Tabulate the curve.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row for each amount and comparison.
+
+        Examples
+        --------
+        >>> data = {"sex": ["F", "M"] * 100, "score": [n / 400 + n % 2 / 4 for n in range(200)]}
+        >>> curve = repair_curve(data, score="score", group="sex", amounts=[0, 1])
+        >>> curve.to_frame()["amount"].to_list()
+        [0.0, 1.0]
+        """
         rows = []
         for step in self.steps:
             changed = {(each.attribute, each.group): each.share for each in step.changed}
@@ -75,6 +101,7 @@ def _columns(name: str, found: Estimate | None) -> dict[str, float | None]:
     }
 
 
+@takes_settings(Columns, Policy, Reading)
 def repair_curve(
     data: Any,
     *,
@@ -83,13 +110,42 @@ def repair_curve(
     amounts: Sequence[float] = AMOUNTS,
     method: RepairMethod = "geometric",
     random_state: int | None = 0,
-    **settings: Any,
+    **settings: "Unpack[RepairKeywords]",
 ) -> RepairCurve:
-    """Measure on `data` a repair of its scores that is fitted on `fit`, or on half of `data`.
+    """Measure what each amount of repair of the scores would do.
 
-    The columns and settings are those of `fairreport.audit`, except that `method` is the kind of
-    repair. Repair uses the protected attribute at decision time, which some laws forbid (for US
+    Repair uses the protected attribute at decision time, which some laws forbid (for US
     employment tests, 42 U.S.C. 2000e-2(l)).
+
+    Parameters
+    ----------
+    data : path or table
+        The people to measure on, as for `fairreport.audit`.
+    fit : path or table, optional
+        Other people to fit the repair on. By default, half of `data`.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    amounts : sequence of float, optional
+        The amounts of repair to try, from 0 to 1.
+    method : {"geometric", "random"}, default "geometric"
+        "geometric" moves everyone by the amount of the way, and "random" moves that share of people
+        all the way.
+    random_state : int or None, default 0
+        The seed of the random draws.
+    **settings
+        The columns, limits and reading options of `fairreport.audit`.
+
+    Returns
+    -------
+    RepairCurve
+        The gaps and the cost at each amount.
+
+    Examples
+    --------
+    >>> data = {"sex": ["F", "M"] * 100, "score": [n / 400 + n % 2 / 4 for n in range(200)]}
+    >>> curve = repair_curve(data, score="score", group="sex", amounts=[0, 1])
+    >>> [step.amount for step in curve.steps]
+    [0.0, 1.0]
     """
     if method not in ("geometric", "random"):
         raise InputError(f'{option("method")} is {quoted(method)}. Pass "geometric" or "random".')

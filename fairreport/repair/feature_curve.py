@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -20,12 +20,18 @@ from fairreport.data.uses import as_used
 from fairreport.engine.sections.what_if import AMOUNTS, measure_curve
 from fairreport.errors import InputError, option, quoted
 from fairreport.extras import needs_extra
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.records.base import crossed
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import Setup
 from fairreport.repair.curve import RepairCurve
 from fairreport.stats.barycenter import Floats, RepairMethod
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import RepairKeywords
 
 with needs_extra("feature_repair_curve"):
     from sklearn.base import clone
@@ -59,28 +65,67 @@ class _People:
         return Counter(zip(*values, keys, self.labels[self.grouped].tolist(), strict=True))
 
 
+@takes_settings(Columns, Policy, Reading)
 def feature_repair_curve(
     estimator: Any,
     data: Any,
     *,
     fit: Any,
     features: Sequence[str] | None = None,
-    group: str | Sequence[str] | None = None,
-    label: str | None = None,
     policy: Policy | StrPath | None = None,
     amounts: Sequence[float] = AMOUNTS,
     method: RepairMethod = "geometric",
     joint: bool = False,
     random_state: int | None = 0,
-    **settings: Any,
+    **settings: "Unpack[RepairKeywords]",
 ) -> RepairCurve:
-    """For each amount, repair the features, fit a clone of `estimator` on `fit`, and audit `data`.
+    """Measure what each amount of repair of the features would do, by refitting the model.
 
-    The settings are those of `fairreport.audit`, except that `method` is the kind of repair.
     Repair uses the protected attribute at decision time, which some laws forbid (for US
     employment tests, 42 U.S.C. 2000e-2(l)).
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier
+        A clone of it is fitted at each amount.
+    data : path or table
+        The people to audit, as for `fairreport.audit`.
+    fit : path or table
+        Other people, to fit the repair and the model on.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    amounts : sequence of float, optional
+        The amounts of repair to try, from 0 to 1.
+    method : {"geometric", "random"}, default "geometric"
+        "geometric" moves everyone by the amount of the way, and "random" moves that share of people
+        all the way.
+    joint : bool, default False
+        Repair the columns together, which also removes differences in how they depend on each
+        other.
+    random_state : int or None, default 0
+        The seed of the random draws.
+    **settings
+        The limits and reading options of `fairreport.audit`, and its `group` and `label`.
+
+    Returns
+    -------
+    RepairCurve
+        The gaps and the accuracy at each amount.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from fairreport.datasets import load_adult
+    >>> curve = feature_repair_curve(
+    ...     LogisticRegression(), load_adult().head(300), fit=load_adult("train").head(300),
+    ...     features=["age"], group="sex", label="income", favorable_label=">50K", amounts=[0, 1],
+    ... )
+    >>> len(curve.steps)
+    2
     """
-    setup, _ = setup_from(policy, {"group": group, "label": label, **settings})
+    setup, _ = setup_from(policy, settings)
     _check_roles(setup)
     names = features_of(estimator, features)
     fitted, measured = _read(fit, setup, names), _read(data, setup, names)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from fairreport.data.clean.codes import MISSING
 from fairreport.data.clean.groups import read_groups
 from fairreport.data.features import feature_frame, feature_list, open_rows
 from fairreport.errors import InputError, listing, option, quoted, visible
+from fairreport.keywords import takes_settings
 from fairreport.records.settings.policy import Policy
 from fairreport.records.settings.reading import Reading
 from fairreport.repair.guessing import Guesser, balanced_error, encoded, error_interval
@@ -20,6 +21,9 @@ from fairreport.report.wording.catalog import (
 )
 from fairreport.report.wording.rounding import ERROR_RATE, between, percent
 from fairreport.report.writers.display import fragment
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import ReadingKeywords
 
 
 def _rate(value: float) -> str:
@@ -38,12 +42,27 @@ class _Feature:
 
 @dataclass(frozen=True, repr=False)
 class ProxyCheck:
-    """The error of a classifier that predicts the group. A better one could do better still."""
+    """The error of a classifier that predicts the group. A better one could do better still.
+
+    Attributes
+    ----------
+    attribute : str
+        The column that was predicted.
+    groups : tuple of str
+        Its groups.
+    rows : int
+        The number of people with a known group.
+    balanced_error_rate : float
+        The mean over the groups of the share that was guessed wrongly.
+    interval : tuple of float
+        Its two-sided interval.
+    alpha : float
+        1 minus the interval's level.
+    """
 
     attribute: str
     groups: tuple[str, ...]
     rows: int
-    """The number of people with a known group."""
     balanced_error_rate: float
     interval: tuple[float, float]
     alpha: float
@@ -55,10 +74,22 @@ class ProxyCheck:
         return 1 - 1 / len(self.groups)
 
     def to_frame(self) -> pl.DataFrame:
-        """One row for each feature, with the one that gives most away first.
+        """Tabulate the features, with the one that gives most away first.
 
-        `alone` is the error from that feature only, and `shuffled` from all of them with that one
-        shuffled. `gives_away` is the larger of chance − alone and shuffled − the overall error.
+        Returns
+        -------
+        polars.DataFrame
+            `alone` is the error from that feature only, and `shuffled` from all of them with that
+            one shuffled. `gives_away` is the larger of chance − alone and shuffled − the overall
+            error.
+
+        Examples
+        --------
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> data = {"sex": ["F", "M"] * 20, "height": [160, 180, 162, 182] * 10}
+        >>> found = proxy_check(data, group="sex", estimator=GaussianNB(), folds=2)
+        >>> found.to_frame()["feature"].to_list()
+        ['height']
         """
         return pl.DataFrame([asdict(each) for each in self._features])
 
@@ -101,6 +132,7 @@ class ProxyCheck:
         return fragment("blocks", (Paragraph(str(self)), table))
 
 
+@takes_settings(Reading)
 def proxy_check(
     data: Any,
     *,
@@ -110,14 +142,44 @@ def proxy_check(
     folds: int = 5,
     alpha: float = 0.05,
     random_state: int | None = 0,
-    **reading: Any,
+    **reading: "Unpack[ReadingKeywords]",
 ) -> ProxyCheck:
-    """Cross-validate a classifier that predicts `group` from `features`, by default all others.
+    """Find how far the features give the group away, by cross-validating a classifier.
 
-    `estimator` is a scikit-learn classifier to clone, in place of gradient-boosted trees. The
-    interval is two-sided at level 1 − `alpha`. `data` and the reading options are those of `audit`.
+    Parameters
+    ----------
+    data : path or table
+        As for `fairreport.audit`.
+    group : str
+        The column to predict.
+    features : sequence of str, optional
+        The columns to predict it from. By default, all others.
+    estimator : scikit-learn classifier, optional
+        A classifier to clone, in place of gradient-boosted trees.
+    folds : int, default 5
+        The number of folds.
+    alpha : float, default 0.05
+        The interval is two-sided at level 1 − `alpha`.
+    random_state : int or None, default 0
+        The seed of the random draws.
+    **reading
+        The reading options of `fairreport.audit`.
+
+    Returns
+    -------
+    ProxyCheck
+        The classifier's error, and what each feature gives away.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> data = {"sex": ["F", "M"] * 20, "height": [160, 180, 162, 182] * 10}
+    >>> found = proxy_check(data, group="sex", estimator=GaussianNB(), folds=2)
+    >>> found.balanced_error_rate
+    0.0
     """
-    alpha, options = Policy(alpha=alpha).alpha, Reading(**reading)
+    given: dict[str, Any] = {name: value for name, value in reading.items() if value is not None}
+    alpha, options = Policy(alpha=alpha).alpha, Reading(**given)
     if not isinstance(group, str):
         raise InputError(f"A proxy check takes one column's name, as in {option('group', 'sex')}.")
     if not isinstance(folds, int | np.integer) or folds < 2:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fairreport.errors import InputError, listing, quoted
 from fairreport.extras import needs_extra
+from fairreport.keywords import checks_keywords
 from fairreport.output import StrPath, check_targets, write_files
 from fairreport.repair import saved
 from fairreport.repair.draws import Draws
@@ -31,19 +32,33 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Repair uses the protected attribute at decision time, which some laws forbid (for US
     employment tests, 42 U.S.C. 2000e-2(l)).
 
-    `group` is the name or position of the column of X that holds the groups. It is left out of
-    the output, and every other column is repaired. "geometric" repair moves everyone by `amount`
-    of the way, and "random" repair moves that share of people all the way. `joint` repairs the
-    columns together, which also removes differences in how they depend on each other.
+    Parameters
+    ----------
+    group : str or int
+        The name or position of the column of X that holds the groups. It is left out of the output,
+        and every other column is repaired.
+    amount : float, default 1.0
+        How much to repair, from 0 to 1.
+    method : {"geometric", "random"}, default "geometric"
+        "geometric" moves everyone by the amount of the way, and "random" moves that share of people
+        all the way.
+    joint : bool, default False
+        Repair the columns together, which also removes differences in how they depend on each
+        other.
+    random_state : int or RandomState, optional
+        The seed of the random draws.
+    ties : {"random", "midpoint"}, default "random"
+        With "random", people who share a value get different results. With "midpoint" they get the
+        same one, and the groups stay further apart.
 
-    With `ties="random"`, people who share a value get different results, drawn from
-    `random_state`. With "midpoint" they get the same one, and the groups stay further apart.
-
+    Examples
+    --------
     >>> X = [["A", 0], ["A", 2], ["A", 4], ["B", 10], ["B", 12], ["B", 14]]
     >>> WassersteinRepair(group=0).fit(X).transform([["A", 2]])
     array([[7.]])
     """
 
+    @checks_keywords
     def __init__(
         self,
         group: str | int,
@@ -62,7 +77,26 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.ties = ties
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn each group's map onto the barycenter. `y` is ignored."""
+        """Learn each group's map onto the barycenter.
+
+        Parameters
+        ----------
+        X : array or frame
+            The column of groups and the columns to repair.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        WassersteinRepair
+            This repair, fitted.
+
+        Examples
+        --------
+        >>> repair = WassersteinRepair(group=0).fit([["A", 0], ["A", 2], ["B", 10], ["B", 12]])
+        >>> repair.groups_.tolist()
+        ['A', 'B']
+        """
         self._check_parameters()
         # A fit that fails must not leave the old map under the new columns.
         if hasattr(self, "_map"):
@@ -89,7 +123,24 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
-        """The repaired columns. All parameters but `group` and `joint` can change after `fit`."""
+        """Repair the columns. All parameters but `group` and `joint` can change after `fit`.
+
+        Parameters
+        ----------
+        X : array or frame
+            The column of groups and the columns to repair.
+
+        Returns
+        -------
+        array or frame
+            The repaired columns, without the groups.
+
+        Examples
+        --------
+        >>> repair = WassersteinRepair(group=0).fit([["A", 0], ["A", 2], ["B", 10], ["B", 12]])
+        >>> repair.transform([["A", 0], ["B", 10]]).shape
+        (2, 1)
+        """
         check_is_fitted(self)
         self._check_parameters()
         columns = self._columns(X, reset=False)
@@ -103,15 +154,47 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return partly_repaired(values, targets, float(self.amount), self.method, coins)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """The input's names without the group column."""
+        """Name the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            The input's names. By default, those seen in `fit`.
+
+        Returns
+        -------
+        numpy.ndarray
+            The input's names without the group column.
+
+        Examples
+        --------
+        >>> repair = WassersteinRepair(group=0).fit([["A", 0], ["A", 2], ["B", 10], ["B", 12]])
+        >>> repair.get_feature_names_out().tolist()
+        ['x1']
+        """
         check_is_fitted(self)
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.delete(names, self._position)
 
+    @checks_keywords
     def save(self, path: StrPath, *, overwrite: bool = False) -> Path:
         """Write the repair as JSON. It holds the fitted values, so guard it as you do the data.
 
-        A file that fairreport did not write, or that is changed or read-only, needs `overwrite`.
+        Parameters
+        ----------
+        path : path
+            A file that ends in .json.
+        overwrite : bool, default False
+            Replace a file that fairreport did not write, or that is changed or read-only.
+
+        Returns
+        -------
+        pathlib.Path
+            The file.
+
+        Examples
+        --------
+        >>> repair.save("repair.json")  # doctest: +SKIP
         """
         check_is_fitted(self)
         self._check_parameters()
@@ -139,8 +222,24 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return target
 
     @classmethod
+    @checks_keywords
     def load(cls, path: StrPath) -> Self:
-        """Read a repair that `save` wrote. It gives the same results, ties included."""
+        """Read a repair that `save` wrote. It gives the same results, ties included.
+
+        Parameters
+        ----------
+        path : path
+            The JSON file.
+
+        Returns
+        -------
+        WassersteinRepair
+            The fitted repair.
+
+        Examples
+        --------
+        >>> WassersteinRepair.load("repair.json")  # doctest: +SKIP
+        """
         record = saved.read_repair(Path(path).expanduser())
         repair = cls(**dict(record.parameters))
         if record.columns is not None:

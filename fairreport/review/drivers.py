@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import narwhals as nw
 import numpy as np
@@ -19,12 +19,15 @@ from fairreport.data.table import Table
 from fairreport.data.uses import as_used
 from fairreport.engine.run import audited
 from fairreport.errors import InputError, listing, option, quoted
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.output.inputs import drained, files_read
 from fairreport.records.audit import AuditRecord
 from fairreport.records.reviews.drivers import DriversRecord
 from fairreport.records.reviews.review import Review
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import Setup
 from fairreport.results import Audit, Reviewed
 from fairreport.review.contributions import drivers_record, fitting_scale
@@ -39,18 +42,31 @@ from fairreport.review.rows import (
 from fairreport.review.shapley import shap_values
 from fairreport.stats.sample import Floats
 
+if TYPE_CHECKING:
+    from fairreport.keyword_types import AuditKeywords
+
 MOST_FEATURES = 2_000
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Reviewed):
-    """The result of `explain`. `to_frame` has a row for each comparison and feature."""
+    """The result of `explain`, which has an example.
+
+    `to_frame` has a row for each comparison and feature.
+
+    Attributes
+    ----------
+    audit : Audit
+        The audit of the scores.
+    computed : polars.DataFrame
+        An estimator's scores and contributions. Add them to the data for `verify`.
+    """
 
     computed: pl.DataFrame = field(compare=False)
-    """An estimator's scores and contributions. Add them to the data for `verify`."""
 
     @property
     def record(self) -> DriversRecord:
+        """All of the findings, as in the certificate's JSON."""
         assert self.review.drivers
         return self.review.drivers
 
@@ -60,6 +76,7 @@ class Explanation(Reviewed):
         return self.record.scale
 
 
+@takes_settings(Columns, Policy, Reading)
 @progress.shown("Reading")
 def explain(
     data: Any,
@@ -68,15 +85,34 @@ def explain(
     estimator: Any = None,
     features: Sequence[str] | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: Any,
+    **settings: "Unpack[AuditKeywords]",
 ) -> Explanation:
     """Split each group's gap in means among the features. This describes the model, not causes.
 
-    `contributions` lists columns, such as SHAP values or scorecard points, or a pattern such as
-    "shap_*", or maps features to columns. With one base value they must add up to the score, its
-    log-odds or its logarithm. Or shap computes them for a fitted `estimator`. The rest is as for
-    `audit`.
+    Parameters
+    ----------
+    data : path or table
+        As for `fairreport.audit`.
+    contributions : str, sequence or mapping, optional
+        Columns such as SHAP values or scorecard points, a pattern such as "shap_*", or a mapping
+        from features to columns. With one base value they must add up to the score, its log-odds or
+        its logarithm.
+    estimator : fitted estimator, optional
+        A model whose contributions shap computes, in place of `contributions`.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
 
+    Returns
+    -------
+    Explanation
+        The audit, and each feature's part of each gap.
+
+    Examples
+    --------
     >>> data = {"sex": ["F", "M"] * 50, "age": [1, 1] * 50, "job": [2, 5] * 50, "sum": [3, 6] * 50}
     >>> found = explain(data, score="sum", group="sex", contributions=["age", "job"])
     >>> found.to_frame()["contribution"].to_list()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import progress
 from fairreport.api import certificate_from, setup_from
@@ -12,6 +12,7 @@ from fairreport.data.estimators import scored_table
 from fairreport.data.read.opening import open_table
 from fairreport.engine.run import audited
 from fairreport.errors import InputError, listing, option, quoted
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.output.inputs import Input, drained, files_read
 from fairreport.records.audit import AuditRecord
@@ -22,10 +23,15 @@ from fairreport.records.reviews.previous import attributes_of
 from fairreport.records.reviews.review import Review
 from fairreport.records.reviews.rule_changes import incomparable
 from fairreport.records.reviews.trend import Period, Periods, TrendRecord
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review.periods import MOST_PERIODS, period_setups, realigned, still_marked
 from fairreport.review.rows import naming
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import AuditKeywords
 
 _NOT_FOR_TRENDS = (
     f"A trend cannot follow {option('method', 'clt')}, whose interval is wrong for a small "
@@ -35,18 +41,25 @@ _NOT_FOR_TRENDS = (
 
 @dataclass(frozen=True, repr=False)
 class Trend(Reviewed):
-    """The result of `trend`. `audit` is the latest period's.
+    """The result of `trend`, which has an example.
 
     `to_frame` has a row for each period, comparison and measure.
+
+    Attributes
+    ----------
+    audit : Audit
+        The latest period's audit.
     """
 
     @property
     def record(self) -> TrendRecord:
+        """All of the findings, as in the certificate's JSON."""
         assert self.review.trend
         return self.review.trend
 
     @property
     def periods(self) -> list[str]:
+        """The names of the periods, from the earliest to the latest."""
         return [*(each.name for each in self.record.earlier), self.record.latest]
 
     @property
@@ -55,6 +68,7 @@ class Trend(Reviewed):
         return any(move.direction for each in self.record.tracks for move in each.moves)
 
 
+@takes_settings(Columns, Policy, Reading)
 @progress.shown("Reading")
 def trend(
     data: Any,
@@ -65,15 +79,39 @@ def trend(
     estimator: Any = None,
     features: Sequence[str] | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: Any,
+    **settings: "Unpack[AuditKeywords]",
 ) -> Trend:
     """Follow each group's gap over time, and test the latest period against each earlier one.
 
-    `data` is a list of certificates or their files, or maps names of periods to certificates or
-    audits. If they hold several audits, `audit` is the title or number of one. Or it is a table
-    whose column `over` has the periods, or dates to gather by `every` month, quarter or year, and
-    the rest is as for `audit`. The risk of a false trend is alpha, for all periods together.
+    The risk of a false trend is alpha, for all periods together.
 
+    Parameters
+    ----------
+    data : list, mapping, path or table
+        A list of certificates or their files, or a mapping from names of periods to certificates or
+        audits. With `over`, a table as for `fairreport.audit`.
+    over : str, optional
+        The table's column of periods or dates.
+    every : str, optional
+        Gather dates by "month", "quarter" or "year".
+    audit : int or str, optional
+        For certificates that hold several audits, the number or title of one.
+    estimator : fitted estimator, optional
+        A model that scores the rows, in place of `score`.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        For a table, the columns, limits and reading options below.
+
+    Returns
+    -------
+    Trend
+        The latest period's audit, and how each gap moved.
+
+    Examples
+    --------
     >>> data = {"sex": ["F", "M"] * 400, "year": [2026] * 400 + [2025] * 400}
     >>> data["hired"] = [0, 1] * 200 + [1, 1, 0, 0] * 100
     >>> found = trend(data, over="year", group="sex", decision="hired")

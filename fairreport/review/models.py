@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
@@ -15,12 +15,15 @@ from fairreport.data.uses import as_used
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.run import audited
 from fairreport.errors import InputError, listing, option, quoted
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.output.inputs import drained, files_read
 from fairreport.records.audit import AuditRecord
 from fairreport.records.reviews.models import ModelsRecord, Search, shared_alpha
 from fairreport.records.reviews.review import Review
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import Setup
 from fairreport.results import Audit, Reviewed
 from fairreport.review.likeness import check_alike, equal_cutoff
@@ -35,6 +38,9 @@ from fairreport.review.rows import (
     with_columns,
 )
 
+if TYPE_CHECKING:
+    from fairreport.keyword_types import CompareKeywords
+
 MOST_CANDIDATES = 200
 _LEAST_ALPHA = 1e-4
 _REFUSED = NEEDS_ROWS | {
@@ -45,18 +51,27 @@ _REFUSED = NEEDS_ROWS | {
 
 @dataclass(frozen=True, repr=False)
 class ModelComparison(Reviewed):
-    """The result of `compare`. `audit` is the incumbent's, and `to_frame` has a row a model."""
+    """The result of `compare`, which has an example. `to_frame` has a row for each model.
+
+    Attributes
+    ----------
+    audit : Audit
+        The incumbent's audit.
+    computed : polars.DataFrame
+        The scores that estimators gave. Add them to the data for `verify` to recompute from.
+    """
 
     computed: pl.DataFrame = field(compare=False)
-    """The scores that estimators gave. Add them to the data for `verify` to recompute from."""
 
     @property
     def record(self) -> ModelsRecord:
+        """All of the findings, as in the certificate's JSON."""
         assert self.review.models
         return self.review.models
 
     @property
     def recommended(self) -> str | None:
+        """The name of the recommended candidate, or None."""
         return self.record.recommended
 
     @property
@@ -66,6 +81,7 @@ class ModelComparison(Reviewed):
         return {self.record.incumbent.name: self.audit, **others}
 
 
+@takes_settings(Columns, Policy, Reading)
 @progress.shown("Reading")
 def compare(
     data: Any,
@@ -76,17 +92,40 @@ def compare(
     equal_rates: bool = False,
     features: Sequence[str] | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: Any,
+    **settings: "Unpack[CompareKeywords]",
 ) -> ModelComparison:
-    """Compare models on the same people. The first of `scores` is the incumbent.
-
-    `scores` lists columns or fitted estimators, or maps names to them. `threshold` is one cutoff
-    for all, or maps each name to its own. With `equal_rates`, the candidates' cutoffs select as
-    many people as the incumbent's. The rest is as for `audit`, and `label` is required.
+    """Compare models on the same people, and recommend one that narrows the gap.
 
     A candidate is recommended only if it is shown to narrow the worst gap, in score units and in
     ranks, and to lose no more than `max_auc_loss`, allowing for the number of candidates.
+    `label` is required, and `score` is not taken.
 
+    Parameters
+    ----------
+    data : path or table
+        As for `fairreport.audit`.
+    scores : sequence or mapping
+        Columns or fitted estimators, or a mapping from names to them. The first is the incumbent.
+    threshold : float, "median" or mapping, optional
+        One cutoff for all, or a mapping from each name to its own.
+    max_auc_loss : float, default 0.01
+        The most AUC that a recommended candidate may lose.
+    equal_rates : bool, default False
+        Set the candidates' cutoffs to select as many people as the incumbent's.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
+
+    Returns
+    -------
+    ModelComparison
+        Each model's audit, and the recommended model if there is one.
+
+    Examples
+    --------
     >>> data = {"sex": ["F", "F", "M", "M"] * 200, "repaid": [0, 1] * 400}
     >>> data |= {"old": [0.1, 0.6, 0.3, 0.8] * 200, "new": [0.2, 0.7] * 400}
     >>> compare(data, scores=["old", "new"], group="sex", label="repaid").recommended

@@ -1,7 +1,7 @@
 """A scikit-learn scorer of the worst gap."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Unpack
 
 import numpy as np
 
@@ -10,8 +10,12 @@ from fairreport.engine.checks.table import checked_tally
 from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, option, quoted
 from fairreport.extras import needs_extra
+from fairreport.keywords import takes_settings
 from fairreport.records.settings.policy import Policy
 from fairreport.records.settings.setup import Setup
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import PolicyKeywords
 
 _MEASURES = ("distance", "impact_ratio")
 
@@ -90,15 +94,34 @@ def _columns(group: Any) -> dict[str, Any]:
     return {str(getattr(group, "name", None) or "group"): group}
 
 
+@takes_settings(Policy, default=...)
 def scorer(
-    measure: str = "distance", *, policy: Policy | None = None, **settings: Any
+    measure: str = "distance", *, policy: Policy | None = None, **settings: "Unpack[PolicyKeywords]"
 ) -> GapScorer:
-    """A scorer for scikit-learn's searches, in which greater is better.
+    """Make a scorer for scikit-learn's searches, in which greater is better.
 
-    "distance" is minus the worst distance. "impact_ratio" is the worst ratio, as the lower rate
-    over the higher, and needs a `threshold`. With metadata routing enabled, it takes `group` and
-    `sample_weight` from the search's `fit`. A score is an estimate, and no verdict: audit the
-    chosen model on people whom the search did not see.
+    A score is an estimate, and no verdict: audit the chosen model on people whom the search did
+    not see.
+
+    Parameters
+    ----------
+    measure : {"distance", "impact_ratio"}, default "distance"
+        "distance" is minus the worst distance. "impact_ratio" is the worst ratio, as the lower rate
+        over the higher, and needs a `threshold`.
+    policy : Policy, optional
+        The conventions to measure by.
+    **settings
+        The settings below. Each overrides the policy.
+
+    Returns
+    -------
+    callable
+        With metadata routing enabled, it takes `group` and `sample_weight` from the search's `fit`.
+
+    Examples
+    --------
+    >>> scorer("impact_ratio", threshold=0.5).policy.threshold
+    0.5
     """
     with needs_extra("The scorer"):
         import sklearn  # noqa: F401

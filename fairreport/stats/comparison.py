@@ -8,6 +8,7 @@ from typing import cast
 from numpy.typing import ArrayLike
 
 from fairreport.errors import InputError, NoRangeWarning
+from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.methods.bounds import AnyBounds, Bounds, CostDistribution, power
 from fairreport.stats.methods.guarded import Binned, Ends
@@ -27,14 +28,21 @@ METHODS = ("guarded", "clt", "proved")
 class WassersteinResult:
     """An estimate of W_p. Bounds and limits are distances, in score units.
 
-    Attributes:
-        distance: W_p.
-        cost: W_p ** p. At a very large p it can round to 0 or infinity; the bounds do not.
-        standard_error: That of the cost, from the central limit theorem.
-        n, m: The numbers of people in `x` and `y`. `m` is None when `y` is a distribution.
-        tail_heavy: Whether a few far scores carry most of the cost, in which case scores that
-            the sample missed could matter as much.
-        trim: The share of ranks that is left out at each end.
+    Attributes
+    ----------
+    distance : float
+        W_p.
+    cost : float
+        W_p ** p. At a very large p it can round to 0 or infinity; the bounds do not.
+    standard_error : float
+        That of the cost, from the central limit theorem.
+    n, m : int
+        The numbers of people in `x` and `y`. `m` is None when `y` is a distribution.
+    tail_heavy : bool
+        Whether a few far scores carry most of the cost, in which case scores that the sample missed
+        could matter as much.
+    trim : float
+        The share of ranks that is left out at each end.
     """
 
     distance: float
@@ -57,23 +65,97 @@ class WassersteinResult:
             return self
         return replace(self, method="clt", _bounds=Bounds.clt(self._normal))
 
+    @checks_keywords
     def upper_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound, or `math.inf` if there is none."""
+        """Compute the one-sided upper confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound, or `math.inf` if there is none.
+
+        Examples
+        --------
+        >>> result = wasserstein([0.2, 0.6] * 200, [0.3, 0.7] * 200, score_range=(0, 1))
+        >>> round(result.upper_bound(), 2)
+        0.13
+        """
         self._warn_of_tails()
         return self._bounds.upper(arguments.probability("alpha", alpha))
 
+    @checks_keywords
     def lower_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound."""
+        """Compute the one-sided lower confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound.
+
+        Examples
+        --------
+        >>> result = wasserstein([0.2, 0.6] * 200, [0.3, 0.7] * 200, score_range=(0, 1))
+        >>> round(result.lower_bound(), 2)
+        0.07
+        """
         return self._bounds.lower(arguments.probability("alpha", alpha))
 
+    @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
-        """The two one-sided bounds at (1 − level) / 2."""
+        """Compute the two-sided interval, from the one-sided bounds at (1 − level) / 2.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            Its `low` and `high` ends.
+
+        Examples
+        --------
+        >>> result = wasserstein([0.2, 0.6] * 200, [0.3, 0.7] * 200, score_range=(0, 1))
+        >>> round(result.confidence_interval(0.9).low, 2)
+        0.07
+        """
         alpha = arguments.alpha_per_side(level)
         self._warn_of_tails()
         return ConfidenceInterval(self._bounds.lower(alpha), self._bounds.upper(alpha))
 
+    @checks_keywords
     def equivalence_test(self, limit: float, alpha: float = 0.05) -> EquivalenceTest:
-        """Test W_p ≥ limit against W_p < limit. Rejects when `upper_bound(alpha) < limit`."""
+        """Test W_p ≥ limit against W_p < limit. Rejects when `upper_bound(alpha) < limit`.
+
+        Parameters
+        ----------
+        limit : float
+            The distance that the truth should be shown to be under.
+        alpha : float, default 0.05
+            The risk of rejecting wrongly.
+
+        Returns
+        -------
+        EquivalenceTest
+            It is `rejected` when the data show that the truth is within the limit.
+
+        Examples
+        --------
+        >>> result = wasserstein([0.2, 0.6] * 200, [0.3, 0.7] * 200, score_range=(0, 1))
+        >>> result.equivalence_test(0.2).rejected
+        True
+        """
         limit = arguments.distance_limit(limit)
         alpha = arguments.probability("alpha", alpha)
         self._warn_of_tails()
@@ -86,10 +168,11 @@ class WassersteinResult:
                 "scores that the samples missed, and can be much too low. Give `score_range`, or "
                 "for scores with no bounds, `trim=0.05`.",
                 NoRangeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
 
 
+@checks_keywords
 def wasserstein(
     x: ArrayLike | Sample,
     y: ArrayLike | Sample | Distribution,
@@ -105,21 +188,35 @@ def wasserstein(
 
         W_p = (∫ |F⁻¹(t) − G⁻¹(t)|^p dt)^(1/p)
 
-    Args:
-        x, y: The scores of each group, in any order. With `method="clt"`, `y` may instead be a
-            known distribution with a `ppf`, such as `scipy.stats.norm(1, 2)`.
-        p: The order, at least 1. W_1 is the average gap between people of the same rank.
-        method: "clt" is the normal approximation of del Barrio, Gordaliza and Loubes (2019).
-            "guarded" also holds for small groups, ties and groups that hardly differ; its error
-            rates rest on simulation. "proved" holds for every distribution and size, and is
-            about 1.5 times as wide. It needs `score_range` and p = 1.
-        score_range: The lowest and highest possible score. Without it or `trim`, an upper bound
-            cannot allow for tails that the data do not show, and comes with a warning.
-        trim: The share of ranks to leave out at each end, as Munk and Czado do. The integral is
-            then a mean over the ranks from `trim` to 1 − `trim`. It needs no range, and says
-            nothing of the tails.
-        x_counts, y_counts: The number of people with each score, if not one.
+    Parameters
+    ----------
+    x, y : array-like
+        The scores of each group, in any order. With `method="clt"`, `y` may instead be a known
+        distribution with a `ppf`, such as `scipy.stats.norm(1, 2)`.
+    p : float, default 1
+        The order, at least 1. W_1 is the average gap between people of the same rank.
+    method : {"guarded", "clt", "proved"}, default "guarded"
+        "clt" is the normal approximation of del Barrio, Gordaliza and Loubes (2019). "guarded" also
+        holds for small groups, ties and groups that hardly differ; its error rates rest on
+        simulation. "proved" holds for every distribution and size, and is about 1.5 times as wide.
+        It needs `score_range` and p = 1.
+    score_range : tuple of float, optional
+        The lowest and highest possible score. Without it or `trim`, an upper bound cannot allow for
+        tails that the data do not show, and comes with a warning.
+    trim : float, default 0
+        The share of ranks to leave out at each end, as Munk and Czado do. The integral is then a
+        mean over the ranks from `trim` to 1 − `trim`. It needs no range, and says nothing of the
+        tails.
+    x_counts, y_counts : array-like, optional
+        The number of people with each score, if not one.
 
+    Returns
+    -------
+    WassersteinResult
+        The distance, with methods for its bounds and test.
+
+    Examples
+    --------
     >>> result = wasserstein([0.1, 0.2, 0.2, 0.5, 0.9], [0.3, 0.4, 0.7], score_range=(0, 1))
     >>> round(result.distance, 3), round(result.confidence_interval().high, 3)
     (0.18, 0.754)

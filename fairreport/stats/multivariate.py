@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairreport.errors import InputError
+from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.methods.bounds import Bounds
 from fairreport.stats.methods.points import Cloud, bounded
@@ -19,11 +20,15 @@ MOST_PAIRS = 25_000_000
 class WassersteinNdResult:
     """An estimate of W_p between two groups of points.
 
-    Attributes:
-        distance: W_p, in the units of the columns. It runs high, the more so with more dimensions
-            and fewer people, so there is no lower bound and a large value shows nothing.
-        cost: W_p ** p.
-        n, m: The numbers of people in `x` and `y`.
+    Attributes
+    ----------
+    distance : float
+        W_p, in the units of the columns. It runs high, the more so with more dimensions and fewer
+        people, so there is no lower bound and a large value shows nothing.
+    cost : float
+        W_p ** p.
+    n, m : int
+        The numbers of people in `x` and `y`.
     """
 
     distance: float
@@ -35,19 +40,58 @@ class WassersteinNdResult:
     _bounds: Bounds = field(repr=False)
     _unit: float = field(repr=False)
 
+    @checks_keywords
     def upper_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound, or `math.inf` if there is none."""
+        """Compute the one-sided upper confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound, or `math.inf` if there is none.
+
+        Examples
+        --------
+        >>> result = wasserstein_nd([[0, 0], [1, 1]] * 50, [[0, 1], [1, 0]] * 50)
+        >>> round(result.upper_bound(), 2)
+        inf
+        """
         bound = self._bounds.upper(arguments.probability("alpha", alpha)) * self._unit
         return max(bound, self.distance)
 
+    @checks_keywords
     def equivalence_test(self, limit: float, alpha: float = 0.05) -> EquivalenceTest:
-        """Test W_p ≥ limit against W_p < limit. Rejects when `upper_bound(alpha) < limit`."""
+        """Test W_p ≥ limit against W_p < limit. Rejects when `upper_bound(alpha) < limit`.
+
+        Parameters
+        ----------
+        limit : float
+            The distance that the truth should be shown to be under.
+        alpha : float, default 0.05
+            The risk of rejecting wrongly.
+
+        Returns
+        -------
+        EquivalenceTest
+            It is `rejected` when the data show that the truth is within the limit.
+
+        Examples
+        --------
+        >>> result = wasserstein_nd([[0, 0], [1, 1]] * 50, [[0, 1], [1, 0]] * 50)
+        >>> result.equivalence_test(0.5).rejected
+        False
+        """
         limit = arguments.distance_limit(limit)
         return decided(
             self.upper_bound(alpha), self._bounds.pvalue(limit / self._unit), limit, alpha
         )
 
 
+@checks_keywords
 def wasserstein_nd(
     x: ArrayLike, y: ArrayLike, p: float = 2, score_range: ArrayLike | None = None
 ) -> WassersteinNdResult:
@@ -58,14 +102,25 @@ def wasserstein_nd(
     The bound is that of del Barrio and Loubes, widened for skew, for clusters and for one more
     person in each group. It needs the `repair` extra, which has POT's solver.
 
-    Args:
-        x, y: A row for each person and a column for each dimension. Distances are Euclidean, so
-            put the columns on one scale. The two numbers of distinct rows may multiply to 25
-            million at most, such as 5,000 each.
-        p: The order, from 1 to 10.
-        score_range: The lowest and highest possible value, as one pair or a pair for each column.
-            Without it the bound cannot allow for rare people far beyond all those seen.
+    Parameters
+    ----------
+    x, y : array-like
+        A row for each person and a column for each dimension. Distances are Euclidean, so put the
+        columns on one scale. The two numbers of distinct rows may multiply to 25 million at most,
+        such as 5,000 each.
+    p : float, default 2
+        The order, from 1 to 10.
+    score_range : array-like, optional
+        The lowest and highest possible value, as one pair or a pair for each column. Without it the
+        bound cannot allow for rare people far beyond all those seen.
 
+    Returns
+    -------
+    WassersteinNdResult
+        The distance, with methods for its upper bound and test.
+
+    Examples
+    --------
     >>> square = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> round(wasserstein_nd(square, [[a + 3, b + 4] for a, b in square]).distance, 6)
     5.0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.rates.variation import TotalVariationResult, total_variation
 from fairreport.stats.results import ConfidenceInterval
@@ -20,11 +21,15 @@ _STRIDE = 64
 class BestCutoffResult:
     """The lowest balanced error rates of guessing the group from the score.
 
-    Attributes:
-        rate: That of the best cutoff, (1 − KS) / 2. At 0.5 no cutoff beats a coin.
-        any_rule_rate: That of the best rule of any kind, the plug-in (1 − TV) / 2. It is None
-            when the two groups together have more than 20 distinct scores.
-        n, m: The numbers of people in `x` and `y`.
+    Attributes
+    ----------
+    rate : float
+        That of the best cutoff, (1 − KS) / 2. At 0.5 no cutoff beats a coin.
+    any_rule_rate : float or None
+        That of the best rule of any kind, the plug-in (1 − TV) / 2. It is None when the two groups
+        together have more than 20 distinct scores.
+    n, m : int
+        The numbers of people in `x` and `y`.
     """
 
     rate: float
@@ -33,20 +38,57 @@ class BestCutoffResult:
     m: int
     _variation: TotalVariationResult | None = field(default=None, repr=False, compare=False)
 
+    @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
-        """An interval for `rate`, from a Dvoretzky–Kiefer–Wolfowitz band around each group."""
+        """Compute an interval for `rate`, from each group's Dvoretzky–Kiefer–Wolfowitz band.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            Its `low` and `high` ends.
+
+        Examples
+        --------
+        >>> result = best_cutoff_error_rate([1, 2, 3] * 50, [2, 3, 4] * 50)
+        >>> round(result.confidence_interval(0.9).low, 2)
+        0.22
+        """
         alpha = arguments.alpha_per_side(level)
         bands = sum(math.sqrt(math.log(2 / alpha) / (2 * size)) for size in (self.n, self.m))
         return ConfidenceInterval(max(self.rate - bands / 2, 0.0), min(self.rate + bands / 2, 0.5))
 
+    @checks_keywords
     def any_rule_interval(self, level: float = 0.95) -> ConfidenceInterval | None:
-        """An interval for `any_rule_rate`, from the bounds of `total_variation`."""
+        """Compute an interval for `any_rule_rate`, from the bounds of `total_variation`.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Interval or None
+            None where `any_rule_rate` is.
+
+        Examples
+        --------
+        >>> result = best_cutoff_error_rate([1, 2, 3] * 50, [2, 3, 4] * 50)
+        >>> round(result.any_rule_interval().low, 2)
+        0.28
+        """
         if self._variation is None:
             return None
         found = self._variation.confidence_interval(level)
         return ConfidenceInterval((1 - found.high) / 2, (1 - found.low) / 2)
 
 
+@checks_keywords
 def best_cutoff_error_rate(
     x: ArrayLike | Sample,
     y: ArrayLike | Sample,
@@ -54,12 +96,24 @@ def best_cutoff_error_rate(
     x_counts: ArrayLike | None = None,
     y_counts: ArrayLike | None = None,
 ) -> BestCutoffResult:
-    """The lowest balanced error rate of any cutoff on the score, in either direction.
+    """Find the lowest balanced error rate of any cutoff on the score, in either direction.
 
         rate = (1 − KS) / 2,   KS = max |F(s) − G(s)|
 
-    `x_counts` and `y_counts` give the number of people with each score, if not one.
+    Parameters
+    ----------
+    x, y : array-like
+        The scores of each group, in any order.
+    x_counts, y_counts : array-like, optional
+        The number of people with each score, if not one.
 
+    Returns
+    -------
+    BestCutoffResult
+        The rate, with methods for its interval.
+
+    Examples
+    --------
     >>> result = best_cutoff_error_rate([1, 1, 4, 4], [2, 2, 3, 3])
     >>> result.rate, result.any_rule_rate
     (0.25, 0.0)

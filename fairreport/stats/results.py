@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class ConfidenceInterval:
-    """A two-sided confidence interval. `high` is `math.inf` when there is no upper bound."""
+    """A two-sided confidence interval.
+
+    Attributes
+    ----------
+    low, high : float
+        Its ends. `high` is `math.inf` when there is no upper bound.
+    """
 
     low: float
     high: float
@@ -14,10 +20,17 @@ class ConfidenceInterval:
 
 @dataclass(frozen=True, slots=True)
 class EquivalenceTest:
-    """A test of the hypothesis that the truth is at or beyond `limit`.
+    """A test of the hypothesis that the truth is at or beyond a limit.
 
-    `rejected` is true when `pvalue < alpha`: the data show that the truth is within the limit.
-    A test that does not reject shows nothing either way.
+    Attributes
+    ----------
+    rejected : bool
+        True when `pvalue < alpha`: the data show that the truth is within the limit. A test that
+        does not reject shows nothing either way.
+    pvalue : float
+        The test's p-value.
+    limit, alpha : float
+        As they were given.
     """
 
     rejected: bool

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from cryptography import x509
 
@@ -28,6 +28,7 @@ from fairreport.delivery.signing.signatures import (
 )
 from fairreport.delivery.signing.signers import different_people
 from fairreport.errors import InputError, VerificationError, option, quoted
+from fairreport.keywords import takes_settings
 from fairreport.output import StrPath
 from fairreport.output.inputs import Fingerprint, Input, files_read
 from fairreport.records.base import name_key
@@ -38,6 +39,9 @@ from fairreport.records.settings.reading import Reading
 from fairreport.records.settings.setup import read_policy_file
 from fairreport.report.writers.embedded import embedded_json, read_certificate_file
 from fairreport.results import Certificate
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import ReadingKeywords
 
 _NAMES = (
     x509.NameOID.COMMON_NAME,
@@ -109,6 +113,7 @@ class Verification:
         return "\n".join(["Verified" if self.ok else "NOT VERIFIED", *lines, *notes])
 
 
+@takes_settings(Reading)
 def verify(
     file: StrPath,
     *,
@@ -119,20 +124,47 @@ def verify(
     signers: int = 1,
     policy: StrPath | None = None,
     data: Any = None,
-    **reading: Any,
+    **reading: "Unpack[ReadingKeywords]",
 ) -> Verification:
     """Check who signed a certificate, that it is unchanged and, given `data`, its numbers.
 
-    `trust` is one or several PEM or DER files, each a signer's or an authority's. Likewise,
-    `trust_timestamps` is for timestamp servers and `trust_policy` for whoever signed the policy.
-    Nobody else is trusted, and the network is not used. `crl` is revocation lists, and `signers`
-    how many trusted people must have signed. `policy` is your own copy of the policy file, signed
-    or not, on which every audit must rest.
-    `data` is what `fairreport.audit` takes, or a list of such for several audits. Reading options,
-    such as `sheet`, override the recorded ones.
+    Nobody is trusted but those whom you name, and the network is not used.
 
-    A failed check does not raise, so test the result. VerificationError is raised for a file
-    with neither a signature nor a certificate in it.
+    Parameters
+    ----------
+    file : path
+        The certificate.
+    trust : path or paths, optional
+        PEM or DER files, each a signer's or an authority's.
+    trust_timestamps : path or paths, optional
+        Likewise for timestamp servers.
+    trust_policy : path or paths, optional
+        Likewise for whoever signed the policy.
+    crl : path or paths, optional
+        Revocation lists.
+    signers : int, default 1
+        How many trusted people must have signed.
+    policy : path, optional
+        Your own copy of the policy file, signed or not, on which every audit must rest.
+    data : path or table, optional
+        What `fairreport.audit` takes, or a list of such for several audits.
+    **reading
+        Reading options, such as `sheet`, which override the recorded ones.
+
+    Returns
+    -------
+    Verification
+        A failed check does not raise, so test its `ok`.
+
+    Raises
+    ------
+    VerificationError
+        For a file with neither a signature nor a certificate in it.
+
+    Examples
+    --------
+    >>> verify("signed.pdf", trust="signer.pem").ok  # doctest: +SKIP
+    True
     """
     path, place = Path(file).expanduser(), quoted(file)
     content = read_certificate_file(path)
@@ -145,8 +177,8 @@ def verify(
             f"{option('signers')} cannot be {quoted(signers)}. Use 1 to {MOST_SIGNATURES}."
         )
     given = None if data is None else sources(data)
-    reading = {key: value for key, value in reading.items() if value is not None}
-    Reading(**reading)  # A wrong option is the caller's mistake, not the certificate's.
+    options: dict[str, Any] = {key: value for key, value in reading.items() if value is not None}
+    Reading(**options)  # A wrong option is the caller's mistake, not the certificate's.
 
     signed = looks_signed(content)
     signatures, intact = _signatures(content, signed)
@@ -168,7 +200,7 @@ def verify(
     if given is None:
         recomputed = skipped("No data were given.")
     elif record:
-        recomputed = answer(*recompute(record, given, reading))
+        recomputed = answer(*recompute(record, given, options))
     inputs = path.absolute(), *(file for source in given or () for file in _files(source.data))
     return Verification(
         intact=intact,

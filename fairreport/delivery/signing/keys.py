@@ -25,6 +25,7 @@ from pyhanko_certvalidator.registry import SimpleCertificateStore
 from fairreport.delivery.signing.hardware import hardware_signer, is_in_hardware
 from fairreport.delivery.signing.signers import as_asn1, extension, unfitness
 from fairreport.errors import InputError, OutputError, option, outside_the_panel, quoted, visible
+from fairreport.keywords import checks_keywords
 from fairreport.output import StrPath, check_targets
 from fairreport.output.staging import uninterrupted
 
@@ -61,13 +62,35 @@ def opened_key(key: StrPath, password: str | None) -> Iterator[Signer]:
         yield load_key(key, password).as_signer()
 
 
+@checks_keywords
 def keygen(
     name: str, path: StrPath, *, password: str | None = None, days: int = 1825
 ) -> tuple[Path, Path]:
-    """Make an ECDSA P-256 key, and return its path and that of the .pem file to hand out.
+    """Make an ECDSA P-256 signing key, and a .pem file to hand out. Neither replaces a file.
 
-    `password` defaults to FAIRREPORT_KEY_PASSWORD, and an empty one leaves the key unprotected.
-    What it signs without a timestamp stops verifying after `days`. Neither file is ever replaced.
+    Parameters
+    ----------
+    name : str
+        The signer's name, as readers will see it.
+    path : path
+        Where to write the key, a PKCS#12 file.
+    password : str, optional
+        By default, FAIRREPORT_KEY_PASSWORD. An empty one leaves the key unprotected.
+    days : int, default 1825
+        What the key signs without a timestamp stops verifying after so many days.
+
+    Returns
+    -------
+    tuple of pathlib.Path
+        The key's file and the .pem file.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     key, public = keygen("Model Risk", f"{folder}/signer.p12", password="")
+    >>> public.name
+    'signer.pem'
     """
     key_path, pem_path = planned_files(name, path, days)
     password = _passphrase(password)

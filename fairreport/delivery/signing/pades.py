@@ -19,6 +19,7 @@ from fairreport.delivery.signing.signers import as_asn1, name_of
 from fairreport.delivery.signing.threads import finished
 from fairreport.delivery.signing.timestamps import TimestampServer, require_fit
 from fairreport.errors import InputError, OutputError, for_python, option, quoted, visible
+from fairreport.keywords import checks_keywords
 from fairreport.output import StrPath, check_targets, write_files
 from fairreport.output.inputs import Input
 from fairreport.records.certificate import CertificateRecord
@@ -36,6 +37,7 @@ class SigningWarning(UserWarning):
         self.marked_message = message
 
 
+@checks_keywords
 def sign(
     certificate: Certificate | StrPath,
     key: StrPath,
@@ -46,15 +48,37 @@ def sign(
     output: StrPath | None = None,
     overwrite: bool = False,
 ) -> bytes:
-    """Return a certificate as a signed PDF, and write it to `output` if that is given.
+    """Sign a certificate as a PDF.
 
     The pages are made anew from the record, so edits to a file's pages are never signed, and
     its earlier signatures are left out, with a warning. To keep them, use `countersign`.
 
-    `key` is a PKCS#12 file or a PKCS#11 URI, and `password` defaults to FAIRREPORT_KEY_PASSWORD
-    or FAIRREPORT_KEY_PIN. `timestamp` is the address of an RFC 3161 server. Without it the network
-    is not used. A file that fairreport did not write, or that is changed, signed or read-only, is
-    replaced only with `overwrite`, and an input never.
+    Parameters
+    ----------
+    certificate : Certificate or path
+        The certificate, or its PDF, HTML or JSON file.
+    key : path or str
+        A PKCS#12 file or a PKCS#11 URI.
+    password : str, optional
+        The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
+    role : str, optional
+        What you sign as, such as "Analyst".
+    timestamp : str, optional
+        The address of an RFC 3161 server. Without it the network is not used.
+    output : path, optional
+        A file to write the result to.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed, signed or read-only. An
+        input is never replaced.
+
+    Returns
+    -------
+    bytes
+        The signed PDF.
+
+    Examples
+    --------
+    >>> sign("certificate.pdf", "signer.p12", output="signed.pdf")  # doctest: +SKIP
     """
     certificate, role = _consistent(certificate), _role(role) if role else None
     server = None if timestamp is None else TimestampServer(timestamp)
@@ -67,11 +91,12 @@ def sign(
             "The certificate was already signed, and the new file leaves out the earlier "
             "signatures. To keep them, use countersign."
         )
-        warnings.warn(SigningWarning(dropped), stacklevel=2)
+        warnings.warn(SigningWarning(dropped), stacklevel=3)
     write_files(dict.fromkeys(targets, content), inputs, overwrite=overwrite)
     return content
 
 
+@checks_keywords
 def countersign(
     pdf: StrPath | bytes,
     key: StrPath,
@@ -82,11 +107,37 @@ def countersign(
     output: StrPath | None = None,
     overwrite: bool = False,
 ) -> bytes:
-    """Return a signed certificate with one more signature, and write it to `output` if given.
+    """Add one more signature to a signed certificate.
 
-    `role` is what you sign as, such as "Approver", and the rest is as for `sign`. A file that was
-    changed, or whose pages differ from its record, is refused. Who signed it before is not judged,
-    so `verify` it first.
+    A file that was changed, or whose pages differ from its record, is refused. Who signed it
+    before is not judged, so `verify` it first.
+
+    Parameters
+    ----------
+    pdf : path or bytes
+        The signed certificate.
+    key : path or str
+        A PKCS#12 file or a PKCS#11 URI.
+    role : str
+        What you sign as, such as "Approver".
+    password : str, optional
+        The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
+    timestamp : str, optional
+        The address of an RFC 3161 server. Without it the network is not used.
+    output : path, optional
+        A file to write the result to.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed, signed or read-only. An
+        input is never replaced.
+
+    Returns
+    -------
+    bytes
+        The PDF with all of its signatures.
+
+    Examples
+    --------
+    >>> countersign("signed.pdf", "head.p12", role="Approver", output="both.pdf")  # doctest: +SKIP
     """
     return approve(to_countersign(pdf), key, role, password, timestamp, output, overwrite)
 
@@ -194,7 +245,7 @@ def _confirm(content: bytes, record: CertificateRecord) -> None:
             f"valid until {record.valid_until}. This signature will stop verifying before then. "
             f"{fix}, or sign with a key that lasts longer."
         )
-        warnings.warn(SigningWarning(short), stacklevel=3)
+        warnings.warn(SigningWarning(short), stacklevel=4)
 
 
 def signed_pdf(

@@ -7,11 +7,13 @@ from fairreport.delivery.signing.keys import opened_key
 from fairreport.delivery.signing.threads import finished
 from fairreport.delivery.signing.timestamps import TimestampServer, require_fit
 from fairreport.errors import InputError, OutputError, quoted
+from fairreport.keywords import checks_keywords
 from fairreport.output import StrPath, check_targets, write_files
 from fairreport.records.settings.setup import parse_policy, policy_bytes
 from fairreport.records.settings.signed_policy import is_signed, unwrapped
 
 
+@checks_keywords
 def sign_policy(
     policy: StrPath,
     key: StrPath,
@@ -21,12 +23,38 @@ def sign_policy(
     output: StrPath | None = None,
     overwrite: bool = False,
 ) -> bytes:
-    """Return a policy file signed and timestamped, and write it to `output`, a .p7m file.
+    """Sign and timestamp a policy file.
 
     An audit that is given that file as its policy can change nothing in it that bears on a verdict,
     and its certificate states who signed the policy and when. That shows that the policy existed
     by then. It does not show that nobody had seen the data, or that no other policy was signed.
-    The other arguments are as for `sign`.
+
+    Parameters
+    ----------
+    policy : path
+        The TOML policy file.
+    key : path or str
+        A PKCS#12 file or a PKCS#11 URI.
+    timestamp : str
+        The address of an RFC 3161 server.
+    password : str, optional
+        The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
+    output : path, optional
+        A .p7m file to write the result to.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed, signed or read-only. An
+        input is never replaced.
+
+    Returns
+    -------
+    bytes
+        The signed policy.
+
+    Examples
+    --------
+    >>> server = "https://timestamp.example.org"
+    >>> sign_policy("policy.toml", "signer.p12", timestamp=server, output="policy.p7m")
+    ... # doctest: +SKIP
     """
     content, server = to_sign(policy), TimestampServer(timestamp)
     targets = [] if output is None else [Path(output).expanduser()]

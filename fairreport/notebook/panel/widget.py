@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import anywidget
 import ipywidgets as widgets
@@ -11,6 +11,7 @@ from IPython.display import DisplayHandle, display
 
 from fairreport.api import setup_from
 from fairreport.data.estimators import scored_table
+from fairreport.keywords import takes_settings
 from fairreport.notebook.export.widgets import PANEL_TEXT, VIEW_TYPE
 from fairreport.notebook.panel.page import Message, answer, script, style
 from fairreport.notebook.panel.saved import saved_output
@@ -18,8 +19,13 @@ from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.workbench import Workbench, prepared
 from fairreport.output import StrPath
 from fairreport.output.inputs import sources
+from fairreport.records.settings.columns import Columns
 from fairreport.records.settings.policy import Policy
+from fairreport.records.settings.reading import Reading
 from fairreport.results import Audit, Certificate
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import AuditKeywords
 
 
 class Line(widgets.Layout):  # type: ignore[misc]
@@ -89,6 +95,7 @@ class Panel(anywidget.AnyWidget):
         return PANEL_TEXT
 
 
+@takes_settings(Columns, Policy, Reading)
 def panel(
     data: Any = None,
     *,
@@ -98,9 +105,34 @@ def panel(
     period: str | None = None,
     estimator: Any = None,
     features: Sequence[str] | None = None,
-    **settings: Any,
+    **settings: "Unpack[AuditKeywords]",
 ) -> Panel:
-    """An interactive audit. It takes what `audit` takes, and all of it is optional."""
+    """Open an interactive audit in a notebook. All that it takes is optional.
+
+    Parameters
+    ----------
+    data : path or table, optional
+        As for `fairreport.audit`.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    system, issuer, period : str, optional
+        As for `fairreport.certify`.
+    estimator : fitted estimator, optional
+        A model that scores the rows, in place of `score`.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
+
+    Returns
+    -------
+    Panel
+        A widget, which shows when it is a cell's last value.
+
+    Examples
+    --------
+    >>> panel("scores.csv", score="score", group="sex")  # doctest: +SKIP
+    """
     source = None if data is None else data if isinstance(data, Source) else Source.of(data)
     setup, inputs = setup_from(policy, settings)
     if estimator is not None or features is not None:

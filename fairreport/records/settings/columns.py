@@ -1,10 +1,12 @@
 """Which columns are audited, and in which role."""
 
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from fairreport.keywords import Accepts
 from fairreport.records.base import Settings, name_key, several
 from fairreport.records.settings.probabilities import by_attribute
 
@@ -21,8 +23,15 @@ def _names(value: Any) -> Any:
 
 # The roles that make an audit something other than a plain count of independent people.
 DESIGNS = ("weight", "person", "control", "group_probabilities")
-OneColumn = Annotated[str | None, BeforeValidator(_name)]
-SeveralColumns = Annotated[tuple[str, ...], BeforeValidator(_names)]
+OneColumn = Annotated[str | None, BeforeValidator(_name), Accepts(str | int | None)]
+SeveralColumns = Annotated[
+    tuple[str, ...], BeforeValidator(_names), Accepts(str | int | Sequence[str | int])
+]
+_Probabilities = Annotated[
+    dict[str, dict[str, str]],
+    BeforeValidator(by_attribute),
+    Accepts(str | Sequence[str] | Mapping[str, str | Mapping[Any, str]]),
+]
 
 
 class Columns(Settings):
@@ -53,7 +62,7 @@ class Columns(Settings):
     """An ID. The rows of one person count as one person's evidence."""
     control: SeveralColumns = ()
     """A legitimate factor that the comparison holds equal, such as a credit tier."""
-    group_probabilities: Annotated[dict[str, dict[str, str]], BeforeValidator(by_attribute)] = {}  # noqa: RUF012
+    group_probabilities: _Probabilities = {}  # noqa: RUF012
     """The probability of a group, as race:Black=pr_black, or race=surgeo, race=wru or race=cfpb."""
 
     def names_of(self, role: str) -> tuple[str, ...]:

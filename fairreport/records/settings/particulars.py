@@ -1,7 +1,9 @@
 """What a certificate adds to an audit."""
 
+from collections.abc import Mapping
 from datetime import date, datetime
-from typing import Any, Final
+from os import PathLike
+from typing import Annotated, Any, Final
 
 from pydantic import (
     Field,
@@ -9,6 +11,7 @@ from pydantic import (
     field_validator,
 )
 
+from fairreport.keywords import Accepts
 from fairreport.records.base import Settings
 from fairreport.records.look.reading import ThemeFile, read_theme
 from fairreport.records.look.theme import Paper, color
@@ -19,6 +22,8 @@ from fairreport.records.settings.model import model_identity
 
 # The field called date would hide the type.
 Day = date
+_DAY = Accepts(Day | str | None)
+_FILE = Accepts(str | PathLike[str] | None)
 LONGEST_NAME: Final = 200
 LONGEST_SOURCE: Final = 2_000
 LONGEST_NOTES: Final = 100_000
@@ -29,31 +34,33 @@ class Particulars(Settings):
 
     system: str | None = Field(None, max_length=LONGEST_NAME)
     """The model or system that was audited. It is the title."""
-    model: str | None = None
+    model: Annotated[str | None, _FILE] = None
     """The model's file, whose SHA-256 is printed, or its address, such as models:/credit/7."""
     issuer: str | None = Field(None, max_length=LONGEST_NAME)
     """Who issues the certificate."""
     period: str | None = Field(None, max_length=LONGEST_NAME)
     """The period that the data cover."""
-    date: Day = Field(default_factory=Day.today)
+    date: Annotated[Day, _DAY] = Field(default_factory=Day.today)
     """The day of issue. By default, today."""
-    valid_until: Day | None = None
+    valid_until: Annotated[Day | None, _DAY] = None
     """Its last valid day, such as 2027-06-30. By default, a year after its issue."""
     data_source: str | None = Field(None, max_length=LONGEST_SOURCE)
     """Where the data come from."""
-    distribution_date: Day | None = None
+    distribution_date: Annotated[Day | None, _DAY] = None
     """For Local Law 144: when the tool was first used."""
     notes: str | None = Field(None, max_length=LONGEST_NOTES)
     """Your own words, in Markdown. They are printed after page one, and change no verdict."""
-    annex: Statements | None = None
+    annex: Annotated[Statements | None, Accepts(str | PathLike[str] | Mapping[str, str] | None)] = (
+        None
+    )
     """A TOML file of your statements for the annex of eu-ai-act or ny-dfs."""
-    theme: ThemeFile | None = None
+    theme: Annotated[ThemeFile | None, _FILE] = None
     """A TOML file with your logo, colors, fonts, header, footer and standing text."""
-    logo: str | None = None
+    logo: Annotated[str | None, Accepts(str | PathLike[str] | bytes | None)] = None
     """The path of your organization's logo, a PNG or JPEG file."""
     accent: str | None = None
     """An accent color, such as #005a9c."""
-    paper: Paper | None = None
+    paper: Annotated[Paper | None, Accepts(str | None)] = None
     """The size of the PDF's pages: a4, the default, or letter for US Letter."""
     language: str | None = None
     """Of the certificate and its email: en, the default, de, fr or es."""

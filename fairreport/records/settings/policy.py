@@ -1,17 +1,21 @@
 """The Policy: limits and conventions, fixed before anyone looks at the data."""
 
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from fairreport.errors import InputError, option, quoted, suggestion
+from fairreport.keywords import FIELD_DEFAULT, Accepts, takes_settings
 from fairreport.records.base import Settings, as_text
 from fairreport.records.caveats import DOUBTS, CaveatCode
 from fairreport.records.settings.exclusions import Exclusion, exclusions
 from fairreport.records.settings.merges import Merges, merges
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import PolicyKeywords
 
 MethodName = Literal["guarded", "clt", "proved"]
 # Marks a setting that only adds a section, and so can never change a verdict.
@@ -24,6 +28,11 @@ _ACCEPTED_BY = {"unknown_decide": "max_unknown_share", "blanks_decide": "max_mis
 FEWEST_SHOWN = 5
 _DISTANCE_LIMITS = ("max_distance", "max_label_distance")
 _PERCENT = re.compile(r"\s*(\d*[.,]?\d+)\s*%\s*")
+_OR_PERCENTAGE = Accepts(float | str | None)
+_VALUES = Accepts(str | float | Iterable[str | float] | None)
+_VALUES_BY_COLUMN = Accepts(str | float | Iterable[str | float] | Mapping[str, Any] | None)
+_NAMES = Accepts(str | Iterable[str])
+_ENTRIES = Accepts(str | Sequence[Any] | Mapping[str, Any])
 
 
 class Policy(Settings):
@@ -33,7 +42,7 @@ class Policy(Settings):
     0.8
     """
 
-    max_distance: float | None = Field(None, gt=0, le=1e100)
+    max_distance: Annotated[float | None, _OR_PERCENTAGE] = Field(None, gt=0, le=1e100)
     """The limit on the distance between two groups' scores: in score units, or on a log scale a
     percentage such as 5%."""
     p: float = Field(1.0, ge=1, le=1000)
@@ -43,7 +52,7 @@ class Policy(Settings):
     method: MethodName = "guarded"
     """How the distance is bounded: guarded, proved for wider bounds with a proof, or clt for the
     published large-sample test."""
-    trim: float = Field(0, ge=0, le=0.45)
+    trim: Annotated[float, Accepts(float | str)] = Field(0, ge=0, le=0.45)
     """The share of ranks that the distance leaves out at each end. It then needs no score range."""
     scale: Literal["linear", "log"] = "linear"
     """On a log scale the distance is the percentage by which the higher score exceeds the lower."""
@@ -65,15 +74,17 @@ class Policy(Settings):
     """Split the scores of each job, or other value of `by`, at its own median."""
     lower_is_better: bool = False
     """Low scores are the favorable ones, as with risk scores."""
-    favorable: str | tuple[str, ...] | None = None
+    favorable: Annotated[str | tuple[str, ...] | None, _VALUES] = None
     """The favorable value or values of the decision column, unless it is 1, true or yes."""
-    favorable_label: str | tuple[str, ...] | None = None
+    favorable_label: Annotated[str | tuple[str, ...] | None, _VALUES] = None
     """The favorable value or values of the label column, unless it is 1, true or yes."""
-    reference: str | dict[str, str] | None = None
+    reference: Annotated[
+        str | dict[str, str] | None, Accepts(str | float | Mapping[str, str | float] | None)
+    ] = None
     """The group that the others are compared with. Name a large one in advance."""
     reference_rule: Literal["highest", "largest"] = "highest"
     """Where no reference is named: the group with the highest favorable rate, or the largest."""
-    score_range: tuple[float, float] | None = None
+    score_range: Annotated[tuple[float, float] | None, Accepts(Sequence[float] | None)] = None
     """The lowest and highest score that the model can give."""
     min_group_size: int = Field(10, ge=1)
     """Smaller groups are listed and not assessed. Under 5, fewer figures are withheld too."""
@@ -81,9 +92,9 @@ class Policy(Settings):
     """A finding cannot be within its limit if more of either group's values are missing."""
     intersections: bool = True
     """With several attributes, compare their combinations too."""
-    exclude: tuple[Exclusion, ...] = ()
+    exclude: Annotated[tuple[Exclusion, ...], _ENTRIES] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
-    merge: Annotated[Merges, BeforeValidator(merges)] = {}  # noqa: RUF012
+    merge: Annotated[Merges, BeforeValidator(merges), _ENTRIES] = {}  # noqa: RUF012
     """Groups that are audited as one, with their new name: race=Asian,Other:Smaller groups."""
     resolution: float | None = Field(None, ge=0, le=1e100)
     """Round scores to this step before counting. Automatic above 2 million rows, unless 0."""
@@ -93,7 +104,7 @@ class Policy(Settings):
     """With labels, the limit on the gap in precision."""
     max_calibration_gap: float | None = Field(None, gt=0, lt=1)
     """With labels, the limit on the gap in the favorable label's rate, in each band of scores."""
-    max_label_distance: float | None = Field(None, gt=0, le=1e100)
+    max_label_distance: Annotated[float | None, _OR_PERCENTAGE] = Field(None, gt=0, le=1e100)
     """With labels, the limit on the distance among people of the same label."""
     selection_tests: Annotated[bool, _SECTION] = False
     """Add Fisher's exact test, Z, the shortfall and the standardized mean difference."""
@@ -104,50 +115,86 @@ class Policy(Settings):
     EU's AI Act, and ny-dfs one on New York's Insurance Circular Letter No. 7 of 2024."""
     sex_column: str | None = None
     """For Local Law 144, the attribute that is sex, if its name and values do not say."""
-    race_column: tuple[str, ...] = ()
+    race_column: Annotated[tuple[str, ...], _NAMES] = ()
     """Likewise for race/ethnicity. Give two where Hispanic origin has a column of its own."""
     what_if_repair: Annotated[bool, _SECTION] = False
     """Add what repair would do, as a hypothetical. Repair uses the protected attribute at decision
     time, which some laws forbid (for US employment tests, 42 U.S.C. 2000e-2(l))."""
     tuned_on: str | None = Field(None, pattern="^sha256:[0-9a-f]{64}$")
     """The digest of data whose verdict was seen before this policy was final. The panel sets it."""
-    tuned: tuple[str, ...] = ()
+    tuned: Annotated[tuple[str, ...], _NAMES] = ()
     """With tuned_on, the settings that were then changed and could steer the result."""
-    corrected: tuple[str, ...] = ()
+    corrected: Annotated[tuple[str, ...], _NAMES] = ()
     """With tuned_on, those that were then changed and only say what the table means."""
-    unknown: tuple[str, ...] = ()
+    unknown: Annotated[tuple[str, ...], _VALUES_BY_COLUMN] = ()
     """A value that means "not known", in every column or in one: Exempt or age=8888."""
-    known: tuple[str, ...] = ()
+    known: Annotated[tuple[str, ...], _VALUES_BY_COLUMN] = ()
     """A value that is real although it looks unknown, in every column or in one: None."""
     max_unknown_share: float = Field(0.25, ge=0, le=1)
     """The audit cannot be within if more of the people are of unknown group."""
     proxy_allowance: float = Field(0.25, ge=0, lt=1)
     """The share of a gap that group probabilities may hide. The bounds are widened by it."""
-    dismiss: tuple[str, ...] = ()
+    dismiss: Annotated[tuple[str, ...], _NAMES] = ()
     """A doubt about the table that you have checked, by its code. The certificate says so."""
     stated: tuple[str, ...] = ()
     """The settings that were given their default value on purpose, which answers a doubt."""
 
+    def __init__(self, /, **settings: "Unpack[PolicyKeywords]") -> None:
+        """Check the settings, and hold them unchangeably. A wrong one raises InputError."""
+        super().__init__(**settings)
+
     def is_stated(self, name: str) -> bool:
+        """Tell whether a setting was changed, or given its default to answer a doubt."""
         return name in self.stated or getattr(self, name) != Policy.model_fields[name].default
 
     def dismisses(self, code: str) -> bool:
         """Whether an audit can be within despite this doubt."""
         return code in self.dismiss or (code in _ACCEPTED_BY and self.is_stated(_ACCEPTED_BY[code]))
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: "Unpack[PolicyKeywords]") -> Self:  # type: ignore[override]
+        """Copy the policy with some settings changed.
+
+        Parameters
+        ----------
+        **changes
+            Any of the settings of `Policy`.
+
+        Returns
+        -------
+        Policy
+            The checked copy.
+
+        Examples
+        --------
+        >>> Policy(max_distance=0.05).replace(alpha=0.01).changed()
+        {'max_distance': 0.05, 'alpha': 0.01}
+        """
         return super().replace(**{"stated": (*self.stated, *changes), **changes})
 
     def changed(self) -> dict[str, Any]:
+        """List the settings that were changed or stated.
+
+        Returns
+        -------
+        dict
+            Plain values by name, from which `Policy(**values)` makes the same policy.
+
+        Examples
+        --------
+        >>> Policy(threshold=0.5).changed()
+        {'threshold': 0.5}
+        """
         fields = super().changed()
         return fields | {name: getattr(self, name) for name in fields.pop("stated", ())}
 
     @classmethod
     def section_settings(cls) -> list[str]:
+        """Name the settings that only add a section, and so never change a verdict."""
         return [name for name, field in cls.model_fields.items() if _SECTION in field.metadata]
 
     @property
     def for_ll144(self) -> bool:
+        """Whether the profile is that of Local Law 144."""
         return self.profile == "nyc-ll144"
 
     @property
@@ -304,6 +351,11 @@ class Policy(Settings):
     @classmethod
     def _exclusions(cls, value: Any) -> Any:
         return exclusions(value)
+
+
+# The fields exist only now. The settings are listed once in `help`, and not again for `replace`.
+Policy.__init__ = takes_settings(Policy, default=FIELD_DEFAULT)(Policy.__init__)  # type: ignore[method-assign]
+Policy.replace = takes_settings(Policy, default=..., documented=False)(Policy.replace)  # type: ignore[method-assign]
 
 
 def _shortest_decimal(value: Any) -> Any:

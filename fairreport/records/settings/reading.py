@@ -1,11 +1,12 @@
 """How a file is read, and which of its rows are taken."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from fairreport.keywords import Accepts
 from fairreport.records.base import Settings
 from fairreport.records.settings.conditions import Bands, Condition
 
@@ -39,11 +40,11 @@ class Reading(Settings):
     """The character between cells, or the word tab or space."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, which settles a number such as 1,234."""
-    sheet: str | None = None
+    sheet: Annotated[str | None, Accepts(str | int | None)] = None
     """The workbook's sheet, by name or by number from 1."""
     header: bool | None = None
     """Whether a row names the columns. Without one they are called 1, 2, 3 and so on."""
-    names: tuple[str, ...] = ()
+    names: Annotated[tuple[str, ...], Accepts(str | Sequence[str])] = ()
     """The names of all columns in order, for a file without a header."""
     header_row: int | None = Field(default=None, ge=1)
     """The line or sheet row that names the columns, counted from 1."""
@@ -55,11 +56,13 @@ class Reading(Settings):
     """Read the cells that a short row lacks at its end as missing."""
     max_groups: int | None = Field(default=None, ge=2)
     """The most groups that one attribute may have."""
-    bands: tuple[str, ...] = ()
+    bands: Annotated[
+        tuple[str, ...], Accepts(str | Sequence[str] | Mapping[str, float | Iterable[float]])
+    ] = ()
     """Divide a numeric attribute at these edges, such as age=40 or age=25,40,65."""
-    unbanded: tuple[str, ...] = ()
+    unbanded: Annotated[tuple[str, ...], Accepts(str | Iterable[str])] = ()
     """A numeric control to hold equal value by value, and not in bands."""
-    where: tuple[str, ...] = ()
+    where: Annotated[tuple[str, ...], Accepts(str | Sequence[str] | Mapping[str, Any])] = ()
     """Audit only the rows that meet a condition, such as job=Clerk,Driver or age>=40."""
 
     @field_validator("bands", mode="before")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from fairreport.errors import InputError
+from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.rates import melded
 from fairreport.stats.rates.melded import Counts
@@ -17,36 +18,115 @@ from fairreport.stats.sample import Floats, Integers
 
 @dataclass(frozen=True, slots=True)
 class DisparateImpactResult:
-    """The group's favorable rate over the reference's.
+    """The group's favorable rate over the reference's, from `disparate_impact`.
 
-    `ratio` is NaN when both rates are 0, and infinite when only the reference's is.
+    Attributes
+    ----------
+    ratio : float
+        NaN when both rates are 0, and infinite when only the reference's is.
+    method : {"exact", "wald"}
+        How the bounds are computed.
     """
 
     ratio: float
     method: Literal["exact", "wald"]
     _counts: Counts = field(repr=False)
 
+    @checks_keywords
     def upper_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound, or `math.inf` if there is none."""
+        """Compute the one-sided upper confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound, or `math.inf` if there is none.
+
+        Examples
+        --------
+        >>> result = disparate_impact(480, 1000, 500, 1000)
+        >>> round(result.upper_bound(), 2)
+        1.04
+        """
         alpha = arguments.probability("alpha", alpha)
         if _uses_wald(self.method, self._counts):
             return max(self.ratio + _z(alpha) * self._wald_error(), 0.0)
         return melded.ratio_upper_bound(self._counts, alpha)
 
+    @checks_keywords
     def lower_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound."""
+        """Compute the one-sided lower confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound.
+
+        Examples
+        --------
+        >>> result = disparate_impact(480, 1000, 500, 1000)
+        >>> round(result.lower_bound(), 2)
+        0.89
+        """
         alpha = arguments.probability("alpha", alpha)
         if _uses_wald(self.method, self._counts):
             return max(self.ratio - _z(alpha) * self._wald_error(), 0.0)
         return 1 / melded.ratio_upper_bound(_swapped(self._counts), alpha)
 
+    @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
-        """The two one-sided bounds at (1 − level) / 2."""
+        """Compute the two-sided interval, from the one-sided bounds at (1 − level) / 2.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            Its `low` and `high` ends.
+
+        Examples
+        --------
+        >>> result = disparate_impact(480, 1000, 500, 1000)
+        >>> round(result.confidence_interval(0.9).low, 2)
+        0.89
+        """
         alpha = arguments.alpha_per_side(level)
         return ConfidenceInterval(self.lower_bound(alpha), self.upper_bound(alpha))
 
+    @checks_keywords
     def equivalence_test(self, min_ratio: float, alpha: float = 0.05) -> EquivalenceTest:
-        """Two one-sided tests, which reject when the ratio is inside min_ratio to 1 / min_ratio."""
+        """Test whether the ratio is inside min_ratio to 1 / min_ratio, by two one-sided tests.
+
+        Parameters
+        ----------
+        min_ratio : float
+            The lower limit, such as 0.8.
+        alpha : float, default 0.05
+            The risk of rejecting wrongly.
+
+        Returns
+        -------
+        EquivalenceTest
+            It is `rejected` when the data show that the truth is within the limit.
+
+        Examples
+        --------
+        >>> result = disparate_impact(480, 1000, 500, 1000)
+        >>> result.equivalence_test(0.8).rejected
+        True
+        """
         min_ratio = arguments.number("min_ratio", min_ratio)
         if not 0 < min_ratio <= 1:
             raise InputError(
@@ -68,22 +148,84 @@ class DisparateImpactResult:
 
 @dataclass(frozen=True, slots=True)
 class BalancedErrorRateResult:
-    """The error of guessing a person's group from the decision. At 0.5 it reveals nothing."""
+    """The error of guessing a person's group from the decision, from `balanced_error_rate`.
+
+    Attributes
+    ----------
+    rate : float
+        At 0.5 the decision reveals nothing.
+    method : {"exact", "wald"}
+        How the bounds are computed.
+    """
 
     rate: float
     method: Literal["exact", "wald"]
     _counts: Counts = field(repr=False)
 
+    @checks_keywords
     def upper_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound."""
+        """Compute the one-sided upper confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound.
+
+        Examples
+        --------
+        >>> result = balanced_error_rate(10, 100, 30, 100)
+        >>> round(result.upper_bound(), 2)
+        0.45
+        """
         return (1 + self._largest_difference(self._counts, alpha)) / 2
 
+    @checks_keywords
     def lower_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound."""
+        """Compute the one-sided lower confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound.
+
+        Examples
+        --------
+        >>> result = balanced_error_rate(10, 100, 30, 100)
+        >>> round(result.lower_bound(), 2)
+        0.35
+        """
         return (1 - self._largest_difference(_swapped(self._counts), alpha)) / 2
 
+    @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
-        """The two one-sided bounds at (1 − level) / 2."""
+        """Compute the two-sided interval, from the one-sided bounds at (1 − level) / 2.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            Its `low` and `high` ends.
+
+        Examples
+        --------
+        >>> result = balanced_error_rate(10, 100, 30, 100)
+        >>> round(result.confidence_interval(0.9).low, 2)
+        0.35
+        """
         alpha = arguments.alpha_per_side(level)
         return ConfidenceInterval(self.lower_bound(alpha), self.upper_bound(alpha))
 
@@ -96,18 +238,33 @@ class BalancedErrorRateResult:
         return min(max(k0 / n0 - k1 / n1 + _z(alpha) * error, -1.0), 1.0)
 
 
+@checks_keywords
 def disparate_impact(
     k0: int, n0: int, k1: int, n1: int, method: Literal["exact", "wald"] = "exact"
 ) -> DisparateImpactResult:
-    """Compare k0 favorable decisions of n0 in a group with k1 of n1 in the reference.
+    """Estimate the ratio of a group's favorable rate to the reference's.
 
         DI = (k0 / n0) / (k1 / n1)
 
-    "exact" gives the melded bounds of Fay, Proschan and Brittain (2015), which agree with Fisher's
-    test. "wald" gives DI · (1 ± z · sqrt(1/k0 − 1/n0 + 1/k1 − 1/n1)), from Besse, del Barrio,
-    Gordaliza and Loubes (2018), cut off at 0. That formula fails when a group's decisions are all
-    alike, and the exact bounds then stand in for it.
+    Parameters
+    ----------
+    k0, n0 : int
+        The favorable decisions and the people in the group.
+    k1, n1 : int
+        The same in the reference.
+    method : {"exact", "wald"}, default "exact"
+        "exact" gives the melded bounds of Fay, Proschan and Brittain (2015), which agree with
+        Fisher's test. "wald" gives DI · (1 ± z · sqrt(1/k0 − 1/n0 + 1/k1 − 1/n1)), from Besse, del
+        Barrio, Gordaliza and Loubes (2018), cut off at 0. That formula fails when a group's
+        decisions are all alike, and the exact bounds then stand in for it.
 
+    Returns
+    -------
+    DisparateImpactResult
+        The ratio, with methods for its bounds and test.
+
+    Examples
+    --------
     >>> result = disparate_impact(3, 15, 25, 43)
     >>> round(result.ratio, 3), round(result.confidence_interval().high, 3)
     (0.344, 0.903)
@@ -117,15 +274,33 @@ def disparate_impact(
     return DisparateImpactResult(k0 * n1 / (k1 * n0) if k1 else without_reference, method, counts)
 
 
+@checks_keywords
 def balanced_error_rate(
     k0: int, n0: int, k1: int, n1: int, method: Literal["exact", "wald"] = "exact"
 ) -> BalancedErrorRateResult:
-    """The error of guessing "reference" for every favorable decision and "group" for the rest.
+    """Estimate the error of guessing a person's group from the decision.
 
         BER = (1 − k1 / n1 + k0 / n0) / 2
 
-    It is not the accuracy of the model. The arguments are those of `disparate_impact`.
+    The guess is "reference" for every favorable decision and "group" for the rest. This is not the
+    accuracy of the model.
 
+    Parameters
+    ----------
+    k0, n0 : int
+        The favorable decisions and the people in the group.
+    k1, n1 : int
+        The same in the reference.
+    method : {"exact", "wald"}, default "exact"
+        As for `disparate_impact`.
+
+    Returns
+    -------
+    BalancedErrorRateResult
+        The rate, with methods for its bounds.
+
+    Examples
+    --------
     >>> balanced_error_rate(10, 100, 30, 100).rate
     0.4
     """

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from fairreport.errors import InputError
+from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.rates import melded
 from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, decided
@@ -30,10 +31,13 @@ _SMALLEST_MELDED_ALPHA = 1e-14
 class TotalVariationResult:
     """An estimate of the total variation, from 0 for the same shares to 1 for none in common.
 
-    Attributes:
-        distance: The share of one group that would have to change category to match the other.
-            It runs high in small groups with many categories.
-        n, m: The numbers of people in the two groups.
+    Attributes
+    ----------
+    distance : float
+        The share of one group that would have to change category to match the other. It runs high
+        in small groups with many categories.
+    n, m : int
+        The numbers of people in the two groups.
     """
 
     distance: float
@@ -42,14 +46,51 @@ class TotalVariationResult:
     _counts: Floats = field(repr=False, compare=False)
     """A row for each group, over the categories that someone is in."""
 
+    @checks_keywords
     def upper_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound."""
+        """Compute the one-sided upper confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound.
+
+        Returns
+        -------
+        float
+            The bound.
+
+        Examples
+        --------
+        >>> result = total_variation([700, 200, 100], [660, 210, 130])
+        >>> round(result.upper_bound(), 2)
+        0.08
+        """
         alpha = arguments.probability("alpha", alpha)
         found = (melded.difference_upper_bound(each, alpha) for each in self._likeliest)
         return max(self.distance, *found)
 
+    @checks_keywords
     def lower_bound(self, alpha: float = 0.05) -> float:
-        """The one-sided 1 − alpha bound. The data chose the set, so alpha is shared among all."""
+        """Compute the one-sided lower confidence bound.
+
+        Parameters
+        ----------
+        alpha : float, default 0.05
+            The risk that the truth is beyond the bound. The data chose the set of categories, so
+            alpha is shared among all sets.
+
+        Returns
+        -------
+        float
+            The bound.
+
+        Examples
+        --------
+        >>> result = total_variation([700, 200, 100], [660, 210, 130])
+        >>> round(result.lower_bound(), 2)
+        0.0
+        """
         alpha, categories = arguments.probability("alpha", alpha), self._counts.shape[1]
         log_alpha = math.log(alpha) - categories * math.log(2)
         if log_alpha < math.log(_SMALLEST_MELDED_ALPHA):
@@ -60,13 +101,51 @@ class TotalVariationResult:
         sets = max(2**categories - 2, 2)
         return max(0.0, -float(melded.difference_upper_bound(swapped, alpha / sets)))
 
+    @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
-        """The two one-sided bounds at (1 − level) / 2."""
+        """Compute the two-sided interval, from the one-sided bounds at (1 − level) / 2.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            Its `low` and `high` ends.
+
+        Examples
+        --------
+        >>> result = total_variation([700, 200, 100], [660, 210, 130])
+        >>> round(result.confidence_interval(0.9).low, 2)
+        0.0
+        """
         alpha = arguments.alpha_per_side(level)
         return ConfidenceInterval(self.lower_bound(alpha), self.upper_bound(alpha))
 
+    @checks_keywords
     def equivalence_test(self, limit: float, alpha: float = 0.05) -> EquivalenceTest:
-        """Test TV ≥ limit against TV < limit. Rejects when `upper_bound(alpha) < limit`."""
+        """Test TV ≥ limit against TV < limit. Rejects when `upper_bound(alpha) < limit`.
+
+        Parameters
+        ----------
+        limit : float
+            The distance that the truth should be shown to be under.
+        alpha : float, default 0.05
+            The risk of rejecting wrongly.
+
+        Returns
+        -------
+        EquivalenceTest
+            It is `rejected` when the data show that the truth is within the limit.
+
+        Examples
+        --------
+        >>> result = total_variation([700, 200, 100], [660, 210, 130])
+        >>> result.equivalence_test(0.1).rejected
+        True
+        """
         limit = arguments.probability("limit", limit, 0.1)
         pvalue = max(melded.difference_tail(each, limit) for each in self._likeliest)
         return decided(self.upper_bound(alpha), pvalue, limit, alpha)
@@ -108,6 +187,7 @@ def _frontier(counts: Floats) -> Floats:
     return sets
 
 
+@checks_keywords
 def total_variation(counts_x: ArrayLike, counts_y: ArrayLike) -> TotalVariationResult:
     """Estimate the distance between two independent groups' shares of some categories.
 
@@ -117,9 +197,18 @@ def total_variation(counts_x: ArrayLike, counts_y: ArrayLike) -> TotalVariationR
     Sommerfeld and Munk. No rule can guess the group from the category with a balanced error rate
     below (1 − TV) / 2. The bounds hold for rare categories and small groups.
 
-    Args:
-        counts_x, counts_y: The number of people in each category, in the same order.
+    Parameters
+    ----------
+    counts_x, counts_y : array-like
+        The number of people in each category, in the same order.
 
+    Returns
+    -------
+    TotalVariationResult
+        The distance, with methods for its bounds and test.
+
+    Examples
+    --------
     >>> result = total_variation([700, 200, 100], [660, 210, 130])
     >>> round(result.distance, 3), round(result.upper_bound(), 3)
     (0.04, 0.075)
