@@ -218,6 +218,45 @@ def test_zeros_that_a_spreadsheet_calculated(cells):
     assert cells(saved.getvalue(), decision="d") == {("A", 0): 1, ("B", 0): 1}
 
 
+def test_error_cells(cells, refused):
+    assert cells(xlsx([*ROWS, ["B", ("=NA()", "#N/A")]]), score="x") == TWO | {("B", None): 1}
+    refused(xlsx([*ROWS, ["B", ("=1/0", "#DIV/0!")]]), "Row 4", "#DIV/0!", score="x")
+
+
+def test_a_hidden_sheet_and_a_chart(cells):
+    def others(book, _):
+        old = book.add_worksheet("Old")
+        old.write_row(0, 0, ["g", "x"])
+        old.write_row(1, 0, ["C", 9])
+        old.write_row(2, 0, ["D", 8])
+        old.hide()
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=Data!$B$2:$B$3"})
+        book.add_chartsheet().set_chart(chart)
+
+    assert cells(xlsx(ROWS, other=others), score="x") == TWO
+    assert cells(xlsx(ROWS, other=others), score="x", sheet="Old") == {("C", 9): 1, ("D", 8): 1}
+
+
+def test_each_kind_of_cell_in_a_column_of_text():
+    day = datetime.datetime(2024, 5, 6)
+    kinds = [" a ", 7, 0.1 + 0.7, 1e-12, True, day, day.replace(hour=3), datetime.time(12, 30)]
+    table = open_table(io.BytesIO(by_openpyxl([["g", "x"], *(["A", each] for each in kinds)])))
+    assert table.frame().to_series(1).to_list() == [
+        *(" a ", "7", "0.7999999999999999", "1e-12", "true"),
+        *("2024-05-06 00:00:00", "2024-05-06 03:00:00", "12:30:00"),
+    ]
+
+
+def test_a_date_in_ods():
+    written, dated = zipfile.ZipFile(io.BytesIO(ods(ROWS[:2]))), io.BytesIO()
+    number, date = b'float" office:value="0.5', b'date" office:date-value="2024-05-06'
+    with zipfile.ZipFile(dated, "w") as book:
+        for name in written.namelist():
+            book.writestr(name, written.read(name).replace(number, date))
+    assert open_table(dated, wanted=["g", "x"]).frame().rows() == [("A", "2024-05-06")]
+
+
 def test_stray_cells(cells, refused):
     def elsewhere(book, _):
         notes = book.add_worksheet("Notes")

@@ -1,18 +1,17 @@
 """Opens a workbook and chooses its sheet."""
 
 import io
+import warnings
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from xml.etree import ElementTree
 
-import fastexcel
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from fairreport.data.read.grid import Grid, grid_table
 from fairreport.data.read.header import filled, row_with_names
@@ -26,54 +25,51 @@ from fairreport.records.settings.reading import Reading
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DAMAGE = (
-    fastexcel.FastExcelError,
     CalamineError,
     ElementTree.ParseError,
     zipfile.BadZipFile,
     zlib.error,
+    OverflowError,  # from a duration of a billion days
     RuntimeError,
 )
 
 
 class _Book:
-    """fastexcel reads the cells. What it leaves out comes from the XML or from python-calamine."""
+    """python-calamine reads the cells. What it leaves out comes from the XML."""
 
     def __init__(self, content: bytes, source: str) -> None:
         self._package = Package(content) if content.startswith(b"PK") else None
         if self._package is None or self._package.is_binary:
             try_reading(content, source)
-        self._content = content
-        if self._package:
-            self._content = self._package.readable()
-        self.reader = fastexcel.read_excel(self._content)
-
-    @cached_property
-    def _calamine(self) -> CalamineWorkbook:
-        return CalamineWorkbook.from_filelike(io.BytesIO(self._content))
+        readable = self._package.readable() if self._package else content
+        self._reader = CalamineWorkbook.from_filelike(io.BytesIO(readable))
+        self._source, self.names = source, self._reader.sheet_names
+        about = self._reader.sheets_metadata
+        self.visible = {each.name for each in about if each.visible == SheetVisibleEnum.Visible}
 
     def markup(self, name: str) -> SheetMarkup | None:
         return self._package.sheet(name) if self._package else None
 
-    def merges(self, name: str) -> list[Merge]:
-        if self._package:
-            return self._package.merges(name)
-        ranges = self._calamine.get_sheet_by_name(name).merged_cell_ranges
-        return [Merge(*first, *last) for first, last in ranges or ()]
-
-    def typed_cells(self, name: str) -> Sequence[Sequence[object]]:
-        return self._calamine.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    def sheet(self, name: str, reading: Reading) -> Sheet:
+        # python-calamine 0.12 asks for load_merged_cells, which 0.11 does not take.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            cells = self._reader.get_sheet_by_name(name)
+        if self._package and self._package.is_ods:
+            return Sheet(cells, self._package.ods_merges(name), self._source, reading, is_ods=True)
+        merges = [Merge(*first, *last) for first, last in cells.merged_cell_ranges or ()]
+        return Sheet(cells, merges, self._source, reading)
 
 
 def workbook_table(content: bytes, source: str, reading: Reading, wanted: Sequence[str]) -> Table:
     try:
         book = _Book(content, source)
-        names = every = book.reader.sheet_names
+        names = every = book.names
         if reading.sheet is not None:
             names = [_named_sheet(every, reading.sheet, source)]
-        sheets = {name: Sheet(book.reader, name, source, reading) for name in names}
         # A hidden sheet is not what the user means unless it is asked for.
-        shown = [name for name in names if sheets[name].visible] or names
-        grids = {name: sheets[name].grid(book.merges(name), wanted) for name in shown}
+        shown = [name for name in names if name in book.visible] or names
+        sheets = {name: book.sheet(name, reading) for name in shown}
+        grids = {name: sheet.grid(wanted) for name, sheet in sheets.items()}
         chosen = (
             shown[0]
             if len(shown) == 1 and _strays(book, shown[0])
@@ -107,7 +103,7 @@ def sheet_names(path: Path) -> tuple[str, ...]:
     """None for a file that is no workbook. Reading it says what else is wrong."""
     with suppress(OSError, ValueError, *_DAMAGE), path.open("rb") as file:
         if file.peek(4).startswith(WORKBOOK_STARTS):
-            return tuple(_Book(file.read(), quoted(path)).reader.sheet_names)
+            return tuple(_Book(file.read(), quoted(path)).names)
     return ()
 
 
@@ -128,8 +124,7 @@ def _with_checks(table: Table, book: _Book, sheet: Sheet, grid: Grid) -> Table:
         return table
 
     def stored() -> list[list[object]]:
-        cells = book.typed_cells(sheet.name)
-        return [sheet.stored(cells, at, rows) for at in range(len(table.columns))]
+        return sheet.stored(len(table.columns), rows)
 
     return replace(
         table, for_uses=for_uses if formulas or sheet.has_merges else None, stored=stored

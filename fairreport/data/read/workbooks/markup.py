@@ -1,7 +1,7 @@
-"""What fastexcel does not report, taken from a workbook's XML.
+"""What python-calamine does not report, taken from a workbook's XML.
 
-openpyxl reports it, but takes five times as long. python-calamine has no formulas or errors, and
-no merged cells for ods.
+That is formulas, errors, a sheet's range before room is made for it, and the merged cells of ods.
+openpyxl has those of xlsx, but takes ten times as long as reading the cells does.
 """
 
 import io
@@ -19,7 +19,6 @@ from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 from fairreport.data import limits
 
 _ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']""")
-_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+):([A-Z]+\d+)""")
 _ROW = re.compile(rb"""<(?:\w+:)?row\s[^>]*?\br=["'](\d+)""")
 _ROWS_END = re.compile(rb"</(?:\w+:)?sheetData>")
 _FILLED_CELL = re.compile(rb"""r=["']([A-Z]{1,3})(\d+)["'][^>]*(?<!/)>(?!</)""")
@@ -50,10 +49,6 @@ class SheetMarkup:
 
     xml: bytes
     left_to_calculate: bool
-
-    def merges(self) -> list[Merge]:
-        pairs = _MERGE.findall(self.xml, max(self.xml.rfind(b"sheetData>"), 0))
-        return [Merge(*_place(first), *_place(last)) for first, last in pairs]
 
     @cached_property
     def has_formulas(self) -> bool:
@@ -141,22 +136,24 @@ class Package:
     def sheet(self, name: str) -> SheetMarkup | None:
         return self._sheet_parts[name][1] if name in self._sheet_parts else None
 
-    def merges(self, name: str) -> list[Merge]:
-        if markup := self.sheet(name):
-            return markup.merges()
+    @property
+    def is_ods(self) -> bool:
+        return "content.xml" in self._parts
+
+    def ods_merges(self, name: str) -> list[Merge]:
         return [merge for sheet, merge in self._ods_merges if sheet == name]
 
     @cached_property
     def _ods_merges(self) -> list[tuple[str, Merge]]:
-        xml = self._parts.get("content.xml", b"")
+        xml = self._parts["content.xml"]
         # Parsing is slow, so it stops at the last merged cell, which is often a title.
         end = max((span.end() for span in _ODS_SPAN.finditer(xml)), default=0)
         return list(_spans(xml[:end]))
 
     def readable(self) -> bytes:
-        """The workbook with error cells as text, since fastexcel reads #DIV/0! as empty.
+        """The workbook with error cells as text, since the reader takes #DIV/0! for empty.
 
-        fastexcel also makes room for a sheet's whole range, so one with strays is cut to its head.
+        It also makes room for a sheet's whole range, so one with strays is cut to its head.
         """
         sheets = self._sheet_parts.values()
         changed = {part: markup.head() for part, markup in sheets if markup.strays}

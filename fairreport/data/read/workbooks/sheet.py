@@ -1,12 +1,13 @@
 """One sheet's cells, with the merged ones as a reader sees them."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Literal
+import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
 
-import fastexcel
 import numpy as np
 import polars as pl
+from python_calamine import CalamineSheet
 from xlsxwriter.utility import xl_range, xl_rowcol_to_cell
 
 from fairreport.data.column import PADDING
@@ -19,6 +20,7 @@ from fairreport.data.table import Use
 from fairreport.errors import InputError, quoted
 from fairreport.records.settings.reading import Reading
 
+_NUMBERS = (float, int)
 _UNMERGE = "Unmerge the cells and give each row its own value."
 _CALCULATE = (
     "Open the workbook in Excel and save it. "
@@ -30,40 +32,34 @@ class Sheet:
     """Rows count from the top of the sheet, and positions from its first column that is used."""
 
     def __init__(
-        self, book: fastexcel.ExcelReader, name: str, source: str, reading: Reading
+        self,
+        sheet: CalamineSheet,
+        merges: Sequence[Merge],
+        source: str,
+        reading: Reading,
+        *,
+        is_ods: bool = False,
     ) -> None:
-        self._book, self.name, self._reading = book, name, reading
-        self.source = f"sheet {quoted(name)} in {source}"
-        self._loaded = self._load("string")
-        self.visible = self._loaded.visible == "visible"
-        self._merges: list[Merge] = []
+        self._sheet, self.name, self._reading = sheet, sheet.name, reading
+        self.source = f"sheet {quoted(sheet.name)} in {source}"
+        check_columns(sheet.width, self.source)
+        self._top, self._left = sheet.start or (0, 0)
+        columns = [_split(str(at), cells, is_ods) for at, cells in enumerate(self._columns())]
+        self._cells = pl.DataFrame([text for text, _ in columns])
+        self._numbers = [numbers for _, numbers in columns]
+        height, width = self._cells.shape
+        self._merges = [
+            Merge(top, left - self._left, bottom, min(right - self._left, width - 1))
+            for top, left, bottom, right in merges
+            if top < height and 0 <= left - self._left < width
+        ]
         self._origins: dict[int, Rows] = {}
 
-    def _load(self, dtype: Literal["string", "float", "boolean"]) -> fastexcel.ExcelSheet:
-        # skip_rows=0 keeps empty rows at the top, so that rows keep their numbers.
-        return self._book.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=dtype)
-
-    @cached_property
-    def _cells(self) -> pl.DataFrame:
-        check_columns(self._loaded.width, self.source)
-        return _numbered(self._loaded)
-
-    @cached_property
-    def _left(self) -> int:
-        return self._loaded.selected_columns[0].absolute_index if self._cells.width else 0
-
-    @cached_property
-    def _floats_and_flags(self) -> tuple[pl.DataFrame, pl.DataFrame]:
-        return _numbered(self._load("float")), _numbered(self._load("boolean"))
-
-    def _numbers(self, at: int) -> pl.Series:
-        """Read as text, numbers are rounded, and read as floats, text such as 1.234 is parsed.
-
-        Read as booleans, only text comes back null, which tells the two apart.
-        """
-        floats, flags = (frame.to_series(at) for frame in self._floats_and_flags)
-        parsed = self._cells.to_series(at).cast(pl.Float64, strict=False)
-        return floats.set(flags.is_null() | parsed.is_null(), None)
+    def _columns(self) -> Iterator[list[Any]]:
+        """With the empty rows at the top, so that rows keep their numbers."""
+        rows = self._sheet.to_python()
+        for at in range(self._sheet.width):
+            yield [None] * self._top + [None if row[at] == "" else row[at] for row in rows]
 
     @property
     def has_merges(self) -> bool:
@@ -77,23 +73,18 @@ class Sheet:
         return self._cells.to_series(at).gather(self._sources(at, rows))
 
     def _values(self, at: int, rows: Rows) -> pl.Series:
-        text, numbers = self._text(at, rows), self._numbers(at).gather(self._sources(at, rows))
+        text, numbers = self._text(at, rows), self._numbers[at].gather(self._sources(at, rows))
         if numbers.null_count() > text.null_count():
             spelled = number_text(numbers, self._reading.decimal)
             return spelled.zip_with(numbers.is_not_null(), text).alias(text.name)
         whole = ((numbers == numbers.floor()) & (numbers.abs() < 2**53)).all()
         return (numbers.cast(pl.Int64) if whole else numbers).alias(text.name)
 
-    def grid(self, merges: Sequence[Merge], wanted: Sequence[str]) -> Grid:
+    def grid(self, wanted: Sequence[str]) -> Grid:
         cells, used = self._cells, np.arange(0)
         if cells.width:
             present = pl.any_horizontal(pl.all().fill_null("").str.strip_chars(PADDING) != "")
             used = np.flatnonzero(cells.select(present).to_series().to_numpy())
-        self._merges = [
-            Merge(top, left - self._left, bottom, min(right - self._left, cells.width - 1))
-            for top, left, bottom, right in merges
-            if top < cells.height and 0 <= left - self._left < cells.width
-        ]
         if self._merges and self._reading.header is not False:
             used = self._with_one_header_row(used, wanted)
         for merge in self._merges:
@@ -127,13 +118,11 @@ class Sheet:
         self._merges = [each for each in self._merges if each.top > block[-1]]
         return np.setdiff1d(used, block[block != kept])
 
-    def stored(self, cells: Sequence[Sequence[object]], at: int, rows: Rows) -> list[object]:
-        """A column with its dates and booleans, from all `cells` as python-calamine reads them."""
-        sources = self._sources(at, rows).tolist()
-        found = (cells[row][self._left + at] for row in sources)
+    def stored(self, width: int, rows: Rows) -> list[list[object]]:
+        """The first columns, with their dates and booleans."""
         return [
-            text if isinstance(value, str) else value
-            for value, text in zip(found, self._text(at, rows), strict=True)
+            [cells[row] for row in self._sources(at, rows).tolist()]
+            for at, cells in enumerate(islice(self._columns(), width))
         ]
 
     def check_merges(self, uses: Mapping[int, Use], rows: Rows) -> None:
@@ -174,6 +163,24 @@ class Sheet:
                 )
 
 
-def _numbered(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
-    cells = sheet.to_polars()
-    return cells.rename({name: str(position) for position, name in enumerate(cells.columns)})
+def _split(name: str, cells: list[Any], is_ods: bool) -> tuple[pl.Series, pl.Series]:
+    """Every cell as text, with numbers rounded, and the cells that are numbers in full."""
+    numbers = pl.Series(name, [c if type(c) in _NUMBERS else None for c in cells], pl.Float64)
+    others = [None if c is None or type(c) in _NUMBERS else _spelled(c, is_ods) for c in cells]
+    rounded = numbers.round(9).cast(pl.String).str.strip_suffix(".0")
+    return rounded.fill_null(pl.Series(others, dtype=pl.String)), numbers
+
+
+def _spelled(cell: object, is_ods: bool) -> str:
+    match cell:
+        case str():
+            return cell
+        case bool():
+            return str(cell).lower()
+        case datetime.date() if is_ods:  # as the file spells it
+            return cell.isoformat()
+        case datetime.datetime():
+            return cell.isoformat(" ", "milliseconds").removesuffix(".000")
+        case datetime.date():
+            return f"{cell} 00:00:00"
+    return str(cell)

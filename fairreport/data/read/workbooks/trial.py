@@ -10,16 +10,16 @@ import sys
 from fairreport.data.table import unreadable
 
 _PROGRAM = """
-import contextlib, sys, fastexcel
+import contextlib, io, sys, python_calamine
 with contextlib.suppress(ImportError, ValueError):
     import resource
     resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
-content = sys.stdin.buffer.read()
+content = io.BytesIO(sys.stdin.buffer.read())
 try:
-    book = fastexcel.read_excel(content)
+    book = python_calamine.CalamineWorkbook.from_filelike(content)
     for name in book.sheet_names:
-        book.load_sheet(name, header_row=None, n_rows=1)
-except fastexcel.FastExcelError:
+        book.get_sheet_by_name(name)
+except python_calamine.CalamineError:
     pass  # the caller meets this again, and reports it
 """
 
