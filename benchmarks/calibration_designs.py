@@ -17,13 +17,13 @@ from ledger import Row, generator
 from populations import Pair, bounded_pairs, mixed_distance, random_pair, true_distance
 
 import fairreport as fr
-from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import Bounder, Independent
 from fairreport.engine.designs.weighted import Weighted
 from fairreport.engine.outcomes import Question
 from fairreport.stats.balancing import Profiles
+from fairreport.tables.tally.cells import Tally
 
 ALPHA = 0.05
 # The favorable rates that go with each pair of score laws. Every ratio is 0.8 or 1.25.

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fairreport as fr
 from fairreport.repair import WassersteinRepair
-from fairreport.repair.guessing import Guesser, error_interval
+from fairreport.repair.proxies import Guesser, error_interval
 
 
 def speed() -> None:

@@ -15,7 +15,7 @@ import polars as pl
 from ledger import markdown
 
 import fairreport as fr
-from fairreport.engine.checks.passing import Pass
+from fairreport.engine.doubts.other_readings import Pass
 
 ROUNDS, MOST = 5, 1.5
 SIZES = 5000, 50_000, 1_000_000

@@ -14,7 +14,7 @@ import polars as pl
 from ledger import Ledger, Row, generator, markdown
 
 import fairreport as fr
-from fairreport.records.settings.probabilities import TOOLS
+from fairreport.settings.columns import TOOLS
 
 GROUPS = ("Black", "Hispanic", "Asian", "Other")
 LIMIT, RATIO, REPLICATES = 0.05, 0.8, 200

@@ -6,7 +6,7 @@ import numpy as np
 from ledger import Row, generator
 from review_rows import rows_of
 
-from fairreport.review.contributions import Gap
+from fairreport.review.drivers.explain import Gap
 
 # A contribution at a given level, and its mean at level 1. The group's level is 1.5.
 SHAPES = {

@@ -11,14 +11,14 @@ from review_rows import rows_of
 from scipy.special import ndtr
 
 import fairreport as fr
-from fairreport.records.reviews.models import (
+from fairreport.review.models.paired import Measured, Pair, Trial
+from fairreport.review.models.record import (
     Candidate,
     GroupPair,
     Search,
     recommendation,
     shared_alpha,
 )
-from fairreport.review.pairing import Measured, Pair, Trial
 
 SHARED = 0.9
 SHARES = np.array([0.6, 0.3, 0.1])

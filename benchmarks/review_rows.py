@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fairreport.data.clean.codes import Grouping
-from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.population import Population
-from fairreport.records.settings.setup import Setup
-from fairreport.review.rows import Rows
+from fairreport.review.people import Rows
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.groups import Grouping
+from fairreport.tables.tally.cells import Tally
 
 
 def rows_of(

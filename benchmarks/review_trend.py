@@ -11,8 +11,8 @@ from scipy.special import ndtr
 
 import fairreport as fr
 from fairreport.records.audit import AuditRecord
-from fairreport.records.reviews.movement import tracks_of
-from fairreport.records.reviews.trend import Period
+from fairreport.review.trend.movement import tracks_of
+from fairreport.review.trend.record import Period
 
 # The penalty in standard deviations and the people a group: in the earlier periods, and the latest.
 CASES = {

@@ -2,15 +2,15 @@ from . import datasets, delivery, errors, repair, stats
 from .api import audit, audit_stages, certify, load
 from .notebook.magic import load_ipython_extension
 from .notebook.panel.widget import Panel, panel
-from .planning import Outlook, plan
 from .records.findings import Verdict
-from .records.parsing import json_schema
-from .records.settings.policy import Policy
+from .records.loading import json_schema
 from .results import Audit, Certificate
-from .review.drivers import Explanation, explain
-from .review.history import Trend, trend
-from .review.models import ModelComparison, compare
-from .review.scoring import scorer
+from .review.drivers.explain import Explanation, explain
+from .review.models.compare import ModelComparison, compare
+from .review.plan.plan import Outlook, plan
+from .review.scorer import scorer
+from .review.trend.trend import Trend, trend
+from .settings.policy import Policy
 from .version import __version__
 
 __all__ = [

@@ -8,23 +8,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 from fairreport import progress
 from fairreport.errors import InputError, option, quoted
 from fairreport.keywords import checks_keywords, takes_settings
-from fairreport.output import StrPath
 from fairreport.output.inputs import Fingerprint, drained, files_read
-from fairreport.output.targets import is_signed_pdf
+from fairreport.output.writing import StrPath, is_signed_pdf
 from fairreport.records.audit import AuditRecord
 from fairreport.records.consistency import require_consistent
 from fairreport.records.issuing import chapters, issue
-from fairreport.records.parsing import parse_certificate
-from fairreport.records.reviews.previous import with_previous
-from fairreport.records.reviews.review import Review
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.model import model_file
-from fairreport.records.settings.particulars import Particulars
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.reading import Reading
-from fairreport.records.settings.setup import Setup, parse_policy, read_policy_file
-from fairreport.report.writers.embedded import embedded_json, read_certificate_file
+from fairreport.records.loading import embedded_json, parse_certificate, read_certificate_file
 from fairreport.results import Audit, Certificate, Reviewed
+from fairreport.review.record import Review
+from fairreport.review.trend.movement import with_previous
+from fairreport.settings.columns import Columns
+from fairreport.settings.particulars import Particulars, model_file
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Reading
+from fairreport.settings.setup import Setup, parse_policy, read_policy_file
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords, CertifyKeywords
@@ -68,8 +65,8 @@ def audit(
     >>> audit(data, score="score", group="sex", max_distance=0.05).verdict.value
     'outside'
     """
-    from fairreport.data.estimators import scored_table
     from fairreport.engine.run import audited
+    from fairreport.tables.estimators import scored_table
 
     setup, inputs = setup_from(policy, settings)
     data = drained(data)
@@ -117,8 +114,8 @@ def audit_stages(
     >>> audit_stages(data, stage=["screen", "offer"], group="sex")["offer"].rows.read
     4
     """
-    from fairreport.data.estimators import scored_table
-    from fairreport.engine.stages import stage_audits
+    from fairreport.engine.run import stage_audits
+    from fairreport.tables.estimators import scored_table
 
     setup, inputs = setup_from(policy, settings)
     data = drained(data)
@@ -200,7 +197,7 @@ def certify(
         inputs += last._inputs
     record = issue(held, stated)
     if stated.theme:
-        from fairreport.report.look.templates import with_templates
+        from fairreport.themes.custom_templates import with_templates
 
         record = with_templates(record, stated.theme.templates)
     return Certificate(record, inputs)

@@ -5,7 +5,8 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 __all__ = [
@@ -20,6 +21,8 @@ __all__ = [
 # A message carries each option as Python and a shell spell it, and as JSON for the panel.
 _OPTION = re.compile("\x02([^\x1f]*)\x1f([^\x1f]*)\x1f([^\x03]*)\x03")
 _LONGEST_QUOTE = 80
+
+_PACKAGES = {"docx": "python-docx", "ot": "POT", "sklearn": "scikit-learn"}
 
 
 class FairreportError(Exception):
@@ -150,3 +153,17 @@ def suggestion(given: str, known: Iterable[str]) -> str:
     by_folded = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(given.casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
+
+
+@contextmanager
+def needs_extra(what: str, extra: str = "repair") -> Iterator[None]:
+    """Wrap the imports of the extra's packages."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        raise ModuleNotFoundError(
+            f"{what} needs {_PACKAGES.get(module, module)}, from the extra `{extra}`. "
+            f'Install it with: pip install "fairreport[{extra}]"',
+            name=error.name,
+        ) from error

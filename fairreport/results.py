@@ -7,19 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairreport.errors import OutputError, for_python
-from fairreport.extras import needs_extra
+from fairreport.errors import OutputError, for_python, needs_extra
 from fairreport.keywords import checks_keywords
-from fairreport.output import StrPath, check_targets, write_files
 from fairreport.output.inputs import Input
+from fairreport.output.writing import StrPath, check_targets, write_files
 from fairreport.records.audit import Attribute, AuditRecord, Rows
-from fairreport.records.caveats import Caveat
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.findings import Comparison, Verdict
-from fairreport.records.reviews.review import Review
-from fairreport.records.settings.policy import Policy
-from fairreport.report.sections.banner import verdict_line
-from fairreport.report.sections.overview import certificate_line
+from fairreport.records.findings import Caveat, Comparison, Verdict
+from fairreport.report.sections.front_page import certificate_line
+from fairreport.report.sections.verdict import verdict_line
+from fairreport.review.record import Review
+from fairreport.settings.policy import Policy
 
 if TYPE_CHECKING:
     import polars
@@ -113,7 +111,7 @@ class Audit:
         return f"<Audit: {self}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from fairreport.report.writers.display import audit_output
+        from fairreport.report.writers.notebook import audit_output
 
         return audit_output(self.record)
 
@@ -142,12 +140,12 @@ class Reviewed:
         >>> found.to_frame()["contribution"].to_list()
         [-3.0]
         """
-        from fairreport.report.reviews.table import review_frame
+        from fairreport.review.sections import review_frame
 
         return review_frame(self.audit.record, self.review)
 
     def __str__(self) -> str:
-        from fairreport.report.reviews.table import headlines
+        from fairreport.review.sections import headlines
 
         return " ".join(each.text for each in headlines(self.audit.record, self.review))
 
@@ -155,7 +153,7 @@ class Reviewed:
         return f"<{type(self).__name__}: {self}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from fairreport.report.writers.display import review_output
+        from fairreport.report.writers.notebook import review_output
 
         return {"text/plain": str(self), **review_output(self.audit.record, self.review)}
 
@@ -329,8 +327,7 @@ class Certificate:
         --------
         >>> certificate.save_summary("summary.html")  # doctest: +SKIP
         """
-        from fairreport.report.publication.cautions import cautions
-        from fairreport.report.publication.files import SUMMARY_FORMATS
+        from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
 
         targets = [Path(each).expanduser() for each in (path, *more)]
         check_targets(targets, self._inputs, SUMMARY_FORMATS, overwrite=overwrite)
@@ -345,7 +342,7 @@ class Certificate:
         return f"<Certificate {self.record.serial} of {self.issued_at}: {line}>"
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from fairreport.report.writers.display import certificate_output
+        from fairreport.report.writers.notebook import certificate_output
 
         return certificate_output(self.record)
 

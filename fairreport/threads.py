@@ -1,10 +1,11 @@
-"""Independent pieces of array work, shared among the cores. NumPy lets threads run together."""
+"""Work in other threads: array work shared among the cores, and coroutines run to their end."""
 
+import asyncio
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -12,6 +13,8 @@ Result = TypeVar("Result")
 # With shorter arrays, threads that share many small steps spend their time waiting for each other.
 _FEWEST_SHARED = 2_000_000
 _FEWEST_ALONGSIDE = 200_000
+
+T = TypeVar("T")
 
 
 def in_parallel(
@@ -43,3 +46,9 @@ def _cores() -> int:
     if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return int(stated)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def finished(work: Coroutine[Any, Any, T]) -> T:
+    # A notebook's kernel is running a loop in this thread, and loops do not nest.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, work).result()

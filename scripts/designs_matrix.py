@@ -1,7 +1,6 @@
 """Print the table of docs/designs.md that says what works with each design."""
 
-from fairreport.records.settings.columns import DESIGNS
-from fairreport.records.settings.composition import CLASHES
+from fairreport.settings.columns import CLASHES, DESIGNS
 
 ROWS = {
     "": 'The other designs, `p`, `trim`, `scale`, `method="clt"`, labels, categories, '

@@ -9,7 +9,7 @@ from fairreport.cli import app
 from fairreport.errors import InputError
 from tests.tools import program
 
-pytest.register_assert_rewrite("tests.data.tally.reference")
+pytest.register_assert_rewrite("tests.tables.tally.reference")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,9 +15,9 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError, NoRangeWarning
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.particulars import Particulars
-from fairreport.records.settings.reading import Reading
+from fairreport.settings.columns import Columns
+from fairreport.settings.particulars import Particulars
+from fairreport.settings.reading import Reading
 from scripts import keyword_types
 
 ROOT = Path(__file__).parents[1]

@@ -1,28 +1,33 @@
 """The commands. Each imports its work only when it runs, so that --help is quick."""
 
+import codecs
+import io
+import os
 import sys
+from collections.abc import Callable
+from typing import Any, TextIO
 
 import typer
 
-from fairreport.cli.commands import (
-    audit,
-    countersign,
-    demo,
-    init,
-    keygen,
-    panel,
-    plan,
-    repair,
-    review,
-    schema,
-    send,
-    sign,
-    verify,
-)
+from fairreport.cli.commands import audit, init, panel, repair, review, send, sign, verify
+from fairreport.cli.commands import audit as demo
+from fairreport.cli.commands import review as plan
+from fairreport.cli.commands import sign as countersign
+from fairreport.cli.commands import sign as keygen
+from fairreport.cli.commands import verify as schema
 from fairreport.cli.help import ShortHelpCommand, with_help_all
-from fairreport.cli.streams import GuardedStream
 from fairreport.errors import FairreportError, OutputError, visible
 from fairreport.version import __version__
+
+# Redirected output on Windows has a code page such as 1252, and whoever reads it expects that one.
+_STAND_INS = str.maketrans(
+    {"●": "*", "▲": "!", "◆": "?", "○": "o", "•": "*", "·": ".", "…": "...", "†": "+"}
+    | {"₁": "1", "₂": "2", "−": "-", "×": "x", "≤": "<=", "≥": ">=", "±": "+/-"}
+    | dict.fromkeys("–—", "-")
+    | dict.fromkeys("‘’", "'")
+    | dict.fromkeys("“”„«»", '"')
+    | dict.fromkeys("\xa0\u202f", " ")
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -49,6 +54,47 @@ for command in (
     schema.schema,
 ):
     app.command(cls=ShortHelpCommand)(with_help_all(command))
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    """Signs become ASCII. Letters are escaped, so that two names never look the same."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end].translate(_STAND_INS)
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+
+codecs.register_error("fairreport.stand_in", _stand_in)
+
+
+class GuardedStream:
+    """Notes a failure to write in place of raising it, since typer and rich would exit with 1."""
+
+    buffer = None  # so that nothing writes past the guard
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream or io.StringIO()
+        self.failure: OSError | None = None
+        if isinstance(stream, io.TextIOWrapper):
+            # A console that lacks a character must not stop the command.
+            stream.reconfigure(errors="fairreport.stand_in")
+
+    def write(self, text: str) -> int:
+        self._attempt(lambda: self._stream.write(text))
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except OSError as error:
+            self.failure = self.failure or error
+            # What is still buffered would fail again when Python exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _show_version(asked: bool) -> None:

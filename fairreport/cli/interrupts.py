@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from fairreport.output.staging import STOP_SIGNALS, WRITING
+from fairreport.output.writing import STOP_SIGNALS, WRITING
 
 _SHOW_CURSOR = b"\x1b[?25h\n"
 

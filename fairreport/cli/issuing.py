@@ -1,5 +1,7 @@
-"""What the commands that end in a certificate share: check the files, run, write and show."""
+"""What the commands that write files share: check the files, run, write and show."""
 
+import glob
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,12 +9,20 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.files import inputs_behind
 from fairreport.cli.options import given, text_option
 from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted
 from fairreport.output.inputs import Input, drained, sources
-from fairreport.records.settings.particulars import Particulars
+from fairreport.settings.particulars import Particulars
+
+Overwrite = Annotated[
+    bool,
+    typer.Option(
+        "--overwrite",
+        help="Replace a file that fairreport did not write, or that is changed, signed or "
+        "read-only. An input is never replaced.",
+    ),
+]
 
 Sign = Annotated[
     Path | None, text_option("Sign each PDF with this .p12 file or pkcs11: URI.", "KEY")
@@ -25,6 +35,23 @@ Previous = Annotated[
     Path | None, text_option("The last certificate, to say what has changed since.", "FILE")
 ]
 _GATE_CODES = {"within": 0, "outside": 3, "inconclusive": 4, "not_assessed": 4}
+
+
+def inputs_behind(data: Any) -> list[Input]:
+    """Return the files, folder or glob of a data argument, or its stream once `drained`."""
+    from fairreport.tables.read.folders import find_parts
+
+    if not isinstance(data, str):
+        return list(sources(data))
+    parts = None if "://" in data else find_parts(Path(os.path.expanduser(data)))  # noqa: PTH111
+    return [Path(data), *sources(data), *(part.path for part in parts or ())]
+
+
+def matching(argument: str) -> list[str]:
+    """The files of a pattern, which Windows' shells leave as it is. A real file is no pattern."""
+    path = os.path.expanduser(argument)  # noqa: PTH111 (never raises)
+    matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
+    return matches or [argument]
 
 
 @dataclass(frozen=True)
@@ -54,7 +81,7 @@ class Issue:
             warn_before_publishing,
             write_certificate,
         )
-        from fairreport.output import check_targets
+        from fairreport.output.writing import check_targets
 
         stated = {name: settings.pop(name) for name in Particulars.model_fields}
         notes_file = _notes_file(stated["notes"])
@@ -87,8 +114,8 @@ class Issue:
 
     def _check(self, inputs: list[Input]) -> None:
         from fairreport.cli.outputs import is_pdf
-        from fairreport.output import check_targets
-        from fairreport.report.publication.files import SUMMARY_FORMATS
+        from fairreport.output.writing import check_targets
+        from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS
         from fairreport.results import FORMATS
 
         check_targets(self.targets, inputs, FORMATS, overwrite=self.overwrite)

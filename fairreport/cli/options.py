@@ -9,13 +9,13 @@ import typer
 from pydantic.fields import FieldInfo
 
 from fairreport.errors import InputError, listing, option, quoted
-from fairreport.records.base import Settings
-from fairreport.records.reviews.models import Search
-from fairreport.records.reviews.trend import Periods
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.particulars import Particulars
-from fairreport.records.settings.policy import MARKS, Policy
-from fairreport.records.settings.reading import Reading
+from fairreport.review.models.record import Search
+from fairreport.review.trend.record import Periods
+from fairreport.settings.base import Settings
+from fairreport.settings.columns import Columns
+from fairreport.settings.particulars import Particulars
+from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.reading import Reading
 
 Command = Callable[..., None]
 CERTIFICATE = "Certificate"

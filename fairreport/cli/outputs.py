@@ -7,14 +7,13 @@ from pathlib import Path
 from rich.console import Console
 
 from fairreport.errors import for_shell, visible
-from fairreport.output import write_files
-from fairreport.report.contents import terminal_sections
+from fairreport.output.writing import write_files
+from fairreport.report.build import terminal_sections
 from fairreport.report.document import Section
-from fairreport.report.reviews.table import headlines, review_sections, with_headlines
-from fairreport.report.sections.overview import certificate_line
-from fairreport.report.sections.summary import summary
+from fairreport.report.sections.front_page import certificate_line, summary
 from fairreport.report.writers.terminal import terminal_section, terminal_summary
 from fairreport.results import FORMATS, Certificate
+from fairreport.review.sections import headlines, review_sections, with_headlines
 
 
 def is_pdf(path: Path) -> bool:
@@ -38,8 +37,7 @@ def write_certificate(
     if summaries:
         contents |= _summaries(certificate, summaries)
     if key:
-        from fairreport.cli.passwords import key_password
-        from fairreport.cli.signing import warnings_shown
+        from fairreport.cli.signing import key_password, warnings_shown
         from fairreport.delivery import sign
 
         with warnings_shown():
@@ -49,13 +47,13 @@ def write_certificate(
 
 
 def _summaries(certificate: Certificate, targets: Sequence[Path]) -> dict[Path, bytes]:
-    from fairreport.report.publication.files import SUMMARY_FORMATS
+    from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS
 
     return {path: SUMMARY_FORMATS[path.suffix.lower()](certificate.record) for path in targets}
 
 
 def warn_before_publishing(certificate: Certificate) -> None:
-    from fairreport.report.publication.cautions import cautions
+    from fairreport.regulations.ll144.public_summary import cautions
 
     for caution in cautions(certificate.record):
         print(f"\nWarning: {for_shell(caution)}", file=sys.stderr, flush=True)

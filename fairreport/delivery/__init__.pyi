@@ -1,9 +1,8 @@
-from .checking.verification import Verification, verify
-from .mail.sending import draft, send
-from .signing.keys import keygen
-from .signing.pades import countersign, sign
-from .signing.policies import sign_policy
+from .keys import keygen
+from .mail import draft, send
+from .signing import countersign, sign, sign_policy
 from .tracking import log_to_mlflow
+from .verification import Verification, verify
 
 __all__ = [
     "Verification",

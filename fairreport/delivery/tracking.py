@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairreport.api import certificate_from
-from fairreport.errors import InputError, OutputError, visible
-from fairreport.extras import needs_extra
+from fairreport.errors import InputError, OutputError, needs_extra, visible
 from fairreport.keywords import checks_keywords
-from fairreport.output import StrPath
+from fairreport.output.writing import StrPath
 from fairreport.records.certificate import CertificateRecord
+from fairreport.records.loading import read_certificate_file
 from fairreport.report.build import build_document
 from fairreport.report.document import Card
-from fairreport.report.theme import SCREEN_FONTS
-from fairreport.report.wording.catalog import speaking
-from fairreport.report.writers.embedded import read_certificate_file
+from fairreport.report.style import SCREEN_FONTS
+from fairreport.report.wording.translation import speaking
 from fairreport.results import Certificate
 
 
@@ -44,7 +43,7 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
     """
     with needs_extra("Logging to MLflow", "mlflow"):
         import mlflow
-    from fairreport.report.writers.figures import svg
+    from fairreport.report.writers.plots import svg
 
     held = certificate_from(certificate, "`certificate`")
     if run_id is None:

@@ -1,22 +1,184 @@
-"""Finding the facts that weaken or qualify a verdict."""
+"""Finding the facts that weaken or qualify a verdict, and the people who were left out."""
 
+import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import groupby, islice, product
 
-from fairreport.engine.checks.table import CHECKED, of_plan
-from fairreport.engine.layout import Layout, Member
-from fairreport.engine.left_out import with_design
-from fairreport.engine.pairs.every import Pairs
-from fairreport.engine.pairs.widest import widest_distance, widest_ratio
+import numpy as np
+
+from fairreport.engine.all_pairs import Pairs
+from fairreport.engine.cohorts import Cohort, whole_people
+from fairreport.engine.designs.evidence import share_of
+from fairreport.engine.designs.weighted import Matched
+from fairreport.engine.doubts.checks import CHECKED, of_plan
+from fairreport.engine.groups import Layout, Member
+from fairreport.engine.measures import between, compared_quantiles
 from fairreport.engine.plan import Plan
-from fairreport.records.base import crossed
-from fairreport.records.caveats import Caveat, CaveatCode, in_order
-from fairreport.records.findings import Comparison, Verdict
-from fairreport.records.measures import limited_by
+from fairreport.records.findings import Caveat, Comparison, Verdict, in_order
 from fairreport.records.verdicts import combined_verdict
-from fairreport.stats.closeness import TOO_CLOSE
+from fairreport.settings.base import crossed
+from fairreport.settings.caveat_codes import CaveatCode
+from fairreport.settings.measures import limited_by
+from fairreport.settings.policy import Policy
+from fairreport.stats.coincidence import TOO_CLOSE
+from fairreport.stats.sample import Mask
+from fairreport.tables.clean.groups import MISSING, Grouping
+from fairreport.tables.tally.cells import Tally
+
+# Up to this many candidate pairs, each is measured exactly.
+_MOST_EXACT_PAIRS = 50
+
+_LACKING = {
+    "missing_scores": "score",
+    "missing_decisions": "decision",
+    "missing_labels": "label",
+    "missing_controls": "control",
+}
 
 _MOST_EMPTY_NAMED = 50
+
+
+def widest_ratio(layout: Layout, policy: Policy) -> Iterator[Caveat]:
+    """With a named reference, the other pair whose estimated ratio is furthest beyond the limit."""
+    members = sorted(_besides_reference(layout, layout.with_outcomes), key=lambda m: m.rate)
+    limit = Fraction(str(policy.min_impact_ratio))
+    if len(members) > 1 and members[0].rate < limit * members[-1].rate:
+        yield Caveat(
+            code="other_pair_ratio",
+            attribute=layout.partition.name,
+            names=(members[0].name, members[-1].name),
+            value=float(members[0].rate / members[-1].rate),
+        )
+
+
+def widest_distance(layout: Layout, plan: Plan) -> Iterator[Caveat]:
+    """The other pair whose estimated distance is furthest beyond the limit."""
+    limit, p = plan.policy.max_distance, plan.policy.p
+    if limit is None or layout.reference not in layout.with_scores:
+        return
+    members = _besides_reference(layout, layout.with_scores)
+    reach = np.array([_estimate(plan, m, layout.reference) for m in members])
+    if plan.method.log:
+        reach, limit = np.log1p(reach), math.log1p(limit)
+    # By the triangle inequality, no other pair can be further apart than the limit.
+    first, second = np.nonzero(np.triu(reach[:, None] + reach > limit, k=1))
+    if len(first) > _MOST_EXACT_PAIRS:
+        grids = np.array([compared_quantiles(plan, m.cohort) for m in members])
+        rough = np.array([np.linalg.norm(grids - grid, ord=min(p, 8), axis=1) for grid in grids])
+        kept = np.argsort(-rough[first, second], kind="stable")[:_MOST_EXACT_PAIRS]
+        first, second = first[kept], second[kept]
+    widest, names = limit, None
+    for i, j in zip(first, second, strict=True):
+        if reach[i] + reach[j] > widest:
+            found = plan.design(members[i].cohort).point_distance(
+                members[i].cohort, members[j].cohort, p, plan.method
+            )
+            if found > widest:
+                widest, names = found, (members[i].name, members[j].name)
+    if names:
+        attribute, widest = layout.partition.name, share_of(widest) if plan.method.log else widest
+        yield Caveat(code="other_pair_distance", attribute=attribute, names=names, value=widest)
+
+
+def _estimate(plan: Plan, group: Member, reference: Member) -> float:
+    found = between(plan, group.cohort, reference.cohort, plan.policy.p)
+    return (found and found.estimate) or 0
+
+
+def _besides_reference(layout: Layout, members: list[Member]) -> list[Member]:
+    return [member for member in members if member is not layout.reference]
+
+
+def with_design(plan: Plan, caveats: list[Caveat]) -> list[Caveat]:
+    if not plan.setup.columns.designs:
+        return caveats
+    found = [*caveats, *_weightless(plan)]
+    if plan.population.tally.controls:
+        grouped = plan.population.grouped
+        if not (known := grouped.has("control")).all():
+            found.append(Caveat(code="missing_controls", count=max(grouped.people_in(~known), 1)))
+        for layout in plan.layouts:
+            found += _unmatched(plan, layout)
+    return [_weighed(plan, each) for each in found]
+
+
+def used(cohort: Cohort) -> Cohort:
+    """Those who have a score or a decision, and every control."""
+    keys = cohort.tally.keys
+    kept = np.any([cohort.has(role) for role in ("score", "decision") if role in keys], axis=0)
+    kept &= cohort.has(*{"control"} & keys.keys())
+    return cohort if cohort.share_of or kept.all() else Cohort(cohort.tally, cohort.cells[kept])
+
+
+def without_stratum(tally: Tally, by: Grouping) -> list[Caveat]:
+    unknown = Cohort(tally, np.flatnonzero(by.codes == MISSING))
+    if not len(unknown.cells):
+        return []
+    whole = tally.sums.get("weight")
+    share = None if whole is None else round(float(unknown.weights.sum() / whole.sum()), 10)
+    count = max(unknown.people, 1)
+    return [Caveat(code="unknown_group", attribute=by.name, count=count, weight_share=share)]
+
+
+def _share(plan: Plan, weight: float) -> float | None:
+    columns, whole = plan.setup.columns, plan.population.everyone.weights
+    return round(float(weight / whole.sum()), 10) if columns.weight or columns.person else None
+
+
+def _weighed(plan: Plan, caveat: Caveat) -> Caveat:
+    unknown = {each.partition.name: each.partition.unknown for each in plan.layouts}
+    if caveat.code in _LACKING:
+        grouped = plan.population.grouped
+        weights = grouped.weights[~grouped.has(_LACKING[caveat.code])]
+    elif caveat.code == "unknown_group" and caveat.attribute in unknown:
+        weights = unknown[caveat.attribute].weights
+    else:
+        return caveat
+    return caveat.model_copy(update={"weight_share": _share(plan, weights.sum())})
+
+
+def _weightless(plan: Plan) -> Iterator[Caveat]:
+    losses = (
+        each
+        for each in plan.population.tally.weightless
+        if len(each.columns) == 1
+        and (each.share == 1 or each.share > plan.policy.max_missing_share)
+    )
+    for (attribute,), own in groupby(losses, lambda each: each.columns):
+        shares = {each.parts[0]: each.share for each in own}
+        if names := tuple(name for name, share in shares.items() if share == 1):
+            yield Caveat(code="weightless_groups", attribute=attribute, names=names)
+        if names := tuple(name for name, share in shares.items() if share < 1):
+            most = max(shares[name] for name in names)
+            yield Caveat(code="many_zero_weights", attribute=attribute, names=names, value=most)
+
+
+def _unmatched(plan: Plan, layout: Layout) -> Iterator[Caveat]:
+    groups, reference = [m for m in layout.others if m.assessed], layout.reference
+    if not (groups and reference.assessed):
+        return
+    design, strata = plan.adjusted(reference.cohort), plan.population.tally.profiles.strata
+    pairs = [design.matched(m.cohort, reference.cohort, plan.question()) for m in groups]
+    # Of the reference, only those count whose stratum no group has.
+    wanted = [strata[own.profiles[own.weights > 0]] for own, _ in pairs]
+    idle = ~np.isin(strata[pairs[0][1].profiles], np.concatenate(wanted))
+    sides: dict[CaveatCode, list[tuple[str, Matched, Mask]]] = {
+        "unmatched": [
+            (m.name, own, own.factors == 0) for m, (own, _) in zip(groups, pairs, strict=True)
+        ],
+        "unmatched_reference": [(reference.name, pairs[0][1], idle)],
+    }
+    for code, side in sides.items():
+        known = ((n, own, gone & (strata[own.profiles] > 0)) for n, own, gone in side)
+        if lost := [(name, own, gone) for name, own, gone in known if own.people[gone].any()]:
+            yield Caveat(
+                code=code,
+                attribute=layout.partition.name,
+                names=tuple(name for name, _, _ in lost),
+                count=max(sum(whole_people(own.people[gone].sum()) for _, own, gone in lost), 1),
+                weight_share=_share(plan, sum(own.weights[gone].sum() for _, own, gone in lost)),
+            )
 
 
 def caveats_of(

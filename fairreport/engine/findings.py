@@ -3,26 +3,44 @@
 from typing import Any
 
 from fairreport import progress
-from fairreport.engine.caveats import caveats_of
+from fairreport.engine.all_pairs import judge_pairs
+from fairreport.engine.caveats import caveats_of, used
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.layout import Layout, Member
-from fairreport.engine.left_out import used
-from fairreport.engine.measures.judging import compare
-from fairreport.engine.measures.labels import error_rates
-from fairreport.engine.measures.probable_groups import largest_allowance
-from fairreport.engine.pairs.every import judge_pairs
+from fairreport.engine.comparison import compare, largest_allowance
+from fairreport.engine.groups import Layout, Member
+from fairreport.engine.measures import error_rates
 from fairreport.engine.plan import Plan
-from fairreport.records.audit import Attribute, AuditRecord, Group, Method, Rows
-from fairreport.records.caveats import Caveat, in_order
-from fairreport.records.findings import Comparison, Verdict
-from fairreport.records.sections.design import Design
-from fairreport.records.sections.split import with_splits
-from fairreport.records.settings.policy import FEWEST_SHOWN
+from fairreport.records.audit import Attribute, AuditRecord, Design, Group, Method, Rows
+from fairreport.records.findings import Caveat, Comparison, Split, Verdict, in_order
 from fairreport.records.verdicts import combined_verdict
+from fairreport.settings.policy import FEWEST_SHOWN
 from fairreport.threads import in_parallel
 from fairreport.version import __version__
 
 _REPLACED = {"same_scores": "too_close", "all_favored": "everybody_favored"}
+
+
+def split_of(audit: AuditRecord, comparison: Comparison) -> Split | None:
+    w1 = comparison.distance and comparison.distance.w1
+    own, other = (each.profile for each in audit.groups_in(comparison))
+    if not (w1 and own and other):
+        return None
+    if audit.policy.trim or audit.policy.scale == "log":
+        return None  # The means are of all the scores as they are.
+    whole = w1.estimate or 0
+    behind = (own.mean - other.mean) * (1 if audit.policy.lower_is_better else -1)
+    if abs(behind) >= whole * (1 - 1e-9):  # All one way, but for rounding.
+        behind = whole if behind > 0 else -whole
+    return Split(against=(whole + behind) / 2, in_favor=(whole - behind) / 2)
+
+
+def with_splits(audit: AuditRecord) -> AuditRecord:
+    def split(each: Comparison) -> Comparison:
+        found = split_of(audit, each)
+        return each.model_copy(update={"split": found}) if found else each
+
+    fields = ("comparisons", "other_pairs")
+    return audit.model_copy(update={key: tuple(map(split, getattr(audit, key))) for key in fields})
 
 
 def findings(plan: Plan) -> AuditRecord:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.data.clean.codes import MISSING
 from fairreport.engine.cohorts import Cohort
 from fairreport.errors import InputError, option
 from fairreport.records.audit import OutcomeRule, Scale
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.setup import Setup
+from fairreport.settings.policy import Policy
+from fairreport.settings.setup import Setup
 from fairreport.stats.sample import Floats
+from fairreport.tables.clean.groups import MISSING
 
 
 @dataclass(frozen=True)

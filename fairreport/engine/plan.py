@@ -10,18 +10,47 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.independent import Bounder, Independent
 from fairreport.engine.designs.weighted import Weighted
-from fairreport.engine.layout import Layout, lay_out
-from fairreport.engine.measures.refusals import check_request
-from fairreport.engine.named_groups import doubtful_groups, exclusion_reasons
+from fairreport.engine.groups import Layout, doubtful_groups, exclusion_reasons, lay_out
 from fairreport.engine.outcomes import Question, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
+from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
-from fairreport.records.caveats import Caveat
-from fairreport.records.measures import MEASURES, Measure
-from fairreport.records.settings.composition import follows
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.setup import Setup
+from fairreport.records.findings import Caveat
 from fairreport.records.verdicts import obstacles
+from fairreport.settings.columns import follows, refuse_clash
+from fairreport.settings.measures import MEASURES, Measure
+from fairreport.settings.policy import Policy
+from fairreport.settings.setup import Setup
+
+
+def check_request(
+    setup: Setup, scale: Scale | None, rule: OutcomeRule, layouts: list[Layout]
+) -> None:
+    policy, designs = setup.policy, setup.columns.designs
+    if policy.method == "proved" and scale:
+        refuse_clash("proved", option("method", "proved"), designs)
+        if scale.range is None:
+            raise InputError(
+                f"{option('method', 'proved')} needs the range of possible scores. Declare it "
+                f"with {option('score_range')}."
+            )
+    if policy.max_total_variation and not rule.categories:
+        raise InputError(
+            f"{option('max_total_variation')} compares the categories of a {option('decision')} "
+            f"column. Name one. In a table of counts, give a row to each, with {option('count')}."
+        )
+    for name in ("min_ber", "max_adverse_ratio"):
+        if getattr(policy, name) and not rule.chosen:
+            raise InputError(
+                f"{option(name)} is a limit on outcomes. Give a {option('threshold')} or a "
+                f"{option('decision')} column."
+            )
+    for layout in (each for each in layouts if each.picked and policy.one_sided):
+        raise InputError(
+            f"{option('one_sided')} needs a reference that is fixed in advance, and the data would "
+            f"pick that of {quoted(layout.partition.name)}. Give {option('reference')}, or "
+            f"{option('reference_rule', 'largest')}."
+        )
 
 
 @dataclass(frozen=True)

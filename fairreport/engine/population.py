@@ -4,25 +4,23 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from fairreport.data.clean.codes import MISSING
-from fairreport.data.designs.spellings import catch_all_groups
-from fairreport.data.tally.cells import Tally
-from fairreport.engine.cohorts import Cohort
+from fairreport.engine.cache import remembering
+from fairreport.engine.cohorts import Cohort, Partition, partition
 from fairreport.engine.designs.independent import Independent
 from fairreport.engine.designs.probable import Probabilities, probabilities_of
 from fairreport.engine.designs.weighted import Weighted
-from fairreport.engine.named_groups import check_sex_and_race, named_references
-from fairreport.engine.partitions import Partition, partition
-from fairreport.engine.remembering import remembering
+from fairreport.engine.groups import check_sex_and_race, named_references
 from fairreport.engine.scores import score_bands, score_profile, score_scale
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import Scale
-from fairreport.records.sections.labels import ScoreBand
-from fairreport.records.sections.sex_and_race import sex_and_race
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.setup import Setup
-from fairreport.stats.closeness import closeness_pvalue
-from fairreport.stats.ranking import auc
+from fairreport.records.findings import ScoreBand
+from fairreport.regulations.ll144.record import sex_and_race
+from fairreport.settings.policy import Policy
+from fairreport.settings.setup import Setup
+from fairreport.stats.coincidence import closeness_pvalue
+from fairreport.stats.predictability import auc
+from fairreport.tables.clean.groups import MISSING, catch_all_groups
+from fairreport.tables.tally.cells import Tally
 from fairreport.threads import in_parallel
 
 # The least mean probability of a group among its own people, for it to be within.

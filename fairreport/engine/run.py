@@ -1,36 +1,47 @@
-"""A whole audit: everyone pooled and each stratum, with the sections that were asked for."""
+"""A whole audit: everyone pooled and each stratum or stage, with the optional sections."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.data.clean.codes import MISSING
-from fairreport.data.designs.addends import WITHIN
-from fairreport.data.table import Table
-from fairreport.data.tally.bins import dense_ranks
-from fairreport.data.tally.cells import Recount, Tally
-from fairreport.data.tally.counting import count_people
-from fairreport.engine.checks.passing import Pass
-from fairreport.engine.checks.table import RECOUNTED, checked_tally, of_verdict
-from fairreport.engine.disclosure.step import protected
-from fairreport.engine.disclosure.sums import Plans
+from fairreport.engine.caveats import without_stratum
+from fairreport.engine.disclosure import Plans, protected
+from fairreport.engine.doubts.checks import (
+    CHECKED,
+    CHECKS,
+    RECOUNTED,
+    checked_tally,
+    of_plan,
+    of_verdict,
+)
+from fairreport.engine.doubts.direction import open_side
+from fairreport.engine.doubts.other_readings import Pass
 from fairreport.engine.findings import findings, with_doubts
-from fairreport.engine.left_out import without_stratum
+from fairreport.engine.optional_sections import with_sections
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
-from fairreport.engine.sections.table import with_sections
-from fairreport.errors import InputError
+from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord, Stratum
+from fairreport.records.findings import Caveat
 from fairreport.records.ordering import in_natural_order
-from fairreport.records.settings.setup import Setup
 from fairreport.records.verdicts import worst_verdict
+from fairreport.settings.caveat_codes import ABOUT_GAPS
+from fairreport.settings.setup import Setup
 from fairreport.stats.balancing import Profiles
 from fairreport.stats.sample import Indices, Mask
+from fairreport.tables.clean.groups import MISSING
+from fairreport.tables.table import Table
+from fairreport.tables.tally.cells import Recount, Tally
+from fairreport.tables.tally.counting import count_people
+from fairreport.tables.tally.design_rows import WITHIN
+from fairreport.tables.tally.streaming import dense_ranks
+
+T = TypeVar("T")
 
 
 def _crossed(columns: Iterable[NDArray[Any]], known: Mask) -> tuple[Indices, Indices]:
@@ -157,3 +168,48 @@ class Analysis:
 
 def audited(table: Table, setup: Setup) -> AuditRecord:
     return Analysis(checked_tally(table, setup), setup).audit(setup)
+
+
+def stage_audits(table: Table, setup: Setup) -> dict[str, AuditRecord]:
+    return at_each_stage(setup, lambda own: audited(table, own))
+
+
+def at_each_stage(setup: Setup, run: Callable[[Setup], T]) -> dict[str, T]:
+    if not setup.columns.stage:
+        raise InputError(
+            f"Name the column of decisions of each stage, in order, as {option('stage')}."
+        )
+    if setup.columns.decision:
+        raise InputError(
+            f"Each stage is its own decision, so leave out {option('decision')}. "
+            "For one stage alone, pass both to fairreport.audit."
+        )
+    found: dict[str, T] = {}
+    for name in setup.columns.stage:
+        own = setup.at_stage(name)
+        try:
+            found[name] = run(own)
+        except InputError as error:
+            if not found:
+                raise
+            raise InputError(f"At the stage {quoted(name)}: {error.marked_message}") from None
+    return found
+
+
+def possible_doubts(plan: Plan, *, sides: bool = True) -> list[Caveat]:
+    """Return the caveats of the checks, and those of which the table only shows a sign."""
+    tally = plan.population.tally
+    signs = [recount.doubt for recount in tally.recounts() if recount.roles and not recount.faint]
+    signs += (Caveat(code=code, **fields) for code, fields in open_side(plan) if sides)
+    found = (*signs, *of_plan(plan), *tally.notes)
+    return [caveat for caveat in found if caveat.code in CHECKED and caveat.code not in ABOUT_GAPS]
+
+
+def likely_answers(table: Table, setup: Setup) -> tuple[int, list[tuple[Caveat, str, object]]]:
+    """The number of people, and each caveat with its setting and a likely value or None."""
+    pooled = Analysis(checked_tally(table, setup), setup).pooled
+    checks = {check.code: check for check in CHECKS}
+    # Neither side is the likely one, and a first policy file asks for it anyway.
+    caveats = possible_doubts(make_plan(pooled, setup), sides=False)
+    found = [(c, checks[c.code].setting, checks[c.code].answer(c)) for c in caveats]
+    return pooled.everyone.people, found

@@ -4,16 +4,14 @@ import math
 
 import numpy as np
 
-from fairreport.data.numbers import if_a_code
 from fairreport.engine.cohorts import Cohort, whole_people
 from fairreport.errors import InputError, option
 from fairreport.records.audit import QUANTILE_LEVELS, Scale
-from fairreport.records.findings import ScoreProfile
-from fairreport.records.sections.labels import ScoreBand
-from fairreport.records.settings.policy import FEWEST_SHOWN
-from fairreport.stats.sample import Sample
-from fairreport.stats.transport.moments import dot
-from fairreport.stats.transport.weighted import WeightedSample
+from fairreport.records.findings import ScoreBand, ScoreProfile
+from fairreport.settings.policy import FEWEST_SHOWN
+from fairreport.stats.sample import Sample, dot
+from fairreport.stats.weighted_distance import WeightedSample
+from fairreport.tables.numbers import if_a_code
 from fairreport.threads import in_parallel
 
 _MOST_BINS = 25

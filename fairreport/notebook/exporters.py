@@ -35,8 +35,8 @@ class CertificateExporter(Exporter):
     def from_notebook_node(
         self, nb: "NotebookNode", resources: Resources | None = None, **kw: Any
     ) -> tuple[Any, Resources]:
-        from fairreport.notebook.export.failures import explained_failures
-        from fairreport.notebook.export.gathering import notebook_certificate
+        from fairreport.notebook.cells import explained_failures
+        from fairreport.notebook.saved_outputs import notebook_certificate
 
         options = {key: getattr(self, key) for key in ("system", "issuer", "period", "date")}
         try:

@@ -1,23 +1,29 @@
 """The record of an audit: findings and every setting behind them. No rows, clock or paths."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import Field
 
-from fairreport.records.base import Record
-from fairreport.records.caveats import DOUBTS, Caveat
-from fairreport.records.findings import Comparison, Finding, ScoreProfile, Side, Verdict
-from fairreport.records.names.descriptions import Description
-from fairreport.records.sections.design import Design
-from fairreport.records.sections.labels import ErrorRates, ScoreBand
-from fairreport.records.sections.ll144 import LL144Table
-from fairreport.records.sections.repair import RepairCurveRecord
-from fairreport.records.sections.sex_and_race import SexAndRace, sex_and_race
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.policy import MethodName, Policy
-from fairreport.records.settings.reading import Reading
-from fairreport.records.settings.signed_policy import SignedPolicy
+from fairreport.records.findings import (
+    Caveat,
+    Comparison,
+    ErrorRates,
+    Finding,
+    ScoreBand,
+    ScoreProfile,
+    Side,
+    Verdict,
+)
 from fairreport.records.verdicts import combined_verdict, obstacles
+from fairreport.regulations.ll144.record import LL144Table, SexAndRace, sex_and_race
+from fairreport.repair.record import RepairCurveRecord
+from fairreport.settings.base import Record
+from fairreport.settings.caveat_codes import DOUBTS
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import MethodName, Policy
+from fairreport.settings.reading import Reading
+from fairreport.settings.signed_policy import SignedPolicy
 
 QUANTILE_LEVELS = tuple(step / 20 for step in range(1, 20))
 NOT_SELECTED = "not selected"
@@ -26,6 +32,59 @@ UNFAVORABLE = " (unfavorable: "
 """In a favorable value as it is recorded, the start of a list of the other values."""
 RARE = "…"
 """It stands for the values of an outcome that too few people have to be named."""
+
+
+class Control(Record):
+    name: str
+    levels: tuple[str, ...]
+    """Its values, or the bands of a number."""
+    rare_levels: int = 0
+    """How many more values it has, which too few people share for them to be named."""
+    banded: bool = False
+    balanced: bool = False
+    """It is an amount. Its bands serve only to look for a gap that the average hides."""
+    equal_parts: int | None = None
+    """5 or 10, if the bands are fifths or tenths of the people."""
+
+
+class CalibrationBin(Record):
+    """Among the rows of known group, those whose probability of one group is from `low` up."""
+
+    group: str
+    low: float
+    rows: int
+    effective_size: float
+    predicted: float
+    observed: float
+
+
+class Design(Record):
+    rows: int
+    effective_size: float
+    """How many independent people of equal weight give as much evidence as those who are used."""
+    left_out: tuple[str, ...]
+    """The sections and measures that cannot follow this design."""
+    controls: tuple[Control, ...] = ()
+    known_rows: int = 0
+    """Rows whose known group was used in place of their probabilities."""
+    calibration: tuple[CalibrationBin, ...] = ()
+    allowance: float | None = None
+    """The share of a gap that the bounds allow group probabilities to hide."""
+    largest_allowance: float | None = None
+    """The allowance up to which the audit would still be within."""
+
+
+class Description(Record):
+    """What a Stata, SPSS or SAS file says of a column."""
+
+    text: str = ""
+    """The variable's label."""
+    values: dict[str, str] = {}  # noqa: RUF012
+    """By code, the labels of an outcome's values, or of a scale's highest value."""
+
+
+Descriptions = Mapping[str, Description]
+"""By role."""
 
 
 class Rows(Record):

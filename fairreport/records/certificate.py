@@ -13,15 +13,12 @@ from pydantic import (
 )
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.base import Record
 from fairreport.records.findings import Verdict
-from fairreport.records.look.theme import Paper, Theme
-from fairreport.records.reviews.review import Review
-from fairreport.records.settings.annex import Statements
-from fairreport.records.settings.language import TAG
-from fairreport.records.settings.logo import LONGEST_LOGO
-from fairreport.records.settings.model import LONGEST_ADDRESS
-from fairreport.records.settings.particulars import LONGEST_NOTES
+from fairreport.review.record import Review
+from fairreport.settings.annex import Statements
+from fairreport.settings.base import Record
+from fairreport.settings.particulars import LONGEST_ADDRESS, LONGEST_NOTES, TAG
+from fairreport.themes.record import LONGEST_LOGO, Paper, Theme
 
 SCHEMA_VERSION: Final = 3
 # Within comes last, so that several audits are within only if each of them is.

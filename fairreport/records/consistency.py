@@ -11,10 +11,10 @@ from fairreport.errors import InputError, listing, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord, worst_of
 from fairreport.records.findings import Comparison, Finding
-from fairreport.records.reviews.models import recommendation
-from fairreport.records.reviews.review import Review
-from fairreport.records.settings.setup import Setup, parse_policy
 from fairreport.records.verdicts import combined_verdict, ends, finding_verdict, worst_verdict
+from fairreport.review.models.record import recommendation
+from fairreport.review.record import Review
+from fairreport.settings.setup import Setup, parse_policy
 
 _ROUNDING = 1e-9
 

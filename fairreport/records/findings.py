@@ -1,11 +1,12 @@
 """Findings: one measure of one group against its reference. Null is undefined or unbounded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from fairreport.records.base import Record, one_of
-from fairreport.records.measures import MEASURES, Measure
+from fairreport.settings.base import Record, one_of
+from fairreport.settings.caveat_codes import CaveatCode
+from fairreport.settings.measures import MEASURES, Measure
 
 
 class Verdict(StrEnum):
@@ -305,3 +306,65 @@ class Comparison(Record):
     @property
     def limited_label_findings(self) -> tuple[LabelFinding, ...]:
         return tuple(each for each in self.label_findings if each.limit is not None)
+
+
+class Rate(Estimate):
+    """`count` of `of` people. The estimate is null when there are none."""
+
+    count: int
+    of: int
+
+
+class ScoreBand(Record):
+    """From `low` up to but not including `high`, or that one score if they are equal."""
+
+    low: float | None
+    high: float | None
+
+
+class ErrorRates(Record):
+    wrong_denials: Rate
+    """Of those with the favorable label, the ones with the unfavorable outcome."""
+    wrong_approvals: Rate
+    """Of those with the unfavorable label, the ones with the favorable outcome."""
+    precision: Rate
+    """Of those with the favorable outcome, the ones with the favorable label."""
+    calibration: tuple[Rate | None, ...]
+    """In each score band, those with the favorable label. Null below the minimum group size."""
+
+
+class Figure(Record):
+    """What one pair of groups gives under another reading of the table."""
+
+    attribute: str
+    group: str
+    reference: str
+    measure: str
+    estimate: float | None
+    """To two significant figures. Null if it is undefined or withheld."""
+    uncertain: bool = False
+    """The estimate is inside the limit, and only its bounds are not."""
+
+
+class Caveat(Record):
+    """One caveat. Its code says which of the other fields are filled."""
+
+    code: CaveatCode
+    attribute: str | None = None
+    names: tuple[str, ...] = ()
+    """The groups or spellings that it concerns. A merged group comes before its parts."""
+    count: int | None = None
+    value: float | None = None
+    weight_share: float | None = None
+    """Where rows or people differ in weight, the share of all weight that the people hold."""
+    stratum: tuple[str, ...] = ()
+    """A level of each control."""
+    measure: str | None = None
+    means: tuple[float, float] | None = None
+    """The rates or mean scores of the two groups in that stratum."""
+    figure: Figure | None = None
+
+
+def in_order(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    order = get_args(CaveatCode)
+    return tuple(sorted(caveats, key=lambda caveat: order.index(caveat.code)))

@@ -7,11 +7,11 @@ from fairreport.errors import InputError, option, quoted, visible
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import SCHEMA_VERSION, CertificateRecord, FurtherAudit, worst_of
 from fairreport.records.consistency import signed_after
-from fairreport.records.look.reading import ThemeFile
-from fairreport.records.reviews.review import Review
-from fairreport.records.settings.annex import require_annex_for
-from fairreport.records.settings.particulars import LONGEST_NAME, Particulars
-from fairreport.records.withholding import withhold_across
+from fairreport.records.disclosure import withhold_across
+from fairreport.review.record import Review
+from fairreport.settings.annex import require_annex_for
+from fairreport.settings.particulars import LONGEST_NAME, Particulars
+from fairreport.themes.theme_file import ThemeFile
 from fairreport.version import __version__
 
 

@@ -9,10 +9,9 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.base import Record, name_key
-from fairreport.records.caveats import Caveat
-from fairreport.records.findings import Comparison
-from fairreport.records.sections.repair import RepairCurveRecord
+from fairreport.records.findings import Caveat, Comparison
+from fairreport.repair.record import RepairCurveRecord
+from fairreport.settings.base import Record, name_key
 
 # Only at the start is a hyphen a sign and a point a decimal one: REQ-2 and v1.10 are neither.
 _LEADING = re.compile(r"(under |< ?)?(-?\d+(?:,\d{3})*(?:\.\d+)?)")

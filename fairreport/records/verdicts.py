@@ -3,16 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from fairreport.records.caveats import DOUBTS, Caveat
 from fairreport.records.findings import (
+    Caveat,
     Finding,
     Interval,
     RatioFinding,
     Reason,
     Verdict,
 )
-from fairreport.records.measures import Measure
-from fairreport.records.settings.policy import Policy
+from fairreport.settings.caveat_codes import DOUBTS
+from fairreport.settings.measures import Measure
+from fairreport.settings.policy import Policy
 
 UNASSESSED: tuple[Reason, ...] = ("no_limit", "too_small", "excluded")
 FULLY_SEARCHED = 15

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from fairreport.errors import FairreportError
-from fairreport.extras import needs_extra
+from fairreport.errors import FairreportError, needs_extra
 from fairreport.repair.draws import Draws
 from fairreport.stats.barycenter import Floats
 

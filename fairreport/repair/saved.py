@@ -8,14 +8,14 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
-from fairreport.data.clean.groups import lookalike_key
-from fairreport.data.limits import MAX_PEOPLE
 from fairreport.errors import InputError, quoted, visible
-from fairreport.records.base import Record
 from fairreport.repair.joint import JointMap
 from fairreport.repair.marginal import MarginalMaps
+from fairreport.settings.base import Record
 from fairreport.stats.barycenter import Barycenter, RepairMethod
 from fairreport.stats.sample import Sample
+from fairreport.tables.clean.groups import lookalike_key
+from fairreport.tables.limits import MAX_PEOPLE
 
 FORMAT, VERSION = "fairreport-repair", 1
 Seed = Annotated[int, Field(ge=0, lt=2**32)]

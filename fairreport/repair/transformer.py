@@ -7,15 +7,14 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.errors import InputError, listing, quoted
-from fairreport.extras import needs_extra
+from fairreport.errors import InputError, listing, needs_extra, quoted
 from fairreport.keywords import checks_keywords
-from fairreport.output import StrPath, check_targets, write_files
+from fairreport.output.writing import StrPath, check_targets, write_files
 from fairreport.repair import saved
 from fairreport.repair.draws import Draws
+from fairreport.repair.inputs import frame_columns, group_codes, group_position, numbers
 from fairreport.repair.joint import JointMap
 from fairreport.repair.marginal import MarginalMaps
-from fairreport.repair.matrix import frame_columns, group_codes, group_position, numbers
 from fairreport.stats.barycenter import Floats, RepairMethod, partly_repaired
 
 with needs_extra("WassersteinRepair"):

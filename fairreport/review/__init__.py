@@ -1,1 +1,1 @@
-"""After the verdict: other models, the drivers of a gap, and its history."""
+"""Questions beside the verdict. Each folder holds a review's record, its sums and its section."""

@@ -1,15 +1,15 @@
 """Estimates, bounds and equivalence tests: arrays in, numbers out."""
 
-from fairreport.stats.comparison import WassersteinResult, wasserstein
+from fairreport.stats.categories import TotalVariationResult, total_variation
+from fairreport.stats.distance import WassersteinResult, wasserstein
 from fairreport.stats.multivariate import WassersteinNdResult, wasserstein_nd
 from fairreport.stats.predictability import BestCutoffResult, best_cutoff_error_rate
-from fairreport.stats.rates.disparity import (
+from fairreport.stats.rates import (
     BalancedErrorRateResult,
     DisparateImpactResult,
     balanced_error_rate,
     disparate_impact,
 )
-from fairreport.stats.rates.variation import TotalVariationResult, total_variation
 from fairreport.stats.results import ConfidenceInterval, EquivalenceTest
 
 Interval = ConfidenceInterval

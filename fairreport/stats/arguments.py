@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fairreport.errors import InputError, listing, quoted, suggestion
+from fairreport.stats.one_sample import Distribution
 from fairreport.stats.sample import Floats, Integers, Sample
-from fairreport.stats.transport.known import Distribution
 
 # A float holds every count up to this one exactly.
 MOST_PEOPLE = 2**53

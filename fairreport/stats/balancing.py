@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fairreport.stats.influence import Side
-from fairreport.stats.sample import Floats, Indices, Mask, sum_by
-from fairreport.stats.transport.moments import dot
+from fairreport.stats.sample import Floats, Indices, Mask, Side, dot, sum_by
 
 _MOST_KNOTS, _KNOTS_IF_SIGNED = 40, 3
 # Up to this many strata, an amount may act differently in each.

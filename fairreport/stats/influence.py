@@ -1,4 +1,4 @@
-"""The one bound behind every design and measure.
+"""The one bound behind every design and measure, from each person's influence on an estimate.
 
 A comparison gives each row a coefficient a for the group and b for the reference. Every measure
 is, or is the largest of, some sums a·f + b·g. Each person's influence on such a sum gives its
@@ -8,23 +8,50 @@ value. Its error rates rest on simulation, not on a proof. docs/method.md has th
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from fairreport.stats.methods import pearson
-from fairreport.stats.sample import Floats, Indices
-from fairreport.stats.transport.moments import dot
+from fairreport.stats.balancing import Balance
+from fairreport.stats.sample import Floats, Pair, Side, dot
 
-if TYPE_CHECKING:
-    from fairreport.stats.balancing import Balance
-
-Pair = tuple[float, float]
+# Below this skewness the gamma's shape exceeds 40,000. scipy's far tails lose accuracy at huge
+# shapes, so the Cornish–Fisher series is used. The two agree to about 1e-9 at this skewness.
+_SLIGHT_SKEW = 0.01
+# The normal tail underflows before this many standard deviations.
+_FARTHEST = 50.0
 _TINY = 1e-300
 # Where weights have a long tail, the people whom a sample lacks are heavier than those it shows.
 _UNSEEN_EXCESS = 0.75
+
+
+def upper_quantile(alpha: float, skewness: float) -> float:
+    """The point with probability `alpha` above it."""
+    if abs(skewness) < _SLIGHT_SKEW:
+        return float(cornish_fisher(-float(special.ndtri(alpha)), skewness))
+    shape = 4 / skewness**2
+    inverse = special.gammainccinv if skewness > 0 else special.gammaincinv
+    return (float(inverse(shape, alpha)) - shape) * skewness / 2
+
+
+def upper_tail(point: float, skewness: float) -> float:
+    """The probability above `point`."""
+    if abs(skewness) < _SLIGHT_SKEW:
+        z = point = min(max(point, -_FARTHEST), _FARTHEST)
+        for _ in range(8 if skewness else 0):
+            z -= (cornish_fisher(z, skewness) - point) / (1 + skewness * z / 3)
+        return float(special.ndtr(-z))
+    shape = 4 / skewness**2
+    tail = special.gammaincc if skewness > 0 else special.gammainc
+    return float(tail(shape, max(shape + 2 * point / skewness, 0)))
+
+
+def cornish_fisher(z: float, skewness: Any) -> Any:
+    """Return the quantile that matches a normal one, by a series. It takes an array of skews."""
+    terms = (z**2 - 1) / 6, (z**3 - 7 * z) / 144, -(3 * z**4 + 7 * z**2 - 16) / 6480
+    return z + skewness * (terms[0] + skewness * (terms[1] + skewness * terms[2]))
 
 
 class Fit(NamedTuple):
@@ -35,13 +62,13 @@ class Fit(NamedTuple):
     skewness: float
 
     def upper(self, alpha: float) -> float:
-        return self.mean + self.deviation * pearson.upper_quantile(alpha, self.skewness)
+        return self.mean + self.deviation * upper_quantile(alpha, self.skewness)
 
     def tail(self, limit: float) -> float:
         """Return the alpha at which the bound equals the limit."""
         if not self.deviation:
             return float(limit <= self.mean)
-        return pearson.upper_tail((limit - self.mean) / self.deviation, self.skewness)
+        return upper_tail((limit - self.mean) / self.deviation, self.skewness)
 
 
 class Extra(NamedTuple):
@@ -74,42 +101,6 @@ def pearson_fit(value: Any, variance: Any, third: Any, extra: Extra, reaches: Se
     return Fit(value + own + other, deviation, 2 * third / (variance * deviation + _TINY))
 
 
-@dataclass(frozen=True)
-class Side:
-    """One group's cells. With A the whole coefficient of a row's person, each has three sums."""
-
-    coefficients: Floats
-    """Σ a"""
-    squares: Floats
-    """Σ a·A"""
-    cubes: Floats
-    """Σ a·A²"""
-    people: Any = None
-    """Where people are known, a sparse matrix with each one's share of each cell."""
-    profiles: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
-    """Each cell's combination of controls, if there are any."""
-    factors: Floats | float = 1.0
-    """What the columns of `people` are multiplied by."""
-    rough: bool = False
-    """The cubes are only typical ones."""
-    heads: float = 1
-    unseen: Sequence[Pair] = ()
-    """Heavy people whom it may lack: how many usual people each weighs, and all their share."""
-
-    @classmethod
-    def of_counts(cls, counts: Floats) -> "Side":
-        return cls(counts, counts, counts)
-
-    def times(self, factors: Floats | float) -> "Side":
-        return replace(
-            self,
-            coefficients=self.coefficients * factors,
-            squares=self.squares * factors * factors,
-            cubes=self.cubes * factors * factors * factors,
-            factors=self.factors * factors,
-        )
-
-
 class Sum(NamedTuple):
     """An estimate a·f + b·g."""
 
@@ -129,7 +120,7 @@ class Contrast:
         second: Side,
         *,
         products: Floats | None = None,
-        balance: "Balance | None" = None,
+        balance: Balance | None = None,
         copies: Floats | None = None,
     ) -> None:
         """

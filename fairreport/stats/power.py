@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fairreport.stats.influence import Extra, Fit, pearson_fit
-from fairreport.stats.methods.guarded import TILT, Ends
-from fairreport.stats.methods.pearson import cornish_fisher
+from fairreport.stats.guarded import TILT, Ends
+from fairreport.stats.influence import Extra, Fit, cornish_fisher, pearson_fit
 from fairreport.stats.sample import Floats, Indices
-from fairreport.stats.transport.weighted import WeightedSample
+from fairreport.stats.weighted_distance import WeightedSample
 
 _BINS = 48
 _FINE_LEVELS = (np.arange(4096) + 0.5) / 4096

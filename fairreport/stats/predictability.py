@@ -1,4 +1,4 @@
-"""How well a score reveals a person's group."""
+"""How well a score tells two classes apart: the AUC, and the error rate at the best cutoff."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
-from fairreport.stats.rates.variation import TotalVariationResult, total_variation
+from fairreport.stats.categories import TotalVariationResult, total_variation
 from fairreport.stats.results import ConfidenceInterval
-from fairreport.stats.sample import Floats, Integers, Sample
+from fairreport.stats.sample import Floats, Integers, Sample, dot
 
 # With more values than this, the plug-in total variation mostly measures noise.
 _FEW_VALUES = 20
@@ -167,3 +167,13 @@ def _first_distinct(group: Sample) -> Floats:
     while found[-1] < group.highest and len(found) <= _FEW_VALUES:
         found.append(group.values[group.values.searchsorted(found[-1], "right")])
     return np.array(found)
+
+
+def auc(sorted_scores: Floats, positive: Floats, negative: Floats) -> float:
+    """The chance that a positive outscores a negative, with half for a tie.
+
+    `positive` and `negative` hold the number of each class at each score.
+    """
+    starts = np.flatnonzero(np.diff(sorted_scores, prepend=-np.inf))
+    ups, downs = (np.add.reduceat(each, starts) for each in (positive, negative))
+    return dot(ups, downs.cumsum() - downs / 2) / float(ups.sum() * downs.sum())

@@ -4,6 +4,8 @@ A *row* is a person's position in the sorted group, counted from 0. An *index* i
 `values`. They are the same when every count is 1.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, overload
 
@@ -18,6 +20,12 @@ Mask = NDArray[np.bool_]
 # Processing one value with a count takes about as long as this many plain rows.
 _ROWS_PER_COUNTED_VALUE = 3
 _FEW_ROWS = 1024
+
+# BLAS splits longer products among threads, which makes the last digits depend on their
+# number and is slow on a busy machine. Arrays of this length also stay in the processor's cache.
+BLOCK = 8192
+
+Pair = tuple[float, float]
 
 
 def sum_by(codes: NDArray[Any], values: NDArray[Any], size: int = 0) -> Floats:
@@ -117,3 +125,66 @@ def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integer
     huge = people.astype(object) * other_size
     huge_rows = (huge - 1) // size
     return huge_rows.astype(np.int64), (huge - huge_rows * size).astype(np.int64)
+
+
+def rising(scores: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """The order, and the scores along it. None may be NaN."""
+    # Rounded scores arrive nearly in order, and only the stable sort is then linear.
+    nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100
+    order = np.argsort(scores, kind="stable") if nearly_sorted else _rough_order(scores)
+    scores = scores.take(order)
+    if (scores[1:] < scores[:-1]).any():
+        within = np.argsort(scores, kind="stable")
+        order, scores = order.take(within), scores.take(within)
+    return order, scores
+
+
+def _rough_order(scores: Floats) -> NDArray[np.intp]:
+    """The index takes the place of the last digits, since sort is far faster than argsort."""
+    index_bits = (1 << len(scores).bit_length()) - 1
+    keys = scores.view(np.int64) & ~index_bits
+    np.bitwise_xor(keys, (2**63 - 1) & ~index_bits, out=keys, where=keys < 0)
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= index_bits
+    return keys
+
+
+def dot(a: Floats, b: Floats) -> float:
+    return float(a.dot(b) if len(a) <= BLOCK else np.einsum("i,i", a, b))
+
+
+@dataclass(frozen=True)
+class Side:
+    """One group's cells. With A the whole coefficient of a row's person, each has three sums."""
+
+    coefficients: Floats
+    """Σ a"""
+    squares: Floats
+    """Σ a·A"""
+    cubes: Floats
+    """Σ a·A²"""
+    people: Any = None
+    """Where people are known, a sparse matrix with each one's share of each cell."""
+    profiles: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    """Each cell's combination of controls, if there are any."""
+    factors: Floats | float = 1.0
+    """What the columns of `people` are multiplied by."""
+    rough: bool = False
+    """The cubes are only typical ones."""
+    heads: float = 1
+    unseen: Sequence[Pair] = ()
+    """Heavy people whom it may lack: how many usual people each weighs, and all their share."""
+
+    @classmethod
+    def of_counts(cls, counts: Floats) -> "Side":
+        return cls(counts, counts, counts)
+
+    def times(self, factors: Floats | float) -> "Side":
+        return replace(
+            self,
+            coefficients=self.coefficients * factors,
+            squares=self.squares * factors * factors,
+            cubes=self.cubes * factors * factors * factors,
+            factors=self.factors * factors,
+        )

@@ -1,4 +1,4 @@
-// The values come from fairreport/report/theme.py.
+// The values come from fairreport/report/style.py.
 #let theme = json(bytes(sys.inputs.theme))
 #let colors = theme.colors.pairs().map(((name, value)) => (name, rgb(value))).to-dict()
 #let (ink, quiet, rule, wash, band, accent) = colors

@@ -13,10 +13,10 @@ import pyreadstat
 import pytest
 
 import fairreport as fr
-from fairreport.delivery.checking.recomputation import recompute, sources
+from fairreport.delivery.recomputation import recompute, sources
 from fairreport.errors import InputError
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.setup import read_policy_file
+from fairreport.settings.policy import Policy
+from fairreport.settings.setup import read_policy_file
 
 PEOPLE = "age,job,x\n" + "".join(f"{20 + n},{'ab'[n % 2]},0.{n % 9}\n" for n in range(60))
 

@@ -16,7 +16,8 @@ import fairreport as fr
 from fairreport import api
 from fairreport.delivery import countersign, draft, keygen, sign, sign_policy
 from fairreport.errors import InputError, OutputError
-from fairreport.output import digests, write_files
+from fairreport.output import writing
+from fairreport.output.writing import write_files
 from fairreport.repair import WassersteinRepair
 from tests import cases
 from tests.delivery.signers import time_authority
@@ -323,7 +324,7 @@ def test_the_default_state_folder_is_private_and_holds_only_digests(tmp_path, mo
 
 
 def test_only_old_digests_are_dropped(tmp_path, monkeypatch, no_attributes):
-    monkeypatch.setattr(digests, "_MOST_DIGESTS", 4)
+    monkeypatch.setattr(writing, "_MOST_DIGESTS", 4)
     monkeypatch.setenv("FAIRREPORT_STATE_DIR", str(tmp_path))
     mine = snapshot()
     for run in range(12):

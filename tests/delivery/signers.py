@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 from pyhanko.sign.timestamps import DummyTimeStamper
 
 import fairreport as fr
-from fairreport.delivery.signing.keys import SigningKey
-from fairreport.delivery.signing.pades import signed_pdf
+from fairreport.delivery.keys import SigningKey
+from fairreport.delivery.signing import signed_pdf
 from tests.cases import audit_of, scores_by_group
 
 DATA = scores_by_group(["Women", "Men"], [300, 400], [-1, 0])

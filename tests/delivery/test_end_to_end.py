@@ -7,7 +7,7 @@ from PIL import Image
 import fairreport as fr
 from fairreport.errors import InputError
 from tests import cases
-from tests.delivery.mail.mail_server import mail_server
+from tests.delivery.mail_server import mail_server
 from tests.tools import assert_conforms, fairreport, pdf_text
 
 KEY_PASSWORD = {"FAIRREPORT_KEY_PASSWORD": "a long passphrase"}

@@ -10,7 +10,7 @@ from pytest import approx
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.report.sections.banner import verdict_sentence
+from fairreport.report.sections.verdict import verdict_sentence
 from tests.oracle import contradictions
 
 ADULT = {"score": "score", "group": "sex", "reference": "Male"}

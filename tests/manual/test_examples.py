@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import fairreport as fr
-from tests.delivery.mail.mail_server import mail_server
+from tests.delivery.mail_server import mail_server
 from tests.delivery.signers import time_authority
 from tests.delivery.soft_token import PIN, soft_token
 from tests.delivery.time_server import time_server

@@ -6,8 +6,8 @@ from itertools import chain
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.reviews.review import Review
 from fairreport.records.verdicts import worst_verdict
+from fairreport.review.record import Review
 from tests.oracle.caveats import in_caveats
 from tests.oracle.design import in_design
 from tests.oracle.drivers import in_drivers, in_split

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.caveats import Caveat, CaveatCode
-from fairreport.records.measures import limited_by
+from fairreport.records.findings import Caveat
+from fairreport.settings.caveat_codes import CaveatCode
+from fairreport.settings.measures import limited_by
 from tests.oracle.findings import lacks_too_many
 from tests.oracle.layout import adds_up, has_labels, known, steps_of
 from tests.oracle.phrases import Problems

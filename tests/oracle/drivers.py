@@ -1,10 +1,10 @@
 """The split of a gap by direction and by feature. Each must add up."""
 
+from fairreport.engine.findings import split_of
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison
-from fairreport.records.reviews.drivers import MOST_MISFIT, DriversRecord, explained
-from fairreport.records.sections.split import split_of
+from fairreport.review.drivers.record import MOST_MISFIT, DriversRecord, explained
 from tests.oracle.findings import score_slack
 from tests.oracle.phrases import ROUNDING, Problems, ascending, same
 

@@ -10,12 +10,12 @@ from fairreport.records.findings import (
     Estimate,
     Finding,
     Interval,
+    Rate,
     Reason,
     Verdict,
 )
-from fairreport.records.measures import Measure
-from fairreport.records.sections.labels import Rate
 from fairreport.records.verdicts import allowed_band, combined_verdict, ends, finding_verdict
+from fairreport.settings.measures import Measure
 from tests.oracle.layout import has_enough, known, steps_of
 from tests.oracle.phrases import ROUNDING, Problems, ascending, same
 

@@ -6,7 +6,7 @@ from collections import Counter
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Comparison
-from fairreport.records.measures import MEASURES, Measure
+from fairreport.settings.measures import MEASURES, Measure
 from tests.oracle.pairs import in_other_pairs
 from tests.oracle.phrases import Problems, about, for_each
 

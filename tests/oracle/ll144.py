@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord
-from fairreport.records.base import crossed
-from fairreport.records.sections.ll144 import LL144Table, all_assessed
+from fairreport.regulations.ll144.record import LL144Table, all_assessed
+from fairreport.settings.base import crossed
 from tests.oracle.phrases import Problems, same
 
 

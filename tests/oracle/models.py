@@ -2,7 +2,7 @@
 
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.reviews.models import (
+from fairreport.review.models.record import (
     Candidate,
     ModelFigures,
     ModelsRecord,

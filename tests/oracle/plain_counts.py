@@ -8,13 +8,13 @@ from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import (
     Comparison,
+    ErrorRates,
     Estimate,
     Finding,
     Interval,
     SelectionTests,
     Verdict,
 )
-from fairreport.records.sections.labels import ErrorRates
 from fairreport.records.verdicts import FULLY_SEARCHED, ends
 from tests.oracle.findings import (
     levels_of,

@@ -5,8 +5,8 @@ from itertools import takewhile
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Verdict
-from fairreport.records.sections.repair import RepairCurveRecord, RepairStep
 from fairreport.records.verdicts import combined_verdict
+from fairreport.repair.record import RepairCurveRecord, RepairStep
 from tests.oracle.findings import in_comparison, nested
 from tests.oracle.phrases import Problems, about
 

@@ -2,8 +2,8 @@
 
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.reviews.movement import tracks_of
-from fairreport.records.reviews.trend import Move, TrendRecord
+from fairreport.review.trend.movement import tracks_of
+from fairreport.review.trend.record import Move, TrendRecord
 from tests.oracle.findings import in_comparison
 from tests.oracle.phrases import ROUNDING, Problems, about, same
 

@@ -10,7 +10,7 @@ import pytest
 
 import fairreport as fr
 from fairreport.notebook.exporters import HTMLCertificateExporter
-from fairreport.records.settings.setup import read_policy_file
+from fairreport.settings.setup import read_policy_file
 from tests.tools import FIXTURES
 
 every_version = pytest.mark.parametrize("version", ["v1", "v2"])

@@ -5,7 +5,7 @@ import pytest
 import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.report.wording.words import REPAIR_WARNING
-from fairreport.stats.closeness import closeness_pvalue
+from fairreport.stats.coincidence import closeness_pvalue
 from fairreport.stats.sample import Sample
 from tests import cases
 from tests.tools import pdf_text, squeezed

@@ -12,15 +12,15 @@ from PIL import Image
 from rich.console import Console
 
 import fairreport as fr
-from fairreport.delivery.mail.enclosure import Enclosure
-from fairreport.delivery.mail.letter import write_letter
-from fairreport.records.caveats import Caveat, CaveatCode
-from fairreport.report.contents import terminal_sections
-from fairreport.report.sections.summary import summary
+from fairreport.delivery.mail import Enclosure, write_letter
+from fairreport.records.findings import Caveat
+from fairreport.report.build import terminal_sections
+from fairreport.report.sections.front_page import summary
 from fairreport.report.writers.html import certificate_html
 from fairreport.report.writers.pdf import certificate_pdf
 from fairreport.report.writers.sheets import certificate_csv
 from fairreport.report.writers.terminal import terminal_section, terminal_summary
+from fairreport.settings.caveat_codes import CaveatCode
 from tests import cases
 from tests.tools import FIXTURES, pdf_text
 

@@ -1,9 +1,8 @@
 import pytest
 
-from fairreport.report.build import build_document
-from fairreport.report.contents import SECTIONS, sections
-from fairreport.report.wording.advice import without_advice
-from fairreport.report.writers.display import blocks_fragment
+from fairreport.report.build import SECTIONS, build_document, sections
+from fairreport.report.wording.words import without_advice
+from fairreport.report.writers.notebook import blocks_fragment
 from tests.report import outputs
 
 every_row = pytest.mark.parametrize("row", SECTIONS.values(), ids=SECTIONS)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from fairreport.delivery.checking.recomputation import recompute, sources
-from fairreport.records.parsing import parse_certificate
+from fairreport.delivery.recomputation import recompute, sources
+from fairreport.records.loading import parse_certificate
 from tests.oracle import first_contradiction
 
 POLICY = {"group": "race", "reference": "White", "threshold": 0.5, "max_distance": 0.05}

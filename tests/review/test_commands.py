@@ -3,7 +3,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 import fairreport as fr
-from fairreport.notebook.export.gathering import notebook_certificate
+from fairreport.notebook.saved_outputs import notebook_certificate
 from tests import cases
 from tests.review.lender import PARTS, POLICY, borrowers, quarters, recomputes
 from tests.tools import assert_conforms

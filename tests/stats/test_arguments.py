@@ -10,12 +10,12 @@ from fairreport.errors import InputError
 from fairreport.stats import (
     balanced_error_rate,
     best_cutoff_error_rate,
-    comparison,
     disparate_impact,
     predictability,
+    rates,
     wasserstein,
 )
-from fairreport.stats.rates import disparity
+from fairreport.stats import distance as comparison
 
 BAD = {
     "x": [[], [1, math.nan], [-math.inf], [None], ["1"], [[1, 2]], [[1], 2], 3, [1j], [1e308]],
@@ -62,7 +62,7 @@ def test_the_scores_are_left_as_they_were():
     assert x.tolist() == [3, 1, 2]
 
 
-@pytest.mark.parametrize("module", [comparison, predictability, disparity])
+@pytest.mark.parametrize("module", [comparison, predictability, rates])
 def test_examples_in_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed

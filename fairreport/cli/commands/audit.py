@@ -1,15 +1,14 @@
-"""fairreport audit"""
+"""fairreport audit and demo"""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from fairreport.cli.files import Overwrite
-from fairreport.cli.issuing import Gate, Issue, Previous, Sign, Timestamp
+from fairreport.cli.issuing import Gate, Issue, Overwrite, Previous, Sign, Timestamp
 from fairreport.cli.options import DataFile, Outputs, PolicyFile, text_option, with_flags
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.particulars import Particulars
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.reading import Reading
+from fairreport.settings.columns import Columns
+from fairreport.settings.particulars import Particulars
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Reading
 
 
 @with_flags(Columns, Policy, Reading, Particulars)
@@ -51,3 +50,27 @@ def audit(
     Issue(output or [], overwrite, sign, timestamp, gate, previous, summary or []).of(
         run, file, policy, settings
     )
+
+
+def demo(output: Outputs = None, overwrite: Overwrite = False) -> None:
+    """Audit a bundled example, and write its certificate.
+
+    The groups are sex and race. Without -o it writes fairreport-demo.html and
+    fairreport-demo.pdf.
+    """
+    from fairreport import api
+    from fairreport.cli.outputs import report_written, show_summary
+    from fairreport.datasets import adult
+    from fairreport.output.writing import check_targets
+    from fairreport.results import FORMATS
+
+    targets = output or [Path("fairreport-demo.html"), Path("fairreport-demo.pdf")]
+    check_targets(targets, (), FORMATS, overwrite=overwrite)
+    found = api.audit(adult.load_adult(), **adult.EXAMPLE_SETTINGS)
+    certificate = api.certify(
+        found, system=adult.EXAMPLE_SYSTEM, issuer="fairreport demo", period="1994 US census"
+    )
+    certificate.save(*targets, overwrite=overwrite)
+    show_summary(certificate)
+    print(f"\nData: {adult.CREDIT}")
+    report_written(targets)

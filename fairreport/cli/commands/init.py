@@ -10,8 +10,8 @@ import typer
 
 from fairreport.cli.options import DataFile, given, with_flags
 from fairreport.errors import InputError, listing, quoted, shell_word, visible
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.reading import Reading
+from fairreport.settings.columns import Columns
+from fairreport.settings.reading import Reading
 
 
 @with_flags(Columns, Reading)
@@ -32,13 +32,13 @@ def init(
       fairreport init scores.csv
       fairreport audit scores.csv --policy policy.toml -o certificate.pdf
     """
-    from fairreport.data.read.opening import open_table
-    from fairreport.data.suggest.drafting import Choice, answering, draft_policy
-    from fairreport.engine.checks.answers import likely_answers
-    from fairreport.output import check_targets, write_files
+    from fairreport.engine.run import likely_answers
     from fairreport.output.inputs import sources
-    from fairreport.records.settings.setup import Setup
-    from fairreport.report.wording.caveats.sentences import doubt_before_audit
+    from fairreport.output.writing import check_targets, write_files
+    from fairreport.report.wording.caveats import doubt_before_audit
+    from fairreport.settings.setup import Setup
+    from fairreport.tables.read.opening import open_table
+    from fairreport.tables.suggestions import Choice, answering, draft_policy
 
     if os.path.lexists(output.expanduser()):
         raise InputError(

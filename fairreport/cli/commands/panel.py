@@ -26,9 +26,9 @@ def panel(
     from fairreport.api import setup_from
     from fairreport.cli.interrupts import unwinding
     from fairreport.errors import InputError, quoted
+    from fairreport.notebook.panel.server import PanelServer
     from fairreport.notebook.panel.sources import Source
-    from fairreport.notebook.panel.workbench import prepared
-    from fairreport.notebook.serving import PanelServer
+    from fairreport.notebook.panel.state import prepared
 
     setup, inputs = setup_from(policy, {})
     if file is not None and not os.path.exists(os.path.expanduser(file)):  # noqa: PTH110, PTH111

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.files import Overwrite, inputs_behind
+from fairreport.cli.issuing import Overwrite, inputs_behind
 from fairreport.cli.options import given, only, with_flags
 from fairreport.errors import InputError, quoted
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.reading import Reading
-from fairreport.records.settings.setup import Setup
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Reading
+from fairreport.settings.setup import Setup
 
 
 class RepairKind(StrEnum):
@@ -88,12 +88,16 @@ def repair(
         --fit last-year.csv -o repaired.csv
     """
     from fairreport.cli.outputs import report_written
-    from fairreport.data.read.opening import open_table
-    from fairreport.data.writing import SUFFIXES, check_single, with_column
-    from fairreport.output import check_targets, write_files
     from fairreport.output.inputs import drained
-    from fairreport.repair.scores import repaired_column
+    from fairreport.output.writing import check_targets, write_files
+    from fairreport.repair.repaired_table import (
+        SUFFIXES,
+        check_single,
+        repaired_column,
+        with_column,
+    )
     from fairreport.report.wording.words import REPAIR_WARNING, people
+    from fairreport.tables.read.opening import open_table
 
     if not 0 <= amount <= 1:
         raise InputError(f"--amount is {amount:g}. Give a number from 0 to 1.")

@@ -1,21 +1,22 @@
-"""fairreport compare, explain and trend"""
+"""fairreport compare, explain, trend and plan"""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.files import Overwrite, matching
-from fairreport.cli.issuing import Gate, Issue, Previous, Sign, Timestamp
-from fairreport.cli.options import DataFile, Outputs, PolicyFile, text_option, with_flags
-from fairreport.errors import InputError, quoted
+from fairreport.cli.issuing import Gate, Issue, Overwrite, Previous, Sign, Timestamp, matching
+from fairreport.cli.options import DataFile, Outputs, PolicyFile, given, text_option, with_flags
+from fairreport.errors import InputError, quoted, visible
 from fairreport.output.inputs import sources
-from fairreport.records.reviews.models import Search
-from fairreport.records.reviews.trend import Periods
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.particulars import Particulars
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.reading import Reading
+from fairreport.review.models.record import Search
+from fairreport.review.trend.record import Periods
+from fairreport.settings.columns import Columns
+from fairreport.settings.particulars import Particulars
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Reading
+
+_INSTEAD = "In place of data"
 
 
 @with_flags(Search, Columns, Policy, Reading, Particulars)
@@ -47,7 +48,7 @@ def compare(
       fairreport compare scores.csv --scores champion --scores b --scores c \\
         --group sex --label repaid --threshold 0.5 --equal-rates -o review.pdf
     """
-    from fairreport.review import models
+    from fairreport.review.models import compare as models
 
     columns = scores or settings.pop("score") or []
     if model_threshold:
@@ -94,7 +95,7 @@ def explain(
       fairreport explain scores.csv --score score --group sex \\
         --contributions "shap_*" -o certificate.pdf
     """
-    from fairreport.review import drivers
+    from fairreport.review.drivers import explain as drivers
 
     def run(data: Any, stated: dict[str, Any]) -> Any:
         return drivers.explain(data, contributions=contributions, policy=policy, **stated)
@@ -131,7 +132,7 @@ def trend(
       fairreport trend scores.csv --over quarter --score score --group sex \\
         --threshold 0.5 -o trend.pdf
     """
-    from fairreport.review import history
+    from fairreport.review.trend import trend as history
 
     if settings["over"] and len(files) > 1:
         raise InputError("--over takes one file, or a folder or quoted glob of its parts.")
@@ -148,3 +149,69 @@ def trend(
     Issue(output or [], overwrite, sign, timestamp, gate, previous, inputs=inputs).of(
         run, files[0], policy, settings
     )
+
+
+@with_flags(Columns, Policy, Reading)
+def plan(
+    file: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FILE]",
+            help="The data, as for fairreport audit. Or give --sizes.",
+            show_default=False,
+        ),
+    ] = None,
+    policy: PolicyFile = None,
+    sizes: Annotated[
+        list[str] | None,
+        text_option("A group's number of people. Repeat it for each.", "GROUP=N", _INSTEAD),
+    ] = None,
+    rate: Annotated[
+        str | None, text_option("The overall favorable rate, such as 0.3.", "NUMBER", _INSTEAD)
+    ] = None,
+    spread: Annotated[
+        str | None, text_option("The scores' standard deviation.", "NUMBER", _INSTEAD)
+    ] = None,
+    **settings: Any,
+) -> None:
+    """Before an audit, see what these group sizes can prove. No gap is looked at.
+
+    \b
+    For example:
+      fairreport plan scores.csv --score score --group race \\
+        --threshold 0.5 --max-distance 0.05
+      fairreport plan --sizes Men=4000 --sizes Women=600 --rate 0.3
+    """
+    from fairreport import api
+    from fairreport.cli.outputs import show_section
+    from fairreport.review.plan import plan as planning
+    from fairreport.review.plan.section import outlook_section
+
+    setup, _ = api.setup_from(policy, given(settings))
+    if (
+        setup.columns.stage
+        and not setup.columns.decision
+        and file
+        and not (sizes or rate or spread)
+    ):
+        for number, (name, each) in enumerate(planning.stage_plans(file, setup).items(), 1):
+            print(f"\nStage {number} of {len(setup.columns.stage)}: {visible(name)}")
+            show_section(outlook_section(each.record, each.policy))
+        return
+    people = _sizes(sizes) if sizes else None
+    stated: dict[str, Any] = {"rate": rate, "spread": spread, **given(settings)}
+    found = planning.plan(file, sizes=people, policy=policy, **stated)
+    show_section(outlook_section(found.record, found.policy))
+
+
+def _sizes(entries: list[str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for entry in entries:
+        group, _, number = (part.strip() for part in entry.rpartition("="))
+        if not (group and number.isdecimal()) or group in found:
+            raise InputError(
+                f"--sizes cannot take {quoted(entry)}. Give each group once, with a whole number "
+                "and no separators, as in --sizes Men=4000 --sizes Women=600."
+            )
+        found[group] = int(number)
+    return found

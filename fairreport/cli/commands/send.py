@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.files import Overwrite
+from fairreport.cli.issuing import Overwrite
 from fairreport.cli.options import text_option
 from fairreport.errors import quoted, visible
 
@@ -74,18 +74,15 @@ def send(
       fairreport send certificate.pdf --to audit@example.org \\
         --from risk@example.org --smtp-host smtp.example.org --smtp-user risk
     """
-    from fairreport.cli.passwords import secret
-    from fairreport.delivery.mail.addresses import read_parties
-    from fairreport.delivery.mail.enclosure import read_enclosure
-    from fairreport.delivery.mail.message import compose
-    from fairreport.delivery.mail.relay import (
+    from fairreport.cli.signing import secret
+    from fairreport.delivery.mail import compose, draft, read_enclosure, read_parties
+    from fairreport.delivery.smtp import (
         PASSWORD_VARIABLE,
         TOKEN_VARIABLE,
         choose_relay,
         login_for,
+        transmit,
     )
-    from fairreport.delivery.mail.sending import draft
-    from fairreport.delivery.mail.smtp import transmit
 
     # Everything else is checked before anyone is asked for a password.
     parties, enclosure = read_parties(sender, to, cc or (), bcc or ()), read_enclosure(file)

@@ -1,13 +1,12 @@
-"""fairreport sign"""
+"""fairreport keygen, sign and countersign"""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fairreport.cli.files import Overwrite
-from fairreport.cli.passwords import key_password
-from fairreport.cli.signing import Key, Timestamp, warnings_shown
+from fairreport.cli.issuing import Overwrite
+from fairreport.cli.signing import Key, Timestamp, key_password, secret, warnings_shown
 from fairreport.errors import InputError, visible
 
 
@@ -43,7 +42,7 @@ def sign(
     """
     from fairreport import api, delivery
     from fairreport.cli.outputs import report_written, show_claims
-    from fairreport.output import check_targets
+    from fairreport.output.writing import check_targets
 
     if file.suffix.lower() in (".toml", ".p7m") or output.suffix.lower() == ".p7m":
         if role:
@@ -74,9 +73,9 @@ def sign(
 
 
 def _sign_policy(file: Path, key: str, output: Path, timestamp: str, overwrite: bool) -> None:
-    from fairreport.delivery.signing.policies import sign_policy, to_sign
-    from fairreport.output import check_targets
-    from fairreport.records.settings.signed_policy import read_signed_policy
+    from fairreport.delivery.signing import sign_policy, to_sign
+    from fairreport.output.writing import check_targets
+    from fairreport.settings.signed_policy import read_signed_policy
 
     to_sign(file)
     check_targets([output], [file, Path(key)], (".p7m",), overwrite=overwrite)
@@ -93,3 +92,72 @@ def _sign_policy(file: Path, key: str, output: Path, timestamp: str, overwrite: 
     print(f"Timestamped by {signed.authority} at {signed.time:%Y-%m-%d %H:%M:%S} UTC.")
     print(f"Policy digest: {signed.digest}")
     print(f"\nWrote {name}. Audit with --policy {name}, and the certificate will cite it.")
+
+
+def countersign(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A signed certificate.")],
+    key: Key,
+    role: Annotated[str, typer.Option(metavar="TEXT", help="What you sign as, such as Approver.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The signed PDF to write.")
+    ],
+    timestamp: Timestamp = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Add an approver's signature, and keep the earlier ones.
+
+    It does not judge who signed before you, so run fairreport verify first.
+
+    \b
+    For example:
+      fairreport countersign signed.pdf --key approver.p12 --role Approver \\
+        -o approved.pdf
+    """
+    from fairreport.cli.outputs import report_written, show_claims
+    from fairreport.delivery.signing import approve, to_countersign
+    from fairreport.output.writing import check_targets
+    from fairreport.results import Certificate
+
+    # Everything else is checked before anyone is asked for a passphrase.
+    received = to_countersign(file)
+    check_targets([output], [file, Path(key)], (".pdf",), overwrite=overwrite)
+    with warnings_shown():
+        approve(received, key, role, key_password(key), timestamp, output, overwrite)
+    print("Countersigned:")
+    show_claims(Certificate(received.record))
+    report_written([output])
+
+
+def keygen(
+    name: Annotated[
+        str, typer.Option("--name", metavar="NAME", help="The signer, as recipients will see it.")
+    ],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="The .p12 key. A .pem is written beside it."
+        ),
+    ],
+    days: Annotated[int, typer.Option(metavar="NUMBER", help="How long the key lasts.")] = 1825,
+) -> None:
+    """Make a key for signing certificates.
+
+    The passphrase comes from FAIRREPORT_KEY_PASSWORD or a prompt.
+
+    \b
+    For example:
+      fairreport keygen --name "Model Risk" -o signer.p12
+    """
+    from fairreport.delivery import keys
+    from fairreport.delivery.signers import fingerprint_of
+    from fairreport.delivery.trust import read_trusted
+
+    keys.planned_files(name, output, days)
+    password = secret(keys.PASSWORD_VARIABLE, "A passphrase for the new key", confirm=True)
+    key, pem = keys.keygen(name, output, password=password, days=days)
+    (signer,) = read_trusted(pem)
+    warning = "" if password else " It has no passphrase."
+    print(f"Wrote {visible(str(key))}, the key. Keep it to yourself.{warning}")
+    print(f"Wrote {visible(str(pem))}. Give it to those who will verify your certificates.")
+    print(f"\nThe key expires on {signer.not_valid_after_utc.date()}. Its SHA-256 fingerprint is")
+    print(fingerprint_of(signer))

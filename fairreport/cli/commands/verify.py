@@ -1,14 +1,15 @@
-"""fairreport verify"""
+"""fairreport verify and schema"""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.files import Overwrite
+from fairreport.cli.issuing import Overwrite
 from fairreport.cli.options import given, with_flags
 from fairreport.errors import VerificationError, for_shell, visible
-from fairreport.records.settings.reading import Reading
+from fairreport.settings.reading import Reading
 
 _QUESTIONS = {
     "intact": "Intact",
@@ -89,8 +90,8 @@ def verify(
     from rich.text import Text
 
     from fairreport.cli.outputs import report_written, show_claims
-    from fairreport.delivery.checking import verification
-    from fairreport.output import check_targets
+    from fairreport.delivery import verification
+    from fairreport.output.writing import check_targets
     from fairreport.results import FORMATS
 
     if output:
@@ -143,3 +144,10 @@ def verify(
         result.certificate.save(output, overwrite=overwrite)
         report_written([output])
         print("It is an unsigned copy, drawn from the verified record. Keep the signed file too.")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a certificate's JSON."""
+    from fairreport.records.loading import json_schema
+
+    print(json.dumps(json_schema(), indent=1))

@@ -8,18 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fairreport import stats
+from fairreport.engine.cache import remembering
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, widened
 from fairreport.engine.outcomes import Question
-from fairreport.engine.remembering import remembering
-from fairreport.stats.comparison import between
-from fairreport.stats.methods.guarded import BINS, Ends
-from fairreport.stats.methods.trimmed import ranks_between
-from fairreport.stats.rates import melded
-from fairreport.stats.rates.disparity import clopper_pearson
+from fairreport.stats import rates
+from fairreport.stats.distance import between
+from fairreport.stats.guarded import BINS, Ends, ranks_between
+from fairreport.stats.rates import clopper_pearson
 from fairreport.stats.sample import Floats, Sample
-from fairreport.stats.transport.cost import distance
-from fairreport.stats.transport.weighted import AnySample, weighted_distance
+from fairreport.stats.transport import distance
+from fairreport.stats.weighted_distance import AnySample, weighted_distance
 
 
 class Bounder(NamedTuple):
@@ -131,37 +130,37 @@ def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
     return Sample(rounded, starts if edges is None else edges[starts])
 
 
-def ratio_of_counts(counts: melded.Counts) -> Evidence:
+def ratio_of_counts(counts: rates.Counts) -> Evidence:
     (k0, n0, k1, n1), ways = counts, _both_ways(counts)
     return Evidence(
         k0 * n1 / (k1 * n0) if k1 else None,
         partial(ratio_bounds, counts),
-        lambda limit: max(melded.ratio_tail(way, 1 / limit) for way in ways),
-        pvalue_from_below=lambda limit: melded.ratio_tail(ways[1], 1 / limit),
+        lambda limit: max(rates.ratio_tail(way, 1 / limit) for way in ways),
+        pvalue_from_below=lambda limit: rates.ratio_tail(ways[1], 1 / limit),
     )
 
 
-def gap_of_counts(counts: melded.Counts) -> Evidence:
+def gap_of_counts(counts: rates.Counts) -> Evidence:
     k0, n0, k1, n1 = counts
     return Evidence(
         (k0 * n1 - k1 * n0) / (n0 * n1),
         partial(_gap_bounds, counts),
-        lambda limit: max(melded.difference_tail(way, limit) for way in _both_ways(counts)),
+        lambda limit: max(rates.difference_tail(way, limit) for way in _both_ways(counts)),
     )
 
 
-def _both_ways(counts: melded.Counts) -> tuple[melded.Counts, melded.Counts]:
+def _both_ways(counts: rates.Counts) -> tuple[rates.Counts, rates.Counts]:
     return counts, (*counts[2:], *counts[:2])
 
 
 @lru_cache(maxsize=20_000)
-def ratio_bounds(counts: melded.Counts, alpha: float) -> tuple[float, float]:
+def ratio_bounds(counts: rates.Counts, alpha: float) -> tuple[float, float]:
     """Each one-sided at alpha."""
-    high, inverse = (melded.ratio_upper_bound(way, alpha) for way in _both_ways(counts))
+    high, inverse = (rates.ratio_upper_bound(way, alpha) for way in _both_ways(counts))
     return 1 / inverse, high
 
 
 @lru_cache(maxsize=20_000)
-def _gap_bounds(counts: melded.Counts, alpha: float) -> tuple[float, float]:
-    high, opposite = (melded.difference_upper_bound(way, alpha) for way in _both_ways(counts))
+def _gap_bounds(counts: rates.Counts, alpha: float) -> tuple[float, float]:
+    high, opposite = (rates.difference_upper_bound(way, alpha) for way in _both_ways(counts))
     return -opposite, high

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.data.tally.bins import adder
-from fairreport.data.tally.cells import Tally
 from fairreport.engine.cohorts import Cohort
-from fairreport.stats.influence import Side
 from fairreport.stats.probabilities import bilinear
-from fairreport.stats.sample import Floats, Indices, Mask, sum_by
+from fairreport.stats.sample import Floats, Indices, Mask, Side, sum_by
+from fairreport.tables.tally.cells import Tally
+from fairreport.tables.tally.streaming import adder
 
 
 class Membership(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairreport.engine.cache import remembering
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import (
@@ -22,16 +23,14 @@ from fairreport.engine.designs.independent import (
 from fairreport.engine.designs.probable import Widest, probabilities_of, spanning
 from fairreport.engine.designs.sides import Membership, Merged, Units, row_weights, unseen_people
 from fairreport.engine.outcomes import Question
-from fairreport.engine.remembering import remembering
 from fairreport.stats.balancing import Balance
+from fairreport.stats.clt import AnyBounds, Bounds
+from fairreport.stats.guarded import Binned, Ends, grid, ranks_between, trimmed
 from fairreport.stats.influence import Contrast
-from fairreport.stats.methods.bounds import AnyBounds, Bounds
-from fairreport.stats.methods.guarded import Binned, Ends, grid
-from fairreport.stats.methods.trimmed import ranks_between, trimmed
-from fairreport.stats.rates.disparity import clopper_pearson
-from fairreport.stats.rates.weighted import Rates, Variation
+from fairreport.stats.rates import clopper_pearson
 from fairreport.stats.sample import Floats, Indices
-from fairreport.stats.transport.weighted import WeightedSample, positive, weighted_distance
+from fairreport.stats.weighted_distance import WeightedSample, positive, weighted_distance
+from fairreport.stats.weighted_rates import Rates, Variation
 
 # A group's share of some cells must be this many standard errors above zero to be divided by.
 _SURE = 3

@@ -5,24 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from fairreport.api import load
-from fairreport.data.read.opening import open_table
 from fairreport.errors import InputError, option, visible
-from fairreport.notebook.panel import carrying, reviewing
-from fairreport.notebook.panel.form import entries
-from fairreport.notebook.panel.form.fields import SECTIONS
+from fairreport.notebook.panel import list_fields, setting_changes, state
+from fairreport.notebook.panel.fields import SECTIONS
 from fairreport.notebook.panel.notices import Notice
 from fairreport.notebook.panel.sources import Source
+from fairreport.notebook.panel.state import SETTINGS, Action, File, Request, Workbench, values_of
 from fairreport.notebook.panel.views.code import stated_setup
-from fairreport.notebook.panel.views.table import VIEWS, all_fields
-from fairreport.notebook.panel.workbench import (
-    SETTINGS,
-    Action,
-    File,
-    Request,
-    Workbench,
-    values_of,
-)
-from fairreport.records.settings.setup import read_policy_file
+from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
+from fairreport.settings.setup import read_policy_file
+from fairreport.tables.read.opening import open_table
 
 
 def _set(bench: Workbench, request: Request) -> None:
@@ -36,9 +28,9 @@ def _set(bench: Workbench, request: Request) -> None:
         given = bench.values.get("reference")
         named = {**(bench.references or (given if isinstance(given, dict) else {})), part: value}
         bench.change(reference={key: group for key, group in named.items() if group is not None})
-    elif name == reviewing.NEXT_FILE and value:
+    elif name == state.NEXT_FILE and value:
         bench.put({name: value})
-        reviewing.add_earlier(bench, value)
+        state.add_earlier(bench, value)
     elif name == "score_range":
         bench.change(score_range=value if any(value) else None)
     else:
@@ -98,7 +90,9 @@ def _load_settings(bench: Workbench, path: Path) -> None:
     values = _settings_in(path)
     bench.use_settings(values)
     said = f"The settings of {visible(path.name)} are in use."
-    unused = (e for e in carrying.OF_ONE_FILE if values.get(e) not in (None, bench.values.get(e)))
+    unused = (
+        e for e in setting_changes.OF_ONE_FILE if values.get(e) not in (None, bench.values.get(e))
+    )
     if named := ", ".join(option(name, values[name]) for name in unused):
         said += f" Left out, as it may fit only the earlier file: {named}."
     bench.notices["settings"] = Notice(said)
@@ -130,8 +124,8 @@ def _go_back(bench: Workbench, _: Request) -> None:
 
 ACTIONS: dict[str, Action] = {
     "set": _set,
-    "add": lambda bench, request: entries.add(bench, request.name),
-    "remove": lambda bench, request: entries.remove(bench, request.name, request.value),
+    "add": lambda bench, request: list_fields.add(bench, request.name),
+    "remove": lambda bench, request: list_fields.remove(bench, request.name, request.value),
     "fold": _fold,
     "go": _go,
     "run": _run,

@@ -1,21 +1,203 @@
-"""What a view draws with. Users' text reaches the page only through autoescaping."""
+"""Drawing the panel's controls and messages. Users' text is always escaped."""
 
 import json
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from markupsafe import Markup
 
-from fairreport.errors import visible
-from fairreport.notebook.panel.form import messages
-from fairreport.notebook.panel.form.controls import control_for
-from fairreport.notebook.panel.form.fields import Field
+from fairreport.errors import InputError, spelled, visible
+from fairreport.notebook.panel import list_fields
+from fairreport.notebook.panel.fields import Field, Options
+from fairreport.notebook.panel.list_fields import condition_words
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.workbench import Workbench
-from fairreport.records.base import several
+from fairreport.notebook.panel.state import Workbench
 from fairreport.report.document import Block
 from fairreport.report.writers.html import environment
+from fairreport.settings.base import as_text, several
+
+_SOURCES = {"favorable": ("decision", "stage"), "favorable_label": ("label",)}
+
+# For these, a text in a message comes from the data. For others it only shows the form.
+_FROM_THE_DATA = ("sheet", "decimal", "favorable", "favorable_label", "every")
+_MOST_SHEETS = 8
+
+
+@dataclass(frozen=True)
+class Control:
+    field: Field
+    value: Any
+    chips: tuple[str, ...] = ()
+    """A list's entries, or the name of an uploaded file."""
+    parts: tuple["Control", ...] = ()
+
+
+def control_for(bench: Workbench, field: Field) -> Control:
+    name = field.name
+    value = bench.kind if name == "kind" else bench.values.get(name, field.default)
+    match field.shape:
+        case "columns" | "entries":
+            chips = tuple(map(list_fields.editor(name).words, list_fields.entries(bench, name)))
+            parts: list[Field] = []
+            with suppress(InputError):  # The audit says what is wrong with a column.
+                parts = list_fields.parts(bench, name)
+            made = tuple(control_for(bench, each) for each in parts)
+            return Control(replace(field, shape="entries"), None, chips, made)
+        case "references":
+            return _references(bench, field)
+        case "column":
+            field = replace(
+                field, options=list_fields.columns_of(bench), blank=field.blank or "None"
+            )
+            return _choice(field, value)
+        case "choice" if name == "sheet" and bench.workspace:
+            sheets = list_fields.named(bench.workspace.source.sheets)
+            read = bench.table.resolved.sheet if bench.table else None
+            return _choice(replace(field, options=sheets), value or read)
+        case "choice" if name == "alpha" and value not in dict(field.options):
+            return _choice(replace(field, options=[*field.options, _confidence(value)]), value)
+        case "choice":
+            return _choice(field, value)
+        case "values":
+            ticked = list(several(value))
+            options = _including(_outcomes(bench, name), ticked)
+            return Control(replace(field, shape="checks", options=options), ticked)
+        case "file" if value and (own := bench.shelf.by_name(value)) != value:
+            return Control(field, value, (own,))
+        case "checks":
+            return Control(field, value or [])
+        case "switch":
+            return Control(field, bool(value))
+        case "bounds":
+            return Control(field, [_text(each) for each in value or ("", "")])
+        case "slider":
+            return Control(replace(field, span=field.span or _span(bench, name)), _text(value))
+    return Control(field, _text(bench.values.get(name, None if field.blank else field.default)))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    return "" if value is None else as_text(value)
+
+
+def _confidence(alpha: Any) -> tuple[float, str]:
+    return alpha, f"{100 * (1 - alpha):.10g}%"
+
+
+def _including(options: Options, values: list[Any]) -> Options:
+    """A value that is not on offer joins the list, so that it is never dropped unseen."""
+    offered = [value for value, _ in options]
+    return [*options, *((v, visible(_text(v))) for v in values if v not in offered)]
+
+
+def _choice(field: Field, value: Any) -> Control:
+    options = [*[(None, field.blank)] * bool(field.blank), *field.options]
+    return Control(replace(field, shape="choice", options=_including(options, [value])), value)
+
+
+def _outcomes(bench: Workbench, name: str) -> Options:
+    if name == "favorable" and "selected" in bench.values:
+        return [("yes", "Being selected"), ("no", "Not being selected")]
+    found: dict[Any, str] = {}
+    with suppress(InputError):
+        for role in _SOURCES[name]:
+            for column in several(bench.values.get(role)):
+                found = dict(list_fields.values_in(bench, column)) | found
+    return list(found.items())
+
+
+def _references(bench: Workbench, field: Field) -> Control:
+    given = bench.values.get("reference") or {}
+    named = bench.references or (given if isinstance(given, dict) else {"": given})
+    parts = tuple(
+        _choice(
+            Field(
+                f"reference.{attribute}",
+                f"Reference for {visible(attribute)}" if attribute else "Reference",
+                options=list_fields.named(bench.groups.get(attribute, ())),
+                blank="Not named",
+            ),
+            named.get(attribute),
+        )
+        for attribute in {**bench.groups, **named}
+    )
+    return Control(field, None, parts=parts)
+
+
+def score_step(low: float, high: float) -> float:
+    return 10.0 ** round(math.log10((high - low) / 100))
+
+
+def _span(bench: Workbench, name: str) -> tuple[float, float, float]:
+    """The scores' range, in round steps."""
+    scale = bench.scale
+    low, high = (scale.range or (scale.bin_edges[0], scale.bin_edges[-1])) if scale else (0, 1)
+    step = score_step(low, high)
+    first, last = math.floor(low / step) * step, math.ceil(high / step) * step
+    return (first, last, step) if name == "threshold" else (step / 2, (last - first) / 4, step / 2)
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    action: str
+    name: str = ""
+    value: Any = None
+
+
+def label_of(name: str, known: Mapping[str, Field]) -> str:
+    return f"“{known[name].label}”" if name in known else name.replace("_", " ")
+
+
+def _value_words(field: Field, value: Any) -> str:
+    if field.name == "where":
+        return f"“{visible(condition_words(value))}”"
+    if isinstance(value, list):
+        return " to ".join(map(as_text, value))
+    if isinstance(value, bool):
+        return f"“{dict(field.options).get(value, 'Yes' if value else 'No')}”"
+    return (
+        f"“{visible(dict(field.options).get(value, value))}”"
+        if isinstance(value, str)
+        else str(value)
+    )
+
+
+def words(notice: Notice, known: Mapping[str, Field]) -> str:
+    def spell(name: str, example: Any) -> str:
+        field = known.get(name)
+        # An example of the syntax of a list is of no use where its entries are picked.
+        picked = field and field.shape in ("entries", "references") and name != "where"
+        if example is None or field is None or picked:
+            return label_of(name, known)
+        return f"{_value_words(field, example)} under {label_of(name, known)}"
+
+    return spelled(notice.message, spell)
+
+
+def remedies(
+    notice: Notice, known: Mapping[str, Field], sheets: Sequence[str] = ()
+) -> list[Button]:
+    def each() -> Iterator[Button]:
+        for name, example in notice.options:
+            if field := known.get(name):
+                if name == "unknown" and example:
+                    label = f"Add {visible(example.partition('=')[2])} to {label_of(name, known)}"
+                    yield Button(label, "answer", value={name: [example]})
+                elif name == "sheet" and 0 < len(sheets) <= _MOST_SHEETS:
+                    yield from (Button(f"Read “{visible(e)}”", "set", name, e) for e in sheets)
+                elif isinstance(example, int) or (example is not None and name in _FROM_THE_DATA):
+                    label = f"Set {label_of(name, known)} to {_value_words(field, example)}"
+                    yield Button(label, "set", field.name, example)
+                else:
+                    yield Button(f"Go to {label_of(name, known)}", "go", field.name)
+
+    return list({button.label: button for button in each()}.values())
 
 
 def element_id(name: str) -> str:
@@ -60,7 +242,7 @@ class Pen:
         self, label: str, action: str, name: str = "", value: Any = None, **look: Any
     ) -> Markup:
         """`look` is `style`, such as "primary", or the `secret` field that goes with the click."""
-        return Markup(self._macros.button(messages.Button(label, action, name, value), **look))
+        return Markup(self._macros.button(Button(label, action, name, value), **look))
 
     def fold(self, name: str, title: str, hint: str = "") -> Markup:
         """The button that opens a part. The part is open if its name is in `bench.opened`."""
@@ -87,7 +269,7 @@ class Pen:
     def notice(self, place: str) -> Markup:
         """What there is to say at a control, or at the buttons with this action."""
         if found := self.unplaced.pop(place, None):
-            others = [each for each in messages.remedies(found, self.known) if each.name != place]
+            others = [each for each in remedies(found, self.known) if each.name != place]
             return Markup(self._macros.notice(self.words(found), found.is_error, others, live=True))
         if self.bench.problem and self.is_wrong(place):
             return Markup(self._macros.notice(self.words(self.bench.problem[1]), True, ()))
@@ -99,11 +281,11 @@ class Pen:
             return Markup()
         found = self.bench.problem[1]
         sheets = self.bench.workspace.source.sheets if self.bench.workspace else ()
-        buttons = messages.remedies(found, self.known, sheets)
+        buttons = remedies(found, self.known, sheets)
         return Markup(self._macros.notice(self.words(found), True, buttons, live=True))
 
     def words(self, notice: Notice) -> str:
-        return self.bench.shelf.by_name(messages.words(notice, self.known))
+        return self.bench.shelf.by_name(words(notice, self.known))
 
     def label(self, name: str) -> str:
-        return messages.label_of(name, self.known)
+        return label_of(name, self.known)

@@ -6,15 +6,15 @@ from typing import Any
 
 from markupsafe import Markup
 
-from fairreport.notebook.panel import carrying
+from fairreport.notebook.panel import setting_changes
 from fairreport.notebook.panel.actions import ACTIONS
 from fairreport.notebook.panel.drawing import Pen, element_id
-from fairreport.notebook.panel.form.fields import SECTIONS
+from fairreport.notebook.panel.fields import SECTIONS
 from fairreport.notebook.panel.notices import Notice, caught
+from fairreport.notebook.panel.state import File, Request, Workbench
 from fairreport.notebook.panel.views import verify
-from fairreport.notebook.panel.views.table import VIEWS, all_fields
-from fairreport.notebook.panel.workbench import File, Request, Workbench
-from fairreport.report.wording.catalog import naming
+from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
+from fairreport.report.wording.translation import naming
 from fairreport.report.wording.words import headline
 from fairreport.report.writers.html import environment
 
@@ -73,7 +73,7 @@ def page(bench: Workbench) -> str:
 
 
 def _start(pen: Pen) -> Markup:
-    kinds, relations = carrying.KINDS, carrying.RELATIONS
+    kinds, relations = setting_changes.KINDS, setting_changes.RELATIONS
     return pen.template("start", kinds=kinds, relations=relations, verify=verify.draw)
 
 

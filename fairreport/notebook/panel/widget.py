@@ -1,7 +1,8 @@
-"""The audit panel, as a widget."""
+"""The panel as a Jupyter widget, and the static HTML that a saved notebook keeps of it."""
 
 import secrets
 from collections.abc import Sequence
+from html import escape
 from typing import TYPE_CHECKING, Any, Unpack
 
 import anywidget
@@ -10,22 +11,45 @@ import traitlets
 from IPython.display import DisplayHandle, display
 
 from fairreport.api import setup_from
-from fairreport.data.estimators import scored_table
 from fairreport.keywords import takes_settings
-from fairreport.notebook.export.widgets import PANEL_TEXT, VIEW_TYPE
+from fairreport.notebook.cells import PANEL_TEXT, PANEL_TYPE, PROBLEM_TYPE, VIEW_TYPE
+from fairreport.notebook.panel import drawing
 from fairreport.notebook.panel.page import Message, answer, script, style
-from fairreport.notebook.panel.saved import saved_output
 from fairreport.notebook.panel.sources import Source
-from fairreport.notebook.panel.workbench import Workbench, prepared
-from fairreport.output import StrPath
+from fairreport.notebook.panel.state import Workbench, prepared
+from fairreport.notebook.panel.views.tabs import all_fields
 from fairreport.output.inputs import sources
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.policy import Policy
-from fairreport.records.settings.reading import Reading
+from fairreport.output.writing import StrPath
+from fairreport.report.writers.notebook import CERTIFICATE_TYPE, audit_output, certificate_output
 from fairreport.results import Audit, Certificate
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Reading
+from fairreport.tables.estimators import scored_table
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords
+
+
+def saved_output(bench: Workbench, panel_id: str) -> dict[str, str]:
+    """It holds the record and no rows. A live panel hides it."""
+    output = {"text/plain": "No result.", "text/html": "<p>The panel has no result.</p>"}
+    if bench.certificate and (
+        len(bench.records) > 1 or any(e.parts for e in bench.certificate.record.reviews)
+    ):
+        output = certificate_output(bench.certificate.record)
+    elif bench.audits:
+        output = audit_output(bench.record)
+        if bench.certificate and bench.particulars():
+            output[CERTIFICATE_TYPE] = bench.certificate.record.model_dump_json()
+    if bench.certificate is None and (bench.workspace or bench.arriving):
+        output[PROBLEM_TYPE] = "Its audit has not been run."
+        if bench.problem:
+            # The message itself may quote a row.
+            place = drawing.label_of(bench.problem[0], all_fields())
+            output[PROBLEM_TYPE] = f"It shows an error about {place}."
+    opening = f'<div class="fr-saved-{escape(panel_id)} fr-revision-{bench.revision}">'
+    return {**output, "text/html": f"{opening}{output['text/html']}</div>", PANEL_TYPE: panel_id}
 
 
 class Line(widgets.Layout):  # type: ignore[misc]

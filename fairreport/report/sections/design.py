@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 
-from fairreport.records.audit import AuditRecord
+from fairreport.records.audit import AuditRecord, Design
 from fairreport.records.findings import Estimate
-from fairreport.records.sections.design import Design
 from fairreport.report.document import Block, Cell, Facts, Paragraph, Section, TableBlock
-from fairreport.report.room import TABLE, WIDE_TABLES, choose, rest_note
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
-from fairreport.report.wording.catalog import Phrase, joined, say, whole
-from fairreport.report.wording.design_sentences import LEFT_OUT, unmatched_share
-from fairreport.report.wording.measures import MEASURES, distance_name
+from fairreport.report.truncation import TABLE, WIDE_TABLES, choose, rest_note
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
@@ -21,6 +17,9 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
     share,
 )
+from fairreport.report.wording.scope import LEFT_OUT, unmatched_share
+from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
+from fairreport.report.wording.translation import Phrase, joined, say, whole
 from fairreport.report.wording.words import series, shown
 
 _BASES = {
@@ -54,7 +53,7 @@ def design_section(audit: AuditRecord) -> Section:
     if design.left_out:
         names = series(
             (
-                LEFT_OUT[each]() if each in LEFT_OUT else MEASURES[each]()
+                LEFT_OUT[each]() if each in LEFT_OUT else MEASURE_NAMES[each]()
                 for each in design.left_out
             ),
             20,
@@ -124,7 +123,7 @@ def _alternatives(audit: AuditRecord) -> TableBlock:
     )
     title = say("The estimates side by side")
     note = joined(rest_note(chosen), intervals_note(audit, rows))
-    return TableBlock(title, (*head, MEASURES["impact_ratio"]()), tuple(rows), note)
+    return TableBlock(title, (*head, MEASURE_NAMES["impact_ratio"]()), tuple(rows), note)
 
 
 def _matching(audit: AuditRecord) -> TableBlock:

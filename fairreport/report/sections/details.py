@@ -1,4 +1,4 @@
-"""The groups in detail: tables of estimates, then each comparison with its plots."""
+"""The groups in detail: tables of estimates and categories, then each comparison's plots."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,10 +15,21 @@ from fairreport.report.document import (
     Series,
     TableBlock,
 )
-from fairreport.report.room import PLOTS, TABLE, Chosen, choose, groups_of, is_measured, rest_note
-from fairreport.report.wording.catalog import Phrase, joined, say, say_as, say_count, whole
-from fairreport.report.wording.measures import MEASURES, distance_name
-from fairreport.report.wording.rates import rate_words
+from fairreport.report.truncation import (
+    PLOTS,
+    TABLE,
+    Chosen,
+    choose,
+    groups_of,
+    is_measured,
+    rest_note,
+)
+from fairreport.report.wording.findings import (
+    confidence,
+    finding_paragraphs,
+    pair_name,
+    predictability,
+)
 from fairreport.report.wording.rounding import (
     ABSENT,
     ERROR_RATE,
@@ -29,12 +40,8 @@ from fairreport.report.wording.rounding import (
     score_rounder,
     share,
 )
-from fairreport.report.wording.sentences import (
-    confidence,
-    finding_paragraphs,
-    pair_name,
-    predictability,
-)
+from fairreport.report.wording.terms import MEASURE_NAMES, as_shown, distance_name, rate_words
+from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count, whole
 from fairreport.report.wording.words import (
     badge,
     headline,
@@ -254,7 +261,7 @@ def _estimates_table(
         *map(distance_name, orders),
         *[say("W₁ against + in favor")] * splits,
         say("Impact ratio (DI)"),
-        MEASURES["balanced_error_rate"](),
+        MEASURE_NAMES["balanced_error_rate"](),
     )
     orders_note = say(
         "W₁ is the average gap between people of the same rank, and W₂ gives large gaps more "
@@ -327,3 +334,44 @@ def _score_plots(
         cutoff=audit.outcome.cutoff,
     )
     return spread, gaps
+
+
+def categories_section(audit: AuditRecord) -> Section:
+    meaning = say(
+        "The distance between two groups’ shares, or total variation, is the part of one group "
+        "that would have to change category to match the other. Its estimate runs high in small "
+        "groups, and the bounds allow for that."
+    )
+    tables = (table for each in audit.attributes for table in _tables(audit, each))
+    title = say("The categories of {column}", column=shown(audit.columns.decision or ""))
+    return Section(title, (Paragraph(meaning), *tables))
+
+
+def _tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
+    pairs = (*audit.comparisons_of(attribute), *other_pairs_of(audit, attribute))
+    chosen = choose(audit, pairs, TABLE)
+    groups = groups_of(attribute, chosen)
+    columns = [
+        (
+            shown(name),
+            [
+                Cell(share(*g.category_share(at)), whole(g.categories[at]))
+                if g.categories
+                else Cell(ABSENT)
+                for g in groups
+            ],
+        )
+        for at, name in enumerate(audit.outcome.categories)
+    ]
+    title = say("Each category’s rate by {attribute}", attribute=shown(attribute.name))
+    names = say("Group"), [row_name(attribute, each) for each in groups]
+    rates = side_by_side(title, names, columns, say("Beneath a rate is its number of people."))
+    rows = tuple(
+        (pair_cell(audit, each), estimate_cell(*as_shown(audit, each.variation)))
+        for each in chosen.shown
+        if each.variation
+    )
+    title = say("Distances by {attribute}", attribute=shown(attribute.name))
+    head = say("Comparison"), MEASURE_NAMES["total_variation"]()
+    note = joined(intervals_note(audit, rows), rest_note(chosen))
+    return [*rates, TableBlock(title, head, rows, note)]

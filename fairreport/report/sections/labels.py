@@ -1,10 +1,8 @@
 """Errors and calibration by group, when there are labels."""
 
 from fairreport.records.audit import Attribute, AuditRecord
-from fairreport.records.findings import Comparison, LabelFinding, Verdict
-from fairreport.records.sections.labels import Rate
+from fairreport.records.findings import Comparison, LabelFinding, Rate, Verdict
 from fairreport.report.document import Block, Cell, Paragraph, Section, TableBlock
-from fairreport.report.room import WIDE_TABLES, Chosen, choose, groups_of, rest_note
 from fairreport.report.sections.details import (
     estimate_cell,
     intervals_note,
@@ -14,20 +12,21 @@ from fairreport.report.sections.details import (
     side_by_side,
     withheld_note,
 )
-from fairreport.report.wording.catalog import Phrase, Plural, joined, say, say_as, whole
-from fairreport.report.wording.measures import (
-    MEASURES,
+from fairreport.report.truncation import WIDE_TABLES, Chosen, choose, groups_of, rest_note
+from fairreport.report.wording.findings import confidence, outcome_phrase
+from fairreport.report.wording.rounding import ABSENT, Rounder, between
+from fairreport.report.wording.scope import favorable_values
+from fairreport.report.wording.terms import (
+    MEASURE_NAMES,
     as_shown,
     band_name,
     familiar_name,
     favorable_is_positive,
     in_percent,
     measure_name,
+    rate_words,
 )
-from fairreport.report.wording.rates import rate_words
-from fairreport.report.wording.rounding import ABSENT, Rounder, between
-from fairreport.report.wording.sentences import confidence, outcome_phrase
-from fairreport.report.wording.understanding import favorable_values
+from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_as, whole
 from fairreport.report.wording.words import badge, people, shown
 
 _PERCENT = Rounder(2, (0, 100))
@@ -116,7 +115,10 @@ def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison])
     )
     return TableBlock(
         say("Error rates by {attribute}", attribute=shown(attribute.name)),
-        (say("Group"), *(_both_names(audit, name, MEASURES[name]()) for name in _WHY_UNDEFINED)),
+        (
+            say("Group"),
+            *(_both_names(audit, name, MEASURE_NAMES[name]()) for name in _WHY_UNDEFINED),
+        ),
         rows,
         joined(
             rest_note(chosen),

@@ -6,7 +6,6 @@ from typing import Any
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Comparison, Finding, NamedFinding, PaperTest, Verdict
-from fairreport.records.settings.probabilities import as_entries
 from fairreport.report.document import (
     Block,
     Bullets,
@@ -17,12 +16,10 @@ from fairreport.report.document import (
     Section,
     TableBlock,
 )
-from fairreport.report.room import WIDE_TABLES, choose, is_measured, rest_note
 from fairreport.report.sections.details import estimate_cell, pair_cell, side_by_side, verdict_cell
-from fairreport.report.wording.catalog import Phrase, Plural, joined, say, say_as
-from fairreport.report.wording.caveats.sentences import caveat_sentence
-from fairreport.report.wording.gauges import gauge_methods
-from fairreport.report.wording.measures import METHODS, as_shown, measure_name, order_name
+from fairreport.report.truncation import WIDE_TABLES, choose, is_measured, rest_note
+from fairreport.report.wording.caveats import caveat_sentence
+from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import (
     ABSENT,
     ERROR_RATE,
@@ -36,9 +33,17 @@ from fairreport.report.wording.rounding import (
     ratio_band,
     ratio_rounder,
 )
-from fairreport.report.wording.sentences import confidence
-from fairreport.report.wording.settings import setting_name
+from fairreport.report.wording.scope import gauge_methods
+from fairreport.report.wording.terms import (
+    METHODS,
+    as_shown,
+    measure_name,
+    order_name,
+    setting_name,
+)
+from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_as
 from fairreport.report.wording.words import people, shown, size_heading
+from fairreport.settings.columns import as_entries
 
 
 def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:

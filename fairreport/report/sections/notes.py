@@ -21,9 +21,7 @@ from fairreport.report.document import (
     Span,
     Spans,
 )
-from fairreport.report.wording.catalog import (
-    say,
-)
+from fairreport.report.wording.translation import say
 
 _ADDRESS = re.compile(r"(https?://|mailto:)[!-~]{1,2000}", re.I | re.A)
 _DEEPEST_HEADING = 4

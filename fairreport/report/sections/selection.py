@@ -16,7 +16,9 @@ from fairreport.report.document import (
     Series,
     TableBlock,
 )
-from fairreport.report.room import (
+from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
+from fairreport.report.sections.strata import repeats_sections
+from fairreport.report.truncation import (
     PLOTS,
     TABLE,
     WIDE_TABLES,
@@ -27,16 +29,7 @@ from fairreport.report.room import (
     split,
     strata_by_concern,
 )
-from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
-from fairreport.report.sections.strata import repeats_sections
-from fairreport.report.wording.catalog import (
-    Phrase,
-    joined,
-    say,
-    say_as,
-    whole,
-)
-from fairreport.report.wording.measures import MEASURES
+from fairreport.report.wording.findings import confidence, pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
@@ -46,7 +39,8 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
     share,
 )
-from fairreport.report.wording.sentences import confidence, pair_name
+from fairreport.report.wording.terms import MEASURE_NAMES
+from fairreport.report.wording.translation import Phrase, joined, say, say_as, whole
 from fairreport.report.wording.words import series, shown
 
 _WORST_STRATA = 8
@@ -185,7 +179,7 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
         title=say("Impact ratio by cutoff"),
         description=f"{title}. {extent}",
         x_label=say("Cutoff"),
-        y_label=MEASURES["impact_ratio"](),
+        y_label=MEASURE_NAMES["impact_ratio"](),
         series=(Series.of_estimates((each.cutoff, each) for each in ratios),),
         cutoff=audit.outcome.cutoff,
         band=(least, 1 / least),

@@ -6,7 +6,12 @@ from dataclasses import replace
 from fairreport.records.audit import AuditRecord, Stratum
 from fairreport.records.findings import Comparison
 from fairreport.report.document import Block, Bullets, Card, Cell, Paragraph, Section, TableBlock
-from fairreport.report.room import (
+from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
+from fairreport.report.sections.forest_plot import forest
+from fairreport.report.sections.labels import label_verdicts
+from fairreport.report.sections.open_questions import brief_reason, short_reason
+from fairreport.report.sections.verdict import banner
+from fairreport.report.truncation import (
     FEW_STRATA,
     WORST_FIRST,
     Room,
@@ -15,15 +20,10 @@ from fairreport.report.room import (
     split,
     strata_by_concern,
 )
-from fairreport.report.sections.banner import banner
-from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
-from fairreport.report.sections.forest import forest
-from fairreport.report.sections.labels import label_verdicts
-from fairreport.report.wording.catalog import joined, say, say_count, whole
-from fairreport.report.wording.caveats.sentences import caveat_sentence
-from fairreport.report.wording.measures import MEASURES, distance_name
+from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.rounding import ABSENT, distance_rounder, ratio_rounder
-from fairreport.report.wording.standing import brief_reason, short_reason
+from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
+from fairreport.report.wording.translation import joined, say, say_count, whole
 from fairreport.report.wording.words import (
     badge,
     people_or_ids,
@@ -96,7 +96,7 @@ def all_strata_table(audit: AuditRecord, *, narrow: bool = False) -> TableBlock:
         say("Verdict"),
         say("Comparison of most concern"),
         *[distance_name(audit.policy.p)] * bool(audit.scale),
-        MEASURES["impact_ratio"](),
+        MEASURE_NAMES["impact_ratio"](),
     )
     note = joined(rest * bool(chosen.rest), intervals_note(audit, (row[2:] for row in rows)))
     return TableBlock(say("Each {column} at a glance", column=by), head, rows, note, prose=2)

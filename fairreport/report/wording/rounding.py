@@ -12,13 +12,8 @@ from babel.numbers import format_decimal, get_decimal_symbol
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Interval
-from fairreport.records.settings.policy import Policy
-from fairreport.report.wording.catalog import (
-    Phrase,
-    language,
-    say,
-    say_as,
-)
+from fairreport.report.wording.translation import Phrase, language, say, say_as
+from fairreport.settings.policy import Policy
 
 ABSENT = "–"
 # Translators: in place of a number that may be infinite.

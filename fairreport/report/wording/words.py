@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from babel.lists import format_list
 
@@ -10,13 +12,9 @@ from fairreport.errors import visible
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.report.document import Badge
-from fairreport.report.theme import VERDICTS
-from fairreport.report.wording.catalog import (
-    Phrase,
-    language,
-    say,
-    say_count,
-)
+from fairreport.report.style import VERDICTS
+from fairreport.report.wording.translation import Phrase, language, say, say_as, say_count
+from fairreport.review.models.record import GroupPair
 
 # Each verdict in a table, as a headline, and after a colon.
 _WORDS = {
@@ -33,6 +31,8 @@ REPAIR_WARNING = Phrase(
     "(for US employment tests, 42 U.S.C. 2000e-2(l))."
 )
 ISOLATE, END_ISOLATE = "\u2068", "\u2069"
+
+_FOR_ANALYST = ContextVar("for_analyst", default=True)
 
 
 def badge(verdict: Verdict) -> Badge:
@@ -100,3 +100,22 @@ def names_in(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
         "group": group_name(audit, comparison.attribute, comparison.group),
         "reference": group_name(audit, comparison.attribute, comparison.reference),
     }
+
+
+def pair_words(audit: AuditRecord, pair: GroupPair) -> str:
+    group, reference = (group_name(audit, pair.attribute, e) for e in (pair.group, pair.reference))
+    return say_as("comparison", "{group} against {reference}", group=group, reference=reference)
+
+
+@contextmanager
+def without_advice() -> Iterator[None]:
+    token = _FOR_ANALYST.set(False)
+    try:
+        yield
+    finally:
+        _FOR_ANALYST.reset(token)
+
+
+def advice(text: str, instead: str = "") -> str:
+    """A certificate prints `instead`."""
+    return text if _FOR_ANALYST.get() else instead

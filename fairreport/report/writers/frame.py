@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.base import Record
 from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.verdicts import drawn_bounds
+from fairreport.settings.base import Record
 
 Row = dict[str, Any]
 # Declared, so that a column with nothing but nulls keeps its type.
@@ -19,6 +19,8 @@ _SCHEMA = {
     **dict.fromkeys(("estimate", "interval_low", "interval_high", "limit", "pvalue"), pl.Float64),
     "verdict": pl.String,
 }
+
+CHANGE_COLUMNS = {"estimate": "change", "low": "change_low", "high": "change_high"}
 
 
 def flat(record: Record | None, *omitted: str) -> Row:

@@ -8,22 +8,18 @@ import jinja2
 
 from fairreport import progress
 from fairreport.records.certificate import CertificateRecord
-from fairreport.report import theme
+from fairreport.report import style
 from fairreport.report.build import build_document
 from fairreport.report.document import Plot
-from fairreport.report.look.applying import faces
-from fairreport.report.wording.catalog import (
-    language,
-    say,
-    speaking,
-)
-from fairreport.report.writers.templates import TEMPLATES
+from fairreport.report.style import TEMPLATES
+from fairreport.report.wording.translation import language, say, speaking
+from fairreport.themes.applying import faces
 
 
 def _plot_uri(plot: Plot) -> str:
-    from fairreport.report.writers.figures import svg
+    from fairreport.report.writers.plots import svg
 
-    drawing = svg(plot, theme.SCREEN_FONTS["text"], size=7.3)
+    drawing = svg(plot, style.SCREEN_FONTS["text"], size=7.3)
     return "data:image/svg+xml;base64," + base64.b64encode(drawing.encode()).decode()
 
 
@@ -40,7 +36,7 @@ def environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    found.globals.update(say=say, language=language, theme=theme)
+    found.globals.update(say=say, language=language, theme=style)
     found.filters["css_string"] = _css_string
     found.filters["faces"] = faces
     found.filters["base64"] = lambda content: base64.b64encode(content).decode()

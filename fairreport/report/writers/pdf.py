@@ -25,18 +25,21 @@ from matplotlib import ft2font
 from fairreport import progress
 from fairreport.errors import OutputError
 from fairreport.records.certificate import CertificateRecord
+from fairreport.records.loading import ATTACHMENT
 from fairreport.report.build import build_document
 from fairreport.report.document import Document, Look, Plot
-from fairreport.report.look.applying import faces, look_of
-from fairreport.report.theme import COLORS, DEFAULT_ACCENT, FAMILIES, PAPERS, PDF_FONTS, VERDICTS
-from fairreport.report.wording.catalog import (
-    catalog_files,
-    language,
-    speaking,
+from fairreport.report.style import (
+    COLORS,
+    DEFAULT_ACCENT,
+    FAMILIES,
+    PAPERS,
+    PDF_FONTS,
+    TEMPLATES,
+    VERDICTS,
 )
-from fairreport.report.writers.embedded import ATTACHMENT
-from fairreport.report.writers.figures import svg
-from fairreport.report.writers.templates import TEMPLATES
+from fairreport.report.wording.translation import catalog_files, language, speaking
+from fairreport.report.writers.plots import svg
+from fairreport.themes.applying import faces, look_of
 from fairreport.version import __version__
 
 _NO_GLYPH = re.compile(r'the text `?"(.*?)"`? could not be displayed', re.S)

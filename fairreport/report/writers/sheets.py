@@ -9,19 +9,18 @@ from operator import truediv
 from typing import Any
 
 from fairreport.errors import visible
+from fairreport.output.spreadsheets import workbook
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Comparison
-from fairreport.records.sections.repair import RepairCurveRecord
-from fairreport.report.reviews.table import review_rows
-from fairreport.report.sections.overview import certificate_line
-from fairreport.report.wording.caveats.sentences import caveat_sentence
-from fairreport.report.wording.measures import familiar_name, favorable_is_positive
-from fairreport.report.wording.rates import rate_words
-from fairreport.report.wording.standing import short_reason
+from fairreport.repair.record import RepairCurveRecord
+from fairreport.report.sections.front_page import certificate_line
+from fairreport.report.sections.open_questions import short_reason
+from fairreport.report.wording.caveats import caveat_sentence
+from fairreport.report.wording.terms import familiar_name, favorable_is_positive, rate_words
 from fairreport.report.wording.words import END_ISOLATE, ISOLATE, REPAIR_WARNING
 from fairreport.report.writers.frame import Row, finding_rows, flat, pair_of
-from fairreport.spreadsheets import workbook
+from fairreport.review.sections import review_rows
 
 NamedRows = Iterator[tuple[str, Row]]
 # A spreadsheet that splits at another separator misses the quotes, so a cell can start inside text.

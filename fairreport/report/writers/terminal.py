@@ -26,7 +26,7 @@ from fairreport.report.document import (
     Summary,
     TableBlock,
 )
-from fairreport.report.theme import VERDICTS
+from fairreport.report.style import VERDICTS
 from fairreport.report.wording.words import END_ISOLATE, ISOLATE
 
 _LONGEST_WORD = 24  # A longer one is a name, and may be broken.

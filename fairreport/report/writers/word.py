@@ -2,9 +2,11 @@
 
 import base64
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time
+from itertools import zip_longest
 from typing import Any
 
 import docx
@@ -14,16 +16,42 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.look.theme import pixels
 from fairreport.report import document as parts
 from fairreport.report.build import build_document
-from fairreport.report.theme import COLORS, FAMILIES, PAPERS, VERDICTS, WORD_CODE_FONT
-from fairreport.report.wording.catalog import language, say, speaking
+from fairreport.report.document import Cell
+from fairreport.report.style import COLORS, FAMILIES, PAPERS, VERDICTS, WORD_CODE_FONT
+from fairreport.report.wording.translation import language, say, speaking
 from fairreport.report.writers.pdf import plot_pictures
-from fairreport.report.writers.word_columns import TABLE_POINTS, fitted
+from fairreport.themes.record import pixels
+
+TABLE_POINTS = 9
+_SMALLEST_POINTS = 6
+_PADDING = 4.0  # millimeters, for both sides of a cell
+_LETTER = 0.6 * 25.4 / 72  # millimeters a point: a little over a digit of Cambria in bold
+_LONGEST_WORD = 24  # A longer one is a name, and may be broken.
 
 _MARGIN = 18
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def fitted(
+    rows: Sequence[Sequence[Cell]], shares: Sequence[float], width: float
+) -> tuple[list[float], float]:
+    """Each column's millimeters, and a size of type at which its longest word fits."""
+    letters = [max(map(_longest, filter(None, column))) for column in zip_longest(*rows)]
+    room = (width - _PADDING * len(letters)) / (_LETTER * sum(letters))
+    points = max(_SMALLEST_POINTS, min(TABLE_POINTS, math.floor(2 * room) / 2))
+    least = [_PADDING + _LETTER * min(points, room) * count for count in letters]
+    # What is left goes to the columns that are furthest below their share.
+    wanting = [max(0, width * s / sum(shares) - w) for s, w in zip(shares, least, strict=True)]
+    spare = (width - sum(least)) / (sum(wanting) or 1)
+    return [w + spare * more for w, more in zip(least, wanting, strict=True)], points
+
+
+def _longest(cell: Cell) -> int:
+    badge = f"{cell.badge.shape}\xa0{cell.badge.word}" if cell.badge else ""
+    words = re.split(r"[ \n]|(?<=-)", f"{badge} {cell.text} {cell.detail}")
+    return min(_LONGEST_WORD, max(1, *map(len, words)))
 
 
 def certificate_docx(certificate: CertificateRecord) -> bytes:

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 import fairreport as fr
-from fairreport.data.table import Table
-from fairreport.data.tally.counting import count_people
 from fairreport.errors import InputError
-from fairreport.records.settings.setup import Setup
+from fairreport.settings.setup import Setup
+from fairreport.tables.table import Table
+from fairreport.tables.tally.counting import count_people
 from tests.engine.designs.people import DESIGNS, PLAIN, people
 
 CONTROLLED = PLAIN | {"group": "race", "control": "income", "unknown": ["income=25"]}
@@ -103,7 +103,7 @@ def test_float32_weights_in_dask_spark_and_a_long_frame(spark, tmp_path, monkeyp
     settings, path = PLAIN | DESIGNS["weight"], tmp_path / "d.parquet"
     narrow().write_parquet(path)
     digest = fr.audit(path, **settings).digest
-    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr("fairreport.tables.tally.design_rows.MOST_EXACT_ROWS", 0)
     for data in (path, dd.from_pandas(narrow().to_pandas(), 3), spark.read.parquet(path.as_uri())):
         assert fr.audit(data, **settings).digest == digest
 
@@ -126,7 +126,7 @@ def test_amounts_leave_the_engine_only_by_themselves(design, monkeypatch):
         return found
 
     monkeypatch.setattr(Table, "collect", watched)
-    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr("fairreport.tables.tally.design_rows.MOST_EXACT_ROWS", 0)
     count_people(duckdb.sql("select * from rows"), Setup().updated(CONTROLLED | design))
     assert long == [[str(rows.columns.index("income")), "rows", *["heads"] * bool(design)]]
 
@@ -134,7 +134,7 @@ def test_amounts_leave_the_engine_only_by_themselves(design, monkeypatch):
 @pytest.mark.parametrize("block", [1, 7, 8192])
 @pytest.mark.parametrize("digits", [1, 3])
 def test_a_cell_has_the_sums_of_its_rows_wherever_the_blocks_end(block, digits, monkeypatch):
-    monkeypatch.setattr("fairreport.data.designs.filling._BLOCK", block)
+    monkeypatch.setattr("fairreport.tables.tally.design_sums._BLOCK", block)
     rows = people(300).with_columns(pl.col("score").round(digits))
     tally = count_people(rows, Setup().updated(PLAIN | DESIGNS["probabilities"] | {"weight": "w"}))
     sums = "count(*), sum(w), sum(w * pr_c), sum(w * w * pr_a * pr_b)"

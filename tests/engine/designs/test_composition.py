@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.records.settings.composition import CLASHES
+from fairreport.settings.columns import CLASHES
 from scripts.designs_matrix import matrix
 
 ROOT = Path(__file__).parents[3]

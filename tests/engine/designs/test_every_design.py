@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.records.settings.setup import Setup
+from fairreport.settings.setup import Setup
 from tests.engine.designs.people import DESIGNS, PLAIN, PROBABLE, people
 
 every_design = pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
@@ -72,7 +72,7 @@ def test_dask_and_a_long_polars_frame_do_the_sums(name, monkeypatch):
         return found
 
     exact = audits()
-    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr("fairreport.tables.tally.design_rows.MOST_EXACT_ROWS", 0)
     summed = audits()
     assert summed.digest == exact.digest
     for one, other in zip(summed.comparisons, exact.comparisons, strict=True):
@@ -111,9 +111,9 @@ def test_spark_refuses_a_bad_row(column, value, message, spark, tmp_path):
 
 
 def test_past_the_exact_size_an_engine_returns_cells_and_not_rows(monkeypatch):
-    from fairreport.data.table import Table
+    from fairreport.tables.table import Table
 
-    monkeypatch.setattr("fairreport.data.designs.rows.MOST_EXACT_ROWS", 0)
+    monkeypatch.setattr("fairreport.tables.tally.design_rows.MOST_EXACT_ROWS", 0)
     rows, lengths, collect = people().with_columns(pl.col("score").round(1)), [], Table.collect
     monkeypatch.setattr(
         Table, "collect", lambda *given: lengths.append(len(found := collect(*given))) or found

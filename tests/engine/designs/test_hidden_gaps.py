@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 import fairreport as fr
-from fairreport.data.designs.spellings import group_meant
 from fairreport.errors import InputError
-from fairreport.records.settings.probabilities import TOOLS
-from fairreport.report.sections.summary import summary
-from fairreport.stats.rates.contrasts import Means, least_mean_excess, least_rate_excess
+from fairreport.report.sections.front_page import summary
+from fairreport.settings.columns import TOOLS
+from fairreport.stats.classical_tests import Means, least_mean_excess, least_rate_excess
+from fairreport.tables.clean.groups import group_meant
 from tests.engine.designs.people import PLAIN, PROBABLE, people
 from tests.engine.designs.test_values import page_one
 from tests.tools import squeezed

@@ -7,7 +7,7 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.records.settings.probabilities import TOOLS
+from fairreport.settings.columns import TOOLS
 from tests.engine.designs.people import PLAIN, PROBABLE, people
 from tests.tools import pdf_text, squeezed
 

@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 import fairreport as fr
-from fairreport.notebook.panel.views.table import all_fields
+from fairreport.notebook.panel.views.tabs import all_fields
 from tests.notebook.panel.screen import Screen, words
 
 ROWS = [("sex", "hired"), *[("F", "yes"), ("M", "yes"), ("F", "no"), ("M", "no")] * 10]

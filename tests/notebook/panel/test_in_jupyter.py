@@ -8,7 +8,6 @@ from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
 import fairreport as fr
-from tests.notebook.export.samples import note, saved
 from tests.notebook.panel.browsing import (
     button,
     clipped,
@@ -19,6 +18,7 @@ from tests.notebook.panel.browsing import (
     unfold,
     upload,
 )
+from tests.notebook.samples import note, saved
 from tests.notebook.servers import LAB, command, open_notebook, server
 
 pytestmark = pytest.mark.slow

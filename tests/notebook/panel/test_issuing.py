@@ -6,9 +6,9 @@ from cryptography.hazmat.primitives import hashes
 from sklearn.linear_model import LogisticRegression
 
 import fairreport as fr
-from tests.delivery.mail.mail_server import mail_server
-from tests.engine.ll144.applicants import RULE, STAGES, applicants
+from tests.delivery.mail_server import mail_server
 from tests.notebook.panel.screen import ADULT, Screen, ran
+from tests.regulations.ll144.applicants import RULE, STAGES, applicants
 
 pytestmark = pytest.mark.slow
 

@@ -8,9 +8,9 @@ import xlsxwriter
 from pydantic import create_model
 
 import fairreport as fr
-from fairreport.notebook.panel.form import fields
-from fairreport.notebook.panel.views.table import all_fields
-from fairreport.records.settings.policy import MARKS, Policy
+from fairreport.notebook.panel import fields
+from fairreport.notebook.panel.views.tabs import all_fields
+from fairreport.settings.policy import MARKS, Policy
 from tests import cases
 from tests.notebook.panel.screen import ADULT, Screen, words
 
@@ -162,7 +162,7 @@ def test_stages_give_one_certificate_with_the_worst_verdict():
 
 def test_moving_a_limit_reads_and_measures_nothing_again(adult, monkeypatch):
     screen = Screen(adult, **ADULT)
-    monkeypatch.setattr("fairreport.notebook.panel.workspace.checked_tally", None)
+    monkeypatch.setattr("fairreport.notebook.panel.sources.checked_tally", None)
     monkeypatch.setattr("fairreport.engine.designs.independent.between", None)
     screen.enter("Distance limit", "0.1").enter("Cutoff", "0.3")
     assert screen.panel.audit.comparisons[0].distance.verdict is fr.Verdict.WITHIN

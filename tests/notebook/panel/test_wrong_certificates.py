@@ -5,10 +5,10 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.notebook.export.gathering import notebook_certificate
-from tests.notebook.export.samples import notebook, showing
-from tests.notebook.export.test_widgets import PASSING, beside_a_pass
+from fairreport.notebook.saved_outputs import notebook_certificate
 from tests.notebook.panel.screen import ADULT, Screen
+from tests.notebook.samples import notebook, showing
+from tests.notebook.test_widgets import PASSING, beside_a_pass
 
 LAST_QUARTER = {"system": "Risk model", "issuer": "Model Risk", "period": "Q1"}
 

@@ -9,7 +9,7 @@ from fairreport.errors import InputError
 from fairreport.report.document import NoteText, Span
 from fairreport.report.sections.notes import analyst_notes
 from tests import cases
-from tests.notebook.export.samples import AWKWARD_NOTES, NOTES
+from tests.notebook.samples import AWKWARD_NOTES, NOTES
 from tests.tools import assert_conforms, pdf_text, squeezed
 
 

@@ -5,8 +5,8 @@ import scipy.stats
 
 import fairreport as fr
 from fairreport.report.build import build_document
-from fairreport.report.sections.banner import banner
 from fairreport.report.sections.strata import all_strata_table
+from fairreport.report.sections.verdict import banner
 from tests.engine.test_verdicts import V, rates
 from tests.report import large, outputs
 

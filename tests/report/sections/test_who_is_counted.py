@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import fairreport as fr
-from fairreport.report.sections.summary import summary
+from fairreport.report.sections.front_page import summary
 from tests.report import outputs
 
 

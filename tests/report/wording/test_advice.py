@@ -5,12 +5,12 @@ import re
 import pytest
 
 import fairreport as fr
-from fairreport.records.settings.columns import Columns
-from fairreport.records.settings.policy import MARKS, Policy
-from fairreport.records.settings.reading import Reading
-from fairreport.report.wording.catalog import naming, speaking
-from fairreport.report.wording.settings import setting_name
+from fairreport.report.wording.terms import setting_name
+from fairreport.report.wording.translation import naming, speaking
 from fairreport.report.writers.html import certificate_html
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.reading import Reading
 from tests import cases
 from tests.report import outputs
 

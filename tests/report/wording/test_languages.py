@@ -12,10 +12,10 @@ import pytest
 
 import fairreport as fr
 from fairreport.delivery import draft, keygen, sign, verify
-from fairreport.delivery.checking.pages import compare_pages
+from fairreport.delivery.tampering import compare_pages
 from fairreport.errors import InputError
 from fairreport.report.build import build_document
-from fairreport.report.wording.catalog import speaking
+from fairreport.report.wording.translation import speaking
 from fairreport.report.wording.words import people, series
 from tests.delivery.signers import DATA, certificate
 from tests.report import outputs

@@ -14,7 +14,7 @@ from fairreport.report.build import build_document
 from fairreport.results import FORMATS
 from tests import cases
 from tests.report import outputs
-from tests.report.look.themes import whole_theme
+from tests.themes.themes import whole_theme
 
 
 def opened(certificate):

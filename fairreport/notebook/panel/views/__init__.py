@@ -1,1 +1,1 @@
-"""The panel's tabs. `table` lists them."""
+"""The panel's tabs, which `tabs` lists."""

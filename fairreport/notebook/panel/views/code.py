@@ -7,13 +7,13 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
-from fairreport.notebook.panel import reviewing
+from fairreport.notebook.panel import state
 from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.sources import EXAMPLE
+from fairreport.notebook.panel.state import Workbench
 from fairreport.notebook.panel.views import signing
-from fairreport.notebook.panel.workbench import Workbench
 from fairreport.records.audit import AuditRecord
-from fairreport.records.settings.setup import Setup
+from fairreport.settings.setup import Setup
 
 _RESULTS = {"compare": "models", "explain": "drivers", "trend": "trend"}
 _TEMPORARY = "# A temporary copy, which lasts as long as the panel. Name your own file instead.\n"
@@ -41,10 +41,10 @@ def _code(bench: Workbench) -> str:
     call, first = "audit = fr.audit", "audit"
     if len(records) > 1:
         call, first = "audit = fr.audit_stages", f"audit[{next(iter(bench.records))!r}]"
-    calls = reviewing.certified(bench)
+    calls = state.certified(bench)
     held = "audit"
     if calls:
-        parts = reviewing.arranged(bench, held, {call: _RESULTS[call] for call in calls})
+        parts = state.arranged(bench, held, {call: _RESULTS[call] for call in calls})
         held = f"[{', '.join(parts)}]"
         if isinstance(parts, dict):
             held = f"{{{', '.join(f'{title!r}: {name}' for title, name in parts.items())}}}"
@@ -63,7 +63,7 @@ def _code(bench: Workbench) -> str:
 
 
 def _review(bench: Workbench, call: str, reading: dict[str, Any]) -> str:
-    own = reviewing.keywords(bench, call)
+    own = state.keywords(bench, call)
     if files := own.get("files"):
         latest = f"fr.certify(audit, period={bench.values.get('period')!r})"
         return f"fr.trend([*{files!r}, {latest}]{', audit=1' * bool(own['audit'])})"

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from fairreport.data.table import Table, header_key
-from fairreport.notebook.panel.cells import cell_words, number_words
 from fairreport.notebook.panel.drawing import Pen
-from fairreport.notebook.panel.form.fields import Field
-from fairreport.notebook.panel.workbench import Workbench
-from fairreport.records.base import several
-from fairreport.records.settings.columns import Columns
+from fairreport.notebook.panel.fields import Field
+from fairreport.notebook.panel.list_fields import cell_words, number_words
+from fairreport.notebook.panel.state import Workbench
+from fairreport.settings.base import several
+from fairreport.settings.columns import Columns
+from fairreport.tables.table import Table, header_key
 
 FIELDS = (Field("path", "File path", "On the machine that runs Python. Any size."),)
 _ROWS_SEEN, _ROWS_SHOWN, _MOST_COLUMNS, _FEW_VALUES, _BARS = 100_000, 8, 60, 4, 20

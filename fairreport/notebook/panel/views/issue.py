@@ -5,12 +5,11 @@ from markupsafe import Markup
 from fairreport.errors import InputError
 from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.notices import Notice
+from fairreport.notebook.panel.state import Action, File, Request, Workbench
 from fairreport.notebook.panel.views import code, mail, signing, verify
-from fairreport.notebook.panel.workbench import Action, File, Request, Workbench
-from fairreport.report.publication.cautions import cautions
-from fairreport.report.publication.files import SUMMARY_FORMATS
-from fairreport.report.wording.catalog import naming
-from fairreport.report.writers.display import certificate_fragment
+from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
+from fairreport.report.wording.translation import naming
+from fairreport.report.writers.notebook import certificate_fragment
 from fairreport.results import FORMATS
 
 

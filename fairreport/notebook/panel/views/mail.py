@@ -8,11 +8,11 @@ from markupsafe import Markup
 from fairreport import delivery
 from fairreport.errors import InputError, listing, option
 from fairreport.notebook.panel.drawing import Pen
-from fairreport.notebook.panel.form.fields import Field
+from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.notices import Notice
+from fairreport.notebook.panel.state import Action, File, Request, Workbench
 from fairreport.notebook.panel.views.signing import file_name, signed_pdf
-from fairreport.notebook.panel.workbench import Action, File, Request, Workbench
-from fairreport.report.sections.overview import certificate_line
+from fairreport.report.sections.front_page import certificate_line
 
 _LISTS = ("to", "cc", "bcc")
 _SECURITY = ((None, "By the port"), ("starttls", "STARTTLS"), ("tls", "TLS"), ("none", "None"))

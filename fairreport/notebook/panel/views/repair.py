@@ -5,18 +5,17 @@ from pathlib import PurePath
 
 from markupsafe import Markup
 
-from fairreport.data.clean.filtering import filtered
-from fairreport.data.writing import with_column
-from fairreport.engine.sections.what_if import score_curve
 from fairreport.errors import InputError
 from fairreport.notebook.panel.drawing import Pen
-from fairreport.notebook.panel.form.fields import Field
+from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.workbench import Action, File, Request, Workbench
-from fairreport.records.sections.repair import RepairCurveRecord, RepairStep
-from fairreport.records.settings.setup import Setup
-from fairreport.repair.scores import repaired_column
-from fairreport.report.sections import what_if
+from fairreport.notebook.panel.state import Action, File, Request, Workbench
+from fairreport.repair import section
+from fairreport.repair.record import RepairCurveRecord, RepairStep
+from fairreport.repair.repaired_table import repaired_column, with_column
+from fairreport.repair.what_if import score_curve
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.filtering import filtered
 
 _AMOUNT = Field(
     "amount", "Amount of repair", "From 0, none, to 1, full.", "slider", default=1, span=(0, 1, 0.1)
@@ -59,11 +58,11 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         pen.unplaced["amount"] = Notice(error.marked_message, is_error=True)
         return pen.control(_AMOUNT)
     steps = [curve.steps[0], chosen] if chosen.amount else [chosen]
-    tables = [what_if.steps_table(audit, steps), *what_if.changes_tables(audit, [chosen])]
+    tables = [section.steps_table(audit, steps), *section.changes_tables(audit, [chosen])]
     return pen.template(
         "repair",
-        preamble=what_if.preamble(curve),
-        blocks=[*tables, what_if.repair_card(audit, curve), what_if.cutoffs_table(audit, curve)],
+        preamble=section.preamble(curve),
+        blocks=[*tables, section.repair_card(audit, curve), section.cutoffs_table(audit, curve)],
     )
 
 

@@ -10,9 +10,9 @@ from markupsafe import Markup
 from fairreport import delivery
 from fairreport.errors import InputError, option, quoted
 from fairreport.notebook.panel.drawing import Pen
-from fairreport.notebook.panel.form.fields import Field
+from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.workbench import Action, File, Request, Workbench
+from fairreport.notebook.panel.state import Action, File, Request, Workbench
 
 _USUAL_KEY = "signer.p12"
 FIELDS = (
@@ -33,7 +33,7 @@ def signed_pdf(bench: Workbench) -> bytes | None:
 
 
 def draw(pen: Pen, bench: Workbench) -> Markup:
-    from fairreport.delivery.signing.signers import fingerprint_of, name_of
+    from fairreport.delivery.signers import fingerprint_of, name_of
 
     signer = bench.held.get("signer")
     return pen.template(
@@ -46,7 +46,7 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
 
 
 def _sign(bench: Workbench, request: Request) -> File:
-    from fairreport.delivery.signing.keys import load_key
+    from fairreport.delivery.keys import load_key
 
     bench.held.pop("signed", None)
     key, password = bench.values.get("key", _USUAL_KEY), request.secret or None

@@ -1,1 +1,0 @@
-"""Rows with weights, IDs or group probabilities to a Tally."""

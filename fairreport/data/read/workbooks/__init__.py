@@ -1,1 +1,0 @@
-"""A spreadsheet (xlsx, xls, xlsb or ods) to a Table."""

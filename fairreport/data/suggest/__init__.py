@@ -1,1 +1,0 @@
-"""Guesses about a table, for a person to confirm."""

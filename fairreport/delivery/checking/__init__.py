@@ -1,3 +1,0 @@
-"""Verifying a certificate."""
-
-import fairreport.delivery.signing  # noqa: F401 (it imports pyHanko quietly)

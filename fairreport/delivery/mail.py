@@ -1,0 +1,412 @@
+"""Emailing a certificate: the addresses, the letter, and sending or drafting it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from email import policy, utils
+from email.header import Header
+from email.message import EmailMessage
+from pathlib import Path
+
+from email_validator import EmailNotValidError, validate_email
+
+from fairreport.delivery.signers import different_people
+from fairreport.delivery.smtp import choose_relay, login_for, transmit
+from fairreport.delivery.tampering import read_received
+from fairreport.errors import InputError, quoted, visible
+from fairreport.keywords import checks_keywords
+from fairreport.output.writing import StrPath, check_targets, write_files
+from fairreport.records.certificate import CertificateRecord
+from fairreport.report.build import build_document
+from fairreport.report.document import Document
+from fairreport.report.wording.translation import Phrase, joined, say, speaking
+from fairreport.report.writers.html import environment
+
+Addresses = str | Iterable[str]
+
+# email-validator refuses domains that work in-house (corp.local), and bare names such as J. Doe.
+_LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
+_DOMAIN = re.compile(rf"{_LABEL}(\.{_LABEL})*")
+# Commas and semicolons divide a list, except inside quotes.
+_ENTRY = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,;])+')
+_NAMED = re.compile(r'(?:"(?P<quoted>(?:[^"\\]|\\.)*)" *|(?P<bare>[^"<>@]*))<(?P<address>[^<>]*)>')
+_LONGEST = 254
+_FORM = 'Write it as risk@example.org or as "Risk, Europe" <risk@example.org>.'
+
+_LONGEST_STEM = 100
+
+_ATTACHED = Phrase(
+    "The certificate is attached as {name}. This message is only a summary: the certificate "
+    "gives the caveats, the people left out and what the audit does not show."
+)
+_SIGNED = Phrase(
+    "The PDF carries a digital signature, but this message is no proof of who made it. Get the "
+    "issuer’s signer.pem by a route that you trust, other than this message, and run:"
+)
+_AFTER_SIGNED = Phrase("If you have the audited data, add --data FILE to recompute every number.")
+_COUNTERSIGNED = Phrase(
+    "It is countersigned, and the command requires every signature. Get each approver’s .pem file "
+    "in the same way."
+)
+_TIMESTAMPED = Phrase("The file tsa.pem is that of the timestamp authority.")
+_SIGNED_POLICY = Phrase(
+    "The certificate cites a signed policy, and policy-signer.pem is the file of whoever signed "
+    "that. If you hold the policy, add --policy FILE to check that it is the same."
+)
+_UNSIGNED = Phrase(
+    "The PDF is not signed, so nothing shows who issued it or that it is unchanged. Ask the "
+    "issuer for a signed copy. If you have the audited data, you can still recompute its numbers:"
+)
+_AFTER_UNSIGNED = Phrase(
+    "That reports whether the numbers match, and fails for want of a signature."
+)
+
+# Headers with users' text are encoded here and written as they stand. Left to itself, the email
+# package decodes "=?utf-8?q?=0A?=" into a real line break, and drops quotes when it folds a name.
+_POLICY = policy.SMTP.clone(refold_source="none", cte_type="7bit")
+_LONGEST_PLAIN = 900
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    name: str
+    address: str
+    """In ASCII, as a server takes it."""
+
+
+@dataclass(frozen=True)
+class Parties:
+    sender: Mailbox
+    to: tuple[Mailbox, ...]
+    cc: tuple[Mailbox, ...]
+    bcc: tuple[Mailbox, ...]
+
+    @property
+    def recipients(self) -> tuple[str, ...]:
+        """Each address once."""
+        return tuple(dict.fromkeys(each.address for each in (*self.to, *self.cc, *self.bcc)))
+
+
+def read_parties(sender: str, to: Addresses, cc: Addresses, bcc: Addresses) -> Parties:
+    senders = _mailboxes(sender, "From")
+    if len(senders) != 1:
+        raise InputError(f"From takes one address, and {len(senders)} were given. {_FORM}")
+    parties = Parties(
+        senders[0], _mailboxes(to, "To"), _mailboxes(cc, "Cc"), _mailboxes(bcc, "Bcc")
+    )
+    if not parties.to:
+        raise InputError(f"To needs at least one address. {_FORM}")
+    return parties
+
+
+def _mailboxes(given: object, field: str) -> tuple[Mailbox, ...]:
+    if given is None:
+        return ()
+    texts = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    found: list[Mailbox] = []
+    for text in texts:
+        if not isinstance(text, str):
+            raise InputError(f"{field} takes addresses as text, not a {type(text).__name__}.")
+        if visible(text) != text:
+            raise InputError(
+                f"The {field} address {quoted(text)} has a line break or a control character in "
+                f"it. {_FORM}"
+            )
+        entries = filter(None, map(str.strip, _ENTRY.findall(text)))
+        found.extend(_mailbox(entry, field) for entry in entries)
+    return tuple(found)
+
+
+def _mailbox(entry: str, field: str) -> Mailbox:
+    name, address = "", entry
+    if named := _NAMED.fullmatch(entry):
+        name = named["bare"] or re.sub(r"\\(.)", r"\1", named["quoted"] or "")
+        address = named["address"].strip()
+    local, at, domain = address.rpartition("@")
+    if at and not local.isascii() and " " not in local:
+        raise InputError(
+            f"The {field} address {quoted(entry)} has characters outside ASCII before the @, "
+            "which many servers refuse. Use another address of the same mailbox."
+        )
+    domain = _ascii_domain(domain)
+    address = f"{local}@{domain}"
+    refusal = f"{quoted(entry)} in {field} is not an email address."
+    too_long = max(len(address), len(name)) > _LONGEST
+    # Some programs decode "=?...?=" even here, and would show another address.
+    if "=?" in local or not at or not _DOMAIN.fullmatch(domain) or too_long:
+        raise InputError(f"{refusal} {_FORM}")
+    try:
+        # The domain was checked above, so the shortest possible one stands in for it.
+        validate_email(f"{local}@x", check_deliverability=False, globally_deliverable=False)
+    except EmailNotValidError as error:
+        raise InputError(f"{refusal} {error} {_FORM}") from None
+    return Mailbox(name.strip(), address)
+
+
+def _ascii_domain(domain: str) -> str:
+    """The domain in ASCII, or an empty string if it has no such form."""
+    domain = unicodedata.normalize("NFC", domain.lower())
+    if domain.isascii():
+        return domain
+    try:
+        encoded = domain.encode("idna")
+        restored = encoded.decode("idna")
+    except UnicodeError:
+        return ""
+    # Python follows the older rules, which turn "ß" into "ss": another owner's domain.
+    if restored != domain:
+        raise InputError(f"The domain {quoted(domain)} is ambiguous. Give its xn-- form.")
+    return encoded.decode()
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    content: bytes
+    name: str
+    record: CertificateRecord
+    signers: int
+    """How many different people signed."""
+    paths: tuple[Path, ...]
+    """The file that it came from, if any."""
+    timestamped: bool = False
+
+    @property
+    def signed(self) -> bool:
+        return self.signers > 0
+
+
+def read_enclosure(pdf: StrPath | bytes) -> Enclosure:
+    found = read_received(pdf)
+    name = _file_name(found.paths[0].name if found.paths else f"certificate-{found.record.serial}")
+    signers = different_people(each.signed.signer for each in found.signatures if each.signed)
+    timestamped = any(each.stamp for each in found.signatures)
+    return Enclosure(found.content, name, found.record, signers, found.paths, timestamped)
+
+
+def _file_name(name: str) -> str:
+    """A name that is safe in a header, in a quoted shell argument and on any file system."""
+    stem = name[:-4] if name.lower().endswith(".pdf") else name
+    kept = (c if visible(c) == c and c not in '<>:"/\\|?*$`!%' else "_" for c in stem)
+    return f"{''.join(kept)[:_LONGEST_STEM].lstrip(' .-') or 'certificate'}.pdf"
+
+
+@dataclass(frozen=True)
+class Letter:
+    document: Document
+    attached: str
+    advice: str
+    command: str
+    afterword: str
+    language: str | None
+
+    @property
+    def subject(self) -> str:
+        # The verdict leads, so that no system's name can push it out of sight or pose as it.
+        verdict, title = self.document.banner.badge.word, self.document.title
+        with speaking(self.language):
+            return say(
+                "{verdict}: certificate of disparity audit for {title}",
+                verdict=verdict,
+                title=title,
+            )
+
+    def render(self, suffix: str) -> str:
+        template = environment().get_template(f"email/message.{suffix}")
+        with speaking(self.language):
+            return template.render(letter=self, document=self.document)
+
+
+def write_letter(enclosure: Enclosure) -> Letter:
+    name, signed = enclosure.name, enclosure.signed
+    argument = name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"'
+    with speaking(enclosure.record.language):
+        steps = _checks(enclosure) if signed else [("--data FILE", _AFTER_UNSIGNED())]
+        flags, remarks = zip(*steps, strict=True)
+        return Letter(
+            document=build_document(enclosure.record),
+            attached=_ATTACHED(name=name),
+            advice=_SIGNED() if signed else _UNSIGNED(),
+            command=f"fairreport verify {argument} {joined(*flags)}",
+            afterword=joined(*remarks),
+            language=enclosure.record.language,
+        )
+
+
+def _checks(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
+    """The flags that check all that a signed file holds, each with what the reader must know."""
+    yield "--trust signer.pem", ""
+    if (count := enclosure.signers) > 1:
+        names = ["approver"] if count == 2 else [f"approver-{each}" for each in range(1, count)]
+        keys = (f"--trust {each}.pem" for each in names)
+        yield joined(*keys, f"--signers {count}"), _COUNTERSIGNED()
+    cites_policy = any(each.signed_policy for each in enclosure.record.audits)
+    if enclosure.timestamped or cites_policy:
+        yield "--trust-timestamps tsa.pem", _TIMESTAMPED()
+    if cites_policy:
+        yield "--trust-policy policy-signer.pem", _SIGNED_POLICY()
+    yield "", _AFTER_SIGNED()
+
+
+def compose(
+    enclosure: Enclosure, parties: Parties, subject: str | None, *, unsent: bool = False
+) -> bytes:
+    if not isinstance(subject, str | None):
+        raise InputError(f"The subject is a {type(subject).__name__}. Give it as text.")
+    letter = write_letter(enclosure)
+    message = EmailMessage(_POLICY)
+    fields = {"From": (parties.sender,), "To": parties.to, "Cc": parties.cc}
+    if unsent:
+        # The mail program needs these, and removes them when it sends the draft.
+        fields["Bcc"] = parties.bcc
+        message["X-Unsent"] = "1"
+    else:
+        message["Date"] = utils.formatdate(localtime=True)
+        # The default domain would give away the name of this machine.
+        domain = parties.sender.address.rpartition("@")[2]
+        message.set_raw("Message-ID", utils.make_msgid(domain=domain))
+    for field, mailboxes in fields.items():
+        if mailboxes:
+            message.set_raw(
+                field, ",\n ".join(_formatted_mailbox(each, field) for each in mailboxes)
+            )
+    line = visible(" ".join((subject or "").split())) or letter.subject
+    message.set_raw("Subject", line if _is_plain(line) else _encoded(line, "Subject"))
+    message.set_content(letter.render("txt"), cte="quoted-printable")
+    message.add_alternative(letter.render("html"), subtype="html", cte="quoted-printable")
+    message.add_attachment(
+        enclosure.content, maintype="application", subtype="pdf", filename=enclosure.name
+    )
+    return message.as_bytes()
+
+
+def _formatted_mailbox(mailbox: Mailbox, field: str) -> str:
+    if not mailbox.name:
+        return mailbox.address
+    if _is_plain(mailbox.name):
+        return utils.formataddr((mailbox.name, mailbox.address))
+    return f"{_encoded(mailbox.name, field)}\n <{mailbox.address}>"
+
+
+def _is_plain(text: str) -> bool:
+    return bool(re.fullmatch("[ -~]*", text)) and "=?" not in text and len(text) <= _LONGEST_PLAIN
+
+
+def _encoded(text: str, field: str) -> str:
+    return Header(text, "utf-8", maxlinelen=76, header_name=field).encode()
+
+
+@checks_keywords
+def send(
+    pdf: StrPath | bytes,
+    *,
+    to: Addresses,
+    sender: str,
+    cc: Addresses = (),
+    bcc: Addresses = (),
+    subject: str | None = None,
+    smtp_host: str | None = None,
+    smtp_port: int | None = None,
+    smtp_user: str | None = None,
+    password: str | None = None,
+    token: str | None = None,
+    security: str | None = None,
+    ca_file: StrPath | None = None,
+    timeout: float = 30,
+) -> tuple[str, ...]:
+    """Email a certificate's PDF.
+
+    Parameters
+    ----------
+    pdf : path or bytes
+        The certificate's PDF.
+    to : str or sequence of str
+        The recipients.
+    sender : str
+        The address that the message is from.
+    cc, bcc : str or sequence of str, optional
+        Who gets a copy, and who gets a blind copy.
+    subject : str, optional
+        In place of the subject that is made from the certificate.
+    smtp_host, smtp_port, smtp_user : optional
+        The mail server and the login. By default, FAIRREPORT_SMTP_HOST, _PORT and _USER.
+    password : str, optional
+        By default, FAIRREPORT_SMTP_PASSWORD.
+    token : str, optional
+        An OAuth access token, in place of a password. By default, FAIRREPORT_SMTP_TOKEN.
+    security : str, optional
+        "starttls", "tls" (the default on port 465) or "none", which allows no login.
+    ca_file : path, optional
+        The authorities to trust in place of the system's.
+    timeout : float, default 30
+        In seconds, for each step.
+
+    Returns
+    -------
+    tuple of str
+        The accepted addresses.
+
+    Raises
+    ------
+    DeliveryError
+        Unless the server accepts the message for every recipient. Its `accepted` and `refused` say
+        for whom it did, and for whom it would not.
+
+    Examples
+    --------
+    >>> send("signed.pdf", to="audit@example.org", sender="risk@example.org")  # doctest: +SKIP
+    """
+    parties = read_parties(sender, to, cc, bcc)
+    message = compose(read_enclosure(pdf), parties, subject)
+    relay = choose_relay(smtp_host, smtp_port, smtp_user, security, ca_file, timeout)
+    login = login_for(relay, password, token)
+    return transmit(relay, login, parties.sender.address, parties.recipients, message)
+
+
+@checks_keywords
+def draft(
+    pdf: StrPath | bytes,
+    path: StrPath,
+    *,
+    to: Addresses,
+    sender: str,
+    cc: Addresses = (),
+    bcc: Addresses = (),
+    subject: str | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write the message of `send` as an unsent .eml file, to be sent from a mail program.
+
+    Parameters
+    ----------
+    pdf : path or bytes
+        The certificate's PDF.
+    path : path
+        A file that ends in .eml.
+    to : str or sequence of str
+        The recipients.
+    sender : str
+        The address that the message is from.
+    cc, bcc : str or sequence of str, optional
+        Who gets a copy, and who gets a blind copy.
+    subject : str, optional
+        In place of the subject that is made from the certificate.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed or read-only.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Examples
+    --------
+    >>> draft(  # doctest: +SKIP
+    ...     "signed.pdf", "mail.eml", to="audit@example.org", sender="risk@example.org"
+    ... )
+    """
+    target, enclosure = Path(path).expanduser(), read_enclosure(pdf)
+    check_targets([target], enclosure.paths, [".eml"], overwrite=overwrite)
+    message = compose(enclosure, read_parties(sender, to, cc, bcc), subject, unsent=True)
+    write_files({target: message}, enclosure.paths, overwrite=overwrite)
+    return target

@@ -1,1 +1,0 @@
-"""Certificates by email."""

@@ -1,0 +1,434 @@
+"""Signing a certificate's PDF (PAdES) or a policy file (CAdES), with a timestamp."""
+
+import http.client
+import io
+import os
+import re
+import urllib.error
+import urllib.request
+import warnings
+from pathlib import Path
+
+from asn1crypto import cms, tsp
+from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
+from pyhanko.sign import fields, signers
+from pyhanko.sign.general import SigningError
+from pyhanko.sign.timestamps import TimeStamper, TimestampRequestError
+
+from fairreport.api import load
+from fairreport.delivery.keys import opened_key
+from fairreport.delivery.signatures import (
+    MOST_SIGNATURES,
+    BrokenError,
+    Signed,
+    Stamp,
+    checked_signature,
+    read_signatures,
+)
+from fairreport.delivery.signers import as_asn1, name_of, out_of_date, unfitness
+from fairreport.delivery.tampering import Received, read_received
+from fairreport.errors import InputError, OutputError, for_python, option, quoted, visible
+from fairreport.keywords import checks_keywords
+from fairreport.output.inputs import Input
+from fairreport.output.writing import StrPath, check_targets, write_files
+from fairreport.records.certificate import CertificateRecord
+from fairreport.records.consistency import first_contradiction
+from fairreport.results import Certificate
+from fairreport.settings.setup import parse_policy, policy_bytes
+from fairreport.settings.signed_policy import is_signed, unwrapped
+from fairreport.threads import finished
+
+_TIMEOUT = 30
+_LARGEST_REPLY = 1_000_000
+
+_LONGEST_ROLE = 100
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_: object) -> None:
+        return None
+
+
+class TimestampServer(TimeStamper):
+    """pyHanko's own client would follow a redirect to another address."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        if not isinstance(address, str) or not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", address):
+            raise InputError(
+                f"{option('timestamp')} takes the address of an RFC 3161 server, such as "
+                "https://tsa.example.org, with no user or password in it."
+            )
+        self.address = address
+
+    async def async_request_tsa_response(self, req: tsp.TimeStampReq) -> tsp.TimeStampResp:
+        headers = {"Content-Type": "application/timestamp-query"}
+        request = urllib.request.Request(self.address, req.dump(), headers)
+        with urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT) as reply:
+            return tsp.TimeStampResp.load(reply.read(_LARGEST_REPLY))
+
+    async def async_timestamp(self, message_digest: bytes, md_algorithm: str) -> cms.ContentInfo:
+        try:
+            return await super().async_timestamp(message_digest, md_algorithm)
+        except urllib.error.HTTPError as error:
+            problem = f"answered with HTTP status {error.code}"
+        except OSError as error:
+            problem = f"cannot be reached ({getattr(error, 'reason', error)})"
+        except TimestampRequestError as error:
+            problem = f"gave no timestamp ({str(error)[:200]})"
+        except (ValueError, TypeError, KeyError, AttributeError, http.client.HTTPException):
+            problem = "did not answer with a timestamp"
+        raise OutputError(
+            f"The timestamp server {quoted(self.address)} {visible(problem)}. "
+            "Check the address, or try again later. Nothing was written."
+        )
+
+
+def require_fit(stamp: Stamp, signed: Signed) -> None:
+    """Refuse a new timestamp that no recipient could accept."""
+    authority = stamp.by.signer
+    if problem := unfitness(authority, stamping=True) or out_of_date(authority, stamp.time):
+        raise OutputError(
+            f"The key of {quoted(name_of(authority))} {problem}. Use another timestamp server."
+        )
+    if problem := out_of_date(signed.signer, stamp.time):
+        raise OutputError(
+            f"The timestamp server says that it is {stamp.time.date()}, and your key {problem}. "
+            "Check both clocks."
+        )
+
+
+@checks_keywords
+def sign_policy(
+    policy: StrPath,
+    key: StrPath,
+    *,
+    timestamp: str,
+    password: str | None = None,
+    output: StrPath | None = None,
+    overwrite: bool = False,
+) -> bytes:
+    """Sign and timestamp a policy file.
+
+    An audit that is given that file as its policy can change nothing in it that bears on a verdict,
+    and its certificate states who signed the policy and when. That shows that the policy existed
+    by then. It does not show that nobody had seen the data, or that no other policy was signed.
+
+    Parameters
+    ----------
+    policy : path
+        The TOML policy file.
+    key : path or str
+        A PKCS#12 file or a PKCS#11 URI.
+    timestamp : str
+        The address of an RFC 3161 server.
+    password : str, optional
+        The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
+    output : path, optional
+        A .p7m file to write the result to.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed, signed or read-only. An
+        input is never replaced.
+
+    Returns
+    -------
+    bytes
+        The signed policy.
+
+    Examples
+    --------
+    >>> server = "https://timestamp.example.org"
+    >>> sign_policy("policy.toml", "signer.p12", timestamp=server, output="policy.p7m")
+    ... # doctest: +SKIP
+    """
+    content, server = to_sign(policy), TimestampServer(timestamp)
+    targets = [] if output is None else [Path(output).expanduser()]
+    inputs = [Path(each).expanduser() for each in (policy, key)]
+    check_targets(targets, inputs, (".p7m",), overwrite=overwrite)
+    with opened_key(key, password) as signer:
+        signing = signer.async_sign_general_data(
+            content, "sha256", detached=False, use_cades=True, timestamper=server
+        )
+        envelope: bytes = finished(signing).dump()
+    signed = checked_policy(envelope)
+    if not (signed and signed.stamp):
+        raise OutputError(
+            "The new signature or its timestamp does not hold. Use another key or timestamp server."
+        )
+    require_fit(signed.stamp, signed)
+    write_files(dict.fromkeys(targets, envelope), inputs, overwrite=overwrite)
+    return envelope
+
+
+def to_sign(policy: StrPath) -> bytes:
+    place = f"The policy file {quoted(policy)}"
+    content = policy_bytes(Path(policy).expanduser(), place)
+    if is_signed(content):
+        raise InputError(f"{place} is signed already. Give the .toml file.")
+    setup = parse_policy(content, place)
+    if not (setup.columns.group or setup.columns.group_probabilities):
+        raise InputError(
+            f"{place} names no group column. Which columns are compared is part of what is fixed "
+            "in advance, so name them all under [columns]."
+        )
+    if setup.policy.tuned_on:
+        raise InputError(
+            f"{place} has tuned_on, so it was changed after a verdict was seen. If it is meant "
+            "for data that are still to come, remove that line."
+        )
+    return content
+
+
+def checked_policy(envelope: bytes) -> Signed | None:
+    """Its signature, if that and its timestamp hold."""
+    try:
+        signed = checked_signature(envelope, unwrapped(envelope))
+    except Exception:  # Damaged ASN.1 can raise nearly anything.
+        return None
+    return signed if signed.stamp else None
+
+
+class SigningWarning(UserWarning):
+    """The file is signed, but perhaps not as its signer meant."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(for_python(message))
+        self.marked_message = message
+
+
+@checks_keywords
+def sign(
+    certificate: Certificate | StrPath,
+    key: StrPath,
+    *,
+    password: str | None = None,
+    role: str | None = None,
+    timestamp: str | None = None,
+    output: StrPath | None = None,
+    overwrite: bool = False,
+) -> bytes:
+    """Sign a certificate as a PDF.
+
+    The pages are made anew from the record, so edits to a file's pages are never signed, and
+    its earlier signatures are left out, with a warning. To keep them, use `countersign`.
+
+    Parameters
+    ----------
+    certificate : Certificate or path
+        The certificate, or its PDF, HTML or JSON file.
+    key : path or str
+        A PKCS#12 file or a PKCS#11 URI.
+    password : str, optional
+        The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
+    role : str, optional
+        What you sign as, such as "Analyst".
+    timestamp : str, optional
+        The address of an RFC 3161 server. Without it the network is not used.
+    output : path, optional
+        A file to write the result to.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed, signed or read-only. An
+        input is never replaced.
+
+    Returns
+    -------
+    bytes
+        The signed PDF.
+
+    Examples
+    --------
+    >>> sign("certificate.pdf", "signer.p12", output="signed.pdf")  # doctest: +SKIP
+    """
+    certificate, role = _consistent(certificate), _role(role) if role else None
+    server = None if timestamp is None else TimestampServer(timestamp)
+    targets, inputs = _planned(output, certificate._inputs, key, overwrite)
+    with opened_key(key, password) as signer:
+        content = signed_pdf(certificate.to_pdf(), signer, role, server)
+    _confirm(content, certificate.record)
+    if certificate._was_signed:
+        dropped = (
+            "The certificate was already signed, and the new file leaves out the earlier "
+            "signatures. To keep them, use countersign."
+        )
+        warnings.warn(SigningWarning(dropped), stacklevel=3)
+    write_files(dict.fromkeys(targets, content), inputs, overwrite=overwrite)
+    return content
+
+
+@checks_keywords
+def countersign(
+    pdf: StrPath | bytes,
+    key: StrPath,
+    *,
+    role: str,
+    password: str | None = None,
+    timestamp: str | None = None,
+    output: StrPath | None = None,
+    overwrite: bool = False,
+) -> bytes:
+    """Add one more signature to a signed certificate.
+
+    A file that was changed, or whose pages differ from its record, is refused. Who signed it
+    before is not judged, so `verify` it first.
+
+    Parameters
+    ----------
+    pdf : path or bytes
+        The signed certificate.
+    key : path or str
+        A PKCS#12 file or a PKCS#11 URI.
+    role : str
+        What you sign as, such as "Approver".
+    password : str, optional
+        The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
+    timestamp : str, optional
+        The address of an RFC 3161 server. Without it the network is not used.
+    output : path, optional
+        A file to write the result to.
+    overwrite : bool, default False
+        Replace a file that fairreport did not write, or that is changed, signed or read-only. An
+        input is never replaced.
+
+    Returns
+    -------
+    bytes
+        The PDF with all of its signatures.
+
+    Examples
+    --------
+    >>> countersign("signed.pdf", "head.p12", role="Approver", output="both.pdf")  # doctest: +SKIP
+    """
+    return approve(to_countersign(pdf), key, role, password, timestamp, output, overwrite)
+
+
+def approve(
+    received: Received,
+    key: StrPath,
+    role: str,
+    password: str | None,
+    timestamp: str | None,
+    output: StrPath | None,
+    overwrite: bool,
+) -> bytes:
+    role = _role(role)
+    server = None if timestamp is None else TimestampServer(timestamp)
+    targets, inputs = _planned(output, received.paths, key, overwrite)
+    with opened_key(key, password) as signer:
+        assert signer.signing_cert
+        for earlier in (each.signed.signer for each in received.signatures if each.signed):
+            if as_asn1(earlier).public_key.dump() == signer.signing_cert.public_key.dump():
+                raise InputError(
+                    f"The key of {quoted(name_of(earlier))} has signed {received.place} already. "
+                    "An approver needs a key of their own."
+                )
+        content = signed_pdf(received.content, signer, role, server)
+    _confirm(content, received.record)
+    write_files(dict.fromkeys(targets, content), inputs, overwrite=overwrite)
+    return content
+
+
+def to_countersign(pdf: StrPath | bytes) -> Received:
+    received = read_received(pdf)
+    if not received.signatures:
+        raise InputError(f"{received.place} is not signed. Its issuer signs first, with sign.")
+    if len(received.signatures) >= MOST_SIGNATURES:
+        raise InputError(f"{received.place} has {MOST_SIGNATURES} signatures, which is the limit.")
+    _check_policies(received.record)
+    return received
+
+
+def _planned(
+    output: StrPath | None, sources: tuple[Input, ...], key: StrPath, overwrite: bool
+) -> tuple[list[Path], tuple[Input, ...]]:
+    targets = [] if output is None else [Path(output).expanduser()]
+    inputs = (*sources, Path(key).expanduser())
+    check_targets(targets, inputs, (".pdf",), overwrite=overwrite)
+    return targets, inputs
+
+
+def _role(role: object) -> str:
+    if (
+        not isinstance(role, str)
+        or visible(role) != role
+        or not 0 < len(role.strip()) <= _LONGEST_ROLE
+    ):
+        raise InputError(
+            f"{option('role')} cannot be {quoted(role)}. Use one line of 1 to {_LONGEST_ROLE} "
+            'characters, such as "Approver".'
+        )
+    return role.strip()
+
+
+def _consistent(certificate: object) -> Certificate:
+    if isinstance(certificate, str | os.PathLike):
+        certificate = load(certificate)
+    elif not isinstance(certificate, Certificate):
+        raise InputError(
+            "sign takes the result of fairreport.certify or the path of a certificate, "
+            f"not a {type(certificate).__name__}."
+        )
+    elif problem := first_contradiction(certificate.record):
+        raise InputError(f"The certificate has been altered: {problem}. Audit the data again.")
+    _check_policies(certificate.record)
+    return certificate
+
+
+def _check_policies(record: CertificateRecord) -> None:
+    for audit in record.audits:
+        if audit.signed_policy and not checked_policy(audit.signed_policy.content):
+            raise InputError(
+                "The signature on the certificate's policy does not hold. Audit the data again, "
+                "with the policy as it was signed."
+            )
+
+
+def _confirm(content: bytes, record: CertificateRecord) -> None:
+    """The new signature holds, and its signer is told if it will not last."""
+    try:
+        newest = read_signatures(content)[-1]
+    except BrokenError:
+        newest = None
+    if not (newest and newest.signed and newest.covered == len(content)):
+        raise OutputError(
+            "The new signature or its timestamp does not hold. Use another key or timestamp server."
+        )
+    if newest.stamp:
+        require_fit(newest.stamp, newest.signed)
+    holder = (newest.stamp.by if newest.stamp else newest.signed).signer
+    if (last := holder.not_valid_after_utc.date()) < record.valid_until and (
+        newest.signed.signer.not_valid_after_utc.date() < record.valid_until
+    ):
+        fix = "Use another server" if newest.stamp else f"Add {option('timestamp')}"
+        short = (
+            f"The key of {quoted(name_of(holder))} expires on {last}, and the certificate is "
+            f"valid until {record.valid_until}. This signature will stop verifying before then. "
+            f"{fix}, or sign with a key that lasts longer."
+        )
+        warnings.warn(SigningWarning(short), stacklevel=4)
+
+
+def signed_pdf(
+    pdf: bytes,
+    signer: signers.Signer,
+    role: str | None = None,
+    server: TimestampServer | None = None,
+) -> bytes:
+    # Typst ends without a newline, and PDF/A wants one before the first added object.
+    writer = IncrementalPdfFileWriter(
+        io.BytesIO(pdf if pdf.endswith(b"\n") else pdf + b"\n"), strict=False
+    )
+    taken = {name for name, _, _ in fields.enumerate_sig_fields(writer)}
+    names = ("Signature", *(f"Signature {number + 2}" for number in range(len(taken))))
+    name = next(each for each in names if each not in taken)
+    # PDF/UA wants each field to have a name that can be read aloud.
+    spoken = role or "The issuer's signature"
+    details = signers.PdfSignatureMetadata(
+        field_name=name, md_algorithm="sha256", subfilter=fields.SigSeedSubFilter.PADES, reason=role
+    )
+    field, signed = fields.SigFieldSpec(name, readable_field_name=spoken), io.BytesIO()
+    signing = signers.PdfSigner(details, signer, timestamper=server, new_field_spec=field)
+    try:
+        finished(signing.async_sign_pdf(writer, output=signed))
+    except SigningError as error:
+        raise InputError(f"The file cannot be signed: {visible(error.msg).rstrip('.')}.") from None
+    return signed.getvalue()

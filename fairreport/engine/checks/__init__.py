@@ -1,1 +1,0 @@
-"""Checks that a table means what the audit takes it to mean."""

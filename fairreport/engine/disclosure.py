@@ -1,0 +1,516 @@
+"""Disclosure control: which figures would give away the values of a few people.
+
+Every figure of a group is a sum over its people, or follows from such sums. Subtracting some from
+others can single out a few people, so all are listed here, and `stats.suppression` chooses.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.engine.all_pairs import LABELS
+from fairreport.engine.cohorts import Cohort, Partition, whole_people
+from fairreport.engine.groups import Member
+from fairreport.engine.outcomes import Question
+from fairreport.engine.plan import Plan
+from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Group, Withheld
+from fairreport.records.disclosure import Hidden, with_strata, withhold
+from fairreport.records.findings import Comparison, Finding, ScoreBand
+from fairreport.settings.base import name_key
+from fairreport.settings.caveat_codes import ALL_ALIKE
+from fairreport.stats.probabilities import symmetric
+from fairreport.stats.sample import Floats
+from fairreport.tables.clean.groups import MISSING
+from fairreport.tables.tally.cells import Tally
+from fairreport.tables.tally.streaming import adder
+
+Indices = NDArray[np.intp]
+
+Plans = Mapping[str | None, Plan]
+"""Everyone's under None, and then each stratum's under its name."""
+# What it costs to lose a group's figures, by whether it is of a stratum and of an intersection.
+_COSTS = {(False, False): 3e4, (False, True): 1e3, (True, False): 30, (True, True): 1}
+_EVERY_FIGURE = {"scores", "outcomes"}
+_FEW = 20
+
+# A section that is not listed here never reaches a record.
+CLEARED = (
+    *("audited_with", "verdict", "rows", "rows_of_counts", "digest", "digest_of", "policy"),
+    *("columns", "reading", "read_as", "descriptions", "method", "tests", "scale", "outcome"),
+    *("attributes", "comparisons", "other_pairs", "caveats", "favorable_label", "score_bands"),
+    *("ll144", "strata", "repair", "design", "signed_policy"),
+)
+
+
+@dataclass(frozen=True)
+class Cells:
+    codes: dict[Any, NDArray[Any]]
+    """By role, or by an attribute's place. A missing value is MISSING."""
+    people: Floats
+
+    @classmethod
+    def of(cls, plan: Plan, by: NDArray[np.int32] | None) -> "Cells":
+        everyone, tally = plan.population.everyone, plan.population.tally
+        decided, favored = plan.question().answers(everyone)
+        codes: dict[Any, NDArray[Any]] = dict(enumerate(each.codes for each in tally.attributes))
+        codes["outcome"] = np.where(decided, favored, np.int8(MISSING))
+        codes |= {role: tally.keys[role] for role in ("label", "control") if role in tally.keys}
+        codes |= {} if by is None else {"stratum": by}
+        if tally.scores is not None:
+            # Cells are in the order of their scores, with the missing last.
+            edges = [*(each.low or 0 for each in plan.population.bands[1:]), np.nan]
+            ends = np.diff(tally.scores.searchsorted(edges), prepend=0, append=len(tally.counts))
+            codes["band"] = np.repeat(np.array([*range(len(edges)), MISSING], np.int8), ends)
+        joint, span = np.zeros(len(tally.counts), dtype=np.intp), 1
+        for values in codes.values():
+            width = int(values.max()) + 2
+            joint *= width
+            joint += values + np.int8(1)
+            if (span := span * width) > max(4 * len(joint), 2**16):
+                distinct, joint = np.unique(joint, return_inverse=True)
+                span = len(distinct)
+        people = (add := adder(joint))(everyone.heads)
+        held, example = np.flatnonzero(people), np.empty(len(people), dtype=np.intp)
+        example[joint] = np.arange(len(joint))
+        cells = cls({role: values[example[held]] for role, values in codes.items()}, people[held])
+        return cells._by_probable_group(tally, add, held)
+
+    def _by_probable_group(
+        self, tally: Tally, add: Callable[[Floats], Floats], held: Indices
+    ) -> "Cells":
+        """A probable group has as many people as would carry its probabilities in equal parts."""
+        at = next((n for n, each in enumerate(tally.attributes) if each.probable), None)
+        if at is None:
+            return self
+        shares, moments = tally.sums["memberships"], tally.sums["moments"]
+        squares = np.diag(symmetric(np.arange(moments.shape[1], dtype=np.float64))).astype(np.intp)
+        people = []
+        for group, square in enumerate(squares):
+            columns = (
+                tally.sums.get("heads", shares)[:, group],
+                shares[:, group],
+                moments[:, square],
+            )
+            heads, first, second = (add(each)[held] for each in columns)
+            people.append(heads * first / np.maximum(second, 1e-300))
+        codes = {role: np.tile(values, len(people)) for role, values in self.codes.items()}
+        known = codes[at] != MISSING
+        codes[at] = np.where(known, np.repeat(np.arange(len(people)), len(held)), MISSING)
+        spread = np.tile(self.people / len(people), len(people))
+        return Cells(codes, np.where(known, np.concatenate(people), spread))
+
+    def where(self, cells: Indices, role: Any, *codes: int) -> Indices:
+        """Return those of the cells that have one of the codes in a role."""
+        own = self.codes[role][cells]
+        return np.asarray(cells[own == codes[0] if len(codes) == 1 else np.isin(own, codes)])
+
+    def having(self, *roles: str) -> Floats:
+        """The people who have a value in each role."""
+        return np.asarray(self.people * np.all([self.codes[r] != MISSING for r in roles], axis=0))
+
+
+class Place(NamedTuple):
+    """A group, a pair of groups, or with no group the people of unknown group."""
+
+    stratum: str | None
+    attribute: str
+    group: str | None
+    reference: str | None = None
+
+
+class Sum(NamedTuple):
+    """The people behind a figure. With no place, it is published whatever it gives away."""
+
+    cells: Indices
+    place: Place | None = None
+    figure: str = ""
+    cost: float = 0
+    weights: Floats | None = None
+    """By cell, where its people do not all count alike."""
+
+
+class Listed(NamedTuple):
+    """A group of the record."""
+
+    record: Group
+    member: Member
+    partition: Partition
+    place: Place
+    cost: float
+
+
+class Suppression:
+    def __init__(self, audit: AuditRecord, plans: Plans, by: NDArray[np.int32] | None) -> None:
+        self.plans, self.fewest = plans, audit.policy.fewest_shown
+        self.parts = {None: audit} | {each.name: each.audit for each in audit.strata}
+        self.cells = Cells.of(plans[None], by)
+        self.groups = {each.place: each for each in self._listed()}
+        self.hidden: dict[Place, set[str]] = {}
+        self.secrets: dict[str, list[Indices]] = {"scores": [], "outcomes": []}
+
+    def withheld(self) -> dict[Place, set[str]]:
+        """Return the figures that must go, by place. The main ones have first claim to stay."""
+        plan, cells = self.plans[None], self.cells
+        self._hide_thin_groups()
+        for pair, comparison in self._matched():
+            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, _EVERY_FIGURE))
+        if any(self.secrets.values()) or cells.people.min() < self.fewest:
+            outcomes = [*self._sums("outcomes"), *self._unknown(), *self._forced()]
+            self._solve(outcomes, cells.having("outcome"), "outcome", self.secrets["outcomes"])
+            if plan.rule.cutoff is not None and plan.rule.chosen:
+                # A histogram shows how many pass the cutoff. With few values, so does a distance.
+                few = np.count_nonzero(np.diff(plan.population.everyone.scored_cells[0])) < _FEW
+                for figures in self.hidden.values():
+                    figures |= {"scores" if few else "extremes"} if "outcomes" in figures else set()
+            if plan.scale:
+                self._solve(
+                    self._sums("scores"), cells.having("band"), None, self.secrets["scores"]
+                )
+            if "label" in cells.codes:
+                shown = filter(self._is_shown, outcomes)
+                self._solve_labels([Sum(each.cells, weights=each.weights) for each in shown])
+        for pair, comparison in self._matched():
+            gone = self.hidden.get(pair._replace(reference=None), set())
+            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, gone))
+        return self.hidden
+
+    def _listed(self) -> Iterator[Listed]:
+        everyone = self.parts[None].rows.read
+        for stratum, plan in self.plans.items():
+            for layout, attribute in zip(plan.layouts, self.parts[stratum].attributes, strict=True):
+                level = _COSTS[stratum is not None, len(attribute.columns) > 1]
+                for member, group in zip(layout.members, attribute.groups, strict=True):
+                    # Every comparison goes with its reference.
+                    uses = len(layout.members) if member is layout.reference else 1
+                    cost = level * (1 + group.people / everyone) * min(uses, 10)
+                    cost /= 10 if group.exclusion_reason else 1
+                    place = Place(stratum, attribute.name, group.name)
+                    yield Listed(group, member, layout.partition, place, cost)
+
+    def _hide(self, place: Place, figures: Iterable[str]) -> None:
+        for figure in figures:
+            self.hidden.setdefault(place, set()).add(figure)
+
+    def _is_shown(self, found: Sum) -> bool:
+        return not (found.place and found.figure in self.hidden.get(found.place, ()))
+
+    def _hide_thin_groups(self) -> None:
+        """Withhold the figures of many people that are in effect those of a few."""
+        columns = self.parts[None].columns
+        for group in self.groups.values():
+            plan, member = self.plans[group.place.stratum], group.member
+            size = min(group.record.effective_size or np.inf, group.record.people)
+            figures = []
+            # Shares of people fall into many cells, so here a small group is a secret by name.
+            if columns.designs and group.record.people and round(size, 6) < self.fewest:
+                figures = ["scores", "outcomes"]
+            elif member.enough_scores:
+                figures = _told_by_one(plan, member.cohort)
+            self._hide(group.place, figures * (member.enough_scores or member.enough_outcomes))
+            for figure in self.secrets.keys() & figures:
+                self.secrets[figure].append(self._cells_of(group))
+
+    @cached_property
+    def _strata(self) -> dict[str | None, Indices]:
+        every, names = np.arange(len(self.cells.people)), list(self.plans)[1:]
+        parts = (self.cells.where(every, "stratum", code) for code in range(len(names)))
+        return {None: every} | dict(zip(names, parts, strict=True))
+
+    def _cells_in(
+        self, stratum: str | None, partition: Partition, cohort: Cohort, *also: int
+    ) -> Indices:
+        """`also` are codes that count as the cohort's own."""
+        cells, attributes = self._strata[stratum], self.plans[stratum].population.tally.attributes
+        for attribute, name in zip(partition.attributes, cohort.parts, strict=True):
+            codes = attribute.groups.index(name), *also
+            cells = self.cells.where(cells, attributes.index(attribute), *codes)
+        return cells
+
+    def _cells_of(self, group: Listed, *also: int) -> Indices:
+        return self._cells_in(group.place.stratum, group.partition, group.member.cohort, *also)
+
+    def _matched(self) -> Iterator[tuple[Place, Comparison]]:
+        for stratum, part in self.parts.items():
+            for each in part.all_comparisons if part.columns.control else ():
+                yield Place(stratum, each.attribute, each.group, each.reference), each
+
+    def _pair(self, pair: Place) -> tuple[Listed, Listed]:
+        own = pair._replace(reference=None)
+        return self.groups[own], self.groups[own._replace(group=pair.reference)]
+
+    def _sums(self, figure: str) -> Iterator[Sum]:
+        """Yield the sums of the scores, or of the outcomes."""
+        cells, scored = self.cells, figure == "scores"
+        for group in self.groups.values():
+            if group.member.enough_scores if scored else group.member.enough_outcomes:
+                yield Sum(self._cells_of(group), group.place, figure, group.cost)
+        people = cells.having("band" if scored else "outcome")
+        for pair, comparison in self._matched():
+            if comparison.matching and comparison.matching.group:
+                own, other = (self._cells_of(each) for each in self._pair(pair))
+                levels, cost = self._exact_strata, 5 * self._pair(pair)[0].cost
+                wanted, held = (
+                    np.bincount(levels[each], people[each], levels.max() + 1)
+                    for each in (own, other)
+                )
+                wanted[0] = 0  # Those with no control.
+                yield Sum(own[(wanted * held)[levels[own]] > 0], pair, figure, cost)
+                other = other[(wanted * held)[levels[other]] > 0]
+                factors = wanted[levels[other]] / held[levels[other]]
+                yield Sum(other, pair, figure, cost, self._pooled_if_few(factors, people[other]))
+        yield from self._named_levels()
+
+    @cached_property
+    def _exact_strata(self) -> Indices:
+        """Each cell's stratum, without the amounts, whose smooth weights single nobody out."""
+        tally = self.plans[None].population.tally
+        strata = np.zeros(len(tally.strata[0].codes) + 1, dtype=np.intp)
+        strata[tally.bands] = tally.profiles.strata
+        return np.asarray(strata[self.cells.codes["control"] + 1])
+
+    def _pooled_if_few(self, weights: Floats, people: Floats) -> Floats:
+        """Give one weight to a few people with odd ones, since their plain total is looked for."""
+        kinds = np.unique(weights, return_inverse=True)[1]
+        odd = np.bincount(kinds, people)[kinds] < self.fewest
+        if odd.any() and people[odd].sum() < self.fewest:
+            weights = np.where(odd, weights[odd][0], weights)
+        return np.asarray(weights / weights.max(initial=1))
+
+    def _named_levels(self) -> Iterator[Sum]:
+        """A caveat may give two groups' means at one level of the controls."""
+        levels = self.plans[None].population.tally.strata
+        for stratum, part in self.parts.items():
+            for caveat in (each for each in part.caveats if each.means):
+                named = zip(levels, caveat.stratum, strict=True)
+                codes = np.all([each.codes == each.groups.index(name) for each, name in named], 0)
+                pair = Place(stratum, caveat.attribute or "", *caveat.names)
+                for group in self._pair(pair):
+                    cells = self.cells.where(self._cells_of(group), "control", *codes.nonzero()[0])
+                    yield Sum(cells, pair, "level", 0.1)
+
+    def _unknown(self) -> Iterator[Sum]:
+        """A ratio's range over the people of unknown group tells how many of them were favored."""
+        for group in self.groups.values():
+            if group.partition.unknown.people and not self.parts[None].design:
+                cells = np.setdiff1d(self._cells_of(group, MISSING), self._cells_of(group))
+                yield Sum(cells, group.place._replace(group=None), "unknown", 0.1)
+
+    def _forced(self) -> Iterator[Sum]:
+        """Yield the sums of outcomes that a law's tables, a median, a caveat or a stage tell."""
+        for stratum, plan in self.plans.items():
+            population, columns = plan.population, plan.setup.columns
+            tabled = {table.attribute for table in self.parts[stratum].ll144}
+            for partition in (
+                *population.partitions(plan.policy),
+                *population.sex_by_race(plan.setup),
+            ):
+                for cohort in partition.cohorts if partition.name in tabled else ():
+                    yield Sum(self._cells_in(stratum, partition, cohort))
+            halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
+            alike = any(each.code in ALL_ALIKE for each in self.parts[stratum].caveats)
+            alike &= plan.question().people(population.everyone)[1] >= self.fewest
+            if halved or alike or len(columns.earlier_stages) < len(columns.stage) - 1:
+                yield Sum(self._strata[stratum])
+
+    def _solve_labels(self, outcomes: list[Sum]) -> None:
+        """Error rates tell the outcomes of those with each label, and the reverse."""
+        cells = self.cells
+
+        def tabled() -> list[Listed]:
+            shown = (g for g in self.groups.values() if g.record.errors)
+            return [
+                g for g in shown if not self.hidden.get(g.place, set()) & {"outcomes", "errors"}
+            ]
+
+        def errors(role: str) -> Iterator[Sum]:
+            for group in tabled():
+                for code in (0, 1):
+                    own = cells.where(self._cells_of(group), role, code)
+                    yield Sum(own, group.place, "errors", group.cost)
+
+        # A rate of 0 or 1 excuses its people from protection, but only while it is shown.
+        before = None
+        while before != (before := len(tabled())):
+            self._solve([*outcomes, *errors("label")], cells.having("outcome"), "outcome")
+            self._solve(errors("outcome"), cells.having("outcome", "label"), "label")
+        bands = []
+        for group in tabled() if "band" in cells.codes else ():
+            bands.append(Sum(own := self._cells_of(group)))
+            for at, rate in enumerate(
+                group.record.errors.calibration if group.record.errors else ()
+            ):
+                part = cells.where(own, "band", at), group.place, f"calibration_{at + 1}"
+                bands += (
+                    [Sum(*part, group.cost * (1 + rate.of / group.record.people))] if rate else []
+                )
+        if bands:
+            self._solve(bands, cells.having("band", "label"), "label")
+
+    def _solve(
+        self, sums: Iterable[Sum], people: Floats, role: str | None, secrets: Sequence[Indices] = ()
+    ) -> None:
+        """Withhold the sums that expose a few people. `role` is None for sums of scores."""
+        from fairreport.stats.suppression import to_withhold
+
+        if not (shown := [each for each in sums if self._is_shown(each)]):
+            return
+        # A group that has lost some figures may as well lose these.
+        costs = [
+            np.inf if not each.place else each.cost / (100 if each.place in self.hidden else 1)
+            for each in shown
+        ]
+        hits = None if role is None else people * (self.cells.codes[role] == 1)
+        members = [(each.cells, each.weights) for each in shown]
+        chosen = to_withhold(members, np.array(costs), people, hits, secrets, self.fewest)
+        for each, is_chosen in zip(shown, chosen, strict=True):
+            if each.place and is_chosen:
+                self._hide(each.place, [each.figure])
+
+
+def _told_by_one(plan: Plan, cohort: Cohort) -> list[str]:
+    """List the figures that would tell the score of one person who is far from all the others.
+
+    Probabilities are spared, since any is near 0 or 1.
+    """
+    if not plan.scale or plan.scale.range == (0, 1) or cohort.share_of:
+        return []
+    scores, policy = cohort.scored_cells[0], plan.policy
+    low, middle, high = cohort.distribution.quantile(np.array([0.25, 0.5, 0.75]))
+    ends, weights = [0, len(scores) - 1], cohort.weights[: len(scores)]
+    reach, weight = np.abs(scores[ends] - middle), weights[ends] / cohort.heads[ends].clip(min=1)
+    # A quarter of the people lie beyond each quartile, which usually settles it.
+    if (reach**2 * weight).max() <= (high - low) ** 2 * weights.sum() / 16:
+        return []
+    distances = np.abs(scores - middle)
+    if 2 * (reach * weight).max() > distances @ weights:
+        return ["extremes"] if policy.trim else ["scores"]
+    # With four fifths of the squares, their root is that person's distance to within an eighth.
+    if not policy.trim and (reach**2 * weight).max() > 0.8 * (distances**2 @ weights):
+        return ["scores"] if policy.p > 1 else ["squares"]
+    return []
+
+
+def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iterator[str]:
+    """Yield the findings under controls that rest on few people, or leave only a few unmatched.
+
+    `hidden` has the figures that the group lacks without the controls.
+    """
+    layout = next(each for each in plan.layouts if each.partition.name == comparison.attribute)
+    cohorts = {member.name: member.cohort for member in layout.members}
+    for name, finding in comparison.estimates():
+        if not (isinstance(finding, Finding) and finding.interval):
+            continue
+        kind, pair = finding.kind, (cohorts[comparison.group], cohorts[comparison.reference])
+        question: Question | None = None
+        if name in LABELS:
+            pair = pair[0].by_label[LABELS[name]], pair[1].by_label[LABELS[name]]
+        elif kind.needs_labels:
+            question = plan.question(kind.name, getattr(finding, "band", None))
+        elif kind.on == "outcomes":
+            question = plan.question()
+        design, fewest = plan.adjusted(pair[0]), plan.policy.fewest_shown
+        sizes, (own, _) = design.sizes(*pair, question), design.matched(*pair, question)
+        unmatched = whole_people(own.people[own.factors == 0].sum())
+        subtracted = hidden.isdisjoint({kind.on, name, *["errors"] * kind.needs_labels})
+        if round(min(sizes), 6) < fewest or (subtracted and 0 < unmatched < fewest):
+            yield name if kind.needs_labels else kind.on
+
+
+def protected(
+    audit: AuditRecord, plans: Plans, by: NDArray[np.int32] | None, like: AuditRecord | None = None
+) -> AuditRecord:
+    """Return the audit with nothing in it that gives away the values of a few people.
+
+    `by` has each cell's stratum. `like` is a record whose choice of withheld figures is repeated.
+    """
+    entries: dict[str | None, list[Withheld]] = {name: [] for name in plans}
+    if like:
+        given = {name_key(each.name): each.audit.withheld for each in like.strata}
+        entries = {
+            n: [*(like.withheld if n is None else given.get(name_key(n), ()))] for n in plans
+        }
+    elif audit.policy.fewest_shown > 1:
+        for place, figures in Suppression(audit, plans, by).withheld().items():
+            names = place._asdict()
+            entries[names.pop("stratum")].append(Withheld(**names, figures=tuple(sorted(figures))))
+
+    def cleared(name: str | None, part: AuditRecord) -> AuditRecord:
+        part = AuditRecord.model_construct(**{key: getattr(part, key) for key in CLEARED})
+        everyone = plans[name].population.everyone
+        if plans[name].question().people(everyone)[1] < audit.policy.fewest_shown:
+            told = (*ALL_ALIKE, "near_cutoff")
+            caveats = tuple(each for each in part.caveats if each.code not in told)
+            part = part.model_copy(update={"caveats": caveats})
+        return withhold(_without_rare_values(part, plans[None]), entries[name])
+
+    return with_strata(cleared(None, audit), [cleared(s.name, s.audit) for s in audit.strata])
+
+
+def protected_comparison(plan: Plan, audit: AuditRecord, comparison: Comparison) -> Comparison:
+    """Return a further comparison of an audit's groups, without the figures that it withholds."""
+    pair, entries = comparison.model_dump(include={"attribute", "group", "reference"}), []
+    if audit.columns.control:
+        # Its matched people were not among the sums, so they go with the group's own figures.
+        hidden = Hidden(audit).of(comparison.attribute, comparison.group)
+        entries = [Withheld(**pair, figures=(*hidden, *unsafe_matches(plan, comparison, hidden)))]
+    extended = audit.model_copy(update={"withheld": (*audit.withheld, *entries)})
+    return Hidden(extended).comparison(comparison)
+
+
+def _without_rare_values(audit: AuditRecord, whole: Plan) -> AuditRecord:
+    """Leave out the outcomes and scores that few people have, and a digest that would tell them."""
+    everyone, fewest = whole.population.everyone, audit.policy.fewest_shown
+    tally, rule, policy = everyone.tally, audit.outcome, audit.policy
+
+    def stated(role: str, text: str | None) -> str | None:
+        good, listed, _ = (text or "").partition(UNFAVORABLE)
+        others = tally.unfavorable.get(role, {})
+        if not listed or min(others.values(), default=fewest) >= fewest:
+            return text
+        common = [name.removesuffix(".") for name, people in others.items() if people >= fewest]
+        return f"{good}{UNFAVORABLE}{', '.join([*common, RARE])})"
+
+    def band(scores: ScoreBand) -> ScoreBand:
+        single = scores.low is not None and scores.low == scores.high
+        rare = single and everyone.people_in(everyone.column("score") == scores.low) < fewest
+        return ScoreBand(low=None, high=None) if rare else scores
+
+    digest = tally.digest if fewest == 1 else tally.safe_digest
+    if policy.tuned_on in (tally.digest, tally.safe_digest):
+        policy = policy.model_copy(update={"tuned_on": digest})
+    rule = rule.model_copy(update={"favorable": stated("decision", rule.favorable)})
+    audit = audit.model_copy(
+        update={
+            "digest": digest,
+            "digest_of": "values" if digest == tally.digest else "sizes",
+            "policy": policy,
+            "outcome": rule,
+            "favorable_label": stated("label", audit.favorable_label),
+            "score_bands": tuple(map(band, audit.score_bands)),
+        }
+    )
+    codes = range(len(rule.categories))
+    rare = [everyone.people_in(everyone.column("category") == code) < fewest for code in codes]
+    return _with_categories_pooled(audit, np.array(rare)) if any(rare) else audit
+
+
+def _with_categories_pooled(audit: AuditRecord, rare: NDArray[np.bool_]) -> AuditRecord:
+    def pooled(group: Group) -> Group:
+        found = {"categories": group.categories, "category_rates": group.category_rates}
+        arrays = {name: np.array(values) for name, values in found.items() if values}
+        joined = {name: (*a[~rare].tolist(), a[rare].sum().item()) for name, a in arrays.items()}
+        return group.model_copy(update=joined)
+
+    rule = audit.outcome
+    names = [name for name, is_rare in zip(rule.categories, rare, strict=True) if not is_rare]
+    favorable = rule.favorable if rule.chosen or rule.favorable in names else RARE
+    attributes = (
+        attribute.model_copy(update={"groups": tuple(map(pooled, attribute.groups))})
+        for attribute in audit.attributes
+    )
+    rule = rule.model_copy(update={"categories": (*names, RARE), "favorable": favorable})
+    return audit.model_copy(update={"outcome": rule, "attributes": tuple(attributes)})

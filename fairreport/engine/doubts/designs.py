@@ -1,0 +1,218 @@
+"""Whether a design hides a gap: in one stratum, behind a control, or in rows of weight 0."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairreport.engine.all_pairs import LABELS
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.designs.sides import Membership, Merged
+from fairreport.engine.doubts.other_readings import Found, Pass, overturned_on
+from fairreport.engine.groups import Member
+from fairreport.engine.measures import compared_quantiles
+from fairreport.engine.outcomes import Question
+from fairreport.engine.plan import Plan, Step
+from fairreport.records.verdicts import FULLY_SEARCHED
+from fairreport.settings.base import crossed
+from fairreport.stats.classical_tests import Means, least_mean_excess, least_rate_excess
+from fairreport.stats.sample import Floats, Mask, sum_by
+
+_FEWEST_EFFECTIVE = 5
+
+
+class Sums(NamedTuple):
+    """A group's sums in each profile of the controls."""
+
+    cohort: Cohort
+    question: Question | None
+    people: Floats
+    weights: Floats
+    """Of the weights times the powers 0, 1 and 2 of the value less `origin`."""
+    squares: Floats
+    """The same of the squared weights."""
+    origin: float
+
+
+def stratum_gap(passing: Pass) -> Found:
+    """For each attribute, the clearest stratum whose own gap is shown to be beyond a limit."""
+    if not (plan := passing.plan).population.tally.strata:
+        return
+    for layout in (each for each in plan.layouts if each.reference.assessed):
+        others = [each for each in layout.others if each.assessed]
+        pairs = [(each, layout.reference) for each in others]
+        if layout.picked and len(others) < FULLY_SEARCHED:
+            pairs += combinations(others, 2)
+        found = []
+        for step in (s for s in plan.steps if s.limit and not s.measure.needs_categories):
+            sums = {each: _sums(plan, step, each.cohort) for each in (*others, layout.reference)}
+            found += [each for pair in pairs for each in _beyond(plan, step, pair, sums)]
+        if found:
+            yield {"attribute": layout.partition.name, **max(found, key=lambda each: each[0])[1]}
+
+
+def _beyond(
+    plan: Plan, step: Step, pair: tuple[Member, Member], sums: dict[Member, Sums]
+) -> Iterator[tuple[float, dict[str, Any]]]:
+    limit, shape = step.limit or 0, step.measure.shape
+    if shape == "error":
+        limit, shape = 1 - 2 * limit, "gap"
+    limit = min(limit, 1 / limit) if shape == "ratio" else limit
+    one_sided = plan.policy.one_sided and step.measure.name == "impact_ratio"
+    log = shape == "distance" and plan.method.log
+    limit = math.log1p(limit) if log else limit
+    own, other = (sums[member] for member in pair)
+    design = plan.adjusted(own.cohort)
+    if not (estimator := design.estimators(own.cohort, other.cohort, own.question)["weighted"]):
+        return
+    # Inside a band the amounts are balanced, or the band itself would leave a gap.
+    (x, mix, enough), (y, held, other_enough) = (
+        _means(plan, step, side, factors)
+        for side, factors in zip((own, other), estimator.factors, strict=True)
+    )
+    tested, mix = np.flatnonzero(enough & other_enough), mix * (held > 0)
+    if not len(tested) or np.count_nonzero(mix) < 2:
+        return
+    # An average that is itself beyond the limit hides nothing, and cannot be within.
+    low, high = sorted(float(np.average(each.mean, weights=mix)) for each in (x, y))
+    favored = one_sided and mix @ (x.mean - y.mean) > 0
+    if not favored and (low < limit * high if shape == "ratio" else high - low > limit):
+        return
+    x, y = (Means(*(each[tested] for each in side)) for side in (x, y))
+    upper = Means(*np.where(x.mean > y.mean, x, y))
+    lower = Means(*np.where(x.mean > y.mean, y, x))
+    alpha = plan.corrected_alpha / len(tested)
+    if shape == "ratio":
+        excess = least_rate_excess(upper, lower, 1 / limit, alpha)
+    elif shape == "gap":
+        excess = least_rate_excess(upper, lower, 1, alpha) - limit
+    else:
+        # Every distance is at least the gap in means.
+        span, width = plan.method.score_range, plan.method.width
+        width = span[1] - span[0] if span else width
+        excess = least_mean_excess(upper, lower, width, alpha) - limit
+        excess = (excess - plan.population.tally.resolution) / (width or 1)
+    if one_sided:
+        excess = np.where(x.mean < y.mean, excess, -1)
+    if excess[at := int(excess.argmax())] > 0:
+        first, second = (math.exp(e.mean[at]) if log else float(e.mean[at]) for e in (x, y))
+        strata = plan.population.tally.strata
+        fields = {
+            "names": (pair[0].name, pair[1].name),
+            "stratum": tuple(each.groups[each.codes[tested[at]]] for each in strata),
+            "measure": step.measure.name,
+            "means": (round(first, 10), round(second, 10)),
+            "count": int(np.count_nonzero(excess > 0)),
+        }
+        yield float(excess[at]), fields
+
+
+def _sums(plan: Plan, step: Step, cohort: Cohort) -> Sums:
+    measure, question, origin = step.measure, None, 0.0
+    if measure.shape == "distance":
+        cohort = cohort.by_label[LABELS[measure.name]] if measure.needs_labels else cohort
+        values = plan.method.gauged(cohort.scored_cells[0])
+        if plan.policy.trim:
+            low, high = compared_quantiles(plan, plan.population.everyone)[[0, -1]].tolist()
+            values = np.asarray(values.clip(low, high))
+        origin = float(values[len(values) // 2]) if len(values) else 0
+        places, values = np.arange(len(values)), values - origin
+        cells = Merged(cohort.base, slice(len(values)), places, adjusted=True, join=False)
+    else:
+        question = plan.question_of(step)
+        cells = plan.adjusted(cohort).answers(cohort.base, question)
+        values = cells.values
+    size = len(cohort.tally.bands)
+
+    def moments(amounts: Floats) -> Floats:
+        weighted = amounts * values
+        terms = amounts, weighted, weighted * values
+        return np.array([sum_by(cells.profiles, term, size) for term in terms])
+
+    weights = squares = moments(cells.added(cohort.weights))
+    people = weights[0]
+    if cohort.weighted:
+        amounts = cells.summed("square", "count")
+        if cohort.share_of:
+            own = Membership(np.eye(cohort.tally.sums["memberships"].shape[1])[cohort.share_of[1]])
+            amounts = cells.products(own, own)
+        squares, people = moments(amounts), moments(cells.added(cohort.heads))[0]
+    return Sums(cohort, question, people, weights, squares, origin)
+
+
+def _means(plan: Plan, step: Step, sums: Sums, factors: Floats) -> tuple[Means, Floats, Mask]:
+    """Return each stratum's means and weight, and whether it has enough people to be named."""
+    tally = plan.population.tally
+
+    def summed(amounts: Floats) -> Floats:
+        return sum_by(tally.bands, amounts, len(tally.strata[0].codes) + 1)[1:]
+
+    total, first, second = map(summed, sums.weights * factors)
+    squares = [summed(row) for row in sums.squares * factors**2]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.nan_to_num(first / total)
+        variance = (second / total - mean**2).clip(0)
+        # Kish's size, or less where heavy weights have extreme values.
+        spread = squares[2] - 2 * mean * squares[1] + mean**2 * squares[0]
+        spread = np.where(variance > 1e-12 * second / total, spread / variance, 0)
+        size = np.nan_to_num(total * (total / np.fmax(squares[0], spread)))
+    people = summed(sums.people * (factors > 0))
+    enough = (people.round(6) >= plan.policy.min_group_size) & (size.round(6) >= _FEWEST_EFFECTIVE)
+    mean = mean + sums.origin if step.measure.shape == "distance" else mean.clip(0, 1)
+    return Means(mean, variance, size), total, enough
+
+
+def weightless_intersections(plan: Plan) -> Found:
+    """A group of one column that loses every row stays, and is too small. These would vanish."""
+    for layout in (each for each in plan.layouts if len(each.partition.columns) > 1):
+        covered = {
+            (each.partition.name, member.name)
+            for each in plan.layouts
+            for member in each.members
+            if member.assessed
+        }
+        names = tuple(
+            crossed(each.parts)
+            for each in plan.population.tally.weightless
+            if each.columns == layout.partition.columns
+            and covered.issuperset(zip(each.columns, each.parts, strict=True))
+        )
+        if names:
+            yield {"attribute": layout.partition.name, "names": names}
+
+
+def control_decides(passing: Pass) -> Found:
+    """Try the audit without controls, if one of them may only record the decision."""
+    plan, whole = passing.plan, passing.plan.population.whole.everyone
+    if not (whole.tally.strata and whole.tally.decisions):
+        return
+    held = whole.has("control", "decision")
+    counts, strata = whole.counts[held], whole.column("control")[held]
+    for control in whole.tally.strata:
+        levels = control.codes[strata]
+        people = sum_by(levels, counts)
+        favored = sum_by(levels, counts * whole.column("decision")[held])
+        if _fix_the_decision(people[people > 0], favored[people > 0]):
+            raw = replace(plan.population.tally, controls=(), strata=())
+            setup = replace(plan.setup, columns=plan.setup.columns.replace(control=()))
+            yield from overturned_on(
+                raw, replace(plan, setup=setup), passing.claims, attribute=control.name
+            )
+            return
+
+
+def _fix_the_decision(people: Floats, favored: Floats) -> bool:
+    """Whether some levels nearly fix everyone's decision, or wholly fix most of one decision."""
+    total, rate = people.sum(), favored.sum() / people.sum()
+    left = (favored * (1 - favored / people)).sum() / max(total - len(people), 1)
+    if total > 2 * len(people) and left < 0.2 * rate * (1 - rate):
+        return True
+    for side, share in ((favored, rate), (people - favored, 1 - rate)):
+        by_chance = people * (1 - share)
+        uniform = (people - side <= 0.02 * by_chance) & (by_chance >= _FEWEST_EFFECTIVE)
+        if side[uniform].sum() > 0.75 * side.sum():
+            return True
+    return False

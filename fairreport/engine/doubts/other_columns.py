@@ -1,0 +1,58 @@
+"""The columns that an audit does not name, which can still show that it misreads the table."""
+
+from collections.abc import Sequence
+
+import narwhals as nw
+import polars as pl
+
+from fairreport.errors import InputError
+from fairreport.settings.setup import Setup
+from fairreport.tables.column import PADDING
+from fairreport.tables.numbers import read_numbers
+from fairreport.tables.table import Table
+
+_MOST_COLUMNS = 30
+# A longer table was made by a query, which writes no subtotals into it.
+LONGEST_SUMMARY = 200_000
+TEXTS = (nw.String, nw.Categorical, nw.Enum)
+
+
+def others(table: Table, setup: Setup) -> list[int]:
+    audited = set(map(table.position, setup.columns.names))
+    return [at for at in range(len(table.columns)) if at not in audited]
+
+
+def plain_columns(table: Table, positions: Sequence[int], *, numbers: bool = True) -> list[int]:
+    """Those with one text or number in each cell."""
+    positions = positions[:_MOST_COLUMNS]
+    try:
+        types = table.fetch(positions).collect_schema().dtypes() if positions else []
+    except InputError:
+        # A column that cannot be read must not stop an audit that does not need it.
+        singly = positions if len(positions) > 1 else ()
+        return [at for each in singly for at in plain_columns(table, [each], numbers=numbers)]
+    pairs = zip(positions, types, strict=True)
+    return [at for at, kind in pairs if kind in TEXTS or (numbers and kind.is_numeric())]
+
+
+def length(table: Table, position: int) -> int:
+    return int(table.collect(table.fetch([position]).select(nw.len())).item())
+
+
+def as_texts(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.select(pl.all().cast(pl.String).str.strip_chars(PADDING).fill_null(""))
+
+
+def summary(table: Table, setup: Setup, counts: str) -> tuple[pl.DataFrame, list[int]] | None:
+    """A table of counts as text, with its numbers under "people", and its other columns."""
+    if length(table, table.position(counts)) > LONGEST_SUMMARY:
+        return None
+    rest = plain_columns(table, others(table, setup))
+    audited = [table.position(name) for name in setup.columns.names]
+    frame = table.collect(table.fetch([*plain_columns(table, audited), *rest]))
+    texts = as_texts(frame)
+    for alias, name in (("people", counts), ("selected", setup.columns.selected)):
+        if name and (key := str(table.position(name))) in frame.columns:
+            sizes = read_numbers(table.column(name, frame[key]), table.notation, whole=True)
+            texts = texts.with_columns(pl.Series(alias, sizes).fill_nan(0))
+    return texts, rest

@@ -1,0 +1,102 @@
+"""Whether the scores, the limit and the cutoff may be in different units."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fairreport.engine.comparison import compare
+from fairreport.engine.doubts.other_readings import Found, Pass, overturned
+from fairreport.engine.plan import Plan, make_plan
+from fairreport.records.findings import Verdict
+
+# Shares of the range. A wrong unit crowds the scores at its low end, so more counts there.
+_SLIVER, _LOW_SLIVER = 0.02, 0.1
+_ARITHMETIC_ERROR = 1e-12
+
+
+def _extremes(plan: Plan) -> tuple[float, float]:
+    scores = plan.population.whole.everyone.scored_cells[0]
+    return float(scores[0]), float(scores[-1])
+
+
+def limit_spans_range(plan: Plan) -> Found:
+    span, policy = plan.scale and plan.scale.range, plan.policy
+    limits = policy.max_distance, policy.max_label_distance
+    if span and max(each or 0 for each in limits) >= policy.distance_across(span):
+        yield {}
+
+
+def constant_scores(plan: Plan) -> Found:
+    judged = plan.policy.max_distance or plan.rule.source != "decision"
+    if plan.scale and judged and len(set(_extremes(plan))) == 1:
+        yield {"attribute": plan.setup.columns.score}
+
+
+def narrow_scores(plan: Plan) -> Found:
+    """Scores in a sliver of their range, with a limit that is loose for so narrow a spread."""
+    limit = plan.policy.max_distance or plan.policy.max_label_distance
+    if not (plan.scale and plan.scale.range and limit) or any(limit_spans_range(plan)):
+        return
+    if plan.method.log:
+        return  # A percentage is the same in every unit.
+    (bottom, top), (lowest, highest) = plan.scale.range, _extremes(plan)
+    spread, width = highest - lowest, top - bottom
+    if (bottom, top) == (0, 1):
+        # The probabilities of a rare event crowd at one end, and their unit is not in doubt.
+        sliver = spread <= _SLIVER < min(lowest, 1 - highest)
+    else:
+        sliver = spread <= _SLIVER * width or highest - bottom <= _LOW_SLIVER * width
+    if sliver and 0 < spread <= 4 * limit:
+        yield {"attribute": plan.setup.columns.score, "value": float(f"{spread / width:.2g}")}
+
+
+def _just_short(plan: Plan) -> tuple[int, float]:
+    """How many miss the cutoff by an error of arithmetic, and a cutoff that takes them in."""
+    cutoff = plan.rule.cutoff
+    if cutoff is None or plan.rule.source != "threshold":
+        return 0, 0
+    scores, counts = plan.population.everyone.scored_cells
+    reach = max(abs(cutoff) * _ARITHMETIC_ERROR, 1e-15)
+    # A float32 0.7 that was widened before it was saved is 0.699999988.
+    widened = float(np.float32(cutoff)) if abs(cutoff) < 1e38 else cutoff
+    first, last = scores.searchsorted([min(cutoff, widened) - reach, max(cutoff, widened) + reach])
+    near, people = scores[first : last + 1], counts[first : last + 1]
+    short = near > cutoff if plan.policy.lower_is_better else near < cutoff
+    short &= (np.abs(near - cutoff) <= reach) | (near == widened)
+    furthest = max(near[short].tolist(), key=lambda score: abs(score - cutoff), default=cutoff)
+    return int(people[short].sum()), furthest
+
+
+def _verdicts(plan: Plan) -> list[Verdict]:
+    return [compare(plan, each, group).verdict for each in plan.layouts for group in each.others]
+
+
+def cutoff_decides(plan: Plan) -> Found:
+    count, cutoff = _just_short(plan)
+    if count:
+        moved = make_plan(plan.population, plan.setup.updated({"threshold": cutoff}))
+        if set(_verdicts(replace(moved, tests=plan.tests))) != set(_verdicts(plan)):
+            yield {"count": count, "value": cutoff}
+
+
+def near_cutoff(plan: Plan) -> Found:
+    count, cutoff = _just_short(plan)
+    if count and not any(cutoff_decides(plan)):
+        yield {"count": count, "value": cutoff}
+
+
+def cutoff_unit(passing: Pass) -> Found:
+    """Try a cutoff under 1 as a fraction of a scale up to 10, 100 or 1,000, and the reverse."""
+    plan, everyone = passing.plan, passing.plan.population.whole.everyone
+    if plan.rule.source != "threshold" or not (cutoff := plan.rule.cutoff) or cutoff < 0:
+        return
+    low, high = everyone.distribution.quantile(np.array([0.1, 0.9])).tolist()
+    if cutoff < 1 < low:
+        cutoff *= 10 ** math.ceil(math.log10(high))
+    elif high <= 1 < cutoff:
+        cutoff /= 10 ** math.ceil(math.log10(cutoff))
+    lowest, highest = _extremes(plan)
+    if cutoff != plan.rule.cutoff and lowest < (cutoff := float(f"{cutoff:.12g}")) <= highest:
+        other = replace(plan, rule=plan.rule.model_copy(update={"cutoff": cutoff}))
+        yield from overturned(other, passing.on("outcomes"), value=cutoff)

@@ -1,0 +1,271 @@
+"""Whether a value may mean "not known", and whether a pass rests on what is not known."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.doubts.other_readings import Claim, Found, Pass, overturned, overturned_on
+from fairreport.engine.groups import Layout, Member
+from fairreport.engine.missing import missing_shares, passes, whatever_is_missing
+from fairreport.engine.plan import Plan
+from fairreport.errors import InputError, listing, option, quoted
+from fairreport.settings.reading import Bands
+from fairreport.settings.setup import Setup
+from fairreport.stats.sample import Floats, Integers
+from fairreport.tables.clean.groups import MISSING, are_probabilities, spelling
+from fairreport.tables.clean.unknowns import blanked, values_for
+from fairreport.tables.numbers import read_numbers
+from fairreport.tables.roles import unknowns_in
+from fairreport.tables.table import Table
+from fairreport.tables.tally.cells import Amounts, Tally
+from fairreport.text import plain
+
+# As codebooks write them: 999, 8888, 9998, 999.9 and, below zero, also -1 or -9.
+_CODE = re.compile(r"-?(?:([1-9])\1{2,}|9{2,}[0-9]|9[789])(?:\.9+)?|-[1-9]|-([1-9])\2")
+_ENDS, _REPEATS, _CROWD = 6, 5, 10
+_CALIBRATION_GAP = 0.05
+_OLDEST = 125
+_MOST_PROBABILITIES = 5
+
+
+def in_bands(table: Table, setup: Setup) -> Found:
+    counts = setup.columns.count or setup.columns.total
+    for name in (Bands.parse(each).column for each in table.reading.bands):
+        (raw, *sizes), rows = table.counted([name, *filter(None, [counts])])
+        numbers = read_numbers(blanked(raw, unknowns_in("group", name, setup))[0], table.notation)
+        if sizes:
+            rows = rows * read_numbers(sizes[0], table.notation, whole=True).astype(np.int64)
+        yield from _odd(name, *Amounts.of(numbers, rows), setup, banded=True)
+
+
+def in_controls(plan: Plan) -> Found:
+    for name, amounts in plan.population.tally.amounts.items():
+        yield from _odd(name, *amounts, plan.setup, banded=True)
+
+
+def in_scores(plan: Plan) -> Found:
+    """A declared range has already vouched for every score."""
+    if plan.scale and plan.scale.range is None:
+        cells = plan.population.whole.everyone.scored_cells
+        yield from _odd(plan.setup.columns.score or "", *cells, plan.setup, banded=False)
+
+
+def _odd(column: str, ordered: Floats, people: Integers, setup: Setup, *, banded: bool) -> Found:
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    values, sizes = ordered[starts], np.add.reduceat(people, starts)
+    ends = sorted({*range(len(values))[:_ENDS], *range(len(values))[-_ENDS:]})
+    names = {at: spelling(values[at]) for at in ends}
+    shared = {at for at in ends if sizes[at] >= max(2, sizes.sum() / 100)}
+    suspects = [at for at in ends if _CODE.fullmatch(names[at])]
+    rest = np.delete(values, suspects)
+    repeated = shared | {at for at in ends if sizes[at] >= _REPEATS}
+    odd = {at for at in suspects if len(rest) and _is_far(values[at], rest, at in repeated)}
+    if len(rest) and rest[0] >= 0 and (negative := {at for at in suspects if values[at] < 0}):
+        # Below zero, a code may be only one step from the real values.
+        steps = np.diff(values[max(negative) :][: _ENDS + 2])
+        if banded or (len(rest) > _ENDS and steps[0] > 3 * steps[1:].max()):
+            odd |= negative
+        elif len(rest) > _ENDS:
+            odd |= negative & shared
+    if banded and {"age", "alter", "edad"} & set(plain(column).split()) and np.median(values) < 200:
+        youngest = values[values > 0].min(initial=np.inf)
+        odd |= {at for at in ends if not 0 <= values[at] <= _OLDEST}
+        odd |= {at for at in ends if values[at] == 0 and youngest >= 15 and len(values) > _ENDS}
+    elif banded and len(rest) > 2 and values[-1] > 20 * np.abs(values[:-1]).max():
+        odd |= shared & {len(values) - 1}
+    for at in _crowded_code(values, sizes) if banded else ():
+        names[at] = spelling(values[at])
+        odd.add(at)
+    vouched = values_for(column, setup.policy.known)
+    if kept := [at for at in sorted(odd) if names[at] not in vouched]:
+        listed = tuple(names[at] for at in kept)
+        yield {"attribute": column, "names": listed, "count": int(sizes[kept].sum())}
+
+
+def _crowded_code(values: Floats, sizes: Integers) -> list[int]:
+    """A code inside the range of real amounts shows only by how many people share it."""
+    if len(values) <= 2 * _ENDS:
+        return []
+    others = np.where(values == 0, 0, sizes)
+    top = int(others.argmax())
+    crowd, others[top] = others[top], 0
+    stands_out = crowd > _CROWD * others.max() and crowd >= sizes.sum() / 100
+    return [top] if stands_out and _CODE.fullmatch(spelling(values[top])) else []
+
+
+def _is_far(code: float, rest: Floats, repeated: bool) -> bool:
+    low, high = float(rest[0]), float(rest[-1])
+    gap, size = max(code - high, low - code), max(-low, high)
+    if repeated and len(rest) >= 10 and gap > (high - low) / 4:
+        return True
+    # Under 100 it could more easily be a real value, such as an age.
+    return gap > high - low and abs(code) > (3 if abs(code) < 100 else 1.1) * size
+
+
+def _singles(plan: Plan) -> list[Layout]:
+    return [each for each in plan.layouts if len(each.partition.columns) == 1]
+
+
+def too_many_unknown(plan: Plan) -> Found:
+    for layout in _singles(plan):
+        unknown, everyone = layout.partition.unknown, plan.population.everyone
+        by_weight = float(unknown.weights.sum() / (everyone.weights.sum() or 1))
+        if (
+            share := max(unknown.people / max(everyone.people, 1), by_weight)
+        ) > plan.policy.max_unknown_share:
+            heavier = round(share - unknown.people / max(everyone.people, 1), 9) > 0
+            weight = {"weight_share": share} if heavier and everyone.weighted else {}
+            yield {
+                "attribute": layout.partition.name,
+                "count": unknown.people,
+                "value": share,
+                **weight,
+            }
+
+
+def _doubtful_groups(plan: Plan, *, deciding: bool) -> Found:
+    """They decide if, without them, too many would be unknown or nothing left to compare."""
+    for layout in _singles(plan):
+        doubtful = [each for each in layout.members if each.doubtful and each.cohort.people]
+        # "None" is too often an answer, as to religion or disability, to hold a verdict back.
+        count = sum(each.cohort.people for each in doubtful if plain(each.name) != "none")
+        share = (count + layout.partition.unknown.people) / max(plan.population.everyone.people, 1)
+        alone = len(layout.members) - len(doubtful) < 2
+        if doubtful and deciding == bool(
+            count and (alone or share > plan.policy.max_unknown_share)
+        ):
+            yield {"attribute": layout.partition.name, "names": tuple(m.name for m in doubtful)}
+
+
+def unknown_as_group(plan: Plan) -> Found:
+    return _doubtful_groups(plan, deciding=True)
+
+
+def looks_unknown(plan: Plan) -> Found:
+    return _doubtful_groups(plan, deciding=False)
+
+
+def miscalibrated(plan: Plan) -> Found:
+    """Among those of known group, a bin of probabilities that is far off, and beyond chance."""
+    tally, names = plan.population.whole.tally, []
+    for each in tally.calibration:
+        gap, variance = abs(each.observed - each.predicted), each.predicted * (1 - each.predicted)
+        size = each.effective_size
+        if gap > _CALIBRATION_GAP + 3 * math.sqrt(variance / size) + 1 / size:
+            names.append(each.group)
+    if names:
+        attribute = next(each.name for each in tally.attributes if each.probable)
+        yield {"attribute": attribute, "names": tuple(dict.fromkeys(names))}
+
+
+def probabilities_as_groups(plan: Plan) -> Found:
+    """No verdict on such groups would mean anything, so they are refused."""
+    for each in plan.population.tally.attributes:
+        many = len(each.groups) > (plan.setup.reading.max_groups or _MOST_PROBABILITIES)
+        if many and are_probabilities(each.groups):
+            raise InputError(
+                f"Column {quoted(each.name)} holds probabilities, such as "
+                f"{listing(each.groups[1:4])}, and not groups. Give it as "
+                f"{option('group_probabilities')}, or pass "
+                f"{option('max_groups', len(each.groups))} if these are groups."
+            )
+    yield from ()
+
+
+def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
+    """Whether so few are missing that no values of theirs could overturn the claim."""
+    found = claim.evidence(plan)
+    if not found or claim.step.measure.needs_labels or plan.setup.columns.control:
+        return False  # The shares would be of other people than the claim is.
+    bounds = found.bounds(plan.policy.alpha)
+    return passes(
+        plan, claim.step, whatever_is_missing(plan, claim.step, claim.pair, bounds, shares)
+    )
+
+
+def blanks(passing: Pass) -> Found:
+    """Try the missing values as all favorable, and as all unfavorable."""
+    plan, tally = passing.plan, passing.plan.population.tally
+    roles = sorted({"score", "decision", "label"} & tally.keys.keys())
+    if plan.population.grouped.has(*roles).all():
+        return
+    shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in passing.claims)
+    claims = [claim for claim, own in shares if any(own) and not _is_safe(plan, claim, own)]
+    for side, name in enumerate(("unfavorable", "favorable")) if claims else ():
+        if found := overturned_on(_filled(plan, side), plan, claims, names=(name,)):
+            yield from found
+            return
+
+
+def _filled(plan: Plan, side: int) -> Tally:
+    tally, scores = plan.population.tally, plan.population.whole.everyone.scored_cells[0]
+    outcomes = {role: tally.keys[role] for role in ("decision", "label") if role in tally.keys}
+    tally = tally.with_keys(**{r: np.where(v == MISSING, side, v) for r, v in outcomes.items()})
+    if tally.scores is None or not (count := int(np.isnan(tally.scores).sum())):
+        return tally
+    is_high = side != plan.policy.lower_is_better
+    tally = tally.with_keys(score=np.nan_to_num(tally.scores, nan=scores[-1 if is_high else 0]))
+    return tally if is_high else tally.taken(np.roll(np.arange(len(tally.counts)), count))
+
+
+def unknown_groups(passing: Pass) -> Found:
+    """Try the people of unknown group as all of one group, for each group in turn."""
+    plan = passing.plan
+    for layout in plan.layouts:
+        unknown = layout.partition.unknown
+        if len(layout.partition.columns) > 1 or not unknown.people:
+            continue
+        weight = float(unknown.weights.sum())
+        shares = {m: weight / (weight + m.cohort.weights.sum()) for m in layout.members}
+        claims = [claim for claim in passing.claims if claim.layout is layout]
+        claims = [c for c in claims if not _is_safe(plan, c, [shares[m] for m in c.pair])]
+        found = [
+            doubt
+            for member in layout.members
+            if (own := [claim for claim in claims if member in claim.pair])
+            for doubt in _with_unknown(plan, layout, member, own)
+        ]
+        yield from sorted(found, key=lambda doubt: doubt["figure"].uncertain)[:1]
+
+
+def _with_unknown(
+    plan: Plan, layout: Layout, member: Member, claims: list[Claim]
+) -> Iterable[dict[str, Any]]:
+    fields = {"attribute": layout.partition.name, "names": (member.name,)}
+    cohort, unknown = member.cohort, layout.partition.unknown
+    if cohort.share_of:
+        return overturned_on(_as_certain(unknown, cohort.share_of[1]), plan, claims, **fields)
+
+    def instead(claim: Claim, people: Cohort) -> Claim:
+        pair = (replace(m, cohort=people) if m is member else m for m in claim.pair)
+        return Claim(claim.step, layout, *pair)
+
+    # If the unknown would pass by themselves, so does any mixture of them with the group.
+    enough = unknown.used >= max(plan.policy.min_group_size, 100)
+    claims = [claim for claim in claims if not (enough and instead(claim, unknown).holds(plan))]
+    if claims and "with the unknown" not in cohort.remembered:
+        cells = np.sort(np.concatenate((cohort.cells, unknown.cells)), kind="stable")
+        cohort.remembered["with the unknown"] = Cohort(cohort.tally, cells, cohort.parts)
+    joined = (instead(claim, cohort.remembered["with the unknown"]) for claim in claims)
+    return overturned(plan, joined, **fields)
+
+
+def _as_certain(unknown: Cohort, group: int) -> Tally:
+    """Give the people with no probabilities a probability of 1 for this group."""
+    tally, sums = unknown.tally, dict(unknown.tally.sums)
+    single = np.eye(sums["memberships"].shape[1])[group]
+    pairs = np.outer(single, single)[np.triu_indices(len(single))]
+    for name in (name for name in sums if sums[name].ndim > 1):
+        kind = {"products": "square", "cubes": "cube", "heads": "people"}.get(name.split()[0])
+        sums[name], shares = (
+            sums[name].copy(),
+            pairs if sums[name].shape[1] > len(single) else single,
+        )
+        sums[name][unknown.cells] = np.outer(unknown.summed(kind or "weight", "count"), shares)
+    attributes = (replace(a, codes=a.codes.clip(0)) if a.probable else a for a in tally.attributes)
+    return replace(tally, sums=sums, attributes=tuple(attributes))

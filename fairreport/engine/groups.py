@@ -1,0 +1,246 @@
+"""Which groups a policy compares, which it leaves out, and which is the reference."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from fairreport.engine.cohorts import Cohort, Partition
+from fairreport.engine.outcomes import Question
+from fairreport.errors import InputError, listing, option, quoted, suggestion
+from fairreport.records.audit import OutcomeRule
+from fairreport.regulations.ll144.record import Attributes, named_among
+from fairreport.settings.base import CROSS, name_key, several
+from fairreport.settings.policy import Policy
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.groups import Grouping, lookalike_key
+from fairreport.tables.clean.hmda import unknown_codes
+from fairreport.tables.clean.unknowns import may_mean_unknown, values_for, vouched_for
+from fairreport.tables.vocabulary import NO_ANSWER
+from fairreport.text import plain
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A group as one policy sees it."""
+
+    cohort: Cohort
+    favorable: int
+    decided: int
+    rate: Fraction
+    """Weighted, where there are weights."""
+    enough_scores: bool
+    enough_outcomes: bool
+    exclusion_reason: str | None
+    doubtful: bool
+    """Its name may mean "not known"."""
+    weak: bool
+    """Its probabilities say too little about who is in it."""
+
+    @property
+    def name(self) -> str:
+        return self.cohort.name
+
+    @property
+    def assessed(self) -> bool:
+        return self.exclusion_reason is None and (self.enough_scores or self.enough_outcomes)
+
+
+Pair = tuple[Member, Member]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    partition: Partition
+    members: tuple[Member, ...]
+    reference: Member
+    picked: bool
+    largest: bool = False
+
+    @property
+    def others(self) -> list[Member]:
+        return [member for member in self.members if member is not self.reference]
+
+    @property
+    def with_scores(self) -> list[Member]:
+        return [member for member in self.members if member.assessed and member.enough_scores]
+
+    @property
+    def with_outcomes(self) -> list[Member]:
+        return [member for member in self.members if member.assessed and member.enough_outcomes]
+
+    @property
+    def by_size(self) -> list[Member]:
+        """The assessed groups, the largest first."""
+        return sorted((m for m in self.members if m.assessed), key=lambda m: -m.cohort.people)
+
+    def against(self, name: str) -> "Layout":
+        return replace(self, reference=next(each for each in self.members if each.name == name))
+
+    def pairs(self, on: str) -> int:
+        """A reference that the data picked could have been any group, so every pair counts."""
+        members = self.with_scores if on == "scores" else self.with_outcomes
+        if self.reference not in members:
+            return 0
+        return math.comb(len(members), 2) if self.picked else len(members) - 1
+
+
+def counts_of(group: Member, reference: Member) -> tuple[int, int, int, int]:
+    return group.favorable, group.decided, reference.favorable, reference.decided
+
+
+def lay_out(
+    partition: Partition,
+    policy: Policy,
+    rule: OutcomeRule,
+    references: dict[str, str],
+    exclusions: dict[Cohort, str],
+    doubtful: set[tuple[str, str]],
+    weak: set[tuple[str, str]],
+) -> Layout:
+    members, question = [], Question.of(rule, policy)
+    for cohort in partition.cohorts:
+        favorable, decided = question.people(cohort)
+        enough = cohort.scored >= policy.min_group_size, decided >= policy.min_group_size
+        parts = set(zip(partition.columns, cohort.parts, strict=True))
+        odd = bool(parts & doubtful), bool(parts & weak)
+        rate, reason = question.rate(cohort), exclusions.get(cohort)
+        members.append(Member(cohort, favorable, decided, rate, *enough, reason, *odd))
+    wanted = tuple(references.get(column) for column in partition.columns)
+    named = next((member for member in members if member.cohort.parts == wanted), None)
+    if named and len(wanted) == 1 and named.exclusion_reason:
+        raise InputError(
+            f"{quoted(named.name)} is named by both {option('reference')} and {option('exclude')}. "
+            "Choose another reference, or do not exclude it."
+        )
+    if named and (named.assessed or len(wanted) == 1):
+        return Layout(partition, tuple(members), named, picked=False)
+    # Size does not depend on any outcome, so the largest group is as good as named in advance.
+    largest = policy.reference_rule == "largest"
+    reference = max(members, key=lambda each: _claim_to_be_reference(each, by_rate=not largest))
+    return Layout(partition, tuple(members), reference, picked=not largest, largest=largest)
+
+
+def _claim_to_be_reference(member: Member, by_rate: bool) -> tuple[bool | Fraction | int, ...]:
+    return (
+        not (member.doubtful or member.weak) and member.exclusion_reason is None,
+        member.assessed,
+        member.exclusion_reason is None,
+        member.enough_outcomes,
+        member.enough_scores,
+        member.rate if by_rate and member.enough_outcomes else Fraction(0),
+        member.cohort.people,
+    )
+
+
+def named_references(policy: Policy, singles: list[Partition]) -> dict[str, str]:
+    """For each column whose reference the policy names, that group."""
+    wanted = policy.reference
+    if wanted is None:
+        return {}
+    if isinstance(wanted, dict):
+        named = [(_partition(name, singles, "reference"), group) for name, group in wanted.items()]
+        return {each.name: _cohort(group, each, "reference").name for each, group in named}
+    found = {each.name: cohort.name for each in singles if (cohort := _find(wanted, each))}
+    if len(found) > 1:
+        raise InputError(
+            f"{option('reference')} is {quoted(wanted)}, a group of {listing(found)} alike. "
+            f"Name the attribute too: {option('reference', f'{next(iter(found))}={wanted}')}."
+        )
+    if found:
+        return found
+    attribute, equals, group = wanted.partition("=")
+    if equals:
+        return named_references(policy.replace(reference={attribute: group}), singles)
+    raise _no_such_group(wanted, singles, "reference")
+
+
+def exclusion_reasons(
+    policy: Policy, partitions: list[Partition], known: list[Partition]
+) -> dict[Cohort, str]:
+    """The reason for each excluded group. Excluding a group excludes its intersections.
+
+    Names are looked up in `known`, since a part of the data may lack a group that the whole has.
+    """
+    reasons: dict[Cohort, str] = {}
+    for exclusion in policy.exclude:
+        own = _partition(exclusion.attribute, known, "exclude")
+        if not _find(exclusion.group, own) and _is_read_as_unknown(exclusion.group, own, policy):
+            continue
+        excluded = _cohort(exclusion.group, own, "exclude")
+        marks = set(zip(own.columns, excluded.parts, strict=True))
+        for each in partitions:
+            for cohort in each.cohorts:
+                if marks <= set(zip(each.columns, cohort.parts, strict=True)):
+                    reasons.setdefault(cohort, exclusion.reason)
+    return reasons
+
+
+def check_sex_and_race(attributes: Attributes, policy: Policy) -> None:
+    for setting in ("sex_column", "race_column"):
+        for name in several(getattr(policy, setting)):
+            if not named_among(attributes, [name]):
+                raise InputError(
+                    f"{option(setting)} names {quoted(name)}, but the audit is of "
+                    f"{listing(attributes)}. Name one of them, or add {option('group', name)}."
+                )
+    if name_key(policy.sex_column or "") in map(name_key, policy.race_column):
+        raise InputError(
+            f"{quoted(policy.sex_column)} is given as both {option('sex_column')} and "
+            f"{option('race_column')}. Give each a column of its own."
+        )
+
+
+def _is_read_as_unknown(name: str, partition: Partition, policy: Policy) -> bool:
+    stated = {key for column in partition.columns for key in values_for(column, policy.unknown)}
+    parts = re.split(" [x×] ", name) if len(partition.columns) > 1 else [name]
+    return any(lookalike_key(p) in stated or NO_ANSWER.fullmatch(plain(p)) for p in parts)
+
+
+def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[str, str]]:
+    """Each column and group whose name may mean "not known", unless the policy vouches for it."""
+    return {
+        (each.name, group)
+        for each in attributes
+        for group in each.groups
+        if (may_mean_unknown(group, each.groups) or group in unknown_codes(each.name))
+        and lookalike_key(group) not in vouched_for(each.name, setup.policy)
+    }
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    """A keyboard has no ×, so x will do."""
+    return name, name.replace(CROSS, " x ")
+
+
+def _partition(name: str, partitions: list[Partition], setting: str) -> Partition:
+    for each in partitions:
+        if name_key(name) in map(name_key, _spellings(each.name)):
+            return each
+    names = [each.name for each in partitions]
+    raise InputError(
+        f"{option(setting)} names the attribute {quoted(name)}, but the audit has "
+        f"{listing(names)}.{suggestion(name, names)}"
+    )
+
+
+def _find(name: str, partition: Partition) -> Cohort | None:
+    exact = (cohort for cohort in partition.cohorts if name_key(cohort.name) == name_key(name))
+    key = lookalike_key(name)
+    alike = (c for c in partition.cohorts if key in map(lookalike_key, _spellings(c.name)))
+    return next(exact, None) or next(alike, None)
+
+
+def _cohort(name: str, partition: Partition, setting: str) -> Cohort:
+    if cohort := _find(name, partition):
+        return cohort
+    raise _no_such_group(name, [partition], setting)
+
+
+def _no_such_group(name: str, partitions: Iterable[Partition], setting: str) -> InputError:
+    names = [cohort.name for each in partitions for cohort in each.cohorts]
+    return InputError(
+        f"{option(setting)} names the group {quoted(name)}, which is not in the data. "
+        f"The groups are {listing(names)}.{suggestion(name, names)}"
+    )

@@ -1,1 +1,0 @@
-"""The measures that can have a limit and a verdict."""

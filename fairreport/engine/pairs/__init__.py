@@ -1,1 +1,0 @@
-"""Pairs of groups in which neither is the reference."""

@@ -1,1 +1,0 @@
-"""Results that decide no verdict."""

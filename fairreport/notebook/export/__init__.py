@@ -1,1 +1,0 @@
-"""A notebook's saved outputs as a certificate."""

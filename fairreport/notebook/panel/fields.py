@@ -1,0 +1,251 @@
+"""A field for each setting and particular. Only what its record cannot tell needs a row here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal
+
+from fairreport.notebook.panel.setting_changes import KINDS
+from fairreport.notebook.panel.state import Workbench
+from fairreport.settings.base import Settings
+from fairreport.settings.columns import Columns
+from fairreport.settings.particulars import Particulars, language_names
+from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.reading import Reading
+
+Options = Sequence[tuple[Any, str]]
+Shape = Literal[
+    "text", "area", "secret", "file", "switch", "slider", "bounds", "choice", "checks",
+    "column", "columns", "values", "entries", "references",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str = ""
+    help: str = ""
+    shape: Shape = "text"
+    section: str = ""
+    options: Options = ()
+    """Each value with its words."""
+    blank: str = ""
+    """What an empty box means."""
+    default: Any = None
+    span: tuple[float, float, float] | None = None
+    """A slider's ends and step."""
+    applies: Callable[[Workbench], object] = lambda _: True
+    """A field that holds a value is shown in any case."""
+
+
+SECTIONS = {
+    "columns": "What to audit",
+    "limits": "Limits",
+    "groups": "Reference and groups",
+    "rows": "Rows and values",
+    "design": "Weights and controls",
+    "errors": "Limits on errors",
+    "tables": "Extra tables",
+    "more": "Method",
+    "reading": "Reading the file",
+}
+
+
+def _kind(*kinds: str) -> Callable[[Workbench], object]:
+    return lambda bench: bench.kind in kinds
+
+
+def _with(*names: str) -> Callable[[Workbench], object]:
+    return lambda bench: bench.values.keys() & set(names)
+
+
+def _is_file(bench: Workbench) -> object:
+    return bench.workspace and bench.workspace.source.path
+
+
+def _has_sheets(bench: Workbench) -> object:
+    return bench.workspace and len(bench.workspace.source.sheets) > 1
+
+
+def _row(name: str, label: str, help: str | None = None, **rest: Any) -> dict[str, Any]:
+    return {"name": name, "label": label, **({} if help is None else {"help": help}), **rest}
+
+
+_SCORED, _ROWS = _with("score"), _kind("scores", "decisions", "ll144")
+_CONFIDENCE = ((0.1, "90%"), (0.05, "95%"), (0.025, "97.5%"), (0.01, "99%"), (0.001, "99.9%"))
+_LANGUAGES = (
+    (None, "English"),
+    *((tag, name.capitalize()) for tag, name in language_names().items() if tag != "en"),
+)
+# fmt: off
+_TABLE: dict[str, list[dict[str, Any]]] = {
+    "columns": [
+        _row("sheet", "Sheet", "", shape="choice", blank="Automatic", applies=_has_sheets),
+        _row("kind", "Kind of audit", shape="choice",
+             options=[(key, each.title) for key, each in KINDS.items()]),
+        _row("group", "Compare by", ""),
+        _row("score", "Score", "", applies=_kind("scores", "ll144")),
+        _row("lower_is_better", "Direction", "", shape="choice", applies=_SCORED,
+             options=((False, "Higher is better"), (True, "Lower is better"))),
+        _row("decision", "Decision", "", applies=_ROWS),
+        _row("stage", "Stages", "A column of decisions for each stage, in order.",
+             applies=_kind("decisions", "ll144")),
+        _row("total", "People in the group", "", applies=_kind("summary", "ll144")),
+        _row("selected", "People selected", "", applies=_kind("summary", "ll144")),
+        _row("favorable", "Favorable decision", "What is good for the person.", shape="values",
+             applies=_with("decision", "stage", "selected")),
+    ],
+    "limits": [
+        _row("max_distance", "Distance limit", "Largest average gap in score.",
+             shape="slider", blank="none", applies=_SCORED),
+        _row("min_impact_ratio", "Ratio limit", "Least ratio of favorable rates.",
+             shape="slider", span=(0.5, 0.99, 0.01)),
+        _row("threshold", "Cutoff", "Where favorable scores begin.", shape="slider",
+             blank="none", applies=lambda b: _SCORED(b) and not _with("decision", "stage")(b)),
+        _row("score_range", "Possible scores", "", shape="bounds", applies=_SCORED),
+        _row("alpha", "Confidence", "", shape="choice", options=_CONFIDENCE, blank=""),
+    ],
+    "groups": [
+        _row("reference", "Reference", "Best named in advance.", shape="references"),
+        _row("reference_rule", "Where none is named", "",
+             options=(("highest", "The highest favorable rate"), ("largest", "The largest group"))),
+        _row("intersections", "Combinations of groups", "Such as women of each race."),
+        _row("bands", "Bands", "Divides a number, such as age, into groups.", shape="entries"),
+        _row("merge", "Merge groups", "They are audited as one.", shape="entries"),
+        _row("exclude", "Exclude a group", "The certificate prints your reason.", shape="entries"),
+        _row("sex_column", "Column of sex", "", shape="column", blank="Automatic",
+             applies=_kind("ll144")),
+        _row("race_column", "Columns of race or ethnicity", "Only if their names do not say.",
+             shape="columns", applies=_kind("ll144")),
+        _row("min_group_size", "Least group size"),
+        _row("max_groups", "Most groups"),
+    ],
+    "rows": [
+        _row("where", "Filter rows", "", shape="entries"),
+        _row("by", "Repeat for each", "Such as each job, region or period."),
+        _row("own_median", "Use each one’s own median", "", applies=_with("by")),
+        _row("unknown", "Unknown values", "Such as a code like 8888.", shape="entries"),
+        _row("known", "Real values", "Those that only look unknown.", shape="entries"),
+        _row("max_unknown_share", "Limit on unknown groups"),
+        _row("max_missing_share", "Limit on missing values"),
+        _row("dismiss", "Dismissed doubts", "The certificate states them.", shape="entries",
+             applies=_with("dismiss")),
+    ],
+    "design": [
+        _row("count", "People in each row", applies=_ROWS),
+        _row("weight", "Weight"),
+        _row("person", "Person’s ID", "If a person has several rows."),
+        _row("control", "Hold equal"),
+        _row("unbanded", "Hold equal exactly", shape="columns", applies=_with("control")),
+        _row("group_probabilities", "Group probabilities",
+             "If groups are estimated: a column for each group.", shape="entries"),
+        _row("proxy_allowance", "Allowance for their error", "The share of a gap they may hide.",
+             applies=_with("group_probabilities")),
+    ],
+    "errors": [
+        _row("label", "True outcome", "What really happened, if you know.", applies=_ROWS),
+        _row("favorable_label", "Favorable true outcome", "", shape="values",
+             applies=_with("label")),
+        _row("max_error_gap", "Error gap limit", applies=_with("label")),
+        _row("max_precision_gap", "Precision gap limit", applies=_with("label")),
+        _row("max_calibration_gap", "Calibration gap limit", applies=_with("label")),
+        _row("max_label_distance", "Distance limit within an outcome", applies=_with("label")),
+    ],
+    "tables": [
+        _row("what_if_repair", "What repair would do"),
+        _row("profile", "A rule’s tables", "",
+             options=((None, "None"), ("nyc-ll144", "Local Law 144"),
+                      ("eu-ai-act", "EU AI Act"), ("ny-dfs", "New York DFS letter"))),
+    ],
+    "more": [
+        _row("p", "Order of the distance"), _row("method", "Bounds"),
+        _row("trim", "Trim", "The share left out at each end, for scores with no upper end.",
+             applies=_SCORED),
+        _row("scale", "Gaps", "As a percentage, a distance limit of 0.05 is 5%.", applies=_SCORED,
+             options=(("linear", "In score units"), ("log", "As a percentage"))),
+        _row("unit", "Unit of the scores", applies=_SCORED),
+        _row("one_sided", "Limit the ratio from below only"),
+        _row("max_adverse_ratio", "Limit on the ratio of unfavorable rates"),
+        _row("min_ber", "Balanced error rate limit"),
+        _row("max_total_variation", "Limit on the categories", applies=_with("decision")),
+    ],
+    "reading": [
+        _row("header", "A row names the columns", applies=_is_file),
+        _row("header_row", "Row of names", applies=_is_file),
+        _row("skip_first", "Rows to skip at the top"),
+        _row("skip_last", "Rows to skip at the end"),
+        _row("decimal", "Decimal mark",
+             options=((None, "Automatic"), (".", "Point"), (",", "Comma"))),
+        _row("names", "Column names", "All of them in order, with commas between.", shape="text",
+             applies=_is_file),
+    ],
+    "particulars": [
+        _row("system", "System", "The certificate’s title."),
+        _row("issuer", "Issuer", "Who stands behind it."),
+        _row("period", "Period", "The time that the data cover."),
+        _row("valid_until", "Valid until", "Such as 2027-06-30.", blank="In a year"),
+    ],
+    "appearance": [
+        _row("notes", "Notes", shape="area"),
+        _row("annex", "Statements for the annex", "A TOML file.", shape="file"),
+        _row("theme", "Theme", "A TOML file. Type its path if it names other files.", shape="file"),
+        _row("logo", "Logo", "A PNG or JPEG file.", shape="file"),
+        _row("paper", "Paper", "", options=((None, "A4"), ("letter", "US Letter"))),
+        _row("language", "Language", "Of the certificate and its email.", options=_LANGUAGES),
+    ],
+}
+# fmt: on
+_USUAL_SECTIONS: dict[type[Settings], str] = {
+    Columns: "design",
+    Policy: "more",
+    Reading: "reading",
+    Particulars: "appearance",
+}
+
+
+@cache
+def fields() -> dict[str, Field]:
+    """In the order of the table, and then of the records."""
+    derived = {each.name: each for each in _from_records()}
+    rows = {row["name"]: {"section": key, **row} for key, own in _TABLE.items() for row in own}
+    return {
+        name: replace(derived.get(name, Field(name)), **rows.get(name, {}))
+        for name in {**rows, **derived}
+    }
+
+
+def _from_records() -> Iterator[Field]:
+    for record, section in _USUAL_SECTIONS.items():
+        for name, schema in record.model_json_schema()["properties"].items():
+            if name in (*MARKS, "date"):
+                continue
+            default = schema.get("default")
+            shape, options = _shape(schema, is_role=record is Columns)
+            yield Field(
+                name,
+                label=name.replace("_", " ").capitalize(),
+                help=" ".join(schema.get("description", "").split()),
+                shape=shape,
+                section="tables" if name in Policy.section_settings() else section,
+                options=options,
+                blank=f"{default:g}" if type(default) in (int, float) else "",
+                default=default,
+            )
+
+
+def _shape(schema: dict[str, Any], *, is_role: bool) -> tuple[Shape, Options]:
+    variants = schema.get("anyOf", [schema])
+    types = {each.get("type") for each in variants}
+    automatic = [(None, "Automatic")] * ("null" in types)
+    if is_role:
+        return "columns" if "array" in types else "column", ()
+    if "boolean" in types:
+        return (
+            ("choice", [*automatic, (True, "Yes"), (False, "No")]) if automatic else ("switch", ())
+        )
+    named = [
+        each.get("enum", [each.get("const")]) for each in variants if each.get("type") != "null"
+    ]
+    if all(None not in each for each in named):
+        return "choice", [*automatic, *((value, str(value)) for each in named for value in each)]
+    return "entries" if types - {"null"} == {"array"} else "text", ()

@@ -1,1 +1,0 @@
-"""The panel's controls: which there are, and what each offers."""

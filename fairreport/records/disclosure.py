@@ -1,0 +1,287 @@
+"""Taking figures out of a record, so that it gives away nothing of a few people.
+
+The engine decides which, from the people behind each figure. What one audit could give away with
+the help of another in the same certificate is decided here.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import Any, TypeVar
+
+from fairreport.records.audit import Attribute, AuditRecord, Group, Withheld
+from fairreport.records.findings import Caveat, Comparison, Estimate, Finding, in_order
+from fairreport.repair.record import RepairCurveRecord
+from fairreport.settings.base import name_key
+
+F = TypeVar("F", bound=Finding)
+
+# The figures that each field rests on. A field that is not listed goes with any of them, so that
+# a new one is safe until it is listed.
+_OF_A_GROUP = {
+    **dict.fromkeys(("name", "parts", "status", "exclusion_reason"), ()),
+    **dict.fromkeys(("people", "scored", "decided", "labeled"), ()),
+    **dict.fromkeys(("rows", "effective_size"), ("size",)),
+    **dict.fromkeys(("favorable", "categories", "category_rates", "rate"), ("outcomes",)),
+    "profile": ("scores", "extremes"),
+    "errors": ("outcomes", "errors"),
+}
+_OF_A_COMPARISON = {
+    **dict.fromkeys(("attribute", "group", "reference", "n", "reference_n", "verdict"), ()),
+    **dict.fromkeys(("distance", "impact_ratio", "label_findings", "other_findings"), ()),
+    **dict.fromkeys(("balanced_error_rate", "matching"), ()),
+    **dict.fromkeys(("any_rule_error_rate", "any_rule_interval"), ("scores",)),
+    **dict.fromkeys(("best_cutoff_error_rate", "cutoff_ratios"), ("scores", "outcomes")),
+    "split": ("scores",),
+    "unknown_range": ("outcomes", "unknown"),
+    **dict.fromkeys(("selection", "alternatives"), ("scores", "outcomes")),
+}
+_OF_A_DISTANCE = {"tails": "extremes", "w2": "squares", "paper": "squares"}
+_OF_A_FINDING = ("verdict", "reason", "limit", "p", "one_sided", "measure", "band")
+
+
+def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
+    """Return the audit without the figures that the entries name. Every verdict stays."""
+    if not entries:
+        return audit
+    audit = audit.model_copy(update={"withheld": tuple(dict.fromkeys((*audit.withheld, *entries)))})
+    hidden = Hidden(audit)
+    caveats = filter(None, (hidden.caveat(e) for e in audit.caveats if e.code != "withheld"))
+    # Whether any of them got this far is withheld too.
+    unknown = (each.attribute for each in audit.withheld if each.group is None and each.at_most)
+    singles = {each.name for each in audit.attributes if len(each.columns) == 1}
+    noted = [Caveat(code="unknown_group", attribute=name) for name in unknown if name in singles]
+    listed = (c for c in audit.comparisons if c.group not in hidden.unlisted.get(c.attribute, ()))
+    return audit.model_copy(
+        update={
+            "attributes": tuple(map(hidden.attribute, audit.attributes)),
+            "comparisons": tuple(map(hidden.comparison, listed)),
+            "other_pairs": tuple(map(hidden.comparison, audit.other_pairs)),
+            "caveats": in_order([*caveats, *noted, Caveat(code="withheld")]),
+            "repair": audit.repair and hidden.curve(audit.repair),
+        }
+    )
+
+
+def with_strata(audit: AuditRecord, parts: Sequence[AuditRecord]) -> AuditRecord:
+    """Put the strata's audits in place, and say for the whole if any figure of theirs is gone."""
+    strata = (s.model_copy(update={"audit": a}) for s, a in zip(audit.strata, parts, strict=True))
+    noted = [Caveat(code="withheld")] if any(part.withheld for part in parts) else []
+    caveats = in_order([*audit.caveats, *(each for each in noted if each not in audit.caveats)])
+    return audit.model_copy(update={"strata": tuple(strata), "caveats": caveats})
+
+
+class Hidden:
+    """The withheld figures of an audit, and each part of its record without them."""
+
+    def __init__(self, audit: AuditRecord) -> None:
+        self._controlled = bool(audit.columns.control)
+        self._figures: dict[tuple[str, ...], set[str]] = {}
+        self._sizes: dict[tuple[str, ...], int] = {}
+        for entry in audit.withheld:
+            key = _key(entry.attribute, entry.group, entry.reference)
+            self._figures.setdefault(key, set()).update(entry.figures)
+            if entry.at_most is not None:
+                self._sizes[key] = entry.at_most
+        # A small intersection is listed at a later stage only if someone in it got that far.
+        self.unlisted = {
+            attribute.name: [
+                entry.group
+                for entry in audit.withheld
+                if (entry.attribute, bool(entry.at_most)) == (attribute.name, True)
+                and entry.group not in (None, attribute.reference)
+                and (entry.at_most or 0) < audit.policy.min_group_size
+            ]
+            for attribute in audit.attributes
+            if len(attribute.columns) > 1
+        }
+
+    def of(self, attribute: str, group: str | None, reference: str | None = None) -> set[str]:
+        return self._figures.get(_key(attribute, group, reference), set())
+
+    def of_pair(self, attribute: str, group: str, reference: str) -> set[str]:
+        """The figures that a comparison's findings lack."""
+        own = self.of(attribute, group, reference) | self.of(attribute, reference)
+        # With controls, a group is compared by its matched people, who have entries of their own.
+        raw = self.of(attribute, group)
+        return own | (raw - {"scores", "outcomes"} if self._controlled else raw)
+
+    def _size(self, attribute: str, group: str | None, count: Any) -> Any:
+        return None if count is None else self._sizes.get(_key(attribute, group), count)
+
+    def attribute(self, attribute: Attribute) -> Attribute:
+        listed = (
+            g for g in attribute.groups if g.name not in self.unlisted.get(attribute.name, ())
+        )
+        groups = tuple(self._group(attribute.name, group) for group in listed)
+        unknown = self._size(attribute.name, None, attribute.unknown)
+        return attribute.model_copy(update={"groups": groups, "unknown": unknown})
+
+    def _group(self, attribute: str, group: Group) -> Group:
+        if not (gone := self.of(attribute, group.name)):
+            return group
+        fields = _kept(group, _OF_A_GROUP, gone)
+        for name in ("people", "scored", "decided", "labeled"):
+            fields[name] = self._size(attribute, group.name, fields[name])
+        if errors := fields.get("errors"):
+            bands = enumerate(errors.calibration, 1)
+            kept = tuple(None if f"calibration_{n}" in gone else rate for n, rate in bands)
+            fields["errors"] = errors.model_copy(update={"calibration": kept})
+        return Group(**fields)
+
+    def comparison(self, comparison: Comparison) -> Comparison:
+        attribute, pair = comparison.attribute, (comparison.group, comparison.reference)
+        gone = self.of_pair(attribute, *pair)
+        if not (raw := gone | self.of(attribute, pair[0]) | self.of(attribute, None) - {"size"}):
+            return comparison
+        fields = _kept(comparison, _OF_A_COMPARISON, raw)
+        for name, group in zip(("n", "reference_n"), pair, strict=True):
+            fields[name] = self._size(attribute, group, fields[name])
+        for name in ("distance", "impact_ratio"):
+            fields[name] = fields[name] and _finding(fields[name], gone)
+        for name in ("label_findings", "other_findings"):
+            fields[name] = tuple(_finding(each, raw | gone) for each in fields[name])
+        if "outcomes" in gone:
+            fields["balanced_error_rate"] = Estimate()
+        if matching := comparison.matching:
+            fields["matching"] = matching.without(gone)
+        return Comparison(**fields)
+
+    def caveat(self, caveat: Caveat) -> Caveat | None:
+        if figure := caveat.figure:
+            pair = figure.attribute, figure.group, figure.reference
+            if self.of_pair(*pair) | self.of(*pair[:2]) | self.of(figure.attribute, None):
+                figure = figure.model_copy(update={"estimate": None, "uncertain": False})
+            return caveat.model_copy(update={"figure": figure})
+        attribute, names = caveat.attribute or "", caveat.names
+        gone = {figure for name in names for figure in self.of(attribute, name)}
+        if caveat.code == "stratum_gap" and (gone or self.of(attribute, *names)):
+            return caveat.model_copy(update={"means": None})
+        if gone & {
+            {"other_pair_ratio": "outcomes", "other_pair_distance": "scores"}.get(caveat.code)
+        }:
+            return caveat.model_copy(update={"value": None})
+        if (unlisted := self.unlisted.get(attribute)) and caveat.code == "empty_intersections":
+            return None
+        if unlisted and caveat.code == "small_groups":
+            names = tuple(sorted({*names, *filter(None, unlisted)}))
+            return caveat.model_copy(update={"names": names, "count": None})
+        if caveat.code == "unknown_group" and "size" in self.of(attribute, None):
+            return None
+        if "size" in gone or (not names and "size" in self.of(attribute, None)):
+            count = None if names else self._size(attribute, None, caveat.count)
+            return caveat.model_copy(update={"count": count, "weight_share": None})
+        return caveat
+
+    def curve(self, curve: RepairCurveRecord) -> RepairCurveRecord:
+        def is_shown(attribute: str, *groups: str) -> bool:
+            return not any(self.of(attribute, name) & {"scores", "outcomes"} for name in groups)
+
+        steps = tuple(
+            step.model_copy(
+                update={
+                    "comparisons": tuple(map(self.comparison, step.comparisons)),
+                    "other_pairs": tuple(map(self.comparison, step.other_pairs)),
+                    "changed": tuple(c for c in step.changed if is_shown(c.attribute, c.group)),
+                }
+            )
+            for step in curve.steps
+        )
+        shown = [is_shown(c.attribute, c.group, c.reference) for c in steps[0].comparisons]
+        cutoffs = []
+        for step in curve.cutoffs:
+            ratios = (r if ok else Estimate() for r, ok in zip(step.ratios, shown, strict=True))
+            cutoffs.append(step.model_copy(update={"ratios": tuple(ratios)}))
+        return curve.model_copy(update={"steps": steps, "cutoffs": tuple(cutoffs)})
+
+
+def _key(attribute: str, group: str | None, reference: str | None = None) -> tuple[str, ...]:
+    return tuple(name_key(name or "") for name in (attribute, group, reference))
+
+
+def _kept(record: Group | Comparison, needs: dict[str, Any], gone: set[str]) -> dict[str, Any]:
+    return {name: value for name, value in record if gone.isdisjoint(needs.get(name, gone))}
+
+
+def _finding(finding: F, gone: set[str]) -> F:
+    kind, band = finding.kind, getattr(finding, "band", None)
+    needs = {kind.on, kind.name if band is None else f"{kind.name}_{band + 1}"}
+    needs |= {"outcomes", "errors"} if kind.needs_labels else set()
+    if finding.interval and gone & needs:
+        return type(finding)(**{k: v for k, v in finding if k in _OF_A_FINDING}, withheld=True)
+    details = [name for name, on in _OF_A_DISTANCE.items() if on in gone and hasattr(finding, name)]
+    return finding.model_copy(update=dict.fromkeys(details)) if details else finding
+
+
+def counted_groups(audit: AuditRecord) -> tuple[str, set[str]] | None:
+    """Name the groups that a total over everyone must keep to, or None if it need not.
+
+    Less the sums of those groups, a total would give away the few people who are in none of them.
+    """
+    rests = {}
+    for attribute in audit.attributes:
+        shown = [g for g in attribute.groups if g.favorable is not None]
+        rest = audit.rows.read - sum(group.people for group in shown)
+        if shown:
+            rests[rest] = attribute.name, {group.name for group in shown}
+    return rests[min(rests)] if rests and min(rests) < audit.policy.fewest_shown else None
+
+
+def withhold_across(audits: Sequence[AuditRecord]) -> list[AuditRecord]:
+    """Withhold what the audits of one certificate would give away when read together."""
+    audits = list(audits)
+    for one, other in permutations(range(len(audits)), 2):
+        first, second = audits[one], audits[other]
+        if first.columns.decision in second.columns.earlier_stages[-1:] and not first.ll144:
+            audits[other] = _after_stage(first, second)
+        elif _are_of_the_same_values(first, second):
+            audits[other] = withhold(second, list(_beside(first, second)))
+    return audits
+
+
+def _are_of_the_same_values(one: AuditRecord, other: AuditRecord) -> bool:
+    shared = [getattr(one.columns, role) for role in ("score", "decision", "selected")]
+    return (one.rows.read, one.reading.where) == (other.rows.read, other.reading.where) and any(
+        name in (other.columns.score, other.columns.decision, other.columns.selected)
+        for name in filter(None, shared)
+    )
+
+
+def _beside(other: AuditRecord, audit: AuditRecord) -> Iterator[Withheld]:
+    """What another audit of the same people withholds, and what its totals would give away."""
+
+    def rest(attribute: Attribute) -> int:
+        return audit.rows.read - sum(g.people for g in attribute.groups if g.favorable is not None)
+
+    names = {attribute.name for attribute in audit.attributes}
+    yield from (e for e in other.withheld if e.attribute in names and e not in audit.withheld)
+    totals = {rest(attribute) for attribute in other.attributes}
+    for attribute in audit.attributes:
+        shown = [g for g in attribute.groups if g.favorable is not None]
+        own, fewest = rest(attribute), audit.policy.fewest_shown
+        if shown and 0 < own < fewest and any(total != own and total < fewest for total in totals):
+            smallest = min(shown, key=lambda g: (g.name == attribute.reference, g.people))
+            figures = ("scores", "outcomes")
+            yield Withheld(attribute=attribute.name, group=smallest.name, figures=figures)
+
+
+def _after_stage(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
+    """Withhold the sizes at a stage that would tell the hidden outcomes of the stage before."""
+    entries, figures = [], ("size", "scores", "outcomes")
+    for attribute in before.attributes if before.policy.fewest_shown > 1 else ():
+        sizes: dict[str | None, int] = {
+            group.name: group.people for group in attribute.groups if group.favorable is None
+        }
+        # These include the intersections that the stage before does not list.
+        earlier = (each for each in before.withheld if each.attribute == attribute.name)
+        sizes |= {each.group: each.at_most for each in earlier if each.group and each.at_most}
+        sizes[None] = attribute.unknown if any(sizes.values()) else 0
+        entries += [
+            Withheld(attribute=attribute.name, group=name, figures=figures, at_most=size)
+            for name, size in sizes.items()
+            if size
+        ]
+    strata = {stratum.name: stratum.audit for stratum in before.strata}
+    parts = [
+        _after_stage(strata[s.name], s.audit) if s.name in strata else s.audit for s in audit.strata
+    ]
+    return with_strata(withhold(audit, entries), parts)

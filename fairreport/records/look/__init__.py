@@ -1,1 +1,0 @@
-"""An organization's theme: what a record holds of it, and the file that it comes from."""

@@ -1,1 +1,0 @@
-"""What follows a verdict: other models, the drivers of a gap, and its history."""

@@ -1,1 +1,0 @@
-"""What a user tells an audit or a certificate."""

@@ -1,0 +1,1 @@
+"""New York City's Local Law 144 on automated employment decisions."""

@@ -1,0 +1,98 @@
+"""The tables of New York City's Local Law 144."""
+
+from fractions import Fraction
+from itertools import product
+
+from fairreport.engine.cohorts import Cohort, Partition
+from fairreport.engine.groups import exclusion_reasons
+from fairreport.engine.outcomes import favorable_and_decided, median_rule
+from fairreport.engine.plan import Plan
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.audit import OutcomeRule
+from fairreport.regulations.ll144.record import Category, LL144Table, all_assessed
+from fairreport.settings.base import crossed
+from fairreport.tables.clean.groups import lookalike_key
+
+_EXCLUDABLE = Fraction(2, 100)
+
+
+def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
+    """Selection rates where people are selected, and scoring rates where they are scored."""
+    population, setup = plan.population, plan.setup
+    if population.whole is population:
+        _check_exclusions(plan)
+    partitions = population.partitions(plan.policy)
+    if both := population.sex_by_race(setup):
+        partitions = [*(each for each in partitions if len(each.columns) == 1), *both]
+    reasons = exclusion_reasons(plan.policy, partitions, population.nameable(setup))
+    rules = [] if plan.rule.source == "median" else [plan.rule]
+    if (sample := population.median_of(plan.policy)).scored:
+        rules.append(median_rule(sample, setup))
+    return tuple(_table(plan, each, rule, reasons) for rule in rules for each in partitions)
+
+
+def _check_exclusions(plan: Plan) -> None:
+    """The share is of all applicants, so that one exclusion serves every stage and job."""
+    everyone, known = plan.population.applicants.everyone, plan.population.nameable(plan.setup)
+    for cohort in exclusion_reasons(plan.policy, known, known):
+        if (share := Fraction(cohort.people, everyone.people)) >= _EXCLUDABLE:
+            raise InputError(
+                f"Local Law 144 lets a category be excluded only if it is under 2% of the data, "
+                f"and {quoted(cohort.name)} is {float(share):.1%}. Remove it from "
+                f"{option('exclude')}."
+            )
+
+
+def _without_applicants(plan: Plan, partition: Partition) -> list[Category]:
+    """List the categories that the data name and nobody is in. Of crossings, only sex by race."""
+    population = plan.population
+    required = population.whole is population and partition in population.sex_by_race(plan.setup)
+    if len(partition.columns) > 1 and not required:
+        return []
+    names = (
+        {lookalike_key(name): name for name in (*each.empty, *each.groups)}.values()
+        for each in partition.attributes
+    )
+    present = {cohort.parts for cohort in partition.cohorts}
+    blank = {"people": 0, "count": 0, "rate": None, "impact_ratio": None, "exclusion_reason": None}
+    return [
+        Category.model_validate({"name": crossed(parts), "parts": parts, **blank})
+        for parts in product(*names)
+        if parts not in present
+    ]
+
+
+def _table(
+    plan: Plan, partition: Partition, rule: OutcomeRule, reasons: dict[Cohort, str]
+) -> LL144Table:
+    counts = {each: favorable_and_decided(each, rule, plan.policy) for each in partition.cohorts}
+    rates = {cohort: Fraction(*counted) for cohort, counted in counts.items() if counted[1]}
+    included = {cohort: rate for cohort, rate in rates.items() if cohort not in reasons}
+    highest = max(included.values(), default=0)
+    categories = tuple(
+        Category(
+            name=cohort.name,
+            parts=cohort.parts,
+            people=people,
+            count=count,
+            rate=float(rates[cohort]) if people else None,
+            impact_ratio=float(included[cohort] / highest)
+            if highest and cohort in included
+            else None,
+            exclusion_reason=reasons.get(cohort),
+        )
+        for cohort, (count, people) in counts.items()
+    )
+    unknown, scoring = partition.unknown.people, rule.source == "median"
+    if unknown and not all_assessed(plan.setup.columns):
+        unknown = favorable_and_decided(partition.unknown, rule, plan.policy)[1]
+    counted = unknown + sum(each.people for each in categories)
+    return LL144Table(
+        attribute=partition.name,
+        columns=partition.columns,
+        rate="scoring" if scoring else "selection",
+        median=rule.cutoff if scoring else None,
+        categories=(*categories, *_without_applicants(plan, partition)),
+        unknown=unknown,
+        no_outcome=plan.population.everyone.people - counted,
+    )

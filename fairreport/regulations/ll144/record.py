@@ -1,0 +1,144 @@
+"""The tables of Local Law 144 (6 RCNY 5-301), and which attributes are its sex and race."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from fairreport.settings.base import Record, name_key
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import Policy
+
+_SEX = "sex|gender|sexo|sexe|g[eé]nero|geschlecht|female|male|woman|women"
+_MALE = "m|male|man|men|masculino|hombre|homme|männlich"
+_FEMALE = "f|w|female|woman|women|femenino|mujer|femme|weiblich"
+_RACE = "race|races|racial|raza|raceeth|raceethnicity|racethn"
+_HISPANIC = "hispanic|hisp|latin[oaex]|hispan[oa]"
+_ETHNICITY = f"ethnicity|ethnic|eth|etnia|ethnie|{_HISPANIC}"
+_RACES = (
+    f"white|caucasian|black|african|asian|native|indian|hawaiian|islander|races|multiracial|"
+    f"aian|nhpi|nhopi|{_HISPANIC}"
+)
+_FLAGS = "y|n|yes|no|true|false|"  # The last is a code such as 0 or 1, which has no words.
+_FILLERS = "applicant|candidate|employee|self|reported|id|eeoc?|code|category|group|desc|is|or|and"
+
+Attributes = Mapping[str, Sequence[str]]
+"""The groups of each column."""
+
+
+class Category(Record):
+    name: str
+    parts: tuple[str, ...]
+    """Its group under each of the table's columns."""
+    people: int
+    """Those whose outcome, or score, is known."""
+    count: int
+    """Those selected, or scoring better than the median."""
+    rate: float | None
+    impact_ratio: float | None
+    """To the highest rate among the categories that are not excluded."""
+    exclusion_reason: str | None
+
+
+class LL144Table(Record):
+    attribute: str
+    columns: tuple[str, ...]
+    rate: Literal["selection", "scoring"]
+    median: float | None
+    categories: tuple[Category, ...]
+    unknown: int
+    """Those who were assessed and whose category is unknown."""
+    no_outcome: int | None = None
+    """Everyone else who is in no rate, for want of a decision or a score. Null if `unknown` counts
+    them too."""
+
+
+def all_assessed(columns: Columns) -> bool:
+    """Whether the table says who was assessed, so that it need not be told from the outcomes."""
+    return bool(columns.stage or columns.total)
+
+
+@dataclass(frozen=True)
+class SexAndRace:
+    sex: str | None
+    race: tuple[str, ...]
+    """Two columns where Hispanic origin is asked apart from race."""
+    crossed: tuple[str, ...]
+    """All of them in the audit's order, or nothing if either is missing."""
+
+
+def sex_and_race(attributes: Attributes, policy: Policy) -> SexAndRace:
+    """As the policy states, or else by names and values. Of two equal claims, neither is taken."""
+    sex = next(iter(named_among(attributes, [policy.sex_column or ""])), None)
+    race = named_among(attributes, policy.race_column)
+    sex = sex or _best(_without(attributes, *race), _SEX, _are_sexes)
+    race = race or _race(_without(attributes, sex))
+    crossed = tuple(each for each in attributes if each in (sex, *race)) if sex and race else ()
+    return SexAndRace(sex, race, crossed)
+
+
+def named_among(attributes: Attributes, names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(each for each in attributes if name_key(each) in map(name_key, names))
+
+
+def _race(attributes: Attributes) -> tuple[str, ...]:
+    origins = {name: groups for name, groups in attributes.items() if _is_origin(name, groups)}
+    rest = _without(attributes, *origins)
+    worded = {name: groups for name, groups in rest.items() if _mentions(name, _RACE)}
+    race = _best(worded or rest, f"{_RACE}|{_ETHNICITY}", _are_races)
+    if race is None:
+        return ()
+    origin = _best(origins, _ETHNICITY, lambda _: True)
+    return (race, origin) if origin else (race,)
+
+
+def _is_origin(name: str, groups: Sequence[str]) -> bool:
+    """Whether it only tells who is Hispanic or Latino."""
+    if _mentions(name, _RACE):
+        return False
+    flags = len(groups) <= 2 and all(re.fullmatch(_FLAGS, _words(each)) for each in groups)
+    worded = sum(_mentions(each, _HISPANIC) for each in groups) >= 2
+    others = any(_mentions(re.sub(_HISPANIC, "", _words(each)), _RACES) for each in groups)
+    return not others and (
+        worded or _mentions(name, _HISPANIC) or (flags and _mentions(name, _ETHNICITY))
+    )
+
+
+def _best(attributes: Attributes, names: str, fit: Callable[[Sequence[str]], bool]) -> str | None:
+    """A name that says nothing else comes first, so sex wins over recruiter_sex."""
+
+    def claim(name: str) -> tuple[bool, bool, bool]:
+        named = _mentions(name, names)
+        bare = all(re.fullmatch(f"{names}|{_FILLERS}", word) for word in _words(name).split())
+        return named and bare, fit(attributes[name]), named
+
+    strongest = max(map(claim, attributes), default=())
+    best = [name for name in attributes if claim(name) == strongest]
+    return best[0] if len(best) == 1 and any(strongest) else None
+
+
+def _are_sexes(groups: Sequence[str]) -> bool:
+    words = list(map(_words, groups))
+    both = all(any(re.fullmatch(sex, each) for each in words) for sex in (_MALE, _FEMALE))
+    # Among other letters, M and W may as well be married and widowed.
+    letters = {each for each in words if len(each) == 1}
+    return both and (letters <= {"m", "f", "x", "u"} or letters == {"m", "w"})
+
+
+def _are_races(groups: Sequence[str]) -> bool:
+    found = [each for each in groups if _mentions(each, _RACES)]
+    # Native and Non-native are speakers.
+    kinds = {word for each in found for word in _words(each).split() if re.fullmatch(_RACES, word)}
+    return len(kinds) >= 2 and 2 * len(found) > len(groups)
+
+
+def _without(attributes: Attributes, *names: str | None) -> Attributes:
+    return {name: groups for name, groups in attributes.items() if name not in names}
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", name_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))))
+
+
+def _mentions(text: str, words: str) -> bool:
+    return bool(re.search(rf"\b(?:{words})\b", _words(text)))

@@ -1,0 +1,291 @@
+"""The tables of Local Law 144 in a certificate, with what they cover and whom they count."""
+
+import math
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.certificate import CertificateRecord
+from fairreport.regulations.ll144.record import Category, LL144Table
+from fairreport.report.document import Block, Cell, Facts, Heading, Paragraph, Section, TableBlock
+from fairreport.report.wording.findings import outcome_phrase
+from fairreport.report.wording.rounding import ABSENT, Rounder, exactly, long_date, plain, share
+from fairreport.report.wording.terms import MEASURE_NAMES
+from fairreport.report.wording.translation import (
+    Phrase,
+    Plural,
+    joined,
+    say,
+    say_as,
+    say_count,
+    whole,
+)
+from fairreport.report.wording.words import people, series, shown, stated
+
+NO_PASS_MARK = Phrase(
+    "The rule sets no pass mark: it asks that the ratios be calculated and published. It requires "
+    "an independent auditor, and this document does not establish that its issuer is one."
+)
+FEW_TO_SET_RATIOS = 10
+STEADIER_RATIOS = Phrase(
+    "The rule lets a category under 2% of the data be excluded from the ratios, with a reason. "
+    "Otherwise more data can be pooled."
+)
+# By whether sex and race/ethnicity are known.
+_LACKS = {
+    (False, False): Phrase("No attribute here is known to be sex or race/ethnicity."),
+    (True, False): Phrase("No attribute here is known to be race/ethnicity."),
+    (False, True): Phrase("No attribute here is known to be sex."),
+    (True, True): Phrase("There is no table of sex by race/ethnicity."),
+}
+_NO_OUTCOME = {
+    "selection": Plural(
+        "Also left out, and not counted as rejected: {count} person with no decision.",
+        "Also left out, and not counted as rejected: {count} people with no decision.",
+    ),
+    "scoring": Plural(
+        "Also left out: {count} person with no score.",
+        "Also left out: {count} people with no score.",
+    ),
+}
+# By whether the median is a stratum's own, and then whether lower is better.
+_SCORING = {
+    (False, False): Phrase(
+        "The scoring rate is the share strictly above the whole sample’s median, {median}."
+    ),
+    (False, True): Phrase(
+        "The scoring rate is the share strictly below the whole sample’s median, {median}."
+    ),
+    (True, False): Phrase(
+        "The scoring rate is the share strictly above this {column}’s own median, {median}."
+    ),
+    (True, True): Phrase(
+        "The scoring rate is the share strictly below this {column}’s own median, {median}."
+    ),
+}
+
+_RATIO = Rounder(3, (0.8, 1))
+_MOST_STRATA_SHOWN = 4
+_MEDIANS_IN_A_ROW = 3
+# By the kind of rate, and whether the table is of one stratum.
+_TITLES = {
+    ("scoring", False): Phrase("Scoring rates by {attribute}"),
+    ("scoring", True): Phrase("Scoring rates by {attribute}, for {column} {stratum}"),
+    ("selection", False): Phrase("Selection rates by {attribute}"),
+    ("selection", True): Phrase("Selection rates by {attribute}, for {column} {stratum}"),
+}
+
+
+def what_is_missing(audit: AuditRecord) -> str:
+    """Empty if the audit has every table that the rule asks for."""
+    found = audit.sex_and_race
+    if found.crossed in (table.columns for table in audit.ll144):
+        return ""
+    return joined(
+        say("The rule asks for sex, race/ethnicity and their intersections."),
+        _LACKS[bool(found.sex), bool(found.race)](),
+    )
+
+
+def who_reached(audit: AuditRecord) -> str:
+    for caveat in audit.caveats:
+        if caveat.code == "stage_not_reached":
+            return say(
+                "This stage counts only those who passed {stages}: {people}. That leaves out "
+                "{others} who did not reach it.",
+                stages=series((say("“{text}”", text=shown(name)) for name in caveat.names), 50),
+                people=people(audit.rows.read),
+                others=people(caveat.count or 0),
+            )
+    return ""
+
+
+def meaning_of_rate(audit: AuditRecord, table: LL144Table, *, in_stratum: bool = False) -> str:
+    if table.rate == "selection":
+        return say("Counted as selected: {outcome}.", outcome=outcome_phrase(audit))
+    # A stratum without scores has no median of its own.
+    own = in_stratum and audit.policy.own_median and _assessed(table) > 0
+    said = _SCORING[own, audit.policy.lower_is_better](
+        median=exactly(table.median or 0), column=shown(audit.columns.by or "")
+    )
+    if step := audit.scale and audit.scale.resolution:
+        return joined(said, say("Scores were first rounded to steps of {step}.", step=plain(step)))
+    return said
+
+
+def _assessed(table: LL144Table) -> int:
+    return table.unknown + sum(each.people for each in table.categories)
+
+
+def none_undecided(audit: AuditRecord, *tables: LL144Table) -> str:
+    """Where `left_out` has nobody without a decision to tell of."""
+    decided = audit.outcome.source == "decision" and tables[0].rate == "selection"
+    if decided and all(_assessed(each) == audit.rows.read for each in tables):
+        return say("Nobody is left out for lack of a decision.")
+    return ""
+
+
+def left_out(audit: AuditRecord, table: LL144Table) -> str:
+    """Everyone who is in no row of a table, and each category that is in no ratio."""
+    said = [say("Left out as of unknown category: {people}.", people=people(table.unknown))]
+    if lacking := without_outcome(audit, table):
+        # A cutoff decides for everyone who has a score.
+        rate = table.rate if audit.outcome.source == "decision" else "scoring"
+        said.append(_NO_OUTCOME[rate](lacking))
+    if empty := _empty_combinations(audit, table):
+        said.append(
+            say_count(
+                "{count} other combination has nobody.",
+                "{count} other combinations have nobody.",
+                empty,
+            )
+        )
+    return joined(*said, *exclusions(table))
+
+
+def exclusions(*tables: LL144Table) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for each in (each for table in tables for each in table.categories):
+        if each.exclusion_reason:
+            by_reason.setdefault(each.exclusion_reason, []).append(shown(each.name))
+    excluded = Phrase("Excluded from the ratios as under 2% of the data: {names}. Reason: “{why}”.")
+    return [
+        excluded(names=series(dict.fromkeys(names), 50), why=shown(why))
+        for why, names in by_reason.items()
+    ]
+
+
+def small_highest(table: LL144Table) -> Category | None:
+    """The category that every ratio is measured against, if it has only a few people."""
+    rated = [each for each in table.categories if each.impact_ratio is not None]
+    highest = max(rated, key=lambda each: (each.impact_ratio, each.people), default=None)
+    return highest if highest and len(rated) > 1 and highest.people < FEW_TO_SET_RATIOS else None
+
+
+def unsteady_ratios(table: LL144Table) -> str:
+    if not (highest := small_highest(table)):
+        return ""
+    said = say(
+        "Every ratio here is set by the rate of only {people} ({name}), which chance can move far.",
+        people=people(highest.people),
+        name=shown(highest.name),
+    )
+    return joined(said, STEADIER_RATIOS())
+
+
+def without_outcome(audit: AuditRecord, table: LL144Table) -> int:
+    return audit.rows.read - _assessed(table)
+
+
+def _empty_combinations(audit: AuditRecord, table: LL144Table) -> int:
+    sizes = {each.columns: len(each.categories) for each in audit.ll144}
+    return math.prod(sizes[column,] for column in table.columns) - len(table.categories)
+
+
+def ll144_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
+    required = required_tables(audit)
+    # With decisions and scores, the first table of each attribute speaks for it.
+    first = [each for each in required if each.rate == required[0].rate]
+    counts = (
+        say("{people} by {attribute}", people=people(each.unknown), attribute=shown(each.attribute))
+        for each in first
+    )
+    facts = (*particulars(certificate), (say("Unknown category"), "; ".join(counts)))
+    if missing := what_is_missing(audit):
+        opening = Paragraph(joined(missing, NO_PASS_MARK()), say_as("audit", "Partial."))
+    else:
+        opening = Paragraph(joined(say("These are the tables of 6 RCNY 5-301."), NO_PASS_MARK()))
+    blocks: list[Block] = [opening, Facts(facts)]
+    blocks += map(Paragraph, filter(None, [who_reached(audit)]))
+    blocks += [_table(audit, each) for each in required]
+    blocks += _of_strata(audit)
+    if others := [each for each in audit.ll144 if each not in required]:
+        blocks.append(Heading(say("Further tables, which the rule does not ask for")))
+        blocks += [_table(audit, each) for each in others]
+    return Section(say("New York City Local Law 144: summary of results"), tuple(blocks))
+
+
+def particulars(certificate: CertificateRecord) -> tuple[tuple[str, str], ...]:
+    distributed = certificate.distribution_date
+    return (
+        (say("Audit date"), long_date(certificate.issued_at)),
+        (say("Distribution date"), long_date(distributed) if distributed else stated(None)),
+        (say("Auditor"), stated(certificate.issuer)),
+        (say("Data source"), stated(certificate.data_source)),
+    )
+
+
+def required_tables(audit: AuditRecord) -> list[LL144Table]:
+    """Those of sex and race/ethnicity. If either is not known, any table may be one of them."""
+    if what_is_missing(audit):
+        return list(audit.ll144)
+    crossed = set(audit.sex_and_race.crossed)
+    return [each for each in audit.ll144 if crossed.issuperset(each.columns)]
+
+
+def _of_strata(audit: AuditRecord) -> list[Block]:
+    by = shown(audit.columns.by or "")
+    if len(audit.strata) <= _MOST_STRATA_SHOWN:
+        return [
+            _table(stratum.audit, each, column=by, stratum=shown(stratum.name))
+            for stratum in audit.strata
+            for each in required_tables(stratum.audit)
+        ]
+    elsewhere = say(
+        "The tables for each {column} are in the summary for publication, the spreadsheet and the "
+        "JSON record.",
+        column=by,
+    )
+    tables = [table for each in audit.strata for table in required_tables(each.audit)]
+    if unsteady := sum(small_highest(each) is not None for each in tables):
+        warning = say(
+            "In {part} of those {total} tables, a category of fewer than {people} has the highest "
+            "rate, and so sets every ratio.",
+            part=unsteady,
+            total=len(tables),
+            people=people(FEW_TO_SET_RATIOS),
+        )
+        elsewhere = joined(elsewhere, warning, STEADIER_RATIOS())
+    if not audit.policy.own_median:
+        return [Paragraph(elsewhere)]
+    cells = [
+        Cell(text)
+        for each in audit.strata
+        for text in (shown(each.name), exactly(each.audit.ll144[-1].median or 0))
+    ]
+    head = (by, say("Median")) * _MEDIANS_IN_A_ROW
+    cells += [Cell("")] * (-len(cells) % len(head))
+    rows = tuple(tuple(cells[at : at + len(head)]) for at in range(0, len(cells), len(head)))
+    return [TableBlock(say("The median of each {column}", column=by), head, rows, elsewhere)]
+
+
+def _table(audit: AuditRecord, table: LL144Table, **where: str) -> TableBlock:
+    note = joined(
+        meaning_of_rate(audit, table, in_stratum=bool(where)),
+        say("The impact ratio is a category’s rate over the highest rate."),
+        left_out(audit, table),
+        none_undecided(audit, table),
+        unsteady_ratios(table),
+    )
+    title = _TITLES[table.rate, bool(where)](attribute=shown(table.attribute), **where)
+    return rates_table(audit, table, title, note)
+
+
+def rates_table(audit: AuditRecord, table: LL144Table, title: str, note: str) -> TableBlock:
+    if table.rate == "selection":
+        head = say_as("number of people", "Selected"), say("Selection rate")
+    elif audit.policy.lower_is_better:
+        head = say("Below median"), say("Scoring rate")
+    else:
+        head = say("Above median"), say("Scoring rate")
+    columns = (say("Category"), say("Applicants"), *head, MEASURE_NAMES["impact_ratio"]())
+    return TableBlock(title, columns, tuple(map(_row, table.categories)), note)
+
+
+def _row(category: Category) -> tuple[Cell, ...]:
+    ratio = _RATIO.point(category.impact_ratio)
+    return (
+        Cell(shown(category.name)),
+        Cell(whole(category.people)),
+        Cell(whole(category.count)),
+        Cell(share(category.count, category.people) if category.people else ABSENT),
+        Cell(say_as("group", "excluded") if category.exclusion_reason else ratio),
+    )

@@ -1,0 +1,282 @@
+"""The repair curve, marked as hypothetical throughout."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Comparison, Estimate, Finding, Verdict
+from fairreport.records.verdicts import drawn_bounds
+from fairreport.repair.record import RepairCurveRecord, RepairStep
+from fairreport.report.document import (
+    Block,
+    Card,
+    Cell,
+    Paragraph,
+    Plot,
+    Section,
+    Series,
+    TableBlock,
+)
+from fairreport.report.sections.details import estimate_cell, side_by_side
+from fairreport.report.truncation import Room, split
+from fairreport.report.wording.findings import confidence
+from fairreport.report.wording.rounding import (
+    ERROR_RATE,
+    Rounder,
+    distance_rounder,
+    plain,
+    ratio_rounder,
+)
+from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
+from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count
+from fairreport.report.wording.words import REPAIR_WARNING, group_name, names_in, shown
+
+_CHANGED = Room(18, 12, Room(6, 6))
+_WOULD_BE = {
+    Verdict.WITHIN: Phrase("would be within"),
+    Verdict.OUTSIDE: Phrase("would be outside"),
+    Verdict.INCONCLUSIVE: Phrase("would be inconclusive"),
+    Verdict.NOT_ASSESSED: Phrase("no limit to meet"),
+}
+_MOVES = {
+    ("geometric", "scores"): Phrase(
+        "Repair moves everyone part of the way to the scores of the same rank in a distribution "
+        "that all groups share."
+    ),
+    ("geometric", "features"): Phrase(
+        "Repair moves everyone part of the way to the features of the same rank in a distribution "
+        "that all groups share, and the model is fitted again."
+    ),
+    ("random", "scores"): Phrase(
+        "Repair moves a random share of people all the way to the scores of the same rank in a "
+        "distribution that all groups share."
+    ),
+    ("random", "features"): Phrase(
+        "Repair moves a random share of people all the way to the features of the same rank in a "
+        "distribution that all groups share, and the model is fitted again."
+    ),
+}
+
+
+def repair_section(audit: AuditRecord) -> Section:
+    blocks = repair_blocks(audit, audit.repair) if audit.repair else ()
+    return Section(say("Hypothetical: what repair would do"), tuple(blocks))
+
+
+def repair_blocks(audit: AuditRecord, curve: RepairCurveRecord) -> list[Block]:
+    return [
+        *preamble(curve),
+        repair_card(audit, curve),
+        steps_table(audit, curve.steps),
+        *changes_tables(audit, curve.steps),
+        cutoffs_table(audit, curve),
+    ]
+
+
+def preamble(curve: RepairCurveRecord) -> list[Paragraph]:
+    unreal = say("No repair was applied, and nothing here is part of a verdict.")
+    amounts = say("Amount 0 changes nothing, and 1 is full repair.")
+    samples = say_count(
+        "It was fitted on {count} person and measured on {others} others.",
+        "It was fitted on {count} people and measured on {others} others.",
+        curve.fitted_on,
+        others=curve.measured_on,
+    )
+    return [
+        Paragraph(joined(unreal, REPAIR_WARNING()), say("Hypothetical.")),
+        Paragraph(joined(_MOVES[curve.method, curve.subject](), amounts, samples)),
+    ]
+
+
+def _conclusion(curve: RepairCurveRecord) -> str:
+    full = curve.steps[-1].verdict
+    if full is Verdict.NOT_ASSESSED:
+        return say("With no limit that can be assessed, no amount can be called enough.")
+    if curve.smallest_amount is None:
+        if full is Verdict.OUTSIDE:
+            return say("No amount is shown to be enough: even full repair would be outside.")
+        return say(
+            "No amount is shown to be enough: even full repair would be inconclusive. "
+            "More data may settle it."
+        )
+    if curve.smallest_amount == 0:
+        return say("The measured people would be within the limit with no repair.")
+    return say(
+        "The smallest amount that would be within the limit is {amount}. "
+        "Amounts were tested from full repair downward, stopping at the first that failed.",
+        amount=plain(curve.smallest_amount),
+    )
+
+
+def _scope(audit: AuditRecord) -> Iterator[str]:
+    """Where the curve tests less than the audit does, so that its `within` cannot pass for one."""
+    if audit.strata:
+        by = shown(audit.columns.by or "")
+        yield say("This is with everyone pooled, and says nothing of each {column}.", column=by)
+    if audit.outcome.source == "decision":
+        yield say("Outcomes here follow the cutoff, so this says nothing of the actual decisions.")
+
+
+def _widest(step: RepairStep) -> Comparison:
+    judged = [
+        c
+        for c in step.comparisons + step.other_pairs
+        if c.distance and c.distance.reason != "excluded"
+    ]
+    return max(judged or step.comparisons, key=lambda c: (c.distance and c.distance.estimate) or 0)
+
+
+def _skew(ratio: Estimate) -> float:
+    if ratio.interval is None or not (ratio.estimate is not None or ratio.interval.low):
+        return -1
+    return abs(math.log(ratio.estimate)) if ratio.estimate else math.inf
+
+
+def _most_unequal(comparisons: Sequence[Comparison], ratios: Sequence[Estimate]) -> int:
+    included = (at for at, each in enumerate(comparisons) if each.impact_ratio.reason != "excluded")
+    return max(included, key=lambda at: _skew(ratios[at]), default=0)
+
+
+def _furthest(step: RepairStep) -> Comparison:
+    compared = step.comparisons + step.other_pairs
+    return compared[_most_unequal(compared, [each.impact_ratio for each in compared])]
+
+
+def _deciding(found: Estimate | None) -> Estimate | None:
+    """With the bounds that would decide in place of its interval, if it has a limit."""
+    if not isinstance(found, Finding):
+        return found
+    return Estimate(estimate=found.estimate, interval=drawn_bounds(found))
+
+
+def _bare(found: Estimate | None, number: Rounder) -> Cell:
+    """Without its verdict, which a reader could take for a real one."""
+    return estimate_cell(_deciding(found), number)
+
+
+def _percent(share: float) -> Cell:
+    return Cell(Rounder(1, (0, 100)).percent(100 * share))
+
+
+def _whose(audit: AuditRecord, steps: Sequence[RepairStep]) -> str:
+    whose = say("The widest distance and the most unequal ratio of any comparison.")
+    if len(steps[0].comparisons) == 1:
+        whose = say("{group} against {reference}.", **names_in(audit, steps[0].comparisons[0]))
+    bounds = say(
+        "A measure with a limit has the bounds that would decide, and any other its {level} "
+        "interval.",
+        level=confidence(audit),
+    )
+    return joined(whose, bounds)
+
+
+def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
+    policy, ratio = audit.policy, audit.policy.min_impact_ratio
+    distances = [(step.amount, _widest(step).distance) for step in curve.steps]
+    ratios = [(step.amount, _furthest(step).impact_ratio) for step in curve.steps]
+    top = max([1 / ratio, *(each.estimate or 0 for _, each in ratios)])
+    band = (ratio, top if policy.one_sided else 1 / ratio) if audit.outcome.chosen else None
+    plots = (
+        _plot(
+            distance_name(policy.p),
+            distances,
+            (0, policy.max_distance) if policy.max_distance else None,
+        ),
+        _plot(MEASURE_NAMES["impact_ratio"](), ratios, band),
+    )
+    legend = joined(_whose(audit, curve.steps), say("The limit is shaded green."))
+    return Card(
+        say("What it would take"),
+        None,
+        (Paragraph(joined(_conclusion(curve), *_scope(audit))),),
+        tuple(plot for plot in plots if plot.series[0].x),
+        (("group", legend),),
+    )
+
+
+def _plot(
+    name: str, points: Sequence[tuple[float, Estimate | None]], band: tuple[float, float] | None
+) -> Plot:
+    return Plot(
+        style="curve",
+        title=say("{measure} by amount of repair", measure=name),
+        description=say("{measure} at each amount of repair, as in the table below.", measure=name),
+        x_label=say("Amount of repair"),
+        y_label=name,
+        series=(Series.of_estimates((amount, _deciding(found)) for amount, found in points),),
+        band=band,
+    )
+
+
+def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> TableBlock:
+    columns = {
+        distance_name(audit.policy.p): [
+            _bare(_widest(step).distance, distance_rounder(audit)) for step in steps
+        ],
+        say("Impact ratio (DI)"): [
+            _bare(_furthest(s).impact_ratio, ratio_rounder(audit)) for s in steps
+        ],
+        say_as("balanced error rate", "BER"): [
+            _bare(_furthest(step).balanced_error_rate, ERROR_RATE) for step in steps
+        ],
+    }
+    note = _whose(audit, steps)
+    if steps[0].accuracy is not None:
+        columns[say("Accuracy")] = [Cell(Rounder(4).point(step.accuracy)) for step in steps]
+    if steps[0].added_risk_bound is not None:
+        columns[say("Added risk, at most")] = [
+            Cell(ERROR_RATE.high(s.added_risk_bound)) for s in steps
+        ]
+        note = joined(note, say("The added risk bounds the rise in the best possible error rate."))
+    names = [Cell(plain(step.amount), _WOULD_BE[step.verdict]()) for step in steps]
+    rows = tuple(zip(names, *columns.values(), strict=True))
+    return TableBlock(
+        say("Hypothetical results by amount of repair"),
+        (say_as("of repair", "Amount"), *columns),
+        rows,
+        note,
+    )
+
+
+def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[TableBlock]:
+    groups = list(zip(*(step.changed for step in steps), strict=True))
+    most_changed = sorted(groups, key=lambda alike: -alike[-1].share)
+    chosen = split(groups, most_changed[: _CHANGED.size(audit, len(groups))])
+    columns = [
+        (group_name(audit, alike[0].attribute, alike[0].group), [_percent(c.share) for c in alike])
+        for alike in chosen.shown
+    ]
+    amounts = (say_as("of repair", "Amount"), [Cell(plain(step.amount)) for step in steps])
+    rest = say_count(
+        "These would change most. The spreadsheet and the JSON have {count} more group.",
+        "These would change most. The spreadsheet and the JSON have {count} more groups.",
+        len(chosen.rest),
+    )
+    title = say("Share of each group whose outcome would change")
+    return side_by_side(title, amounts, columns, rest * bool(chosen.rest))
+
+
+def cutoffs_table(audit: AuditRecord, curve: RepairCurveRecord) -> TableBlock:
+    comparisons, with_accuracy = curve.steps[0].comparisons, curve.steps[0].accuracy is not None
+    rows = tuple(
+        (
+            Cell(
+                plain(step.cutoff),
+                say_as("cutoff", "the policy’s") if step.cutoff == audit.policy.threshold else "",
+            ),
+            _percent(step.favorable_rate),
+            _bare(step.ratios[_most_unequal(comparisons, step.ratios)], ratio_rounder(audit)),
+            *[Cell(Rounder(4).point(step.accuracy))] * with_accuracy,
+        )
+        for step in curve.cutoffs
+    )
+    ratio = say("Impact ratio (DI)") if len(comparisons) == 1 else say("Most unequal ratio")
+    return TableBlock(
+        say("Instead of repair: moving the one cutoff for everybody"),
+        (say("Cutoff"), say("Favorable, of all"), ratio, *[say("Accuracy")] * with_accuracy),
+        rows,
+        say(
+            "One cutoff for all does not use the protected attribute, and leaves the distance as "
+            "it is. A cutoff chosen from this table needs an audit on fresh data."
+        ),
+    )

@@ -1,1 +1,0 @@
-"""Annexes that set what a rule asks beside where the certificate answers it."""

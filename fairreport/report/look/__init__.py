@@ -1,1 +1,0 @@
-"""An issuer's theme on the page."""

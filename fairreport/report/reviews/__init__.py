@@ -1,1 +1,0 @@
-"""The sections, headlines and rows of a review."""

@@ -1,1 +1,0 @@
-"""Caveats and doubts, as sentences."""

@@ -1,0 +1,246 @@
+"""The names of measures, rates, methods and settings, as a certificate's reader knows them."""
+
+import math
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Estimate, Interval, NamedFinding, ScoreBand
+from fairreport.records.verdicts import allowed_band
+from fairreport.report.wording.rounding import Rounder, distance_rounder, plain
+from fairreport.report.wording.translation import Phrase, say
+from fairreport.report.wording.words import shown
+
+MEASURE_NAMES = {
+    "distance": Phrase("Distance {order}"),
+    "impact_ratio": Phrase("Impact ratio"),
+    "adverse_ratio": Phrase("Ratio of unfavorable rates"),
+    "balanced_error_rate": Phrase("Balanced error rate (BER)"),
+    "predictability": Phrase("Error of guessing the group (BER)"),
+    "total_variation": Phrase("Distance between the categories’ shares"),
+    "wrong_denials": Phrase("Wrong denials"),
+    "wrong_approvals": Phrase("Wrong approvals"),
+    # Translators: the share of favorable outcomes that were right.
+    "precision": Phrase("Precision"),
+    "calibration": Phrase("Calibration, score {band}"),
+    "distance_favorable_label": Phrase("Distance, favorable label"),
+    "distance_unfavorable_label": Phrase("Distance, unfavorable label"),
+    "best_cutoff_error_rate": Phrase("Balanced error rate at the best cutoff"),
+}
+_FALSE_POSITIVES, _FALSE_NEGATIVES = Phrase("false positive rate"), Phrase("false negative rate")
+# When the unfavorable label is the positive one, and when the favorable one is.
+_FAMILIAR = {
+    "wrong_denials": (_FALSE_POSITIVES, _FALSE_NEGATIVES),
+    "wrong_approvals": (_FALSE_NEGATIVES, _FALSE_POSITIVES),
+    "precision": (Phrase("negative predictive value"), Phrase("positive predictive value")),
+}
+_YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "-1", "false", "no", "n", "f"}
+METHODS = {
+    "clt": Phrase(
+        "The large-sample test (clt) is that of del Barrio, Gordaliza and Loubes (2019), "
+        "arXiv:1807.06796."
+    ),
+    "guarded": Phrase(
+        "The guarded method bounds the distance from each person’s influence on it, with one more "
+        "person of the least convenient score in each group. Its error rates are known "
+        "from simulation, not from a proof."
+    ),
+    "proved": Phrase(
+        "The proved method bounds W₁ for every distribution of scores in the range and every size "
+        "of group, by an inequality of Fan, Grama and Liu. W₂ has no such bound, and is shown with "
+        "one whose error rates are known from simulation."
+    ),
+}
+
+_NAMES = {
+    "max_distance": Phrase("the distance limit"),
+    "min_impact_ratio": Phrase("the ratio limit"),
+    "threshold": Phrase("the cutoff"),
+    "alpha": Phrase("the confidence"),
+    "p": Phrase("the order of the distance"),
+    "trim": Phrase("the trim"),
+    "scale": Phrase("the scale"),
+    "method": Phrase("the method"),
+    "group": Phrase("the attributes compared"),
+    "score": Phrase("the column of scores"),
+    "decision": Phrase("the column of decisions"),
+    "label": Phrase("the column of true outcomes"),
+    "reference": Phrase("the reference"),
+    "reference_rule": Phrase("the rule for the reference"),
+    "exclude": Phrase("the excluded groups"),
+    "merge": Phrase("the merged groups"),
+    "bands": Phrase("the bands"),
+    "where": Phrase("the rows audited"),
+    "control": Phrase("the controls"),
+    "min_group_size": Phrase("the least group size"),
+    "lower_is_better": Phrase("the direction of the score"),
+    "favorable": Phrase("the favorable decision"),
+    "favorable_label": Phrase("the favorable label"),
+    "score_range": Phrase("the range of scores"),
+    "unknown": Phrase("the values that count as unknown"),
+    "known": Phrase("the values that count as known"),
+    "dismiss": Phrase("the dismissed doubts"),
+    "unit": Phrase("the unit of the scores"),
+    "one_sided": Phrase("the upper end of the ratio limit"),
+    "max_adverse_ratio": Phrase("the limit on the ratio of unfavorable rates"),
+    "min_ber": Phrase("the limit on the balanced error rate"),
+    "max_total_variation": Phrase("the limit on the distance between categories"),
+    "max_error_gap": Phrase("the limit on gaps in errors"),
+    "max_precision_gap": Phrase("the limit on the gap in precision"),
+    "max_calibration_gap": Phrase("the limit on gaps in calibration"),
+    "max_label_distance": Phrase("the limit on the distance within a label"),
+    "max_missing_share": Phrase("the limit on missing values"),
+    "max_unknown_share": Phrase("the limit on people of unknown group"),
+    "proxy_allowance": Phrase("the allowance for error in the probabilities"),
+    "own_median": Phrase("the use of each stratum’s own median"),
+    "intersections": Phrase("the comparison of combined groups"),
+    "resolution": Phrase("the rounding of scores"),
+    "selection_tests": Phrase("the classical tests"),
+    "every_cutoff": Phrase("the ratio at every cutoff"),
+    "profile": Phrase("the regulation that is reported on"),
+    "sex_column": Phrase("the column of sex"),
+    "race_column": Phrase("the column of race or ethnicity"),
+    "what_if_repair": Phrase("the hypothetical repair"),
+    "stage": Phrase("the stages"),
+    "count": Phrase("the number of people in a row"),
+    "total": Phrase("the column of group sizes"),
+    "selected": Phrase("the column of those selected"),
+    "by": Phrase("the column of strata"),
+    "weight": Phrase("the column of weights"),
+    "person": Phrase("the column that identifies a person"),
+    "group_probabilities": Phrase("the probabilities of groups"),
+    "encoding": Phrase("the text encoding"),
+    "separator": Phrase("the mark between cells"),
+    "decimal": Phrase("the decimal mark"),
+    "sheet": Phrase("the sheet"),
+    "header": Phrase("the presence of headings"),
+    "names": Phrase("the names of the columns"),
+    "header_row": Phrase("the row of headings"),
+    "skip_first": Phrase("the rows left out at the start"),
+    "skip_last": Phrase("the rows left out at the end"),
+    "pad_short_rows": Phrase("the acceptance of short rows"),
+    "max_groups": Phrase("the greatest number of groups"),
+    "unbanded": Phrase("the controls taken value by value"),
+}
+
+
+def order_name(p: float) -> str:
+    return {1.0: "W₁", 2.0: "W₂"}.get(p) or say("W of order {p}", p=plain(p))
+
+
+def distance_name(p: float) -> str:
+    return MEASURE_NAMES["distance"](order=order_name(p))
+
+
+def band_name(band: ScoreBand) -> str:
+    low, high = plain(band.low or 0), plain(band.high or 0)
+    if band.low is None and band.high is None:
+        return say("withheld")
+    if band.low is None:
+        return say("under {high}", high=high)
+    if band.high is None:
+        return say("{low} or more", low=low)
+    return low if band.low == band.high else say("{low} to under {high}", low=low, high=high)
+
+
+def measure_name(audit: AuditRecord, finding: NamedFinding) -> str:
+    band = "" if finding.band is None else band_name(audit.score_bands[finding.band])
+    return MEASURE_NAMES[finding.measure](band=band)
+
+
+def favorable_is_positive(audit: AuditRecord) -> bool:
+    """A label's yes is its positive value. Failing that, it is what a high score predicts."""
+    label = (audit.favorable_label or "").casefold()
+    return label in _YES or not (label in _NO or audit.policy.lower_is_better)
+
+
+def familiar_name(audit: AuditRecord, measure: str) -> str:
+    """Empty for a measure that has no other name."""
+    return _FAMILIAR[measure][favorable_is_positive(audit)]() if measure in _FAMILIAR else ""
+
+
+def _hundredfold(value: float | None) -> float | None:
+    return None if value is None else float(Decimal(repr(value)) * 100)
+
+
+def _scaled(interval: Interval | None) -> Interval | None:
+    return interval and Interval(low=_hundredfold(interval.low), high=_hundredfold(interval.high))
+
+
+def in_percent(found: Estimate) -> Estimate:
+    return Estimate(estimate=_hundredfold(found.estimate), interval=_scaled(found.interval))
+
+
+def as_shown(audit: AuditRecord, finding: NamedFinding) -> tuple[NamedFinding, Rounder]:
+    """A gap between rates is shown in percentage points, and a distance in score units."""
+    if finding.kind.shape != "gap":
+        number = Rounder(2 if finding.kind.shape == "ratio" else 3)
+        number = distance_rounder(audit) if finding.is_distance else number
+        band = filter(math.isfinite, allowed_band(finding) or ())
+        return finding, replace(
+            number,
+            landmarks=tuple(
+                round(each, 12) if finding.kind.shape == "error" else each for each in band
+            ),
+        )
+    limit = _hundredfold(finding.limit)
+    bounds = {name: _scaled(getattr(finding, name)) for name in ("bounds", "corrected_bounds")}
+    points = {"limit": limit, "linear_estimate": _hundredfold(finding.linear_estimate)}
+    scaled = finding.model_copy(update={**dict(in_percent(finding)), **bounds, **points})
+    return scaled, Rounder(1, (-limit, limit) if limit else ())
+
+
+@dataclass(frozen=True)
+class RateWords:
+    key: str
+    """For a spreadsheet."""
+    name: Phrase
+    head: Phrase
+    """Of the plot's column, in two lines."""
+    in_hundred: Phrase
+    proviso: Phrase | None = None
+    """It follows any sentence or table that has such rates."""
+
+    def note(self) -> str:
+        return self.proviso() if self.proviso else ""
+
+
+# By the first of these roles that an audit has.
+_DESIGNED = {
+    "group_probabilities": RateWords(
+        "estimated",
+        Phrase("Estimated favorable rate"),
+        Phrase("Estimated rate,\nin\u00a0100"),
+        Phrase("an estimated {rate} in 100 favorable"),
+        Phrase("These rates are estimates, and not counts of people."),
+    ),
+    "weight": RateWords(
+        "weighted",
+        Phrase("Weighted favorable rate"),
+        Phrase("Weighted rate,\nin\u00a0100"),
+        Phrase("a weighted {rate} in 100 favorable"),
+        Phrase("These rates are weighted, and not counts of people."),
+    ),
+    "person": RateWords(
+        "rows",
+        Phrase("Favorable rate of rows"),
+        Phrase("Favorable,\nin\u00a0100\u00a0rows"),
+        Phrase("{rate} in 100 rows favorable"),
+        Phrase("These rates are of rows, and not of people."),
+    ),
+}
+_COUNTED = RateWords(
+    "people",
+    Phrase("Favorable rate"),
+    Phrase("Favorable,\nin\u00a0100"),
+    Phrase("{rate} in 100 favorable"),
+)
+
+
+def rate_words(audit: AuditRecord) -> RateWords:
+    return next((_DESIGNED[role] for role in _DESIGNED if role in audit.columns.designs), _COUNTED)
+
+
+def setting_name(key: str) -> str:
+    """A policy file may list any word as changed."""
+    return _NAMES[key]() if key in _NAMES else shown(key)

@@ -1,0 +1,1 @@
+"""`explain`: each feature's share of a gap."""

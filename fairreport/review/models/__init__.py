@@ -1,0 +1,1 @@
+"""`compare`: other models beside the one in use."""

@@ -1,0 +1,363 @@
+"""`compare`: is there a model with a smaller gap that is as accurate?"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from fairreport import progress
+from fairreport.api import setup_from
+from fairreport.engine.outcomes import Cutoff
+from fairreport.engine.run import audited
+from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
+from fairreport.keywords import takes_settings
+from fairreport.output.inputs import drained, files_read
+from fairreport.output.writing import StrPath
+from fairreport.records.audit import AuditRecord
+from fairreport.results import Audit, Reviewed
+from fairreport.review.models.paired import Trial, models_record
+from fairreport.review.models.record import ModelsRecord, Search, shared_alpha
+from fairreport.review.people import (
+    NEEDS_ROWS,
+    Rows,
+    frame_or,
+    free_name,
+    naming,
+    refuse_roles,
+    with_columns,
+)
+from fairreport.review.record import Review
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Condition, Reading
+from fairreport.settings.setup import Setup
+from fairreport.stats.sample import Floats, rising
+from fairreport.tables.clean.groups import UNKNOWN, spelling
+from fairreport.tables.estimators import features_of, open_rows, scored_table
+from fairreport.tables.roles import as_used
+from fairreport.tables.table import Table
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import CompareKeywords
+
+# Among 200 models that know nothing, one in a hundred searches has one this far the wrong way.
+_SURELY = 4
+_OTHER_SCALE = 10
+
+MOST_CANDIDATES = 200
+_LEAST_ALPHA = 1e-4
+_REFUSED = NEEDS_ROWS | {
+    "decision": "The decisions came from one model. Leave them out, and give a "
+    f"{option('threshold')}.",
+}
+
+
+class UnevenRowsError(InputError):
+    """`where` has the conditions that leave the rows which every model scored."""
+
+    def __init__(self, message: str, where: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.where = where
+
+
+def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
+    """`columns` has each model's column, and the incumbent's first."""
+    labels, first = rows.key("label"), next(iter(columns))
+    if not ((labels == 0).any() and (labels == 1).any()):
+        raise InputError(
+            f"Everyone with a score has the same label in {quoted(rows.setup.columns.label)}, or "
+            "none, so accuracy cannot be measured."
+        )
+    scored = ~np.isnan(rows.scores(columns[first]))
+    for name, column in columns.items():
+        values = rows.scores(column)
+        if len(odd := np.flatnonzero(np.isnan(values) == scored)):
+            where = tuple(_all_scored(rows, columns.values()))
+            conditions = " and ".join(option("where", each) for each in where)
+            advice = outside_the_panel(f"with {conditions}", f"with {option('shared_rows', True)}")
+            raise UnevenRowsError(
+                f"The models {quoted(first)} and {quoted(name)} were scored on different rows: "
+                f"only one of them has a score in {len(odd):,}, first in {rows.place(odd[0])}. "
+                "Score everyone with every model, or compare them on the rows that all of them "
+                f"scored, {advice}.",
+                where,
+            )
+        values = rows.of_kept(values)
+        _check_range(rows, (first, rows.key("score")), (name, values))
+        _check_direction(rows, name, values, first)
+
+
+def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
+    """A missing score may be written as a word or a code, which a condition has to name."""
+    for column in columns:
+        if (missing := np.isnan(rows.scores(column))).any():
+            (cells,), _ = rows.table.uncounted([column])
+            texts = map(spelling, cells.values.filter(missing).cast(pl.String).fill_null(""))
+            values = sorted({"" if each in UNKNOWN else each for each in texts})
+            yield str(Condition.without(column, values))
+
+
+def _check_direction(rows: Rows, name: str, scores: Floats, first: str) -> None:
+    lower, weights, labels = rows.setup.policy.lower_is_better, rows.weights, rows.key("label")
+    bad, good = (
+        np.einsum("i,i,i", weights, scores, own) / weights.sum(where=own)
+        for own in (labels == 0, labels == 1)
+    )
+    if (good < bad) == lower:  # The means run the right way, which spares a sort.
+        return
+    found = Trial(rows).auc(*rising(scores))
+    area = 1 - found.estimate if lower else found.estimate
+    if area + _SURELY * math.hypot(found.most_error, *np.multiply(found.heavy, found.reach)) < 0.5:
+        fix = (
+            f"Check {option('lower_is_better')} and {option('favorable_label')}."
+            if name == first
+            else f"Reverse its scores, so that all run in the direction of {quoted(first)}."
+        )
+        raise InputError(
+            f"The scores of {quoted(name)} run in the opposite direction: its AUC is {area:.2f} "
+            f"if {'lower' if lower else 'higher'} is better. {fix}"
+        )
+
+
+def _check_range(rows: Rows, first: tuple[str, Floats], second: tuple[str, Floats]) -> None:
+    (low, high), (least, most) = ends = [(each.min(), each.max()) for _, each in (first, second)]
+    narrow, wide = sorted(top - bottom for bottom, top in ends)
+    one_is_unit = (low >= 0 and high <= 1) != (least >= 0 and most <= 1)
+    if rows.setup.policy.score_range:
+        mixed = one_is_unit and wide > _OTHER_SCALE
+    elif min(low, least) >= 0 and max(high, most) <= 1:
+        mixed = False
+    else:
+        mixed = one_is_unit or high < least or most < low or wide > _OTHER_SCALE * narrow > 0
+    if mixed:
+        raise InputError(
+            f"The models have different ranges: {quoted(first[0])} scores from {low:.3g} to "
+            f"{high:.3g}, and {quoted(second[0])} from {least:.3g} to {most:.3g}. A distance is in "
+            f"score units, so put all models on one scale, and give it as {option('score_range')}."
+        )
+
+
+def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
+    """The cutoff that comes nearest to the incumbent's selection rate, ties being kept together."""
+    sign = -1 if incumbent.lower_is_better else 1
+    wanted = rows.weights.sum(where=incumbent.favors(rows.key("score")))
+    values, weights = -sign * scores, rows.weights
+    if np.ptp(weights) == 0:
+        values.sort()
+    else:
+        order, values = rising(values)
+        weights = weights.take(order)
+    running = weights.cumsum()
+    # The cutoff lies on one side or the other of the score at which the wanted weight is reached.
+    reached = values[min(int(running.searchsorted(wanted)), len(values) - 1)]
+    ends = [int(values.searchsorted(reached, side)) - 1 for side in ("left", "right")]
+    ends = [each for each in ends if 0 <= each < len(values) - 1] or [len(values) - 1]
+    last = min(ends, key=lambda end: round(abs(running[end] - wanted) / running[-1], 12))
+    taken, left = float(values[last]), float(values[min(last + 1, len(values) - 1)])
+    # A short number between two people's scores gives neither of them away.
+    short = (float(f"{(taken + left) / 2:.{figures}g}") for figures in range(1, 18))
+    return -sign * next((each for each in short if taken < each < left), taken)
+
+
+@dataclass(frozen=True, repr=False)
+class ModelComparison(Reviewed):
+    """The result of `compare`, which has an example. `to_frame` has a row for each model.
+
+    Attributes
+    ----------
+    audit : Audit
+        The incumbent's audit.
+    computed : polars.DataFrame
+        The scores that estimators gave. Add them to the data for `verify` to recompute from.
+    """
+
+    computed: pl.DataFrame = field(compare=False)
+
+    @property
+    def record(self) -> ModelsRecord:
+        """All of the findings, as in the certificate's JSON."""
+        assert self.review.models
+        return self.review.models
+
+    @property
+    def recommended(self) -> str | None:
+        """The name of the recommended candidate, or None."""
+        return self.record.recommended
+
+    @property
+    def audits(self) -> dict[str, Audit]:
+        """By model. A candidate's has its share of alpha, so the best one may be certified."""
+        others = {e.name: Audit(e.audit, self.audit._inputs) for e in self.record.candidates}
+        return {self.record.incumbent.name: self.audit, **others}
+
+
+@takes_settings(Columns, Policy, Reading)
+@progress.shown("Reading")
+def compare(
+    data: Any,
+    *,
+    scores: Sequence[Any] | Mapping[str, Any],
+    threshold: float | str | Mapping[str, float] | None = None,
+    max_auc_loss: float = 0.01,
+    equal_rates: bool = False,
+    features: Sequence[str] | None = None,
+    policy: Policy | StrPath | None = None,
+    **settings: "Unpack[CompareKeywords]",
+) -> ModelComparison:
+    """Compare models on the same people, and recommend one that narrows the gap.
+
+    A candidate is recommended only if it is shown to narrow the worst gap, in score units and in
+    ranks, and to lose no more than `max_auc_loss`, allowing for the number of candidates.
+    `label` is required, and `score` is not taken.
+
+    Parameters
+    ----------
+    data : path or table
+        As for `fairreport.audit`.
+    scores : sequence or mapping
+        Columns or fitted estimators, or a mapping from names to them. The first is the incumbent.
+    threshold : float, "median" or mapping, optional
+        One cutoff for all, or a mapping from each name to its own.
+    max_auc_loss : float, default 0.01
+        The most AUC that a recommended candidate may lose.
+    equal_rates : bool, default False
+        Set the candidates' cutoffs to select as many people as the incumbent's.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        The columns, limits and reading options below. Each overrides the policy, unless it is None.
+
+    Returns
+    -------
+    ModelComparison
+        Each model's audit, and the recommended model if there is one.
+
+    Examples
+    --------
+    >>> data = {"sex": ["F", "F", "M", "M"] * 200, "repaid": [0, 1] * 400}
+    >>> data |= {"old": [0.1, 0.6, 0.3, 0.8] * 200, "new": [0.2, 0.7] * 400}
+    >>> compare(data, scores=["old", "new"], group="sex", label="repaid").recommended
+    'new'
+    """
+    search = Search(max_auc_loss=max_auc_loss, equal_rates=equal_rates)
+    models = _named(scores)
+    cutoffs = _cutoffs(threshold, list(models), search)
+    setup, inputs = setup_from(policy, {**settings, "threshold": cutoffs[next(iter(models))]})
+    _check_request(setup, settings, search, len(models) - 1)
+    data = drained(data)
+    table, columns, computed = _scored(data, setup, models, features)
+    audits: dict[str, AuditRecord] = {}
+    for name, column in columns.items():
+        own = setup.updated({"score": column, "threshold": cutoffs[name]})
+        if not audits:
+            host = audits[name] = audited(table, own)
+            rows = Rows.of(table, own)
+            check_alike(rows, columns)
+            continue
+        if search.equal_rates:
+            values, cutoff = rows.of_kept(rows.scores(column)), Cutoff.of(host.outcome, host.policy)
+            own = own.updated({"threshold": equal_cutoff(rows, values, cutoff)})
+        alpha = shared_alpha(setup.policy.alpha, len(models) - 1)
+        with naming(f"For the model {quoted(name)}"):
+            audits[name] = audited(
+                table, replace(own, policy=own.policy.deciding().replace(alpha=alpha))
+            )
+    progress.stage("Comparing the models")
+    review = Review(models=models_record(rows, audits, search))
+    return ModelComparison(Audit(host, files_read(inputs, data, table.paths)), review, computed)
+
+
+def _named(scores: Any) -> dict[str, Any]:
+    if isinstance(scores, Mapping):
+        named = [(str(name), each) for name, each in scores.items()]
+    else:
+        several = hasattr(scores, "__iter__") and not isinstance(scores, str)
+        given = list(scores) if several else [scores]
+        kinds = [type(each).__name__ for each in given]
+        named = [
+            (each if isinstance(each, str) else kind + f" {at}" * (kinds.count(kind) > 1), each)
+            for at, (each, kind) in enumerate(zip(given, kinds, strict=True), 1)
+        ]
+    if not 2 <= len(named) <= MOST_CANDIDATES + 1:
+        raise InputError(
+            f"{option('scores')} needs the incumbent and then 1 to {MOST_CANDIDATES} candidates, "
+            f"and has {len(named):,} in all."
+        )
+    names = [name for name, _ in named]
+    for name, each in named:
+        if names.count(name) > 1:
+            raise InputError(f"{quoted(name)} is among the {option('scores')} twice.")
+        if not (
+            isinstance(each, str) or hasattr(each, "predict") or hasattr(each, "predict_proba")
+        ):
+            raise InputError(
+                f"Each of {option('scores')} is the name of a column or a fitted estimator, and "
+                f"one is a {quoted(type(each).__name__)}. Add its scores to the data as a column."
+            )
+    return dict(named)
+
+
+def _cutoffs(threshold: Any, names: list[str], search: Search) -> dict[str, Any]:
+    if not isinstance(threshold, Mapping):
+        return dict.fromkeys(names, threshold)
+    due = names[:1] if search.equal_rates else names
+    if set(threshold) != set(due):
+        raise InputError(
+            f"{option('threshold')} has cutoffs for {listing(threshold)}. Give one number for all "
+            f"models, or one for each of {listing(due)}."
+        )
+    return {name: threshold.get(name) for name in names}
+
+
+def _check_request(
+    setup: Setup, settings: Mapping[str, Any], search: Search, candidates: int
+) -> None:
+    refuse_roles(setup, "compare", _REFUSED)
+    if settings.get("score"):
+        raise InputError(
+            f"Leave out {option('score')}. The first of {option('scores')} is the incumbent."
+        )
+    if not setup.columns.label:
+        raise InputError(
+            f"compare needs the true outcomes to measure accuracy. Name them as {option('label')}."
+        )
+    if search.equal_rates and setup.policy.threshold is None:
+        raise InputError(
+            f"{option('equal_rates')} matches the share that the incumbent selects. Give its "
+            f"cutoff as {option('threshold')}, or pass {option('threshold', 'median')}."
+        )
+    if setup.policy.p != 1:
+        raise InputError(f"compare tests the average gap, W₁. Pass {option('p', 1)}.")
+    if shared_alpha(setup.policy.alpha, candidates) < _LEAST_ALPHA:
+        raise InputError(
+            f"{option('alpha')} is shared among the {candidates} candidates, and each needs at "
+            f"least {_LEAST_ALPHA:g}. Raise it, or compare fewer models."
+        )
+
+
+def _scored(
+    data: Any, setup: Setup, models: Mapping[str, Any], features: Sequence[str] | None
+) -> tuple[Table, dict[str, str], pl.DataFrame]:
+    """The table with a column for each model, their names, and those that estimators made."""
+    setup = replace(setup, columns=setup.columns.replace(score=None))
+    fitted = {name: each for name, each in models.items() if not isinstance(each, str)}
+    columns = {name: each for name, each in models.items() if name not in fitted}
+    if features is not None and not fitted:
+        raise InputError(f"{option('features')} are for estimators, and no model is one.")
+    used = [name for each in fitted.values() for name in features_of(each, features)]
+    table = open_rows(data, setup.reading, [*setup.columns.names, *columns.values(), *used])
+    # Every model's column is read as a score, where a file's cells can be read in two ways.
+    table = as_used(table, setup, used, numbers=list(columns.values()))
+    added: dict[str, Any] = {}
+    for name, each in fitted.items():
+        with naming(f"For the model {quoted(name)}"):
+            scored, own = scored_table(frame_or(data, table), setup, each, features)
+        columns[name] = free_name(name, (*table.columns, *added))
+        added[columns[name]] = scored.numbers(own.columns.score or "")
+    ordered = {name: columns[name] for name in models}
+    return with_columns(table, added), ordered, pl.DataFrame(added, nan_to_null=True)

@@ -1,0 +1,368 @@
+"""Models side by side, and whether any was shown to do better."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Interval
+from fairreport.report.document import (
+    Block,
+    Bullets,
+    Card,
+    Cell,
+    Paragraph,
+    Plot,
+    Section,
+    Series,
+    TableBlock,
+)
+from fairreport.report.truncation import Chosen, Room, counted, split
+from fairreport.report.wording.rounding import (
+    Rounder,
+    percent,
+    plain,
+    ratio_rounder,
+    score_rounder,
+    share,
+)
+from fairreport.report.wording.translation import Phrase, joined, say, say_count, whole
+from fairreport.report.wording.words import badge, pair_words, series, shown, standing
+from fairreport.report.writers.frame import CHANGE_COLUMNS, Row
+from fairreport.review.models.record import (
+    Candidate,
+    ModelFigures,
+    ModelsRecord,
+    PairedChange,
+    PairedChanges,
+    shared_alpha,
+)
+
+_ROOM = Room(12, 9)
+_MOST_NOTES = 4
+_UNEQUAL_RATES = 0.02
+# In the order in which candidates get room.
+_STANDINGS = {
+    "qualifies": Phrase("meets both conditions"),
+    "worse_ratio": Phrase("worsens the impact ratio"),
+    "less_accurate": Phrase("may lose too much accuracy"),
+    "same_in_ranks": Phrase("not shown to narrow the gap in ranks"),
+    "not_narrower": Phrase("not shown to narrow the gap"),
+}
+MODELS = {
+    "model": pl.String,
+    **dict.fromkeys(("auc", "worst_distance", "worst_impact_ratio"), pl.Float64),
+    **dict.fromkeys(("verdict", "standing"), pl.String),
+    **dict.fromkeys(("recommended", "trade_off"), pl.Boolean),
+    **dict.fromkeys(("cutoff", "selection_rate", "accuracy", "worst_rank_distance"), pl.Float64),
+    **{
+        f"{name}_{end}": pl.Float64
+        for name in PairedChanges.model_fields
+        for end in CHANGE_COLUMNS.values()
+    },
+}
+
+
+def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
+    count, loss = len(models.candidates), plain(models.search.max_auc_loss)
+    best = next((each for each in models.candidates if each.name == models.recommended), None)
+    if best is None:
+        said = say_count(
+            "Of {count} candidate, none was shown both to narrow the gap and to lose no more than "
+            "{loss} of AUC. That does not show that no such model exists.",
+            "Of {count} candidates, none was shown both to narrow the gap and to lose no more than "
+            "{loss} of AUC. That does not show that no such model exists.",
+            count,
+            loss=loss,
+        )
+        if any(each.standing(models.search) == "worse_ratio" for each in models.candidates):
+            said = say(
+                "No candidate is recommended. Each that was shown to narrow the gap and keep its "
+                "accuracy was also shown to worsen the impact ratio at its cutoff."
+            )
+        return [Paragraph(said, say("Other models."))]
+    number = score_rounder(audit)
+    said = say_count(
+        "Of {count} candidate, “{model}” is recommended: it is shown to narrow the worst gap, from "
+        "about {old} to {new}, and to lose no more than {loss} of AUC. Its own verdict is "
+        "“{verdict}.”",
+        "Of {count} candidates, “{model}” is recommended: it is shown to narrow the worst gap, "
+        "from about {old} to {new}, and to lose no more than {loss} of AUC. Its own verdict is "
+        "“{verdict}.”",
+        count,
+        model=shown(best.name),
+        old=number.point(models.incumbent.distance),
+        new=number.point(best.distance),
+        loss=loss,
+        verdict=standing(best.audit.verdict),
+    )
+    return [Paragraph(joined(said, _trade_off(audit, best)), say("Other models."))]
+
+
+def section(audit: AuditRecord, models: ModelsRecord) -> Section:
+    chosen = _chosen(models)
+    blocks: list[Block] = [
+        *(replace(each, lead="") for each in headlines(audit, models)),
+        _figures_table(audit, models, chosen),
+        _frontier_card(audit, models, chosen.shown),
+        _changes_table(audit, models, chosen.shown),
+    ]
+    trading = [each for each in models.candidates if each.narrowed and each.widened]
+    trading.sort(key=lambda each: (each.name != models.recommended, each not in chosen.shown))
+    if notes := [_trade_off(audit, each) for each in trading[:_MOST_NOTES]]:
+        if rest := trading[_MOST_NOTES:]:
+            names = series(shown(each.name) for each in rest)
+            notes.append(say("The same kind of trade is shown for {models}.", models=names))
+        blocks.append(Bullets(say("One group at another’s cost"), tuple(notes)))
+    return Section(say("Other models"), (*blocks, _method(audit, models)))
+
+
+def _chosen(models: ModelsRecord) -> Chosen[Candidate]:
+    def interest(each: Candidate) -> tuple[bool, int, float]:
+        nearness = list(_STANDINGS).index(each.standing(models.search))
+        # Of those that cost too much, the cheapest come nearest to qualifying.
+        order = -each.auc if each.standing(models.search) == "less_accurate" else each.rank_distance
+        return each.name != models.recommended, nearness, order
+
+    count = len(models.candidates)
+    kept = sorted(models.candidates, key=interest)[: count if count <= _ROOM.whole else _ROOM.kept]
+    return split(models.candidates, kept)
+
+
+def _number(models: ModelsRecord, model: ModelFigures) -> int:
+    return [each.name for each in (models.incumbent, *models.candidates)].index(model.name) + 1
+
+
+def _name(models: ModelsRecord, model: ModelFigures, detail: str = "") -> Cell:
+    name = say("{number}. {model}", number=_number(models, model), model=shown(model.name))
+    return Cell(name, detail)
+
+
+def _figures_table(
+    audit: AuditRecord, models: ModelsRecord, chosen: Chosen[Candidate]
+) -> TableBlock:
+    rows, everyone = [], (models.incumbent, *models.candidates)
+    own_cutoffs = any(each.audit.outcome != audit.outcome for each in models.candidates)
+    for each in (models.incumbent, *chosen.shown):
+        own = each.audit if isinstance(each, Candidate) else audit
+        role = say("recommended") if each.name == models.recommended else ""
+        doubts = len(own.open_doubts)
+        rows.append(
+            (
+                _name(models, each, say("incumbent") if own is audit else role),
+                Cell(Rounder(3).point(each.auc)),
+                Cell(
+                    share(each.selection_rate, 1),
+                    say("at {cutoff}", cutoff=plain(own.outcome.cutoff or 0)) * own_cutoffs,
+                ),
+                Cell(share(each.accuracy, 1)),
+                Cell(score_rounder(audit).point(each.distance)),
+                Cell(ratio_rounder(audit).point(each.impact_ratio)),
+                Cell(
+                    "",
+                    say_count("{count} doubt", "{count} doubts", doubts) * bool(doubts),
+                    badge(own.verdict),
+                ),
+            )
+        )
+    head = (
+        say("Model"),
+        say("AUC"),
+        say("Selected"),
+        say("Right decisions"),
+        say("Worst distance W₁"),
+        say("Worst impact ratio"),
+        say("Verdict"),
+    )
+    rest = say_count(
+        "Not shown here: {count} more candidate ({verdicts}).",
+        "Not shown here: {count} more candidates ({verdicts}).",
+        len(chosen.rest),
+        verdicts=counted(each.audit.verdict for each in chosen.rest),
+    )
+    rates = [each.selection_rate for each in everyone]
+    if max(rates) - min(rates) > _UNEQUAL_RATES:
+        cutoffs = say(
+            "The models select different shares of people, and a lenient cutoff flatters the ratio."
+        )
+    else:
+        cutoffs = say("The models select about the same share of people.")
+    estimates = say(
+        "The figures are estimates. Each verdict rests on the bounds of that model’s audit."
+    )
+    rest = joined(rest, say("The spreadsheet and the JSON have them all."))
+    partly = say("The AUC and the right decisions cover only the people whose outcome is known.")
+    unlabeled = any(each.code == "missing_labels" for each in audit.caveats)
+    note = joined(rest * bool(chosen.rest), estimates, partly * unlabeled, cutoffs)
+    return TableBlock(say("The models side by side"), head, tuple(rows), note)
+
+
+def _standing(models: ModelsRecord, model: Candidate) -> str:
+    """A condition that is shown to fail is told from one that is only not shown to hold."""
+    found, changes = model.standing(models.search), model.changes
+    if found == "less_accurate" and changes.auc.high < -models.search.max_auc_loss:
+        return say("loses too much accuracy")
+    if found == "not_narrower" and changes.distance.low > 0:
+        return say("widens the gap")
+    if found == "same_in_ranks" and changes.rank_distance.low > 0:
+        return say("widens the gap in ranks")
+    return _STANDINGS[found]()
+
+
+def _changes_table(
+    audit: AuditRecord, models: ModelsRecord, candidates: Sequence[Candidate]
+) -> TableBlock:
+    def cell(change: PairedChange, number: Rounder) -> Cell:
+        return Cell(
+            number.point(change.estimate), number.span(Interval(low=change.low, high=change.high))
+        )
+
+    distance = replace(score_rounder(audit), landmarks=(0,))
+    rows = tuple(
+        (
+            _name(models, each, _standing(models, each)),
+            cell(each.changes.auc, Rounder(3, (-models.search.max_auc_loss,))),
+            cell(each.changes.distance, distance),
+            cell(each.changes.rank_distance, Rounder(3, (0,))),
+            cell(each.changes.parity, Rounder(2, (0,))),
+        )
+        for each in candidates
+    )
+    head = (say("Model"), say("AUC"), say("Worst distance W₁"), say("Worst distance in ranks"))
+    note = say(
+        "Beneath each change are its paired bounds, each with a risk of error of {risk}. A "
+        "distance improves as it falls. The ratio is taken as the lower rate over the higher, and "
+        "improves as it rises.",
+        risk=percent(shared_alpha(audit.policy.alpha, len(models.candidates))),
+    )
+    title = say("Changes from “{model}”", model=shown(models.incumbent.name))
+    return TableBlock(title, (*head, say("Worst impact ratio")), rows, note)
+
+
+def _trade_off(audit: AuditRecord, model: Candidate) -> str:
+    if not (model.narrowed and model.widened):
+        return ""
+    narrowed = sorted(model.narrowed, key=lambda each: each.rank_distance.high)
+    widened = sorted(model.widened, key=lambda each: -each.rank_distance.low)
+    return say(
+        "“{model}” helps one group at another’s cost: it narrows the gap for {narrowed}, and "
+        "widens it for {widened}.",
+        model=shown(model.name),
+        narrowed=series((pair_words(audit, each) for each in narrowed), most=2),
+        widened=series((pair_words(audit, each) for each in widened), most=2),
+    )
+
+
+def frontier(points: Sequence[tuple[float, float]]) -> Iterator[int]:
+    """Of (gap, accuracy) pairs, those that no other beats on both, from the least gap up."""
+    best = -1.0
+    for at in sorted(range(len(points)), key=lambda at: (points[at][0], -points[at][1])):
+        if points[at][1] > best:
+            best = points[at][1]
+            yield at
+
+
+def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Candidate]) -> Card:
+    everyone = (models.incumbent, *models.candidates)
+    numbered = {models.incumbent.name, *(each.name for each in tabled)}
+
+    def plot(
+        title: str,
+        axis: str,
+        gap: Callable[[ModelFigures], float],
+        sign: int,
+        band: tuple[float, float] | None,
+    ) -> Plot:
+        def points(role: str, some: Sequence[ModelFigures]) -> Series:
+            labels = (whole(_number(models, e)) * (e.name in numbered) for e in some)
+            x, y = tuple(map(gap, some)), tuple(each.auc for each in some)
+            return Series(role, x, y, labels=tuple(labels))  # type: ignore[arg-type]
+
+        best = [everyone[at] for at in frontier([(sign * gap(e), e.auc) for e in everyone])]
+        # The numbers in the tables come first when labels would overlap.
+        others = sorted(models.candidates, key=lambda each: each.name != models.recommended)
+        return Plot(
+            style="frontier",
+            title=title,
+            description=say(
+                "Each model’s AUC against its gap. The frontier runs through {models}.",
+                models=series(shown(each.name) for each in best),
+            ),
+            x_label=axis,
+            y_label=say("AUC"),
+            series=(
+                points("reference", everyone[:1]),
+                points("group", others),
+                points("group", best),
+            ),
+            cutoff=models.incumbent.auc - models.search.max_auc_loss,
+            band=band,
+        )
+
+    limit, least = audit.policy.max_distance, audit.policy.min_impact_ratio
+    plots = (
+        plot(
+            say("Against the distance"),
+            say("Worst distance W₁"),
+            lambda e: e.distance,
+            1,
+            (0, limit) if limit else None,
+        ),
+        plot(
+            say("Against the impact ratio"),
+            say("Worst ratio, lower rate over higher"),
+            lambda each: each.parity or 0,
+            -1,
+            (least, 1) if audit.outcome.chosen else None,
+        ),
+    )
+    guide = say(
+        "Each point is a model’s estimate, with its number in the tables. The line joins the "
+        "frontier: the models that no other beats on both. Any limit is shaded green, and the "
+        "dashed line is the least AUC that is allowed."
+    )
+    legend = ("reference", say("Incumbent (square)")), ("group", say("Candidates and frontier"))
+    return Card(say("Accuracy against gap"), None, (Paragraph(guide, quiet=True),), plots, legend)
+
+
+def _method(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
+    rule = say(
+        "All models scored the same people, and the incumbent’s widest gap is {pair}. A gap must "
+        "narrow in ranks as well as in score units, so that squeezing the scores together does not "
+        "count. The {risk} risk of error is shared among the candidates, for the recommendation "
+        "and for their verdicts. That holds only if these are all the candidates that were tried "
+        "on these people, and none was fitted on them.",
+        pair=pair_words(audit, models.incumbent.widest),
+        risk=percent(audit.policy.alpha),
+    )
+    picked = any(each.reference_picked and len(each.groups) > 2 for each in audit.attributes)
+    pairs = say("No reference was named, so the worst gap is taken over every pair of groups.")
+    return Paragraph(joined(rule, pairs * picked), say("Method."), quiet=True)
+
+
+def of_models(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:
+    for each in (models.incumbent, *models.candidates):
+        own, more = audit, dict[str, object](standing="incumbent")
+        if isinstance(each, Candidate):
+            own = each.audit
+            more = {
+                f"{name}_{CHANGE_COLUMNS[end]}": v
+                for name, change in each.changes
+                for end, v in change
+            }
+            more["standing"] = each.standing(models.search)
+            more["trade_off"] = bool(each.narrowed and each.widened)
+        yield {
+            "model": each.name,
+            "auc": each.auc,
+            "worst_distance": each.distance,
+            "worst_impact_ratio": each.impact_ratio,
+            "verdict": own.verdict.value,
+            "recommended": each.name == models.recommended,
+            "cutoff": own.outcome.cutoff,
+            "selection_rate": each.selection_rate,
+            "accuracy": each.accuracy,
+            "worst_rank_distance": each.rank_distance,
+            **more,
+        }

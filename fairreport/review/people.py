@@ -1,0 +1,162 @@
+"""The audited people row by row, which a Tally no longer has."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, count
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.engine.cohorts import Cohort
+from fairreport.engine.designs.weighted import Estimator, Weighted
+from fairreport.engine.population import Population
+from fairreport.engine.run import with_controls_crossed
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.audit import Attribute
+from fairreport.settings.setup import Setup
+from fairreport.stats.sample import Floats
+from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.groups import lookalike_key
+from fairreport.tables.clean.unknowns import blanked
+from fairreport.tables.numbers import read_numbers
+from fairreport.tables.roles import as_used, unknowns_in
+from fairreport.tables.table import Table, header_key
+from fairreport.tables.tally.counting import read_rows
+
+NEEDS_ROWS = {
+    "by": f"Take one of its values at a time, with {option('where')}.",
+    "stage": "Use the scores of everyone who entered the first stage.",
+    "total": "It needs each person's score, which a summary table lacks.",
+}
+
+
+def refuse_roles(setup: Setup, command: str, refused: Mapping[str, str]) -> None:
+    for role, advice in refused.items():
+        if getattr(setup.columns, role):
+            raise InputError(f"{command} cannot follow {option(role)}. {advice}")
+    for name in sorted({"trim", "scale"} & setup.policy.changed().keys()):
+        raise InputError(
+            f"{command} works on all the scores as they are. Leave out {option(name)}."
+        )
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error.marked_message}") from None
+
+
+def frame_or(data: Any, table: Table) -> Any:
+    """An estimator gets a pandas frame as it is, with its own types."""
+    return data if nw.dependencies.is_pandas_dataframe(data) else table
+
+
+def free_name(name: str, columns: Iterable[str]) -> str:
+    """A name for a new column, which no other answers to."""
+    taken = set(map(header_key, columns))
+    names = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(each for each in names if header_key(each) not in taken)
+
+
+def with_columns(table: Table, added: Mapping[str, Floats]) -> Table:
+    own = len(table.columns)
+    extra = {str(own + at): values for at, values in enumerate(added.values())}
+
+    def fetch(positions: Any) -> nw.LazyFrame[Any]:
+        stored = [at for at in positions if at < own]
+        columns = table.collect(table.fetch(stored)).get_columns() if stored else []
+        columns += [pl.Series(str(at), extra[str(at)]) for at in positions if at >= own]
+        return nw.from_native(pl.LazyFrame(columns).select(map(str, positions)))
+
+    return replace(table, columns=(*table.columns, *added), fetch=fetch) if added else table
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that meet `where`, and have a score and some weight. Each is a cell."""
+
+    table: Table
+    setup: Setup
+    population: Population
+    _scores: dict[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Table, setup: Setup) -> "Rows":
+        table = as_used(table, setup)
+        if setup.reading.where:
+            table, _ = filtered(table, setup.reading.where, setup, setup.columns.count)
+        table = replace(table, reading=table.reading.replace(where=()))
+        tally = read_rows(table, replace(setup, reading=setup.reading.replace(where=())))
+        tally = tally.with_keys(row=tally.keys.get("row", np.arange(len(tally.counts))))
+        kept = ~np.isnan(tally.keys["score"]) & (tally.counts > 0)
+        tally = tally if kept.all() else tally.taken(np.flatnonzero(kept))
+        # Influences on different groups and models must line up, so every row has its unit.
+        tally = tally.with_keys(unit=tally.keys.get("person", np.arange(len(tally.counts))))
+        return cls(table, setup, Population(with_controls_crossed(tally)))
+
+    @cached_property
+    def design(self) -> Weighted:
+        everyone = self.population.everyone
+        return Weighted(everyone, 0, adjusted=bool(everyone.tally.controls), units="unit")
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(self.population.everyone.weights, dtype=np.float64)
+
+    def of_kept(self, values: Floats) -> Floats:
+        """Pick these rows' values from those of every row of the table."""
+        return values.take(self.key("row"))
+
+    def key(self, role: str) -> NDArray[Any]:
+        return self.population.tally.keys[role]
+
+    def scores(self, name: str) -> Floats:
+        """A model's column, with every row of the table, kept or not."""
+        if name not in self._scores:
+            self._scores[name] = _numbers(self.table, self.setup, "score", name)
+        return self._scores[name]
+
+    def amounts(self, name: str) -> Floats:
+        """Likewise, but a code such as 0 that is unknown in every column is a number here."""
+        return _numbers(self.table, self.setup, "weight", name)
+
+    def place(self, row: int) -> str:
+        name = self.table.row_name
+        return f"{name(int(row)) if name else 'a row'} of {self.table.source}"
+
+    def cohorts(self, attribute: Attribute) -> dict[str, Cohort]:
+        """Return the rows of each of an attribute's groups that has any."""
+        names = {_key(group.parts): group.name for group in attribute.groups}
+        return {
+            names[_key(cohort.parts)]: cohort
+            for partition in self.population.partitions(self.setup.policy)
+            for cohort in partition.cohorts
+            if partition.name == attribute.name and _key(cohort.parts) in names
+        }
+
+    def estimators(self, own: Cohort, other: Cohort) -> dict[str, Estimator | None]:
+        """Return the ways of weighting two groups. A review cannot leave a pair out."""
+        if not self.design.is_comparable(own, other):
+            raise InputError(
+                f"Nobody of {quoted(own.name)} has a match in {quoted(other.name)}. Hold fewer "
+                f"factors equal with {option('control')}, or {option('exclude')} the group."
+            )
+        found = self.design.estimators(own, other, None)
+        return {name: way if way and way.has_people else None for name, way in found.items()}
+
+
+def _key(parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(lookalike_key, parts))
+
+
+def _numbers(table: Table, setup: Setup, role: str, name: str) -> Floats:
+    (column,), _ = table.uncounted([name])
+    known, _ = blanked(column, unknowns_in(role, name, setup))
+    return read_numbers(known, replace(table.notation, stated=setup.reading.decimal))

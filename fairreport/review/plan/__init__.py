@@ -1,0 +1,1 @@
+"""`plan`: what an audit of these people could show."""

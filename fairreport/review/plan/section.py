@@ -1,0 +1,126 @@
+"""A plan in words and a table."""
+
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, Context
+
+from fairreport.report.document import Bullets, Cell, Paragraph, Section, TableBlock
+from fairreport.report.wording.rounding import ABSENT, Rounder, percent, plain
+from fairreport.report.wording.translation import Phrase, joined, say, whole
+from fairreport.report.wording.words import people, series, shown
+from fairreport.review.plan.record import GroupReach, Hindrance, OutlookRecord, Reach
+from fairreport.settings.policy import Policy
+
+_HINDRANCES: dict[Hindrance, Phrase] = {
+    "small_groups": Phrase(
+        "A group is too small to assess, which rules it out. Merge it with others ({key_merge}), "
+        "or exclude it with a reason ({key_exclude})."
+    ),
+    "range_unknown": Phrase("No distance can be within until {key_score_range} is declared."),
+    "too_many_missing": Phrase(
+        "Too many of a group’s values are missing ({key_max_missing_share})."
+    ),
+    "weak_probabilities": Phrase(
+        "The probabilities say too little about one group. Exclude it with a reason "
+        "({key_exclude}), or give the known groups."
+    ),
+    "too_many_unmatched": Phrase("Too many people have no match in the reference ({key_control})."),
+    "too_many_unknown": Phrase("Too many people are of unknown group ({key_max_unknown_share})."),
+}
+
+
+def outlook_line(found: OutlookRecord) -> str:
+    if found.chance is None:
+        return say("The policy has no limit yet. Set {key_max_distance} or a {key_threshold}.")
+    chance = say(
+        "With these {people}, the chance that a model with no gap is certified is {chance}.",
+        people=people(found.people),
+        chance=_chance(found),
+    )
+    needed = found.people_needed and say(
+        "A chance of four in five takes about {people} in all, in the same shares.",
+        people=people(found.people_needed),
+    )
+    return joined(chance, needed or "", *(_HINDRANCES[each]() for each in found.hindrances))
+
+
+def outlook_section(found: OutlookRecord, policy: Policy) -> Section:
+    tightest = [
+        *[say("A distance of {limit}.", limit=_distance(found))] * (found.max_distance is not None),
+        *[say("A ratio of {limit}.", limit=_ratio(found))] * (found.min_impact_ratio is not None),
+    ]
+    limits = Paragraph(joined(*tightest), say("The tightest limits, each met four times in five:"))
+    notes = Bullets(say("How to read this"), tuple(_notes(found, policy)))
+    opening = [Paragraph(outlook_line(found)), *[limits] * bool(tightest)]
+    return Section(say("What these data could show"), (*opening, _table(found), notes))
+
+
+def _notes(found: OutlookRecord, policy: Policy) -> Iterator[str]:
+    yield say(
+        "No gap between the groups was looked at. A model with a small true gap needs more people."
+    )
+    if found.picked:
+        yield say(
+            "No reference is named, so every pair of groups must pass. Naming one, or "
+            "{key_reference_rule} largest, needs fewer people. The table is against the largest "
+            "group."
+        )
+    if found.left_out:
+        yield say(
+            "The chance leaves out {limits}, which would lower it.", limits=series(found.left_out)
+        )
+    if found.cautious:
+        yield say(
+            "Without scores, repeated rows and controls are taken to add nothing. "
+            "The chance may be higher."
+        )
+    yield say(
+        "Choose a limit by what gap would matter, and not by what the data can meet. The chance is "
+        "simulated, for {level} confidence.",
+        level=percent(1 - policy.alpha),
+    )
+
+
+def _chance(found: Reach) -> str:
+    if found.chance is None:
+        return ABSENT
+    if 0.01 <= found.chance <= 0.99:
+        return percent(round(found.chance, 2))
+    edge = Phrase("under {share}") if found.chance < 0.5 else Phrase("over {share}")
+    return edge(share=percent(0.01 if found.chance < 0.5 else 0.99))
+
+
+def _distance(found: Reach) -> str:
+    if found.max_distance is None:
+        return ABSENT
+    return plain(float(Context(2, ROUND_CEILING).create_decimal(found.max_distance)))
+
+
+def _ratio(found: Reach) -> str:
+    return ABSENT if found.min_impact_ratio is None else Rounder(2).low(found.min_impact_ratio)
+
+
+def _table(found: OutlookRecord) -> TableBlock:
+    def name(each: GroupReach) -> str:
+        pair = say(
+            "{group} against {reference}", group=shown(each.group), reference=shown(each.reference)
+        )
+        return pair if each.stratum is None else f"{shown(each.stratum)}: {pair}"
+
+    columns = {
+        say("Comparison"): list(map(name, found.groups)),
+        say("People"): [whole(each.people) for each in found.groups],
+        say("Chance"): list(map(_chance, found.groups)),
+        say("Tightest distance"): list(map(_distance, found.groups)),
+        say("Tightest ratio"): list(map(_ratio, found.groups)),
+        say("People needed in all"): [
+            whole(e.people_needed) if e.people_needed else ABSENT for e in found.groups
+        ],
+    }
+    columns = {head: cells for head, cells in columns.items() if set(cells) != {ABSENT}}
+    rows = tuple(tuple(map(Cell, row)) for row in zip(*columns.values(), strict=True))
+    note = say(
+        "People needed is the size that the group must reach for a chance of four in five, "
+        "counting those it has. Its reference grows in proportion."
+    )
+    needed = any(each.people_needed for each in found.groups)
+    return TableBlock(say("Each group by itself"), tuple(columns), rows, note * needed)

@@ -1,0 +1,58 @@
+"""A review's own numbers, computed again from the data and its audits."""
+
+from dataclasses import replace
+from typing import Any
+
+from fairreport.errors import InputError, listing
+from fairreport.records.audit import AuditRecord
+from fairreport.review.drivers.explain import drivers_record
+from fairreport.review.models.paired import models_record
+from fairreport.review.people import Rows
+from fairreport.review.record import Review
+from fairreport.review.trend.movement import tracks_of
+from fairreport.review.trend.periods import period_setups, realigned
+from fairreport.review.trend.record import Period, TrendRecord
+from fairreport.settings.setup import Setup
+from fairreport.tables.estimators import open_rows
+from fairreport.tables.read.opening import open_table
+from fairreport.tables.roles import as_used
+from fairreport.tables.table import Table
+
+
+def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
+    """`audit` has just been repeated on `data`, so it says how they are read."""
+    setup, again = Setup(audit.policy, audit.columns, audit.reading), review.parts
+
+    def rows(numbers: list[str]) -> Rows:
+        table = open_rows(data, setup.reading, [*setup.columns.names, *numbers])
+        return Rows.of(as_used(table, setup, numbers=numbers), setup)
+
+    if models := review.models:
+        audits = {models.incumbent.name: audit} | {e.name: e.audit for e in models.candidates}
+        columns = [each.columns.score or "" for each in audits.values()]
+        again["models"] = models_record(rows(columns), audits, models.search)
+    if drivers := review.drivers:
+        columns = list(drivers.features.values())
+        again["drivers"] = drivers_record(rows(columns), audit, drivers.features, drivers.source)
+    if (trend := review.trend) and trend.periods:
+        whole = replace(setup, reading=setup.reading.replace(where=trend.where))
+        table = open_table(data, whole.reading, [*setup.columns.names, trend.periods.over or ""])
+        again["trend"] = _trend(table, period_setups(table, whole, trend.periods), audit, trend)
+    for name, history in again.items():
+        if isinstance(history, TrendRecord):
+            again[name] = history.model_copy(update={"tracks": tracks_of(history.earlier, audit)})
+    return Review.model_validate(again)
+
+
+def _trend(
+    table: Table, setups: dict[str, Setup], audit: AuditRecord, trend: TrendRecord
+) -> TrendRecord:
+    periods = (*trend.earlier, Period(name=trend.latest, audit=audit))
+    recorded = [(each.name, each.audit.reading.where) for each in periods]
+    if recorded != [(name, each.reading.where) for name, each in setups.items()]:
+        raise InputError(f"Its periods are {listing(setups)}, which are not the recorded ones.")
+    earlier = tuple(
+        e.model_copy(update={"realigned": realigned(table, setups[e.name], e.audit, audit)})
+        for e in trend.earlier
+    )
+    return trend.model_copy(update={"earlier": earlier})

@@ -1,0 +1,75 @@
+"""Each part of a review: its lines on page one, its section and its rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import polars as pl
+
+from fairreport.records.audit import AuditRecord
+from fairreport.report.document import Overview, Paragraph, Section, Summary
+from fairreport.report.wording.translation import Phrase
+from fairreport.report.writers.frame import Row
+from fairreport.review.drivers import section as drivers
+from fairreport.review.drivers.section import DRIVERS, of_drivers
+from fairreport.review.models import section as models
+from fairreport.review.models.section import MODELS, of_models
+from fairreport.review.record import Review
+from fairreport.review.trend import section as previous
+from fairreport.review.trend import section as rows
+from fairreport.review.trend import section as trend
+
+Front = TypeVar("Front", Summary, Overview)
+
+WHOLE = Phrase("Everyone audited")
+LATEST = Phrase("Latest period: {period}")
+SCORED_BY_ALL = Phrase("People whom every model scored")
+
+
+@dataclass(frozen=True)
+class Part:
+    headlines: Callable[[AuditRecord, Any], Iterable[Paragraph]]
+    section: Callable[[AuditRecord, Any], Section]
+    sheet: str
+    rows: Callable[[AuditRecord, Any], Iterable[Row]]
+    schema: dict[str, Any]
+
+
+PARTS = {
+    "models": Part(models.headlines, models.section, "Models", of_models, MODELS),
+    "drivers": Part(drivers.headlines, drivers.section, "Drivers", of_drivers, DRIVERS),
+    "trend": Part(trend.headlines, trend.section, "Trend", rows.of_trend, rows.TREND),
+    "previous": Part(
+        previous.previous_headlines,
+        previous.previous_section,
+        "Since the last",
+        rows.of_trend,
+        rows.TREND,
+    ),
+}
+
+
+def headlines(audit: AuditRecord, review: Review) -> list[Paragraph]:
+    parts = review.parts.items()
+    return [line for name, part in parts for line in PARTS[name].headlines(audit, part)]
+
+
+def with_headlines(front: Front, lines: Iterable[Paragraph]) -> Front:
+    return replace(
+        front, banner=replace(front.banner, paragraphs=(*front.banner.paragraphs, *lines))
+    )
+
+
+def review_sections(audit: AuditRecord, review: Review) -> list[Section]:
+    return [PARTS[name].section(audit, part) for name, part in review.parts.items()]
+
+
+def review_rows(audit: AuditRecord, review: Review) -> Iterator[tuple[str, Row]]:
+    for name, part in review.parts.items():
+        yield from ((PARTS[name].sheet, row) for row in PARTS[name].rows(audit, part))
+
+
+def review_frame(audit: AuditRecord, review: Review) -> pl.DataFrame:
+    """Of a review with one part."""
+    ((name, part),) = review.parts.items()
+    return pl.DataFrame(list(PARTS[name].rows(audit, part)), schema=PARTS[name].schema)

@@ -1,0 +1,1 @@
+"""`trend`: a gap over time, and since the last certificate."""

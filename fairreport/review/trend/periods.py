@@ -1,0 +1,129 @@
+"""One table divided into periods, each of which is a condition on its rows."""
+
+from dataclasses import replace
+from datetime import date
+
+import polars as pl
+
+from fairreport.engine.comparison import compare
+from fairreport.engine.disclosure import protected_comparison
+from fairreport.engine.doubts.checks import checked_tally
+from fairreport.engine.plan import make_plan
+from fairreport.engine.run import Analysis
+from fairreport.errors import InputError, listing, option, quoted
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Comparison
+from fairreport.review.trend.period_names import in_time_order
+from fairreport.review.trend.record import Periods
+from fairreport.settings.base import name_key
+from fairreport.settings.reading import ISO_DAY, Condition, Reading
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.filtering import DATE_ADVICE, filtered, iso_days
+from fairreport.tables.clean.groups import UNKNOWN, lookalike_key, spelling
+from fairreport.tables.roles import as_used
+from fairreport.tables.table import Table
+
+MOST_PERIODS = 120
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+
+
+def period_setups(table: Table, setup: Setup, periods: Periods) -> dict[str, Setup]:
+    """By name and in order. Only the latest has the optional sections."""
+    over, texts = periods.over or "", _values(table, setup, periods.over or "")
+    found = _gathered(over, texts, periods.every) if periods.every else _named(over, texts)
+    if not 2 <= len(found) <= MOST_PERIODS:
+        advice = f" Gather dates into periods, as in {option('every', 'quarter')}." * (
+            len(found) > 1
+        )
+        raise InputError(
+            f"A trend takes 2 to {MOST_PERIODS} periods, and column {quoted(over)} has "
+            f"{len(found):,}: {listing(found, 3)}.{advice}"
+        )
+    if (order := in_time_order(names := list(found))) is None:
+        raise InputError(
+            f"The periods of column {quoted(over)} cannot be put in order for certain: "
+            f"{listing(names, 6)}. Write them with the year first, as 2026-Q1, 2026-03 or "
+            "2026-03-31, or number them."
+        )
+    plain = replace(setup, policy=setup.policy.deciding())
+    return {
+        names[at]: (setup if at == order[-1] else plain).updated(
+            {"where": (*setup.reading.where, *found[names[at]])}
+        )
+        for at in order
+    }
+
+
+def still_marked(table: Table, setup: Setup, parts: dict[str, Setup]) -> dict[str, Setup]:
+    """A change after a verdict on the whole table is a caveat of the latest period's audit too."""
+    whole = checked_tally(table, setup) if setup.policy.tuned_on else None
+    if not (whole and setup.policy.tuned_on in (whole.digest, whole.safe_digest)):
+        return parts
+    digest = checked_tally(table, [*parts.values()][-1]).safe_digest
+    return {name: each.updated({"tuned_on": digest}) for name, each in parts.items()}
+
+
+def _values(table: Table, setup: Setup, over: str) -> list[str]:
+    table = as_used(table, setup.updated({"where": (*setup.reading.where, f"{over}!=?")}))
+    if setup.reading.where:
+        table, _ = filtered(table, setup.reading.where, setup)
+    (column,), rows = table.counted([over])
+    texts = [spelling(each or "") for each in column.values.cast(pl.String)]
+    if lacking := sum(n for text, n in zip(texts, rows, strict=True) if text in UNKNOWN):
+        raise InputError(
+            f"Column {quoted(over)} has no period in {lacking:,} of the rows. Fill them in, or "
+            f"leave them out with {option('where', str(Condition(over, '!=', '?')))}."
+        )
+    return list({lookalike_key(text): text for text in sorted(texts, reverse=True)}.values())[::-1]
+
+
+def _named(over: str, texts: list[str]) -> dict[str, tuple[str, ...]]:
+    days = [text[:10] for text in texts if ISO_DAY.match(text)]
+    names = days if len(set(days)) == len(texts) else texts
+    return {
+        name: Reading(where={over: text}).where for name, text in zip(names, texts, strict=True)
+    }
+
+
+def _gathered(over: str, texts: list[str], every: str) -> dict[str, tuple[str, ...]]:
+    months, found, days = _MONTHS[every], {}, iso_days(pl.Series(texts))
+    for text in pl.Series(texts).filter(days.is_null()).head(1):
+        raise InputError(
+            f"Column {quoted(over)} holds {quoted(text)}, which cannot be read as a date for "
+            f"certain. If the column names the periods, leave out {option('every')}. {DATE_ADVICE}"
+        )
+    for day in map(date.fromisoformat, days.unique().sort()):
+        part = (day.month - 1) // months
+        first, after = (
+            f"{day.year + m // 12}-{m % 12 + 1:02}-01" for m in (part * months, (part + 1) * months)
+        )
+        name = {"month": first[:7], "quarter": f"{day.year}-Q{part + 1}", "year": first[:4]}[every]
+        found[name] = str(Condition(over, ">=", first)), str(Condition(over, "<", after))
+    return dict(found)
+
+
+def realigned(
+    table: Table, setup: Setup, own: AuditRecord, latest: AuditRecord
+) -> tuple[Comparison, ...]:
+    """A period's comparisons with the latest references, where it has others."""
+    wanted = {
+        each.name: name_key(each.reference)
+        for each in latest.attributes
+        for old in own.attributes
+        if old.name == each.name
+        and name_key(old.reference) != name_key(each.reference)
+        and (len(old.groups) > 2 or own.columns.control)
+    }
+    if not wanted:
+        return ()
+    plan = replace(
+        make_plan(Analysis(checked_tally(table, setup), setup).pooled, setup), tests=own.tests
+    )
+    layouts = (
+        layout.against(member.name)
+        for layout in plan.layouts
+        for member in layout.members
+        if name_key(member.name) == wanted.get(layout.partition.name)
+    )
+    found = (compare(plan, layout, member) for layout in layouts for member in layout.others)
+    return tuple(protected_comparison(plan, own, each) for each in found)

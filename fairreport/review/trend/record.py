@@ -1,0 +1,75 @@
+"""An audit beside those of earlier periods."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import Field
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Comparison
+from fairreport.review.models.record import GroupPair
+from fairreport.settings.base import Record, Settings
+
+Direction = Literal["wider", "narrower", "reversed"]
+Movement = Literal["wider", "narrower", "reversed", "mixed", "not_shown", "not_measured"]
+# Not calibration, whose bands are drawn afresh from each period's scores.
+TrackedMeasure = Literal[
+    "distance",
+    "impact_ratio",
+    "predictability",
+    "total_variation",
+    "wrong_denials",
+    "wrong_approvals",
+    "precision",
+    "distance_favorable_label",
+    "distance_unfavorable_label",
+]
+
+
+class Periods(Settings):
+    """How one table is divided into periods."""
+
+    over: str | None = None
+    """The column that holds each row's period or date."""
+    every: Literal["month", "quarter", "year"] | None = None
+    """Gather that column's dates into periods: month, quarter or year."""
+
+
+class Period(Record):
+    name: str
+    audit: AuditRecord
+    serial: str | None = None
+    """Of the certificate that it comes from, whose signature was not checked."""
+    issued_at: date | None = None
+    realigned: tuple[Comparison, ...] = ()
+    """Against the latest period's reference, where this period's data picked another."""
+
+
+class Move(Record):
+    """The latest estimate less an earlier one. The bounds hold for all moves together."""
+
+    since: str
+    estimate: float
+    low: float | None
+    high: float | None
+    direction: Direction | None
+    """Of the gap, if the bounds show a change. One that changes sides may only be reversed."""
+
+
+class Track(GroupPair):
+    measure: TrackedMeasure
+    moves: tuple[Move, ...]
+    finding: Movement
+
+
+class TrendRecord(Record):
+    earlier: tuple[Period, ...] = Field(min_length=1)
+    latest: str
+    """The name of the period of the audit that this review belongs to, if it has one."""
+    tracks: tuple[Track, ...]
+    periods: Periods | None = None
+    """Null unless all periods come from one table."""
+    where: tuple[str, ...] = ()
+    """The conditions on that table's rows, apart from their period."""
+    dropped: tuple[str, ...] = ()
+    """Audits of the earlier certificate that this one does not repeat."""

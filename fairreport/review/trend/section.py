@@ -1,0 +1,563 @@
+"""Each group's bounds over time, whether its gap moved, and what changed in the rules."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import polars as pl
+
+from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Comparison, Finding, Interval
+from fairreport.records.verdicts import allowed_band, drawn_bounds, ends
+from fairreport.report.document import (
+    Block,
+    Bullets,
+    Card,
+    Cell,
+    Facts,
+    Paragraph,
+    Plot,
+    Section,
+    Series,
+    TableBlock,
+)
+from fairreport.report.sections.details import pair_cell
+from fairreport.report.truncation import Chosen, Room, by_concern, counted, split
+from fairreport.report.wording.findings import pair_name
+from fairreport.report.wording.rounding import (
+    ABSENT,
+    Rounder,
+    distance_rounder,
+    distance_setting,
+    long_date,
+    percent,
+    plain,
+    ratio_rounder,
+)
+from fairreport.report.wording.terms import MEASURE_NAMES, distance_name, setting_name
+from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count, whole
+from fairreport.report.wording.words import (
+    badge,
+    group_name,
+    headline,
+    pair_words,
+    people_or_ids,
+    series,
+    shown,
+    size_heading,
+    standing,
+)
+from fairreport.report.writers.frame import CHANGE_COLUMNS, Row, flat
+from fairreport.review.trend import rule_changes
+from fairreport.review.trend.movement import comparable, finding_in, finding_of
+from fairreport.review.trend.record import Move, Period, Track, TrendRecord
+from fairreport.review.trend.rule_changes import Difference
+from fairreport.settings import measures
+from fairreport.settings.measures import MEASURES
+
+_LIMITS = {
+    "max_distance": Phrase("The limit on the distance"),
+    "min_impact_ratio": Phrase("The limit on the impact ratio"),
+    "max_adverse_ratio": Phrase("The limit on the ratio of unfavorable rates"),
+    "min_ber": Phrase("The limit on the balanced error rate"),
+    "max_total_variation": Phrase("The limit on the distance between categories"),
+    "max_error_gap": Phrase("The limit on gaps in errors"),
+    "max_precision_gap": Phrase("The limit on the gap in precision"),
+    "max_calibration_gap": Phrase("The limit on gaps in calibration"),
+    "max_label_distance": Phrase("The limit on the distance within a label"),
+    "alpha": Phrase("The limit on the risk of error"),
+    "max_missing_share": Phrase("The limit on missing values"),
+    "max_unknown_share": Phrase("The limit on people of unknown group"),
+    "proxy_allowance": Phrase("The allowance for error in the probabilities"),
+    "min_group_size": Phrase("The size below which a group is not assessed"),
+    "trim": Phrase("The trim of the distance"),
+}
+_SHARES = ("alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim")
+_POINTS = {each.limit for each in MEASURES.values() if each.shape == "gap"}
+_MEANINGS = {
+    "lower_is_better": Phrase("The direction of the scores changed, so no figure is compared."),
+    "p": Phrase("The order of the distance changed, so distances are not compared."),
+    "trim": Phrase("The trim changed, so distances are not compared."),
+    "scale": Phrase("Only one audit is on a log scale, so distances are not compared."),
+    "one_sided": Phrase(
+        "Only one audit limits the ratio on both sides, so ratios are not compared."
+    ),
+    "threshold": Phrase(
+        "The cutoff or the source of outcomes changed, so ratios are not compared."
+    ),
+    "favorable": Phrase("The favorable outcome changed, so ratios are not compared."),
+    "favorable_label": Phrase("The favorable label changed, so errors are not compared."),
+    "weight": Phrase("Only one of the audits is weighted, so no figure is compared."),
+    "control": Phrase("The controls changed, so no figure is compared."),
+    "group_probabilities": Phrase("Only one audit has probable groups, so no figure is compared."),
+    "merge": Phrase("Groups are merged differently, so no figure is compared."),
+    "bands": Phrase("Groups are banded differently, so no figure is compared."),
+    "score_range": Phrase("The range of the scores changed, so distances are not compared."),
+    "method": Phrase("An audit uses the large-sample test, so distances are not compared."),
+}
+_LOST = {
+    "excluded": Phrase("Newly excluded: {groups}."),
+    "too_small": Phrase("Now too small to assess: {groups}."),
+    "regrouped": Phrase("Now merged or divided differently: {groups}."),
+    "unknown": Phrase("Now counted as unknown: {groups}."),
+    "unselected": Phrase("Not among the rows that are now selected: {groups}."),
+    "absent": Phrase("No longer in the data: {groups}."),
+}
+
+_ROWS, _PLOTS, _PERIODS = Room(16, 12), Room(4, 3), Room(16, 12)
+_MOST_TICKS = 12
+_MOST_NOTES = 8
+# The most worrying come first.
+_FINDINGS = {
+    "wider": (Phrase("widened"), Phrase("The gap widened for {pairs}.")),
+    "mixed": (
+        Phrase("moved both ways"),
+        Phrase("For {pairs}, the gap is wider than in some periods and narrower than in others."),
+    ),
+    "reversed": (Phrase("changed sides"), Phrase("The gap changed sides for {pairs}.")),
+    "narrower": (Phrase("narrowed"), Phrase("The gap narrowed for {pairs}.")),
+    "not_shown": (Phrase("no change shown"), None),
+    "not_measured": (Phrase("not compared"), None),
+}
+TREND = {
+    **dict.fromkeys(("period", "attribute", "group", "reference", "measure"), pl.String),
+    **dict.fromkeys(("estimate", "low", "high", "limit"), pl.Float64),
+    "verdict": pl.String,
+    **dict.fromkeys(CHANGE_COLUMNS.values(), pl.Float64),
+    **dict.fromkeys(("latest_is", "finding"), pl.String),
+}
+
+
+def _value(audit: AuditRecord, setting: str, value: float) -> str:
+    """As the rest of a certificate prints it."""
+    if rule_changes.is_distance_limit(setting):
+        return distance_setting(audit.policy, value)
+    if setting in _POINTS:
+        return say_as("percentage points", "{limit} points", limit=plain(round(100 * value, 10)))
+    return percent(value) if setting in _SHARES else plain(value)
+
+
+def _limit(old: AuditRecord, new: AuditRecord, change: Difference, moved: Phrase) -> str:
+    limit = _limit_name(change.setting)
+    before, after = (
+        "" if value is None else _value(audit, change.setting, value)
+        for audit, value in ((old, change.before), (new, change.after))
+    )
+    if not after:
+        return say("{limit} was {before}, and has been removed.", limit=limit, before=before)
+    if not before:
+        return say("{limit} is new, at {after}.", limit=limit, after=after)
+    return moved(limit=limit, before=before, after=after)
+
+
+def _references(old: AuditRecord, new: AuditRecord, *, picked: bool) -> Iterator[str]:
+    changes = list(rule_changes.changed_references(old, new, picked=picked))
+    # An intersection's reference follows those of its columns.
+    for was, now in [each for each in changes if picked or len(each[1].columns) == 1] or changes:
+        yield say(
+            "The reference was {before}, and is now {after}.",
+            before=group_name(old, was.name, was.reference),
+            after=group_name(new, now.name, now.reference),
+        )
+
+
+def _limit_name(setting: str) -> str:
+    return _LIMITS[setting]() if setting in _LIMITS else say("The limit {setting}", setting=setting)
+
+
+def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    """Whatever can make it easier to be within."""
+    for change in rule_changes.limit_changes(old, new, looser=True):
+        yield _limit(old, new, change, Phrase("{limit} was loosened from {before} to {after}."))
+    if new.policy.one_sided and not old.policy.one_sided and new.outcome.chosen:
+        yield say("The limit on the impact ratio was loosened: it now has no upper end.")
+    yield from _references(old, new, picked=False)
+    if settings := rule_changes.changed_settings(old, new, easing=True):
+        yield say(
+            "Changed in a way that can make it easier to be within the limit: {settings}.",
+            settings=series(map(setting_name, settings), most=len(settings)),
+        )
+    lost = list(rule_changes.lost_groups(old, new))
+    for status, sentence in _LOST.items():
+        names = [group_name(new, a, name) for a, name, reason in lost if reason == status]
+        if names:
+            yield sentence(groups=series(names))
+    if dropped := rule_changes.dropped_attributes(old, new):
+        yield say("No longer compared by {attributes}.", attributes=series(map(shown, dropped)))
+    if strata := rule_changes.dropped_strata(old, new):
+        yield say("Strata that are no longer audited: {names}.", names=series(map(shown, strata)))
+    if codes := rule_changes.newly_dismissed(old, new):
+        yield say_count(
+            "{count} doubt about the table is newly dismissed.",
+            "{count} doubts about the table are newly dismissed.",
+            len(codes),
+        )
+    picked = {each.name for each in old.attributes if each.reference_picked}
+    if named := [
+        e.name
+        for e in new.attributes
+        if e.name in picked and not e.reference_picked and len(e.groups) > 2
+    ]:
+        yield say(
+            "For {attributes}, groups are now judged against one reference, not in every pair.",
+            attributes=series(map(shown, named)),
+        )
+
+
+def obstacles(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    return (_MEANINGS[each.setting]() for each in rule_changes.incomparable(old, new))
+
+
+def other_settings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    if settings := rule_changes.changed_settings(old, new, easing=False):
+        yield say("What changed: {settings}.", settings=series(map(setting_name, settings)))
+
+
+def other_changes(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    for change in rule_changes.limit_changes(old, new, looser=False):
+        yield _limit(old, new, change, Phrase("{limit} was tightened from {before} to {after}."))
+    yield from _references(old, new, picked=True)
+
+
+def _tracks(trend: TrendRecord, comparison: Comparison) -> list[Track]:
+    pair = comparison.attribute, comparison.group, comparison.reference
+    return [each for each in trend.tracks if (each.attribute, each.group, each.reference) == pair]
+
+
+def _ranked(audit: AuditRecord, trend: TrendRecord) -> list[Comparison]:
+    order = list(_FINDINGS)
+    concerning = by_concern(audit, audit.all_comparisons)
+    return sorted(concerning, key=lambda c: min(order.index(e.finding) for e in _tracks(trend, c)))
+
+
+def _chosen(audit: AuditRecord, trend: TrendRecord, room: Room) -> Chosen[Comparison]:
+    ranked = _ranked(audit, trend)
+    return split(
+        audit.all_comparisons, ranked if len(ranked) <= room.whole else ranked[: room.kept]
+    )
+
+
+def movement(audit: AuditRecord, trend: TrendRecord) -> str:
+    """Whether any gap moved, in a sentence or a few."""
+    said = []
+    for finding, (_, sentence) in _FINDINGS.items():
+        pairs = dict.fromkeys(pair_words(audit, e) for e in trend.tracks if e.finding == finding)
+        if sentence and pairs:
+            said.append(sentence(pairs=series(pairs, most=3)))
+    if not any(each.moves for each in trend.tracks):
+        return say("No gap could be compared.")
+    none = say("No gap is shown to have moved, which does not show that none did.")
+    pooled = say("The strata are not compared over time, only everyone together.")
+    return joined(*(said or [none]), _left_out(audit, trend), pooled * bool(audit.strata))
+
+
+def _left_out(audit: AuditRecord, trend: TrendRecord) -> str:
+    """Silence about a measure with a limit would read as no change in it."""
+    compared: set[str] = {each.measure for each in trend.tracks if each.moves}
+    limited = dict.fromkeys(e.kind.name for e in audit.findings if e.limit is not None)
+    if not (others := [_measure_name(audit, each) for each in limited if each not in compared]):
+        return ""
+    named = series(others, most=len(others))
+    return say("Measures that have a limit and were not compared: {measures}.", measures=named)
+
+
+def _verdict_change(periods: Sequence[Period]) -> str:
+    """The latest one."""
+    for old, new in reversed(list(pairwise(periods))):
+        if old.audit.verdict is not new.audit.verdict:
+            return say(
+                "In {period} the verdict changed from “{before}” to “{after}.”",
+                period=shown(new.name),
+                before=standing(old.audit.verdict),
+                after=standing(new.audit.verdict),
+            )
+    return ""
+
+
+def _periods(audit: AuditRecord, trend: TrendRecord) -> list[Period]:
+    return [*trend.earlier, Period(name=trend.latest, audit=audit)]
+
+
+def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
+    kinds = [loosenings] if loosened else [other_settings, other_changes]
+    for old, new in pairwise(periods):
+        for each in chain.from_iterable(told(old.audit, new.audit) for told in kinds):
+            yield say("{period}: {change}", period=shown(new.name), change=each)
+
+
+def headlines(audit: AuditRecord, trend: TrendRecord) -> list[Paragraph]:
+    periods = _periods(audit, trend)
+    scope = say_count(
+        "The verdict is for {latest}, which is compared with {count} earlier period ({verdicts}).",
+        "The verdict is for {latest}, which is compared with {count} earlier periods ({verdicts}).",
+        len(trend.earlier),
+        latest=shown(trend.latest),
+        verdicts=counted(each.audit.verdict for each in trend.earlier),
+    )
+    loosened = say("Along the way a rule was loosened, or a group went unassessed.")
+    loosened *= any(_notes(periods, loosened=True))
+    said = joined(scope, _verdict_change(periods), movement(audit, trend), loosened)
+    return [Paragraph(said, say("Over time."))]
+
+
+def section(audit: AuditRecord, trend: TrendRecord) -> Section:
+    periods, plotted = _periods(audit, trend), _chosen(audit, trend, _PLOTS)
+    blocks: list[Block] = [replace(headlines(audit, trend)[0], lead=""), moves_table(audit, trend)]
+    notes = [
+        *_notes(periods, loosened=True),
+        *(() if trend.periods else _notes(periods, loosened=False)),
+    ]
+    if rest := notes[_MOST_NOTES:]:
+        notes[_MOST_NOTES:] = [
+            say_count("And {count} more change.", "And {count} more changes.", len(rest))
+        ]
+    if notes:
+        blocks.append(Bullets(say("Changes in the rules and the groups"), tuple(notes)))
+    blocks.append(_periods_table(periods))
+    ranked = (each for each in _ranked(audit, trend) if each in plotted.shown)
+    cards = (card for each in ranked for card in _cards(audit, trend, each))
+    guide = say(
+        "In the plots, each bar spans the bounds that decided its verdict, and any limit is shaded "
+        "green. Periods are numbered as in the table."
+    )
+    only = say("Only the comparisons of most concern are plotted.") * bool(plotted.rest)
+    blocks += [Paragraph(joined(guide, only), quiet=True), *cards]
+    return Section(say("The gap over time"), (*blocks, method(audit, trend)))
+
+
+def _measure_name(audit: AuditRecord, measure: str) -> str:
+    if measure == "calibration":
+        return say("Calibration")
+    return distance_name(audit.policy.p) if measure == "distance" else MEASURE_NAMES[measure]()
+
+
+def _rounder(audit: AuditRecord, track: Track) -> Rounder:
+    kind = measures.MEASURES[track.measure]
+    if kind.shape == "distance":
+        number = distance_rounder(audit)
+    else:
+        number = ratio_rounder(audit) if kind.shape == "ratio" else Rounder(3)
+    if track.measure in ("distance", "impact_ratio"):
+        return number
+    limit = kind.limit_in(audit.policy)
+    marks = (limit, round(2 * kind.parity - limit, 12)) if limit else ()
+    if kind.shape == "gap":
+        return Rounder(1, tuple(_in_unit(track, each) for each in marks))
+    return replace(number, landmarks=marks)
+
+
+def _in_points(track: Track) -> bool:
+    return measures.MEASURES[track.measure].shape == "gap"
+
+
+def _in_unit(track: Track, value: float) -> float:
+    """A gap between rates is shown in percentage points."""
+    return round(100 * value, 12) if _in_points(track) else value
+
+
+def _telling(track: Track) -> Move:
+    """The earliest move that bears the finding out."""
+    found = (
+        each for each in track.moves if each.direction == track.finding.replace("mixed", "wider")
+    )
+    return next(found, track.moves[0])
+
+
+def _figure(audit: AuditRecord, track: Track, found: Finding | None) -> str:
+    if found is None or found.estimate is None:
+        return ABSENT
+    return _rounder(audit, track).point(_in_unit(track, found.estimate))
+
+
+def moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
+    chosen, rows = _chosen(audit, trend, _ROWS), []
+    for comparison in chosen.shown:
+        for track in _tracks(trend, comparison):
+            found = finding_of(comparison, track.measure)
+            now, then, change = Cell(_figure(audit, track, found)), Cell(ABSENT), Cell(ABSENT)
+            if track.moves:
+                move = _telling(track)
+                number = replace(_rounder(audit, track), landmarks=(0,) * bool(move.direction))
+                since = shown(move.since) * (len(trend.earlier) > 1)
+                period = next(each for each in trend.earlier if each.name == move.since)
+                was = finding_in(period, track, track.measure)
+                then = Cell(_figure(period.audit, track, was), since)
+                low, high = (e and _in_unit(track, e) for e in (move.low, move.high))
+                span = number.span(Interval(low=low, high=high))
+                change = Cell(number.point(_in_unit(track, move.estimate)), span)
+            unit = say("percentage points") * _in_points(track)
+            cells = Cell(_measure_name(audit, track.measure), unit), then, now, change
+            rows.append((pair_cell(audit, comparison), *cells, Cell(_FINDINGS[track.finding][0]())))
+    head = (
+        say("Comparison"),
+        say("Measure"),
+        say("Earlier"),
+        say("Now"),
+        say("Change"),
+        say("The gap"),
+    )
+    rest = say_count(
+        "Not shown here: {count} more comparison. The spreadsheet and the JSON have them all.",
+        "Not shown here: {count} more comparisons. The spreadsheet and the JSON have them all.",
+        len(chosen.rest),
+    )
+    which = say(
+        "The earlier period is the first that bears the finding out, or else the first of all."
+    )
+    note = joined(
+        rest * bool(chosen.rest),
+        say("Beneath each change are its bounds."),
+        which * (len(trend.earlier) > 1),
+    )
+    return TableBlock(say("Did the gap move?"), head, tuple(rows), note)
+
+
+def _periods_table(periods: Sequence[Period]) -> TableBlock:
+    numbered = list(enumerate(periods, 1))
+    if len(numbered) > _PERIODS.whole:
+        numbered = [numbered[0], *numbered[1 - _PERIODS.kept :]]
+    serials = any(each.serial for each in periods)
+    rows = tuple(
+        (
+            Cell(say("{number}. {period}", number=number, period=shown(each.name))),
+            *[Cell(each.serial or ABSENT)] * serials,
+            Cell(whole(each.audit.rows.used)),
+            Cell("", badge=badge(each.audit.verdict)),
+        )
+        for number, each in numbered
+    )
+    sizes = size_heading(periods[-1].audit)
+    head = (say("Period"), *[say("Certificate")] * serials, sizes, say("Verdict"))
+    rest = say("The spreadsheet and the JSON have the periods in between.") * (
+        len(numbered) < len(periods)
+    )
+    return TableBlock(
+        say("The periods"),
+        head,
+        rows,
+        joined(say("Each verdict’s risk of error is for its own period alone."), rest),
+    )
+
+
+def _cards(audit: AuditRecord, trend: TrendRecord, comparison: Comparison) -> Iterator[Card]:
+    plots = tuple(filter(None, (_plot(audit, trend, each) for each in _tracks(trend, comparison))))
+    for at in range(0, len(plots), 2):
+        yield Card(pair_name(audit, comparison), None, (), plots[at : at + 2])
+
+
+def _plot(audit: AuditRecord, trend: TrendRecord, track: Track) -> Plot | None:
+    periods, points, limits = _periods(audit, trend), [], []
+    for number, period in enumerate(periods, 1):
+        alike = period.audit is audit or comparable([period], audit, track.measure)
+        found = finding_in(period, track, track.measure) if alike else None
+        if found and found.estimate is not None and (bounds := drawn_bounds(found)):
+            figures = (_in_unit(track, each) for each in (found.estimate, *ends(bounds)))
+            points.append((number, *figures, found.verdict.value))
+            if band := allowed_band(found):
+                low = band[0] if _in_points(track) else max(band[0], 0)
+                limits.append((number, 0, _in_unit(track, low), _in_unit(track, band[1])))
+    if not points:
+        return None
+    ticks = range(len(periods), 0, -math.ceil(len(periods) / _MOST_TICKS))
+    name, finding = _measure_name(audit, track.measure), _FINDINGS[track.finding][0]()
+    return Plot(
+        style="history",
+        title=say("{measure}: {finding}", measure=name, finding=finding),
+        description=say(
+            "{measure} for {pair} in each period, against the limit.",
+            measure=name,
+            pair=pair_words(audit, track),
+        ),
+        x_label=say("Period"),
+        y_label=say("percentage points") * _in_points(track),
+        series=(
+            Series("group", *zip(*points, strict=True)),
+            Series("reference", *(zip(*limits, strict=True) if limits else ((), ()))),
+            Series("reference", tuple(ticks), (), labels=tuple(map(whole, ticks))),
+        ),
+    )
+
+
+def method(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
+    rule = say(
+        "The latest figures are tested against each earlier period’s. The {risk} risk of showing a "
+        "change where there is none covers all of these periods, groups and measures together. A "
+        "later review is a further look, with a risk of its own. A change may come from the model "
+        "or from the people whom it scores.",
+        risk=percent(audit.policy.alpha),
+    )
+    copied = say(
+        "The earlier figures are copied from earlier audits, and no signature on those was checked."
+    )
+    return Paragraph(joined(rule, copied * (not trend.periods)), say("Method."), quiet=True)
+
+
+def of_trend(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
+    """`change` runs from the row's period to the latest, and `finding` is about all periods."""
+    for period in (*trend.earlier, Period(name=trend.latest, audit=audit)):
+        for track in trend.tracks:
+            alike = period.audit is audit or comparable([period], audit, track.measure)
+            found = flat(finding_in(period, track, track.measure) if alike else None)
+            move = flat(next((each for each in track.moves if each.since == period.name), None))
+            yield {
+                "period": period.name,
+                **flat(track, "finding"),
+                "estimate": found.get("estimate"),
+                **{end: found.get(f"interval_{end}") for end in ("low", "high")},
+                "limit": found.get("limit"),
+                "verdict": found.get("verdict", "not_assessed"),
+                **{name: move.get(end) for end, name in CHANGE_COLUMNS.items()},
+                "latest_is": move.get("direction"),
+                "finding": track.finding,
+            }
+
+
+def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
+    old = since.earlier[-1].audit
+    said = [
+        *loosenings(old, audit),
+        *other_settings(old, audit),
+        *obstacles(old, audit),
+    ]
+    if since.dropped:
+        said.append(
+            say("Audits that are not repeated: {titles}.", titles=series(map(shown, since.dropped)))
+        )
+    return said
+
+
+def previous_headlines(audit: AuditRecord, since: TrendRecord) -> list[Paragraph]:
+    old = since.earlier[-1].audit
+    verdict = say("The verdict was “{verdict}.”", verdict=standing(old.verdict))
+    if old.verdict is not audit.verdict:
+        verdict = say(
+            "The verdict changed from “{before}” to “{after}.”",
+            before=standing(old.verdict),
+            after=standing(audit.verdict),
+        )
+    moved = say("The data are the same.") if old.has_the_data_of(audit) else movement(audit, since)
+    said = joined(*_warnings(audit, since), verdict, moved)
+    return [Paragraph(said, say("Since the last certificate."))]
+
+
+def previous_section(audit: AuditRecord, since: TrendRecord) -> Section:
+    last = since.earlier[-1]
+    facts = {
+        say("Last certificate"): last.serial,
+        say("Issued on"): last.issued_at and long_date(last.issued_at),
+        say("Period audited"): shown(last.name) * (last.name != str(last.issued_at)),
+        say("Data"): people_or_ids(last.audit, last.audit.rows.used),
+        say("Verdict"): headline(last.audit.verdict).word,
+    }
+    changes = (*_warnings(audit, since), *other_changes(last.audit, audit))
+    blocks: list[Block] = [
+        Facts(tuple((key, value) for key, value in facts.items() if value)),
+        Bullets(
+            say("Changes in the rules and the groups"),
+            changes or (say("The limits are the same, and no group has dropped out."),),
+        ),
+    ]
+    if any(each.moves for each in since.tracks):
+        blocks += [moves_table(audit, since), method(audit, since)]
+    return Section(say("Since the last certificate"), tuple(blocks))

@@ -1,0 +1,259 @@
+"""trend: is the gap moving?"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Unpack
+
+from fairreport import progress
+from fairreport.api import certificate_from, setup_from
+from fairreport.engine.run import audited
+from fairreport.errors import InputError, listing, option, quoted
+from fairreport.keywords import takes_settings
+from fairreport.output.inputs import Input, drained, files_read
+from fairreport.output.writing import StrPath
+from fairreport.records.audit import AuditRecord
+from fairreport.results import Audit, Certificate, Reviewed
+from fairreport.review.people import naming
+from fairreport.review.record import Review
+from fairreport.review.trend.movement import attributes_of, tracks_of
+from fairreport.review.trend.period_names import in_time_order, is_before
+from fairreport.review.trend.periods import MOST_PERIODS, period_setups, realigned, still_marked
+from fairreport.review.trend.record import Period, Periods, TrendRecord
+from fairreport.review.trend.rule_changes import incomparable
+from fairreport.settings.base import name_key
+from fairreport.settings.columns import Columns
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import Reading
+from fairreport.tables.estimators import scored_table
+from fairreport.tables.read.opening import open_table
+
+if TYPE_CHECKING:
+    from fairreport.keyword_types import AuditKeywords
+
+_NOT_FOR_TRENDS = (
+    f"A trend cannot follow {option('method', 'clt')}, whose interval is wrong for a small "
+    "distance. Use the default method."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Trend(Reviewed):
+    """The result of `trend`, which has an example.
+
+    `to_frame` has a row for each period, comparison and measure.
+
+    Attributes
+    ----------
+    audit : Audit
+        The latest period's audit.
+    """
+
+    @property
+    def record(self) -> TrendRecord:
+        """All of the findings, as in the certificate's JSON."""
+        assert self.review.trend
+        return self.review.trend
+
+    @property
+    def periods(self) -> list[str]:
+        """The names of the periods, from the earliest to the latest."""
+        return [*(each.name for each in self.record.earlier), self.record.latest]
+
+    @property
+    def moved(self) -> bool:
+        """Whether any gap is shown to have moved. False does not show that none did."""
+        return any(move.direction for each in self.record.tracks for move in each.moves)
+
+
+@takes_settings(Columns, Policy, Reading)
+@progress.shown("Reading")
+def trend(
+    data: Any,
+    *,
+    over: str | None = None,
+    every: str | None = None,
+    audit: int | str | None = None,
+    estimator: Any = None,
+    features: Sequence[str] | None = None,
+    policy: Policy | StrPath | None = None,
+    **settings: "Unpack[AuditKeywords]",
+) -> Trend:
+    """Follow each group's gap over time, and test the latest period against each earlier one.
+
+    The risk of a false trend is alpha, for all periods together.
+
+    Parameters
+    ----------
+    data : list, mapping, path or table
+        A list of certificates or their files, or a mapping from names of periods to certificates or
+        audits. With `over`, a table as for `fairreport.audit`.
+    over : str, optional
+        The table's column of periods or dates.
+    every : str, optional
+        Gather dates by "month", "quarter" or "year".
+    audit : int or str, optional
+        For certificates that hold several audits, the number or title of one.
+    estimator : fitted estimator, optional
+        A model that scores the rows, in place of `score`.
+    features : sequence of str, optional
+        The columns that an estimator takes. By default, those it was fitted on.
+    policy : Policy or path, optional
+        A Policy or a TOML policy file.
+    **settings
+        For a table, the columns, limits and reading options below.
+
+    Returns
+    -------
+    Trend
+        The latest period's audit, and how each gap moved.
+
+    Examples
+    --------
+    >>> data = {"sex": ["F", "M"] * 400, "year": [2026] * 400 + [2025] * 400}
+    >>> data["hired"] = [0, 1] * 200 + [1, 1, 0, 0] * 100
+    >>> found = trend(data, over="year", group="sex", decision="hired")
+    >>> found.periods, found.moved
+    (['2025', '2026'], True)
+    """
+    periods = Periods(over=over, every=every)
+    if over is None:
+        others = {"every": every, "estimator": estimator, "policy": policy, **settings}
+        return _of_certificates(data, audit, [k for k, v in others.items() if v is not None])
+    if audit is not None:
+        raise InputError(
+            f"{option('audit')} is for certificates, and {option('over')} for a table."
+        )
+    setup, inputs = setup_from(policy, settings)
+    if setup.policy.method == "clt" and (setup.columns.score or estimator is not None):
+        raise InputError(_NOT_FOR_TRENDS)
+    data = drained(data)
+    if estimator is None and features is None:
+        table = open_table(data, setup.reading, [*setup.columns.names, over])
+    else:
+        table, setup = scored_table(data, setup, estimator, features)
+    if table.position(over) in map(table.position, setup.columns.names):
+        raise InputError(f"{quoted(over)} is given as {option('over')} and in another role too.")
+    audits, setups = {}, still_marked(table, setup, period_setups(table, setup, periods))
+    for name, own in setups.items():
+        with naming(f"In the period {quoted(name)}"):
+            audits[name] = audited(table, own)
+    name, latest = audits.popitem()
+    earlier = [
+        Period(name=n, audit=each, realigned=realigned(table, setups[n], each, latest))
+        for n, each in audits.items()
+    ]
+    record = _record(earlier, Period(name=name, audit=latest))
+    record = record.model_copy(update={"periods": periods, "where": setup.reading.where})
+    return Trend(Audit(latest, files_read(inputs, data, table.paths)), Review(trend=record))
+
+
+def _record(earlier: Sequence[Period], latest: Period) -> TrendRecord:
+    for each in earlier:
+        both = f"The audits of {quoted(each.name)} and {quoted(latest.name)} cannot be compared"
+        if problem := _obstacle(each.audit, latest.audit):
+            raise InputError(f"{both}: {problem}")
+    tracks = tracks_of(earlier, latest.audit)
+    return TrendRecord(earlier=tuple(earlier), latest=latest.name, tracks=tracks)
+
+
+def _obstacle(old: AuditRecord, new: AuditRecord) -> str | None:
+    again = "Audit every period under one policy."
+    if not attributes_of(old) & attributes_of(new):
+        first, second = (listing(e.name for e in each.attributes) for each in (old, new))
+        return f"one is by {first}, and the other by {second}. {again}"
+    for setting, before, after, _ in incomparable(old, new):
+        if setting == "method":
+            return _NOT_FOR_TRENDS
+        first, second = (
+            "not set" if each in (None, [], {}) else quoted(each) for each in (before, after)
+        )
+        return f"{option(setting)} is {first} in one and {second} in the other. {again}"
+    references = {name_key(e.name): e for e in old.attributes if not e.reference_picked}
+    for each in new.attributes:
+        was = references.get(name_key(each.name), each)
+        fixed = not (each.reference_picked or each.reference_largest or was.reference_largest)
+        if fixed and name_key(was.reference) != name_key(each.reference):
+            return (
+                f"the {option('reference')} is {quoted(was.reference)} in one and "
+                f"{quoted(each.reference)} in the other. {again}"
+            )
+    return None
+
+
+def _of_certificates(data: Any, which: int | str | None, unused: list[str]) -> Trend:
+    given = list(data.values()) if isinstance(data, Mapping) else data
+    kinds = Certificate, Audit, str, os.PathLike
+    if not (isinstance(given, list | tuple) and all(isinstance(each, kinds) for each in given)):
+        raise InputError(
+            f"Give several certificates, or a table with its column of periods as {option('over')}."
+        )
+    if not 2 <= len(given) <= MOST_PERIODS:
+        raise InputError(
+            f"A trend takes 2 to {MOST_PERIODS} certificates, and was given {len(given):,}. "
+            f"For a table, name its column of periods as {option('over')}."
+        )
+    if unused:
+        raise InputError(
+            f"{option(unused[0])} is for a table, with {option('over')}. Certificates bring their "
+            "own settings."
+        )
+    held = [e if isinstance(e, Audit) else certificate_from(e, "A period") for e in given]
+    if isinstance(data, Mapping):
+        names = list(map(str, data))
+        order = in_time_order(names) or list(range(len(names)))
+    else:
+        names, order = _dated(held)
+    stated = [e.period for e in (held[at] for at in order) if isinstance(e, Certificate)]
+    for one, other in combinations(stated, 2):
+        if is_before(other, one):
+            raise InputError(
+                f"The certificate for {quoted(one)} would come before that for {quoted(other)}. "
+                f"Give each a {option('period')} such as 2026-Q1, or name them in order of time."
+            )
+    *earlier, latest = periods = [_period(names[at], held[at], which) for at in order]
+    for first, each in combinations(periods, 2):
+        if first.audit.has_the_data_of(each.audit):
+            raise InputError(
+                f"The audits of {quoted(first.name)} and {quoted(each.name)} are of the same "
+                "data, so they are not two periods. Leave one out."
+            )
+    inputs: tuple[Input, ...] = tuple(path for each in held for path in each._inputs)
+    return Trend(Audit(latest.audit, inputs), Review(trend=_record(earlier, latest)))
+
+
+def _dated(held: Sequence[Certificate | Audit]) -> tuple[list[str], list[int]]:
+    """By the periods that they state, if those are dates, and otherwise by their days of issue."""
+    certificates = [each for each in held if isinstance(each, Certificate)]
+    if len(certificates) < len(held):
+        raise InputError('An audit has no date. Name the periods, as in {"2026-Q1": audit, …}.')
+    stated = [each.period or "" for each in certificates]
+    if all(stated) and (order := in_time_order(stated)):
+        return stated, order
+    days = [str(each.issued_at) for each in certificates]
+    if len(set(days)) < len(days):
+        raise InputError(
+            f"The certificates cannot be put in order: their periods are {listing(stated, 6)}, and "
+            f"two were issued on the same day. Give each a {option('period')} such as 2026-Q1."
+        )
+    names = stated if all(stated) and len(set(stated)) == len(stated) else days
+    return names, sorted(range(len(days)), key=days.__getitem__)
+
+
+def _period(name: str, held: Certificate | Audit, which: int | str | None) -> Period:
+    if isinstance(held, Audit):
+        return Period(name=name, audit=held.record)
+    record = held.record
+    found = [
+        audit
+        for number, (title, audit) in enumerate(record.titled_audits, 1)
+        if which is None or name_key(str(which)) in (str(number), name_key(title or ""))
+    ]
+    if len(found) != 1:
+        titles = (title or number for number, (title, _) in enumerate(record.titled_audits, 1))
+        raise InputError(
+            f"The certificate of {quoted(name)} holds the audits {listing(titles)}. Name one as "
+            f"{option('audit')}, by its title or number."
+        )
+    return Period(name=name, audit=found[0], serial=record.serial, issued_at=record.issued_at)

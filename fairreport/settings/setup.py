@@ -1,0 +1,162 @@
+"""Everything that an audit is told, and the TOML policy file that holds it."""
+
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from fairreport.decoding import to_utf8
+from fairreport.errors import InputError, quoted, suggestion
+from fairreport.settings.columns import Columns
+from fairreport.settings.measures import MEASURES
+from fairreport.settings.particulars import Particulars
+from fairreport.settings.policy import Policy
+from fairreport.settings.reading import LAYOUT, Reading
+from fairreport.settings.signed_policy import SignedPolicy, is_signed, read_signed_policy, unwrapped
+
+POLICY_VERSION = 3
+_LARGEST_FILE = 1_000_000
+_SECTIONS: dict[str, type[Columns] | type[Reading]] = {"columns": Columns, "reading": Reading}
+_OF_SCORES = (
+    *("threshold", "score_range", "resolution", "own_median", "every_cutoff", "what_if_repair"),
+    *("trim", "scale", "unit"),
+    *(each.limit for each in MEASURES.values() if each.on == "scores" and each.limit),
+)
+
+
+@dataclass(frozen=True)
+class Setup:
+    policy: Policy = field(default_factory=Policy)
+    columns: Columns = field(default_factory=Columns)
+    reading: Reading = field(default_factory=Reading)
+    signed: SignedPolicy | None = None
+    """The signed file that the settings were read from. They may have been changed since."""
+
+    @property
+    def exact_medians(self) -> bool:
+        """Whether the scores are left unrounded, however many there are, unless a step is given."""
+        return self.policy.own_median or self.policy.for_ll144
+
+    def updated(self, settings: dict[str, Any]) -> "Setup":
+        """A copy with the named settings replaced, in whichever part. None changes nothing."""
+        known = [*Policy.model_fields, *Columns.model_fields, *Reading.model_fields]
+        for key in settings:
+            if key not in known:
+                raise InputError(f"There is no setting {quoted(key)}.{suggestion(key, known)}")
+
+        def among(fields: dict[str, Any]) -> dict[str, Any]:
+            return {
+                key: value for key, value in settings.items() if key in fields and value is not None
+            }
+
+        return replace(
+            self,
+            policy=self.policy.replace(**among(Policy.model_fields)),
+            columns=self.columns.replace(**among(Columns.model_fields)),
+            reading=self.reading.replace(**among(Reading.model_fields)),
+        )
+
+    def at_stage(self, name: str) -> "Setup":
+        """Scores are audited once, on everyone. Later they would only echo the first selection."""
+        own = self.updated({"decision": name})
+        if self.columns.score is None or name == self.columns.stage[0]:
+            return own
+        unset = {key: Policy.model_fields[key].default for key in _OF_SCORES}
+        policy, columns = own.policy.replace(**unset), own.columns.replace(score=None)
+        return replace(own, policy=policy, columns=columns)
+
+    def departures(self, signed: "Setup") -> list[str]:
+        """The settings that differ from a signed policy's, and could change a verdict."""
+        stage = self.columns.decision
+        if stage and stage in signed.columns.stage and not signed.columns.decision:
+            signed = signed.at_stage(stage)
+        own, fixed = (
+            dict(each.policy) | dict(each.columns) | dict(each.reading) for each in (self, signed)
+        )
+        free = (*LAYOUT, *Policy.section_settings(), "stated")
+        added = set(self.policy.stated) - set(signed.policy.stated)
+        return [n for n in own if (own[n] != fixed[n] and n not in free) or n in added]
+
+    def to_toml(self) -> str:
+        """A policy file with every setting that differs from its default."""
+        content = {"schema_version": POLICY_VERSION, **self.policy.changed()}
+        for name, part in (("columns", self.columns), ("reading", self.reading)):
+            if part.changed():
+                content[name] = part.changed()
+        return tomli_w.dumps(content)
+
+
+def read_policy_file(path: Path) -> Setup:
+    place = f"The policy file {quoted(path)}"
+    return parse_policy(policy_bytes(path, place), place)
+
+
+def policy_bytes(path: Path, place: str) -> bytes:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{place} is over 1 MB. Is it the data file?")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{place} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def parse_policy(content: bytes, place: str) -> Setup:
+    """TOML, bare or signed."""
+    signed = read_signed_policy(content, place) if is_signed(content) else None
+    try:
+        text = _text(unwrapped(content) if signed else content)
+        return replace(_setup(tomllib.loads(text), place), signed=signed)
+    except UnicodeDecodeError:
+        raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{place} is not valid TOML: {error}. Write lines such as max_distance = 0.05 "
+            'and reference = "Male".'
+        ) from None
+
+
+def _text(content: bytes) -> str:
+    text, _ = to_utf8(content)
+    # Text copied from a web page has no-break spaces. Names are matched without regard to them.
+    return text.decode().replace("\xa0", " ")
+
+
+def _setup(content: dict[str, Any], place: str) -> Setup:
+    version = str(content.pop("schema_version", 1)).removesuffix(".0")
+    if version not in map(str, range(1, POLICY_VERSION + 1)):
+        raise InputError(
+            f"{place} has schema_version {quoted(version)}, and this fairreport reads 1 to "
+            f"{POLICY_VERSION}. Upgrade fairreport."
+        )
+    try:
+        sections = {name: content.pop(name, {}) for name in _SECTIONS}
+        _check_places(content, sections)
+        columns, reading = Columns(**sections["columns"]), Reading(**sections["reading"])
+        return Setup(Policy(**content), columns, reading)
+    except InputError as error:
+        # A key in a file is spelled as in Python, also for someone at a shell.
+        raise InputError(f"{place}: {error}") from None
+
+
+def _check_places(top: dict[str, Any], sections: dict[str, Any]) -> None:
+    """Catch a real key under the wrong heading, where a spelling hint would mislead."""
+    for name, values in sections.items():
+        if not isinstance(values, dict):
+            raise InputError(f"{name} should be a section that starts with the line [{name}].")
+        for key in top.keys() & _SECTIONS[name].model_fields.keys():
+            raise InputError(f"{quoted(key)} belongs under the heading [{name}].")
+        for key in values.keys() & Policy.model_fields.keys():
+            raise InputError(f"{quoted(key)} belongs at the top, above the heading [{name}].")
+    for key in (*top, *(each for values in sections.values() for each in values)):
+        if key in Particulars.model_fields:
+            raise InputError(
+                f"{quoted(key)} is a setting of the certificate, and not of the audit. Take it "
+                f"out, and pass it to certify, or as --{key.replace('_', '-')} at a shell."
+            )
+    for key in top:
+        if key not in Policy.model_fields and (
+            hint := suggestion(key, [*Policy.model_fields, *sections])
+        ):
+            raise InputError(f"There is no setting {quoted(key)}.{hint}")

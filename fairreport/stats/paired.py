@@ -1,0 +1,229 @@
+"""Paired comparisons: two models on the same people, and the same case in two groups.
+
+Both models score the same people, so a change has the difference of their influences.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fairreport.stats import influence
+from fairreport.stats.guarded import Binned, potentials
+from fairreport.stats.influence import Contrast, pearson_fit
+from fairreport.stats.sample import Floats, Indices, Integers, dot, sum_by
+
+ByPerson = Callable[[], Binned]
+"""Gives the same groups with their people told apart, which takes a pass over all their rows."""
+_MOST_SKEW = 2
+
+# Households are in both groups too, but not all of them, and their members are less alike.
+_FEWEST_CASES, _LEAST_SHARED, _LEAST_CORRELATION = 10, 0.8, 0.3
+
+
+@dataclass(frozen=True)
+class Statistic:
+    estimate: float
+    influences: Callable[[], tuple[Contrast, Floats]]
+    """Of each person. They take a pass over all rows, so they come on demand."""
+    most_error: float
+    """A ceiling on its standard error, which needs no such pass."""
+    heavy: tuple[float, float]
+    """The share of each group that one more person would have."""
+    reach: float
+    """How far that person's value might change between two models."""
+    bias: Callable[[], float] = float
+    """An allowance for what noise adds to the size of a gap."""
+
+
+def _statistic(
+    binned: Binned, by_person: ByPerson, estimate: float, f: Floats, g: Floats, reach: float
+) -> Statistic:
+    def influences() -> tuple[Contrast, Floats]:
+        people = by_person()
+        return people.contrast, people.sum(f, g).influences
+
+    terms = binned.sum(f, g).influences
+    return Statistic(
+        estimate, influences, math.sqrt(dot(terms, terms)), binned.contrast.extra.heavy, reach
+    )
+
+
+def distance(binned: Binned, by_person: ByPerson) -> Statistic:
+    """W₁, in score units."""
+    f, g, unit = potentials(binned.nodes, binned.levels[0], binned.levels[1], 1)
+    found = _statistic(binned, by_person, binned.distance(1), f * unit, g * unit, unit / 2)
+    return replace(found, bias=cache(lambda: binned.noise(1)))
+
+
+def rank_distance(binned: Binned, by_person: ByPerson) -> Statistic:
+    """W₁ between mid-ranks in an even mix of the two groups. It is at most a half."""
+    first, second = binned.levels
+    through = (first + second) / 2
+    ranks = np.maximum.accumulate((through + np.append(0, through[:-1])) / 2)
+    ranked = binned.at(ranks)
+    f, g, unit = potentials(ranks, first, second, 1)
+    # A person also moves the ranks of everyone else.
+    gaps = np.abs(first - second)[:-1]
+    mixing = (np.append(0, gaps) + np.append(gaps, 0)) / 4
+    found = _statistic(
+        binned, by_person, ranked.distance(1), mixing + f * unit, mixing + g * unit, 0.5
+    )
+    return replace(found, bias=cache(lambda: ranked.noise(1)))
+
+
+def favorable_rates(binned: Binned) -> tuple[float, float]:
+    """Return both groups' rates, where the nodes are 0 and 1."""
+    first, second = (max(float(levels[1] - levels[0]), 0) for levels in binned.levels)
+    return first, second
+
+
+def shortfall(binned: Binned, by_person: ByPerson) -> Statistic:
+    """One less the lower favorable rate over the higher. The nodes are 0 and 1."""
+    rates, outcomes = favorable_rates(binned), binned.nodes
+    if not (best := max(rates)):
+        return replace(
+            _statistic(binned, by_person, 0, 0 * outcomes, 0 * outcomes, 1), bias=lambda: 1
+        )
+    slopes = -outcomes / best, outcomes * min(rates) / best**2
+    f, g = slopes if rates[0] <= rates[1] else slopes[::-1]
+    found = _statistic(binned, by_person, 1 - min(rates) / best, f, g, 0.5 / best)
+    return replace(found, bias=cache(lambda: binned.noise(1) / best))
+
+
+def auc(contrast: Contrast, ranks: Sequence[Indices]) -> Statistic:
+    """The chance that a row of the first side outscores one of the second, by DeLong's placements.
+
+    `ranks` has each side's places among the distinct scores.
+    """
+    size, placements = max(int(side.max()) for side in ranks) + 1, []
+    for own, other, weights in zip(ranks, ranks[::-1], (contrast.b, contrast.a), strict=True):
+        masses = sum_by(other, weights, size)
+        placements.append((masses.cumsum() - masses / 2).take(own))
+    terms = contrast.sum(placements[0], 1 - placements[1]).influences
+    estimate, error = min(dot(contrast.a, placements[0]), 1), math.sqrt(dot(terms, terms))
+    return Statistic(estimate, lambda: (contrast, terms), error, contrast.extra.heavy, 0.5)
+
+
+def _guard(one: Statistic, other: Statistic) -> Statistic:
+    """Return the statistic that one more person could move the further."""
+    return max(one, other, key=lambda found: found.reach * sum(found.heavy))
+
+
+def _margins(one: Statistic, other: Statistic, alpha: float) -> tuple[float, float]:
+    """Return how far the first less the second could lie below its estimate, and above."""
+    (contrast, first), (_, second), guard = one.influences(), other.influences(), _guard(one, other)
+    terms, extra = first - second, contrast.extra._replace(heavy=guard.heavy)
+    variance, third = dot(terms, terms), contrast.third(terms, terms, terms)
+    below, above = (
+        pearson_fit(0, variance, sign * third, extra, (guard.reach, guard.reach)).upper(alpha)
+        for sign in (-1, 1)
+    )
+    return below, above
+
+
+def _most_margin(one: Statistic, other: Statistic, alpha: float) -> float:
+    guard = _guard(one, other)
+    added = guard.reach * sum(guard.heavy)
+    quantile = max(influence.upper_quantile(alpha, skew) for skew in (0, 1, _MOST_SKEW))
+    return added + quantile * math.hypot(one.most_error + other.most_error, added)
+
+
+def _most_above(
+    several: Sequence[Statistic], other: Statistic, alpha: float, known: tuple[Statistic, float]
+) -> float:
+    """Bound the largest of `several` less `other` from above.
+
+    It fails only if the bound of the one that is truly largest does, so it needs no correction.
+    `known` is one of them, with its margin.
+    """
+    ceilings = [found.estimate + _most_margin(found, other, alpha) for found in several]
+    highest = known[0].estimate + known[1]
+    for at in np.argsort(ceilings)[::-1]:
+        if ceilings[at] <= highest:
+            break
+        if several[at].influences is not known[0].influences:
+            highest = max(highest, several[at].estimate + _margins(several[at], other, alpha)[1])
+    return highest - other.estimate + other.bias()
+
+
+def worst(gaps: Sequence[Statistic]) -> int:
+    """The first of the largest, whatever order their sums were taken in."""
+    top = max(found.estimate for found in gaps)
+    return next(at for at, found in enumerate(gaps) if found.estimate >= top * (1 - 1e-10))
+
+
+def change_in_largest(
+    new: Sequence[Statistic], old: Sequence[Statistic], alpha: float
+) -> tuple[float, float]:
+    """Bounds, each one-sided at alpha, on the largest of `new` less the largest of `old`.
+
+    The data pick the one that is subtracted, so alpha is shared among those that they might have.
+    """
+    shared, largest = alpha / len(old), (new[worst(new)], old[worst(old)])
+    first, second = (replace(found, influences=cache(found.influences)) for found in largest)
+    below, above = _margins(first, second, shared)
+    return (
+        -_most_above(old, first, shared, (largest[1], below)),
+        _most_above(new, second, shared, (largest[0], above)),
+    )
+
+
+def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:
+    """The bounds on `new` less `old`, if both are on one side of zero."""
+    change, guard = new.estimate - old.estimate, _guard(new, old)
+    if abs(change) <= guard.reach * sum(guard.heavy):
+        return None
+    below, above = _margins(new, old, alpha)
+    low, high = change - new.bias() - below, change + old.bias() + above
+    return (low, high) if low > 0 or high < 0 else None
+
+
+class Cases(NamedTuple):
+    """One group's cells."""
+
+    cases: Indices
+    values: Floats
+    rows: Integers
+
+
+def change_within_cases(
+    first: Cases, second: Cases, *, alpha: float, is_matched: bool = False
+) -> tuple[float, float] | None:
+    """Return the mean size of a case's change beyond that between repeats, and a lower bound.
+
+    None means that the groups are not versions of the same cases. Unless it `is_matched` by other
+    evidence, their values must be related.
+    """
+    size = int(max(first.cases.max(initial=0), second.cases.max(initial=0))) + 1
+    n, m = (sum_by(side.cases, side.rows, size) for side in (first, second))
+    both = (n > 0) & (m > 0)
+    if both.sum() < max(_FEWEST_CASES, _LEAST_SHARED * min(map(np.count_nonzero, (n, m)))):
+        return None
+    n, m = n[both], m[both]
+    x, y = (sum_by(side.cases, side.rows * side.values, size)[both] for side in (first, second))
+    spreads = np.cov(x / n, y / m)
+    is_related = abs(spreads[0, 1]) > _LEAST_CORRELATION * math.sqrt(spreads[0, 0] * spreads[1, 1])
+    if not (is_matched or is_related):
+        return None
+    joined = Cases._make(map(np.concatenate, zip(first, second, strict=True)))
+    own, other, every = (_differences(side, size)[both] for side in (first, second, joined))
+    repeats = (n * (n - 1) + m * (m - 1)) / 2
+    noise = (own + other) / repeats.clip(1)
+    noise[repeats == 0] = noise[repeats > 0].mean() if repeats.any() else 0
+    excess = (every - own - other) / (n * m) - noise
+    margin = special.stdtrit(len(n) - 1, 1 - alpha) * excess.std(ddof=1) / math.sqrt(len(n))
+    return float(excess.mean()), float(excess.mean() - margin)
+
+
+def _differences(side: Cases, size: int) -> Floats:
+    """Sum the absolute differences between each two rows of a case."""
+    order = np.lexsort((side.values, side.cases))
+    cases, values, rows = side.cases[order], side.values[order], side.rows[order]
+    totals = sum_by(cases, rows, size)
+    below = rows.cumsum() - rows - (totals.cumsum() - totals)[cases]
+    return sum_by(cases, rows * values * (2 * below + rows - totals[cases]), size)

@@ -1,0 +1,472 @@
+"""Optimal transport on the line: its cost, and the moments of its Kantorovich potentials.
+
+The gap between two empirical quantile functions is constant on cells, and each cell ends where one
+of the groups moves on to its next value. A pass over a group adds up the cells that it ends, and
+builds its potential from the same gaps.
+
+Between two crossings of F and G both potentials are straight lines, so their sums over such a run
+follow from running sums of powers. The crossings are found by cutting ranges of rows into ever
+smaller ones, and a range is left whole once one group is ahead all through it.
+
+While the small group stays at one score, the cost and the large group's potential are polynomials
+in the large group's score. Sums over such a run of rows follow from running sums of powers.
+"""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from fairreport.stats.sample import BLOCK, Floats, Integers, Sample, dot, matching_rows
+
+# Between these, the square of a potential with p <= 2 is safe without rescaling.
+_LARGEST_PLAIN_SCORE = 1e30
+_SMALLEST_PLAIN_DISTANCE = 1e-30
+
+CHUNK = 2**15
+
+_PIECES = 8
+_FIRST_PIECES = 512
+# Where the groups are so alike that more ranges than this share stay open, a sweep is quicker.
+_MOST_OPEN = 1 / 16
+# Between these, the square of a potential is safe.
+_NARROWEST, _WIDEST = 1e-30, 1e30
+_CROSSINGS_TOLERANCE = 1e-9
+# A potential that varies less than this share of its group's variance loses too many digits.
+_FLATTEST = 1e-4
+
+# The tolerance for rounding error. `_is_precise` overstates that error by a digit or more.
+_LOPSIDED_TOLERANCE = 1e-8
+_WIDEST_SCALED_SCORE = 1e30
+
+_ROUNDING = 30 * sys.float_info.epsilon
+_PRODUCTS_TOLERANCE = 1e-9
+_FARTHEST = 1e30
+
+# The route depends on the data alone, so an earlier comparison never changes a later one's digits.
+# Up to this many values, a sweep is the fastest.
+_LARGE = 25_000
+# For p = 2, running sums pay once one group has this many times the other's values, plus a margin.
+_LOPSIDED_RATIO = 32
+_LOPSIDED_EXCESS = 10_000
+
+
+class Moments(NamedTuple):
+    """The mean of a potential over some people, and its sum of centered squares."""
+
+    people: float = 0
+    mean: float = 0.0
+    squares: float = 0.0
+
+    @classmethod
+    def of(cls, values: Floats, counts: Floats | None, people: float) -> "Moments":
+        """The moments of `values`, which are overwritten."""
+        mean = (float(values.sum()) if counts is None else dot(values, counts)) / people
+        values -= mean
+        return cls(people, mean, dot(values, values if counts is None else values * counts))
+
+    def merged(self, other: "Moments", offset: float) -> "Moments":
+        """Pool with `other + offset`, without the cancellation that raw moments suffer."""
+        people = self.people + other.people
+        a, b = self.people / people, other.people / people
+        gap = other.mean + offset - self.mean
+        between = people * a * b * gap * gap
+        return Moments(people, self.mean + b * gap, self.squares + other.squares + between)
+
+
+class Transport(NamedTuple):
+    """The distance in score units, and the moments of the potentials in units of `unit ** p`."""
+
+    distance: float
+    first: Moments
+    second: Moments
+    unit: float = 1.0
+
+    def standard_error(self) -> float:
+        """sqrt(s²_X / n + s²_Y / m)."""
+        return math.sqrt(sum(side.squares / side.people**2 for side in (self.first, self.second)))
+
+
+class _Block(NamedTuple):
+    """Consecutive values of one group, each with the other group's score at its last rank."""
+
+    gaps: Floats  # from each value to that score
+    next_gaps: Floats  # from the next value, if there is one, to the same score
+    widths: Floats  # of the cell that each value ends, in parts of n·m
+    counts: Floats | None
+    people: int
+
+
+class _Summary(NamedTuple):
+    cost: float
+    moments: Moments  # of a potential that starts the block at 0
+    rise: float  # of that potential, up to the start of the next block
+
+
+def sweep(x: Sample, y: Sample, p: float) -> Transport:
+    if p in (1, 2) and max(-x.lowest, x.highest, -y.lowest, y.highest) < _LARGEST_PLAIN_SCORE:
+        plain = _sweep_in_units(x, y, p, 1.0, 1.0)
+        if plain.distance > _SMALLEST_PLAIN_DISTANCE:
+            return plain
+    # In units of the largest gap no power overflows, and only negligible ones underflow. The
+    # potentials need a unit of their own, since they also see gaps that no cell has.
+    largest = largest_next = 0.0
+    for own, other in ((x, y), (y, x)):
+        for start in range(0, len(own.values), BLOCK):
+            block = _block(own, other, start)
+            largest = max(largest, float(np.abs(block.gaps).max()))
+            largest_next = max(largest_next, float(np.abs(block.next_gaps).max(initial=0)))
+    unit = max(largest, largest_next) or 1.0
+    return _sweep_in_units(x, y, p, largest or unit, unit)
+
+
+def _sweep_in_units(x: Sample, y: Sample, p: float, cost_unit: float, unit: float) -> Transport:
+    cost = 0.0
+    potentials = []
+    for own, other in ((x, y), (y, x)):
+        moments, carried = Moments(), 0.0
+        for start in range(0, len(own.values), BLOCK):
+            summary = _summarize(_block(own, other, start), p, cost_unit, unit)
+            cost += summary.cost
+            moments = moments.merged(summary.moments, carried)
+            carried += summary.rise
+        potentials.append(moments)
+    distance = cost_unit * (cost / (x.size * y.size)) ** (1 / p)
+    return Transport(distance, potentials[0], potentials[1], unit)
+
+
+def _summarize(block: _Block, p: float, cost_unit: float, unit: float) -> _Summary:
+    costs = _to_power(block.gaps, p, cost_unit)
+    cost = float(costs.dot(block.widths))
+    if cost_unit != unit:
+        costs *= (cost_unit / unit) ** p
+    steps = _to_power(block.next_gaps, p, unit)
+    steps -= costs[: len(steps)]
+    potential = np.empty(len(steps) + 1)
+    potential[0] = 0
+    np.add.accumulate(steps, out=potential[1:])
+    rise = float(potential[-1])
+    return _Summary(cost, Moments.of(potential[: len(costs)], block.counts, block.people), rise)
+
+
+def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
+    """|gaps / unit| ** p, in place."""
+    if unit != 1:
+        gaps /= unit
+    if p == 2:
+        return np.square(gaps, out=gaps)
+    np.abs(gaps, out=gaps)
+    return gaps if p == 1 else np.power(gaps, p, out=gaps)
+
+
+def _block(own: Sample, other: Sample, start: int) -> _Block:
+    stop = min(start + BLOCK, len(own.values))
+    if own.edges is None:
+        counts, people = None, stop - start
+        if other.edges is None:
+            index, widths = _row_cells(start, stop, own.size, other.size)
+        else:
+            index, widths = _cells(np.arange(start + 1, stop + 1), None, own.size, other)
+    else:
+        ends = own.edges[start + 1 : stop + 1]
+        counts = (ends - own.edges[start:stop]).astype(np.float64)
+        people = int(own.edges[stop] - own.edges[start])
+        index, widths = _cells(ends, counts, own.size, other)
+    matched = other.values.take(index, mode="clip")
+    following = own.values[start + 1 : stop + 1]
+    next_gaps = following - matched[: len(following)]
+    return _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
+
+
+def _row_cells(start: int, stop: int, size: int, other_size: int) -> tuple[Integers, Floats]:
+    """`_cells` when every value of both groups is one person."""
+    rows, depth = matching_rows(np.arange(start + 1, stop + 1), size, other_size)
+    widths = np.minimum(depth, other_size).astype(np.float64)
+    widths[depth == size] *= 0.5
+    return rows, widths
+
+
+def _cells(
+    ends: Integers, counts: Floats | None, size: int, other: Sample
+) -> tuple[Integers, Floats]:
+    """For the cell that stops at each of `ends`: the index of the other's value, and the width."""
+    rows, depth = matching_rows(ends, size, other.size)
+    widths = depth.astype(np.float64)
+    shared = depth == size
+    if other.edges is None:
+        index = rows
+    else:
+        first, last = other.index_of(rows[[0, -1]])
+        crossed = other.edges[first + 1 : last + 1]
+        # It is faster to look up the shorter array's values in the longer one.
+        if 2 * len(crossed) < len(rows) == BLOCK:
+            index = np.bincount(rows.searchsorted(crossed), minlength=BLOCK).cumsum() + first
+        else:
+            index = crossed.searchsorted(rows, "right") + first
+        widths += (rows - other.edges[index]) * float(size)
+        shared &= other.edges[index + 1] == rows + 1
+    np.minimum(widths, other.size if counts is None else counts * other.size, out=widths)
+    # A cell that ends in both groups is counted in both passes, so each takes half.
+    widths[shared] *= 0.5
+    return index, widths
+
+
+class PowerSums:
+    """Sums of z, z², … over any run of rows, where z is a score less the median, over the range.
+
+    One is kept for each `stride` of values. The rest of a stride is added up when it is asked for.
+    """
+
+    def __init__(self, group: Sample, degree: int, stride: int) -> None:
+        self.center = float(group.at(np.array([group.size // 2]))[0])
+        self.unit = (group.highest - group.lowest) or 1.0
+        self._stride = stride
+        self._running = np.zeros((degree, -(-len(group.values) // stride) + 1))
+        starts = np.arange(0, CHUNK, stride)
+        for start in range(0, len(group.values), CHUNK):
+            z = self.scaled(group.values[start : start + CHUNK])
+            edges = None if group.edges is None else group.edges[start : start + CHUNK + 1]
+            terms = z if edges is None else z * np.diff(edges)
+            first, count = start // stride, -(-len(z) // stride)
+            for power, running in enumerate(self._running):
+                terms = terms * z if power else terms
+                sums = terms if stride == 1 else np.add.reduceat(terms, starts[:count])
+                # Starting each chunk from zero keeps rounding from piling up.
+                chunk = np.add.accumulate(sums, out=running[first + 1 : first + count + 1])
+                chunk += running[first]
+
+    @classmethod
+    def of(cls, group: Sample, degree: int = 2, stride: int = 32) -> "PowerSums":
+        if (degree, stride) not in group.power_sums:
+            group.power_sums[degree, stride] = cls(group, degree, stride)
+        sums: PowerSums = group.power_sums[degree, stride]
+        return sums
+
+    def scaled(self, scores: Floats) -> Floats:
+        z = scores - self.center
+        z /= self.unit
+        return z
+
+    def total(self, power: int) -> float:
+        return float(self._running[power - 1, -1])
+
+    def up_to(self, group: Sample, people: Floats) -> Floats:
+        """The sum of z over each rising number of people, whole or not. The stride must be 1."""
+        ends = np.minimum(people[[0, -1]].astype(np.int64), group.size - 1)
+        first, last = group.index_of(ends) + np.array([0, 2])
+        edges = np.arange(first, last) if group.edges is None else group.edges[first:last]
+        return np.interp(people, edges, self._running[0, first:last])
+
+    def between(self, group: Sample, rows: Integers) -> Floats:
+        """Entry [k, i] is the sum of z^k from `rows[i]` up to but not including `rows[i + 1]`."""
+        strides = group.index_of(rows) // self._stride
+        before = np.vstack((rows, self._running.take(strides, axis=1)))
+        index = strides * self._stride + np.arange(self._stride + 1)[:, None]
+        edges = index if group.edges is None else group.edges.take(index, mode="clip")
+        terms = np.diff(np.minimum(edges, rows), axis=0).astype(np.float64)
+        z = self.scaled(group.values.take(index[:-1], mode="clip"))
+        for sums in before[1:]:
+            terms *= z
+            sums += terms.sum(axis=0)
+        return np.diff(before)
+
+
+def polynomial_moments(polynomial: list[Floats], sums: Floats, people: int) -> Moments:
+    """The moments of a potential with these coefficients on each run, the constant first."""
+    mean = sum(map(dot, polynomial, sums)) / people
+    centered = [polynomial[0] - mean, *polynomial[1:]]
+    square = _product(centered, centered)
+    return Moments(people, mean, max(sum(map(dot, square, sums)), 0))
+
+
+def from_zero(steps: Floats) -> Floats:
+    return np.concatenate(((0.0,), steps.cumsum()))
+
+
+def _product(first: list[Floats], second: list[Floats]) -> list[Floats]:
+    terms = [np.zeros_like(first[0]) for _ in range(len(first) + len(second) - 1)]
+    for i, a in enumerate(first):
+        for j, b in enumerate(second):
+            terms[i + j] += a * b
+    return terms
+
+
+def by_crossings(x: Sample, y: Sample) -> Transport | None:
+    """Compare two groups, or give None if a sweep is quicker or more precise."""
+    lowest = min(x.lowest, y.lowest)
+    span = max(x.highest, y.highest) - lowest
+    if not _NARROWEST < span < _WIDEST or (rows := _ranges(x, y)) is None:
+        return None
+    starts, signs = _runs(x, y, rows, lowest)
+    widths = np.diff(starts)
+    # Where F = G both potentials rise, as they do in a sweep.
+    slopes = np.where(signs > 0, -1.0, 1.0), np.where(signs < 0, -1.0, 1.0)
+    moments: list[Moments] = []
+    means = []
+    for group, own in zip((x, y), slopes, strict=True):
+        table = PowerSums.of(group)
+        inner = group.count_below(starts[1:])
+        sums = table.between(group, np.concatenate(((0,), inner, (group.size,))))
+        to_center = table.center - starts
+        potential, lead = (
+            [from_zero(each[:-1] * widths) + each * to_center, each * table.unit]
+            for each in (own, signs)
+        )
+        moments.append(polynomial_moments(potential, sums, group.size))
+        means.append(sum(map(dot, lead, sums)) / group.size)
+        if moments[-1].squares < _FLATTEST * table.total(2) * table.unit**2:
+            return None
+    # The integral of sign(F − G) · (F − G), by parts.
+    cost = means[1] - means[0]
+    rounding = sys.float_info.epsilon * (16 + math.sqrt(len(starts))) * span
+    return (
+        Transport(cost, moments[0], moments[1]) if rounding < _CROSSINGS_TOLERANCE * cost else None
+    )
+
+
+def _matches(y: Sample, rows: Integers, size: int) -> tuple[Floats, Floats]:
+    """The scores of y at which G reaches and passes the share of x up to each of these rows."""
+    reached, depth = matching_rows(rows + 1, size, y.size)
+    first = y.at(reached)
+    second = first.copy()
+    level = np.flatnonzero(depth == size)
+    second[level] = y.at(reached[level] + 1)
+    return first, second
+
+
+def _ranges(x: Sample, y: Sample) -> Integers | None:
+    """Rows of x, such that from each to the next is one row, or F − G keeps its sign."""
+    lows, highs, pieces = np.array([0]), np.array([x.size - 1]), _FIRST_PIECES
+    found = [lows, highs]
+    most = _MOST_OPEN * (len(x.values) + len(y.values))
+    while len(lows) and x.size > 2:
+        if len(lows) > most:
+            return None
+        steps = -((lows - highs) // pieces)
+        cuts = np.minimum(lows[:, None] + steps[:, None] * np.arange(pieces + 1), highs[:, None])
+        found.append(cuts.ravel())
+        scores = x.at(cuts.ravel()).reshape(cuts.shape)
+        inner = np.minimum(cuts, x.size - 2).ravel()
+        reached, passed = (each.reshape(cuts.shape) for each in _matches(y, inner, x.size))
+        open_ = (reached[:, :-1] < scores[:, 1:]) & (passed[:, 1:] > scores[:, :-1])
+        open_ &= (np.diff(cuts) > 1) & (scores[:, :-1] < scores[:, 1:])
+        lows, highs, pieces = cuts[:, :-1][open_], cuts[:, 1:][open_], _PIECES
+    rows = np.sort(np.concatenate(found))
+    return rows[np.diff(rows, prepend=-1) > 0]
+
+
+def _runs(x: Sample, y: Sample, rows: Integers, lowest: float) -> tuple[Floats, Floats]:
+    """The scores at which the sign of F − G changes, and that sign from there on."""
+    scores = x.at(rows)
+    lows, highs = scores[:-1], scores[1:]
+    met = (np.clip(each, lows, highs) for each in _matches(y, rows[:-1], x.size))
+    # F is ahead after each score of x, until G catches up and then overtakes it.
+    starts = np.concatenate(((lowest,), np.column_stack((lows, *met)).ravel(), scores[-1:]))
+    signs = np.concatenate(((-1.0,), np.tile((1.0, 0.0, -1.0), len(lows)), (1.0,)))
+    wide = np.diff(starts, append=np.inf) > 0
+    starts, signs = starts[wide], signs[wide]
+    changes = np.diff(signs, prepend=2) != 0
+    return starts[changes], signs[changes]
+
+
+def lopsided(small: Sample, large: Sample) -> Transport | None:
+    """Compare two groups, or give None if rounding error would be too large."""
+    table = PowerSums.of(large, degree=4, stride=1)
+    extremes = small.lowest, small.highest, large.lowest, large.highest
+    if max(abs(score - table.center) for score in extremes) > _WIDEST_SCALED_SCORE * table.unit:
+        return None
+
+    n, m = small.size, large.size
+    scores = table.scaled(small.values)
+    edges = np.arange(n + 1) if small.edges is None else small.edges
+    left_rows, depth = matching_rows(edges[1:-1], n, m)
+    # Each step of the small group falls `fractions` of the way into one of these rows.
+    rows, fractions = left_rows + (depth == n), depth % n / n
+    at_steps = table.scaled(large.at(rows))
+
+    # Count the row at each step with the earlier score, then move the excess to the later one.
+    sums = table.between(large, np.concatenate(((0,), rows + 1, (m,))))
+    cost = float((sums[2] - scores * (2 * sums[1] - scores * sums[0])).sum())
+    cost = (cost + dot(_steps(scores, at_steps), 1 - fractions)) / m
+    polynomial = [2 * from_zero(at_steps * np.diff(scores)), -2 * scores, np.ones_like(scores)]
+
+    potential = from_zero(_steps(scores, table.scaled(large.at(left_rows))))
+    counts = None if small.edges is None else np.diff(edges).astype(np.float64)
+    found = Transport(
+        table.unit * math.sqrt(max(cost, 0)),
+        Moments.of(potential, counts, n),
+        polynomial_moments(polynomial, sums, m),
+        table.unit,
+    )
+    return found if _is_precise(found, cost, table, len(scores)) else None
+
+
+def _steps(scores: Floats, against: Floats) -> Floats:
+    """The change in cost from each score to the next."""
+    steps: Floats = (scores[1:] - against) ** 2 - (scores[:-1] - against) ** 2
+    return steps
+
+
+def _is_precise(found: Transport, cost: float, table: PowerSums, runs: int) -> bool:
+    """Whether rounding in the running sums is negligible in the cost and in its variance."""
+    m = found.second.people
+    rounding = sys.float_info.epsilon * (100 + math.sqrt(runs))
+    sizes = table.total(2) / m, table.total(4) / m
+    error = found.standard_error()
+    needed = cost, m * error**2
+    return all(
+        rounding * size < _LOPSIDED_TOLERANCE * need
+        for size, need in zip(sizes, needed, strict=True)
+    )
+
+
+def by_products(short: Sample, long: Sample) -> float | None:
+    """None if the groups are so alike that the subtraction would lose too many digits."""
+    table, n, m = PowerSums.of(long, degree=1, stride=1), short.size, long.size
+    reach = max(table.center - short.lowest, short.highest - table.center, table.unit) / table.unit
+    if reach > _FARTHEST:
+        return None
+    squares = products = 0.0
+    for start in range(0, len(short.values), CHUNK):
+        z = table.scaled(short.values[start : start + CHUNK])
+        stop = start + len(z) + 1
+        edges = np.arange(start, stop) if short.edges is None else short.edges[start:stop]
+        squares += dot(z, z if short.edges is None else z * np.diff(edges))
+        products += dot(z, np.diff(table.up_to(long, edges.astype(np.float64) * (m / n))))
+    own, other = squares / n, PowerSums.of(long).total(2) / m
+    cost = own + other - 2 * products / m
+    precise = _ROUNDING * reach * math.sqrt(own + other) < _PRODUCTS_TOLERANCE * cost
+    return table.unit * math.sqrt(cost) if precise else None
+
+
+def distance(x: Sample, y: Sample, p: float) -> float:
+    """The estimate of W_p alone."""
+    short, long = sorted((x, y), key=lambda group: len(group.values))
+    if p == 2 and _is_large(x, y) and (found := by_products(short, long)):
+        return found
+    return transport(*for_order(x, y, p), p).distance
+
+
+def _is_large(x: Sample, y: Sample) -> bool:
+    return len(x.values) + len(y.values) > _LARGE
+
+
+def for_order(x: Sample, y: Sample, p: float) -> tuple[Sample, Sample]:
+    """The same groups, in the form that is cheapest to compare."""
+    return (x, y) if p == 1 and _is_large(x, y) else (x.compact(), y.compact())
+
+
+def transport(x: Sample, y: Sample, p: float) -> Transport:
+    """Compare two groups. Their moments come in either order."""
+    x, y = sorted((x, y), key=lambda group: len(group.values))
+    found = None
+    if p == 1 and _is_large(x, y):
+        found = by_crossings(x, y)
+    elif p == 2 and len(y.values) > _LOPSIDED_RATIO * len(x.values) + _LOPSIDED_EXCESS:
+        found = lopsided(x, y)
+    if found is None:
+        found = sweep(x, y, p)
+    # Rounding must not carry the distance past the largest gap that there could be.
+    widest = max(x.highest - y.lowest, y.highest - x.lowest)
+    return found._replace(distance=widest) if found.distance > widest else found

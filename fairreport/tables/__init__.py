@@ -1,0 +1,1 @@
+"""Files and frames to a Tally: `read` them, `clean` their values, and `tally` their people."""

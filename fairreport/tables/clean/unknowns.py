@@ -1,0 +1,184 @@
+"""Values that mean "not known" are blanked before a column is read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import polars as pl
+
+from fairreport.errors import InputError, option, quoted, suggestion
+from fairreport.records.findings import Caveat
+from fairreport.settings.policy import Policy
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.groups import distinct_text, lookalike_key, spelling
+from fairreport.tables.column import MISSING_WORDS, PADDING, Column
+from fairreport.tables.numbers import are_among, readings
+from fairreport.tables.table import Table, header_key
+from fairreport.tables.vocabulary import MAYBE_NO_ANSWER, NO_ANSWER
+from fairreport.text import plain
+
+# Past this a column holds free text, which is refused when it is read.
+_MOST_WORDS = 10_000
+# Beside these, NA is North America.
+_REGIONS = {"eu", "emea", "apac", "latam", "sa", "af", "oc"}
+
+
+def entries_for(column: str, entries: Sequence[str]) -> list[str]:
+    """The values of the entries that are for this column alone, as in age=8888."""
+    split = (each.partition("=") for each in entries)
+    return [
+        value for name, equals, value in split if equals and header_key(name) == header_key(column)
+    ]
+
+
+def values_for(column: str, entries: Sequence[str]) -> set[str]:
+    """The keys of the entries that are for every column or for this one."""
+    return set(map(lookalike_key, (*entries_for(column, entries), *entries)))
+
+
+def number_meant(entry: str, decimal: str | None) -> float | None:
+    """A point is a decimal mark wherever it can be one, since programs write numbers so."""
+    point, comma = readings(entry)
+    return comma if point is None or ("," in entry and decimal != "." and comma) else point
+
+
+def check_entries(setup: Setup, table: Table) -> None:
+    """A misspelled column would leave its entry without effect."""
+    for setting in ("unknown", "known"):
+        for name, equals, _ in (each.partition("=") for each in getattr(setup.policy, setting)):
+            absent = equals and header_key(name) not in map(header_key, table.columns)
+            if absent and (hint := suggestion(name, setup.columns.names)):
+                raise InputError(f"{option(setting)} names the column {quoted(name)}.{hint}")
+
+
+def vouched_for(column: str, policy: Policy) -> set[str]:
+    """The keys of the values that the policy treats as real."""
+    named = policy.reference
+    references = [f"{k}={v}" for k, v in named.items()] if isinstance(named, dict) else [named]
+    return values_for(column, [*policy.known, *filter(None, references)])
+
+
+def may_mean_unknown(group: str, groups: Sequence[str]) -> bool:
+    """Whether a group's name or code, beside the others, may stand for a missing answer."""
+    words, others = plain(group), {plain(each) for each in groups if each != group}
+    if group == "NA" and others & _REGIONS:
+        return False
+    if re.fullmatch(r"-[1-9]9*|9+[0-9]?|88+|77+", group):
+        codes = [int(g) for g in groups if re.fullmatch(r"\d{1,9}", g)]
+        # The only number among names, as 999 is beside "18-34" and "35+".
+        alone = len(group) > 2 and codes == [int(group)]
+        return alone or _stands_apart(int(group), codes)
+    return (
+        (words == "u" and {"f", "m"} <= others)
+        or group.lower() in MISSING_WORDS
+        or any(each.fullmatch(words) for each in (NO_ANSWER, MAYBE_NO_ANSWER))
+    )
+
+
+def _stands_apart(code: int, codes: list[int]) -> bool:
+    """As 9 does beside 1 and 2, and not in a run of codes. -1 beside one other is a pair."""
+    ordinary = [each for each in codes if each < (0.6 * code if code > 0 else 77)]
+    return len(ordinary) >= max(2, len(codes) - 3) and (
+        code < 0 or code - 1 not in codes or code > 90
+    )
+
+
+@dataclass(frozen=True)
+class Unknowns:
+    """What counts as not known in one column."""
+
+    column: str
+    entries: tuple[str, ...]
+    usual: re.Pattern[str] | None = None
+    real: frozenset[str] = frozenset()
+    decimal: str | None = None
+
+    @cached_property
+    def stated(self) -> set[str]:
+        return set(map(lookalike_key, self.entries))
+
+    @property
+    def numbers(self) -> list[float]:
+        meant = (number_meant(each, self.decimal) for each in self.entries)
+        return sorted({each for each in meant if each is not None})
+
+    @property
+    def rivals(self) -> dict[float, str]:
+        """The thousands that an entry such as 99,999 or 99.999 may have been meant as."""
+        both = ((entry, readings(entry)) for entry in self.entries)
+        found = {
+            max(point, comma, key=abs): entry
+            for entry, (point, comma) in both
+            if point and comma and not (self.decimal and self.decimal in entry)
+        }
+        return {number: entry for number, entry in found.items() if number not in self.numbers}
+
+    def refuse_rivals(self, texts: pl.Series, mark: str | None) -> None:
+        for number, entry in self.rivals.items():
+            if are_among(texts, [number], mark).any():
+                raise InputError(
+                    f"{option('unknown')} has {quoted(entry)}, which could hold a decimal mark or "
+                    f"a thousands separator, and column {quoted(self.column)} has {number:.0f}. "
+                    f"Write it as {number:.0f} if that is the code, or else as {number / 1000:.4f}."
+                )
+
+    def among(self, values: pl.Series) -> list[str]:
+        """The distinct texts that mean "not known"."""
+        if not self.stated and (self.usual is None or values.dtype != pl.String):
+            return []
+        texts = distinct_text(values if self.stated else values.filter(values.str.contains(r"\pL")))
+        bare = texts.str.strip_chars(PADDING)
+        worded = bare.str.contains(r"\pL\W*\pL|^\D*$")
+        words = texts.filter(worded).head(_MOST_WORDS)
+        exact = bare.str.to_lowercase().is_in(list(self.stated))
+        if self.numbers:
+            exact |= are_among(bare, self.numbers, self.decimal)
+        self.refuse_rivals(bare.filter(~exact), self.decimal)
+        return [*texts.filter(exact), *(each for each in words if self._covers(each))]
+
+    def _covers(self, text: str) -> bool:
+        key = lookalike_key(text)
+        usual = self.usual and key not in self.real and self.usual.fullmatch(plain(text))
+        return key in self.stated or bool(usual)
+
+
+def blanked(
+    column: Column, unknowns: Unknowns, *, few: bool = False
+) -> tuple[Column, list[Caveat]]:
+    """With `few` distinct values, it is faster to look at those alone."""
+    if not (met := unknowns.among(column.distinct if few else column.values)):
+        return column, []
+    # Older polars cannot `set` decimals.
+    known = ~column.values.cast(pl.String).is_in(met)
+    values = pl.select(pl.when(known).then(column.values)).to_series()
+    return replace(column, values=values), _noted(column.name, met)
+
+
+def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table, list[Caveat]]:
+    """The same for a column of numbers, inside the engine that holds it."""
+    if not unknowns.numbers:
+        return table, []
+    position = table.position(name)
+    key, frame = str(position), table.fetch([position])
+    slack = 1e-7 if frame.collect_schema()[key] == nw.Float32 else 0
+    cell = nw.col(key).cast(nw.Float64)
+    sought = *unknowns.numbers, *unknowns.rivals
+    tests = (cell.is_between(n - slack * abs(n), n + slack * abs(n)) for n in sought)
+    hit = nw.any_horizontal(*tests, ignore_nulls=True)
+
+    def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
+        found = table.fetch(positions)
+        kept = nw.when(~hit).then(nw.col(key)).alias(key)
+        return found.with_columns(kept) if position in positions else found
+
+    met = table.collect(frame.filter(hit).unique()).to_series().cast(pl.String)
+    unknowns.refuse_rivals(met, ".")
+    return replace(table, fetch=fetch), _noted(name, met.to_list())
+
+
+def _noted(column: str, met: list[str]) -> list[Caveat]:
+    names = tuple(sorted(set(map(spelling, met))))
+    return [Caveat(code="unknown_values", attribute=column, names=names)] if met else []

@@ -1,0 +1,231 @@
+"""The column roles: how each is read and kept, and what it cannot go with."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
+from fairreport.records.audit import Description
+from fairreport.settings.base import several
+from fairreport.settings.columns import Columns, refuse_clash
+from fairreport.settings.reading import Bands, Condition
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.groups import Outcome
+from fairreport.tables.clean.outcomes import read_outcome
+from fairreport.tables.clean.unknowns import (
+    Unknowns,
+    entries_for,
+    number_meant,
+    values_for,
+    vouched_for,
+)
+from fairreport.tables.column import Column
+from fairreport.tables.numbers import Notation, read_counts, read_numbers, within_range
+from fairreport.tables.table import Table, Use, header_key
+from fairreport.tables.vocabulary import NO_ANSWER, NOT_KNOWN
+from fairreport.text import plain
+
+Reader = Callable[[Column, Notation, Setup], NDArray[Any] | Outcome]
+_INIT = outside_the_panel(
+    "To see a file's columns with a guess at their roles, run: fairreport init FILE"
+)
+
+_NAMES = ("group", "by", "control", "person")
+_OUTCOMES = {"decision": "favorable", "stage": "favorable", "label": "favorable_label"}
+
+
+@dataclass(frozen=True)
+class Role:
+    kept: Literal["attribute", "key", "summed", "addend", "filter"]
+    """An attribute divides people into groups. A key tells cells apart. The rest are added up:
+    once read, or as addends row by row in the engine that holds the data. A filter picks rows.
+    """
+    read: Reader | None = None
+    """Attributes have none, since all are read alike, as names or bands."""
+    counts_people: bool = False
+    unknown_words: re.Pattern[str] | None = None
+    """The words that mean "not known" in it, besides those that the policy states."""
+    audited: bool = False
+    """An audit needs at least one such role."""
+    needs: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    why: str = ""
+    """Why it needs or excludes them."""
+
+
+def _scores(column: Column, notation: Notation, setup: Setup) -> NDArray[Any]:
+    return within_range(column, read_numbers(column, notation), setup.policy.score_range)
+
+
+def _decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
+    policy, columns = setup.policy, setup.columns
+    # Whatever else is audited beside the categories has to know which of them are favorable.
+    alone = not (
+        columns.score
+        or columns.label
+        or columns.stage
+        or policy.profile
+        or policy.min_ber
+        or policy.max_adverse_ratio
+    )
+    any_coding = alone and bool(policy.max_total_variation)
+    return read_outcome(column, policy.favorable, "favorable", any_coding=any_coding)
+
+
+def _labels(column: Column, _: Notation, setup: Setup) -> Outcome:
+    return read_outcome(column, setup.policy.favorable_label, "favorable_label")
+
+
+def _counts(*, required: bool) -> Reader:
+    return lambda column, notation, _: read_counts(column, notation, required=required)
+
+
+_SUMMARY = "A summary table counts the decisions, with a total and a number selected in each row."
+ROLES = {
+    "group": Role("attribute", unknown_words=NO_ANSWER),
+    "by": Role("attribute"),
+    "control": Role("attribute", unknown_words=NOT_KNOWN),
+    "weight": Role("addend"),
+    "person": Role("addend"),
+    "group_probabilities": Role("addend"),
+    "count": Role("summed", _counts(required=True), counts_people=True),
+    "total": Role(
+        "summed",
+        _counts(required=True),
+        counts_people=True,
+        audited=True,
+        needs=("selected",),
+        excludes=("decision", "count"),
+        why=_SUMMARY,
+    ),
+    "score": Role("key", _scores, unknown_words=NOT_KNOWN, audited=True),
+    "decision": Role("key", _decisions, unknown_words=NOT_KNOWN, audited=True),
+    "stage": Role(
+        "filter",
+        needs=("decision",),
+        why="That says which stage to audit. For all of them, call fairreport.audit_stages.",
+    ),
+    "label": Role("key", _labels, unknown_words=NOT_KNOWN),
+    "selected": Role("summed", _counts(required=False), needs=("total",), why=_SUMMARY),
+}
+
+
+def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, str]]:
+    """Each role with its column's name, in the table's order, once they make an audit."""
+    given = {role: names for role, names in columns if names not in (None, (), {})}
+    if unread := given.keys() - ROLES.keys():
+        raise NotImplementedError(f"Nothing reads the role {min(unread)}. Add it to ROLES.")
+    if not (columns.group or columns.group_probabilities):
+        raise InputError(f"Name the column of groups, as in {option('group', 'sex')}. {_INIT}")
+    for name, role in ROLES.items():
+        refuse_clash(name, option(name), columns.designs if name in given else ())
+        for other in role.needs if name in given else ():
+            if other not in given:
+                raise InputError(f"{option(name)} needs {option(other)} too. {role.why}")
+        for other in role.excludes if name in given else ():
+            if other in given:
+                raise InputError(f"{option(other)} cannot be used with {option(name)}. {role.why}")
+    if columns.stage and len(columns.names_of("stage")) != len(columns.stage) - 1:
+        raise InputError(
+            f"{quoted(columns.decision)} must be one of the stages, and only once. "
+            f"{option('stage')} is {listing(columns.stage)}."
+        )
+    if not (groups_only or any(ROLES[name].audited for name in given)):
+        raise InputError(
+            f"There is nothing to audit. Name a {option('score')} column, a {option('decision')} "
+            f"column, or {option('total')} with {option('selected')} for a summary table. " + _INIT
+        )
+    return [(role, name) for role in ROLES for name in columns.names_of(role)]
+
+
+def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
+    policy = setup.policy
+    decimal, kept = setup.reading.decimal, ROLES[role].kept
+
+    def applies(entry: str) -> bool:
+        # A code such as 99 for every column may well be a real count, weight or ID.
+        number = None if kept in ("attribute", "key") else number_meant(entry, decimal)
+        return number is None or (number < 0 and kept == "addend")
+
+    stated = *entries_for(column, policy.unknown), *filter(applies, policy.unknown)
+    favorable = values_for(column, [*several(policy.favorable), *several(policy.favorable_label)])
+    real = frozenset(vouched_for(column, policy) | favorable)
+    return Unknowns(column, stated, ROLES[role].unknown_words, real, decimal)
+
+
+def attribute_names(columns: Columns) -> list[str]:
+    kinds = (name for name, role in ROLES.items() if role.kept == "attribute")
+    return [name for kind in kinds for name in columns.names_of(kind)]
+
+
+def check_clashes(table: Table, roles: list[tuple[str, str]]) -> None:
+    taken: dict[int, str] = {}
+    for role, name in roles:
+        position = table.position(name)
+        if position in taken:
+            first = taken[position]
+            how = "twice as" if first == role else f"as both {option(first)} and"
+            raise InputError(
+                f"Column {quoted(name)} is given {how} {option(role)}. A column has one role."
+            )
+        taken[position] = role
+
+
+def as_used(
+    table: Table, setup: Setup, features: Sequence[str] = (), numbers: Sequence[str] = ()
+) -> Table:
+    """The table as this audit reads it. Raises if a column cannot serve in its role."""
+    if table.for_uses is None:
+        return table
+    present = set(map(header_key, table.columns))
+    uses: dict[str, Use] = {}
+    amounts = [(name, Use(audited=True, numbers=True, amounts=True)) for name in numbers]
+    for name, use in (*_uses(table, setup, features), *amounts):
+        if header_key(name) in present:
+            column = table.columns[table.position(name)]
+            settled = values_for(name, [*setup.policy.known, *setup.policy.unknown])
+            uses[column] = uses.get(column, Use(settled=frozenset(settled))).joined(use)
+    return replace(table, fetch=table.for_uses(uses).fetch, for_uses=None)
+
+
+def descriptions(table: Table, setup: Setup) -> dict[str, Description]:
+    """By role, the labels that bear on which side is favorable."""
+    found = {}
+    for role in ("score", "selected", *_OUTCOMES) if table.descriptions else ():
+        for name in setup.columns.names_of(role):
+            own = table.descriptions.get(table.columns[table.position(name)], Description())
+            values = own.values if role in _OUTCOMES else _top_of_scale(own.values)
+            if own.text or values:
+                found[role] = Description(text=own.text, values=values)
+    return found
+
+
+def _top_of_scale(labels: dict[str, str]) -> dict[str, str]:
+    """A scale has labels at both ends. Codes from 97 up mostly stand for no answer."""
+    steps = [code for code in labels if re.fullmatch(r"[1-8]?\d|100", code)]
+    steps = [code for code in steps if not NO_ANSWER.fullmatch(plain(labels[code]))]
+    return {(top := max(steps, key=int)): labels[top]} if len(steps) > 1 else {}
+
+
+def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple[str, Use]]:
+    reference = setup.policy.reference
+    for role, _ in setup.columns:
+        for name in setup.columns.names_of(role):
+            if role in _OUTCOMES:
+                named = getattr(setup.policy, _OUTCOMES[role])
+                yield name, Use(audited=True, outcome=True, named=several(named))
+            elif role in _NAMES:
+                named = reference.get(name) if isinstance(reference, dict) else reference
+                yield name, Use(audited=True, named=several(named if role == "group" else None))
+            else:
+                yield name, Use(audited=True, numbers=True, amounts=True)
+    reading = table.reading.replace(**setup.reading.changed())
+    for bands in map(Bands.parse, reading.bands):
+        yield bands.column, Use(numbers=True)
+    for each in map(Condition.parse, reading.where):
+        yield each.column, Use(numbers=each.operator[0] in "<>", named=tuple(each.values))
+    for name in features:
+        yield name, Use()

@@ -1,0 +1,494 @@
+"""Guesses at a table's roles, and a first policy file from them, for a person to confirm."""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+import tomli_w
+
+from fairreport.errors import InputError, listing, quoted
+from fairreport.records.audit import Description
+from fairreport.settings.columns import TOOLS, Columns, as_entries
+from fairreport.settings.reading import Bands, Condition, Reading
+from fairreport.settings.setup import POLICY_VERSION, Setup
+from fairreport.tables.clean import hmda
+from fairreport.tables.clean.bands import edges_by_column
+from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.groups import are_probabilities, distinct_text, spelling
+from fairreport.tables.clean.outcomes import NO, YES, read_outcome
+from fairreport.tables.numbers import read_numbers
+from fairreport.tables.table import Table, header_key
+from fairreport.tables.vocabulary import names_a_weight, names_an_exposure
+from fairreport.text import plain
+
+_ROWS_SEEN = 5_000
+_MOST_LOOKED_THROUGH = 30
+_NUMBER = r"^[-+(]?[$€£]? ?[-+]?[\d.,' ]*\d([eE][-+]?\d+)? ?[%$€£)]?$"
+_BLANKS = ["", "NA", "N/A", "#N/A", "#NV", "?", "null", "-", "NaN"]
+_SHORTEST_ENDING = 5
+_SELECTED = (
+    "selected hired approved accepted admitted passed promoted "
+    "eingestellt genehmigt bewilligt bestanden angenommen"
+)
+# As `plain` spells them.
+_WORDS = {
+    "score": "score scores probability prob proba risk decile rating pd prediction pred "
+    "punktzahl punkte wahrscheinlichkeit bonitat bonitaet risiko bewertung dezil "
+    "note notation risque probabilite pointage cote "
+    "nota puntuacion puntaje riesgo probabilidad calificacion decil",
+    "overall": "combine combined composite overall final gesamt gesamtnote ergebnis "
+    "global globale finale resultat resultado",
+    "protected": "sex gender race ethnicity ethnic religion nationality disability veteran "
+    "geschlecht herkunft ethnie nationalitat staatsangehorigkeit behinderung "
+    "sexe nationalite handicap sexo raza etnia genero nacionalidad discapacidad "
+    "black afam white asian hispanic latino minority female male woman women",
+    "group": "group category gruppe kategorie groupe categorie grupo categoria",
+    "age": "age alter edad",
+    "decision": f"{_SELECTED} decision predicted prediction pred entscheidung entscheid zusage "
+    "action approve approval accept admit hire granted deny denied denial reject rejected declined "
+    "abgelehnt absage refus refuse rejet rejete resolucion accorde accordee accepte acceptee "
+    "retenu retenue embauche admis octroye aprobado aprobada concedido concedida aceptado "
+    "contratado admitido seleccionado rechazado rechazada denegado denegada descartado",
+    "total": "total applicants candidates n count bewerber bewerbungen anzahl gesamt "
+    "candidats candidatures demandes effectif candidatos solicitantes solicitudes",
+    "selected": f"{_SELECTED} ausgewahlt zusagen retenus embauches admis accordes acceptes "
+    "aprobados aprobadas concedidos concedidas aceptados contratados admitidos seleccionados",
+}
+_COUNTS = ("count", "freq", "frequency", "anzahl", "häufigkeit")
+_TELLING_VALUES = (
+    {"homme", "femme"},
+    {"hombre", "mujer"},
+    {"male", "female"},
+    {"männlich", "weiblich"},
+    {"white", "black"},
+)
+
+_WIDTH = 98
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """What a quick look shows of one column."""
+
+    name: str
+    values: tuple[str, ...]
+    """Distinct, in order of appearance."""
+    numeric: bool
+    label: str = ""
+    """What a statistical file says of it."""
+
+    @property
+    def is_weight(self) -> bool:
+        named = any(names_a_weight(n) or names_an_exposure(n) for n in (self.name, self.label))
+        return named and self.numeric and len(self.values) > 2 and not self.sounds_like("score")
+
+    @property
+    def fractional(self) -> bool:
+        return self.numeric and any(re.search(r"[.,]\d*[1-9]|%", value) for value in self.values)
+
+    @property
+    def holds_probabilities(self) -> bool:
+        many = self.fractional and len(self.values) > 5
+        return many and are_probabilities(self.values) and not self.is_weight
+
+    @property
+    def holds_answers(self) -> bool:
+        """Yes and no, which are more often an outcome than a group."""
+        return {value.casefold() for value in self.values} <= YES | NO
+
+    @property
+    def holds_protected_groups(self) -> bool:
+        values = {value.casefold() for value in self.values}
+        named = self.sounds_like("protected") and not self.holds_probabilities
+        return named or any(pair <= values for pair in _TELLING_VALUES)
+
+    def sounds_like(self, role: str) -> bool:
+        words = plain(f"{self.name} {self.label}").split()
+        known = _WORDS[role].split()
+        # German joins its words, as in Risikoscore, and the last one says what the thing is.
+        endings = tuple(word for word in known if len(word) >= _SHORTEST_ENDING)
+        return {"id", "nr"}.isdisjoint(words) and any(
+            word in known or (word.endswith(endings) and not word.startswith(("un", "dis", "non")))
+            for word in words
+        )
+
+
+def glimpses(table: Table) -> list[Glimpse]:
+    head = table.preview(_ROWS_SEEN)
+    distinct = {
+        at: _distinct(column)
+        for at, column in enumerate(head)
+        if not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration)
+    }
+    # The top of a sorted file shows few of the values of the column that it is sorted by.
+    few = [at for at, values in distinct.items() if len(values) <= 2][:_MOST_LOOKED_THROUGH]
+    if few and head.height == _ROWS_SEEN:
+        frame = table.fetch(few)
+        for at in few:
+            rest = table.collect(frame.select(str(at)).unique().head(_ROWS_SEEN)).to_series()
+            distinct[at] = _distinct(pl.concat([distinct[at], rest.cast(pl.String).sort()]))
+    return [
+        _glimpse(head.columns[at], values, table.descriptions.get(table.columns[at], Description()))
+        for at, values in distinct.items()
+    ]
+
+
+def _glimpse(name: str, values: pl.Series, described: Description) -> Glimpse:
+    # A scale is still one of numbers if a code such as 99 has the label "Not scored".
+    unlabelled = values.filter(~values.is_in(list(described.values.values())))
+    numeric = bool(len(unlabelled) and _are_numbers(unlabelled))
+    return Glimpse(name, tuple(unlabelled if numeric else values), numeric, described.text)
+
+
+def _distinct(column: pl.Series) -> pl.Series:
+    values = column.cast(pl.String).str.strip_chars().drop_nulls().unique(maintain_order=True)
+    return values.filter(~values.is_in(_BLANKS))
+
+
+def _are_numbers(values: pl.Series) -> bool:
+    return values.str.contains(_NUMBER).all()
+
+
+def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:
+    """Fill in the roles that are not given. A label is never guessed, since its sense varies."""
+    given = _with_hmda_roles(seen, given)
+    present = {header_key(each.name) for each in seen if each.numeric}
+    tools = (name for name, own in TOOLS.items() if set(map(header_key, own.values())) <= present)
+    if not (given.group or given.group_probabilities or given.count or given.total) and (
+        tool := next(tools, None)
+    ):
+        given = given.replace(group_probabilities={"race": tool})
+    taken = set(map(header_key, given.names))
+    free = [each for each in seen if header_key(each.name) not in taken]
+
+    def take(fits: Callable[[Glimpse], bool], most: int = 1) -> list[str]:
+        chosen = [each for each in free if fits(each)][:most]
+        free[:] = [each for each in free if each not in chosen]
+        return [each.name for each in chosen]
+
+    group = list(given.group)
+    if not (group or given.group_probabilities):
+        group = take(lambda c: c.holds_protected_groups and 0 < len(c.values) <= 50, 2) or take(
+            lambda c: c.sounds_like("group") and 0 < len(c.values) <= 50, 2
+        )
+    roles = {} if given.score or given.decision or given.total else _measures(free, take)
+    if not given.group_probabilities:
+        group = group or take(_could_be_groups)
+    guessed = {role: each[0] for role, each in roles.items() if each and not getattr(given, role)}
+    return given.replace(group=group, **guessed)
+
+
+def holds_hmda(seen: list[Glimpse]) -> bool:
+    values = {each.name: each.values for each in seen}
+    return hmda.is_hmda(values, values.__getitem__)
+
+
+def _with_hmda_roles(seen: list[Glimpse], given: Columns) -> Columns:
+    taken = set(map(header_key, given.names))
+
+    def free(*names: str) -> list[str]:
+        wanted = set(map(header_key, names)) - taken
+        return [e.name for e in seen if header_key(e.name) in wanted and len(e.values) > 1]
+
+    if not holds_hmda(seen):
+        return given
+    if not (given.group or given.group_probabilities):
+        given = given.replace(group=free(*hmda.DERIVED_GROUPS) or free(*hmda.CODED_GROUPS))
+    if not (given.score or given.decision or given.total):
+        given = given.replace(decision=next(iter(free(hmda.DECISION)), None))
+    return given
+
+
+def rivals(seen: list[Glimpse], columns: Columns) -> dict[str, list[str]]:
+    """For each role that is filled, the unused columns that would fit it too, if there are any."""
+    tests: dict[str, Callable[[Glimpse], bool]] = {
+        "score": is_likely_score,
+        "decision": _could_be_decisions,
+        "group": lambda each: each.holds_protected_groups and 1 < len(each.values) <= 50,
+    }
+    taken = set(map(header_key, columns.names))
+    free = [each for each in seen if header_key(each.name) not in taken]
+    found = {role: [each.name for each in free if fits(each)] for role, fits in tests.items()}
+    return {role: names for role, names in found.items() if names and getattr(columns, role)}
+
+
+def _could_be_groups(column: Glimpse) -> bool:
+    outcome = column.sounds_like("decision")
+    return 1 < len(column.values) <= 12 and not (column.numeric or column.holds_answers or outcome)
+
+
+def _could_be_decisions(column: Glimpse) -> bool:
+    return column.sounds_like("decision") and len(column.values) <= (5, 2)[column.numeric]
+
+
+def is_likely_score(column: Glimpse) -> bool:
+    """A column such as prob_black holds the probability of a group, which is no score."""
+    fits = column.holds_probabilities or (column.numeric and column.sounds_like("score"))
+    return fits and not column.sounds_like("protected")
+
+
+def _measures(free: list[Glimpse], take: Callable[..., list[str]]) -> dict[str, list[str]]:
+    def is_count(column: Glimpse, role: str) -> bool:
+        whole = column.numeric and not any(
+            re.search(r"%|^0[.,]\d*[1-9]", value) for value in column.values
+        )
+        return whole and column.sounds_like(role) and not {*column.values} <= {"0", "1"}
+
+    selected = next((each for each in free if is_count(each, "selected")), None)
+    if selected and (total := take(lambda c: c is not selected and is_count(c, "total"))):
+        return {"selected": take(lambda c: c is selected), "total": total}
+    # A name is surer than a label, which may be any question that mentions the word.
+    decision = take(lambda c: _could_be_decisions(replace(c, label=""))) or take(
+        _could_be_decisions
+    )
+    score = take(lambda c: is_likely_score(c) and c.sounds_like("score"))
+    if not score and not decision:
+        score = take(lambda c: c.numeric and len(c.values) > 2 and c.sounds_like("overall"))
+    if not score and not decision:
+        score = take(is_likely_score)
+    fractional = [each for each in free if each.fractional and not each.is_weight]
+    if not score and len(fractional) == 1 and (not decision or "%" in fractional[0].name):
+        score = take(lambda c: c is fractional[0])
+    count = take(lambda c: c.numeric and c.name.casefold() in _COUNTS)
+    return {"score": score, "decision": decision, "count": count}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A setting that the data cannot decide."""
+
+    key: str
+    guidance: str
+    example: str = ""
+    """Mostly empty, so that removing the # without choosing a value is an error."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    columns: Columns
+    choices: list[Choice]
+
+
+def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[Choice]]) -> Draft:
+    """`doubts` gives what an audit of those columns would ask about."""
+    reading = table.reading
+    for name in given.names:
+        table.position(name)
+    if reading.where:
+        table, _ = filtered(table, reading.where, Setup())
+    seen = glimpses(table)
+    columns = propose_columns(seen, _with_banded(table, given))
+    edges_by_column(
+        table, reading.bands, [*columns.group, *columns.control, *columns.names_of("by")]
+    )
+    choices = _score_choices(table, columns.score, columns) if columns.score else []
+    for key, outcome in (("favorable", columns.decision), ("favorable_label", columns.label)):
+        choices += [_favorable_choice(table, key, outcome)] if outcome else []
+    missing = _missing_roles(columns)
+    asked = [] if missing else doubts(columns)
+    if header_key(columns.decision or "") == header_key(hmda.DECISION) and holds_hmda(seen):
+        published = _hmda_choices(table, columns.decision or "")
+        asked = [*published, *(a for a in asked if a.key not in {e.key for e in published})]
+    choices = [*asked, *(each for each in choices if each.key not in {a.key for a in asked})]
+    roles = [each for each in choices if each.key in Columns.model_fields]
+    reads = [each for each in choices if each.key in Reading.model_fields]
+    top = [each for each in choices if each not in (*roles, *reads)]
+    if (others := rivals(seen, columns).get("score")) and not given.score:
+        roles.append(
+            Choice(
+                "score",
+                f"These could be scores too: {listing(others)}. To audit one, put its name above.",
+            )
+        )
+    if not any(each.key == "weight" for each in roles):
+        roles += _weight_choices(seen, columns)
+    blocks = [
+        _comment("A fairreport policy. To set a value, remove the # before it and complete the "
+                 "line. Choose the limits before you look at any result.")
+        + _setting("schema_version", POLICY_VERSION),
+        *map(_open_choice, [*top, *_USUAL]),
+        _comment("Where you name no reference, the largest group is taken. With \"highest\" it is "
+                 "the one with the highest rate, which needs far more data.")
+        + _setting("reference_rule", "largest"),
+        "[columns]\n" + _roles(columns, given) + "".join(map(_open_choice, [*missing, *roles])),
+        _overview(seen),
+        "[reading]\n" + _reading(table, seen) + "".join(map(_open_choice, reads)),
+    ]  # fmt: skip
+    return Draft("\n".join(blocks), columns, [*missing, *top, *roles, *reads])
+
+
+_USUAL = (
+    Choice("min_impact_ratio", "The least ratio of favorable rates. The default is:", "0.8"),
+    Choice(
+        "reference",
+        "The group that the others are compared with, in quotes. "
+        'With several attributes, write { sex = "Male", race = "White" }.',
+    ),
+)
+
+
+def answering(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
+    """From each doubt's sentence, setting and likely value. A key may stand only once in a file."""
+    by_key: dict[str, tuple[str, Any]] = {}
+    for sentence, key, value in doubts:
+        said, earlier = by_key.get(key, ("", None))
+        if isinstance(earlier, list) and isinstance(value, list):
+            value = [*earlier, *value]
+        by_key[key] = f"{said} {sentence}".strip(), value
+    return [
+        Choice(key, said, "" if value is None else _value(key, value))
+        for key, (said, value) in by_key.items()
+    ]
+
+
+def _with_banded(table: Table, given: Columns) -> Columns:
+    """Bands say that their column is an attribute."""
+    others = set(map(table.position, (*given.names_of("by"), *given.control)))
+    names = [Bands.parse(each).column for each in table.reading.bands]
+    banded = [name for name in dict.fromkeys(names) if table.position(name) not in others]
+    return given.replace(group=given.group or banded)
+
+
+def _score_choices(table: Table, score: str, columns: Columns) -> list[Choice]:
+    described = table.descriptions.get(table.columns[table.position(score)], Description())
+    values = table.collect(table.flat([score])).to_series()
+    if values.dtype == pl.String:  # A code that is off the scale shows its label.
+        values = values.filter(~values.is_in(list(described.values.values())))
+    scores = read_numbers(table.column(score, values), table.notation)
+    if np.isnan(scores).all():
+        raise InputError(f"Column {quoted(score)} holds no scores.")
+    low, high = float(np.nanmin(scores)), float(np.nanmax(scores))
+    assumed = "Unless you set it, 0 to 1 is assumed."
+    choices = [
+        Choice(
+            "lower_is_better",
+            f"true if a low {quoted(score)} is good for the person, as with a risk score, and "
+            "false if a high one is. Unless you set it, high scores count as favorable.",
+        ),
+        Choice(
+            "threshold",
+            "The cutoff: a score at or beyond it is favorable. Without it the rates of favorable "
+            "outcomes get no verdict.",
+        ),
+        Choice(
+            "max_distance",
+            "The largest average gap between two groups' scores that you accept, in score units, "
+            "such as 0.05 for a probability. Without it the scores get no verdict.",
+        ),
+        Choice(
+            "score_range",
+            "The lowest and highest score that the model can give, as [low, high]. These data "
+            f"run from {low:g} to {high:g}. "
+            + (assumed if low >= 0 and high <= 1 else "Without it no distance can be within."),
+        ),
+    ]
+    decided = columns.decision or columns.selected
+    return [each for each in choices if not (decided and each.key == "threshold")]
+
+
+def _weight_choices(seen: list[Glimpse], columns: Columns) -> list[Choice]:
+    """Never set unasked, since it changes every number, and "weight" may be a patient's."""
+    names = [each.name for each in seen if each.is_weight and each.name not in columns.names]
+    if not names or columns.weight or columns.count or columns.total:
+        return []
+    guidance = (
+        f"{quoted(names[0])} looks like a sampling or exposure weight. Unless you set it, every "
+        "row counts the same."
+    )
+    return [Choice("weight", guidance, _value("weight", names[0]))]
+
+
+def _favorable_choice(table: Table, key: str, name: str) -> Choice:
+    (column,), _ = table.counted([name])
+    values = listing(dict.fromkeys(map(spelling, distinct_text(column.values))))
+    try:
+        default = f"Unless you set it, that is {quoted(read_outcome(column, None, key).favorable)}."
+    except InputError:
+        default = "The audit needs it."
+    return Choice(
+        key,
+        f"The value of {quoted(name)} that is good for the person, in quotes. "
+        f"The column holds {values}. {default}",
+    )
+
+
+def _hmda_choices(table: Table, name: str) -> list[Choice]:
+    (column,), _ = table.counted([name])
+    present = set(map(spelling, distinct_text(column.values)))
+    approved = [each for each in hmda.APPROVED if each in present]
+    said = "In HMDA data, 1, 2 and 8 are approvals, and 3 and 7 are denials."
+    choices = [Choice("favorable", said, _value("favorable", approved) if approved else "")]
+    undecided = [each for each in hmda.unknown_codes(name) if each in present]
+    if undecided and not table.reading.where:
+        said = (
+            "In HMDA data, 4, 5 and 6 are withdrawn, incomplete and purchased. They count as "
+            "missing decisions, which can hold a pass back, unless you leave them out."
+        )
+        without = [str(Condition.without(name, undecided))]
+        choices.append(Choice("where", said, _value("where", without)))
+    return choices
+
+
+def _missing_roles(columns: Columns) -> list[Choice]:
+    missing = []
+    if not (columns.group or columns.group_probabilities):
+        missing.append(Choice("group", 'No column of groups was recognized. Write ["its name"].'))
+    if not (columns.score or columns.decision or columns.total):
+        missing += [
+            Choice("score", "No scores were recognized. Name their column, in quotes."),
+            Choice("decision", "If there are no scores, name the column of decisions instead."),
+        ]
+    return missing
+
+
+def _roles(columns: Columns, given: Columns) -> str:
+    return "".join(
+        ("" if getattr(given, role) else _comment("A guess. Check it.")) + _setting(role, name)
+        for role, name in columns.changed().items()
+    )
+
+
+def _overview(seen: list[Glimpse]) -> str:
+    names = [quoted(g.name) + (f" ({quoted(g.label)})" if g.label else "") for g in seen]
+    lines = [f"#   {n}: {listing(g.values[:3])}\n" for n, g in zip(names, seen, strict=True)]
+    more = f"#   and {len(seen) - _MOST_LISTED:,} more\n" if len(seen) > _MOST_LISTED else ""
+    heading = _comment("The file's columns, with their first values:")
+    return heading + "".join(lines[:_MOST_LISTED]) + more
+
+
+def _reading(table: Table, seen: list[Glimpse]) -> str:
+    text = "".join(_setting(*item) for item in table.reading.changed().items())
+    age = next((each.name for each in seen if each.numeric and each.sounds_like("age")), None)
+    if age and not table.reading.bands:
+        text += _comment(f"To audit {quoted(age)}, add it to group and put it into bands.")
+        text += "# " + _setting("bands", [f"{age}=40"])
+    if not table.reading.where:
+        text += _comment('To audit some rows only, give conditions such as ["job=Clerk"].')
+        text += "# where =\n"
+    return text
+
+
+def _open_choice(choice: Choice) -> str:
+    return _comment(choice.guidance) + f"# {choice.key} = {choice.example}".rstrip() + "\n"
+
+
+def _comment(text: str) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(text, _WIDTH))
+
+
+def _value(key: str, value: Any) -> str:
+    return _setting(key, value).partition(" = ")[2].strip()
+
+
+def _setting(key: str, value: Any) -> str:
+    """On one line, where tomli_w gives each item of a list a line of its own."""
+    value = as_entries(value) if isinstance(value, dict) else value
+    return re.sub(r",\n(?=\])|(?<=\[)\n +", "", tomli_w.dumps({key: value})).replace(
+        ",\n    ", ", "
+    )

@@ -1,0 +1,319 @@
+"""The Tally: how many people share each combination of values, and the digest of that."""
+
+import hashlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.records.audit import CalibrationBin, Control, Descriptions
+from fairreport.records.findings import Caveat
+from fairreport.settings.base import name_key
+from fairreport.settings.policy import FEWEST_SHOWN
+from fairreport.settings.reading import Reading
+from fairreport.stats.balancing import Profiles
+from fairreport.stats.sample import rising
+from fairreport.tables.clean.groups import MISSING, Grouping, Outcome
+from fairreport.tables.table import Table
+from fairreport.tables.tally.streaming import dense_ranks, run_starts
+from fairreport.threads import meanwhile
+
+DETAIL = ("person", "row", "amount", "corrected", "products corrected")
+"""How the names begin of the keys and sums that only the bounds need, which no digest covers."""
+
+_VERSION = b"fairreport tally 1\n"
+_MISSING_SCORE = 0x7FF8000000000000  # NaN has many bit patterns, and this is the one that is hashed
+_BLOCK = 2**16
+_SHORT = 1024  # Short sums gather no error.
+_GOLDEN = 0.6180339887498949
+
+# Each is two bits or more that a record does not tell.
+_MANY_SCORES = 32
+
+
+class Amounts(NamedTuple):
+    """A column's numbers in rising order, and the rows at each."""
+
+    ordered: NDArray[np.float64]
+    rows: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, numbers: NDArray[np.float64], rows: NDArray[np.int64]) -> "Amounts":
+        held = np.flatnonzero(~np.isnan(numbers) & (rows > 0))
+        order, ordered = rising(numbers[held])
+        return cls(ordered, rows[held][order])
+
+
+class Recount(NamedTuple):
+    """Another way to count a table, for which it shows a sign."""
+
+    doubt: Caveat
+    table: Table
+    roles: Mapping[str, str | None]
+    """The columns that change their role."""
+    faint: bool = False
+    """The sign is weak, so only an estimate beyond a limit overturns a pass."""
+
+
+class Weightless(NamedTuple):
+    """A group, of one column or of several, and the share of its rows that have weight 0."""
+
+    columns: tuple[str, ...]
+    parts: tuple[str, ...]
+    share: float
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Parallel arrays, with an entry for each cell.
+
+    `merged` leaves one cell for each combination, sorted by score (missing scores last), then by
+    the attributes and the other keys. Any selection of its cells is then in score order too.
+    """
+
+    attributes: tuple[Grouping, ...]
+    keys: Mapping[str, NDArray[Any]]
+    """By role, the values that tell cells apart: the score, and integers from MISSING up.
+
+    Among the integers are each row's person, and the level of each control that is an amount.
+    """
+    sums: Mapping[str, NDArray[Any]]
+    """By role, the values that add up when cells are joined. "count" is the number of rows.
+
+    A row of counts is as many rows. `addends.py` has the sums of the other designs.
+    """
+    favorable: Mapping[str, str] = field(default_factory=dict)
+    """For each outcome among the keys, its favorable value as the report should state it."""
+    unfavorable: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Likewise, the people with each other value, unless the values are a yes and a no."""
+    notes: tuple[Caveat, ...] = ()
+    resolution: float = 0
+    """The step to which the scores were rounded. 0 means that they are exact."""
+    read_as: Reading | None = None
+    rows_of_counts: int | None = None
+    descriptions: Descriptions = field(default_factory=dict)
+    controls: tuple[Control, ...] = ()
+    """The last attributes are these, until an Analysis crosses them into the key "control"."""
+    strata: tuple[Grouping, ...] = ()
+    """The crossed controls, each with a code for every value of that key."""
+    profiles: Profiles = field(default_factory=lambda: Profiles(np.zeros(1, dtype=np.intp)))
+    """For each value of the key "profile", which has the amounts at their finer levels."""
+    bands: NDArray[np.intp] = field(default_factory=lambda: np.zeros(1, dtype=np.intp))
+    """For each of those too, its value of the key "control" plus 1."""
+    amounts: Mapping[str, Amounts] = field(default_factory=dict)
+    """Of each control that is balanced, for the check of odd codes."""
+    weightless: tuple[Weightless, ...] = ()
+    categories: tuple[str, ...] = ()
+    """The names of the codes of the key "category", which has each value of the decision."""
+    favorable_stands_in: bool = False
+    """Nobody said which category is favorable, so the commonest is taken."""
+    known_rows: int = 0
+    calibration: tuple[CalibrationBin, ...] = ()
+    applicants: "Tally | None" = None
+    """At a later stage, the groups of everyone who entered the first."""
+    recounts: Callable[[], Sequence[Recount]] = tuple
+    """They are looked for only when there is a pass to try."""
+    hashed: Callable[[], str] = str
+    safely_hashed: Callable[[], str] = str
+    """These two are set by `merged`."""
+
+    @property
+    def digest(self) -> str:
+        return self.hashed()
+
+    @property
+    def safe_digest(self) -> str:
+        """The digest, or one of the groups' sizes alone if trying it could expose a few people."""
+        return self.safely_hashed()
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return self.sums["count"]
+
+    @property
+    def scores(self) -> NDArray[np.float64] | None:
+        """NaN where the score is missing."""
+        return self.keys.get("score")
+
+    @property
+    def decisions(self) -> Outcome | None:
+        return self._outcome("decision")
+
+    @property
+    def labels(self) -> Outcome | None:
+        return self._outcome("label")
+
+    def _outcome(self, role: str) -> Outcome | None:
+        return Outcome(self.keys[role], self.favorable[role]) if role in self.keys else None
+
+    def taken(self, cells: NDArray[np.intp]) -> Self:
+        return replace(
+            self,
+            attributes=tuple(replace(each, codes=each.codes[cells]) for each in self.attributes),
+            keys={role: values[cells] for role, values in self.keys.items()},
+            sums={role: values[cells] for role, values in self.sums.items()},
+        )
+
+    def with_keys(self, **keys: NDArray[Any] | None) -> Self:
+        """None removes a key."""
+        given = {**self.keys, **keys}.items()
+        return replace(self, keys={role: values for role, values in given if values is not None})
+
+    def with_counts(self, counts: NDArray[np.int64]) -> Self:
+        return replace(self, sums={**self.sums, "count": counts})
+
+
+def digest(tally: Tally) -> str:
+    """Hash cells that are merged and in the Tally's order. docs/inputs.md gives the layout."""
+    attributes, counts, scores = tally.attributes, tally.counts, tally.scores
+    hashed = hashlib.sha256(_VERSION + _integer(len(counts)) + _integer(len(attributes)))
+    for attribute in attributes:
+        hashed.update(_integer(len(attribute.groups)))
+        for group in attribute.groups:
+            key = name_key(group).encode()
+            hashed.update(_integer(len(key)) + key)
+        hashed.update(attribute.codes.astype("<i4", order="C", copy=False).data)
+    hashed.update(_integer(scores is not None))
+    if scores is not None:
+        for start in range(0, len(scores), _BLOCK):
+            block = scores[start : start + _BLOCK] + 0.0
+            bits = np.where(np.isnan(block), _MISSING_SCORE, block.view(np.int64))
+            hashed.update(bits.astype("<i8", copy=False).data)
+    for outcome in (tally.decisions, tally.labels):
+        hashed.update(_integer(outcome is not None))
+        if outcome is not None:
+            hashed.update(outcome.values.astype("i1").data)
+    hashed.update(counts.astype("<i8", order="C", copy=False).data)
+    for role in sorted(tally.keys.keys() - {"score", "decision", "label"}):
+        hashed.update(role.encode() + tally.keys[role].astype("<i8").tobytes())
+    if roles := sorted(tally.sums.keys() - {"count"}):
+        turns = np.arange(1, len(counts) + 1) * _GOLDEN
+        mixed = 1 + (turns - np.floor(turns))  # The same bits as `% 1`, which is far slower.
+        for role in roles:
+            hashed.update(role.encode() + _checksum(tally.sums[role], mixed))
+    return f"sha256:{hashed.hexdigest()}"
+
+
+def _checksum(sums: NDArray[np.float64], mixed: NDArray[np.float64]) -> bytes:
+    """A sum's last digits depend on the order of its rows, so the sums are not hashed whole."""
+    columns, starts = sums.reshape(len(sums), -1), range(0, len(sums), _SHORT)
+    parts = [np.einsum("i,ij", mixed[at : at + _SHORT], columns[at : at + _SHORT]) for at in starts]
+    return " ".join(f"{math.fsum(each):.9e}" for each in np.transpose(parts)).encode()
+
+
+def _integer(value: int) -> bytes:
+    return int(value).to_bytes(8, "little")
+
+
+def merged(cells: Tally) -> Tally:
+    kept = _joined(cells)
+    coarse = cache(lambda: _without_detail(kept))
+    hashed = meanwhile(lambda: _digest(coarse()), len(kept.counts))
+    safely = cache(lambda: (None if _has_many_scores(kept) else _of_sizes(coarse())) or hashed())
+    return replace(kept, hashed=hashed, safely_hashed=safely)
+
+
+def _joined(cells: Tally) -> Tally:
+    firsts, sums = _distinct(cells)
+    return replace(replace(cells, sums={}).taken(firsts), sums=sums)
+
+
+def _without_detail(kept: Tally) -> Tally:
+    keys, sums = (
+        {name: values for name, values in named.items() if not name.startswith(DETAIL)}
+        for named in (kept.keys, kept.sums)
+    )
+    if kept.controls or sums.keys() != {"count"}:
+        keys.pop("category", None)  # Digests under a design have never covered it.
+    coarse, scores = replace(kept, keys=keys, sums=sums), kept.scores
+    untied = scores is not None and (scores[1:] > scores[:-1]).all()
+    return coarse if untied or len(keys) == len(kept.keys) else _joined(coarse)
+
+
+def _has_many_scores(kept: Tally) -> bool:
+    scores = kept.scores
+    return bool(scores is not None and np.count_nonzero(scores[1:] > scores[:-1]) >= _MANY_SCORES)
+
+
+def _of_sizes(kept: Tally) -> str | None:
+    """Hash the groups' sizes, if some cell is small and the whole table could be guessed."""
+    scores, people = kept.scores, kept.sums.get("people", kept.counts)
+    if kept.applicants:  # The sizes at a later stage are the outcomes of the one before.
+        return kept.applicants.digest
+    if not kept.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
+        return None
+    sizes = merged(Tally(kept.attributes, {}, kept.sums))
+    # A record gives each group's mean, but no count in its histogram.
+    if scores is not None and len(people) - 3 * len(sizes.counts) >= 2 * _MANY_SCORES:
+        return None
+    return sizes.digest
+
+
+def _digest(kept: Tally) -> str:
+    by_name = tuple(map(_in_name_order, kept.attributes))
+    if by_name == kept.attributes:
+        return digest(kept)
+    # Bands stand in numeric order, but the digest always orders groups by name.
+    renamed, scores = replace(kept, attributes=by_name), kept.scores
+    # Groups only break ties between scores, so without ties the cells are in order already.
+    untied = scores is not None and (scores[1:] > scores[:-1]).all()
+    return digest(renamed) if untied else merged(renamed).digest
+
+
+def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """The Tally's order, and along it a rank that equal cells share."""
+    keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
+    roles = sorted(cells.keys.keys() - {"score"}, key=lambda role: (role.startswith(DETAIL), role))
+    keys += (cells.keys[role] for role in roles)
+    order, rank = _by_score(cells)
+    for key in keys if (rank[-1:] + 1 < len(rank)).any() else ():  # Only ties need more.
+        span = int(key.max()) + 2
+        if int(rank.max()) * span >= 2**62:
+            rank = dense_ranks(rank)
+        rank *= span
+        rank += key.take(order)
+        rank += 1
+    if (rank[1:] < rank[:-1]).any():
+        # The ranks are already in score order, which a stable sort turns to its advantage.
+        within = np.argsort(rank, kind="stable")
+        order = order[within]
+        rank = rank[within]
+    return order, rank
+
+
+def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
+    """One cell of each kind that has people, in the Tally's order, and the sums of that kind."""
+    order, rank = in_order(cells)
+    starts, sums = run_starts(rank), dict(cells.sums)
+    if (order[1:] < order[:-1]).any():
+        sums = {role: each.take(order, axis=0) for role, each in sums.items()}
+    if len(starts) < len(order):
+        order = order[starts]
+        sums = {role: np.add.reduceat(each, starts, axis=0) for role, each in sums.items()}
+    if sums["count"].all():
+        return order, sums
+    peopled = sums["count"] > 0
+    return order[peopled], {role: each[peopled] for role, each in sums.items()}
+
+
+def _by_score(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """The order of the scores, and along it a rank that equal scores share."""
+    rank = np.zeros(len(cells.counts), dtype=np.int64)
+    if cells.scores is None:
+        return np.arange(len(rank)), rank
+    # Infinity sorts last and, unlike NaN, equals itself.
+    order, scores = rising(np.where(np.isnan(cells.scores), np.inf, cells.scores))
+    np.cumsum(scores[1:] != scores[:-1], out=rank[1:])
+    return order, rank
+
+
+def _in_name_order(attribute: Grouping) -> Grouping:
+    groups = tuple(sorted(attribute.groups, key=name_key))
+    if groups == attribute.groups:
+        return attribute
+    codes = np.array([*map(groups.index, attribute.groups), MISSING], dtype=np.int32)
+    return Grouping(attribute.name, groups, codes[attribute.codes])

@@ -1,0 +1,259 @@
+"""A table to a Tally: count the raw values first, then clean the distinct ones and merge."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport import progress
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.audit import NOT_SELECTED
+from fairreport.records.findings import Caveat
+from fairreport.settings.base import several
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.bands import edges_by_column
+from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.groups import MISSING, lookalike_key
+from fairreport.tables.clean.hmda import with_hmda_codes
+from fairreport.tables.clean.outcomes import NO, YES
+from fairreport.tables.clean.totals import check_repeated_header, header_rows
+from fairreport.tables.clean.unknowns import blanked_numbers, check_entries
+from fairreport.tables.column import Column
+from fairreport.tables.read.opening import open_table
+from fairreport.tables.roles import (
+    ROLES,
+    as_used,
+    attribute_names,
+    check_clashes,
+    descriptions,
+    named_roles,
+    unknowns_in,
+)
+from fairreport.tables.table import Table
+from fairreport.tables.tally.cells import Tally, merged
+from fairreport.tables.tally.cleaning import cleaned, people_in, with_merges
+from fairreport.tables.tally.design_sums import banded_controls, summed
+from fairreport.tables.tally.rounding import Precision, rounding_for
+from fairreport.tables.tally.stages import reached, with_applicants
+from fairreport.tables.tally.streaming import holds_numbers, holds_text, scan, with_numbers
+
+Roles = list[tuple[str, str]]
+Examiner = Callable[[Table, Setup], Iterable[Caveat]]
+
+
+def split_by_decision(rows: Tally, table: Table, selected: Column, total: Column) -> Tally:
+    sums = dict(rows.sums)
+    counted = sums.pop("selected")
+    if (excess := counted > rows.counts).any():
+        wrong = [column.values.filter(pl.Series(excess)) for column in (selected, total)]
+        place, (many, everyone) = table.locate([selected.name, total.name], wrong)
+        raise InputError(
+            f"{place}, column {quoted(selected.name)}: {quoted(many)} is more than the "
+            f"{quoted(everyone)} in column {quoted(total.name)}. "
+            f"Check that {option('total')} and {option('selected')} are not swapped."
+        )
+    chosen = np.nan_to_num(counted).astype(np.int64)
+    decisions = np.concatenate([np.ones_like(chosen), np.where(np.isnan(counted), MISSING, 0)])
+    return (
+        replace(rows, sums=sums, favorable={**rows.favorable, "decision": "selected"})
+        .taken(np.tile(np.arange(len(chosen)), 2))
+        .with_counts(np.concatenate([chosen, rows.counts - chosen]))
+        .with_keys(decision=decisions.astype(np.int8))
+    )
+
+
+def with_direction(cells: Tally, favorable: str | tuple[str, ...] | None) -> Tally:
+    """With "no" as the favorable value, the column counts the unfavorable outcomes."""
+    answers = set(map(lookalike_key, several(favorable)))
+    if answers <= YES:
+        return cells
+    if not answers <= NO:
+        raise InputError(
+            f"In a summary table, pass {option('favorable', 'yes')} if {option('selected')} counts "
+            f"the favorable outcomes, or {option('favorable', 'no')} if it counts the others."
+        )
+    values = cells.keys["decision"]
+    turned = cells.with_keys(decision=np.where(values == MISSING, values, 1 - values))
+    return replace(turned, favorable={**cells.favorable, "decision": NOT_SELECTED})
+
+
+def count_people(
+    data: Any,
+    setup: Setup,
+    examine: Examiner = lambda *_: (),
+    explain: Callable[[Table, Setup], None] = lambda *_: None,
+    *,
+    groups_only: bool = False,
+) -> Tally:
+    """Count the people in `data`, which is anything that `open_table` takes.
+
+    `examine` then sees the rows that were counted, with every column, and adds its caveats.
+    If they cannot be counted, `explain` sees them instead, and may raise an error with the cause.
+    With `groups_only`, no score or decision is needed.
+    """
+    columns = setup.columns
+    table, roles, setup = _opened(data, setup, groups_only)
+    left_out: list[Caveat] = []
+    if where := table.reading.where:
+        table, left_out = filtered(table, where, setup, columns.count or columns.total)
+    entered, fewest = table, 2
+    if columns.stage:
+        table, noted = reached(table, setup)
+        left_out += noted
+    if later := columns.earlier_stages and not columns.group_probabilities:
+        fewest = 0  # A stage may leave one group, and the others are put back below.
+    try:
+        cells = _counted(table, roles, setup, fewest)
+    except InputError:
+        explain(table, setup)
+        raise
+    if later:
+        cells = with_applicants(cells, entered, roles, setup)
+    notes = (*left_out, *cells.notes, *examine(table, setup))
+    cells = replace(cells, descriptions=descriptions(table, setup))
+    found = merged(replace(cells, notes=notes, read_as=table.resolved))
+    progress.stage("Comparing the groups")
+    return with_merges(found, setup.policy.merge, whole=not later)
+
+
+def _counted(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
+    columns = setup.columns
+    if any(ROLES[role].kept == "addend" for role, _ in roles):
+        progress.stage("Counting")
+        cells = summed(table, roles, setup, _precision(setup), fewest)
+        if not cells.resolution and _precision(setup).may_round(int(cells.counts.sum())):
+            cells = _rounded(cells, setup)
+    elif (
+        columns.score
+        and not columns.total
+        and (holds_numbers(table, columns.score) or holds_text(table, columns.score))
+    ):
+        cells = _scanned(table, columns.score, roles, setup, fewest)
+    else:
+        progress.stage("Counting")
+        raw, rows = table.counted([name for _, name in roles])
+        cells = _cells(table, roles, raw, rows, setup, fewest)
+        if _precision(setup).may_round(int(rows.sum())):
+            cells = _rounded(cells, setup)
+    return cells
+
+
+def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
+    """A cell for each row, with exact scores: in the table's order, or with the key "row"."""
+    table, roles, setup = _opened(data, setup)
+    if table.reading.where or setup.columns.stage:
+        setting = "stage" if setup.columns.stage else "where"
+        raise InputError(
+            f"{option(setting)} cannot be used here, since every row gets a result. "
+            "Save the rows that you want as a table of their own."
+        )
+    if any(ROLES[role].kept == "addend" for role, _ in roles):
+        cells = summed(table, roles, setup, Precision(0), fewest_groups, every_row=True)
+    else:
+        raw, rows = table.uncounted([name for _, name in roles])
+        cells = _cells(table, roles, raw, rows, setup, fewest_groups)
+    return with_merges(cells, setup.policy.merge, whole=False)
+
+
+def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, Roles, Setup]:
+    roles = named_roles(setup.columns, groups_only)
+    table = open_table(data, setup.reading, [name for _, name in roles])
+    check_clashes(table, roles)
+    check_entries(setup, table)
+    table = as_used(table, setup)
+    setup = with_hmda_codes(table, setup)
+    # A Table that was opened earlier keeps its options, except where new ones are given.
+    reading = table.reading.replace(**setup.reading.changed())
+    # Wrong bands are refused before counting.
+    edges_by_column(table, reading.bands, attribute_names(setup.columns))
+    notation = replace(table.notation, stated=reading.decimal)
+    counted = [(role, name) for role, name in roles if ROLES[role].kept != "filter"]
+    return replace(table, reading=reading, notation=notation), counted, setup
+
+
+def _cells(
+    table: Table,
+    roles: Roles,
+    raw: list[Column],
+    rows: NDArray[np.int64],
+    setup: Setup,
+    fewest_groups: int,
+) -> Tally:
+    if not len(rows):
+        raise InputError(f"There are no rows in {table.source}.")
+    check_repeated_header(raw)
+    named = [(role, column) for (role, _), column in zip(roles, raw, strict=True)]
+    cells, by_role = cleaned(table, named, rows, setup, fewest_groups), dict(named)
+    if "selected" in by_role:
+        cells = split_by_decision(cells, table, by_role["selected"], by_role["total"])
+        return with_direction(cells, setup.policy.favorable)
+    return cells
+
+
+def _scanned(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups: int) -> Tally:
+    others = {name: role for role, name in roles if role != "score"}
+    span, sizes = setup.policy.score_range, setup.columns.count
+    unknowns, is_text = unknowns_in("score", score, setup), holds_text(table, score)
+    if not is_text:
+        numbers, met = blanked_numbers(table, score, unknowns)
+    else:
+        try:
+            numbers, met = with_numbers(table, score, list(others), unknowns, span)
+        except InputError:
+            # A second header or a row of totals is the likelier cause of a wrong score.
+            raw, rows = table.counted(list(others))
+            _check_header(table, roles, raw)
+            people_in(table, list(zip(others.values(), raw, strict=True)), rows, setup)
+            raise
+    banded = banded_controls(table, setup, table.flat)
+    found = scan(numbers, score, list(others), sizes, _precision(setup), span, banded.recoded)
+    if is_text:
+        _check_header(table, roles, found.columns)
+    named, rows = list(zip(others.values(), found.columns, strict=True)), found.rows
+    combinations = cleaned(
+        table, named, rows, setup, fewest_groups, score_notes=met, coded=banded.attributes
+    )
+    ids, scores, counts = found.cells
+    # Each combination's sums are shared among its scores, by their numbers of rows.
+    sums = {
+        role: (each // rows if role == "count" else each / rows)[ids] * counts
+        for role, each in combinations.sums.items()
+    }
+    cells = replace(combinations, sums={}).taken(ids).with_keys(score=scores)
+    return replace(cells, sums=sums, resolution=found.resolution)
+
+
+def _check_header(table: Table, roles: Roles, others: list[Column]) -> None:
+    """The scores are read again only if all other columns hold their own names."""
+    names = [name for _, name in roles]
+    for batch in table.batches(table.flat(names)) if header_rows(others).any() else ():
+        check_repeated_header(list(map(table.column, names, batch)))
+
+
+def _precision(setup: Setup) -> Precision:
+    threshold = setup.policy.threshold
+    cutoff = "median" if threshold is None else threshold
+    if setup.policy.resolution is None and (setup.exact_medians or setup.policy.scale == "log"):
+        return Precision(0)
+    return Precision(setup.policy.resolution, None if setup.columns.decision else cutoff)
+
+
+def _rounded(cells: Tally, setup: Setup) -> Tally:
+    """For the scores that could not be rounded while they were counted."""
+    scores = cells.scores
+    if scores is None:
+        return cells
+    extremes = float(np.fmin.reduce(scores)), float(np.fmax.reduce(scores))
+    rounding = rounding_for(
+        _precision(setup),
+        extremes,
+        setup.policy.score_range,
+        lambda each: (each.rounded(scores), cells.counts),
+        lambda rows: scores[:rows],
+    )
+    if rounding is None:
+        return cells
+    return replace(cells.with_keys(score=rounding.rounded(scores)), resolution=rounding.step)

@@ -1,0 +1,322 @@
+"""The cells of a table with weights, IDs, controls or probabilities, summed by its own engine."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import chain
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport.errors import InputError
+from fairreport.records.findings import Caveat
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.bands import edges_by_column
+from fairreport.tables.clean.groups import MISSING, Grouping
+from fairreport.tables.clean.totals import check_total_groups
+from fairreport.tables.clean.unknowns import blanked_numbers
+from fairreport.tables.roles import ROLES, attribute_names, unknowns_in
+from fairreport.tables.table import Frame, Table
+from fairreport.tables.tally.cells import Tally, Weightless, in_order
+from fairreport.tables.tally.cleaning import ReadColumn, cleaned, read_attribute
+from fairreport.tables.tally.design_rows import (
+    Probable,
+    RowFrame,
+    addends,
+    check_weights,
+    row_frame,
+    with_people,
+    with_probabilities,
+    with_weights,
+)
+from fairreport.tables.tally.rounding import Floats, Precision
+from fairreport.tables.tally.streaming import holds_numbers, rounding_of, run_starts
+
+Addends = Callable[[Callable[[str], Floats]], dict[str, list[Floats]]]
+"""Given some rows' columns by name, what those rows add to each sum."""
+
+# Arrays of this length stay in the processor's cache.
+_BLOCK = 8192
+
+_ROWS_SCREENED = 20_000
+_MOST_STEPS = 200
+
+
+def with_sums(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
+    """There is a cell for each of the rows, and equal ones are joined."""
+    order, rank = in_order(cells)
+    starts = run_starts(rank)
+    whole = cache(lambda name: rows[name].cast(pl.Float64).to_numpy())
+
+    def added_by(some: NDArray[np.intp]) -> dict[str, list[Floats]]:
+        return addends(lambda name: whole(name).take(some))
+
+    totals = {
+        name: np.empty((len(each), len(starts))) for name, each in added_by(order[:0]).items()
+    }
+    for row in range(0, len(order), _BLOCK):
+        first, runs = starts.searchsorted(row, "right") - 1, run_starts(rank[row : row + _BLOCK])
+        for name, columns in added_by(order[row : row + _BLOCK]).items():
+            for total, values in zip(totals[name], columns, strict=True):
+                joined = values if len(runs) == len(values) else np.add.reduceat(values, runs)
+                # A block may begin in the middle of a cell.
+                before = total[first] if starts[first] < row else 0
+                total[first : first + len(runs)] = joined
+                total[first] += before
+    # Probabilities are of two groups at least, so one column is a plain sum.
+    sums = {name: each[0] if len(each) == 1 else each.T for name, each in totals.items()}
+    sums["count"] = np.add.reduceat(cells.counts.take(order), starts)
+    return replace(replace(cells, sums={}).taken(order.take(starts)), sums=sums)
+
+
+def cleaned_sums(
+    given: RowFrame,
+    keyed: Sequence[tuple[str, str]],
+    found: pl.DataFrame,
+    setup: Setup,
+    fewest_groups: int,
+    coded: Mapping[str, ReadColumn],
+    *,
+    any_weightless: bool,
+) -> Tally:
+    """The cells of `found`. Their attributes also have the groups of the rows of weight 0."""
+    table, weight, kept = given.table, setup.columns.weight, len(found)
+    people = next(each for each in ("people_0", "share", "rows") if each in found.columns)
+    found = found.select(*(given.key(name) for _, name in keyed), "rows", heads=people)
+    if weight and any_weightless:
+        keys = [given.key(name) for role, name in keyed if role in ("group", "by")]
+        zeros = given.frame.filter(given.col(weight) == 0)
+        lost = zeros.group_by(keys).agg(rows=nw.len()) if keys else zeros.select(rows=nw.len())
+        found = pl.concat([found, table.collect(lost)], how="diagonal_relaxed")
+    raw = [(role, table.column(name, found[given.key(name)])) for role, name in keyed]
+    rows, heads = found["rows"].cast(pl.Int64), found["heads"].cast(pl.Float64).fill_null(0)
+    cells = cleaned(
+        table, raw, rows.to_numpy(), setup, fewest_groups, heads.to_numpy(), coded=coded
+    )
+    if len(found) == kept:
+        return cells
+    losses = (*_by_group(cells, kept), *_by_probability(given, setup))
+    losses += tuple(_intersections(cells, kept, sum(role == "group" for role, _ in keyed)))
+    return replace(cells.taken(np.arange(kept)), weightless=losses)
+
+
+def _by_group(cells: Tally, kept: int) -> Iterator[Weightless]:
+    for each in cells.attributes:
+        whole, lost = (
+            np.bincount(each.codes[start:] + 1, cells.counts[start:], len(each.groups) + 1)[1:]
+            for start in (0, kept)
+        )
+        for at in np.flatnonzero(lost):
+            yield Weightless((each.name,), (each.groups[at],), float(lost[at] / whole[at]))
+
+
+def _by_probability(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
+    for attribute, named in setup.columns.group_probabilities.items():
+        sums = nw.col(*map(given.key, named.values())).fill_null(0.0).sum()
+        zeros = given.frame.filter(given.col(setup.columns.weight or "") == 0)
+        whole, lost = (given.table.collect(f.select(sums)).row(0) for f in (given.frame, zeros))
+        for group, part, total in zip(named, lost, whole, strict=True):
+            if 0 < part <= total:
+                yield Weightless((attribute,), (group,), round(part / total, 10))
+
+
+def _intersections(cells: Tally, kept: int, crossed: int) -> Iterator[Weightless]:
+    """Only those that lose every row."""
+    if crossed < 2:
+        return
+    attributes = cells.attributes[:crossed]
+    codes = pl.DataFrame({str(at): each.codes for at, each in enumerate(attributes)})
+    gone = codes[kept:].unique().join(codes[:kept].unique(), on=codes.columns, how="anti")
+    for row in sorted(each for each in gone.rows() if MISSING not in each):
+        parts = tuple(each.groups[code] for each, code in zip(attributes, row, strict=True))
+        yield Weightless(tuple(each.name for each in attributes), parts, 1)
+
+
+@dataclass(frozen=True)
+class Banded:
+    attributes: dict[str, ReadColumn] = field(default_factory=dict)
+    recoders: list[Callable[[Frame], Frame]] = field(default_factory=list)
+
+    def recoded(self, frame: Frame) -> Frame:
+        """Each of these columns then holds a row's level."""
+        for recode in self.recoders:
+            frame = recode(frame)
+        return frame
+
+
+def banded_controls(
+    table: Table,
+    setup: Setup,
+    rows_with: Callable[[list[str]], Frame],
+    heads: nw.Expr | None = None,
+) -> Banded:
+    """`heads` counts the people among some rows, if a person can have several."""
+    found, columns = Banded(), setup.columns
+    sums = {"rows": nw.len()} | ({} if heads is None else {"heads": heads})
+    # A table of counts is short already.
+    for name in () if columns.count or columns.total else columns.control:
+        key, frame = str(table.position(name)), rows_with([name])
+        numeric = frame.collect_schema()[key].is_numeric()
+        if not (
+            numeric or (frame.implementation.is_polars() and _may_be_amounts(table, frame, key))
+        ):
+            continue
+        counted = table.collect(frame.group_by(key).agg(**sums))
+        if counted.is_empty():
+            break
+        rows = counted["rows"].cast(pl.Int64).to_numpy()
+        people = rows if heads is None else counted["heads"].to_numpy()
+        edges = edges_by_column(table, table.reading.bands, attribute_names(columns))
+        column = table.column(name, counted[key])
+        if table.reading.skip_last is None:
+            check_total_groups([column], rows, None)
+        read = read_attribute(table, "control", column, rows, people, setup, edges)
+        if not (read.control and (read.control.banded or read.amounts) and read.grouping.groups):
+            continue
+        codes = pl.DataFrame({key: counted[key], "code": read.finest})
+        if recode := _by_steps(codes) if numeric else partial(_looked_up, codes):
+            found.attributes[name] = read
+            found.recoders.append(recode)
+    return found
+
+
+def _may_be_amounts(table: Table, frame: Frame, key: str) -> bool:
+    """A wrong guess changes no result, and only takes longer."""
+    first = table.collect(frame.select(key).head(_ROWS_SCREENED)).to_series()
+    return first.dtype == pl.String and bool(first.str.contains(r"\d").any())
+
+
+def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
+    """Text has no order that an engine could follow."""
+    key, rows = codes.columns[0], frame.to_native()
+    joined = rows.join(codes.lazy(), key, "left", nulls_equal=True, maintain_order="left")
+    coded: pl.LazyFrame = joined.with_columns(pl.col("code").alias(key)).drop("code")
+    return nw.from_native(coded)
+
+
+def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
+    """The code changes midway between two values, so no engine's rounding moves a row."""
+    key = coded.columns[0]
+    numbers, codes = (e.to_numpy() for e in coded.cast({key: pl.Float64}).drop_nulls().sort(key))
+    last = np.flatnonzero(np.diff(codes))
+    if len(last) > _MOST_STEPS:
+        return None
+    below, above = numbers[last], numbers[last + 1]
+    steps = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
+    value, codes = nw.col(key).cast(nw.Float64), np.append(codes[last], codes[-1]).astype(np.int32)
+
+    def searched(low: int, high: int) -> nw.Expr:
+        if low == high:
+            return nw.lit(int(codes[low]), nw.Int32)
+        middle = (low + high) // 2
+        lower, upper = searched(low, middle), searched(middle + 1, high)
+        return nw.when(value < float(steps[middle])).then(lower).otherwise(upper)
+
+    def looked_up(values: pl.Series) -> pl.Series:
+        found = pl.Series(codes.take(pl.Series(steps).search_sorted(values, "right").to_numpy()))
+        return found.set(values.is_null(), MISSING)
+
+    def recoded(frame: Frame) -> Frame:
+        if frame.implementation.is_polars():  # It would work out every branch for every row.
+            code = (
+                pl.col(key).cast(pl.Float64).map_batches(looked_up, pl.Int32, is_elementwise=True)
+            )
+            coded: pl.LazyFrame = frame.to_native().with_columns(code)
+            return nw.from_native(coded)
+        tree = nw.when(value.is_null()).then(MISSING).otherwise(searched(0, len(steps)))
+        return frame.with_columns(tree.cast(nw.Int32).alias(key))
+
+    return recoded
+
+
+def summed(
+    table: Table,
+    roles: list[tuple[str, str]],
+    setup: Setup,
+    precision: Precision,
+    fewest_groups: int,
+    *,
+    every_row: bool = False,
+) -> Tally:
+    """With `every_row`, no rows are joined, and the key "row" has the index of each."""
+    columns, probable, rounding = setup.columns, None, None
+    notes: list[Caveat] = []
+    numeric = columns.score if columns.score and holds_numbers(table, columns.score) else None
+    if numeric:
+        table, notes = blanked_numbers(table, numeric, unknowns_in("score", numeric, setup))
+    numbers = [(role, name) for role, name in roles if role in ("weight", "group_probabilities")]
+    given = row_frame(table, setup, numbers, every_row=every_row)
+    rows, zeros = with_weights(given, columns.weight)
+    if columns.weight:
+        check_weights(rows, columns.weight, setup)
+    if columns.group_probabilities:
+        rows, probable = with_probabilities(rows, setup)
+    if columns.person:
+        rows = with_people(rows, columns.person, setup)
+    known = probable.known_column if probable else None
+    keyed = [(r, name) for r, name in roles if ROLES[r].kept != "addend" and name != known]
+    keys = [*(rows.key(name) for _, name in keyed), *(["grouped"] if probable else [])]
+    groups = len(probable.groups) if probable else 0
+    rows = rows.computed()
+    heads = nw.col("share").sum() if columns.person else None
+    banded = banded_controls(table, setup, lambda _: rows.frame, heads)
+    frame = banded.recoded(rows.frame)
+    corrected = bool(probable and probable.corrected)
+    sums: Addends = partial(addends, columns, groups, corrected)
+    if rows.collected:
+        # Equal cells are joined below, where they are sorted anyway.
+        frame = frame.with_columns(rows=nw.lit(1))
+    else:
+        if numeric:
+            rounding = rounding_of(table, numeric, None, precision, setup.policy.score_range)
+        if rounding and numeric:
+            frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
+        frame, sums = _added_up(frame, keys, addends(columns, groups, corrected, nw.col))
+    found = table.collect(frame)
+    if found.is_empty():
+        raise InputError(
+            f"There are no rows{' with any weight' if zeros else ''} in {table.source}."
+        )
+    cells = cleaned_sums(
+        given, keyed, found, setup, fewest_groups, banded.attributes, any_weightless=bool(zeros)
+    )
+    cells = replace(cells, notes=(*zeros, *cells.notes, *notes))
+    if rounding and cells.scores is not None:
+        bins = found["bin"].cast(pl.Float64).to_numpy()
+        scores = np.where(np.isnan(bins), rounding.rounded(cells.scores), rounding.scores(bins))
+        cells = replace(cells.with_keys(score=scores), resolution=rounding.step)
+    if probable:
+        cells = _with_probable(cells, probable, found["grouped"], setup)
+    if rows.collected and columns.person and found["share"].min() != 1:
+        cells = cells.with_keys(person=found["person"].to_numpy())
+    if rows.collected and (every_row or setup.policy.what_if_repair):
+        cells = cells.with_keys(row=found["row"].cast(pl.Int64).to_numpy())
+    return with_sums(cells, found, sums)
+
+
+def _added_up(
+    frame: Frame, keys: list[str], sums: dict[str, list[nw.Expr]]
+) -> tuple[Frame, Addends]:
+    """The engine's cells, and how to read their sums."""
+    names = {name: [f"{name}_{at}" for at in range(len(each))] for name, each in sums.items()}
+    named = dict(zip(chain(*names.values()), chain(*sums.values()), strict=True))
+    cells = frame.select(*keys, **named).group_by(keys).agg(nw.col(*named).sum(), rows=nw.len())
+    return cells, lambda column: {name: list(map(column, each)) for name, each in names.items()}
+
+
+def _with_probable(cells: Tally, probable: Probable, grouped: pl.Series, setup: Setup) -> Tally:
+    if not grouped.any():
+        raise InputError("No row has probabilities of its group.")
+    codes = np.where(grouped.to_numpy(), 0, MISSING).astype(np.int32)
+    groups, attributes = setup.columns.group, list(cells.attributes)
+    at = groups.index(probable.known_column) if probable.known_column else len(groups)
+    attributes.insert(at, Grouping(probable.attribute, probable.groups, codes, probable=True))
+    return replace(
+        cells,
+        attributes=tuple(attributes),
+        notes=(*cells.notes, *probable.notes),
+        known_rows=probable.known_rows,
+        calibration=probable.calibration,
+    )

@@ -1,0 +1,85 @@
+"""A stage of a process, such as an interview: the people who reached it."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairreport.errors import InputError, option, quoted
+from fairreport.records.findings import Caveat
+from fairreport.settings.setup import Setup
+from fairreport.tables.clean.filtering import holds_any, kept_part
+from fairreport.tables.clean.groups import MISSING, Grouping, lookalike_key
+from fairreport.tables.clean.outcomes import read_outcome
+from fairreport.tables.clean.unknowns import blanked
+from fairreport.tables.column import Column
+from fairreport.tables.numbers import read_counts
+from fairreport.tables.roles import ROLES, unknowns_in
+from fairreport.tables.table import Table
+from fairreport.tables.tally.cells import Tally, merged
+from fairreport.tables.tally.cleaning import cleaned, with_merges
+
+
+def reached(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
+    """The rows that passed every stage before the decision, and a note on the rest."""
+    stages, sizes, earlier = setup.columns.stage, setup.columns.count, setup.columns.earlier_stages
+    raw, people = table.counted([*stages, *filter(None, [sizes])])
+    if sizes:
+        people = people * read_counts(raw.pop(), table.notation, required=True).astype(np.int64)
+    passed = [_passed(column, setup) for column in raw]
+    for (before, good), (after, better) in pairwise(zip(raw, passed, strict=True)):
+        if (skipped := better & ~good & (people > 0)).any():
+            raise _out_of_order(table, before, after, skipped)
+    if not earlier:
+        return table, []
+    last, went_on = raw[len(earlier) - 1], passed[len(earlier) - 1]
+    if not people[went_on].any():
+        raise InputError(
+            f"Nobody passed {quoted(last.name)}, so nobody reached the stages after it. "
+            f"Leave them out of {option('stage')}, or check {option('favorable')}."
+        )
+    values, position = last.values.unique().sort(), table.position(last.name)
+    test = holds_any(table, values, _passed(replace(last, values=values), setup), str(position))
+    note = Caveat(code="stage_not_reached", names=earlier, count=int(people[~went_on].sum()))
+    return kept_part(table, [position], test), [note]
+
+
+def _passed(column: Column, setup: Setup) -> NDArray[np.bool_]:
+    known, _ = blanked(column, unknowns_in("decision", column.name, setup))
+    return np.asarray(read_outcome(known, setup.policy.favorable, "favorable").values == 1)
+
+
+def _out_of_order(
+    table: Table, before: Column, after: Column, wrong: NDArray[np.bool_]
+) -> InputError:
+    columns = before, after
+    place, (first, second) = table.locate(
+        [each.name for each in columns], [each.values.filter(wrong) for each in columns]
+    )
+    return InputError(
+        f"{place}: {quoted(after.name)} is {quoted(second)}, but {quoted(before.name)} is "
+        f"{'empty' if first is None else quoted(first)}. Nobody can pass a stage without passing "
+        f"the one before it. Check the order of {option('stage')}, and correct such rows. If some "
+        f"people may skip a stage, audit them apart with {option('where')}."
+    )
+
+
+def with_applicants(
+    cells: Tally, table: Table, roles: list[tuple[str, str]], setup: Setup
+) -> Tally:
+    """A later stage's cells with the groups of the whole table, so that none drops out unseen."""
+    wanted = [(r, name) for r, name in roles if ROLES[r].kept == "attribute" or r == "count"]
+    raw, rows = table.counted([name for _, name in wanted])
+    named = [(role, column) for (role, _), column in zip(wanted, raw, strict=True)]
+    everyone, groups = cleaned(table, named, rows, setup, fewest_groups=2), len(setup.columns.group)
+    widened = map(_among, cells.attributes, everyone.attributes[:groups])
+    named_so = with_merges(everyone, setup.policy.merge).attributes[:groups]
+    applicants = merged(Tally(named_so, {}, everyone.sums))
+    return replace(cells, attributes=(*widened, *cells.attributes[groups:]), applicants=applicants)
+
+
+def _among(part: Grouping, whole: Grouping) -> Grouping:
+    code_of = {lookalike_key(name): code for code, name in enumerate(whole.groups)}
+    codes = [code_of.get(lookalike_key(name), MISSING) for name in part.groups]
+    return replace(whole, codes=np.array([*codes, MISSING], dtype=np.int32)[part.codes])

@@ -1,0 +1,435 @@
+"""Counting a table's scores in batches, in memory that grows with the cells alone.
+
+The other columns take few values, so their combinations are numbered and cleaned only once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fairreport import progress
+from fairreport.errors import InputError
+from fairreport.records.findings import Caveat
+from fairreport.stats.sample import sum_by
+from fairreport.tables.clean.unknowns import Unknowns, blanked
+from fairreport.tables.column import Column
+from fairreport.tables.numbers import (
+    Stretch,
+    are_outside,
+    read_counts,
+    read_numbers,
+    read_stretches,
+    within_range,
+)
+from fairreport.tables.spill import Frames
+from fairreport.tables.table import Frame, Table
+from fairreport.tables.tally.rounding import (
+    FARTHEST_BIN,
+    MOST_EXACT_ROWS,
+    Extent,
+    Floats,
+    Histogram,
+    Precision,
+    Rounding,
+    rounding_for,
+)
+from fairreport.threads import meanwhile
+
+Integers = NDArray[np.int64]
+Counted = tuple[Integers, Floats, Integers]
+"""For each cell, the number of its combination, its score and its rows. Cells may repeat."""
+
+_ID_BITS = 20
+_NO_SCORE = 2 * FARTHEST_BIN
+_MOST_WAITING = 2_000_000
+_SAMPLE = 20_000
+_LONG_RUN = 4
+
+_MOST_HELD = 1_000_000
+
+
+class ExactCounts:
+    """Cells of scores as they are. Equal ones are joined whenever their number has doubled."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Counted] = []
+        self._size, self._most = 0, _MOST_WAITING
+
+    def add(self, ids: Integers, scores: Floats, rows: Integers) -> None:
+        self.pieces.append((ids, scores, rows))
+        self._size += len(ids)
+        if self._size > self._most:
+            self.pieces = [stacked(self.pieces)]
+            self.pieces = [joined(*self.pieces.pop())]
+            self._size = len(self.pieces[0][0])
+            self._most = max(self._most, 2 * self._size)
+
+
+class BinCounts:
+    """A bin and a combination make one integer, and integers sort far faster than rows hash."""
+
+    def __init__(self, rounding: Rounding) -> None:
+        self._rounding = rounding
+        self._keys = self._rows = np.empty(0, dtype=np.int64)
+        self._waiting: list[Integers] = []
+        self._loose = ExactCounts()
+        self._flushed: Callable[[], None] = lambda: None
+
+    def add(self, ids: Integers, bins: Floats, scores: Floats, rows: Integers | None) -> None:
+        """Where a bin is NaN, `scores` has the score, in order. No `rows` means one for each."""
+        unbinned = np.flatnonzero(np.isnan(bins))
+        late = np.where(np.isnan(scores), _NO_SCORE, self._rounding.bins(scores))
+        spared = np.isnan(late)
+        with np.errstate(invalid="ignore"):
+            keys = bins.astype(np.int64)
+        keys[unbinned] = np.nan_to_num(late)
+        loose = ids >= 1 << _ID_BITS
+        loose[unbinned[spared]] = True
+        if len(at := np.flatnonzero(loose)):
+            values = self._scores(keys[at].astype(np.float64))
+            values[at.searchsorted(unbinned[spared])] = scores[spared]
+            self._loose.add(*joined(ids[at], values, None if rows is None else rows[at]))
+        keys <<= _ID_BITS
+        keys |= ids
+        if len(at):
+            keys, rows = keys[~loose], None if rows is None else rows[~loose]
+        if rows is not None:
+            self._flushed()
+            order = np.argsort(keys)
+            starts = run_starts(keys := keys[order])
+            self._merge(keys[starts], np.add.reduceat(rows[order], starts))
+            return
+        self._waiting.append(keys)
+        if sum(map(len, self._waiting)) >= _MOST_WAITING:
+            self._flush()
+
+    def counted(self) -> Counted:
+        """It can be asked only once, since the cells take over the memory."""
+        self._flush()
+        self._flushed()
+        empty = np.empty(0, dtype=np.int64)
+        ids, scores, rows = stacked([(empty, np.empty(0), empty), *self._loose.pieces])
+        size = len(self._keys)
+        self._rows = np.concatenate([self._rows, rows])
+        scores = np.concatenate([np.empty(size), scores])
+        for start in range(0, size, _MOST_WAITING // 8):
+            keys = self._keys[start : start + _MOST_WAITING // 8]
+            scores[start : start + len(keys)] = self._scores((keys >> _ID_BITS).astype(np.float64))
+        self._keys &= (1 << _ID_BITS) - 1
+        return np.concatenate([self._keys, ids]), scores, self._rows
+
+    def _scores(self, bins: Floats) -> Floats:
+        scores = self._rounding.scores(bins)
+        scores[bins == _NO_SCORE] = np.nan
+        return scores
+
+    def _flush(self) -> None:
+        """The waiting keys are counted on another core, while the next rows are read."""
+        if self._waiting:
+            keys = np.concatenate(self._waiting)
+            self._waiting.clear()
+            self._flushed()
+            self._flushed = meanwhile(lambda: self._count(keys), len(keys))
+
+    def _count(self, keys: Integers) -> None:
+        keys.sort()
+        starts = run_starts(keys)
+        self._merge(keys[starts], np.diff(starts, append=len(keys)))
+
+    def _merge(self, keys: Integers, rows: Integers) -> None:
+        """The keys are distinct and in order."""
+        at = self._keys.searchsorted(keys)
+        known = self._keys.take(at, mode="clip") == keys if len(self._keys) else at > 0
+        self._rows[at[known]] += rows[known]
+        if not known.all():
+            new = np.flatnonzero(~known)
+            self._keys = np.insert(self._keys, at[new], keys[new])
+            self._rows = np.insert(self._rows, at[new], rows[new])
+
+
+def is_repetitive(values: pl.Series) -> bool:
+    sample = values.head(_SAMPLE)
+    return 2 * sample.n_unique() <= len(sample)
+
+
+def dense_ranks(codes: Integers) -> Integers:
+    """Codes from 0 up, renumbered without gaps. Where they are small, that needs no sort."""
+    if codes.max() > 4 * len(codes):
+        return np.unique(codes, return_inverse=True)[1].astype(np.int64)
+    occurs = np.zeros(codes.max() + 1, dtype=np.int64)
+    occurs[codes] = 1
+    occurs[0] -= 1
+    return occurs.cumsum(out=occurs).take(codes)
+
+
+def run_starts(ordered: Integers) -> NDArray[np.intp]:
+    first = np.ones(len(ordered), dtype=np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return np.flatnonzero(first)
+
+
+def adder(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
+    """Return what adds up any values by these codes from 0."""
+    # Rising scores leave long runs of one code, which are summed far faster whole.
+    if len(starts := run_starts(codes)) * _LONG_RUN < len(codes):
+        firsts = codes[starts]
+        return lambda values: sum_by(firsts, np.add.reduceat(values, starts))
+    return partial(sum_by, codes)
+
+
+def joined(ids: Integers, scores: Floats, rows: Integers | None) -> Counted:
+    """Equal cells as one."""
+    frame = pl.DataFrame({"id": ids, "score": scores, "rows": 1 if rows is None else rows})
+    cells = frame.group_by("id", "score").agg(pl.col("rows").cast(pl.Int64).sum())
+    return cells["id"].to_numpy(), cells["score"].to_numpy(), cells["rows"].to_numpy()
+
+
+def stacked(pieces: list[Counted]) -> Counted:
+    if len(pieces) == 1:
+        return pieces[0]
+    ids, scores, rows = map(np.concatenate, zip(*pieces, strict=True))
+    return ids, scores, rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    columns: list[Column]
+    """The distinct combinations of the other columns' raw values."""
+    cells: Counted
+    resolution: float
+
+    @property
+    def rows(self) -> Integers:
+        """For each combination."""
+        ids, _, rows = self.cells
+        return np.bincount(ids, weights=rows).astype(np.int64)
+
+
+def holds_numbers(table: Table, name: str) -> bool:
+    """Text is not among them, since the whole column decides how it is read."""
+    (dtype,) = table.fetch([table.position(name)]).collect_schema().dtypes()
+    return dtype.is_numeric()
+
+
+def scan(
+    table: Table,
+    score: str,
+    others: Sequence[str],
+    sizes: str | None,
+    precision: Precision,
+    score_range: Extent | None,
+    recoded: Callable[[Frame], Frame],
+) -> Scan:
+    """`sizes` names the column of counts, which is among the `others`. `recoded` changes some."""
+    scanner, rounding = _prepared(table, score, sizes, precision, score_range)
+    return scanner.count(others, rounding, "Counting", recoded)
+
+
+def rounding_of(
+    table: Table, score: str, sizes: str | None, precision: Precision, score_range: Extent | None
+) -> Rounding | None:
+    return _prepared(table, score, sizes, precision, score_range)[1]
+
+
+def _prepared(
+    table: Table, score: str, sizes: str | None, precision: Precision, score_range: Extent | None
+) -> tuple["_Scanner", Rounding | None]:
+    progress.stage("Finding the range")
+    frame, key = table.flat([score]), str(table.position(score))
+    found = table.collect(frame.select(low=nw.col(key).min(), high=nw.col(key).max(), n=nw.len()))
+    total = int(found["n"].item())
+    if not total:
+        raise InputError(f"There are no rows in {table.source}.")
+    scanner = _Scanner(table, score, total, score_range)
+    rounding = None
+    if precision.may_round(total):
+        lowest, highest = (float(scanner.numbers(found[end])[0]) for end in ("low", "high"))
+        count = partial(scanner.histogram, sizes)
+        rounding = rounding_for(precision, (lowest, highest), score_range, count, scanner.first)
+    return scanner, rounding
+
+
+@dataclass(frozen=True)
+class _Scanner:
+    table: Table
+    score: str
+    total: int
+    score_range: Extent | None
+
+    def numbers(self, values: pl.Series) -> Floats:
+        column = self.table.column(self.score, values)
+        return within_range(column, read_numbers(column, self.table.notation), self.score_range)
+
+    def first(self, rows: int) -> Floats:
+        return self.numbers(self.table.collect(self.table.flat([self.score]).head(rows))[:, 0])
+
+    def histogram(self, sizes: str | None, rounding: Rounding) -> Histogram:
+        found = self.count([sizes] if sizes else [], rounding, "Surveying the scores")
+        ids, scores, rows = found.cells
+        if sizes:
+            each = read_counts(found.columns[0], self.table.notation, required=True)
+            rows = rows * each.astype(np.int64)[ids]
+        return scores, rows
+
+    def count(
+        self,
+        others: Sequence[str],
+        rounding: Rounding | None,
+        stage: str,
+        recoded: Callable[[Frame], Frame] = lambda frame: frame,
+    ) -> Scan:
+        frame = recoded(self.table.flat([*others, self.score]))
+        *keys, key = frame.collect_schema().names()
+        binned = BinCounts(rounding) if rounding else None
+        combinations, exact, seen = _Combinations(keys), ExactCounts(), 0
+        advance = progress.stage(stage, self.total)
+        for batch in self._batches(rounding.in_engine(frame, key) if rounding else frame):
+            ids = combinations.numbered(batch)
+            rows = batch["rows"].cast(pl.Int64).to_numpy() if "rows" in batch.columns else None
+            if binned:
+                bins = batch["bin"].cast(pl.Float64).to_numpy()
+                binned.add(ids, bins, self.numbers(batch[key].filter(np.isnan(bins))), rows)
+            elif rows is None and is_repetitive(batch[key]):
+                exact.add(*joined(ids, self.numbers(batch[key]), rows))
+            else:
+                ones = np.ones(len(ids), dtype=np.int64)
+                exact.add(ids, self.numbers(batch[key]), ones if rows is None else rows)
+            done = len(ids) if rows is None else int(rows.sum())
+            seen += done
+            advance(done)
+        if seen != self.total:
+            raise InputError(
+                f"There were {self.total:,} rows in {self.table.source}, and then {seen:,}. The "
+                "data are read more than once, so save a query that samples or changes first."
+            )
+        columns = list(map(self.table.column, others, combinations.known))
+        cells = binned.counted() if binned else stacked(exact.pieces)
+        return Scan(columns, cells, rounding.step if rounding else 0)
+
+    def _batches(self, frame: nw.LazyFrame[Any]) -> Iterator[pl.DataFrame]:
+        """Another engine returns its counts, under `rows`. polars streams within this process."""
+        if not frame.implementation.is_polars():
+            keys = frame.collect_schema().names()
+            yield self.table.collect(frame.group_by(keys).agg(rows=nw.len()))
+        elif self.total <= MOST_EXACT_ROWS:
+            yield self.table.collect(frame)
+        else:
+            yield from self.table.batches(frame)
+
+
+class _Combinations:
+    """Numbers the combinations of some columns' values as they first appear."""
+
+    def __init__(self, keys: list[str]) -> None:
+        self._keys = keys
+        self.known = pl.DataFrame()
+
+    def numbered(self, batch: pl.DataFrame) -> Integers:
+        """Each row's number."""
+        keys = self._keys
+        if not keys or batch.is_empty():
+            return np.zeros(len(batch), dtype=np.int64)
+        grouped = batch.with_row_index("at").group_by(keys).agg("at")
+        found = grouped.select(keys)
+        if self.known.is_empty():
+            self.known, ids = found, np.arange(len(found))
+        else:
+            new = found.join(self.known, on=keys, how="anti", nulls_equal=True)
+            self.known = pl.concat([self.known, new])
+            numbered = self.known.with_row_index("id")
+            found = found.join(numbered, keys, "left", nulls_equal=True, maintain_order="left")
+            ids = found["id"].cast(pl.Int64).to_numpy()
+        each = np.empty(len(batch), dtype=np.int64)
+        sizes = grouped["at"].list.len().to_numpy()
+        each[grouped["at"].explode().to_numpy()] = np.repeat(ids, sizes)
+        return each
+
+
+def holds_text(table: Table, name: str) -> bool:
+    """In rows that have an order. Another engine can only return the distinct texts."""
+    frame = table.fetch([table.position(name)])
+    (dtype,) = frame.collect_schema().dtypes()
+    return frame.implementation.is_polars() and dtype in (nw.String, nw.Categorical, nw.Enum)
+
+
+def with_numbers(
+    table: Table, score: str, others: Sequence[str], unknowns: Unknowns, score_range: Extent | None
+) -> tuple[Table, list[Caveat]]:
+    """The table with numbers for scores, and a note on those that meant "not known".
+
+    They are kept beside the `others`, so that counting need not read the text again.
+    """
+    frame, key = table.flat([*others, score]), str(table.position(score))
+    texts = _Texts(table, frame, score, unknowns)
+    kept, notes, outside = Frames(table.source), set[Caveat](), None
+    for stretch, numbers in read_stretches(texts.stretches, table.notation):
+        scores = numbers.to_numpy()
+        if score_range and not outside and are_outside(scores, *score_range).any():
+            outside = stretch.column, scores
+        notes.update(stretch.notes)
+        kept.add(stretch.batch.with_columns(stretch.for_each_row(numbers).alias(key)))
+    if outside:
+        within_range(*outside, score_range)
+    schema = {**frame.to_native().collect_schema(), key: pl.Float64()}
+
+    def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
+        keys = list(map(str, positions))
+        if not set(keys) <= schema.keys():
+            return table.fetch(positions)
+        return nw.from_native(kept.lazy({each: schema[each] for each in keys}))
+
+    met = tuple(sorted({name for note in notes for name in note.names}))
+    joined = {note.model_copy(update={"names": met}) for note in notes}
+    return replace(table, fetch=fetch), list(joined)
+
+
+class _Batch(Stretch):
+    """Where scores repeat, each text is read only once."""
+
+    def __init__(self, table: Table, batch: pl.DataFrame, score: str, unknowns: Unknowns) -> None:
+        self.batch, self._places, rows = batch, None, None
+        column = table.column(score, batch.to_series(-1))
+        if is_repetitive(column.values):
+            values = column.values.unique(maintain_order=True).drop_nulls()
+            self._places = column.values.cast(pl.Enum(values)).to_physical()
+            rows = pl.Series(
+                np.bincount(self._places.drop_nulls().to_numpy(), minlength=len(values))
+            )
+            column = replace(column, values=values)
+        column, self.notes = blanked(column, unknowns)
+        super().__init__(column, rows)
+
+    def for_each_row(self, numbers: pl.Series) -> pl.Series:
+        return numbers if self._places is None else numbers.gather(self._places)
+
+
+class _Texts:
+    """Goes through a frame whose last column is the score. A short one is read only once."""
+
+    def __init__(
+        self, table: Table, frame: nw.LazyFrame[Any], score: str, unknowns: Unknowns
+    ) -> None:
+        self._batches = partial(table.batches, frame)
+        self._read = partial(_Batch, table, score=score, unknowns=unknowns)
+        self._held: list[_Batch] | None = None
+        self._total: int | None = None
+
+    def stretches(self) -> Iterator[_Batch]:
+        if self._held is not None:
+            yield from self._held
+            return
+        advance, rows = progress.stage("Reading the scores", self._total), 0
+        held: list[_Batch] = []
+        for batch in self._batches():
+            rows += len(batch)
+            stretch = self._read(batch)
+            held = [*held, stretch] if rows <= _MOST_HELD else []
+            yield stretch
+            advance(len(batch))
+        self._total, self._held = rows, held if rows <= _MOST_HELD else None

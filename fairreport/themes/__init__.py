@@ -1,0 +1,1 @@
+"""An organization's own look for its certificates."""
