@@ -81,22 +81,22 @@ def _on_terminal(frames: Iterator[_Stage]) -> None:
     console, last = Console(stderr=True), None
     with Progress(console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", visible=False)
-        for each in frames:
-            if each is not last:
+        for frame in frames:
+            if frame is not last:
                 bar.remove_task(task)
-                task, last = bar.add_task(each.name, total=each.total), each
-            bar.update(task, completed=each.done, refresh=True)
+                task, last = bar.add_task(frame.name, total=frame.total), frame
+            bar.update(task, completed=frame.done, refresh=True)
 
 
 def _in_notebook(frames: Iterator[_Stage]) -> None:
     from IPython.display import DisplayHandle
 
     handle, last = DisplayHandle(), ""
-    for each in frames:
-        amount = f' value="{100 * each.done // each.total}" max="100"' if each.total else ""
-        page = f"<label><progress{amount}></progress> {html.escape(each.name)}</label>"
+    for frame in frames:
+        amount = f' value="{100 * frame.done // frame.total}" max="100"' if frame.total else ""
+        page = f"<label><progress{amount}></progress> {html.escape(frame.name)}</label>"
         if page != last:
             send: Callable[..., None] = handle.update if last else handle.display
-            send({"text/html": page, "text/plain": each.name}, raw=True)
+            send({"text/html": page, "text/plain": frame.name}, raw=True)
             last = page
     handle.update({"text/plain": ""}, raw=True)

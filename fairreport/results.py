@@ -188,7 +188,7 @@ class Certificate:
     @property
     def audits(self) -> tuple[Audit, ...]:
         """All of the audits, in order."""
-        return tuple(Audit(each, self._inputs) for each in self.record.audits)
+        return tuple(Audit(audit, self._inputs) for audit in self.record.audits)
 
     @property
     def verdict(self) -> Verdict:
@@ -299,7 +299,7 @@ class Certificate:
         """
         targets = [Path(each).expanduser() for each in (path, *more)]
         check_targets(targets, self._inputs, FORMATS, overwrite=overwrite)
-        contents = {each: FORMATS[each.suffix.lower()](self) for each in targets}
+        contents = {target: FORMATS[target.suffix.lower()](self) for target in targets}
         write_files(contents, self._inputs, overwrite=overwrite)
         return targets[0]
 
@@ -333,7 +333,9 @@ class Certificate:
         check_targets(targets, self._inputs, SUMMARY_FORMATS, overwrite=overwrite)
         for caution in cautions(self.record):
             warnings.warn(for_python(caution), stacklevel=3)
-        contents = {each: SUMMARY_FORMATS[each.suffix.lower()](self.record) for each in targets}
+        contents = {
+            target: SUMMARY_FORMATS[target.suffix.lower()](self.record) for target in targets
+        }
         write_files(contents, self._inputs, overwrite=overwrite)
         return targets[0]
 

@@ -19,7 +19,11 @@ _SHOW_CURSOR = b"\x1b[?25h\n"
 
 def _heeded() -> list[signal.Signals]:
     """Under nohup, or in the background, a signal is ignored on purpose."""
-    return [each for each in STOP_SIGNALS if signal.getsignal(each) is not signal.SIG_IGN]
+    return [
+        stop_signal
+        for stop_signal in STOP_SIGNALS
+        if signal.getsignal(stop_signal) is not signal.SIG_IGN
+    ]
 
 
 @contextmanager

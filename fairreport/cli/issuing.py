@@ -87,7 +87,7 @@ class Issue:
         notes_file = _notes_file(stated["notes"])
         written = [*self.targets, *self.summaries]
         files = policy, stated["logo"], stated["model"], self.sign, notes_file, self.previous
-        inputs = [*self.inputs, *(Path(each) for each in files if each)]
+        inputs = [*self.inputs, *(Path(file) for file in files if file)]
         self._check([*inputs, *inputs_behind(file)] if written else [])
         if notes_file:
             stated["notes"] = _notes_in(notes_file)

@@ -115,9 +115,9 @@ def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
     def extend(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [
-            each.replace(kind=each.KEYWORD_ONLY)
-            for each in signature.parameters.values()
-            if each.kind is not each.VAR_KEYWORD
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for parameter in signature.parameters.values()
+            if parameter.kind is not parameter.VAR_KEYWORD
         ]
         flags = [
             _flag(name, field, _HEADINGS[record])
@@ -127,7 +127,7 @@ def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
         # The columns come first in the help, since no command runs without them.
         parameters = [*own[:1], *flags, *own[1:]]
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command
 
     return extend

@@ -88,7 +88,7 @@ def report_written(paths: Sequence[Path]) -> None:
 def show_claims(certificate: Certificate, verdict_label: str = "Verdict") -> None:
     from fairreport.report.writers.terminal import text
 
-    cited = [each.signed_policy for each in certificate.record.audits]
+    cited = [audit.signed_policy for audit in certificate.record.audits]
     claims = {
         "System": certificate.system or "not stated",
         "Model": certificate.record.model,

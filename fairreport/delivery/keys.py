@@ -115,11 +115,13 @@ def _token(library: Any, parts: dict[str, str]) -> Any:
         )
 
     tokens = [each for each in library.get_tokens() if each.label]
-    found = [each for each in tokens if all(fits(each, name) for name in _OF_TOKEN.keys() & parts)]
+    found = [
+        token for token in tokens if all(fits(token, name) for name in _OF_TOKEN.keys() & parts)
+    ]
     if len(found) != 1:
         raise InputError(
             f"The key's URI fits {len(found)} tokens, and must fit one. Those present are: "
-            f"{listing(each.label for each in tokens) or 'none'}. {_FORM}"
+            f"{listing(token.label for token in tokens) or 'none'}. {_FORM}"
         )
     return found[0]
 
@@ -252,10 +254,10 @@ def planned_files(name: str, path: StrPath, days: int) -> tuple[Path, Path]:
     if key_path.suffix.lower() not in (".p12", ".pfx"):
         raise InputError(f"{quoted(path)} is not the name of a key. End it with .p12 or .pfx.")
     files = key_path, key_path.with_suffix(".pem")
-    for each in files:
-        if os.path.lexists(each):
+    for file in files:
+        if os.path.lexists(file):
             raise InputError(
-                f"{quoted(each)} exists, and a key's files are never replaced. Choose another name."
+                f"{quoted(file)} exists, and a key's files are never replaced. Choose another name."
             )
     check_targets(files, ())
     return files

@@ -179,8 +179,10 @@ class Enclosure:
 def read_enclosure(pdf: StrPath | bytes) -> Enclosure:
     found = read_received(pdf)
     name = _file_name(found.paths[0].name if found.paths else f"certificate-{found.record.serial}")
-    signers = different_people(each.signed.signer for each in found.signatures if each.signed)
-    timestamped = any(each.stamp for each in found.signatures)
+    signers = different_people(
+        signature.signed.signer for signature in found.signatures if signature.signed
+    )
+    timestamped = any(signature.stamp for signature in found.signatures)
     return Enclosure(found.content, name, found.record, signers, found.paths, timestamped)
 
 
@@ -238,9 +240,9 @@ def _checks(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
     yield "--trust signer.pem", ""
     if (count := enclosure.signers) > 1:
         names = ["approver"] if count == 2 else [f"approver-{each}" for each in range(1, count)]
-        keys = (f"--trust {each}.pem" for each in names)
+        keys = (f"--trust {name}.pem" for name in names)
         yield joined(*keys, f"--signers {count}"), _COUNTERSIGNED()
-    cites_policy = any(each.signed_policy for each in enclosure.record.audits)
+    cites_policy = any(audit.signed_policy for audit in enclosure.record.audits)
     if enclosure.timestamped or cites_policy:
         yield "--trust-timestamps tsa.pem", _TIMESTAMPED()
     if cites_policy:
@@ -268,7 +270,7 @@ def compose(
     for field, mailboxes in fields.items():
         if mailboxes:
             message.set_raw(
-                field, ",\n ".join(_formatted_mailbox(each, field) for each in mailboxes)
+                field, ",\n ".join(_formatted_mailbox(mailbox, field) for mailbox in mailboxes)
             )
     line = visible(" ".join((subject or "").split())) or letter.subject
     message.set_raw("Subject", line if _is_plain(line) else _encoded(line, "Subject"))

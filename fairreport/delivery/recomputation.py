@@ -75,7 +75,9 @@ def recompute(
         review = certificate.reviews[number - 1]
         matches, found = _checked(recorded, given, reading)
         used |= matches.keys()
-        said = [_both_verdicts(recorded, each) for each in matches.values() if _is_older(recorded)]
+        said = [
+            _both_verdicts(recorded, match) for match in matches.values() if _is_older(recorded)
+        ]
         if matches and review.parts and _is_older(recorded):
             said.append("Its review was not recomputed.")
         elif matches and review.parts:
@@ -87,7 +89,7 @@ def recompute(
         for name, part in (*others, *review.audits_of_the_same_data * _is_older(recorded)):
             own, faults = _checked(part, given, reading)
             used |= own.keys()
-            found += [f"For {quoted(name)}: {each}" for each in faults if own]
+            found += [f"For {quoted(name)}: {fault}" for fault in faults if own]
             unchecked |= {} if own else {name: None}
             said += [
                 f"For {quoted(name)}: {_both_verdicts(part, each)}"
@@ -137,11 +139,11 @@ def _both_verdicts(recorded: AuditRecord, again: AuditRecord) -> str:
 
 def _figures(audit: AuditRecord) -> dict[str, Any]:
     return {
-        name_key(f"{each.attribute} {each.group} {each.reference} {name}"): found.model_dump(
-            include={"estimate", "interval"}
-        )
-        for each in audit.comparisons
-        for name, found in each.estimates()
+        name_key(
+            f"{comparison.attribute} {comparison.group} {comparison.reference} {name}"
+        ): found.model_dump(include={"estimate", "interval"})
+        for comparison in audit.comparisons
+        for name, found in comparison.estimates()
     }
 
 
@@ -161,7 +163,7 @@ def _checked(
         if recorded.digest_of == "sizes" and not all(found.values()):
             return {n: each for n, each in matches.items() if not found[n]}, []
         return matches, list(filter(None, found.values()))
-    faults = [each for each in outcomes if isinstance(each, str)]
+    faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
     if _is_older(recorded):
         faults.append(f"Or today's rules read the same table differently. {_exactly_by(recorded)}")
     return matches, faults
@@ -230,7 +232,7 @@ def _counted(data: Any, recorded: AuditRecord, setup: Setup) -> Tally:
 
 def _digest_then(data: Any, recorded: AuditRecord, setup: Setup) -> str:
     """Hash the data with the groups and categories that the record took them to have."""
-    singles = (each for each in recorded.attributes if len(each.columns) == 1)
+    singles = (attribute for attribute in recorded.attributes if len(attribute.columns) == 1)
     names = [f"{each.name}={group.name}" for each in singles for group in each.groups]
     tally = _counted(data, recorded, setup.updated({"known": [*setup.policy.known, *names]}))
     return (tally if recorded.outcome.categories else merged(tally.with_keys(category=None))).digest
@@ -238,10 +240,10 @@ def _digest_then(data: Any, recorded: AuditRecord, setup: Setup) -> str:
 
 def _audited(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
     # A copy of the data may lack the column that raised a doubt, and the doubt still stands.
-    outside = {each.code for each in CHECKS if each.looks_at == "other columns"}
-    carried = {each.code for each in recorded.caveats} & outside
-    notes = [each for each in tally.notes if each.code not in carried]
-    notes += (each for each in recorded.caveats if each.code in carried)
+    outside = {check.code for check in CHECKS if check.looks_at == "other columns"}
+    carried = {caveat.code for caveat in recorded.caveats} & outside
+    notes = [note for note in tally.notes if note.code not in carried]
+    notes += (caveat for caveat in recorded.caveats if caveat.code in carried)
     # It may also lack the labels of a statistical file.
     described = {**recorded.descriptions, **tally.descriptions}
     analysis = Analysis(replace(tally, notes=tuple(notes), descriptions=described), setup)
@@ -257,7 +259,7 @@ def _fault(recorded: AuditRecord, again: AuditRecord) -> str | None:
         return _mismatch(_comparable(recorded), _comparable(again))
     if recorded.verdict is Verdict.WITHIN and again.verdict is not Verdict.WITHIN:
         return f"Its pass no longer holds. {_both_verdicts(recorded, again)}"
-    strata = {name_key(each.name): each.audit for each in again.strata}
+    strata = {name_key(stratum.name): stratum.audit for stratum in again.strata}
     for stratum in recorded.strata:
         if (part := strata.get(name_key(stratum.name))) and (fault := _fault(stratum.audit, part)):
             return f"In {quoted(stratum.name)}: {fault}"

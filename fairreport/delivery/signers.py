@@ -114,7 +114,7 @@ def unfitness(
     usage = extension(signer, x509.KeyUsage)
     purposes = extension(signer, x509.ExtendedKeyUsage)
     if (usage and not (usage.digital_signature or usage.content_commitment)) or (
-        purposes and not _DOCUMENT_PURPOSES & {each.dotted_string for each in purposes}
+        purposes and not _DOCUMENT_PURPOSES & {purpose.dotted_string for purpose in purposes}
     ):
         return "was not issued for signing documents"
     return out_of_date(signer, moment)

@@ -315,7 +315,9 @@ def approve(
     targets, inputs = _planned(output, received.paths, key, overwrite)
     with opened_key(key, password) as signer:
         assert signer.signing_cert
-        for earlier in (each.signed.signer for each in received.signatures if each.signed):
+        for earlier in (
+            signature.signed.signer for signature in received.signatures if signature.signed
+        ):
             if as_asn1(earlier).public_key.dump() == signer.signing_cert.public_key.dump():
                 raise InputError(
                     f"The key of {quoted(name_of(earlier))} has signed {received.place} already. "
@@ -419,7 +421,7 @@ def signed_pdf(
     )
     taken = {name for name, _, _ in fields.enumerate_sig_fields(writer)}
     names = ("Signature", *(f"Signature {number + 2}" for number in range(len(taken))))
-    name = next(each for each in names if each not in taken)
+    name = next(name for name in names if name not in taken)
     # PDF/UA wants each field to have a name that can be read aloud.
     spoken = role or "The issuer's signature"
     details = signers.PdfSignatureMetadata(

@@ -118,9 +118,13 @@ def _problems(
     content: bytes, signatures: Sequence[Signature], may_show: Collection[int]
 ) -> Iterator[str]:
     reader, issued = open_pdf(content), signatures[0].covered
-    embedded = [each for each in reader.embedded_signatures if _reach(each.byte_range) >= issued]
+    embedded = [
+        signature
+        for signature in reader.embedded_signatures
+        if _reach(signature.byte_range) >= issued
+    ]
     if [_reach(each.byte_range) for each in embedded] != [
-        each.covered for each in signatures
+        signature.covered for signature in signatures
     ] or any(
         each.evaluate_signature_coverage() < SignatureCoverageLevel.ENTIRE_REVISION
         for each in embedded
@@ -426,7 +430,7 @@ def read_received(pdf: StrPath | bytes) -> Received:
     record = _record(content, place)
     try:
         signatures = read_signatures(content) if looks_signed(content) else []
-        everyone = [each.covered for each in signatures]
+        everyone = [signature.covered for signature in signatures]
         problem = forbidden_addition(content, signatures, everyone) if signatures else None
     except BrokenError as error:
         problem = str(error)

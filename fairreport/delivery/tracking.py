@@ -102,7 +102,7 @@ def _tags(certificate: CertificateRecord) -> dict[str, str]:
 def _metrics(certificate: CertificateRecord) -> Iterator[tuple[str, float]]:
     for number, audit in enumerate(certificate.audits, 1):
         prefix = f"audit_{number}." * bool(certificate.further_audits)
-        parts = audit, *(each.audit for each in audit.strata)
+        parts = audit, *(stratum.audit for stratum in audit.strata)
         included = [f for part in parts for f in part.findings if f.reason != "excluded"]
         # The worst figure may be one that is withheld.
         unknown = {f.kind.name for f in included if f.withheld}

@@ -468,30 +468,30 @@ def signatories(signatures: Sequence[Signature], trust: Trust) -> tuple[Signer, 
     """A timestamp proves the age of all before it, earlier timestamps included."""
     found, moment, proven = [], datetime.now(UTC), False
     dated = skipped("There is no timestamp, so the key must be good today.")
-    for each in reversed(signatures):
-        if each.stamp:
-            good, why = trust.of_stamp(each.stamp, moment)
-            if good and not (proven and each.stamp.time > moment):
-                moment, proven = each.stamp.time, True
-                dated = answer(True, f"The signature existed by {stated(each.stamp)}.")
+    for signature in reversed(signatures):
+        if signature.stamp:
+            good, why = trust.of_stamp(signature.stamp, moment)
+            if good and not (proven and signature.stamp.time > moment):
+                moment, proven = signature.stamp.time, True
+                dated = answer(True, f"The signature existed by {stated(signature.stamp)}.")
             elif not proven:
                 dated = skipped(f"A timestamp is not relied on. {why}")
-        if not each.signed:
+        if not signature.signed:
             continue
-        good, why = trust.of_signer(each.signed, moment)
-        is_named = good or each.signed.bound
+        good, why = trust.of_signer(signature.signed, moment)
+        is_named = good or signature.signed.bound
         if not is_named:
             why = "The key is not trusted, and the signature does not cover its owner's name."
         found.append(
             Signer(
-                name=name_of(each.signed.signer) if is_named else None,
-                fingerprint=fingerprint_of(each.signed.signer) if is_named else None,
-                role=each.role,
+                name=name_of(signature.signed.signer) if is_named else None,
+                fingerprint=fingerprint_of(signature.signed.signer) if is_named else None,
+                role=signature.role,
                 time=moment if proven else None,
                 trusted=answer(good, why),
                 timestamp=dated,
-                _signed=each.signed,
-                _covered=each.covered,
+                _signed=signature.signed,
+                _covered=signature.covered,
             )
         )
     return tuple(reversed(found))

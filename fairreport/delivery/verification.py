@@ -55,7 +55,7 @@ _NO_RECORD = skipped("There is no record to rely on.")
 
 def check_policies(record: CertificateRecord, trust: Trust, issued: datetime | None) -> Check:
     """For a consistent record. `issued` is when a trusted timestamp proves that it existed."""
-    cited = [each.signed_policy for each in record.audits if each.signed_policy]
+    cited = [audit.signed_policy for audit in record.audits if audit.signed_policy]
     if not cited:
         return skipped("The certificate cites no signed policy.")
     found = [_standing(each, trust, issued or datetime.now(UTC)) for each in dict.fromkeys(cited)]
@@ -177,14 +177,14 @@ class Verification:
     def ok(self) -> bool:
         """The certificate is genuine and in date. Its verdict may be any."""
         required = (self.intact, self.whole_file, self.trusted, self.consistent, self.current)
-        return all(required) and all(each.status != "failed" for each in self.checks.values())
+        return all(required) and all(check.status != "failed" for check in self.checks.values())
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
         lines = (f"  {name}: {each.status}. {each.message}" for name, each in self.checks.items())
-        notes = (f"  Note: {each}" for each in self.notes)
+        notes = (f"  Note: {note}" for note in self.notes)
         return "\n".join(["Verified" if self.ok else "NOT VERIFIED", *lines, *notes])
 
 

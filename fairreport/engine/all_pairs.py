@@ -33,9 +33,9 @@ def judge_pairs(plan: Plan, layout: Layout, comparisons: Sequence[Comparison]) -
     steps = [step for step in plan.steps if step.limit]
     if not (layout.picked and steps):
         return Pairs()
-    known = {each.group: each for each in comparisons}
+    known = {comparison.group: comparison for comparison in comparisons}
     outside = tuple(_outside(plan, layout, steps, known))
-    if outside or any(each.verdict is Verdict.OUTSIDE for each in comparisons):
+    if outside or any(comparison.verdict is Verdict.OUTSIDE for comparison in comparisons):
         return Pairs(outside)
     # The order is fixed by size and ends at the first failure, so the risk stays at alpha.
     alike: list[Member] = []
@@ -59,7 +59,7 @@ def _outside(
     """For each group that is not outside already, its clearest pair with a more favored group."""
     members = [each for each in layout.others if each.assessed]
     members.sort(key=lambda each: (each.rate, each.name))
-    settled = np.array([known[each.name].verdict is Verdict.OUTSIDE for each in members])
+    settled = np.array([known[member.name].verdict is Verdict.OUTSIDE for member in members])
     for step in steps if len(members) > 1 else ():
         strain = np.triu(_strain(plan, step, members), k=1)
         strain[settled] = 0
@@ -93,7 +93,7 @@ def _strain(plan: Plan, step: Step, members: list[Member]) -> Floats:
     """
     places, errors = map(np.array, zip(*(_place(plan, step, m) for m in members), strict=True))
     order = min(plan.policy.p, 8) if step.measure.shape == "distance" else 1
-    gaps = np.array([(np.abs(places - each) ** order).mean(axis=1) for each in places])
+    gaps = np.array([(np.abs(places - place) ** order).mean(axis=1) for place in places])
     limit = _additive_limit(plan, step)
     strain: Floats = (gaps ** (1 / order) - limit) / np.hypot.outer(errors, errors)
     rank: Floats = np.logaddexp(0, strain.clip(-50))

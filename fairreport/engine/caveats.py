@@ -127,7 +127,7 @@ def _share(plan: Plan, weight: float) -> float | None:
 
 
 def _weighed(plan: Plan, caveat: Caveat) -> Caveat:
-    unknown = {each.partition.name: each.partition.unknown for each in plan.layouts}
+    unknown = {layout.partition.name: layout.partition.unknown for layout in plan.layouts}
     if caveat.code in _LACKING:
         grouped = plan.population.grouped
         weights = grouped.weights[~grouped.has(_LACKING[caveat.code])]
@@ -190,7 +190,7 @@ def caveats_of(
     judged = [*comparisons, *(each for own in pairs.values() for each in own.outside)]
     findings = [finding for each in judged for finding in each.findings]
     if combined_verdict(findings, plan.obstacles(caveats)) is Verdict.WITHIN:
-        for layout in (each for each in plan.layouts if each.picked):
+        for layout in (layout for layout in plan.layouts if layout.picked):
             if names := pairs[layout].unproven:
                 caveats += [
                     Caveat(code="pairs_unproven", attribute=layout.partition.name, names=names)
@@ -237,7 +237,7 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
     yield from tally.notes
     if (whole := plan.population.whole) is not plan.population:
         # A doubt about the table holds for every part of it.
-        yield from (each for each in whole.tally.notes if each.code in CHECKED)
+        yield from (note for note in whole.tally.notes if note.code in CHECKED)
 
 
 def _about_comparisons(comparisons: Sequence[Comparison]) -> Iterator[Caveat]:

@@ -58,7 +58,7 @@ class Cohort:
 
     def summed(self, *names: str) -> NDArray[Any]:
         """The first of these sums that the Tally has."""
-        name = next(each for each in names if each in self.tally.sums)
+        name = next(name for name in names if name in self.tally.sums)
         if self.tally.sums[name].ndim > 1:
             return self.taken(self.tally.sums[name])  # Too large to keep a copy of.
         if ("sum", name) not in self.remembered:
@@ -74,7 +74,7 @@ class Cohort:
     def _of_group(self, *names: str) -> NDArray[Any] | None:
         if not self.share_of:
             return None
-        name = next(each for each in names if each in self.tally.sums)
+        name = next(name for name in names if name in self.tally.sums)
         if ("own", name) not in self.remembered:
             self.remembered["own", name] = np.ascontiguousarray(
                 self.summed(name)[:, self.share_of[1]]
@@ -175,7 +175,9 @@ class Cohort:
         if roles not in self.remembered:
             lacking = ~self.has(*roles)
             amounts = (self.heads, self.weights) if self.weighted else (self.counts,)
-            shares = (each[lacking].sum().item() / (each.sum().item() or 1) for each in amounts)
+            shares = (
+                amount[lacking].sum().item() / (amount.sum().item() or 1) for amount in amounts
+            )
             self.remembered[roles] = max(*shares, self._linear(lacking)) if lacking.any() else 0
         return float(self.remembered[roles])
 
@@ -224,7 +226,7 @@ class Cohort:
             )
         else:
             cells = (self.cells[self.column("label") == k] for k in (0, 1))
-            bad, good = (Cohort(self.tally, each, of_one_label=True) for each in cells)
+            bad, good = (Cohort(self.tally, cell, of_one_label=True) for cell in cells)
         return bad, good
 
 
@@ -246,7 +248,7 @@ class Partition:
 
     @property
     def empty_combinations(self) -> int:
-        return math.prod(len(each.groups) for each in self.attributes) - len(self.cohorts)
+        return math.prod(len(attribute.groups) for attribute in self.attributes) - len(self.cohorts)
 
 
 def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
@@ -282,13 +284,15 @@ def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
             # Everyone is partly in each group, so the groups share their cells.
             cohorts = tuple(
                 replace(
-                    each,
-                    parts=(*each.parts[:at], name, *each.parts[at + 1 :]),
-                    share_of=(each, column),
+                    cohort,
+                    parts=(*cohort.parts[:at], name, *cohort.parts[at + 1 :]),
+                    share_of=(cohort, column),
                 )
-                for each in cohorts
+                for cohort in cohorts
                 for column, name in enumerate(attribute.groups)
             )
-            ranks = [{name: n for n, name in enumerate(each.groups)} for each in attributes]
+            ranks = [
+                {name: n for n, name in enumerate(attribute.groups)} for attribute in attributes
+            ]
             cohorts = tuple(sorted(cohorts, key=lambda c: [*map(dict.get, ranks, c.parts)]))
     return Partition(attributes, cohorts, Cohort(tally, unknown))

@@ -122,11 +122,11 @@ def _profiles(plan: Plan, own: Cohort, other: Cohort) -> list[ScoreProfile | Non
 def largest_allowance(plan: Plan) -> float:
     """Return the `proxy_allowance` up to which an audit that is within would stay so."""
     allowance, judged = plan.policy.proxy_allowance, []
-    for layout in (each for each in plan.layouts if each.reference.cohort.share_of):
+    for layout in (layout for layout in plan.layouts if layout.reference.cohort.share_of):
         for pair in permutations(layout.by_size, 2):
             # As in the verdict, a picked reference could have been the more favored of any two.
             if pair[0].rate <= pair[1].rate if layout.picked else pair[1] is layout.reference:
-                for step in (each for each in plan.steps if each.limit):
+                for step in (step for step in plan.steps if step.limit):
                     found = BARE_EVIDENCE[step.measure.name](plan, step, *pair)
                     judged += [(step, pair, found.bounds(plan.policy.alpha))] if found else []
 

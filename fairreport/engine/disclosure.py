@@ -56,13 +56,15 @@ class Cells:
     def of(cls, plan: Plan, by: NDArray[np.int32] | None) -> "Cells":
         everyone, tally = plan.population.everyone, plan.population.tally
         decided, favored = plan.question().answers(everyone)
-        codes: dict[Any, NDArray[Any]] = dict(enumerate(each.codes for each in tally.attributes))
+        codes: dict[Any, NDArray[Any]] = dict(
+            enumerate(attribute.codes for attribute in tally.attributes)
+        )
         codes["outcome"] = np.where(decided, favored, np.int8(MISSING))
         codes |= {role: tally.keys[role] for role in ("label", "control") if role in tally.keys}
         codes |= {} if by is None else {"stratum": by}
         if tally.scores is not None:
             # Cells are in the order of their scores, with the missing last.
-            edges = [*(each.low or 0 for each in plan.population.bands[1:]), np.nan]
+            edges = [*(band.low or 0 for band in plan.population.bands[1:]), np.nan]
             ends = np.diff(tally.scores.searchsorted(edges), prepend=0, append=len(tally.counts))
             codes["band"] = np.repeat(np.array([*range(len(edges)), MISSING], np.int8), ends)
         joint, span = np.zeros(len(tally.counts), dtype=np.intp), 1
@@ -95,7 +97,7 @@ class Cells:
                 shares[:, group],
                 moments[:, square],
             )
-            heads, first, second = (add(each)[held] for each in columns)
+            heads, first, second = (add(column)[held] for column in columns)
             people.append(heads * first / np.maximum(second, 1e-300))
         codes = {role: np.tile(values, len(people)) for role, values in self.codes.items()}
         known = codes[at] != MISSING
@@ -146,7 +148,7 @@ class Listed(NamedTuple):
 class Suppression:
     def __init__(self, audit: AuditRecord, plans: Plans, by: NDArray[np.int32] | None) -> None:
         self.plans, self.fewest = plans, audit.policy.fewest_shown
-        self.parts = {None: audit} | {each.name: each.audit for each in audit.strata}
+        self.parts = {None: audit} | {stratum.name: stratum.audit for stratum in audit.strata}
         self.cells = Cells.of(plans[None], by)
         self.groups = {each.place: each for each in self._listed()}
         self.hidden: dict[Place, set[str]] = {}
@@ -284,7 +286,7 @@ class Suppression:
         """A caveat may give two groups' means at one level of the controls."""
         levels = self.plans[None].population.tally.strata
         for stratum, part in self.parts.items():
-            for caveat in (each for each in part.caveats if each.means):
+            for caveat in (caveat for caveat in part.caveats if caveat.means):
                 named = zip(levels, caveat.stratum, strict=True)
                 codes = np.all([each.codes == each.groups.index(name) for each, name in named], 0)
                 pair = Place(stratum, caveat.attribute or "", *caveat.names)
@@ -311,7 +313,7 @@ class Suppression:
                 for cohort in partition.cohorts if partition.name in tabled else ():
                     yield Sum(self._cells_in(stratum, partition, cohort))
             halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
-            alike = any(each.code in ALL_ALIKE for each in self.parts[stratum].caveats)
+            alike = any(caveat.code in ALL_ALIKE for caveat in self.parts[stratum].caveats)
             alike &= plan.question().people(population.everyone)[1] >= self.fewest
             if halved or alike or len(columns.earlier_stages) < len(columns.stage) - 1:
                 yield Sum(self._strata[stratum])
@@ -399,7 +401,9 @@ def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iter
 
     `hidden` has the figures that the group lacks without the controls.
     """
-    layout = next(each for each in plan.layouts if each.partition.name == comparison.attribute)
+    layout = next(
+        layout for layout in plan.layouts if layout.partition.name == comparison.attribute
+    )
     cohorts = {member.name: member.cohort for member in layout.members}
     for name, finding in comparison.estimates():
         if not (isinstance(finding, Finding) and finding.interval):
@@ -429,7 +433,7 @@ def protected(
     """
     entries: dict[str | None, list[Withheld]] = {name: [] for name in plans}
     if like:
-        given = {name_key(each.name): each.audit.withheld for each in like.strata}
+        given = {name_key(stratum.name): stratum.audit.withheld for stratum in like.strata}
         entries = {
             n: [*(like.withheld if n is None else given.get(name_key(n), ()))] for n in plans
         }
@@ -443,7 +447,7 @@ def protected(
         everyone = plans[name].population.everyone
         if plans[name].question().people(everyone)[1] < audit.policy.fewest_shown:
             told = (*ALL_ALIKE, "near_cutoff")
-            caveats = tuple(each for each in part.caveats if each.code not in told)
+            caveats = tuple(caveat for caveat in part.caveats if caveat.code not in told)
             part = part.model_copy(update={"caveats": caveats})
         return withhold(_without_rare_values(part, plans[None]), entries[name])
 

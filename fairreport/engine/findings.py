@@ -67,7 +67,7 @@ def findings(plan: Plan) -> AuditRecord:
         tests=plan.tests,
         scale=plan.scale,
         outcome=plan.rule,
-        attributes=tuple(_attribute(plan, each, pairs[each].alike) for each in plan.layouts),
+        attributes=tuple(_attribute(plan, layout, pairs[layout].alike) for layout in plan.layouts),
         comparisons=comparisons,
         other_pairs=other_pairs,
         caveats=caveats,
@@ -91,9 +91,11 @@ def with_doubts(audit: AuditRecord, doubts: list[Caveat]) -> AuditRecord:
 
 def _compared(plan: Plan) -> dict[Layout, list[Comparison]]:
     """The layouts take turns, so that threads seldom prepare one reference at the same time."""
-    turns = [(at, each, member) for each in plan.layouts for at, member in enumerate(each.others)]
+    turns = [
+        (at, layout, member) for layout in plan.layouts for at, member in enumerate(layout.others)
+    ]
     turns.sort(key=lambda turn: turn[0])
-    compared: dict[Layout, list[Comparison]] = {each: [] for each in plan.layouts}
+    compared: dict[Layout, list[Comparison]] = {layout: [] for layout in plan.layouts}
     advance = progress.stage("Comparing the groups", len(turns))
     cells = len(plan.population.everyone.cells)
     found = in_parallel(lambda turn: compare(plan, *turn[1:]), turns, cells)

@@ -76,7 +76,9 @@ class Layout:
         return sorted((m for m in self.members if m.assessed), key=lambda m: -m.cohort.people)
 
     def against(self, name: str) -> "Layout":
-        return replace(self, reference=next(each for each in self.members if each.name == name))
+        return replace(
+            self, reference=next(member for member in self.members if member.name == name)
+        )
 
     def pairs(self, on: str) -> int:
         """A reference that the data picked could have been any group, so every pair counts."""
@@ -170,9 +172,9 @@ def exclusion_reasons(
             continue
         excluded = _cohort(exclusion.group, own, "exclude")
         marks = set(zip(own.columns, excluded.parts, strict=True))
-        for each in partitions:
-            for cohort in each.cohorts:
-                if marks <= set(zip(each.columns, cohort.parts, strict=True)):
+        for partition in partitions:
+            for cohort in partition.cohorts:
+                if marks <= set(zip(partition.columns, cohort.parts, strict=True)):
                     reasons.setdefault(cohort, exclusion.reason)
     return reasons
 
@@ -201,11 +203,11 @@ def _is_read_as_unknown(name: str, partition: Partition, policy: Policy) -> bool
 def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[str, str]]:
     """Each column and group whose name may mean "not known", unless the policy vouches for it."""
     return {
-        (each.name, group)
-        for each in attributes
-        for group in each.groups
-        if (may_mean_unknown(group, each.groups) or group in unknown_codes(each.name))
-        and lookalike_key(group) not in vouched_for(each.name, setup.policy)
+        (attribute.name, group)
+        for attribute in attributes
+        for group in attribute.groups
+        if (may_mean_unknown(group, attribute.groups) or group in unknown_codes(attribute.name))
+        and lookalike_key(group) not in vouched_for(attribute.name, setup.policy)
     }
 
 
@@ -215,9 +217,9 @@ def _spellings(name: str) -> tuple[str, str]:
 
 
 def _partition(name: str, partitions: list[Partition], setting: str) -> Partition:
-    for each in partitions:
-        if name_key(name) in map(name_key, _spellings(each.name)):
-            return each
+    for partition in partitions:
+        if name_key(name) in map(name_key, _spellings(partition.name)):
+            return partition
     names = [each.name for each in partitions]
     raise InputError(
         f"{option(setting)} names the attribute {quoted(name)}, but the audit has "
@@ -239,7 +241,7 @@ def _cohort(name: str, partition: Partition, setting: str) -> Cohort:
 
 
 def _no_such_group(name: str, partitions: Iterable[Partition], setting: str) -> InputError:
-    names = [cohort.name for each in partitions for cohort in each.cohorts]
+    names = [cohort.name for partition in partitions for cohort in partition.cohorts]
     return InputError(
         f"{option(setting)} names the group {quoted(name)}, which is not in the data. "
         f"The groups are {listing(names)}.{suggestion(name, names)}"

@@ -62,7 +62,7 @@ def _tails(plan: Plan, own: Cohort, other: Cohort) -> Tails | None:
         parts = (
             ranks_between(e, *levels) for e in plan.design(own).samples(own, other, plan.method)
         )
-        first, second = (float(np.average(each.values, weights=each.weights)) for each in parts)
+        first, second = (float(np.average(part.values, weights=part.weights)) for part in parts)
         gaps.append(share_of(first - second) if plan.method.log else first - second)
     return Tails(lowest=gaps[0], highest=gaps[1])
 
@@ -160,7 +160,7 @@ def error_rates(plan: Plan, member: Member) -> ErrorRates:
     return ErrorRates(
         **{name: rate(plan.question(name)) for name in names},
         calibration=tuple(
-            rate(each) if _has_enough(plan, each, member) else None for each in bands
+            rate(band) if _has_enough(plan, band, member) else None for band in bands
         ),
     )
 

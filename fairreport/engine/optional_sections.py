@@ -82,9 +82,9 @@ def _moments(cohort: Cohort) -> tuple[float, float, int]:
 def _shown_cutoffs(everyone: Cohort, policy: Policy) -> Floats:
     """Round cutoffs across the central scores, with the policy's own."""
     cuts = smoothed_quantiles(everyone, _PARTS, everyone.distribution, everyone.scored)
-    quantiles = [each for each in cuts if each is not None]
+    quantiles = [cut for cut in cuts if cut is not None]
     width = float(np.ptp(quantiles)) if quantiles else 0
-    cutoffs = {round(each, 3 - int(np.floor(np.log10(width or 1)))) for each in quantiles}
+    cutoffs = {round(quantile, 3 - int(np.floor(np.log10(width or 1)))) for quantile in quantiles}
     if isinstance(policy.threshold, float):
         cutoffs.add(policy.threshold)
     return np.array(sorted(cutoffs))
@@ -176,8 +176,8 @@ def _follows(plan: Plan, section: Extra) -> bool:
 
 def with_sections(plan: Plan, audit: AuditRecord) -> AuditRecord:
     pooled = plan.population.whole is plan.population
-    pairs = [(member, each.reference) for each in plan.layouts for member in each.others]
-    asked = [each for each in SECTIONS if each.is_asked(plan.policy)]
+    pairs = [(member, layout.reference) for layout in plan.layouts for member in layout.others]
+    asked = [section for section in SECTIONS if section.is_asked(plan.policy)]
     if audit.design:
         refused = tuple(each.setting for each in asked if not _follows(plan, each))
         design = audit.design.model_copy(update={"left_out": (*refused, *audit.design.left_out)})

@@ -45,7 +45,7 @@ def check_request(
                 f"{option(name)} is a limit on outcomes. Give a {option('threshold')} or a "
                 f"{option('decision')} column."
             )
-    for layout in (each for each in layouts if each.picked and policy.one_sided):
+    for layout in (layout for layout in layouts if layout.picked and policy.one_sided):
         raise InputError(
             f"{option('one_sided')} needs a reference that is fixed in advance, and the data would "
             f"pick that of {quoted(layout.partition.name)}. Give {option('reference')}, or "
@@ -115,7 +115,7 @@ class Plan:
     def question(self, name: str = "favorable", band: int | None = None) -> Question:
         if band is None:
             return replace(Question.of(self.rule, self.policy, name), opposite=self.opposite)
-        edges = [-math.inf, *(each.low or 0 for each in self.population.bands[1:]), math.inf]
+        edges = [-math.inf, *(band.low or 0 for band in self.population.bands[1:]), math.inf]
         return Question(name, None, (edges[band], edges[band + 1]))
 
     def question_of(self, step: Step) -> Question:
@@ -135,7 +135,7 @@ class Plan:
         return "decision" if decided else "score", *others
 
     def with_references_of(self, audit: AuditRecord) -> "Plan":
-        named = {each.name: each.reference for each in audit.attributes}
+        named = {attribute.name: attribute.reference for attribute in audit.attributes}
         return replace(self, layouts=[e.against(named[e.partition.name]) for e in self.layouts])
 
 
@@ -148,7 +148,7 @@ def make_plan(population: Population, setup: Setup) -> Plan:
     exclusions = exclusion_reasons(policy, partitions, population.nameable(setup))
     doubtful = doubtful_groups(setup, whole.tally.attributes)
     odd = exclusions, doubtful, whole.weak_groups()
-    layouts = [lay_out(each, policy, rule, references, *odd) for each in partitions]
+    layouts = [lay_out(partition, policy, rule, references, *odd) for partition in partitions]
     check_request(setup, scale, rule, layouts)
     steps = [
         step
@@ -159,7 +159,7 @@ def make_plan(population: Population, setup: Setup) -> Plan:
         and follows(measure.name, setup.columns.designs)
         for step in _steps(measure, measure.limit_in(policy, rule.chosen), len(population.bands))
     ]
-    tests = sum(each.pairs(step.measure.on) for step in steps if step.limit for each in layouts)
+    tests = sum(layout.pairs(step.measure.on) for step in steps if step.limit for layout in layouts)
     return Plan(population, setup, scale, rule, layouts, steps, tests)
 
 

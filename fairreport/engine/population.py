@@ -40,7 +40,7 @@ class Population:
         self.profile = cache(score_profile)
         self.closeness = cache(lambda own, other: closeness_pvalue(own.sample, other.sample))
         self.ranking = remembering(self._ranking)
-        alone = [(each,) for each in tally.attributes]
+        alone = [(attribute,) for attribute in tally.attributes]
         divide = partial(partition, self.everyone)
         self._singles = list(in_parallel(divide, alone, len(tally.counts)))
         self._scale, self._crossed = cache(score_scale), cache(partition)
@@ -71,12 +71,14 @@ class Population:
         """The intersection of Local Law 144, if it is asked for and both are among the groups."""
         if not setup.policy.for_ll144:
             return []
-        groups = {each.name: each.groups for each in self.tally.attributes}
+        groups = {attribute.name: attribute.groups for attribute in self.tally.attributes}
         check_sex_and_race(groups, setup.policy)
         columns = sex_and_race(groups, setup.policy).crossed
         if len(columns) == len(groups):
             return [self._intersection]
-        crossed = tuple(each for each in self.tally.attributes if each.name in columns)
+        crossed = tuple(
+            attribute for attribute in self.tally.attributes if attribute.name in columns
+        )
         return [self._crossed(self.everyone, crossed)] if crossed else []
 
     def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> Independent:
@@ -93,19 +95,19 @@ class Population:
     @property
     def is_estimated(self) -> bool:
         """Whether some people's group is known only by its probability."""
-        probable = any(each.probable for each in self.tally.attributes)
+        probable = any(attribute.probable for attribute in self.tally.attributes)
         return probable and not self.probabilities.is_certain
 
     def weak_groups(self) -> set[tuple[str, str]]:
         """Each column and group whose probabilities can hide most of a gap."""
         if not self.is_estimated:
             return set()
-        attribute = next(each for each in self.tally.attributes if each.probable)
+        attribute = next(attribute for attribute in self.tally.attributes if attribute.probable)
         design = self.probabilities
-        merges = (each for each in self.tally.notes if each.code == "merged_groups")
+        merges = (note for note in self.tally.notes if note.code == "merged_groups")
         parts = {e.names[0]: e.names[1:] for e in merges if e.attribute == attribute.name}
         members = [parts.get(group, (group,)) for group in attribute.groups]
-        catch_all = catch_all_groups([name for each in members for name in each])
+        catch_all = catch_all_groups([name for member in members for name in member])
         rows, weak = self.everyone.counts.sum() * design.shares, set()
         for at, group in enumerate(attribute.groups):
             known = sum(e.rows * e.observed for e in self.tally.calibration if e.group == group)
@@ -151,7 +153,7 @@ class Population:
     @cached_property
     def grouped(self) -> Cohort:
         """Those whose group is known under some attribute."""
-        known = np.any([each.codes != MISSING for each in self.tally.attributes], axis=0)
+        known = np.any([attribute.codes != MISSING for attribute in self.tally.attributes], axis=0)
         return self.everyone if known.all() else Cohort(self.tally, np.flatnonzero(known))
 
     @cached_property

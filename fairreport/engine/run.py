@@ -134,7 +134,7 @@ class Analysis:
             for name, plan in plans.items()
         }
         strata = tuple(Stratum(name=n, audit=a) for n, a in parts.items() if n is not None)
-        verdict = worst_verdict(parts[None].verdict, [each.audit.verdict for each in strata])
+        verdict = worst_verdict(parts[None].verdict, [stratum.audit.verdict for stratum in strata])
         return parts[None].model_copy(update={"strata": strata, "verdict": verdict})
 
     def _tried(self, stratum: str | None, plan: Plan, like: AuditRecord | None) -> AuditRecord:

@@ -148,7 +148,9 @@ def score_bands(everyone: Cohort) -> tuple[ScoreBand, ...]:
         return tuple(ScoreBand(low=score, high=score) for score in distinct)
     quintiles = everyone.distribution.quantile(_QUINTILES)
     width = float(quintiles[-1] - quintiles[0]) or 1.0
-    edges = sorted({round(float(each), 2 - int(np.floor(np.log10(width)))) for each in quintiles})
+    edges = sorted(
+        {round(float(quintile), 2 - int(np.floor(np.log10(width)))) for quintile in quintiles}
+    )
     return tuple(
         ScoreBand(low=a, high=b) for a, b in zip([None, *edges], [*edges, None], strict=True)
     )

@@ -24,7 +24,9 @@ _ATTRIBUTE = "user.fairreport.sha256"
 _SUFFIX = ".fairreport-digest"
 _MOST_DIGESTS = 10_000
 
-STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+STOP_SIGNALS = [
+    signal for signal in signal.Signals if signal.name in ("SIGINT", "SIGTERM", "SIGHUP")
+]
 # Held while files are written. The command line waits for it before it stops.
 WRITING = threading.RLock()
 
@@ -90,7 +92,11 @@ def uninterrupted() -> Iterator[None]:
     """Put off, until the block is over, the signals that would end the process on the spot."""
     received: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()
-    fatal = [each for each in STOP_SIGNALS if in_main and signal.getsignal(each) is signal.SIG_DFL]
+    fatal = [
+        stop_signal
+        for stop_signal in STOP_SIGNALS
+        if in_main and signal.getsignal(stop_signal) is signal.SIG_DFL
+    ]
     try:
         for each in fatal:
             signal.signal(each, lambda number, _: received.append(number))

@@ -279,11 +279,11 @@ class AuditRecord(Record):
     @property
     def doubts(self) -> list[Caveat]:
         """The caveats about what the table means, including those that the policy dismisses."""
-        return [each for each in self.caveats if each.code in DOUBTS]
+        return [caveat for caveat in self.caveats if caveat.code in DOUBTS]
 
     @property
     def open_doubts(self) -> list[Caveat]:
-        return [each for each in self.doubts if not self.policy.dismisses(each.code)]
+        return [doubt for doubt in self.doubts if not self.policy.dismisses(doubt.code)]
 
     @property
     def pooled(self) -> "AuditRecord":
@@ -293,14 +293,16 @@ class AuditRecord(Record):
 
     @property
     def sex_and_race(self) -> SexAndRace:
-        singles = (each for each in self.attributes if len(each.columns) == 1)
+        singles = (attribute for attribute in self.attributes if len(attribute.columns) == 1)
         return sex_and_race({e.name: [g.name for g in e.groups] for e in singles}, self.policy)
 
     def attribute(self, name: str) -> Attribute:
         return next(attribute for attribute in self.attributes if attribute.name == name)
 
     def comparisons_of(self, attribute: Attribute) -> list[Comparison]:
-        return [each for each in self.comparisons if each.attribute == attribute.name]
+        return [
+            comparison for comparison in self.comparisons if comparison.attribute == attribute.name
+        ]
 
     def groups_in(self, comparison: Comparison) -> tuple[Group, Group]:
         """The compared group and its reference, with any controls held equal."""

@@ -109,7 +109,7 @@ class CertificateRecord(Record):
 
     @property
     def titled_audits(self) -> tuple[tuple[str | None, AuditRecord], ...]:
-        further = ((each.title, each.audit) for each in self.further_audits)
+        further = ((audit.title, audit.audit) for audit in self.further_audits)
         return ((self.audit_title, self.audit), *further)
 
     @property

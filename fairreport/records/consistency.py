@@ -44,11 +44,13 @@ def contradictions(audit: AuditRecord, review: Review | None = None) -> Iterator
     """Yield a phrase for each contradiction in an audit, its strata and its review."""
     review = review or Review()
     # The verdict must cover every group, and the pages look each one up.
-    groups = {(each.name, group.name) for each in audit.attributes for group in each.groups}
+    groups = {
+        (attribute.name, group.name) for attribute in audit.attributes for group in attribute.groups
+    }
     compared = {
         (c.attribute, name) for c in audit.all_comparisons for name in (c.group, c.reference)
     }
-    references = {(each.name, each.reference) for each in audit.attributes}
+    references = {(attribute.name, attribute.reference) for attribute in audit.attributes}
     if not compared or compared | references != groups:
         yield "its comparisons are not those of its groups"
     steps = audit.repair.steps if audit.repair else ()

@@ -48,7 +48,7 @@ def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
     caveats = filter(None, (hidden.caveat(e) for e in audit.caveats if e.code != "withheld"))
     # Whether any of them got this far is withheld too.
     unknown = (each.attribute for each in audit.withheld if each.group is None and each.at_most)
-    singles = {each.name for each in audit.attributes if len(each.columns) == 1}
+    singles = {attribute.name for attribute in audit.attributes if len(attribute.columns) == 1}
     noted = [Caveat(code="unknown_group", attribute=name) for name in unknown if name in singles]
     listed = (c for c in audit.comparisons if c.group not in hidden.unlisted.get(c.attribute, ()))
     return audit.model_copy(

@@ -277,9 +277,9 @@ class Comparison(Record):
         for name in MEASURES:
             if name in Comparison.model_fields and (found := getattr(self, name)):
                 yield name, found
-            for each in self.named_findings:
-                if each.measure == name:
-                    yield name if each.band is None else f"{name}_{each.band + 1}", each
+            for finding in self.named_findings:
+                if finding.measure == name:
+                    yield name if finding.band is None else f"{name}_{finding.band + 1}", finding
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -296,16 +296,18 @@ class Comparison(Record):
 
     @property
     def variation(self) -> NamedFinding | None:
-        return next((each for each in self.other_findings if each.kind.needs_categories), None)
+        return next(
+            (finding for finding in self.other_findings if finding.kind.needs_categories), None
+        )
 
     @property
     def limited_findings(self) -> tuple[NamedFinding, ...]:
         """Those of the named findings that have a limit."""
-        return tuple(each for each in self.named_findings if each.limit is not None)
+        return tuple(finding for finding in self.named_findings if finding.limit is not None)
 
     @property
     def limited_label_findings(self) -> tuple[LabelFinding, ...]:
-        return tuple(each for each in self.label_findings if each.limit is not None)
+        return tuple(finding for finding in self.label_findings if finding.limit is not None)
 
 
 class Rate(Estimate):

@@ -16,29 +16,29 @@ from fairreport.version import __version__
 
 
 def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRecord:
-    cleared = withhold_across([each.audit for each in audits])
+    cleared = withhold_across([audit.audit for audit in audits])
     first, *further = (
         each.model_copy(update={"audit": audit})
         for each, audit in zip(audits, cleared, strict=True)
     )
-    if any(signed_after(each.audit, stated.date) for each in audits):
+    if any(signed_after(audit.audit, stated.date) for audit in audits):
         raise InputError(
             f"{option('date')} cannot be {stated.date}: the policy was signed after that day."
         )
     a_year = _a_year_after(stated.date)
     valid_until = stated.valid_until or a_year
-    if valid_until > a_year and any(each.audit.policy.for_ll144 for each in audits):
+    if valid_until > a_year and any(audit.audit.policy.for_ll144 for audit in audits):
         raise InputError(
             f"{option('valid_until')} cannot be {valid_until}: under Local Law 144 an audit serves "
             f"for one year. Give {a_year} or an earlier day, or leave it out."
         )
-    require_annex_for(stated.annex or (), (each.audit.policy.profile for each in audits))
+    require_annex_for(stated.annex or (), (audit.audit.policy.profile for audit in audits))
     themed = stated.theme or ThemeFile()
     return CertificateRecord(
         schema_version=SCHEMA_VERSION,
         generator=f"fairreport {__version__}",
         issued_at=stated.date,
-        verdict=worst_of(each.audit for each in audits),
+        verdict=worst_of(audit.audit for audit in audits),
         audit=first.audit,
         audit_title=first.title if further else None,
         review=first.review,

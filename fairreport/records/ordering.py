@@ -44,10 +44,10 @@ def _sorted(record: R, field: str, key: Callable[[Any], Any]) -> R:
 
 def in_natural_order(audit: AuditRecord) -> AuditRecord:
     attributes = tuple(
-        _sorted(each, "groups", lambda group: [*map(natural_key, group.parts)])
-        for each in audit.attributes
+        _sorted(attribute, "groups", lambda group: [*map(natural_key, group.parts)])
+        for attribute in audit.attributes
     )
-    named = ((each.name, group.name) for each in attributes for group in each.groups)
+    named = ((attribute.name, group.name) for attribute in attributes for group in attribute.groups)
     places = {name: at for at, name in enumerate(named)}
 
     def place(attribute: str | None, group: str) -> int:
@@ -96,7 +96,7 @@ def _curve(curve: RepairCurveRecord, place: Callable[[str, str], int]) -> Repair
     )
     # A cutoff's ratios have no names, and stand in the order of the comparisons.
     cutoffs = []
-    for each in curve.cutoffs:
-        pairs = sorted(zip(curve.steps[0].comparisons, each.ratios, strict=True), key=rank)
-        cutoffs.append(each.model_copy(update={"ratios": tuple(ratio for _, ratio in pairs)}))
+    for cutoff in curve.cutoffs:
+        pairs = sorted(zip(curve.steps[0].comparisons, cutoff.ratios, strict=True), key=rank)
+        cutoffs.append(cutoff.model_copy(update={"ratios": tuple(ratio for _, ratio in pairs)}))
     return curve.model_copy(update={"steps": steps, "cutoffs": tuple(cutoffs)})

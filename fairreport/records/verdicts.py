@@ -79,10 +79,10 @@ def finding_verdict(finding: Finding) -> Verdict:
 def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
     """The caveats with which an audit cannot be within."""
     return [
-        each
-        for each in caveats
-        if each.code in _CAVEATS_THAT_BAR_WITHIN
-        or (each.code in DOUBTS and not policy.dismisses(each.code))
+        caveat
+        for caveat in caveats
+        if caveat.code in _CAVEATS_THAT_BAR_WITHIN
+        or (caveat.code in DOUBTS and not policy.dismisses(caveat.code))
     ]
 
 

@@ -48,7 +48,7 @@ def comparison(case: Case) -> Iterable[str]:
     yield say(
         "The audit compares people by {attributes}. Its verdict, against the issuer’s own limits, "
         "is “{verdict}.”",
-        attributes=series(shown(each.name) for each in case.audit.attributes),
+        attributes=series(shown(attribute.name) for attribute in case.audit.attributes),
         verdict=standing(case.audit.verdict),
     )
 

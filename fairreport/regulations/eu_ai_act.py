@@ -19,7 +19,7 @@ from fairreport.report.wording.words import people_or_ids, shown
 
 def _thresholds(case: Case) -> Iterator[str]:
     audit = case.audit
-    if any(each.limit is not None for each in audit.findings):
+    if any(finding.limit is not None for finding in audit.findings):
         yield say(
             "Each measure that has a limit is tested against it with {level} confidence.",
             level=confidence(audit),
@@ -55,7 +55,7 @@ def _mitigation(case: Case) -> Iterator[str]:
 
 def _gaps(case: Case) -> Iterator[str]:
     yield say("The front page lists the people who were left out, and the caveats.")
-    groups = (group for each in case.audit.attributes for group in each.groups)
+    groups = (group for attribute in case.audit.attributes for group in attribute.groups)
     if small := sum(group.status == "too_small" for group in groups):
         yield say_count(
             "{count} group is too small to assess.",

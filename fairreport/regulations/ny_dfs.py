@@ -49,7 +49,7 @@ def denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
             tuple(_counted_row(audit, each) for each in chosen.shown),
             joined(rest_note(chosen), meaning, method),
         )
-    if rated := [each for each in audit.comparisons if _allowed_for(audit, each)]:
+    if rated := [comparison for comparison in audit.comparisons if _allowed_for(audit, comparison)]:
         chosen = choose(audit, rated, TABLE)
         method = say("They follow from the audit’s estimated rates, and have no intervals.")
         inferred = say("With inferred groups, the true gap may be wider.")

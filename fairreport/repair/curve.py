@@ -90,17 +90,17 @@ class RepairCurve:
             rows += [
                 {
                     "amount": step.amount,
-                    **each.model_dump(include={"attribute", "group", "reference"}),
-                    **_columns("distance", each.distance),
-                    **_columns("impact_ratio", each.impact_ratio),
-                    **_columns("balanced_error_rate", each.balanced_error_rate),
-                    "changed": changed.get((each.attribute, each.group)),
-                    "reference_changed": changed.get((each.attribute, each.reference)),
+                    **comparison.model_dump(include={"attribute", "group", "reference"}),
+                    **_columns("distance", comparison.distance),
+                    **_columns("impact_ratio", comparison.impact_ratio),
+                    **_columns("balanced_error_rate", comparison.balanced_error_rate),
+                    "changed": changed.get((comparison.attribute, comparison.group)),
+                    "reference_changed": changed.get((comparison.attribute, comparison.reference)),
                     "accuracy": step.accuracy,
                     "added_risk_bound": step.added_risk_bound,
                     "verdict": step.verdict.value,
                 }
-                for each in step.comparisons
+                for comparison in step.comparisons
             ]
         return pl.DataFrame(rows, infer_schema_length=None)
 

@@ -18,7 +18,7 @@ class MarginalMaps:
     @classmethod
     def fitted(cls, groups: Sequence[Floats]) -> "MarginalMaps":
         features = zip(*(rows.T for rows in groups), strict=True)
-        return cls(tuple(Barycenter([_sample(own) for own in each]) for each in features))
+        return cls(tuple(Barycenter([_sample(own) for own in feature]) for feature in features))
 
     def targets(self, codes: NDArray[np.intp], values: Floats, draws: Draws | None) -> Floats:
         """Where full repair takes each value. A missing one stays missing."""

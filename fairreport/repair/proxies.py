@@ -242,7 +242,7 @@ class ProxyCheck:
         >>> found.to_frame()["feature"].to_list()
         ['height']
         """
-        return pl.DataFrame([asdict(each) for each in self._features])
+        return pl.DataFrame([asdict(feature) for feature in self._features])
 
     def __str__(self) -> str:
         return say(
@@ -261,12 +261,15 @@ class ProxyCheck:
     def _repr_html_(self) -> str:
         rows = tuple(
             (
-                Cell(visible(each.feature)),
-                Cell(_rate(each.gives_away)),
-                Cell(_rate(each.alone), between(_rate(each.alone_low), _rate(each.alone_high))),
-                Cell(_rate(each.shuffled)),
+                Cell(visible(feature.feature)),
+                Cell(_rate(feature.gives_away)),
+                Cell(
+                    _rate(feature.alone),
+                    between(_rate(feature.alone_low), _rate(feature.alone_high)),
+                ),
+                Cell(_rate(feature.shuffled)),
             )
-            for each in self._features
+            for feature in self._features
         )
         head = (
             say("Feature"),

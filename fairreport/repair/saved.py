@@ -118,7 +118,9 @@ class SavedRepair(Record):
 
 def saved_map(fitted: MarginalMaps | JointMap) -> SavedMarginals | SavedJoint:
     if isinstance(fitted, MarginalMaps):
-        features = [list(map(SavedSample.of, each.groups)) for each in fitted.barycenters]
+        features = [
+            list(map(SavedSample.of, barycenter.groups)) for barycenter in fitted.barycenters
+        ]
         return SavedMarginals(kind="marginal", features=features)
     return SavedJoint(
         kind="joint",

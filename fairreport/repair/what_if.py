@@ -86,7 +86,7 @@ def repair_scores(
 def _fitted_maps(fitted: Tally) -> dict[tuple[str, ...], Map]:
     """Map each group onto the barycenter, or with controls onto its like in the largest group."""
     everyone = Cohort(fitted, np.arange(len(fitted.counts)))
-    cohorts = [each for each in partition(everyone, fitted.attributes).cohorts if each.scored]
+    cohorts = [cohort for cohort in partition(everyone, fitted.attributes).cohorts if cohort.scored]
     keys = [tuple(map(lookalike_key, cohort.parts)) for cohort in cohorts]
     if not fitted.controls:
         weight = float(everyone.weights.sum())
@@ -135,7 +135,7 @@ def _rows_by_group(
     rows = rows[np.lexsort(codes[:, rows])]
     starts = np.flatnonzero(np.diff(codes[:, rows]).any(axis=0)) + 1
     return [
-        (tuple(each.groups[each.codes[own[0]]] for each in people.attributes), own)
+        (tuple(attribute.groups[attribute.codes[own[0]]] for attribute in people.attributes), own)
         for own in np.split(rows, starts)
         if len(own)
     ]
@@ -305,7 +305,11 @@ def _favored(people: Tally, audit: AuditRecord) -> Mask:
 def _counted(people: Tally, baseline: AuditRecord) -> Mask:
     """Mark those whom a rate over everyone covers."""
     name, groups = counted_groups(baseline) or ("", set())
-    for each in (each for each in people.attributes if each.name == name and not each.probable):
+    for each in (
+        attribute
+        for attribute in people.attributes
+        if attribute.name == name and not attribute.probable
+    ):
         return np.array([*(group in groups for group in each.groups), False])[each.codes]
     return np.ones(len(people.counts), dtype=np.bool_)
 
@@ -350,17 +354,20 @@ def _cutoffs(
     everyone = population.everyone
     cuts = smoothed_quantiles(everyone, 20, everyone.distribution, everyone.scored)
     quantiles = (cut for at in _TWENTIETHS if (cut := cuts[at - 1]) is not None)
-    cutoffs = {min(max(float(f"{each:.3g}"), low), high) for each in quantiles}
+    cutoffs = {min(max(float(f"{quantile:.3g}"), low), high) for quantile in quantiles}
     if baseline.outcome.source == "threshold":
         cutoffs.add(baseline.outcome.cutoff or 0.0)
     for cutoff in sorted(cutoffs):
         audit = _audit_like(baseline, population, setup.updated({"threshold": cutoff}))
-        favored, ratios = _favored(people, audit), (each.impact_ratio for each in audit.comparisons)
+        favored, ratios = (
+            _favored(people, audit),
+            (comparison.impact_ratio for comparison in audit.comparisons),
+        )
         yield CutoffStep(
             cutoff=cutoff,
             favorable_rate=_share(people, favored, counted) or 0,
             accuracy=_accuracy(people, favored, counted),
             ratios=tuple(
-                Estimate(estimate=each.estimate, interval=each.interval) for each in ratios
+                Estimate(estimate=ratio.estimate, interval=ratio.interval) for ratio in ratios
             ),
         )

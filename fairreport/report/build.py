@@ -81,7 +81,7 @@ SECTIONS = {
         per_stratum=True,
     ),
     "selection": SectionRow(
-        lambda audit: any(each.selection for each in audit.comparisons),
+        lambda audit: any(comparison.selection for comparison in audit.comparisons),
         lambda audit, _: [selection.selection_section(audit)],
         asked_for=True,
         per_stratum=True,
@@ -93,13 +93,13 @@ SECTIONS = {
         per_stratum=True,
     ),
     "cutoffs": SectionRow(
-        lambda audit: any(each.cutoff_ratios for each in audit.comparisons),
+        lambda audit: any(comparison.cutoff_ratios for comparison in audit.comparisons),
         lambda audit, _: [selection.cutoffs_section(audit)],
         asked_for=True,
         per_stratum=True,
     ),
     "unknowns": SectionRow(
-        lambda audit: any(each.unknown_range for each in audit.comparisons),
+        lambda audit: any(comparison.unknown_range for comparison in audit.comparisons),
         lambda audit, _: [selection.unknowns_section(audit)],
         per_stratum=True,
     ),

@@ -92,9 +92,9 @@ def _nearness(finding: Finding, low: float, high: float) -> float:
 
 def _concern(comparison: Comparison) -> tuple[bool, int, float]:
     """The least comes first. One that was not measured has nothing to show, and comes last."""
-    alike = (each for each in comparison.findings if each.verdict is comparison.verdict)
+    alike = (finding for finding in comparison.findings if finding.verdict is comparison.verdict)
     gravity = max(map(_gravity, alike), default=-math.inf)
-    has_verdict = any(each.withheld and each.limit for each in comparison.findings)
+    has_verdict = any(finding.withheld and finding.limit for finding in comparison.findings)
     return (
         not (is_measured(comparison) or has_verdict),
         WORST_FIRST.index(comparison.verdict),
@@ -109,13 +109,15 @@ def is_measured(comparison: Comparison) -> bool:
 def only_other_pairs(audit: AuditRecord) -> bool:
     """Whether the audit is outside though no group is against its reference."""
     return bool(audit.other_pairs) and not any(
-        each.verdict is Verdict.OUTSIDE for each in audit.comparisons
+        comparison.verdict is Verdict.OUTSIDE for comparison in audit.comparisons
     )
 
 
 def most_telling(audit: AuditRecord) -> Comparison | None:
     among = audit.other_pairs if only_other_pairs(audit) else audit.comparisons
-    measured = [c for c in among if any(each.interval or each.withheld for each in c.findings)]
+    measured = [
+        c for c in among if any(finding.interval or finding.withheld for finding in c.findings)
+    ]
     alike = [each for each in measured if each.verdict is audit.verdict]
     if audit.verdict is Verdict.INCONCLUSIVE and alike:
         return min(alike, key=_concern)

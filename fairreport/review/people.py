@@ -62,7 +62,7 @@ def free_name(name: str, columns: Iterable[str]) -> str:
     """A name for a new column, which no other answers to."""
     taken = set(map(header_key, columns))
     names = chain([name], (f"{name}_{number}" for number in count(2)))
-    return next(each for each in names if header_key(each) not in taken)
+    return next(name for name in names if header_key(name) not in taken)
 
 
 def with_columns(table: Table, added: Mapping[str, Floats]) -> Table:

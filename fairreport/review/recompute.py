@@ -29,7 +29,7 @@ def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
 
     if models := review.models:
         audits = {models.incumbent.name: audit} | {e.name: e.audit for e in models.candidates}
-        columns = [each.columns.score or "" for each in audits.values()]
+        columns = [audit.columns.score or "" for audit in audits.values()]
         again["models"] = models_record(rows(columns), audits, models.search)
     if drivers := review.drivers:
         columns = list(drivers.features.values())
@@ -48,7 +48,7 @@ def _trend(
     table: Table, setups: dict[str, Setup], audit: AuditRecord, trend: TrendRecord
 ) -> TrendRecord:
     periods = (*trend.earlier, Period(name=trend.latest, audit=audit))
-    recorded = [(each.name, each.audit.reading.where) for each in periods]
+    recorded = [(period.name, period.audit.reading.where) for period in periods]
     if recorded != [(name, each.reading.where) for name, each in setups.items()]:
         raise InputError(f"Its periods are {listing(setups)}, which are not the recorded ones.")
     earlier = tuple(

@@ -53,9 +53,11 @@ class GapScorer:
         setup = Setup(policy).updated(roles)
         # The worst gap may be one that a certificate would withhold.
         found = Analysis(checked_tally(data, setup), setup).unprotected(setup)
-        findings = (getattr(each, self.measure) for each in found.all_comparisons)
+        findings = (getattr(comparison, self.measure) for comparison in found.all_comparisons)
         measured = [
-            each.estimate for each in findings if each.interval and each.reason != "excluded"
+            finding.estimate
+            for finding in findings
+            if finding.interval and finding.reason != "excluded"
         ]
         if not measured:
             raise InputError(

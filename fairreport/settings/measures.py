@@ -59,4 +59,4 @@ MEASURES = {
 
 
 def limited_by(policy: Policy) -> list[Measure]:
-    return [each for each in MEASURES.values() if each.limit_in(policy)]
+    return [measure for measure in MEASURES.values() if measure.limit_in(policy)]

@@ -356,7 +356,11 @@ class Policy(Settings):
 
     def _check_log_scale(self) -> None:
         log = option("scale", "log")
-        for name in (each for each in _DISTANCE_LIMITS if (getattr(self, each) or 0) >= 1):
+        for name in (
+            distance_limit
+            for distance_limit in _DISTANCE_LIMITS
+            if (getattr(self, distance_limit) or 0) >= 1
+        ):
             raise InputError(
                 f"With {log}, {option(name)} is a share and must be under 100%. Write 5% or 0.05."
             )

@@ -154,9 +154,9 @@ class Reading(Settings):
         if isinstance(value, Mapping):
             value = [str(Condition(str(name), "=", _listed(each))) for name, each in value.items()]
         texts = [] if value is None else _several(value)
-        if not all(isinstance(each, str) for each in texts):
+        if not all(isinstance(text, str) for text in texts):
             raise ValueError('it should be text such as "age>=40", or a list of such texts')
-        return tuple(str(Condition.parse(each)) for each in texts)
+        return tuple(str(Condition.parse(text)) for text in texts)
 
     @field_validator("encoding")
     @classmethod

@@ -22,7 +22,7 @@ _SECTIONS: dict[str, type[Columns] | type[Reading]] = {"columns": Columns, "read
 _OF_SCORES = (
     *("threshold", "score_range", "resolution", "own_median", "every_cutoff", "what_if_repair"),
     *("trim", "scale", "unit"),
-    *(each.limit for each in MEASURES.values() if each.on == "scores" and each.limit),
+    *(measure.limit for measure in MEASURES.values() if measure.on == "scores" and measure.limit),
 )
 
 

@@ -81,7 +81,9 @@ def _signed_data(envelope: bytes) -> Any:
 
 
 def _attribute(attributes: Any, kind: str) -> Any:
-    ((value,),) = (each["values"] for each in attributes if each["type"].native == kind)
+    ((value,),) = (
+        attribute["values"] for attribute in attributes if attribute["type"].native == kind
+    )
     return value
 
 

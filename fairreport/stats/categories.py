@@ -177,7 +177,7 @@ def _frontier(counts: Floats) -> Floats:
         corners = np.pad(counts[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
         along = (corners / corners[:, -1:]).sum(axis=0)
         steps = np.union1d(along, np.linspace(0, 2, _POINTS_ON_THE_HULL))
-        return np.array([np.interp(steps, along, each) for each in corners])
+        return np.array([np.interp(steps, along, corner) for corner in corners])
     sets = np.zeros((2, 1))
     for category in counts.T:
         sets = np.hstack((sets, sets + category[:, None]))

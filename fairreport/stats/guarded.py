@@ -330,7 +330,7 @@ class TrimmedBounds:
                 _sure_ends(group, round(size, 6), self.trim, level * _RISK_OF_AN_END)
                 for group, size in zip(self.groups, self.sizes, strict=True)
             ]
-            widest = (self.score_range or (each.lowest, each.highest) for each in self.groups)
+            widest = (self.score_range or (group.lowest, group.highest) for group in self.groups)
             cuts.append(tuple(ends or rest for ends, rest in zip(sure, widest, strict=True)))
             if level <= alpha:
                 break

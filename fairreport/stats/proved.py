@@ -48,7 +48,7 @@ class ProvedBounds:
     def _bets(self) -> tuple[Floats, Floats]:
         """Each θ, and the logarithm of its term where the estimate is the truth."""
         sizes = self.x.size, self.y.size
-        rates = math.sqrt(2 * math.log(20) / sum(1 / each for each in sizes)) / _DEVIATIONS
+        rates = math.sqrt(2 * math.log(20) / sum(1 / size for size in sizes)) / _DEVIATIONS
         thetas = rates / (1 + rates / min(sizes))
         starts = np.log(_SHARES)
         for size, (_, spread) in zip(sizes, self._moments, strict=True):

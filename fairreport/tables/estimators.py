@@ -121,7 +121,9 @@ def _categories(estimator: Any) -> dict[int, list[Any]]:
 def _categorical(values: Any, categories: list[Any]) -> Any:
     if values.dtype == "category":
         return values
-    meant = {str(each): each for each in categories} | {each: each for each in categories}
+    meant = {str(category): category for category in categories} | {
+        category: category for category in categories
+    }
     found = values.map(meant)
     if values.notna().any() and found.isna().all():
         raise InputError(
@@ -265,7 +267,7 @@ def with_scores(table: Table, setup: Setup, scores: NDArray[np.float64]) -> tupl
     """The table with a last column of scores, under a name that no other column answers to."""
     taken = set(map(header_key, table.columns))
     names = chain(("score", "model_score"), (f"model_score_{number}" for number in count(2)))
-    name, last = next(each for each in names if header_key(each) not in taken), len(table.columns)
+    name, last = next(name for name in names if header_key(name) not in taken), len(table.columns)
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
         if last not in positions:

@@ -140,5 +140,5 @@ def _let_sources_finish() -> None:
     """polars reads ahead of a query that has ended, and aborts if Python shuts down meanwhile."""
     while sources := list(_SOURCES):
         time.sleep(0.05)
-        if not any(getattr(each, "gi_running", False) for each in sources):
+        if not any(getattr(source, "gi_running", False) for source in sources):
             return

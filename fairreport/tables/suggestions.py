@@ -295,10 +295,10 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     if header_key(columns.decision or "") == header_key(hmda.DECISION) and holds_hmda(seen):
         published = _hmda_choices(table, columns.decision or "")
         asked = [*published, *(a for a in asked if a.key not in {e.key for e in published})]
-    choices = [*asked, *(each for each in choices if each.key not in {a.key for a in asked})]
-    roles = [each for each in choices if each.key in Columns.model_fields]
-    reads = [each for each in choices if each.key in Reading.model_fields]
-    top = [each for each in choices if each not in (*roles, *reads)]
+    choices = [*asked, *(choice for choice in choices if choice.key not in {a.key for a in asked})]
+    roles = [choice for choice in choices if choice.key in Columns.model_fields]
+    reads = [choice for choice in choices if choice.key in Reading.model_fields]
+    top = [choice for choice in choices if choice not in (*roles, *reads)]
     if (others := rivals(seen, columns).get("score")) and not given.score:
         roles.append(
             Choice(
@@ -306,7 +306,7 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
                 f"These could be scores too: {listing(others)}. To audit one, put its name above.",
             )
         )
-    if not any(each.key == "weight" for each in roles):
+    if not any(role.key == "weight" for role in roles):
         roles += _weight_choices(seen, columns)
     blocks = [
         _comment("A fairreport policy. To set a value, remove the # before it and complete the "
@@ -350,7 +350,7 @@ def answering(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
 def _with_banded(table: Table, given: Columns) -> Columns:
     """Bands say that their column is an attribute."""
     others = set(map(table.position, (*given.names_of("by"), *given.control)))
-    names = [Bands.parse(each).column for each in table.reading.bands]
+    names = [Bands.parse(band).column for band in table.reading.bands]
     banded = [name for name in dict.fromkeys(names) if table.position(name) not in others]
     return given.replace(group=given.group or banded)
 
@@ -389,7 +389,7 @@ def _score_choices(table: Table, score: str, columns: Columns) -> list[Choice]:
         ),
     ]
     decided = columns.decision or columns.selected
-    return [each for each in choices if not (decided and each.key == "threshold")]
+    return [choice for choice in choices if not (decided and choice.key == "threshold")]
 
 
 def _weight_choices(seen: list[Glimpse], columns: Columns) -> list[Choice]:

@@ -47,7 +47,7 @@ def require_no_verdict(place: str, text: str, *, drawn: bool = False) -> None:
 def _bare(text: str) -> str:
     """Without case, accents or decorative forms of letters."""
     parts = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(each for each in parts if not unicodedata.combining(each))
+    return "".join(part for part in parts if not unicodedata.combining(part))
 
 
 def with_templates(certificate: CertificateRecord, folder: Path | None) -> CertificateRecord:

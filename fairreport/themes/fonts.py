@@ -97,7 +97,7 @@ def _outlines(font: Any, stored: bool) -> tuple[dict[str, Any], dict[str, tuple[
         raise _UnfitError("it holds more than plain outlines")
     em, names, source = font["head"].unitsPerEm, font.getBestCmap() or {}, font.getGlyphSet()
     glyphs, metrics = {".notdef": TTGlyphPen(None).glyph()}, {".notdef": (em // 2, 0)}
-    for code in (each for each in _CHARACTERS if each in names):
+    for code in (character for character in _CHARACTERS if character in names):
         if stored:
             held = font["glyf"][names[code]]
             if held.isComposite() or len(getattr(held, "coordinates", ())) > _MOST_POINTS:

@@ -115,7 +115,7 @@ def _font(path: Path) -> str:
 def _templates(folder: Path) -> Path:
     names = [f"{part}.typ" for part in get_args(Part)]
     if (folder / "certificate.typ").exists() or not any(
-        (folder / each).is_file() for each in names
+        (folder / name).is_file() for name in names
     ):
         raise ValueError(
             f"it should be a folder with any of {', '.join(names)}. "

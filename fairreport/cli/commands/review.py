@@ -138,7 +138,7 @@ def trend(
         raise InputError("--over takes one file, or a folder or quoted glob of its parts.")
     globs = [source for file in files for source in sources(file)]
     if not settings["over"]:
-        files = [match for each in files for match in matching(each)]
+        files = [match for file in files for match in matching(file)]
 
     def run(data: Any, stated: dict[str, Any]) -> Any:
         return history.trend(

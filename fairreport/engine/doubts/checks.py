@@ -111,7 +111,7 @@ CHECKS = (
     Check("subtotals", subtotals.subtotals, "where", "other columns", _without),
     Check("copied_files", repeated_rows.copied_files, "dismiss", "other columns"),
 )
-CHECKED = {each.code for each in CHECKS}
+CHECKED = {check.code for check in CHECKS}
 
 
 def checked_tally(data: Any, setup: Setup) -> Tally:
@@ -120,7 +120,7 @@ def checked_tally(data: Any, setup: Setup) -> Tally:
 
     def examined(table: Table, setup: Setup) -> Iterator[Caveat]:
         seen.append(table)
-        return _run([each for each in CHECKS if "columns" in each.looks_at], table, setup)
+        return _run([check for check in CHECKS if "columns" in check.looks_at], table, setup)
 
     tally = count_people(data, setup, examined, subtotals.refuse_worded_rows)
     return replace(tally, recounts=cache(lambda: list(Signs(seen[0], setup, tally))))
@@ -128,11 +128,11 @@ def checked_tally(data: Any, setup: Setup) -> Tally:
 
 def of_verdict(verdict: Verdict, claimed: Pass) -> Iterator[Caveat]:
     kind = "failure" if verdict is Verdict.OUTSIDE else "pass"
-    return _run([each for each in CHECKS if each.looks_at == kind and claimed.claims], claimed)
+    return _run([check for check in CHECKS if check.looks_at == kind and claimed.claims], claimed)
 
 
 def of_plan(plan: Plan) -> Iterator[Caveat]:
-    return _run([each for each in CHECKS if each.looks_at == "plan"], plan)
+    return _run([check for check in CHECKS if check.looks_at == "plan"], plan)
 
 
 def _run(checks: list[Check], *subject: object) -> Iterator[Caveat]:

@@ -41,7 +41,7 @@ def stratum_gap(passing: Pass) -> Found:
     """For each attribute, the clearest stratum whose own gap is shown to be beyond a limit."""
     if not (plan := passing.plan).population.tally.strata:
         return
-    for layout in (each for each in plan.layouts if each.reference.assessed):
+    for layout in (layout for layout in plan.layouts if layout.reference.assessed):
         others = [each for each in layout.others if each.assessed]
         pairs = [(each, layout.reference) for each in others]
         if layout.picked and len(others) < FULLY_SEARCHED:
@@ -102,7 +102,7 @@ def _beyond(
         strata = plan.population.tally.strata
         fields = {
             "names": (pair[0].name, pair[1].name),
-            "stratum": tuple(each.groups[each.codes[tested[at]]] for each in strata),
+            "stratum": tuple(stratum.groups[stratum.codes[tested[at]]] for stratum in strata),
             "measure": step.measure.name,
             "means": (round(first, 10), round(second, 10)),
             "count": int(np.count_nonzero(excess > 0)),
@@ -167,11 +167,11 @@ def _means(plan: Plan, step: Step, sums: Sums, factors: Floats) -> tuple[Means, 
 
 def weightless_intersections(plan: Plan) -> Found:
     """A group of one column that loses every row stays, and is too small. These would vanish."""
-    for layout in (each for each in plan.layouts if len(each.partition.columns) > 1):
+    for layout in (layout for layout in plan.layouts if len(layout.partition.columns) > 1):
         covered = {
-            (each.partition.name, member.name)
-            for each in plan.layouts
-            for member in each.members
+            (layout.partition.name, member.name)
+            for layout in plan.layouts
+            for member in layout.members
             if member.assessed
         }
         names = tuple(

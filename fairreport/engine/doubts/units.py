@@ -23,7 +23,7 @@ def _extremes(plan: Plan) -> tuple[float, float]:
 def limit_spans_range(plan: Plan) -> Found:
     span, policy = plan.scale and plan.scale.range, plan.policy
     limits = policy.max_distance, policy.max_label_distance
-    if span and max(each or 0 for each in limits) >= policy.distance_across(span):
+    if span and max(limit or 0 for limit in limits) >= policy.distance_across(span):
         yield {}
 
 
@@ -69,7 +69,9 @@ def _just_short(plan: Plan) -> tuple[int, float]:
 
 
 def _verdicts(plan: Plan) -> list[Verdict]:
-    return [compare(plan, each, group).verdict for each in plan.layouts for group in each.others]
+    return [
+        compare(plan, layout, group).verdict for layout in plan.layouts for group in layout.others
+    ]
 
 
 def cutoff_decides(plan: Plan) -> Found:

@@ -35,7 +35,7 @@ _MOST_PROBABILITIES = 5
 
 def in_bands(table: Table, setup: Setup) -> Found:
     counts = setup.columns.count or setup.columns.total
-    for name in (Bands.parse(each).column for each in table.reading.bands):
+    for name in (Bands.parse(band).column for band in table.reading.bands):
         (raw, *sizes), rows = table.counted([name, *filter(None, [counts])])
         numbers = read_numbers(blanked(raw, unknowns_in("group", name, setup))[0], table.notation)
         if sizes:
@@ -108,7 +108,7 @@ def _is_far(code: float, rest: Floats, repeated: bool) -> bool:
 
 
 def _singles(plan: Plan) -> list[Layout]:
-    return [each for each in plan.layouts if len(each.partition.columns) == 1]
+    return [layout for layout in plan.layouts if len(layout.partition.columns) == 1]
 
 
 def too_many_unknown(plan: Plan) -> Found:
@@ -131,7 +131,7 @@ def too_many_unknown(plan: Plan) -> Found:
 def _doubtful_groups(plan: Plan, *, deciding: bool) -> Found:
     """They decide if, without them, too many would be unknown or nothing left to compare."""
     for layout in _singles(plan):
-        doubtful = [each for each in layout.members if each.doubtful and each.cohort.people]
+        doubtful = [member for member in layout.members if member.doubtful and member.cohort.people]
         # "None" is too often an answer, as to religion or disability, to hold a verdict back.
         count = sum(each.cohort.people for each in doubtful if plain(each.name) != "none")
         share = (count + layout.partition.unknown.people) / max(plan.population.everyone.people, 1)
@@ -159,20 +159,20 @@ def miscalibrated(plan: Plan) -> Found:
         if gap > _CALIBRATION_GAP + 3 * math.sqrt(variance / size) + 1 / size:
             names.append(each.group)
     if names:
-        attribute = next(each.name for each in tally.attributes if each.probable)
+        attribute = next(attribute.name for attribute in tally.attributes if attribute.probable)
         yield {"attribute": attribute, "names": tuple(dict.fromkeys(names))}
 
 
 def probabilities_as_groups(plan: Plan) -> Found:
     """No verdict on such groups would mean anything, so they are refused."""
-    for each in plan.population.tally.attributes:
-        many = len(each.groups) > (plan.setup.reading.max_groups or _MOST_PROBABILITIES)
-        if many and are_probabilities(each.groups):
+    for attribute in plan.population.tally.attributes:
+        many = len(attribute.groups) > (plan.setup.reading.max_groups or _MOST_PROBABILITIES)
+        if many and are_probabilities(attribute.groups):
             raise InputError(
-                f"Column {quoted(each.name)} holds probabilities, such as "
-                f"{listing(each.groups[1:4])}, and not groups. Give it as "
+                f"Column {quoted(attribute.name)} holds probabilities, such as "
+                f"{listing(attribute.groups[1:4])}, and not groups. Give it as "
                 f"{option('group_probabilities')}, or pass "
-                f"{option('max_groups', len(each.groups))} if these are groups."
+                f"{option('max_groups', len(attribute.groups))} if these are groups."
             )
     yield from ()
 

@@ -102,12 +102,12 @@ def _settings_in(path: Path) -> dict[str, Any]:
     if path.suffix.lower() not in (".pdf", ".html", ".htm", ".json"):
         return values_of(read_policy_file(path))
     earlier = load(path)
-    values = values_of(stated_setup([each.record for each in earlier.audits]))
+    values = values_of(stated_setup([audit.record for audit in earlier.audits]))
     return {**values, "system": earlier.system, "issuer": earlier.issuer}
 
 
 def _save_settings(bench: Workbench, _: Request) -> File:
-    shown = [each.record for each in bench.audits.values()]
+    shown = [audit.record for audit in bench.audits.values()]
     return "policy.toml", (stated_setup(shown) if shown else bench.setup()).to_toml().encode()
 
 

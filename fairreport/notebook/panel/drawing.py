@@ -45,7 +45,7 @@ def control_for(bench: Workbench, field: Field) -> Control:
             parts: list[Field] = []
             with suppress(InputError):  # The audit says what is wrong with a column.
                 parts = list_fields.parts(bench, name)
-            made = tuple(control_for(bench, each) for each in parts)
+            made = tuple(control_for(bench, part) for part in parts)
             return Control(replace(field, shape="entries"), None, chips, made)
         case "references":
             return _references(bench, field)

@@ -235,7 +235,7 @@ def _from_records() -> Iterator[Field]:
 
 def _shape(schema: dict[str, Any], *, is_role: bool) -> tuple[Shape, Options]:
     variants = schema.get("anyOf", [schema])
-    types = {each.get("type") for each in variants}
+    types = {variant.get("type") for variant in variants}
     automatic = [(None, "Automatic")] * ("null" in types)
     if is_role:
         return "columns" if "array" in types else "column", ()
@@ -244,7 +244,9 @@ def _shape(schema: dict[str, Any], *, is_role: bool) -> tuple[Shape, Options]:
             ("choice", [*automatic, (True, "Yes"), (False, "No")]) if automatic else ("switch", ())
         )
     named = [
-        each.get("enum", [each.get("const")]) for each in variants if each.get("type") != "null"
+        variant.get("enum", [variant.get("const")])
+        for variant in variants
+        if variant.get("type") != "null"
     ]
     if all(None not in each for each in named):
         return "choice", [*automatic, *((value, str(value)) for each in named for value in each)]

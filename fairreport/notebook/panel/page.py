@@ -58,7 +58,7 @@ def answer(bench: Workbench, message: Message, piece: bytes = b"") -> tuple[Mess
         with caught(lambda notice: bench.notices.update({name or action: notice})):
             file = actions[action](bench, request)
     reply = {"page": page(bench), "revision": bench.revision, "overtaken": overtaken}
-    reply |= {"failed": any(each.is_error for each in bench.notices.values())}
+    reply |= {"failed": any(notice.is_error for notice in bench.notices.values())}
     reply |= {"focus": element_id(name)} if action == "go" else {}
     return (reply | {"file": file[0]}, file[1]) if file else (reply, b"")
 

@@ -145,7 +145,7 @@ class History:
     def note_doubts(self, audit: AuditRecord) -> None:
         """The values that the audit itself queries, as the entries that would answer it."""
         answers = (e.answer(c) for c in audit.caveats for e in CHECKS if e.code == c.code)
-        self._queried.update(*(each for each in answers if isinstance(each, list)))
+        self._queried.update(*(answer for answer in answers if isinstance(answer, list)))
 
     def marks(
         self, keys: Iterable[Hashable], setup: Setup, digests: Sequence[str]

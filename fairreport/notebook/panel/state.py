@@ -334,7 +334,9 @@ class Workbench:
             if run := source.key == EXAMPLE:
                 self.put({**values_of(Setup().updated(EXAMPLE_SETTINGS)), "system": EXAMPLE_SYSTEM})
         elif last and self._columns_seen is not None:
-            at_stake = (name for each in carrying.RELATIONS.values() for name in each.dropped)
+            at_stake = (
+                name for relation in carrying.RELATIONS.values() for name in relation.dropped
+            )
             self.earlier = last if self.values.keys() & set(at_stake) else None
         self._columns_seen = None if self._columns_seen is None else ()
         self.groups, self.references, self.scale = {}, {}, None
@@ -392,7 +394,7 @@ class Workbench:
         staged = setup.columns.stage and not setup.columns.decision
         first = setup.updated({"decision": setup.columns.stage[0]}) if staged else setup
         everyone = space.analysis(first).pooled
-        self.groups = {each.name: each.groups for each in everyone.tally.attributes}
+        self.groups = {attribute.name: attribute.groups for attribute in everyone.tally.attributes}
         self.references = {}
         self.references = everyone.references(setup.policy)
         self.scale = everyone.scale(first)
@@ -408,8 +410,8 @@ class Workbench:
             return space.analysis(own).audit(own)
 
         self.records = at_each_stage(setup, audited) if staged else {"": audited(setup)}
-        for each in self.records.values():
-            self.history.note_doubts(each)
+        for record in self.records.values():
+            self.history.note_doubts(record)
         if self.running:
             self.history.remember(keys, stated)
             self._certify()

@@ -23,12 +23,17 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
         _check_exclusions(plan)
     partitions = population.partitions(plan.policy)
     if both := population.sex_by_race(setup):
-        partitions = [*(each for each in partitions if len(each.columns) == 1), *both]
+        partitions = [
+            *(partition for partition in partitions if len(partition.columns) == 1),
+            *both,
+        ]
     reasons = exclusion_reasons(plan.policy, partitions, population.nameable(setup))
     rules = [] if plan.rule.source == "median" else [plan.rule]
     if (sample := population.median_of(plan.policy)).scored:
         rules.append(median_rule(sample, setup))
-    return tuple(_table(plan, each, rule, reasons) for rule in rules for each in partitions)
+    return tuple(
+        _table(plan, partition, rule, reasons) for rule in rules for partition in partitions
+    )
 
 
 def _check_exclusions(plan: Plan) -> None:
@@ -50,8 +55,8 @@ def _without_applicants(plan: Plan, partition: Partition) -> list[Category]:
     if len(partition.columns) > 1 and not required:
         return []
     names = (
-        {lookalike_key(name): name for name in (*each.empty, *each.groups)}.values()
-        for each in partition.attributes
+        {lookalike_key(name): name for name in (*attribute.empty, *attribute.groups)}.values()
+        for attribute in partition.attributes
     )
     present = {cohort.parts for cohort in partition.cohorts}
     blank = {"people": 0, "count": 0, "rate": None, "impact_ratio": None, "exclusion_reason": None}
@@ -65,7 +70,9 @@ def _without_applicants(plan: Plan, partition: Partition) -> list[Category]:
 def _table(
     plan: Plan, partition: Partition, rule: OutcomeRule, reasons: dict[Cohort, str]
 ) -> LL144Table:
-    counts = {each: favorable_and_decided(each, rule, plan.policy) for each in partition.cohorts}
+    counts = {
+        cohort: favorable_and_decided(cohort, rule, plan.policy) for cohort in partition.cohorts
+    }
     rates = {cohort: Fraction(*counted) for cohort, counted in counts.items() if counted[1]}
     included = {cohort: rate for cohort, rate in rates.items() if cohort not in reasons}
     highest = max(included.values(), default=0)
@@ -86,7 +93,7 @@ def _table(
     unknown, scoring = partition.unknown.people, rule.source == "median"
     if unknown and not all_assessed(plan.setup.columns):
         unknown = favorable_and_decided(partition.unknown, rule, plan.policy)[1]
-    counted = unknown + sum(each.people for each in categories)
+    counted = unknown + sum(category.people for category in categories)
     return LL144Table(
         attribute=partition.name,
         columns=partition.columns,

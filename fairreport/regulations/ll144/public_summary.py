@@ -72,7 +72,7 @@ def parts_of(certificate: CertificateRecord) -> list[Part]:
         for each in audit.strata:
             stratum = say("{column}: {name}", column=by, name=shown(each.name))
             parts.append(Part((*place, stratum), each.audit, by, each.name))
-    if not (tabled := [each for each in parts if each.audit.ll144]):
+    if not (tabled := [part for part in parts if part.audit.ll144]):
         raise InputError(
             "The summary is made of the tables of Local Law 144, and this certificate has none. "
             f"Audit with {option('profile', 'nyc-ll144')}, and without {option('weight')}, "
@@ -159,7 +159,7 @@ def jobs_of(parts: list[Part]) -> Jobs | None:
     meaning = joined(
         say("People are counted as in the tables for everyone."),
         say("A later stage counts only those who reached it.")
-        * any(each.audit.columns.earlier_stages for each in parts),
+        * any(part.audit.columns.earlier_stages for part in parts),
         say(
             "Those of unknown category are in no rate. Nor are those with no decision or score, "
             "who are not counted as rejected. A dash for the applicants means that there are none."
@@ -214,12 +214,12 @@ def _panel(part: Part, table: LL144Table) -> Panel:
 
 
 def _rows(tables: list[tuple[AuditRecord, LL144Table]]) -> Iterator[Row]:
-    panels = [dict(_cells(*each)) for each in tables]
-    for name in sorted(dict.fromkeys(name for each in panels for name in each), key=natural_key):
-        yield Row(name, tuple(each.get(name, (ABSENT,) * 4) for each in panels))
+    panels = [dict(_cells(*table)) for table in tables]
+    for name in sorted(dict.fromkeys(name for panel in panels for name in panel), key=natural_key):
+        yield Row(name, tuple(panel.get(name, (ABSENT,) * 4) for panel in panels))
     unknown = (table.unknown for _, table in tables)
     yield Row(say("Unknown category"), tuple((whole(n), "", "", "") for n in unknown), True)
-    if any(lacking := [without_outcome(*each) for each in tables]):
+    if any(lacking := [without_outcome(*table) for table in tables]):
         yield Row(say("No decision or score"), tuple((whole(n), "", "", "") for n in lacking), True)
 
 
@@ -304,16 +304,16 @@ def publication(certificate: CertificateRecord) -> Publication:
 
 def omissions(parts: list[Part]) -> list[str]:
     """Why the summary is partial, if it is."""
-    audits = [each for each in parts if not each.in_stratum]
+    audits = [part for part in parts if not part.in_stratum]
     said = [
-        say("{place}: {text}", place=each.place[0], text=text)
-        if each.place and len({what_is_missing(other.audit) for other in audits}) > 1
+        say("{place}: {text}", place=audit.place[0], text=text)
+        if audit.place and len({what_is_missing(other.audit) for other in audits}) > 1
         else text
-        for each in audits
-        if (text := what_is_missing(each.audit))
+        for audit in audits
+        if (text := what_is_missing(audit.audit))
     ]
     stages = (part.audit.columns for part in audits if part.audit.columns.stage)
-    held = {(each.stage, len(each.earlier_stages)) for each in stages}
+    held = {(stage.stage, len(stage.earlier_stages)) for stage in stages}
     absent = [n for all_, _ in sorted(held) for at, n in enumerate(all_) if (all_, at) not in held]
     if absent:
         names = series(map(shown, dict.fromkeys(absent)), 50)
@@ -365,7 +365,7 @@ def cautions(certificate: CertificateRecord) -> list[str]:
         if getattr(certificate, setting) is None
     )
     said += (f"The summary is marked as partial. {each}" for each in omissions(parts))
-    if not all(each.audit.sex_and_race.crossed for each in parts):
+    if not all(part.audit.sex_and_race.crossed for part in parts):
         said += [
             f"Audit sex and race/ethnicity together as {option('group')}. If they are there under "
             f"other names, give {option('sex_column')} and {option('race_column')}."
@@ -373,18 +373,18 @@ def cautions(certificate: CertificateRecord) -> list[str]:
     said += (
         f"The rule asks for each of its categories, and {option('merge')} joins some groups of "
         f"{quoted(caveat.attribute)}. Keep it only where they are one category of the rule."
-        for each in parts
-        for caveat in each.audit.caveats
+        for part in parts
+        for caveat in part.audit.caveats
         if caveat.code == "merged_groups"
-        and caveat.attribute in (each.audit.sex_and_race.sex, *each.audit.sex_and_race.race)
+        and caveat.attribute in (part.audit.sex_and_race.sex, *part.audit.sex_and_race.race)
     )
     said += (
-        f"The summary's numbers may be misread from the data. {caveat_sentence(each.audit, doubt)}"
-        for each in parts
-        if not each.in_stratum
-        for doubt in each.audit.caveats
+        f"The summary's numbers may be misread from the data. {caveat_sentence(part.audit, doubt)}"
+        for part in parts
+        if not part.in_stratum
+        for doubt in part.audit.caveats
         if doubt.code == "side_assumed"
-        or (doubt in each.audit.open_doubts and doubt.code not in ABOUT_GAPS)
+        or (doubt in part.audit.open_doubts and doubt.code not in ABOUT_GAPS)
     )
     return list(dict.fromkeys(said))
 

@@ -73,12 +73,18 @@ def sex_and_race(attributes: Attributes, policy: Policy) -> SexAndRace:
     race = named_among(attributes, policy.race_column)
     sex = sex or _best(_without(attributes, *race), _SEX, _are_sexes)
     race = race or _race(_without(attributes, sex))
-    crossed = tuple(each for each in attributes if each in (sex, *race)) if sex and race else ()
+    crossed = (
+        tuple(attribute for attribute in attributes if attribute in (sex, *race))
+        if sex and race
+        else ()
+    )
     return SexAndRace(sex, race, crossed)
 
 
 def named_among(attributes: Attributes, names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(each for each in attributes if name_key(each) in map(name_key, names))
+    return tuple(
+        attribute for attribute in attributes if name_key(attribute) in map(name_key, names)
+    )
 
 
 def _race(attributes: Attributes) -> tuple[str, ...]:
@@ -96,9 +102,9 @@ def _is_origin(name: str, groups: Sequence[str]) -> bool:
     """Whether it only tells who is Hispanic or Latino."""
     if _mentions(name, _RACE):
         return False
-    flags = len(groups) <= 2 and all(re.fullmatch(_FLAGS, _words(each)) for each in groups)
-    worded = sum(_mentions(each, _HISPANIC) for each in groups) >= 2
-    others = any(_mentions(re.sub(_HISPANIC, "", _words(each)), _RACES) for each in groups)
+    flags = len(groups) <= 2 and all(re.fullmatch(_FLAGS, _words(group)) for group in groups)
+    worded = sum(_mentions(group, _HISPANIC) for group in groups) >= 2
+    others = any(_mentions(re.sub(_HISPANIC, "", _words(group)), _RACES) for group in groups)
     return not others and (
         worded or _mentions(name, _HISPANIC) or (flags and _mentions(name, _ETHNICITY))
     )
@@ -119,14 +125,14 @@ def _best(attributes: Attributes, names: str, fit: Callable[[Sequence[str]], boo
 
 def _are_sexes(groups: Sequence[str]) -> bool:
     words = list(map(_words, groups))
-    both = all(any(re.fullmatch(sex, each) for each in words) for sex in (_MALE, _FEMALE))
+    both = all(any(re.fullmatch(sex, word) for word in words) for sex in (_MALE, _FEMALE))
     # Among other letters, M and W may as well be married and widowed.
-    letters = {each for each in words if len(each) == 1}
+    letters = {word for word in words if len(word) == 1}
     return both and (letters <= {"m", "f", "x", "u"} or letters == {"m", "w"})
 
 
 def _are_races(groups: Sequence[str]) -> bool:
-    found = [each for each in groups if _mentions(each, _RACES)]
+    found = [group for group in groups if _mentions(group, _RACES)]
     # Native and Non-native are speakers.
     kinds = {word for each in found for word in _words(each).split() if re.fullmatch(_RACES, word)}
     return len(kinds) >= 2 and 2 * len(found) > len(groups)

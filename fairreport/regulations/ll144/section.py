@@ -112,13 +112,13 @@ def meaning_of_rate(audit: AuditRecord, table: LL144Table, *, in_stratum: bool =
 
 
 def _assessed(table: LL144Table) -> int:
-    return table.unknown + sum(each.people for each in table.categories)
+    return table.unknown + sum(category.people for category in table.categories)
 
 
 def none_undecided(audit: AuditRecord, *tables: LL144Table) -> str:
     """Where `left_out` has nobody without a decision to tell of."""
     decided = audit.outcome.source == "decision" and tables[0].rate == "selection"
-    if decided and all(_assessed(each) == audit.rows.read for each in tables):
+    if decided and all(_assessed(table) == audit.rows.read for table in tables):
         return say("Nobody is left out for lack of a decision.")
     return ""
 
@@ -143,7 +143,7 @@ def left_out(audit: AuditRecord, table: LL144Table) -> str:
 
 def exclusions(*tables: LL144Table) -> list[str]:
     by_reason: dict[str, list[str]] = {}
-    for each in (each for table in tables for each in table.categories):
+    for each in (category for table in tables for category in table.categories):
         if each.exclusion_reason:
             by_reason.setdefault(each.exclusion_reason, []).append(shown(each.name))
     excluded = Phrase("Excluded from the ratios as under 2% of the data: {names}. Reason: “{why}”.")
@@ -155,7 +155,7 @@ def exclusions(*tables: LL144Table) -> list[str]:
 
 def small_highest(table: LL144Table) -> Category | None:
     """The category that every ratio is measured against, if it has only a few people."""
-    rated = [each for each in table.categories if each.impact_ratio is not None]
+    rated = [category for category in table.categories if category.impact_ratio is not None]
     highest = max(rated, key=lambda each: (each.impact_ratio, each.people), default=None)
     return highest if highest and len(rated) > 1 and highest.people < FEW_TO_SET_RATIOS else None
 
@@ -234,8 +234,8 @@ def _of_strata(audit: AuditRecord) -> list[Block]:
         "JSON record.",
         column=by,
     )
-    tables = [table for each in audit.strata for table in required_tables(each.audit)]
-    if unsteady := sum(small_highest(each) is not None for each in tables):
+    tables = [table for stratum in audit.strata for table in required_tables(stratum.audit)]
+    if unsteady := sum(small_highest(table) is not None for table in tables):
         warning = say(
             "In {part} of those {total} tables, a category of fewer than {people} has the highest "
             "rate, and so sets every ratio.",
@@ -248,8 +248,8 @@ def _of_strata(audit: AuditRecord) -> list[Block]:
         return [Paragraph(elsewhere)]
     cells = [
         Cell(text)
-        for each in audit.strata
-        for text in (shown(each.name), exactly(each.audit.ll144[-1].median or 0))
+        for stratum in audit.strata
+        for text in (shown(stratum.name), exactly(stratum.audit.ll144[-1].median or 0))
     ]
     head = (by, say("Median")) * _MEDIANS_IN_A_ROW
     cells += [Cell("")] * (-len(cells) % len(head))

@@ -46,7 +46,7 @@ def design_section(audit: AuditRecord) -> Section:
             for c in design.controls
         )
         blocks += [Facts(tuple(levels)), _alternatives(audit), _matching(audit)]
-    elif any(each.alternatives for each in audit.comparisons):
+    elif any(comparison.alternatives for comparison in audit.comparisons):
         blocks.append(_alternatives(audit))
     if design.calibration:
         blocks.append(_calibration(design))

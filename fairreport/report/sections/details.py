@@ -98,7 +98,9 @@ def group_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
 
 
 def other_pairs_of(audit: AuditRecord, attribute: Attribute) -> list[Comparison]:
-    return [each for each in audit.other_pairs if each.attribute == attribute.name]
+    return [
+        other_pair for other_pair in audit.other_pairs if other_pair.attribute == attribute.name
+    ]
 
 
 def proviso(finding: Finding) -> str:
@@ -232,7 +234,7 @@ def _people_table(
         withheld_note(audit, attribute, "scores", "extremes"),
         say("The figures here are without the controls.") * bool(audit.columns.control),
         say("Numbers of people are expected numbers.")
-        * any(each in audit.columns.group_probabilities for each in attribute.columns),
+        * any(column in audit.columns.group_probabilities for column in attribute.columns),
     )
     return TableBlock(say("Who is in the data"), head, rows, note)
 
@@ -342,7 +344,7 @@ def categories_section(audit: AuditRecord) -> Section:
         "that would have to change category to match the other. Its estimate runs high in small "
         "groups, and the bounds allow for that."
     )
-    tables = (table for each in audit.attributes for table in _tables(audit, each))
+    tables = (table for attribute in audit.attributes for table in _tables(audit, attribute))
     title = say("The categories of {column}", column=shown(audit.columns.decision or ""))
     return Section(title, (Paragraph(meaning), *tables))
 
@@ -364,7 +366,7 @@ def _tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
         for at, name in enumerate(audit.outcome.categories)
     ]
     title = say("Each category’s rate by {attribute}", attribute=shown(attribute.name))
-    names = say("Group"), [row_name(attribute, each) for each in groups]
+    names = say("Group"), [row_name(attribute, group) for group in groups]
     rates = side_by_side(title, names, columns, say("Beneath a rate is its number of people."))
     rows = tuple(
         (pair_cell(audit, each), estimate_cell(*as_shown(audit, each.variation)))

@@ -141,7 +141,9 @@ def forest(audit: AuditRecord, room: Room) -> Forest:
     elif audit.policy.max_total_variation:
         scales.insert(0, _variation_axis(audit, [c.variation for c in chosen.shown if c.variation]))
     rulers = [ruler for ruler, _ in scales]
-    parts = tuple(part for each in audit.attributes for part in _parts(audit, each, chosen, rulers))
+    parts = tuple(
+        part for attribute in audit.attributes for part in _parts(audit, attribute, chosen, rulers)
+    )
     head = (say("Group"), size_heading(audit), rate_words(audit).head())
     axes = tuple(axis for _, axis in scales)
     title = say("Each group against its reference")
@@ -179,16 +181,16 @@ def _parts(
     ):
         rows, rest = (
             [
-                each
-                for each in comparisons
-                if each.attribute == attribute.name
-                and (each.reference == attribute.reference) == usual
+                comparison
+                for comparison in comparisons
+                if comparison.attribute == attribute.name
+                and (comparison.reference == attribute.reference) == usual
             ]
             for comparisons in (chosen.shown, chosen.rest)
         )
         if rows or rest:
             places = {id(each): at for at, each in enumerate(audit.all_comparisons)}
-            drawn = [replace(_row(audit, each, rulers), index=places[id(each)]) for each in rows]
+            drawn = [replace(_row(audit, row, rulers), index=places[id(row)]) for row in rows]
             if not usual:
                 pairs = zip(drawn, rows, strict=True)
                 drawn = [replace(row, name=pair_name(audit, each)) for row, each in pairs]

@@ -80,7 +80,7 @@ def summary(audit: AuditRecord) -> Summary:
     dismissed = len(audit.doubts) - len(audit.open_doubts)
     most = max(_MOST_CAVEATS, dismissed)
     none = say("None besides the doubts above.") if audit.open_doubts else say("None were raised.")
-    for caveat in (each for each in audit.caveats if each not in audit.open_doubts):
+    for caveat in (caveat for caveat in audit.caveats if caveat not in audit.open_doubts):
         sentences = left_out if caveat.code in get_args(LeftOutCode) else others
         sentences.append(caveat_sentence(audit, caveat))
     if len(others) > most + 1:
@@ -196,7 +196,9 @@ def overview(certificate: CertificateRecord) -> Overview:
 def audit_title(audit: AuditRecord, title: str | None) -> str:
     if stated := shown(title or ""):
         return stated
-    columns = dict.fromkeys(column for each in audit.attributes for column in each.columns)
+    columns = dict.fromkeys(
+        column for attribute in audit.attributes for column in attribute.columns
+    )
     subject = Phrase("Scores by {columns}") if audit.scale else Phrase("Decisions by {columns}")
     return subject(columns=series(map(shown, columns)))
 

@@ -205,7 +205,7 @@ def _band_cell(audit: AuditRecord, rate: Rate | None) -> Cell:
 
 def label_verdicts(audit: AuditRecord) -> TableBlock | None:
     """For page one: how the groups fare against each limit besides the two in the plot."""
-    limited = [each.limited_findings for each in audit.all_comparisons]
+    limited = [comparison.limited_findings for comparison in audit.all_comparisons]
     if not limited[0]:
         return None
     rows = []

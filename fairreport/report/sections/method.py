@@ -63,7 +63,7 @@ def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Sectio
 
 
 def all_caveats(audit: AuditRecord) -> Bullets:
-    sentences = tuple(caveat_sentence(audit, each, most_names=50) for each in audit.caveats)
+    sentences = tuple(caveat_sentence(audit, caveat, most_names=50) for caveat in audit.caveats)
     return Bullets(say("All caveats"), sentences)
 
 
@@ -83,7 +83,9 @@ def _explanation(audit: AuditRecord) -> list[Paragraph]:
     outside = correction(
         count=audit.tests, risk=percent(audit.policy.alpha), divisor=max(2, audit.tests)
     )
-    picked = any(each.reference_picked and len(each.groups) > 2 for each in audit.attributes)
+    picked = any(
+        attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
+    )
     pairs = say("That counts every pair where the data picked the reference.") if picked else ""
     overall = say("The audit is outside if any finding is, and within only if all are.")
     said = [Paragraph(joined(rule, outside, pairs, overall), say("Verdicts."))]
@@ -142,12 +144,12 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
     )
     rows = tuple(
         (
-            pair_cell(audit, each),
-            *_test_cells(each.distance, number, alpha),
-            *_paper_cells(each.distance.paper, number, alpha),
+            pair_cell(audit, comparison),
+            *_test_cells(comparison.distance, number, alpha),
+            *_paper_cells(comparison.distance.paper, number, alpha),
         )
-        for each in comparisons
-        if each.distance and each.distance.interval
+        for comparison in comparisons
+        if comparison.distance and comparison.distance.interval
     )
     proved = [c.distance.proved_bound for c in comparisons if c.distance and c.distance.interval]
     if rows:
@@ -167,8 +169,11 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
             methods = joined(methods, say("The proved bound is one-sided, and decides nothing."))
         yield TableBlock(title, columns, rows, joined(meaning, methods))
     rows = tuple(
-        (pair_cell(audit, each), *_test_cells(each.impact_ratio, ratio_rounder(audit), alpha))
-        for each in comparisons
+        (
+            pair_cell(audit, comparison),
+            *_test_cells(comparison.impact_ratio, ratio_rounder(audit), alpha),
+        )
+        for comparison in comparisons
     )
     if audit.outcome.chosen and rows:
         yield TableBlock(say("Equivalence tests of the impact ratio"), head, rows, meaning)
@@ -181,7 +186,7 @@ def _further_intervals(audit: AuditRecord, comparisons: Sequence[Comparison]) ->
         scaled, number = as_shown(audit, finding)
         return Cell(number.span(scaled.interval) or ABSENT)
 
-    limited = [each for each in comparisons if each.limited_findings]
+    limited = [comparison for comparison in comparisons if comparison.limited_findings]
     columns = [
         (measure_name(audit, alike[0]), [*map(cell, alike)])
         for alike in zip(*(each.limited_findings for each in limited), strict=True)
@@ -192,21 +197,21 @@ def _further_intervals(audit: AuditRecord, comparisons: Sequence[Comparison]) ->
 
 
 def _predictability_table(audit: AuditRecord, comparisons: Sequence[Comparison]) -> TableBlock:
-    any_rule = any(each.any_rule_error_rate is not None for each in comparisons)
+    any_rule = any(comparison.any_rule_error_rate is not None for comparison in comparisons)
     rows = tuple(
         (
-            pair_cell(audit, each),
-            estimate_cell(each.balanced_error_rate, ERROR_RATE),
-            estimate_cell(each.best_cutoff_error_rate, ERROR_RATE),
+            pair_cell(audit, comparison),
+            estimate_cell(comparison.balanced_error_rate, ERROR_RATE),
+            estimate_cell(comparison.best_cutoff_error_rate, ERROR_RATE),
             *[
                 Cell(
-                    ERROR_RATE.point(each.any_rule_error_rate),
-                    ERROR_RATE.span(each.any_rule_interval),
+                    ERROR_RATE.point(comparison.any_rule_error_rate),
+                    ERROR_RATE.span(comparison.any_rule_interval),
                 )
             ]
             * any_rule,
         )
-        for each in comparisons
+        for comparison in comparisons
     )
     head = [say("Comparison"), say("From the outcome"), say("From the best cutoff")]
     head += [say("From the best rule")] * any_rule

@@ -97,7 +97,9 @@ def _table(node: SyntaxTreeNode) -> NoteTable:
     rows = [row.children for part in node.children for row in part.children]
     head, *body = (tuple(tuple(_spans(cell)) for cell in row) for row in rows)
     styles = (str(cell.attrs.get("style", "left")) for cell in rows[0])
-    return NoteTable(head, tuple(body), tuple(each.removeprefix("text-align:") for each in styles))
+    return NoteTable(
+        head, tuple(body), tuple(style.removeprefix("text-align:") for style in styles)
+    )
 
 
 def _has_words(spans: Spans) -> bool:

@@ -49,7 +49,7 @@ class Standing:
 
     @property
     def total(self) -> int:
-        return sum(each.people for each in self.attribute.groups)
+        return sum(group.people for group in self.attribute.groups)
 
     def is_small(self, group: Group) -> bool:
         return group.people <= _SMALL * self.total
@@ -68,8 +68,8 @@ def _standings(audit: AuditRecord) -> list[Standing]:
             names = passed and passed | {attribute.reference}
         included = (g for g in attribute.groups if g.status != "excluded" and g.people)
         groups = sorted(included, key=lambda each: -each.people)
-        within = [each for each in groups if each.name in names]
-        rest = [each for each in groups if each.name not in names]
+        within = [group for group in groups if group.name in names]
+        rest = [group for group in groups if group.name not in names]
         found.append(Standing(attribute, within, rest, passed))
     return found
 
@@ -151,7 +151,7 @@ def _among_pairs(standing: Standing) -> Iterator[str]:
 def beyond_the_verdict(audit: AuditRecord) -> str:
     """Two groups can each be within the limit of a fixed reference, and far from each other."""
     said = list(_far_apart(audit))
-    if apart := [each for each in audit.strata if any(_far_apart(each.audit))]:
+    if apart := [stratum for stratum in audit.strata if any(_far_apart(stratum.audit))]:
         place = {"column": shown(audit.columns.by or ""), "stratum": shown(apart[0].name)}
         if not said:
             text = joined(*_far_apart(apart.pop(0).audit))
@@ -166,7 +166,7 @@ def beyond_the_verdict(audit: AuditRecord) -> str:
 
 def _far_apart(audit: AuditRecord) -> Iterator[str]:
     passed = {(c.attribute, c.group) for c in audit.comparisons if c.verdict is Verdict.WITHIN}
-    for each in (each for each in audit.caveats if each.code in _FAR_APART):
+    for each in (caveat for caveat in audit.caveats if caveat.code in _FAR_APART):
         if all((each.attribute, name) in passed for name in each.names):
             group, other = (group_name(audit, each.attribute, name) for name in each.names)
             sentence, rounder = _FAR_APART[each.code]
@@ -176,13 +176,17 @@ def _far_apart(audit: AuditRecord) -> Iterator[str]:
 
 
 def _names(groups: list[Group]) -> str:
-    return series((shown(each.name) for each in groups), _MOST_NAMED)
+    return series((shown(group.name) for group in groups), _MOST_NAMED)
 
 
 def short_reason(audit: AuditRecord) -> str:
     """Why a stratum has its verdict."""
     if audit.verdict is Verdict.OUTSIDE:
-        outside = (each for each in audit.all_comparisons if each.verdict is Verdict.OUTSIDE)
+        outside = (
+            comparison
+            for comparison in audit.all_comparisons
+            if comparison.verdict is Verdict.OUTSIDE
+        )
         return say("Outside for {pairs}.", pairs=series((pair_name(audit, c) for c in outside), 3))
     if audit.verdict is Verdict.WITHIN:
         return joined(say("Shown for every included group."), beyond_the_verdict(audit))
@@ -190,7 +194,7 @@ def short_reason(audit: AuditRecord) -> str:
         return _why_unassessed(audit)
     if audit.open_doubts:
         return say("Held back by a doubt about the table.")
-    reasons = {each.reason for each in audit.findings}
+    reasons = {finding.reason for finding in audit.findings}
     hindrances = [sentence() for reason, sentence in _HINDRANCES.items() if reason in reasons]
     pairs = [pair_name(audit, c) for c in audit.comparisons if c.verdict is Verdict.INCONCLUSIVE]
     partly = shown_and_open(audit)
@@ -198,7 +202,7 @@ def short_reason(audit: AuditRecord) -> str:
         partly or (pairs and say("Open for {pairs}.", pairs=series(pairs, 3))) or "",
         *hindrances,
     ]
-    if any(each.lacks_people for each in audit.findings):
+    if any(finding.lacks_people for finding in audit.findings):
         said.append(say("There are too few people to tell."))
     said += _too_small(audit)
     return joined(*said) or say("A caveat keeps it from being within.")
@@ -209,22 +213,22 @@ def brief_reason(audit: AuditRecord) -> str:
     if audit.verdict is Verdict.WITHIN:
         return joined(*_far_apart(audit))
     if audit.verdict is Verdict.OUTSIDE:
-        count = sum(each.verdict is Verdict.OUTSIDE for each in audit.all_comparisons)
+        count = sum(comparison.verdict is Verdict.OUTSIDE for comparison in audit.all_comparisons)
         return Plural("In {count} comparison.", "In {count} comparisons.")(count)
     if audit.verdict is Verdict.NOT_ASSESSED:
         return _why_unassessed(audit, named=False)
     if audit.open_doubts:
         return short_reason(audit)
-    reasons = {each.reason for each in audit.findings}
+    reasons = {finding.reason for finding in audit.findings}
     said = [sentence() for reason, sentence in _HINDRANCES.items() if reason in reasons]
-    thin = any(each.code in ("small_groups", "pairs_unproven") for each in audit.caveats)
-    if thin or any(each.lacks_people for each in audit.findings):
+    thin = any(caveat.code in ("small_groups", "pairs_unproven") for caveat in audit.caveats)
+    if thin or any(finding.lacks_people for finding in audit.findings):
         said.append(say("Too few people to tell."))
     return joined(*said) or say("A caveat keeps it from being within.")
 
 
 def _too_small(audit: AuditRecord) -> Iterator[str]:
-    small = (each for each in audit.caveats if each.code == "small_groups")
+    small = (caveat for caveat in audit.caveats if caveat.code == "small_groups")
     if names := [group_name(audit, each.attribute, name) for each in small for name in each.names]:
         yield Plural(
             "{names} has data on fewer than {fewest}.",
@@ -233,26 +237,28 @@ def _too_small(audit: AuditRecord) -> Iterator[str]:
 
 
 def _why_unassessed(audit: AuditRecord, *, named: bool = True) -> str:
-    if not any(each.limit for each in audit.findings):
+    if not any(finding.limit for finding in audit.findings):
         return say("No limit applies.")
-    if any(each.code == "too_many_unmatched" for each in audit.caveats):
+    if any(caveat.code == "too_many_unmatched" for caveat in audit.caveats):
         return _HINDRANCES["too_many_unmatched"]()
     return joined(say("Nothing could be compared."), *(_too_small(audit) if named else ()))
 
 
 def way_forward(audit: AuditRecord) -> Iterator[Paragraph]:
     """Where more evidence is what an audit lacks."""
-    parts = [audit, *(each.audit for each in audit.strata)]
+    parts = [audit, *(stratum.audit for stratum in audit.strata)]
     thin = any(
         f.lacks_people or (f.limit and f.reason == "too_small") for p in parts for f in p.findings
     )
-    unproven = any(each.code == "pairs_unproven" for each in audit.caveats)
+    unproven = any(caveat.code == "pairs_unproven" for caveat in audit.caveats)
     if audit.verdict in (Verdict.WITHIN, Verdict.OUTSIDE) or not (thin or unproven):
         return
     standings, ways = [each for each in _standings(audit) if each.open], []
     if any(f.limit and f.reason == "range_unknown" for p in parts for f in p.findings):
         ways.append(say("No distance can be within until {key_score_range} is declared."))
-    if any(each.reference_picked and len(each.groups) > 2 for each in audit.attributes):
+    if any(
+        attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
+    ):
         how = say(
             "Name a large reference in advance ({key_reference}, or {key_reference_rule} largest)."
         )

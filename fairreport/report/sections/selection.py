@@ -113,7 +113,9 @@ def _in_strata(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]:
 
 
 def selection_section(audit: AuditRecord) -> Section:
-    chosen = choose(audit, (each for each in audit.comparisons if each.selection), TABLE)
+    chosen = choose(
+        audit, (comparison for comparison in audit.comparisons if comparison.selection), TABLE
+    )
     rows = tuple(_selection_row(audit, each) for each in chosen.shown)
     bases = {each.selection.standardized_on for each in chosen.shown if each.selection}
     head = (
@@ -134,7 +136,7 @@ def selection_section(audit: AuditRecord) -> Section:
         "how many more of the group would be selected at the reference’s rate, and beneath it at "
         "the two groups’ pooled rate; a negative one is a surplus."
     )
-    note = joined(rest_note(chosen), note, *(_STANDARDIZED_ON[each]() for each in sorted(bases)))
+    note = joined(rest_note(chosen), note, *(_STANDARDIZED_ON[base]() for base in sorted(bases)))
     table = TableBlock(say("Each group against its reference"), head, rows, note)
     blocks: tuple[Block, ...] = (Paragraph(meaning), table, *_in_strata(audit, head))
     return Section(say("Selection rates and classical tests"), blocks)
@@ -147,7 +149,9 @@ def cutoffs_section(audit: AuditRecord) -> Section:
         "the policy’s one cutoff. The limit is shaded green. No verdict rests on these bands.",
         level=confidence(audit),
     )
-    chosen = choose(audit, (each for each in audit.comparisons if each.cutoff_ratios), PLOTS)
+    chosen = choose(
+        audit, (comparison for comparison in audit.comparisons if comparison.cutoff_ratios), PLOTS
+    )
     cards = (_cutoffs_card(audit, each) for each in chosen.shown)
     said = Paragraph(joined(meaning, rest_note(chosen)))
     return Section(say("The impact ratio at every cutoff"), (said, *cards))
@@ -164,7 +168,7 @@ def _runs(ratios: Sequence[CutoffRatio], holds: Callable[[float, float], bool]) 
 def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
     ratios, least = comparison.cutoff_ratios, audit.policy.min_impact_ratio
     title = pair_name(audit, comparison)
-    estimates = [each.estimate for each in ratios if each.estimate is not None]
+    estimates = [ratio.estimate for ratio in ratios if ratio.estimate is not None]
     number = ratio_rounder(audit)
     capped = not audit.policy.one_sided
     inside = _runs(ratios, lambda low, high: least < low and not (capped and high >= 1 / least))
@@ -180,7 +184,7 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
         description=f"{title}. {extent}",
         x_label=say("Cutoff"),
         y_label=MEASURE_NAMES["impact_ratio"](),
-        series=(Series.of_estimates((each.cutoff, each) for each in ratios),),
+        series=(Series.of_estimates((ratio.cutoff, ratio) for ratio in ratios),),
         cutoff=audit.outcome.cutoff,
         band=(least, 1 / least),
     )
@@ -189,7 +193,7 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
 
 def unknowns_section(audit: AuditRecord) -> Section:
     number, rows = ratio_rounder(audit), []
-    ranged = [each for each in audit.comparisons if each.unknown_range]
+    ranged = [comparison for comparison in audit.comparisons if comparison.unknown_range]
     # Those whose verdict could change matter most here.
     ranked = sorted(
         by_concern(audit, ranged),

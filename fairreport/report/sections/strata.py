@@ -40,7 +40,7 @@ _MOST_REPEATED = 24
 
 def repeats_sections(audit: AuditRecord) -> bool:
     """Whether the strata are few and small enough for each to have its own further tables."""
-    comparisons = sum(len(each.audit.comparisons) for each in audit.strata)
+    comparisons = sum(len(stratum.audit.comparisons) for stratum in audit.strata)
     return len(audit.strata) <= FEW_STRATA and comparisons <= _MOST_REPEATED
 
 
@@ -54,7 +54,7 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
         head = (say("Verdict"), say("How many"), size_heading(audit), say("Which, the worst first"))
         return TableBlock(title, head, tuple(_by_verdict(audit)), prose=3)
     parts = [(say("Everyone, pooled"), audit.pooled)]
-    parts += [(shown(each.name), each.audit) for each in audit.strata]
+    parts += [(shown(stratum.name), stratum.audit) for stratum in audit.strata]
     rows = tuple(
         (
             Cell(name),
@@ -113,7 +113,7 @@ def _narrow_row(stratum: Stratum) -> tuple[Cell, ...]:
         name,
         Cell("", badge=verdict.badge),
         pair if pair.text != ABSENT else Cell(verdict.detail),
-        *(Cell(each.text) for each in estimates),
+        *(Cell(estimate.text) for estimate in estimates),
     )
 
 
@@ -179,6 +179,8 @@ def _in_detail(audit: AuditRecord, stratum: Stratum) -> Iterator[Block]:
     yield Card(name, verdict.badge, (Paragraph(verdict.sentence), *verdict.paragraphs))
     yield replace(forest(part, _PLOTTED), title=say("The groups in {stratum}", stratum=name))
     yield from filter(None, [label_verdicts(part)])
-    if own := [each for each in part.caveats if each not in (*audit.caveats, *part.open_doubts)]:
+    if own := [
+        caveat for caveat in part.caveats if caveat not in (*audit.caveats, *part.open_doubts)
+    ]:
         sentences = tuple(caveat_sentence(part, each) for each in own)
         yield Bullets(say("Caveats for {stratum}", stratum=name), sentences)

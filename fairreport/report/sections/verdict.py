@@ -217,10 +217,10 @@ def banner(audit: AuditRecord, said: Sequence[Caveat] | None = None) -> Banner:
     sentence = verdict_sentence(audit)
     if focus and len(audit.comparisons) > 1 and not only_other_pairs(audit):
         pointer = _FOCUS[focus.verdict]
-        if sum(each.verdict is focus.verdict for each in audit.comparisons) == 1:
+        if sum(comparison.verdict is focus.verdict for comparison in audit.comparisons) == 1:
             pointer = Phrase("What follows is for {group} against {reference}.")
         sentence = joined(sentence, pointer(**names_in(audit, focus)))
-    doubts = tuple(_doubt(audit, each) for each in audit.open_doubts if each not in (said or ()))
+    doubts = tuple(_doubt(audit, doubt) for doubt in audit.open_doubts if doubt not in (said or ()))
     whole = (*way_forward(audit), *design_paragraphs(audit))
     return Banner(
         headline(audit.verdict),
@@ -279,7 +279,7 @@ def _doubt(audit: AuditRecord, caveat: Caveat) -> Paragraph:
 
 
 def verdict_line(audit: AuditRecord) -> str:
-    unsettled = [each for each in audit.strata if each.audit.verdict is not Verdict.WITHIN]
+    unsettled = [stratum for stratum in audit.strata if stratum.audit.verdict is not Verdict.WITHIN]
     if [each.audit.verdict for each in unsettled] == [Verdict.OUTSIDE]:
         unsettled = []  # The sentence names its pairs.
     reasons = (f"{shown(each.name)}: {short_reason(each.audit)}" for each in unsettled)
@@ -292,8 +292,10 @@ def verdict_line(audit: AuditRecord) -> str:
 def _left_out(audit: AuditRecord) -> Iterator[str]:
     """`within` says so itself when it leaves out many people."""
     read, by = audit.rows.read, shown(audit.columns.by or "")
-    no_group = max(each.unknown for each in audit.attributes)
-    no_stratum = read - sum(each.audit.rows.read for each in audit.strata) if audit.strata else 0
+    no_group = max(attribute.unknown for attribute in audit.attributes)
+    no_stratum = (
+        read - sum(stratum.audit.rows.read for stratum in audit.strata) if audit.strata else 0
+    )
     for count, sentence in (
         (no_group, Phrase("That leaves out {share} of the people, whose group is unknown.")),
         (no_stratum, Phrase("That leaves out {share} of the people, whose {column} is unknown.")),
@@ -307,7 +309,9 @@ def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
     by, pooled = shown(audit.columns.by or ""), audit.pooled.verdict
     sentence = Phrase("By {column}, the verdict is {verdict} for {names}.")
     for verdict in (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN):
-        if names := [shown(each.name) for each in audit.strata if each.audit.verdict is verdict]:
+        if names := [
+            shown(stratum.name) for stratum in audit.strata if stratum.audit.verdict is verdict
+        ]:
             yield sentence(column=by, verdict=badge(verdict).word, names=series(names, most=4))
             sentence = Phrase("It is {verdict} for {names}.")
     if pooled is Verdict.OUTSIDE:
@@ -343,7 +347,7 @@ def _pairs_outside(audit: AuditRecord) -> str:
 
 
 def _may_be_the_mix(audit: AuditRecord) -> bool:
-    all_within = all(each.audit.verdict is Verdict.WITHIN for each in audit.strata)
+    all_within = all(stratum.audit.verdict is Verdict.WITHIN for stratum in audit.strata)
     return audit.pooled.verdict is Verdict.OUTSIDE and (all_within or _is_reversed(audit))
 
 
@@ -364,12 +368,14 @@ def _is_reversed(audit: AuditRecord) -> bool:
         return math.log(k0 * n1 / (k1 * n0)) / -math.log(part.policy.min_impact_ratio)
 
     for pair in audit.comparisons:
-        for found in (each for each in pair.main_findings if each.verdict is Verdict.OUTSIDE):
+        for found in (
+            finding for finding in pair.main_findings if finding.verdict is Verdict.OUTSIDE
+        ):
             pooled, *parts = (
                 lean(each, pair, found is pair.distance)
                 for each in (audit, *(stratum.audit for stratum in audit.strata))
             )
-            seen = [math.copysign(1, pooled or 0) * each for each in parts if each is not None]
+            seen = [math.copysign(1, pooled or 0) * part for part in parts if part is not None]
             if pooled and abs(pooled) > 1 and len(seen) > 1 and max(seen) < 1:
                 return True
     return False
@@ -393,16 +399,17 @@ def _claim(audit: AuditRecord) -> str:
     if audit.strata:
         return joined(*_strata_sentences(audit))
     if audit.verdict is Verdict.NOT_ASSESSED:
-        if not any(each.limit for each in audit.findings) and not (
+        if not any(finding.limit for finding in audit.findings) and not (
             audit.policy.max_distance or audit.outcome.chosen
         ):
             return say("No limit applies, so the groups are described and not judged.")
         if all(
-            each.group(each.reference).status == "too_small" and not each.reference_picked
-            for each in audit.attributes
+            attribute.group(attribute.reference).status == "too_small"
+            and not attribute.reference_picked
+            for attribute in audit.attributes
         ):
             return say("No comparison could be made: the reference has too little data.")
-        if any(each.code == "too_many_unmatched" for each in audit.caveats):
+        if any(caveat.code == "too_many_unmatched" for caveat in audit.caveats):
             return say("No comparison could be made: nobody has a match in the reference.")
         return say("No comparison could be made: too few groups are large enough and not excluded.")
     if only_other_pairs(audit):
@@ -410,7 +417,7 @@ def _claim(audit: AuditRecord) -> str:
     if audit.verdict is Verdict.INCONCLUSIVE and (partly := shown_and_open(audit)):
         return partly
     limits, total = _limits(audit), len(audit.comparisons)
-    alike = [each for each in audit.comparisons if each.verdict is audit.verdict]
+    alike = [comparison for comparison in audit.comparisons if comparison.verdict is audit.verdict]
     names = series((group_name(audit, c.attribute, c.group) for c in alike), most=4)
     slots: dict[str, object] = {"level": confidence(audit), "count": len(alike), "total": total}
     slots |= names_in(audit, audit.comparisons[0]) | {"names": f" ({names})" * (len(names) < 120)}
@@ -429,7 +436,7 @@ def _claim(audit: AuditRecord) -> str:
         return say("The verdict is held back by a gap that the limits do not cover.")
     if audit.open_doubts:
         return say("The verdict is held back until a doubt about the table is settled.")
-    obstacles = (_OBSTACLES[each.code]() for each in audit.caveats if each.code in _OBSTACLES)
+    obstacles = (_OBSTACLES[caveat.code]() for caveat in audit.caveats if caveat.code in _OBSTACLES)
     reason = next(obstacles, say("But some groups have too little data to assess."))
     return joined(ASSESSED_WITHIN[limits](), reason)
 
@@ -439,7 +446,9 @@ def _about_other_pairs(audit: AuditRecord) -> Iterator[str]:
     assert pair
     claim = PAIR_OUTSIDE[_limits(audit, among=[pair])]
     yield claim(level=confidence(audit), **names_in(audit, pair))
-    yield _further_pairs(audit, [each for each in audit.other_pairs if each is not pair])
+    yield _further_pairs(
+        audit, [other_pair for other_pair in audit.other_pairs if other_pair is not pair]
+    )
     yield say(
         "Every pair of groups counts, because the data picked the reference, {reference}.",
         reference=group_name(audit, pair.attribute, audit.attribute(pair.attribute).reference),

@@ -240,7 +240,7 @@ def _in_stratum(audit: AuditRecord, caveat: Caveat) -> str:
             "In {stratum}, the mean score is {own} for {group} and {other} for {reference}."
         )
     else:
-        own, other = (in_hundred(each, 1) for each in means)
+        own, other = (in_hundred(mean, 1) for mean in means)
         said = Phrase(
             "In {stratum}, the outcome is favorable for {own} in 100 of {group} and {other} in "
             "100 of {reference}."

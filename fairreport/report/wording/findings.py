@@ -122,11 +122,13 @@ def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Para
         telling = next((each for each in on_labels if each.verdict is verdict), on_labels[0])
         lead = say("Given the labels: {verdict}.", verdict=standing(verdict))
         said.append(Paragraph(_errors(audit, telling), lead))
-    for each in comparison.other_findings:
-        if each.limit is not None:
-            where = widest_category(audit, comparison) if each is comparison.variation else ""
+    for finding in comparison.other_findings:
+        if finding.limit is not None:
+            where = widest_category(audit, comparison) if finding is comparison.variation else ""
             said.append(
-                Paragraph(joined(_errors(audit, each), where), f"{headline(each.verdict).word}.")
+                Paragraph(
+                    joined(_errors(audit, finding), where), f"{headline(finding.verdict).word}."
+                )
             )
     return (*said, *raw_figures(audit, comparison))
 
@@ -341,7 +343,9 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
     ratio = say("The ratio is {estimate}.", **slots)
     if finding.estimate is None:
         ratio = say("The ratio is unbounded.")
-    for each in (each for each in comparison.alternatives if each.basis == "linear"):
+    for each in (
+        alternative for alternative in comparison.alternatives if alternative.basis == "linear"
+    ):
         ratio = _two_ways(finding, each.impact_ratio, number)
     start = joined(rates(own=own, other=other), rate_words(audit).note(), ratio)
     if finding.limit is None:

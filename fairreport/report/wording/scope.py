@@ -98,7 +98,9 @@ def tails_beside(finding: Finding, number: Rounder) -> str:
 
 
 def tails_note(audit: AuditRecord) -> str:
-    if not any(each.distance and each.distance.tails for each in audit.all_comparisons):
+    if not any(
+        comparison.distance and comparison.distance.tails for comparison in audit.all_comparisons
+    ):
         return ""
     return say(
         "Tails are the mean gaps in the lowest and the highest {share}, with no bounds or verdict.",
@@ -124,7 +126,7 @@ def gauged_shift(audit: AuditRecord, comparison: Comparison) -> tuple[float, flo
 
 
 def proof_sentence(audit: AuditRecord) -> str:
-    limit, parts = audit.policy.max_distance, (audit, *(each.audit for each in audit.strata))
+    limit, parts = audit.policy.max_distance, (audit, *(stratum.audit for stratum in audit.strata))
     if not (limit and audit.verdict is Verdict.WITHIN):
         return ""
     if audit.method.name == "proved":
@@ -149,10 +151,10 @@ def unjudged(audit: AuditRecord) -> Iterator[str]:
             share=percent(policy.trim),
         )
         tails = [
-            (gap, each)
-            for each in audit.comparisons
-            if each.distance and each.distance.tails
-            for _, gap in each.distance.tails
+            (gap, comparison)
+            for comparison in audit.comparisons
+            if comparison.distance and comparison.distance.tails
+            for _, gap in comparison.distance.tails
         ]
         gap, pair = max(tails, key=lambda each: abs(each[0]), default=(0, None))
         if pair and abs(gap) > policy.max_distance:
@@ -162,7 +164,7 @@ def unjudged(audit: AuditRecord) -> Iterator[str]:
                 gap=distance_rounder(audit).signed(gap),
                 **names_in(audit, pair),
             )
-    differing = [each for each in audit.comparisons if _differs_elsewhere(each)]
+    differing = [comparison for comparison in audit.comparisons if _differs_elsewhere(comparison)]
     if differing and not policy.max_total_variation:
         pair = max(differing, key=lambda each: (each.variation and each.variation.estimate) or 0)
         yield say("The other categories have no limit, and they differ.")
@@ -318,7 +320,7 @@ def _allowance(audit: AuditRecord) -> Iterator[str]:
     if audit.verdict is Verdict.WITHIN:
         parts = (each.design for each in (audit, *(stratum.audit for stratum in audit.strata)))
         most = min(
-            each.largest_allowance or 0 for each in parts if each and each.allowance is not None
+            part.largest_allowance or 0 for part in parts if part and part.allowance is not None
         )
         shown_share = max(math.floor(100 * most + 1e-9) / 100, audit.design.allowance)
         yield say("The verdict would hold up to {share}.", share=percent(shown_share))
@@ -326,11 +328,11 @@ def _allowance(audit: AuditRecord) -> Iterator[str]:
 
 def _held_equal(controls: Sequence[Control]) -> str:
     parts = {5: Phrase("fifth of {column}"), 10: Phrase("tenth of {column}")}
-    exact = [shown(each.name) for each in controls if not each.banded]
+    exact = [shown(control.name) for control in controls if not control.banded]
     bands = [
-        parts.get(each.equal_parts or 0, Phrase("band of {column}"))(column=shown(each.name))
-        for each in controls
-        if each.banded
+        parts.get(control.equal_parts or 0, Phrase("band of {column}"))(column=shown(control.name))
+        for control in controls
+        if control.banded
     ]
     if not bands:
         said = Phrase(
@@ -364,7 +366,10 @@ def _evidence(audit: AuditRecord, rows: int, effective: float) -> str:
         )
     if columns.weight:
         said.append(say("Rows are weighted by {column}.", column=shown(columns.weight)))
-    size, codes = Phrase("The effective size is {people}."), {each.code for each in audit.caveats}
+    size, codes = (
+        Phrase("The effective size is {people}."),
+        {caveat.code for caveat in audit.caveats},
+    )
     if audit.rows.used < audit.rows.read or "missing_controls" in codes:
         size = Phrase("The effective size of those who are used is {people}.")
     said.append(size(people=people(round(effective))))
@@ -386,7 +391,7 @@ def weight_left_out(audit: AuditRecord) -> Iterator[str]:
         Phrase("Those of unknown {column}, who are left out, hold {share} of the weight."),
         Phrase("Those of unknown {column}, who are left out, have {share} of the rows."),
     )[not audit.columns.weight]
-    for each in (each for each in audit.caveats if each.code == "unknown_group"):
+    for each in (caveat for caveat in audit.caveats if caveat.code == "unknown_group"):
         if (held := each.weight_share or 0) > audit.policy.max_missing_share:
             yield said(column=shown(each.attribute or ""), share=share(held, 1))
 
@@ -395,7 +400,9 @@ def other_estimate(comparison: Comparison, found: Finding, number: Rounder) -> s
     """Neither of two estimates, nor an adjusted figure, is ever shown alone."""
     both = {"raw": Phrase("(raw {other})"), "linear": Phrase("(linear {other})")}
     said = []
-    for each in (each for each in comparison.alternatives[::-1] if each.basis in both):
+    for each in (
+        alternative for alternative in comparison.alternatives[::-1] if alternative.basis in both
+    ):
         other = each.distance if found is comparison.distance else each.impact_ratio
         said.append(both[each.basis](other=number.point(other.estimate if other else None)))
     return " ".join(said)
@@ -424,7 +431,9 @@ def unmatched_share(audit: AuditRecord, comparison: Comparison) -> str:
 
 
 def raw_figures(audit: AuditRecord, comparison: Comparison) -> Iterator[Paragraph]:
-    for raw in (each for each in comparison.alternatives if each.basis == "raw"):
+    for raw in (
+        alternative for alternative in comparison.alternatives if alternative.basis == "raw"
+    ):
         said, ratio = [], raw.impact_ratio.estimate
         if raw.distance:
             gap = distance_rounder(audit).point(raw.distance.estimate)

@@ -90,7 +90,7 @@ def _keeps_its_slots(message: Message) -> bool:
         texts = [message.id, message.string]
     slots = [{slot for _, slot, _, _ in Formatter().parse(text)} for text in texts if text]
     optional = {None, "count"} if message.pluralizable else {None}
-    return all(each ^ slots[0] <= optional for each in slots)
+    return all(slot ^ slots[0] <= optional for slot in slots)
 
 
 def whole(number: int) -> str:

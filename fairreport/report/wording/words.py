@@ -57,7 +57,7 @@ def shown(text: str) -> str:
 
 def group_name(audit: AuditRecord, attribute: str | None, name: str) -> str:
     """A group in a sentence, where a bare code or a name that two attributes share would puzzle."""
-    shared = sum(g.name == name for each in audit.attributes for g in each.groups) > 1
+    shared = sum(g.name == name for attribute in audit.attributes for g in attribute.groups) > 1
     if attribute and (shared or _MERE_CODE.fullmatch(name)):
         return say("{attribute} “{group}”", attribute=shown(attribute), group=shown(name))
     return shown(name)

@@ -50,10 +50,10 @@ def finding_rows(comparison: Comparison) -> Iterator[Row]:
 
 def findings_frame(audit: AuditRecord) -> pl.DataFrame:
     rows = [
-        {"stratum": stratum, "n": each.n, "reference_n": each.reference_n, **row}
+        {"stratum": stratum, "n": comparison.n, "reference_n": comparison.reference_n, **row}
         for stratum, part in [(None, audit), *((s.name, s.audit) for s in audit.strata)]
-        for each in part.all_comparisons
-        for row in finding_rows(each)
+        for comparison in part.all_comparisons
+        for row in finding_rows(comparison)
     ]
     frame = pl.DataFrame(rows, schema=_SCHEMA).rename(lambda name: name.removeprefix("interval_"))
     return frame if audit.strata else frame.drop("stratum")

@@ -128,7 +128,7 @@ def typst_theme(certificate: CertificateRecord, look: Look) -> str:
 
 def plot_pictures(plots: Sequence[Plot]) -> list[bytes]:
     """As PNG."""
-    drawings = [svg(each, repr(FAMILIES["sans"][0][0]), size=7) for each in plots]
+    drawings = [svg(plot, repr(FAMILIES["sans"][0][0]), size=7) for plot in plots]
     if not drawings:
         return []
     with fonts_of() as fonts:

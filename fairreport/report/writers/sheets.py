@@ -177,14 +177,14 @@ def _comparison(comparison: Comparison) -> NamedRows:
     yield "Comparisons", {**pair, **comparison.model_dump(mode="json", include=own)}
     yield from (("Findings", row) for row in finding_rows(comparison))
     yield from (
-        ("Cutoffs", {**pair, "cutoff": each.cutoff, **flat(each)})
-        for each in comparison.cutoff_ratios
+        ("Cutoffs", {**pair, "cutoff": cutoff_ratio.cutoff, **flat(cutoff_ratio)})
+        for cutoff_ratio in comparison.cutoff_ratios
     )
     for name, part in (
         ("Selection tests", comparison.selection),
         ("Split of W1", comparison.split),
         ("Unknown group", comparison.unknown_range),
-        *(("Other estimates", each) for each in comparison.alternatives),
+        *(("Other estimates", alternative) for alternative in comparison.alternatives),
     ):
         if part:
             yield name, {**pair, **flat(part)}

@@ -97,7 +97,7 @@ def _banner(banner: Banner) -> Panel:
     color = VERDICTS[banner.badge.verdict].terminal_color
     lines = [text(f"{banner.badge.shape} {banner.badge.word}", f"bold {color}")]
     lines.append(text(banner.sentence))
-    lines += [Text.assemble("\n", _paragraph(each)) for each in banner.paragraphs]
+    lines += [Text.assemble("\n", _paragraph(paragraph)) for paragraph in banner.paragraphs]
     return Panel(Group(*lines), border_style=color)
 
 

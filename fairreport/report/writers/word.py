@@ -94,7 +94,7 @@ class _Writer:
         self.file: Any = docx.Document()
         self.colors = COLORS | document.look.colors
         blocks = (block for section in document.sections for block in section.blocks)
-        plots = [plot for each in blocks if isinstance(each, parts.Card) for plot in each.plots]
+        plots = [plot for block in blocks if isinstance(block, parts.Card) for plot in block.plots]
         self.plots = dict(zip(plots, plot_pictures(plots), strict=True))
         self.width = PAPERS[document.paper or "a4"][0] - 2 * _MARGIN
         self._set_styles()
@@ -164,11 +164,11 @@ class _Writer:
         self.banner(it.banner)
         rows = tuple(
             (
-                parts.Cell(each.number),
-                parts.Cell(each.title, f"{each.sentence}\n{each.scope}"),
-                parts.Cell("", badge=each.badge),
+                parts.Cell(entry.number),
+                parts.Cell(entry.title, f"{entry.sentence}\n{entry.scope}"),
+                parts.Cell("", badge=entry.badge),
             )
-            for each in it.entries
+            for entry in it.entries
         )
         self.blocks([parts.TableBlock(it.title, it.head, rows, prose=1), it.guide])
 
@@ -213,7 +213,7 @@ class _Writer:
     def grid(self, rows: int, shares: Sequence[float], *, headed: bool = True) -> list[list[Any]]:
         """The paragraph of each cell of a new table."""
         table = self.file.add_table(rows, len(shares), "Table Grid" if headed else None)
-        widths = [Mm(self.width * each / sum(shares)) for each in shares]
+        widths = [Mm(self.width * share / sum(shares)) for share in shares]
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
         style, found = self.file.styles["Table Text"].style_id, []

@@ -393,12 +393,12 @@ def _given(data: Any, setup: Setup, given: Any, features: object) -> tuple[Table
         raise InputError(f"Name the {option('score')} that the contributions add up to.")
     listed = given.values() if isinstance(given, Mapping) else given
     names = list(listed) if hasattr(listed, "__iter__") and not isinstance(given, str) else [given]
-    if not (names and all(isinstance(each, str) for each in names)):
+    if not (names and all(isinstance(name, str) for name in names)):
         raise InputError(
             f"{option('contributions')} are the names of columns. Add the values to the data, with "
             "a column for each feature."
         )
-    wanted = [*setup.columns.names, *(each for each in names if "*" not in each)]
+    wanted = [*setup.columns.names, *(name for name in names if "*" not in name)]
     table = open_rows(data, setup.reading, wanted)
     if isinstance(given, Mapping):
         named = list(zip(map(str, given), names, strict=True))
@@ -420,7 +420,7 @@ def _given(data: Any, setup: Setup, given: Any, features: object) -> tuple[Table
 def _matching(table: Table, name: str) -> list[str]:
     if "*" not in name or name in table.columns:
         return [name]
-    if found := [each for each in table.columns if fnmatchcase(each, name)]:
+    if found := [column for column in table.columns if fnmatchcase(column, name)]:
         return found
     raise InputError(
         f"No column of {table.source} matches {quoted(name)}. "

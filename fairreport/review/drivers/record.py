@@ -44,7 +44,8 @@ class DriversRecord(Record):
 def explained(audit: AuditRecord) -> list[Comparison]:
     """Those whose groups are assessed, and too large for a mean to show an individual."""
     return [
-        each
-        for each in audit.all_comparisons
-        if each.split and all(group.status == "assessed" for group in audit.groups_in(each))
+        comparison
+        for comparison in audit.all_comparisons
+        if comparison.split
+        and all(group.status == "assessed" for group in audit.groups_in(comparison))
     ]

@@ -57,7 +57,7 @@ DRIVERS = {
 
 def _gaps(audit: AuditRecord, drivers: DriversRecord) -> dict[int, GapDrivers]:
     """By the id of each comparison, whatever order the audit has been put in."""
-    named = {(each.attribute, each.group, each.reference): each for each in drivers.gaps}
+    named = {(gap.attribute, gap.group, gap.reference): gap for gap in drivers.gaps}
     return {
         id(each): named[each.attribute, each.group, each.reference] for each in explained(audit)
     }
@@ -154,9 +154,9 @@ def _comparison(
             Series(
                 "group",
                 tuple(range(1, count + 1)),
-                tuple(each.estimate for each in parts),
-                tuple(each.low for each in parts),
-                tuple(each.high for each in parts),
+                tuple(part.estimate for part in parts),
+                tuple(part.low for part in parts),
+                tuple(part.high for part in parts),
                 labels=tuple(map(whole, range(1, count + 1))),
             ),
         ),

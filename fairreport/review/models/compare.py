@@ -96,7 +96,7 @@ def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
         if (missing := np.isnan(rows.scores(column))).any():
             (cells,), _ = rows.table.uncounted([column])
             texts = map(spelling, cells.values.filter(missing).cast(pl.String).fill_null(""))
-            values = sorted({"" if each in UNKNOWN else each for each in texts})
+            values = sorted({"" if text in UNKNOWN else text for text in texts})
             yield str(Condition.without(column, values))
 
 
@@ -154,7 +154,7 @@ def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
     # The cutoff lies on one side or the other of the score at which the wanted weight is reached.
     reached = values[min(int(running.searchsorted(wanted)), len(values) - 1)]
     ends = [int(values.searchsorted(reached, side)) - 1 for side in ("left", "right")]
-    ends = [each for each in ends if 0 <= each < len(values) - 1] or [len(values) - 1]
+    ends = [end for end in ends if 0 <= end < len(values) - 1] or [len(values) - 1]
     last = min(ends, key=lambda end: round(abs(running[end] - wanted) / running[-1], 12))
     taken, left = float(values[last]), float(values[min(last + 1, len(values) - 1)])
     # A short number between two people's scores gives neither of them away.

@@ -56,15 +56,15 @@ class Gaps(NamedTuple):
 def pairs_of(rows: Rows, audit: AuditRecord) -> list[Pair]:
     """With a picked reference every pair counts, since another model would pick another."""
     pairs = []
-    for each in audit.attributes:
-        cohorts = rows.cohorts(each)
-        assessed = [group.name for group in each.groups if group.status == "assessed"]
+    for attribute in audit.attributes:
+        cohorts = rows.cohorts(attribute)
+        assessed = [group.name for group in attribute.groups if group.status == "assessed"]
         for one, other in combinations(assessed, 2):
-            if one == each.reference:
+            if one == attribute.reference:
                 one, other = other, one
-            if each.reference_picked or other == each.reference:
-                named = GroupPair(attribute=each.name, group=one, reference=other)
-                pairs.append(Pair(named, cohorts[one], cohorts[other], each.reference_picked))
+            if attribute.reference_picked or other == attribute.reference:
+                named = GroupPair(attribute=attribute.name, group=one, reference=other)
+                pairs.append(Pair(named, cohorts[one], cohorts[other], attribute.reference_picked))
     if not pairs:
         raise InputError(
             "No two groups are large enough to assess, so there is no gap to compare. "
@@ -149,7 +149,7 @@ class Measured:
         scores, favored = -values if cutoff.lower_is_better else values, cutoff.favors(values)
         ranked = rising(scores)
         grids = *_grids(*ranked), (np.arange(2.0), favored.astype(np.intp))
-        binners = [trial.binned(*each) for each in grids]
+        binners = [trial.binned(*grid) for grid in grids]
         self.auc, self.gaps = trial.auc(*ranked), dict[str, Gaps | None]()
         for basis, ways in trial.estimators.items():
             kinds = (

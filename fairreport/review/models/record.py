@@ -75,11 +75,11 @@ class Candidate(ModelFigures):
 
     @property
     def narrowed(self) -> list[PairShift]:
-        return [each for each in self.shifts if each.rank_distance.high < 0]
+        return [shift for shift in self.shifts if shift.rank_distance.high < 0]
 
     @property
     def widened(self) -> list[PairShift]:
-        return [each for each in self.shifts if each.rank_distance.low > 0]
+        return [shift for shift in self.shifts if shift.rank_distance.low > 0]
 
     def standing(self, search: Search) -> Standing:
         """The first condition that it is not shown to meet."""
@@ -109,6 +109,6 @@ def shared_alpha(alpha: float, candidates: int) -> float:
 
 def recommendation(candidates: tuple[Candidate, ...], search: Search) -> str | None:
     """Of those that qualify, the one with the least gap in ranks."""
-    qualified = [each for each in candidates if each.standing(search) == "qualifies"]
+    qualified = [candidate for candidate in candidates if candidate.standing(search) == "qualifies"]
     best = min(qualified, key=lambda each: round(each.rank_distance, 10), default=None)
     return best.name if best else None

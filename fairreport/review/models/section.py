@@ -66,7 +66,9 @@ MODELS = {
 
 def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
     count, loss = len(models.candidates), plain(models.search.max_auc_loss)
-    best = next((each for each in models.candidates if each.name == models.recommended), None)
+    best = next(
+        (candidate for candidate in models.candidates if candidate.name == models.recommended), None
+    )
     if best is None:
         said = say_count(
             "Of {count} candidate, none was shown both to narrow the gap and to lose no more than "
@@ -76,7 +78,9 @@ def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
             count,
             loss=loss,
         )
-        if any(each.standing(models.search) == "worse_ratio" for each in models.candidates):
+        if any(
+            candidate.standing(models.search) == "worse_ratio" for candidate in models.candidates
+        ):
             said = say(
                 "No candidate is recommended. Each that was shown to narrow the gap and keep its "
                 "accuracy was also shown to worsen the impact ratio at its cutoff."
@@ -108,7 +112,9 @@ def section(audit: AuditRecord, models: ModelsRecord) -> Section:
         _frontier_card(audit, models, chosen.shown),
         _changes_table(audit, models, chosen.shown),
     ]
-    trading = [each for each in models.candidates if each.narrowed and each.widened]
+    trading = [
+        candidate for candidate in models.candidates if candidate.narrowed and candidate.widened
+    ]
     trading.sort(key=lambda each: (each.name != models.recommended, each not in chosen.shown))
     if notes := [_trade_off(audit, each) for each in trading[:_MOST_NOTES]]:
         if rest := trading[_MOST_NOTES:]:
@@ -143,7 +149,7 @@ def _figures_table(
     audit: AuditRecord, models: ModelsRecord, chosen: Chosen[Candidate]
 ) -> TableBlock:
     rows, everyone = [], (models.incumbent, *models.candidates)
-    own_cutoffs = any(each.audit.outcome != audit.outcome for each in models.candidates)
+    own_cutoffs = any(candidate.audit.outcome != audit.outcome for candidate in models.candidates)
     for each in (models.incumbent, *chosen.shown):
         own = each.audit if isinstance(each, Candidate) else audit
         role = say("recommended") if each.name == models.recommended else ""
@@ -193,7 +199,7 @@ def _figures_table(
     )
     rest = joined(rest, say("The spreadsheet and the JSON have them all."))
     partly = say("The AUC and the right decisions cover only the people whose outcome is known.")
-    unlabeled = any(each.code == "missing_labels" for each in audit.caveats)
+    unlabeled = any(caveat.code == "missing_labels" for caveat in audit.caveats)
     note = joined(rest * bool(chosen.rest), estimates, partly * unlabeled, cutoffs)
     return TableBlock(say("The models side by side"), head, tuple(rows), note)
 
@@ -221,13 +227,13 @@ def _changes_table(
     distance = replace(score_rounder(audit), landmarks=(0,))
     rows = tuple(
         (
-            _name(models, each, _standing(models, each)),
-            cell(each.changes.auc, Rounder(3, (-models.search.max_auc_loss,))),
-            cell(each.changes.distance, distance),
-            cell(each.changes.rank_distance, Rounder(3, (0,))),
-            cell(each.changes.parity, Rounder(2, (0,))),
+            _name(models, candidate, _standing(models, candidate)),
+            cell(candidate.changes.auc, Rounder(3, (-models.search.max_auc_loss,))),
+            cell(candidate.changes.distance, distance),
+            cell(candidate.changes.rank_distance, Rounder(3, (0,))),
+            cell(candidate.changes.parity, Rounder(2, (0,))),
         )
-        for each in candidates
+        for candidate in candidates
     )
     head = (say("Model"), say("AUC"), say("Worst distance W₁"), say("Worst distance in ranks"))
     note = say(
@@ -336,7 +342,9 @@ def _method(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
         pair=pair_words(audit, models.incumbent.widest),
         risk=percent(audit.policy.alpha),
     )
-    picked = any(each.reference_picked and len(each.groups) > 2 for each in audit.attributes)
+    picked = any(
+        attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
+    )
     pairs = say("No reference was named, so the worst gap is taken over every pair of groups.")
     return Paragraph(joined(rule, pairs * picked), say("Method."), quiet=True)
 

@@ -75,7 +75,7 @@ def outlook(
         for pair in _pairs(name, plan, setup, assumed, seed)
     ]
     hindrances = _hindrances(list(plans.values()), pairs, assumed)
-    attributes = [each.partition.name for each in plans[None].layouts]
+    attributes = [layout.partition.name for layout in plans[None].layouts]
 
     def place(pair: Pair) -> tuple[Any, ...]:
         stratum = () if pair.stratum is None else natural_key(pair.stratum)
@@ -114,8 +114,11 @@ def _compared(layout: Layout, setup: Setup) -> list[tuple[Member, Member]]:
 
 def _check_size(plans: list[Plan], setup: Setup) -> None:
     layouts = [layout for plan in plans for layout in plan.layouts]
-    groups = max(sum(len(each.members) for each in plan.layouts) for plan in plans)
-    if groups > MOST_GROUPS or sum(len(_compared(each, setup)) for each in layouts) > MOST_PAIRS:
+    groups = max(sum(len(layout.members) for layout in plan.layouts) for plan in plans)
+    if (
+        groups > MOST_GROUPS
+        or sum(len(_compared(layout, setup)) for layout in layouts) > MOST_PAIRS
+    ):
         raise InputError(
             f"A plan covers up to {MOST_GROUPS} groups and {MOST_PAIRS:,} pairs of them. Pass "
             f"{option('reference_rule', 'largest')} or {option('intersections', False)}, or "
@@ -227,7 +230,7 @@ def _pool(plan: Plan) -> Pool:
 def _covariance(plan: Plan, members: list[Member]) -> Floats:
     """Groups of different attributes share people, and so share their luck."""
     everyone, usable = plan.population.everyone, _usable(plan)
-    cells = [each.cohort.cells[usable[each.cohort.cells]] for each in members]
+    cells = [member.cohort.cells[usable[member.cohort.cells]] for member in members]
     shares = [np.full(len(own), 1 / (everyone.weights[own].sum() or 1)) for own in cells]
     rows = np.repeat(np.arange(len(cells)), list(map(len, cells)))
     shape = len(cells), len(everyone.cells)
@@ -246,7 +249,9 @@ def _hindrances(
     """Those that no number of people would remove."""
     whole, policy = plans[0], plans[0].policy
     roles = {whole.roles(s.measure) for s in whole.steps if s.limit and not s.measure.needs_labels}
-    assessed = [m for plan in plans for each in plan.layouts for m in each.members if m.assessed]
+    assessed = [
+        m for plan in plans for layout in plan.layouts for m in layout.members if m.assessed
+    ]
     unknown = max(e.partition.unknown.people for e in whole.layouts if len(e.partition.columns) < 2)
     found: dict[Hindrance, object] = {
         "range_unknown": policy.max_distance and whole.scale and whole.scale.bars_within(policy),
@@ -281,7 +286,7 @@ def _reach(pairs: Sequence[Pair], setup: Setup, people: int, barred: bool) -> di
 
     at = bisect_left(_FACTORS, True, key=lambda factor: chance(factor) >= wanted)
     limited = ratios or (distances and policy.max_distance) or math.isinf(least)
-    widest = np.max([each(1) for each in distances], axis=0) if distances else None
+    widest = np.max([distance(1) for distance in distances], axis=0) if distances else None
     lowest = np.min([tightest() for _, tightest in ratios], axis=0) if ratios else None
     return {
         "chance": chance(1) if limited else None,

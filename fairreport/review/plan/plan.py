@@ -86,7 +86,7 @@ class Outlook:
         shares = dict.fromkeys(("chance", "max_distance", "min_impact_ratio"), pl.Float64)
         schema = {**names, "people": pl.Int64, **shares, "people_needed": pl.Int64}
         assert schema.keys() == GroupReach.model_fields.keys()
-        return pl.DataFrame([dict(each) for each in self.record.groups], schema=schema)
+        return pl.DataFrame([dict(group) for group in self.record.groups], schema=schema)
 
     def __str__(self) -> str:
         return outlook_line(self.record)

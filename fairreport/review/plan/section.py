@@ -108,7 +108,7 @@ def _table(found: OutlookRecord) -> TableBlock:
 
     columns = {
         say("Comparison"): list(map(name, found.groups)),
-        say("People"): [whole(each.people) for each in found.groups],
+        say("People"): [whole(group.people) for group in found.groups],
         say("Chance"): list(map(_chance, found.groups)),
         say("Tightest distance"): list(map(_distance, found.groups)),
         say("Tightest ratio"): list(map(_ratio, found.groups)),
@@ -122,5 +122,5 @@ def _table(found: OutlookRecord) -> TableBlock:
         "People needed is the size that the group must reach for a chance of four in five, "
         "counting those it has. Its reference grows in proportion."
     )
-    needed = any(each.people_needed for each in found.groups)
+    needed = any(group.people_needed for group in found.groups)
     return TableBlock(say("Each group by itself"), tuple(columns), rows, note * needed)

@@ -144,13 +144,13 @@ Measured = tuple[Period, list[tuple[float, tuple[float, float]]]]
 def _measured(
     periods: Sequence[Period], pair: GroupPair, measure: TrackedMeasure
 ) -> Iterator[Measured]:
-    for each in periods:
-        every = _findings_in(each, pair, measure)
+    for period in periods:
+        every = _findings_in(period, pair, measure)
         found = [
             (f.estimate, ends(f.interval)) for f in every if f.interval and f.estimate is not None
         ]
         if found and every[0].estimate is not None:
-            yield each, found if len(found) == len(every) else found[:1]
+            yield period, found if len(found) == len(every) else found[:1]
 
 
 def comparable(
@@ -169,7 +169,7 @@ def _choices(audit: AuditRecord, comparison: Comparison) -> float:
 
 def _is_followed(comparison: Comparison, measure: TrackedMeasure) -> bool:
     """The distance and the ratio always are, and the others if they have a limit."""
-    return any(each.kind.name == measure for each in comparison.findings)
+    return any(finding.kind.name == measure for finding in comparison.findings)
 
 
 def tracks_of(earlier: Sequence[Period], audit: AuditRecord) -> tuple[Track, ...]:
@@ -214,7 +214,7 @@ def tracks_of(earlier: Sequence[Period], audit: AuditRecord) -> tuple[Track, ...
 
 
 def _finding(moves: Sequence[Move]) -> Movement:
-    directions = {each.direction for each in moves if each.direction}
+    directions = {move.direction for move in moves if move.direction}
     if len(directions) > 1:
         directions.discard("reversed")
     if len(directions) == 1:
@@ -223,7 +223,7 @@ def _finding(moves: Sequence[Move]) -> Movement:
 
 
 def attributes_of(audit: AuditRecord) -> set[str]:
-    return {name_key(each.name) for each in audit.attributes}
+    return {name_key(attribute.name) for attribute in audit.attributes}
 
 
 def _likeness(new: FurtherAudit, title: str | None, old: AuditRecord) -> tuple[bool, ...]:
@@ -271,7 +271,7 @@ def with_previous(
             "columns of groups the same names in both."
         )
     dropped = tuple(
-        title or ", ".join(each.name for each in audit.attributes)
+        title or ", ".join(attribute.name for attribute in audit.attributes)
         for old, (title, audit) in enumerate(olds)
         if old not in matched.values()
     )

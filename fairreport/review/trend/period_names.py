@@ -35,7 +35,7 @@ def in_time_order(names: Sequence[str]) -> list[int] | None:
 def is_before(one: str | None, other: str | None) -> bool:
     """Whether both name a time with its year, and the first is certainly the earlier."""
     names = [one or "", other or ""]
-    return all(_has_year(name_key(each)) for each in names) and in_time_order(names) == [0, 1]
+    return all(_has_year(name_key(name)) for name in names) and in_time_order(names) == [0, 1]
 
 
 def _has_year(text: str) -> bool:
@@ -66,10 +66,10 @@ def _numbered(texts: Sequence[str]) -> list[int] | None:
         return None
     varying = [column for column in zip(*numbers, strict=True) if len(set(column)) > 1]
     year_at = [at for at, column in enumerate(varying) if min(column) > 1900]
-    if len(varying) > 1 and year_at[:1] != [0] and min(each[0] for each in numbers) <= 1900:
+    if len(varying) > 1 and year_at[:1] != [0] and min(number[0] for number in numbers) <= 1900:
         if len(varying) > 2 or not year_at:
             return None
-        numbers = [each[::-1] for each in numbers]
+        numbers = [number[::-1] for number in numbers]
     return sorted(range(len(texts)), key=numbers.__getitem__)
 
 

@@ -107,11 +107,11 @@ def realigned(
 ) -> tuple[Comparison, ...]:
     """A period's comparisons with the latest references, where it has others."""
     wanted = {
-        each.name: name_key(each.reference)
-        for each in latest.attributes
+        attribute.name: name_key(attribute.reference)
+        for attribute in latest.attributes
         for old in own.attributes
-        if old.name == each.name
-        and name_key(old.reference) != name_key(each.reference)
+        if old.name == attribute.name
+        and name_key(old.reference) != name_key(attribute.reference)
         and (len(old.groups) > 2 or own.columns.control)
     }
     if not wanted:

@@ -17,7 +17,7 @@ _LABELED = tuple(name for name, each in MEASURES.items() if each.needs_labels)
 _YES = {"1", "true", "yes", "y", "t"}
 # For each limit, the sign of a change that makes it easier to be within.
 LIMITS = {
-    **{each.limit: 1 for each in MEASURES.values() if each.limit},
+    **{measure.limit: 1 for measure in MEASURES.values() if measure.limit},
     **dict.fromkeys(("alpha", "max_missing_share", "max_unknown_share", "min_group_size"), 1),
     **dict.fromkeys(("min_impact_ratio", "min_ber", "proxy_allowance"), -1),
     "trim": 1,
@@ -82,7 +82,7 @@ def incomparable(old: AuditRecord, new: AuditRecord) -> Iterator[Difference]:
 
 def _limit(audit: AuditRecord, setting: str) -> float | None:
     """None if it was not in force."""
-    measures = [each for each in MEASURES.values() if each.limit == setting]
+    measures = [measure for measure in MEASURES.values() if measure.limit == setting]
     if measures and not measures[0].limit_in(audit.policy, audit.outcome.chosen):
         return None
     value: float | None = getattr(audit.policy, setting)
@@ -98,7 +98,7 @@ def limit_changes(old: AuditRecord, new: AuditRecord, *, looser: bool) -> Iterat
         limits = _limit(old, setting), _limit(new, setting)
         if old.policy.scale != new.policy.scale and is_distance_limit(setting) and all(limits):
             continue  # A percentage is neither more nor less than a number of points.
-        before, after = (math.inf if each is None else sign * each for each in limits)
+        before, after = (math.inf if limit is None else sign * limit for limit in limits)
         if before != after and (after > before) == looser:
             yield Difference(setting, *limits)
 
@@ -144,7 +144,7 @@ def changed_references(
     old: AuditRecord, new: AuditRecord, *, picked: bool
 ) -> Iterator[tuple[Attribute, Attribute]]:
     """A picked reference eases nothing, since every pair is then judged."""
-    before = {_columns(each.columns): each for each in old.attributes}
+    before = {_columns(attribute.columns): attribute for attribute in old.attributes}
     for now in new.attributes:
         was = before.get(_columns(now.columns), now)
         cells = {_cell(each.columns, each.group(each.reference)) for each in (was, now)}
@@ -153,20 +153,22 @@ def changed_references(
 
 
 def dropped_strata(old: AuditRecord, new: AuditRecord) -> list[str]:
-    kept = {name_key(each.name) for each in new.strata}
-    return [each.name for each in old.strata if name_key(each.name) not in kept]
+    kept = {name_key(stratum.name) for stratum in new.strata}
+    return [stratum.name for stratum in old.strata if name_key(stratum.name) not in kept]
 
 
 def newly_dismissed(old: AuditRecord, new: AuditRecord) -> list[str]:
-    raised = dict.fromkeys(each.code for each in new.doubts)
+    raised = dict.fromkeys(doubt.code for doubt in new.doubts)
     return [
         code for code in raised if new.policy.dismisses(code) and not old.policy.dismisses(code)
     ]
 
 
 def dropped_attributes(old: AuditRecord, new: AuditRecord) -> list[str]:
-    kept = {_columns(each.columns) for each in new.attributes}
-    return [each.name for each in old.attributes if _columns(each.columns) not in kept]
+    kept = {_columns(attribute.columns) for attribute in new.attributes}
+    return [
+        attribute.name for attribute in old.attributes if _columns(attribute.columns) not in kept
+    ]
 
 
 def _columns(names: tuple[str, ...]) -> frozenset[str]:
@@ -175,7 +177,7 @@ def _columns(names: tuple[str, ...]) -> frozenset[str]:
 
 def lost_groups(old: AuditRecord, new: AuditRecord) -> Iterator[tuple[str, str, str]]:
     """Groups that are newly excluded or no longer assessed, each with the reason."""
-    before = {_columns(each.columns): each for each in old.attributes}
+    before = {_columns(attribute.columns): attribute for attribute in old.attributes}
     for attribute in new.attributes:
         earlier = before.get(_columns(attribute.columns))
         were = {_cell(earlier.columns, g): g for g in earlier.groups} if earlier else {}

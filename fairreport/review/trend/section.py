@@ -74,7 +74,7 @@ _LIMITS = {
     "trim": Phrase("The trim of the distance"),
 }
 _SHARES = ("alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim")
-_POINTS = {each.limit for each in MEASURES.values() if each.shape == "gap"}
+_POINTS = {measure.limit for measure in MEASURES.values() if measure.shape == "gap"}
 _MEANINGS = {
     "lower_is_better": Phrase("The direction of the scores changed, so no figure is compared."),
     "p": Phrase("The order of the distance changed, so distances are not compared."),
@@ -154,7 +154,9 @@ def _limit(old: AuditRecord, new: AuditRecord, change: Difference, moved: Phrase
 def _references(old: AuditRecord, new: AuditRecord, *, picked: bool) -> Iterator[str]:
     changes = list(rule_changes.changed_references(old, new, picked=picked))
     # An intersection's reference follows those of its columns.
-    for was, now in [each for each in changes if picked or len(each[1].columns) == 1] or changes:
+    for was, now in [
+        change for change in changes if picked or len(change[1].columns) == 1
+    ] or changes:
         yield say(
             "The reference was {before}, and is now {after}.",
             before=group_name(old, was.name, was.reference),
@@ -193,7 +195,7 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
             "{count} doubts about the table are newly dismissed.",
             len(codes),
         )
-    picked = {each.name for each in old.attributes if each.reference_picked}
+    picked = {attribute.name for attribute in old.attributes if attribute.reference_picked}
     if named := [
         e.name
         for e in new.attributes
@@ -222,7 +224,9 @@ def other_changes(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
 
 def _tracks(trend: TrendRecord, comparison: Comparison) -> list[Track]:
     pair = comparison.attribute, comparison.group, comparison.reference
-    return [each for each in trend.tracks if (each.attribute, each.group, each.reference) == pair]
+    return [
+        track for track in trend.tracks if (track.attribute, track.group, track.reference) == pair
+    ]
 
 
 def _ranked(audit: AuditRecord, trend: TrendRecord) -> list[Comparison]:
@@ -245,7 +249,7 @@ def movement(audit: AuditRecord, trend: TrendRecord) -> str:
         pairs = dict.fromkeys(pair_words(audit, e) for e in trend.tracks if e.finding == finding)
         if sentence and pairs:
             said.append(sentence(pairs=series(pairs, most=3)))
-    if not any(each.moves for each in trend.tracks):
+    if not any(track.moves for track in trend.tracks):
         return say("No gap could be compared.")
     none = say("No gap is shown to have moved, which does not show that none did.")
     pooled = say("The strata are not compared over time, only everyone together.")
@@ -254,7 +258,7 @@ def movement(audit: AuditRecord, trend: TrendRecord) -> str:
 
 def _left_out(audit: AuditRecord, trend: TrendRecord) -> str:
     """Silence about a measure with a limit would read as no change in it."""
-    compared: set[str] = {each.measure for each in trend.tracks if each.moves}
+    compared: set[str] = {track.measure for track in trend.tracks if track.moves}
     limited = dict.fromkeys(e.kind.name for e in audit.findings if e.limit is not None)
     if not (others := [_measure_name(audit, each) for each in limited if each not in compared]):
         return ""
@@ -343,7 +347,7 @@ def _rounder(audit: AuditRecord, track: Track) -> Rounder:
     limit = kind.limit_in(audit.policy)
     marks = (limit, round(2 * kind.parity - limit, 12)) if limit else ()
     if kind.shape == "gap":
-        return Rounder(1, tuple(_in_unit(track, each) for each in marks))
+        return Rounder(1, tuple(_in_unit(track, mark) for mark in marks))
     return replace(number, landmarks=marks)
 
 
@@ -359,7 +363,7 @@ def _in_unit(track: Track, value: float) -> float:
 def _telling(track: Track) -> Move:
     """The earliest move that bears the finding out."""
     found = (
-        each for each in track.moves if each.direction == track.finding.replace("mixed", "wider")
+        move for move in track.moves if move.direction == track.finding.replace("mixed", "wider")
     )
     return next(found, track.moves[0])
 
@@ -417,7 +421,7 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
     numbered = list(enumerate(periods, 1))
     if len(numbered) > _PERIODS.whole:
         numbered = [numbered[0], *numbered[1 - _PERIODS.kept :]]
-    serials = any(each.serial for each in periods)
+    serials = any(period.serial for period in periods)
     rows = tuple(
         (
             Cell(say("{number}. {period}", number=number, period=shown(each.name))),
@@ -499,7 +503,7 @@ def of_trend(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
         for track in trend.tracks:
             alike = period.audit is audit or comparable([period], audit, track.measure)
             found = flat(finding_in(period, track, track.measure) if alike else None)
-            move = flat(next((each for each in track.moves if each.since == period.name), None))
+            move = flat(next((move for move in track.moves if move.since == period.name), None))
             yield {
                 "period": period.name,
                 **flat(track, "finding"),
@@ -558,6 +562,6 @@ def previous_section(audit: AuditRecord, since: TrendRecord) -> Section:
             changes or (say("The limits are the same, and no group has dropped out."),),
         ),
     ]
-    if any(each.moves for each in since.tracks):
+    if any(track.moves for track in since.tracks):
         blocks += [moves_table(audit, since), method(audit, since)]
     return Section(say("Since the last certificate"), tuple(blocks))

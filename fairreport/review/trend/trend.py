@@ -64,7 +64,7 @@ class Trend(Reviewed):
     @property
     def moved(self) -> bool:
         """Whether any gap is shown to have moved. False does not show that none did."""
-        return any(move.direction for each in self.record.tracks for move in each.moves)
+        return any(move.direction for track in self.record.tracks for move in track.moves)
 
 
 @takes_settings(Columns, Policy, Reading)
@@ -171,13 +171,15 @@ def _obstacle(old: AuditRecord, new: AuditRecord) -> str | None:
         )
         return f"{option(setting)} is {first} in one and {second} in the other. {again}"
     references = {name_key(e.name): e for e in old.attributes if not e.reference_picked}
-    for each in new.attributes:
-        was = references.get(name_key(each.name), each)
-        fixed = not (each.reference_picked or each.reference_largest or was.reference_largest)
-        if fixed and name_key(was.reference) != name_key(each.reference):
+    for attribute in new.attributes:
+        was = references.get(name_key(attribute.name), attribute)
+        fixed = not (
+            attribute.reference_picked or attribute.reference_largest or was.reference_largest
+        )
+        if fixed and name_key(was.reference) != name_key(attribute.reference):
             return (
                 f"the {option('reference')} is {quoted(was.reference)} in one and "
-                f"{quoted(each.reference)} in the other. {again}"
+                f"{quoted(attribute.reference)} in the other. {again}"
             )
     return None
 
@@ -228,10 +230,10 @@ def _dated(held: Sequence[Certificate | Audit]) -> tuple[list[str], list[int]]:
     certificates = [each for each in held if isinstance(each, Certificate)]
     if len(certificates) < len(held):
         raise InputError('An audit has no date. Name the periods, as in {"2026-Q1": audit, …}.')
-    stated = [each.period or "" for each in certificates]
+    stated = [certificate.period or "" for certificate in certificates]
     if all(stated) and (order := in_time_order(stated)):
         return stated, order
-    days = [str(each.issued_at) for each in certificates]
+    days = [str(certificate.issued_at) for certificate in certificates]
     if len(set(days)) < len(days):
         raise InputError(
             f"The certificates cannot be put in order: their periods are {listing(stated, 6)}, and "

@@ -114,7 +114,7 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
     cuts = np.maximum(cuts, ordered[ordered.searchsorted(ordered[0], "right")])
     crowd = _UNEVEN / 2 * running[-1] / bands
     edges = _round_edges(np.unique(cuts), ordered, np.append(0, running), crowd)
-    names = [f"{each:.15g}" for each in edges]
+    names = [f"{edge:.15g}" for edge in edges]
     levels = ordered[running.searchsorted(running[-1] * _LEVELS, "right")]
     return Cut(names, bands, np.unique(levels))
 
@@ -128,7 +128,7 @@ def _round_edges(cuts: Floats, ordered: Floats, below: Floats, crowd: float) -> 
         return tried[int(np.argmax(np.abs(moved) <= crowd))]
 
     for figures in range(3, 18):
-        edges = sorted({rounded(each, figures) for each in cuts})
+        edges = sorted({rounded(cut, figures) for cut in cuts})
         if len(edges) == len(cuts) and edges[0] > ordered[0]:
             break
     return edges

@@ -101,8 +101,8 @@ def _tests(
     table: Table, where: Sequence[str], setup: Setup
 ) -> tuple[list[int], nw.Expr, list[Caveat]]:
     conditions = list(map(Condition.parse, where))
-    tested = [table.position(each.column) for each in conditions]
-    tests, noted = zip(*(_test(table, each, setup) for each in conditions), strict=True)
+    tested = [table.position(condition.column) for condition in conditions]
+    tests, noted = zip(*(_test(table, condition, setup) for condition in conditions), strict=True)
     notes = {note.attribute: note for each in noted for note in each}
     return tested, nw.all_horizontal(*tests, ignore_nulls=False), list(notes.values())
 

@@ -126,7 +126,7 @@ def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
 
 def count_groups(column: Column, people: NDArray[np.int64]) -> int:
     texts = distinct_text(column.values.filter(people > 0))
-    return len({lookalike_key(each) for each in texts if spelling(each) not in UNKNOWN})
+    return len({lookalike_key(text) for text in texts if spelling(text) not in UNKNOWN})
 
 
 def are_probabilities(names: Sequence[str]) -> bool:
@@ -188,13 +188,13 @@ def _check_number(
     name: str, groups: tuple[str, ...], sizes: list[int], max_groups: int | None
 ) -> None:
     # A few words for "missing" do not make raw ages into names.
-    numbered = all(looks_like_number(each) or each.lower() in MISSING_WORDS for each in groups)
+    numbered = all(looks_like_number(group) or group.lower() in MISSING_WORDS for group in groups)
     usual = limits.MAX_NUMBERED_GROUPS if numbered else limits.MAX_NAMED_GROUPS
     if len(groups) > (max_groups or usual):
         raise _too_many(
             name,
             len(groups),
-            [each for each in groups if each.lower() not in MISSING_WORDS][:3],
+            [group for group in groups if group.lower() not in MISSING_WORDS][:3],
             max_groups,
         )
     if max_groups is None and len(groups) >= _FEWEST_IDS and 2 * sizes.count(1) > sum(sizes):
@@ -213,7 +213,7 @@ def _bands_advice(name: str, examples: Sequence[str]) -> str:
 
 
 def _too_many(name: str, count: int, examples: list[str], max_groups: int | None) -> InputError:
-    if all(looks_like_number(each.strip()) for each in examples):
+    if all(looks_like_number(example.strip()) for example in examples):
         limit, kind = limits.MAX_NUMBERED_GROUPS, "numbers"
         advice = "It looks like an ID or a measurement such as a raw age. "
         advice += _bands_advice(name, examples)

@@ -37,7 +37,7 @@ _FIELDS = (
 
 
 def _field(column: str) -> _Field | None:
-    return next((each for each in _FIELDS if re.fullmatch(each.name, header_key(column))), None)
+    return next((field for field in _FIELDS if re.fullmatch(field.name, header_key(column))), None)
 
 
 def unknown_codes(column: str) -> tuple[str, ...]:

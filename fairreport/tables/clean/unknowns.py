@@ -28,7 +28,7 @@ _REGIONS = {"eu", "emea", "apac", "latam", "sa", "af", "oc"}
 
 def entries_for(column: str, entries: Sequence[str]) -> list[str]:
     """The values of the entries that are for this column alone, as in age=8888."""
-    split = (each.partition("=") for each in entries)
+    split = (entry.partition("=") for entry in entries)
     return [
         value for name, equals, value in split if equals and header_key(name) == header_key(column)
     ]
@@ -102,7 +102,7 @@ class Unknowns:
 
     @property
     def numbers(self) -> list[float]:
-        meant = (number_meant(each, self.decimal) for each in self.entries)
+        meant = (number_meant(entry, self.decimal) for entry in self.entries)
         return sorted({each for each in meant if each is not None})
 
     @property
@@ -137,7 +137,7 @@ class Unknowns:
         if self.numbers:
             exact |= are_among(bare, self.numbers, self.decimal)
         self.refuse_rivals(bare.filter(~exact), self.decimal)
-        return [*texts.filter(exact), *(each for each in words if self._covers(each))]
+        return [*texts.filter(exact), *(word for word in words if self._covers(word))]
 
     def _covers(self, text: str) -> bool:
         key = lookalike_key(text)

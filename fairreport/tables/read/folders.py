@@ -105,13 +105,13 @@ def find_parts(path: Path) -> list[Part] | None:
     elif os.path.lexists(path) or not _WILDCARD.search(str(path)):
         return None
     else:
-        root = next(each for each in path.parents if os.path.isdir(each))  # noqa: PTH112
+        root = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
         found = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
         matches = [root / each for each in found if not _MARKER.fullmatch(Path(each).name)]
         if not matches:
             return None
     try:
-        files = sorted({file for each in matches for file in _files(each)})
+        files = sorted({file for match in matches for file in _files(match)})
         _check_files(files, quoted(path))
     except OSError as error:
         raise InputError(f"Cannot read {quoted(error.filename)}: {error.strerror}.") from None
@@ -156,7 +156,9 @@ def _check_files(files: list[Path], source: str) -> None:
 def check_iceberg(files: list[Path], source: str) -> None:
     """An Iceberg table keeps the files of all its versions in "data", beside "metadata"."""
     folders = {folder for file in files for folder in file.absolute().parents}
-    logs = {each.with_name("metadata") for each in folders if each.name in ("data", "metadata")}
+    logs = {
+        folder.with_name("metadata") for folder in folders if folder.name in ("data", "metadata")
+    }
     for log in sorted(logs):
         if any(_ICEBERG_VERSION.fullmatch(file.name) for file in log.glob("*.metadata.json*")):
             raise _not_current(log, source, ", an Iceberg table,")
@@ -219,9 +221,9 @@ def _common_type(name: str, types: Sequence[pl.DataType], parts: Sequence[Part])
     holders = {dtype: part for dtype, part in zip(types, parts, strict=True) if dtype != pl.Null}
     if len(holders) < 2:
         return next(iter(holders), pl.Null())
-    if all(each.is_integer() or each == pl.Float64 for each in holders):
+    if all(holder.is_integer() or holder == pl.Float64 for holder in holders):
         return pl.Float64() if pl.Float64() in holders else pl.Int64()
-    if all(isinstance(each, pl.String | pl.Categorical | pl.Enum) for each in holders):
+    if all(isinstance(holder, pl.String | pl.Categorical | pl.Enum) for holder in holders):
         return pl.String()
     (one, here), (other, there), *_ = holders.items()
     raise InputError(
@@ -263,7 +265,7 @@ def parquet_table(parts: list[Part], source: str, reading: Reading) -> Table:
 
     @cache
     def common_type(name: str) -> pl.DataType:
-        return _common_type(name, [each[name] for each in schemas], parts)
+        return _common_type(name, [schema[name] for schema in schemas], parts)
 
     def read(positions: Sequence[int], part: int) -> pl.LazyFrame:
         own = schemas[part].names()

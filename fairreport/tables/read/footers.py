@@ -134,7 +134,7 @@ class _Numbers:
         """Whether they vary, and the written number is their mean, median or sum."""
         if len(self.distinct) < 2:
             return False
-        count, total = int(self._counts.sum()), sum(each[1] for each in self._moments)
+        count, total = int(self._counts.sum()), sum(moment[1] for moment in self._moments)
         lower, upper = self._counts.cumsum().searchsorted([(count - 1) // 2, count // 2], "right")
         # This is the median if the middle two lie on different sides, and else is on their side.
         middle = (self._most[lower] + self._least[upper]) / 2

@@ -145,7 +145,7 @@ def _labelled(
             for code, label in shown.items()
             if group_key(code) not in map(group_key, use.named)
             and (
-                any(each.fullmatch(plain(label)) for each in words)
+                any(word.fullmatch(plain(label)) for word in words)
                 or _is_off_scale(code, present, shown)
             )
         }

@@ -179,7 +179,7 @@ class Package:
     @cached_property
     def _sheet_parts(self) -> dict[str, tuple[str, SheetMarkup]]:
         names = {name.lower().replace("\\", "/"): name for name in self._parts}
-        book = min((each for each in names if each.endswith("workbook.xml")), key=len, default="")
+        book = min((name for name in names if name.endswith("workbook.xml")), key=len, default="")
         folder, file = posixpath.split(book)
         links = names.get(posixpath.join(folder, "_rels", f"{file}.rels"))
         if links is None:
@@ -463,7 +463,7 @@ class Sheet:
         kept = int(block[-1]) if stated is None else stated
         names = pl.DataFrame([header.names], self._cells.schema, orient="row")
         self._cells = pl.concat([self._cells[:kept], names, self._cells[kept + 1 :]], rechunk=True)
-        self._merges = [each for each in self._merges if each.top > block[-1]]
+        self._merges = [merge for merge in self._merges if merge.top > block[-1]]
         return np.setdiff1d(used, block[block != kept])
 
     def stored(self, width: int, rows: Rows) -> list[list[object]]:
@@ -503,7 +503,7 @@ class Sheet:
         audited = [set(found[at]) for at, use in uses.items() if use.audited]
         people = set.intersection(*audited) if audited else set()
         for at, lines in found.items():
-            for line in (each for each in lines if each in rows or each in people):
+            for line in (line for line in lines if line in rows or line in people):
                 cell = xl_rowcol_to_cell(line - 1, self._left + at)
                 raise InputError(
                     f"Cell {cell} of {self.source} has a formula that was never calculated. "
@@ -654,7 +654,9 @@ def _named_sheet(names: list[str], asked: str, source: str) -> str:
 def _option_for(names: list[str], sheet: str, source: str) -> str | None:
     """The sheet's name, or its number if the name selects another, as "Data " selects "Data"."""
     options = (sheet, str(names.index(sheet) + 1))
-    return next((each for each in options if _named_sheet(names, each, source) == sheet), None)
+    return next(
+        (option for option in options if _named_sheet(names, option, source) == sheet), None
+    )
 
 
 def _fitting(grids: dict[str, Grid], source: str, wanted: Sequence[str]) -> str:

@@ -153,7 +153,9 @@ class Tally:
     def taken(self, cells: NDArray[np.intp]) -> Self:
         return replace(
             self,
-            attributes=tuple(replace(each, codes=each.codes[cells]) for each in self.attributes),
+            attributes=tuple(
+                replace(attribute, codes=attribute.codes[cells]) for attribute in self.attributes
+            ),
             keys={role: values[cells] for role, values in self.keys.items()},
             sums={role: values[cells] for role, values in self.sums.items()},
         )

@@ -223,7 +223,7 @@ def read_attribute(
 def with_merges(tally: Tally, merges: Merges, *, whole: bool = True) -> Tally:
     """Unless these are the `whole` data, they may lack some of the groups."""
     attributes, sums, notes = list(tally.attributes), dict(tally.sums), list(tally.notes)
-    names = [each.name for each in attributes]
+    names = [attribute.name for attribute in attributes]
     for name, wanted in merges.items():
         at = next((i for i, each in enumerate(names) if header_key(each) == header_key(name)), None)
         if at is None:
@@ -254,7 +254,7 @@ def with_merges(tally: Tally, merges: Merges, *, whole: bool = True) -> Tally:
 
 def _merged_control(control: Control, old: Grouping, new: Grouping) -> Control:
     rare = set(old.groups) - set(control.levels)
-    levels = tuple(each for each in new.groups if each not in rare)
+    levels = tuple(group for group in new.groups if group not in rare)
     changes = {"levels": levels, "rare_levels": len(new.groups) - len(levels), "equal_parts": None}
     changes |= {"banded": control.banded or control.balanced, "balanced": False}
     return control if new is old else control.model_copy(update=changes)

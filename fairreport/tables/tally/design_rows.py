@@ -352,7 +352,7 @@ def _without_noise(probability: nw.Expr) -> nw.Expr:
 def _check(rows: RowFrame, names: list[str]) -> None:
     columns, total = list(map(rows.col, names)), nw.col("total")
     gaps = nw.any_horizontal(*(c.is_null() | (c < 0) for c in columns), ignore_nulls=True)
-    blank = nw.all_horizontal(*(each.is_null() for each in columns), ignore_nulls=True)
+    blank = nw.all_horizontal(*(column.is_null() for column in columns), ignore_nulls=True)
     if row := rows.first(~blank & (gaps | ((total - 1).abs() > _SLACK))):
         values = [row[rows.key(name)] for name in names]
         if None in values or min(values) < 0:

@@ -103,13 +103,17 @@ def cleaned_sums(
 
 
 def _by_group(cells: Tally, kept: int) -> Iterator[Weightless]:
-    for each in cells.attributes:
+    for attribute in cells.attributes:
         whole, lost = (
-            np.bincount(each.codes[start:] + 1, cells.counts[start:], len(each.groups) + 1)[1:]
+            np.bincount(
+                attribute.codes[start:] + 1, cells.counts[start:], len(attribute.groups) + 1
+            )[1:]
             for start in (0, kept)
         )
         for at in np.flatnonzero(lost):
-            yield Weightless((each.name,), (each.groups[at],), float(lost[at] / whole[at]))
+            yield Weightless(
+                (attribute.name,), (attribute.groups[at],), float(lost[at] / whole[at])
+            )
 
 
 def _by_probability(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
@@ -131,7 +135,7 @@ def _intersections(cells: Tally, kept: int, crossed: int) -> Iterator[Weightless
     gone = codes[kept:].unique().join(codes[:kept].unique(), on=codes.columns, how="anti")
     for row in sorted(each for each in gone.rows() if MISSING not in each):
         parts = tuple(each.groups[code] for each, code in zip(attributes, row, strict=True))
-        yield Weightless(tuple(each.name for each in attributes), parts, 1)
+        yield Weightless(tuple(attribute.name for attribute in attributes), parts, 1)
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,7 @@ def rounding_for(
         )
     cutoff = precision.cutoff
     centers = _middle(*histogram(step)) if cutoff == "median" else {cutoff}
-    spared = [(each - step, each + step) for each in centers if each is not None]
+    spared = [(center - step, center + step) for center in centers if center is not None]
     if declared or 0 <= lowest <= highest <= 1:
         return Rounding(step, tuple(spared), declared or (0, 1))
     if -step <= lowest <= highest <= 1 + step:

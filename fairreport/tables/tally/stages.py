@@ -55,7 +55,7 @@ def _out_of_order(
 ) -> InputError:
     columns = before, after
     place, (first, second) = table.locate(
-        [each.name for each in columns], [each.values.filter(wrong) for each in columns]
+        [column.name for column in columns], [column.values.filter(wrong) for column in columns]
     )
     return InputError(
         f"{place}: {quoted(after.name)} is {quoted(second)}, but {quoted(before.name)} is "

@@ -44,7 +44,7 @@ _GUESSES = {
     "group": ("Are these all the groups to compare?", "Also compare by"),
 }
 _MOST_RIVALS = 4
-_CHECKS = {each.code: each for each in CHECKS}
+_CHECKS = {check.code: check for check in CHECKS}
 
 _OFFERS = {
     "by": "Repeat for each job or region",

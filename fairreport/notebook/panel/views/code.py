@@ -57,7 +57,7 @@ def _code(bench: Workbench) -> str:
         "    policy=policy,\n)\n"
         f"digest = {records[0].digest!r}\n"
         f"assert {first}.digest == digest, 'These are not the data that the panel audited.'\n"
-        + "".join(_TEMPORARY * (bench.shelf.by_name(each) != each) + each for each in steps)
+        + "".join(_TEMPORARY * (bench.shelf.by_name(step) != step) + step for step in steps)
         + f"certificate.save({signing.file_name(bench.values.get('system'), '.pdf')!r})\n"
     )
 
@@ -99,4 +99,4 @@ def _data(bench: Workbench, reading: dict[str, Any]) -> tuple[str, dict[str, Any
 
 def _arguments(settings: dict[str, Any], *first: str) -> str:
     lines = [*first, *(f"{name}={value!r}" for name, value in settings.items())]
-    return "".join(f"\n    {each}," for each in lines) + "\n" * bool(lines)
+    return "".join(f"\n    {line}," for line in lines) + "\n" * bool(lines)

@@ -43,7 +43,7 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
     }
     return pen.template(
         "data",
-        pictures=[(each, roles.get(header_key(each.name))) for each in pictures],
+        pictures=[(picture, roles.get(header_key(picture.name))) for picture in pictures],
         rows=rows,
         extent=f"the first {seen:,} rows" if seen == _ROWS_SEEN else f"all {seen:,} rows",
         hidden=len(table.columns) - len(pictures),

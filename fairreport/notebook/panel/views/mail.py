@@ -42,7 +42,7 @@ def _addresses(bench: Workbench) -> dict[str, Any]:
 
 
 def _at_stake(bench: Workbench) -> object:
-    return bench.certificate, signed_pdf(bench), [bench.values.get(each.name) for each in FIELDS]
+    return bench.certificate, signed_pdf(bench), [bench.values.get(field.name) for field in FIELDS]
 
 
 def _is_confirmable(bench: Workbench) -> bool:

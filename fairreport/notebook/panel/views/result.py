@@ -141,7 +141,7 @@ def of_scores(audit: AuditRecord, pair: Comparison) -> list[Plot]:
 def of_rates(audit: AuditRecord, pair: Comparison) -> list[tuple[str, float, str]]:
     """Each side's role, the length of its bar and its favorable rate."""
     sides = dict(zip(("group", "reference"), audit.groups_in(pair), strict=True))
-    if any(each.favorable is None or not each.favorable_share[1] for each in sides.values()):
+    if any(side.favorable is None or not side.favorable_share[1] for side in sides.values()):
         return []
     shares = {role: each.favorable_share for role, each in sides.items()}
     return [(role, round(100 * k / n, 2), share(k, n)) for role, (k, n) in shares.items()]
@@ -177,7 +177,7 @@ def part_on_show(pen: Pen, bench: Workbench) -> tuple[AuditRecord, Markup]:
             bench.drop([] if bench.values.get(name) in among else [name])
             chosen = bench.chosen(name, among)
             pickers += pen.control(Field(name, label, shape="choice", options=each, default=chosen))
-    if strata := {each.name: each.audit for each in audit.strata}:
+    if strata := {stratum.name: stratum.audit for stratum in audit.strata}:
         bench.drop([] if bench.values.get("shown.part") in strata else ["shown.part"])
         label = f"Show {shown(audit.columns.by or '')}"
         options = named(strata)

@@ -54,5 +54,5 @@ VIEWS = {
 @cache
 def all_fields() -> dict[str, Field]:
     """A review's field also answers to its keyword, by which messages name it."""
-    own = {each.name: each for view in VIEWS.values() for each in view.fields}
+    own = {field.name: field for view in VIEWS.values() for field in view.fields}
     return {name.rpartition(".")[2]: each for name, each in own.items()} | fields() | own

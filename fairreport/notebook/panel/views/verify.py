@@ -20,7 +20,7 @@ FIELDS = (
 
 
 def _files(bench: Workbench) -> list[str | None]:
-    return [bench.values.get(each.name) for each in FIELDS]
+    return [bench.values.get(field.name) for field in FIELDS]
 
 
 def draw(pen: Pen, bench: Workbench) -> Markup:
