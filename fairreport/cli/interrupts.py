@@ -33,8 +33,8 @@ def stopping_quietly() -> Iterator[None]:
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach())
-    for each in _heeded():
-        signal.signal(each, lambda number, _: received.append(number))
+    for stop_signal in _heeded():
+        signal.signal(stop_signal, lambda number, _: received.append(number))
     threading.Thread(target=lambda: _stop(reader.recv(1)[0]), daemon=True).start()
     try:
         yield
@@ -55,10 +55,10 @@ def _stop(number: int) -> NoReturn:
 def unwinding() -> Iterator[None]:
     """For a wait that must tidy up: within it, each of the signals raises KeyboardInterrupt."""
     wakeup = signal.set_wakeup_fd(-1)
-    before = {each: signal.signal(each, signal.default_int_handler) for each in _heeded()}
+    before = {number: signal.signal(number, signal.default_int_handler) for number in _heeded()}
     try:
         yield
     finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+        for number, handler in before.items():
+            signal.signal(number, handler)
         signal.set_wakeup_fd(wakeup)

@@ -97,8 +97,8 @@ class Issue:
             data = drained(file)
             if data is not file:  # Only now is it known what a pipe held.
                 check_targets(written, sources(data), overwrite=self.overwrite)
-            found = run(data, given(settings))
-        certificate = api.certify(found, **stated)
+            result = run(data, given(settings))
+        certificate = api.certify(result, **stated)
         write_certificate(
             certificate, self.targets, self.sign, self.overwrite, self.summaries, self.timestamp
         )
@@ -121,7 +121,9 @@ class Issue:
         check_targets(self.targets, inputs, FORMATS, overwrite=self.overwrite)
         check_targets(self.summaries, inputs, SUMMARY_FORMATS, overwrite=self.overwrite)
         for path in self.summaries:
-            if path.expanduser().resolve() in (e.expanduser().resolve() for e in self.targets):
+            if path.expanduser().resolve() in (
+                target.expanduser().resolve() for target in self.targets
+            ):
                 raise InputError(
                     f"{quoted(path)} is given as both -o and --summary. Use two names."
                 )

@@ -114,7 +114,7 @@ def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
 
     def extend(command: Command) -> Command:
         signature = inspect.signature(command)
-        own = [
+        declared = [
             parameter.replace(kind=parameter.KEYWORD_ONLY)
             for parameter in signature.parameters.values()
             if parameter.kind is not parameter.VAR_KEYWORD
@@ -125,7 +125,7 @@ def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
             for name, field in record.model_fields.items()
         ]
         # The columns come first in the help, since no command runs without them.
-        parameters = [*own[:1], *flags, *own[1:]]
+        parameters = [*declared[:1], *flags, *declared[1:]]
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command

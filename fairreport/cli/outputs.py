@@ -95,7 +95,7 @@ def show_claims(certificate: Certificate, verdict_label: str = "Verdict") -> Non
         "Issuer": certificate.issuer or "not stated",
         "Period": certificate.period,
         "Issued": f"{certificate.issued_at}, serial {certificate.record.serial}",
-        "Signed policy": ", ".join(dict.fromkeys(each.digest for each in cited if each)),
+        "Signed policy": ", ".join(dict.fromkeys(policy.digest for policy in cited if policy)),
         verdict_label: text(certificate_line(certificate.record)).plain,
     }
     for label, claim in claims.items():

@@ -35,8 +35,8 @@ def warnings_shown() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SigningWarning)
         yield
-    for each in caught:
-        message = getattr(each.message, "marked_message", str(each.message))
+    for warning in caught:
+        message = getattr(warning.message, "marked_message", str(warning.message))
         print(f"Warning: {for_shell(message)}", file=sys.stderr)
 
 

@@ -84,8 +84,12 @@ def outputs_of(cell: NotebookNode, notebook: NotebookNode, place: str) -> Iterat
             elif "fr-panel" in state.get("_dom_classes", ()):
                 unknown()  # The panel of version 1 kept no record in its state.
             # An Output's own copy of a panel's result may lag behind the panel's state.
-            own = [e for e in state.get("outputs", ()) if PANEL_TYPE not in e.get("data", {})]
-            yield from opened(own, is_nested=True)
+            captured = [
+                output
+                for output in state.get("outputs", ())
+                if PANEL_TYPE not in output.get("data", {})
+            ]
+            yield from opened(captured, is_nested=True)
             for child in filter(None, [*state.get("children", ()), state.get("_line")]):
                 yield from within(str(child).removeprefix(_REFERENCE))
 

@@ -46,12 +46,12 @@ def displayed_audits(notebook: NotebookNode) -> Iterator[Displayed]:
         for output in outputs_of(cell, notebook, place):
             if output.get("output_type") == "error":
                 raise cell_failure(place.capitalize(), output["ename"], output["evalue"])
-            for found in _in_output(output.get("data", {}), cell.metadata, place):
-                for problem in contradictions(found.audit, found.review):
+            for displayed in _in_output(output.get("data", {}), cell.metadata, place):
+                if problem := next(iter(contradictions(displayed.audit, displayed.review)), None):
                     raise InputError(
                         f"The audit in {place} has been altered: {problem}. {_RUN_AGAIN}"
                     )
-                yield found
+                yield displayed
 
 
 def tagged_notes(notebook: NotebookNode) -> list[str]:
@@ -99,7 +99,10 @@ def _in_output(data: Mapping[str, Any], metadata: Mapping[str, Any], place: str)
     except (InputError, TypeError):
         raise InputError(f"The audit in {place} is damaged. {_RUN_AGAIN}") from None
     held = zip(record.titled_audits, record.reviews, strict=True)
-    return [Displayed(audit, own or title, record, review) for (own, audit), review in held]
+    return [
+        Displayed(audit, stored_title or title, record, review)
+        for (stored_title, audit), review in held
+    ]
 
 
 def notebook_certificate(
@@ -119,7 +122,7 @@ def notebook_certificate(
     # Audits may be of different systems or periods. Each then carries its own in its title.
     varying = [key for key in ("system", "period") if len(_values(shown, key)) > 1]
     # A certificate's date is used only if every audit has one, so a new audit is not backdated.
-    all_certified = all(any(each.certificate for each in same) for same in _by_audit(shown))
+    all_certified = all(any(copy.certificate for copy in copies) for copies in _by_audit(shown))
     for key in _FIELDS:
         if (
             key not in varying
@@ -133,9 +136,9 @@ def notebook_certificate(
     audits = chapters(
         (_title(same, varying), same[0].audit, review)
         for same in _by_audit(shown)
-        for review in [None, *(each.review for each in same if each.review and each.review.parts)]
+        for review in [None, *(copy.review for copy in same if copy.review and copy.review.parts)]
     )
-    carried = _distinct(each.certificate.notes for each in shown if each.certificate)
+    carried = _distinct(item.certificate.notes for item in shown if item.certificate)
     written = [text for text in tagged_notes(notebook) if text.strip() not in carried]
     notes = "\n\n".join([*carried, *written])
     lent = {
@@ -144,8 +147,8 @@ def notebook_certificate(
         - {*_FIELDS, "notes", "valid_until", "data_source", "theme", "annex"}
     }
     logo = lent.pop("logo")
-    issued = [each.certificate for each in shown if each.certificate]
-    themed = next((each for each in issued if each.theme), None)
+    issued = [item.certificate for item in shown if item.certificate]
+    themed = next((certificate for certificate in issued if certificate.theme), None)
     particulars = Particulars(
         **stated,
         notes=notes,
@@ -163,32 +166,34 @@ def _without_stale_drawings(
     record: CertificateRecord, lender: CertificateRecord | None
 ) -> CertificateRecord:
     """What a theme's templates drew may show the particulars of the certificate that it was for."""
-    if not record.theme or all(getattr(record, e) == getattr(lender, e) for e in DRAWN_FROM):
+    if not record.theme or all(
+        getattr(record, name) == getattr(lender, name) for name in DRAWN_FROM
+    ):
         return record
     return record.model_copy(update={"theme": record.theme.model_copy(update={"drawings": {}})})
 
 
 def _statements(issued: Sequence[CertificateRecord]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for key, text in (item for each in issued for item in (each.annex or {}).items()):
-        if found.setdefault(key, text) != text:
+    statements: dict[str, str] = {}
+    for key, text in (item for certificate in issued for item in (certificate.annex or {}).items()):
+        if statements.setdefault(key, text) != text:
             raise InputError(
                 f"The certificates in this notebook disagree on {key} in the annex. Give them the "
                 "same statement, or clear the output of those that should be left out."
             )
-    return found
+    return statements
 
 
 def _by_audit(shown: Sequence[Displayed]) -> list[list[Displayed]]:
     audits: list[AuditRecord] = []
-    for each in shown:
-        if each.audit not in audits:
-            audits.append(each.audit)
-    return [[each for each in shown if each.audit == audit] for audit in audits]
+    for item in shown:
+        if item.audit not in audits:
+            audits.append(item.audit)
+    return [[item for item in shown if item.audit == audit] for audit in audits]
 
 
 def _title(same: Sequence[Displayed], varying: Sequence[str]) -> str | None:
-    titles = _distinct(each.title for each in same)
+    titles = _distinct(copy.title for copy in same)
     return ", ".join(_distinct([*(_agreed(same, key) for key in varying), *titles[:1]])) or None
 
 
@@ -198,7 +203,7 @@ def _distinct(values: Iterable[object]) -> list[str]:
 
 def _values(shown: Sequence[Displayed], key: str) -> list[str]:
     return _distinct(
-        getattr(each.certificate, _FIELDS.get(key, key)) for each in shown if each.certificate
+        getattr(item.certificate, _FIELDS.get(key, key)) for item in shown if item.certificate
     )
 
 

@@ -18,7 +18,7 @@ def test_the_demo(tmp_path):
     assert "Outside the limit" in result.stdout and "CC BY 4.0" in result.stdout
     certificate = fr.load(tmp_path / "fairreport-demo.pdf")
     assert certificate == fr.load(tmp_path / "fairreport-demo.html")
-    assert [each.name for each in certificate.audit.attributes] == ["sex", "race"]
+    assert [attribute.name for attribute in certificate.audit.attributes] == ["sex", "race"]
 
 
 def test_the_same_input_and_date_give_the_same_bytes(adult_csv, tmp_path):

@@ -44,8 +44,8 @@ AS_A_COMMAND = "from fairreport.cli import application, main; application.run = 
 @contextmanager
 def started(command, folder, ignored=(), **options):
     def set_signals():  # The test runner may itself be ignoring some.
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(each, signal.SIG_IGN if each in ignored else signal.SIG_DFL)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN if number in ignored else signal.SIG_DFL)
 
     options = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | options
     with subprocess.Popen(
@@ -64,7 +64,7 @@ def wait_until_loaded(process, library):
 
 
 def contents(folder):
-    return {each.name: each.read_text() for each in folder.iterdir()}
+    return {path.name: path.read_text() for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_a_glob_reaches_the_audit_whole(windows, tmp_path):
     code, said = windows("audit", "2025-*.csv", *ROLES, "-o", "c.json")
     assert code == 0, said
     groups = fr.load("c.json").audit.attributes[0].groups
-    assert {each.name: each.people for each in groups} == {"F": 41, "M": 40}
+    assert {group.name: group.people for group in groups} == {"F": 41, "M": 40}
 
 
 def test_a_value_is_not_taken_for_a_pattern_or_a_variable(windows, tmp_path, monkeypatch):
@@ -64,7 +64,7 @@ def test_a_trend_finds_the_certificates_of_a_pattern(windows, tmp_path):
     code, said = windows("trend", "q*.json", "-o", "trend.json")
     assert code == 0, said
     trend = fr.load("trend.json").record.review.trend
-    assert ([each.name for each in trend.earlier], trend.latest) == (["Q1 2025"], "Q2 2025")
+    assert ([period.name for period in trend.earlier], trend.latest) == (["Q1 2025"], "Q2 2025")
     code, said = windows("trend", "q*.json", "-o", "q1.json")
     assert code == 2 and "is an input" in said
 
@@ -111,7 +111,7 @@ def test_a_tilde_is_the_home_folder_though_no_shell_expands_it(windows, tmp_path
     ):
         code, said = windows(*command.split())
         assert code == 0, said
-    written = {each.name for each in home.glob("[!.]*")}
+    written = {path.name for path in home.glob("[!.]*")}
     assert written == {"d.csv", "p.toml", "k.p12", "k.pem", "c.pdf", "s.pdf", "m.eml"}
 
 

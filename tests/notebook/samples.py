@@ -60,7 +60,7 @@ AWKWARD_NOTES = "\n\n".join(
 
 def showing(*results, **metadata):
     """A cell that has been run, and displays audits or certificates."""
-    outputs = [new_output("display_data", each._repr_mimebundle_()) for each in results]
+    outputs = [new_output("display_data", result._repr_mimebundle_()) for result in results]
     return new_code_cell(outputs=outputs, metadata=metadata)
 
 

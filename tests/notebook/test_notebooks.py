@@ -62,9 +62,9 @@ def test_long_work_shows_its_stages_and_leaves_no_trace(tmp_path):
             return super().process_message(message, *place)
 
     Watching(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
-    assert any('max="100"></progress> Comparing the groups' in each for each in drawn)
-    assert any("Writing the PDF" in each for each in drawn)
+    assert any('max="100"></progress> Comparing the groups' in html for html in drawn)
+    assert any("Writing the PDF" in html for html in drawn)
     *bars, result = notebook.cells[0].outputs
-    assert [each.data for each in bars] == [{"text/plain": ""}] * 2
+    assert [bar.data for bar in bars] == [{"text/plain": ""}] * 2
     assert result.output_type == "execute_result"
     assert "<progress" not in HTMLCertificateExporter().from_notebook_node(notebook)[0]

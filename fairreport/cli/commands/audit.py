@@ -66,9 +66,9 @@ def demo(output: Outputs = None, overwrite: Overwrite = False) -> None:
 
     targets = output or [Path("fairreport-demo.html"), Path("fairreport-demo.pdf")]
     check_targets(targets, (), FORMATS, overwrite=overwrite)
-    found = api.audit(adult.load_adult(), **adult.EXAMPLE_SETTINGS)
+    result = api.audit(adult.load_adult(), **adult.EXAMPLE_SETTINGS)
     certificate = api.certify(
-        found, system=adult.EXAMPLE_SYSTEM, issuer="fairreport demo", period="1994 US census"
+        result, system=adult.EXAMPLE_SYSTEM, issuer="fairreport demo", period="1994 US census"
     )
     certificate.save(*targets, overwrite=overwrite)
     show_summary(certificate)

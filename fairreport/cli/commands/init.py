@@ -51,13 +51,13 @@ def init(
 
     def doubts(columns: Columns) -> list[Choice]:
         try:
-            read, found = likely_answers(table, replace(setup, columns=columns))
+            read, answers = likely_answers(table, replace(setup, columns=columns))
         except InputError as error:
             # Often it is only a value that is still to be chosen, so the file is written anyway.
             print(f"As it stands, an audit would stop: {error.shell_message}\n")
             return []
         return answering(
-            (doubt_before_audit(c, setup.policy, read), key, value) for c, key, value in found
+            (doubt_before_audit(c, setup.policy, read), key, value) for c, key, value in answers
         )
 
     draft = draft_policy(table, setup.columns, doubts)

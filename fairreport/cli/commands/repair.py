@@ -113,15 +113,17 @@ def repair(
         )
     table = open_table(data, reading, names)
     check_single(table)
-    other = open_table(fit_data, reading, names) if fit else None
+    fit_table = open_table(fit_data, reading, names) if fit else None
     setup = Setup(
         Policy(resolution=0, unknown=unknown, known=known), Columns(score=scores, group=group)
     )
-    result = repaired_column(table, other, setup, amount, method.value, seed, split_ties)
+    result = repaired_column(table, fit_table, setup, amount, method.value, seed, split_ties)
     added = result.values.alias(column or f"{scores}_repaired")
     content = with_column(table, added, output.suffix.lower(), like=scores)
     write_files(
-        {output: content}, [*table.paths, *(other.paths if other else ())], overwrite=overwrite
+        {output: content},
+        [*table.paths, *(fit_table.paths if fit_table else ())],
+        overwrite=overwrite,
     )
     print(f"Added the column {quoted(added.name)}.\n{REPAIR_WARNING}")
     report_written([output])

@@ -194,24 +194,24 @@ def plan(
         and file
         and not (sizes or rate or spread)
     ):
-        for number, (name, each) in enumerate(planning.stage_plans(file, setup).items(), 1):
+        for number, (name, stage_plan) in enumerate(planning.stage_plans(file, setup).items(), 1):
             print(f"\nStage {number} of {len(setup.columns.stage)}: {visible(name)}")
-            show_section(outlook_section(each.record, each.policy))
+            show_section(outlook_section(stage_plan.record, stage_plan.policy))
         return
     people = _sizes(sizes) if sizes else None
     stated: dict[str, Any] = {"rate": rate, "spread": spread, **given(settings)}
-    found = planning.plan(file, sizes=people, policy=policy, **stated)
-    show_section(outlook_section(found.record, found.policy))
+    result = planning.plan(file, sizes=people, policy=policy, **stated)
+    show_section(outlook_section(result.record, result.policy))
 
 
 def _sizes(entries: list[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
+    sizes: dict[str, int] = {}
     for entry in entries:
         group, _, number = (part.strip() for part in entry.rpartition("="))
-        if not (group and number.isdecimal()) or group in found:
+        if not (group and number.isdecimal()) or group in sizes:
             raise InputError(
                 f"--sizes cannot take {quoted(entry)}. Give each group once, with a whole number "
                 "and no separators, as in --sizes Men=4000 --sizes Women=600."
             )
-        found[group] = int(number)
-    return found
+        sizes[group] = int(number)
+    return sizes

@@ -91,7 +91,9 @@ def _load_settings(bench: Workbench, path: Path) -> None:
     bench.use_settings(values)
     said = f"The settings of {visible(path.name)} are in use."
     unused = (
-        e for e in setting_changes.OF_ONE_FILE if values.get(e) not in (None, bench.values.get(e))
+        name
+        for name in setting_changes.OF_ONE_FILE
+        if values.get(name) not in (None, bench.values.get(name))
     )
     if named := ", ".join(option(name, values[name]) for name in unused):
         said += f" Left out, as it may fit only the earlier file: {named}."

@@ -66,14 +66,14 @@ def control_for(bench: Workbench, field: Field) -> Control:
             ticked = list(several(value))
             options = _including(_outcomes(bench, name), ticked)
             return Control(replace(field, shape="checks", options=options), ticked)
-        case "file" if value and (own := bench.shelf.by_name(value)) != value:
-            return Control(field, value, (own,))
+        case "file" if value and (file_name := bench.shelf.by_name(value)) != value:
+            return Control(field, value, (file_name,))
         case "checks":
             return Control(field, value or [])
         case "switch":
             return Control(field, bool(value))
         case "bounds":
-            return Control(field, [_text(each) for each in value or ("", "")])
+            return Control(field, [_text(end) for end in value or ("", "")])
         case "slider":
             return Control(replace(field, span=field.span or _span(bench, name)), _text(value))
     return Control(field, _text(bench.values.get(name, None if field.blank else field.default)))
@@ -103,12 +103,12 @@ def _choice(field: Field, value: Any) -> Control:
 def _outcomes(bench: Workbench, name: str) -> Options:
     if name == "favorable" and "selected" in bench.values:
         return [("yes", "Being selected"), ("no", "Not being selected")]
-    found: dict[Any, str] = {}
+    outcomes: dict[Any, str] = {}
     with suppress(InputError):
         for role in _SOURCES[name]:
             for column in several(bench.values.get(role)):
-                found = dict(list_fields.values_in(bench, column)) | found
-    return list(found.items())
+                outcomes = dict(list_fields.values_in(bench, column)) | outcomes
+    return list(outcomes.items())
 
 
 def _references(bench: Workbench, field: Field) -> Control:
@@ -190,7 +190,9 @@ def remedies(
                     label = f"Add {visible(example.partition('=')[2])} to {label_of(name, known)}"
                     yield Button(label, "answer", value={name: [example]})
                 elif name == "sheet" and 0 < len(sheets) <= _MOST_SHEETS:
-                    yield from (Button(f"Read “{visible(e)}”", "set", name, e) for e in sheets)
+                    yield from (
+                        Button(f"Read “{visible(sheet)}”", "set", name, sheet) for sheet in sheets
+                    )
                 elif isinstance(example, int) or (example is not None and name in _FROM_THE_DATA):
                     label = f"Set {label_of(name, known)} to {_value_words(field, example)}"
                     yield Button(label, "set", field.name, example)
@@ -201,7 +203,7 @@ def remedies(
 
 
 def element_id(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]", lambda found: f"-{ord(found[0]):x}-", name)
+    return re.sub(r"[^A-Za-z0-9_]", lambda match: f"-{ord(match[0]):x}-", name)
 
 
 class Pen:
@@ -217,8 +219,8 @@ class Pen:
         )
 
     def template(self, name: str, /, **content: Any) -> Markup:
-        found = environment().get_template(f"notebook/panel/{name}.html")
-        return Markup(found.render(pen=self, bench=self.bench, visible=visible, **content))
+        template = environment().get_template(f"notebook/panel/{name}.html")
+        return Markup(template.render(pen=self, bench=self.bench, visible=visible, **content))
 
     def blocks(self, blocks: Iterable[Block]) -> Markup:
         """Parts of a Document, laid out as in a certificate."""
@@ -231,11 +233,11 @@ class Pen:
         return Markup(self._macros.control(control_for(self.bench, field)))
 
     def controls(self, section: str) -> Markup:
-        own = (each for each in self.known.values() if each.section == section)
+        fields = (field for field in self.known.values() if field.section == section)
         problem = self.bench.problem
         needed = {*self.bench.values, self.bench.held.get("sought"), problem and problem[0]}
         return Markup().join(
-            self.control(f) for f in own if f.name in needed or f.applies(self.bench)
+            self.control(f) for f in fields if f.name in needed or f.applies(self.bench)
         )
 
     def button(
@@ -250,12 +252,12 @@ class Pen:
 
     def stated(self, section: str) -> str:
         """For a closed section: the columns that it names, or the fields that are set."""
-        own = [
+        filled = [
             f for f in self.known.values() if f.section == section and f.name in self.bench.values
         ]
         if section != "columns":
-            return ", ".join(each.label for each in own)
-        roles = (each.name for each in own if each.shape in ("column", "columns"))
+            return ", ".join(field.label for field in filled)
+        roles = (field.name for field in filled if field.shape in ("column", "columns"))
         return visible(
             ", ".join(name for role in roles for name in several(self.bench.values[role]))
         )
@@ -268,9 +270,11 @@ class Pen:
 
     def notice(self, place: str) -> Markup:
         """What there is to say at a control, or at the buttons with this action."""
-        if found := self.unplaced.pop(place, None):
-            others = [each for each in remedies(found, self.known) if each.name != place]
-            return Markup(self._macros.notice(self.words(found), found.is_error, others, live=True))
+        if notice := self.unplaced.pop(place, None):
+            buttons = [button for button in remedies(notice, self.known) if button.name != place]
+            return Markup(
+                self._macros.notice(self.words(notice), notice.is_error, buttons, live=True)
+            )
         if self.bench.problem and self.is_wrong(place):
             return Markup(self._macros.notice(self.words(self.bench.problem[1]), True, ()))
         return Markup()
@@ -279,10 +283,10 @@ class Pen:
         """The same error in the place of the result, with the ways to settle it."""
         if self.bench.problem is None:
             return Markup()
-        found = self.bench.problem[1]
+        notice = self.bench.problem[1]
         sheets = self.bench.workspace.source.sheets if self.bench.workspace else ()
-        buttons = remedies(found, self.known, sheets)
-        return Markup(self._macros.notice(self.words(found), True, buttons, live=True))
+        buttons = remedies(notice, self.known, sheets)
+        return Markup(self._macros.notice(self.words(notice), True, buttons, live=True))
 
     def words(self, notice: Notice) -> str:
         return self.bench.shelf.by_name(words(notice, self.known))

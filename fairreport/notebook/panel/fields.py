@@ -82,7 +82,7 @@ _TABLE: dict[str, list[dict[str, Any]]] = {
     "columns": [
         _row("sheet", "Sheet", "", shape="choice", blank="Automatic", applies=_has_sheets),
         _row("kind", "Kind of audit", shape="choice",
-             options=[(key, each.title) for key, each in KINDS.items()]),
+             options=[(key, kind.title) for key, kind in KINDS.items()]),
         _row("group", "Compare by", ""),
         _row("score", "Score", "", applies=_kind("scores", "ll144")),
         _row("lower_is_better", "Direction", "", shape="choice", applies=_SCORED,
@@ -206,8 +206,10 @@ _USUAL_SECTIONS: dict[type[Settings], str] = {
 @cache
 def fields() -> dict[str, Field]:
     """In the order of the table, and then of the records."""
-    derived = {each.name: each for each in _from_records()}
-    rows = {row["name"]: {"section": key, **row} for key, own in _TABLE.items() for row in own}
+    derived = {field.name: field for field in _from_records()}
+    rows = {
+        row["name"]: {"section": key, **row} for key, section in _TABLE.items() for row in section
+    }
     return {
         name: replace(derived.get(name, Field(name)), **rows.get(name, {}))
         for name in {**rows, **derived}
@@ -248,6 +250,9 @@ def _shape(schema: dict[str, Any], *, is_role: bool) -> tuple[Shape, Options]:
         for variant in variants
         if variant.get("type") != "null"
     ]
-    if all(None not in each for each in named):
-        return "choice", [*automatic, *((value, str(value)) for each in named for value in each)]
+    if all(None not in choices for choices in named):
+        return "choice", [
+            *automatic,
+            *((value, str(value)) for choices in named for value in choices),
+        ]
     return "entries" if types - {"null"} == {"array"} else "text", ()

@@ -110,13 +110,13 @@ def _condition(draft: Draft) -> str:
 
 
 def condition_words(text: str) -> str:
-    found = Condition.parse(text)
-    values = ("empty" if each == "?" else each for each in found.values)
-    return f"{found.column} {_TESTS[found.operator]} {' or '.join(values)}"
+    condition = Condition.parse(text)
+    values = ("empty" if value == "?" else value for value in condition.values)
+    return f"{condition.column} {_TESTS[condition.operator]} {' or '.join(values)}"
 
 
 def _edges(value: list[str]) -> list[tuple[str, str]]:
-    return [(each.column, edge) for each in map(Bands.parse, value) for edge in each.edges]
+    return [(bands.column, edge) for bands in map(Bands.parse, value) for edge in bands.edges]
 
 
 def _edge(draft: Draft) -> tuple[str, str]:
@@ -130,18 +130,18 @@ def _bands(edges: list[tuple[str, str]]) -> list[str]:
     by_column: dict[str, set[float]] = {}
     for column, edge in edges:
         by_column.setdefault(column, set()).add(float(edge))
-    return [f"{column}={','.join(map(repr, sorted(own)))}" for column, own in by_column.items()]
+    return [f"{column}={','.join(map(repr, sorted(cuts)))}" for column, cuts in by_column.items()]
 
 
 def _flattened(value: dict[str, dict[str, Any]]) -> list[tuple[str, str, Any]]:
-    return [(outer, *item) for outer, own in value.items() for item in own.items()]
+    return [(outer, *item) for outer, mapping in value.items() for item in mapping.items()]
 
 
 def _nested(entries: list[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
+    nested: dict[str, dict[str, Any]] = {}
     for outer, inner, value in entries:
-        found.setdefault(outer, {})[inner] = value
-    return found
+        nested.setdefault(outer, {})[inner] = value
+    return nested
 
 
 def _merge_parts(bench: Workbench, draft: Draft) -> list[Field]:
@@ -149,7 +149,7 @@ def _merge_parts(bench: Workbench, draft: Draft) -> list[Field]:
     made = [
         n for key in merges if header_key(key) == header_key(draft["column"]) for n in merges[key]
     ]
-    groups = named(each for each in bench.groups.get(draft["column"], ()) if each not in made)
+    groups = named(group for group in bench.groups.get(draft["column"], ()) if group not in made)
     return [Field("values", "Groups", shape="checks", options=groups), Field("name", "New name")]
 
 
@@ -223,8 +223,8 @@ def _draft(bench: Workbench, name: str) -> Draft:
 
 
 def parts(bench: Workbench, name: str) -> list[Field]:
-    own = editor(name).parts(bench, _draft(bench, name))
-    return [replace(each, name=f"{name}.{each.name}") for each in own]
+    controls = editor(name).parts(bench, _draft(bench, name))
+    return [replace(part, name=f"{name}.{part.name}") for part in controls]
 
 
 def add(bench: Workbench, name: str) -> None:
@@ -241,5 +241,5 @@ def add(bench: Workbench, name: str) -> None:
 
 def remove(bench: Workbench, name: str, words: str) -> None:
     """By its words and not its place, so that a double click removes one entry."""
-    left = [each for each in entries(bench, name) if editor(name).words(each) != words]
+    left = [entry for entry in entries(bench, name) if editor(name).words(entry) != words]
     bench.change(**{name: editor(name).value(left)})

@@ -18,14 +18,14 @@ class Notice:
     @property
     def options(self) -> list[tuple[str, Any]]:
         """Each setting that it names, with the value that it suggests or None."""
-        found: list[tuple[str, Any]] = []
+        options: list[tuple[str, Any]] = []
 
         def note(name: str, example: Any) -> str:
-            found.append((name, example))
+            options.append((name, example))
             return ""
 
         spelled(self.message, note)
-        return found
+        return options
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def answer(bench: Workbench, message: Message, piece: bytes = b"") -> tuple[Mess
         bench.notices[""] = Notice(_OVERTAKEN, is_error=True)
     elif action != "look":
         actions = ACTIONS | {
-            key: own for view in VIEWS.values() for key, own in view.actions.items()
+            key: handler for view in VIEWS.values() for key, handler in view.actions.items()
         }
         request = Request(
             name,
@@ -86,8 +86,8 @@ def _at_work(pen: Pen, bench: Workbench) -> Markup:
     with caught(pen.complain), naming(pen.label):
         view = tabs[tab].draw(pen, bench)
     by_tab: dict[str, dict[str, str]] = {}
-    for key, each in tabs.items():
-        by_tab.setdefault(each.tab or each.title, {})[key] = each.title
+    for key, member in tabs.items():
+        by_tab.setdefault(member.tab or member.title, {})[key] = member.title
     bench.held[f"last in {tabs[tab].tab}"] = tab
     first = next(iter(bench.audits.values()), None)
     return pen.template(
@@ -101,5 +101,5 @@ def _at_work(pen: Pen, bench: Workbench) -> Markup:
 
 
 def _has_controls(pen: Pen, section: str) -> bool:
-    own = (each for each in pen.known.values() if each.section == section)
-    return any(each.name in pen.bench.values or each.applies(pen.bench) for each in own)
+    fields = (field for field in pen.known.values() if field.section == section)
+    return any(field.name in pen.bench.values or field.applies(pen.bench) for field in fields)

@@ -114,8 +114,8 @@ def about_remaining_columns(values: Mapping[str, Any]) -> dict[str, Any]:
         return set(map(header_key, attribute.split(" × "))) <= left
 
     kept = {
-        "exclude": [each for each in values.get("exclude", ()) if stays(each["attribute"])],
-        "bands": [each for each in values.get("bands", ()) if stays(Bands.parse(each).column)],
+        "exclude": [entry for entry in values.get("exclude", ()) if stays(entry["attribute"])],
+        "bands": [entry for entry in values.get("bands", ()) if stays(Bands.parse(entry).column)],
     }
     by_attribute = (name for name in ("reference", "merge") if isinstance(values.get(name), dict))
     return kept | {n: {k: v for k, v in values[n].items() if stays(k)} for n in by_attribute}
@@ -144,7 +144,12 @@ class History:
 
     def note_doubts(self, audit: AuditRecord) -> None:
         """The values that the audit itself queries, as the entries that would answer it."""
-        answers = (e.answer(c) for c in audit.caveats for e in CHECKS if e.code == c.code)
+        answers = (
+            check.answer(caveat)
+            for caveat in audit.caveats
+            for check in CHECKS
+            if check.code == caveat.code
+        )
         self._queried.update(*(answer for answer in answers if isinstance(answer, list)))
 
     def marks(
@@ -155,7 +160,7 @@ class History:
         corrected: list[str] = []
         now = _deciding(setup)
         for before in map(_deciding, self.first(keys)):
-            for name in (each for each in now if now[each] != before[each]):
+            for name in (name for name in now if now[name] != before[name]):
                 (tuned if self._could_steer(name, before, setup) else corrected).append(name)
         if not (tuned or corrected):
             return {}
@@ -173,8 +178,8 @@ class History:
             return name not in _FACTS
         unasked = (before[name] ^ _deciding(setup)[name]) - self._queried
         if name == "where":
-            return not all(_names_a_part(Condition.parse(each), setup) for each in unasked)
-        return not all(_is_no_score(each, setup) for each in unasked)
+            return not all(_names_a_part(Condition.parse(entry), setup) for entry in unasked)
+        return not all(_is_no_score(entry, setup) for entry in unasked)
 
 
 def _deciding(setup: Setup) -> dict[str, Any]:

@@ -125,7 +125,7 @@ def _counting_key(setup: Setup, analysis: Analysis) -> object:
     # Naming a reference such as Unknown makes it a group.
     real = {key for name in setup.columns.group for key in vouched_for(name, policy)}
     meanings = {name: value for name, value in policy if name not in _ONLY_JUDGING}
-    unknown = {each for each in real if NO_ANSWER.fullmatch(plain(each))}
+    unknown = {name for name in real if NO_ANSWER.fullmatch(plain(name))}
     by_row = policy.what_if_repair and bool(setup.columns.designs)
     key = setup.columns, setup.reading, meanings, unknown, setup.exact_medians, by_row
     # Rounding spares the scores near the cutoff, and stays inside the range.
@@ -195,8 +195,8 @@ class Workspace:
             number = pl.col("value").cast(pl.String).str.strip_chars().cast(float, strict=False)
             ranked = cells.filter(number.is_finite()).sort(number)
             common = pl.concat([common, ranked.head(_ENDS), ranked.tail(_ENDS)]).unique("value")
-            found = self._values[name] = {}
+            counts = self._values[name] = {}
             for value, count in common.sort("value", nulls_last=True).iter_rows():
                 text = "" if value is None else as_text(value).strip()
-                found[text] = found.get(text, 0) + count
+                counts[text] = counts.get(text, 0) + count
         return self._values.get(name, {})

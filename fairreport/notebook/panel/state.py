@@ -45,12 +45,14 @@ PARTICULARS = tuple(name for name in Particulars.model_fields if name != "date")
 def _asked(bench: "Workbench", call: str) -> dict[str, Any]:
     """A control is named call.keyword."""
     parts = ((*name.partition("."), value) for name, value in bench.values.items())
-    own = {key: value for owner, _, key, value in parts if owner == call}
-    found = {key: own[key] for key in own if key not in ("certify", "previous", "file")}
-    if "scores" in found:
+    controls = {key: value for owner, _, key, value in parts if owner == call}
+    settings = {
+        key: controls[key] for key in controls if key not in ("certify", "previous", "file")
+    }
+    if "scores" in settings:
         score = bench.record.columns.score
-        found["scores"] = [score, *(each for each in found["scores"] if each != score)]
-    return found
+        settings["scores"] = [score, *(column for column in settings["scores"] if column != score)]
+    return settings
 
 
 def key(bench: "Workbench", call: str) -> tuple[str, str]:
@@ -68,21 +70,27 @@ def result(bench: "Workbench", call: str) -> Reviewed:
 
 def _outcome(bench: "Workbench", call: str) -> tuple[dict[str, Any], Reviewed]:
     def run() -> tuple[dict[str, Any], Reviewed]:
-        own = _asked(bench, call)
-        if not own.keys() & {"scores", "contributions", "over", "files"}:
+        settings = _asked(bench, call)
+        if not settings.keys() & {"scores", "contributions", "over", "files"}:
             raise InputError("Choose the columns or the files first.")
-        return _of_certificates(bench, own) if "files" in own else _of_table(bench, call, own)
+        return (
+            _of_certificates(bench, settings)
+            if "files" in settings
+            else _of_table(bench, call, settings)
+        )
 
     return bench.remembered(key(bench, call), run)
 
 
 def _of_table(
-    bench: "Workbench", call: str, own: dict[str, Any]
+    bench: "Workbench", call: str, settings: dict[str, Any]
 ) -> tuple[dict[str, Any], Reviewed]:
     assert bench.workspace
     table, record = bench.workspace.unchanged(), bench.record
     columns = record.columns.replace(score=None) if call == "compare" else record.columns
-    given = {k: own[k] for k in own if k not in ("shared_rows", "first_audit")} | columns.changed()
+    given = {
+        k: settings[k] for k in settings if k not in ("shared_rows", "first_audit")
+    } | columns.changed()
 
     def called() -> tuple[dict[str, Any], Reviewed]:
         return given, CALLS[call](table, policy=record.policy, **record.reading.changed() | given)
@@ -90,7 +98,7 @@ def _of_table(
     try:
         return called()
     except UnevenRowsError as uneven:
-        if not own.get("shared_rows"):
+        if not settings.get("shared_rows"):
             raise
         given["where"] = [*record.reading.where, *uneven.where]
     if record.policy.changes_after_verdict(record.digest):
@@ -99,24 +107,26 @@ def _of_table(
     return called()
 
 
-def _of_certificates(bench: "Workbench", own: dict[str, Any]) -> tuple[dict[str, Any], Reviewed]:
-    if "over" in own:
+def _of_certificates(
+    bench: "Workbench", settings: dict[str, Any]
+) -> tuple[dict[str, Any], Reviewed]:
+    if "over" in settings:
         raise InputError("Use a column of periods or earlier certificates, and not both.")
-    earlier, audit = list(map(load, own["files"])), bench.audits[""]
-    which = 1 if own.get("first_audit") else None
-    for path, each in zip(own["files"], earlier, strict=True):
-        if len(each.audits) > 1 and not which:
+    earlier, audit = list(map(load, settings["files"])), bench.audits[""]
+    which = 1 if settings.get("first_audit") else None
+    for path, certificate in zip(settings["files"], earlier, strict=True):
+        if len(certificate.audits) > 1 and not which:
             raise InputError(
-                f"{quoted(path)} holds {len(each.audits)} audits, and a trend follows one. If its "
-                f"first is the one, choose {option('first_audit', True)}."
+                f"{quoted(path)} holds {len(certificate.audits)} audits, and a trend follows one. "
+                f"If its first is the one, choose {option('first_audit', True)}."
             )
-    found = trend([*earlier, certify(audit, period=bench.values.get("period"))], audit=which)
-    if found.audit != audit:
+    reviewed = trend([*earlier, certify(audit, period=bench.values.get("period"))], audit=which)
+    if reviewed.audit != audit:
         raise InputError(
-            f"The certificate of {quoted(found.record.latest)} is later than this audit. Remove "
+            f"The certificate of {quoted(reviewed.record.latest)} is later than this audit. Remove "
             f"it, or correct this audit’s {option('period')}."
         )
-    return {"files": own["files"], "audit": which}, found
+    return {"files": settings["files"], "audit": which}, reviewed
 
 
 def add_earlier(bench: "Workbench", path: str) -> None:
@@ -132,11 +142,11 @@ def certified(bench: "Workbench") -> list[str]:
 
 def own_title(bench: "Workbench", call: str) -> str | None:
     """Of a result's audit, if that is of only some of the audited people."""
-    found = result(bench, call)
-    if found.audit.record == bench.record:
+    reviewed = result(bench, call)
+    if reviewed.audit.record == bench.record:
         return None
-    if found.review.trend:
-        return sections.LATEST(period=found.review.trend.latest[:_LONGEST_PERIOD])
+    if reviewed.review.trend:
+        return sections.LATEST(period=reviewed.review.trend.latest[:_LONGEST_PERIOD])
     if "where" in keywords(bench, call):
         return sections.SCORED_BY_ALL()
     raise InputError(
@@ -148,16 +158,19 @@ def own_title(bench: "Workbench", call: str) -> str | None:
 def audits_in_all(bench: "Workbench") -> dict[str, AuditRecord]:
     """By title, if the certified results bring audits of their own."""
     named = ((own_title(bench, call), result(bench, call)) for call in certified(bench))
-    added = {title: found.audit.record for title, found in named if title}
+    added = {title: reviewed.audit.record for title, reviewed in named if title}
     return {sections.WHOLE(): bench.record, **added} if added else {}
 
 
 def arranged(bench: "Workbench", audit: T, results: dict[str, T]) -> list[T] | dict[str, T]:
     """As `certify` takes them. A result of the whole audit joins it, under the audit's title."""
     with speaking(Particulars(language=bench.values.get("language")).language):
-        own = {call: own_title(bench, call) for call in results}
-        titled = {sections.WHOLE(): audit, **{own[call] or call: results[call] for call in results}}
-    return titled if any(own.values()) else list(titled.values())
+        titles = {call: own_title(bench, call) for call in results}
+        titled = {
+            sections.WHOLE(): audit,
+            **{titles[call] or call: results[call] for call in results},
+        }
+    return titled if any(titles.values()) else list(titled.values())
 
 
 @dataclass(frozen=True)
@@ -223,7 +236,9 @@ class Workbench:
     def audits(self) -> dict[str, Audit]:
         """Those whose verdicts are on show."""
         inputs = (*self._policy_files, *(self.workspace.inputs if self.workspace else ()))
-        return {name: Audit(each, inputs) for name, each in self.records.items() if self.running}
+        return {
+            name: Audit(record, inputs) for name, record in self.records.items() if self.running
+        }
 
     @property
     def verdict(self) -> Verdict:
@@ -238,7 +253,9 @@ class Workbench:
         """The one that the control names, or else the first with the worst verdict."""
         named: str = self.values.get(control, "")
         worst = worst_of(among.values())
-        usual = (name for name, each in among.items() if each.verdict is worst or not self.running)
+        usual = (
+            name for name, record in among.items() if record.verdict is worst or not self.running
+        )
         return named if named in among else next(usual, "")
 
     @property
@@ -307,7 +324,9 @@ class Workbench:
 
     def choose_kind(self, kind: str) -> None:
         annexed = self.values.get("profile") != "nyc-ll144"  # An annex suits every kind of table.
-        self.drop(e for e in carrying.KINDS[kind].dropped if not (annexed and e == "profile"))
+        self.drop(
+            name for name in carrying.KINDS[kind].dropped if not (annexed and name == "profile")
+        )
         self.put({"kind": kind, **({"profile": "nyc-ll144"} if kind == "ll144" else {})})
         if self.table:
             self._propose(self.table)
@@ -315,10 +334,10 @@ class Workbench:
 
     def use_settings(self, values: dict[str, Any]) -> None:
         """Whatever was said of one file's rows stays with that file."""
-        own = (*carrying.OF_ONE_FILE, "dismiss")
-        self.drop(name for name in (*SETTINGS, "kind") if name not in own)
-        self.put({name: value for name, value in values.items() if name not in own})
-        self.unconfirmed = {name: [] for name in self.unconfirmed if name in own}
+        kept = (*carrying.OF_ONE_FILE, "dismiss")
+        self.drop(name for name in (*SETTINGS, "kind") if name not in kept)
+        self.put({name: value for name, value in values.items() if name not in kept})
+        self.unconfirmed = {name: [] for name in self.unconfirmed if name in kept}
         self.refresh()
 
     def load(self, source: Source, *, run: bool = False) -> None:
@@ -406,8 +425,8 @@ class Workbench:
             self.history.read_from(keys, space.source.key, setup.reading)
             setup = setup.updated(self.history.marks(keys, stated, digests))
 
-        def audited(own: Setup) -> AuditRecord:
-            return space.analysis(own).audit(own)
+        def audited(stage_setup: Setup) -> AuditRecord:
+            return space.analysis(stage_setup).audit(stage_setup)
 
         self.records = at_each_stage(setup, audited) if staged else {"": audited(setup)}
         for record in self.records.values():
@@ -432,8 +451,10 @@ class Workbench:
         with suppress(InputError):  # A wrong setting is reported by the audit.
             given, seen = self.setup().columns, glimpses(table)
             columns = propose_columns(seen, given)
-            proposed, others = columns.changed(), rivals(seen, columns)
-            self.unconfirmed |= {role: others[role] for role in others if not getattr(given, role)}
+            proposed, alternatives = columns.changed(), rivals(seen, columns)
+            self.unconfirmed |= {
+                role: alternatives[role] for role in alternatives if not getattr(given, role)
+            }
             unfit = carrying.KINDS[self.kind].dropped if "kind" in self.values else ()
             unfit += ("decision", "score") if given.stage else ()
             self.put({role: names for role, names in proposed.items() if role not in unfit})

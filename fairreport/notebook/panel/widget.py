@@ -35,7 +35,7 @@ def saved_output(bench: Workbench, panel_id: str) -> dict[str, str]:
     """It holds the record and no rows. A live panel hides it."""
     output = {"text/plain": "No result.", "text/html": "<p>The panel has no result.</p>"}
     if bench.certificate and (
-        len(bench.records) > 1 or any(e.parts for e in bench.certificate.record.reviews)
+        len(bench.records) > 1 or any(review.parts for review in bench.certificate.record.reviews)
     ):
         output = certificate_output(bench.certificate.record)
     elif bench.audits:

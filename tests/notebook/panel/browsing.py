@@ -75,4 +75,4 @@ def violations(panel, axe):
     if not panel.page.evaluate("'axe' in window"):
         panel.page.evaluate(axe)
     found = panel.evaluate("root => axe.run(root, {resultTypes: ['violations']})")["violations"]
-    return [(each["id"], each["nodes"][0]["html"]) for each in found]
+    return [(violation["id"], violation["nodes"][0]["html"]) for violation in found]

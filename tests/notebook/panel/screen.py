@@ -41,7 +41,7 @@ class Screen:
 
     @property
     def alert(self):
-        return " ".join(words(each.p) for each in self.page.select("[role=alert]"))
+        return " ".join(words(alert.p) for alert in self.page.select("[role=alert]"))
 
     @property
     def verdict(self):
@@ -55,8 +55,8 @@ class Screen:
     def field(self, label, inside=None):
         scope = self.field(inside) if inside else self.page
         names = scope.select(".fr-field > label, .fr-field > .fr-label")
-        found = [each.parent for each in names if words(each) == label]
-        assert len(found) == 1, (label, [words(each) for each in names])
+        found = [name.parent for name in names if words(name) == label]
+        assert len(found) == 1, (label, [words(name) for name in names])
         return found[0]
 
     def enter(self, label, value, inside=None):
@@ -64,13 +64,13 @@ class Screen:
         field = self.field(label, inside)
         control = field.select_one("input, select, textarea")
         if control.name == "select":
-            (option,) = [each for each in control("option") if words(each).startswith(value)]
+            (option,) = [option for option in control("option") if words(option).startswith(value)]
             return self.send("set", control["data-name"], json.loads(option["value"]))
         if control.get("type") == "password":
             self._secrets[control["data-name"]] = value
             return self
         if ticks := field.select(".fr-ticks label"):
-            value = [each.input["value"] for each in ticks if words(each).startswith(tuple(value))]
+            value = [tick.input["value"] for tick in ticks if words(tick).startswith(tuple(value))]
         return self.send("set", control.get("data-name", field["data-key"]), value)
 
     def add(self, label, column, **parts):
@@ -82,7 +82,7 @@ class Screen:
     def click(self, *labels):
         for label in labels:
             buttons = self.page.select("[data-action]")
-            names = [each.get("aria-label") or words(each.b or each) for each in buttons]
+            names = [button.get("aria-label") or words(button.b or button) for button in buttons]
             assert label in names, (label, names)
             it = buttons[names.index(label)]
             value = json.loads(it.get("data-value", "null"))

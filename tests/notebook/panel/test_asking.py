@@ -127,8 +127,8 @@ def test_confidence_is_always_a_percentage():
     screen = Screen(points(), score="points", group="sex", alpha=0.02)
     offered = list(map(words, screen.field("Confidence")("option")))
     assert offered == ["90%", "95%", "97.5%", "99%", "99.9%", "98%"]
-    menus = (each for each in all_fields().values() if each.shape == "choice")
-    assert not [each.name for each in menus if each.blank and each.default is not None]
+    menus = (field for field in all_fields().values() if field.shape == "choice")
+    assert not [field.name for field in menus if field.blank and field.default is not None]
 
 
 def test_ids_and_dates_are_shown_as_they_are_written():

@@ -32,7 +32,7 @@ def test_without_data_it_offers_the_example():
     panel = screen.panel
     assert (panel.audit, panel.certificate, panel.policy) == (None, None, fr.Policy())
     assert "Outside the limit" in screen.click("Use the example").verdict
-    assert [each.name for each in panel.audit.attributes] == ["sex", "race"]
+    assert [attribute.name for attribute in panel.audit.attributes] == ["sex", "race"]
 
 
 def test_the_kind_of_audit_decides_which_columns_are_asked_for():
@@ -85,7 +85,7 @@ def test_filters_bands_merges_and_exclusions_are_picked_from_the_data(few):
         reference={"race": "White"},
     )
     audit = screen.click("What to audit", "Remove race").panel.audit
-    assert [each.name for each in audit.attributes] == ["age"]
+    assert [attribute.name for attribute in audit.attributes] == ["age"]
 
 
 @pytest.mark.slow
@@ -132,7 +132,7 @@ def test_a_workbook_offers_its_sheets():
 
 def test_it_shows_each_column_and_the_first_rows(few):
     screen = Screen(few, **ADULT).click("Data")
-    cards = {words(each.b): each for each in screen.page.select(".fr-column")}
+    cards = {words(card.b): card for card in screen.page.select(".fr-column")}
     assert list(cards) == few.columns and len(cards["age"].select(".fr-bars i")) == 20
     assert f"Male {(few['sex'] == 'Male').mean():.0%}" in words(cards["sex"])
     assert list(map(words, screen.page.select(".fr-rows td")))[:10] == list(map(str, few.row(0)))
@@ -143,8 +143,8 @@ def test_a_row_opens_its_comparison_and_the_shaded_area_is_its_distance(adult):
     screen = Screen(adult, **{**ADULT, "group": "race"}, reference="White").click("Black")
     assert "Black against White, in words" in screen.text
     outline = screen.page.select_one(".fr-fill-gap")["points"]
-    x, y = np.array([each.split(",") for each in outline.split()], dtype=float).T / 100
-    (black,) = (each for each in screen.panel.audit.comparisons if each.group == "Black")
+    x, y = np.array([point.split(",") for point in outline.split()], dtype=float).T / 100
+    (black,) = (pair for pair in screen.panel.audit.comparisons if pair.group == "Black")
     area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
     assert area == pytest.approx(black.distance.estimate, rel=0.05)
 

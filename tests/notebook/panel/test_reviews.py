@@ -20,7 +20,7 @@ HIRES = {"group": "sex", "total": "n", "selected": "hired", "reference": "M"}
 
 
 def warned(certificate):
-    return ["policy_changed" in {c.code for c in each.caveats} for each in certificate.audits]
+    return ["policy_changed" in {c.code for c in audit.caveats} for audit in certificate.audits]
 
 
 def by_month():
@@ -66,7 +66,7 @@ def test_a_reviews_message_names_its_own_fields():
 
 def test_an_earlier_certificate_is_added_under_its_own_name_and_a_later_one_is_refused():
     def issued(period, *months):
-        audits = [fr.audit(hires(each), **HIRES) for each in months]
+        audits = [fr.audit(hires(month), **HIRES) for month in months]
         return fr.certify(audits, period=period).to_json().encode()
 
     screen = Screen(hires((900, 450)), **HIRES, period="2026-Q2").click("Explore")

@@ -151,7 +151,9 @@ def test_the_command_serves_a_page_behind_a_token_and_says_when_it_stops(browser
 def test_no_message_or_label_hides_anything_in_a_narrow_window(opened):
     panel = opened(width=1024)
     button(panel, "Use the example").click()
-    label, plot = (panel.locator(each).first.bounding_box() for each in (".fr-flag", ".fr-chart"))
+    label, plot = (
+        panel.locator(selector).first.bounding_box() for selector in (".fr-flag", ".fr-chart")
+    )
     assert label["y"] + label["height"] <= plot["y"]
     before = button(panel, "Save settings").bounding_box()
     panel.page.route("**/*", lambda _: None)  # Python never answers.

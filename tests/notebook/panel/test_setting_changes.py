@@ -11,7 +11,9 @@ def few(adult):
 
 def changes(screen):
     codes = ("policy_changed", "settings_corrected")
-    return {each.code: each.names for each in screen.panel.audit.caveats if each.code in codes}
+    return {
+        caveat.code: caveat.names for caveat in screen.panel.audit.caveats if caveat.code in codes
+    }
 
 
 @pytest.mark.slow

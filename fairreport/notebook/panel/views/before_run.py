@@ -73,34 +73,34 @@ def questions(
     ]
     doubts = [
         Question(
-            _WORDS.get(_CHECKS[each.code].setting, ["Is this as you meant it?"])[0],
-            (doubt_alone if _CHECKS[each.code].answer(each) else caveat_sentence)(audit, each),
-            tuple(_answers(pen, each, holds_back=each.code != "looks_unknown")),
+            _WORDS.get(_CHECKS[doubt.code].setting, ["Is this as you meant it?"])[0],
+            (doubt_alone if _CHECKS[doubt.code].answer(doubt) else caveat_sentence)(audit, doubt),
+            tuple(_answers(pen, doubt, holds_back=doubt.code != "looks_unknown")),
         )
-        for each in dict.fromkeys(asked)
+        for doubt in dict.fromkeys(asked)
     ]
     return [*_about_guesses(pen), *doubts, *_about_the_range(pen, audit)]
 
 
 def _about_guesses(pen: Pen) -> Iterator[Question]:
-    for name, others in pen.bench.unconfirmed.items():
+    for name, alternatives in pen.bench.unconfirmed.items():
         if not (value := pen.bench.values.get(name)):
             continue
         keep = Button("Yes, as it is", "confirm", name)
         if name in _GUESSES:
             title, use = _GUESSES[name]
-            chosen = ", ".join(f"“{visible(each)}”" for each in several(value))
+            chosen = ", ".join(f"“{visible(column)}”" for column in several(value))
             evidence = f"The panel took {chosen}, but the table has more that would fit."
             answers = [
                 Button(
-                    f"{use} “{visible(each)}”",
+                    f"{use} “{visible(column)}”",
                     "answer",
-                    value={name: [each] if name == "group" else each},
+                    value={name: [column] if name == "group" else column},
                 )
-                for each in others[:_MOST_RIVALS]
+                for column in alternatives[:_MOST_RIVALS]
             ]
             answers += [Button(f"Go to {pen.label(name)}", "go", name)] * bool(
-                others[_MOST_RIVALS:]
+                alternatives[_MOST_RIVALS:]
             )
         elif name == "sheet":
             if not pen.bench.workspace or len(pen.bench.workspace.source.sheets) < 2:
@@ -122,7 +122,9 @@ def _about_the_range(pen: Pen, audit: AuditRecord) -> Iterator[Question]:
             "What are the lowest and the highest possible score?",
             "Until you give them, the distance cannot be within its limit, however many people "
             f"there are. For scores with no ends, set {pen.label('trim')}.",
-            tuple(Button(f"Go to {pen.label(e)}", "go", e) for e in ("score_range", "trim")),
+            tuple(
+                Button(f"Go to {pen.label(name)}", "go", name) for name in ("score_range", "trim")
+            ),
         )
 
 
@@ -160,11 +162,11 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         return pen.template("problem", title="One thing to settle first")
     audit, reach = bench.record, None
     if bench.remembers("outlook"):
-        found = _outlook(bench)
-        if isinstance(found, Notice):
-            reach = pen.blocks([Paragraph(pen.words(found), quiet=True)])
+        forecast = _outlook(bench)
+        if isinstance(forecast, Notice):
+            reach = pen.blocks([Paragraph(pen.words(forecast), quiet=True)])
         else:
-            reach = pen.blocks(outlook_section(found, audit.policy).blocks)
+            reach = pen.blocks(outlook_section(forecast, audit.policy).blocks)
     unset = {}
     if audit.scale and not audit.policy.max_distance:
         unset["max_distance"] = "Without a distance limit, the scores get no verdict."

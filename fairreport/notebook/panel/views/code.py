@@ -63,11 +63,11 @@ def _code(bench: Workbench) -> str:
 
 
 def _review(bench: Workbench, call: str, reading: dict[str, Any]) -> str:
-    own = state.keywords(bench, call)
-    if files := own.get("files"):
+    keywords = state.keywords(bench, call)
+    if files := keywords.get("files"):
         latest = f"fr.certify(audit, period={bench.values.get('period')!r})"
-        return f"fr.trend([*{files!r}, {latest}]{', audit=1' * bool(own['audit'])})"
-    return f"fr.{call}({_arguments(reading | own, 'data', 'policy=policy')})"
+        return f"fr.trend([*{files!r}, {latest}]{', audit=1' * bool(keywords['audit'])})"
+    return f"fr.{call}({_arguments(reading | keywords, 'data', 'policy=policy')})"
 
 
 def _data(bench: Workbench, reading: dict[str, Any]) -> tuple[str, dict[str, Any]]:

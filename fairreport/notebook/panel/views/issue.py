@@ -37,7 +37,7 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         "issue",
         formats=FORMATS,
         summaries=SUMMARY_FORMATS if published else (),
-        cautions=[pen.words(Notice(each)) for each in said],
+        cautions=[pen.words(Notice(caution)) for caution in said],
         parts=_PARTS,
     )
 

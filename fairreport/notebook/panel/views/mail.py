@@ -52,7 +52,7 @@ def _is_confirmable(bench: Workbench) -> bool:
 def draw(pen: Pen, bench: Workbench) -> Markup:
     question = ""
     if bench.certificate and _is_confirmable(bench):
-        recipients = [each for name in _LISTS for each in _addresses(bench)[name]]
+        recipients = [address for name in _LISTS for address in _addresses(bench)[name]]
         question = (
             f"Send the {'signed' if signed_pdf(bench) else 'UNSIGNED'} certificate to "
             f"{listing(recipients, 100)}? It says: {certificate_line(bench.certificate.record)}"
@@ -83,7 +83,7 @@ def _send(bench: Workbench, request: Request) -> None:
     confirmed = _is_confirmable(bench)
     _cancel(bench, request)
     if confirmed:
-        server = {each.name: bench.values.get(each.name) for each in _SERVER}
+        server = {field.name: bench.values.get(field.name) for field in _SERVER}
         login = {"token" if bench.values.get("is_token") else "password": request.secret or None}
         settings: dict[str, Any] = {**_addresses(bench), **server, **login}
         accepted = delivery.send(_pdf(bench), **settings)

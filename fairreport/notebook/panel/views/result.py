@@ -54,9 +54,9 @@ def _ticks(low: float, high: float, most: int) -> list[float]:
     unit = 10.0 ** math.floor(math.log10((high - low) / most))
     step = next(n * unit for n in (1, 2, 2.5, 5, 10) if n * unit * most >= (high - low) * 0.999)
     return [
-        at * step
-        for at in range(math.ceil(low / step - 1e-9), int(high // step + 1e-9) + 2)
-        if at * step <= high + step * 1e-9
+        multiple * step
+        for multiple in range(math.ceil(low / step - 1e-9), int(high // step + 1e-9) + 2)
+        if multiple * step <= high + step * 1e-9
     ]
 
 
@@ -70,8 +70,8 @@ def _cumulative(profile: ScoreProfile, edges: tuple[float, ...]) -> Points:
 
 
 def of_scores(audit: AuditRecord, pair: Comparison) -> list[Plot]:
-    own, other = (each.profile for each in audit.groups_in(pair))
-    if not (audit.scale and own and other):
+    group, reference = (side.profile for side in audit.groups_in(pair))
+    if not (audit.scale and group and reference):
         return []
     edges, names = audit.scale.bin_edges, names_in(audit, pair)
     bins = list(pairwise(edges))
@@ -97,7 +97,7 @@ def of_scores(audit: AuditRecord, pair: Comparison) -> list[Plot]:
         return [(100 * y / top, f"{100 * y:g}%") for y in _ticks(0, top, 4)]
 
     x_ticks = [(across(x), number_words(x)) for x in _ticks(edges[0], edges[-1], 5)]
-    top = 1.08 * max(*own.histogram, *other.histogram)
+    top = 1.08 * max(*group.histogram, *reference.histogram)
     spans = [f"Scores from {number_words(low)} to {number_words(high)}" for low, high in bins]
     spans[0], spans[-1] = (
         f"Scores under {number_words(edges[1])}",
@@ -106,14 +106,14 @@ def of_scores(audit: AuditRecord, pair: Comparison) -> list[Plot]:
     spread = Plot(
         "How the scores are spread",
         "Histograms of the scores of {group} and {reference}.".format(**names),
-        drawn(stairs(own), top),
-        drawn(stairs(other), top),
-        {"reference": drawn(stairs(other), top), "group": drawn(stairs(own), top)},
+        drawn(stairs(group), top),
+        drawn(stairs(reference), top),
+        {"reference": drawn(stairs(reference), top), "group": drawn(stairs(group), top)},
         x_ticks,
         percents(top),
-        strips(spans, list(own.histogram), list(other.histogram)),
+        strips(spans, list(group.histogram), list(reference.histogram)),
     )
-    curves = _cumulative(own, edges), _cumulative(other, edges)
+    curves = _cumulative(group, edges), _cumulative(reference, edges)
     title = "Share below each score"
     if pair.distance and (audit.policy.p, audit.policy.trim, audit.policy.scale) == (
         1,
@@ -133,7 +133,7 @@ def of_scores(audit: AuditRecord, pair: Comparison) -> list[Plot]:
         {"gap": drawn([*curves[0], *reversed(curves[1])], 1)},
         x_ticks,
         percents(1),
-        strips(below, *([min(y, 1) for y in accumulate(p.histogram)] for p in (own, other))),
+        strips(below, *([min(y, 1) for y in accumulate(p.histogram)] for p in (group, reference))),
     )
     return [spread, gap]
 
@@ -143,7 +143,7 @@ def of_rates(audit: AuditRecord, pair: Comparison) -> list[tuple[str, float, str
     sides = dict(zip(("group", "reference"), audit.groups_in(pair), strict=True))
     if any(side.favorable is None or not side.favorable_share[1] for side in sides.values()):
         return []
-    shares = {role: each.favorable_share for role, each in sides.items()}
+    shares = {role: side.favorable_share for role, side in sides.items()}
     return [(role, round(100 * k / n, 2), share(k, n)) for role, (k, n) in shares.items()]
 
 
@@ -173,10 +173,12 @@ def part_on_show(pen: Pen, bench: Workbench) -> tuple[AuditRecord, Markup]:
         ("shown.audit", "Audit", bench.with_parts),
     ):
         if len(among) > 1:
-            each = [(n, f"{shown(n)}: {badge(a.verdict).word}") for n, a in among.items()]
+            choices = [(n, f"{shown(n)}: {badge(a.verdict).word}") for n, a in among.items()]
             bench.drop([] if bench.values.get(name) in among else [name])
             chosen = bench.chosen(name, among)
-            pickers += pen.control(Field(name, label, shape="choice", options=each, default=chosen))
+            pickers += pen.control(
+                Field(name, label, shape="choice", options=choices, default=chosen)
+            )
     if strata := {stratum.name: stratum.audit for stratum in audit.strata}:
         bench.drop([] if bench.values.get("shown.part") in strata else ["shown.part"])
         label = f"Show {shown(audit.columns.by or '')}"
@@ -193,28 +195,30 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         return pen.template("problem", title="There is no verdict until this is settled")
     audit, pickers = part_on_show(pen, bench)
     front, pairs = summary(audit), audit.all_comparisons
-    keys = [[each.attribute, each.group, each.reference] for each in pairs]
+    keys = [[pair.attribute, pair.group, pair.reference] for pair in pairs]
     telling = None if audit.strata else most_telling(audit)
     # The banner's paragraphs are its doubts, one comparison's findings, and then the way forward.
     told = len(audit.open_doubts) + (len(finding_paragraphs(audit, telling)) if telling else 0)
     # The plots stay with one group while a limit moves, even if the reference changes.
     wanted = bench.values.get("shown.pair") or []
-    near = (at for size in (3, 2) for at, key in enumerate(keys) if key[:size] == wanted[:size])
-    at = next(near, pairs.index(telling) if telling else 0)
+    near = (
+        index for size in (3, 2) for index, key in enumerate(keys) if key[:size] == wanted[:size]
+    )
+    chosen = next(near, pairs.index(telling) if telling else 0)
     explored = Markup()
     if pairs:
-        bench.put({"shown.pair": keys[at]})
-        options = [(key, pair_name(audit, each)) for key, each in zip(keys, pairs, strict=True)]
+        bench.put({"shown.pair": keys[chosen]})
+        options = [(key, pair_name(audit, pair)) for key, pair in zip(keys, pairs, strict=True)]
         explored = pen.template(
             "comparison",
-            title=pair_name(audit, pairs[at]),
+            title=pair_name(audit, pairs[chosen]),
             picker=len(pairs) > 1
             and Field("shown.pair", "Comparison", shape="choice", options=options),
-            names=names_in(audit, pairs[at]),
-            plots=of_scores(audit, pairs[at]),
-            rates=of_rates(audit, pairs[at]),
+            names=names_in(audit, pairs[chosen]),
+            plots=of_scores(audit, pairs[chosen]),
+            rates=of_rates(audit, pairs[chosen]),
             rate_name=rate_words(audit).name().lower(),
-            held_equal=pairs[at].matching is not None,
+            held_equal=pairs[chosen].matching is not None,
             cutoff=cutoff(audit),
         )
     return pen.template(
@@ -226,9 +230,9 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
         questions=questions(pen, audit_on_show(bench)),
         explored=explored,
         keys=keys,
-        chosen=at,
-        findings=finding_paragraphs(audit, pairs[at]) if pairs else (),
-        pair=pair_name(audit, pairs[at]) if pairs else "",
+        chosen=chosen,
+        findings=finding_paragraphs(audit, pairs[chosen]) if pairs else (),
+        pair=pair_name(audit, pairs[chosen]) if pairs else "",
         advice=front.banner.paragraphs[told:],
     )
 
@@ -239,6 +243,6 @@ def draw_details(pen: Pen, bench: Workbench) -> Markup:
     for attribute in audit.attributes:
         blocks += Heading(f"By {shown(attribute.name)}"), *details.group_tables(audit, attribute)
     issued = bench.certificate or certify(bench.audits[bench.stage])
-    for each in sections(audit, lambda: issued.record, lambda row: row.in_more_tables):
-        blocks += Heading(each.title), *each.blocks
+    for section in sections(audit, lambda: issued.record, lambda row: row.in_more_tables):
+        blocks += Heading(section.title), *section.blocks
     return pickers + pen.blocks([*blocks, *([method.all_caveats(audit)] if audit.caveats else [])])

@@ -54,7 +54,7 @@ _BUTTONS = {"compare": "Compare the models", "explain": "Split the gap", "trend"
 
 
 def fields_of(call: str) -> list[Field]:
-    return [each for each in (*_ASKED, _PREVIOUS) if each.name.startswith(f"{call}.")]
+    return [field for field in (*_ASKED, _PREVIOUS) if field.name.startswith(f"{call}.")]
 
 
 def has_scores(bench: Workbench) -> object:
@@ -69,23 +69,26 @@ def _unused(bench: Workbench) -> Options:
         bench.table.preview(50),
     )
     numeric = [
-        each.dtype.is_numeric() or any(looks_like_number(str(e)) for e in each) for each in head
+        column.dtype.is_numeric() or any(looks_like_number(str(cell)) for cell in column)
+        for column in head
     ]
     return [
-        e for at, e in enumerate(list_fields.columns_of(bench)) if at not in taken and numeric[at]
+        option
+        for position, option in enumerate(list_fields.columns_of(bench))
+        if position not in taken and numeric[position]
     ]
 
 
 def draw(call: str, pen: Pen, bench: Workbench) -> Markup:
-    asked = [each for each in fields_of(call) if each in _ASKED and each.applies(bench)]
+    asked = [field for field in fields_of(call) if field in _ASKED and field.applies(bench)]
     ticks = replace(asked.pop(0), options=_unused(bench)) if asked[0].shape == "checks" else None
     blocks, lone, adds = [], "" in bench.records, ""
     if call in state.certified(bench) or bench.remembers(state.key(bench, call)):
         with caught(lambda notice: pen.unplaced.update({call: notice})):
-            found = state.result(bench, call)
-            blocks = [*review_sections(found.audit.record, found.review)[0].blocks]
+            reviewed = state.result(bench, call)
+            blocks = [*review_sections(reviewed.audit.record, reviewed.review)[0].blocks]
             if title := state.own_title(bench, call):
-                verdict = badge(found.audit.verdict).word
+                verdict = badge(reviewed.audit.verdict).word
                 adds = (
                     f"That adds the audit “{shown(title)}” ({verdict}). The certificate takes the "
                     "worst verdict of its audits."
@@ -104,7 +107,7 @@ def draw(call: str, pen: Pen, bench: Workbench) -> Markup:
         lone=lone,
         ticks=ticks,
         asked=asked,
-        files={each: PurePath(each).name for each in bench.values.get(state.FILES, ())},
+        files={path: PurePath(path).name for path in bench.values.get(state.FILES, ())},
         button=_BUTTONS[call],
         certify=Field(f"{call}.certify", "Put it on the certificate", adds, "switch"),
         blocks=blocks,
@@ -121,7 +124,7 @@ def _tick_all(bench: Workbench, request: Request) -> None:
 
 
 def _remove_file(bench: Workbench, request: Request) -> None:
-    left = [each for each in bench.values.get(state.FILES, ()) if each != request.value]
+    left = [path for path in bench.values.get(state.FILES, ()) if path != request.value]
     bench.change(**{state.FILES: left})
 
 

@@ -31,8 +31,8 @@ _EXPLORE = "Explore"
 
 
 def _review(title: str, call: str, **rest: Any) -> View:
-    own = reviews.fields_of(call)
-    return View(title, partial(reviews.draw, call), fields=own, tab=_EXPLORE, **rest)
+    controls = reviews.fields_of(call)
+    return View(title, partial(reviews.draw, call), fields=controls, tab=_EXPLORE, **rest)
 
 
 VIEWS = {
@@ -54,5 +54,7 @@ VIEWS = {
 @cache
 def all_fields() -> dict[str, Field]:
     """A review's field also answers to its keyword, by which messages name it."""
-    own = {field.name: field for view in VIEWS.values() for field in view.fields}
-    return {name.rpartition(".")[2]: each for name, each in own.items()} | fields() | own
+    of_views = {field.name: field for view in VIEWS.values() for field in view.fields}
+    return (
+        {name.rpartition(".")[2]: field for name, field in of_views.items()} | fields() | of_views
+    )
