@@ -10,11 +10,6 @@ from typing import Any, TextIO
 import typer
 
 from fairreport.cli.commands import audit, init, panel, repair, review, send, sign, verify
-from fairreport.cli.commands import audit as demo
-from fairreport.cli.commands import review as plan
-from fairreport.cli.commands import sign as countersign
-from fairreport.cli.commands import sign as keygen
-from fairreport.cli.commands import verify as schema
 from fairreport.cli.help import ShortHelpCommand, with_help_all
 from fairreport.errors import FairreportError, OutputError, visible
 from fairreport.version import __version__
@@ -37,21 +32,21 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    demo.demo,
+    audit.demo,
     init.init,
-    plan.plan,
+    review.plan,
     audit.audit,
     review.compare,
     review.explain,
     review.trend,
     panel.panel,
     repair.repair,
-    keygen.keygen,
+    sign.keygen,
     sign.sign,
-    countersign.countersign,
+    sign.countersign,
     send.send,
     verify.verify,
-    schema.schema,
+    verify.schema,
 ):
     app.command(cls=ShortHelpCommand)(with_help_all(command))
 

@@ -66,11 +66,11 @@ _ALSO = {"group_probabilities": ("--group-probability",)}
 _MORE_HELP = {
     "notes": " Or the path of a .md or .txt file that holds them.",
     **dict.fromkeys(
-        ("group", "control", "group_probabilities", "bands", "unknown", "known", "dismiss"),
+        (
+            *("group", "control", "group_probabilities", "bands", "unknown", "known", "dismiss"),
+            *("favorable", "favorable_label", "merge", "unbanded"),
+        ),
         " Repeat it for several.",
-    ),
-    **dict.fromkeys(
-        ("favorable", "favorable_label", "merge", "unbanded"), " Repeat it for several."
     ),
     "stage": " Repeat it for each.",
     "where": " Also != < <= and >, inside quotes. Repeat it for rows that meet several.",

@@ -8,10 +8,11 @@ from rich.console import Console
 
 from fairreport.errors import for_shell, visible
 from fairreport.output.writing import write_files
+from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
 from fairreport.report.build import terminal_sections
 from fairreport.report.document import Section
 from fairreport.report.sections.front_page import certificate_line, summary
-from fairreport.report.writers.terminal import terminal_section, terminal_summary
+from fairreport.report.writers.terminal import terminal_section, terminal_summary, text
 from fairreport.results import FORMATS, Certificate
 from fairreport.review.sections import headlines, review_sections, with_headlines
 
@@ -34,8 +35,8 @@ def write_certificate(
         for path in targets
         if not (key and is_pdf(path))
     }
-    if summaries:
-        contents |= _summaries(certificate, summaries)
+    for path in summaries:
+        contents[path] = SUMMARY_FORMATS[path.suffix.lower()](certificate.record)
     if key:
         from fairreport.cli.signing import key_password, warnings_shown
         from fairreport.delivery import sign
@@ -46,15 +47,7 @@ def write_certificate(
     write_files(contents, certificate._inputs, overwrite=overwrite)
 
 
-def _summaries(certificate: Certificate, targets: Sequence[Path]) -> dict[Path, bytes]:
-    from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS
-
-    return {path: SUMMARY_FORMATS[path.suffix.lower()](certificate.record) for path in targets}
-
-
 def warn_before_publishing(certificate: Certificate) -> None:
-    from fairreport.regulations.ll144.public_summary import cautions
-
     for caution in cautions(certificate.record):
         print(f"\nWarning: {for_shell(caution)}", file=sys.stderr, flush=True)
 
@@ -86,8 +79,6 @@ def report_written(paths: Sequence[Path]) -> None:
 
 
 def show_claims(certificate: Certificate, verdict_label: str = "Verdict") -> None:
-    from fairreport.report.writers.terminal import text
-
     cited = [audit.signed_policy for audit in certificate.record.audits]
     claims = {
         "System": certificate.system or "not stated",

@@ -138,7 +138,8 @@ def notebook_certificate(
         for same in _by_audit(shown)
         for review in [None, *(copy.review for copy in same if copy.review and copy.review.parts)]
     )
-    carried = _distinct(item.certificate.notes for item in shown if item.certificate)
+    issued = [item.certificate for item in shown if item.certificate]
+    carried = _values(shown, "notes")
     written = [text for text in tagged_notes(notebook) if text.strip() not in carried]
     notes = "\n\n".join([*carried, *written])
     lent = {
@@ -147,7 +148,6 @@ def notebook_certificate(
         - {*_FIELDS, "notes", "valid_until", "data_source", "theme", "annex"}
     }
     logo = lent.pop("logo")
-    issued = [item.certificate for item in shown if item.certificate]
     themed = next((certificate for certificate in issued if certificate.theme), None)
     particulars = Particulars(
         **stated,
@@ -185,11 +185,10 @@ def _statements(issued: Sequence[CertificateRecord]) -> dict[str, str]:
 
 
 def _by_audit(shown: Sequence[Displayed]) -> list[list[Displayed]]:
-    audits: list[AuditRecord] = []
+    copies: dict[AuditRecord, list[Displayed]] = {}
     for item in shown:
-        if item.audit not in audits:
-            audits.append(item.audit)
-    return [[item for item in shown if item.audit == audit] for audit in audits]
+        copies.setdefault(item.audit, []).append(item)
+    return list(copies.values())
 
 
 def _title(same: Sequence[Displayed], varying: Sequence[str]) -> str | None:

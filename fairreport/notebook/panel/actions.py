@@ -20,8 +20,9 @@ from fairreport.tables.read.opening import open_table
 def _set(bench: Workbench, request: Request) -> None:
     name, value = request.name, request.value
     owner, _, part = name.partition(".")
-    if isinstance(value, str) and name in all_fields() and all_fields()[name].shape != "choice":
-        value = value if all_fields()[name].shape in ("area", "column") else value.strip()
+    field = all_fields().get(name)
+    if isinstance(value, str) and field and field.shape not in ("choice", "area", "column"):
+        value = value.strip()
     if name == "kind":
         bench.choose_kind(value)
     elif owner == "reference" and name != owner:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -168,40 +168,6 @@ def _value_words(field: Field, value: Any) -> str:
     )
 
 
-def words(notice: Notice, known: Mapping[str, Field]) -> str:
-    def spell(name: str, example: Any) -> str:
-        field = known.get(name)
-        # An example of the syntax of a list is of no use where its entries are picked.
-        picked = field and field.shape in ("entries", "references") and name != "where"
-        if example is None or field is None or picked:
-            return label_of(name, known)
-        return f"{_value_words(field, example)} under {label_of(name, known)}"
-
-    return spelled(notice.message, spell)
-
-
-def remedies(
-    notice: Notice, known: Mapping[str, Field], sheets: Sequence[str] = ()
-) -> list[Button]:
-    def each() -> Iterator[Button]:
-        for name, example in notice.options:
-            if field := known.get(name):
-                if name == "unknown" and example:
-                    label = f"Add {visible(example.partition('=')[2])} to {label_of(name, known)}"
-                    yield Button(label, "answer", value={name: [example]})
-                elif name == "sheet" and 0 < len(sheets) <= _MOST_SHEETS:
-                    yield from (
-                        Button(f"Read “{visible(sheet)}”", "set", name, sheet) for sheet in sheets
-                    )
-                elif isinstance(example, int) or (example is not None and name in _FROM_THE_DATA):
-                    label = f"Set {label_of(name, known)} to {_value_words(field, example)}"
-                    yield Button(label, "set", field.name, example)
-                else:
-                    yield Button(f"Go to {label_of(name, known)}", "go", field.name)
-
-    return list({button.label: button for button in each()}.values())
-
-
 def element_id(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]", lambda match: f"-{ord(match[0]):x}-", name)
 
@@ -271,7 +237,7 @@ class Pen:
     def notice(self, place: str) -> Markup:
         """What there is to say at a control, or at the buttons with this action."""
         if notice := self.unplaced.pop(place, None):
-            buttons = [button for button in remedies(notice, self.known) if button.name != place]
+            buttons = [button for button in self._remedies(notice) if button.name != place]
             return Markup(
                 self._macros.notice(self.words(notice), notice.is_error, buttons, live=True)
             )
@@ -285,11 +251,39 @@ class Pen:
             return Markup()
         notice = self.bench.problem[1]
         sheets = self.bench.workspace.source.sheets if self.bench.workspace else ()
-        buttons = remedies(notice, self.known, sheets)
+        buttons = self._remedies(notice, sheets)
         return Markup(self._macros.notice(self.words(notice), True, buttons, live=True))
 
+    def _remedies(self, notice: Notice, sheets: Sequence[str] = ()) -> list[Button]:
+        """Make a button for each setting that a notice names, which sets it or goes to it."""
+        buttons = []
+        for name, example in notice.options:
+            if not (field := self.known.get(name)):
+                continue
+            if name == "unknown" and example:
+                label = f"Add {visible(example.partition('=')[2])} to {self.label(name)}"
+                buttons.append(Button(label, "answer", value={name: [example]}))
+            elif name == "sheet" and 0 < len(sheets) <= _MOST_SHEETS:
+                buttons += (
+                    Button(f"Read “{visible(sheet)}”", "set", name, sheet) for sheet in sheets
+                )
+            elif isinstance(example, int) or (example is not None and name in _FROM_THE_DATA):
+                label = f"Set {self.label(name)} to {_value_words(field, example)}"
+                buttons.append(Button(label, "set", field.name, example))
+            else:
+                buttons.append(Button(f"Go to {self.label(name)}", "go", field.name))
+        return list({button.label: button for button in buttons}.values())
+
     def words(self, notice: Notice) -> str:
-        return self.bench.shelf.by_name(words(notice, self.known))
+        def spell(name: str, example: Any) -> str:
+            field = self.known.get(name)
+            # An example of the syntax of a list is of no use where its entries are picked.
+            picked = field and field.shape in ("entries", "references") and name != "where"
+            if example is None or field is None or picked:
+                return self.label(name)
+            return f"{_value_words(field, example)} under {self.label(name)}"
+
+        return self.bench.shelf.by_name(spelled(notice.message, spell))
 
     def label(self, name: str) -> str:
         return label_of(name, self.known)

@@ -160,8 +160,9 @@ class History:
         corrected: list[str] = []
         now = _deciding(setup)
         for before in map(_deciding, self.first(keys)):
-            for name in (name for name in now if now[name] != before[name]):
-                (tuned if self._could_steer(name, before, setup) else corrected).append(name)
+            for name, value in now.items():
+                if value != before[name]:
+                    (tuned if self._could_steer(name, before, setup) else corrected).append(name)
         if not (tuned or corrected):
             return {}
         # A loaded policy can bring marks of its own.

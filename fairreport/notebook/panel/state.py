@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -102,7 +102,7 @@ def _of_table(
             raise
         given["where"] = [*record.reading.where, *uneven.where]
     if record.policy.changes_after_verdict(record.digest):
-        part = Setup(record.policy, record.columns, record.reading.replace(where=given["where"]))
+        part = replace(bench.audited_setup, reading=record.reading.replace(where=given["where"]))
         given["tuned_on"] = checked_tally(table, part).safe_digest
     return called()
 
@@ -261,6 +261,11 @@ class Workbench:
     @property
     def record(self) -> AuditRecord:
         return self.records[self.stage]
+
+    @property
+    def audited_setup(self) -> Setup:
+        """The settings that the audit on show was made with."""
+        return Setup(self.record.policy, self.record.columns, self.record.reading)
 
     @property
     def first_shown(self) -> Setup:

@@ -23,7 +23,6 @@ from fairreport.review.plan.record import OutlookRecord
 from fairreport.review.plan.section import outlook_section
 from fairreport.settings.base import several
 from fairreport.settings.caveat_codes import DOUBTS
-from fairreport.settings.setup import Setup
 
 # By setting: the question, the words of the likely answer, and those of the opposite one.
 _WORDS = {
@@ -185,14 +184,14 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
 
 def _doubts(bench: Workbench) -> list[Caveat]:
     assert bench.workspace
-    setup = Setup(bench.record.policy, bench.record.columns, bench.record.reading)
+    setup = bench.audited_setup
     return possible_doubts(make_plan(bench.workspace.analysis(setup).pooled, setup))
 
 
 def _outlook(bench: Workbench) -> OutlookRecord | Notice:
     def simulated() -> OutlookRecord | Notice:
         assert bench.workspace
-        setup = Setup(bench.record.policy, bench.record.columns, bench.record.reading)
+        setup = bench.audited_setup
         try:
             return outlook(bench.workspace.analysis(setup).populations, setup, None)
         except InputError:

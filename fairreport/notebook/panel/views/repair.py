@@ -27,15 +27,11 @@ def applies(bench: Workbench) -> object:
     return bench.audits and bench.record.scale and not bench.record.columns.designs
 
 
-def _setup(bench: Workbench) -> Setup:
-    return Setup(bench.record.policy, bench.record.columns, bench.record.reading)
-
-
 def _curve(bench: Workbench) -> RepairCurveRecord:
     assert bench.workspace
-    tally = bench.workspace.analysis(_setup(bench)).pooled.tally
+    tally = bench.workspace.analysis(bench.audited_setup).pooled.tally
     return bench.record.repair or bench.remembered(
-        "repair", lambda: score_curve(tally, _setup(bench))[0]
+        "repair", lambda: score_curve(tally, bench.audited_setup)[0]
     )
 
 
@@ -68,7 +64,7 @@ def draw(pen: Pen, bench: Workbench) -> Markup:
 
 def _scores(bench: Workbench, _: Request) -> File:
     assert bench.workspace and bench.table
-    audited, table = _setup(bench), bench.table
+    audited, table = bench.audited_setup, bench.table
     score = audited.columns.score or ""
     if audited.reading.where:
         table = filtered(table, audited.reading.where, audited)[0]

@@ -11,7 +11,6 @@ from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.fields import Field, fields
 from fairreport.notebook.panel.state import Action, Workbench
 from fairreport.notebook.panel.views import before_run, data, issue, repair, result, reviews
-from fairreport.notebook.panel.views import result as details
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ VIEWS = {
         "Check first", before_run.draw, lambda bench: not bench.running, before_run.ACTIONS
     ),
     "result": View("Result", result.draw, lambda bench: bench.running),
-    "details": View("Details", details.draw_details),
+    "details": View("Details", result.draw_details),
     "compare": _review("Models", "compare", applies=reviews.has_scores),
     "explain": _review("Drivers", "explain", applies=reviews.has_scores),
     "trend": _review("Trend", "trend", actions=reviews.ACTIONS),
