@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairreport.engine.cohorts import Cohort
 from fairreport.engine.comparison import compare, verdict_on
 from fairreport.engine.groups import Layout, Member, Pair
-from fairreport.engine.measures import SCREENING_LEVELS, compared_quantiles
+from fairreport.engine.measures import LABELS, SCREENING_LEVELS, compared_quantiles
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.verdicts import FULLY_SEARCHED, ends
 from fairreport.stats.sample import Floats
 
-LABELS = {"distance_favorable_label": 1, "distance_unfavorable_label": 0}
 _MOST_TRIED = math.comb(FULLY_SEARCHED, 2)
 
 
@@ -113,7 +111,7 @@ def _additive_limit(plan: Plan, step: Step) -> float:
 
 def _place(plan: Plan, step: Step, member: Member) -> tuple[Floats, float]:
     """Where a group stands on a measure, and the standard error of that."""
-    cohort: Cohort = member.cohort
+    cohort = member.cohort
     if step.measure.shape == "distance":
         label = LABELS.get(step.measure.name)
         cohort = cohort if label is None else cohort.by_label[label]

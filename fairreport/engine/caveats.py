@@ -16,7 +16,7 @@ from fairreport.engine.groups import Layout, Member
 from fairreport.engine.measures import between, compared_quantiles
 from fairreport.engine.plan import Plan
 from fairreport.records.findings import Caveat, Comparison, Verdict, in_order
-from fairreport.records.verdicts import combined_verdict
+from fairreport.records.verdicts import combined_verdict, obstacles
 from fairreport.settings.base import crossed
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import limited_by
@@ -189,7 +189,7 @@ def caveats_of(
         caveats += _about_an_attribute(layout, plan)
     judged = [*comparisons, *(each for own in pairs.values() for each in own.outside)]
     findings = [finding for each in judged for finding in each.findings]
-    if combined_verdict(findings, plan.obstacles(caveats)) is Verdict.WITHIN:
+    if combined_verdict(findings, obstacles(caveats, plan.policy)) is Verdict.WITHIN:
         for layout in (layout for layout in plan.layouts if layout.picked):
             if names := pairs[layout].unproven:
                 caveats += [

@@ -1,9 +1,10 @@
 """The people of a Tally, divided by one attribute or several. No policy is involved."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from fairreport.tables.clean.groups import MISSING, Grouping
 from fairreport.tables.tally.cells import Tally
 
 MOST_INTERSECTIONS = 2_000
+
+T = TypeVar("T")
 
 
 def whole_people(shares: float) -> int:
@@ -38,7 +41,13 @@ class Cohort:
     share_of: tuple["Cohort", int] | None = None
     """For a probable group, the people of all groups in these cells, and its own column."""
     of_one_label: bool = False
-    remembered: dict[object, Any] = field(default_factory=dict, init=False)
+    _cache: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def cached(self, key: object, compute: Callable[[], T]) -> T:
+        """Compute a value once for each key, and keep it for as long as the cohort lives."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return cast(T, self._cache[key])
 
     @cached_property
     def name(self) -> str:
@@ -52,18 +61,14 @@ class Cohort:
     def column(self, role: str) -> NDArray[Any]:
         if self.share_of:
             return self.base.column(role)
-        if ("column", role) not in self.remembered:
-            self.remembered["column", role] = self.taken(self.tally.keys[role])
-        return np.asarray(self.remembered["column", role])
+        return self.cached(("column", role), lambda: self.taken(self.tally.keys[role]))
 
     def summed(self, *names: str) -> NDArray[Any]:
         """The first of these sums that the Tally has."""
         name = next(name for name in names if name in self.tally.sums)
         if self.tally.sums[name].ndim > 1:
             return self.taken(self.tally.sums[name])  # Too large to keep a copy of.
-        if ("sum", name) not in self.remembered:
-            self.remembered["sum", name] = self.taken(self.tally.sums[name])
-        return np.asarray(self.remembered["sum", name])
+        return self.cached(("sum", name), lambda: self.taken(self.tally.sums[name]))
 
     def taken(self, values: NDArray[Any]) -> NDArray[Any]:
         if len(self.cells) == len(values):
@@ -74,17 +79,15 @@ class Cohort:
     def _of_group(self, *names: str) -> NDArray[Any] | None:
         if not self.share_of:
             return None
-        name = next(name for name in names if name in self.tally.sums)
-        if ("own", name) not in self.remembered:
-            self.remembered["own", name] = np.ascontiguousarray(
-                self.summed(name)[:, self.share_of[1]]
-            )
-        return np.asarray(self.remembered["own", name])
+        name, column = next(name for name in names if name in self.tally.sums), self.share_of[1]
+        return self.cached(
+            ("group", name), lambda: np.ascontiguousarray(self.summed(name)[:, column])
+        )
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """Of rows."""
-        return self.share_of[0].counts if self.share_of else self.summed("count")
+        return self.base.counts if self.share_of else self.summed("count")
 
     @cached_property
     def heads(self) -> NDArray[Any]:
@@ -137,7 +140,7 @@ class Cohort:
     def scored_cells(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """The scores that are not missing, and their rows."""
         if self.share_of:
-            return self.share_of[0].scored_cells
+            return self.base.scored_cells
         if self.tally.scores is None:
             return np.empty(0), self.counts[:0]
         scores = self.column("score")
@@ -172,14 +175,16 @@ class Cohort:
 
     def missing_share(self, *roles: str) -> float:
         """Of the people or of their weight, whichever is more."""
-        if roles not in self.remembered:
+
+        def compute() -> float:
             lacking = ~self.has(*roles)
             amounts = (self.heads, self.weights) if self.weighted else (self.counts,)
             shares = (
                 amount[lacking].sum().item() / (amount.sum().item() or 1) for amount in amounts
             )
-            self.remembered[roles] = max(*shares, self._linear(lacking)) if lacking.any() else 0
-        return float(self.remembered[roles])
+            return float(max(*shares, self._linear(lacking)) if lacking.any() else 0)
+
+        return self.cached(("missing", roles), compute)
 
     def _linear(self, cells: NDArray[np.bool_]) -> float:
         """Their share of a probable group, which weighting spreads over the other groups too."""

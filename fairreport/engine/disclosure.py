@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.engine.all_pairs import LABELS
 from fairreport.engine.cohorts import Cohort, Partition, whole_people
 from fairreport.engine.groups import Member
+from fairreport.engine.measures import LABELS
 from fairreport.engine.outcomes import Question
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Group, Withheld
@@ -23,12 +23,10 @@ from fairreport.records.findings import Comparison, Finding, ScoreBand
 from fairreport.settings.base import name_key
 from fairreport.settings.caveat_codes import ALL_ALIKE
 from fairreport.stats.probabilities import symmetric
-from fairreport.stats.sample import Floats
+from fairreport.stats.sample import Floats, Indices
 from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.tally.cells import Tally
 from fairreport.tables.tally.streaming import adder
-
-Indices = NDArray[np.intp]
 
 Plans = Mapping[str | None, Plan]
 """Everyone's under None, and then each stratum's under its name."""

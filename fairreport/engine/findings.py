@@ -12,7 +12,7 @@ from fairreport.engine.measures import error_rates
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import Attribute, AuditRecord, Design, Group, Method, Rows
 from fairreport.records.findings import Caveat, Comparison, Split, Verdict, in_order
-from fairreport.records.verdicts import combined_verdict
+from fairreport.records.verdicts import combined_verdict, obstacles
 from fairreport.settings.policy import FEWEST_SHOWN
 from fairreport.threads import in_parallel
 from fairreport.version import __version__
@@ -51,7 +51,7 @@ def findings(plan: Plan) -> AuditRecord:
     other_pairs = tuple(each for own in pairs.values() for each in own.outside)
     caveats = caveats_of(plan, comparisons, pairs)
     judged = [finding for each in (*comparisons, *other_pairs) for finding in each.findings]
-    verdict = combined_verdict(judged, plan.obstacles(caveats))
+    verdict = combined_verdict(judged, obstacles(caveats, plan.policy))
     audit = AuditRecord(
         audited_with=__version__,
         verdict=verdict,

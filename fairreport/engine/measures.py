@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -18,6 +17,8 @@ from fairreport.stats.guarded import ranks_between
 from fairreport.stats.proved import ProvedBounds
 from fairreport.stats.sample import Floats, Sample
 
+# The label that each of these distances is restricted to.
+LABELS = {"distance_favorable_label": 1, "distance_unfavorable_label": 0}
 SCREENING_LEVELS = (np.arange(256) + 0.5) / 256
 
 
@@ -171,7 +172,7 @@ def _has_enough(plan: Plan, question: Question, member: Member) -> bool:
 
 
 def gap(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | None:
-    question = plan.question(step.measure.name, step.band)
+    question = plan.question_of(step)
     if not all(_has_enough(plan, question, each) for each in (group, reference)):
         return None
     found = plan.design(group.cohort).gap(question, group.cohort, reference.cohort)
@@ -183,9 +184,11 @@ def gap(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | 
 
 
 def distance_within_label(
-    label: int, plan: Plan, _: Step, group: Member, reference: Member
+    plan: Plan, step: Step, group: Member, reference: Member
 ) -> Evidence | None:
-    own, other = (member.cohort.by_label[label] for member in (group, reference))
+    own, other = (
+        member.cohort.by_label[LABELS[step.measure.name]] for member in (group, reference)
+    )
     enough = min(own.scored, other.scored) >= plan.policy.min_group_size
     return between(plan, own, other, plan.policy.p) if enough else None
 
@@ -201,8 +204,8 @@ EVIDENCE: dict[str, Callable[[Plan, Step, Member, Member], Evidence | None]] = {
     "wrong_approvals": gap,
     "precision": gap,
     "calibration": gap,
-    "distance_favorable_label": partial(distance_within_label, 1),
-    "distance_unfavorable_label": partial(distance_within_label, 0),
+    "distance_favorable_label": distance_within_label,
+    "distance_unfavorable_label": distance_within_label,
     "best_cutoff_error_rate": best_cutoff,
 }
 # Without the details that no verdict rests on, for the many pairs that are judged and not shown.

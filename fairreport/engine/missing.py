@@ -16,9 +16,8 @@ from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import RatioFinding, UnknownRange, Verdict
 from fairreport.records.verdicts import band_of, finding_verdict
 from fairreport.stats.classical_tests import Counts
+from fairreport.stats.guarded import Ends
 from fairreport.tables.clean.groups import MISSING
-
-Ends = tuple[float, float]
 
 _PATH = (0.25, 0.5, 0.75)
 

@@ -164,11 +164,12 @@ class Question:
         if self.name == "favorable" and self.cutoff and cohort.has_row_each:
             count = int(self.cutoff.count(cohort)) if cohort.scored else 0
             return cohort.scored - count if self.opposite else count, cohort.scored
-        if self not in cohort.remembered:
+
+        def compute() -> tuple[int, int]:
             asked, hits = self.answers(cohort)
-            cohort.remembered[self] = cohort.people_in(asked & hits), cohort.people_in(asked)
-        found: tuple[int, int] = cohort.remembered[self]
-        return found
+            return cohort.people_in(asked & hits), cohort.people_in(asked)
+
+        return cohort.cached(self, compute)
 
     def rate(self, cohort: Cohort) -> Fraction:
         if not cohort.weighted:

@@ -1,7 +1,6 @@
 """One policy applied to one population: what is compared, and by which measures."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,8 +14,6 @@ from fairreport.engine.outcomes import Question, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
-from fairreport.records.findings import Caveat
-from fairreport.records.verdicts import obstacles
 from fairreport.settings.columns import follows, refuse_clash
 from fairreport.settings.measures import MEASURES, Measure
 from fairreport.settings.policy import Policy
@@ -91,9 +88,6 @@ class Plan:
             edges = tuple(np.log(self.population.whole.everyone.scored_cells[0][[0, -1]]).tolist())
             span = span and (math.log(span[0]), math.log(span[1]))
         return Bounder(policy.method, span, edges[-1] - edges[0], policy.trim, log)
-
-    def obstacles(self, caveats: Iterable[Caveat]) -> list[Caveat]:
-        return obstacles(caveats, self.policy)
 
     def design(self, cohort: Cohort, *, raw: bool = False) -> Independent:
         return self.population.design(cohort, self.policy, raw=raw)

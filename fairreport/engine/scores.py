@@ -54,18 +54,15 @@ def score_scale(
     return pooled
 
 
-def _central(cohort: Cohort, tail: float) -> list[float]:
-    tail = min(0.5, max(tail, (_HIDDEN_AT_EACH_END + 0.5) / cohort.scored))
-    return [float(end) for end in cohort.distribution.quantile(np.array([tail, 1 - tail]))]
-
-
 def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...]:
     """Round edges over the central scores of everyone, and of each group however small."""
 
     def central(cohort: Cohort) -> list[float]:
-        if cohort is everyone:
-            return _central(cohort, 0.005)
-        return _central(cohort, 0.05) if cohort.scored >= FEWEST_SHOWN else []
+        if cohort is not everyone and cohort.scored < FEWEST_SHOWN:
+            return []
+        tail = 0.005 if cohort is everyone else 0.05
+        tail = min(0.5, max(tail, (_HIDDEN_AT_EACH_END + 0.5) / cohort.scored))
+        return [float(end) for end in cohort.distribution.quantile(np.array([tail, 1 - tail]))]
 
     found = in_parallel(central, (everyone, *groups), len(everyone.cells))
     ends = [end for each in found for end in each]

@@ -94,27 +94,23 @@ class Independent:
         return gap_of_counts(counts) if counts[1] and counts[3] else None
 
     def variation(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        found = stats.total_variation(own.by_category, other.by_category)
-        return Evidence(
-            found.distance,
-            lambda alpha: (found.lower_bound(alpha), found.upper_bound(alpha)),
-            lambda limit: found.equivalence_test(limit).pvalue,
-        )
+        return _evidence_of(stats.total_variation(own.by_category, other.by_category))
 
     def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
         count, of = question.people(cohort)
         return Evidence(count / of, partial(clopper_pearson, count, of)) if of else None
 
 
-def of_distance(result: stats.WassersteinResult) -> Evidence:
-    def plain(each: stats.WassersteinResult) -> Evidence:
-        return Evidence(
-            each.distance,
-            lambda alpha: (each.lower_bound(alpha), each.upper_bound(alpha)),
-            lambda limit: each.equivalence_test(limit).pvalue,
-        )
+def _evidence_of(result: stats.WassersteinResult | stats.TotalVariationResult) -> Evidence:
+    return Evidence(
+        result.distance,
+        lambda alpha: (result.lower_bound(alpha), result.upper_bound(alpha)),
+        lambda limit: result.equivalence_test(limit).pvalue,
+    )
 
-    return replace(plain(result), others={"paper": plain(result.paper)})
+
+def of_distance(result: stats.WassersteinResult) -> Evidence:
+    return replace(_evidence_of(result), others={"paper": _evidence_of(result.paper)})
 
 
 def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:

@@ -9,11 +9,9 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.sides import Membership, Merged
+from fairreport.stats.guarded import Ends
 from fairreport.stats.probabilities import bilinear, coefficients, symmetric
 from fairreport.stats.sample import Floats
-
-Widest = tuple[float, float]
-"""The lowest and highest value that a measure can have."""
 
 
 class Probabilities:
@@ -67,24 +65,21 @@ class Probabilities:
         """That of the linear estimate, which is less certain than the weighted one."""
         assert cohort.share_of
         base, column = cohort.share_of[0], self._columns[cohort.share_of[1]]
-        if "probable totals" not in base.remembered:
-            sums = base.summed("memberships"), base.summed("products", "moments")
-            base.remembered["probable totals"] = [np.einsum("ij->j", matrix) for matrix in sums]
-        weights, products = base.remembered["probable totals"]
+        sums = (base.summed(*names) for names in (["memberships"], ["products", "moments"]))
+        weights, products = base.cached(
+            "probable totals", lambda: [np.einsum("ij->j", matrix) for matrix in sums]
+        )
         if column is None or not (square := products @ bilinear(column, column)):
             return 0
         return max(float(weights @ column), 0) ** 2 / float(square)
 
 
 def probabilities_of(everyone: Cohort) -> Probabilities:
-    if "probabilities" not in everyone.remembered:
-        everyone.remembered["probabilities"] = Probabilities(everyone)
-    found: Probabilities = everyone.remembered["probabilities"]
-    return found
+    return everyone.cached("probabilities", lambda: Probabilities(everyone))
 
 
 def spanning(
-    found: dict[str, Evidence | None], widest: Widest, allowance: float, *, is_ratio: bool
+    found: dict[str, Evidence | None], widest: Ends, allowance: float, *, is_ratio: bool
 ) -> Evidence | None:
     """Return the weighted estimate, with bounds that hold whichever estimate is the right one."""
     if (weighted := found["weighted"]) is None:
@@ -100,7 +95,7 @@ def spanning(
     return replace(_either(widest, *parts), others=others)
 
 
-def _either(widest: Widest, *several: Evidence) -> Evidence:
+def _either(widest: Ends, *several: Evidence) -> Evidence:
     def bounds(alpha: float) -> tuple[float, float]:
         lows, highs = zip(*(found.bounds(alpha) for found in several), strict=True)
         return max(min(lows), widest[0]), min(max(highs), widest[1])

@@ -62,10 +62,8 @@ def row_weights(cohort: Cohort, membership: Membership | None) -> Floats:
 
 
 def _totals(cohort: Cohort) -> Floats:
-    if "totals" not in cohort.remembered:
-        sums = (cohort.summed(name, "count") for name in ("people", "weight", "square", "cube"))
-        cohort.remembered["totals"] = np.array([values.sum() for values in sums], dtype=np.float64)
-    return np.asarray(cohort.remembered["totals"])
+    sums = (cohort.summed(name, "count") for name in ("people", "weight", "square", "cube"))
+    return cohort.cached("totals", lambda: np.array([values.sum() for values in sums], np.float64))
 
 
 def unseen_people(everyone: Cohort, cohort: Cohort, beside: Cohort) -> list[tuple[float, float]]:

@@ -20,7 +20,7 @@ from fairreport.engine.designs.independent import (
     gap_of_counts,
     ratio_of_counts,
 )
-from fairreport.engine.designs.probable import Widest, probabilities_of, spanning
+from fairreport.engine.designs.probable import probabilities_of, spanning
 from fairreport.engine.designs.sides import Membership, Merged, Units, row_weights, unseen_people
 from fairreport.engine.outcomes import Question
 from fairreport.stats.balancing import Balance
@@ -53,8 +53,8 @@ class Estimator(NamedTuple):
     heads: tuple[float, float]
     unmatched: float
     """The share of the group, among those with every value, who have no counterpart."""
-    people: dict[str, Any]
-    """What a contrast found of their sizes, which takes a pass over everyone."""
+    size_cache: dict[str, Any]
+    """The sizes that its first contrast computed, since that takes a pass over everyone."""
 
     @property
     def has_people(self) -> bool:
@@ -111,21 +111,22 @@ class Weighted(Independent):
 
     def _answers(self, base: Cohort, question: Question | None) -> Merged:
         """Join the cells that are asked by their answer. Without a question, those with a score."""
-        asked, hits = question.answers(base) if question else (base.has("score"), base.has() < 0)
+        if question:
+            asked, hits = question.answers(base)
+        else:
+            asked, hits = base.has("score"), np.zeros(len(base.cells), dtype=np.bool_)
         held = slice(None) if asked.all() else asked
         return Merged(base, held, hits[held].astype(np.intp), adjusted=self.adjusted)
 
     def people(self, cohort: Cohort, question: Question | None) -> tuple[Floats, Floats]:
         """Return the people and the weight in each of the cells that `answers` gives."""
-        if (key := ("people", question, self.adjusted)) not in cohort.remembered:
+
+        def compute() -> tuple[Floats, Floats]:
             cells = self.answers(cohort.base, question)
             heads = cells.added(cohort.heads)
-            cohort.remembered[key] = (
-                heads,
-                cells.added(cohort.weights) if cohort.weighted else heads,
-            )
-        found: tuple[Floats, Floats] = cohort.remembered[key]
-        return found
+            return heads, cells.added(cohort.weights) if cohort.weighted else heads
+
+        return cohort.cached(("people", question, self.adjusted), compute)
 
     def estimators(
         self, own: Cohort, other: Cohort, question: Question | None
@@ -208,16 +209,16 @@ class Weighted(Independent):
             copies=units and units.copies,
         )
         if units:
-            known = estimator.people
-            known |= {} if known else {"sizes": found.sizes, "extra": found.extra}
-            found.sizes, found.extra = known["sizes"], known["extra"]
+            if not estimator.size_cache:
+                estimator.size_cache.update(sizes=found.sizes, extra=found.extra)
+            found.sizes, found.extra = estimator.size_cache["sizes"], estimator.size_cache["extra"]
         return found
 
     def _spanning(
         self,
         estimators: dict[str, Estimator | None],
         find: Callable[[str], Evidence | None],
-        widest: Widest,
+        widest: Ends,
         *,
         is_ratio: bool = False,
         allowing: bool = True,

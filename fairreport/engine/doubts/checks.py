@@ -11,10 +11,9 @@ from fairreport.engine.doubts import (
     repeated_rows,
     subtotals,
     units,
+    unknowns,
     unlimited_gaps,
 )
-from fairreport.engine.doubts import unknowns as codes
-from fairreport.engine.doubts import unknowns as missing
 from fairreport.engine.doubts.other_readings import Pass
 from fairreport.engine.doubts.repeated_rows import Signs
 from fairreport.engine.plan import Plan
@@ -63,8 +62,8 @@ CHECKS = (
     Check("also_favorable", direction.also_favorable, "favorable", "pass"),
     Check("all_favored", direction.all_favored, "decision", "pass"),
     Check("cutoff_unit", units.cutoff_unit, "threshold", "pass", lambda caveat: caveat.value),
-    Check("unknown_decide", missing.unknown_groups, "max_unknown_share", "pass"),
-    Check("blanks_decide", missing.blanks, "max_missing_share", "pass"),
+    Check("unknown_decide", unknowns.unknown_groups, "max_unknown_share", "pass"),
+    Check("blanks_decide", unknowns.blanks, "max_missing_share", "pass"),
     Check("same_scores", repeated_rows.same_scores, "person", "pass"),
     Check("control_decides", designs.control_decides, "control", "pass"),
     Check("tails_decide", unlimited_gaps.tails, "trim", "pass"),
@@ -98,16 +97,16 @@ CHECKS = (
     Check("constant_scores", units.constant_scores, "score"),
     Check("cutoff_decides", units.cutoff_decides, "threshold"),
     Check("near_cutoff", units.near_cutoff, "threshold"),
-    Check("odd_codes", codes.in_bands, "unknown", "audited columns", _each_named("=")),
-    Check("odd_codes", codes.in_controls, "unknown", answer=_each_named("=")),
-    Check("odd_codes", codes.in_scores, "unknown", answer=_each_named("=")),
-    Check("too_many_unknown", codes.too_many_unknown, "max_unknown_share"),
-    Check("unknown_as_group", codes.unknown_as_group, "unknown", answer=_each_named("=")),
-    Check("looks_unknown", codes.looks_unknown, "unknown", answer=_each_named("=")),
-    Check("miscalibrated", codes.miscalibrated, "group_probabilities"),
+    Check("odd_codes", unknowns.in_bands, "unknown", "audited columns", _each_named("=")),
+    Check("odd_codes", unknowns.in_controls, "unknown", answer=_each_named("=")),
+    Check("odd_codes", unknowns.in_scores, "unknown", answer=_each_named("=")),
+    Check("too_many_unknown", unknowns.too_many_unknown, "max_unknown_share"),
+    Check("unknown_as_group", unknowns.unknown_as_group, "unknown", answer=_each_named("=")),
+    Check("looks_unknown", unknowns.looks_unknown, "unknown", answer=_each_named("=")),
+    Check("miscalibrated", unknowns.miscalibrated, "group_probabilities"),
     Check("stratum_gap", designs.stratum_gap, "by", "pass"),
     Check("weightless_intersections", designs.weightless_intersections, "intersections"),
-    Check("probabilities_as_groups", codes.probabilities_as_groups, "group_probabilities"),
+    Check("probabilities_as_groups", unknowns.probabilities_as_groups, "group_probabilities"),
     Check("subtotals", subtotals.subtotals, "where", "other columns", _without),
     Check("copied_files", repeated_rows.copied_files, "dismiss", "other columns"),
 )

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairreport.engine.all_pairs import LABELS
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.sides import Membership, Merged
 from fairreport.engine.doubts.other_readings import Found, Pass, overturned_on
 from fairreport.engine.groups import Member
-from fairreport.engine.measures import compared_quantiles
+from fairreport.engine.measures import LABELS, compared_quantiles
 from fairreport.engine.outcomes import Question
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.verdicts import FULLY_SEARCHED

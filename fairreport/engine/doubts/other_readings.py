@@ -11,12 +11,13 @@ from fairreport.engine.all_pairs import are_near
 from fairreport.engine.designs.evidence import Evidence, finite
 from fairreport.engine.groups import Layout, Member
 from fairreport.engine.measures import BARE_EVIDENCE
-from fairreport.engine.missing import Ends, passes
+from fairreport.engine.missing import passes
 from fairreport.engine.plan import Plan, Step, make_plan
 from fairreport.engine.population import Population
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Figure, Verdict
 from fairreport.records.verdicts import band_of
+from fairreport.stats.guarded import Ends
 from fairreport.tables.tally.cells import Recount, Tally
 
 Found = Iterator[dict[str, Any]]

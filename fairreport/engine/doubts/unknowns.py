@@ -115,10 +115,9 @@ def too_many_unknown(plan: Plan) -> Found:
     for layout in _singles(plan):
         unknown, everyone = layout.partition.unknown, plan.population.everyone
         by_weight = float(unknown.weights.sum() / (everyone.weights.sum() or 1))
-        if (
-            share := max(unknown.people / max(everyone.people, 1), by_weight)
-        ) > plan.policy.max_unknown_share:
-            heavier = round(share - unknown.people / max(everyone.people, 1), 9) > 0
+        by_people = unknown.people / max(everyone.people, 1)
+        if (share := max(by_people, by_weight)) > plan.policy.max_unknown_share:
+            heavier = round(share - by_people, 9) > 0
             weight = {"weight_share": share} if heavier and everyone.weighted else {}
             yield {
                 "attribute": layout.partition.name,
@@ -216,9 +215,9 @@ def _filled(plan: Plan, side: int) -> Tally:
 def unknown_groups(passing: Pass) -> Found:
     """Try the people of unknown group as all of one group, for each group in turn."""
     plan = passing.plan
-    for layout in plan.layouts:
+    for layout in _singles(plan):
         unknown = layout.partition.unknown
-        if len(layout.partition.columns) > 1 or not unknown.people:
+        if not unknown.people:
             continue
         weight = float(unknown.weights.sum())
         shares = {m: weight / (weight + m.cohort.weights.sum()) for m in layout.members}
@@ -248,10 +247,12 @@ def _with_unknown(
     # If the unknown would pass by themselves, so does any mixture of them with the group.
     enough = unknown.used >= max(plan.policy.min_group_size, 100)
     claims = [claim for claim in claims if not (enough and instead(claim, unknown).holds(plan))]
-    if claims and "with the unknown" not in cohort.remembered:
+
+    def with_unknown() -> Cohort:
         cells = np.sort(np.concatenate((cohort.cells, unknown.cells)), kind="stable")
-        cohort.remembered["with the unknown"] = Cohort(cohort.tally, cells, cohort.parts)
-    joined = (instead(claim, cohort.remembered["with the unknown"]) for claim in claims)
+        return Cohort(cohort.tally, cells, cohort.parts)
+
+    joined = (instead(claim, cohort.cached("with unknown", with_unknown)) for claim in claims)
     return overturned(plan, joined, **fields)
 
 
