@@ -192,8 +192,8 @@ def test_standard_input_and_pandas_without_pyarrow():
 import sys
 sys.modules["pyarrow"] = None
 import pandas
-from fairreport.data.tally.counting import count_people
-from fairreport.records.settings.setup import Setup
+from fairreport.tables.tally.counting import count_people
+from fairreport.settings.setup import Setup
 for data in ("-", pandas.DataFrame({"g": ["A", "B", None], "x": [0.5, 2, 3]})):
     print(count_people(data, Setup().updated({"group": "g", "score": "x"})).digest)
 """
