@@ -18,7 +18,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -94,7 +94,6 @@ _DAMAGE = (
     ElementTree.ParseError,
     zipfile.BadZipFile,
     zlib.error,
-    OverflowError,  # from a duration of a billion days
     RuntimeError,
 )
 
@@ -186,17 +185,21 @@ class Package:
             return {}
         paths = {
             link.get("Id"): posixpath.normpath(posixpath.join("/", folder, link.get("Target", "")))
-            for link in ElementTree.fromstring(self._parts[links])
+            for link in self._parse(links)
         }
         xml, found = self._parts[names[book]], {}
         pending = _LEFT_TO_CALCULATE.search(xml) is not None
-        for sheet in ElementTree.fromstring(xml).iterfind(".//{*}sheet"):
+        for sheet in self._parse(names[book]).iterfind(".//{*}sheet"):
             link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
             path = paths.get(link, "").lower().lstrip("/")
             # Some writers give the path from the top without a slash.
             if part := names.get(path) or names.get(path.removeprefix(f"{folder}/")):
                 found[sheet.get("name", "")] = part, SheetMarkup(self._parts[part], pending)
         return found
+
+    def _parse(self, part: str) -> ElementTree.Element:
+        with _as_parse_error(part):
+            return ElementTree.fromstring(self._parts[part])
 
     def sheet(self, name: str) -> SheetMarkup | None:
         return self._sheet_parts[name][1] if name in self._sheet_parts else None
@@ -213,7 +216,8 @@ class Package:
         xml = self._parts["content.xml"]
         # Parsing is slow, so it stops at the last merged cell, which is often a title.
         end = max((span.end() for span in _ODS_SPAN.finditer(xml)), default=0)
-        return list(_spans(xml[:end]))
+        with _as_parse_error("content.xml"):
+            return list(_spans(xml[:end]))
 
     def readable(self) -> bytes:
         """The workbook with error cells as text, since the reader takes #DIV/0! for empty.
@@ -232,6 +236,15 @@ class Package:
             for name, xml in (self._parts | changed).items():
                 book.writestr(name, xml)
         return rewritten.getvalue()
+
+
+@contextmanager
+def _as_parse_error(part: str) -> Iterator[None]:
+    """Report an unusable encoding or number in a part's XML as damage to that part."""
+    try:
+        yield
+    except (LookupError, ValueError) as error:
+        raise ElementTree.ParseError(f"{part}: {error}") from None
 
 
 def _place(address: bytes) -> tuple[int, int]:
@@ -391,7 +404,7 @@ class Sheet:
         self._sheet, self.name, self._reading = sheet, sheet.name, reading
         self.source = f"sheet {quoted(sheet.name)} in {source}"
         check_columns(sheet.width, self.source)
-        self._top, self._left = sheet.start or (0, 0)
+        _, self._left = sheet.start or (0, 0)
         columns = [_split(str(at), cells, is_ods) for at, cells in enumerate(self._columns())]
         self._cells = pl.DataFrame([text for text, _ in columns])
         self._numbers = [numbers for _, numbers in columns]
@@ -404,10 +417,21 @@ class Sheet:
         self._origins: dict[int, Rows] = {}
 
     def _columns(self) -> Iterator[list[Any]]:
-        """With the empty rows at the top, so that rows keep their numbers."""
-        rows = self._sheet.to_python()
+        """Yield each column's cells from the sheet's first row, so rows keep their numbers."""
+        rows = []
+        try:
+            for row in self._sheet.iter_rows():
+                rows.append(row)
+        except BaseException as error:
+            # A panic in Rust is no Exception, and its class cannot be imported.
+            if type(error).__name__ not in ("PanicException", "OverflowError"):
+                raise
+            raise InputError(
+                f"Row {len(rows) + 1} of {self.source} has a date or time that is out of range. "
+                "Correct the cell, or format it as a number."
+            ) from None
         for at in range(self._sheet.width):
-            yield [None] * self._top + [None if row[at] == "" else row[at] for row in rows]
+            yield [None if row[at] == "" else row[at] for row in rows]
 
     @property
     def has_merges(self) -> bool:

@@ -90,6 +90,16 @@ def by_openpyxl(rows):
     return content.getvalue()
 
 
+def edited(content, old, new, part=None):
+    """The workbook with some bytes replaced, in one of its parts or in all."""
+    written, saved = zipfile.ZipFile(io.BytesIO(content)), io.BytesIO()
+    with zipfile.ZipFile(saved, "w") as book:
+        for name in written.namelist():
+            xml = written.read(name)
+            book.writestr(name, xml.replace(old, new) if part in (None, name) else xml)
+    return saved.getvalue()
+
+
 def by_pandas(frame, **options):
     content = io.BytesIO()
     frame.to_excel(content, **options)
@@ -210,12 +220,9 @@ def test_formulas_with_their_results(cells):
 
 
 def test_zeros_that_a_spreadsheet_calculated(cells):
-    written = zipfile.ZipFile(io.BytesIO(xlsx([["g", "d"], ["A", "=1-1"], ["B", "=2-2"]])))
-    saved = io.BytesIO()
-    with zipfile.ZipFile(saved, "w") as book:
-        for name in written.namelist():
-            book.writestr(name, written.read(name).replace(b' fullCalcOnLoad="1"', b""))
-    assert cells(saved.getvalue(), decision="d") == {("A", 0): 1, ("B", 0): 1}
+    written = xlsx([["g", "d"], ["A", "=1-1"], ["B", "=2-2"]])
+    saved = edited(written, b' fullCalcOnLoad="1"', b"")
+    assert cells(saved, decision="d") == {("A", 0): 1, ("B", 0): 1}
 
 
 def test_error_cells(cells, refused):
@@ -249,11 +256,8 @@ def test_each_kind_of_cell_in_a_column_of_text():
 
 
 def test_a_date_in_ods():
-    written, dated = zipfile.ZipFile(io.BytesIO(ods(ROWS[:2]))), io.BytesIO()
     number, date = b'float" office:value="0.5', b'date" office:date-value="2024-05-06'
-    with zipfile.ZipFile(dated, "w") as book:
-        for name in written.namelist():
-            book.writestr(name, written.read(name).replace(number, date))
+    dated = io.BytesIO(edited(ods(ROWS[:2]), number, date))
     assert open_table(dated, wanted=["g", "x"]).frame().rows() == [("A", "2024-05-06")]
 
 
@@ -280,6 +284,27 @@ def test_a_damaged_xls(capfd):
         with pytest.raises(InputError, match="damaged or cut short"):
             open_table(io.BytesIO(content))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("number", "style"),
+    [(-1e20, "yyyy-mm-dd"), (-1e20, "hh:mm"), (-1e20, "[h]:mm:ss"), (2e9, "[h]:mm:ss")],
+)
+def test_a_date_out_of_range(refused, number, style):
+    def add_date(book, sheet):
+        sheet.write_number("D5", number, book.add_format({"num_format": style}))
+
+    rows = [[], [], [None, "g", "x", "day"], [None, "A", 0.5], [None, "B", 2], [None, "B", 3]]
+    refused(xlsx(rows, other=add_date), 'Row 5 of sheet "Data"', "out of range", score="x")
+
+
+@pytest.mark.parametrize("encoding", [b"UTF-9", b"shift_jis", b"hex"])
+def test_a_corrupt_encoding_declaration(refused, encoding):
+    for part in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels"):
+        refused(edited(xlsx(ROWS), b"UTF-8", encoding, part), "damaged", part, score="x")
+    declared = b'<?xml version="1.0" encoding="%s"?><table:table ' % encoding
+    content = edited(ods(ROWS, [(1, 0, 2, 0)]), b"<table:table ", declared)
+    refused(content, "damaged", "content.xml", score="x")
 
 
 def test_repair_keeps_each_cells_type(tmp_path):
