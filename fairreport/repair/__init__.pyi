@@ -1,4 +1,5 @@
-from .curve import RepairCurve, feature_repair_curve, repair_curve
+from .curve import RepairCurve, repair_curve
+from .feature_curve import feature_repair_curve
 from .proxies import ProxyCheck, proxy_check
 from .transformer import WassersteinRepair
 

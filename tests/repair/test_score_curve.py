@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -101,3 +104,13 @@ def test_independent_samples_are_not_too_close(levels):
 
     pvalues = np.array([closeness_pvalue(sample(400), sample(400)) for _ in range(1000)])
     assert (pvalues < 0.01).mean() <= 0.02 and pvalues.min() > 1e-5
+
+
+def test_the_curve_of_scores_needs_no_extra():
+    code = (
+        "import sys; sys.modules.update(sklearn=None, ot=None); import fairreport as fr;"
+        "data = {'sex': ['F', 'M'] * 100, 'score': [n / 200 for n in range(200)]};"
+        "curve = fr.repair.repair_curve(data, score='score', group='sex', amounts=[0, 1]);"
+        "assert len(curve.steps) == 2"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
