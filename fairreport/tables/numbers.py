@@ -255,11 +255,7 @@ class _Faults:
 
 
 def _kept(text: pl.Series, keep: pl.Series) -> pl.Series:
-    return (
-        text
-        if keep.all() and not keep.has_nulls()
-        else pl.select(pl.when(keep).then(text)).to_series()
-    )
+    return pl.select(pl.when(keep).then(text)).to_series()
 
 
 def _is_plain(stretches: Stretches, notation: Notation, whole: bool) -> bool:

@@ -78,7 +78,7 @@ class Table:
     columns: tuple[str, ...]
     source: str
     """What to call it in a message."""
-    fetch: Callable[[Sequence[int]], nw.LazyFrame[Any]]
+    fetch: Callable[[Sequence[int]], Frame]
     """The columns at these positions, each named by its position."""
     reading: Reading
     notation: Notation
@@ -185,7 +185,7 @@ class Table:
         place, values = self.locate([name], [wrong])
         return place, values[0]
 
-    def flat(self, names: Sequence[str]) -> nw.LazyFrame[Any]:
+    def flat(self, names: Sequence[str]) -> Frame:
         """The named columns, with one plain value in each cell and NaN as null."""
         frame = self.fetch([self.position(name) for name in names])
         for name, (key, dtype) in zip(names, frame.collect_schema().items(), strict=True):
@@ -195,7 +195,7 @@ class Table:
                 frame = self._unwrapped(frame, key, name)
         return frame
 
-    def _unwrapped(self, frame: nw.LazyFrame[Any], key: str, name: str) -> nw.LazyFrame[Any]:
+    def _unwrapped(self, frame: Frame, key: str, name: str) -> Frame:
         cells = self.collect(frame)
         values = cells[key]
         if isinstance(values.dtype, pl.Array):
@@ -207,7 +207,7 @@ class Table:
             )
         return nw.from_native(cells.with_columns(values.list.first()).lazy())
 
-    def collect(self, frame: nw.LazyFrame[Any]) -> pl.DataFrame:
+    def collect(self, frame: Frame) -> pl.DataFrame:
         try:
             collected: pl.DataFrame = (
                 frame.to_native().collect(engine="streaming")
@@ -218,7 +218,7 @@ class Table:
             raise unreadable(self.source, error) from error
         return collected
 
-    def batches(self, frame: nw.LazyFrame[Any]) -> Iterator[pl.DataFrame]:
+    def batches(self, frame: Frame) -> Iterator[pl.DataFrame]:
         """The rows in order, a few at a time. An engine other than polars gives all at once."""
         if not frame.implementation.is_polars():
             yield self.collect(frame)
@@ -228,7 +228,7 @@ class Table:
         except _FAILURES as error:
             raise unreadable(self.source, error) from error
 
-    def _named(self, frame: nw.LazyFrame[Any]) -> pl.DataFrame:
+    def _named(self, frame: Frame) -> pl.DataFrame:
         """A polars frame needs distinct names, so a repeated one gets a number."""
         names: dict[str, None] = {}
         for column in self.columns:

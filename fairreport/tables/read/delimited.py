@@ -121,10 +121,7 @@ def text_grid(text: Spill, separator: str, source: str, advance: Callable[[int],
             raise unreadable(source, error) from None
         if found.height != height:
             raise unreadable(source, ValueError("its rows could not be told apart"))
-        found = found.select(map(str, positions))
-        if records[-1] - records[0] + 1 == len(rows):
-            return found.slice(int(records[0]) - first, len(rows))
-        return found[records - first]
+        return found.select(map(str, positions))[records - first]
 
     def read(positions: Sequence[int], rows: Rows) -> pl.DataFrame:
         pieces = [cells(block, positions, own) for block, own in by_block(rows)]
@@ -186,8 +183,6 @@ def _measured(content: bytes, separator: str) -> tuple[Rows, Rows, Rows]:
 
 def quotes_are_regular(text: Spill, separator: str) -> bool:
     """Whether every quote opens a cell, closes one or is doubled, which is all polars reads."""
-    if not any(b'"' in block for block in text.blocks()):
-        return True
     borders, inside = [_QUOTE, _NEWLINE, ord(separator)], 0
     for block in text.whole_lines():
         data = np.frombuffer(block, np.uint8)

@@ -30,6 +30,7 @@ CellReader = Callable[[Sequence[int], Rows], pl.DataFrame]
 _FOOTER_ROWS = 5
 _SUMMARY_ROWS = 60
 _SUMMARY_BLOCKS = 4
+_STRIPPED = pl.all().fill_null("").str.strip_chars(PADDING)
 
 
 def row_with_names(rows: TextRows, wanted: Sequence[str]) -> int | None:
@@ -81,6 +82,11 @@ def looks_like_data(rows: TextRows, index: int) -> bool:
 
 def filled(row: Sequence[str]) -> int:
     return sum(map(bool, row))
+
+
+def filled_rows(cells: pl.DataFrame) -> NDArray[np.bool_]:
+    """Mark the rows that have a cell which is not blank."""
+    return cells.select(pl.any_horizontal(_STRIPPED != "")).to_series().to_numpy()
 
 
 def _usual(rows: TextRows) -> int:
@@ -299,8 +305,7 @@ def _is_empty(grid: Grid, position: int, body: range) -> bool:
 
 
 def _holds_data(grid: Grid, positions: Sequence[int], rows: Rows) -> NDArray[np.bool_]:
-    present = pl.any_horizontal(pl.all().fill_null("").str.strip_chars(PADDING) != "")
-    return grid.text(positions, rows).select(present).to_series().to_numpy()
+    return filled_rows(grid.text(positions, rows))
 
 
 def _is_note(cell: str) -> bool:
@@ -343,8 +348,7 @@ def _check_below_gaps(grid: Grid, body: range) -> None:
         return
     cells = Frames(grid.source)
     for block in grid.blocks(range(body.start, starts[-1])):
-        texts = pl.all().fill_null("").str.strip_chars(PADDING)
-        cells.add(grid.text(range(grid.width), block).select(texts))
+        cells.add(grid.text(range(grid.width), block).select(_STRIPPED))
     for start in starts:
         rows = grid.rows(range(start, body.stop))
         if Data(cells, start - body.start, rows).has_ended():

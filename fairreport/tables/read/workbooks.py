@@ -34,15 +34,14 @@ from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name, xl_range, xl_r
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted, suggestion
 from fairreport.settings.base import name_key
 from fairreport.settings.reading import Reading
-from fairreport.tables import limits
-from fairreport.tables.column import PADDING
-from fairreport.tables.limits import HEAD_ROWS, check_columns
+from fairreport.tables.limits import HEAD_ROWS, MAX_SPARSE_CELLS, check_columns
 from fairreport.tables.numbers import looks_like_number, number_text
 from fairreport.tables.read.grid import (
     Grid,
     Rows,
     TextRows,
     filled,
+    filled_rows,
     grid_table,
     likely_header,
     looks_like_data,
@@ -142,7 +141,7 @@ class SheetMarkup:
         last = self.xml.rfind(b"row ")
         row = _ROW.search(self.xml, max(self.xml.rfind(b"<", 0, last), 0))
         height = int(row[1]) if row else 2**20
-        allowed = max(limits.MAX_SPARSE_CELLS, len(self.xml))
+        allowed = max(MAX_SPARSE_CELLS, len(self.xml))
         # Finding every cell is slow, and the length of the columns' names mostly settles it.
         letters = sum(height * width <= allowed for width in _WIDTHS)
         if not re.search(rb"""r=["'][A-Z]{%d}""" % (letters + 1), self.xml):
@@ -150,15 +149,15 @@ class SheetMarkup:
         cells = _FILLED_CELL.findall(self.xml)
         if not cells:
             return []
-        lowest = b"".join(max(cells, key=lambda cell: int(cell[1])))
-        rightmost = b"".join(max(cells, key=lambda cell: (len(cell[0]), cell[0])))
-        if (_place(lowest)[0] + 1) * (_place(rightmost)[1] + 1) <= allowed:
+        lowest = b"".join(max(cells, key=lambda cell: int(cell[1]))).decode()
+        rightmost = b"".join(max(cells, key=lambda cell: (len(cell[0]), cell[0]))).decode()
+        if (xl_cell_to_rowcol(lowest)[0] + 1) * (xl_cell_to_rowcol(rightmost)[1] + 1) <= allowed:
             return []
-        return list(dict.fromkeys([lowest.decode(), rightmost.decode()]))
+        return list(dict.fromkeys([lowest, rightmost]))
 
     def head(self) -> bytes:
         """The sheet without the rows below those in which a header is looked for."""
-        below = (row for row in _ROW.finditer(self.xml) if int(row[1]) > limits.HEAD_ROWS)
+        below = (row for row in _ROW.finditer(self.xml) if int(row[1]) > HEAD_ROWS)
         start, end = next(below, None), _ROWS_END.search(self.xml)
         return self.xml[: start.start()] + self.xml[end.start() :] if start and end else self.xml
 
@@ -245,11 +244,6 @@ def _as_parse_error(part: str) -> Iterator[None]:
         yield
     except (LookupError, ValueError) as error:
         raise ElementTree.ParseError(f"{part}: {error}") from None
-
-
-def _place(address: bytes) -> tuple[int, int]:
-    row, column = xl_cell_to_rowcol(address.decode())
-    return row, column
 
 
 def _spans(xml: bytes) -> Iterator[tuple[str, Merge]]:
@@ -453,16 +447,13 @@ class Sheet:
         return (numbers.cast(pl.Int64) if whole else numbers).alias(text.name)
 
     def grid(self, wanted: Sequence[str]) -> Grid:
-        cells, used = self._cells, np.arange(0)
-        if cells.width:
-            present = pl.any_horizontal(pl.all().fill_null("").str.strip_chars(PADDING) != "")
-            used = np.flatnonzero(cells.select(present).to_series().to_numpy())
+        used = np.flatnonzero(filled_rows(self._cells)) if self._cells.width else np.arange(0)
         if self._merges and self._reading.header is not False:
             used = self._with_one_header_row(used, wanted)
         for merge in self._merges:
             if merge.bottom > merge.top:
                 if merge.left not in self._origins:
-                    self._origins[merge.left] = np.arange(cells.height)
+                    self._origins[merge.left] = np.arange(self._cells.height)
                 self._origins[merge.left][merge.top : merge.bottom + 1] = merge.top
         return self._grid(used)
 
