@@ -1,7 +1,6 @@
 """The Policy: limits and conventions, fixed before anyone looks at the data."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
@@ -108,14 +107,6 @@ def merges(value: Any) -> Merges:
     return found
 
 
-def merge_entries(named: Merges) -> list[str]:
-    def listed(groups: tuple[str, ...]) -> str:
-        csv.writer(line := io.StringIO(), lineterminator="").writerow(groups)
-        return line.getvalue()
-
-    return [f"{key}={listed(g)}:{name}" for key, own in named.items() for name, g in own.items()]
-
-
 def _parsed(entry: object) -> tuple[str, str, list[str]]:
     attribute, _, rest = str(entry).partition("=")
     groups, _, name = rest.rpartition(":")
@@ -187,7 +178,7 @@ class Policy(Settings):
     """A finding cannot be within its limit if more of either group's values are missing."""
     intersections: bool = True
     """With several attributes, compare their combinations too."""
-    exclude: Annotated[tuple[Exclusion, ...], _ENTRIES] = ()
+    exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(exclusions), _ENTRIES] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
     merge: Annotated[Merges, BeforeValidator(merges), _ENTRIES] = {}  # noqa: RUF012
     """Groups that are audited as one, with their new name: race=Asian,Other:Smaller groups."""
@@ -445,11 +436,6 @@ class Policy(Settings):
         if isinstance(value, str) or low >= high:
             raise problem
         return low, high
-
-    @field_validator("exclude", mode="before")
-    @classmethod
-    def _exclusions(cls, value: Any) -> Any:
-        return exclusions(value)
 
 
 # The fields exist only now. The settings are listed once in `help`, and not again for `replace`.

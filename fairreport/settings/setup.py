@@ -106,7 +106,9 @@ def parse_policy(content: bytes, place: str) -> Setup:
     """TOML, bare or signed."""
     signed = read_signed_policy(content, place) if is_signed(content) else None
     try:
-        text = _text(unwrapped(content) if signed else content)
+        encoded, _ = to_utf8(unwrapped(content) if signed else content)
+        # Text copied from a web page has no-break spaces, which names are matched without.
+        text = encoded.decode().replace("\xa0", " ")
         return replace(_setup(tomllib.loads(text), place), signed=signed)
     except UnicodeDecodeError:
         raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
@@ -115,12 +117,6 @@ def parse_policy(content: bytes, place: str) -> Setup:
             f"{place} is not valid TOML: {error}. Write lines such as max_distance = 0.05 "
             'and reference = "Male".'
         ) from None
-
-
-def _text(content: bytes) -> str:
-    text, _ = to_utf8(content)
-    # Text copied from a web page has no-break spaces. Names are matched without regard to them.
-    return text.decode().replace("\xa0", " ")
 
 
 def _setup(content: dict[str, Any], place: str) -> Setup:

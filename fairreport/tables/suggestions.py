@@ -141,17 +141,13 @@ def glimpses(table: Table) -> list[Glimpse]:
 def _glimpse(name: str, values: pl.Series, described: Description) -> Glimpse:
     # A scale is still one of numbers if a code such as 99 has the label "Not scored".
     unlabelled = values.filter(~values.is_in(list(described.values.values())))
-    numeric = bool(len(unlabelled) and _are_numbers(unlabelled))
+    numeric = bool(len(unlabelled) and unlabelled.str.contains(_NUMBER).all())
     return Glimpse(name, tuple(unlabelled if numeric else values), numeric, described.text)
 
 
 def _distinct(column: pl.Series) -> pl.Series:
     values = column.cast(pl.String).str.strip_chars().drop_nulls().unique(maintain_order=True)
     return values.filter(~values.is_in(_BLANKS))
-
-
-def _are_numbers(values: pl.Series) -> bool:
-    return values.str.contains(_NUMBER).all()
 
 
 def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:

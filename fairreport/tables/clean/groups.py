@@ -113,15 +113,9 @@ def with_unsigned_zero(column: Column) -> Column:
 
 def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
     """The code of each value's text, and MISSING for all others."""
-    if values.dtype == pl.Boolean:
-        by_value = [*(codes.get(text, MISSING) for text in ("false", "true")), MISSING]
-        return np.array(by_value, np.int32).take(values.cast(pl.Int8).fill_null(2).to_numpy())
     text = values.cast(pl.String)
-    if not codes:
-        return np.full(len(text), MISSING, dtype=np.int32)
-    positions = text.cast(pl.Enum(list(codes)), strict=False).to_physical().cast(pl.Int32)
-    lookup: NDArray[np.int32] = np.array([*codes.values(), MISSING], dtype=np.int32)
-    return lookup[np.asarray(positions.fill_null(-1), dtype=np.intp)]
+    coded = text.replace_strict(codes, default=MISSING, return_dtype=pl.Int32)
+    return coded.to_numpy(writable=True)
 
 
 def count_groups(column: Column, people: NDArray[np.int64]) -> int:

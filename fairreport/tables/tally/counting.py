@@ -38,7 +38,7 @@ from fairreport.tables.tally.cleaning import cleaned, people_in, with_merges
 from fairreport.tables.tally.design_sums import banded_controls, summed
 from fairreport.tables.tally.rounding import Precision, rounding_for
 from fairreport.tables.tally.stages import reached, with_applicants
-from fairreport.tables.tally.streaming import holds_numbers, holds_text, scan, with_numbers
+from fairreport.tables.tally.streaming import Scanner, holds_numbers, holds_text, with_numbers
 
 Roles = list[tuple[str, str]]
 Examiner = Callable[[Table, Setup], Iterable[Caveat]]
@@ -209,7 +209,9 @@ def _scanned(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups
             people_in(table, list(zip(others.values(), raw, strict=True)), rows, setup)
             raise
     banded = banded_controls(table, setup, table.flat)
-    found = scan(numbers, score, list(others), sizes, _precision(setup), span, banded.recoded)
+    scanner = Scanner(numbers, score, span)
+    rounding = scanner.choose_rounding(_precision(setup), sizes)
+    found = scanner.count(list(others), rounding, "Counting", banded.recoded)
     if is_text:
         _check_header(table, roles, found.columns)
     named, rows = list(zip(others.values(), found.columns, strict=True)), found.rows

@@ -27,7 +27,7 @@ from fairreport.records.findings import Caveat
 from fairreport.settings.base import name_key
 from fairreport.settings.columns import Columns
 from fairreport.settings.setup import Setup
-from fairreport.stats.sample import Indices
+from fairreport.stats.sample import Floats, Indices
 from fairreport.tables.clean.groups import (
     UNKNOWN,
     distinct_text,
@@ -41,7 +41,7 @@ from fairreport.tables.limits import MAX_PROBABLE_GROUPS
 from fairreport.tables.numbers import read_numbers
 from fairreport.tables.roles import unknowns_in
 from fairreport.tables.table import Frame, Table, header_key
-from fairreport.tables.tally.rounding import MOST_EXACT_ROWS, Floats
+from fairreport.tables.tally.rounding import MOST_EXACT_ROWS
 from fairreport.tables.tally.streaming import holds_numbers
 
 _FAR = 10

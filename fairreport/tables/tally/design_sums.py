@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fairreport.errors import InputError
 from fairreport.records.findings import Caveat
 from fairreport.settings.setup import Setup
+from fairreport.stats.sample import Floats
 from fairreport.tables.clean.bands import edges_by_column
 from fairreport.tables.clean.groups import MISSING, Grouping
 from fairreport.tables.clean.totals import check_total_groups
@@ -31,8 +32,8 @@ from fairreport.tables.tally.design_rows import (
     with_probabilities,
     with_weights,
 )
-from fairreport.tables.tally.rounding import Floats, Precision
-from fairreport.tables.tally.streaming import holds_numbers, rounding_of, run_starts
+from fairreport.tables.tally.rounding import Precision
+from fairreport.tables.tally.streaming import Scanner, holds_numbers, run_starts
 
 Addends = Callable[[Callable[[str], Floats]], dict[str, list[Floats]]]
 """Given some rows' columns by name, what those rows add to each sum."""
@@ -274,9 +275,9 @@ def summed(
         frame = frame.with_columns(rows=nw.lit(1))
     else:
         if numeric:
-            rounding = rounding_of(table, numeric, None, precision, setup.policy.score_range)
-        if rounding and numeric:
-            frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
+            scanner = Scanner(table, numeric, setup.policy.score_range)
+            if rounding := scanner.choose_rounding(precision):
+                frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
         frame, sums = _added_up(frame, keys, addends(columns, groups, corrected, nw.col))
     found = table.collect(frame)
     if found.is_empty():

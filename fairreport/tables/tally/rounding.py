@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.errors import InputError, option
+from fairreport.stats.sample import Floats
 
-Floats = NDArray[np.float64]
 Extent = tuple[float, float]
 
 FINEST_STEP = 1e-100

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fairreport import progress
 from fairreport.errors import InputError
 from fairreport.records.findings import Caveat
-from fairreport.stats.sample import sum_by
+from fairreport.stats.sample import Floats, Integers, sum_by
 from fairreport.tables.clean.unknowns import Unknowns, blanked
 from fairreport.tables.column import Column
 from fairreport.tables.numbers import (
@@ -33,7 +33,6 @@ from fairreport.tables.tally.rounding import (
     FARTHEST_BIN,
     MOST_EXACT_ROWS,
     Extent,
-    Floats,
     Histogram,
     Precision,
     Rounding,
@@ -41,7 +40,6 @@ from fairreport.tables.tally.rounding import (
 )
 from fairreport.threads import meanwhile
 
-Integers = NDArray[np.int64]
 Counted = tuple[Integers, Floats, Integers]
 """For each cell, the number of its combination, its score and its rows. Cells may repeat."""
 
@@ -217,50 +215,26 @@ def holds_numbers(table: Table, name: str) -> bool:
     return dtype.is_numeric()
 
 
-def scan(
-    table: Table,
-    score: str,
-    others: Sequence[str],
-    sizes: str | None,
-    precision: Precision,
-    score_range: Extent | None,
-    recoded: Callable[[Frame], Frame],
-) -> Scan:
-    """`sizes` names the column of counts, which is among the `others`. `recoded` changes some."""
-    scanner, rounding = _prepared(table, score, sizes, precision, score_range)
-    return scanner.count(others, rounding, "Counting", recoded)
+class Scanner:
+    """Passes over a numeric score column, to choose its rounding and to count its rows."""
 
+    def __init__(self, table: Table, score: str, score_range: Extent | None) -> None:
+        self.table, self.score, self.score_range = table, score, score_range
+        progress.stage("Finding the range")
+        scores = nw.col(str(table.position(score)))
+        summary = table.flat([score]).select(low=scores.min(), high=scores.max(), n=nw.len())
+        self._summary = table.collect(summary)
+        self.total = int(self._summary["n"].item())
+        if not self.total:
+            raise InputError(f"There are no rows in {table.source}.")
 
-def rounding_of(
-    table: Table, score: str, sizes: str | None, precision: Precision, score_range: Extent | None
-) -> Rounding | None:
-    return _prepared(table, score, sizes, precision, score_range)[1]
-
-
-def _prepared(
-    table: Table, score: str, sizes: str | None, precision: Precision, score_range: Extent | None
-) -> tuple["_Scanner", Rounding | None]:
-    progress.stage("Finding the range")
-    frame, key = table.flat([score]), str(table.position(score))
-    found = table.collect(frame.select(low=nw.col(key).min(), high=nw.col(key).max(), n=nw.len()))
-    total = int(found["n"].item())
-    if not total:
-        raise InputError(f"There are no rows in {table.source}.")
-    scanner = _Scanner(table, score, total, score_range)
-    rounding = None
-    if precision.may_round(total):
-        lowest, highest = (float(scanner.numbers(found[end])[0]) for end in ("low", "high"))
-        count = partial(scanner.histogram, sizes)
-        rounding = rounding_for(precision, (lowest, highest), score_range, count, scanner.first)
-    return scanner, rounding
-
-
-@dataclass(frozen=True)
-class _Scanner:
-    table: Table
-    score: str
-    total: int
-    score_range: Extent | None
+    def choose_rounding(self, precision: Precision, sizes: str | None = None) -> Rounding | None:
+        """Return the rounding, or None for exact scores. `sizes` names the column of counts."""
+        if not precision.may_round(self.total):
+            return None
+        lowest, highest = (float(self.numbers(self._summary[end])[0]) for end in ("low", "high"))
+        count = partial(self.histogram, sizes)
+        return rounding_for(precision, (lowest, highest), self.score_range, count, self.first)
 
     def numbers(self, values: pl.Series) -> Floats:
         column = self.table.column(self.score, values)
