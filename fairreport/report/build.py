@@ -22,7 +22,6 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.sections import design, details, labels, method, selection, strata
-from fairreport.report.sections import details as categories
 from fairreport.report.sections.front_page import audit_title, overview, summary
 from fairreport.report.sections.notes import analyst_notes
 from fairreport.report.style import DEFAULT_ACCENT, legible
@@ -36,11 +35,14 @@ from fairreport.themes.applying import look_of
 # A function, because the panel makes a certificate only if a section asks for its particulars.
 GetCertificate = Callable[[], CertificateRecord]
 
-_LONG = 380  # About six pages after the first.
+# A chapter of more lines than this, about six pages, gets a table of contents.
+_MOST_LINES_WITHOUT_CONTENTS = 380
 
 
 @dataclass(frozen=True)
-class SectionRow:
+class SectionKind:
+    """One kind of section: when it applies, how it is made, and where it is shown."""
+
     applies: Callable[[AuditRecord], object]
     present: Callable[[AuditRecord, GetCertificate], Iterable[Section]]
     per_stratum: bool = False
@@ -51,75 +53,75 @@ class SectionRow:
     """It appears only with a setting or a column that asks for it, so the terminal shows it."""
 
 
-def _in_each_stratum(audit: AuditRecord, certificate: GetCertificate) -> Iterator[Section]:
+def _stratum_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterator[Section]:
     for stratum in audit.strata if strata.repeats_sections(audit) else ():
         where = f"{shown(audit.columns.by or '')}: {shown(stratum.name)}"
-        for each in sections(stratum.audit, certificate, lambda row: row.per_stratum):
-            yield replace(each, title=f"{each.title} ({where})")
+        for section in sections(stratum.audit, certificate, lambda row: row.per_stratum):
+            yield replace(section, title=f"{section.title} ({where})")
 
 
 SECTIONS = {
-    "ll144": SectionRow(
+    "ll144": SectionKind(
         lambda audit: audit.ll144,
         lambda audit, certificate: [ll144.ll144_section(audit, certificate())],
         asked_for=True,
     ),
-    "design": SectionRow(
+    "design": SectionKind(
         lambda audit: audit.design,
         lambda audit, _: [design.design_section(audit)],
         asked_for=True,
     ),
-    "groups": SectionRow(
+    "groups": SectionKind(
         lambda audit: True,
         lambda audit, _: details.detail_sections(audit),
         in_more_tables=False,
     ),
-    "categories": SectionRow(
+    "categories": SectionKind(
         lambda audit: audit.outcome.categories,
-        lambda audit, _: [categories.categories_section(audit)],
+        lambda audit, _: [details.categories_section(audit)],
         asked_for=True,
         per_stratum=True,
     ),
-    "selection": SectionRow(
+    "selection": SectionKind(
         lambda audit: any(comparison.selection for comparison in audit.comparisons),
         lambda audit, _: [selection.selection_section(audit)],
         asked_for=True,
         per_stratum=True,
     ),
-    "labels": SectionRow(
+    "labels": SectionKind(
         lambda audit: audit.favorable_label is not None,
         lambda audit, _: [labels.labels_section(audit)],
         asked_for=True,
         per_stratum=True,
     ),
-    "cutoffs": SectionRow(
+    "cutoffs": SectionKind(
         lambda audit: any(comparison.cutoff_ratios for comparison in audit.comparisons),
         lambda audit, _: [selection.cutoffs_section(audit)],
         asked_for=True,
         per_stratum=True,
     ),
-    "unknowns": SectionRow(
+    "unknowns": SectionKind(
         lambda audit: any(comparison.unknown_range for comparison in audit.comparisons),
         lambda audit, _: [selection.unknowns_section(audit)],
         per_stratum=True,
     ),
-    "strata": SectionRow(
+    "strata": SectionKind(
         lambda audit: audit.strata,
-        lambda audit, issued: [strata.strata_section(audit), *_in_each_stratum(audit, issued)],
+        lambda audit, issued: [strata.strata_section(audit), *_stratum_sections(audit, issued)],
         asked_for=True,
     ),
-    "repair": SectionRow(
+    "repair": SectionKind(
         lambda audit: audit.repair,
         lambda audit, _: [what_if.repair_section(audit)],
         asked_for=True,
         in_more_tables=False,
     ),
-    "annex": SectionRow(
+    "annex": SectionKind(
         lambda audit: audit.policy.profile in RULES,
         lambda audit, certificate: [annex_section(audit, certificate())],
         asked_for=True,
     ),
-    "method": SectionRow(
+    "method": SectionKind(
         lambda audit: True,
         lambda audit, certificate: [method.method_section(audit, certificate())],
         in_more_tables=False,
@@ -130,13 +132,15 @@ SECTIONS = {
 def sections(
     audit: AuditRecord,
     certificate: GetCertificate,
-    wanted: Callable[[SectionRow], bool] = lambda row: True,
+    wanted: Callable[[SectionKind], bool] = lambda row: True,
 ) -> tuple[Section, ...]:
+    """Make an audit's sections in order, of the kinds that `wanted` accepts."""
     rows = (row for row in SECTIONS.values() if wanted(row) and row.applies(audit))
     return tuple(section for row in rows for section in row.present(audit, certificate))
 
 
 def terminal_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterator[Section]:
+    """Yield the sections that the user asked for, with many strata cut to one table."""
     for name, row in SECTIONS.items():
         if name == "strata" and len(audit.strata) > FEW_STRATA:
             yield strata.strata_in_brief(audit)
@@ -146,6 +150,7 @@ def terminal_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterat
 
 @without_advice()
 def build_document(certificate: CertificateRecord) -> Document:
+    """Write out every sentence and number of a certificate, in the current language."""
     serial = certificate.serial
     title = shown(certificate.system or "") or say("Unnamed system")
     particulars = Facts(
@@ -158,12 +163,12 @@ def build_document(certificate: CertificateRecord) -> Document:
     )
     if certificate.further_audits:
         front = with_headlines(
-            overview(certificate), [*_headlines_of_all(certificate), *_model(certificate)]
+            overview(certificate), [*_headlines_of_all(certificate), *_model_statement(certificate)]
         )
         chapters = tuple(_numbered_chapters(certificate, title, particulars))
     else:
         front = None
-        chapters = (Chapter(title, "", particulars, *_content(certificate, 0)),)
+        chapters = (Chapter(title, "", particulars, *_summary_and_sections(certificate, 0)),)
     return Document(
         kicker=say("Certificate of disparity audit"),
         title=title,
@@ -182,7 +187,9 @@ def build_document(certificate: CertificateRecord) -> Document:
         overview=front,
         notes=analyst_notes(certificate.notes) if certificate.notes else None,
         chapters=chapters,
-        contents=say("Contents") if front or _lines(chapters[0]) > _LONG else "",
+        contents=say("Contents")
+        if front or _estimate_lines(chapters[0]) > _MOST_LINES_WITHOUT_CONTENTS
+        else "",
         logo=certificate.logo or "",
         accent=certificate.accent or DEFAULT_ACCENT,
         title_color=legible(certificate.accent or DEFAULT_ACCENT),
@@ -191,29 +198,35 @@ def build_document(certificate: CertificateRecord) -> Document:
     )
 
 
-def _content(certificate: CertificateRecord, at: int) -> tuple[Summary, tuple[Section, ...]]:
-    """An audit's front page and sections. Its review comes before the method, which closes."""
-    audit, review = certificate.audits[at], certificate.reviews[at]
+def _summary_and_sections(
+    certificate: CertificateRecord, index: int
+) -> tuple[Summary, tuple[Section, ...]]:
+    """Make an audit's front page and sections. Its review comes just before the method."""
+    audit, review = certificate.audits[index], certificate.reviews[index]
     *details, method = sections(audit, lambda: certificate)
-    front = with_headlines(summary(audit), [*headlines(audit, review), *_model(certificate)])
+    front = with_headlines(
+        summary(audit), [*headlines(audit, review), *_model_statement(certificate)]
+    )
     return front, (*details, *review_sections(audit, review), method)
 
 
 def _headlines_of_all(certificate: CertificateRecord) -> Iterator[Paragraph]:
-    for number, each in enumerate(zip(certificate.audits, certificate.reviews, strict=True), 1):
-        for line in headlines(*each):
+    for number, audit_and_review in enumerate(
+        zip(certificate.audits, certificate.reviews, strict=True), 1
+    ):
+        for line in headlines(*audit_and_review):
             yield replace(line, lead=say("Audit {number}: {title}", number=number, title=line.lead))
 
 
-def _model(certificate: CertificateRecord) -> Iterator[Paragraph]:
+def _model_statement(certificate: CertificateRecord) -> Iterator[Paragraph]:
     if model := certificate.model:
         yield Paragraph(
             say("The model, as stated by the issuer: {model}", model=shown(model)), quiet=True
         )
 
 
-def _lines(chapter: Chapter) -> int:
-    """Roughly, and the same for every format and paper."""
+def _estimate_lines(chapter: Chapter) -> int:
+    """Estimate a chapter's length in lines, the same for every format and paper."""
 
     def lines(block: Block) -> int:
         if isinstance(block, TableBlock):
@@ -228,6 +241,7 @@ def _lines(chapter: Chapter) -> int:
 def _numbered_chapters(
     certificate: CertificateRecord, system: str, particulars: Facts
 ) -> Iterator[Chapter]:
+    """Yield a chapter for each of several audits, with its number in every title."""
     total = len(certificate.audits)
     # A front page may be passed on alone, so it names the verdict of the whole.
     place = say(
@@ -241,7 +255,7 @@ def _numbered_chapters(
         Phrase("Audit {number}: {title}"),
     )
     for number, (title, audit) in enumerate(certificate.titled_audits, 1):
-        front, details = _content(certificate, number - 1)
+        front, details = _summary_and_sections(certificate, number - 1)
         yield Chapter(
             title=heading(number=number, total=total, title=audit_title(audit, title)),
             standing=place,

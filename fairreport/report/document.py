@@ -55,7 +55,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class TableBlock:
-    """The first column names the row. The others are aligned as numbers."""
+    """A table. The first column names the row, and the others are aligned as numbers."""
 
     title: str
     head: tuple[str, ...]
@@ -80,17 +80,18 @@ class Series:
 
     @classmethod
     def of_estimates(cls, points: Iterable[tuple[float, Estimate | None]]) -> "Series":
+        """Make a series from pairs of x and estimate, skipping those without an interval."""
         known = [
-            (x, found.estimate, *ends(found.interval))
-            for x, found in points
-            if found and found.interval and found.estimate is not None
+            (x, point.estimate, *ends(point.interval))
+            for x, point in points
+            if point and point.interval and point.estimate is not None
         ]
         return cls("group", *(zip(*known, strict=True) if known else ((), ())))
 
 
 @dataclass(frozen=True)
 class Plot:
-    """It holds no user's text: names stand in the legend, which is ordinary text."""
+    """A plot's data and labels. Users' names are kept out of it, and stand in the legend."""
 
     style: Literal["histogram", "gap", "curve", "frontier", "bars", "history"]
     title: str
@@ -117,7 +118,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Axis:
-    """Positions along it run from 0 to 1."""
+    """An axis of the forest plot. Positions along it run from 0 to 1."""
 
     title: str
     short_title: str
@@ -387,7 +388,7 @@ class Document:
 
     @property
     def summary(self) -> Summary:
-        """Of the first audit only."""
+        """The front page of the first audit."""
         return self.chapters[0].summary
 
     @property

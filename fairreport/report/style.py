@@ -59,6 +59,8 @@ TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent)
 
 @dataclass(frozen=True)
 class VerdictLook:
+    """The colors and the shape that mark one verdict."""
+
     color: str
     dark_color: str
     terminal_color: str
@@ -81,7 +83,7 @@ VERDICTS = {
 
 
 def legible(color: str) -> str:
-    """The color, darkened until text in it meets WCAG AA on white."""
+    """Darken a color until text in it meets WCAG AA on white."""
     while 1.05 / (luminance(color) + 0.05) < LEAST_CONTRAST:
         color = "#" + bytes(int(channel * 0.95) for channel in bytes.fromhex(color[1:])).hex()
     return color

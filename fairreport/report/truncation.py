@@ -1,4 +1,4 @@
-"""Which comparisons and strata get room on the page when there are too many for all.
+"""Which comparisons and strata are shown when there are too many for the page.
 
 Those of most concern are kept, and the rest are counted by verdict, so none is hidden.
 """
@@ -18,7 +18,7 @@ from fairreport.report.wording.words import series
 T = TypeVar("T")
 WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
 FEW_STRATA = 4
-_COUNTS = {
+_VERDICT_COUNTS = {
     # Translators: this and the next three are the items of a list.
     Verdict.OUTSIDE: Plural("{count} outside", "{count} outside"),
     Verdict.INCONCLUSIVE: Plural("{count} inconclusive", "{count} inconclusive"),
@@ -29,16 +29,21 @@ _COUNTS = {
 
 @dataclass(frozen=True)
 class Room:
-    """Up to `whole` are all shown. Of more, `kept` are, so that a cut is always worth making."""
+    """A cap on the length of a list.
+
+    A list of up to `whole` items is shown in full, and a longer one is cut to `kept`. The gap
+    between the two avoids cuts that would save only a row or two.
+    """
 
     whole: int
     kept: int
-    beside_strata: "Room | None" = None
-    """The room that is left when many strata take pages of their own."""
+    with_many_strata: "Room | None" = None
+    """The smaller cap that applies when many strata take pages of their own."""
 
     def size(self, audit: AuditRecord, count: int) -> int:
-        room = self.beside_strata if self.beside_strata and len(audit.strata) > FEW_STRATA else self
-        return count if count <= room.whole else room.kept
+        """Return how many of `count` items are shown."""
+        cap = (self.with_many_strata or self) if len(audit.strata) > FEW_STRATA else self
+        return count if count <= cap.whole else cap.kept
 
 
 TABLE = Room(50, 25, Room(12, 8))
@@ -49,51 +54,56 @@ PLOTS = Room(8, 6, Room(2, 2))
 
 @dataclass(frozen=True)
 class Chosen(Generic[T]):
+    """A list divided into the items that are shown and the rest."""
+
     shown: tuple[T, ...]
     """In the record's order."""
     rest: tuple[T, ...]
 
 
-def _gravity(finding: Finding) -> float:
-    """In units of the limit: how far beyond parity the gap is shown to be, or if within, may be."""
+def _severity(finding: Finding) -> float:
+    """Score a finding, in units of its limit, to rank it among those of the same verdict.
+
+    That is the gap that is shown to exist, or for one that is within, the largest possible.
+    """
     bounds = drawn_bounds(finding)
     if bounds is None:
         return -math.inf
     if finding.verdict is Verdict.INCONCLUSIVE:
-        return _nearness(finding, *ends(bounds))
+        return _nearness_to_outside(finding, *ends(bounds))
     low, high = (from_parity(finding, end) for end in ends(bounds))
     if finding.kind.shape in ("distance", "variation") and low <= 0:
         low = -high  # No gap is shown, so the narrower bounds go first, as they do for a ratio.
     return max(-low, high) if finding.verdict is Verdict.WITHIN else max(low, -high)
 
 
-def _nearness(finding: Finding, low: float, high: float) -> float:
-    """To being outside, which is at 1.
+def _nearness_to_outside(finding: Finding, low: float, high: float) -> float:
+    """Score how near an inconclusive finding is to being outside, which is at 1.
 
     An estimate beyond the limit is above 0, by the part of its margin of error that is beyond too.
     One inside is below 0, down to -1 for no gap.
     """
-    seen, limit = finding.estimate, finding.limit or 1
-    if finding.kind.shape == "ratio" and not seen:
+    estimate, limit = finding.estimate, finding.limit or 1
+    if finding.kind.shape == "ratio" and not estimate:
         # Nobody is favored on one side, so only a bound says how far off the other is.
         limit = min(limit, 1 / limit)
-        return min(limit / high if seen == 0 else limit * low, 1)
-    if seen is None:
+        return min(limit / high if estimate == 0 else limit * low, 1)
+    if estimate is None:
         return -math.inf
-    seen, low, high = (from_parity(finding, each) for each in (seen, low, high))
-    margin = high - seen if seen < 0 else seen - low
+    estimate, low, high = (from_parity(finding, value) for value in (estimate, low, high))
+    margin = high - estimate if estimate < 0 else estimate - low
     if finding.kind.shape in ("distance", "variation"):
         if not (finding.bounds and finding.bounds.low):
             return -1 - high  # Noise alone gives small groups a large distance.
-        margin = margin if low > 0 else max(margin, high - seen)
-    beyond = abs(seen) - 1
+        margin = margin if low > 0 else max(margin, high - estimate)
+    beyond = abs(estimate) - 1
     return beyond / max(margin, beyond) if beyond > 0 else beyond
 
 
-def _concern(comparison: Comparison) -> tuple[bool, int, float]:
-    """The least comes first. One that was not measured has nothing to show, and comes last."""
-    alike = (finding for finding in comparison.findings if finding.verdict is comparison.verdict)
-    gravity = max(map(_gravity, alike), default=-math.inf)
+def _concern_key(comparison: Comparison) -> tuple[bool, int, float]:
+    """Return a sort key that puts the most concerning comparison first, and the unmeasured last."""
+    deciding = (finding for finding in comparison.findings if finding.verdict is comparison.verdict)
+    gravity = max(map(_severity, deciding), default=-math.inf)
     has_verdict = any(finding.withheld and finding.limit for finding in comparison.findings)
     return (
         not (is_measured(comparison) or has_verdict),
@@ -103,34 +113,42 @@ def _concern(comparison: Comparison) -> tuple[bool, int, float]:
 
 
 def is_measured(comparison: Comparison) -> bool:
+    """Tell whether any finding of a comparison has an interval."""
     return any(finding.interval for finding in comparison.findings)
 
 
-def only_other_pairs(audit: AuditRecord) -> bool:
-    """Whether the audit is outside though no group is against its reference."""
+def only_other_pairs_outside(audit: AuditRecord) -> bool:
+    """Tell whether only pairs that do not include the reference are outside."""
     return bool(audit.other_pairs) and not any(
         comparison.verdict is Verdict.OUTSIDE for comparison in audit.comparisons
     )
 
 
 def most_telling(audit: AuditRecord) -> Comparison | None:
-    among = audit.other_pairs if only_other_pairs(audit) else audit.comparisons
+    """Pick the comparison that best explains the audit's verdict."""
+    among = audit.other_pairs if only_other_pairs_outside(audit) else audit.comparisons
     measured = [
-        c for c in among if any(finding.interval or finding.withheld for finding in c.findings)
+        comparison
+        for comparison in among
+        if any(finding.interval or finding.withheld for finding in comparison.findings)
     ]
-    alike = [each for each in measured if each.verdict is audit.verdict]
-    if audit.verdict is Verdict.INCONCLUSIVE and alike:
-        return min(alike, key=_concern)
-    judged = [each for each in measured if each.verdict is not Verdict.NOT_ASSESSED]
+    same_verdict = [comparison for comparison in measured if comparison.verdict is audit.verdict]
+    if audit.verdict is Verdict.INCONCLUSIVE and same_verdict:
+        return min(same_verdict, key=_concern_key)
+    judged = [
+        comparison for comparison in measured if comparison.verdict is not Verdict.NOT_ASSESSED
+    ]
     return max(
-        alike or judged or measured,
-        key=lambda each: max(_strain(found, each.verdict) for found in each.findings),
+        same_verdict or judged or measured,
+        key=lambda comparison: max(
+            _bound_in_limits(finding, comparison.verdict) for finding in comparison.findings
+        ),
         default=None,
     )
 
 
-def _strain(finding: Finding, verdict: Verdict) -> float:
-    """How far the deciding bound goes toward the limit, which is at 1."""
+def _bound_in_limits(finding: Finding, verdict: Verdict) -> float:
+    """Measure the bound that decided a verdict, from 0 at parity to 1 at the limit."""
     if finding.verdict is not verdict or not (finding.bounds and finding.corrected_bounds):
         return 0
     if finding.limit is None or verdict is Verdict.NOT_ASSESSED:
@@ -142,57 +160,67 @@ def _strain(finding: Finding, verdict: Verdict) -> float:
 
 
 def by_concern(audit: AuditRecord, comparisons: Iterable[Comparison]) -> list[Comparison]:
-    """The one that the verdict names comes first."""
+    """Sort comparisons by concern, starting with the one that the verdict names."""
     named = most_telling(audit)
-    return sorted(comparisons, key=lambda each: (each is not named, _concern(each)))
-
-
-def split(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
-    ids = set(map(id, kept))
-    return Chosen(
-        tuple(each for each in items if id(each) in ids),
-        tuple(each for each in items if id(each) not in ids),
+    return sorted(
+        comparisons, key=lambda comparison: (comparison is not named, _concern_key(comparison))
     )
 
 
-def choose(audit: AuditRecord, comparisons: Iterable[Comparison], room: Room) -> Chosen[Comparison]:
+def split(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
+    """Divide items into those that are in `kept`, by identity, and the rest."""
+    ids = set(map(id, kept))
+    return Chosen(
+        tuple(item for item in items if id(item) in ids),
+        tuple(item for item in items if id(item) not in ids),
+    )
+
+
+def choose(audit: AuditRecord, comparisons: Iterable[Comparison], cap: Room) -> Chosen[Comparison]:
+    """Keep as many of the comparisons of most concern as the cap allows."""
     listed = tuple(comparisons)
-    size = room.size(audit, len(listed))
+    size = cap.size(audit, len(listed))
     if size >= len(listed):
         return Chosen(listed, ())
     return split(listed, by_concern(audit, listed)[:size])
 
 
 def groups_of(attribute: Attribute, chosen: Chosen[Comparison]) -> list[Group]:
-    """The reference and the groups that were chosen."""
-    names = {attribute.reference, *(each.group for each in chosen.shown)}
+    """List an attribute's reference and the groups whose comparisons are shown."""
+    names = {attribute.reference, *(comparison.group for comparison in chosen.shown)}
     return [group for group in attribute.groups if group.name in names]
 
 
 def strata_by_concern(audit: AuditRecord) -> list[Stratum]:
+    """Sort the strata by verdict, worst first, and then by their worst comparison."""
+
     def concern(stratum: Stratum) -> tuple[int, tuple[bool, int, float]]:
         part = stratum.audit
-        return WORST_FIRST.index(part.verdict), min(map(_concern, part.all_comparisons))
+        return WORST_FIRST.index(part.verdict), min(map(_concern_key, part.all_comparisons))
 
     return sorted(audit.strata, key=concern)
 
 
 def counted(verdicts: Iterable[Verdict]) -> str:
+    """Count verdicts in words, as in "2 outside and 5 within"."""
     counts = Counter(verdicts)
-    return series(_COUNTS[each](counts[each]) for each in WORST_FIRST if each in counts)
+    return series(
+        _VERDICT_COUNTS[verdict](counts[verdict]) for verdict in WORST_FIRST if verdict in counts
+    )
 
 
 def rest_count(rest: Sequence[Comparison]) -> str:
+    """Say how many comparisons are not shown, by verdict."""
     return say_count(
         "Not shown here: {count} more comparison ({verdicts}).",
         "Not shown here: {count} more comparisons ({verdicts}).",
         len(rest),
-        verdicts=counted(each.verdict for each in rest),
+        verdicts=counted(comparison.verdict for comparison in rest),
     )
 
 
 def rest_note(chosen: Chosen[Comparison]) -> str:
-    """Empty if all are shown."""
+    """Say what is not shown and where to find it, or nothing if all is shown."""
     if not chosen.rest:
         return ""
     return joined(rest_count(chosen.rest), say("The spreadsheet and the JSON have them all."))

@@ -16,10 +16,12 @@ LIMITS = {"score": "score", "threshold": 0.5, "max_distance": 0.1}
 OPTIONAL = {"label": "good", "max_error_gap": 0.2, "selection_tests": True, "every_cutoff": True}
 
 
-def applicants(strata=40, each=600):
+def applicants(strata=40, per_stratum=600):
     """Women score far lower in every fifth requisition, and REQ-2 has too few people to assess."""
     rng = np.random.default_rng(0)
-    number = np.repeat(np.arange(1, strata + 1), [8 if n == 1 else each for n in range(strata)])
+    number = np.repeat(
+        np.arange(1, strata + 1), [8 if n == 1 else per_stratum for n in range(strata)]
+    )
     size = len(number)
     sex = rng.choice(["Female", "Male", ""], size, p=[0.48, 0.48, 0.04])
     shift = 1.2 * ((sex == "Female") & (number % 5 == 0))
@@ -33,10 +35,10 @@ def applicants(strata=40, each=600):
     }
 
 
-def crossed(side, each=40):
+def crossed(side, per_group=40):
     """`side` squared intersections. Everyone in the last office scores far lower."""
     rng = np.random.default_rng(1)
-    office, team = np.divmod(np.repeat(np.arange(side * side), each), side)
+    office, team = np.divmod(np.repeat(np.arange(side * side), per_group), side)
     shift = 3.0 * (office == side - 1)
     return {
         "office": [f"Office {n + 1}" for n in office],

@@ -90,7 +90,7 @@ def every_output(certificate):
         "PDF": pdf_text(certificate_pdf(certificate), "-raw"),
         "terminal": terminal(certificate),
         "email": " ".join(
-            f"{each.subject} {each.render('txt')} {page_words(each.render('html'))}"
-            for each in letters
+            f"{mail.subject} {mail.render('txt')} {page_words(mail.render('html'))}"
+            for mail in letters
         ),
     }

@@ -9,9 +9,9 @@ every_row = pytest.mark.parametrize("row", SECTIONS.values(), ids=SECTIONS)
 
 
 def reaching(row):
-    found = [each for each in map(outputs.record, outputs.NAMES) if row.applies(each.audit)]
-    assert found, "Add a certificate with this section to outputs.NAMES."
-    return found
+    records = [record for record in map(outputs.record, outputs.NAMES) if row.applies(record.audit)]
+    assert records, "Add a certificate with this section to outputs.NAMES."
+    return records
 
 
 @every_row
@@ -23,7 +23,7 @@ def test_a_section_has_content_and_stands_once_in_the_certificate(row):
         assert presented
         for section in presented:
             title = "Audit 1: " * bool(record.further_audits) + section.title
-            assert [each.blocks for each in in_certificate if each.title == title] == [
+            assert [printed.blocks for printed in in_certificate if printed.title == title] == [
                 section.blocks
             ]
             assert section.title and section.blocks
@@ -40,7 +40,7 @@ def test_a_section_can_be_laid_out_alone(row):
 @every_row
 def test_a_section_is_repeated_for_each_stratum_only_if_its_row_says_so(row):
     record = outputs.record("tiers" if row is SECTIONS["categories"] else "everything")
-    titles = [each.title for each in sections(record.audit, lambda: record)]
+    titles = [section.title for section in sections(record.audit, lambda: record)]
     example = record if row.applies(record.audit) else reaching(row)[0]
     title = next(iter(row.present(example.audit, lambda: example))).title
     assert (f"{title} (region: North)" in titles) == row.per_stratum
@@ -50,7 +50,7 @@ def test_the_order_is_the_released_one():
     record = outputs.record("everything")
     repeated = ["Selection rates and classical tests", "Errors by group"]
     repeated += ["The impact ratio at every cutoff", "People of unknown group"]
-    assert [each.title for each in sections(record.audit, lambda: record)] == [
+    assert [section.title for section in sections(record.audit, lambda: record)] == [
         "New York City Local Law 144: summary of results",
         "The groups by group",
         *repeated,

@@ -25,7 +25,7 @@ def test_a_verdicts_look_reaches_every_output(monkeypatch):
     monkeypatch.setitem(style.VERDICTS, record.verdict, look)
     html, email = certificate_html(record), outputs.letter(record).render("html")
     panel = environment().get_template("notebook/panel.css").render()
-    assert all("#ff00ff" in each for each in (html, email, panel))
+    assert all("#ff00ff" in output for output in (html, email, panel))
     assert "■" in email and 'points="-5,-5 5,-5 5,5 -5,5"' in html
     assert "\x1b[35m■" in outputs.terminal(
         record, force_terminal=True, color_system="standard", no_color=False

@@ -40,7 +40,7 @@ def depths(content):
     """How far down each page its last line stands, as a share of the page, without the footer."""
     pages = re.findall(r'<page .*?height="(.*?)">(.*?)</page>', pdf_text(content, "-bbox"), re.S)
     lines = [[float(y) / float(size) for y in re.findall('yMax="(.*?)"', p)] for size, p in pages]
-    return [max(y for y in each if y < 0.94) for each in lines]
+    return [max(y for y in page if y < 0.94) for page in lines]
 
 
 @slow
@@ -79,19 +79,19 @@ def test_every_stratum_has_a_row_and_the_worst_have_detail():
     (verdicts,) = document.summary.tables
     assert verdicts.rows[0][0].badge.word == "outside" and verdicts.rows[0][1].text == "8 of 40"
     assert set(re.findall(r"REQ-\d+", verdicts.rows[0][3].text)) == planted
-    (blocks,) = (each.blocks for each in document.sections if "each req" in each.title)
-    table = next(each for each in blocks if isinstance(each, TableBlock))
+    (blocks,) = (section.blocks for section in document.sections if "each req" in section.title)
+    table = next(block for block in blocks if isinstance(block, TableBlock))
     assert [row[0].text for row in table.rows] == [f"REQ-{n}" for n in range(1, 41)]
     assert {row[0].text for row in table.rows if row[1].badge.word == "outside"} == planted
     assert "Nothing could be compared" in table.rows[1][1].detail
-    cards = {each.title.removeprefix("req: ") for each in blocks if isinstance(each, Card)}
+    cards = {block.title.removeprefix("req: ") for block in blocks if isinstance(block, Card)}
     assert len(cards) == 3 and cards < planted
 
 
 def test_what_is_not_shown_is_counted_and_is_in_the_spreadsheet():
     certificate = large.certificate("196 intersections")
     audit, forest = certificate.record.audit, build_document(certificate.record).summary.forest
-    everything = Counter(each.verdict.value for each in audit.all_comparisons)
+    everything = Counter(comparison.verdict.value for comparison in audit.all_comparisons)
     rests = " ".join(part.rest for part in forest.parts)
     shown = [row for part in forest.parts for row in part.rows]
     outside = [row for row in shown if "outside" in (mark.badge.word for mark in row.marks)]
@@ -112,10 +112,12 @@ def test_the_one_group_that_is_outside_is_never_cut():
     )
     document = build_document(fr.certify(audit).record)
     assert "G71" in (row.name for row in document.summary.forest.parts[0].rows)
-    tables = [b for each in document.sections for b in each.blocks if isinstance(b, TableBlock)]
+    tables = [
+        b for section in document.sections for b in section.blocks if isinstance(b, TableBlock)
+    ]
     assert len(tables) == 4
-    for each in tables:
-        assert len(each.rows) < 30 and "G71" in (row[0].text for row in each.rows)
+    for cut_table in tables:
+        assert len(cut_table.rows) < 30 and "G71" in (row[0].text for row in cut_table.rows)
 
 
 @slow
@@ -135,9 +137,9 @@ def test_the_spreadsheet_has_the_further_tables_of_every_stratum():
 
 def test_a_long_certificate_has_contents_and_bookmarks_that_lead_to_its_sections():
     certificate, content = cases.certificate("everything"), pdf("everything")
-    titles = [each.title for each in build_document(certificate.record).sections]
+    titles = [section.title for section in build_document(certificate.record).sections]
     reader, pages = pypdf.PdfReader(io.BytesIO(content)), pdf_text(content, "-raw").split("\f")
-    marks = {each.title: each for each in reader.outline if not isinstance(each, list)}
+    marks = {mark.title: mark for mark in reader.outline if not isinstance(mark, list)}
     listed = re.sub("[.\u2060]", "", squeezed(pages[1]))
     for title in titles:
         number = reader.get_destination_page_number(marks[title])

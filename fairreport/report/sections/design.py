@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairreport.records.audit import AuditRecord, Design
-from fairreport.records.findings import Estimate
+from fairreport.records.findings import Comparison, Estimate
 from fairreport.report.document import Block, Cell, Facts, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
 from fairreport.report.truncation import TABLE, WIDE_TABLES, choose, rest_note
@@ -17,7 +17,7 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
     share,
 )
-from fairreport.report.wording.scope import LEFT_OUT, unmatched_share
+from fairreport.report.wording.scope import SECTION_NAMES
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
 from fairreport.report.wording.translation import Phrase, joined, say, whole
 from fairreport.report.wording.words import series, shown
@@ -32,6 +32,7 @@ _BIN_WIDTH = 0.2
 
 
 def design_section(audit: AuditRecord) -> Section:
+    """Make the section on how weights, IDs, controls or probabilities were allowed for."""
     design = audit.design
     assert design
     blocks: list[Block] = list(_explanation(audit))
@@ -45,23 +46,23 @@ def design_section(audit: AuditRecord) -> Section:
             )
             for c in design.controls
         )
-        blocks += [Facts(tuple(levels)), _alternatives(audit), _matching(audit)]
+        blocks += [Facts(tuple(levels)), _alternatives_table(audit), _matching_table(audit)]
     elif any(comparison.alternatives for comparison in audit.comparisons):
-        blocks.append(_alternatives(audit))
+        blocks.append(_alternatives_table(audit))
     if design.calibration:
-        blocks.append(_calibration(design))
+        blocks.append(_calibration_table(design))
     if design.left_out:
         names = series(
             (
-                LEFT_OUT[each]() if each in LEFT_OUT else MEASURE_NAMES[each]()
-                for each in design.left_out
+                SECTION_NAMES[name]() if name in SECTION_NAMES else MEASURE_NAMES[name]()
+                for name in design.left_out
             ),
             20,
         )
-        said = say(
+        sentence = say(
             "These need independent rows of known group, or no controls: {names}.", names=names
         )
-        blocks.append(Paragraph(said, say("Left out.")))
+        blocks.append(Paragraph(sentence, say("Left out.")))
     return Section(say("How the data were allowed for"), tuple(blocks))
 
 
@@ -98,23 +99,23 @@ def _explanation(audit: AuditRecord) -> Iterator[Paragraph]:
         )
 
 
-def _alternatives(audit: AuditRecord) -> TableBlock:
+def _alternatives_table(audit: AuditRecord) -> TableBlock:
     rows, chosen = [], choose(audit, audit.comparisons, WIDE_TABLES)
-    for each in chosen.shown:
-        found: list[tuple[str, Estimate | None, Estimate]] = [
-            (_BASES[other.basis](), other.distance, other.impact_ratio)
-            for other in each.alternatives
+    for comparison in chosen.shown:
+        estimates: list[tuple[str, Estimate | None, Estimate]] = [
+            (_BASES[alternative.basis](), alternative.distance, alternative.impact_ratio)
+            for alternative in comparison.alternatives
         ]
-        if each.matching and len(each.alternatives) == 1:
-            found.append((say("adjusted"), each.distance, each.impact_ratio))
+        if comparison.matching and len(comparison.alternatives) == 1:
+            estimates.append((say("adjusted"), comparison.distance, comparison.impact_ratio))
         rows += [
             (
-                pair_cell(audit, each),
+                pair_cell(audit, comparison),
                 Cell(basis),
                 *[estimate_cell(distance, distance_rounder(audit))] * bool(audit.scale),
                 estimate_cell(ratio, ratio_rounder(audit)),
             )
-            for basis, distance, ratio in found
+            for basis, distance, ratio in estimates
         ]
     head = (
         say("Comparison"),
@@ -126,23 +127,23 @@ def _alternatives(audit: AuditRecord) -> TableBlock:
     return TableBlock(title, (*head, MEASURE_NAMES["impact_ratio"]()), tuple(rows), note)
 
 
-def _matching(audit: AuditRecord) -> TableBlock:
+def _matching_table(audit: AuditRecord) -> TableBlock:
     tested, alpha, rows = not (audit.columns.weight or audit.columns.person), audit.policy.alpha, []
     chosen = choose(audit, audit.comparisons, TABLE)
-    for each in chosen.shown:
-        if found := each.matching:
-            size = whole(round(found.reference.effective_size)) if found.reference else ABSENT
+    for comparison in chosen.shown:
+        if matching := comparison.matching:
+            size = whole(round(matching.reference.effective_size)) if matching.reference else ABSENT
             tests = (
-                Cell(Rounder(2).point(found.odds_ratio)),
-                Cell(pvalue(found.mantel_haenszel_pvalue, alpha)),
-                Cell(pvalue(found.breslow_day_pvalue, alpha)),
+                Cell(Rounder(2).point(matching.odds_ratio)),
+                Cell(pvalue(matching.mantel_haenszel_pvalue, alpha)),
+                Cell(pvalue(matching.breslow_day_pvalue, alpha)),
             )
-            lost = Cell(whole(found.unmatched), unmatched_share(audit, each))
+            lost = Cell(whole(matching.unmatched), _unmatched_share(audit, comparison))
             rows.append(
                 (
-                    pair_cell(audit, each),
+                    pair_cell(audit, comparison),
                     lost,
-                    Cell(whole(found.strata)),
+                    Cell(whole(matching.strata)),
                     Cell(size),
                     *tests * tested,
                 )
@@ -165,16 +166,16 @@ def _matching(audit: AuditRecord) -> TableBlock:
     return TableBlock(say("Who could be compared"), (*head, *names * tested), tuple(rows), note)
 
 
-def _calibration(design: Design) -> TableBlock:
+def _calibration_table(design: Design) -> TableBlock:
     rows = tuple(
         (
-            Cell(shown(each.group)),
-            Cell(between(percent(each.low), percent(each.low + _BIN_WIDTH))),
-            Cell(whole(each.rows)),
-            Cell(share(each.predicted, 1)),
-            Cell(share(each.observed, 1)),
+            Cell(shown(calibration_bin.group)),
+            Cell(between(percent(calibration_bin.low), percent(calibration_bin.low + _BIN_WIDTH))),
+            Cell(whole(calibration_bin.rows)),
+            Cell(share(calibration_bin.predicted, 1)),
+            Cell(share(calibration_bin.observed, 1)),
         )
-        for each in design.calibration
+        for calibration_bin in design.calibration
     )
     head = (say("Group"), say("Probability"), say("Rows"), say("Predicted"), say("Observed"))
     note = say(
@@ -182,3 +183,14 @@ def _calibration(design: Design) -> TableBlock:
         "group may differ from those who do not."
     )
     return TableBlock(say("The probabilities, among those of known group"), head, rows, note)
+
+
+def _unmatched_share(audit: AuditRecord, comparison: Comparison) -> str:
+    """Write the share of a group's people, and of its weight, that has no match."""
+    matching = comparison.matching
+    assert matching
+    heads = share(matching.unmatched, comparison.n)
+    if not matching.unmatched_weight:
+        return heads
+    both = Phrase("{people}; {weight} of the weight"), Phrase("{people}; {weight} of the rows")
+    return both[not audit.columns.weight](people=heads, weight=share(matching.unmatched_weight, 1))

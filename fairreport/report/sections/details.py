@@ -1,9 +1,16 @@
-"""The groups in detail: tables of estimates and categories, then each comparison's plots."""
+"""The sections on groups and on categories, and the table cells that other sections share."""
 
 from collections.abc import Callable, Iterable
 
 from fairreport.records.audit import QUANTILE_LEVELS, Attribute, AuditRecord, Group
-from fairreport.records.findings import Comparison, Estimate, Finding, ScoreProfile, Verdict
+from fairreport.records.findings import (
+    Comparison,
+    Estimate,
+    Finding,
+    Interval,
+    ScoreProfile,
+    Verdict,
+)
 from fairreport.records.verdicts import drawn_bounds
 from fairreport.report.document import (
     Block,
@@ -24,12 +31,7 @@ from fairreport.report.truncation import (
     is_measured,
     rest_note,
 )
-from fairreport.report.wording.findings import (
-    confidence,
-    finding_paragraphs,
-    pair_name,
-    predictability,
-)
+from fairreport.report.wording.findings import confidence, finding_paragraphs, pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     ERROR_RATE,
@@ -40,7 +42,12 @@ from fairreport.report.wording.rounding import (
     score_rounder,
     share,
 )
-from fairreport.report.wording.terms import MEASURE_NAMES, as_shown, distance_name, rate_words
+from fairreport.report.wording.terms import (
+    MEASURE_NAMES,
+    distance_name,
+    in_printed_units,
+    rate_words,
+)
 from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count, whole
 from fairreport.report.wording.words import (
     badge,
@@ -61,6 +68,7 @@ _PROVISOS = {
 
 
 def detail_sections(audit: AuditRecord) -> list[Section]:
+    """Make a section for each attribute, with its tables and its comparisons' plots."""
     plotted = choose(audit, filter(is_measured, audit.all_comparisons), PLOTS)
     return [_detail_section(audit, attribute, plotted) for attribute in audit.attributes]
 
@@ -83,16 +91,17 @@ def _detail_section(
 
 
 def group_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
+    """Make an attribute's tables of people and of estimates."""
     chosen = choose(audit, audit.comparisons_of(attribute), TABLE)
     title = say("Estimates against {reference}", reference=shown(attribute.reference))
-    names = [row_name(attribute, attribute.group(each.group)) for each in chosen.shown]
+    names = [row_name(attribute, attribute.group(comparison.group)) for comparison in chosen.shown]
     tables = [
         _people_table(audit, attribute, chosen),
         _estimates_table(audit, title, (say("Group"), names), chosen),
     ]
     pairs = choose(audit, other_pairs_of(audit, attribute), TABLE)
     if pairs.shown:
-        first = say("Comparison"), [pair_cell(audit, each) for each in pairs.shown]
+        first = say("Comparison"), [pair_cell(audit, pair) for pair in pairs.shown]
         tables.append(_estimates_table(audit, say("Other pairs that are outside"), first, pairs))
     return tables
 
@@ -104,32 +113,35 @@ def other_pairs_of(audit: AuditRecord, attribute: Attribute) -> list[Comparison]
 
 
 def proviso(finding: Finding) -> str:
-    """Why bounds that lie inside the limit may still not give `within`."""
-    said = _PROVISOS.get(finding.reason or "")
-    return said() if said and finding.verdict is Verdict.INCONCLUSIVE else ""
+    """Say what a finding's bounds assume, where that keeps it from being within."""
+    phrase = _PROVISOS.get(finding.reason or "")
+    return phrase() if phrase and finding.verdict is Verdict.INCONCLUSIVE else ""
 
 
-def estimate_cell(found: Estimate | None, number: Rounder) -> Cell:
-    """Beside a verdict stand the bounds that decided it, and no other interval."""
-    if isinstance(found, Finding) and found.withheld:
-        return Cell(say("withheld"), badge=None if found.limit is None else badge(found.verdict))
-    if found is None or found.interval is None:
+def estimate_cell(estimate: Estimate | None, rounder: Rounder) -> Cell:
+    """Show an estimate over its interval, or with a verdict, over the bounds that decided it."""
+    if isinstance(estimate, Finding) and estimate.withheld:
+        return Cell(
+            say("withheld"), badge=None if estimate.limit is None else badge(estimate.verdict)
+        )
+    if estimate is None or estimate.interval is None:
         return Cell(ABSENT)
-    text = number.point(found.estimate)
-    if found.estimate is None:
-        text = UNBOUNDED() if found.interval.low else say_as("number", "undefined")
-    if not isinstance(found, Finding) or found.limit is None:
-        return Cell(text, number.span(found.interval))
-    return verdict_cell(text, found, number)
+    text = rounder.point(estimate.estimate)
+    if estimate.estimate is None:
+        text = UNBOUNDED() if estimate.interval.low else say_as("number", "undefined")
+    if not isinstance(estimate, Finding) or estimate.limit is None:
+        return Cell(text, rounder.span(estimate.interval))
+    return verdict_cell(text, estimate, rounder)
 
 
-def verdict_cell(text: str, finding: Finding, number: Rounder) -> Cell:
-    beneath = "\n".join(filter(None, [number.span(drawn_bounds(finding)), proviso(finding)]))
+def verdict_cell(text: str, finding: Finding, rounder: Rounder) -> Cell:
+    """Show a text with a finding's verdict, over the bounds that decided it."""
+    beneath = "\n".join(filter(None, [rounder.span(drawn_bounds(finding)), proviso(finding)]))
     return Cell(text, beneath, badge(finding.verdict))
 
 
 def intervals_note(audit: AuditRecord, rows: Iterable[Iterable[Cell]]) -> str:
-    """Names what stands beneath the estimates in these rows, after each row's name."""
+    """Explain the intervals beneath the estimates in these rows, skipping each row's name."""
     cells = [cell for _, *row in rows for cell in row if cell.detail]
     judged = {bool(c.badge and c.badge.verdict is not Verdict.NOT_ASSESSED) for c in cells}
     decided = say("Beneath a verdict are the bounds that decided it.")
@@ -142,12 +154,15 @@ def intervals_note(audit: AuditRecord, rows: Iterable[Iterable[Cell]]) -> str:
 
 def withheld_note(audit: AuditRecord, attribute: Attribute, *kinds: str) -> str:
     """Explain the dashes in a table of outcomes and of these other kinds of figure."""
-    gone = (f for each in audit.withheld if each.attribute == attribute.name for f in each.figures)
+    gone = (
+        f for entry in audit.withheld if entry.attribute == attribute.name for f in entry.figures
+    )
     any_withheld = any(figure.startswith(("outcomes", *kinds)) for figure in gone)
     return say("A dash may stand for a figure that is withheld.") * any_withheld
 
 
 def row_name(attribute: Attribute, group: Group) -> Cell:
+    """Name a group in a table, and note whether it is the reference, small or excluded."""
     status = {"too_small": say("too small to assess"), "excluded": say_as("group", "excluded")}
     is_reference = group.name == attribute.reference
     notes = (say_as("group", "reference") if is_reference else "", status.get(group.status))
@@ -157,12 +172,14 @@ def row_name(attribute: Attribute, group: Group) -> Cell:
 def group_size(
     audit: AuditRecord, attribute: Attribute, group: Group, write: Callable[[int], str] = whole
 ) -> str:
-    entries = ((each.attribute, each.group) for each in audit.withheld if each.at_most)
+    """Write a group's size, or an upper bound on it if the size is withheld."""
+    entries = ((entry.attribute, entry.group) for entry in audit.withheld if entry.at_most)
     size = write(group.people)
     return say("at most {size}", size=size) if (attribute.name, group.name) in entries else size
 
 
 def pair_cell(audit: AuditRecord, comparison: Comparison) -> Cell:
+    """Name a comparison in a table: the group, and beneath it the reference."""
     names = names_in(audit, comparison)
     return Cell(names["group"], say_as("comparison", "against {reference}", **names))
 
@@ -174,7 +191,7 @@ def side_by_side(
     note: str = "",
     most: int = 6,
 ) -> list[TableBlock]:
-    """Columns that may be too many for a page, in as many tables as they need."""
+    """Spread columns over tables of at most `most`, repeating the first column in each."""
     tables = []
     for start in range(0, len(columns), most):
         head, cells = zip(first, *columns[start : start + most], strict=True)
@@ -188,7 +205,7 @@ def side_by_side(
 def _people_table(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> TableBlock:
-    groups, number = groups_of(attribute, chosen), score_rounder(audit)
+    groups, rounder = groups_of(attribute, chosen), score_rounder(audit)
     columns = {size_heading(audit): [group_size(audit, attribute, group) for group in groups]}
     known = {
         say("No score"): [group.scored for group in groups],
@@ -201,7 +218,7 @@ def _people_table(
             columns[title] = [whole(count) for count in missing]
     if audit.scale:
         columns[say("Mean score")] = [
-            number.point(g.profile.mean if g.profile else None) for g in groups
+            rounder.point(g.profile.mean if g.profile else None) for g in groups
         ]
     if audit.columns.person and groups[0].rows is not None:
         columns[say("Rows")] = [ABSENT if g.rows is None else whole(g.rows) for g in groups]
@@ -242,21 +259,21 @@ def _people_table(
 def _estimates_table(
     audit: AuditRecord, title: str, first: tuple[str, list[Cell]], chosen: Chosen[Comparison]
 ) -> TableBlock:
-    p, number = audit.policy.p, distance_rounder(audit)
+    p, rounder = audit.policy.p, distance_rounder(audit)
     orders = list(dict.fromkeys((1, 2, p))) if audit.scale else []
     if any(c.distance and c.distance.w1 and not c.distance.w2 for c in chosen.shown):
         orders = orders[:1]
-    rows, splits = [], any(each.split for each in chosen.shown)
-    for name, each in zip(first[1], chosen.shown, strict=True):
-        found = each.distance
-        distances = {1.0: found.w1, 2.0: found.w2, p: found} if found else {}
+    rows, splits = [], any(comparison.split for comparison in chosen.shown)
+    for name, comparison in zip(first[1], chosen.shown, strict=True):
+        distance = comparison.distance
+        distances = {1.0: distance.w1, 2.0: distance.w2, p: distance} if distance else {}
         rows.append(
             (
                 name,
-                *(estimate_cell(distances[order], number) for order in orders),
-                *[_split_cell(each, number)] * splits,
-                estimate_cell(each.impact_ratio, ratio_rounder(audit)),
-                estimate_cell(each.balanced_error_rate, ERROR_RATE),
+                *(estimate_cell(distances[order], rounder) for order in orders),
+                *[_split_cell(comparison, rounder)] * splits,
+                estimate_cell(comparison.impact_ratio, ratio_rounder(audit)),
+                estimate_cell(comparison.balanced_error_rate, ERROR_RATE),
             )
         )
     head = (
@@ -274,14 +291,15 @@ def _estimates_table(
     return TableBlock(title, (first[0], *head), tuple(rows), joined(note, parts * splits))
 
 
-def _split_cell(comparison: Comparison, number: Rounder) -> Cell:
+def _split_cell(comparison: Comparison, rounder: Rounder) -> Cell:
     if comparison.split is None:
         return Cell(ABSENT)
-    against, in_favor = (number.point(part) for _, part in comparison.split)
+    against, in_favor = (rounder.point(part) for _, part in comparison.split)
     return Cell(f"{against} + {in_favor}")
 
 
 def comparison_card(audit: AuditRecord, comparison: Comparison) -> Card:
+    """Write out one comparison's findings, with plots of its scores."""
     names = names_in(audit, comparison)
     group, reference = audit.groups_in(comparison)
     plots: tuple[Plot, ...] = ()
@@ -290,7 +308,7 @@ def comparison_card(audit: AuditRecord, comparison: Comparison) -> Card:
     return Card(
         title=pair_name(audit, comparison),
         badge=headline(comparison.verdict),
-        paragraphs=(*finding_paragraphs(audit, comparison), *predictability(comparison)),
+        paragraphs=(*finding_paragraphs(audit, comparison), *_predictability(comparison)),
         plots=plots,
         legend=tuple(names.items()) if plots else (),
     )
@@ -313,11 +331,11 @@ def _score_plots(
         cutoff=audit.outcome.cutoff,
     )
     points = [
-        (100 * level, own, other)
-        for level, own, other in zip(
+        (100 * level, group_score, reference_score)
+        for level, group_score, reference_score in zip(
             QUANTILE_LEVELS, group.quantiles, reference.quantiles, strict=False
         )
-        if own is not None and other is not None
+        if group_score is not None and reference_score is not None
     ]
     if len(points) < 2:
         return (spread,)
@@ -339,17 +357,20 @@ def _score_plots(
 
 
 def categories_section(audit: AuditRecord) -> Section:
+    """Make the section on a decision that has several categories."""
     meaning = say(
         "The distance between two groups’ shares, or total variation, is the part of one group "
         "that would have to change category to match the other. Its estimate runs high in small "
         "groups, and the bounds allow for that."
     )
-    tables = (table for attribute in audit.attributes for table in _tables(audit, attribute))
+    tables = (
+        table for attribute in audit.attributes for table in _category_tables(audit, attribute)
+    )
     title = say("The categories of {column}", column=shown(audit.columns.decision or ""))
     return Section(title, (Paragraph(meaning), *tables))
 
 
-def _tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
+def _category_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
     pairs = (*audit.comparisons_of(attribute), *other_pairs_of(audit, attribute))
     chosen = choose(audit, pairs, TABLE)
     groups = groups_of(attribute, chosen)
@@ -357,23 +378,45 @@ def _tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
         (
             shown(name),
             [
-                Cell(share(*g.category_share(at)), whole(g.categories[at]))
+                Cell(share(*g.category_share(index)), whole(g.categories[index]))
                 if g.categories
                 else Cell(ABSENT)
                 for g in groups
             ],
         )
-        for at, name in enumerate(audit.outcome.categories)
+        for index, name in enumerate(audit.outcome.categories)
     ]
     title = say("Each category’s rate by {attribute}", attribute=shown(attribute.name))
     names = say("Group"), [row_name(attribute, group) for group in groups]
     rates = side_by_side(title, names, columns, say("Beneath a rate is its number of people."))
     rows = tuple(
-        (pair_cell(audit, each), estimate_cell(*as_shown(audit, each.variation)))
-        for each in chosen.shown
-        if each.variation
+        (pair_cell(audit, pair), estimate_cell(*in_printed_units(audit, pair.variation)))
+        for pair in chosen.shown
+        if pair.variation
     )
     title = say("Distances by {attribute}", attribute=shown(attribute.name))
     head = say("Comparison"), MEASURE_NAMES["total_variation"]()
     note = joined(intervals_note(audit, rows), rest_note(chosen))
     return [*rates, TableBlock(title, head, rows, note)]
+
+
+def _predictability(comparison: Comparison) -> tuple[Paragraph, ...]:
+    """Say how well the group can be guessed from the outcome."""
+    error_rate, variation = comparison.balanced_error_rate, comparison.variation
+    if variation and variation.estimate is not None and variation.interval:
+        # The best guess uses every category.
+        low, high = (
+            (1 - (end or 0)) / 2 for end in (variation.interval.high, variation.interval.low)
+        )
+        error_rate = Estimate(
+            estimate=(1 - variation.estimate) / 2, interval=Interval(low=low, high=high)
+        )
+    if error_rate.estimate is None:
+        return ()
+    text = say(
+        "Guessing the group from the outcome has a balanced error rate of {estimate} ({span}). "
+        "At 0.5 the outcome reveals nothing. This is not the model’s accuracy.",
+        estimate=ERROR_RATE.point(error_rate.estimate),
+        span=ERROR_RATE.span(error_rate.interval),
+    )
+    return (Paragraph(text, say("Predictability.")),)

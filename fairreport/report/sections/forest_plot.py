@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.findings import Comparison, Finding, NamedFinding, Verdict
+from fairreport.records.findings import Comparison, DistanceFinding, Finding, NamedFinding, Verdict
 from fairreport.records.verdicts import allowed_band, drawn_bounds
 from fairreport.report.document import Axis, Bar, Forest, ForestPart, ForestRow, Mark
 from fairreport.report.sections.details import group_size, proviso
@@ -26,11 +26,10 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
     tick_label,
 )
-from fairreport.report.wording.scope import estimates_note, other_estimate, tails_beside, tails_note
 from fairreport.report.wording.terms import (
     MEASURE_NAMES,
-    as_shown,
     distance_name,
+    in_printed_units,
     order_name,
     rate_words,
 )
@@ -39,13 +38,14 @@ from fairreport.report.wording.words import badge, people_or_ids, shown, size_he
 
 
 @dataclass(frozen=True)
-class Ruler:
+class AxisScale:
     """An axis from zero to `end`, and how its numbers are written."""
 
     end: float
-    number: Rounder
+    rounder: Rounder
 
-    def at(self, value: float | None) -> float:
+    def position(self, value: float | None) -> float:
+        """Convert a value to a position from 0 to 1. None, for no bound, is at the end."""
         return 1.0 if value is None else round(min(max(value / self.end, 0), 1), 4)
 
     def axis(
@@ -61,13 +61,13 @@ class Ruler:
             title=titles[0],
             short_title=titles[1],
             subtitle=subtitle,
-            ticks=tuple((self.at(tick), self._tick(tick, step)) for tick in ticks),
-            band=(self.at(band[0]), self.at(band[1])) if band else None,
-            parity=self.at(parity),
+            ticks=tuple((self.position(tick), self._tick(tick, step)) for tick in ticks),
+            band=(self.position(band[0]), self.position(band[1])) if band else None,
+            parity=self.position(parity),
         )
 
     def _tick(self, value: float, step: float) -> str:
-        if self.number.as_percent:
+        if self.rounder.as_percent:
             return percent(value)
         return plain(value) if 1e-3 <= step < 1e4 else tick_label(f"{value:.2g}")
 
@@ -78,74 +78,80 @@ class Ruler:
         provisional = finding.verdict is Verdict.INCONCLUSIVE and finding.reason is not None
         high = None if provisional and finding.reason == "range_unknown" else bounds.high
         bar = Bar(
-            low=self.at(bounds.low or 0),
-            point=None if finding.estimate is None else self.at(finding.estimate),
-            high=self.at(high),
+            low=self.position(bounds.low or 0),
+            point=None if finding.estimate is None else self.position(finding.estimate),
+            high=self.position(high),
             runs_on=high is None or high > self.end,
             provisional=provisional,
         )
-        span = joined(self.number.span(bounds), proviso(finding))
-        return Mark(self.number.point(finding.estimate), verdict, bar, span)
+        span = joined(self.rounder.span(bounds), proviso(finding))
+        return Mark(self.rounder.point(finding.estimate), verdict, bar, span)
 
 
 def _round_up(value: float) -> float:
+    """Round up to 1, 2 or 5 times a power of ten."""
     unit = 10.0 ** math.floor(math.log10(value))
     return next(step * unit for step in (1, 2, 5, 10) if step * unit >= value * (1 - 1e-9))
 
 
-def _reach(findings: list[Finding], least: float) -> float:
-    """Far enough for every estimate, without letting one wide bar squeeze the rest."""
+def _axis_end(findings: list[Finding], least: float) -> float:
+    """Choose an axis's end that shows every estimate, and lets no wide bar squeeze the rest."""
     points = max([least, *(finding.estimate or 0 for finding in findings)])
-    highs = [bounds.high or 0 for found in findings if (bounds := drawn_bounds(found))]
+    highs = [bounds.high or 0 for finding in findings if (bounds := drawn_bounds(finding))]
     widest = max([points, *highs])
     return 1.06 * (min(widest, 1.5 * points) if points else widest) or 1.0
 
 
-def distance_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[Ruler, Axis]:
-    limit, number = audit.policy.max_distance, distance_rounder(audit)
-    ruler = Ruler(_reach(findings, 1.3 * (limit or 0)), number)
+def _distance_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale, Axis]:
+    limit, rounder = audit.policy.max_distance, distance_rounder(audit)
+    scale = AxisScale(_axis_end(findings, 1.3 * (limit or 0)), rounder)
     order = order_name(audit.policy.p)
     titles = Phrase("Distance between scores ({order})"), Phrase("Trimmed distance ({order})")
-    return ruler, ruler.axis(
+    return scale, scale.axis(
         (titles[bool(audit.policy.trim)](order=order), distance_name(audit.policy.p)),
-        say("limit {limit}", limit=number.point(limit)) if limit else say("no limit set"),
+        say("limit {limit}", limit=rounder.point(limit)) if limit else say("no limit set"),
         (0, limit) if limit else None,
         parity=0,
     )
 
 
-def _variation_axis(audit: AuditRecord, findings: list[NamedFinding]) -> tuple[Ruler, Axis]:
-    limit, number = audit.policy.max_total_variation or 0, as_shown(audit, findings[0])[1]
-    ruler = Ruler(_reach([*findings], 1.3 * limit), number)
+def _variation_axis(audit: AuditRecord, findings: list[NamedFinding]) -> tuple[AxisScale, Axis]:
+    limit, rounder = audit.policy.max_total_variation or 0, in_printed_units(audit, findings[0])[1]
+    scale = AxisScale(_axis_end([*findings], 1.3 * limit), rounder)
     titles = say("Distance between shares (TV)"), say("Distance")
-    return ruler, ruler.axis(titles, say("limit {limit}", limit=number.point(limit)), (0, limit), 0)
+    return scale, scale.axis(
+        titles, say("limit {limit}", limit=rounder.point(limit)), (0, limit), 0
+    )
 
 
-def ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[Ruler, Axis]:
+def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale, Axis]:
     band = allowed_band(findings[0])
     least = max(1.5, 1.1 / band[0] if band else 0)
-    ruler = Ruler(min(_reach(findings, least), 2 * least), ratio_rounder(audit))
+    scale = AxisScale(min(_axis_end(findings, least), 2 * least), ratio_rounder(audit))
     subtitle = say("at the median, no limit") if audit.scale else say("no limit set")
     if band:
         subtitle = say("limit {limit}", limit=ratio_band(audit.policy))
     titles = (say("Ratio of favorable rates (DI)"), MEASURE_NAMES["impact_ratio"]())
-    return ruler, ruler.axis(titles, subtitle, band, parity=1)
+    return scale, scale.axis(titles, subtitle, band, parity=1)
 
 
-def forest(audit: AuditRecord, room: Room) -> Forest:
-    chosen = _with_each_attribute(audit, room)
-    scales = [ratio_axis(audit, [each.impact_ratio for each in chosen.shown])]
+def forest_plot(audit: AuditRecord, cap: Room) -> Forest:
+    """Make the forest plot of as many comparisons as the cap allows."""
+    chosen = _choose_comparisons(audit, cap)
+    scaled_axes = [_ratio_axis(audit, [comparison.impact_ratio for comparison in chosen.shown])]
     if audit.scale:
         distances: list[Finding] = [c.distance for c in chosen.shown if c.distance]
-        scales.insert(0, distance_axis(audit, distances))
+        scaled_axes.insert(0, _distance_axis(audit, distances))
     elif audit.policy.max_total_variation:
-        scales.insert(0, _variation_axis(audit, [c.variation for c in chosen.shown if c.variation]))
-    rulers = [ruler for ruler, _ in scales]
+        scaled_axes.insert(
+            0, _variation_axis(audit, [c.variation for c in chosen.shown if c.variation])
+        )
+    scales = [scale for scale, _ in scaled_axes]
     parts = tuple(
-        part for attribute in audit.attributes for part in _parts(audit, attribute, chosen, rulers)
+        part for attribute in audit.attributes for part in _parts(audit, attribute, chosen, scales)
     )
     head = (say("Group"), size_heading(audit), rate_words(audit).head())
-    axes = tuple(axis for _, axis in scales)
+    axes = tuple(axis for _, axis in scaled_axes)
     title = say("Each group against its reference")
     if audit.strata:
         title = say("Each group against its reference, with everyone pooled")
@@ -158,25 +164,25 @@ def forest(audit: AuditRecord, room: Room) -> Forest:
         axes,
         parts,
         joined(
-            _note(audit, parts), estimates_note(audit), tails_note(audit), cut * bool(chosen.rest)
+            _note(audit, parts), _estimates_note(audit), _tails_note(audit), cut * bool(chosen.rest)
         ),
     )
 
 
-def _with_each_attribute(audit: AuditRecord, room: Room) -> Chosen[Comparison]:
-    """The worst comparison of each attribute is shown, however bad another attribute's are."""
+def _choose_comparisons(audit: AuditRecord, cap: Room) -> Chosen[Comparison]:
+    """Choose the comparisons to plot, always including the worst of each attribute."""
     ranked = by_concern(audit, audit.all_comparisons)
-    worst = {each.attribute: each for each in reversed(ranked)}
-    ranked.sort(key=lambda each: each is not worst[each.attribute])
-    return split(audit.all_comparisons, ranked[: max(len(worst), room.size(audit, len(ranked)))])
+    worst = {comparison.attribute: comparison for comparison in reversed(ranked)}
+    ranked.sort(key=lambda comparison: comparison is not worst[comparison.attribute])
+    return split(audit.all_comparisons, ranked[: max(len(worst), cap.size(audit, len(ranked)))])
 
 
 def _parts(
-    audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison], rulers: list[Ruler]
+    audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison], scales: list[AxisScale]
 ) -> Iterator[ForestPart]:
-    """One part against the reference, and one for any other pairs that are outside."""
+    """Yield an attribute's rows against the reference, then its other pairs that are outside."""
     for subtitle, usual in (
-        (_against(audit, attribute), True),
+        (_reference_subtitle(audit, attribute), True),
         (say("other pairs that are outside"), False),
     ):
         rows, rest = (
@@ -189,16 +195,19 @@ def _parts(
             for comparisons in (chosen.shown, chosen.rest)
         )
         if rows or rest:
-            places = {id(each): at for at, each in enumerate(audit.all_comparisons)}
-            drawn = [replace(_row(audit, row, rulers), index=places[id(row)]) for row in rows]
+            places = {
+                id(comparison): index for index, comparison in enumerate(audit.all_comparisons)
+            }
+            drawn = [replace(_row(audit, row, scales), index=places[id(row)]) for row in rows]
             if not usual:
                 pairs = zip(drawn, rows, strict=True)
-                drawn = [replace(row, name=pair_name(audit, each)) for row, each in pairs]
+                drawn = [replace(row, name=pair_name(audit, pair)) for row, pair in pairs]
             counts = rest_count(rest) if rest else ""
             yield ForestPart(shown(attribute.name), subtitle, tuple(drawn), counts)
 
 
-def _against(audit: AuditRecord, attribute: Attribute) -> str:
+def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
+    """Describe an attribute's reference: its size, its rate and why it is the reference."""
     reference = attribute.group(attribute.reference)
     why = (
         say("picked as the highest rate")
@@ -217,40 +226,50 @@ def _against(audit: AuditRecord, attribute: Attribute) -> str:
     return say("against {reference} ({people}, {rate}; {why})", **slots)
 
 
-def _row(audit: AuditRecord, comparison: Comparison, rulers: list[Ruler]) -> ForestRow:
+def _row(audit: AuditRecord, comparison: Comparison, scales: list[AxisScale]) -> ForestRow:
     group, reference = audit.groups_in(comparison)
     name, attribute = shown(group.name), audit.attribute(comparison.attribute)
     worded = group_size(audit, attribute, group, partial(people_or_ids, audit))
     size = group_size(audit, attribute, group), worded
     if not any(finding.interval or finding.withheld for finding in comparison.main_findings):
         return ForestRow(
-            name, *size, ABSENT, (), _why_not(group, comparison, audit.policy.min_group_size)
+            name,
+            *size,
+            ABSENT,
+            (),
+            _unassessed_remark(group, comparison, audit.policy.min_group_size),
         )
     rate = say("withheld") if comparison.impact_ratio.withheld else ABSENT
     if group.has_rate and reference.has_rate:
-        own, other = (in_hundred(*each.favorable_share) for each in (group, reference))
-        rate = say_as("two rates", "{own} against {other}", own=own, other=other)
+        group_rate, reference_rate = (
+            in_hundred(*side.favorable_share) for side in (group, reference)
+        )
+        rate = say_as("two rates", "{own} against {other}", own=group_rate, other=reference_rate)
         if comparison.matching:
-            rate = say_as("two rates", "{own}, expected {other}", own=own, other=other)
+            rate = say_as(
+                "two rates", "{own}, expected {other}", own=group_rate, other=reference_rate
+            )
     # Without scores, a limit on the categories takes the distance's place.
     plotted = [comparison.distance or comparison.variation, comparison.impact_ratio]
-    findings = [each for each in plotted[-len(rulers) :] if each]
-    marks = tuple(ruler.mark(found) for ruler, found in zip(rulers, findings, strict=True))
+    findings = [finding for finding in plotted[-len(scales) :] if finding]
+    marks = tuple(scale.mark(finding) for scale, finding in zip(scales, findings, strict=True))
     marks = tuple(
         replace(
             mark,
             other=joined(
-                other_estimate(comparison, found, ruler.number), tails_beside(found, ruler.number)
+                _other_estimate(comparison, finding, scale.rounder),
+                _tail_gaps(finding, scale.rounder),
             ),
         )
-        for mark, ruler, found in zip(marks, rulers, findings, strict=True)
+        for mark, scale, finding in zip(marks, scales, findings, strict=True)
     )
     if group.exclusion_reason:
         name = say("{group} (excluded)", group=name)
     return ForestRow(name, *size, rate, marks)
 
 
-def _why_not(group: Group, comparison: Comparison, least: int) -> tuple[str, str]:
+def _unassessed_remark(group: Group, comparison: Comparison, least: int) -> tuple[str, str]:
+    """Word the verdict and the reason for a row that has no marks."""
     # A size that is withheld has a larger one in its place.
     few = group.people < least or max(group.scored or 0, group.decided or 0) >= least
     reason = {
@@ -275,3 +294,52 @@ def _note(audit: AuditRecord, parts: tuple[ForestPart, ...]) -> str:
     )
     dashed = say("A dashed bar cannot be within; see the caveats.")
     return joined(meaning, dashed if any(bar.provisional for bar in bars) else "")
+
+
+def _estimates_note(audit: AuditRecord) -> str:
+    """Explain adjusted figures, and those estimated from probabilities."""
+    adjusted = say(
+        "A group’s rate is of those who have a match, and the expected rate is the reference’s "
+        "at their mix of the controls. Raw "
+        "figures, and the rate beside a reference’s name, are without the controls."
+    )
+    spans = say("Marks and rates are of the weighted estimate. A bar spans the linear one too.")
+    is_estimated = any(
+        alternative.basis == "linear" for c in audit.comparisons for alternative in c.alternatives
+    )
+    return joined(adjusted * bool(audit.columns.control), spans * is_estimated)
+
+
+def _tails_note(audit: AuditRecord) -> str:
+    if not any(
+        comparison.distance and comparison.distance.tails for comparison in audit.all_comparisons
+    ):
+        return ""
+    return say(
+        "Tails are the mean gaps in the lowest and the highest {share}, with no bounds or verdict.",
+        share=percent(audit.policy.trim),
+    )
+
+
+def _other_estimate(comparison: Comparison, finding: Finding, rounder: Rounder) -> str:
+    """Write the raw or the linear estimate that always stands beside a finding's own."""
+    both = {"raw": Phrase("(raw {other})"), "linear": Phrase("(linear {other})")}
+    figures = []
+    for alternative in (
+        alternative for alternative in comparison.alternatives[::-1] if alternative.basis in both
+    ):
+        estimate = (
+            alternative.distance if finding is comparison.distance else alternative.impact_ratio
+        )
+        figures.append(
+            both[alternative.basis](other=rounder.point(estimate.estimate if estimate else None))
+        )
+    return " ".join(figures)
+
+
+def _tail_gaps(finding: Finding, rounder: Rounder) -> str:
+    """Write the gaps in a trimmed distance's tails, to stand beside its estimate."""
+    if not (isinstance(finding, DistanceFinding) and finding.tails):
+        return ""
+    low, high = rounder.signed(finding.tails.lowest), rounder.signed(finding.tails.highest)
+    return say("(tails {low}, {high})", low=low, high=high)

@@ -15,9 +15,9 @@ from fairreport.report.document import (
     Summary,
     TableBlock,
 )
-from fairreport.report.sections.forest_plot import forest
+from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.labels import label_verdicts
-from fairreport.report.sections.open_questions import beyond_the_verdict
+from fairreport.report.sections.open_questions import far_apart_warning
 from fairreport.report.sections.strata import strata_verdicts
 from fairreport.report.sections.verdict import banner, verdict_line, verdict_sentence
 from fairreport.report.truncation import Room
@@ -56,7 +56,7 @@ _NOT_SHOWN = (
     ),
 )
 
-_STANDINGS = {
+_AUDIT_COUNTS = {
     # Translators: this and the next three are the items of a list, and count audits.
     Verdict.OUTSIDE: Plural("{count} is outside the limit", "{count} are outside the limit"),
     Verdict.INCONCLUSIVE: Plural("{count} is inconclusive", "{count} are inconclusive"),
@@ -74,7 +74,8 @@ _HOW_TO_READ = (
 
 
 def summary(audit: AuditRecord) -> Summary:
-    left_out = _skipped(audit)
+    """Make page one of an audit."""
+    left_out = _skipped_rows(audit)
     others: list[str] = []
     # The banner has the open doubts. Dismissed ones come first here, and are never cut.
     dismissed = len(audit.doubts) - len(audit.open_doubts)
@@ -94,15 +95,15 @@ def summary(audit: AuditRecord) -> Summary:
         understood=understood(audit),
         banner=banner(audit),
         scope=_scope(audit),
-        forest=forest(audit, _room_beside(audit, tables)),
+        forest=forest_plot(audit, _forest_cap(audit, tables)),
         tables=tables,
         left_out=Bullets(say("People left out"), tuple(left_out or [say("Nobody.")])),
         caveats=Bullets(say("Caveats"), tuple(others or [none])),
-        limits=Bullets(say("What this does not show"), tuple(each() for each in _NOT_SHOWN)),
+        limits=Bullets(say("What this does not show"), tuple(phrase() for phrase in _NOT_SHOWN)),
     )
 
 
-def _skipped(audit: AuditRecord) -> list[str]:
+def _skipped_rows(audit: AuditRecord) -> list[str]:
     """Word the rows that were never read, which may be units, totals or people."""
     first = Plural(
         "Anyone in the {count} row that was skipped at the start of each table.",
@@ -116,8 +117,8 @@ def _skipped(audit: AuditRecord) -> list[str]:
     return [sentence(count) for sentence, count in ends if count]
 
 
-def _room_beside(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> Room:
-    """What is left of page one for the plot, in rows."""
+def _forest_cap(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> Room:
+    """Cap the forest plot at the rows that the verdict and the tables leave on page one."""
     taken = sum(5 + len(table.rows) * (2 if table.prose else 1) for table in tables)
     taken += 5 * bool(audit.strata)  # The verdict then has more to say.
     left = max(6, _MOST_ROWS - taken - 2 * (len(audit.attributes) - 1) - 6 * bool(tables))
@@ -143,7 +144,7 @@ def _scope(audit: AuditRecord) -> Facts:
     if audit.scale:
         span = audit.scale.range
         extent = (
-            between(*(with_unit(plain(e), audit.policy.unit) for e in span))
+            between(*(with_unit(plain(end), audit.policy.unit) for end in span))
             if span
             else say("Range not declared")
         )
@@ -156,13 +157,14 @@ def _scope(audit: AuditRecord) -> Facts:
 
 
 def certificate_line(certificate: CertificateRecord) -> str:
-    """The verdict of the whole certificate, in a line."""
+    """State the verdict of the whole certificate in one line."""
     if not certificate.further_audits:
         return verdict_line(certificate.audit)
     return f"{headline(certificate.verdict).word}. {_count_of_verdicts(certificate)}"
 
 
 def overview(certificate: CertificateRecord) -> Overview:
+    """Make page one of a certificate that holds several audits."""
     rule = Paragraph(
         say(
             "The verdict above is the worst of them. It is within the limit only if every audit is."
@@ -174,7 +176,7 @@ def overview(certificate: CertificateRecord) -> Overview:
         for caveat in audit.caveats
         if caveat.code == "no_pass_mark"
     )
-    guide = (*(each() for each in _HOW_TO_READ), *dict.fromkeys(on_the_law))
+    guide = (*(phrase() for phrase in _HOW_TO_READ), *dict.fromkeys(on_the_law))
     return Overview(
         banner=Banner(headline(certificate.verdict), _count_of_verdicts(certificate), (rule,)),
         title=say_count("The {count} audit", "The {count} audits", len(certificate.audits)),
@@ -194,6 +196,7 @@ def overview(certificate: CertificateRecord) -> Overview:
 
 
 def audit_title(audit: AuditRecord, title: str | None) -> str:
+    """Return an audit's stated title, or make one from its columns."""
     if stated := shown(title or ""):
         return stated
     columns = dict.fromkeys(
@@ -205,7 +208,11 @@ def audit_title(audit: AuditRecord, title: str | None) -> str:
 
 def _count_of_verdicts(certificate: CertificateRecord) -> str:
     verdicts = [audit.verdict for audit in certificate.audits]
-    parts = (part(verdicts.count(each)) for each, part in _STANDINGS.items() if each in verdicts)
+    parts = (
+        part(verdicts.count(verdict))
+        for verdict, part in _AUDIT_COUNTS.items()
+        if verdict in verdicts
+    )
     counted = say_count(
         "This certificate holds {count} audit: {verdicts}.",
         "This certificate holds {count} audits: {verdicts}.",
@@ -217,13 +224,13 @@ def _count_of_verdicts(certificate: CertificateRecord) -> str:
     uncovered = (
         say("Audit {number}: {text}", number=number, text=text)
         for number, audit in enumerate(certificate.audits, 1)
-        if (text := beyond_the_verdict(audit))
+        if (text := far_apart_warning(audit))
     )
     return joined(counted, *uncovered)
 
 
 def _short_scope(audit: AuditRecord) -> str:
-    """Enough to tell apart two audits of the same columns."""
+    """Describe an audit just enough to tell it from another of the same columns."""
     policy, facts = audit.policy, [people_or_ids(audit, audit.rows.used)]
     if audit.scale and policy.max_distance:
         order, limit = order_name(policy.p), distance_setting(policy, policy.max_distance)

@@ -18,11 +18,11 @@ from fairreport.report.wording.rounding import ABSENT, Rounder, between
 from fairreport.report.wording.scope import favorable_values
 from fairreport.report.wording.terms import (
     MEASURE_NAMES,
-    as_shown,
     band_name,
     familiar_name,
     favorable_is_positive,
     in_percent,
+    in_printed_units,
     measure_name,
     rate_words,
 )
@@ -56,12 +56,13 @@ _POSITIVE = {
 }
 
 
-def _both_names(audit: AuditRecord, measure: str, name: str) -> str:
+def _with_familiar_name(audit: AuditRecord, measure: str, name: str) -> str:
     familiar = familiar_name(audit, measure)
     return say("{measure} ({familiar})", measure=name, familiar=familiar) if familiar else name
 
 
 def labels_section(audit: AuditRecord) -> Section:
+    """Make the section on each group's error rates, their gaps, and calibration."""
     meaning = say(
         "The label is what really happened, and it is favorable when {column} is {values}. The "
         "favorable outcome is: {outcome}. A wrong denial is an unfavorable outcome for someone "
@@ -80,9 +81,9 @@ def labels_section(audit: AuditRecord) -> Section:
     for attribute in audit.attributes:
         chosen = choose(audit, audit.comparisons_of(attribute), WIDE_TABLES)
         blocks += [
-            _rates(audit, attribute, chosen),
-            *_gaps(audit, attribute, chosen),
-            *_calibration(audit, attribute, chosen),
+            _rates_table(audit, attribute, chosen),
+            *_gap_tables(audit, attribute, chosen),
+            *_calibration_tables(audit, attribute, chosen),
         ]
     return Section(say("Errors by group"), tuple(blocks))
 
@@ -90,13 +91,15 @@ def labels_section(audit: AuditRecord) -> Section:
 def _rate_cell(rate: Rate | None, why_undefined: str = "") -> Cell:
     if rate is None or rate.estimate is None:
         return Cell(ABSENT) if rate is None else Cell(say_as("number", "undefined"), why_undefined)
-    found = in_percent(rate)
-    span = Rounder(1).span(found.interval)
+    scaled = in_percent(rate)
+    span = Rounder(1).span(scaled.interval)
     counts = say("{part} of {total}", part=rate.count, total=rate.of)
-    return Cell(_PERCENT.percent(found.estimate), f"{span}\n{counts}")
+    return Cell(_PERCENT.percent(scaled.estimate), f"{span}\n{counts}")
 
 
-def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]) -> TableBlock:
+def _rates_table(
+    audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
+) -> TableBlock:
     beneath = Phrase("Each rate has its exact {level} interval and its counts beneath it.")
     if audit.columns.designs not in ([], ["control"]):
         beneath = Phrase(
@@ -117,7 +120,7 @@ def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison])
         say("Error rates by {attribute}", attribute=shown(attribute.name)),
         (
             say("Group"),
-            *(_both_names(audit, name, MEASURE_NAMES[name]()) for name in _WHY_UNDEFINED),
+            *(_with_familiar_name(audit, name, MEASURE_NAMES[name]()) for name in _WHY_UNDEFINED),
         ),
         rows,
         joined(
@@ -136,19 +139,23 @@ def _rates(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison])
 def _finding_cell(audit: AuditRecord, finding: LabelFinding) -> Cell:
     if finding.interval is None and finding.limit is not None and not finding.withheld:
         return Cell(ABSENT, badge=badge(Verdict.NOT_ASSESSED))
-    return estimate_cell(*as_shown(audit, finding))
+    return estimate_cell(*in_printed_units(audit, finding))
 
 
-def _gaps(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]) -> list[TableBlock]:
-    names = [row_name(attribute, attribute.group(each.group)) for each in chosen.shown]
+def _gap_tables(
+    audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
+) -> list[TableBlock]:
+    names = [row_name(attribute, attribute.group(comparison.group)) for comparison in chosen.shown]
     pairs = choose(audit, other_pairs_of(audit, attribute), WIDE_TABLES)
-    names += [pair_cell(audit, each) for each in pairs.shown]
+    names += [pair_cell(audit, pair) for pair in pairs.shown]
     columns = [
         (
-            _both_names(audit, alike[0].measure, measure_name(audit, alike[0])),
-            [_finding_cell(audit, each) for each in alike],
+            _with_familiar_name(audit, findings[0].measure, measure_name(audit, findings[0])),
+            [_finding_cell(audit, finding) for finding in findings],
         )
-        for alike in zip(*(each.label_findings for each in chosen.shown + pairs.shown), strict=True)
+        for findings in zip(
+            *(comparison.label_findings for comparison in chosen.shown + pairs.shown), strict=True
+        )
     ]
     meaning = say("A gap is the group’s rate minus the reference’s, in percentage points.")
     distances = say("A distance is among people of the same label, in score units.")
@@ -160,7 +167,7 @@ def _gaps(audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]) 
     return side_by_side(title, (say("Group"), names), columns, note, most=5)
 
 
-def _calibration(
+def _calibration_tables(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> list[TableBlock]:
     rows = [
@@ -171,9 +178,9 @@ def _calibration(
     columns = [
         (
             say("Score {band}", band=band_name(band)),
-            [_band_cell(audit, rates[at]) for _, rates in rows],
+            [_band_cell(audit, rates[index]) for _, rates in rows],
         )
-        for at, band in enumerate(audit.score_bands if rows else ())
+        for index, band in enumerate(audit.score_bands if rows else ())
     ]
     title = Phrase("Calibration by {attribute}: the share with the favorable label")
     meaning = say(
@@ -195,39 +202,39 @@ def _calibration(
 def _band_cell(audit: AuditRecord, rate: Rate | None) -> Cell:
     if rate is None:
         return Cell(ABSENT)
-    found, number = in_percent(rate), Rounder(0, (0, 100))
+    scaled, rounder = in_percent(rate), Rounder(0, (0, 100))
     if rate_words(audit).proviso:
-        beneath = f"{Rounder(0).span(found.interval)}\n{people(rate.of)}"
-        return Cell(number.percent(found.estimate), beneath)
-    text = say("{share} of {total}", share=number.percent(found.estimate), total=rate.of)
-    return Cell(text, Rounder(0).span(found.interval))
+        beneath = f"{Rounder(0).span(scaled.interval)}\n{people(rate.of)}"
+        return Cell(rounder.percent(scaled.estimate), beneath)
+    text = say("{share} of {total}", share=rounder.percent(scaled.estimate), total=rate.of)
+    return Cell(text, Rounder(0).span(scaled.interval))
 
 
 def label_verdicts(audit: AuditRecord) -> TableBlock | None:
-    """For page one: how the groups fare against each limit besides the two in the plot."""
+    """Count the verdicts on each limit that the forest plot does not show, for page one."""
     limited = [comparison.limited_findings for comparison in audit.all_comparisons]
     if not limited[0]:
         return None
     rows = []
-    for alike in zip(*limited, strict=True):
-        finding, number = as_shown(audit, alike[0])
-        limit = number.point(finding.limit)
+    for findings in zip(*limited, strict=True):
+        finding, rounder = in_printed_units(audit, findings[0])
+        limit = rounder.point(finding.limit)
         if finding.kind.shape == "gap":
             limit = say_as("percentage points", "{limit} points", limit=limit)
         if finding.kind.shape == "error":
-            limit = between(limit, number.point(round(1 - (finding.limit or 0), 12)))
-        counts = (sum(each.verdict is verdict for each in alike) for verdict in Verdict)
+            limit = between(limit, rounder.point(round(1 - (finding.limit or 0), 12)))
+        counts = (sum(finding.verdict is verdict for finding in findings) for verdict in Verdict)
         rows.append(
             (
-                Cell(_both_names(audit, finding.measure, measure_name(audit, finding))),
+                Cell(_with_familiar_name(audit, finding.measure, measure_name(audit, finding))),
                 Cell(limit),
                 *(Cell(whole(n) if n else ABSENT) for n in counts),
             )
         )
-    verdicts = (f"{badge(each).shape} {badge(each).word}" for each in Verdict)
+    verdicts = (f"{badge(verdict).shape} {badge(verdict).word}" for verdict in Verdict)
     title = say("Further limits, and the number of comparisons with each verdict")
     positive = _POSITIVE[favorable_is_positive(audit)](
         column=shown(audit.columns.label or ""), value=shown(audit.favorable_label or "")
     )
-    note = positive * any(familiar_name(audit, each.measure) for each in limited[0])
+    note = positive * any(familiar_name(audit, finding.measure) for finding in limited[0])
     return TableBlock(title, (say("Measure"), say("Limit"), *verdicts), tuple(rows), note, prose=0)

@@ -33,10 +33,9 @@ from fairreport.report.wording.rounding import (
     ratio_band,
     ratio_rounder,
 )
-from fairreport.report.wording.scope import gauge_methods
 from fairreport.report.wording.terms import (
     METHODS,
-    as_shown,
+    in_printed_units,
     measure_name,
     order_name,
     setting_name,
@@ -88,7 +87,7 @@ def _explanation(audit: AuditRecord) -> list[Paragraph]:
     )
     pairs = say("That counts every pair where the data picked the reference.") if picked else ""
     overall = say("The audit is outside if any finding is, and within only if all are.")
-    said = [Paragraph(joined(rule, outside, pairs, overall), say("Verdicts."))]
+    paragraphs = [Paragraph(joined(rule, outside, pairs, overall), say("Verdicts."))]
     if audit.scale:
         distance = say(
             "The Wasserstein distance lines up both groups from lowest score to highest and "
@@ -96,41 +95,44 @@ def _explanation(audit: AuditRecord) -> list[Paragraph]:
         )
         # The published test is printed beside every method's own.
         methods = (METHODS[name]() for name in dict.fromkeys(("clt", audit.method.name)))
-        said.append(Paragraph(joined(distance, *gauge_methods(audit), *methods), say("Scores.")))
+        paragraphs.append(
+            Paragraph(joined(distance, *_trim_and_log_methods(audit), *methods), say("Scores."))
+        )
     outcomes = say(
         "The impact ratio, or disparate impact (DI), is the group’s favorable rate divided by the "
         "reference’s. The balanced error rate (BER) is the error of guessing a person’s group from "
         "the outcome. Both have the exact melded intervals of Fay, Proschan and Brittain (2015)."
     )
-    said.append(Paragraph(outcomes, say("Outcomes.")))
+    paragraphs.append(Paragraph(outcomes, say("Outcomes.")))
     if audit.design:
-        said.append(
+        paragraphs.append(
             Paragraph(
                 say("“How the data were allowed for” says where this audit departs from that.")
             )
         )
-    return said
+    return paragraphs
 
 
-def _test_cells(finding: Finding, number: Rounder, alpha: float) -> tuple[Cell, ...]:
+def _test_cells(finding: Finding, rounder: Rounder, alpha: float) -> tuple[Cell, ...]:
     decided = Cell(ABSENT)
     if finding.verdict is not Verdict.NOT_ASSESSED:
-        decided = verdict_cell("", finding, number)
-    two_sided = number.span(finding.interval) or ABSENT
+        decided = verdict_cell("", finding, rounder)
+    two_sided = rounder.span(finding.interval) or ABSENT
     return decided, Cell(pvalue(finding.pvalue, alpha)), Cell(two_sided)
 
 
-def _paper_cells(paper: PaperTest | None, number: Rounder, alpha: float) -> tuple[Cell, Cell]:
+def _paper_cells(paper: PaperTest | None, rounder: Rounder, alpha: float) -> tuple[Cell, Cell]:
+    """Show the interval and the p-value of the published large-sample test."""
     if paper is None:
         return Cell(ABSENT), Cell(ABSENT)
     outcomes = {True: say_as("test", "passes"), False: say_as("test", "does not pass"), None: ""}
-    return Cell(number.span(paper.interval)), Cell(
+    return Cell(rounder.span(paper.interval)), Cell(
         pvalue(paper.pvalue, alpha), outcomes[paper.rejected]
     )
 
 
 def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iterator[TableBlock]:
-    alpha, number, level = audit.policy.alpha, distance_rounder(audit), confidence(audit)
+    alpha, rounder, level = audit.policy.alpha, distance_rounder(audit), confidence(audit)
     meaning = say(
         "A p-value below {alpha} is evidence of being within the limit. No verdict rests on a "
         "two-sided interval.",
@@ -145,8 +147,8 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
     rows = tuple(
         (
             pair_cell(audit, comparison),
-            *_test_cells(comparison.distance, number, alpha),
-            *_paper_cells(comparison.distance.paper, number, alpha),
+            *_test_cells(comparison.distance, rounder, alpha),
+            *_paper_cells(comparison.distance.paper, rounder, alpha),
         )
         for comparison in comparisons
         if comparison.distance and comparison.distance.interval
@@ -164,7 +166,7 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
         columns: tuple[str, ...] = (*head, *paper)
         if audit.method.name != "proved" and any(proved):
             columns = (*columns[:-2], say("Proved upper bound"), *columns[-2:])
-            cells = (Cell(number.high(each)) for each in proved)
+            cells = (Cell(rounder.high(bound)) for bound in proved)
             rows = tuple((*r[:-2], cell, *r[-2:]) for r, cell in zip(rows, cells, strict=True))
             methods = joined(methods, say("The proved bound is one-sided, and decides nothing."))
         yield TableBlock(title, columns, rows, joined(meaning, methods))
@@ -180,19 +182,19 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
 
 
 def _further_intervals(audit: AuditRecord, comparisons: Sequence[Comparison]) -> list[TableBlock]:
-    """Elsewhere these findings have the bounds that decided them."""
+    """Tabulate the further limits' two-sided intervals, which no other section shows."""
 
     def cell(finding: NamedFinding) -> Cell:
-        scaled, number = as_shown(audit, finding)
-        return Cell(number.span(scaled.interval) or ABSENT)
+        scaled, rounder = in_printed_units(audit, finding)
+        return Cell(rounder.span(scaled.interval) or ABSENT)
 
     limited = [comparison for comparison in comparisons if comparison.limited_findings]
     columns = [
-        (measure_name(audit, alike[0]), [*map(cell, alike)])
-        for alike in zip(*(each.limited_findings for each in limited), strict=True)
+        (measure_name(audit, findings[0]), [*map(cell, findings)])
+        for findings in zip(*(comparison.limited_findings for comparison in limited), strict=True)
     ]
     title = say("Two-sided {level} intervals for the further limits", level=confidence(audit))
-    names = say("Comparison"), [pair_cell(audit, each) for each in limited]
+    names = say("Comparison"), [pair_cell(audit, comparison) for comparison in limited]
     return side_by_side(title, names, columns, say("Gaps are in percentage points."), most=5)
 
 
@@ -222,7 +224,7 @@ def _predictability_table(audit: AuditRecord, comparisons: Sequence[Comparison])
     return TableBlock(say("Balanced error rate of guessing the group"), tuple(head), rows, note)
 
 
-def _listed(settings: dict[str, Any]) -> str:
+def _list_settings(settings: dict[str, Any]) -> str:
     def written(value: Any) -> str:
         if isinstance(value, bool):
             return say_as("a setting", "yes") if value else say_as("a setting", "no")
@@ -251,17 +253,19 @@ def _signed_policy(audit: AuditRecord) -> str:
 def _privacy(audit: AuditRecord) -> str:
     if audit.audited_with in ("0.1.0", "0.2.0"):
         return say("Figures that could give away a few people’s values were not withheld.")
-    fewest, said = audit.policy.fewest_shown, []
+    fewest, sentences = audit.policy.fewest_shown, []
     if fewest > 1:
         rule = Phrase(
             "A figure is withheld if it would give away the values of fewer than {fewest}."
         )
-        said.append(rule(fewest=people(fewest)))
+        sentences.append(rule(fewest=people(fewest)))
     if audit.ll144:
-        said.append(say("The tables of Local Law 144 are the exception, as that rule demands."))
+        sentences.append(
+            say("The tables of Local Law 144 are the exception, as that rule demands.")
+        )
     if audit.scale:
-        said.append(say("Histograms and percentiles are in steps of five people."))
-    return joined(*said)
+        sentences.append(say("Histograms and percentiles are in steps of five people."))
+    return joined(*sentences)
 
 
 def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
@@ -283,8 +287,8 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         ),
         say("Signed policy"): _signed_policy(audit),
         say("Policy digest"): audit.signed_policy.digest if audit.signed_policy else "",
-        say("Columns"): _listed(audit.columns.changed()),
-        say("Reading options"): _listed(audit.reading.changed()),
+        say("Columns"): _list_settings(audit.columns.changed()),
+        say("Reading options"): _list_settings(audit.reading.changed()),
         say("Model"): shown(certificate.model or ""),
         say("Data source"): shown(certificate.data_source or ""),
         size_heading(audit): say("{read} read, {used} used", read=rows.read, used=rows.used),
@@ -305,3 +309,15 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         ),
     }
     return Facts(tuple((key, value) for key, value in facts.items() if value))
+
+
+def _trim_and_log_methods(audit: AuditRecord) -> Iterator[str]:
+    """Say how a trim or the log scale changes how the distance is computed."""
+    if audit.policy.trim:
+        yield say(
+            "It is trimmed, as Munk and Czado propose: {share} of each group is left out "
+            "at each end.",
+            share=percent(audit.policy.trim),
+        )
+    if audit.policy.scale == "log":
+        yield say("The gaps are averaged between logarithms, and then stated as a percentage.")

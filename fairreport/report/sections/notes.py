@@ -37,8 +37,9 @@ class _Parser(MarkdownIt):
 
 
 def analyst_notes(markdown: str) -> Notes | None:
+    """Parse Markdown into a Document's notes, or return None if it has no content."""
     tree = SyntaxTreeNode(_Parser("js-default", {"html": False}).parse(markdown))
-    blocks = tuple(_leveled(_blocks(tree, depth=0)))
+    blocks = tuple(_renumber_headings(_blocks(tree, depth=0)))
     if not blocks:
         return None
     return Notes(
@@ -52,8 +53,8 @@ def analyst_notes(markdown: str) -> Notes | None:
     )
 
 
-def _leveled(blocks: Iterator[NoteBlock]) -> Iterator[NoteBlock]:
-    """Headings renumbered from 1 with no level skipped, as PDF/UA requires."""
+def _renumber_headings(blocks: Iterator[NoteBlock]) -> Iterator[NoteBlock]:
+    """Renumber headings from 1 with no level skipped, as PDF/UA requires."""
     above: list[int] = []
     for block in blocks:
         if isinstance(block, NoteHeading):
@@ -107,6 +108,7 @@ def _has_words(spans: Spans) -> bool:
 
 
 def _spans(parent: SyntaxTreeNode, style: Span = _PLAIN) -> Iterator[Span]:
+    """Flatten inline Markdown into runs of text, each in one style."""
     for node in parent.children:
         match node.type:
             case "text" | "text_special" | "code_inline" if node.content:

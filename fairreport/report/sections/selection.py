@@ -79,11 +79,13 @@ _STANDARDIZED_ON = {
 def _selection_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]:
     tests = comparison.selection
     assert tests
-    own, other = (share(g.favorable or 0, g.decided) for g in audit.groups_in(comparison))
+    group_rate, reference_rate = (
+        share(g.favorable or 0, g.decided) for g in audit.groups_in(comparison)
+    )
     short, pooled = map(Rounder(1).point, (tests.shortfall, tests.pooled_shortfall))
     return (
         pair_cell(audit, comparison),
-        Cell(own, say_as("two rates", "against {other}", other=other)),
+        Cell(group_rate, say_as("two rates", "against {other}", other=reference_rate)),
         Cell(pvalue(tests.fisher_pvalue, audit.policy.alpha)),
         Cell(_Z.point(tests.z), say("beyond 2") if abs(tests.z or 0) > 2 else ""),
         Cell(short, say("{shortfall} pooled", shortfall=pooled)),
@@ -91,8 +93,8 @@ def _selection_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ..
     )
 
 
-def _in_strata(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]:
-    """One table for strata that are too many to have a section each."""
+def _strata_table(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]:
+    """Put the tests of all strata in one table, if they are too many for a section each."""
     tested = [(s, c) for s in audit.strata for c in s.audit.comparisons if c.selection]
     if repeats_sections(audit) or not tested:
         return []
@@ -100,8 +102,8 @@ def _in_strata(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]:
     if len(tested) > TABLE.whole:
         worst = [
             id(comparison)
-            for each in strata_by_concern(audit)[:_WORST_STRATA]
-            for comparison in by_concern(each.audit, (c for s, c in tested if s is each))[:1]
+            for stratum in strata_by_concern(audit)[:_WORST_STRATA]
+            for comparison in by_concern(stratum.audit, (c for s, c in tested if s is stratum))[:1]
         ]
         chosen = split(tested, (pair for pair in tested if id(pair[1]) in worst))
     rows = tuple((Cell(shown(s.name)), *_selection_row(s.audit, c)) for s, c in chosen.shown)
@@ -116,8 +118,10 @@ def selection_section(audit: AuditRecord) -> Section:
     chosen = choose(
         audit, (comparison for comparison in audit.comparisons if comparison.selection), TABLE
     )
-    rows = tuple(_selection_row(audit, each) for each in chosen.shown)
-    bases = {each.selection.standardized_on for each in chosen.shown if each.selection}
+    rows = tuple(_selection_row(audit, comparison) for comparison in chosen.shown)
+    bases = {
+        comparison.selection.standardized_on for comparison in chosen.shown if comparison.selection
+    }
     head = (
         say("Comparison"),
         say("Selection rate"),
@@ -138,7 +142,7 @@ def selection_section(audit: AuditRecord) -> Section:
     )
     note = joined(rest_note(chosen), note, *(_STANDARDIZED_ON[base]() for base in sorted(bases)))
     table = TableBlock(say("Each group against its reference"), head, rows, note)
-    blocks: tuple[Block, ...] = (Paragraph(meaning), table, *_in_strata(audit, head))
+    blocks: tuple[Block, ...] = (Paragraph(meaning), table, *_strata_table(audit, head))
     return Section(say("Selection rates and classical tests"), blocks)
 
 
@@ -152,15 +156,16 @@ def cutoffs_section(audit: AuditRecord) -> Section:
     chosen = choose(
         audit, (comparison for comparison in audit.comparisons if comparison.cutoff_ratios), PLOTS
     )
-    cards = (_cutoffs_card(audit, each) for each in chosen.shown)
-    said = Paragraph(joined(meaning, rest_note(chosen)))
-    return Section(say("The impact ratio at every cutoff"), (said, *cards))
+    cards = (_cutoffs_card(audit, comparison) for comparison in chosen.shown)
+    introduction = Paragraph(joined(meaning, rest_note(chosen)))
+    return Section(say("The impact ratio at every cutoff"), (introduction, *cards))
 
 
-def _runs(ratios: Sequence[CutoffRatio], holds: Callable[[float, float], bool]) -> str:
+def _cutoff_ranges(ratios: Sequence[CutoffRatio], holds: Callable[[float, float], bool]) -> str:
+    """List the ranges of cutoffs over which the ratio's interval meets a condition."""
     spans = []
     for held, run in groupby(ratios, lambda r: bool(r.interval and holds(*ends(r.interval)))):
-        first, *rest = (plain(each.cutoff) for each in run)
+        first, *rest = (plain(ratio.cutoff) for ratio in run)
         spans += [between(first, rest[-1]) if rest else first] * held
     return series(spans)
 
@@ -169,14 +174,16 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
     ratios, least = comparison.cutoff_ratios, audit.policy.min_impact_ratio
     title = pair_name(audit, comparison)
     estimates = [ratio.estimate for ratio in ratios if ratio.estimate is not None]
-    number = ratio_rounder(audit)
+    rounder = ratio_rounder(audit)
     capped = not audit.policy.one_sided
-    inside = _runs(ratios, lambda low, high: least < low and not (capped and high >= 1 / least))
-    outside = _runs(ratios, lambda low, high: high < least or (capped and low > 1 / least))
+    inside = _cutoff_ranges(
+        ratios, lambda low, high: least < low and not (capped and high >= 1 / least)
+    )
+    outside = _cutoff_ranges(ratios, lambda low, high: high < least or (capped and low > 1 / least))
     text = _BAND_POSITIONS[bool(inside), bool(outside)](inside=inside, outside=outside)
     if not estimates:
         return Card(title, None, (Paragraph(text),))
-    low, high = number.point(min(estimates)), number.point(max(estimates))
+    low, high = rounder.point(min(estimates)), rounder.point(max(estimates))
     extent = say("The ratio runs from {low} to {high}.", low=low, high=high)
     plot = Plot(
         style="curve",
@@ -192,25 +199,36 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
 
 
 def unknowns_section(audit: AuditRecord) -> Section:
-    number, rows = ratio_rounder(audit), []
+    """Make the section on how far the people of unknown group could move each ratio."""
+    rounder, rows = ratio_rounder(audit), []
     ranged = [comparison for comparison in audit.comparisons if comparison.unknown_range]
     # Those whose verdict could change matter most here.
     ranked = sorted(
         by_concern(audit, ranged),
-        key=lambda each: not (each.unknown_range and each.unknown_range.could_change),
+        key=lambda comparison: (
+            not (comparison.unknown_range and comparison.unknown_range.could_change)
+        ),
     )
     chosen = split(ranged, ranked[: WIDE_TABLES.size(audit, len(ranked))])
-    for each in chosen.shown:
-        if found := each.unknown_range:
-            attribute = audit.attribute(each.attribute)
+    for comparison in chosen.shown:
+        if unknown_range := comparison.unknown_range:
+            attribute = audit.attribute(comparison.attribute)
             by = say("by {attribute}", attribute=shown(attribute.name))
             rows.append(
                 (
-                    pair_cell(audit, each),
+                    pair_cell(audit, comparison),
                     Cell(whole(attribute.unknown), by),
-                    estimate_cell(each.impact_ratio, number),
-                    Cell(between(number.low(found.low or 0), number.high(found.high))),
-                    Cell({True: say("Yes"), False: say("No"), None: ABSENT}[found.could_change]),
+                    estimate_cell(comparison.impact_ratio, rounder),
+                    Cell(
+                        between(
+                            rounder.low(unknown_range.low or 0), rounder.high(unknown_range.high)
+                        )
+                    ),
+                    Cell(
+                        {True: say("Yes"), False: say("No"), None: ABSENT}[
+                            unknown_range.could_change
+                        ]
+                    ),
                 )
             )
     head = (

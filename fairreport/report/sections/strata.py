@@ -7,9 +7,9 @@ from fairreport.records.audit import AuditRecord, Stratum
 from fairreport.records.findings import Comparison
 from fairreport.report.document import Block, Bullets, Card, Cell, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
-from fairreport.report.sections.forest_plot import forest
+from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.labels import label_verdicts
-from fairreport.report.sections.open_questions import brief_reason, short_reason
+from fairreport.report.sections.open_questions import reason_without_names, verdict_reason
 from fairreport.report.sections.verdict import banner
 from fairreport.report.truncation import (
     FEW_STRATA,
@@ -24,35 +24,29 @@ from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.rounding import ABSENT, distance_rounder, ratio_rounder
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
 from fairreport.report.wording.translation import joined, say, say_count, whole
-from fairreport.report.wording.words import (
-    badge,
-    people_or_ids,
-    series,
-    shown,
-    size_heading,
-)
+from fairreport.report.wording.words import badge, people_or_ids, series, shown, size_heading
 
-_ON_PAGE_ONE = 6
-_LISTED = Room(60, 40)
-_PLOTTED = Room(12, 8)
+_MOST_ON_PAGE_ONE = 6
+_TABLE_CAP = Room(60, 40)
+_FOREST_CAP = Room(12, 8)
 _MOST_REPEATED = 24
 
 
 def repeats_sections(audit: AuditRecord) -> bool:
-    """Whether the strata are few and small enough for each to have its own further tables."""
+    """Tell whether the strata are few and small enough for each to have its own tables."""
     comparisons = sum(len(stratum.audit.comparisons) for stratum in audit.strata)
     return len(audit.strata) <= FEW_STRATA and comparisons <= _MOST_REPEATED
 
 
 def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
-    """For page one."""
+    """Tabulate the strata's verdicts for page one, grouped by verdict if they are many."""
     if not audit.strata:
         return None
     by = shown(audit.columns.by or "")
     title = say("Verdict by {column}", column=by)
-    if len(audit.strata) > _ON_PAGE_ONE:
+    if len(audit.strata) > _MOST_ON_PAGE_ONE:
         head = (say("Verdict"), say("How many"), size_heading(audit), say("Which, the worst first"))
-        return TableBlock(title, head, tuple(_by_verdict(audit)), prose=3)
+        return TableBlock(title, head, tuple(_rows_by_verdict(audit)), prose=3)
     parts = [(say("Everyone, pooled"), audit.pooled)]
     parts += [(shown(stratum.name), stratum.audit) for stratum in audit.strata]
     rows = tuple(
@@ -60,7 +54,7 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
             Cell(name),
             Cell(whole(part.rows.used)),
             Cell("", badge=badge(part.verdict)),
-            Cell(short_reason(part)),
+            Cell(verdict_reason(part)),
         )
         for name, part in parts
     )
@@ -69,27 +63,28 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
     )
 
 
-def _by_verdict(audit: AuditRecord) -> Iterator[tuple[Cell, ...]]:
+def _rows_by_verdict(audit: AuditRecord) -> Iterator[tuple[Cell, ...]]:
     ranked = strata_by_concern(audit)
     for verdict in WORST_FIRST:
-        if alike := [each for each in ranked if each.audit.verdict is verdict]:
+        if strata := [stratum for stratum in ranked if stratum.audit.verdict is verdict]:
             yield (
                 Cell("", badge=badge(verdict)),
-                Cell(say("{part} of {total}", part=len(alike), total=len(ranked))),
-                Cell(whole(sum(each.audit.rows.used for each in alike))),
-                Cell(series((shown(each.name) for each in alike), most=10)),
+                Cell(say("{part} of {total}", part=len(strata), total=len(ranked))),
+                Cell(whole(sum(stratum.audit.rows.used for stratum in strata))),
+                Cell(series((shown(stratum.name) for stratum in strata), most=10)),
             )
 
 
 def all_strata_table(audit: AuditRecord, *, narrow: bool = False) -> TableBlock:
+    """Tabulate each stratum's verdict and its comparison of most concern."""
     by, ranked = shown(audit.columns.by or ""), strata_by_concern(audit)
-    chosen = split(audit.strata, ranked[: _LISTED.size(audit, len(ranked))])
+    chosen = split(audit.strata, ranked[: _TABLE_CAP.size(audit, len(ranked))])
     rows = tuple(map(_narrow_row if narrow else _stratum_row, chosen.shown))
     rest = say_count(
         "Not shown here: {count} more ({verdicts}). The spreadsheet and the JSON have them all.",
         "Not shown here: {count} more ({verdicts}). The spreadsheet and the JSON have them all.",
         len(chosen.rest),
-        verdicts=counted(each.audit.verdict for each in chosen.rest),
+        verdicts=counted(stratum.audit.verdict for stratum in chosen.rest),
     )
     head = (
         by,
@@ -107,7 +102,7 @@ def _worst(audit: AuditRecord) -> Comparison:
 
 
 def _narrow_row(stratum: Stratum) -> tuple[Cell, ...]:
-    """Without bounds, and with a reason only where there is no comparison to name."""
+    """Make a stratum's row without bounds, and with a reason only if it has no comparison."""
     name, verdict, pair, *estimates = _stratum_row(stratum)
     return (
         name,
@@ -118,7 +113,7 @@ def _narrow_row(stratum: Stratum) -> tuple[Cell, ...]:
 
 
 def strata_in_brief(audit: AuditRecord) -> Section:
-    """For a terminal, where many strata get their table and no more."""
+    """Make the terminal's section on many strata, which has only their table."""
     by = shown(audit.columns.by or "")
     elsewhere = say(
         "These are estimates. The certificate has their bounds, and the worst in detail. The "
@@ -133,7 +128,7 @@ def _stratum_row(stratum: Stratum) -> tuple[Cell, ...]:
     worst = _worst(part)
     return (
         Cell(shown(stratum.name), people_or_ids(part, part.rows.used)),
-        Cell("", brief_reason(part), badge(part.verdict)),
+        Cell("", reason_without_names(part), badge(part.verdict)),
         pair_cell(part, worst)
         if any(f.interval or f.withheld for f in worst.findings)
         else Cell(ABSENT),
@@ -151,14 +146,14 @@ def strata_section(audit: AuditRecord) -> Section:
         column=by,
     )
     # A stratum with many groups takes most of a page.
-    room = Room(FEW_STRATA, 3 if len(audit.comparisons) <= 4 else 2)
-    detailed = split(audit.strata, ranked[: room.size(audit, len(ranked))])
+    cap = Room(FEW_STRATA, 3 if len(audit.comparisons) <= 4 else 2)
+    detailed = split(audit.strata, ranked[: cap.size(audit, len(ranked))])
     blocks: list[Block] = [Paragraph(meaning)]
     if detailed.rest:
         only = say(
             "Only those of most concern follow in detail: {names}. The spreadsheet and the JSON "
             "have every finding, caveat and further table for each {column}.",
-            names=series(shown(each.name) for each in detailed.shown),
+            names=series(shown(stratum.name) for stratum in detailed.shown),
             column=by,
         )
         blocks += [all_strata_table(audit), Paragraph(only, quiet=True)]
@@ -169,18 +164,20 @@ def strata_section(audit: AuditRecord) -> Section:
         )
         blocks.append(Paragraph(elsewhere, quiet=True))
     for stratum in detailed.shown:
-        blocks += _in_detail(audit, stratum)
+        blocks += _stratum_blocks(audit, stratum)
     return Section(say("The audit for each {column}", column=by), tuple(blocks))
 
 
-def _in_detail(audit: AuditRecord, stratum: Stratum) -> Iterator[Block]:
+def _stratum_blocks(audit: AuditRecord, stratum: Stratum) -> Iterator[Block]:
     part, name = stratum.audit, f"{shown(audit.columns.by or '')}: {shown(stratum.name)}"
     verdict = banner(part, audit.caveats)
     yield Card(name, verdict.badge, (Paragraph(verdict.sentence), *verdict.paragraphs))
-    yield replace(forest(part, _PLOTTED), title=say("The groups in {stratum}", stratum=name))
+    yield replace(
+        forest_plot(part, _FOREST_CAP), title=say("The groups in {stratum}", stratum=name)
+    )
     yield from filter(None, [label_verdicts(part)])
-    if own := [
+    if caveats := [
         caveat for caveat in part.caveats if caveat not in (*audit.caveats, *part.open_doubts)
     ]:
-        sentences = tuple(caveat_sentence(part, each) for each in own)
+        sentences = tuple(caveat_sentence(part, caveat) for caveat in caveats)
         yield Bullets(say("Caveats for {stratum}", stratum=name), sentences)

@@ -1,48 +1,50 @@
-"""The verdict in a sentence, with the comparison that mattered most.
+"""The verdict's box: its sentence, what that does not cover, and the main finding.
 
-{level} is the confidence. {names} is a space and a list in brackets, or empty if that is too long.
+In the claims, {level} is the confidence. {names} is a space and a list in brackets, or empty if
+that is too long.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 
-from fairreport.records.audit import AuditRecord
+from fairreport.records.audit import AuditRecord, Control
 from fairreport.records.findings import Caveat, Comparison, Verdict
 from fairreport.report.document import Banner, Paragraph
 from fairreport.report.sections.open_questions import (
-    beyond_the_verdict,
-    short_reason,
-    shown_and_open,
-    way_forward,
+    far_apart_warning,
+    verdict_reason,
+    ways_to_settle,
+    within_and_open,
 )
 from fairreport.report.truncation import (
     by_concern,
     most_telling,
-    only_other_pairs,
+    only_other_pairs_outside,
     strata_by_concern,
 )
 from fairreport.report.wording.caveats import caveat_sentence
-from fairreport.report.wording.findings import confidence, finding_paragraphs, pair_name
-from fairreport.report.wording.rounding import share
-from fairreport.report.wording.scope import (
-    design_paragraphs,
-    proof_sentence,
-    unjudged,
-    weight_left_out,
+from fairreport.report.wording.findings import (
+    confidence,
+    finding_paragraphs,
+    pair_name,
+    widest_category,
 )
-from fairreport.report.wording.translation import Phrase, Plural, joined, say
+from fairreport.report.wording.rounding import distance_rounder, percent, share
+from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_count
 from fairreport.report.wording.words import (
     advice,
     badge,
     group_name,
     headline,
     names_in,
+    people,
+    people_or_ids,
     series,
     shown,
 )
 from fairreport.settings.caveat_codes import SHOWN_GAPS
 
-PAIR_WITHIN = {
+_PAIR_WITHIN = {
     "scores": Phrase(
         "With {level} confidence, the gap between {group} and {reference} is within the limit on "
         "scores."
@@ -58,7 +60,7 @@ PAIR_WITHIN = {
         "With {level} confidence, the gap between {group} and {reference} is within every limit."
     ),
 }
-ALL_WITHIN = {
+_ALL_WITHIN = {
     "scores": Phrase(
         "With {level} confidence, the gap between every group and its reference is within the "
         "limit on scores."
@@ -76,7 +78,7 @@ ALL_WITHIN = {
         "limit."
     ),
 }
-INCLUDED_WITHIN = {
+_INCLUDED_WITHIN = {
     "scores": Phrase(
         "With {level} confidence, the gap between every included group and its reference is "
         "within the limit on scores."
@@ -94,13 +96,13 @@ INCLUDED_WITHIN = {
         "within every limit."
     ),
 }
-ASSESSED_WITHIN = {
+_ASSESSED_WITHIN = {
     "scores": Phrase("Every comparison that was assessed is within the limit on scores."),
     "rates": Phrase("Every comparison that was assessed is within the limit on favorable rates."),
     "both": Phrase("Every comparison that was assessed is within both limits."),
     "many": Phrase("Every comparison that was assessed is within every limit."),
 }
-PAIR_OUTSIDE = {
+_PAIR_OUTSIDE = {
     "scores": Phrase(
         "With {level} confidence, the gap between {group} and {reference} is outside the limit "
         "on scores."
@@ -117,7 +119,7 @@ PAIR_OUTSIDE = {
         "one limit."
     ),
 }
-SOME_OUTSIDE = {
+_SOME_OUTSIDE = {
     # Translators: {names} is a space and a list in brackets, or nothing.
     "scores": Plural(
         "With {level} confidence, {count} of {total} comparisons{names} is outside the limit on "
@@ -142,7 +144,7 @@ SOME_OUTSIDE = {
         "limit.",
     ),
 }
-PAIR_OPEN = {
+_PAIR_OPEN = {
     "scores": Phrase(
         "The data do not show whether the gap between {group} and {reference} is within the "
         "limit on scores."
@@ -160,7 +162,7 @@ PAIR_OPEN = {
         "limit."
     ),
 }
-SOME_OPEN = {
+_SOME_OPEN = {
     "scores": Phrase(
         "For {count} of {total} comparisons{names}, the data do not show whether the gap is "
         "within the limit on scores."
@@ -206,31 +208,42 @@ _FOCUS = {
     ),
     Verdict.NOT_ASSESSED: Phrase("The widest gap is {group} against {reference}."),
 }
+_MISSING_CODES = {
+    "unknown_group",
+    *(f"missing_{kind}" for kind in ("scores", "decisions", "labels", "controls")),
+}
 
 
-def banner(audit: AuditRecord, said: Sequence[Caveat] | None = None) -> Banner:
-    """For a stratum, `said` has the whole audit's caveats. Neither they nor the design repeat."""
+def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -> Banner:
+    """Make the verdict's box.
+
+    For a stratum, give the whole audit's caveats. They and the design are then not repeated.
+    """
     focus = None if audit.strata else most_telling(audit)
     paragraphs = finding_paragraphs(audit, focus) if focus else ()
     if audit.strata:
-        paragraphs = tuple(_case_among_strata(audit))
+        paragraphs = tuple(_strata_paragraphs(audit))
     sentence = verdict_sentence(audit)
-    if focus and len(audit.comparisons) > 1 and not only_other_pairs(audit):
+    if focus and len(audit.comparisons) > 1 and not only_other_pairs_outside(audit):
         pointer = _FOCUS[focus.verdict]
         if sum(comparison.verdict is focus.verdict for comparison in audit.comparisons) == 1:
             pointer = Phrase("What follows is for {group} against {reference}.")
         sentence = joined(sentence, pointer(**names_in(audit, focus)))
-    doubts = tuple(_doubt(audit, doubt) for doubt in audit.open_doubts if doubt not in (said or ()))
-    whole = (*way_forward(audit), *design_paragraphs(audit))
+    doubts = tuple(
+        _doubt_paragraph(audit, doubt)
+        for doubt in audit.open_doubts
+        if doubt not in (parent_caveats or ())
+    )
+    whole = (*ways_to_settle(audit), *_design_paragraphs(audit))
     return Banner(
         headline(audit.verdict),
         sentence,
-        (*doubts, *paragraphs, *([] if said is not None else whole)),
+        (*doubts, *paragraphs, *([] if parent_caveats is not None else whole)),
     )
 
 
-def _case_among_strata(audit: AuditRecord) -> Iterator[Paragraph]:
-    """The figures behind the verdict: the pooled ones if they give it, or the worst stratum's."""
+def _strata_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
+    """Yield the pooled figures if they give the verdict, or else the worst stratum's."""
     by, worst = shown(audit.columns.by or ""), strata_by_concern(audit)[0]
     pooled = audit.pooled.verdict is audit.verdict
     part = audit.pooled if pooled else worst.audit
@@ -247,7 +260,7 @@ def _case_among_strata(audit: AuditRecord) -> Iterator[Paragraph]:
         return
     if worst.audit.verdict is Verdict.OUTSIDE:
         step = say("Start with {column} {stratum}, where the gap is clearest.", **place)
-    elif _may_be_the_mix(audit):
+    elif _strata_may_explain_gap(audit):
         return  # The verdict's sentence has the step.
     else:
         unclear = say(
@@ -257,17 +270,17 @@ def _case_among_strata(audit: AuditRecord) -> Iterator[Paragraph]:
             "To see whether the gap remains with {column} held equal, give it as {flag_control}.",
             column=by,
         )
-        step = joined(unclear, advice(how, _held_equal(by)))
+        step = joined(unclear, advice(how, _suggest_control(by)))
     yield Paragraph(step, say("Next step."))
 
 
-def _held_equal(column: str) -> str:
+def _suggest_control(column: str) -> str:
     return say(
         "An audit with {column} held equal would show whether the gap remains.", column=column
     )
 
 
-def _doubt(audit: AuditRecord, caveat: Caveat) -> Paragraph:
+def _doubt_paragraph(audit: AuditRecord, caveat: Caveat) -> Paragraph:
     escape = say("If all is as it should be, add {code} to {flag_dismiss}.", code=caveat.code)
     if caveat.code in SHOWN_GAPS:
         escape = say("To pass despite it, add {code} to {flag_dismiss}.", code=caveat.code)
@@ -279,18 +292,19 @@ def _doubt(audit: AuditRecord, caveat: Caveat) -> Paragraph:
 
 
 def verdict_line(audit: AuditRecord) -> str:
+    """State an audit's verdict in one line, with the reasons of a few unsettled strata."""
     unsettled = [stratum for stratum in audit.strata if stratum.audit.verdict is not Verdict.WITHIN]
-    if [each.audit.verdict for each in unsettled] == [Verdict.OUTSIDE]:
+    if [stratum.audit.verdict for stratum in unsettled] == [Verdict.OUTSIDE]:
         unsettled = []  # The sentence names its pairs.
-    reasons = (f"{shown(each.name)}: {short_reason(each.audit)}" for each in unsettled)
+    reasons = (f"{shown(stratum.name)}: {verdict_reason(stratum.audit)}" for stratum in unsettled)
     return joined(
         f"{headline(audit.verdict).word}. {verdict_sentence(audit)}",
         *(reasons if len(unsettled) <= _MOST_REASONS else ()),
     )
 
 
-def _left_out(audit: AuditRecord) -> Iterator[str]:
-    """`within` says so itself when it leaves out many people."""
+def _people_left_out(audit: AuditRecord) -> Iterator[str]:
+    """Say what share of the people a pass leaves out, if it is more than the policy allows."""
     read, by = audit.rows.read, shown(audit.columns.by or "")
     no_group = max(attribute.unknown for attribute in audit.attributes)
     no_stratum = (
@@ -302,7 +316,7 @@ def _left_out(audit: AuditRecord) -> Iterator[str]:
     ):
         if count > audit.policy.max_missing_share * read:
             yield sentence(share=share(count, read), column=by)
-    yield from weight_left_out(audit)
+    yield from _weight_left_out(audit)
 
 
 def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
@@ -328,7 +342,7 @@ def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
         )
     if audit.open_doubts:
         yield say("None can be within while the table’s meaning is in doubt.")
-    if _may_be_the_mix(audit):
+    if _strata_may_explain_gap(audit):
         yield say(
             "The pooled gap may come from how the groups are spread over {column}.", column=by
         )
@@ -337,8 +351,8 @@ def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
     elif pooled is not Verdict.OUTSIDE and worst.audit.verdict is Verdict.OUTSIDE:
         yield say("Pooling hides that gap.")
     elif audit.verdict is Verdict.WITHIN:
-        yield proof_sentence(audit)
-        yield from _left_out(audit)
+        yield _proof_sentence(audit)
+        yield from _people_left_out(audit)
 
 
 def _pairs_outside(audit: AuditRecord) -> str:
@@ -346,53 +360,57 @@ def _pairs_outside(audit: AuditRecord) -> str:
     return series((pair_name(audit, c) for c in ranked if c.verdict is Verdict.OUTSIDE), most=2)
 
 
-def _may_be_the_mix(audit: AuditRecord) -> bool:
+def _strata_may_explain_gap(audit: AuditRecord) -> bool:
+    """Tell whether the pooled gap may come from how the groups are spread over the strata."""
     all_within = all(stratum.audit.verdict is Verdict.WITHIN for stratum in audit.strata)
     return audit.pooled.verdict is Verdict.OUTSIDE and (all_within or _is_reversed(audit))
 
 
 def _is_reversed(audit: AuditRecord) -> bool:
-    """Whether a pooled gap that is outside its limit is absent or opposite in every stratum."""
+    """Tell whether a pooled gap that is outside is within the limit or opposite in all strata."""
 
     def lean(part: AuditRecord, pair: Comparison, on_scores: bool) -> float | None:
-        """The gap in units of the limit, with its sign."""
+        """Return the gap in units of the limit, with its sign."""
         groups = {g.name: g for a in part.attributes if a.name == pair.attribute for g in a.groups}
-        own, other = groups.get(pair.group), groups.get(pair.reference)
+        group, reference = groups.get(pair.group), groups.get(pair.reference)
         if on_scores and (part.policy.trim or part.policy.scale == "log"):
             return None
-        if on_scores and own and other and own.profile and other.profile:
-            return (own.profile.mean - other.profile.mean) / (part.policy.max_distance or 1)
-        if on_scores or not (own and other and own.favorable and other.favorable):
+        if on_scores and group and reference and group.profile and reference.profile:
+            return (group.profile.mean - reference.profile.mean) / (part.policy.max_distance or 1)
+        if on_scores or not (group and reference and group.favorable and reference.favorable):
             return None
-        (k0, n0), (k1, n1) = own.favorable_share, other.favorable_share
+        (k0, n0), (k1, n1) = group.favorable_share, reference.favorable_share
         return math.log(k0 * n1 / (k1 * n0)) / -math.log(part.policy.min_impact_ratio)
 
     for pair in audit.comparisons:
-        for found in (
+        for finding in (
             finding for finding in pair.main_findings if finding.verdict is Verdict.OUTSIDE
         ):
             pooled, *parts = (
-                lean(each, pair, found is pair.distance)
-                for each in (audit, *(stratum.audit for stratum in audit.strata))
+                lean(part, pair, finding is pair.distance)
+                for part in (audit, *(stratum.audit for stratum in audit.strata))
             )
-            seen = [math.copysign(1, pooled or 0) * part for part in parts if part is not None]
-            if pooled and abs(pooled) > 1 and len(seen) > 1 and max(seen) < 1:
+            aligned = [math.copysign(1, pooled or 0) * part for part in parts if part is not None]
+            if pooled and abs(pooled) > 1 and len(aligned) > 1 and max(aligned) < 1:
                 return True
     return False
 
 
 def verdict_sentence(audit: AuditRecord) -> str:
-    return joined(_claim(audit), beyond_the_verdict(audit), *unjudged(audit), _dismissed(audit))
+    """State what the verdict claims, and what it does not cover."""
+    return joined(
+        _claim(audit), far_apart_warning(audit), *_not_covered(audit), _dismissed_doubts(audit)
+    )
 
 
-def _dismissed(audit: AuditRecord) -> str:
+def _dismissed_doubts(audit: AuditRecord) -> str:
     parts = audit, *(stratum.audit for stratum in audit.strata)
     count = len({doubt.code for part in parts for doubt in part.doubts})
-    said = Plural(
+    phrase = Plural(
         "The pass rests on {count} doubt that the issuer set aside, which is among the caveats.",
         "The pass rests on {count} doubts that the issuer set aside, which are among the caveats.",
     )
-    return said(count) if count and audit.verdict is Verdict.WITHIN else ""
+    return phrase(count) if count and audit.verdict is Verdict.WITHIN else ""
 
 
 def _claim(audit: AuditRecord) -> str:
@@ -412,25 +430,27 @@ def _claim(audit: AuditRecord) -> str:
         if any(caveat.code == "too_many_unmatched" for caveat in audit.caveats):
             return say("No comparison could be made: nobody has a match in the reference.")
         return say("No comparison could be made: too few groups are large enough and not excluded.")
-    if only_other_pairs(audit):
+    if only_other_pairs_outside(audit):
         return joined(*_about_other_pairs(audit))
-    if audit.verdict is Verdict.INCONCLUSIVE and (partly := shown_and_open(audit)):
+    if audit.verdict is Verdict.INCONCLUSIVE and (partly := within_and_open(audit)):
         return partly
-    limits, total = _limits(audit), len(audit.comparisons)
-    alike = [comparison for comparison in audit.comparisons if comparison.verdict is audit.verdict]
-    names = series((group_name(audit, c.attribute, c.group) for c in alike), most=4)
-    slots: dict[str, object] = {"level": confidence(audit), "count": len(alike), "total": total}
+    limits, total = _limits_key(audit), len(audit.comparisons)
+    deciding = [
+        comparison for comparison in audit.comparisons if comparison.verdict is audit.verdict
+    ]
+    names = series((group_name(audit, c.attribute, c.group) for c in deciding), most=4)
+    slots: dict[str, object] = {"level": confidence(audit), "count": len(deciding), "total": total}
     slots |= names_in(audit, audit.comparisons[0]) | {"names": f" ({names})" * (len(names) < 120)}
     if audit.verdict is Verdict.WITHIN:
-        several = ALL_WITHIN if len(alike) == total else INCLUDED_WITHIN
-        claim = (several if total > 1 else PAIR_WITHIN)[limits]
-        return joined(claim(**slots), proof_sentence(audit), *_left_out(audit))
+        several = _ALL_WITHIN if len(deciding) == total else _INCLUDED_WITHIN
+        claim = (several if total > 1 else _PAIR_WITHIN)[limits]
+        return joined(claim(**slots), _proof_sentence(audit), *_people_left_out(audit))
     if audit.verdict is Verdict.OUTSIDE:
-        breached = _limits(audit, among=alike)
-        outside = SOME_OUTSIDE if total > 1 else PAIR_OUTSIDE
+        breached = _limits_key(audit, among=deciding)
+        outside = _SOME_OUTSIDE if total > 1 else _PAIR_OUTSIDE
         return joined(outside[breached](**slots), _further_pairs(audit, audit.other_pairs))
-    if alike:
-        doubt = (SOME_OPEN if total > 1 else PAIR_OPEN)[limits]
+    if deciding:
+        doubt = (_SOME_OPEN if total > 1 else _PAIR_OPEN)[limits]
         return joined(doubt(**slots), say("That is neither a pass nor a failure."))
     if audit.open_doubts and all(doubt.code in SHOWN_GAPS for doubt in audit.open_doubts):
         return say("The verdict is held back by a gap that the limits do not cover.")
@@ -438,13 +458,13 @@ def _claim(audit: AuditRecord) -> str:
         return say("The verdict is held back until a doubt about the table is settled.")
     obstacles = (_OBSTACLES[caveat.code]() for caveat in audit.caveats if caveat.code in _OBSTACLES)
     reason = next(obstacles, say("But some groups have too little data to assess."))
-    return joined(ASSESSED_WITHIN[limits](), reason)
+    return joined(_ASSESSED_WITHIN[limits](), reason)
 
 
 def _about_other_pairs(audit: AuditRecord) -> Iterator[str]:
     pair = most_telling(audit)
     assert pair
-    claim = PAIR_OUTSIDE[_limits(audit, among=[pair])]
+    claim = _PAIR_OUTSIDE[_limits_key(audit, among=[pair])]
     yield claim(level=confidence(audit), **names_in(audit, pair))
     yield _further_pairs(
         audit, [other_pair for other_pair in audit.other_pairs if other_pair is not pair]
@@ -457,12 +477,12 @@ def _about_other_pairs(audit: AuditRecord) -> Iterator[str]:
 
 def _further_pairs(audit: AuditRecord, pairs: Sequence[Comparison]) -> str:
     also = Plural("{pairs} is outside too.", "{pairs} are outside too.")
-    names = series((pair_name(audit, each) for each in pairs), most=4)
+    names = series((pair_name(audit, pair) for pair in pairs), most=4)
     return also(len(pairs), pairs=names) if pairs else ""
 
 
-def _limits(audit: AuditRecord, among: list[Comparison] | None = None) -> str:
-    """The key of the limits that were tested, or of those that some comparisons are outside."""
+def _limits_key(audit: AuditRecord, among: list[Comparison] | None = None) -> str:
+    """Return the key of the limits that were tested, or that the given comparisons are outside."""
     if audit.comparisons[0].limited_findings:
         return "many"
     if among is None:
@@ -476,3 +496,192 @@ def _limits(audit: AuditRecord, among: list[Comparison] | None = None) -> str:
     if scores and outcomes:
         return "both"
     return "scores" if scores else "rates"
+
+
+def _proof_sentence(audit: AuditRecord) -> str:
+    """Say that a pass on the distance holds by a proved bound, if it does."""
+    limit, parts = audit.policy.max_distance, (audit, *(stratum.audit for stratum in audit.strata))
+    if not (limit and audit.verdict is Verdict.WITHIN):
+        return ""
+    if audit.method.name == "proved":
+        return say("The bounds on the distance are proved for every distribution in the range.")
+    judged = [c.distance for part in parts for c in part.comparisons if c.verdict is Verdict.WITHIN]
+    if not all(distance and (distance.proved_bound or math.inf) < limit for distance in judged):
+        return ""
+    return say(
+        "Each group’s distance from its reference is also within the limit by a bound that is "
+        "proved for every distribution in the range."
+    )
+
+
+def _weight_left_out(audit: AuditRecord) -> Iterator[str]:
+    """Say what share of the weight is of unknown group, since few people can hold much of it."""
+    phrase = (
+        Phrase("Those of unknown {column}, who are left out, hold {share} of the weight."),
+        Phrase("Those of unknown {column}, who are left out, have {share} of the rows."),
+    )[not audit.columns.weight]
+    for caveat in (caveat for caveat in audit.caveats if caveat.code == "unknown_group"):
+        if (held := caveat.weight_share or 0) > audit.policy.max_missing_share:
+            yield phrase(column=shown(caveat.attribute or ""), share=share(held, 1))
+
+
+def _not_covered(audit: AuditRecord) -> Iterator[str]:
+    """Say what a pass does not cover: trimmed tails, and categories without a limit."""
+    if audit.verdict is not Verdict.WITHIN:
+        return
+    policy = audit.policy
+    if policy.trim and policy.max_distance:
+        yield say(
+            "That leaves out the lowest and the highest {share} of each group’s scores.",
+            share=percent(policy.trim),
+        )
+        tails = [
+            (gap, comparison)
+            for comparison in audit.comparisons
+            if comparison.distance and comparison.distance.tails
+            for _, gap in comparison.distance.tails
+        ]
+        gap, pair = max(tails, key=lambda tail: abs(tail[0]), default=(0, None))
+        if pair and abs(gap) > policy.max_distance:
+            yield say(
+                "In one of those tails the scores of {group} differ from those of {reference} by "
+                "about {gap}, which is beyond the limit.",
+                gap=distance_rounder(audit).signed(gap),
+                **names_in(audit, pair),
+            )
+    differing = [comparison for comparison in audit.comparisons if _differs_elsewhere(comparison)]
+    if differing and not policy.max_total_variation:
+        pair = max(
+            differing,
+            key=lambda comparison: (comparison.variation and comparison.variation.estimate) or 0,
+        )
+        yield say("The other categories have no limit, and they differ.")
+        yield widest_category(audit, pair)
+
+
+def _differs_elsewhere(comparison: Comparison) -> bool:
+    """Tell whether the categories are shown to differ by more than the favorable rates do."""
+    variation, error = comparison.variation, comparison.balanced_error_rate.estimate
+    if not (variation and variation.corrected_bounds and error is not None):
+        return False
+    return (variation.corrected_bounds.low or 0) > abs(2 * error - 1)
+
+
+def _design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
+    """Say what a verdict assumes of the weights, IDs, probabilities and controls."""
+    if (design := audit.design) is None:
+        return
+    columns = audit.columns
+    if columns.weight or columns.person:
+        yield Paragraph(
+            _evidence_sentences(audit, design.rows, design.effective_size), say("Evidence.")
+        )
+    for attribute, groups in columns.group_probabilities.items():
+        assumption = say(
+            "Groups by {attribute} are estimated from probabilities, in two ways, and a verdict "
+            "needs both to agree. It assumes that the probabilities are well calibrated, and that "
+            "being in a group and being likely to be in it move the score the same way. The data "
+            "cannot show that.",
+            attribute=shown(attribute),
+        )
+        if len(groups) > 2:
+            third = say("It also assumes that no third group's probability moves the score.")
+            assumption = joined(assumption, third)
+        known = say_count(
+            "The known group was used for {count} row.",
+            "The known group was used for {count} rows.",
+            design.known_rows,
+        )
+        if any(
+            alternative.basis == "corrected"
+            for c in audit.comparisons
+            for alternative in c.alternatives
+        ):
+            corrected = say(
+                "A third estimate, which must agree too, corrects the probabilities by those rows. "
+                "It assumes instead that they are a random part of all."
+            )
+            known = joined(known, corrected)
+        text = joined(assumption, known if design.known_rows else "", *_allowance_sentences(audit))
+        yield Paragraph(text, say("Assumption."))
+    if columns.control:
+        claim = say(
+            "The figures are for a whole group, and its strata may differ. That these factors are "
+            "legitimate is the issuer’s claim, which this audit does not test."
+        )
+        yield Paragraph(joined(_controls_sentence(design.controls), claim), say("Controls."))
+
+
+def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
+    columns, slots = audit.columns, {"people": people_or_ids(audit, audit.rows.read)}
+    sentences = []
+    if columns.person:
+        sentences.append(
+            say_count(
+                "The data have {count} row for {people}, by {column}.",
+                "The data have {count} rows for {people}, by {column}.",
+                rows,
+                column=shown(columns.person),
+                **slots,
+            )
+        )
+    if columns.weight:
+        sentences.append(say("Rows are weighted by {column}.", column=shown(columns.weight)))
+    size, codes = (
+        Phrase("The effective size is {people}."),
+        {caveat.code for caveat in audit.caveats},
+    )
+    if audit.rows.used < audit.rows.read or "missing_controls" in codes:
+        size = Phrase("The effective size of those who are used is {people}.")
+    sentences.append(size(people=people(round(effective))))
+    if columns.person and codes & _MISSING_CODES:
+        sentences.append(
+            say(
+                "Where only some of a person’s rows are left out, that share of the person is "
+                "counted."
+            )
+        )
+    if columns.weight and not columns.person:
+        sentences.append(say("Weights alone do not allow for a survey’s clusters."))
+    return joined(*sentences)
+
+
+def _allowance_sentences(audit: AuditRecord) -> Iterator[str]:
+    if audit.design is None or audit.design.allowance is None:
+        return
+    yield say(
+        "The bounds allow for the probabilities to hide {share} of a gap.",
+        share=percent(audit.design.allowance),
+    )
+    if audit.verdict is Verdict.WITHIN:
+        parts = (part.design for part in (audit, *(stratum.audit for stratum in audit.strata)))
+        most = min(
+            part.largest_allowance or 0 for part in parts if part and part.allowance is not None
+        )
+        shown_share = max(math.floor(100 * most + 1e-9) / 100, audit.design.allowance)
+        yield say("The verdict would hold up to {share}.", share=percent(shown_share))
+
+
+def _controls_sentence(controls: Sequence[Control]) -> str:
+    parts = {5: Phrase("fifth of {column}"), 10: Phrase("tenth of {column}")}
+    exact = [shown(control.name) for control in controls if not control.banded]
+    bands = [
+        parts.get(control.equal_parts or 0, Phrase("band of {column}"))(column=shown(control.name))
+        for control in controls
+        if control.banded
+    ]
+    if not bands:
+        phrase = Phrase(
+            "Each group is compared with people of the reference who have the same {controls}."
+        )
+    elif exact:
+        phrase = Phrase(
+            "Each group is compared with people of the reference who have the same {controls}, "
+            "and are in the same {bands}. Differences inside a band remain."
+        )
+    else:
+        phrase = Phrase(
+            "Each group is compared with people of the reference who are in the same {bands}. "
+            "Differences inside a band remain."
+        )
+    return phrase(controls=series(exact, most=20), bands=series(bands, most=20))

@@ -15,7 +15,7 @@ from fairreport.report.wording.rounding import (
     score_rounder,
     share,
 )
-from fairreport.report.wording.scope import LEFT_OUT, titled
+from fairreport.report.wording.scope import SECTION_NAMES, column_with_label
 from fairreport.report.wording.terms import MEASURE_NAMES, rate_words, setting_name
 from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_count
 from fairreport.report.wording.words import advice, group_name, people, people_or_ids, series, shown
@@ -49,7 +49,7 @@ DESIGN_CAVEATS: dict[CaveatCode, Phrase] = {
     ),
 }
 # A limit on a share holds for the people and for their weight.
-_WEIGHED = ("too_many_missing", "too_many_unmatched")
+_ALSO_BY_WEIGHT = ("too_many_missing", "too_many_unmatched")
 
 # A row may use any slot that `caveat_sentence` fills.
 CAVEATS: dict[CaveatCode, Phrase] = {
@@ -206,7 +206,7 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "Every score lies between 0 and 1, so that was taken as the possible range."
     ),
 }
-# These are counted before the IDs are read.
+# With IDs these count rows, since the rows were dropped before their IDs were read.
 _IN_ROWS: dict[CaveatCode, Phrase] = {
     "rows_filtered": Plural(
         "Only rows with {conditions} were audited, which leaves out {count} row.",
@@ -219,14 +219,16 @@ _IN_ROWS: dict[CaveatCode, Phrase] = {
 }
 
 
-def design_slots(audit: AuditRecord, caveat: Caveat) -> dict[str, str]:
+def _design_slots(audit: AuditRecord, caveat: Caveat) -> dict[str, str]:
+    """Fill the slots {controls} and {finding}."""
     controls = series(map(shown, audit.columns.control))
     if len(audit.columns.control) > 1:
         controls = say("value for at least one of {columns}", columns=controls)
-    return {"controls": controls, "finding": _in_stratum(audit, caveat)}
+    return {"controls": controls, "finding": _stratum_gap(audit, caveat)}
 
 
-def _in_stratum(audit: AuditRecord, caveat: Caveat) -> str:
+def _stratum_gap(audit: AuditRecord, caveat: Caveat) -> str:
+    """Describe the gap that a caveat found in one stratum of the controls."""
     if not (caveat.measure in MEASURES and len(caveat.names) == 2):
         return ""
     measure = MEASURES[caveat.measure]
@@ -235,20 +237,20 @@ def _in_stratum(audit: AuditRecord, caveat: Caveat) -> str:
     group, reference = (group_name(audit, caveat.attribute, name) for name in caveat.names)
     means = caveat.means or (0, 0)
     if measure.shape == "distance":
-        own, other = map(score_rounder(audit).point, means)
-        said = Phrase(
+        group_mean, reference_mean = map(score_rounder(audit).point, means)
+        phrase = Phrase(
             "In {stratum}, the mean score is {own} for {group} and {other} for {reference}."
         )
     else:
-        own, other = (in_hundred(mean, 1) for mean in means)
-        said = Phrase(
+        group_mean, reference_mean = (in_hundred(mean, 1) for mean in means)
+        phrase = Phrase(
             "In {stratum}, the outcome is favorable for {own} in 100 of {group} and {other} in "
             "100 of {reference}."
         )
     name = ""
     if measure.needs_labels or not caveat.means:
         name = MEASURE_NAMES[measure.name](band=say("one band"))
-        said = Phrase("In {stratum}, {group} and {reference} differ in this: {measure}.")
+        phrase = Phrase("In {stratum}, {group} and {reference} differ in this: {measure}.")
     more = (caveat.count or 1) - 1
     others = say_count(
         "{count} more stratum is beyond it.", "{count} more strata are beyond it.", more
@@ -256,22 +258,24 @@ def _in_stratum(audit: AuditRecord, caveat: Caveat) -> str:
     slots = {"stratum": stratum, "group": group, "reference": reference, "measure": name}
     of_rates = measure.shape != "distance" and not measure.needs_labels
     proviso = rate_words(audit).note() * of_rates
-    return joined(said(own=own, other=other, **slots), proviso, others if more else "")
+    return joined(
+        phrase(own=group_mean, other=reference_mean, **slots), proviso, others if more else ""
+    )
 
 
-def of_the_weight(audit: AuditRecord, caveat: Caveat) -> str:
-    """The sentence that follows a count of people, where they do not all weigh the same."""
+def _weight_sentence(audit: AuditRecord, caveat: Caveat) -> str:
+    """Say what share of the weight or of the rows a caveat's people have."""
     by_rows = not audit.columns.weight
-    if caveat.code in _WEIGHED and (audit.columns.weight or audit.columns.person):
-        said = (
+    if caveat.code in _ALSO_BY_WEIGHT and (audit.columns.weight or audit.columns.person):
+        phrases = (
             Phrase("That share is of the people or of the weight, whichever is more."),
             Phrase("That share is of the people or of the rows, whichever is more."),
         )
-        return said[by_rows]()
+        return phrases[by_rows]()
     if caveat.weight_share is None or caveat.code == "too_many_unknown":
         return ""
-    said = Phrase("That is {share} of the weight."), Phrase("That is {share} of the rows.")
-    return said[by_rows](share=share(caveat.weight_share, 1))
+    phrases = Phrase("That is {share} of the weight."), Phrase("That is {share} of the rows.")
+    return phrases[by_rows](share=share(caveat.weight_share, 1))
 
 
 def unknown_by_weight(*, by_rows: bool) -> Phrase:
@@ -287,14 +291,15 @@ def unknown_by_weight(*, by_rows: bool) -> Phrase:
 
 
 def doubt_before_audit(caveat: Caveat, policy: Policy, read: int) -> str:
+    """Word a doubt and its remedy when there is no audit yet, only `read` people."""
     slots = _doubt_slots(caveat, policy, read, caveat.count or 0)
-    return _with_remedy(_phrase(caveat)(**slots), caveat, slots)
+    return _with_remedy(_choose_phrase(caveat)(**slots), caveat, slots)
 
 
 def doubt_alone(audit: AuditRecord, caveat: Caveat) -> str:
-    """Without its remedy, for a page that offers the answers as buttons."""
+    """Word a doubt without its remedy, for a page that offers the answers as buttons."""
     slots = _doubt_slots(caveat, audit.policy, audit.rows.read, caveat.count or 0)
-    return joined(_phrase(caveat)(**slots), figure_sentence(audit, caveat))
+    return joined(_choose_phrase(caveat)(**slots), figure_sentence(audit, caveat))
 
 
 def _with_remedy(sentence: str, caveat: Caveat, slots: dict[str, Any]) -> str:
@@ -302,7 +307,7 @@ def _with_remedy(sentence: str, caveat: Caveat, slots: dict[str, Any]) -> str:
     return joined(sentence, advice(remedy(**slots))) if remedy else sentence
 
 
-def _phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
+def _choose_phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
     if caveat.code in ("other_pair_ratio", "other_pair_distance") and caveat.value is None:
         return Phrase(
             "The verdict compares groups with the reference only. Between {names} the estimate is "
@@ -319,10 +324,11 @@ def _phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
 def _doubt_slots(
     caveat: Caveat, policy: Policy, read: int, count: int, most: int = 6
 ) -> dict[str, Any]:
+    """Fill the slots that need no finished audit."""
     return {
         "spellings": series((say("“{text}”", text=shown(name)) for name in caveat.names), most),
         "attribute": shown(caveat.attribute or ""),
-        "titled": titled(caveat.attribute or "", *caveat.names[:1]),
+        "titled": column_with_label(caveat.attribute or "", *caveat.names[:1]),
         "without": shown(str(Condition.without(caveat.attribute or "", caveat.names[:most]))),
         "count": count,
         "share": share(count, read),
@@ -335,26 +341,27 @@ def _doubt_slots(
 
 
 def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> str:
+    """Word a caveat, with its figure, and its remedy unless it was dismissed."""
     if caveat.code == "excluded_groups":
         return _exclusions(audit, caveat, most_names)
-    # One counts people but agrees with its groups. The other lists only the first of its names.
+    # The plural of small_groups follows its names, and empty_intersections holds only some names.
     count = len(caveat.names) if caveat.code == "small_groups" else caveat.count or 0
     total = count if caveat.code == "empty_intersections" else 0
     names = [group_name(audit, caveat.attribute, name) for name in caveat.names]
     quotations = [say("“{text}”", text=shown(name)) for name in caveat.names]
     slots = _doubt_slots(caveat, audit.policy, audit.rows.read, count, most_names)
     settings = series(map(setting_name, caveat.names), 20)
-    phrase = _phrase(caveat, by_rows=not audit.columns.weight)
+    phrase = _choose_phrase(caveat, by_rows=not audit.columns.weight)
     if audit.columns.person:
         phrase = _IN_ROWS.get(caveat.code, phrase)
     sentence = phrase(
         settings=settings,
-        **design_slots(audit, caveat),
+        **_design_slots(audit, caveat),
         names=series(names, most_names, total),
         merged=shown(next(iter(caveat.names), "")),
         parts=series(map(shown, caveat.names[1:]), 20),
         conditions=series(quotations, 50),
-        sections=series(LEFT_OUT[name]() for name in caveat.names if name in LEFT_OUT),
+        sections=series(SECTION_NAMES[name]() for name in caveat.names if name in SECTION_NAMES),
         ratio=ratio_rounder(audit).point(caveat.value),
         gap=distance_rounder(audit).point(caveat.value),
         resolution=plain(audit.scale.resolution if audit.scale else 0),
@@ -365,7 +372,7 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     )
     if caveat.code == "policy_changed" and caveat.names:
         sentence = joined(sentence, say("What changed: {settings}.", settings=settings))
-    sentence = joined(sentence, of_the_weight(audit, caveat), figure_sentence(audit, caveat))
+    sentence = joined(sentence, _weight_sentence(audit, caveat), figure_sentence(audit, caveat))
     if caveat in audit.doubts and caveat.code in audit.policy.dismiss:
         return joined(say("The issuer has checked this doubt and dismissed it:"), sentence)
     if audit.policy.dismisses(caveat.code):

@@ -224,28 +224,29 @@ _OF_ANY = Phrase("Then {group} against {reference} is about {value} in this: {me
 
 
 def figure_sentence(audit: AuditRecord, caveat: Caveat) -> str:
+    """State the estimate behind a doubt, or nothing if it has none."""
     if not (figure := caveat.figure):
         return ""
     pair = [group_name(audit, figure.attribute, name) for name in (figure.group, figure.reference)]
     if (estimate := figure.estimate) is None:
-        said = Phrase("Then {group} against {reference} is not shown to be within the limit.")
+        phrase = Phrase("Then {group} against {reference} is not shown to be within the limit.")
         if caveat.code in _OF_GAPS:
-            said = Phrase("That is for {group} against {reference}.")
-        return said(group=pair[0], reference=pair[1])
+            phrase = Phrase("That is for {group} against {reference}.")
+        return phrase(group=pair[0], reference=pair[1])
     name = MEASURE_NAMES.get(figure.measure, Phrase("Impact ratio"))
-    said = _OF_GAPS.get(caveat.code) or _OF_MEASURES.get(figure.measure, _OF_ANY)
+    phrase = _OF_GAPS.get(caveat.code) or _OF_MEASURES.get(figure.measure, _OF_ANY)
     return joined(
-        said(
+        phrase(
             group=pair[0],
             reference=pair[1],
-            value=_value(audit, figure.measure, estimate),
+            value=_format_estimate(audit, figure.measure, estimate),
             measure=name(band=say("one band"), order=""),
         ),
         say("That is too uncertain to be within the limit.") * figure.uncertain,
     )
 
 
-def _value(audit: AuditRecord, measure: str, estimate: float) -> str:
+def _format_estimate(audit: AuditRecord, measure: str, estimate: float) -> str:
     shape = MEASURES[measure].shape if measure in MEASURES else measure
     is_distance = shape in ("distance", "paired_gap")
     if shape == "flip_rate" or (is_distance and audit.policy.scale == "log"):

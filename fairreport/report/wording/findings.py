@@ -1,10 +1,13 @@
 """What one comparison found, in sentences."""
 
+import math
+from collections.abc import Iterator
 from decimal import ROUND_CEILING
 
-from fairreport.records.audit import NOT_SELECTED, AuditRecord
+from fairreport.records.audit import NOT_SELECTED, QUANTILE_LEVELS, AuditRecord
 from fairreport.records.findings import (
     Comparison,
+    DistanceFinding,
     Estimate,
     Finding,
     Interval,
@@ -15,7 +18,6 @@ from fairreport.records.findings import (
 from fairreport.records.verdicts import combined_verdict, drawn_bounds, ends
 from fairreport.report.document import Paragraph
 from fairreport.report.wording.rounding import (
-    ERROR_RATE,
     Rounder,
     distance_rounder,
     in_hundred,
@@ -23,16 +25,11 @@ from fairreport.report.wording.rounding import (
     plain,
     ratio_band,
     ratio_rounder,
+    share,
     with_unit,
 )
-from fairreport.report.wording.scope import (
-    favorable_values,
-    gauged_shift,
-    raw_figures,
-    trimmed_sentences,
-    widest_category,
-)
-from fairreport.report.wording.terms import as_shown, measure_name, order_name, rate_words
+from fairreport.report.wording.scope import favorable_values
+from fairreport.report.wording.terms import in_printed_units, measure_name, order_name, rate_words
 from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count
 from fairreport.report.wording.words import badge, headline, names_in, shown, standing
 
@@ -77,14 +74,17 @@ _DIRECTIONS = {
 
 
 def pair_name(audit: AuditRecord, comparison: Comparison) -> str:
+    """Name a comparison, as in "Female against Male"."""
     return say_as("comparison", "{group} against {reference}", **names_in(audit, comparison))
 
 
 def confidence(audit: AuditRecord) -> str:
+    """Write the confidence level, as in "95%"."""
     return percent(1 - audit.policy.alpha)
 
 
 def outcome_phrase(audit: AuditRecord) -> str:
+    """Describe the favorable outcome, as in "A score of 0.5 or more"."""
     rule, lower = audit.outcome, audit.policy.lower_is_better
     if rule.cutoff is None:
         if audit.columns.decision is None:
@@ -105,48 +105,57 @@ def outcome_phrase(audit: AuditRecord) -> str:
     return rules[lower](cutoff=with_unit(plain(rule.cutoff), audit.policy.unit))
 
 
-LEADS = {"distance": Phrase("Distance: {verdict}."), "impact_ratio": Phrase("Ratio: {verdict}.")}
+_LEADS = {"distance": Phrase("Distance: {verdict}."), "impact_ratio": Phrase("Ratio: {verdict}.")}
 
 
 def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
-    said, distance, ratio = [], comparison.distance, comparison.impact_ratio
+    """Write a paragraph for each of a comparison's findings."""
+    paragraphs, distance, ratio = [], comparison.distance, comparison.impact_ratio
     if distance:
-        lead = LEADS["distance"](verdict=standing(distance.verdict))
-        more = _settling(audit, distance), *trimmed_sentences(audit, distance)
-        said.append(Paragraph(joined(_distance(audit, comparison), *more), lead))
-    lead = LEADS["impact_ratio"](verdict=standing(ratio.verdict))
+        lead = _LEADS["distance"](verdict=standing(distance.verdict))
+        more = _people_needed(audit, distance), *_trim_sentences(audit, distance)
+        paragraphs.append(Paragraph(joined(_distance_sentences(audit, comparison), *more), lead))
+    lead = _LEADS["impact_ratio"](verdict=standing(ratio.verdict))
     if audit.outcome.chosen or audit.outcome.source == "median":
-        said.append(Paragraph(joined(_ratio(audit, comparison), _settling(audit, ratio)), lead))
+        paragraphs.append(
+            Paragraph(
+                joined(_ratio_sentences(audit, comparison), _people_needed(audit, ratio)), lead
+            )
+        )
     if on_labels := comparison.limited_label_findings:
         verdict = combined_verdict(on_labels)
-        telling = next((each for each in on_labels if each.verdict is verdict), on_labels[0])
+        telling = next(
+            (finding for finding in on_labels if finding.verdict is verdict), on_labels[0]
+        )
         lead = say("Given the labels: {verdict}.", verdict=standing(verdict))
-        said.append(Paragraph(_errors(audit, telling), lead))
+        paragraphs.append(Paragraph(_measure_sentences(audit, telling), lead))
     for finding in comparison.other_findings:
         if finding.limit is not None:
             where = widest_category(audit, comparison) if finding is comparison.variation else ""
-            said.append(
+            paragraphs.append(
                 Paragraph(
-                    joined(_errors(audit, finding), where), f"{headline(finding.verdict).word}."
+                    joined(_measure_sentences(audit, finding), where),
+                    f"{headline(finding.verdict).word}.",
                 )
             )
-    return (*said, *raw_figures(audit, comparison))
+    return (*paragraphs, *_raw_figures(audit, comparison))
 
 
-def _numbers(finding: Finding, number: Rounder) -> dict[str, str]:
-    """The slots of any sentence on a finding."""
+def _number_slots(finding: Finding, rounder: Rounder) -> dict[str, str]:
+    """Fill the slots that any sentence on a finding may use."""
     bounds = drawn_bounds(finding) or Interval(low=None, high=None)
     return {
-        "estimate": number.point(finding.estimate),
-        "limit": number.point(finding.limit),
-        "low": number.low(bounds.low),
-        "high": number.high(bounds.high),
-        "span": number.span(bounds),
+        "estimate": rounder.point(finding.estimate),
+        "limit": rounder.point(finding.limit),
+        "low": rounder.low(bounds.low),
+        "high": rounder.high(bounds.high),
+        "span": rounder.span(bounds),
     }
 
 
-def _errors(audit: AuditRecord, finding: NamedFinding) -> str:
-    name, (finding, number) = measure_name(audit, finding), as_shown(audit, finding)
+def _measure_sentences(audit: AuditRecord, finding: NamedFinding) -> str:
+    """Word a finding on any measure besides the distance and the impact ratio."""
+    name, (finding, rounder) = measure_name(audit, finding), in_printed_units(audit, finding)
     if finding.withheld:
         return joined(say("{measure}: the figures are withheld.", measure=name), _obstacle(finding))
     if finding.interval is None:
@@ -170,19 +179,20 @@ def _errors(audit: AuditRecord, finding: NamedFinding) -> str:
             "{measure}: the gap is about {estimate} percentage points. The data allow {span}; "
             "the limit is {limit} either way."
         )
-    said = evidence(measure=name, **_numbers(finding, number))
+    text = evidence(measure=name, **_number_slots(finding, rounder))
     if finding.linear_estimate is not None:
-        linear = number.point(finding.linear_estimate)
-        said = joined(said, say("The linear estimate is {linear}.", linear=linear))
-    return joined(said, _obstacle(finding), _settling(audit, finding))
+        linear = rounder.point(finding.linear_estimate)
+        text = joined(text, say("The linear estimate is {linear}.", linear=linear))
+    return joined(text, _obstacle(finding), _people_needed(audit, finding))
 
 
-def _settling(audit: AuditRecord, finding: Finding) -> str:
+def _people_needed(audit: AuditRecord, finding: Finding) -> str:
+    """Say how many more people would settle an inconclusive finding."""
     more = finding.more_people
     if more is None:
         return ""
     if more.assuming == "no_gap":
-        return joined(_chance(audit, finding), _without_a_gap(more))
+        return joined(_chance(audit, finding), _people_needed_without_gap(more))
     if more.group is None:
         return say(
             "The estimate is too close to the limit for more data to be likely to settle it."
@@ -206,7 +216,7 @@ def _settling(audit: AuditRecord, finding: Finding) -> str:
 
 
 def _chance(audit: AuditRecord, finding: Finding) -> str:
-    """The corrected bounds allow no gap at all. The finding's own interval may not."""
+    """Say whether a gap may be noise taken alone, or only after the correction for many tests."""
     low, high = ends(finding.interval or Interval(low=None, high=None))
     if audit.tests <= 2 or low <= (finding.kind.shape == "ratio") <= high:
         return say("The estimate may be all noise.")
@@ -219,7 +229,7 @@ def _chance(audit: AuditRecord, finding: Finding) -> str:
     )
 
 
-def _without_a_gap(more: MorePeople) -> str:
+def _people_needed_without_gap(more: MorePeople) -> str:
     if more.group is None:
         return say("Far more people would be needed.")
     if more.group and more.reference:
@@ -239,10 +249,10 @@ def _without_a_gap(more: MorePeople) -> str:
     return needed(count=more.group, others=more.reference)
 
 
-def _distance(audit: AuditRecord, comparison: Comparison) -> str:
-    finding, number = comparison.distance, distance_rounder(audit)
+def _distance_sentences(audit: AuditRecord, comparison: Comparison) -> str:
+    finding, rounder = comparison.distance, distance_rounder(audit)
     if finding and finding.withheld:
-        return _withheld(finding)
+        return _withheld_sentences(finding)
     if finding and finding.reason == "too_many_unmatched" and not finding.bounds:
         return _obstacle(finding)
     if not (finding and finding.bounds and drawn_bounds(finding)):
@@ -251,7 +261,7 @@ def _distance(audit: AuditRecord, comparison: Comparison) -> str:
             "One of the two groups has fewer than {count} scores.",
             audit.policy.min_group_size,
         )
-    slots = _numbers(finding, number)
+    slots = _number_slots(finding, rounder)
     start = say("Scores differ by about {estimate}.", **slots)
     if finding.p != 1:
         start = say(
@@ -259,10 +269,14 @@ def _distance(audit: AuditRecord, comparison: Comparison) -> str:
         )
     if comparison.matching:
         start = joined(start, say("That is over all strata together."))
-    for each in (e.distance for e in comparison.alternatives if e.basis == "linear"):
-        start = _two_ways(finding, each or Estimate(), number)
+    for linear in (
+        alternative.distance
+        for alternative in comparison.alternatives
+        if alternative.basis == "linear"
+    ):
+        start = _both_estimates(finding, linear or Estimate(), rounder)
     if finding.limit is None:
-        evidence = _no_limit(audit, finding.bounds)(least=number.high(finding.bounds.high))
+        evidence = _no_limit(audit, finding.bounds)(least=rounder.high(finding.bounds.high))
         return joined(start, evidence, _direction(audit, comparison))
     if finding.verdict is Verdict.WITHIN:
         evidence = say("The data rule out a gap above {high}; the limit is {limit}.", **slots)
@@ -279,14 +293,14 @@ def _distance(audit: AuditRecord, comparison: Comparison) -> str:
     return joined(start, evidence, _obstacle(finding), _direction(audit, comparison))
 
 
-def _two_ways(weighted: Estimate, linear: Estimate, number: Rounder) -> str:
-    first, second = number.point(weighted.estimate), number.point(linear.estimate)
-    said = Phrase("The weighted estimate is {weighted}, and the linear one {linear}.")
+def _both_estimates(weighted: Estimate, linear: Estimate, rounder: Rounder) -> str:
+    first, second = rounder.point(weighted.estimate), rounder.point(linear.estimate)
+    phrase = Phrase("The weighted estimate is {weighted}, and the linear one {linear}.")
     if weighted.estimate is None:
-        said = Phrase("The weighted estimate is undefined, and the linear one is {linear}.")
+        phrase = Phrase("The weighted estimate is undefined, and the linear one is {linear}.")
     if linear.estimate is None:
-        said = Phrase("The weighted estimate is {weighted}, and the linear one is undefined.")
-    return said(weighted=first, linear=second)
+        phrase = Phrase("The weighted estimate is {weighted}, and the linear one is undefined.")
+    return phrase(weighted=first, linear=second)
 
 
 def _no_limit(audit: AuditRecord, bounds: Interval) -> Phrase:
@@ -301,6 +315,7 @@ def _no_limit(audit: AuditRecord, bounds: Interval) -> Phrase:
 
 
 def _direction(audit: AuditRecord, comparison: Comparison) -> str:
+    """Say which group has the lower scores."""
     (group, reference), names = audit.groups_in(comparison), names_in(audit, comparison)
     w1 = comparison.distance.w1.estimate if comparison.distance and comparison.distance.w1 else 0
     if not (group.profile and reference.profile):
@@ -309,7 +324,7 @@ def _direction(audit: AuditRecord, comparison: Comparison) -> str:
         return say("The scores of {group} match those of {reference} in these data.", **names)
     shift = group.profile.mean - reference.profile.mean
     if audit.policy.trim or audit.policy.scale == "log":
-        shift, w1 = gauged_shift(audit, comparison)
+        shift, w1 = _summed_quantile_gaps(audit, comparison)
         if not w1:
             return ""
     # W1 equals the gap in means only when one group is lower at every rank.
@@ -318,11 +333,11 @@ def _direction(audit: AuditRecord, comparison: Comparison) -> str:
     return _DIRECTIONS[shift < 0, audit.policy.lower_is_better](**names)
 
 
-def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
-    finding, number = comparison.impact_ratio, ratio_rounder(audit)
+def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
+    finding, rounder = comparison.impact_ratio, ratio_rounder(audit)
     bounds, groups = drawn_bounds(finding), audit.groups_in(comparison)
     if finding.withheld:
-        return _withheld(finding)
+        return _withheld_sentences(finding)
     if finding.reason == "too_many_unmatched" and bounds is None:
         return _obstacle(finding)
     if bounds is None:
@@ -333,21 +348,21 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
         )
     if not any(group.favorable_share[0] for group in groups):
         return say("Nobody in either group has the favorable outcome, so the ratio is undefined.")
-    own, other = (in_hundred(*group.favorable_share) for group in groups)
+    group_rate, reference_rate = (in_hundred(*group.favorable_share) for group in groups)
     rates = Phrase("The score beats the median for {own} in 100 against {other} in 100.")
     if audit.outcome.chosen:
         rates = Phrase("The outcome is favorable for {own} in 100 against {other} in 100.")
     if comparison.matching:
         rates = _EXPECTED[audit.outcome.chosen]
-    slots = _numbers(finding, number)
+    slots = _number_slots(finding, rounder)
     ratio = say("The ratio is {estimate}.", **slots)
     if finding.estimate is None:
         ratio = say("The ratio is unbounded.")
-    for each in (
+    for alternative in (
         alternative for alternative in comparison.alternatives if alternative.basis == "linear"
     ):
-        ratio = _two_ways(finding, each.impact_ratio, number)
-    start = joined(rates(own=own, other=other), rate_words(audit).note(), ratio)
+        ratio = _both_estimates(finding, alternative.impact_ratio, rounder)
+    start = joined(rates(own=group_rate, other=reference_rate), rate_words(audit).note(), ratio)
     if finding.limit is None:
         return joined(start, say("It has no limit, since no cutoff was chosen."))
     shown_high = 1.0
@@ -355,7 +370,7 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
         evidence = Phrase("The data rule out a ratio below {low}; the limit is {band}.")
     elif finding.verdict is Verdict.WITHIN:
         evidence = Phrase("The data rule out a ratio outside {span}; the limit is {band}.")
-        shown_high = float(number.rounded(bounds.high or 1, ROUND_CEILING))
+        shown_high = float(rounder.rounded(bounds.high or 1, ROUND_CEILING))
     elif finding.verdict is not Verdict.OUTSIDE:
         evidence = Phrase("The data allow a ratio of {span}; the limit is {band}.")
     elif bounds.high is not None and bounds.high < 1:
@@ -366,7 +381,7 @@ def _ratio(audit: AuditRecord, comparison: Comparison) -> str:
     return joined(start, evidence(band=band, **slots), _obstacle(finding))
 
 
-def _withheld(finding: Finding) -> str:
+def _withheld_sentences(finding: Finding) -> str:
     return joined(say("The figures are withheld, to protect a few people."), _obstacle(finding))
 
 
@@ -375,22 +390,76 @@ def _obstacle(finding: Finding) -> str:
     return obstacle() if obstacle and finding.verdict is not Verdict.OUTSIDE else ""
 
 
-def predictability(comparison: Comparison) -> tuple[Paragraph, ...]:
-    found, variation = comparison.balanced_error_rate, comparison.variation
-    if variation and variation.estimate is not None and variation.interval:
-        # The best guess uses every category.
-        low, high = (
-            (1 - (end or 0)) / 2 for end in (variation.interval.high, variation.interval.low)
+def _trim_sentences(audit: AuditRecord, finding: DistanceFinding) -> Iterator[str]:
+    """Say what a trimmed distance lacks: an upper bound, or the gaps in the tails."""
+    if audit.policy.trim and finding.bounds and finding.bounds.high is None:
+        yield say("An upper bound needs more people, a larger trim or a declared range.")
+    if tails := finding.tails:
+        rounder = distance_rounder(audit)
+        yield say(
+            "In the tails, which are not judged, the group’s scores differ by {low} among the "
+            "lowest {share} and by {high} among the highest.",
+            low=rounder.signed(tails.lowest),
+            high=rounder.signed(tails.highest),
+            share=percent(audit.policy.trim),
         )
-        found = Estimate(
-            estimate=(1 - variation.estimate) / 2, interval=Interval(low=low, high=high)
-        )
-    if found.estimate is None:
-        return ()
-    text = say(
-        "Guessing the group from the outcome has a balanced error rate of {estimate} ({span}). "
-        "At 0.5 the outcome reveals nothing. This is not the model’s accuracy.",
-        estimate=ERROR_RATE.point(found.estimate),
-        span=ERROR_RATE.span(found.interval),
+
+
+def _summed_quantile_gaps(audit: AuditRecord, comparison: Comparison) -> tuple[float, float]:
+    """Sum the gaps at the percentiles that the distance covers, with and without their signs."""
+    group_quantiles, reference_quantiles = (
+        group.profile.quantiles if group.profile else () for group in audit.groups_in(comparison)
     )
-    return (Paragraph(text, say("Predictability.")),)
+    trim, log = audit.policy.trim, audit.policy.scale == "log"
+    gaps = [
+        math.log(a / b) if log else a - b
+        for level, a, b in zip(QUANTILE_LEVELS, group_quantiles, reference_quantiles, strict=False)
+        if a is not None
+        and b is not None
+        and trim <= level <= 1 - trim
+        and (min(a, b) > 0 or not log)
+    ]
+    return sum(gaps), sum(map(abs, gaps))
+
+
+def _raw_figures(audit: AuditRecord, comparison: Comparison) -> Iterator[Paragraph]:
+    """State a comparison's estimates without the controls."""
+    for raw in (
+        alternative for alternative in comparison.alternatives if alternative.basis == "raw"
+    ):
+        sentences, ratio = [], raw.impact_ratio.estimate
+        if raw.distance:
+            gap = distance_rounder(audit).point(raw.distance.estimate)
+            sentences.append(say("Scores differ by about {estimate}.", estimate=gap))
+        if ratio is not None:
+            sentences.append(
+                say("The ratio is {estimate}.", estimate=ratio_rounder(audit).point(ratio))
+            )
+        if sentences and len(comparison.alternatives) > 1:
+            sentences.append(
+                say("These are weighted estimates, which can fall well short of the gap.")
+            )
+        if sentences:
+            yield Paragraph(joined(*sentences), say("Without the controls:"))
+
+
+def widest_category(audit: AuditRecord, comparison: Comparison) -> str:
+    """Name the category in which the two groups' shares differ most."""
+    group, reference = audit.groups_in(comparison)
+    if comparison.matching or not (group.categories and reference.categories):
+        return ""
+    name, group_share, reference_share = max(
+        (
+            (category, group.category_share(index), reference.category_share(index))
+            for index, category in enumerate(audit.outcome.categories)
+        ),
+        # Each share is a count and a total. Cross-multiplying keeps ties exact.
+        key=lambda row: abs(row[1][0] * row[2][1] - row[2][0] * row[1][1]),
+    )
+    return say(
+        "The widest gap is in “{category}”: {own} for {group} against {other} for {reference}.",
+        category=shown(name),
+        own=share(*group_share),
+        other=share(*reference_share),
+        **names_in(audit, comparison),
+    )

@@ -24,6 +24,8 @@ _EXACT = Context(prec=800)
 
 @dataclass(frozen=True)
 class Rounder:
+    """A rule for rounding and writing numbers: digits, unit, and limits never to cross."""
+
     digits: int
     landmarks: tuple[float, ...] = ()
     """Digits are added until a number stands on its true side of each of these."""
@@ -31,27 +33,31 @@ class Rounder:
     as_percent: bool = False
 
     def point(self, value: float | None) -> str:
-        return ABSENT if value is None else self._shown(self.rounded(value))
+        """Write an estimate, rounded to the nearest."""
+        return ABSENT if value is None else self._text(self.rounded(value))
 
     def signed(self, value: float) -> str:
         return "+" * (self.rounded(value) > 0) + self.point(value)
 
-    def _shown(self, number: Decimal) -> str:
+    def _text(self, number: Decimal) -> str:
         if self.as_percent:
-            return _in_pattern(number.scaleb(2, _EXACT), percent=True)
-        return with_unit(_written(number), self.unit)
+            return _format_in_locale(number.scaleb(2, _EXACT), percent=True)
+        return with_unit(_format_decimal(number), self.unit)
 
     def percent(self, value: float | None) -> str:
-        """Of a value that is in hundredths already."""
-        return ABSENT if value is None else _in_pattern(self.rounded(value), percent=True)
+        """Write a value that is already from 0 to 100 with a percent sign."""
+        return ABSENT if value is None else _format_in_locale(self.rounded(value), percent=True)
 
     def low(self, value: float | None) -> str:
-        return UNBOUNDED() if value is None else self._shown(self.rounded(value, ROUND_FLOOR))
+        """Write a lower bound, rounded down."""
+        return UNBOUNDED() if value is None else self._text(self.rounded(value, ROUND_FLOOR))
 
     def high(self, value: float | None) -> str:
-        return UNBOUNDED() if value is None else self._shown(self.rounded(value, ROUND_CEILING))
+        """Write an upper bound, rounded up."""
+        return UNBOUNDED() if value is None else self._text(self.rounded(value, ROUND_CEILING))
 
     def span(self, interval: Interval | None) -> str:
+        """Write an interval, rounded outward."""
         if interval is None:
             return ""
         if interval.high is None:
@@ -59,6 +65,7 @@ class Rounder:
         return between(self.low(interval.low), self.high(interval.high))
 
     def rounded(self, value: float, rounding: str = ROUND_HALF_UP) -> Decimal:
+        """Round a value, adding digits until it is on its true side of every landmark."""
         exact = Decimal(repr(value))
         marks = [Decimal(repr(mark)) for mark in self.landmarks]
         digits = (
@@ -72,16 +79,16 @@ class Rounder:
             digits += 1
 
 
-def _written(number: Decimal) -> str:
+def _format_decimal(number: Decimal) -> str:
     power = number.adjusted()
     if not number or -9 <= power < 15:
-        return _in_pattern(number)
-    mantissa = _in_pattern(number.scaleb(-power, _EXACT).normalize(_EXACT))
+        return _format_in_locale(number)
+    mantissa = _format_in_locale(number.scaleb(-power, _EXACT).normalize(_EXACT))
     return f"{mantissa}e{'−' if power < 0 else '+'}{abs(power)}"
 
 
-def _in_pattern(number: Decimal, *, percent: bool = False) -> str:
-    """The locale's pattern, with just the number's own decimals and a true minus sign."""
+def _format_in_locale(number: Decimal, *, percent: bool = False) -> str:
+    """Write a number in the locale's pattern, with its own decimals and a true minus sign."""
     locale, decimals = language().locale, len(f"{number:f}".partition(".")[2])
     usual = (locale.percent_formats if percent else locale.decimal_formats)[None].pattern
     pattern = re.sub(r"0(\.#+)?", f"{0:.{decimals}f}", usual.partition(";")[0])
@@ -91,7 +98,7 @@ def _in_pattern(number: Decimal, *, percent: bool = False) -> str:
 
 
 def with_unit(number: str, unit: str | None) -> str:
-    """A currency's sign stands where the language puts it, and any other unit follows."""
+    """Add a unit: a currency's sign where the language puts it, and any other at the end."""
     if not unit:
         return number
     pattern = language().locale.currency_formats["standard"].pattern
@@ -101,7 +108,7 @@ def with_unit(number: str, unit: str | None) -> str:
 
 
 def tick_label(digits: str) -> str:
-    """An axis writes its own short numbers, and takes only the decimal sign from the locale."""
+    """Give an axis's own short number the locale's decimal sign."""
     return digits.replace(".", get_decimal_symbol(language().locale))
 
 
@@ -110,28 +117,31 @@ def between(low: str, high: str) -> str:
 
 
 def score_rounder(audit: AuditRecord) -> Rounder:
-    """About a thousandth of the scores' spread, and two figures of a limit in their units."""
+    """Round scores to about a thousandth of their spread, or to two figures of the limit."""
     edges, policy = audit.scale.bin_edges if audit.scale else (0, 1), audit.policy
     spread = edges[-1] - edges[0]
     digits = max(int(spread < 2000), 3 - round(math.log10(spread)))
     limit = policy.max_distance if policy.scale == "linear" else None
-    return _around(limit, Rounder(digits, unit=policy.unit))
+    return _with_limit(limit, Rounder(digits, unit=policy.unit))
 
 
 def distance_rounder(audit: AuditRecord) -> Rounder:
+    """Round distances as scores, or on the log scale as percentages."""
     if audit.policy.scale == "linear":
         return score_rounder(audit)
-    return _around(audit.policy.max_distance, Rounder(3, as_percent=True))
+    return _with_limit(audit.policy.max_distance, Rounder(3, as_percent=True))
 
 
-def _around(limit: float | None, number: Rounder) -> Rounder:
+def _with_limit(limit: float | None, rounder: Rounder) -> Rounder:
+    """Give a rounder the limit as its landmark, and enough digits for two figures of it."""
     if limit is None:
-        return number
-    digits = max(number.digits, 1 - math.floor(math.log10(limit)))
-    return replace(number, digits=digits, landmarks=(limit,))
+        return rounder
+    digits = max(rounder.digits, 1 - math.floor(math.log10(limit)))
+    return replace(rounder, digits=digits, landmarks=(limit,))
 
 
 def distance_setting(policy: Policy, value: float) -> str:
+    """Write a limit on the distance with its unit, or on the log scale as a percentage."""
     return percent(value) if policy.scale == "log" else with_unit(plain(value), policy.unit)
 
 
@@ -141,9 +151,13 @@ def ratio_rounder(audit: AuditRecord) -> Rounder:
 
 
 def ratio_band(policy: Policy, beyond: float = 1) -> str:
-    """The reciprocal rounds inward, so that the band shown is never wider than the real one."""
+    """Write the range of ratios that the policy allows, as in "0.80 to 1.25".
+
+    The upper end rounds down, so that the range shown is never wider than the real one. It gets
+    more digits if it would otherwise be rounded onto or across `beyond`.
+    """
     limit = policy.min_impact_ratio
-    digits = max(2, len(f"{_trimmed(limit):f}".partition(".")[2]))
+    digits = max(2, len(f"{_short_decimal(limit):f}".partition(".")[2]))
     if policy.one_sided:
         return say("{low} or more", low=Rounder(digits).point(limit))
     return between(Rounder(digits).point(limit), Rounder(digits, (beyond,)).low(1 / limit))
@@ -152,35 +166,38 @@ def ratio_band(policy: Policy, beyond: float = 1) -> str:
 ERROR_RATE = Rounder(3)
 
 
-def _trimmed(value: float) -> Decimal:
+def _short_decimal(value: float) -> Decimal:
     return Decimal(f"{value:.15g}").normalize()
 
 
 def plain(value: float) -> str:
-    """A setting, with just the digits that it has."""
-    return _written(_trimmed(value))
+    """Write a setting with just the digits that it has."""
+    return _format_decimal(_short_decimal(value))
 
 
 def exactly(value: float) -> str:
-    """With every digit that it takes to read the same number back."""
-    return _written(Decimal(repr(value)).normalize())
+    """Write a number with every digit that it takes to read the same number back."""
+    return _format_decimal(Decimal(repr(value)).normalize())
 
 
 def percent(share: float) -> str:
-    return _in_pattern(_trimmed(round(100 * share, 8)), percent=True)
+    """Write a fraction as a percentage, with just the digits that it has."""
+    return _format_in_locale(_short_decimal(round(100 * share, 8)), percent=True)
 
 
 def in_hundred(count: float, total: float) -> str:
-    """Never 0 unless nobody, and never 100 unless everybody."""
+    """Write a rate per 100 that is never 0 unless nobody, and never 100 unless everybody."""
     value = 100 * count / total
     return Rounder(1 if 0 < min(value, 100 - value) < 3 else 0, (0, 100)).point(value)
 
 
 def share(count: float, total: float) -> str:
+    """Write a count's share of a total as a rounded percentage."""
     return Rounder(1, (0, 100)).percent(100 * count / total) if total else ABSENT
 
 
 def pvalue(value: float | None, alpha: float) -> str:
+    """Write a p-value that stays on its true side of `alpha`."""
     if value is None:
         return ABSENT
     floor = 0.001 if alpha > 0.001 else 0.00001

@@ -52,7 +52,7 @@ METHODS = {
     ),
 }
 
-_NAMES = {
+_SETTING_NAMES = {
     "max_distance": Phrase("the distance limit"),
     "min_impact_ratio": Phrase("the ratio limit"),
     "threshold": Phrase("the cutoff"),
@@ -125,6 +125,7 @@ _NAMES = {
 
 
 def order_name(p: float) -> str:
+    """Name the Wasserstein distance of order `p`, as in "W₁"."""
     return {1.0: "W₁", 2.0: "W₂"}.get(p) or say("W of order {p}", p=plain(p))
 
 
@@ -133,6 +134,7 @@ def distance_name(p: float) -> str:
 
 
 def band_name(band: ScoreBand) -> str:
+    """Name a band of scores, as in "0.2 to under 0.4"."""
     low, high = plain(band.low or 0), plain(band.high or 0)
     if band.low is None and band.high is None:
         return say("withheld")
@@ -149,49 +151,63 @@ def measure_name(audit: AuditRecord, finding: NamedFinding) -> str:
 
 
 def favorable_is_positive(audit: AuditRecord) -> bool:
-    """A label's yes is its positive value. Failing that, it is what a high score predicts."""
+    """Tell whether the favorable label is the positive one, as in "false positive".
+
+    A label's yes is its positive value. Failing that, it is what a high score predicts.
+    """
     label = (audit.favorable_label or "").casefold()
     return label in _YES or not (label in _NO or audit.policy.lower_is_better)
 
 
 def familiar_name(audit: AuditRecord, measure: str) -> str:
-    """Empty for a measure that has no other name."""
+    """Return a measure's textbook name, such as "false positive rate", or "" if it has none."""
     return _FAMILIAR[measure][favorable_is_positive(audit)]() if measure in _FAMILIAR else ""
 
 
-def _hundredfold(value: float | None) -> float | None:
+def _times_100(value: float | None) -> float | None:
     return None if value is None else float(Decimal(repr(value)) * 100)
 
 
-def _scaled(interval: Interval | None) -> Interval | None:
-    return interval and Interval(low=_hundredfold(interval.low), high=_hundredfold(interval.high))
+def _interval_in_percent(interval: Interval | None) -> Interval | None:
+    return interval and Interval(low=_times_100(interval.low), high=_times_100(interval.high))
 
 
-def in_percent(found: Estimate) -> Estimate:
-    return Estimate(estimate=_hundredfold(found.estimate), interval=_scaled(found.interval))
+def in_percent(estimate: Estimate) -> Estimate:
+    """Multiply an estimate and its interval by 100."""
+    return Estimate(
+        estimate=_times_100(estimate.estimate), interval=_interval_in_percent(estimate.interval)
+    )
 
 
-def as_shown(audit: AuditRecord, finding: NamedFinding) -> tuple[NamedFinding, Rounder]:
-    """A gap between rates is shown in percentage points, and a distance in score units."""
+def in_printed_units(audit: AuditRecord, finding: NamedFinding) -> tuple[NamedFinding, Rounder]:
+    """Return a finding in the units that are printed, and the rounder for its numbers.
+
+    A gap between rates is in percentage points, and a distance in score units.
+    """
     if finding.kind.shape != "gap":
-        number = Rounder(2 if finding.kind.shape == "ratio" else 3)
-        number = distance_rounder(audit) if finding.is_distance else number
+        rounder = Rounder(2 if finding.kind.shape == "ratio" else 3)
+        rounder = distance_rounder(audit) if finding.is_distance else rounder
         band = filter(math.isfinite, allowed_band(finding) or ())
         return finding, replace(
-            number,
+            rounder,
             landmarks=tuple(
-                round(each, 12) if finding.kind.shape == "error" else each for each in band
+                round(end, 12) if finding.kind.shape == "error" else end for end in band
             ),
         )
-    limit = _hundredfold(finding.limit)
-    bounds = {name: _scaled(getattr(finding, name)) for name in ("bounds", "corrected_bounds")}
-    points = {"limit": limit, "linear_estimate": _hundredfold(finding.linear_estimate)}
+    limit = _times_100(finding.limit)
+    bounds = {
+        name: _interval_in_percent(getattr(finding, name))
+        for name in ("bounds", "corrected_bounds")
+    }
+    points = {"limit": limit, "linear_estimate": _times_100(finding.linear_estimate)}
     scaled = finding.model_copy(update={**dict(in_percent(finding)), **bounds, **points})
     return scaled, Rounder(1, (-limit, limit) if limit else ())
 
 
 @dataclass(frozen=True)
 class RateWords:
+    """The names of the favorable rate under one design."""
+
     key: str
     """For a spreadsheet."""
     name: Phrase
@@ -205,8 +221,8 @@ class RateWords:
         return self.proviso() if self.proviso else ""
 
 
-# By the first of these roles that an audit has.
-_DESIGNED = {
+# The first of these designs that an audit has decides.
+_RATE_WORDS = {
     "group_probabilities": RateWords(
         "estimated",
         Phrase("Estimated favorable rate"),
@@ -229,7 +245,7 @@ _DESIGNED = {
         Phrase("These rates are of rows, and not of people."),
     ),
 }
-_COUNTED = RateWords(
+_RATE_OF_PEOPLE = RateWords(
     "people",
     Phrase("Favorable rate"),
     Phrase("Favorable,\nin\u00a0100"),
@@ -238,9 +254,13 @@ _COUNTED = RateWords(
 
 
 def rate_words(audit: AuditRecord) -> RateWords:
-    return next((_DESIGNED[role] for role in _DESIGNED if role in audit.columns.designs), _COUNTED)
+    """Choose the names for an audit's rates: of people, of rows, weighted or estimated."""
+    return next(
+        (_RATE_WORDS[role] for role in _RATE_WORDS if role in audit.columns.designs),
+        _RATE_OF_PEOPLE,
+    )
 
 
 def setting_name(key: str) -> str:
-    """A policy file may list any word as changed."""
-    return _NAMES[key]() if key in _NAMES else shown(key)
+    """Name a setting in plain words. An unknown key, from a policy file, is shown as it is."""
+    return _SETTING_NAMES[key]() if key in _SETTING_NAMES else shown(key)

@@ -21,44 +21,52 @@ from babel.numbers import format_decimal
 from fairreport.errors import InputError, listing, quoted, visible
 from fairreport.settings.particulars import CATALOGS
 
-_SPOKEN = ContextVar("language", default="en")
+_LANGUAGE = ContextVar("language", default="en")
 _LABEL: ContextVar[Callable[[str], str] | None] = ContextVar("label", default=None)
 
 
 @dataclass(frozen=True)
 class Language:
+    """A language's tag, its number and date formats, and its translations."""
+
     tag: str
     locale: Locale
     messages: GNUTranslations
 
 
 def language() -> Language:
-    return _read(_SPOKEN.get())
+    """Return the language in use."""
+    return _read(_LANGUAGE.get())
 
 
 def catalog_files() -> dict[str, Path]:
+    """Map the tag of each installed language to its .po file."""
     return {path.stem.replace("_", "-"): path for path in sorted(CATALOGS.glob("*.po"))}
 
 
 def if_installed(name: str | None) -> str | None:
-    """A certificate in a language that only its issuer has must still open and verify."""
+    """Return a language's tag if it is installed, or else None.
+
+    A certificate in a language that only its issuer has must still open and verify.
+    """
     return name if name in catalog_files() else None
 
 
 @contextmanager
 def speaking(name: str | None) -> Iterator[None]:
     """Write in the language of `catalogs/<name>.po`. None changes nothing."""
-    name = name or _SPOKEN.get()
+    name = name or _LANGUAGE.get()
     _read(name)
-    token = _SPOKEN.set(name)
+    token = _LANGUAGE.set(name)
     try:
         yield
     finally:
-        _SPOKEN.reset(token)
+        _LANGUAGE.reset(token)
 
 
 @cache
 def _read(name: str) -> Language:
+    """Load and check a language's catalog."""
     paths = catalog_files()
     if name not in paths:
         raise InputError(
@@ -84,7 +92,7 @@ def _read(name: str) -> Language:
 
 
 def _keeps_its_slots(message: Message) -> bool:
-    """A sentence that lost its limit or its group would misstate a finding."""
+    """Tell whether a translation has its message's slots, without which it misstates a finding."""
     texts: Any = [*message.id, *(message.string or ())]
     if not message.pluralizable:
         texts = [message.id, message.string]
@@ -94,6 +102,7 @@ def _keeps_its_slots(message: Message) -> bool:
 
 
 def whole(number: int) -> str:
+    """Write an integer with the locale's thousands separator."""
     return format_decimal(number, locale=language().locale)
 
 
@@ -108,7 +117,7 @@ def naming(label: Callable[[str], str] | None) -> Iterator[None]:
 
 
 class _Slots(dict[str, object]):
-    """{key_weight} names the setting `weight`, and {flag_weight} adds its flag."""
+    """A message's slots, where {key_weight} names that setting and {flag_weight} adds its flag."""
 
     def __missing__(self, slot: str) -> str:
         form, _, name = slot.partition("_")
@@ -119,27 +128,29 @@ class _Slots(dict[str, object]):
         return name if form == "key" else f"{name} (--{name.replace('_', '-')})"
 
 
-def _filled(text: str, slots: dict[str, object]) -> str:
+def _fill_slots(text: str, slots: dict[str, object]) -> str:
     written = {k: whole(v) if isinstance(v, int) else v for k, v in slots.items()}
     return text.format_map(_Slots(written))
 
 
 def say(message: str, /, **slots: object) -> str:
-    return _filled(language().messages.gettext(message), slots)
+    """Translate a message and fill its slots."""
+    return _fill_slots(language().messages.gettext(message), slots)
 
 
 def say_as(context: str, message: str, /, **slots: object) -> str:
-    """For a short message with more than one meaning."""
-    return _filled(language().messages.pgettext(context, message), slots)
+    """Translate a short message whose meaning depends on its context, and fill its slots."""
+    return _fill_slots(language().messages.pgettext(context, message), slots)
 
 
 def say_count(one: str, many: str, /, count: int, **slots: object) -> str:
-    return _filled(language().messages.ngettext(one, many, count), {"count": count, **slots})
+    """Translate a message in the plural form for `count`, and fill its slots."""
+    return _fill_slots(language().messages.ngettext(one, many, count), {"count": count, **slots})
 
 
 @dataclass(frozen=True)
 class Phrase:
-    """A message in a table. It is looked up when it is called with its slots."""
+    """A message that is translated only when it is called with its slots."""
 
     message: str
 
@@ -151,6 +162,8 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Plural(Phrase):
+    """A Phrase with a singular and a plural form, called with its count."""
+
     many: str
 
     def __call__(self, count: Any = 1, **slots: object) -> str:
@@ -158,4 +171,5 @@ class Plural(Phrase):
 
 
 def joined(*sentences: str) -> str:
+    """Join sentences with spaces, skipping empty ones."""
     return " ".join(filter(None, sentences))

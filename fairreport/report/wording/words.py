@@ -36,19 +36,25 @@ _FOR_ANALYST = ContextVar("for_analyst", default=True)
 
 
 def badge(verdict: Verdict) -> Badge:
+    """Make a verdict's badge for a table, as in "within"."""
     return Badge(verdict, _WORDS[verdict][0](), VERDICTS[verdict].glyph)
 
 
 def headline(verdict: Verdict) -> Badge:
+    """Make a verdict's badge for a heading, as in "Within the limit"."""
     return Badge(verdict, _WORDS[verdict][1](), VERDICTS[verdict].glyph)
 
 
 def standing(verdict: Verdict) -> str:
+    """Word a verdict for use in a sentence, as in "within the limit"."""
     return _WORDS[verdict][2]()
 
 
 def shown(text: str) -> str:
-    """A user's text. Right-to-left writing is isolated, or it would reorder the numbers near it."""
+    """Make a user's text safe to print: on one line, with control characters spelled out.
+
+    Right-to-left writing is isolated, or it would reorder the numbers near it.
+    """
     text = visible(" ".join(text.split()))
     if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL", "AN") for c in text):
         return text
@@ -56,7 +62,7 @@ def shown(text: str) -> str:
 
 
 def group_name(audit: AuditRecord, attribute: str | None, name: str) -> str:
-    """A group in a sentence, where a bare code or a name that two attributes share would puzzle."""
+    """Name a group, with its attribute if the name is a bare code or two attributes share it."""
     shared = sum(g.name == name for attribute in audit.attributes for g in attribute.groups) > 1
     if attribute and (shared or _MERE_CODE.fullmatch(name)):
         return say("{attribute} “{group}”", attribute=shown(attribute), group=shown(name))
@@ -64,11 +70,15 @@ def group_name(audit: AuditRecord, attribute: str | None, name: str) -> str:
 
 
 def stated(text: str | None) -> str:
+    """Return a user's text made safe to print, or "Not stated"."""
     return shown(text) if text else say("Not stated")
 
 
 def series(items: Iterable[str], most: int = 6, total: int = 0, *, either: bool = False) -> str:
-    """a, b and c. `total` counts them, if the items are only the first of many."""
+    """Join items as "a, b and c", ending with "and 3 more" if there are over `most`.
+
+    `total` is their full number, if the items are only the first of many.
+    """
     parts = list(items)
     if (total := max(total, len(parts))) > min(most, len(parts)):
         parts = parts[: most - 1]
@@ -91,11 +101,12 @@ def people_or_ids(audit: AuditRecord, count: int) -> str:
 
 
 def size_heading(audit: AuditRecord) -> str:
+    """Return the heading of a column of group sizes."""
     return say("IDs") if audit.columns.person else say("People")
 
 
 def names_in(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
-    """The slots {group} and {reference}."""
+    """Fill the slots {group} and {reference} with a comparison's names."""
     return {
         "group": group_name(audit, comparison.attribute, comparison.group),
         "reference": group_name(audit, comparison.attribute, comparison.reference),
@@ -103,12 +114,16 @@ def names_in(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
 
 
 def pair_words(audit: AuditRecord, pair: GroupPair) -> str:
-    group, reference = (group_name(audit, pair.attribute, e) for e in (pair.group, pair.reference))
+    """Name a review's pair of groups, as in "Female against Male"."""
+    group, reference = (
+        group_name(audit, pair.attribute, name) for name in (pair.group, pair.reference)
+    )
     return say_as("comparison", "{group} against {reference}", group=group, reference=reference)
 
 
 @contextmanager
 def without_advice() -> Iterator[None]:
+    """Leave out advice on settings and flags, which a certificate's reader cannot use."""
     token = _FOR_ANALYST.set(False)
     try:
         yield
@@ -117,5 +132,5 @@ def without_advice() -> Iterator[None]:
 
 
 def advice(text: str, instead: str = "") -> str:
-    """A certificate prints `instead`."""
+    """Return advice for the analyst, or within `without_advice`, the text `instead`."""
     return text if _FOR_ANALYST.get() else instead

@@ -24,7 +24,7 @@ CHANGE_COLUMNS = {"estimate": "change", "low": "change_low", "high": "change_hig
 
 
 def flat(record: Record | None, *omitted: str) -> Row:
-    """Nested fields become columns such as interval_low. Lists have tables of their own."""
+    """Flatten a record into columns such as interval_low, leaving out its lists."""
 
     def walk(fields: Row, prefix: str) -> Iterator[tuple[str, Any]]:
         for key, value in fields.items():
@@ -36,19 +36,21 @@ def flat(record: Record | None, *omitted: str) -> Row:
     return dict(walk(record.model_dump(mode="json", exclude=set(omitted)), "")) if record else {}
 
 
-def pair_of(comparison: Comparison) -> Row:
+def pair_columns(comparison: Comparison) -> Row:
+    """Return the columns that name a comparison."""
     return comparison.model_dump(include={"attribute", "group", "reference"})
 
 
 def finding_rows(comparison: Comparison) -> Iterator[Row]:
-    for name, found in comparison.estimates():
-        row = {**pair_of(comparison), "measure": name, **flat(found, "measure")}
-        if isinstance(found, Finding) and found.verdict is not Verdict.NOT_ASSESSED:
-            row |= {f"deciding_{end}": value for end, value in flat(drawn_bounds(found)).items()}
+    for name, estimate in comparison.estimates():
+        row = {**pair_columns(comparison), "measure": name, **flat(estimate, "measure")}
+        if isinstance(estimate, Finding) and estimate.verdict is not Verdict.NOT_ASSESSED:
+            row |= {f"deciding_{end}": value for end, value in flat(drawn_bounds(estimate)).items()}
         yield row
 
 
 def findings_frame(audit: AuditRecord) -> pl.DataFrame:
+    """Make a frame with a row for each measure of each comparison, in each stratum."""
     rows = [
         {"stratum": stratum, "n": comparison.n, "reference_n": comparison.reference_n, **row}
         for stratum, part in [(None, audit), *((s.name, s.audit) for s in audit.strata)]

@@ -24,25 +24,26 @@ def _plot_uri(plot: Plot) -> str:
 
 
 def _css_string(text: str) -> str:
-    return re.sub(r'["\\<\n]', lambda found: f"\\{ord(found[0]):06x}", text)
+    return re.sub(r'["\\<\n]', lambda match: f"\\{ord(match[0]):06x}", text)
 
 
 @cache
 def environment() -> jinja2.Environment:
-    found = jinja2.Environment(
+    """Return the Jinja environment for all HTML and text templates."""
+    jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=jinja2.select_autoescape(disabled_extensions=("txt", "css"), default=True),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    found.globals.update(say=say, language=language, theme=style)
-    found.filters["css_string"] = _css_string
-    found.filters["faces"] = faces
-    found.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    found.filters["plot_uri"] = _plot_uri
-    found.filters["along"] = lambda position: f"{100 * position:.2f}%"
-    return found
+    jinja.globals.update(say=say, language=language, theme=style)
+    jinja.filters["css_string"] = _css_string
+    jinja.filters["faces"] = faces
+    jinja.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    jinja.filters["plot_uri"] = _plot_uri
+    jinja.filters["along"] = lambda position: f"{100 * position:.2f}%"
+    return jinja
 
 
 @progress.shown("Writing the HTML")

@@ -20,7 +20,7 @@ REVIEW_TYPE = "application/vnd.fairreport.review"
 
 
 def fragment(macro: str, content: object, *, styled: bool = True) -> str:
-    """Part of a page, laid out by one of the certificate's own macros."""
+    """Lay out part of a page with one of the certificate's own macros."""
     template = environment().get_template("notebook/fragment.html")
     return template.render(macro=macro, content=content, styled=styled)
 

@@ -58,15 +58,15 @@ def certificate_pdf(certificate: CertificateRecord) -> bytes:
         document = build_document(certificate)
         pdf = typeset("pdf/certificate.typ", document, certificate, **attached)
     if certificate.theme:
-        _require_verdict_in_front(pdf, document)
+        _require_verdict_on_page_one(pdf, document)
     return pdf
 
 
-def _require_verdict_in_front(pdf: bytes, document: Document) -> None:
+def _require_verdict_on_page_one(pdf: bytes, document: Document) -> None:
     import pypdf
 
     lines = pypdf.PdfReader(io.BytesIO(pdf)).pages[0].extract_text().splitlines()
-    if "".join(document.banner.badge.word.split()) not in ("".join(e.split()) for e in lines):
+    if "".join(document.banner.badge.word.split()) not in ("".join(line.split()) for line in lines):
         raise OutputError(
             "With this theme the verdict does not fit on page one. Use a narrower font, or a "
             "smaller letterhead."
@@ -74,7 +74,10 @@ def _require_verdict_in_front(pdf: bytes, document: Document) -> None:
 
 
 def typeset(template: str, document: object, certificate: CertificateRecord, **more: str) -> bytes:
-    """The certificate lends its date and logo. `more` are further inputs of the template."""
+    """Set a document with a Typst template, in the certificate's theme and with its date.
+
+    `more` are further inputs of the template.
+    """
     content = json.dumps(document, default=_plain, ensure_ascii=False)
     compiled = partial(_compile, template, certificate, more)
     try:
@@ -85,7 +88,7 @@ def typeset(template: str, document: object, certificate: CertificateRecord, **m
             except typst.TypstError as error:
                 if not _NO_GLYPH.search(error.message):
                     raise
-        return compiled(_spelled_out(content), system_fonts=True)
+        return compiled(_spell_out_missing_glyphs(content), system_fonts=True)
     except typst.TypstError as error:
         raise OutputError(
             f"The PDF could not be made: {error.message}. HTML and JSON can still be written."
@@ -93,6 +96,7 @@ def typeset(template: str, document: object, certificate: CertificateRecord, **m
 
 
 def _plain(part: Any) -> dict[str, Any]:
+    """Convert a part of a Document for JSON, drawing a plot as SVG."""
     if isinstance(part, Plot):
         drawing = svg(part, repr(PDF_FONTS["text"][0]))
         return {"title": part.title, "description": part.description, "svg": drawing}
@@ -101,7 +105,10 @@ def _plain(part: Any) -> dict[str, Any]:
 
 @contextmanager
 def fonts_of(look: Look | None = None, *, system_fonts: bool = False) -> Iterator[typst.Fonts]:
-    """Typst takes only whole folders, and matplotlib's has a font that draws a box for anything."""
+    """Provide Typst with the built-in fonts and a theme's own, in a temporary folder.
+
+    Typst takes only whole folders, and matplotlib's has a font that draws a box for anything.
+    """
     with TemporaryDirectory() as folder:
         for path in _FONT_FILES:
             shutil.copyfile(path, Path(folder, path.name))
@@ -112,10 +119,13 @@ def fonts_of(look: Look | None = None, *, system_fonts: bool = False) -> Iterato
 
 
 def typst_theme(certificate: CertificateRecord, look: Look) -> str:
-    """`text` is the built-in font, which `body` and `heading` fall back on."""
+    """Write the colors, fonts and paper as JSON for a Typst template.
+
+    `text` is the built-in font, which `body` and `heading` fall back on.
+    """
     built_in = FAMILIES[look.family or "serif"][0]
-    own = {role: (faces(stored)[0], *built_in) for role, stored in look.fonts.items()}
-    fonts = {"body": own.get("text", built_in), "heading": own.get("heading", built_in)}
+    themed = {role: (faces(stored)[0], *built_in) for role, stored in look.fonts.items()}
+    fonts = {"body": themed.get("text", built_in), "heading": themed.get("heading", built_in)}
     theme = {
         "colors": {**COLORS, **look.colors, "accent": DEFAULT_ACCENT},
         "fonts": {**PDF_FONTS, "text": built_in, **fonts},
@@ -127,7 +137,7 @@ def typst_theme(certificate: CertificateRecord, look: Look) -> str:
 
 
 def plot_pictures(plots: Sequence[Plot]) -> list[bytes]:
-    """As PNG."""
+    """Draw plots as PNG."""
     drawings = [svg(plot, repr(FAMILIES["sans"][0][0]), size=7) for plot in plots]
     if not drawings:
         return []
@@ -151,7 +161,9 @@ def _compile(
 ) -> bytes:
     locale = language().locale
     look = look_of(certificate.theme)
-    pictures = {part: list(base64.b64decode(each.png)) for part, each in look.pictures.items()}
+    pictures = {
+        part: list(base64.b64decode(picture.png)) for part, picture in look.pictures.items()
+    }
     with fonts_of(look, system_fonts=system_fonts) as fonts:
         return typst.compile(
             TEMPLATES / template,
@@ -203,15 +215,15 @@ def stated_software(pdf: bytes) -> dict[str, str]:
     return dict(re.findall(r"([a-z-]{1,20})=([\w.+!-]{1,40})", keywords, re.ASCII))
 
 
-def _spelled_out(content: str) -> str:
+def _spell_out_missing_glyphs(content: str) -> str:
     """Write each character that no font has as its code point, never as an empty box."""
     unusual = {character for character in set(content) if character > "\u024f"}
     with fonts_of(system_fonts=True) as fonts:
-        missing = {ord(c): f"[U+{ord(c):04X}]" for c in unusual if not _can_be_set(c, fonts)}
+        missing = {ord(c): f"[U+{ord(c):04X}]" for c in unusual if not _has_glyph(c, fonts)}
     return content.translate(missing)
 
 
-def _can_be_set(character: str, fonts: typst.Fonts) -> bool:
+def _has_glyph(character: str, fonts: typst.Fonts) -> bool:
     try:
         typst.compile(
             TEMPLATES / "pdf" / "probe.typ",

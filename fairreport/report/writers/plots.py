@@ -52,14 +52,14 @@ class _Ticks(ScalarFormatter):
 
 
 def svg(plot: Plot, font: str, size: float = 8.5) -> str:
-    """The plot, with its text left to be set in the given CSS font family."""
-    drawing = re.sub(r"'DejaVu Sans'[^;\"]*", font, _drawn(plot, language().tag))
+    """Draw a plot as SVG, leaving its text to be set in the given CSS font family."""
+    drawing = re.sub(r"'DejaVu Sans'[^;\"]*", font, _draw_svg(plot, language().tag))
     return drawing.replace(f": {_STYLE['font.size']}px", f": {size}px")
 
 
 @lru_cache(maxsize=1024)
-def _drawn(plot: Plot, language_tag: str) -> str:
-    """The tag only keeps the languages apart in the cache."""
+def _draw_svg(plot: Plot, language_tag: str) -> str:
+    """Draw a plot as SVG. The tag only keeps the languages apart in the cache."""
     out = io.StringIO()
     # Starting from the defaults keeps a user's own style out of the certificate.
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
@@ -92,9 +92,11 @@ def _histogram(axes: Axes, plot: Plot) -> None:
 
 
 def _curve(axes: Axes, plot: Plot) -> None:
-    """Estimates with their intervals, over the shaded limit."""
+    """Draw estimates with their intervals, over the shaded limit."""
     top = 1.1 * max(*(y for series in plot.series for y in series.y), *(plot.band or (0,)))
-    top = max(top, *(min(end, 1.4 * top) for each in plot.series for end in (0, *each.high))) or 1
+    top = (
+        max(top, *(min(end, 1.4 * top) for series in plot.series for end in (0, *series.high))) or 1
+    )
     if plot.band:
         axes.axhspan(*plot.band, color=COLORS["band"], linewidth=0)
     for series in plot.series:
@@ -118,6 +120,7 @@ def _mark_cutoff(axes: Axes, plot: Plot) -> None:
 
 
 def _gap(axes: Axes, plot: Plot) -> None:
+    """Draw two groups' quantiles, and shade the gap between them."""
     reference, group = plot.series
     axes.fill_between(group.x, group.y, reference.y, color=COLORS["group"], alpha=0.16, lw=0)
     axes.plot(reference.x, reference.y, color=COLORS["reference"], linewidth=2.2)
@@ -130,7 +133,7 @@ def _gap(axes: Axes, plot: Plot) -> None:
 
 
 def _frontier(axes: Axes, plot: Plot) -> None:
-    """The incumbent, the candidates, and the line through the best of them."""
+    """Draw the incumbent model, the candidates, and a line through the best of them."""
     incumbent, candidates, best = plot.series
     axes.plot(best.x, best.y, color=COLORS["group"], linewidth=1)
     axes.plot(
@@ -164,19 +167,19 @@ def _bars(axes: Axes, plot: Plot) -> None:
 
 
 def _history(axes: Axes, plot: Plot) -> None:
-    """Each period's bounds, each period's limit, and the ticks."""
-    found, limits, ticks = plot.series
-    reach = 2 * max(map(abs, found.y))
+    """Draw each period's estimate and bounds over its shaded limit."""
+    findings, limits, ticks = plot.series
+    reach = 2 * max(map(abs, findings.y))
     # A one-sided limit has no upper end, and is shaded to the top.
-    edges = (each for each in (*limits.low, *limits.high) if math.isfinite(each))
-    top = 1.08 * max(0, *found.y, *edges, *(min(end, reach) for end in found.high)) or 1
+    edges = (end for end in (*limits.low, *limits.high) if math.isfinite(end))
+    top = 1.08 * max(0, *findings.y, *edges, *(min(end, reach) for end in findings.high)) or 1
     for x, low, high in zip(limits.x, limits.low, limits.high, strict=True):
         axes.fill_between(
             (x - 0.5, x + 0.5), low, min(high, top), color=COLORS["band"], linewidth=0.3
         )
-    axes.plot(found.x, found.y, color=COLORS["axis"], linewidth=0.8)
+    axes.plot(findings.x, findings.y, color=COLORS["axis"], linewidth=0.8)
     for x, y, low, high, verdict in zip(
-        found.x, found.y, found.low, found.high, found.labels, strict=True
+        findings.x, findings.y, findings.low, findings.high, findings.labels, strict=True
     ):
         look = VERDICTS[Verdict(verdict)]
         shape: Any = [(a, -b) for a, b in (*look.corners, *look.corners[:1])] or "o"
@@ -190,7 +193,7 @@ def _history(axes: Axes, plot: Plot) -> None:
             mfc="white" if look.hollow else look.color,
         )
     axes.set_xticks(ticks.x, ticks.labels)
-    lowest = min((*found.low, *limits.low))
+    lowest = min((*findings.low, *limits.low))
     bottom = lowest - 0.08 * (top - lowest)
     axes.set(xlim=(0.5, max(ticks.x) + 0.5), ylim=(bottom if lowest < 0 else max(bottom, 0), top))
 

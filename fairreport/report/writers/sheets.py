@@ -15,11 +15,11 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Comparison
 from fairreport.repair.record import RepairCurveRecord
 from fairreport.report.sections.front_page import certificate_line
-from fairreport.report.sections.open_questions import short_reason
+from fairreport.report.sections.open_questions import verdict_reason
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.terms import familiar_name, favorable_is_positive, rate_words
 from fairreport.report.wording.words import END_ISOLATE, ISOLATE, REPAIR_WARNING
-from fairreport.report.writers.frame import Row, finding_rows, flat, pair_of
+from fairreport.report.writers.frame import Row, finding_rows, flat, pair_columns
 from fairreport.review.sections import review_rows
 
 NamedRows = Iterator[tuple[str, Row]]
@@ -36,19 +36,23 @@ def certificate_workbook(certificate: CertificateRecord) -> bytes:
 
 
 def certificate_csv(certificate: CertificateRecord) -> bytes:
-    """All tables in one, with a first column that names each row's table."""
+    """Write all tables as one, with a first column that names each row's table."""
     rows = [{"table": name, **row} for name, rows in _tables(certificate).items() for row in rows]
     head, out = _head(rows), io.StringIO()
     writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_inert, line) for line in (head, *(map(row.get, head) for row in rows)))
+    writer.writerows(
+        map(_escape_formula, line) for line in (head, *(map(row.get, head) for row in rows))
+    )
     return out.getvalue().encode("utf-8-sig")
 
 
-def _inert(value: Any) -> Any:
+def _escape_formula(value: Any) -> Any:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     return _FORMULA_START.sub("'", value) if isinstance(value, str) else value
 
 
 def _head(rows: list[Row]) -> list[str]:
+    """List the columns that have a value in any row."""
     return list(
         dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
     )
@@ -83,7 +87,7 @@ def _tables(certificate: CertificateRecord) -> dict[str, list[Row]]:
         rows += [
             (name, {**place, "stratum": stratum, **row})
             for stratum, part in parts
-            for name, row in _audit(part)
+            for name, row in _audit_rows(part)
         ]
         review = review_rows(audit, certificate.reviews[number - 1])
         rows += [(name, {**place, **row}) for name, row in review]
@@ -101,13 +105,13 @@ def _cell(value: Any) -> Any:
     return visible(str(value).replace(ISOLATE, "").replace(END_ISOLATE, ""))
 
 
-def _audit(audit: AuditRecord) -> NamedRows:
+def _audit_rows(audit: AuditRecord) -> NamedRows:
     yield (
         "Verdicts",
         {
             "people": audit.rows.used,
             "verdict": audit.pooled.verdict.value,
-            "what_is_shown": short_reason(audit.pooled),
+            "what_is_shown": verdict_reason(audit.pooled),
         },
     )
     # The counts beside a rate are of people, whatever the rate is of.
@@ -122,8 +126,11 @@ def _audit(audit: AuditRecord) -> NamedRows:
                 "Groups",
                 {**who, **flat(group, "name", "errors", "rate", "category_rates"), **rates},
             )
-            for at, count in enumerate(group.categories or ()):
-                name, found_rate = audit.outcome.categories[at], truediv(*group.category_share(at))
+            for index, count in enumerate(group.categories or ()):
+                name, found_rate = (
+                    audit.outcome.categories[index],
+                    truediv(*group.category_share(index)),
+                )
                 yield "Categories", {**who, "category": name, "people": count, "rate": found_rate}
             if errors := group.errors:
                 for measure in ("wrong_denials", "wrong_approvals", "precision"):
@@ -138,19 +145,19 @@ def _audit(audit: AuditRecord) -> NamedRows:
                             "positive_label": positive,
                         },
                     )
-                for band, found in zip(audit.score_bands, errors.calibration, strict=True):
+                for band, band_rate in zip(audit.score_bands, errors.calibration, strict=True):
                     yield (
                         "Calibration",
                         {
                             **who,
                             "score_from": band.low,
                             "score_to": band.high,
-                            **flat(found),
+                            **flat(band_rate),
                             **basis,
                         },
                     )
     for comparison in audit.all_comparisons:
-        yield from _comparison(comparison)
+        yield from _comparison_rows(comparison)
     for table in audit.ll144:
         about = {
             "attribute": table.attribute,
@@ -164,17 +171,19 @@ def _audit(audit: AuditRecord) -> NamedRows:
             for c in table.categories
         )
     if audit.design:
-        yield from (("Probabilities", flat(each)) for each in audit.design.calibration)
+        yield from (
+            ("Probabilities", flat(calibration_bin)) for calibration_bin in audit.design.calibration
+        )
     if audit.repair:
-        yield from _repair(audit.repair)
+        yield from _repair_rows(audit.repair)
     for caveat in audit.caveats:
         yield "Caveats", {"code": caveat.code, "caveat": caveat_sentence(audit, caveat, 50)}
 
 
-def _comparison(comparison: Comparison) -> NamedRows:
-    pair = pair_of(comparison)
-    own = {"n", "reference_n", "verdict", "any_rule_error_rate"}
-    yield "Comparisons", {**pair, **comparison.model_dump(mode="json", include=own)}
+def _comparison_rows(comparison: Comparison) -> NamedRows:
+    pair = pair_columns(comparison)
+    fields = {"n", "reference_n", "verdict", "any_rule_error_rate"}
+    yield "Comparisons", {**pair, **comparison.model_dump(mode="json", include=fields)}
     yield from (("Findings", row) for row in finding_rows(comparison))
     yield from (
         ("Cutoffs", {**pair, "cutoff": cutoff_ratio.cutoff, **flat(cutoff_ratio)})
@@ -192,27 +201,28 @@ def _comparison(comparison: Comparison) -> NamedRows:
         yield "Matching", {**flat(comparison.matching), **pair}
 
 
-def _repair(curve: RepairCurveRecord) -> NamedRows:
+def _repair_rows(curve: RepairCurveRecord) -> NamedRows:
     yield (
         "Caveats",
         {"code": "repair", "caveat": f"The repair tables are hypothetical. {REPAIR_WARNING}"},
     )
     for step in curve.steps:
         shared = {**flat(step, "verdict"), "would_be": step.verdict.value}
-        for each in step.comparisons + step.other_pairs:
+        for comparison in step.comparisons + step.other_pairs:
             for measure in ("distance", "impact_ratio", "balanced_error_rate"):
-                found = {
+                figures = {
                     k: v
-                    for k, v in flat(getattr(each, measure)).items()
+                    for k, v in flat(getattr(comparison, measure)).items()
                     if k.startswith(("estimate", "interval"))
                 }
                 yield (
                     "Hypothetical repair",
-                    {**shared, **pair_of(each), "measure": measure, **found},
+                    {**shared, **pair_columns(comparison), "measure": measure, **figures},
                 )
         yield from (
-            ("Hypothetical changes", {"amount": step.amount, **flat(each)}) for each in step.changed
+            ("Hypothetical changes", {"amount": step.amount, **flat(change)})
+            for change in step.changed
         )
     for moved in curve.cutoffs:
-        for each, ratio in zip(curve.steps[0].comparisons, moved.ratios, strict=True):
-            yield "Hypothetical cutoffs", {**flat(moved), **pair_of(each), **flat(ratio)}
+        for comparison, ratio in zip(curve.steps[0].comparisons, moved.ratios, strict=True):
+            yield "Hypothetical cutoffs", {**flat(moved), **pair_columns(comparison), **flat(ratio)}

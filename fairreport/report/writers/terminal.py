@@ -33,11 +33,13 @@ _LONGEST_WORD = 24  # A longer one is a name, and may be broken.
 
 
 def text(words: str, style: str = "") -> Text:
+    """Make text that rich does not read as markup."""
     # Many terminals draw direction isolates as boxes.
     return Text(words.replace(ISOLATE, "").replace(END_ISOLATE, ""), style)
 
 
 def terminal_summary(summary: Summary) -> RenderableType:
+    """Lay out an audit's page one."""
     notes = (_bullets(summary.left_out), _bullets(summary.caveats))
     return Group(
         text(summary.understood),
@@ -50,7 +52,7 @@ def terminal_summary(summary: Summary) -> RenderableType:
 
 
 def terminal_section(section: Section) -> RenderableType:
-    """Without its plots."""
+    """Lay out a section, without its plots."""
     return Group(Text(), Rule(text(section.title, "bold")), *map(_block, section.blocks))
 
 
@@ -126,8 +128,8 @@ def _forest(forest: Forest) -> list[RenderableType]:
 
 
 def _cell(cell: Cell) -> Text:
-    lines = Text(" ").join(each for each in (_badge(cell.badge), text(cell.text)) if each)
-    return Text("\n").join(each for each in (lines, text(cell.detail, "dim")) if each)
+    lines = Text(" ").join(part for part in (_badge(cell.badge), text(cell.text)) if part)
+    return Text("\n").join(line for line in (lines, text(cell.detail, "dim")) if line)
 
 
 def _table(content: TableBlock) -> Group:
@@ -137,7 +139,7 @@ def _table(content: TableBlock) -> Group:
 
 @dataclass(frozen=True)
 class _Rows:
-    """Columns if they fit without a break inside a number, and otherwise a list for each row."""
+    """A table's rows, in columns if no number would break, and otherwise each as a list."""
 
     content: TableBlock
 
@@ -148,7 +150,7 @@ class _Rows:
             [Measurement.get(console, options, cell) for cell in column]
             for column in zip(head, *rows, strict=True)
         ]
-        widths = [min(_LONGEST_WORD, max(each.minimum for each in column)) for column in sizes]
+        widths = [min(_LONGEST_WORD, max(size.minimum for size in column)) for column in sizes]
         spare = options.max_width - sum(widths) - 2 * (len(widths) - 1)
         if spare < 0:
             for name, *cells in rows:
@@ -158,13 +160,15 @@ class _Rows:
             return
         # Spare room goes to the cells before the headings, and to all columns in turn.
         for start in (1, 0):
-            wanted = [max((each.maximum for each in c[start:]), default=0) for c in sizes]
-            while short := [at for at, width in enumerate(widths) if width < wanted[at]][:spare]:
+            wanted = [max((size.maximum for size in c[start:]), default=0) for c in sizes]
+            while short := [index for index, width in enumerate(widths) if width < wanted[index]][
+                :spare
+            ]:
                 spare -= len(short)
-                widths = [width + (at in short) for at, width in enumerate(widths)]
+                widths = [width + (index in short) for index, width in enumerate(widths)]
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        for at, (name, width) in enumerate(zip(head, widths, strict=True)):
-            words = at in (0, self.content.prose)
+        for index, (name, width) in enumerate(zip(head, widths, strict=True)):
+            words = index in (0, self.content.prose)
             table.add_column(
                 name, width=width, overflow="fold", justify="left" if words else "right"
             )

@@ -24,31 +24,32 @@ from fairreport.report.wording.translation import language, say, speaking
 from fairreport.report.writers.pdf import plot_pictures
 from fairreport.themes.record import pixels
 
-TABLE_POINTS = 9
+_TABLE_POINTS = 9
 _SMALLEST_POINTS = 6
 _PADDING = 4.0  # millimeters, for both sides of a cell
-_LETTER = 0.6 * 25.4 / 72  # millimeters a point: a little over a digit of Cambria in bold
+# In millimeters for each point of font size: a little wider than a digit of Cambria in bold.
+_LETTER_WIDTH = 0.6 * 25.4 / 72
 _LONGEST_WORD = 24  # A longer one is a name, and may be broken.
 
 _MARGIN = 18
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def fitted(
+def _fit_columns(
     rows: Sequence[Sequence[Cell]], shares: Sequence[float], width: float
 ) -> tuple[list[float], float]:
-    """Each column's millimeters, and a size of type at which its longest word fits."""
-    letters = [max(map(_longest, filter(None, column))) for column in zip_longest(*rows)]
-    room = (width - _PADDING * len(letters)) / (_LETTER * sum(letters))
-    points = max(_SMALLEST_POINTS, min(TABLE_POINTS, math.floor(2 * room) / 2))
-    least = [_PADDING + _LETTER * min(points, room) * count for count in letters]
+    """Return each column's width in millimeters, and a font size at which no word breaks."""
+    letters = [max(map(_longest_word, filter(None, column))) for column in zip_longest(*rows)]
+    largest = (width - _PADDING * len(letters)) / (_LETTER_WIDTH * sum(letters))
+    points = max(_SMALLEST_POINTS, min(_TABLE_POINTS, math.floor(2 * largest) / 2))
+    least = [_PADDING + _LETTER_WIDTH * min(points, largest) * count for count in letters]
     # What is left goes to the columns that are furthest below their share.
     wanting = [max(0, width * s / sum(shares) - w) for s, w in zip(shares, least, strict=True)]
     spare = (width - sum(least)) / (sum(wanting) or 1)
     return [w + spare * more for w, more in zip(least, wanting, strict=True)], points
 
 
-def _longest(cell: Cell) -> int:
+def _longest_word(cell: Cell) -> int:
     badge = f"{cell.badge.shape}\xa0{cell.badge.word}" if cell.badge else ""
     words = re.split(r"[ \n]|(?<=-)", f"{badge} {cell.text} {cell.detail}")
     return min(_LONGEST_WORD, max(1, *map(len, words)))
@@ -57,7 +58,7 @@ def _longest(cell: Cell) -> int:
 def certificate_docx(certificate: CertificateRecord) -> bytes:
     with speaking(certificate.language):
         writer = _Writer(build_document(certificate))
-        writer.whole()
+        writer.write()
     about = writer.file.core_properties
     about.title, about.author = _text(writer.document.title), _text(writer.document.author)
     about.comments = about.last_modified_by = ""
@@ -89,6 +90,8 @@ def _picture(paragraph: Any, png: bytes, description: str, **size: Mm) -> None:
 
 
 class _Writer:
+    """A Word file in the making, with a method that adds each kind of block."""
+
     def __init__(self, document: parts.Document) -> None:
         self.document = document
         self.file: Any = docx.Document()
@@ -115,10 +118,10 @@ class _Writer:
         styles["Normal"].font.size = Pt(10)
         styles["Normal"].paragraph_format.space_after = Pt(6)
         cell = styles.add_style("Table Text", styles["Normal"].type)
-        cell.base_style, cell.font.size = styles["Normal"], Pt(TABLE_POINTS)
+        cell.base_style, cell.font.size = styles["Normal"], Pt(_TABLE_POINTS)
         cell.paragraph_format.space_before = cell.paragraph_format.space_after = Pt(2)
-        for each in styles.element.xpath("w:docDefaults//w:lang"):
-            each.set(qn("w:val"), language().tag)
+        for element in styles.element.xpath("w:docDefaults//w:lang"):
+            element.set(qn("w:val"), language().tag)
 
     def _set_page(self) -> None:
         page, look = self.file.sections[0], self.document.look
@@ -131,7 +134,7 @@ class _Writer:
         _run(page.footer.paragraphs[0], f"{notice}\n{look.footer}".strip(), self.colors["quiet"])
         self.drawing("footer", page.footer)
 
-    def whole(self) -> None:
+    def write(self) -> None:
         document = self.document
         self.drawing("letterhead", self.file)
         if document.logo and "letterhead" not in document.look.pictures:
@@ -156,168 +159,177 @@ class _Writer:
         self.drawing("closing", self.file)
 
     def drawing(self, part: str, holder: Any) -> None:
-        if it := self.document.look.pictures.get(part):
-            size = Mm(min(it.width, self.width))
-            _picture(holder.add_paragraph(), base64.b64decode(it.png), it.description, width=size)
+        if picture := self.document.look.pictures.get(part):
+            size = Mm(min(picture.width, self.width))
+            _picture(
+                holder.add_paragraph(),
+                base64.b64decode(picture.png),
+                picture.description,
+                width=size,
+            )
 
-    def overview(self, it: parts.Overview) -> None:
-        self.banner(it.banner)
+    def overview(self, overview: parts.Overview) -> None:
+        self.banner(overview.banner)
         rows = tuple(
             (
                 parts.Cell(entry.number),
                 parts.Cell(entry.title, f"{entry.sentence}\n{entry.scope}"),
                 parts.Cell("", badge=entry.badge),
             )
-            for entry in it.entries
+            for entry in overview.entries
         )
-        self.blocks([parts.TableBlock(it.title, it.head, rows, prose=1), it.guide])
+        self.blocks(
+            [parts.TableBlock(overview.title, overview.head, rows, prose=1), overview.guide]
+        )
 
-    def chapter(self, it: parts.Chapter) -> None:
-        front = it.summary
-        if it.standing:
-            self.heading(parts.Heading(it.title), 1).paragraph_format.page_break_before = True
-            self.paragraph(parts.Paragraph(it.standing, quiet=True))
-        self.facts(parts.Facts((*it.particulars.items, *front.scope.items)))
+    def chapter(self, chapter: parts.Chapter) -> None:
+        front = chapter.summary
+        if chapter.standing:
+            self.heading(parts.Heading(chapter.title), 1).paragraph_format.page_break_before = True
+            self.paragraph(parts.Paragraph(chapter.standing, quiet=True))
+        self.facts(parts.Facts((*chapter.particulars.items, *front.scope.items)))
         self.paragraph(parts.Paragraph(front.understood)).paragraph_format.space_before = Pt(10)
         self.banner(front.banner)
         self.blocks([front.forest, *front.tables, front.left_out, front.caveats, front.limits])
         if not self.document.overview:
             self.notes(self.document.notes)
-        for section in it.sections:
+        for section in chapter.sections:
             self.heading(parts.Heading(section.title), 1)
             self.blocks(section.blocks)
 
-    def banner(self, it: parts.Banner) -> None:
-        _badge(self.file.add_heading(level=1), it.badge).font.size = Pt(18)
-        self.blocks([parts.Paragraph(it.sentence), *it.paragraphs])
+    def banner(self, banner: parts.Banner) -> None:
+        _badge(self.file.add_heading(level=1), banner.badge).font.size = Pt(18)
+        self.blocks([parts.Paragraph(banner.sentence), *banner.paragraphs])
 
     def blocks(self, blocks: Iterable[parts.Block]) -> None:
         for block in blocks:
             getattr(self, block.kind)(block)
 
-    def heading(self, it: parts.Heading, level: int = 2) -> Any:
-        return self.file.add_heading(_text(it.text), level)
+    def heading(self, heading: parts.Heading, level: int = 2) -> Any:
+        return self.file.add_heading(_text(heading.text), level)
 
-    def paragraph(self, it: parts.Paragraph) -> Any:
+    def paragraph(self, block: parts.Paragraph) -> Any:
         paragraph = self.file.add_paragraph()
-        if it.lead:
-            _run(paragraph, f"{it.lead} ", bold=True)
-        _run(paragraph, it.text, self.colors["quiet"] * it.quiet)
+        if block.lead:
+            _run(paragraph, f"{block.lead} ", bold=True)
+        _run(paragraph, block.text, self.colors["quiet"] * block.quiet)
         return paragraph
 
-    def bullets(self, it: parts.Bullets) -> None:
-        self.heading(parts.Heading(it.title))
-        for item in it.items:
+    def bullets(self, bullets: parts.Bullets) -> None:
+        self.heading(parts.Heading(bullets.title))
+        for item in bullets.items:
             self.file.add_paragraph(_text(item), "List Bullet")
 
     def grid(self, rows: int, shares: Sequence[float], *, headed: bool = True) -> list[list[Any]]:
-        """The paragraph of each cell of a new table."""
+        """Add an empty table, and return the paragraph of each of its cells."""
         table = self.file.add_table(rows, len(shares), "Table Grid" if headed else None)
         widths = [Mm(self.width * share / sum(shares)) for share in shares]
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
-        style, found = self.file.styles["Table Text"].style_id, []
+        style, paragraphs = self.file.styles["Table Text"].style_id, []
         for number, row in enumerate(table.rows):
             marks = ["w:cantSplit", *["w:tblHeader"] * (headed and number == 0)]
             row._tr.get_or_add_trPr().extend(map(OxmlElement, marks))
-            found.append([cell.paragraphs[0] for cell in row.cells])
-            for cell, paragraph, width in zip(row.cells, found[-1], widths, strict=True):
+            paragraphs.append([cell.paragraphs[0] for cell in row.cells])
+            for cell, paragraph, width in zip(row.cells, paragraphs[-1], widths, strict=True):
                 cell.width, paragraph._p.style = width, style
-        return found
+        return paragraphs
 
-    def facts(self, it: parts.Facts) -> None:
-        cells = self.grid(len(it.items), (1, 3.5), headed=False)
-        for (left, right), (name, value) in zip(cells, it.items, strict=True):
+    def facts(self, facts: parts.Facts) -> None:
+        cells = self.grid(len(facts.items), (1, 3.5), headed=False)
+        for (left, right), (name, value) in zip(cells, facts.items, strict=True):
             _run(left, name, self.colors["quiet"])
             _run(right, value)
 
-    def table(self, it: parts.TableBlock, level: int = 2) -> None:
-        self.heading(parts.Heading(it.title), level)
-        shares = [3 if at == it.prose else 1 if at else 1.4 for at in range(len(it.head))]
-        rows = (tuple(map(parts.Cell, it.head)), *it.rows)
-        widths, points = fitted(rows, shares, self.width)
+    def table(self, table: parts.TableBlock, level: int = 2) -> None:
+        self.heading(parts.Heading(table.title), level)
+        shares = [
+            3 if index == table.prose else 1 if index else 1.4 for index in range(len(table.head))
+        ]
+        rows = (tuple(map(parts.Cell, table.head)), *table.rows)
+        widths, points = _fit_columns(rows, shares, self.width)
         for row, paragraphs in zip(rows, self.grid(len(rows), widths), strict=True):
             # A row with a remark in place of its findings is short.
-            for at, (cell, paragraph) in enumerate(zip(row, paragraphs, strict=False)):
-                if at not in (0, it.prose):
+            for index, (cell, paragraph) in enumerate(zip(row, paragraphs, strict=False)):
+                if index not in (0, table.prose):
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
                 if cell.badge:
                     _badge(paragraph, cell.badge)
                 _run(paragraph, " " * bool(cell.badge) + cell.text, bold=row is rows[0] or None)
                 if cell.detail:
                     _run(paragraph, f"\n{cell.detail}", self.colors["quiet"])
-                for run in paragraph.runs if points < TABLE_POINTS else ():
+                for run in paragraph.runs if points < _TABLE_POINTS else ():
                     run.font.size = Pt(points)
-        if it.note:
-            note = self.paragraph(parts.Paragraph(it.note, quiet=True))
+        if table.note:
+            note = self.paragraph(parts.Paragraph(table.note, quiet=True))
             note.paragraph_format.space_before = Pt(4)
 
-    def forest(self, it: parts.Forest) -> None:
-        """With each bar's bounds in figures."""
-        self.heading(parts.Heading(it.title))
-        head = (*it.head, *(f"{axis.title}\n{axis.subtitle}" for axis in it.axes))
-        for part in it.parts:
+    def forest(self, forest: parts.Forest) -> None:
+        """Add the forest plot as tables, with each bar's bounds in figures."""
+        self.heading(parts.Heading(forest.title))
+        head = (*forest.head, *(f"{axis.title}\n{axis.subtitle}" for axis in forest.axes))
+        for part in forest.parts:
             rows = []
             for row in part.rows:
                 marks = [
                     parts.Cell(f"{m.value} {m.other}".strip(), m.bounds, m.badge) for m in row.marks
                 ]
-                found = marks or [parts.Cell(" ".join(row.remark))]
-                rows.append((*map(parts.Cell, (row.name, row.people, row.rate)), *found))
+                cells = marks or [parts.Cell(" ".join(row.remark))]
+                rows.append((*map(parts.Cell, (row.name, row.people, row.rate)), *cells))
             title = f"{part.title} {part.subtitle}"
             self.table(parts.TableBlock(title, head, tuple(rows), part.rest), 3)
         bars = say("Where the certificate draws a bar, this copy gives its two ends in figures.")
-        note = self.paragraph(parts.Paragraph(f"{bars} {it.note}", quiet=True))
+        note = self.paragraph(parts.Paragraph(f"{bars} {forest.note}", quiet=True))
         note.paragraph_format.space_before = Pt(4)
 
-    def card(self, it: parts.Card) -> None:
-        heading = self.heading(parts.Heading(it.title + "\u2003" * bool(it.badge)))
-        if it.badge:
-            _badge(heading, it.badge)
-        self.blocks(it.paragraphs)
-        if it.plots:
-            rows = self.grid((len(it.plots) + 1) // 2, (1, 1), headed=False)
-            for plot, cell in zip(it.plots, (each for row in rows for each in row), strict=False):
+    def card(self, card: parts.Card) -> None:
+        heading = self.heading(parts.Heading(card.title + "\u2003" * bool(card.badge)))
+        if card.badge:
+            _badge(heading, card.badge)
+        self.blocks(card.paragraphs)
+        if card.plots:
+            rows = self.grid((len(card.plots) + 1) // 2, (1, 1), headed=False)
+            for plot, cell in zip(card.plots, (slot for row in rows for slot in row), strict=False):
                 _run(cell, f"{plot.title}\n", self.colors["quiet"], bold=True)
                 _picture(cell, self.plots[plot], plot.description, width=Mm(self.width / 2 - 5))
             legend = self.file.add_paragraph()
-            for role, name in it.legend:
+            for role, name in card.legend:
                 _run(legend, "▬ ", COLORS[role])
                 _run(legend, f"{name}\u2003")
 
-    def notes(self, it: parts.Notes | None) -> None:
-        if it:
-            self.heading(parts.Heading(it.title), 1)
-            self.paragraph(parts.Paragraph(it.preface, quiet=True))
-            self.note_blocks(it.blocks)
+    def notes(self, notes: parts.Notes | None) -> None:
+        if notes:
+            self.heading(parts.Heading(notes.title), 1)
+            self.paragraph(parts.Paragraph(notes.preface, quiet=True))
+            self.note_blocks(notes.blocks)
 
     def note_blocks(self, blocks: Iterable[parts.NoteBlock], style: str | None = None) -> None:
-        for it in blocks:
-            if isinstance(it, parts.NoteText):
-                _spans(self.file.add_paragraph(style=style), it.spans)
-            elif isinstance(it, parts.NoteHeading):
-                _spans(self.file.add_heading(level=it.level + 1), it.spans)
-            elif isinstance(it, parts.NoteCode):
-                _spans(self.file.add_paragraph(), (parts.Span(it.text, code=True),))
-            elif isinstance(it, parts.NoteQuote):
-                self.note_blocks(it.blocks, "Quote")
-            elif isinstance(it, parts.NoteList):
-                self.note_list(it, nested=bool(style))
-            elif isinstance(it, parts.NoteTable):
-                cells = self.grid(len(it.rows) + 1, [1] * len(it.head))
-                for paragraphs, row in zip(cells, (it.head, *it.rows), strict=True):
+        for block in blocks:
+            if isinstance(block, parts.NoteText):
+                _spans(self.file.add_paragraph(style=style), block.spans)
+            elif isinstance(block, parts.NoteHeading):
+                _spans(self.file.add_heading(level=block.level + 1), block.spans)
+            elif isinstance(block, parts.NoteCode):
+                _spans(self.file.add_paragraph(), (parts.Span(block.text, code=True),))
+            elif isinstance(block, parts.NoteQuote):
+                self.note_blocks(block.blocks, "Quote")
+            elif isinstance(block, parts.NoteList):
+                self.note_list(block, nested=bool(style))
+            elif isinstance(block, parts.NoteTable):
+                cells = self.grid(len(block.rows) + 1, [1] * len(block.head))
+                for paragraphs, row in zip(cells, (block.head, *block.rows), strict=True):
                     for paragraph, spans in zip(paragraphs, row, strict=True):
                         _spans(paragraph, spans)
             else:
                 self.file.add_paragraph()
 
-    def note_list(self, it: parts.NoteList, *, nested: bool) -> None:
-        """Numbers are written out, since Word would count on from the list before."""
+    def note_list(self, block: parts.NoteList, *, nested: bool) -> None:
+        """Add a list. Its numbers are text, since Word would count on from the list before."""
         depth = " 2" * nested
-        for number, item in enumerate(it.items, it.start or 0):
+        for number, item in enumerate(block.items, block.start or 0):
             first = self.file.add_paragraph(
-                "" if it.start is None else f"{number}.\t",
-                ("List Bullet" if it.start is None else "List") + depth,
+                "" if block.start is None else f"{number}.\t",
+                ("List Bullet" if block.start is None else "List") + depth,
             )
             if item and isinstance(item[0], parts.NoteText):
                 _spans(first, item[0].spans)

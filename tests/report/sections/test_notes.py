@@ -96,4 +96,4 @@ def test_raw_html_stays_text(browser):
 def test_any_notes_and_several_audits_conform(tmp_path):
     audits = [cases.certificate(name).audit for name in ("within", "hostile")]
     certificates = noted(NOTES), noted(AWKWARD_NOTES), fr.certify(audits, notes=AWKWARD_NOTES)
-    assert_conforms(*(each.save(tmp_path / f"{n}.pdf") for n, each in enumerate(certificates)))
+    assert_conforms(*(issued.save(tmp_path / f"{n}.pdf") for n, issued in enumerate(certificates)))

@@ -13,13 +13,19 @@ from tests.report import outputs
 
 def tables(record):
     sections = build_document(record).sections
-    return [block for each in sections for block in each.blocks if isinstance(block, TableBlock)]
+    return [
+        block for section in sections for block in section.blocks if isinstance(block, TableBlock)
+    ]
 
 
 def cells(record, title, row):
-    table = next(each for each in tables(record) if each.title.startswith(title))
+    table = next(table for table in tables(record) if table.title.startswith(title))
     return dict(
-        zip(table.head, next(each for each in table.rows if each[0].text == row), strict=True)
+        zip(
+            table.head,
+            next(candidate for candidate in table.rows if candidate[0].text == row),
+            strict=True,
+        )
     )
 
 
@@ -32,16 +38,16 @@ def span(interval):
 def test_beside_a_verdict_stand_the_bounds_that_decided_it():
     table = {"g": list("ABCDEFGH"), "n": [60, *[400] * 7], "k": [15, *[200] * 7]}
     audit = fr.audit(table, group="g", total="n", selected="k")
-    found, record = audit.comparisons[0].impact_ratio, fr.certify(audit).record
+    ratio, record = audit.comparisons[0].impact_ratio, fr.certify(audit).record
     # The two-sided interval is wholly outside the limit, and would contradict the verdict.
-    assert found.verdict is fr.Verdict.INCONCLUSIVE and found.interval.high < 0.8
+    assert ratio.verdict is fr.Verdict.INCONCLUSIVE and ratio.interval.high < 0.8
     cell = cells(record, "Estimates against", "A")["Impact ratio (DI)"]
-    assert (cell.badge.word, cell.detail) == ("inconclusive", span(found.corrected_bounds))
+    assert (cell.badge.word, cell.detail) == ("inconclusive", span(ratio.corrected_bounds))
     method = cells(record, "Equivalence tests of the impact ratio", "g “A”")
-    assert method["Bounds that decided"].detail == span(found.corrected_bounds)
-    assert method["Two-sided 95% interval"].text == span(found.interval)
+    assert method["Bounds that decided"].detail == span(ratio.corrected_bounds)
+    assert method["Two-sided 95% interval"].text == span(ratio.interval)
     counts = {
-        kind: text.count(span(found.interval))
+        kind: text.count(span(ratio.interval))
         for kind, text in outputs.every_output(record).items()
     }
     assert counts == {"HTML": 1, "PDF": 1, "terminal": 0, "email": 0}
@@ -92,8 +98,13 @@ def test_another_pair_that_is_outside_is_shown_like_any_comparison():
     assert (row.name, row.rate) == ("Black against White", "20 against 39")
     assert (row.marks[0].value, row.marks[0].badge.word) == ("0.50", "outside")
     assert cells(certificate.record, "Other pairs", "Black")["Impact ratio (DI)"].text == "0.50"
-    assert row.name in (getattr(each, "title", "") for each in document.sections[0].blocks)
+    assert row.name in (getattr(block, "title", "") for block in document.sections[0].blocks)
     outside = audit.to_frame().filter(verdict="outside")
     assert outside.select("group", "reference").rows() == [("Black", "White")]
-    (found,) = (r for r in outputs.csv_rows(certificate, "Findings") if r["verdict"] == "outside")
-    assert (found["reference"], found["deciding_high"]) == ("White", found["corrected_bounds_high"])
+    (exported,) = (
+        r for r in outputs.csv_rows(certificate, "Findings") if r["verdict"] == "outside"
+    )
+    assert (exported["reference"], exported["deciding_high"]) == (
+        "White",
+        exported["corrected_bounds_high"],
+    )

@@ -21,39 +21,46 @@ def by_job(jobs, **settings):
 
 
 def box(audit):
-    found = banner(audit.record)
-    return " ".join([found.sentence, *(f"{each.lead} {each.text}" for each in found.paragraphs)])
+    verdict = banner(audit.record)
+    return " ".join(
+        [
+            verdict.sentence,
+            *(f"{paragraph.lead} {paragraph.text}" for paragraph in verdict.paragraphs),
+        ]
+    )
 
 
 @pytest.mark.parametrize("black", [(30, 100), (0, 10), (58, 100)])
 def test_the_comparison_of_most_concern_is_not_the_largest_or_the_noisiest(black):
     groups = {"Asian": (80, 200), "White": (144, 400), "Black": black, "Other": (4, 12)}
     audit = by_job({"Clerk": groups, "Driver": groups}, reference="Asian")
-    assert [each.audit.verdict for each in audit.record.strata] == [V.INCONCLUSIVE] * 2
+    assert [stratum.audit.verdict for stratum in audit.record.strata] == [V.INCONCLUSIVE] * 2
     assert [row[2].text for row in all_strata_table(audit.record).rows] == ["Black"] * 2
     assert "nearest to outside is Black against" in box(rates(groups, reference="Asian"))
 
 
 def test_a_claim_about_pairs_explains_each_row_that_reads_otherwise():
     audit = rates({"White": (4000, 8000), "Black": (750, 1500), "Other": (14, 20)})
-    assert {each.verdict for each in audit.comparisons} == {V.INCONCLUSIVE}
+    assert {comparison.verdict for comparison in audit.comparisons} == {V.INCONCLUSIVE}
     assert "every pair among White and Black" in str(audit)
     assert "Each row is against one of these, Other," in str(audit)
 
     audit = rates(
         {"White": (4000, 8000), "Black": (720, 1500), "Asian": (130, 300), "Other": (140, 290)}
     )
-    assert [each.group for each in audit.comparisons if each.verdict is not V.WITHIN] == ["Asian"]
+    assert [
+        comparison.group for comparison in audit.comparisons if comparison.verdict is not V.WITHIN
+    ] == ["Asian"]
     assert "Other is within against White, but that is only one of its pairs." in str(audit)
     assert "Each row" not in str(audit) and "open for" not in str(audit)
 
 
 def test_two_groups_far_apart_are_named_wherever_within_is_said():
     said = "For Black against Hispanic, the ratio is about 0.74, which is beyond the limit."
-    apart, even = (rates(each, reference="White") for each in (APART, EVEN))
+    apart, even = (rates(groups, reference="White") for groups in (APART, EVEN))
     in_one_job = by_job({"Clerk": APART, "Driver": EVEN}, reference="White")
-    for found in (apart, in_one_job, [even, apart]):
-        certificate = fr.certify(found)
+    for audited in (apart, in_one_job, [even, apart]):
+        certificate = fr.certify(audited)
         assert certificate.verdict is V.WITHIN
         assert said in build_document(certificate.record).banner.sentence
         assert said in str(certificate)
@@ -87,5 +94,5 @@ def test_a_gap_that_only_the_correction_puts_in_doubt_is_not_called_noise(hired,
 
 def test_the_terminal_gives_each_of_many_strata_two_lines():
     lines = outputs.terminal(large.certificate("40 strata").record).splitlines()
-    starts = [at for at, line in enumerate(lines) if line.startswith("REQ-")]
+    starts = [index for index, line in enumerate(lines) if line.startswith("REQ-")]
     assert len(starts) == 40 and starts[-1] - starts[0] == 2 * 39 and len(lines) < 140

@@ -8,13 +8,13 @@ from fairreport.report.sections.front_page import summary
 from tests.report import outputs
 
 
-def cases(groups, size, each):
+def cases(groups, size, rows_per_case):
     rows = range(size)
     return pd.DataFrame(
         {
-            "g": [groups[at % len(groups)] for at in rows],
-            "case": [at // each for at in rows],
-            "d": [at % 7 < 4 for at in rows],
+            "g": [groups[row % len(groups)] for row in rows],
+            "case": [row // rows_per_case for row in rows],
+            "d": [row % 7 < 4 for row in rows],
         }
     )
 

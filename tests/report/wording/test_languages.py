@@ -38,7 +38,7 @@ def issued(language, **more):
     ],
 )
 def test_spellings(tag, spellings):
-    assert {issued(each).record.language for each in spellings} == {tag}
+    assert {issued(spelling).record.language for spelling in spellings} == {tag}
 
 
 @pytest.mark.parametrize("typed", ["it", "Germn", "de-", "de-ZZZ", "../de", "日本語", 7])
@@ -64,14 +64,14 @@ def test_a_region_with_another_decimal_sign_is_refused(typed):
 def test_html(tag, words, counts):
     page = issued(tag, date="2026-03-05").to_html()
     assert f'<html lang="{tag}">' in page
-    assert [each for each in (OUTSIDE[tag], *words) if each not in page] == []
+    assert [text for text in (OUTSIDE[tag], *words) if text not in page] == []
     with speaking(tag):
         assert series(map(people, (0, 1, 12345))) == counts
     assert "Outside the limit" in certificate().to_html()
 
 
 @pytest.mark.parametrize(
-    "tag", ["de", *(pytest.param(each, marks=pytest.mark.slow) for each in ("fr", "es"))]
+    "tag", ["de", *(pytest.param(tag, marks=pytest.mark.slow) for tag in ("fr", "es"))]
 )
 def test_signing_and_sending_keep_the_language(tag, tmp_path):
     key, public = keygen("Model Risk", tmp_path / "signer.p12", password="")
@@ -83,7 +83,7 @@ def test_signing_and_sending_keep_the_language(tag, tmp_path):
     assert fr.load(signed).record == loaded.record
     saved = draft(signed, tmp_path / "a.eml", to="a@example.org", sender="b@example.org")
     message = email.message_from_bytes(saved.read_bytes(), policy=policy.default)
-    text, page = (message.get_body([each]).get_content() for each in ("plain", "html"))
+    text, page = (message.get_body([kind]).get_content() for kind in ("plain", "html"))
     assert message["Subject"].startswith(OUTSIDE[tag]) and f'lang="{tag}"' in page
     assert not re.search(r"\b(the|Certificate|How)\b", text + outputs.page_words(page))
 
@@ -142,7 +142,7 @@ def test_page_one_holds_the_whole_verdict_and_verifies(name, tag):
     with speaking(tag):
         banner = build_document(record).banner
     first = squeezed(pdf_text(content, "-raw", "-l", "1"))
-    due = [banner.badge.word, banner.sentence, *(each.text for each in banner.paragraphs)]
-    assert [each for each in due if squeezed(each) not in first] == []
+    due = [banner.badge.word, banner.sentence, *(paragraph.text for paragraph in banner.paragraphs)]
+    assert [sentence for sentence in due if squeezed(sentence) not in first] == []
     check = compare_pages(content, record)
     assert check.status == "passed", check.message

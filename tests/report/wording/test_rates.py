@@ -34,13 +34,13 @@ def test_every_rate_says_what_it_is_of(design, word):
     issued = certificate(**design)
     document = build_document(issued.record)
     forest, blocks = document.summary.forest, [b for s in document.sections for b in s.blocks]
-    tables = {each.title.split()[0]: each for each in blocks if isinstance(each, TableBlock)}
-    (ratio,) = (each for each in document.banner.paragraphs if "in 100" in each.text)
+    tables = {block.title.split()[0]: block for block in blocks if isinstance(block, TableBlock)}
+    (ratio,) = (paragraph for paragraph in document.banner.paragraphs if "in 100" in paragraph.text)
     places = [forest.head[2], forest.parts[0].subtitle, ratio.text, tables["Who"].head[-1]]
     places += [tables["Error"].note, tables["Calibration"].note]
     for table in ("Groups", "Error rates", "Calibration"):
         places.append(outputs.csv_rows(issued, table)[0]["rate_basis"])
-    assert [each for each in places if word not in each.lower()] == []
+    assert [place for place in places if word not in place.lower()] == []
     assert not any("% of" in cell.text for row in tables["Calibration"].rows for cell in row)
     assert " ".join(forest.head[2].split()) in outputs.terminal(issued.record)
 

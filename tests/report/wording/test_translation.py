@@ -49,23 +49,25 @@ USERS_FIELDS = {
 
 def disguised(message):
     parts = re.split(r"(\{\w+\})", re.sub(r"(?<=\d)\.(?=\d)", ",", message))
-    return "".join(part if at % 2 else part.translate(CYRILLIC) for at, part in enumerate(parts))
+    return "".join(
+        part if index % 2 else part.translate(CYRILLIC) for index, part in enumerate(parts)
+    )
 
 
 def with_users_text_disguised(value, theirs=False, named=False):
     if isinstance(value, dict):
         return {
-            disguised(key) if named else key: each
+            disguised(key) if named else key: item
             if key in ("method", "policy", "reading", "read_as")
             else with_users_text_disguised(
-                each,
+                item,
                 theirs or key in USERS_FIELDS,
                 named or key in ("group_probabilities", "features"),
             )
-            for key, each in value.items()
+            for key, item in value.items()
         }
     if isinstance(value, list):
-        return [with_users_text_disguised(each, theirs) for each in value]
+        return [with_users_text_disguised(item, theirs) for item in value]
     return disguised(value) if theirs and isinstance(value, str) else value
 
 
@@ -76,30 +78,34 @@ def bypasses(name):
     commands = [outputs.letter(record, signed).command for signed in (False, True)]
     literal = [record.serial, record.generator, "1.pdf", *commands, "W₁", "W₂"]
     literal += [
-        e.serial for r in record.reviews for t in r.histories for e in t.earlier if e.serial
+        entry.serial
+        for r in record.reviews
+        for t in r.histories
+        for entry in t.earlier
+        if entry.serial
     ]
     for audit in record.audits:
         literal += [
             audit.digest,
             audit.audited_with,
             audit.method.name,
-            *(each.code for each in audit.doubts),
+            *(doubt.code for doubt in audit.doubts),
         ]
         for value in audit.reading.changed().values():
             literal.append(f": {', '.join(value) if isinstance(value, list) else value}")
     literal += [f"[{key}]" for keys in ITEMS.values() for key in keys]
     # A PDF may break a line anywhere in these.
-    allowed = [r"\s*".join(map(re.escape, each.replace(" ", ""))) for each in literal]
+    allowed = [r"\s*".join(map(re.escape, text.replace(" ", ""))) for text in literal]
     pattern = "|".join([*sorted(allowed, key=len, reverse=True), r"(?<=\d)e[-−+]?\d"])
     # A setting's key is typed as it is in every language.
     with speaking("ru"), naming(disguised):
         texts = outputs.every_output(record)
     assert all(re.search("[а-я]", text) for text in texts.values())
-    found = {
+    latin = {
         kind: set(re.findall(r"[A-Za-z]+|\d\.\d+", re.sub(pattern, " ", text)))
         for kind, text in texts.items()
     }
-    return {kind: words for kind, words in found.items() if words}
+    return {kind: words for kind, words in latin.items() if words}
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +122,7 @@ def messages(tmp_path_factory):
         ".",
     ]
     subprocess.run([sys.executable, *command], cwd=ROOT, check=True, capture_output=True)
-    return [each for each in pofile.read_po(io.BytesIO(target.read_bytes())) if each.id]
+    return [message for message in pofile.read_po(io.BytesIO(target.read_bytes())) if message.id]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -124,12 +130,12 @@ def catalogs(messages, tmp_path_factory):
     """Russian has three plural forms, a decimal comma, and its own months and "and"."""
     folder = shutil.copytree(catalog.CATALOGS, tmp_path_factory.mktemp("languages") / "catalogs")
     made_up = Catalog(locale="ru")
-    for each in messages:
-        if each.pluralizable:
-            one, many = map(disguised, each.id)
-            made_up.add(each.id, (one, f"{many}ъ", many))
+    for message in messages:
+        if message.pluralizable:
+            one, many = map(disguised, message.id)
+            made_up.add(message.id, (one, f"{many}ъ", many))
         else:
-            made_up.add(each.id, disguised(each.id), context=each.context)
+            made_up.add(message.id, disguised(message.id), context=message.context)
     with (folder / "ru.po").open("wb") as file:
         pofile.write_po(file, made_up)
     with pytest.MonkeyPatch.context() as patch:
@@ -148,7 +154,7 @@ def test_no_word_of_a_summary_for_publication_bypasses_the_catalog():
     made = fr.certify(fr.audit_stages(applicants(400), **settings)).record
     content = with_users_text_disguised(made.model_dump(mode="json"))
     first = content["audit"]  # It is complete, and the later stages are partial.
-    for audit in (first, *(each["audit"] for each in first["strata"])):
+    for audit in (first, *(stratum["audit"] for stratum in first["strata"])):
         audit["policy"] |= {"sex_column": disguised("sex"), "race_column": [disguised("race")]}
     record = CertificateRecord.model_validate(content)
     with speaking("ru"):
@@ -179,7 +185,7 @@ def _plot_with_a_word(**parts):
 
 def test_every_message_in_the_source_is_extracted(messages):
     """Also the rare ones. Babel misses a message inside an f-string, or deep inside another."""
-    extracted = {each.id[0] if each.pluralizable else each.id for each in messages}
+    extracted = {message.id[0] if message.pluralizable else message.id for message in messages}
     positions, written = {"say": 0, "say_as": 1, "say_count": 0, "Phrase": 0, "Plural": 0}, set()
     for path in (ROOT / "fairreport").rglob("*.py"):
         if "wording.translation import" in (source := path.read_text("utf-8")):
@@ -205,18 +211,26 @@ def slots(text):
 @pytest.mark.parametrize("name", TRANSLATED)
 def test_every_message_is_translated_with_its_slots_and_plural_forms(messages, name):
     held, wanting = translations(name), []
-    for each in messages:
-        found, due = held.get(each.id, each.context), slots(forms(each.id)[-1])
-        texts = forms(found.string) if found and found.id == each.id and not found.fuzzy else [""]
+    for message in messages:
+        translated, due = held.get(message.id, message.context), slots(forms(message.id)[-1])
+        texts = (
+            forms(translated.string)
+            if translated and translated.id == message.id and not translated.fuzzy
+            else [""]
+        )
         if not (
             all(texts)
-            and len(texts) == (held.num_plurals if each.pluralizable else 1)
+            and len(texts) == (held.num_plurals if message.pluralizable else 1)
             and slots(texts[-1]) == due
             and all(slots(text) ^ due <= {"count"} for text in texts)
         ):
-            wanting.append(each.id)
-    current = {(each.context, each.id) for each in messages}
-    unused = [each.id for each in held if each.id and (each.context, each.id) not in current]
+            wanting.append(message.id)
+    current = {(message.context, message.id) for message in messages}
+    unused = [
+        message.id
+        for message in held
+        if message.id and (message.context, message.id) not in current
+    ]
     path = f"fairreport/report/wording/catalogs/{name}.po"
     assert not wanting and not unused, (
         f"{path} lacks a whole translation of {wanting}, and no longer needs {unused}. Run\n"
@@ -234,9 +248,9 @@ def test_a_translation_keeps_the_figures_and_calls_nothing_fair_or_compliant(nam
         "fr": r"\b(équitable|juste|conforme)s?\b",
         "es": r"\b(equitativ[oa]|just[oa]|conforme)s?\b",
     }.get(name, r"\bcompliant\b")
-    for each in translations(name):
-        if each.id:
-            english, text = forms(each.id)[-1], forms(each.string)[-1]
+    for message in translations(name):
+        if message.id:
+            english, text = forms(message.id)[-1], forms(message.string)[-1]
             assert sorted(re.findall(r"\d+", text)) == sorted(re.findall(r"\d+", english)), text
             assert not re.search(claims, text, re.I), text
 
@@ -252,7 +266,7 @@ def test_documents_declare_their_language():
         pdf = pypdf.PdfReader(io.BytesIO(certificate_pdf(record)))
         pages = certificate_html(record), outputs.letter(record).render("html")
         return pdf.root_object["/Lang"], *(
-            re.search('<html lang="(.*?)"', each)[1] for each in pages
+            re.search('<html lang="(.*?)"', page)[1] for page in pages
         )
 
     with speaking("ru"):

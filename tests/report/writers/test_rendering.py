@@ -31,13 +31,13 @@ class Page(HTMLParser):
 def statements(document):
     summary = document.summary
     yield from (summary.banner.sentence, summary.banner.badge.word, summary.forest.note)
-    yield from (each.text for each in summary.banner.paragraphs)
+    yield from (paragraph.text for paragraph in summary.banner.paragraphs)
     yield from (*summary.left_out.items, *summary.caveats.items, *summary.limits.items)
     for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, TableBlock):
             yield from (text for row in block.rows for c in row for text in (c.text, c.detail))
         elif isinstance(block, Card):
-            yield from (each.text for each in block.paragraphs)
+            yield from (paragraph.text for paragraph in block.paragraphs)
         elif isinstance(block, Paragraph):
             yield block.text
 

@@ -25,6 +25,8 @@ def test_no_number_is_cut_or_broken(width):
         console = Console(file=io.StringIO(), width=width)
         console.print(terminal_section(section))
         printed = {word.rstrip(",") for word in console.file.getvalue().split()}
-        rows = [row for each in section.blocks if isinstance(each, TableBlock) for row in each.rows]
+        rows = [
+            row for block in section.blocks if isinstance(block, TableBlock) for row in block.rows
+        ]
         words = {word for row in rows for c in row for word in f"{c.text} {c.detail}".split()}
         assert {word.rstrip(",") for word in words} <= printed

@@ -22,7 +22,11 @@ def opened(certificate):
 
 
 def headings(file, level):
-    return [each.text for each in file.paragraphs if each.style.name == f"Heading {level}"]
+    return [
+        paragraph.text
+        for paragraph in file.paragraphs
+        if paragraph.style.name == f"Heading {level}"
+    ]
 
 
 def cells(file):
@@ -32,10 +36,16 @@ def cells(file):
 def test_it_has_real_headings_and_tables_and_says_that_it_is_no_certificate(tmp_path):
     certificate = cases.certificate("decisions")
     file = docx.Document(certificate.save(tmp_path / "c.docx"))
-    document, texts = build_document(certificate.record), [each.text for each in file.paragraphs]
+    document, texts = (
+        build_document(certificate.record),
+        [paragraph.text for paragraph in file.paragraphs],
+    )
     assert texts[1].startswith("This file is not a certificate.")
     assert file.sections[0].footer.paragraphs[0].text.startswith("Not a certificate.")
-    assert headings(file, 1) == ["▲\xa0Outside the limit", *(e.title for e in document.sections)]
+    assert headings(file, 1) == [
+        "▲\xa0Outside the limit",
+        *(section.title for section in document.sections),
+    ]
     assert {document.banner.sentence, *document.summary.caveats.items} <= set(texts)
     asian = next(row for row in cells(file) if row[:2] == ["Asian", "616"])
     assert f"{302 / 616 / (412 / 797):.2f}" in asian[3]
@@ -49,7 +59,7 @@ def test_several_audits_keep_their_verdicts_and_notes_stay_text():
     assert f"Audit 1 of 2: {cases.HOSTILE[0]}" in headings(file, 1)
     assert headings(file, 1).count("▲\xa0Outside the limit") == 3
     assert "Why" in headings(file, 2) and ["1", "2"] in cells(file)
-    assert "4.\ttwo (https://example.org)" in [each.text for each in file.paragraphs]
+    assert "4.\ttwo (https://example.org)" in [paragraph.text for paragraph in file.paragraphs]
 
 
 @pytest.mark.parametrize("language", ["de", "fr", "es"])
@@ -57,8 +67,8 @@ def test_no_word_of_a_tables_head_is_wider_than_its_column(language):
     # STIX in bold is about as wide as Word's Calibri and Cambria.
     font = ImageFont.truetype(f"{get_data_path()}/fonts/ttf/STIXGeneralBol.ttf", 100)
     file = opened(fr.certify(cases.certificate("ny_dfs").audit, language=language))
-    heads = [each.rows[0] for each in file.tables if each.style.name == "Table Grid"]
-    assert max(len(each.cells) for each in heads) >= 6
+    heads = [table.rows[0] for table in file.tables if table.style.name == "Table Grid"]
+    assert max(len(head.cells) for head in heads) >= 6
     for head in heads:
         assert sum(cell.width.mm for cell in head.cells) == pytest.approx(174, abs=0.2)
         for cell in head.cells:
@@ -86,7 +96,7 @@ def test_it_takes_the_theme_and_describes_each_plot(tmp_path):
     file = opened(fr.certify(cases.certificate("within").audit, theme=whole_theme(tmp_path)))
     assert file.sections[0].header.paragraphs[0].text == "Model Risk <b>internal</b>"
     assert round(file.sections[0].page_width.inches, 2) == 8.5
-    described = [each._inline.docPr.get("descr") for each in file.inline_shapes]
+    described = [shape._inline.docPr.get("descr") for shape in file.inline_shapes]
     assert len(described) == 4 and all(described)
 
 
@@ -95,5 +105,5 @@ def test_it_takes_the_theme_and_describes_each_plot(tmp_path):
 def test_every_section_and_caveat_is_there(name):
     record = outputs.record(name)
     file, document = opened(fr.Certificate(record)), build_document(record)
-    assert {each.title for each in document.sections} <= set(headings(file, 1))
-    assert set(document.summary.caveats.items) <= {each.text for each in file.paragraphs}
+    assert {section.title for section in document.sections} <= set(headings(file, 1))
+    assert set(document.summary.caveats.items) <= {paragraph.text for paragraph in file.paragraphs}
