@@ -1,4 +1,4 @@
-"""The issuer's statements for the annex of a rule."""
+"""The issuer's statements for the annex of a regulation, and reading small TOML files."""
 
 import os
 import re
@@ -29,7 +29,7 @@ ITEMS = {
 
 
 def small_toml(given: Any) -> dict[str, Any]:
-    """A ValueError gives the reason, to follow the name of the setting."""
+    """Read a TOML file of up to 1 MB. A ValueError's text is made to follow a setting's name."""
     if not isinstance(given, str | os.PathLike):
         raise ValueError("it should be the path of a TOML file")
     try:
@@ -48,10 +48,10 @@ def small_toml(given: Any) -> dict[str, Any]:
 
 
 def statements(given: Any) -> dict[str, str]:
-    """From a mapping or a TOML file. A blank statement leaves its item open."""
-    found = given if isinstance(given, Mapping) else small_toml(given)
+    """Read and check the statements of a mapping or TOML file. A blank one leaves its item open."""
+    stated = given if isinstance(given, Mapping) else small_toml(given)
     known = [key for keys in ITEMS.values() for key in keys]
-    for key, text in found.items():
+    for key, text in stated.items():
         if key not in known:
             hint = suggestion(str(key), known) or f" The items are {', '.join(known)}."
             raise InputError(f"{option('annex')} has no item {quoted(key)}.{hint}")
@@ -60,11 +60,11 @@ def statements(given: Any) -> dict[str, str]:
                 f"In {option('annex')}, {key} should be text of at most {LONGEST_STATEMENT:,} "
                 "characters. Refer to a longer document by its name."
             )
-    return {key: found[key].strip() for key in known if found.get(key, "").strip()}
+    return {key: stated[key].strip() for key in known if stated.get(key, "").strip()}
 
 
 def require_annex_for(stated: Iterable[str], profiles: Iterable[str | None]) -> None:
-    """A statement that no annex prints would be lost."""
+    """Refuse a statement whose annex none of the profiles prints, since it would be lost."""
     asked = set(profiles)
     for key in stated:
         profile = next(name for name, keys in ITEMS.items() if key in keys)

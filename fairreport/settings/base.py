@@ -1,4 +1,4 @@
-"""What all records share: they are frozen, strict about keys, and explain what is wrong."""
+"""The base classes of records and settings, and helpers for the names and values in them."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -50,15 +50,16 @@ class Settings(Record, metaclass=_ShortHelp):
             raise _explained(error, values) from None
 
     def replace(self, **changes: Any) -> Self:
-        """A checked copy with some fields changed."""
+        """Copy the settings with some fields changed, and check the copy."""
         return type(self)(**{**dict(self), **changes})
 
     def changed(self) -> dict[str, Any]:
-        """The fields that differ from their defaults, as plain values."""
+        """Return the fields that differ from their defaults, as plain values."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
 def _explained(error: ValidationError, values: dict[str, Any]) -> InputError:
+    """Turn pydantic's first complaint into an InputError that names the setting."""
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
@@ -72,29 +73,29 @@ def _explained(error: ValidationError, values: dict[str, Any]) -> InputError:
 
 
 def one_of(choices: Iterable[object]) -> GetPydanticSchema:
-    """For an annotation: like Literal, with choices that come from a table."""
+    """Build an annotation like Literal, for choices that come from a table."""
     return GetPydanticSchema(lambda *_: core_schema.literal_schema(list(choices)))
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name share: case, spacing and accent encoding are ignored."""
+    """Normalize a name for matching, so that case, spacing and accent encoding are ignored."""
     return " ".join(unicodedata.normalize("NFC", name.casefold()).split())
 
 
 def as_text(value: Any) -> str:
-    """A value of a column, as it would be typed."""
+    """Write a column's value as it would be typed: True as true, and 1.0 as 1."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def several(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
-    """A setting that takes one value or more, as a tuple."""
+    """Convert a setting that takes one value or more to a tuple."""
     return (value,) if isinstance(value, str) else value or ()
 
 
 def crossed(parts: tuple[str, ...]) -> str:
-    """The name of an intersection. Quotes keep two of them from ever sharing a name."""
+    """Name the intersection of groups. Quotes keep two of them from ever sharing a name."""
     if len(parts) == 1:
         return parts[0]
     return CROSS.join(

@@ -11,7 +11,7 @@ from fairreport.keywords import Accepts
 from fairreport.settings.base import Settings, as_text, name_key, several
 
 _SIX = ("White", "Black", "Hispanic", "Asian or Pacific Islander", "Native American", "Multiracial")
-# The columns that each tool writes.
+# For each tool that estimates group probabilities, the column that it writes for each group.
 TOOLS = {
     "surgeo": dict(
         zip(_SIX, ("white", "black", "hispanic", "api", "native", "multiple"), strict=True)
@@ -29,42 +29,52 @@ TOOLS = {
     },
 }
 
+# The roles that make an audit something other than a plain count of independent people.
+DESIGNS = ("weight", "person", "control", "group_probabilities")
+# The designs that need a row for each person or event.
 _BY_ROW = ("weight", "person", "group_probabilities")
 
 
 def by_attribute(value: Any) -> dict[str, dict[str, str]]:
+    """Parse `group_probabilities` into a mapping from attribute to group to column."""
     if isinstance(value, Mapping):
-        found = {as_text(name): _columns(own, own) for name, own in value.items()}
+        parsed = {as_text(name): _columns(columns, columns) for name, columns in value.items()}
     else:
-        found = {}
+        parsed = {}
         for entry in [value] if isinstance(value, str) else value or ():
             left, _, column = (part.strip() for part in str(entry).rpartition("="))
             attribute, _, group = (part.strip() for part in left.partition(":"))
-            if not attribute or group in found.get(attribute, ()):
+            if not attribute or group in parsed.get(attribute, ()):
                 raise _malformed(entry)
-            found.setdefault(attribute, {}).update(
+            parsed.setdefault(attribute, {}).update(
                 _columns({group: column} if group else column, entry)
             )
-    if len(found) > 1:
+    if len(parsed) > 1:
         raise InputError(f"Only one attribute can have {option('group_probabilities')}.")
-    if any(len(own) < 2 for own in found.values()):
+    if any(len(columns) < 2 for columns in parsed.values()):
         raise InputError(
             f"{option('group_probabilities')} needs a column for every group, so that each row "
             "adds up to 1. With one probability, add a column that holds 1 minus it."
         )
-    return found
+    return parsed
 
 
 def as_entries(named: Mapping[str, Mapping[str, str]]) -> list[str]:
-    return [f"{name}:{g}={column}" for name, own in named.items() for g, column in own.items()]
+    """Write group probabilities back as entries such as race:Black=pr_black."""
+    return [
+        f"{name}:{group}={column}"
+        for name, columns in named.items()
+        for group, column in columns.items()
+    ]
 
 
-def _columns(own: Any, given: Any) -> dict[str, str]:
-    if isinstance(own, str) and own.lower() in TOOLS:
-        return dict(TOOLS[own.lower()])
-    if not isinstance(own, Mapping):
+def _columns(value: Any, given: Any) -> dict[str, str]:
+    """Return each group's column, from a mapping or a tool's name. An error quotes `given`."""
+    if isinstance(value, str) and value.lower() in TOOLS:
+        return dict(TOOLS[value.lower()])
+    if not isinstance(value, Mapping):
         raise _malformed(given)
-    return {as_text(group): as_text(column) for group, column in own.items()}
+    return {as_text(group): as_text(column) for group, column in value.items()}
 
 
 def _malformed(given: Any) -> InputError:
@@ -76,7 +86,7 @@ def _malformed(given: Any) -> InputError:
 
 
 def _name(value: Any) -> Any:
-    """Without a header the columns are called 1, 2, 3, which nobody thinks to put in quotes."""
+    """Convert an integer to a column name, since columns without a header are called 1, 2, 3."""
     return str(value) if type(value) is int else value
 
 
@@ -85,8 +95,6 @@ def _names(value: Any) -> Any:
     return tuple(map(_name, names)) if isinstance(names, list | tuple) else names
 
 
-# The roles that make an audit something other than a plain count of independent people.
-DESIGNS = ("weight", "person", "control", "group_probabilities")
 OneColumn = Annotated[str | None, BeforeValidator(_name), Accepts(str | int | None)]
 SeveralColumns = Annotated[
     tuple[str, ...], BeforeValidator(_names), Accepts(str | int | Sequence[str | int])
@@ -130,18 +138,22 @@ class Columns(Settings):
     """The probability of a group, as race:Black=pr_black, or race=surgeo, race=wru or race=cfpb."""
 
     def names_of(self, role: str) -> tuple[str, ...]:
+        """List the columns that have a role."""
         if role == "group_probabilities":
-            return tuple(name for own in self.group_probabilities.values() for name in own.values())
+            return tuple(
+                name for columns in self.group_probabilities.values() for name in columns.values()
+            )
         if role == "stage":  # The stage that is audited has the role of the decision.
-            return tuple(each for each in self.stage if not self._decides(each))
+            return tuple(name for name in self.stage if not self._is_decision(name))
         return several(getattr(self, role))
 
-    def _decides(self, name: str) -> bool:
+    def _is_decision(self, name: str) -> bool:
         return name_key(name) == name_key(self.decision or "")
 
     @property
     def earlier_stages(self) -> tuple[str, ...]:
-        return tuple(takewhile(lambda each: not self._decides(each), self.stage))
+        """The stages before the one that is audited."""
+        return tuple(takewhile(lambda name: not self._is_decision(name), self.stage))
 
     @property
     def names(self) -> list[str]:
@@ -149,14 +161,17 @@ class Columns(Settings):
 
     @property
     def designs(self) -> list[str]:
+        """The roles of `DESIGNS` that are given."""
         return [role for role in DESIGNS if getattr(self, role)]
 
 
 class Clash(NamedTuple):
+    """The designs that a feature cannot be used with, and why."""
+
     designs: tuple[str, ...]
     why: str
     refused: bool = False
-    """Otherwise it is left out, and the certificate says so."""
+    """Whether asking for the feature is an error. If not, it is left out with a caveat."""
 
 
 _COUNTS = Clash(_BY_ROW, "It needs a row for each person or event, and not counts.", refused=True)
@@ -172,7 +187,7 @@ CLASHES = {
 
 
 def follows(feature: str, designs: Iterable[str]) -> bool:
-    """Whether a role, method, measure or section can be used with all of these designs."""
+    """Tell whether a role, method, measure or section can be used with all of these designs."""
     return feature not in CLASHES or set(designs).isdisjoint(CLASHES[feature].designs)
 
 

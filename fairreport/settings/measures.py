@@ -8,6 +8,8 @@ from fairreport.settings.policy import Policy
 
 @dataclass(frozen=True)
 class Measure:
+    """One measure of the gap between two groups."""
+
     name: str
     on: Literal["scores", "outcomes"]
     shape: Literal["distance", "variation", "ratio", "gap", "error", "level"]
@@ -28,17 +30,21 @@ class Measure:
 
     @property
     def only_if_limited(self) -> bool:
+        """Whether it is computed only when the policy gives it a limit."""
         return self.by_band or self.name in ("predictability", "adverse_ratio")
 
     def limit_in(self, policy: Policy, outcome_chosen: bool = True) -> float | None:
-        """Outcomes at the median, which only stands in for a cutoff, have no limit."""
+        """Return the policy's limit on this measure, if it has one.
+
+        Outcomes at the median, which only stands in for a cutoff, have no limit.
+        """
         limited = self.limit and (self.on == "scores" or outcome_chosen or self.needs_categories)
         return getattr(policy, self.limit or "") if limited else None
 
 
 MEASURES = {
-    each.name: each
-    for each in (
+    measure.name: measure
+    for measure in (
         Measure("distance", "scores", "distance", "max_distance"),
         Measure("impact_ratio", "outcomes", "ratio", "min_impact_ratio"),
         Measure("adverse_ratio", "outcomes", "ratio", "max_adverse_ratio"),
@@ -59,4 +65,5 @@ MEASURES = {
 
 
 def limited_by(policy: Policy) -> list[Measure]:
+    """List the measures on which the policy sets a limit."""
     return [measure for measure in MEASURES.values() if measure.limit_in(policy)]

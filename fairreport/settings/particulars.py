@@ -20,7 +20,7 @@ from fairreport.settings.base import Settings
 from fairreport.themes.record import Paper, color, encoded_logo
 from fairreport.themes.theme_file import ThemeFile, read_theme
 
-# A language is a file in this folder, and nothing else.
+# Each .po file in this folder is an installed language.
 CATALOGS = Path(__file__).parents[1] / "report" / "wording" / "catalogs"
 TAG = "^[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,2}$"
 
@@ -40,7 +40,7 @@ LONGEST_NOTES: Final = 100_000
 
 
 def language_names() -> dict[str, str]:
-    """The tag of each installed language, and what it calls itself."""
+    """Map the tag of each installed language to what it calls itself."""
     from babel import Locale
 
     tags = sorted(path.stem.replace("_", "-") for path in CATALOGS.glob("*.po"))
@@ -48,7 +48,7 @@ def language_names() -> dict[str, str]:
 
 
 def language_tag(typed: object) -> str | None:
-    """None is English. A language is named by its tag, or its name in any installed language."""
+    """Find a language by its tag, or by its name in any installed language. English gives None."""
     from babel import Locale
 
     names = language_names()
@@ -59,20 +59,21 @@ def language_tag(typed: object) -> str | None:
         for name in (tag, *map(locale.get_display_name, locales.values()))
     }
     given = _folded(typed)
-    found = spellings.get(given) or _without_region(given, list(names))
-    if found is None:
+    chosen = spellings.get(given) or _without_region(given, list(names))
+    if chosen is None:
         choices = ", ".join(f"{tag} ({name})" for tag, name in names.items())
         raise ValueError(f"it should be one of {choices}")
-    return None if found == "en" else found
+    return None if chosen == "en" else chosen
 
 
 def _folded(name: object) -> str:
-    """Without case, accents, or the encoding in de_DE.UTF-8."""
+    """Strip a language's name of case, accents, and the encoding in de_DE.UTF-8."""
     bare = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
     return bare.strip().lower().partition(".")[0].replace("_", "-")
 
 
 def _without_region(given: str, tags: list[str]) -> str | None:
+    """Reduce de-at to the installed de, unless the region has another decimal mark."""
     from babel import Locale, UnknownLocaleError
     from babel.numbers import get_decimal_symbol
 
@@ -93,6 +94,7 @@ def _without_region(given: str, tags: list[str]) -> str | None:
 
 
 def model_identity(value: object) -> str | None:
+    """Identify a model by its file's SHA-256, a given hash, or its address in a registry."""
     if not isinstance(value, str | os.PathLike):
         raise ValueError("it should be the path of the saved model, or its address in a registry")
     text = os.fspath(value).strip()
@@ -111,6 +113,7 @@ def model_identity(value: object) -> str | None:
 
 
 def _address(text: str) -> str:
+    """Refuse an address that holds a secret, or that could come to mean another model."""
     parts = urlsplit(text)
     if parts.password or re.search("(?i)token|sig|key|secret|credential", parts.query):
         # The value is not quoted, as it would be in other messages.
@@ -129,7 +132,7 @@ def _address(text: str) -> str:
 
 
 def model_file(value: object) -> Path | None:
-    """The file that is hashed, which nothing may be written over."""
+    """Return the model's path if it is a file, so that nothing is written over it."""
     is_path = isinstance(value, str | os.PathLike) and os.path.isfile(os.path.expanduser(value))  # noqa: PTH111, PTH113
     return Path(value).expanduser().absolute() if is_path else None  # type: ignore[arg-type]
 
@@ -172,12 +175,12 @@ class Particulars(Settings):
 
     @field_validator("language", mode="before")
     @classmethod
-    def _installed(cls, value: Any) -> str | None:
+    def _parse_language(cls, value: Any) -> str | None:
         return None if value is None or value == "" else language_tag(value)
 
     @field_validator("paper", mode="before")
     @classmethod
-    def _in_any_case(cls, value: Any) -> Any:
+    def _lower_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value
 
     @field_validator("distribution_date", mode="before")
@@ -197,12 +200,12 @@ class Particulars(Settings):
 
     @field_validator("logo", mode="before")
     @classmethod
-    def _picture(cls, value: Any) -> str | None:
+    def _encode_logo(cls, value: Any) -> str | None:
         return None if value is None else encoded_logo(value)
 
     @field_validator("model", mode="before")
     @classmethod
-    def _one_model(cls, value: Any) -> str | None:
+    def _identify_model(cls, value: Any) -> str | None:
         return None if value is None else model_identity(value)
 
     @field_validator("accent")
@@ -225,7 +228,7 @@ class Particulars(Settings):
 
     @field_validator("notes")
     @classmethod
-    def _trimmed(cls, text: str | None) -> str | None:
+    def _trim_notes(cls, text: str | None) -> str | None:
         # The first line keeps its indent, which in Markdown makes it code.
         return (text or "").rstrip().lstrip("\r\n") or None
 
@@ -236,6 +239,7 @@ class Particulars(Settings):
 
 
 def parse_day(value: Any) -> date:
+    """Convert a date, a datetime or text such as 2026-03-31 to a date."""
     if isinstance(value, date):
         day = value.date() if isinstance(value, datetime) else value
     else:

@@ -22,10 +22,11 @@ Merges = dict[str, dict[str, tuple[str, ...]]]
 MethodName = Literal["guarded", "clt", "proved"]
 # Marks a setting that only adds a section, and so can never change a verdict.
 _SECTION = object()
-# Notes on how the settings came about. Nobody sets these by hand.
+# These fields record how the other settings came about. Nobody sets them by hand.
 MARKS = ("tuned_on", "tuned", "corrected", "stated")
 # Giving one of these answers a doubt, even if the value is its default.
 _ANSWERING = ("lower_is_better", "max_missing_share", "max_unknown_share")
+# For a doubt, the setting that accepts its risk if it is stated.
 _ACCEPTED_BY = {"unknown_decide": "max_unknown_share", "blanks_decide": "max_missing_share"}
 FEWEST_SHOWN = 5
 _DISTANCE_LIMITS = ("max_distance", "max_label_distance")
@@ -46,6 +47,7 @@ class Exclusion(Record):
 
 
 def exclusions(value: Any) -> list[Exclusion]:
+    """Parse the setting `exclude`, given as text, a list or a mapping."""
     if isinstance(value, Mapping):
         return [entry for item in value.items() for entry in _keyed_exclusions(*item)]
     entries = [value] if isinstance(value, str) else value or ()
@@ -55,7 +57,7 @@ def exclusions(value: Any) -> list[Exclusion]:
 
 
 def _keyed_exclusions(key: Any, value: Any) -> list[Exclusion]:
-    """{"race": {"Other": "too mixed"}} or {"race=Other": "too mixed"}."""
+    """Parse an item of {"race": {"Other": "too mixed"}} or of {"race=Other": "too mixed"}."""
     if isinstance(value, Mapping):
         return [_exclusion(key, key, group, reason) for group, reason in value.items()]
     attribute, _, group = str(key).partition("=")
@@ -88,26 +90,28 @@ def _malformed_exclusion(given: Any) -> InputError:
 
 
 def merges(value: Any) -> Merges:
+    """Parse the setting `merge`, given as text, a list or a mapping."""
     if isinstance(value, Mapping):
-        if not all(isinstance(own, Mapping) for own in value.values()):
+        if not all(isinstance(new_groups, Mapping) for new_groups in value.values()):
             raise _malformed(value)
-        entries = [(key, *item) for key, own in value.items() for item in own.items()]
+        entries = [(key, *item) for key, new_groups in value.items() for item in new_groups.items()]
     elif isinstance(value, str | list | tuple | None):
         entries = list(map(_parsed, [value] if isinstance(value, str) else value or ()))
     else:
         raise _malformed(value)
-    found: Merges = {}
+    parsed: Merges = {}
     for attribute, name, groups in entries:
         listed = groups if isinstance(groups, list | tuple) else ()
-        attribute, name, *groups = (as_text(each).strip() for each in (attribute, name, *listed))
+        attribute, name, *groups = (as_text(part).strip() for part in (attribute, name, *listed))
         if not (attribute and name and all(groups) and len(set(map(name_key, groups))) > 1):
             raise _malformed(value)
-        own = found.setdefault(attribute, {})
-        own[name] = tuple(dict.fromkeys((*own.get(name, ()), *groups)))
-    return found
+        by_name = parsed.setdefault(attribute, {})
+        by_name[name] = tuple(dict.fromkeys((*by_name.get(name, ()), *groups)))
+    return parsed
 
 
 def _parsed(entry: object) -> tuple[str, str, list[str]]:
+    """Split race=Asian,Other:Smaller into the attribute, the new name and the groups."""
     attribute, _, rest = str(entry).partition("=")
     groups, _, name = rest.rpartition(":")
     return attribute, name, next(csv.reader([" ".join(groups.split())], skipinitialspace=True))
@@ -234,7 +238,7 @@ class Policy(Settings):
         return name in self.stated or getattr(self, name) != Policy.model_fields[name].default
 
     def dismisses(self, code: str) -> bool:
-        """Whether an audit can be within despite this doubt."""
+        """Tell whether an audit can be within despite this doubt."""
         return code in self.dismiss or (code in _ACCEPTED_BY and self.is_stated(_ACCEPTED_BY[code]))
 
     def replace(self, **changes: "Unpack[PolicyKeywords]") -> Self:  # type: ignore[override]
@@ -285,57 +289,57 @@ class Policy(Settings):
 
     @property
     def fewest_shown(self) -> int:
-        """No figure may give away the values of fewer people than this."""
+        """The fewest people whose values a figure may give away."""
         return min(self.min_group_size, FEWEST_SHOWN)
 
     def changes_after_verdict(self, *digests: str) -> dict[CaveatCode, tuple[str, ...]]:
-        """The caveats that data with these digests get, each with its settings."""
-        found: dict[CaveatCode, tuple[str, ...]] = {}
+        """Return the caveats, each with its settings, for data on which this policy was tuned."""
+        caveats: dict[CaveatCode, tuple[str, ...]] = {}
         if self.tuned or not self.corrected:
-            found["policy_changed"] = self.tuned
+            caveats["policy_changed"] = self.tuned
         if self.corrected:
-            found["settings_corrected"] = self.corrected
-        return found if self.tuned_on in digests else {}
+            caveats["settings_corrected"] = self.corrected
+        return caveats if self.tuned_on in digests else {}
 
     def deciding(self) -> Self:
-        """Without the settings that cannot change a verdict."""
+        """Copy the policy without the settings that cannot change a verdict."""
         names = *self.section_settings(), "unit"
         return self.replace(**{name: Policy.model_fields[name].default for name in names})
 
     def distance_across(self, span: tuple[float, float]) -> float:
-        """The widest gap that scores in this range could have."""
+        """Return the widest gap that scores in this range could have."""
         return span[1] / span[0] - 1 if self.scale == "log" else span[1] - span[0]
 
     @model_validator(mode="before")
     @classmethod
-    def _percentages(cls, given: Any) -> Any:
+    def _parse_percentages(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         given = dict(given)
         for name in ("trim", *_DISTANCE_LIMITS):
-            if isinstance(text := given.get(name), str) and (found := _PERCENT.fullmatch(text)):
+            if isinstance(text := given.get(name), str) and (match := _PERCENT.fullmatch(text)):
                 if name != "trim" and given.get("scale") != "log":
                     raise InputError(
                         f"{option(name)} is {quoted(text)}. For a gap as a percentage of the "
                         f"scores, pass {option('scale', 'log')}. Otherwise give it in score units: "
                         "5 points in 100 of a probability is 0.05."
                     )
-                given[name] = float(Decimal(found[1].replace(",", ".")) / 100)
+                given[name] = float(Decimal(match[1].replace(",", ".")) / 100)
         return given
 
     @model_validator(mode="before")
     @classmethod
-    def _noting_what_is_given(cls, given: Any) -> Any:
+    def _note_given_settings(cls, given: Any) -> Any:
         return {"stated": tuple(given), **given} if isinstance(given, dict) else given
 
     @field_validator("stated")
     @classmethod
-    def _at_their_default(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    def _keep_stated_defaults(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
         given = (name for name in _ANSWERING if name in names)
         return tuple(n for n in given if info.data.get(n) == Policy.model_fields[n].default)
 
     @model_validator(mode="after")
-    def _together(self) -> Self:
+    def _check_combinations(self) -> Self:
         if self.method == "proved" and (self.p != 1 or self.trim):
             raise InputError(
                 f"{option('method', 'proved')} covers only the untrimmed distance of order 1. "
@@ -347,14 +351,12 @@ class Policy(Settings):
 
     def _check_log_scale(self) -> None:
         log = option("scale", "log")
-        for name in (
-            distance_limit
-            for distance_limit in _DISTANCE_LIMITS
-            if (getattr(self, distance_limit) or 0) >= 1
-        ):
-            raise InputError(
-                f"With {log}, {option(name)} is a share and must be under 100%. Write 5% or 0.05."
-            )
+        for name in _DISTANCE_LIMITS:
+            if (getattr(self, name) or 0) >= 1:
+                raise InputError(
+                    f"With {log}, {option(name)} is a share and must be under 100%. "
+                    "Write 5% or 0.05."
+                )
         if self.score_range and self.score_range[0] <= 0:
             raise InputError(
                 f"With {log}, {option('score_range')} must start above 0. If the scores have no "
@@ -365,14 +367,14 @@ class Policy(Settings):
 
     @field_validator("unit")
     @classmethod
-    def _printable(cls, value: str | None) -> str | None:
+    def _check_unit(cls, value: str | None) -> str | None:
         if value and not value.isprintable():
             raise ValueError("it should be a short word or sign, such as € or days")
         return (value or "").strip() or None
 
     @field_validator("profile")
     @classmethod
-    def _with_intersections(cls, value: str | None, info: ValidationInfo) -> str | None:
+    def _require_intersections(cls, value: str | None, info: ValidationInfo) -> str | None:
         if value == "nyc-ll144" and not info.data.get("intersections", True):
             raise ValueError("that rule requires the intersections, so do not turn them off")
         return value
@@ -395,7 +397,9 @@ class Policy(Settings):
     @classmethod
     def _values_by_column(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
-            return tuple(f"{name}={each}" for name, own in value.items() for each in _texts(own))
+            return tuple(
+                f"{name}={text}" for name, values in value.items() for text in _texts(values)
+            )
         return _texts(value)
 
     @field_validator("race_column", "tuned", "corrected", mode="before")
@@ -405,8 +409,8 @@ class Policy(Settings):
 
     @field_validator("dismiss", mode="before")
     @classmethod
-    def _doubts(cls, value: Any) -> Any:
-        codes = tuple(each.strip().lower().replace("-", "_") for each in _texts(value))
+    def _check_doubt_codes(cls, value: Any) -> Any:
+        codes = tuple(text.strip().lower().replace("-", "_") for text in _texts(value))
         if wrong := [code for code in codes if code not in DOUBTS]:
             hint = suggestion(wrong[0], DOUBTS) or f" The doubts are {', '.join(DOUBTS)}."
             raise InputError(
@@ -444,11 +448,12 @@ Policy.replace = takes_settings(Policy, default=..., documented=False)(Policy.re
 
 
 def _shortest_decimal(value: Any) -> Any:
-    """A float32 0.7 means 0.7, here as in the data."""
+    """Convert a NumPy number to text, so that a float32 0.7 means 0.7, as it does in the data."""
     return str(value) if hasattr(value, "dtype") else value
 
 
 def _texts(value: Any) -> tuple[str, ...]:
+    """Convert one value, several or None to a tuple of distinct texts."""
     if isinstance(value, Set):
         return tuple(sorted(map(as_text, value)))
     several = isinstance(value, Iterable) and not isinstance(value, str)

@@ -16,6 +16,11 @@ ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 # No leading zeros, so that the 000 of "50,000" is never taken for an edge.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?")
 _CONDITION = re.compile(r'\s*("[^"]+"|[^<>=]+?)\s*(==|!=|<=|>=|=|<|>)(.*)', re.DOTALL)
+# These say how a file is laid out, so they mean nothing for the same data in another file.
+LAYOUT = (
+    *("encoding", "separator", "decimal", "sheet", "header", "names"),
+    *("header_row", "skip_first", "skip_last", "pad_short_rows"),
+)
 
 
 class Bands(NamedTuple):
@@ -50,14 +55,14 @@ class Condition(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        found = _CONDITION.fullmatch(text)
-        if not found or not found[1].strip() or not found[3].strip():
+        match = _CONDITION.fullmatch(text)
+        if not match or not match[1].strip() or not match[3].strip():
             raise InputError(
                 f"The condition {quoted(text)} needs a column, one of = != < <= > >= and a value, "
                 f"as in {option('where', 'job=Clerk')} or {option('where', 'age>=40')}. "
                 "In a shell, put quotes around it. An empty cell is written as ?."
             )
-        column, operator, value = found[1], found[2].replace("==", "="), found[3].strip()
+        column, operator, value = match[1], match[2].replace("==", "="), match[3].strip()
         if operator[0] in "<>" and not (_NUMBER.fullmatch(value) or ISO_DAY.fullmatch(value)):
             raise InputError(
                 f"In the condition {quoted(text)}, {operator} needs a number such as 1500.5 or a "
@@ -68,7 +73,7 @@ class Condition(NamedTuple):
 
     @classmethod
     def without(cls, column: str, values: Iterable[str]) -> Self:
-        """The condition that leaves out these values."""
+        """Build the condition that leaves out these values."""
         cells = ('"{}"'.format(v.replace('"', '""')) if "," in v else v or "?" for v in values)
         return cls(column, "!=", ",".join(cells))
 
@@ -87,19 +92,12 @@ def _several(value: Any) -> list[Any]:
 
 
 def _listed(values: Any) -> str:
-    """Values with commas between them, as `Condition.values` takes them apart."""
-    texts = ["?" if each is None else str(each) for each in _several(values)]
+    """Join values with commas, so that `Condition.values` takes them apart again."""
+    texts = ["?" if value is None else str(value) for value in _several(values)]
     return ",".join(
         '"{}"'.format(text.replace('"', '""')) if re.search('[,"]', text) else text
         for text in texts
     )
-
-
-# These say how a file is laid out, so they mean nothing for the same data in another file.
-LAYOUT = (
-    *("encoding", "separator", "decimal", "sheet", "header", "names"),
-    *("header_row", "skip_first", "skip_last", "pad_short_rows"),
-)
 
 
 class Reading(Settings):
@@ -140,8 +138,10 @@ class Reading(Settings):
     @classmethod
     def _canonical_bands(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
-            value = [f"{name}={','.join(map(str, _several(at)))}" for name, at in value.items()]
-        return tuple(str(Bands.parse(str(each))) for each in _several(value or ()))
+            value = [
+                f"{name}={','.join(map(str, _several(edges)))}" for name, edges in value.items()
+            ]
+        return tuple(str(Bands.parse(str(entry))) for entry in _several(value or ()))
 
     @field_validator("unbanded", mode="before")
     @classmethod
@@ -152,7 +152,9 @@ class Reading(Settings):
     @classmethod
     def _canonical_conditions(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
-            value = [str(Condition(str(name), "=", _listed(each))) for name, each in value.items()]
+            value = [
+                str(Condition(str(name), "=", _listed(values))) for name, values in value.items()
+            ]
         texts = [] if value is None else _several(value)
         if not all(isinstance(text, str) for text in texts):
             raise ValueError('it should be text such as "age>=40", or a list of such texts')
@@ -187,7 +189,7 @@ class Reading(Settings):
     @field_validator("names", mode="before")
     @classmethod
     def _listed_or_joined(cls, value: Any) -> Any:
-        """A table has several columns, so a lone text is their names joined by commas."""
+        """Split a lone text at its commas, since a table has several columns."""
         if isinstance(value, list | tuple) and len(value) == 1:
             value = value[0]
         return tuple(map(str.strip, value.split(","))) if isinstance(value, str) else value

@@ -19,6 +19,7 @@ from fairreport.settings.signed_policy import SignedPolicy, is_signed, read_sign
 POLICY_VERSION = 3
 _LARGEST_FILE = 1_000_000
 _SECTIONS: dict[str, type[Columns] | type[Reading]] = {"columns": Columns, "reading": Reading}
+# The settings that mean nothing without a score column.
 _OF_SCORES = (
     *("threshold", "score_range", "resolution", "own_median", "every_cutoff", "what_if_repair"),
     *("trim", "scale", "unit"),
@@ -28,6 +29,8 @@ _OF_SCORES = (
 
 @dataclass(frozen=True)
 class Setup:
+    """All the settings of an audit: its policy, its columns' roles, and how to read the table."""
+
     policy: Policy = field(default_factory=Policy)
     columns: Columns = field(default_factory=Columns)
     reading: Reading = field(default_factory=Reading)
@@ -40,7 +43,7 @@ class Setup:
         return self.policy.own_median or self.policy.for_ll144
 
     def updated(self, settings: dict[str, Any]) -> "Setup":
-        """A copy with the named settings replaced, in whichever part. None changes nothing."""
+        """Copy the setup with these settings replaced, in whichever part. None changes nothing."""
         known = [*Policy.model_fields, *Columns.model_fields, *Reading.model_fields]
         for key in settings:
             if key not in known:
@@ -59,28 +62,36 @@ class Setup:
         )
 
     def at_stage(self, name: str) -> "Setup":
-        """Scores are audited once, on everyone. Later they would only echo the first selection."""
-        own = self.updated({"decision": name})
+        """Return the setup that audits one stage as the decision.
+
+        Scores are audited at the first stage alone. Later they would only echo the first selection.
+        """
+        staged = self.updated({"decision": name})
         if self.columns.score is None or name == self.columns.stage[0]:
-            return own
+            return staged
         unset = {key: Policy.model_fields[key].default for key in _OF_SCORES}
-        policy, columns = own.policy.replace(**unset), own.columns.replace(score=None)
-        return replace(own, policy=policy, columns=columns)
+        policy, columns = staged.policy.replace(**unset), staged.columns.replace(score=None)
+        return replace(staged, policy=policy, columns=columns)
 
     def departures(self, signed: "Setup") -> list[str]:
-        """The settings that differ from a signed policy's, and could change a verdict."""
+        """List the settings that differ from a signed policy's, and could change a verdict."""
         stage = self.columns.decision
         if stage and stage in signed.columns.stage and not signed.columns.decision:
             signed = signed.at_stage(stage)
-        own, fixed = (
-            dict(each.policy) | dict(each.columns) | dict(each.reading) for each in (self, signed)
+        current, fixed = (
+            dict(setup.policy) | dict(setup.columns) | dict(setup.reading)
+            for setup in (self, signed)
         )
         free = (*LAYOUT, *Policy.section_settings(), "stated")
         added = set(self.policy.stated) - set(signed.policy.stated)
-        return [n for n in own if (own[n] != fixed[n] and n not in free) or n in added]
+        return [
+            name
+            for name in current
+            if (current[name] != fixed[name] and name not in free) or name in added
+        ]
 
     def to_toml(self) -> str:
-        """A policy file with every setting that differs from its default."""
+        """Write a policy file with every setting that differs from its default."""
         content = {"schema_version": POLICY_VERSION, **self.policy.changed()}
         for name, part in (("columns", self.columns), ("reading", self.reading)):
             if part.changed():
@@ -94,6 +105,7 @@ def read_policy_file(path: Path) -> Setup:
 
 
 def policy_bytes(path: Path, place: str) -> bytes:
+    """Read a policy file of up to 1 MB. `place` names it in an error."""
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise InputError(f"{place} is over 1 MB. Is it the data file?")
@@ -103,7 +115,7 @@ def policy_bytes(path: Path, place: str) -> bytes:
 
 
 def parse_policy(content: bytes, place: str) -> Setup:
-    """TOML, bare or signed."""
+    """Parse the content of a policy file, signed or not. `place` names it in an error."""
     signed = read_signed_policy(content, place) if is_signed(content) else None
     try:
         encoded, _ = to_utf8(unwrapped(content) if signed else content)
@@ -141,11 +153,12 @@ def _check_places(top: dict[str, Any], sections: dict[str, Any]) -> None:
     for name, values in sections.items():
         if not isinstance(values, dict):
             raise InputError(f"{name} should be a section that starts with the line [{name}].")
-        for key in top.keys() & _SECTIONS[name].model_fields.keys():
-            raise InputError(f"{quoted(key)} belongs under the heading [{name}].")
-        for key in values.keys() & Policy.model_fields.keys():
+        if misplaced := top.keys() & _SECTIONS[name].model_fields.keys():
+            raise InputError(f"{quoted(min(misplaced))} belongs under the heading [{name}].")
+        if misplaced := values.keys() & Policy.model_fields.keys():
+            key = min(misplaced)
             raise InputError(f"{quoted(key)} belongs at the top, above the heading [{name}].")
-    for key in (*top, *(each for values in sections.values() for each in values)):
+    for key in (*top, *(name for values in sections.values() for name in values)):
         if key in Particulars.model_fields:
             raise InputError(
                 f"{quoted(key)} is a setting of the certificate, and not of the audit. Take it "

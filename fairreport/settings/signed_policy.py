@@ -32,19 +32,22 @@ class SignedPolicy(Record):
 
     @property
     def digest(self) -> str:
-        """Of the policy file as it was before signing."""
+        """The SHA-256 of the policy file as it was before signing."""
         return f"sha256:{hashlib.sha256(unwrapped(self.content)).hexdigest()}"
 
 
 def is_signed(content: bytes) -> bool:
+    """Tell whether a file starts as CMS signed data does."""
     return content.startswith(b"\x30") and _SIGNED_DATA in content[:20]
 
 
 def unwrapped(envelope: bytes) -> bytes:
+    """Extract the policy's TOML from its signed envelope."""
     return bytes(_signed_data(envelope)["encap_content_info"]["content"].native)
 
 
 def read_signed_policy(envelope: bytes, place: str) -> SignedPolicy:
+    """Read who signed a policy and when, and refuse one that was changed or has no timestamp."""
     try:
         data = _signed_data(envelope)
         (info,) = data["signer_infos"]
@@ -92,14 +95,15 @@ def _digest(algorithm: Any, content: bytes) -> bytes:
 
 
 def _name(data: Any) -> str:
+    """Return the common name in the certificate of whoever signed CMS data."""
     named = data["signer_infos"][0]["sid"].native
     (subject,) = (
-        each.subject
-        for each in (choice.chosen for choice in data["certificates"])
+        certificate.subject
+        for certificate in (choice.chosen for choice in data["certificates"])
         if named
         in (
-            each.key_identifier,
-            {"issuer": each.issuer.native, "serial_number": each.serial_number},
+            certificate.key_identifier,
+            {"issuer": certificate.issuer.native, "serial_number": certificate.serial_number},
         )
     )
     common = subject.native.get("common_name") or subject.human_friendly

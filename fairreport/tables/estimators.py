@@ -1,4 +1,4 @@
-"""A fitted estimator and its features in place of a score column."""
+"""Scoring a table with a fitted estimator, in place of a score column."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +24,7 @@ from fairreport.tables.table import Table, header_key
 
 
 def feature_list(features: Iterable[Any]) -> list[str]:
+    """Return the features as a list of names, and refuse none or a repeated one."""
     names = [features] if isinstance(features, str) else list(map(str, features))
     if not names:
         raise InputError(f"There are no {option('features')}. Name at least one column.")
@@ -34,7 +35,7 @@ def feature_list(features: Iterable[Any]) -> list[str]:
 
 
 def open_rows(data: Any, reading: Reading, wanted: Sequence[str]) -> Table:
-    """A table whose rows stay in one order, which a lazy query's need not from run to run."""
+    """Open data as a table whose rows stay in one order, which a lazy query's need not."""
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         data = frame.collect(backend="polars").to_native()
@@ -42,7 +43,7 @@ def open_rows(data: Any, reading: Reading, wanted: Sequence[str]) -> Table:
 
 
 def feature_frame(data: Any, table: Table, names: Sequence[str], texts: Sequence[str] = ()) -> Any:
-    """The named columns of `data`, which was opened as `table`. pandas stays pandas.
+    """Select the named columns of `data`, which was opened as `table`. pandas stays pandas.
 
     A text file's columns become numbers where they can, except those in `texts`.
     """
@@ -53,14 +54,19 @@ def feature_frame(data: Any, table: Table, names: Sequence[str], texts: Sequence
         last = max(len(data) - (table.reading.skip_last or 0), 0)
         return whole.iloc[table.reading.skip_first : last, positions].set_axis(names, axis=1)
     distinct = sorted(set(positions))
-    found = table.fetch(distinct).collect(backend="polars").to_native()
-    frame = pl.DataFrame({name: found[str(at)] for name, at in zip(names, positions, strict=True)})
+    fetched = table.fetch(distinct).collect(backend="polars").to_native()
+    frame = pl.DataFrame(
+        {name: fetched[str(position)] for name, position in zip(names, positions, strict=True)}
+    )
     if _is_text_file(table):
-        frame = pl.DataFrame([e if e.name in texts else _typed(table, e) for e in frame])
+        frame = pl.DataFrame(
+            [column if column.name in texts else _typed(table, column) for column in frame]
+        )
     return frame
 
 
 def _with_index(data: Any, table: Table) -> Any:
+    """Add a pandas frame's named index levels to its columns."""
     levels = [name for name in data.index.names if str(name) in table.columns[data.shape[1] :]]
     return data.assign(**{str(name): data.index.get_level_values(name) for name in levels})
 
@@ -70,6 +76,7 @@ def _is_text_file(table: Table) -> bool:
 
 
 def _typed(table: Table, text: pl.Series) -> pl.Series:
+    """Parse a column of text as numbers, or leave it as it is if that fails."""
     try:
         return pl.Series(text.name, table.numbers(text.name))
     except InputError:
@@ -81,21 +88,32 @@ def model_input(estimator: Any, data: Any, table: Table, names: Sequence[str]) -
 
     LightGBM checks categories only in pandas. In any other frame it takes the values for codes.
     """
-    known = {names[at]: each for at, each in _categories(estimator).items() if at < len(names)}
-    texts = [name for name, each in known.items() if all(isinstance(e, str) for e in each)]
+    by_name = {
+        names[index]: categories
+        for index, categories in _categories(estimator).items()
+        if index < len(names)
+    }
+    texts = [
+        name
+        for name, categories in by_name.items()
+        if all(isinstance(value, str) for value in categories)
+    ]
     rows = feature_frame(data, table, names, texts)
     if not needs_pandas(estimator):
         return rows
     rows = rows if nw.dependencies.is_pandas_dataframe(rows) else rows.to_pandas()
-    return rows.assign(**{name: _categorical(rows[name], each) for name, each in known.items()})
+    return rows.assign(
+        **{name: _categorical(rows[name], categories) for name, categories in by_name.items()}
+    )
 
 
 def needs_pandas(estimator: Any) -> bool:
-    """Tell whether it is, or holds, a LightGBM model that was fitted on categories."""
-    return any(getattr(each, "pandas_categorical", None) for each in _models_in(estimator, set()))
+    """Tell whether an estimator is, or holds, a LightGBM model that was fitted on categories."""
+    return any(getattr(model, "pandas_categorical", None) for model in _models_in(estimator, set()))
 
 
 def _models_in(held: Any, seen: set[int]) -> Iterator[Any]:
+    """Yield every model that is nested in an object, such as a pipeline's steps."""
     is_model = hasattr(held, "predict") or hasattr(held, "predict_proba")
     if id(held) in seen or not (is_model or isinstance(held, list | tuple | dict)):
         return
@@ -103,8 +121,8 @@ def _models_in(held: Any, seen: set[int]) -> Iterator[Any]:
     if is_model:
         yield held
         held = getattr(held, "__dict__", {})
-    for each in held.values() if isinstance(held, dict) else held:
-        yield from _models_in(each, seen)
+    for member in held.values() if isinstance(held, dict) else held:
+        yield from _models_in(member, seen)
 
 
 def _categories(estimator: Any) -> dict[int, list[Any]]:
@@ -119,19 +137,20 @@ def _categories(estimator: Any) -> dict[int, list[Any]]:
 
 
 def _categorical(values: Any, categories: list[Any]) -> Any:
+    """Convert a pandas column to the categories that the model was fitted on."""
     if values.dtype == "category":
         return values
     meant = {str(category): category for category in categories} | {
         category: category for category in categories
     }
-    found = values.map(meant)
-    if values.notna().any() and found.isna().all():
+    matched = values.map(meant)
+    if values.notna().any() and matched.isna().all():
         raise InputError(
             f"Column {quoted(values.name)} holds {listing(values.dropna().unique()[:3])}, and the "
             f"estimator was fitted on the categories {listing(categories)}. Write them as it was "
             f"given them, and check the order of {option('features')}."
         )
-    return found.astype(nw.dependencies.get_pandas().CategoricalDtype(categories))
+    return matched.astype(nw.dependencies.get_pandas().CategoricalDtype(categories))
 
 
 def scored_table(
@@ -151,7 +170,9 @@ def scored_table(
     # A condition on the scores themselves has to wait until there are some.
     known = set(map(header_key, table.columns))
     where = [
-        each for each in setup.reading.where if header_key(Condition.parse(each).column) in known
+        condition
+        for condition in setup.reading.where
+        if header_key(Condition.parse(condition).column) in known
     ]
     kept = kept_rows(table, where, setup) if where else None
     if kept is None:
@@ -171,13 +192,13 @@ def scored_table(
 
 
 def takes_arrays(estimator: Any) -> bool:
-    """Tell whether it was fitted without the names of its columns."""
+    """Tell whether an estimator was fitted without the names of its columns."""
     unnamed = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
     return unnamed and not needs_pandas(estimator)
 
 
 def features_of(estimator: Any, features: Sequence[str] | None) -> list[str]:
-    """The columns to give the estimator, in the order that it was fitted on."""
+    """List the columns to give the estimator, in the order that it was fitted on."""
     if not any(hasattr(estimator, name) for name in ("predict_proba", "predict")):
         raise InputError(
             f"{option('estimator')} is a {quoted(type(estimator).__name__)}, which cannot predict. "
@@ -197,7 +218,7 @@ def features_of(estimator: Any, features: Sequence[str] | None) -> list[str]:
 
 
 def favorable_scores(estimator: Any, rows: Any, setup: Setup) -> NDArray[np.float64]:
-    """The favorable class's probability, or else its margin, or a regressor's prediction."""
+    """Score the rows: the favorable class's probability or margin, or a regressor's prediction."""
     methods = "predict_proba", "decision_function", "predict"
     method = next(name for name in methods if hasattr(estimator, name))
     try:
@@ -229,7 +250,8 @@ def _toward_favorable(
     classes: list[Any],
     favorable_label: str | tuple[str, ...] | None,
 ) -> NDArray[Any]:
-    if any(np.ndim(each) for each in classes):
+    """Reduce a classifier's output to one score that is higher for the favorable classes."""
+    if any(np.ndim(label) for label in classes):
         raise _no_single_score(method)
     favorable = favorable_classes(classes, favorable_label)
     if method == "predict_proba" and output.shape[1:] == favorable.shape:
@@ -242,6 +264,7 @@ def _toward_favorable(
 def favorable_classes(
     classes: list[Any], favorable_label: str | tuple[str, ...] | None
 ) -> NDArray[np.bool_]:
+    """Mark the classes that are favorable, and refuse if that is all or none of them."""
     column = Column("classes", pl.Series(list(map(str, classes))), lambda wrong: ("", wrong[0]))
     try:
         favorable = read_outcome(column, favorable_label, "favorable_label").values == 1
@@ -264,7 +287,7 @@ def _no_single_score(method: str) -> InputError:
 
 
 def with_scores(table: Table, setup: Setup, scores: NDArray[np.float64]) -> tuple[Table, Setup]:
-    """The table with a last column of scores, under a name that no other column answers to."""
+    """Add the scores as a last column, under a name that is free, and name it in the setup."""
     taken = set(map(header_key, table.columns))
     names = chain(("score", "model_score"), (f"model_score_{number}" for number in count(2)))
     name, last = next(name for name in names if header_key(name) not in taken), len(table.columns)

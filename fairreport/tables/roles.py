@@ -34,11 +34,14 @@ _INIT = outside_the_panel(
 )
 
 _NAMES = ("group", "by", "control", "person")
+# For each role that holds outcomes, the setting that names its favorable values.
 _OUTCOMES = {"decision": "favorable", "stage": "favorable", "label": "favorable_label"}
 
 
 @dataclass(frozen=True)
 class Role:
+    """How a column in this role is read, and how the Tally keeps it."""
+
     kept: Literal["attribute", "key", "summed", "addend", "filter"]
     """An attribute divides people into groups. A key tells cells apart. The rest are added up:
     once read, or as addends row by row in the engine that holds the data. A filter picks rows.
@@ -114,18 +117,20 @@ ROLES = {
 
 
 def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, str]]:
-    """Each role with its column's name, in the table's order, once they make an audit."""
+    """List each role with its column's name, and refuse roles that do not make an audit."""
     given = {role: names for role, names in columns if names not in (None, (), {})}
     if unread := given.keys() - ROLES.keys():
         raise NotImplementedError(f"Nothing reads the role {min(unread)}. Add it to ROLES.")
     if not (columns.group or columns.group_probabilities):
         raise InputError(f"Name the column of groups, as in {option('group', 'sex')}. {_INIT}")
     for name, role in ROLES.items():
-        refuse_clash(name, option(name), columns.designs if name in given else ())
-        for other in role.needs if name in given else ():
+        if name not in given:
+            continue
+        refuse_clash(name, option(name), columns.designs)
+        for other in role.needs:
             if other not in given:
                 raise InputError(f"{option(name)} needs {option(other)} too. {role.why}")
-        for other in role.excludes if name in given else ():
+        for other in role.excludes:
             if other in given:
                 raise InputError(f"{option(other)} cannot be used with {option(name)}. {role.why}")
     if columns.stage and len(columns.names_of("stage")) != len(columns.stage) - 1:
@@ -142,6 +147,7 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
 
 
 def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
+    """Collect the values that mean "not known" in a column that has this role."""
     policy = setup.policy
     decimal, kept = setup.reading.decimal, ROLES[role].kept
 
@@ -157,11 +163,13 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
 
 
 def attribute_names(columns: Columns) -> list[str]:
+    """List the group, `by` and control columns."""
     kinds = (name for name, role in ROLES.items() if role.kept == "attribute")
     return [name for kind in kinds for name in columns.names_of(kind)]
 
 
 def check_clashes(table: Table, roles: list[tuple[str, str]]) -> None:
+    """Refuse a column that is given two roles, or one role twice."""
     taken: dict[int, str] = {}
     for role, name in roles:
         position = table.position(name)
@@ -177,7 +185,7 @@ def check_clashes(table: Table, roles: list[tuple[str, str]]) -> None:
 def as_used(
     table: Table, setup: Setup, features: Sequence[str] = (), numbers: Sequence[str] = ()
 ) -> Table:
-    """The table as this audit reads it. Raises if a column cannot serve in its role."""
+    """Tell the table's reader how each column is used, and refuse one that cannot serve so."""
     if table.for_uses is None:
         return table
     present = set(map(header_key, table.columns))
@@ -192,25 +200,31 @@ def as_used(
 
 
 def descriptions(table: Table, setup: Setup) -> dict[str, Description]:
-    """By role, the labels that bear on which side is favorable."""
-    found = {}
-    for role in ("score", "selected", *_OUTCOMES) if table.descriptions else ():
+    """Return, by role, the file's labels that bear on which side is favorable."""
+    if not table.descriptions:
+        return {}
+    by_role = {}
+    for role in ("score", "selected", *_OUTCOMES):
         for name in setup.columns.names_of(role):
-            own = table.descriptions.get(table.columns[table.position(name)], Description())
-            values = own.values if role in _OUTCOMES else _top_of_scale(own.values)
-            if own.text or values:
-                found[role] = Description(text=own.text, values=values)
-    return found
+            described = table.descriptions.get(table.columns[table.position(name)], Description())
+            values = described.values if role in _OUTCOMES else _top_of_scale(described.values)
+            if described.text or values:
+                by_role[role] = Description(text=described.text, values=values)
+    return by_role
 
 
 def _top_of_scale(labels: dict[str, str]) -> dict[str, str]:
-    """A scale has labels at both ends. Codes from 97 up mostly stand for no answer."""
+    """Return the label of a scale's highest step, if two steps or more have labels.
+
+    Codes from 97 up mostly stand for no answer.
+    """
     steps = [code for code in labels if re.fullmatch(r"[1-8]?\d|100", code)]
     steps = [code for code in steps if not NO_ANSWER.fullmatch(plain(labels[code]))]
     return {(top := max(steps, key=int)): labels[top]} if len(steps) > 1 else {}
 
 
 def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple[str, Use]]:
+    """Yield each column that the setup or the features name, with how it is used."""
     reference = setup.policy.reference
     for role, _ in setup.columns:
         for name in setup.columns.names_of(role):
@@ -225,7 +239,10 @@ def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple
     reading = table.reading.replace(**setup.reading.changed())
     for bands in map(Bands.parse, reading.bands):
         yield bands.column, Use(numbers=True)
-    for each in map(Condition.parse, reading.where):
-        yield each.column, Use(numbers=each.operator[0] in "<>", named=tuple(each.values))
+    for condition in map(Condition.parse, reading.where):
+        yield (
+            condition.column,
+            Use(numbers=condition.operator[0] in "<>", named=tuple(condition.values)),
+        )
     for name in features:
         yield name, Use()

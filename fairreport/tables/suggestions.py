@@ -1,4 +1,4 @@
-"""Guesses at a table's roles, and a first policy file from them, for a person to confirm."""
+"""Guessing a table's roles, and drafting a policy file from them for a person to confirm."""
 
 import re
 import textwrap
@@ -34,7 +34,7 @@ _SELECTED = (
     "selected hired approved accepted admitted passed promoted "
     "eingestellt genehmigt bewilligt bestanden angenommen"
 )
-# As `plain` spells them.
+# The words that suggest each role, in lower case and without accents.
 _WORDS = {
     "score": "score scores probability prob proba risk decile rating pd prediction pred "
     "punktzahl punkte wahrscheinlichkeit bonitat bonitaet risiko bewertung dezil "
@@ -73,7 +73,7 @@ _MOST_LISTED = 40
 
 @dataclass(frozen=True)
 class Glimpse:
-    """What a quick look shows of one column."""
+    """One column's name and first distinct values, from which its role is guessed."""
 
     name: str
     values: tuple[str, ...]
@@ -98,7 +98,7 @@ class Glimpse:
 
     @property
     def holds_answers(self) -> bool:
-        """Yes and no, which are more often an outcome than a group."""
+        """Whether the values are yes and no, which are more often an outcome than a group."""
         return {value.casefold() for value in self.values} <= YES | NO
 
     @property
@@ -108,6 +108,7 @@ class Glimpse:
         return named or any(pair <= values for pair in _TELLING_VALUES)
 
     def sounds_like(self, role: str) -> bool:
+        """Tell whether the column's name or label has one of the words for a role."""
         words = plain(f"{self.name} {self.label}").split()
         known = _WORDS[role].split()
         # German joins its words, as in Risikoscore, and the last one says what the thing is.
@@ -119,22 +120,31 @@ class Glimpse:
 
 
 def glimpses(table: Table) -> list[Glimpse]:
+    """Preview each column that could have a role, from the table's first rows."""
     head = table.preview(_ROWS_SEEN)
     distinct = {
-        at: _distinct(column)
-        for at, column in enumerate(head)
+        position: _distinct(column)
+        for position, column in enumerate(head)
         if not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration)
     }
     # The top of a sorted file shows few of the values of the column that it is sorted by.
-    few = [at for at, values in distinct.items() if len(values) <= 2][:_MOST_LOOKED_THROUGH]
+    few = [position for position, values in distinct.items() if len(values) <= 2][
+        :_MOST_LOOKED_THROUGH
+    ]
     if few and head.height == _ROWS_SEEN:
         frame = table.fetch(few)
-        for at in few:
-            rest = table.collect(frame.select(str(at)).unique().head(_ROWS_SEEN)).to_series()
-            distinct[at] = _distinct(pl.concat([distinct[at], rest.cast(pl.String).sort()]))
+        for position in few:
+            rest = table.collect(frame.select(str(position)).unique().head(_ROWS_SEEN)).to_series()
+            distinct[position] = _distinct(
+                pl.concat([distinct[position], rest.cast(pl.String).sort()])
+            )
     return [
-        _glimpse(head.columns[at], values, table.descriptions.get(table.columns[at], Description()))
-        for at, values in distinct.items()
+        _glimpse(
+            head.columns[position],
+            values,
+            table.descriptions.get(table.columns[position], Description()),
+        )
+        for position, values in distinct.items()
     ]
 
 
@@ -150,22 +160,22 @@ def _distinct(column: pl.Series) -> pl.Series:
     return values.filter(~values.is_in(_BLANKS))
 
 
-def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:
+def propose_columns(previews: list[Glimpse], given: Columns) -> Columns:
     """Fill in the roles that are not given. A label is never guessed, since its sense varies."""
-    given = _with_hmda_roles(seen, given)
-    present = {header_key(each.name) for each in seen if each.numeric}
-    tools = (name for name, own in TOOLS.items() if set(map(header_key, own.values())) <= present)
-    if not (given.group or given.group_probabilities or given.count or given.total) and (
-        tool := next(tools, None)
-    ):
-        given = given.replace(group_probabilities={"race": tool})
+    given = _with_hmda_roles(previews, given)
+    present = {header_key(column.name) for column in previews if column.numeric}
+    tools = [
+        name for name, columns in TOOLS.items() if set(map(header_key, columns.values())) <= present
+    ]
+    if tools and not (given.group or given.group_probabilities or given.count or given.total):
+        given = given.replace(group_probabilities={"race": tools[0]})
     taken = set(map(header_key, given.names))
-    free = [each for each in seen if header_key(each.name) not in taken]
+    free = [column for column in previews if header_key(column.name) not in taken]
 
     def take(fits: Callable[[Glimpse], bool], most: int = 1) -> list[str]:
-        chosen = [each for each in free if fits(each)][:most]
-        free[:] = [each for each in free if each not in chosen]
-        return [each.name for each in chosen]
+        chosen = [column for column in free if fits(column)][:most]
+        free[:] = [column for column in free if column not in chosen]
+        return [column.name for column in chosen]
 
     group = list(given.group)
     if not (group or given.group_probabilities):
@@ -175,23 +185,30 @@ def propose_columns(seen: list[Glimpse], given: Columns) -> Columns:
     roles = {} if given.score or given.decision or given.total else _measures(free, take)
     if not given.group_probabilities:
         group = group or take(_could_be_groups)
-    guessed = {role: each[0] for role, each in roles.items() if each and not getattr(given, role)}
+    guessed = {
+        role: names[0] for role, names in roles.items() if names and not getattr(given, role)
+    }
     return given.replace(group=group, **guessed)
 
 
-def holds_hmda(seen: list[Glimpse]) -> bool:
-    values = {each.name: each.values for each in seen}
+def holds_hmda(previews: list[Glimpse]) -> bool:
+    """Tell whether the columns are those of US mortgage data under HMDA."""
+    values = {column.name: column.values for column in previews}
     return hmda.is_hmda(values, values.__getitem__)
 
 
-def _with_hmda_roles(seen: list[Glimpse], given: Columns) -> Columns:
+def _with_hmda_roles(previews: list[Glimpse], given: Columns) -> Columns:
     taken = set(map(header_key, given.names))
 
     def free(*names: str) -> list[str]:
         wanted = set(map(header_key, names)) - taken
-        return [e.name for e in seen if header_key(e.name) in wanted and len(e.values) > 1]
+        return [
+            column.name
+            for column in previews
+            if header_key(column.name) in wanted and len(column.values) > 1
+        ]
 
-    if not holds_hmda(seen):
+    if not holds_hmda(previews):
         return given
     if not (given.group or given.group_probabilities):
         given = given.replace(group=free(*hmda.DERIVED_GROUPS) or free(*hmda.CODED_GROUPS))
@@ -200,17 +217,19 @@ def _with_hmda_roles(seen: list[Glimpse], given: Columns) -> Columns:
     return given
 
 
-def rivals(seen: list[Glimpse], columns: Columns) -> dict[str, list[str]]:
-    """For each role that is filled, the unused columns that would fit it too, if there are any."""
+def rivals(previews: list[Glimpse], columns: Columns) -> dict[str, list[str]]:
+    """List, for each role that is filled, any unused columns that would fit it too."""
     tests: dict[str, Callable[[Glimpse], bool]] = {
         "score": is_likely_score,
         "decision": _could_be_decisions,
-        "group": lambda each: each.holds_protected_groups and 1 < len(each.values) <= 50,
+        "group": lambda column: column.holds_protected_groups and 1 < len(column.values) <= 50,
     }
     taken = set(map(header_key, columns.names))
-    free = [each for each in seen if header_key(each.name) not in taken]
-    found = {role: [each.name for each in free if fits(each)] for role, fits in tests.items()}
-    return {role: names for role, names in found.items() if names and getattr(columns, role)}
+    free = [column for column in previews if header_key(column.name) not in taken]
+    fitting = {
+        role: [column.name for column in free if fits(column)] for role, fits in tests.items()
+    }
+    return {role: names for role, names in fitting.items() if names and getattr(columns, role)}
 
 
 def _could_be_groups(column: Glimpse) -> bool:
@@ -223,19 +242,24 @@ def _could_be_decisions(column: Glimpse) -> bool:
 
 
 def is_likely_score(column: Glimpse) -> bool:
-    """A column such as prob_black holds the probability of a group, which is no score."""
+    """Tell whether a column looks like scores, and not a group's probability as in prob_black."""
     fits = column.holds_probabilities or (column.numeric and column.sounds_like("score"))
     return fits and not column.sounds_like("protected")
 
 
 def _measures(free: list[Glimpse], take: Callable[..., list[str]]) -> dict[str, list[str]]:
+    """Guess the columns to audit: a summary table's counts, or a score, a decision and a count.
+
+    `take` removes the columns that pass a test from `free`, and returns their names.
+    """
+
     def is_count(column: Glimpse, role: str) -> bool:
         whole = column.numeric and not any(
             re.search(r"%|^0[.,]\d*[1-9]", value) for value in column.values
         )
         return whole and column.sounds_like(role) and not {*column.values} <= {"0", "1"}
 
-    selected = next((each for each in free if is_count(each, "selected")), None)
+    selected = next((column for column in free if is_count(column, "selected")), None)
     if selected and (total := take(lambda c: c is not selected and is_count(c, "total"))):
         return {"selected": take(lambda c: c is selected), "total": total}
     # A name is surer than a label, which may be any question that mentions the word.
@@ -247,7 +271,7 @@ def _measures(free: list[Glimpse], take: Callable[..., list[str]]) -> dict[str, 
         score = take(lambda c: c.numeric and len(c.values) > 2 and c.sounds_like("overall"))
     if not score and not decision:
         score = take(is_likely_score)
-    fractional = [each for each in free if each.fractional and not each.is_weight]
+    fractional = [column for column in free if column.fractional and not column.is_weight]
     if not score and len(fractional) == 1 and (not decision or "%" in fractional[0].name):
         score = take(lambda c: c is fractional[0])
     count = take(lambda c: c.numeric and c.name.casefold() in _COUNTS)
@@ -264,61 +288,6 @@ class Choice:
     """Mostly empty, so that removing the # without choosing a value is an error."""
 
 
-@dataclass(frozen=True)
-class Draft:
-    text: str
-    columns: Columns
-    choices: list[Choice]
-
-
-def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[Choice]]) -> Draft:
-    """`doubts` gives what an audit of those columns would ask about."""
-    reading = table.reading
-    for name in given.names:
-        table.position(name)
-    if reading.where:
-        table, _ = filtered(table, reading.where, Setup())
-    seen = glimpses(table)
-    columns = propose_columns(seen, _with_banded(table, given))
-    edges_by_column(
-        table, reading.bands, [*columns.group, *columns.control, *columns.names_of("by")]
-    )
-    choices = _score_choices(table, columns.score, columns) if columns.score else []
-    for key, outcome in (("favorable", columns.decision), ("favorable_label", columns.label)):
-        choices += [_favorable_choice(table, key, outcome)] if outcome else []
-    missing = _missing_roles(columns)
-    asked = [] if missing else doubts(columns)
-    if header_key(columns.decision or "") == header_key(hmda.DECISION) and holds_hmda(seen):
-        published = _hmda_choices(table, columns.decision or "")
-        asked = [*published, *(a for a in asked if a.key not in {e.key for e in published})]
-    choices = [*asked, *(choice for choice in choices if choice.key not in {a.key for a in asked})]
-    roles = [choice for choice in choices if choice.key in Columns.model_fields]
-    reads = [choice for choice in choices if choice.key in Reading.model_fields]
-    top = [choice for choice in choices if choice not in (*roles, *reads)]
-    if (others := rivals(seen, columns).get("score")) and not given.score:
-        roles.append(
-            Choice(
-                "score",
-                f"These could be scores too: {listing(others)}. To audit one, put its name above.",
-            )
-        )
-    if not any(role.key == "weight" for role in roles):
-        roles += _weight_choices(seen, columns)
-    blocks = [
-        _comment("A fairreport policy. To set a value, remove the # before it and complete the "
-                 "line. Choose the limits before you look at any result.")
-        + _setting("schema_version", POLICY_VERSION),
-        *map(_open_choice, [*top, *_USUAL]),
-        _comment("Where you name no reference, the largest group is taken. With \"highest\" it is "
-                 "the one with the highest rate, which needs far more data.")
-        + _setting("reference_rule", "largest"),
-        "[columns]\n" + _roles(columns, given) + "".join(map(_open_choice, [*missing, *roles])),
-        _overview(seen),
-        "[reading]\n" + _reading(table, seen) + "".join(map(_open_choice, reads)),
-    ]  # fmt: skip
-    return Draft("\n".join(blocks), columns, [*missing, *top, *roles, *reads])
-
-
 _USUAL = (
     Choice("min_impact_ratio", "The least ratio of favorable rates. The default is:", "0.8"),
     Choice(
@@ -329,8 +298,68 @@ _USUAL = (
 )
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A drafted policy file, with its roles and the choices that it leaves open."""
+
+    text: str
+    columns: Columns
+    choices: list[Choice]
+
+
+def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[Choice]]) -> Draft:
+    """Draft a policy file for a table, with guessed roles and open choices as comments.
+
+    `doubts` gives what an audit of those columns would ask about.
+    """
+    reading = table.reading
+    for name in given.names:
+        table.position(name)
+    if reading.where:
+        table, _ = filtered(table, reading.where, Setup())
+    previews = glimpses(table)
+    columns = propose_columns(previews, _with_banded(table, given))
+    edges_by_column(
+        table, reading.bands, [*columns.group, *columns.control, *columns.names_of("by")]
+    )
+    choices = _score_choices(table, columns.score, columns) if columns.score else []
+    for key, outcome in (("favorable", columns.decision), ("favorable_label", columns.label)):
+        choices += [_favorable_choice(table, key, outcome)] if outcome else []
+    missing = _missing_roles(columns)
+    asked = [] if missing else doubts(columns)
+    if header_key(columns.decision or "") == header_key(hmda.DECISION) and holds_hmda(previews):
+        published = _hmda_choices(table, columns.decision or "")
+        asked = [*published, *(a for a in asked if a.key not in {e.key for e in published})]
+    choices = [*asked, *(choice for choice in choices if choice.key not in {a.key for a in asked})]
+    roles = [choice for choice in choices if choice.key in Columns.model_fields]
+    reads = [choice for choice in choices if choice.key in Reading.model_fields]
+    top = [choice for choice in choices if choice not in (*roles, *reads)]
+    if (others := rivals(previews, columns).get("score")) and not given.score:
+        roles.append(
+            Choice(
+                "score",
+                f"These could be scores too: {listing(others)}. To audit one, put its name above.",
+            )
+        )
+    if not any(role.key == "weight" for role in roles):
+        roles += _weight_choices(previews, columns)
+    blocks = [
+        _comment("A fairreport policy. To set a value, remove the # before it and complete the "
+                 "line. Choose the limits before you look at any result.")
+        + _setting("schema_version", POLICY_VERSION),
+        *map(_open_choice, [*top, *_USUAL]),
+        _comment("Where you name no reference, the largest group is taken. With \"highest\" it is "
+                 "the one with the highest rate, which needs far more data.")
+        + _setting("reference_rule", "largest"),
+        "[columns]\n" + _roles(columns, given) + "".join(map(_open_choice, [*missing, *roles])),
+        _overview(previews),
+        "[reading]\n" + _reading(table, previews) + "".join(map(_open_choice, reads)),
+    ]  # fmt: skip
+    return Draft("\n".join(blocks), columns, [*missing, *top, *roles, *reads])
+
+
 def answering(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
-    """From each doubt's sentence, setting and likely value. A key may stand only once in a file."""
+    """Turn doubts, each a sentence, a setting and a likely value, into one choice per setting."""
     by_key: dict[str, tuple[str, Any]] = {}
     for sentence, key, value in doubts:
         said, earlier = by_key.get(key, ("", None))
@@ -344,7 +373,7 @@ def answering(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
 
 
 def _with_banded(table: Table, given: Columns) -> Columns:
-    """Bands say that their column is an attribute."""
+    """Take the banded columns as the groups, unless groups are given or they have another role."""
     others = set(map(table.position, (*given.names_of("by"), *given.control)))
     names = [Bands.parse(band).column for band in table.reading.bands]
     banded = [name for name in dict.fromkeys(names) if table.position(name) not in others]
@@ -388,9 +417,14 @@ def _score_choices(table: Table, score: str, columns: Columns) -> list[Choice]:
     return [choice for choice in choices if not (decided and choice.key == "threshold")]
 
 
-def _weight_choices(seen: list[Glimpse], columns: Columns) -> list[Choice]:
-    """Never set unasked, since it changes every number, and "weight" may be a patient's."""
-    names = [each.name for each in seen if each.is_weight and each.name not in columns.names]
+def _weight_choices(previews: list[Glimpse], columns: Columns) -> list[Choice]:
+    """Offer a column that looks like a weight.
+
+    It is never set unasked, since it changes every number, and "weight" may be a patient's.
+    """
+    names = [
+        column.name for column in previews if column.is_weight and column.name not in columns.names
+    ]
     if not names or columns.weight or columns.count or columns.total:
         return []
     guidance = (
@@ -417,10 +451,10 @@ def _favorable_choice(table: Table, key: str, name: str) -> Choice:
 def _hmda_choices(table: Table, name: str) -> list[Choice]:
     (column,), _ = table.counted([name])
     present = set(map(spelling, distinct_text(column.values)))
-    approved = [each for each in hmda.APPROVED if each in present]
+    approved = [code for code in hmda.APPROVED if code in present]
     said = "In HMDA data, 1, 2 and 8 are approvals, and 3 and 7 are denials."
     choices = [Choice("favorable", said, _value("favorable", approved) if approved else "")]
-    undecided = [each for each in hmda.unknown_codes(name) if each in present]
+    undecided = [code for code in hmda.unknown_codes(name) if code in present]
     if undecided and not table.reading.where:
         said = (
             "In HMDA data, 4, 5 and 6 are withdrawn, incomplete and purchased. They count as "
@@ -450,17 +484,27 @@ def _roles(columns: Columns, given: Columns) -> str:
     )
 
 
-def _overview(seen: list[Glimpse]) -> str:
-    names = [quoted(g.name) + (f" ({quoted(g.label)})" if g.label else "") for g in seen]
-    lines = [f"#   {n}: {listing(g.values[:3])}\n" for n, g in zip(names, seen, strict=True)]
-    more = f"#   and {len(seen) - _MOST_LISTED:,} more\n" if len(seen) > _MOST_LISTED else ""
+def _overview(previews: list[Glimpse]) -> str:
+    names = [
+        quoted(column.name) + (f" ({quoted(column.label)})" if column.label else "")
+        for column in previews
+    ]
+    lines = [
+        f"#   {name}: {listing(column.values[:3])}\n"
+        for name, column in zip(names, previews, strict=True)
+    ]
+    more = (
+        f"#   and {len(previews) - _MOST_LISTED:,} more\n" if len(previews) > _MOST_LISTED else ""
+    )
     heading = _comment("The file's columns, with their first values:")
     return heading + "".join(lines[:_MOST_LISTED]) + more
 
 
-def _reading(table: Table, seen: list[Glimpse]) -> str:
+def _reading(table: Table, previews: list[Glimpse]) -> str:
     text = "".join(_setting(*item) for item in table.reading.changed().items())
-    age = next((each.name for each in seen if each.numeric and each.sounds_like("age")), None)
+    age = next(
+        (column.name for column in previews if column.numeric and column.sounds_like("age")), None
+    )
     if age and not table.reading.bands:
         text += _comment(f"To audit {quoted(age)}, add it to group and put it into bands.")
         text += "# " + _setting("bands", [f"{age}=40"])
@@ -483,8 +527,7 @@ def _value(key: str, value: Any) -> str:
 
 
 def _setting(key: str, value: Any) -> str:
-    """On one line, where tomli_w gives each item of a list a line of its own."""
+    """Write a setting as one line of TOML. tomli_w gives each item of a list its own line."""
     value = as_entries(value) if isinstance(value, dict) else value
-    return re.sub(r",\n(?=\])|(?<=\[)\n +", "", tomli_w.dumps({key: value})).replace(
-        ",\n    ", ", "
-    )
+    toml = tomli_w.dumps({key: value})
+    return re.sub(r",\n(?=\])|(?<=\[)\n +", "", toml).replace(",\n    ", ", ")

@@ -1,4 +1,4 @@
-"""What names and values usually mean, in English, German, French and Spanish."""
+"""What column names and values usually mean, in English, German, French and Spanish."""
 
 import re
 
@@ -74,10 +74,21 @@ _COUNT = any_of(
     r"n counts? cnt freq\w* people persons? headcount total applicants rows len",
     r"anzahl haufigkeit effectifs? nombre nb cantidad frecuencia personas",
 )
+_KIND = any_of(
+    r"\w*code codigo id key nr no job occupation position requisition req branch store site plant",
+    r"office department dept unit team zip postal plz county tract msa state region district area",
+    r"territory product type class category segment industry naics sic soc isco school dealer",
+    r"filiale abteilung beruf stelle agence departement poste sucursal puesto",
+)
+_AMOUNT = any_of(
+    r"age alter edad income salary wage pay earnings score fico ltv cltv dti amount balance debt",
+    r"years? months? days? hours? tenure experience term value price mileage einkommen revenu",
+    r"ingresos?",
+)
 
 
 def is_plainly_good(name: str) -> bool:
-    """Whether a yes or a high value under this name can only be good for the person.
+    """Tell whether a yes or a high value under this name can only be good for the person.
 
     Any other word may turn the sense, as in offer_declined or selected_for_audit.
     """
@@ -92,25 +103,12 @@ def names_an_exposure(name: str) -> bool:
     return bool(re.search(rf"\b{_EXPOSURE}\b", plain(name)))
 
 
-_KIND = any_of(
-    r"\w*code codigo id key nr no job occupation position requisition req branch store site plant",
-    r"office department dept unit team zip postal plz county tract msa state region district area",
-    r"territory product type class category segment industry naics sic soc isco school dealer",
-    r"filiale abteilung beruf stelle agence departement poste sucursal puesto",
-)
-_AMOUNT = any_of(
-    r"age alter edad income salary wage pay earnings score fico ltv cltv dti amount balance debt",
-    r"years? months? days? hours? tenure experience term value price mileage einkommen revenu",
-    r"ingresos?",
-)
-
-
 def names_an_amount(name: str) -> bool:
     return bool(re.search(rf"\b{_AMOUNT}\b", plain(name)))
 
 
 def names_a_code(name: str) -> bool:
-    """As job_code and branch do, and not years_in_job or branch_income."""
+    """Tell whether a name is that of a code: job_code and branch are, and years_in_job is not."""
     words = plain(name)
     if re.search(r"^(?:code|codigo|id)\b|(?:code|\bid)$", words):
         return True

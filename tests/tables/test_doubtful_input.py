@@ -61,7 +61,7 @@ def with_error(column, error):
 def test_error_cells(cells, refused, column):
     roles = {"score": "x", "decision": "d", "favorable": "in"}
     refused(with_error(column, "#DIV/0!"), "Row 4", "#DIV/0!", **roles)
-    missing = tuple(None if at == column else each for at, each in enumerate(("B", 3, 1)))
+    missing = tuple(None if at == column else value for at, value in enumerate(("B", 3, 1)))
     assert missing in cells(with_error(column, "#N/A"), **roles)
 
 

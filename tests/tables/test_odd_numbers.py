@@ -29,7 +29,7 @@ def test_a_cutoff_far_out_of_reach_is_refused(cutoff, lower):
 )
 def test_other_cutoffs_beyond_the_scores_are_audited(settings, code):
     audit = fr.audit(SCORES, **settings, **ROLES)
-    assert audit.verdict != "within" and code in {each.code for each in audit.caveats}
+    assert audit.verdict != "within" and code in {caveat.code for caveat in audit.caveats}
 
 
 def test_a_stratum_of_low_scores_does_not_refuse_the_cutoff():
@@ -66,7 +66,7 @@ def test_a_remainder_just_below_zero_is_zero(kind):
 @pytest.mark.parametrize("kind", [float, str])
 def test_a_score_that_misses_its_range_by_arithmetic_is_at_its_end(kind):
     def audit(*ends):
-        scores = [kind(each) for each in (*ends, 0.5, 0.25)] * 20
+        scores = [kind(number) for number in (*ends, 0.5, 0.25)] * 20
         return fr.audit({"g": [*"AB"] * 40, "x": scores}, score_range=(0, 1), **ROLES)
 
     assert audit(1 - 0.9 - 0.1, 1 + 2e-16).digest == audit(0.0, 1.0).digest

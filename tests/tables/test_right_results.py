@@ -68,7 +68,11 @@ def set_aside(audit):
 
 
 def only_small_and_empty_are_unassessed(audit):
-    found = {each.group: each.verdict for each in audit.comparisons if "×" in each.group}
+    found = {
+        comparison.group: comparison.verdict
+        for comparison in audit.comparisons
+        if "×" in comparison.group
+    }
     empty = caveats(audit)["empty_intersections"].names
     said = found["A × v"] == "not_assessed" and empty == ("B × v",) and "B × v" not in found
     said = said and audit.verdict != "within"
@@ -77,7 +81,7 @@ def only_small_and_empty_are_unassessed(audit):
 
 def finite(audit):
     ends = [ratio(audit).interval, distance(audit).interval]
-    return all(0 <= each.low <= each.high < 9 for each in ends)
+    return all(0 <= interval.low <= interval.high < 9 for interval in ends)
 
 
 def widths(first, second):

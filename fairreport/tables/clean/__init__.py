@@ -1,1 +1,1 @@
-"""Raw values to what they mean."""
+"""Interpreting a column's raw values: groups, bands, outcomes, unknowns and filters."""

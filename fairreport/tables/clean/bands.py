@@ -1,4 +1,4 @@
-"""Numbers to bands such as "40 to under 65", and a control column to its levels."""
+"""Dividing numbers into bands such as "40 to under 65", and a control column into levels."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -22,10 +22,11 @@ from fairreport.tables.numbers import Notation, are_numbers, read_numbers
 from fairreport.tables.table import Table
 
 _MOST_LEVELS = 12
-# Levels are finest in the tails, where an amount changes most from one person to the next.
+# The quantiles between an amount's levels. They are closest in the tails, where values spread out.
 _LEVELS = np.sin(np.linspace(0, np.pi / 2, 128)[1:-1]) ** 2
 _TENTHS_FROM = 5_000
 _PEOPLE_PER_VALUE = 20
+# A level with fewer people is not named in the record.
 _FEWEST_NAMED = 5
 _TEXTS_SEEN = 1_000
 # A column is still one of amounts if this share of its distinct values are words.
@@ -35,56 +36,71 @@ _UNEVEN = 0.5
 
 
 class Cut(NamedTuple):
+    """Where a column is divided into bands."""
+
     edges: Sequence[str] = ()
-    """None for a column that is taken value by value."""
+    """Empty for a column that is taken value by value."""
     equal_parts: int | None = None
+    """The number of bands of equal size that the edges aim at, unless the user gave them."""
     levels: Floats | None = None
     """For an amount, the edges of the fine levels at which it is balanced."""
 
 
 def unbanded(table: Table, controls: Sequence[str], banded: Collection[str]) -> set[str]:
-    """The controls that the reading takes value by value."""
-    at, found = {table.position(name): name for name in controls}, set()
+    """Return the controls that the setting `unbanded` names, and refuse any other column."""
+    by_position, names = {table.position(name): name for name in controls}, set()
     for given in table.reading.unbanded:
-        name = at.get(table.position(given))
+        name = by_position.get(table.position(given))
         if name is None or name in banded:
             raise InputError(
                 f"{option('unbanded')} names {quoted(given)}. That must be a column of "
                 f"{option('control')} which has no {option('bands')}."
             )
-        found.add(name)
-    return found
+        names.add(name)
+    return names
 
 
 def control_unknowns(column: Column, unknowns: Unknowns) -> Unknowns:
-    """People whose tier is NA do not have the same tier. "None" is often a real level."""
+    """Add marks such as NA to a control's unknown values, so that they form no level.
+
+    People whose tier is NA do not have the same tier. "None" is often a real level.
+    """
     if column.values.dtype != pl.String:
         return unknowns
     texts = distinct_text(column.distinct)
     short = texts.filter(texts.str.contains(r"^\D{1,8}$")).str.strip_chars(PADDING)
     marks = short.filter(short.str.to_lowercase().is_in(MISSING_WORDS - {"none"}))
     others = short.head(_TEXTS_SEEN).to_list()
-    keys = {lookalike_key(m) for m in marks if m not in UNKNOWN and may_mean_unknown(m, others)}
+    keys = {
+        lookalike_key(mark)
+        for mark in marks
+        if mark not in UNKNOWN and may_mean_unknown(mark, others)
+    }
     return replace(unknowns, entries=(*unknowns.entries, *sorted(keys - unknowns.real)))
 
 
 def described(control: Grouping, people: NDArray[Any], cut: Cut) -> Control:
-    """A rare value, such as the highest age, would be somebody's own."""
+    """Build the record of a control. Rare levels go unnamed, since they could identify someone."""
     sizes = np.bincount(control.codes + 1, people, len(control.groups) + 1)[1:].round(6)
-    shared = (sizes >= _FEWEST_NAMED) | bool(cut.edges)
-    parts = cut.equal_parts == len(sizes) and np.allclose(sizes, sizes.mean(), rtol=_UNEVEN)
+    common = (sizes >= _FEWEST_NAMED) | bool(cut.edges)
+    even = cut.equal_parts == len(sizes) and np.allclose(sizes, sizes.mean(), rtol=_UNEVEN)
     return Control(
         name=control.name,
-        levels=tuple(name for name, kept in zip(control.groups, shared, strict=True) if kept),
-        rare_levels=int(np.count_nonzero(~shared)),
+        levels=tuple(name for name, kept in zip(control.groups, common, strict=True) if kept),
+        rare_levels=int(np.count_nonzero(~common)),
         banded=bool(cut.edges) and cut.levels is None,
         balanced=cut.levels is not None,
-        equal_parts=cut.equal_parts if parts else None,
+        equal_parts=cut.equal_parts if even else None,
     )
 
 
 def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: bool) -> Cut:
-    """Neighboring codes need have nothing in common, so in doubt a column is not banded."""
+    """Choose the bands of a control that is an amount, or none if it may hold codes.
+
+    Neighboring codes need have nothing in common, so in doubt a column is not banded.
+
+    `alone` says that it is the only control.
+    """
     if vocabulary.names_a_code(column.name):
         return Cut()
     if column.values.dtype == pl.String:
@@ -100,32 +116,35 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
         return Cut()
     numbers = read_numbers(column, notation)
     order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
-    ordered, running = numbers[order], people[order].cumsum().round(6)
-    values = np.count_nonzero(np.diff(ordered)) + 1
-    if values <= _MOST_LEVELS:
+    ordered, cumulative = numbers[order], people[order].cumsum().round(6)
+    distinct = np.count_nonzero(np.diff(ordered)) + 1
+    if distinct <= _MOST_LEVELS:
         return Cut()
-    few = values <= min(running[-1] / _PEOPLE_PER_VALUE, MAX_CONTROL_LEVELS)
+    few = distinct <= min(cumulative[-1] / _PEOPLE_PER_VALUE, MAX_CONTROL_LEVELS)
     # Each age crossed with each credit score would leave few people with a match.
     if few and not (ordered % 1).any() and (alone or not vocabulary.names_an_amount(column.name)):
         return Cut()
-    bands = 10 if running[-1] >= _TENTHS_FROM else 5
-    cuts = ordered[running.searchsorted(running[-1] * np.arange(1, bands) / bands, "right")]
+    bands = 10 if cumulative[-1] >= _TENTHS_FROM else 5
+    cuts = ordered[cumulative.searchsorted(cumulative[-1] * np.arange(1, bands) / bands, "right")]
     # A pile at the lowest value, such as no debt, gets a band of its own.
     cuts = np.maximum(cuts, ordered[ordered.searchsorted(ordered[0], "right")])
-    crowd = _UNEVEN / 2 * running[-1] / bands
-    edges = _round_edges(np.unique(cuts), ordered, np.append(0, running), crowd)
+    most_moved = _UNEVEN / 2 * cumulative[-1] / bands
+    edges = _round_edges(np.unique(cuts), ordered, np.append(0, cumulative), most_moved)
     names = [f"{edge:.15g}" for edge in edges]
-    levels = ordered[running.searchsorted(running[-1] * _LEVELS, "right")]
+    levels = ordered[cumulative.searchsorted(cumulative[-1] * _LEVELS, "right")]
     return Cut(names, bands, np.unique(levels))
 
 
-def _round_edges(cuts: Floats, ordered: Floats, below: Floats, crowd: float) -> list[float]:
-    """They are easier to read, and are nobody's own value. None moves a crowd to another band."""
+def _round_edges(cuts: Floats, ordered: Floats, below: Floats, most_moved: float) -> list[float]:
+    """Round the edges, so that they are easy to read and are nobody's own value.
+
+    No edge moves more than `most_moved` people. `below` counts those under each ordered value.
+    """
 
     def rounded(cut: float, fewest: int) -> float:
-        tried = [float(f"{cut:.{figures}g}") for figures in range(fewest, 18)]
-        moved = below[ordered.searchsorted(tried)] - below[ordered.searchsorted(cut)]
-        return tried[int(np.argmax(np.abs(moved) <= crowd))]
+        candidates = [float(f"{cut:.{figures}g}") for figures in range(fewest, 18)]
+        moved = below[ordered.searchsorted(candidates)] - below[ordered.searchsorted(cut)]
+        return candidates[int(np.argmax(np.abs(moved) <= most_moved))]
 
     for figures in range(3, 18):
         edges = sorted({rounded(cut, figures) for cut in cuts})
@@ -137,11 +156,10 @@ def _round_edges(cuts: Floats, ordered: Floats, below: Floats, crowd: float) -> 
 def _with_strays(
     column: Column, strays: list[str], people: NDArray[Any], notation: Notation, *, alone: bool
 ) -> Cut:
-    """A few words must not turn amounts into names."""
+    """Refuse a column of amounts with a few words in it. If it holds codes, give it no bands."""
     stray = column.values.str.strip_chars(PADDING).is_in(strays).fill_null(False)
-    if cut_of(
-        replace(column, values=column.values.set(stray, None)), people, notation, alone=alone
-    ).edges:
+    numbers_only = replace(column, values=column.values.set(stray, None))
+    if cut_of(numbers_only, people, notation, alone=alone).edges:
         raise column.refusal(
             stray,
             f"is not a number, as the other values are. Correct it or, if it means that the value "
@@ -154,29 +172,32 @@ def _with_strays(
 def edges_by_column(
     table: Table, bands: Sequence[str], attributes: Sequence[str]
 ) -> dict[str, tuple[str, ...]]:
-    """The edges for each banded attribute, under the name that it has in `attributes`."""
-    at = {table.position(name): name for name in attributes} if bands else {}
-    found: dict[str, tuple[str, ...]] = {}
-    for each in map(Bands.parse, bands):
-        name = at.get(table.position(each.column))
+    """Return the edges of each banded attribute, under the name that it has in `attributes`."""
+    by_position = {table.position(name): name for name in attributes} if bands else {}
+    edges: dict[str, tuple[str, ...]] = {}
+    for entry in map(Bands.parse, bands):
+        name = by_position.get(table.position(entry.column))
         if name is None:
             raise InputError(
-                f"{option('bands')} divides column {quoted(each.column)}, but the audit is of "
-                f"{listing(attributes)}. Add {option('group', each.column)}, or drop the bands."
+                f"{option('bands')} divides column {quoted(entry.column)}, but the audit is of "
+                f"{listing(attributes)}. Add {option('group', entry.column)}, or drop the bands."
             )
-        if name in found:
+        if name in edges:
             raise InputError(
                 f"Column {quoted(name)} has {option('bands')} twice. Give its edges together, "
                 f"as in {option('bands', f'{name}=25,40,65')}."
             )
-        found[name] = each.edges
-    return found
+        edges[name] = entry.edges
+    return edges
 
 
 def read_bands(
     column: Column, edges: Sequence[str], people: NDArray[np.int64], notation: Notation, fewest: int
 ) -> Grouping:
-    """The bands that have people, in numeric order. An edge belongs to the band above it."""
+    """Group a column's numbers into bands, keeping those that have people, in numeric order.
+
+    An edge belongs to the band above it. Fewer than `fewest` bands are an error.
+    """
     numbers = read_numbers(column, notation)
     known = ~np.isnan(numbers) & (people > 0)
     bands = np.searchsorted(list(map(float, edges)), numbers, side="right")

@@ -1,4 +1,4 @@
-"""The rows that meet the conditions of `where`, on text, numbers and dates.
+"""Selecting the rows that meet the conditions of `where`, on text, numbers and dates.
 
 A condition is judged here on its column's distinct values, by the same rules as names and numbers
 elsewhere. The engine that holds the data then keeps the rows with the values that passed.
@@ -37,7 +37,10 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 
 
 def iso_days(values: pl.Series) -> pl.Series:
-    """Null for whatever is no date, and for 03/04/2026 unless other dates settle its order.
+    """Convert values to dates written as year-month-day, with null for whatever is no date.
+
+    03/04/2026 is null too, unless other dates settle which number is the month.
+
 
     A time with a zone has its day in UTC, since DuckDB and Spark do not keep a column's zone.
     """
@@ -47,7 +50,7 @@ def iso_days(values: pl.Series) -> pl.Series:
     texts = zoned.dt.date().cast(pl.String).fill_null(texts)
     year, month, day = texts.str.extract_groups(_YEAR_FIRST).struct.unnest()
     first, second, last = texts.str.extract_groups(_YEAR_LAST).struct.unnest()
-    day_first, month_first = ((each.cast(pl.Int8) > 12).any() for each in (first, second))
+    day_first, month_first = ((part.cast(pl.Int8) > 12).any() for part in (first, second))
     days = year + "-" + month + "-" + day
     if day_first != month_first:
         month, day = (second, first) if day_first else (first, second)
@@ -58,7 +61,10 @@ def iso_days(values: pl.Series) -> pl.Series:
 def filtered(
     table: Table, where: Sequence[str], setup: Setup, sizes: str | None = None
 ) -> tuple[Table, list[Caveat]]:
-    """The rows that are kept, and notes on the rest. `sizes` names the column of counts."""
+    """Keep the rows that meet `where`, and return caveats on the rest.
+
+    `sizes` names the column of counts.
+    """
     tested, keep, notes = _tests(table, where, setup)
     kept = kept_part(table, tested, keep)
     if table.collect(kept.fetch(tested[:1]).head(1)).is_empty():
@@ -71,13 +77,16 @@ def filtered(
 
 
 def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
-    """The rows that pass a test of the columns in `tested`, under the names that they had."""
+    """Return a table of the rows where `keep` holds. Errors still name the original rows.
+
+    `tested` has the positions of the columns that `keep` reads.
+    """
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
         rows = table.fetch(list(dict.fromkeys([*positions, *tested])))
         return rows.filter(keep).select(*map(str, positions))
 
-    def origin(index: int) -> int:
+    def original_index(index: int) -> int:
         before = 0
         for batch in table.batches(_passing(table, tested, keep)):
             kept = batch["kept"].arg_true()
@@ -86,13 +95,13 @@ def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
             before, index = before + len(batch), index - len(kept)
         raise IndexError(index)
 
-    if (named := table.row_name) is None:
+    if (row_name := table.row_name) is None:
         return replace(table, fetch=fetch)
-    return replace(table, fetch=fetch, row_name=lambda index: named(origin(index)))
+    return replace(table, fetch=fetch, row_name=lambda index: row_name(original_index(index)))
 
 
 def kept_rows(table: Table, where: Sequence[str], setup: Setup) -> NDArray[np.bool_]:
-    """Which rows meet the conditions, in a table whose rows have an order."""
+    """Mark the rows that meet the conditions, in a table whose rows have an order."""
     tested, keep, _ = _tests(table, where, setup)
     return table.collect(_passing(table, tested, keep))["kept"].to_numpy()
 
@@ -100,10 +109,11 @@ def kept_rows(table: Table, where: Sequence[str], setup: Setup) -> NDArray[np.bo
 def _tests(
     table: Table, where: Sequence[str], setup: Setup
 ) -> tuple[list[int], nw.Expr, list[Caveat]]:
+    """Return the positions of the tested columns, one expression for all conditions, and notes."""
     conditions = list(map(Condition.parse, where))
     tested = [table.position(condition.column) for condition in conditions]
     tests, noted = zip(*(_test(table, condition, setup) for condition in conditions), strict=True)
-    notes = {note.attribute: note for each in noted for note in each}
+    notes = {note.attribute: note for caveats in noted for note in caveats}
     return tested, nw.all_horizontal(*tests, ignore_nulls=False), list(notes.values())
 
 
@@ -112,7 +122,10 @@ def _passing(table: Table, tested: Sequence[int], keep: nw.Expr) -> nw.LazyFrame
 
 
 def _test(table: Table, condition: Condition, setup: Setup) -> tuple[nw.Expr, list[Caveat]]:
-    """An expression that is never null, and a note on any codes for unknown that it leaves out."""
+    """Turn a condition into an expression that is never null.
+
+    The notes name any codes for unknown that it leaves out.
+    """
     key = str(table.position(condition.column))
     if table.fetch([int(key)]).collect_schema()[key].is_nested():
         raise InputError(
@@ -135,20 +148,26 @@ def _test(table: Table, condition: Condition, setup: Setup) -> tuple[nw.Expr, li
 
 
 def _declared(name: str, setup: Setup) -> Unknowns:
-    """Only the policy's own codes: a usual word such as Unknown is a value to a condition."""
+    """Return the unknown values that the policy states for a column.
+
+    A usual word such as Unknown is an ordinary value to a condition.
+    """
     roles = (r for r in ROLES if header_key(name) in map(header_key, setup.columns.names_of(r)))
     return replace(unknowns_in(next(roles, "by"), name, setup), usual=None)
 
 
 def holds_any(table: Table, values: pl.Series, passed: NDArray[np.bool_], key: str) -> nw.Expr:
-    """Whether a row has a value that passed, out of its column's sorted and distinct values."""
+    """Build the expression for whether a row holds one of the values that passed.
+
+    `values` are the sorted and distinct values of the column `key`.
+    """
     cell, engine = nw.col(key), table.fetch([int(key)]).implementation
 
-    def literal(at: int) -> nw.Expr:
+    def literal(index: int) -> nw.Expr:
         # Spark would take a time without a zone for one in this machine's zone.
         if engine.is_spark_like() and values.dtype == pl.Datetime("us"):
-            return nw.lit(str(values[at])).cast(nw.Datetime("us"))
-        return nw.lit(values[at])
+            return nw.lit(str(values[index])).cast(nw.Datetime("us"))
+        return nw.lit(values[index])
 
     present = passed & values.is_not_null().to_numpy()
     if values.dtype == pl.String:
@@ -162,10 +181,10 @@ def holds_any(table: Table, values: pl.Series, passed: NDArray[np.bool_], key: s
         runs = np.flatnonzero(np.diff(present, prepend=False, append=False)).reshape(-1, 2).tolist()
         # A literal has no nanoseconds, so a range ends before the next value and not at its last.
         ranges = [
-            cell.is_between(literal(a), literal(b), "left")
-            if b < len(values)
-            else cell >= literal(a)
-            for a, b in runs
+            cell.is_between(literal(start), literal(end), "left")
+            if end < len(values)
+            else cell >= literal(start)
+            for start, end in runs
         ]
         test = nw.any_horizontal(*ranges, ignore_nulls=True) if ranges else cell.is_null()
     return cell.is_null() | test if (passed & ~present).any() else ~cell.is_null() & test
@@ -176,7 +195,7 @@ def _key(text: str | None) -> str:
 
 
 def _named(column: Column, condition: Condition, coded: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Which values the condition names. A value with a comma in it wins over a list."""
+    """Mark the values that a condition names. A value with a comma in it wins over a list."""
     texts = column.values.cast(pl.String)
     keys = list(map(_key, texts))
     known = set(keys)
@@ -194,6 +213,7 @@ def _named(column: Column, condition: Condition, coded: NDArray[np.bool_]) -> ND
 
 
 def _compared(table: Table, column: Column, condition: Condition) -> NDArray[np.bool_]:
+    """Mark the values that meet a comparison with a number or a date."""
     compare = _COMPARISONS[condition.operator]
     if not ISO_DAY.fullmatch(condition.value):
         return np.asarray(compare(read_numbers(column, table.notation), float(condition.value)))
@@ -208,6 +228,7 @@ def _compared(table: Table, column: Column, condition: Condition) -> NDArray[np.
 
 
 def _contents(column: Column) -> str:
+    """Describe a column's values, for an error message."""
     texts = column.values.drop_nulls().cast(pl.String)
     if texts.is_empty():
         return "The column is empty."
@@ -217,7 +238,10 @@ def _contents(column: Column) -> str:
 
 
 def _people(rest: Table, any_position: int, sizes: str | None) -> int:
-    """These rows are not validated, so one without a usable count stands for nobody."""
+    """Count the people in the rows that were left out.
+
+    These rows are not validated, so one without a usable count stands for nobody.
+    """
     if sizes is None:
         return int(rest.collect(rest.fetch([any_position]).select(nw.len())).item())
     (column,), rows = rest.counted([sizes])

@@ -1,4 +1,4 @@
-"""A column of group names to small integer codes."""
+"""Reading a column of group names as integer codes, and matching the spellings of a name."""
 
 import re
 import unicodedata
@@ -55,6 +55,8 @@ _WIDER = {
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
+    """An attribute: its groups, and the group of each cell."""
+
     name: str
     groups: tuple[str, ...]
     """The groups that have people, in the order of their `name_key`, or bands in rising order."""
@@ -79,30 +81,33 @@ class Outcome:
 
 
 def spelling(value: object) -> str:
-    """A value as a name: without padding, and a code read as 1.0 as the 1 that it was."""
+    """Write a value as a name: without padding, and with a code that was read as 1.0 as 1."""
     text = " ".join(str(value).strip(PADDING).split())
     whole = _WHOLE_WITH_ZEROS.fullmatch(text)
     return whole[1] if whole else text
 
 
 def group_key(value: object) -> str:
-    """The key by which names are matched: 1, "1" and 1.0 share one, as do "Male" and " male"."""
+    """Return the key that matches names: 1, "1" and 1.0 share one, as do "Male" and " male"."""
     return name_key(spelling(value))
 
 
 def lookalike_key(value: object) -> str:
-    """What "Male", "Male." and full-width letters share, as do curly and straight apostrophes."""
+    """Return a looser `group_key`, which also ignores a final period and the style of signs.
+
+    Full-width letters match plain ones, and curly apostrophes match straight ones.
+    """
     key = group_key(unicodedata.normalize("NFKC", str(value)).translate(_PLAIN_PUNCTUATION))
     return key.removesuffix(".") or key
 
 
 def distinct_text(values: pl.Series) -> pl.Series:
-    """The distinct values as text, in an order that does not depend on the rows."""
+    """Return the distinct values as sorted text, without nulls."""
     return values.unique().drop_nulls().cast(pl.String).sort()
 
 
 def with_unsigned_zero(column: Column) -> Column:
-    """Rounding leaves −0.0, whose text would make it another code than 0."""
+    """Replace −0.0, which rounding leaves, by 0, so that the two are one code."""
     values = column.values
     if values.dtype.is_float():
         return replace(column, values=values.set(values == 0, 0.0))
@@ -112,25 +117,30 @@ def with_unsigned_zero(column: Column) -> Column:
 
 
 def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
-    """The code of each value's text, and MISSING for all others."""
+    """Look up the code of each value's text, with MISSING for a text that has none."""
     text = values.cast(pl.String)
     coded = text.replace_strict(codes, default=MISSING, return_dtype=pl.Int32)
     return coded.to_numpy(writable=True)
 
 
 def count_groups(column: Column, people: NDArray[np.int64]) -> int:
+    """Count the known groups that have people, after merging spellings."""
     texts = distinct_text(column.values.filter(people > 0))
     return len({lookalike_key(text) for text in texts if spelling(text) not in UNKNOWN})
 
 
 def are_probabilities(names: Sequence[str]) -> bool:
+    """Tell whether all the texts look like numbers from 0 to 1, or percentages."""
     return all(re.fullmatch(r"0?[.,]\d+|[01]|\d[\d.]*e-\d+|[\d.,]+ ?%", name) for name in names)
 
 
 def read_groups(
     column: Column, people: NDArray[np.int64], max_groups: int | None, fewest: int = 2
 ) -> tuple[Grouping, list[Caveat]]:
-    """The attribute, with a code for each of the column's values, and notes on merged names."""
+    """Read a column as groups, and return notes on the spellings that were merged.
+
+    Fewer than `fewest` groups are an error, and so are more than `max_groups`.
+    """
     texts = distinct_text(column.distinct)
     if len(texts) > _SPELLINGS_PER_GROUP * (max_groups or limits.MAX_NAMED_GROUPS):
         raise _too_many(
@@ -149,11 +159,13 @@ def read_groups(
     if fewest == 1 and not groups:
         raise InputError(f"Column {quoted(column.name)} holds only missing values.")
     if len(groups) < fewest:
-        found = f"only the group {quoted(groups[0])}" if groups else "no group"
+        holds = f"only the group {quoted(groups[0])}" if groups else "no group"
         raise InputError(
-            f"Column {quoted(column.name)} holds {found}. An audit compares at least two."
+            f"Column {quoted(column.name)} holds {holds}. An audit compares at least two."
         )
-    _check_number(column.name, groups, [found.total() for found in spellings.values()], max_groups)
+    _check_number(
+        column.name, groups, [counts.total() for counts in spellings.values()], max_groups
+    )
 
     code_of = {name: code for code, names in enumerate(ranked) for name in names}
     codes = [code_of.get(spelling(text), MISSING) for text in texts]
@@ -169,7 +181,10 @@ def read_groups(
 
 
 def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
-    """Ties go to mixed case and composed accents, and then to the alphabet."""
+    """Sort a name's spellings by their number of people.
+
+    Ties go to mixed case and composed accents, and then to the alphabet.
+    """
 
     def rank(name: str) -> tuple[int, bool, bool, str]:
         one_case = name.isupper() or name.islower()
@@ -181,6 +196,7 @@ def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
 def _check_number(
     name: str, groups: tuple[str, ...], sizes: list[int], max_groups: int | None
 ) -> None:
+    """Refuse a column that has too many groups, or that looks like an ID."""
     # A few words for "missing" do not make raw ages into names.
     numbered = all(looks_like_number(group) or group.lower() in MISSING_WORDS for group in groups)
     usual = limits.MAX_NUMBERED_GROUPS if numbered else limits.MAX_NAMED_GROUPS
@@ -222,19 +238,22 @@ def _too_many(name: str, count: int, examples: list[str], max_groups: int | None
 
 
 def group_meant(text: str, columns: Mapping[str, str]) -> str | None:
-    """`columns` has each group's column. None unless the text can mean just one of them."""
+    """Find the group with probabilities that a text names, or None if that is not clear.
+
+    `columns` has each group's column of probabilities.
+    """
     kind, kinds = _kind(text), {group: _kind(group) for group in columns}
     # A group whose name is not understood could be the one that is meant.
     wider = _WIDER.get(kind or "") if all(kinds.values()) else None
-    for found in (
+    for matches in (
         [group for group in columns if lookalike_key(group) == lookalike_key(text)],
         [group for group, name in columns.items() if header_key(name) == header_key(text)],
         [group for group, name in columns.items() if header_key(name) == header_key(f"pr_{text}")],
         [group for group in columns if kind and kinds[group] == kind],
         [group for group in columns if wider and kinds[group] == wider],
     ):
-        if found:
-            return found[0] if len(found) == 1 else None
+        if matches:
+            return matches[0] if len(matches) == 1 else None
     return None
 
 
@@ -249,5 +268,6 @@ def catch_all_groups(groups: Sequence[str]) -> set[str]:
 
 
 def _kind(name: str) -> str | None:
+    """Find which race or ethnicity of `_KINDS` a name spells, if any."""
     words = " ".join(_FILLER.sub("", re.sub(r"\bor ", "", plain(name))).split())
-    return next((kind for kind, each in _KINDS.items() if re.fullmatch(each, words)), None)
+    return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, words)), None)

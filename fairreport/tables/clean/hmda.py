@@ -21,8 +21,9 @@ class _Field(NamedTuple):
     name: str
     """A pattern for its `header_key`."""
     values: str
+    """A pattern for its published values."""
     unknown: tuple[str, ...]
-    """Not provided, not applicable or no co-applicant. Of an action: no decision was made."""
+    """The codes for not provided, not applicable, no co-applicant, or no decision made."""
 
 
 _FIELDS = (
@@ -52,8 +53,8 @@ def is_hmda(columns: Iterable[str], values_of: Callable[[str], Iterable[str]]) -
         for name in columns
         if (field := _field(name))
         and all(
-            re.fullmatch(field.values, each) or each.lower() in MISSING_WORDS
-            for each in map(spelling, values_of(name))
+            re.fullmatch(field.values, value) or value.lower() in MISSING_WORDS
+            for value in map(spelling, values_of(name))
         )
     )
     return bool(next(fitting, None) and next(fitting, None))
@@ -70,6 +71,8 @@ def with_hmda_codes(table: Table, setup: Setup) -> Setup:
         if lookalike_key(code) not in vouched_for(name, policy)
         and (name in setup.columns.group or lookalike_key(code) not in values_for(name, favorable))
     ]
-    if entries and is_hmda(table.columns, lambda n: distinct_text(table.counted([n])[0][0].values)):
+    if entries and is_hmda(
+        table.columns, lambda name: distinct_text(table.counted([name])[0][0].values)
+    ):
         return setup.updated({"unknown": (*policy.unknown, *entries)})
     return setup

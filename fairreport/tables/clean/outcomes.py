@@ -1,4 +1,4 @@
-"""A decision or label column to favorable, unfavorable and missing."""
+"""Reading a decision or label column as favorable, unfavorable and missing."""
 
 import re
 from difflib import SequenceMatcher
@@ -33,7 +33,10 @@ def read_outcome(
     *,
     any_coding: bool = False,
 ) -> Outcome:
-    """`setting` is the name of the option that gives this column's favorable values.
+    """Code each value of a decision or label column as favorable, unfavorable or missing.
+
+    `setting` is the name of the option that gives this column's favorable values.
+
 
     With `any_coding`, values that are not yes or no need none. Then none is stated or counted.
     """
@@ -42,7 +45,7 @@ def read_outcome(
         raise _not_an_outcome(column.name, texts.head(4).to_list(), len(texts), setting)
     column.refuse_formula_errors(texts)
     keys = {text: _key(text) for text in texts}
-    asked = {_key(each): each for each in several(favorable)}
+    asked = {_key(value): value for value in several(favorable)}
     seen = _present(set(keys.values()), set(asked))
     shown = {key: spelling(text) for text, key in keys.items() if key in seen}
     if _are_scores(seen, bool(asked) or any_coding):
@@ -63,11 +66,11 @@ def read_outcome(
     # Of several spellings, one is taken whatever the order of the rows.
     names = {key: min(spelling(text) for text in keys if keys[text] == key) for key in seen}
     order = sorted(seen)
-    places = {text: order.index(key) for text, key in keys.items() if key in seen}
-    kinds = Grouping(
-        column.name, tuple(map(names.__getitem__, order)), recoded(column.values, places)
+    category_codes = {text: order.index(key) for text, key in keys.items() if key in seen}
+    categories = Grouping(
+        column.name, tuple(map(names.__getitem__, order)), recoded(column.values, category_codes)
     )
-    return Outcome(values, stated, kinds)
+    return Outcome(values, stated, categories)
 
 
 def _is_yes_or_no(seen: set[str]) -> bool:
@@ -78,17 +81,25 @@ def _is_yes_or_no(seen: set[str]) -> bool:
 def _as_asked(
     column: Column, keys: dict[str, str], shown: dict[str, str], asked: dict[str, str], setting: str
 ) -> tuple[set[str], str]:
-    """The favorable keys, and how the report states them."""
+    """Match the user's favorable values, and return their keys and the report's words for them.
+
+    A value that is absent, or that has a near spelling in the column, is an error.
+    """
     seen, wanted = set(shown), set(asked)
-    plain = _is_yes_or_no(seen) and (wanted <= YES or wanted <= NO)
-    good = seen & ((YES if wanted <= YES else NO) if plain else wanted)
-    alike = {key: asked[each] for key in seen - good for each in wanted if _alike(key, each)}
-    alike = {} if plain else alike
+    yes_or_no = _is_yes_or_no(seen) and (wanted <= YES or wanted <= NO)
+    good = seen & ((YES if wanted <= YES else NO) if yes_or_no else wanted)
+    alike = {
+        key: asked[wanted_key]
+        for key in seen - good
+        for wanted_key in wanted
+        if _alike(key, wanted_key)
+    }
+    alike = {} if yes_or_no else alike
     # A lone other value may mean that nobody was selected, and the certificate then names it.
     # It says nothing of a label's values, so there the favorable one must occur.
     worded = _is_yes_or_no(seen) and not all(map(str.isdigit, wanted))
     doubtful = alike or setting != "favorable" or worded
-    if not good and (len(seen) > 1 or (seen and not plain and doubtful)):
+    if not good and (len(seen) > 1 or (seen and not yes_or_no and doubtful)):
         first = next(iter(asked.values()))
         raise InputError(
             f"The favorable value {quoted(first)} is nowhere in column {quoted(column.name)}, "
@@ -103,7 +114,7 @@ def _as_asked(
         )
     stated = ", ".join(map(spelling, asked.values()))
     others = [shown[key].removesuffix(".") for key in sorted(seen - good)]
-    if not plain and others and (len(others) > len(good) or len(wanted) > 1):
+    if not yes_or_no and others and (len(others) > len(good) or len(wanted) > 1):
         stated += f"{UNFAVORABLE}{', '.join(others)})"
     return good, stated
 
@@ -115,22 +126,28 @@ def _key(value: object) -> str:
 
 
 def _alike(key: str, asked: str) -> bool:
-    """Whether one is probably a slip for the other, unlike "grade a" and "grade b"."""
+    """Tell whether one value is probably a typo of the other, unlike "grade a" and "grade b"."""
     if key != asked and {key, asked} <= YES - {"t"}:
         return True
     words, meant = key.split(), asked.split()
     differing = [pair for pair in zip(words, meant, strict=False) if pair[0] != pair[1]]
     if len(words) != len(meant) or len(differing) != 1:
         return False
-    one, other = differing[0]
+    word, meant_word = differing[0]
     # An opposite differs at the start, as "ineligible" does.
-    if not (one + other).isalpha() or one[0] != other[0] or max(len(one), len(other)) < 3:
+    if (
+        not (word + meant_word).isalpha()
+        or word[0] != meant_word[0]
+        or max(len(word), len(meant_word)) < 3
+    ):
         return False
-    return sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= 0.8
+    return (
+        sorted(word) == sorted(meant_word) or SequenceMatcher(None, word, meant_word).ratio() >= 0.8
+    )
 
 
 def _present(keys: set[str], asked: set[str]) -> set[str]:
-    """The keys that are outcomes. A word for missing is one where the coding needs it."""
+    """Return the keys that are outcomes. A word for missing is one where the coding needs it."""
     present = (keys - MISSING_WORDS) | (keys & asked)
     if "+" in keys | asked:
         present |= keys & {"-"}
@@ -140,6 +157,7 @@ def _present(keys: set[str], asked: set[str]) -> set[str]:
 
 
 def _are_scores(seen: set[str], asked: bool) -> bool:
+    """Tell whether the values are numbers that look like scores, and not like codes."""
     if len(seen) <= 2 or not all(map(looks_like_number, seen)):
         return False
     fractions = not all(key.lstrip("-").isdigit() for key in seen)
@@ -165,7 +183,7 @@ def _unknown_coding(
     strays = [text for text, key in keys.items() if key in shown and key not in YES | NO]
     advice = (
         f"The column holds {listing(shown.values())}. Say which value is good for the person, as "
-        f"in {' or '.join(option(setting, each) for each in list(shown.values())[:3])}; "
+        f"in {' or '.join(option(setting, value) for value in list(shown.values())[:3])}; "
         f"all others then count as unfavorable, unless they are given as {option('unknown')}."
     )
     if all(map(looks_like_number, shown)) and len(shown) != 2 and setting == "favorable":

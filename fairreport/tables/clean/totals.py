@@ -1,4 +1,4 @@
-"""Rows that are not people: totals, notes and repeated headers."""
+"""Refusing rows that are not people: totals, notes and repeated headers."""
 
 from collections.abc import Sequence
 
@@ -19,6 +19,7 @@ _EVERYONE = r"(?i)^\s*(?:all|overall|everyone|alle|both|(?:all|total) \w+|.+ tot
 
 
 def footer_advice(rows: int) -> str:
+    """Tell the user how to leave out this many last rows, or to keep them."""
     return (
         f"Leave it out with {option('skip_last', rows)}, "
         f"or pass {option('skip_last', 0)} if it is data."
@@ -58,7 +59,7 @@ def check_repeated_header(columns: Sequence[Column]) -> None:
 
 
 def header_rows(columns: Sequence[Column]) -> pl.Series:
-    """Where every column holds its own name."""
+    """Mark the rows in which every column holds its own name."""
     if any(column.values.dtype != pl.String or column.name.isdigit() for column in columns):
         return pl.Series([False])
     repeats = pl.Series([True])

@@ -1,4 +1,4 @@
-"""Values that mean "not known" are blanked before a column is read."""
+"""Finding the values that mean "not known", and blanking them before a column is read."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _REGIONS = {"eu", "emea", "apac", "latam", "sa", "af", "oc"}
 
 
 def entries_for(column: str, entries: Sequence[str]) -> list[str]:
-    """The values of the entries that are for this column alone, as in age=8888."""
+    """Return the values of the entries that name this column, as 8888 in age=8888."""
     split = (entry.partition("=") for entry in entries)
     return [
         value for name, equals, value in split if equals and header_key(name) == header_key(column)
@@ -35,52 +35,58 @@ def entries_for(column: str, entries: Sequence[str]) -> list[str]:
 
 
 def values_for(column: str, entries: Sequence[str]) -> set[str]:
-    """The keys of the entries that are for every column or for this one."""
+    """Return the keys of the entries that apply to this column or to every column."""
     return set(map(lookalike_key, (*entries_for(column, entries), *entries)))
 
 
 def number_meant(entry: str, decimal: str | None) -> float | None:
-    """A point is a decimal mark wherever it can be one, since programs write numbers so."""
+    """Parse an entry as a number, or return None if it is none.
+
+    A point is a decimal mark wherever it can be one, since programs write numbers so.
+    """
     point, comma = readings(entry)
     return comma if point is None or ("," in entry and decimal != "." and comma) else point
 
 
 def check_entries(setup: Setup, table: Table) -> None:
-    """A misspelled column would leave its entry without effect."""
+    """Refuse an entry of `unknown` or `known` whose column looks misspelled."""
     for setting in ("unknown", "known"):
-        for name, equals, _ in (each.partition("=") for each in getattr(setup.policy, setting)):
+        for name, equals, _ in (entry.partition("=") for entry in getattr(setup.policy, setting)):
             absent = equals and header_key(name) not in map(header_key, table.columns)
             if absent and (hint := suggestion(name, setup.columns.names)):
                 raise InputError(f"{option(setting)} names the column {quoted(name)}.{hint}")
 
 
 def vouched_for(column: str, policy: Policy) -> set[str]:
-    """The keys of the values that the policy treats as real."""
+    """Return the keys of the values that the policy treats as real: known ones and references."""
     named = policy.reference
     references = [f"{k}={v}" for k, v in named.items()] if isinstance(named, dict) else [named]
     return values_for(column, [*policy.known, *filter(None, references)])
 
 
 def may_mean_unknown(group: str, groups: Sequence[str]) -> bool:
-    """Whether a group's name or code, beside the others, may stand for a missing answer."""
-    words, others = plain(group), {plain(each) for each in groups if each != group}
+    """Tell whether a group's name or code, among these groups, may stand for a missing answer."""
+    words, others = plain(group), {plain(name) for name in groups if name != group}
     if group == "NA" and others & _REGIONS:
         return False
     if re.fullmatch(r"-[1-9]9*|9+[0-9]?|88+|77+", group):
-        codes = [int(g) for g in groups if re.fullmatch(r"\d{1,9}", g)]
+        codes = [int(name) for name in groups if re.fullmatch(r"\d{1,9}", name)]
         # The only number among names, as 999 is beside "18-34" and "35+".
         alone = len(group) > 2 and codes == [int(group)]
         return alone or _stands_apart(int(group), codes)
     return (
         (words == "u" and {"f", "m"} <= others)
         or group.lower() in MISSING_WORDS
-        or any(each.fullmatch(words) for each in (NO_ANSWER, MAYBE_NO_ANSWER))
+        or any(pattern.fullmatch(words) for pattern in (NO_ANSWER, MAYBE_NO_ANSWER))
     )
 
 
 def _stands_apart(code: int, codes: list[int]) -> bool:
-    """As 9 does beside 1 and 2, and not in a run of codes. -1 beside one other is a pair."""
-    ordinary = [each for each in codes if each < (0.6 * code if code > 0 else 77)]
+    """Tell whether a code is far from the others, as 9 is from 1 and 2.
+
+    The last of a run of codes is not, and neither is -1 with only one other code.
+    """
+    ordinary = [number for number in codes if number < (0.6 * code if code > 0 else 77)]
     return len(ordinary) >= max(2, len(codes) - 3) and (
         code < 0 or code - 1 not in codes or code > 90
     )
@@ -88,35 +94,41 @@ def _stands_apart(code: int, codes: list[int]) -> bool:
 
 @dataclass(frozen=True)
 class Unknowns:
-    """What counts as not known in one column."""
+    """The values that count as not known in one column."""
 
     column: str
     entries: tuple[str, ...]
+    """The values that the policy gives as `unknown` for this column."""
     usual: re.Pattern[str] | None = None
+    """The words that mean "not known" in its role, without being given."""
     real: frozenset[str] = frozenset()
+    """The keys of values that are real even if they are among those words."""
     decimal: str | None = None
 
     @cached_property
     def stated(self) -> set[str]:
+        """The keys of the entries."""
         return set(map(lookalike_key, self.entries))
 
     @property
     def numbers(self) -> list[float]:
+        """The entries that are numbers, in rising order."""
         meant = (number_meant(entry, self.decimal) for entry in self.entries)
-        return sorted({each for each in meant if each is not None})
+        return sorted({number for number in meant if number is not None})
 
     @property
     def rivals(self) -> dict[float, str]:
         """The thousands that an entry such as 99,999 or 99.999 may have been meant as."""
         both = ((entry, readings(entry)) for entry in self.entries)
-        found = {
+        thousands = {
             max(point, comma, key=abs): entry
             for entry, (point, comma) in both
             if point and comma and not (self.decimal and self.decimal in entry)
         }
-        return {number: entry for number, entry in found.items() if number not in self.numbers}
+        return {number: entry for number, entry in thousands.items() if number not in self.numbers}
 
     def refuse_rivals(self, texts: pl.Series, mark: str | None) -> None:
+        """Refuse an entry such as 99,999 if the column holds the number that it may also mean."""
         for number, entry in self.rivals.items():
             if are_among(texts, [number], mark).any():
                 raise InputError(
@@ -126,7 +138,7 @@ class Unknowns:
                 )
 
     def among(self, values: pl.Series) -> list[str]:
-        """The distinct texts that mean "not known"."""
+        """Return the distinct texts among the values that mean "not known"."""
         if not self.stated and (self.usual is None or values.dtype != pl.String):
             return []
         texts = distinct_text(values if self.stated else values.filter(values.str.contains(r"\pL")))
@@ -148,17 +160,20 @@ class Unknowns:
 def blanked(
     column: Column, unknowns: Unknowns, *, few: bool = False
 ) -> tuple[Column, list[Caveat]]:
-    """With `few` distinct values, it is faster to look at those alone."""
-    if not (met := unknowns.among(column.distinct if few else column.values)):
+    """Replace a column's unknown values by nulls, and return a note that lists them.
+
+    `few` says that there are few distinct values, so it is faster to look at those alone.
+    """
+    if not (matched := unknowns.among(column.distinct if few else column.values)):
         return column, []
-    # Older polars cannot `set` decimals.
-    known = ~column.values.cast(pl.String).is_in(met)
+    # `Series.set` does not take decimals in older polars.
+    known = ~column.values.cast(pl.String).is_in(matched)
     values = pl.select(pl.when(known).then(column.values)).to_series()
-    return replace(column, values=values), _noted(column.name, met)
+    return replace(column, values=values), _noted(column.name, matched)
 
 
 def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table, list[Caveat]]:
-    """The same for a column of numbers, inside the engine that holds it."""
+    """Replace a numeric column's unknown codes by nulls, inside the engine that holds it."""
     if not unknowns.numbers:
         return table, []
     position = table.position(name)
@@ -170,15 +185,15 @@ def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table,
     hit = nw.any_horizontal(*tests, ignore_nulls=True)
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
-        found = table.fetch(positions)
+        rows = table.fetch(positions)
         kept = nw.when(~hit).then(nw.col(key)).alias(key)
-        return found.with_columns(kept) if position in positions else found
+        return rows.with_columns(kept) if position in positions else rows
 
-    met = table.collect(frame.filter(hit).unique()).to_series().cast(pl.String)
-    unknowns.refuse_rivals(met, ".")
-    return replace(table, fetch=fetch), _noted(name, met.to_list())
+    matched = table.collect(frame.filter(hit).unique()).to_series().cast(pl.String)
+    unknowns.refuse_rivals(matched, ".")
+    return replace(table, fetch=fetch), _noted(name, matched.to_list())
 
 
-def _noted(column: str, met: list[str]) -> list[Caveat]:
-    names = tuple(sorted(set(map(spelling, met))))
-    return [Caveat(code="unknown_values", attribute=column, names=names)] if met else []
+def _noted(column: str, matched: list[str]) -> list[Caveat]:
+    names = tuple(sorted(set(map(spelling, matched))))
+    return [Caveat(code="unknown_values", attribute=column, names=names)] if matched else []

@@ -1,1 +1,1 @@
-"""A Table to a Tally."""
+"""Counting a Table into a Tally."""

@@ -23,15 +23,15 @@ from fairreport.tables.tally.streaming import dense_ranks, run_starts
 from fairreport.threads import meanwhile
 
 DETAIL = ("person", "row", "amount", "corrected", "products corrected")
-"""How the names begin of the keys and sums that only the bounds need, which no digest covers."""
+"""The name prefixes of the keys and sums that only the bounds need. No digest covers them."""
 
 _VERSION = b"fairreport tally 1\n"
 _MISSING_SCORE = 0x7FF8000000000000  # NaN has many bit patterns, and this is the one that is hashed
 _BLOCK = 2**16
-_SHORT = 1024  # Short sums gather no error.
+_SHORT = 1024  # Terms are added in chunks of this size, to keep the rounding error small.
 _GOLDEN = 0.6180339887498949
 
-# Each is two bits or more that a record does not tell.
+# Each distinct score has two bits or more that no record gives, so this many cannot be guessed.
 _MANY_SCORES = 32
 
 
@@ -43,13 +43,14 @@ class Amounts(NamedTuple):
 
     @classmethod
     def of(cls, numbers: NDArray[np.float64], rows: NDArray[np.int64]) -> "Amounts":
+        """Sort the numbers that are present and have rows."""
         held = np.flatnonzero(~np.isnan(numbers) & (rows > 0))
         order, ordered = rising(numbers[held])
         return cls(ordered, rows[held][order])
 
 
 class Recount(NamedTuple):
-    """Another way to count a table, for which it shows a sign."""
+    """Another way to count a table, to be tried because something in the table suggests it."""
 
     doubt: Caveat
     table: Table
@@ -69,9 +70,9 @@ class Weightless(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Parallel arrays, with an entry for each cell.
+    """A table counted into cells: parallel arrays, with an entry for each cell.
 
-    `merged` leaves one cell for each combination, sorted by score (missing scores last), then by
+    Merging leaves one cell for each combination, sorted by score (missing scores last), then by
     the attributes and the other keys. Any selection of its cells is then in score order too.
     """
 
@@ -84,7 +85,7 @@ class Tally:
     sums: Mapping[str, NDArray[Any]]
     """By role, the values that add up when cells are joined. "count" is the number of rows.
 
-    A row of counts is as many rows. `addends.py` has the sums of the other designs.
+    A row of counts is as many rows. `design_rows.py` has the sums of the other designs.
     """
     favorable: Mapping[str, str] = field(default_factory=dict)
     """For each outcome among the keys, its favorable value as the report should state it."""
@@ -116,13 +117,14 @@ class Tally:
     applicants: "Tally | None" = None
     """At a later stage, the groups of everyone who entered the first."""
     recounts: Callable[[], Sequence[Recount]] = tuple
-    """They are looked for only when there is a pass to try."""
+    """Finds other ways to count the table. It is called only when there is a pass to check."""
     hashed: Callable[[], str] = str
     safely_hashed: Callable[[], str] = str
-    """These two are set by `merged`."""
+    """These two compute `digest` and `safe_digest` on demand. Merging the cells sets them."""
 
     @property
     def digest(self) -> str:
+        """The hash of the merged cells."""
         return self.hashed()
 
     @property
@@ -136,7 +138,7 @@ class Tally:
 
     @property
     def scores(self) -> NDArray[np.float64] | None:
-        """NaN where the score is missing."""
+        """Each cell's score, with NaN where it is missing."""
         return self.keys.get("score")
 
     @property
@@ -151,6 +153,7 @@ class Tally:
         return Outcome(self.keys[role], self.favorable[role]) if role in self.keys else None
 
     def taken(self, cells: NDArray[np.intp]) -> Self:
+        """Select cells by their indices."""
         return replace(
             self,
             attributes=tuple(
@@ -161,7 +164,7 @@ class Tally:
         )
 
     def with_keys(self, **keys: NDArray[Any] | None) -> Self:
-        """None removes a key."""
+        """Copy the tally with keys added or replaced. None removes a key."""
         given = {**self.keys, **keys}.items()
         return replace(self, keys={role: values for role, values in given if values is not None})
 
@@ -172,39 +175,45 @@ class Tally:
 def digest(tally: Tally) -> str:
     """Hash cells that are merged and in the Tally's order. docs/inputs.md gives the layout."""
     attributes, counts, scores = tally.attributes, tally.counts, tally.scores
-    hashed = hashlib.sha256(_VERSION + _integer(len(counts)) + _integer(len(attributes)))
+    sha = hashlib.sha256(_VERSION + _integer(len(counts)) + _integer(len(attributes)))
     for attribute in attributes:
-        hashed.update(_integer(len(attribute.groups)))
+        sha.update(_integer(len(attribute.groups)))
         for group in attribute.groups:
             key = name_key(group).encode()
-            hashed.update(_integer(len(key)) + key)
-        hashed.update(attribute.codes.astype("<i4", order="C", copy=False).data)
-    hashed.update(_integer(scores is not None))
+            sha.update(_integer(len(key)) + key)
+        sha.update(attribute.codes.astype("<i4", order="C", copy=False).data)
+    sha.update(_integer(scores is not None))
     if scores is not None:
         for start in range(0, len(scores), _BLOCK):
             block = scores[start : start + _BLOCK] + 0.0
             bits = np.where(np.isnan(block), _MISSING_SCORE, block.view(np.int64))
-            hashed.update(bits.astype("<i8", copy=False).data)
+            sha.update(bits.astype("<i8", copy=False).data)
     for outcome in (tally.decisions, tally.labels):
-        hashed.update(_integer(outcome is not None))
+        sha.update(_integer(outcome is not None))
         if outcome is not None:
-            hashed.update(outcome.values.astype("i1").data)
-    hashed.update(counts.astype("<i8", order="C", copy=False).data)
+            sha.update(outcome.values.astype("i1").data)
+    sha.update(counts.astype("<i8", order="C", copy=False).data)
     for role in sorted(tally.keys.keys() - {"score", "decision", "label"}):
-        hashed.update(role.encode() + tally.keys[role].astype("<i8").tobytes())
+        sha.update(role.encode() + tally.keys[role].astype("<i8").tobytes())
     if roles := sorted(tally.sums.keys() - {"count"}):
         turns = np.arange(1, len(counts) + 1) * _GOLDEN
-        mixed = 1 + (turns - np.floor(turns))  # The same bits as `% 1`, which is far slower.
+        multipliers = 1 + (turns - np.floor(turns))  # The same bits as `% 1`, which is far slower.
         for role in roles:
-            hashed.update(role.encode() + _checksum(tally.sums[role], mixed))
-    return f"sha256:{hashed.hexdigest()}"
+            sha.update(role.encode() + _checksum(tally.sums[role], multipliers))
+    return f"sha256:{sha.hexdigest()}"
 
 
-def _checksum(sums: NDArray[np.float64], mixed: NDArray[np.float64]) -> bytes:
-    """A sum's last digits depend on the order of its rows, so the sums are not hashed whole."""
+def _checksum(sums: NDArray[np.float64], multipliers: NDArray[np.float64]) -> bytes:
+    """Condense sums to weighted totals of ten digits, for hashing.
+
+    A sum's last digits depend on the order of its rows, so the sums are not hashed whole.
+    """
     columns, starts = sums.reshape(len(sums), -1), range(0, len(sums), _SHORT)
-    parts = [np.einsum("i,ij", mixed[at : at + _SHORT], columns[at : at + _SHORT]) for at in starts]
-    return " ".join(f"{math.fsum(each):.9e}" for each in np.transpose(parts)).encode()
+    parts = [
+        np.einsum("i,ij", multipliers[start : start + _SHORT], columns[start : start + _SHORT])
+        for start in starts
+    ]
+    return " ".join(f"{math.fsum(terms):.9e}" for terms in np.transpose(parts)).encode()
 
 
 def _integer(value: int) -> bytes:
@@ -212,11 +221,14 @@ def _integer(value: int) -> bytes:
 
 
 def merged(cells: Tally) -> Tally:
-    kept = _joined(cells)
-    coarse = cache(lambda: _without_detail(kept))
-    hashed = meanwhile(lambda: _digest(coarse()), len(kept.counts))
-    safely = cache(lambda: (None if _has_many_scores(kept) else _of_sizes(coarse())) or hashed())
-    return replace(kept, hashed=hashed, safely_hashed=safely)
+    """Join equal cells, sort them, and attach the functions that compute the digests."""
+    tally = _joined(cells)
+    coarse = cache(lambda: _without_detail(tally))
+    hashed = meanwhile(lambda: _digest(coarse()), len(tally.counts))
+    safely_hashed = cache(
+        lambda: (None if _has_many_scores(tally) else _of_sizes(coarse())) or hashed()
+    )
+    return replace(tally, hashed=hashed, safely_hashed=safely_hashed)
 
 
 def _joined(cells: Tally) -> Tally:
@@ -224,55 +236,62 @@ def _joined(cells: Tally) -> Tally:
     return replace(replace(cells, sums={}).taken(firsts), sums=sums)
 
 
-def _without_detail(kept: Tally) -> Tally:
+def _without_detail(tally: Tally) -> Tally:
+    """Drop the keys and sums that no digest covers, and join the cells that become equal."""
     keys, sums = (
         {name: values for name, values in named.items() if not name.startswith(DETAIL)}
-        for named in (kept.keys, kept.sums)
+        for named in (tally.keys, tally.sums)
     )
-    if kept.controls or sums.keys() != {"count"}:
+    if tally.controls or sums.keys() != {"count"}:
         keys.pop("category", None)  # Digests under a design have never covered it.
-    coarse, scores = replace(kept, keys=keys, sums=sums), kept.scores
-    untied = scores is not None and (scores[1:] > scores[:-1]).all()
-    return coarse if untied or len(keys) == len(kept.keys) else _joined(coarse)
+    coarse = replace(tally, keys=keys, sums=sums)
+    return coarse if _has_untied_scores(tally) or len(keys) == len(tally.keys) else _joined(coarse)
 
 
-def _has_many_scores(kept: Tally) -> bool:
-    scores = kept.scores
+def _has_untied_scores(tally: Tally) -> bool:
+    scores = tally.scores
+    return bool(scores is not None and (scores[1:] > scores[:-1]).all())
+
+
+def _has_many_scores(tally: Tally) -> bool:
+    scores = tally.scores
     return bool(scores is not None and np.count_nonzero(scores[1:] > scores[:-1]) >= _MANY_SCORES)
 
 
-def _of_sizes(kept: Tally) -> str | None:
+def _of_sizes(tally: Tally) -> str | None:
     """Hash the groups' sizes, if some cell is small and the whole table could be guessed."""
-    scores, people = kept.scores, kept.sums.get("people", kept.counts)
-    if kept.applicants:  # The sizes at a later stage are the outcomes of the one before.
-        return kept.applicants.digest
-    if not kept.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
+    scores, people = tally.scores, tally.sums.get("people", tally.counts)
+    if tally.applicants:  # The sizes at a later stage are the outcomes of the one before.
+        return tally.applicants.digest
+    if not tally.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
         return None
-    sizes = merged(Tally(kept.attributes, {}, kept.sums))
+    sizes = merged(Tally(tally.attributes, {}, tally.sums))
     # A record gives each group's mean, but no count in its histogram.
     if scores is not None and len(people) - 3 * len(sizes.counts) >= 2 * _MANY_SCORES:
         return None
     return sizes.digest
 
 
-def _digest(kept: Tally) -> str:
-    by_name = tuple(map(_in_name_order, kept.attributes))
-    if by_name == kept.attributes:
-        return digest(kept)
+def _digest(tally: Tally) -> str:
+    """Hash merged cells, with each attribute's groups put in the order of their names."""
+    by_name = tuple(map(_in_name_order, tally.attributes))
+    if by_name == tally.attributes:
+        return digest(tally)
     # Bands stand in numeric order, but the digest always orders groups by name.
-    renamed, scores = replace(kept, attributes=by_name), kept.scores
+    renamed = replace(tally, attributes=by_name)
     # Groups only break ties between scores, so without ties the cells are in order already.
-    untied = scores is not None and (scores[1:] > scores[:-1]).all()
-    return digest(renamed) if untied else merged(renamed).digest
+    return digest(renamed) if _has_untied_scores(tally) else merged(renamed).digest
 
 
 def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """The Tally's order, and along it a rank that equal cells share."""
+    """Return the indices that sort the cells, and along them a rank that equal cells share."""
     keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
     roles = sorted(cells.keys.keys() - {"score"}, key=lambda role: (role.startswith(DETAIL), role))
     keys += (cells.keys[role] for role in roles)
     order, rank = _by_score(cells)
-    for key in keys if (rank[-1:] + 1 < len(rank)).any() else ():  # Only ties need more.
+    if not len(rank) or rank[-1] + 1 == len(rank):  # No scores are tied.
+        return order, rank
+    for key in keys:
         span = int(key.max()) + 2
         if int(rank.max()) * span >= 2**62:
             rank = dense_ranks(rank)
@@ -288,22 +307,22 @@ def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
 
 
 def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
-    """One cell of each kind that has people, in the Tally's order, and the sums of that kind."""
+    """Return the index of one cell of each kind that has people, in order, and that kind's sums."""
     order, rank = in_order(cells)
     starts, sums = run_starts(rank), dict(cells.sums)
     if (order[1:] < order[:-1]).any():
-        sums = {role: each.take(order, axis=0) for role, each in sums.items()}
+        sums = {role: values.take(order, axis=0) for role, values in sums.items()}
     if len(starts) < len(order):
         order = order[starts]
-        sums = {role: np.add.reduceat(each, starts, axis=0) for role, each in sums.items()}
+        sums = {role: np.add.reduceat(values, starts, axis=0) for role, values in sums.items()}
     if sums["count"].all():
         return order, sums
     peopled = sums["count"] > 0
-    return order[peopled], {role: each[peopled] for role, each in sums.items()}
+    return order[peopled], {role: values[peopled] for role, values in sums.items()}
 
 
 def _by_score(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """The order of the scores, and along it a rank that equal scores share."""
+    """Return the indices that sort the scores, and along them a rank that equal scores share."""
     rank = np.zeros(len(cells.counts), dtype=np.int64)
     if cells.scores is None:
         return np.arange(len(rank)), rank

@@ -1,4 +1,4 @@
-"""Raw columns to the cells of a Tally, each read as its role says."""
+"""Reading raw columns into the cells of a Tally, each as its role says, and merging groups."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -45,17 +45,19 @@ RawColumns = Sequence[tuple[str, Column]]
 
 
 def with_categories(cells: Tally, decisions: Outcome, setup: Setup) -> Tally:
-    kinds = decisions.categories
+    """Add the decision's own values as the key "category", if the audit compares them.
+
+    If no favorable value was given, the commonest stands in for it.
+    """
+    categories = decisions.categories
     names: tuple[str, ...]
-    if kinds is None:
-        # Yes and no in any spelling, where it is the no that may be favorable.
+    if categories is None:
+        # The values are spellings of yes and no, of which the no may be the favorable one.
         yes = (decisions.values == 1) != (decisions.favorable.casefold() in NO)
-        names, codes = (
-            ("no", "yes"),
-            np.where(decisions.values == MISSING, MISSING, yes).astype(np.int32),
-        )
+        names = "no", "yes"
+        codes = np.where(decisions.values == MISSING, MISSING, yes).astype(np.int32)
     else:
-        names, codes = kinds.groups, kinds.codes
+        names, codes = categories.groups, categories.codes
     if not (len(names) > 2 or setup.policy.max_total_variation):
         return cells
     cells = replace(cells.with_keys(category=codes), categories=names)
@@ -69,6 +71,8 @@ def with_categories(cells: Tally, decisions: Outcome, setup: Setup) -> Tally:
 
 
 class ReadColumn(NamedTuple):
+    """A group, `by` or control column, once it is read."""
+
     grouping: Grouping
     control: Control | None
     notes: list[Caveat]
@@ -93,7 +97,10 @@ def cleaned(
     score_notes: Sequence[Caveat] = (),
     coded: Mapping[str, ReadColumn] | None = None,
 ) -> Tally:
-    """`raw` has each role's values, and `rows` says how many rows have each combination.
+    """Read raw combinations of values into a Tally, with a cell for each, not yet merged.
+
+    `raw` has each role's values, and `rows` says how many rows have each combination.
+
 
     `heads` has the people among those rows, where a person can have several. The columns in
     `coded` were read already, and hold their codes.
@@ -107,9 +114,9 @@ def cleaned(
     for name, column in raw:
         if (role := ROLES[name]).read and not role.counts_people:
             column = column if name == "score" else with_unsigned_zero(column)
-            column, met = blanked(column, unknowns_in(name, column.name, setup))
+            column, unknown_notes = blanked(column, unknowns_in(name, column.name, setup))
             values = role.read(column, table.notation, setup)
-            notes += met
+            notes += unknown_notes
             if isinstance(values, Outcome):
                 keys[name], outcomes[name] = values.values, values
             elif role.kept == "key":
@@ -118,38 +125,45 @@ def cleaned(
                 sums[name] = rows * values
     heads = sums["count"] if heads is None else heads
     edges = edges_by_column(table, table.reading.bands, [column.name for _, column in groups])
-    read = [
+    parsed = [
         _with_codes(coded[column.name], column)
         if coded and column.name in coded
         else read_attribute(table, role, column, people, heads, setup, edges, fewest_groups)
         for role, column in groups
     ]
-    attributes = tuple(each.grouping for each in read)
+    attributes = tuple(column.grouping for column in parsed)
     keys |= {
-        f"amount {each.grouping.name}": each.levels for each in read if each.levels is not None
+        f"amount {column.grouping.name}": column.levels
+        for column in parsed
+        if column.levels is not None
     }
-    controls = tuple(each.control for each in read if each.control)
-    noted = [note for each in read for note in each.notes]
-    lines = int(rows.sum()) if any(ROLES[role].counts_people for role, _ in raw) else None
-    favorable = {name: each.favorable for name, each in outcomes.items()}
-    others = {name: _unfavorable(each, heads) for name, each in outcomes.items()}
-    cells = Tally(attributes, keys, sums, favorable, others, (*noted, *notes))
-    cells = replace(cells, rows_of_counts=lines, controls=controls)
-    cells = replace(cells, amounts={e.grouping.name: e.amounts for e in read if e.amounts})
+    controls = tuple(column.control for column in parsed if column.control)
+    noted = [note for column in parsed for note in column.notes]
+    rows_of_counts = int(rows.sum()) if any(ROLES[role].counts_people for role, _ in raw) else None
+    favorable = {name: outcome.favorable for name, outcome in outcomes.items()}
+    unfavorable = {name: _unfavorable(outcome, heads) for name, outcome in outcomes.items()}
+    cells = Tally(attributes, keys, sums, favorable, unfavorable, (*noted, *notes))
+    cells = replace(cells, rows_of_counts=rows_of_counts, controls=controls)
+    cells = replace(
+        cells, amounts={column.grouping.name: column.amounts for column in parsed if column.amounts}
+    )
     return with_categories(cells, outcomes["decision"], setup) if "decision" in outcomes else cells
 
 
 def _unfavorable(outcome: Outcome, people: NDArray[Any]) -> dict[str, float]:
-    if (kinds := outcome.categories) is None:
+    """Count the people with each unfavorable value, unless the values are a yes and a no."""
+    if (categories := outcome.categories) is None:
         return {}
-    codes, people = kinds.codes[outcome.values == 0], people[outcome.values == 0]
-    return {kinds.groups[code]: float(people[codes == code].sum()) for code in np.unique(codes)}
+    codes, people = categories.codes[outcome.values == 0], people[outcome.values == 0]
+    return {
+        categories.groups[code]: float(people[codes == code].sum()) for code in np.unique(codes)
+    }
 
 
 def people_in(
     table: Table, raw: RawColumns, rows: NDArray[np.int64], setup: Setup
 ) -> NDArray[np.int64]:
-    """For each combination, once it is sure that none is a row of totals."""
+    """Count the people in each combination of values, and refuse a row of totals."""
     people, sizes = rows, None
     for name, column in raw:
         if (role := ROLES[name]).counts_people and role.read:
@@ -162,22 +176,24 @@ def people_in(
 
 
 def _people(people: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Convert counts to integers, and refuse a total over the limit."""
     if people.sum() > MAX_PEOPLE:
         raise InputError(f"The counts add up to more than the limit of {MAX_PEOPLE:,} people.")
     return people.astype(np.int64)
 
 
-def _with_codes(read: ReadColumn, column: Column) -> ReadColumn:
+def _with_codes(attribute: ReadColumn, column: Column) -> ReadColumn:
+    """Spread an attribute that was read earlier over a column that now holds its codes."""
     codes = column.values.fill_null(MISSING).to_numpy().astype(np.int32)
-    examples = np.zeros(read.finest.max() + 2, dtype=np.intp)
-    examples[read.finest] = np.arange(len(read.finest))
+    examples = np.zeros(attribute.finest.max() + 2, dtype=np.intp)
+    examples[attribute.finest] = np.arange(len(attribute.finest))
 
     def decoded(values: NDArray[np.int32]) -> NDArray[np.int32]:
         return np.append(values[examples[:-1]], np.int32(MISSING)).take(codes)
 
-    grouping = replace(read.grouping, codes=decoded(read.grouping.codes))
-    return read._replace(
-        grouping=grouping, levels=None if read.levels is None else decoded(read.levels)
+    grouping = replace(attribute.grouping, codes=decoded(attribute.grouping.codes))
+    return attribute._replace(
+        grouping=grouping, levels=None if attribute.levels is None else decoded(attribute.levels)
     )
 
 
@@ -191,6 +207,7 @@ def read_attribute(
     edges: Mapping[str, Sequence[str]],
     fewest_groups: int = 1,
 ) -> ReadColumn:
+    """Read a group, `by` or control column as names or as bands."""
     exact = unbanded(table, setup.columns.control, edges)
     fewest = fewest_groups if role == "group" else 1
     most = table.reading.max_groups or (MAX_CONTROL_LEVELS if role == "control" else None)
@@ -200,49 +217,58 @@ def read_attribute(
         unknowns = control_unknowns(raw, unknowns)
     column, notes = blanked(raw, unknowns, few=raw.values.dtype == pl.String)
     if notes and raw.name not in edges and count_groups(column, people) < fewest:
-        # The words stay a group, so that the audit runs. A check then holds it back.
+        # Too few groups would be left, so the usual words stay a group. A doubt holds a pass back.
         column, notes = blanked(raw, replace(unknowns, usual=None))
-    cut = Cut(edges.get(column.name, ()))
-    if role == "control" and not cut.edges and column.name not in exact:
-        cut = cut_of(column, heads, table.notation, alone=len(setup.columns.control) == 1)
-    if cut.edges:
-        grouping = read_bands(column, cut.edges, people, table.notation, fewest)
+    binning = Cut(edges.get(column.name, ()))
+    if role == "control" and not binning.edges and column.name not in exact:
+        binning = cut_of(column, heads, table.notation, alone=len(setup.columns.control) == 1)
+    if binning.edges:
+        grouping = read_bands(column, binning.edges, people, table.notation, fewest)
     else:
         grouping, merges = read_groups(column, people, most, fewest)
         notes += merges
-    control = described(grouping, heads, cut) if role == "control" else None
-    if cut.levels is None:
+    control = described(grouping, heads, binning) if role == "control" else None
+    if binning.levels is None:
         return ReadColumn(grouping, control, notes)
     numbers = read_numbers(column, table.notation)
-    levels = np.where(grouping.codes == MISSING, MISSING, cut.levels.searchsorted(numbers, "right"))
+    levels = np.where(
+        grouping.codes == MISSING, MISSING, binning.levels.searchsorted(numbers, "right")
+    )
     return ReadColumn(
         grouping, control, notes, Amounts.of(numbers, people), levels.astype(np.int32)
     )
 
 
 def with_merges(tally: Tally, merges: Merges, *, whole: bool = True) -> Tally:
-    """Unless these are the `whole` data, they may lack some of the groups."""
+    """Combine groups as the setting `merge` says.
+
+    Unless these are the `whole` data, they may lack some of the groups that it names.
+    """
     attributes, sums, notes = list(tally.attributes), dict(tally.sums), list(tally.notes)
     names = [attribute.name for attribute in attributes]
     for name, wanted in merges.items():
-        at = next((i for i, each in enumerate(names) if header_key(each) == header_key(name)), None)
-        if at is None:
+        index = next(
+            (i for i, title in enumerate(names) if header_key(title) == header_key(name)), None
+        )
+        if index is None:
             raise InputError(
                 f"{option('merge')} names the attribute {quoted(name)}, but the audit has "
                 f"{listing(names)}.{suggestion(name, names)}"
             )
-        old = attributes[at]
+        old = attributes[index]
         renamed = _new_names(old, wanted, whole)
         groups = tuple(dict.fromkeys(renamed))
         codes = np.array([*map(groups.index, renamed), MISSING], dtype=np.int32)
         if old.probable:
-            attributes[at] = replace(old, groups=groups)
-            sums = {key: _added(key, each, codes[:-1]) for key, each in sums.items()}
+            attributes[index] = replace(old, groups=groups)
+            sums = {key: _added(key, values, codes[:-1]) for key, values in sums.items()}
         else:
-            attributes[at] = replace(old, groups=groups, codes=codes[old.codes])
+            attributes[index] = replace(old, groups=groups, codes=codes[old.codes])
         for new in wanted:
-            taken = (each for each, to in zip(old.groups, renamed, strict=True) if to == new)
-            notes.append(Caveat(code="merged_groups", attribute=old.name, names=(new, *taken)))
+            members = (
+                group for group, target in zip(old.groups, renamed, strict=True) if target == new
+            )
+            notes.append(Caveat(code="merged_groups", attribute=old.name, names=(new, *members)))
     first = len(attributes) - len(tally.controls)
     controls = tuple(
         map(_merged_control, tally.controls, tally.attributes[first:], attributes[first:])
@@ -261,6 +287,7 @@ def _merged_control(control: Control, old: Grouping, new: Grouping) -> Control:
 
 
 def _new_names(attribute: Grouping, wanted: dict[str, tuple[str, ...]], whole: bool) -> list[str]:
+    """Return each group's name after merging, and refuse merges that do not fit the data."""
     present, new = list(map(lookalike_key, attribute.groups)), dict[str, str]()
     for name, groups in wanted.items():
         for group in groups:
@@ -273,12 +300,13 @@ def _new_names(attribute: Grouping, wanted: dict[str, tuple[str, ...]], whole: b
             if new.setdefault(lookalike_key(group), name) != name:
                 raise InputError(f"{option('merge')} puts {quoted(group)} into two groups.")
     renamed = [new.get(key, group) for key, group in zip(present, attribute.groups, strict=True)]
-    kept = [lookalike_key(each) for each in wanted] + [key for key in present if key not in new]
-    for name in (each for each in wanted if kept.count(lookalike_key(each)) > 1):
-        raise InputError(
-            f"{option('merge')} makes a group {quoted(name)}, and there is one of that name "
-            "already. Choose another name, or merge that group too."
-        )
+    kept = [lookalike_key(name) for name in wanted] + [key for key in present if key not in new]
+    for name in wanted:
+        if kept.count(lookalike_key(name)) > 1:
+            raise InputError(
+                f"{option('merge')} makes a group {quoted(name)}, and there is one of that name "
+                "already. Choose another name, or merge that group too."
+            )
     if whole and len(set(renamed)) < 2:
         raise InputError(
             f"{option('merge')} leaves only one group of {quoted(attribute.name)}. "
@@ -288,7 +316,10 @@ def _new_names(attribute: Grouping, wanted: dict[str, tuple[str, ...]], whole: b
 
 
 def _added(name: str, sums: NDArray[Any], codes: NDArray[np.int32]) -> NDArray[Any]:
-    """A merged group's probability is the sum of its parts', which carries over to each sum."""
+    """Add up the columns of a sum over probabilities, for the groups that are merged.
+
+    A merged group's probability is the sum of its parts', which carries over to each sum.
+    """
     if sums.ndim == 1:
         return sums
     into = np.eye(codes.max() + 1)[codes]

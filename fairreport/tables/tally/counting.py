@@ -1,4 +1,4 @@
-"""A table to a Tally: count the raw values first, then clean the distinct ones and merge."""
+"""Counting a table into a Tally: count raw values, then clean the distinct ones and merge."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -45,6 +45,7 @@ Examiner = Callable[[Table, Setup], Iterable[Caveat]]
 
 
 def split_by_decision(rows: Tally, table: Table, selected: Column, total: Column) -> Tally:
+    """Split each row of a summary table into a cell of the selected and a cell of the rest."""
     sums = dict(rows.sums)
     counted = sums.pop("selected")
     if (excess := counted > rows.counts).any():
@@ -66,7 +67,7 @@ def split_by_decision(rows: Tally, table: Table, selected: Column, total: Column
 
 
 def with_direction(cells: Tally, favorable: str | tuple[str, ...] | None) -> Tally:
-    """With "no" as the favorable value, the column counts the unfavorable outcomes."""
+    """Flip a summary table's decisions if `favorable` says that "no" is the good outcome."""
     answers = set(map(lookalike_key, several(favorable)))
     if answers <= YES:
         return cells
@@ -99,7 +100,7 @@ def count_people(
     left_out: list[Caveat] = []
     if where := table.reading.where:
         table, left_out = filtered(table, where, setup, columns.count or columns.total)
-    entered, fewest = table, 2
+    all_applicants, fewest = table, 2
     if columns.stage:
         table, noted = reached(table, setup)
         left_out += noted
@@ -111,15 +112,16 @@ def count_people(
         explain(table, setup)
         raise
     if later:
-        cells = with_applicants(cells, entered, roles, setup)
+        cells = with_applicants(cells, all_applicants, roles, setup)
     notes = (*left_out, *cells.notes, *examine(table, setup))
     cells = replace(cells, descriptions=descriptions(table, setup))
-    found = merged(replace(cells, notes=notes, read_as=table.resolved))
+    tally = merged(replace(cells, notes=notes, read_as=table.resolved))
     progress.stage("Comparing the groups")
-    return with_merges(found, setup.policy.merge, whole=not later)
+    return with_merges(tally, setup.policy.merge, whole=not later)
 
 
 def _counted(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
+    """Count the table by sums if it has a design, by a scan of its scores, or by a group-by."""
     columns = setup.columns
     if any(ROLES[role].kept == "addend" for role, _ in roles):
         progress.stage("Counting")
@@ -142,7 +144,7 @@ def _counted(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
 
 
 def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
-    """A cell for each row, with exact scores: in the table's order, or with the key "row"."""
+    """Read a cell for each row, with exact scores: in the table's order, or with the key "row"."""
     table, roles, setup = _opened(data, setup)
     if table.reading.where or setup.columns.stage:
         setting = "stage" if setup.columns.stage else "where"
@@ -159,6 +161,7 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
 
 
 def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, Roles, Setup]:
+    """Open the data and check its roles. Return the table, the roles to count and the setup."""
     roles = named_roles(setup.columns, groups_only)
     table = open_table(data, setup.reading, [name for _, name in roles])
     check_clashes(table, roles)
@@ -182,6 +185,7 @@ def _cells(
     setup: Setup,
     fewest_groups: int,
 ) -> Tally:
+    """Read raw combinations of values into cells, splitting those of a summary table."""
     if not len(rows):
         raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
@@ -194,14 +198,15 @@ def _cells(
 
 
 def _scanned(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups: int) -> Tally:
+    """Count a score column in batches, and clean each combination of the other columns once."""
     others = {name: role for role, name in roles if role != "score"}
     span, sizes = setup.policy.score_range, setup.columns.count
     unknowns, is_text = unknowns_in("score", score, setup), holds_text(table, score)
     if not is_text:
-        numbers, met = blanked_numbers(table, score, unknowns)
+        numbers, score_notes = blanked_numbers(table, score, unknowns)
     else:
         try:
-            numbers, met = with_numbers(table, score, list(others), unknowns, span)
+            numbers, score_notes = with_numbers(table, score, list(others), unknowns, span)
         except InputError:
             # A second header or a row of totals is the likelier cause of a wrong score.
             raw, rows = table.counted(list(others))
@@ -211,27 +216,29 @@ def _scanned(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups
     banded = banded_controls(table, setup, table.flat)
     scanner = Scanner(numbers, score, span)
     rounding = scanner.choose_rounding(_precision(setup), sizes)
-    found = scanner.count(list(others), rounding, "Counting", banded.recoded)
+    scan = scanner.count(list(others), rounding, "Counting", banded.recoded)
     if is_text:
-        _check_header(table, roles, found.columns)
-    named, rows = list(zip(others.values(), found.columns, strict=True)), found.rows
+        _check_header(table, roles, scan.columns)
+    named, rows = list(zip(others.values(), scan.columns, strict=True)), scan.rows
     combinations = cleaned(
-        table, named, rows, setup, fewest_groups, score_notes=met, coded=banded.attributes
+        table, named, rows, setup, fewest_groups, score_notes=score_notes, coded=banded.attributes
     )
-    ids, scores, counts = found.cells
+    ids, scores, counts = scan.cells
     # Each combination's sums are shared among its scores, by their numbers of rows.
     sums = {
-        role: (each // rows if role == "count" else each / rows)[ids] * counts
-        for role, each in combinations.sums.items()
+        role: (totals // rows if role == "count" else totals / rows)[ids] * counts
+        for role, totals in combinations.sums.items()
     }
     cells = replace(combinations, sums={}).taken(ids).with_keys(score=scores)
-    return replace(cells, sums=sums, resolution=found.resolution)
+    return replace(cells, sums=sums, resolution=scan.resolution)
 
 
 def _check_header(table: Table, roles: Roles, others: list[Column]) -> None:
-    """The scores are read again only if all other columns hold their own names."""
+    """Refuse a repeated header. Scores are read again only if the other columns show one."""
+    if not header_rows(others).any():
+        return
     names = [name for _, name in roles]
-    for batch in table.batches(table.flat(names)) if header_rows(others).any() else ():
+    for batch in table.batches(table.flat(names)):
         check_repeated_header(list(map(table.column, names, batch)))
 
 
@@ -244,7 +251,7 @@ def _precision(setup: Setup) -> Precision:
 
 
 def _rounded(cells: Tally, setup: Setup) -> Tally:
-    """For the scores that could not be rounded while they were counted."""
+    """Round the scores that could not be rounded while they were counted."""
     scores = cells.scores
     if scores is None:
         return cells
@@ -253,7 +260,7 @@ def _rounded(cells: Tally, setup: Setup) -> Tally:
         _precision(setup),
         extremes,
         setup.policy.score_range,
-        lambda each: (each.rounded(scores), cells.counts),
+        lambda trial: (trial.rounded(scores), cells.counts),
         lambda rows: scores[:rows],
     )
     if rounding is None:

@@ -1,4 +1,4 @@
-"""Rows with weights, IDs or group probabilities, checked, and what each adds to its cell.
+"""Checking rows with weights, IDs or group probabilities, and what each adds to its cell.
 
 | sum | addend |
 |---|---|
@@ -44,6 +44,7 @@ from fairreport.tables.table import Frame, Table, header_key
 from fairreport.tables.tally.rounding import MOST_EXACT_ROWS
 from fairreport.tables.tally.streaming import holds_numbers
 
+# A weight this many times every other is taken for a code.
 _FAR = 10
 
 WITHIN = " within"
@@ -65,10 +66,13 @@ _LEAST_KNOWN = 0.05
 
 @dataclass(frozen=True)
 class RowFrame:
+    """A table's rows as a lazy frame, with the means to name a wrong one."""
+
     table: Table
     frame: nw.LazyFrame[Any]
     """Each column is named by its position. Where rows have an order, "row" is their index."""
     collected: bool
+    """Whether the rows are held in memory, and not left in their engine."""
 
     def key(self, name: str) -> str:
         return str(self.table.position(name))
@@ -79,29 +83,31 @@ class RowFrame:
     def with_columns(self, **added: nw.Expr) -> "RowFrame":
         return replace(self, frame=self.frame.with_columns(**added))
 
-    def computed(self) -> "RowFrame":
-        """Rows that are in memory anyway keep their new columns, which later steps then share."""
+    def materialize(self) -> "RowFrame":
+        """Compute the new columns now if the rows are in memory, so that later steps share them."""
         if not self.collected:
             return self
         return replace(self, frame=nw.from_native(self.table.collect(self.frame).lazy()))
 
-    def first(self, wrong: nw.Expr) -> dict[str, Any] | None:
-        found = self.table.collect(self.frame.filter(wrong).head(1))
-        return found.row(0, named=True) if len(found) else None
+    def first_where(self, wrong: nw.Expr) -> dict[str, Any] | None:
+        matches = self.table.collect(self.frame.filter(wrong).head(1))
+        return matches.row(0, named=True) if len(matches) else None
 
     def place(self, row: dict[str, Any]) -> str:
+        """Say where a row is, for an error message."""
         name = self.table.row_name
         return f"{name(row['row'])} of {self.table.source}" if name else f"In {self.table.source}"
 
     def refuse(self, name: str, wrong: nw.Expr, complaint: str) -> None:
-        if row := self.first(wrong):
+        """Raise an error about the column `name` in the first row that is `wrong`, if any is."""
+        if row := self.first_where(wrong):
             value = row[self.key(name)]
             shown = "a missing or unknown value" if value is None else quoted(value)
             raise InputError(f"{self.place(row)}, column {quoted(name)}: {shown} {complaint}")
 
 
 def _as_float(frame: nw.LazyFrame[Any], key: str) -> nw.Expr:
-    """A float32 means its shortest decimal, as it does when the rows are read here."""
+    """Cast a column to Float64. A float32 means its shortest decimal, as elsewhere."""
     narrow = frame.collect_schema()[key] == nw.Float32
     return (nw.col(key).cast(nw.String) if narrow else nw.col(key)).cast(nw.Float64)
 
@@ -109,7 +115,10 @@ def _as_float(frame: nw.LazyFrame[Any], key: str) -> nw.Expr:
 def row_frame(
     table: Table, setup: Setup, numbers: Sequence[tuple[str, str]], *, every_row: bool = False
 ) -> RowFrame:
-    """The columns in `numbers`, each after its role, become floats."""
+    """Fetch the audited columns, and collect them if they are short or have numbers as text.
+
+    The columns in `numbers`, each given as its role and name, become floats.
+    """
     texts = [name for _, name in numbers if not holds_numbers(table, name)]
     for role, name in numbers:
         if name not in texts:
@@ -141,23 +150,28 @@ def row_frame(
 
 
 def check_weights(rows: RowFrame, name: str, setup: Setup) -> None:
-    """A code for every column may be a real weight, but hardly one that dwarfs all the others."""
-    every = replace(unknowns_in("weight", name, setup), entries=setup.policy.unknown)
-    if not (codes := [*every.numbers, *every.rivals]):
+    """Refuse a weight that is given as unknown for every column and dwarfs all the others."""
+    unknowns = replace(unknowns_in("weight", name, setup), entries=setup.policy.unknown)
+    if not (codes := [*unknowns.numbers, *unknowns.rivals]):
         return
     weight = rows.col(name)
-    real = rows.table.collect(rows.frame.filter(~weight.is_in(codes)).select(weight.max())).item()
-    if real is not None:
+    heaviest_real = rows.table.collect(
+        rows.frame.filter(~weight.is_in(codes)).select(weight.max())
+    ).item()
+    if heaviest_real is not None:
         rows.refuse(
             name,
-            weight > _FAR * real,
+            weight > _FAR * heaviest_real,
             f"is given as {option('unknown')}, and is far above every other weight. Correct it or "
             f"leave the row out. If it is real, name the columns that {option('unknown')} is for.",
         )
 
 
 def check_ids(rows: RowFrame, name: str, setup: Setup) -> None:
-    """Everyone with such a code would become one person. It needs the column "person"."""
+    """Refuse an ID in the column "person" that is given as unknown.
+
+    Everyone with such a code would become one person.
+    """
     unknowns, person = unknowns_in("person", name, setup), nw.col("person")
     if not unknowns.entries:
         return
@@ -179,7 +193,7 @@ def check_ids(rows: RowFrame, name: str, setup: Setup) -> None:
 
 
 def with_weights(rows: RowFrame, name: str | None) -> tuple[RowFrame, list[Caveat]]:
-    """Adds "w". A row that weighs nothing is no evidence, and is left out."""
+    """Add the column "w", and leave out the rows of weight 0, which are no evidence."""
     if name is None:
         return rows.with_columns(w=nw.lit(1.0)), []
     weight = rows.col(name)
@@ -192,7 +206,10 @@ def with_weights(rows: RowFrame, name: str | None) -> tuple[RowFrame, list[Cavea
 
 
 def with_people(rows: RowFrame, name: str, setup: Setup) -> RowFrame:
-    """Adds "person", "whole", which is W, and "share", and with `by` the last two in each stratum.
+    """Add the columns "person", "whole" and "share", and with `by` the last two by stratum.
+
+    "whole" is W, the weight of all the person's rows, and "share" is 1 over their number.
+
 
     The people of rows that are collected are numbered from 0.
     """
@@ -210,12 +227,12 @@ def with_people(rows: RowFrame, name: str, setup: Setup) -> RowFrame:
 
 
 def _with_person(rows: RowFrame, name: str, setup: Setup) -> Frame:
-    """Adds "person", which is the same for every spelling of an ID."""
+    """Add the column "person", which is the same for every spelling of an ID."""
     person, missing = rows.col(name), rows.col(name).is_null()
     if not rows.frame.collect_schema()[rows.key(name)].is_numeric():
         text = person.cast(nw.String).str.replace_all(r"\x00", "")
         text = text.str.strip_chars(PADDING.replace("\0", "")).str.to_lowercase()
-        rows, text = rows.with_columns(id=text).computed(), nw.col("id")
+        rows, text = rows.with_columns(id=text).materialize(), nw.col("id")
         missing |= text.is_in([*MISSING_WORDS, "unknown"]) | text.str.contains(_LOST_ID)
         # Split in two, a person would count twice. Joining two people only widens the bounds.
         number = nw.when(text.str.contains(_WHOLE_NUMBER)).then(text)
@@ -227,15 +244,18 @@ def _with_person(rows: RowFrame, name: str, setup: Setup) -> Frame:
 
 
 def _with_numbered_people(rows: RowFrame, name: str, setup: Setup) -> Frame:
-    """Each spelling is cleaned only once, and sums are taken by number, which is quicker."""
-    found = rows.table.collect(rows.frame)
-    examples, spellings = _numbered(found[rows.key(name)])
-    once = replace(rows, frame=nw.from_native(found.select(rows.key(name), "row")[examples].lazy()))
+    """Add "person" as a number from 0, with "whole" and "share", to rows that are in memory.
+
+    Each spelling is cleaned only once, and sums are taken by number, which is quicker.
+    """
+    frame = rows.table.collect(rows.frame)
+    examples, spellings = _numbered(frame[rows.key(name)])
+    once = replace(rows, frame=nw.from_native(frame.select(rows.key(name), "row")[examples].lazy()))
     persons = rows.table.collect(_with_person(once, name, setup))["person"]
     number = _numbered(persons)[1].take(spellings)
-    whole, count = (np.bincount(number, w).take(number) for w in (found["w"].to_numpy(), None))
-    found = found.with_columns(person=number.astype(np.int32), whole=whole, share=1 / count)
-    return nw.from_native(found.lazy())
+    whole, count = (np.bincount(number, w).take(number) for w in (frame["w"].to_numpy(), None))
+    frame = frame.with_columns(person=number.astype(np.int32), whole=whole, share=1 / count)
+    return nw.from_native(frame.lazy())
 
 
 def _numbered(values: pl.Series) -> tuple[Indices, Indices]:
@@ -244,8 +264,8 @@ def _numbered(values: pl.Series) -> tuple[Indices, Indices]:
     They are told apart by a hash of 64 bits, which two of them hardly ever share.
     """
     hashed = values.hash().to_frame("hash").with_row_index("at").lazy()
-    found = hashed.select(pl.col("at").min().over("hash")).collect(engine="streaming")
-    firsts = found.to_series().to_numpy().astype(np.intp)
+    first_rows = hashed.select(pl.col("at").min().over("hash")).collect(engine="streaming")
+    firsts = first_rows.to_series().to_numpy().astype(np.intp)
     is_first = firsts == np.arange(len(firsts))
     return np.flatnonzero(is_first), (is_first.cumsum() - 1).take(firsts)
 
@@ -253,32 +273,37 @@ def _numbered(values: pl.Series) -> tuple[Indices, Indices]:
 def addends(
     columns: Columns, groups: int, corrected: bool, column: Callable[[str], Values]
 ) -> dict[str, list[Values]]:
-    """`groups` is the number that have probabilities. `column` gives expressions or arrays."""
-    w, b = column("w"), [column(f"b{at}") for at in range(groups)]
-    pairs = [one * other for one, other in combinations_with_replacement(b, 2)]
-    found = {"memberships": [w * each for each in b], "moments": [w * each for each in pairs]}
-    c = [column(f"c{at}") for at in range(groups * corrected)]
-    crossed = [one * other for one, other in combinations_with_replacement(c, 2)]
-    found |= {"corrected": [w * each for each in c], "products corrected": crossed}
+    """Return what each row adds to each sum, by the table at the top of this module.
+
+    `groups` is the number that have probabilities. `column` gives expressions or arrays.
+    """
+    w, b = column("w"), [column(f"b{i}") for i in range(groups)]
+    pairs = [left * right for left, right in combinations_with_replacement(b, 2)]
+    terms = {"memberships": [w * b_i for b_i in b], "moments": [w * pair for pair in pairs]}
+    c = [column(f"c{i}") for i in range(groups * corrected)]
+    crossed = [left * right for left, right in combinations_with_replacement(c, 2)]
+    terms |= {"corrected": [w * c_i for c_i in c], "products corrected": crossed}
     if columns.weight or columns.person:
-        found["weight"] = [w]
+        terms["weight"] = [w]
         for scope in ("", WITHIN) if columns.person and columns.by else ("",):
             whole = column(f"whole{scope}") if columns.person else w
             square, cube = w * whole, w * whole * whole
-            found[f"square{scope}"], found[f"cube{scope}"] = [square], [cube]
-            found[f"cubes{scope}"] = [cube * each for each in b]
-            found[f"products{scope}"] = [square * each for each in pairs]
-            found[f"products corrected{scope}"] = [square * each for each in crossed]
-            found[f"heads{scope}"] = b
+            terms[f"square{scope}"], terms[f"cube{scope}"] = [square], [cube]
+            terms[f"cubes{scope}"] = [cube * b_i for b_i in b]
+            terms[f"products{scope}"] = [square * pair for pair in pairs]
+            terms[f"products corrected{scope}"] = [square * pair for pair in crossed]
+            terms[f"heads{scope}"] = b
             if columns.person:
                 share = column(f"share{scope}")
-                found[f"people{scope}"] = [share]
-                found[f"heads{scope}"] = [share * each for each in b]
-    return {name: each for name, each in found.items() if each}
+                terms[f"people{scope}"] = [share]
+                terms[f"heads{scope}"] = [share * b_i for b_i in b]
+    return {name: values for name, values in terms.items() if values}
 
 
 @dataclass(frozen=True)
 class Probable:
+    """An attribute that is given as probabilities, and how they fit the people of known group."""
+
     attribute: str
     groups: tuple[str, ...]
     known_column: str | None
@@ -290,7 +315,10 @@ class Probable:
 
 
 def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable]:
-    """Adds "b0", "b1" and so on, which add up to 1 in a row that is "grouped", and else to 0."""
+    """Add the checked probabilities as the columns "b0", "b1" and so on.
+
+    They add up to 1 in a row that is "grouped", and else to 0. A known group replaces them.
+    """
     ((attribute, named),) = setup.columns.group_probabilities.items()
     groups = tuple(sorted(named, key=name_key))
     if len(groups) > MAX_PROBABLE_GROUPS or len(set(map(lookalike_key, groups))) < len(groups):
@@ -300,14 +328,16 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
         )
     names = [named[group] for group in groups]
     rows = rows.with_columns(**{rows.key(name): _without_noise(rows.col(name)) for name in names})
-    rows = rows.with_columns(total=nw.sum_horizontal(*(rows.col(n).fill_null(0.0) for n in names)))
+    rows = rows.with_columns(
+        total=nw.sum_horizontal(*(rows.col(name).fill_null(0.0) for name in names))
+    )
     _check(rows, names)
     total = nw.col("total")
     rows = rows.with_columns(
         grouped=total > 0,
         **{
-            f"b{at}": nw.when(total > 0).then(rows.col(n) / total).otherwise(0.0)
-            for at, n in enumerate(names)
+            f"b{i}": nw.when(total > 0).then(rows.col(name) / total).otherwise(0.0)
+            for i, name in enumerate(names)
         },
     )
     column = next((c for c in setup.columns.group if header_key(c) == header_key(attribute)), None)
@@ -315,14 +345,16 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
         return rows, Probable(attribute, groups, None, 0, ())
     spelled = _known_spellings(rows, column, {group: named[group] for group in groups}, setup)
     cell = rows.col(column).cast(nw.String)
-    marks = [cell.is_in(own).fill_null(False) if own else nw.lit(False) for own in spelled.values()]
-    rows = rows.with_columns(**{f"is{at}": mark.cast(nw.Float64) for at, mark in enumerate(marks)})
-    rows = rows.with_columns(known=nw.sum_horizontal(*(f"is{at}" for at in range(len(groups)))) > 0)
+    marks = [
+        cell.is_in(texts).fill_null(False) if texts else nw.lit(False) for texts in spelled.values()
+    ]
+    rows = rows.with_columns(**{f"is{i}": mark.cast(nw.Float64) for i, mark in enumerate(marks)})
+    rows = rows.with_columns(known=nw.sum_horizontal(*(f"is{i}" for i in range(len(groups)))) > 0)
     count = rows.table.collect(rows.frame.filter(nw.col("known")).select(nw.len())).item()
     notes = tuple(
         Caveat(code="merged_spellings", attribute=column, names=(group, *sorted(others)))
-        for group, own in spelled.items()
-        if (others := {spelling(t) for t in own if lookalike_key(t) != lookalike_key(group)})
+        for group, texts in spelled.items()
+        if (others := {spelling(t) for t in texts if lookalike_key(t) != lookalike_key(group)})
     )
     known, w = nw.col("known"), nw.col("w")
     sums = rows.frame.filter(nw.col("grouped")).select(
@@ -332,28 +364,30 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
     if corrected := _LEAST_KNOWN <= (share := round(part / (whole or 1), 10)) < 1:
         # Each known person's error stands for those of as many people as are not known.
         times = nw.when(nw.col("grouped")).then(1 / share).otherwise(1.0) * known.cast(nw.Float64)
-        for at in range(len(groups)):
-            b = nw.col(f"b{at}")
-            rows = rows.with_columns(**{f"c{at}": b + times * (nw.col(f"is{at}") - b)})
+        for i in range(len(groups)):
+            b = nw.col(f"b{i}")
+            rows = rows.with_columns(**{f"c{i}": b + times * (nw.col(f"is{i}") - b)})
     bins = _calibration(rows, groups, setup)
-    found = Probable(column, groups, column, int(count), bins, notes, corrected)
+    probable = Probable(column, groups, column, int(count), bins, notes, corrected)
     certain = {
-        f"b{at}": nw.when(nw.col("known")).then(nw.col(f"is{at}")).otherwise(nw.col(f"b{at}"))
-        for at in range(len(groups))
+        f"b{i}": nw.when(nw.col("known")).then(nw.col(f"is{i}")).otherwise(nw.col(f"b{i}"))
+        for i in range(len(groups))
     }
-    return rows.with_columns(grouped=nw.col("grouped") | nw.col("known"), **certain), found
+    return rows.with_columns(grouped=nw.col("grouped") | nw.col("known"), **certain), probable
 
 
 def _without_noise(probability: nw.Expr) -> nw.Expr:
+    """Raise a probability that is below 0 by a rounding error to 0."""
     noise = probability.is_between(_LOWEST, 0).fill_null(False)
     return nw.when(noise).then(0.0).otherwise(probability)
 
 
 def _check(rows: RowFrame, names: list[str]) -> None:
+    """Refuse a row whose probabilities are partly missing, negative, or do not add up to 1."""
     columns, total = list(map(rows.col, names)), nw.col("total")
     gaps = nw.any_horizontal(*(c.is_null() | (c < 0) for c in columns), ignore_nulls=True)
     blank = nw.all_horizontal(*(column.is_null() for column in columns), ignore_nulls=True)
-    if row := rows.first(~blank & (gaps | ((total - 1).abs() > _SLACK))):
+    if row := rows.first_where(~blank & (gaps | ((total - 1).abs() > _SLACK))):
         values = [row[rows.key(name)] for name in names]
         if None in values or min(values) < 0:
             problem = "some are missing or negative. Give all of them, or none for an unknown group"
@@ -375,15 +409,17 @@ def _check(rows: RowFrame, names: list[str]) -> None:
 def _known_spellings(
     rows: RowFrame, name: str, columns: Mapping[str, str], setup: Setup
 ) -> dict[str, list[str]]:
-    """For each group, the texts that say that a row is of it."""
+    """Map each group to the texts in column `name` that say that a row is of it."""
     cell = rows.col(name).cast(nw.String)
     values = rows.table.collect(rows.frame.select(cell).unique()).to_series().cast(pl.String)
     hidden = unknowns_in("group", name, setup).among(values)
-    found: dict[str, list[str]] = {group: [] for group in columns}
-    for text in (each for each in distinct_text(values) if spelling(each) not in UNKNOWN):
+    spellings: dict[str, list[str]] = {group: [] for group in columns}
+    for text in distinct_text(values):
+        if spelling(text) in UNKNOWN:
+            continue
         group = group_meant(text, columns)
         if group and text not in hidden:
-            found[group].append(text)
+            spellings[group].append(text)
         elif group and not may_mean_unknown(spelling(text), list(columns)):
             raise InputError(
                 f"{option('unknown')} hides {quoted(text)} in column {quoted(name)}, which is the "
@@ -398,27 +434,31 @@ def _known_spellings(
                 "the one whose probability covers it. Only if it says nothing of a person's "
                 f"group, give it as {option('unknown', f'{name}={text}')}.",
             )
-    return found
+    return spellings
 
 
 def _calibration(
     rows: RowFrame, groups: tuple[str, ...], setup: Setup
 ) -> tuple[CalibrationBin, ...]:
-    """Weighted, since the probabilities describe the population and not the sample."""
+    """Compare predicted and observed shares among people of known group, in bins.
+
+    They are weighted, since the probabilities describe the population and not the sample.
+    """
     w, bins = nw.col("w"), []
     known = replace(rows, frame=rows.frame.filter(nw.col("known") & nw.col("grouped")))
     if person := setup.columns.person:
         known = with_people(known, person, setup)
     both = known.frame.with_columns(square=w * nw.col("whole" if person else "w"))
-    for at, group in enumerate(groups):
-        b, member = nw.col(f"b{at}"), nw.col(f"is{at}")
-        # A hair is added so that 0.6 is in the bin from 0.6, however it was divided.
+    for i, group in enumerate(groups):
+        b, member = nw.col(f"b{i}"), nw.col(f"is{i}")
+        # The 1e-9 puts 0.6 in the bin from 0.6, even with a rounding error.
         binned = both.with_columns(
             bin=(b * _BINS + 1e-9).floor().clip(0, _BINS - 1), predicted=w * b, seen=w * member
         )
         sums = binned.group_by("bin").agg(
             nw.len(), nw.col("w", "square", "predicted", "seen").sum()
         )
+        totals = rows.table.collect(sums).sort("bin")
         bins += [
             CalibrationBin(
                 group=group,
@@ -428,8 +468,6 @@ def _calibration(
                 predicted=round(predicted / total, 10),
                 observed=round(seen / total, 10),
             )
-            for index, n, total, square, predicted, seen in rows.table.collect(sums)
-            .sort("bin")
-            .rows()
+            for index, n, total, square, predicted, seen in totals.rows()
         ]
     return tuple(bins)

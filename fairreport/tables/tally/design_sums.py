@@ -1,4 +1,4 @@
-"""The cells of a table with weights, IDs, controls or probabilities, summed by its own engine."""
+"""Summing a table with weights, IDs, controls or probabilities into cells, in its own engine."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -46,16 +46,16 @@ _MOST_STEPS = 200
 
 
 def with_sums(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
-    """There is a cell for each of the rows, and equal ones are joined."""
+    """Join equal cells, and add up their rows' addends. `cells` has one cell for each row."""
     order, rank = in_order(cells)
     starts = run_starts(rank)
-    whole = cache(lambda name: rows[name].cast(pl.Float64).to_numpy())
+    column_values = cache(lambda name: rows[name].cast(pl.Float64).to_numpy())
 
-    def added_by(some: NDArray[np.intp]) -> dict[str, list[Floats]]:
-        return addends(lambda name: whole(name).take(some))
+    def added_by(indices: NDArray[np.intp]) -> dict[str, list[Floats]]:
+        return addends(lambda name: column_values(name).take(indices))
 
     totals = {
-        name: np.empty((len(each), len(starts))) for name, each in added_by(order[:0]).items()
+        name: np.empty((len(terms), len(starts))) for name, terms in added_by(order[:0]).items()
     }
     for row in range(0, len(order), _BLOCK):
         first, runs = starts.searchsorted(row, "right") - 1, run_starts(rank[row : row + _BLOCK])
@@ -67,7 +67,7 @@ def with_sums(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
                 total[first : first + len(runs)] = joined
                 total[first] += before
     # Probabilities are of two groups at least, so one column is a plain sum.
-    sums = {name: each[0] if len(each) == 1 else each.T for name, each in totals.items()}
+    sums = {name: summed[0] if len(summed) == 1 else summed.T for name, summed in totals.items()}
     sums["count"] = np.add.reduceat(cells.counts.take(order), starts)
     return replace(replace(cells, sums={}).taken(order.take(starts)), sums=sums)
 
@@ -75,28 +75,31 @@ def with_sums(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
 def cleaned_sums(
     given: RowFrame,
     keyed: Sequence[tuple[str, str]],
-    found: pl.DataFrame,
+    summary: pl.DataFrame,
     setup: Setup,
     fewest_groups: int,
     coded: Mapping[str, ReadColumn],
     *,
     any_weightless: bool,
 ) -> Tally:
-    """The cells of `found`. Their attributes also have the groups of the rows of weight 0."""
-    table, weight, kept = given.table, setup.columns.weight, len(found)
-    people = next(each for each in ("people_0", "share", "rows") if each in found.columns)
-    found = found.select(*(given.key(name) for _, name in keyed), "rows", heads=people)
+    """Read the rows of `summary` into cells, and note the groups that have rows of weight 0.
+
+    The attributes keep those groups, even if no cell is left of them.
+    """
+    table, weight, kept = given.table, setup.columns.weight, len(summary)
+    people = next(name for name in ("people_0", "share", "rows") if name in summary.columns)
+    summary = summary.select(*(given.key(name) for _, name in keyed), "rows", heads=people)
     if weight and any_weightless:
         keys = [given.key(name) for role, name in keyed if role in ("group", "by")]
         zeros = given.frame.filter(given.col(weight) == 0)
         lost = zeros.group_by(keys).agg(rows=nw.len()) if keys else zeros.select(rows=nw.len())
-        found = pl.concat([found, table.collect(lost)], how="diagonal_relaxed")
-    raw = [(role, table.column(name, found[given.key(name)])) for role, name in keyed]
-    rows, heads = found["rows"].cast(pl.Int64), found["heads"].cast(pl.Float64).fill_null(0)
+        summary = pl.concat([summary, table.collect(lost)], how="diagonal_relaxed")
+    raw = [(role, table.column(name, summary[given.key(name)])) for role, name in keyed]
+    rows, heads = summary["rows"].cast(pl.Int64), summary["heads"].cast(pl.Float64).fill_null(0)
     cells = cleaned(
         table, raw, rows.to_numpy(), setup, fewest_groups, heads.to_numpy(), coded=coded
     )
-    if len(found) == kept:
+    if len(summary) == kept:
         return cells
     losses = (*_by_group(cells, kept), *_by_probability(given, setup))
     losses += tuple(_intersections(cells, kept, sum(role == "group" for role, _ in keyed)))
@@ -104,6 +107,7 @@ def cleaned_sums(
 
 
 def _by_group(cells: Tally, kept: int) -> Iterator[Weightless]:
+    """Yield each group's share of rows of weight 0, which are the cells from `kept` on."""
     for attribute in cells.attributes:
         whole, lost = (
             np.bincount(
@@ -111,13 +115,14 @@ def _by_group(cells: Tally, kept: int) -> Iterator[Weightless]:
             )[1:]
             for start in (0, kept)
         )
-        for at in np.flatnonzero(lost):
+        for code in np.flatnonzero(lost):
             yield Weightless(
-                (attribute.name,), (attribute.groups[at],), float(lost[at] / whole[at])
+                (attribute.name,), (attribute.groups[code],), float(lost[code] / whole[code])
             )
 
 
 def _by_probability(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
+    """Yield the share of each group's probability that lies in rows of weight 0."""
     for attribute, named in setup.columns.group_probabilities.items():
         sums = nw.col(*map(given.key, named.values())).fill_null(0.0).sum()
         zeros = given.frame.filter(given.col(setup.columns.weight or "") == 0)
@@ -128,24 +133,30 @@ def _by_probability(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
 
 
 def _intersections(cells: Tally, kept: int, crossed: int) -> Iterator[Weightless]:
-    """Only those that lose every row."""
+    """Yield the intersections of the first `crossed` attributes whose rows all have weight 0."""
     if crossed < 2:
         return
     attributes = cells.attributes[:crossed]
-    codes = pl.DataFrame({str(at): each.codes for at, each in enumerate(attributes)})
+    codes = pl.DataFrame(
+        {str(index): attribute.codes for index, attribute in enumerate(attributes)}
+    )
     gone = codes[kept:].unique().join(codes[:kept].unique(), on=codes.columns, how="anti")
-    for row in sorted(each for each in gone.rows() if MISSING not in each):
-        parts = tuple(each.groups[code] for each, code in zip(attributes, row, strict=True))
+    for row in sorted(key for key in gone.rows() if MISSING not in key):
+        parts = tuple(
+            attribute.groups[code] for attribute, code in zip(attributes, row, strict=True)
+        )
         yield Weightless(tuple(attribute.name for attribute in attributes), parts, 1)
 
 
 @dataclass(frozen=True)
 class Banded:
+    """The controls that are banded before counting, and the functions that recode their rows."""
+
     attributes: dict[str, ReadColumn] = field(default_factory=dict)
     recoders: list[Callable[[Frame], Frame]] = field(default_factory=list)
 
     def recoded(self, frame: Frame) -> Frame:
-        """Each of these columns then holds a row's level."""
+        """Replace each of these columns by its rows' levels."""
         for recode in self.recoders:
             frame = recode(frame)
         return frame
@@ -157,11 +168,15 @@ def banded_controls(
     rows_with: Callable[[list[str]], Frame],
     heads: nw.Expr | None = None,
 ) -> Banded:
-    """`heads` counts the people among some rows, if a person can have several."""
-    found, columns = Banded(), setup.columns
+    """Band the controls that are amounts before counting, so that they make few cells.
+
+    `heads` counts the people among some rows, if a person can have several.
+    """
+    banded, columns = Banded(), setup.columns
     sums = {"rows": nw.len()} | ({} if heads is None else {"heads": heads})
-    # A table of counts is short already.
-    for name in () if columns.count or columns.total else columns.control:
+    if columns.count or columns.total:  # A table of counts is short already.
+        return banded
+    for name in columns.control:
         key, frame = str(table.position(name)), rows_with([name])
         numeric = frame.collect_schema()[key].is_numeric()
         if not (
@@ -177,24 +192,28 @@ def banded_controls(
         column = table.column(name, counted[key])
         if table.reading.skip_last is None:
             check_total_groups([column], rows, None)
-        read = read_attribute(table, "control", column, rows, people, setup, edges)
-        if not (read.control and (read.control.banded or read.amounts) and read.grouping.groups):
+        attribute = read_attribute(table, "control", column, rows, people, setup, edges)
+        if not (
+            attribute.control
+            and (attribute.control.banded or attribute.amounts)
+            and attribute.grouping.groups
+        ):
             continue
-        codes = pl.DataFrame({key: counted[key], "code": read.finest})
+        codes = pl.DataFrame({key: counted[key], "code": attribute.finest})
         if recode := _by_steps(codes) if numeric else partial(_looked_up, codes):
-            found.attributes[name] = read
-            found.recoders.append(recode)
-    return found
+            banded.attributes[name] = attribute
+            banded.recoders.append(recode)
+    return banded
 
 
 def _may_be_amounts(table: Table, frame: Frame, key: str) -> bool:
-    """A wrong guess changes no result, and only takes longer."""
+    """Guess whether a text column holds numbers. A wrong guess only takes longer."""
     first = table.collect(frame.select(key).head(_ROWS_SCREENED)).to_series()
     return first.dtype == pl.String and bool(first.str.contains(r"\d").any())
 
 
 def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
-    """Text has no order that an engine could follow."""
+    """Recode a text column by a join, since text has no order that an engine could search."""
     key, rows = codes.columns[0], frame.to_native()
     joined = rows.join(codes.lazy(), key, "left", nulls_equal=True, maintain_order="left")
     coded: pl.LazyFrame = joined.with_columns(pl.col("code").alias(key)).drop("code")
@@ -202,9 +221,14 @@ def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
 
 
 def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
-    """The code changes midway between two values, so no engine's rounding moves a row."""
+    """Build a function that recodes numbers by binary search, or None if that has too many steps.
+
+    The code changes midway between two values, so no engine's rounding moves a row.
+    """
     key = coded.columns[0]
-    numbers, codes = (e.to_numpy() for e in coded.cast({key: pl.Float64}).drop_nulls().sort(key))
+    numbers, codes = (
+        column.to_numpy() for column in coded.cast({key: pl.Float64}).drop_nulls().sort(key)
+    )
     last = np.flatnonzero(np.diff(codes))
     if len(last) > _MOST_STEPS:
         return None
@@ -220,11 +244,11 @@ def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
         return nw.when(value < float(steps[middle])).then(lower).otherwise(upper)
 
     def looked_up(values: pl.Series) -> pl.Series:
-        found = pl.Series(codes.take(pl.Series(steps).search_sorted(values, "right").to_numpy()))
-        return found.set(values.is_null(), MISSING)
+        levels = pl.Series(codes.take(pl.Series(steps).search_sorted(values, "right").to_numpy()))
+        return levels.set(values.is_null(), MISSING)
 
     def recoded(frame: Frame) -> Frame:
-        if frame.implementation.is_polars():  # It would work out every branch for every row.
+        if frame.implementation.is_polars():  # polars would evaluate every branch for every row.
             code = (
                 pl.col(key).cast(pl.Float64).map_batches(looked_up, pl.Int32, is_elementwise=True)
             )
@@ -245,7 +269,10 @@ def summed(
     *,
     every_row: bool = False,
 ) -> Tally:
-    """With `every_row`, no rows are joined, and the key "row" has the index of each."""
+    """Count a table that has a design into cells, with the sums that its bounds need.
+
+    With `every_row`, no rows are joined, and the key "row" has the index of each.
+    """
     columns, probable, rounding = setup.columns, None, None
     notes: list[Caveat] = []
     numeric = columns.score if columns.score and holds_numbers(table, columns.score) else None
@@ -264,7 +291,7 @@ def summed(
     keyed = [(r, name) for r, name in roles if ROLES[r].kept != "addend" and name != known]
     keys = [*(rows.key(name) for _, name in keyed), *(["grouped"] if probable else [])]
     groups = len(probable.groups) if probable else 0
-    rows = rows.computed()
+    rows = rows.materialize()
     heads = nw.col("share").sum() if columns.person else None
     banded = banded_controls(table, setup, lambda _: rows.frame, heads)
     frame = banded.recoded(rows.frame)
@@ -279,45 +306,48 @@ def summed(
             if rounding := scanner.choose_rounding(precision):
                 frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
         frame, sums = _added_up(frame, keys, addends(columns, groups, corrected, nw.col))
-    found = table.collect(frame)
-    if found.is_empty():
+    summary = table.collect(frame)
+    if summary.is_empty():
         raise InputError(
             f"There are no rows{' with any weight' if zeros else ''} in {table.source}."
         )
     cells = cleaned_sums(
-        given, keyed, found, setup, fewest_groups, banded.attributes, any_weightless=bool(zeros)
+        given, keyed, summary, setup, fewest_groups, banded.attributes, any_weightless=bool(zeros)
     )
     cells = replace(cells, notes=(*zeros, *cells.notes, *notes))
     if rounding and cells.scores is not None:
-        bins = found["bin"].cast(pl.Float64).to_numpy()
+        bins = summary["bin"].cast(pl.Float64).to_numpy()
         scores = np.where(np.isnan(bins), rounding.rounded(cells.scores), rounding.scores(bins))
         cells = replace(cells.with_keys(score=scores), resolution=rounding.step)
     if probable:
-        cells = _with_probable(cells, probable, found["grouped"], setup)
-    if rows.collected and columns.person and found["share"].min() != 1:
-        cells = cells.with_keys(person=found["person"].to_numpy())
+        cells = _with_probable(cells, probable, summary["grouped"], setup)
+    if rows.collected and columns.person and summary["share"].min() != 1:
+        cells = cells.with_keys(person=summary["person"].to_numpy())
     if rows.collected and (every_row or setup.policy.what_if_repair):
-        cells = cells.with_keys(row=found["row"].cast(pl.Int64).to_numpy())
-    return with_sums(cells, found, sums)
+        cells = cells.with_keys(row=summary["row"].cast(pl.Int64).to_numpy())
+    return with_sums(cells, summary, sums)
 
 
 def _added_up(
     frame: Frame, keys: list[str], sums: dict[str, list[nw.Expr]]
 ) -> tuple[Frame, Addends]:
-    """The engine's cells, and how to read their sums."""
-    names = {name: [f"{name}_{at}" for at in range(len(each))] for name, each in sums.items()}
+    """Group the rows and add up their addends in the engine. Also return how to read the sums."""
+    names = {name: [f"{name}_{i}" for i in range(len(terms))] for name, terms in sums.items()}
     named = dict(zip(chain(*names.values()), chain(*sums.values()), strict=True))
     cells = frame.select(*keys, **named).group_by(keys).agg(nw.col(*named).sum(), rows=nw.len())
-    return cells, lambda column: {name: list(map(column, each)) for name, each in names.items()}
+    return cells, lambda column: {
+        name: list(map(column, columns)) for name, columns in names.items()
+    }
 
 
 def _with_probable(cells: Tally, probable: Probable, grouped: pl.Series, setup: Setup) -> Tally:
+    """Insert the attribute that is given as probabilities among the cells' attributes."""
     if not grouped.any():
         raise InputError("No row has probabilities of its group.")
     codes = np.where(grouped.to_numpy(), 0, MISSING).astype(np.int32)
     groups, attributes = setup.columns.group, list(cells.attributes)
-    at = groups.index(probable.known_column) if probable.known_column else len(groups)
-    attributes.insert(at, Grouping(probable.attribute, probable.groups, codes, probable=True))
+    index = groups.index(probable.known_column) if probable.known_column else len(groups)
+    attributes.insert(index, Grouping(probable.attribute, probable.groups, codes, probable=True))
     return replace(
         cells,
         attributes=tuple(attributes),

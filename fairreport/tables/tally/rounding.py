@@ -1,4 +1,4 @@
-"""Whether scores are rounded, to which step, and which of them are spared.
+"""Deciding whether scores are rounded, to which step, and which of them stay exact.
 
 A bin is a whole number of steps. An engine only names the bin of a score that is clearly inside
 one. It returns all others as they are, so its own arithmetic never decides a tie.
@@ -37,6 +37,8 @@ Histogram = tuple[Floats, NDArray[np.int64]]
 
 @dataclass(frozen=True)
 class Rounding:
+    """A rule for rounding scores to multiples of a step."""
+
     step: float
     spared: tuple[Extent, ...] = ()
     """Scores in these closed intervals are not rounded."""
@@ -44,7 +46,7 @@ class Rounding:
     """A score is never rounded past these."""
 
     def bins(self, scores: Floats) -> Floats:
-        """The nearest bin, and the higher one at a tie. NaN for a score that stays as it is."""
+        """Find each score's nearest bin, the higher one at a tie, or NaN if it stays exact."""
         with np.errstate(over="ignore"):
             below = np.floor(scores / self.step)
             bins = below + (scores >= self._decimal(below + 0.5))
@@ -55,6 +57,7 @@ class Rounding:
         return bins
 
     def scores(self, bins: Floats) -> Floats:
+        """Convert bins to the scores that they stand for."""
         return np.clip(self._decimal(bins), *self.limits) + 0.0
 
     def rounded(self, scores: Floats) -> Floats:
@@ -62,7 +65,7 @@ class Rounding:
         return np.where(np.isnan(bins), scores, self.scores(bins))
 
     def in_engine(self, frame: nw.LazyFrame[Any], key: str) -> nw.LazyFrame[Any]:
-        """Adds the column `bin`. A row keeps its score under `key` only where that is null."""
+        """Add the column `bin`. A row keeps its score under `key` only where that is null."""
         slack = _FLOAT32_SLACK if frame.collect_schema()[key] == nw.Float32 else _FLOAT64_SLACK
         frame = frame.with_columns(steps=nw.col(key).cast(nw.Float64) / self.step)
         steps, nearest = nw.col("steps"), nw.col("bin")
@@ -84,7 +87,7 @@ class Rounding:
 
 @dataclass(frozen=True)
 class Precision:
-    """What the policy asks of the scores."""
+    """The rounding that the policy asks for, and the cutoff that rounding must not blur."""
 
     resolution: float | None = 0
     """The step. None is automatic, and 0 is exact."""
@@ -100,9 +103,12 @@ def rounding_for(
     extremes: Extent,
     declared: Extent | None,
     count: Callable[[Rounding], Histogram],
-    some: Callable[[int], Floats],
+    first_scores: Callable[[int], Floats],
 ) -> Rounding | None:
-    """`count` takes a pass over the data, and `some` gives that many of the scores.
+    """Choose how to round the scores, or return None if they stay exact.
+
+    `extremes` are the lowest and highest score, and `declared` is the policy's range.
+
 
     None means that the scores stay exact.
     """
@@ -119,7 +125,7 @@ def rounding_for(
 
     def filled(step: float) -> int:
         # Continuous scores fill enough bins in their first rows, which spares a pass.
-        first = Rounding(step).rounded(some(4 * _FEWEST_BINS))
+        first = Rounding(step).rounded(first_scores(4 * _FEWEST_BINS))
         if (seen := len(np.unique(first[~np.isnan(first)]))) >= _FEWEST_BINS:
             return seen
         return 1 + int(np.count_nonzero(np.diff(histogram(step)[0])))
@@ -144,7 +150,10 @@ def rounding_for(
 
 
 def _automatic_step(ideal: float, filled_at: Callable[[float], int]) -> float:
-    """A few far scores would crowd all others into a few bins, so then the step is refined.
+    """Find a power of ten near `ideal` at which the scores fill enough bins, or else return 0.
+
+    A few far scores would crowd all others into a few bins, so then the step is refined.
+
 
     Scores that fill few bins at every step take few values, and gain nothing from rounding.
     """
@@ -163,7 +172,7 @@ def _automatic_step(ideal: float, filled_at: Callable[[float], int]) -> float:
 
 
 def _middle(scores: Floats, people: NDArray[np.int64]) -> set[float | None]:
-    """Rounding keeps the order, so the middle people are in the bins that hold the middle ranks."""
+    """Return the rounded scores of the one or two people at the median."""
     total = int(people.sum())
     if not total:
         return set()

@@ -1,4 +1,4 @@
-"""A stage of a process, such as an interview: the people who reached it."""
+"""Auditing one stage of a process, such as an interview, on the people who reached it."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -22,14 +22,14 @@ from fairreport.tables.tally.cleaning import cleaned, with_merges
 
 
 def reached(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
-    """The rows that passed every stage before the decision, and a note on the rest."""
+    """Keep the rows that passed every stage before the decision, and note the rest."""
     stages, sizes, earlier = setup.columns.stage, setup.columns.count, setup.columns.earlier_stages
     raw, people = table.counted([*stages, *filter(None, [sizes])])
     if sizes:
         people = people * read_counts(raw.pop(), table.notation, required=True).astype(np.int64)
     passed = [_passed(column, setup) for column in raw]
-    for (before, good), (after, better) in pairwise(zip(raw, passed, strict=True)):
-        if (skipped := better & ~good & (people > 0)).any():
+    for (before, passed_before), (after, passed_after) in pairwise(zip(raw, passed, strict=True)):
+        if (skipped := passed_after & ~passed_before & (people > 0)).any():
             raise _out_of_order(table, before, after, skipped)
     if not earlier:
         return table, []
@@ -68,18 +68,19 @@ def _out_of_order(
 def with_applicants(
     cells: Tally, table: Table, roles: list[tuple[str, str]], setup: Setup
 ) -> Tally:
-    """A later stage's cells with the groups of the whole table, so that none drops out unseen."""
+    """Give a later stage's cells the groups of the whole table, so that none drops out unseen."""
     wanted = [(r, name) for r, name in roles if ROLES[r].kept == "attribute" or r == "count"]
     raw, rows = table.counted([name for _, name in wanted])
     named = [(role, column) for (role, _), column in zip(wanted, raw, strict=True)]
     everyone, groups = cleaned(table, named, rows, setup, fewest_groups=2), len(setup.columns.group)
     widened = map(_among, cells.attributes, everyone.attributes[:groups])
-    named_so = with_merges(everyone, setup.policy.merge).attributes[:groups]
-    applicants = merged(Tally(named_so, {}, everyone.sums))
+    after_merges = with_merges(everyone, setup.policy.merge).attributes[:groups]
+    applicants = merged(Tally(after_merges, {}, everyone.sums))
     return replace(cells, attributes=(*widened, *cells.attributes[groups:]), applicants=applicants)
 
 
 def _among(part: Grouping, whole: Grouping) -> Grouping:
+    """Recode an attribute by the groups of `whole`, which include its own."""
     code_of = {lookalike_key(name): code for code, name in enumerate(whole.groups)}
     codes = [code_of.get(lookalike_key(name), MISSING) for name in part.groups]
     return replace(whole, codes=np.array([*codes, MISSING], dtype=np.int32)[part.codes])

@@ -43,17 +43,20 @@ from fairreport.threads import meanwhile
 Counted = tuple[Integers, Floats, Integers]
 """For each cell, the number of its combination, its score and its rows. Cells may repeat."""
 
+# A key has a combination's number in this many low bits, and a bin above them.
 _ID_BITS = 20
+# The bin of a missing score.
 _NO_SCORE = 2 * FARTHEST_BIN
+# The rows that are buffered before equal ones are added up.
 _MOST_WAITING = 2_000_000
 _SAMPLE = 20_000
 _LONG_RUN = 4
-
+# Up to this many rows of text are kept between passes, and not read again.
 _MOST_HELD = 1_000_000
 
 
 class ExactCounts:
-    """Cells of scores as they are. Equal ones are joined whenever their number has doubled."""
+    """Counts of unrounded scores. Equal cells are joined whenever their number has doubled."""
 
     def __init__(self) -> None:
         self.pieces: list[Counted] = []
@@ -70,7 +73,10 @@ class ExactCounts:
 
 
 class BinCounts:
-    """A bin and a combination make one integer, and integers sort far faster than rows hash."""
+    """Counts of rounded scores.
+
+    A bin and a combination make one integer, and integers sort far faster than rows hash.
+    """
 
     def __init__(self, rounding: Rounding) -> None:
         self._rounding = rounding
@@ -80,7 +86,10 @@ class BinCounts:
         self._flushed: Callable[[], None] = lambda: None
 
     def add(self, ids: Integers, bins: Floats, scores: Floats, rows: Integers | None) -> None:
-        """Where a bin is NaN, `scores` has the score, in order. No `rows` means one for each."""
+        """Count a batch. Without `rows`, each entry is one row.
+
+        Where a bin is NaN, `scores` has the score, in order.
+        """
         unbinned = np.flatnonzero(np.isnan(bins))
         late = np.where(np.isnan(scores), _NO_SCORE, self._rounding.bins(scores))
         spared = np.isnan(late)
@@ -89,13 +98,15 @@ class BinCounts:
         keys[unbinned] = np.nan_to_num(late)
         loose = ids >= 1 << _ID_BITS
         loose[unbinned[spared]] = True
-        if len(at := np.flatnonzero(loose)):
-            values = self._scores(keys[at].astype(np.float64))
-            values[at.searchsorted(unbinned[spared])] = scores[spared]
-            self._loose.add(*joined(ids[at], values, None if rows is None else rows[at]))
+        if len(loose_rows := np.flatnonzero(loose)):
+            values = self._scores(keys[loose_rows].astype(np.float64))
+            values[loose_rows.searchsorted(unbinned[spared])] = scores[spared]
+            self._loose.add(
+                *joined(ids[loose_rows], values, None if rows is None else rows[loose_rows])
+            )
         keys <<= _ID_BITS
         keys |= ids
-        if len(at):
+        if len(loose_rows):
             keys, rows = keys[~loose], None if rows is None else rows[~loose]
         if rows is not None:
             self._flushed()
@@ -108,7 +119,7 @@ class BinCounts:
             self._flush()
 
     def counted(self) -> Counted:
-        """It can be asked only once, since the cells take over the memory."""
+        """Return the cells. Call it only once, since they take over the memory."""
         self._flush()
         self._flushed()
         empty = np.empty(0, dtype=np.int64)
@@ -128,7 +139,7 @@ class BinCounts:
         return scores
 
     def _flush(self) -> None:
-        """The waiting keys are counted on another core, while the next rows are read."""
+        """Count the waiting keys on another core, while the next rows are read."""
         if self._waiting:
             keys = np.concatenate(self._waiting)
             self._waiting.clear()
@@ -141,23 +152,24 @@ class BinCounts:
         self._merge(keys[starts], np.diff(starts, append=len(keys)))
 
     def _merge(self, keys: Integers, rows: Integers) -> None:
-        """The keys are distinct and in order."""
-        at = self._keys.searchsorted(keys)
-        known = self._keys.take(at, mode="clip") == keys if len(self._keys) else at > 0
-        self._rows[at[known]] += rows[known]
+        """Add counts to those so far. The keys must be distinct and sorted."""
+        places = self._keys.searchsorted(keys)
+        known = self._keys.take(places, mode="clip") == keys if len(self._keys) else places > 0
+        self._rows[places[known]] += rows[known]
         if not known.all():
             new = np.flatnonzero(~known)
-            self._keys = np.insert(self._keys, at[new], keys[new])
-            self._rows = np.insert(self._rows, at[new], rows[new])
+            self._keys = np.insert(self._keys, places[new], keys[new])
+            self._rows = np.insert(self._rows, places[new], rows[new])
 
 
 def is_repetitive(values: pl.Series) -> bool:
+    """Tell whether the first values repeat enough to be worth grouping."""
     sample = values.head(_SAMPLE)
     return 2 * sample.n_unique() <= len(sample)
 
 
 def dense_ranks(codes: Integers) -> Integers:
-    """Codes from 0 up, renumbered without gaps. Where they are small, that needs no sort."""
+    """Renumber codes from 0 without gaps. Where they are small, that needs no sort."""
     if codes.max() > 4 * len(codes):
         return np.unique(codes, return_inverse=True)[1].astype(np.int64)
     occurs = np.zeros(codes.max() + 1, dtype=np.int64)
@@ -167,13 +179,14 @@ def dense_ranks(codes: Integers) -> Integers:
 
 
 def run_starts(ordered: Integers) -> NDArray[np.intp]:
+    """Return the index at which each run of equal values starts."""
     first = np.ones(len(ordered), dtype=np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     return np.flatnonzero(first)
 
 
 def adder(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
-    """Return what adds up any values by these codes from 0."""
+    """Return a function that adds up any values by these codes from 0."""
     # Rising scores leave long runs of one code, which are summed far faster whole.
     if len(starts := run_starts(codes)) * _LONG_RUN < len(codes):
         firsts = codes[starts]
@@ -182,13 +195,14 @@ def adder(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
 
 
 def joined(ids: Integers, scores: Floats, rows: Integers | None) -> Counted:
-    """Equal cells as one."""
+    """Add up the rows of cells that have the same combination and score."""
     frame = pl.DataFrame({"id": ids, "score": scores, "rows": 1 if rows is None else rows})
     cells = frame.group_by("id", "score").agg(pl.col("rows").cast(pl.Int64).sum())
     return cells["id"].to_numpy(), cells["score"].to_numpy(), cells["rows"].to_numpy()
 
 
 def stacked(pieces: list[Counted]) -> Counted:
+    """Concatenate batches of cells."""
     if len(pieces) == 1:
         return pieces[0]
     ids, scores, rows = map(np.concatenate, zip(*pieces, strict=True))
@@ -197,6 +211,8 @@ def stacked(pieces: list[Counted]) -> Counted:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
+    """The result of counting a table's scores."""
+
     columns: list[Column]
     """The distinct combinations of the other columns' raw values."""
     cells: Counted
@@ -204,15 +220,22 @@ class Scan:
 
     @property
     def rows(self) -> Integers:
-        """For each combination."""
+        """The number of rows of each combination."""
         ids, _, rows = self.cells
         return np.bincount(ids, weights=rows).astype(np.int64)
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    """Text is not among them, since the whole column decides how it is read."""
+    """Tell whether a column has a numeric type. Numbers that are stored as text do not count."""
     (dtype,) = table.fetch([table.position(name)]).collect_schema().dtypes()
     return dtype.is_numeric()
+
+
+def holds_text(table: Table, name: str) -> bool:
+    """Tell whether a column is text that polars can stream. Other engines give distinct texts."""
+    frame = table.fetch([table.position(name)])
+    (dtype,) = frame.collect_schema().dtypes()
+    return frame.implementation.is_polars() and dtype in (nw.String, nw.Categorical, nw.Enum)
 
 
 class Scanner:
@@ -237,18 +260,21 @@ class Scanner:
         return rounding_for(precision, (lowest, highest), self.score_range, count, self.first)
 
     def numbers(self, values: pl.Series) -> Floats:
+        """Read values of the score column as floats, and refuse any outside the range."""
         column = self.table.column(self.score, values)
         return within_range(column, read_numbers(column, self.table.notation), self.score_range)
 
     def first(self, rows: int) -> Floats:
+        """Read the scores of this many first rows."""
         return self.numbers(self.table.collect(self.table.flat([self.score]).head(rows))[:, 0])
 
     def histogram(self, sizes: str | None, rounding: Rounding) -> Histogram:
-        found = self.count([sizes] if sizes else [], rounding, "Surveying the scores")
-        ids, scores, rows = found.cells
+        """Count the people at each rounded score."""
+        scan = self.count([sizes] if sizes else [], rounding, "Surveying the scores")
+        ids, scores, rows = scan.cells
         if sizes:
-            each = read_counts(found.columns[0], self.table.notation, required=True)
-            rows = rows * each.astype(np.int64)[ids]
+            people_per_row = read_counts(scan.columns[0], self.table.notation, required=True)
+            rows = rows * people_per_row.astype(np.int64)[ids]
         return scores, rows
 
     def count(
@@ -258,11 +284,15 @@ class Scanner:
         stage: str,
         recoded: Callable[[Frame], Frame] = lambda frame: frame,
     ) -> Scan:
+        """Count the rows with each score and each combination of the `others`.
+
+        `stage` is shown as progress, and `recoded` changes some columns before they are counted.
+        """
         frame = recoded(self.table.flat([*others, self.score]))
         *keys, key = frame.collect_schema().names()
         binned = BinCounts(rounding) if rounding else None
         combinations, exact, seen = _Combinations(keys), ExactCounts(), 0
-        advance = progress.stage(stage, self.total)
+        report_progress = progress.stage(stage, self.total)
         for batch in self._batches(rounding.in_engine(frame, key) if rounding else frame):
             ids = combinations.numbered(batch)
             rows = batch["rows"].cast(pl.Int64).to_numpy() if "rows" in batch.columns else None
@@ -276,7 +306,7 @@ class Scanner:
                 exact.add(ids, self.numbers(batch[key]), ones if rows is None else rows)
             done = len(ids) if rows is None else int(rows.sum())
             seen += done
-            advance(done)
+            report_progress(done)
         if seen != self.total:
             raise InputError(
                 f"There were {self.total:,} rows in {self.table.source}, and then {seen:,}. The "
@@ -287,7 +317,7 @@ class Scanner:
         return Scan(columns, cells, rounding.step if rounding else 0)
 
     def _batches(self, frame: nw.LazyFrame[Any]) -> Iterator[pl.DataFrame]:
-        """Another engine returns its counts, under `rows`. polars streams within this process."""
+        """Yield the rows in batches. An engine other than polars gives counts, as "rows"."""
         if not frame.implementation.is_polars():
             keys = frame.collect_schema().names()
             yield self.table.collect(frame.group_by(keys).agg(rows=nw.len()))
@@ -298,44 +328,39 @@ class Scanner:
 
 
 class _Combinations:
-    """Numbers the combinations of some columns' values as they first appear."""
+    """A numbering of the combinations of some columns' values, as they first appear."""
 
     def __init__(self, keys: list[str]) -> None:
         self._keys = keys
         self.known = pl.DataFrame()
 
     def numbered(self, batch: pl.DataFrame) -> Integers:
-        """Each row's number."""
+        """Return the number of each row's combination."""
         keys = self._keys
         if not keys or batch.is_empty():
             return np.zeros(len(batch), dtype=np.int64)
         grouped = batch.with_row_index("at").group_by(keys).agg("at")
-        found = grouped.select(keys)
+        distinct = grouped.select(keys)
         if self.known.is_empty():
-            self.known, ids = found, np.arange(len(found))
+            self.known, ids = distinct, np.arange(len(distinct))
         else:
-            new = found.join(self.known, on=keys, how="anti", nulls_equal=True)
+            new = distinct.join(self.known, on=keys, how="anti", nulls_equal=True)
             self.known = pl.concat([self.known, new])
             numbered = self.known.with_row_index("id")
-            found = found.join(numbered, keys, "left", nulls_equal=True, maintain_order="left")
-            ids = found["id"].cast(pl.Int64).to_numpy()
-        each = np.empty(len(batch), dtype=np.int64)
+            distinct = distinct.join(
+                numbered, keys, "left", nulls_equal=True, maintain_order="left"
+            )
+            ids = distinct["id"].cast(pl.Int64).to_numpy()
+        row_ids = np.empty(len(batch), dtype=np.int64)
         sizes = grouped["at"].list.len().to_numpy()
-        each[grouped["at"].explode().to_numpy()] = np.repeat(ids, sizes)
-        return each
-
-
-def holds_text(table: Table, name: str) -> bool:
-    """In rows that have an order. Another engine can only return the distinct texts."""
-    frame = table.fetch([table.position(name)])
-    (dtype,) = frame.collect_schema().dtypes()
-    return frame.implementation.is_polars() and dtype in (nw.String, nw.Categorical, nw.Enum)
+        row_ids[grouped["at"].explode().to_numpy()] = np.repeat(ids, sizes)
+        return row_ids
 
 
 def with_numbers(
     table: Table, score: str, others: Sequence[str], unknowns: Unknowns, score_range: Extent | None
 ) -> tuple[Table, list[Caveat]]:
-    """The table with numbers for scores, and a note on those that meant "not known".
+    """Parse a score column of text, and return a note on the values that meant "not known".
 
     They are kept beside the `others`, so that counting need not read the text again.
     """
@@ -356,15 +381,15 @@ def with_numbers(
         keys = list(map(str, positions))
         if not set(keys) <= schema.keys():
             return table.fetch(positions)
-        return nw.from_native(kept.lazy({each: schema[each] for each in keys}))
+        return nw.from_native(kept.lazy({name: schema[name] for name in keys}))
 
-    met = tuple(sorted({name for note in notes for name in note.names}))
-    joined = {note.model_copy(update={"names": met}) for note in notes}
-    return replace(table, fetch=fetch), list(joined)
+    unknown_texts = tuple(sorted({name for note in notes for name in note.names}))
+    merged_notes = {note.model_copy(update={"names": unknown_texts}) for note in notes}
+    return replace(table, fetch=fetch), list(merged_notes)
 
 
 class _Batch(Stretch):
-    """Where scores repeat, each text is read only once."""
+    """A batch of scores as text. Where they repeat, each text is parsed only once."""
 
     def __init__(self, table: Table, batch: pl.DataFrame, score: str, unknowns: Unknowns) -> None:
         self.batch, self._places, rows = batch, None, None
@@ -384,7 +409,7 @@ class _Batch(Stretch):
 
 
 class _Texts:
-    """Goes through a frame whose last column is the score. A short one is read only once."""
+    """Repeated passes over a frame whose last column is the score. A short one is read once."""
 
     def __init__(
         self, table: Table, frame: nw.LazyFrame[Any], score: str, unknowns: Unknowns
@@ -398,12 +423,12 @@ class _Texts:
         if self._held is not None:
             yield from self._held
             return
-        advance, rows = progress.stage("Reading the scores", self._total), 0
+        report_progress, rows = progress.stage("Reading the scores", self._total), 0
         held: list[_Batch] = []
         for batch in self._batches():
             rows += len(batch)
             stretch = self._read(batch)
             held = [*held, stretch] if rows <= _MOST_HELD else []
             yield stretch
-            advance(len(batch))
+            report_progress(len(batch))
         self._total, self._held = rows, held if rows <= _MOST_HELD else None

@@ -49,7 +49,7 @@ def test_in_another_table_such_a_code_stays_a_group_and_is_questioned(column, co
     other = other[[column, "applicant_age", "hired"]]
     audit = fr.audit(other, group=column, decision="hired", favorable="1", reference_rule="largest")
     assert code in names(audit) and audit.attributes[0].reference != code
-    assert any(code in each.names for each in audit.caveats if "unknown" in each.code)
+    assert any(code in caveat.names for caveat in audit.caveats if "unknown" in caveat.code)
 
 
 @pytest.mark.parametrize(

@@ -66,8 +66,8 @@ def counted(data, **settings):
 
 def cells(tally):
     parts = [
-        [None if code == MISSING else each.groups[code] for code in each.codes]
-        for each in tally.attributes
+        [None if code == MISSING else attribute.groups[code] for code in attribute.codes]
+        for attribute in tally.attributes
     ]
     parts.append([None if math.isnan(score) else score for score in tally.scores.tolist()])
     if tally.labels:

@@ -115,7 +115,9 @@ def test_decimal_scores():
     query = "select i % 2 as g, (i / 10000)::decimal(9, 4) as s from range(10001) t(i)"
     frame = pl.DataFrame({"g": [i % 2 for i in range(10001)], "s": [i / 1e4 for i in range(10001)]})
     relation = duckdb.sql(query)
-    found = [counted(each, group="g", score="s", resolution=0.001) for each in (relation, frame)]
+    found = [
+        counted(source, group="g", score="s", resolution=0.001) for source in (relation, frame)
+    ]
     assert found[0].digest == found[1].digest
     assert counted(relation.pl(), group="g", score="s", resolution=0.001).digest == found[0].digest
 

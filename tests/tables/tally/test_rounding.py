@@ -32,7 +32,7 @@ def test_the_rule_is_that_of_decimals(step):
     ties = np.array([float(f"{(k + 0.5) * step:.12g}") for k in range(-300, 300)])
     scores = np.concatenate([ties, np.nextafter(ties, -np.inf), np.nextafter(ties, np.inf)])
     found = Rounding(step).rounded(scores)
-    assert found.tolist() == [rounded(each, step, None) for each in scores.tolist()]
+    assert found.tolist() == [rounded(score, step, None) for score in scores.tolist()]
 
 
 @pytest.mark.parametrize("step", [1e-6, 1e-7, 1e-9])
