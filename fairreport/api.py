@@ -1,7 +1,7 @@
-"""audit, certify and load."""
+"""The public calls audit, audit_stages, certify and load."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -71,8 +71,9 @@ def audit(
     setup, inputs = setup_from(policy, settings)
     data = drained(data)
     table, setup = scored_table(data, setup, estimator, features)
-    cite = _citing(setup)
-    return Audit(cite(audited(table, setup)), files_read(inputs, data, table.paths))
+    _require_signed_settings(setup)
+    record = _cite_signed_policy(audited(table, setup), setup)
+    return Audit(record, files_read(inputs, data, table.paths))
 
 
 @takes_settings(Columns, Policy, Reading)
@@ -121,24 +122,30 @@ def audit_stages(
     data = drained(data)
     table, setup = scored_table(data, setup, estimator, features)
     read = files_read(inputs, data, table.paths)
-    cite = _citing(setup)
-    return {name: Audit(cite(record), read) for name, record in stage_audits(table, setup).items()}
+    _require_signed_settings(setup)
+    records = stage_audits(table, setup)
+    return {
+        name: Audit(_cite_signed_policy(record, setup), read) for name, record in records.items()
+    }
 
 
-def _citing(setup: Setup) -> Callable[[AuditRecord], AuditRecord]:
-    """What adds a signed policy to a record. A departure from it is refused before any result."""
+def _require_signed_settings(setup: Setup) -> None:
+    """Refuse settings that depart from a signed policy, before any result is seen."""
     if setup.signed and (names := setup.departures(parse_policy(setup.signed.content, ""))):
         raise InputError(
             f"The policy is signed, so {', '.join(map(option, names))} cannot differ from it. "
             "Leave that out, or audit with the unsigned policy file."
         )
-    return lambda record: record.model_copy(update={"signed_policy": setup.signed})
+
+
+def _cite_signed_policy(record: AuditRecord, setup: Setup) -> AuditRecord:
+    return record.model_copy(update={"signed_policy": setup.signed})
 
 
 def setup_from(
     policy: Policy | StrPath | None, settings: Mapping[str, Any]
 ) -> tuple[Setup, tuple[Path, ...]]:
-    """The policy with the given settings on top, and the file that it came from, if any."""
+    """Apply keyword settings on top of a policy. Also return the policy's file, if any."""
     inputs: tuple[Path, ...] = ()
     if isinstance(policy, str | os.PathLike):
         path = Path(policy).expanduser()
@@ -185,40 +192,48 @@ def certify(
     >>> certify(result, system="Screening", date="2026-03-31").valid_until
     datetime.date(2027, 3, 31)
     """
-    titled = _titled(audit)
+    titled = _unpack_audits(audit)
     given: dict[str, Any] = dict(particulars)
     stated = Particulars(**given)
-    held = chapters((title, each.record, review) for title, each, review in titled)
-    inputs = tuple(path for _, each, _ in titled for path in each._inputs)
+    contents = chapters((title, result.record, review) for title, result, review in titled)
+    inputs = tuple(path for _, result, _ in titled for path in result._inputs)
     inputs += tuple(filter(None, [model_file(particulars.get("model"))]))
     if previous is not None:
         last = certificate_from(previous, option("previous"))
-        held = with_previous(held, last.record, stated.date, stated.period)
+        contents = with_previous(contents, last.record, stated.date, stated.period)
         inputs += last._inputs
-    record = issue(held, stated)
+    record = issue(contents, stated)
     if stated.theme:
-        from fairreport.themes.custom_templates import with_templates
+        from fairreport.themes.custom_templates import draw_templates
 
-        record = with_templates(record, stated.theme.templates)
+        record = draw_templates(record, stated.theme.templates)
     return Certificate(record, inputs)
 
 
-def _titled(audits: object) -> list[tuple[str | None, Audit, Review | None]]:
+def _unpack_audits(audits: object) -> list[tuple[str | None, Audit, Review | None]]:
+    """Unpack what `certify` was given into titles, audits and reviews."""
     if isinstance(audits, Mapping):
         titled = list(audits.items())
     else:
-        titled = [(None, a) for a in (audits if isinstance(audits, list | tuple) else [audits])]
+        results = audits if isinstance(audits, list | tuple) else [audits]
+        titled = [(None, result) for result in results]
     if not titled:
         raise InputError("certify was given no audit. Pass the result of fairreport.audit.")
-    for _, each in titled:
-        if not isinstance(each, Audit | Reviewed):
+    for _, result in titled:
+        if not isinstance(result, Audit | Reviewed):
             raise InputError(
-                f"certify takes the result of fairreport.audit, not a {type(each).__name__}."
+                f"certify takes the result of fairreport.audit, not a {type(result).__name__}."
             )
-    return [(t, e.audit, e.review) if isinstance(e, Reviewed) else (t, e, None) for t, e in titled]
+    return [
+        (title, result.audit, result.review)
+        if isinstance(result, Reviewed)
+        else (title, result, None)
+        for title, result in titled
+    ]
 
 
 def certificate_from(given: object, role: str) -> Certificate:
+    """Return a Certificate as it is, or load one from a path. `role` names the argument."""
     if isinstance(given, str | os.PathLike):
         return load(given)
     if not isinstance(given, Certificate):

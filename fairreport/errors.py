@@ -20,8 +20,11 @@ __all__ = [
 
 # A message carries each option as Python and a shell spell it, and as JSON for the panel.
 _OPTION = re.compile("\x02([^\x1f]*)\x1f([^\x1f]*)\x1f([^\x03]*)\x03")
+# Control characters, line separators, direction overrides, surrogates and noncharacters.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"
+)
 _LONGEST_QUOTE = 80
-
 _PACKAGES = {"docx": "python-docx", "ot": "POT", "sklearn": "scikit-learn"}
 
 
@@ -88,7 +91,7 @@ def option(name: str, example: object = None) -> str:
 
 
 def shell_word(text: str) -> str:
-    """One argument of a suggested command, quoted for this system's shell."""
+    """Quote one argument of a suggested command for this system's shell."""
     text = visible(text)
     if sys.platform != "win32":
         return shlex.quote(text)
@@ -99,42 +102,41 @@ def shell_word(text: str) -> str:
 
 
 def outside_the_panel(words: str, instead: str = "") -> str:
-    """Words that only code or a shell can follow. Those `instead` may name an option."""
+    """Mark words that appear only in Python and the shell. The panel shows `instead`.
+
+    Both texts may name an option.
+    """
     panel = json.dumps(instead)
     return f"\x02{for_python(words)}\x1f{for_shell(words)}\x1f{panel}\x03"
 
 
 def spelled(message: str, spell: Callable[[str, Any], str]) -> str:
-    """For the panel: each option as `spell` gives it, from its name and its example or None."""
+    """Replace each option in a message with `spell(name, example)`, for the panel."""
 
-    def one(found: re.Match[str]) -> str:
-        part = json.loads(found[3])
+    def replacement(match: re.Match[str]) -> str:
+        part = json.loads(match[3])
         return spelled(part, spell) if isinstance(part, str) else spell(*part)
 
-    return _OPTION.sub(one, message)
+    return _OPTION.sub(replacement, message)
 
 
 def for_python(message: str) -> str:
+    """Spell the options in a message as Python keywords."""
     return _OPTION.sub(r"\1", message)
 
 
 def for_shell(message: str) -> str:
+    """Spell the options in a message as command-line flags."""
     return _OPTION.sub(r"\2", message)
 
 
-# Control characters, line separators, direction overrides, surrogates and noncharacters.
-_UNSAFE = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"
-)
-
-
 def visible(text: str) -> str:
-    """Spell out the characters that could move a cursor or reorder the text around them."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Escape the characters that could move a cursor or reorder the text around them."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def quoted(value: object) -> str:
-    """A user's value as it should stand in a message: quoted, short and harmless."""
+    """Quote a user's value for a message, shortened and with control characters escaped."""
     text = str(value)
     if len(text) > _LONGEST_QUOTE:
         text = f"{text[: _LONGEST_QUOTE // 2]}…{text[-_LONGEST_QUOTE // 2 :]}"
@@ -142,14 +144,14 @@ def quoted(value: object) -> str:
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
-    """Quoted values with commas between them, cut short after `most`."""
+    """Quote values and join them with commas, cutting the list short after `most`."""
     items = list(values)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(quoted, items[:most])) + more
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:
-    """' Did you mean "x"?' when a known name is close to the given one, and otherwise nothing."""
+    """Return ' Did you mean "x"?' if a known name is close to the given one, or else ""."""
     by_folded = {name.casefold(): name for name in known}
     close = difflib.get_close_matches(given.casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[close[0]])}?" if close else ""
@@ -157,7 +159,7 @@ def suggestion(given: str, known: Iterable[str]) -> str:
 
 @contextmanager
 def needs_extra(what: str, extra: str = "repair") -> Iterator[None]:
-    """Wrap the imports of the extra's packages."""
+    """Turn a failed import in the block into an error that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

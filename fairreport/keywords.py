@@ -30,8 +30,11 @@ class Accepts:
 
 
 def checks_keywords(function: Call) -> Call:
-    """Answer a misspelled keyword with the nearest name. This adds one to any `stacklevel`."""
-    return _checked(function, inspect.signature(function))
+    """Decorate a call so that a misspelled keyword gets an error with the nearest name.
+
+    The wrapper adds one to any `stacklevel`.
+    """
+    return _reject_unknown_keywords(function, inspect.signature(function))
 
 
 def takes_settings(
@@ -56,7 +59,7 @@ def takes_settings(
         }
         added = [_parameter(name, field, default) for name, field in fields.items()]
         shown = written.replace(parameters=[*named, *added, rest.replace(annotation=Any)])
-        call: Any = _checked(function, shown)
+        call: Any = _reject_unknown_keywords(function, shown)
         call.__signature__, call.settings_records = shown, records
         call.__annotations__ = {
             **function.__annotations__,
@@ -64,8 +67,8 @@ def takes_settings(
             rest.name: Any,
         }
         if documented:
-            entries = "".join(_entry(name, field) for name, field in fields.items())
-            call.__doc__ = _with_entries(inspect.getdoc(function) or "", entries)
+            entries = "".join(_docstring_entry(name, field) for name, field in fields.items())
+            call.__doc__ = _insert_entries(inspect.getdoc(function) or "", entries)
         return cast("Call", call)
 
     return decorate
@@ -83,9 +86,14 @@ def _union_text(annotation: Any) -> str:
     return "None" if annotation is type(None) else inspect.formatannotation(annotation)
 
 
-def _checked(function: Call, signature: inspect.Signature) -> Call:
+def _reject_unknown_keywords(function: Call, signature: inspect.Signature) -> Call:
+    """Wrap a function so that it refuses a keyword that `signature` lacks."""
     parameters = signature.parameters.values()
-    known = {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    known = {
+        parameter.name
+        for parameter in parameters
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+    }
 
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
@@ -98,8 +106,11 @@ def _checked(function: Call, signature: inspect.Signature) -> Call:
     return cast("Call", call)
 
 
-def _accepted(field: "FieldInfo") -> Any:
-    return next((m.type for m in field.metadata if isinstance(m, Accepts)), field.annotation)
+def _accepted_type(field: "FieldInfo") -> Any:
+    """Return the type that a caller may pass for a field."""
+    return next(
+        (item.type for item in field.metadata if isinstance(item, Accepts)), field.annotation
+    )
 
 
 def _parameter(name: str, field: "FieldInfo", default: Any) -> inspect.Parameter:
@@ -107,18 +118,19 @@ def _parameter(name: str, field: "FieldInfo", default: Any) -> inspect.Parameter
         name,
         inspect.Parameter.KEYWORD_ONLY,
         default=field.default if default is FIELD_DEFAULT else default,
-        annotation=_accepted(field) | None if default is None else _accepted(field),
+        annotation=_accepted_type(field) | None if default is None else _accepted_type(field),
     )
 
 
-def _entry(name: str, field: "FieldInfo") -> str:
-    kind = type_text(_accepted(field)).removesuffix(" | None")
+def _docstring_entry(name: str, field: "FieldInfo") -> str:
+    """Write a field as an entry of a NumPy-style docstring."""
+    kind = type_text(_accepted_type(field)).removesuffix(" | None")
     has_default = isinstance(field.default, str | int | float)
     default = f"default {field.default!r}" if has_default else "optional"
     return f"{name} : {kind}, {default}\n{textwrap.indent(field.description or '', '    ')}\n"
 
 
-def _with_entries(docstring: str, entries: str) -> str:
+def _insert_entries(docstring: str, entries: str) -> str:
     """Insert the settings before the examples, where the NumPy style has them."""
     before, heading, examples = docstring.partition("Examples\n--------")
     section = f"Other Parameters\n----------------\n{entries}"

@@ -17,7 +17,7 @@ class _Stage:
     total: int | None = None
     done: int = 0
 
-    def advance(self, amount: int) -> None:
+    def add(self, amount: int) -> None:
         self.done += amount
 
 
@@ -25,16 +25,19 @@ _STAGES: ContextVar[list[_Stage] | None] = ContextVar("stages", default=None)
 
 
 def stage(name: str, total: int | None = None) -> Callable[[int], None]:
-    """Begin the next part of the work. The result takes each further amount that is done."""
+    """Start the next stage of the work, and return a function that adds to the amount done."""
     current = _Stage(name, total)
     if stages := _STAGES.get():
         stages[0] = current
-    return current.advance
+    return current.add
 
 
 @contextmanager
 def shown(name: str) -> Iterator[None]:
-    """Draw the stages, from this first one on, if the work lasts. It is also a decorator."""
+    """Show a progress bar while a block or a decorated function runs, if it takes long.
+
+    `name` labels the first stage. A nested use only starts a stage.
+    """
     draw = _in_notebook if _runs_a_cell() else _on_terminal if _has_terminal() else None
     if draw is None or _STAGES.get():
         stage(name)
@@ -68,7 +71,7 @@ def _has_terminal() -> bool:
 
 
 def _runs_a_cell() -> bool:
-    """A click in a widget has no cell to draw under."""
+    """Tell whether a notebook's cell is running. A click in a widget has none to draw under."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", bool)()
     request = getattr(shell, "parent_header", None) or {}
     return bool(request.get("msg_type") == "execute_request")

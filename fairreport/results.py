@@ -147,7 +147,7 @@ class Reviewed:
     def __str__(self) -> str:
         from fairreport.review.sections import headlines
 
-        return " ".join(each.text for each in headlines(self.audit.record, self.review))
+        return " ".join(headline.text for headline in headlines(self.audit.record, self.review))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
@@ -297,7 +297,7 @@ class Certificate:
         --------
         >>> certificate.save("certificate.pdf", "certificate.json")  # doctest: +SKIP
         """
-        targets = [Path(each).expanduser() for each in (path, *more)]
+        targets = [Path(name).expanduser() for name in (path, *more)]
         check_targets(targets, self._inputs, FORMATS, overwrite=overwrite)
         contents = {target: FORMATS[target.suffix.lower()](self) for target in targets}
         write_files(contents, self._inputs, overwrite=overwrite)
@@ -329,7 +329,7 @@ class Certificate:
         """
         from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
 
-        targets = [Path(each).expanduser() for each in (path, *more)]
+        targets = [Path(name).expanduser() for name in (path, *more)]
         check_targets(targets, self._inputs, SUMMARY_FORMATS, overwrite=overwrite)
         for caution in cautions(self.record):
             warnings.warn(for_python(caution), stacklevel=3)

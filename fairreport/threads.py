@@ -20,7 +20,10 @@ T = TypeVar("T")
 def in_parallel(
     work: Callable[[Piece], Result], pieces: Sequence[Piece], values: int
 ) -> Iterator[Result]:
-    """The results in order. `values` is the length of the arrays that are worked on."""
+    """Map a function over pieces, in order, and in threads if the arrays are long enough.
+
+    `values` is the length of the arrays that are worked on.
+    """
     workers = min(_cores(), len(pieces)) if values >= _FEWEST_SHARED else 1
     if workers < 2:
         yield from map(work, pieces)
@@ -31,7 +34,10 @@ def in_parallel(
 
 
 def meanwhile(work: Callable[[], Result], values: int) -> Callable[[], Result]:
-    """Start the work. The result waits for it."""
+    """Start work in a thread, and return a function that waits for its result.
+
+    If `values`, the length of its arrays, is small, the work is done at once.
+    """
     if values < _FEWEST_ALONGSIDE or _cores() < 2:
         done = work()
         return lambda: done
@@ -42,13 +48,14 @@ def meanwhile(work: Callable[[], Result], values: int) -> Callable[[], Result]:
 
 
 def _cores() -> int:
-    """joblib, Dask and most clusters give a worker its share in OMP_NUM_THREADS."""
+    """Count the usable cores. joblib, Dask and most clusters state them in OMP_NUM_THREADS."""
     if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return int(stated)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def finished(work: Coroutine[Any, Any, T]) -> T:
+def run_coroutine(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine to its end, and return its result."""
     # A notebook's kernel is running a loop in this thread, and loops do not nest.
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, work).result()

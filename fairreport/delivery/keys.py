@@ -25,7 +25,7 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 from pyhanko.sign.signers import Signer, SimpleSigner
 from pyhanko_certvalidator.registry import SimpleCertificateStore
 
-from fairreport.delivery.signers import as_asn1, extension, unfitness
+from fairreport.delivery.signers import as_asn1, get_extension, key_problem
 from fairreport.errors import (
     InputError,
     OutputError,
@@ -36,17 +36,17 @@ from fairreport.errors import (
     visible,
 )
 from fairreport.keywords import checks_keywords
-from fairreport.output.writing import StrPath, check_targets, uninterrupted
+from fairreport.output.writing import StrPath, check_targets, defer_signals
 
 PIN_VARIABLE = "FAIRREPORT_KEY_PIN"
-_FORM = 'Write "pkcs11:token=LABEL;object=LABEL?module-path=/path/to/library.so".'
-_OF_TOKEN = {
+_URI_HINT = 'Write "pkcs11:token=LABEL;object=LABEL?module-path=/path/to/library.so".'
+_TOKEN_ATTRIBUTES = {
     "token": "label",
     "serial": "serial",
     "manufacturer": "manufacturer_id",
     "model": "model",
 }
-_PARTS = (*_OF_TOKEN, "object", "id", "type", "module-path")
+_URI_ATTRIBUTES = (*_TOKEN_ATTRIBUTES, "object", "id", "type", "module-path")
 
 PASSWORD_VARIABLE = "FAIRREPORT_KEY_PASSWORD"
 _LONGEST_NAME = 64  # bytes, the limit of an X.509 common name
@@ -56,25 +56,34 @@ _PASSPHRASE_ROUNDS = 200_000
 
 
 def is_in_hardware(key: object) -> bool:
+    """Tell whether a key is given as a PKCS#11 URI, and not as a file."""
     return str(key).startswith("pkcs11:")
 
 
 def read_uri(uri: str) -> dict[str, str]:
-    """Its parts, still percent-encoded. No error repeats the URI, in case it holds a PIN."""
-    pairs = (each.partition("=") for each in re.split("[;?&]", uri.removeprefix("pkcs11:")) if each)
+    """Split a PKCS#11 URI into its attributes, which stay percent-encoded.
+
+    No error repeats the URI, in case it holds a PIN.
+    """
+    pairs = (pair.partition("=") for pair in re.split("[;?&]", uri.removeprefix("pkcs11:")) if pair)
     parts = {name: value for name, _, value in pairs}
     if parts.keys() & {"pin-value", "pin-source"}:
         raise InputError(f"Others could see a PIN in the key's URI. Set {PIN_VARIABLE} instead.")
-    if unknown := sorted(parts.keys() - _PARTS):
-        raise InputError(f"The key's URI has {listing(unknown)}. Use only {', '.join(_PARTS)}.")
+    if unknown := sorted(parts.keys() - _URI_ATTRIBUTES):
+        raise InputError(
+            f"The key's URI has {listing(unknown)}. Use only {', '.join(_URI_ATTRIBUTES)}."
+        )
     if not parts.get("module-path"):
-        raise InputError(f"The key's URI does not name the device's library. {_FORM}")
+        raise InputError(f"The key's URI does not name the device's library. {_URI_HINT}")
     return parts
 
 
 @contextmanager
-def hardware_signer(uri: str, pin: str | None) -> Iterator[Signer]:
-    """The PIN is tried once, since a device locks after a few wrong ones."""
+def _open_hardware_key(uri: str, pin: str | None) -> Iterator[Signer]:
+    """Open the key that a PKCS#11 URI names, for the length of a `with` block.
+
+    The PIN is tried once, since a device locks after a few wrong ones.
+    """
     parts = read_uri(uri)
     try:
         import pkcs11
@@ -85,16 +94,20 @@ def hardware_signer(uri: str, pin: str | None) -> Iterator[Signer]:
         ) from None
     pin = os.environ.get(PIN_VARIABLE) if pin is None else pin
     try:
-        token = _token(pkcs11.lib(unquote(parts["module-path"])), parts)
+        token = _find_token(pkcs11.lib(unquote(parts["module-path"])), parts)
         has_keypad = token.flags & pkcs11.TokenFlag.PROTECTED_AUTHENTICATION_PATH
         if not pin and not has_keypad:
             raise InputError(f"The token {quoted(token.label)} needs a PIN. Set {PIN_VARIABLE}.")
         with token.open(user_pin=pin or pkcs11.PROTECTED_AUTH) as session:
-            identifier, own, chain = _key(session, parts)
+            identifier, certificate, chain = _find_key(session, parts)
             # Many devices have ECDSA only over a digest that they are given.
-            raw = own.public_key.algorithm == "ec"
+            raw = certificate.public_key.algorithm == "ec"
             yield PKCS11Signer(
-                session, signing_cert=own, ca_chain=chain, key_id=identifier, use_raw_mechanism=raw
+                session,
+                signing_cert=certificate,
+                ca_chain=chain,
+                key_id=identifier,
+                use_raw_mechanism=raw,
             )
     except (pkcs11.PinIncorrect, pkcs11.PinLenRange):
         raise InputError("The PIN is wrong. Take care: a few wrong ones lock the token.") from None
@@ -107,65 +120,78 @@ def hardware_signer(uri: str, pin: str | None) -> Iterator[Signer]:
         ) from None
 
 
-def _token(library: Any, parts: dict[str, str]) -> Any:
-    def fits(token: Any, name: str) -> bool:
-        value = getattr(token, _OF_TOKEN[name])
+def _find_token(library: Any, parts: dict[str, str]) -> Any:
+    """Find the one token that matches the URI's attributes."""
+
+    def matches(token: Any, name: str) -> bool:
+        value = getattr(token, _TOKEN_ATTRIBUTES[name])
         return (
             unquote(parts[name]) == (value.decode() if isinstance(value, bytes) else value).strip()
         )
 
-    tokens = [each for each in library.get_tokens() if each.label]
-    found = [
-        token for token in tokens if all(fits(token, name) for name in _OF_TOKEN.keys() & parts)
+    tokens = [token for token in library.get_tokens() if token.label]
+    matching = [
+        token
+        for token in tokens
+        if all(matches(token, name) for name in _TOKEN_ATTRIBUTES.keys() & parts)
     ]
-    if len(found) != 1:
+    if len(matching) != 1:
         raise InputError(
-            f"The key's URI fits {len(found)} tokens, and must fit one. Those present are: "
-            f"{listing(token.label for token in tokens) or 'none'}. {_FORM}"
+            f"The key's URI fits {len(matching)} tokens, and must fit one. Those present are: "
+            f"{listing(token.label for token in tokens) or 'none'}. {_URI_HINT}"
         )
-    return found[0]
+    return matching[0]
 
 
-def _key(session: Any, parts: dict[str, str]) -> tuple[bytes, Any, list[Any]]:
-    """The key's ID, its certificate, and the certificates on the token that stand above it."""
+def _find_key(session: Any, parts: dict[str, str]) -> tuple[bytes, Any, list[Any]]:
+    """Find the URI's key, and return its ID, its certificate and that certificate's issuers."""
     from pkcs11 import Attribute, ObjectClass
 
     keys = list(session.get_objects({Attribute.CLASS: ObjectClass.PRIVATE_KEY}))
-    found = [
-        each
-        for each in keys
-        if ("object" not in parts or each.label == unquote(parts["object"]))
-        and ("id" not in parts or each.id == unquote_to_bytes(parts["id"]))
+    matching = [
+        key
+        for key in keys
+        if ("object" not in parts or key.label == unquote(parts["object"]))
+        and ("id" not in parts or key.id == unquote_to_bytes(parts["id"]))
     ]
-    if len(found) != 1:
+    if len(matching) != 1:
         raise InputError(
-            f"The key's URI fits {len(found)} keys, and must fit one. The token has: "
-            f"{listing(each.label for each in keys) or 'none'}. {_FORM}"
+            f"The key's URI fits {len(matching)} keys, and must fit one. The token has: "
+            f"{listing(key.label for key in keys) or 'none'}. {_URI_HINT}"
         )
-    place = f"The key {quoted(found[0].label)}"
-    held = [
-        (each[Attribute.ID], asn1.Certificate.load(each[Attribute.VALUE]))
-        for each in list(session.get_objects({Attribute.CLASS: ObjectClass.CERTIFICATE}))
+    place = f"The key {quoted(matching[0].label)}"
+    certificates = [
+        (stored[Attribute.ID], asn1.Certificate.load(stored[Attribute.VALUE]))
+        for stored in list(session.get_objects({Attribute.CLASS: ObjectClass.CERTIFICATE}))
     ]
-    own = [each for identifier, each in held if identifier == found[0].id]
-    if not own:
+    of_key = [
+        certificate for identifier, certificate in certificates if identifier == matching[0].id
+    ]
+    if not of_key:
         raise InputError(f"{place} has no certificate on the token. Import it, with the key's ID.")
     # After a renewal, the old certificate may still be there.
-    chain = [max(own, key=lambda each: each.not_valid_after)]
-    if problem := unfitness(x509.load_der_x509_certificate(chain[0].dump())):
+    chain = [max(of_key, key=lambda certificate: certificate.not_valid_after)]
+    if problem := key_problem(x509.load_der_x509_certificate(chain[0].dump())):
         raise InputError(f"{place} {problem}. Use another.")
     for link in chain:
-        chain += [each for _, each in held if each.subject == link.issuer and each not in chain]
-    return found[0].id, chain[0], chain[1:]
+        chain += [
+            above
+            for _, above in certificates
+            if above.subject == link.issuer and above not in chain
+        ]
+    return matching[0].id, chain[0], chain[1:]
 
 
 @dataclass(frozen=True, repr=False)
 class SigningKey:
+    """A private key, its X.509 certificate, and the other certificates of its file."""
+
     private: PrivateKeyTypes
     signer: x509.Certificate
     chain: tuple[x509.Certificate, ...]
 
     def as_signer(self) -> Signer:
+        """Convert the key to a pyHanko signer."""
         private = self.private.private_bytes(
             serialization.Encoding.DER,
             serialization.PrivateFormat.PKCS8,
@@ -176,10 +202,10 @@ class SigningKey:
 
 
 @contextmanager
-def opened_key(key: StrPath, password: str | None) -> Iterator[Signer]:
-    """From a PKCS#12 file or a PKCS#11 URI."""
+def open_signer(key: StrPath, password: str | None) -> Iterator[Signer]:
+    """Open a PKCS#12 file or a PKCS#11 URI as a pyHanko signer."""
     if is_in_hardware(key):
-        with hardware_signer(str(key), password) as signer:
+        with _open_hardware_key(str(key), password) as signer:
             yield signer
     else:
         yield load_key(key, password).as_signer()
@@ -227,14 +253,14 @@ def keygen(
             )
         )
     private = ec.generate_private_key(ec.SECP256R1())
-    signer = _self_signed(name.strip(), private, days)
+    signer = _make_self_signed_certificate(name.strip(), private, days)
     bundle = pkcs12.serialize_key_and_certificates(
         name.strip().encode(), private, signer, None, _encryption(password)
     )
-    with uninterrupted():
-        _create(key_path, bundle, 0o600)
+    with defer_signals():
+        _create_file(key_path, bundle, 0o600)
         try:
-            _create(pem_path, signer.public_bytes(serialization.Encoding.PEM), 0o644)
+            _create_file(pem_path, signer.public_bytes(serialization.Encoding.PEM), 0o644)
         except OutputError:
             key_path.unlink()
             raise
@@ -242,7 +268,10 @@ def keygen(
 
 
 def planned_files(name: str, path: StrPath, days: int) -> tuple[Path, Path]:
-    """The two files that `keygen` would write, checked before a passphrase is asked for."""
+    """Check the arguments of `keygen`, and return the paths of the key and its .pem file.
+
+    The command line calls this before it asks for a passphrase.
+    """
     if visible(name) != name or not 0 < len(name.strip().encode()) <= _LONGEST_NAME:
         raise InputError(
             f"{option('name')} cannot be {quoted(name)}. Use one line of 1 to {_LONGEST_NAME} "
@@ -263,7 +292,9 @@ def planned_files(name: str, path: StrPath, days: int) -> tuple[Path, Path]:
     return files
 
 
-def _self_signed(name: str, private: ec.EllipticCurvePrivateKey, days: int) -> x509.Certificate:
+def _make_self_signed_certificate(
+    name: str, private: ec.EllipticCurvePrivateKey, days: int
+) -> x509.Certificate:
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
     now = datetime.now(UTC)
     usage = x509.KeyUsage(
@@ -306,7 +337,8 @@ def _encryption(password: str) -> serialization.KeySerializationEncryption:
     )
 
 
-def _create(path: Path, content: bytes, mode: int) -> None:
+def _create_file(path: Path, content: bytes, mode: int) -> None:
+    """Write a new file with the given permissions, never replacing one."""
     created = False
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -323,23 +355,25 @@ def _create(path: Path, content: bytes, mode: int) -> None:
 
 
 def _passphrase(given: str | None) -> str | None:
+    """Return the given passphrase, or else the one in the environment."""
     password = os.environ.get(PASSWORD_VARIABLE) if given is None else given
-    if password and any(each == "\0" or "\ud800" <= each <= "\udfff" for each in password):
+    if password and any(char == "\0" or "\ud800" <= char <= "\udfff" for char in password):
         raise InputError("The passphrase holds a character that is not text. Check its encoding.")
     return password
 
 
 def needs_password(path: StrPath) -> bool:
-    return _opened(_read_bundle(path), None) is None
+    """Tell whether a PKCS#12 file is protected by a passphrase."""
+    return _decrypt_bundle(_read_bundle(path), None) is None
 
 
 def load_key(path: StrPath, password: str | None = None) -> SigningKey:
-    """Return the key in a file that may sign today, with the certificates that came with it."""
+    """Load the key that may sign today from a PKCS#12 file, with its certificates."""
     content, place = _read_bundle(path), f"The key {quoted(path)}"
     password = _passphrase(password)
     # The variable may be set for another key, while this one has no passphrase.
-    bundle = _opened(content, password) if password else None
-    if bundle is None and (bundle := _opened(content, None)):
+    bundle = _decrypt_bundle(content, password) if password else None
+    if bundle is None and (bundle := _decrypt_bundle(content, None)):
         password = None
     if bundle is None and password:
         raise InputError(f"{place} does not open: the passphrase is wrong, or the file is damaged.")
@@ -347,24 +381,26 @@ def load_key(path: StrPath, password: str | None = None) -> SigningKey:
         typed = f"Type it under {option('passphrase')}."
         fix = outside_the_panel(f"Set {PASSWORD_VARIABLE} to it.", typed)
         raise InputError(f"{place} needs a passphrase. {fix}")
-    held = [item.certificate for item in (bundle.cert, *bundle.additional_certs) if item]
-    held.sort(key=lambda certificate: certificate.not_valid_after_utc, reverse=True)
+    certificates = [item.certificate for item in (bundle.cert, *bundle.additional_certs) if item]
+    certificates.sort(key=lambda certificate: certificate.not_valid_after_utc, reverse=True)
     pairs = [
         (private, certificate)
         for private in filter(None, (bundle.key, *_private_keys(content, password)))
-        for certificate in held
+        for certificate in certificates
         if _belongs_to(certificate, private)
     ]
     if not pairs:
         raise InputError(
             f"{quoted(path)} does not hold a private key with its certificate. Export both."
         )
-    private, signer = min(pairs, key=lambda pair: _rank(pair[1]))
-    if problem := unfitness(signer):
+    private, signer = min(pairs, key=lambda pair: _signing_preference(pair[1]))
+    if problem := key_problem(signer):
         how = outside_the_panel(" with fairreport keygen")
         raise InputError(f"{place} {problem}. Use another, or make one{how}.")
-    own = [certificate for _, certificate in pairs if not _is_authority(certificate)]
-    return SigningKey(private, signer, tuple(x for x in held if x not in (signer, *own)))
+    personal = [certificate for _, certificate in pairs if not _is_ca(certificate)]
+    return SigningKey(
+        private, signer, tuple(other for other in certificates if other not in (signer, *personal))
+    )
 
 
 def _belongs_to(certificate: x509.Certificate, private: PrivateKeyTypes) -> bool:
@@ -374,18 +410,18 @@ def _belongs_to(certificate: x509.Certificate, private: PrivateKeyTypes) -> bool
         return False
 
 
-def _is_authority(certificate: x509.Certificate) -> bool:
-    limits = extension(certificate, x509.BasicConstraints)
+def _is_ca(certificate: x509.Certificate) -> bool:
+    limits = get_extension(certificate, x509.BasicConstraints)
     return bool(limits and limits.ca)
 
 
-def _rank(certificate: x509.Certificate) -> tuple[bool, ...]:
+def _signing_preference(certificate: x509.Certificate) -> tuple[bool, ...]:
     """Sort a person's key before an authority's, a fit one first, and then one for signatures."""
-    usage = extension(certificate, x509.KeyUsage)
+    usage = get_extension(certificate, x509.KeyUsage)
     is_for_signatures = bool(usage and usage.content_commitment)
-    is_unfit = bool(unfitness(certificate))
+    is_unfit = bool(key_problem(certificate))
     # An expired signing key is a reason to stop, not to sign with its authority's.
-    return _is_authority(certificate), is_unfit, not is_for_signatures
+    return _is_ca(certificate), is_unfit, not is_for_signatures
 
 
 def _private_keys(content: bytes, password: str | None) -> Iterator[PrivateKeyTypes]:
@@ -398,7 +434,7 @@ def _private_keys(content: bytes, password: str | None) -> Iterator[PrivateKeyTy
         for part in parts:
             safes = AuthenticatedSafe([part])
             file = {"version": 3, "auth_safe": _as_data(safes)}
-            bundle = _opened(Pfx(file).dump(), password) or _opened(
+            bundle = _decrypt_bundle(Pfx(file).dump(), password) or _decrypt_bundle(
                 Pfx({**file, "mac_data": _empty_password_mac(safes.dump())}).dump(), None
             )
             if bundle and bundle.key:
@@ -418,6 +454,7 @@ def _empty_password_mac(content: bytes) -> dict[str, Any]:
 
 
 def read_small_file(path: StrPath, most: int = _LARGEST_FILE) -> bytes:
+    """Read at most `most` bytes of a file, or raise an InputError that names it."""
     try:
         with Path(path).expanduser().open("rb") as file:
             return file.read(most)
@@ -428,6 +465,7 @@ def read_small_file(path: StrPath, most: int = _LARGEST_FILE) -> bytes:
 
 
 def _read_bundle(path: StrPath) -> bytes:
+    """Read a file, and refuse it unless it is PKCS#12."""
     content = read_small_file(path)
     # Opening fails in the same way for a wrong file as for a wrong passphrase.
     try:
@@ -439,7 +477,8 @@ def _read_bundle(path: StrPath) -> bytes:
     return content
 
 
-def _opened(content: bytes, password: str | None) -> pkcs12.PKCS12KeyAndCertificates | None:
+def _decrypt_bundle(content: bytes, password: str | None) -> pkcs12.PKCS12KeyAndCertificates | None:
+    """Decrypt PKCS#12 content. Return None for a wrong passphrase or a damaged file."""
     try:
         with warnings.catch_warnings():
             # Windows and Java export BER, which opens with a warning that nobody can act on.

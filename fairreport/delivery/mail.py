@@ -11,9 +11,9 @@ from pathlib import Path
 
 from email_validator import EmailNotValidError, validate_email
 
-from fairreport.delivery.signers import different_people
+from fairreport.delivery.signers import count_people
 from fairreport.delivery.smtp import choose_relay, login_for, transmit
-from fairreport.delivery.tampering import read_received
+from fairreport.delivery.tampering import read_checked_pdf
 from fairreport.errors import InputError, quoted, visible
 from fairreport.keywords import checks_keywords
 from fairreport.output.writing import StrPath, check_targets, write_files
@@ -31,8 +31,8 @@ _DOMAIN = re.compile(rf"{_LABEL}(\.{_LABEL})*")
 # Commas and semicolons divide a list, except inside quotes.
 _ENTRY = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^,;])+')
 _NAMED = re.compile(r'(?:"(?P<quoted>(?:[^"\\]|\\.)*)" *|(?P<bare>[^"<>@]*))<(?P<address>[^<>]*)>')
-_LONGEST = 254
-_FORM = 'Write it as risk@example.org or as "Risk, Europe" <risk@example.org>.'
+_LONGEST_ADDRESS = 254
+_ADDRESS_HINT = 'Write it as risk@example.org or as "Risk, Europe" <risk@example.org>.'
 
 _LONGEST_STEM = 100
 
@@ -64,12 +64,14 @@ _AFTER_UNSIGNED = Phrase(
 
 # Headers with users' text are encoded here and written as they stand. Left to itself, the email
 # package decodes "=?utf-8?q?=0A?=" into a real line break, and drops quotes when it folds a name.
-_POLICY = policy.SMTP.clone(refold_source="none", cte_type="7bit")
+_EMAIL_POLICY = policy.SMTP.clone(refold_source="none", cte_type="7bit")
 _LONGEST_PLAIN = 900
 
 
 @dataclass(frozen=True)
 class Mailbox:
+    """A display name and an email address."""
+
     name: str
     address: str
     """In ASCII, as a server takes it."""
@@ -77,6 +79,8 @@ class Mailbox:
 
 @dataclass(frozen=True)
 class Parties:
+    """The sender and the recipients of a message."""
+
     sender: Mailbox
     to: tuple[Mailbox, ...]
     cc: tuple[Mailbox, ...]
@@ -84,47 +88,53 @@ class Parties:
 
     @property
     def recipients(self) -> tuple[str, ...]:
-        """Each address once."""
-        return tuple(dict.fromkeys(each.address for each in (*self.to, *self.cc, *self.bcc)))
+        """All addresses to deliver to, without repeats."""
+        return tuple(dict.fromkeys(mailbox.address for mailbox in (*self.to, *self.cc, *self.bcc)))
 
 
 def read_parties(sender: str, to: Addresses, cc: Addresses, bcc: Addresses) -> Parties:
-    senders = _mailboxes(sender, "From")
+    """Parse and check the sender's and the recipients' addresses."""
+    senders = _parse_mailboxes(sender, "From")
     if len(senders) != 1:
-        raise InputError(f"From takes one address, and {len(senders)} were given. {_FORM}")
+        raise InputError(f"From takes one address, and {len(senders)} were given. {_ADDRESS_HINT}")
     parties = Parties(
-        senders[0], _mailboxes(to, "To"), _mailboxes(cc, "Cc"), _mailboxes(bcc, "Bcc")
+        senders[0],
+        _parse_mailboxes(to, "To"),
+        _parse_mailboxes(cc, "Cc"),
+        _parse_mailboxes(bcc, "Bcc"),
     )
     if not parties.to:
-        raise InputError(f"To needs at least one address. {_FORM}")
+        raise InputError(f"To needs at least one address. {_ADDRESS_HINT}")
     return parties
 
 
-def _mailboxes(given: object, field: str) -> tuple[Mailbox, ...]:
+def _parse_mailboxes(given: object, field: str) -> tuple[Mailbox, ...]:
+    """Parse the addresses of one header, given as a string or as several."""
     if given is None:
         return ()
     texts = given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
-    found: list[Mailbox] = []
+    mailboxes: list[Mailbox] = []
     for text in texts:
         if not isinstance(text, str):
             raise InputError(f"{field} takes addresses as text, not a {type(text).__name__}.")
         if visible(text) != text:
             raise InputError(
                 f"The {field} address {quoted(text)} has a line break or a control character in "
-                f"it. {_FORM}"
+                f"it. {_ADDRESS_HINT}"
             )
         entries = filter(None, map(str.strip, _ENTRY.findall(text)))
-        found.extend(_mailbox(entry, field) for entry in entries)
-    return tuple(found)
+        mailboxes.extend(_parse_mailbox(entry, field) for entry in entries)
+    return tuple(mailboxes)
 
 
-def _mailbox(entry: str, field: str) -> Mailbox:
+def _parse_mailbox(entry: str, field: str) -> Mailbox:
+    """Parse one address, with or without a display name."""
     name, address = "", entry
     if named := _NAMED.fullmatch(entry):
         name = named["bare"] or re.sub(r"\\(.)", r"\1", named["quoted"] or "")
         address = named["address"].strip()
-    local, at, domain = address.rpartition("@")
-    if at and not local.isascii() and " " not in local:
+    local, at_sign, domain = address.rpartition("@")
+    if at_sign and not local.isascii() and " " not in local:
         raise InputError(
             f"The {field} address {quoted(entry)} has characters outside ASCII before the @, "
             "which many servers refuse. Use another address of the same mailbox."
@@ -132,20 +142,20 @@ def _mailbox(entry: str, field: str) -> Mailbox:
     domain = _ascii_domain(domain)
     address = f"{local}@{domain}"
     refusal = f"{quoted(entry)} in {field} is not an email address."
-    too_long = max(len(address), len(name)) > _LONGEST
+    too_long = max(len(address), len(name)) > _LONGEST_ADDRESS
     # Some programs decode "=?...?=" even here, and would show another address.
-    if "=?" in local or not at or not _DOMAIN.fullmatch(domain) or too_long:
-        raise InputError(f"{refusal} {_FORM}")
+    if "=?" in local or not at_sign or not _DOMAIN.fullmatch(domain) or too_long:
+        raise InputError(f"{refusal} {_ADDRESS_HINT}")
     try:
         # The domain was checked above, so the shortest possible one stands in for it.
         validate_email(f"{local}@x", check_deliverability=False, globally_deliverable=False)
     except EmailNotValidError as error:
-        raise InputError(f"{refusal} {error} {_FORM}") from None
+        raise InputError(f"{refusal} {error} {_ADDRESS_HINT}") from None
     return Mailbox(name.strip(), address)
 
 
 def _ascii_domain(domain: str) -> str:
-    """The domain in ASCII, or an empty string if it has no such form."""
+    """Encode a domain as ASCII (IDNA). Return an empty string if it has no such form."""
     domain = unicodedata.normalize("NFC", domain.lower())
     if domain.isascii():
         return domain
@@ -162,6 +172,8 @@ def _ascii_domain(domain: str) -> str:
 
 @dataclass(frozen=True)
 class Enclosure:
+    """The PDF to attach, and what the message needs to know about it."""
+
     content: bytes
     name: str
     record: CertificateRecord
@@ -177,24 +189,31 @@ class Enclosure:
 
 
 def read_enclosure(pdf: StrPath | bytes) -> Enclosure:
-    found = read_received(pdf)
-    name = _file_name(found.paths[0].name if found.paths else f"certificate-{found.record.serial}")
-    signers = different_people(
-        signature.signed.signer for signature in found.signatures if signature.signed
+    """Read the PDF to attach, refusing one that would fail verification."""
+    received = read_checked_pdf(pdf)
+    name = _safe_file_name(
+        received.paths[0].name if received.paths else f"certificate-{received.record.serial}"
     )
-    timestamped = any(signature.stamp for signature in found.signatures)
-    return Enclosure(found.content, name, found.record, signers, found.paths, timestamped)
+    signers = count_people(
+        signature.signed.signer for signature in received.signatures if signature.signed
+    )
+    timestamped = any(signature.stamp for signature in received.signatures)
+    return Enclosure(received.content, name, received.record, signers, received.paths, timestamped)
 
 
-def _file_name(name: str) -> str:
-    """A name that is safe in a header, in a quoted shell argument and on any file system."""
+def _safe_file_name(name: str) -> str:
+    """Make a file name safe for a header, a quoted shell argument and any file system."""
     stem = name[:-4] if name.lower().endswith(".pdf") else name
-    kept = (c if visible(c) == c and c not in '<>:"/\\|?*$`!%' else "_" for c in stem)
+    kept = (
+        char if visible(char) == char and char not in '<>:"/\\|?*$`!%' else "_" for char in stem
+    )
     return f"{''.join(kept)[:_LONGEST_STEM].lstrip(' .-') or 'certificate'}.pdf"
 
 
 @dataclass(frozen=True)
 class Letter:
+    """The text of the email, as its templates read it."""
+
     document: Document
     attached: str
     advice: str
@@ -214,16 +233,18 @@ class Letter:
             )
 
     def render(self, suffix: str) -> str:
+        """Fill in the "txt" or the "html" template."""
         template = environment().get_template(f"email/message.{suffix}")
         with speaking(self.language):
             return template.render(letter=self, document=self.document)
 
 
 def write_letter(enclosure: Enclosure) -> Letter:
+    """Word the email in the certificate's language, with the command that verifies it."""
     name, signed = enclosure.name, enclosure.signed
     argument = name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"'
     with speaking(enclosure.record.language):
-        steps = _checks(enclosure) if signed else [("--data FILE", _AFTER_UNSIGNED())]
+        steps = _verify_flags(enclosure) if signed else [("--data FILE", _AFTER_UNSIGNED())]
         flags, remarks = zip(*steps, strict=True)
         return Letter(
             document=build_document(enclosure.record),
@@ -235,11 +256,11 @@ def write_letter(enclosure: Enclosure) -> Letter:
         )
 
 
-def _checks(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
-    """The flags that check all that a signed file holds, each with what the reader must know."""
+def _verify_flags(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
+    """Yield each flag that `fairreport verify` needs for a signed file, with a remark on it."""
     yield "--trust signer.pem", ""
     if (count := enclosure.signers) > 1:
-        names = ["approver"] if count == 2 else [f"approver-{each}" for each in range(1, count)]
+        names = ["approver"] if count == 2 else [f"approver-{number}" for number in range(1, count)]
         keys = (f"--trust {name}.pem" for name in names)
         yield joined(*keys, f"--signers {count}"), _COUNTERSIGNED()
     cites_policy = any(audit.signed_policy for audit in enclosure.record.audits)
@@ -253,10 +274,11 @@ def _checks(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
 def compose(
     enclosure: Enclosure, parties: Parties, subject: str | None, *, unsent: bool = False
 ) -> bytes:
+    """Build the MIME message, with the PDF attached. With `unsent`, build it as a draft."""
     if not isinstance(subject, str | None):
         raise InputError(f"The subject is a {type(subject).__name__}. Give it as text.")
     letter = write_letter(enclosure)
-    message = EmailMessage(_POLICY)
+    message = EmailMessage(_EMAIL_POLICY)
     fields = {"From": (parties.sender,), "To": parties.to, "Cc": parties.cc}
     if unsent:
         # The mail program needs these, and removes them when it sends the draft.
@@ -270,10 +292,10 @@ def compose(
     for field, mailboxes in fields.items():
         if mailboxes:
             message.set_raw(
-                field, ",\n ".join(_formatted_mailbox(mailbox, field) for mailbox in mailboxes)
+                field, ",\n ".join(_format_mailbox(mailbox, field) for mailbox in mailboxes)
             )
     line = visible(" ".join((subject or "").split())) or letter.subject
-    message.set_raw("Subject", line if _is_plain(line) else _encoded(line, "Subject"))
+    message.set_raw("Subject", line if _is_plain(line) else _encode_header(line, "Subject"))
     message.set_content(letter.render("txt"), cte="quoted-printable")
     message.add_alternative(letter.render("html"), subtype="html", cte="quoted-printable")
     message.add_attachment(
@@ -282,19 +304,21 @@ def compose(
     return message.as_bytes()
 
 
-def _formatted_mailbox(mailbox: Mailbox, field: str) -> str:
+def _format_mailbox(mailbox: Mailbox, field: str) -> str:
     if not mailbox.name:
         return mailbox.address
     if _is_plain(mailbox.name):
         return utils.formataddr((mailbox.name, mailbox.address))
-    return f"{_encoded(mailbox.name, field)}\n <{mailbox.address}>"
+    return f"{_encode_header(mailbox.name, field)}\n <{mailbox.address}>"
 
 
 def _is_plain(text: str) -> bool:
+    """Tell whether text can stand in a header without being encoded."""
     return bool(re.fullmatch("[ -~]*", text)) and "=?" not in text and len(text) <= _LONGEST_PLAIN
 
 
-def _encoded(text: str, field: str) -> str:
+def _encode_header(text: str, field: str) -> str:
+    """Encode a header's text by RFC 2047."""
     return Header(text, "utf-8", maxlinelen=76, header_name=field).encode()
 
 

@@ -33,26 +33,29 @@ from fairreport.version import __version__
 
 _TOLERANCE = 1e-9
 _MOST_NAMED = 3
-_OF_SPELLING = ("merged_spellings", "unknown_values")
+_SPELLING_CAVEATS = ("merged_spellings", "unknown_values")
 
 
 @dataclass(frozen=True)
 class GivenData:
+    """One data set that the recipient gave, and what to call it in a message."""
+
     name: str
     data: Any
 
 
 def sources(data: Any) -> list[GivenData]:
+    """Wrap one data set, or each of a list, with a name for messages."""
     given = data if isinstance(data, list | tuple) else [data]
     if not given:
         raise InputError("`data` is an empty list. Give the audited data, or leave it out.")
     return [
-        _source(each, f"data set {number}" if len(given) > 1 else "the data")
-        for number, each in enumerate(given, 1)
+        _name_source(source, f"data set {number}" if len(given) > 1 else "the data")
+        for number, source in enumerate(given, 1)
     ]
 
 
-def _source(data: Any, name: str) -> GivenData:
+def _name_source(data: Any, name: str) -> GivenData:
     if isinstance(data, str) and data == "-":
         # It may be read several times, which a pipe does not allow.
         piped = sys.stdin and not sys.stdin.isatty()
@@ -69,42 +72,48 @@ def _source(data: Any, name: str) -> GivenData:
 def recompute(
     certificate: CertificateRecord, given: Sequence[GivenData], reading: dict[str, Any]
 ) -> tuple[bool, str]:
-    """Whether each audit follows from one of the sources, and a sentence that says so."""
+    """Check that every audit follows from one of the data sets, and say so in a sentence."""
     problems, remarks, used, unchecked = [], [], set[int](), dict[str, None]()
     for number, recorded in enumerate(certificate.audits, 1):
         review = certificate.reviews[number - 1]
-        matches, found = _checked(recorded, given, reading)
+        matches, faults_here = _check_audit(recorded, given, reading)
         used |= matches.keys()
-        said = [
-            _both_verdicts(recorded, match) for match in matches.values() if _is_older(recorded)
+        remarks_here = [
+            _both_verdicts(recorded, match)
+            for match in matches.values()
+            if _is_of_other_version(recorded)
         ]
-        if matches and review.parts and _is_older(recorded):
-            said.append("Its review was not recomputed.")
+        if matches and review.parts and _is_of_other_version(recorded):
+            remarks_here.append("Its review was not recomputed.")
         elif matches and review.parts:
-            found = found or _in_review(
-                review, [(given[n], a) for n, a in matches.items()], reading
+            faults_here = faults_here or _check_review(
+                review, [(given[index], match) for index, match in matches.items()], reading
             )
         # An earlier certificate's data need not be at hand, but if they are, they must agree.
-        others = review.audits_of_other_data
-        for name, part in (*others, *review.audits_of_the_same_data * _is_older(recorded)):
-            own, faults = _checked(part, given, reading)
-            used |= own.keys()
-            found += [f"For {quoted(name)}: {fault}" for fault in faults if own]
-            unchecked |= {} if own else {name: None}
-            said += [
-                f"For {quoted(name)}: {_both_verdicts(part, each)}"
-                for each in own.values()
-                if _is_older(part) and not _is_older(recorded)
+        of_same_data = review.audits_of_the_same_data if _is_of_other_version(recorded) else ()
+        for name, part in (*review.audits_of_other_data, *of_same_data):
+            part_matches, part_faults = _check_audit(part, given, reading)
+            used |= part_matches.keys()
+            if part_matches:
+                faults_here += [f"For {quoted(name)}: {fault}" for fault in part_faults]
+            else:
+                unchecked[name] = None
+            remarks_here += [
+                f"For {quoted(name)}: {_both_verdicts(part, match)}"
+                for match in part_matches.values()
+                if _is_of_other_version(part) and not _is_of_other_version(recorded)
             ]
         where = f"Audit {number}: " if certificate.further_audits else ""
-        problems += [where + " ".join(dict.fromkeys(found))] if found else []
-        remarks += [where + " ".join(dict.fromkeys(said))] if said else []
+        if faults_here:
+            problems.append(where + " ".join(dict.fromkeys(faults_here)))
+        if remarks_here:
+            remarks.append(where + " ".join(dict.fromkeys(remarks_here)))
     unused = [index for index in range(len(given)) if index not in used]
     # Passing would suggest that a file was audited when it was not.
     problems = problems or [f"No audit was made from {given[index].name}." for index in unused]
     if problems:
         return False, " ".join(problems)
-    if any(map(_is_older, certificate.audits)):
+    if any(map(_is_of_other_version, certificate.audits)):
         remarks.insert(0, "These are the audited data, by the digest and the counts.")
     elif unchecked:
         remarks.insert(0, "The digest and the audit's own numbers follow from the data.")
@@ -122,57 +131,75 @@ def recompute(
     return True, " ".join(remarks)
 
 
-def _is_older(audit: AuditRecord) -> bool:
+def _is_of_other_version(audit: AuditRecord) -> bool:
+    """Tell whether another version of fairreport made an audit."""
     return audit.audited_with != __version__
 
 
 def _both_verdicts(recorded: AuditRecord, again: AuditRecord) -> str:
-    then, now = (each.verdict.replace("_", " ") for each in (recorded, again))
+    """Word the verdict as it was issued beside the verdict under today's rules."""
+    then, now = (audit.verdict.replace("_", " ") for audit in (recorded, again))
     doubts = {doubt.code for doubt in again.open_doubts} - {doubt.code for doubt in recorded.doubts}
-    now += f", with the doubt {listing(sorted(doubts))}," * bool(doubts)
-    differ = "Some of its figures differ. " * bool(_mismatch(_figures(recorded), _figures(again)))
+    if doubts:
+        now += f", with the doubt {listing(sorted(doubts))},"
+    differ = (
+        "Some of its figures differ. "
+        if _describe_mismatch(_figures(recorded), _figures(again))
+        else ""
+    )
     return (
         f"The verdict was {then} as issued, and is {now} under today's rules. "
-        f"{differ}{_exactly_by(recorded)}"
+        f"{differ}{_version_advice(recorded)}"
     )
 
 
 def _figures(audit: AuditRecord) -> dict[str, Any]:
+    """Collect each estimate and interval, keyed by its comparison and measure."""
     return {
         name_key(
             f"{comparison.attribute} {comparison.group} {comparison.reference} {name}"
-        ): found.model_dump(include={"estimate", "interval"})
+        ): value.model_dump(include={"estimate", "interval"})
         for comparison in audit.comparisons
-        for name, found in comparison.estimates()
+        for name, value in comparison.estimates()
     }
 
 
-def _exactly_by(recorded: AuditRecord) -> str:
+def _version_advice(recorded: AuditRecord) -> str:
     return f"To recompute it exactly, use fairreport {recorded.audited_with}."
 
 
-def _checked(
+def _check_audit(
     recorded: AuditRecord, given: Sequence[GivenData], reading: dict[str, Any]
 ) -> tuple[dict[int, AuditRecord], list[str]]:
-    """The audit of each source that has the recorded digest, and what is wrong."""
-    outcomes = [_repeated(recorded, source, reading) for source in given]
-    matches = {n: each for n, each in enumerate(outcomes) if isinstance(each, AuditRecord)}
+    """Repeat an audit on each data set.
+
+    Return the new audits of those that have the recorded digest, by index, and the faults.
+    """
+    outcomes = [_repeat_audit(recorded, source, reading) for source in given]
+    matches = {
+        index: outcome for index, outcome in enumerate(outcomes) if isinstance(outcome, AuditRecord)
+    }
     if matches:
-        found = {n: _fault(recorded, each) for n, each in matches.items()}
+        fault_of = {index: _audit_fault(recorded, match) for index, match in matches.items()}
         # Other data may have groups of the same sizes.
-        if recorded.digest_of == "sizes" and not all(found.values()):
-            return {n: each for n, each in matches.items() if not found[n]}, []
-        return matches, list(filter(None, found.values()))
+        if recorded.digest_of == "sizes" and not all(fault_of.values()):
+            return {index: match for index, match in matches.items() if not fault_of[index]}, []
+        return matches, list(filter(None, fault_of.values()))
     faults = [outcome for outcome in outcomes if isinstance(outcome, str)]
-    if _is_older(recorded):
-        faults.append(f"Or today's rules read the same table differently. {_exactly_by(recorded)}")
+    if _is_of_other_version(recorded):
+        faults.append(
+            f"Or today's rules read the same table differently. {_version_advice(recorded)}"
+        )
     return matches, faults
 
 
-def _in_review(
+def _check_review(
     review: Review, matches: list[tuple[GivenData, AuditRecord]], reading: dict[str, Any]
 ) -> list[str]:
-    """One source that gives the whole review is enough, since another may lack its columns."""
+    """Repeat a review on the matching data sets, and return the faults.
+
+    One that gives the whole review is enough, since another may lack its columns.
+    """
     faults = []
     for source, audit in matches:
         if not (fault := _review_fault(review, source, audit, reading)):
@@ -184,38 +211,40 @@ def _in_review(
 def _review_fault(
     review: Review, source: GivenData, audit: AuditRecord, reading: dict[str, Any]
 ) -> str | None:
-    for name, each in review.audits_of_the_same_data:
-        if found := _checked(each, [source], reading)[1]:
-            return f"For {quoted(name)}: {found[0]}"
+    """Repeat a review on one data set, and describe the first fault, if any."""
+    for name, part in review.audits_of_the_same_data:
+        if faults := _check_audit(part, [source], reading)[1]:
+            return f"For {quoted(name)}: {faults[0]}"
     try:
         again = repeated(source.data, audit, review)
     except InputError as error:
         return f"The review cannot be repeated on {source.name}. {error.marked_message}"
-    return _mismatch(review.model_dump(mode="json"), again.model_dump(mode="json"), "review")
+    return _describe_mismatch(
+        review.model_dump(mode="json"), again.model_dump(mode="json"), "review"
+    )
 
 
-def _repeated(
+def _repeat_audit(
     recorded: AuditRecord, source: GivenData, reading: dict[str, Any]
 ) -> AuditRecord | str:
-    """The audit of a source with the recorded digest, or else why there is none."""
+    """Repeat an audit on a data set that has the recorded digest, or else say why not."""
     stored = recorded.reading.changed()
     resolved = stored | (recorded.read_as.changed() if recorded.read_as else {})
     portable = {key: value for key, value in stored.items() if key not in LAYOUT}
     attempts: list[dict[str, Any]] = []
     for options in (resolved | reading, stored | reading, portable | reading):
-        attempts += [options] * (options not in attempts)
+        if options not in attempts:
+            attempts.append(options)
     errors = []
     for options in attempts:
         setup = Setup(recorded.policy).updated(recorded.columns.changed() | options)
         try:
-            tally = _counted(source.data, recorded, setup)
-            if recorded.digest in (tally.digest, tally.safe_digest):
-                return _audited(tally, recorded, setup)
-            if (
-                _is_older(recorded)
-                and _digest_then(source.data, recorded, setup) == recorded.digest
+            tally = _count(source.data, recorded, setup)
+            if recorded.digest in (tally.digest, tally.safe_digest) or (
+                _is_of_other_version(recorded)
+                and _digest_with_recorded_groups(source.data, recorded, setup) == recorded.digest
             ):
-                return _audited(tally, recorded, setup)
+                return _audit_tally(tally, recorded, setup)
         except InputError as error:
             errors.append(error)
     if len(errors) == len(attempts):
@@ -223,22 +252,26 @@ def _repeated(
     return f"The digest of {source.name} is not the recorded one, so other values were audited."
 
 
-def _counted(data: Any, recorded: AuditRecord, setup: Setup) -> Tally:
+def _count(data: Any, recorded: AuditRecord, setup: Setup) -> Tally:
+    """Count the data into a Tally, at the recorded resolution."""
     if recorded.policy.resolution is None and recorded.scale:
         # The automatic step depends on the rows, and the same people may now come as counts.
         setup = setup.updated({"resolution": recorded.scale.resolution})
     return checked_tally(data, setup)
 
 
-def _digest_then(data: Any, recorded: AuditRecord, setup: Setup) -> str:
+def _digest_with_recorded_groups(data: Any, recorded: AuditRecord, setup: Setup) -> str:
     """Hash the data with the groups and categories that the record took them to have."""
     singles = (attribute for attribute in recorded.attributes if len(attribute.columns) == 1)
-    names = [f"{each.name}={group.name}" for each in singles for group in each.groups]
-    tally = _counted(data, recorded, setup.updated({"known": [*setup.policy.known, *names]}))
+    names = [
+        f"{attribute.name}={group.name}" for attribute in singles for group in attribute.groups
+    ]
+    tally = _count(data, recorded, setup.updated({"known": [*setup.policy.known, *names]}))
     return (tally if recorded.outcome.categories else merged(tally.with_keys(category=None))).digest
 
 
-def _audited(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
+def _audit_tally(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
+    """Audit a Tally with the recorded settings, keeping what a copy of the data may lack."""
     # A copy of the data may lack the column that raised a doubt, and the doubt still stands.
     outside = {check.code for check in CHECKS if check.looks_at == "other columns"}
     carried = {caveat.code for caveat in recorded.caveats} & outside
@@ -247,33 +280,40 @@ def _audited(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:
     # It may also lack the labels of a statistical file.
     described = {**recorded.descriptions, **tally.descriptions}
     analysis = Analysis(replace(tally, notes=tuple(notes), descriptions=described), setup)
-    if _is_older(recorded):  # Its pages say which side is favorable, and its pass is for that.
+    if _is_of_other_version(
+        recorded
+    ):  # Its pages state the favorable side, so that is not in doubt.
         sides = [*setup.policy.dismiss, "decision_name", "score_name"]
         return analysis.unprotected(setup.updated({"dismiss": sides}))
     # A certificate may withhold more than one audit would, for the sake of its other audits.
     return analysis.audit(setup, recorded)
 
 
-def _fault(recorded: AuditRecord, again: AuditRecord) -> str | None:
-    if not _is_older(recorded):
-        return _mismatch(_comparable(recorded), _comparable(again))
+def _audit_fault(recorded: AuditRecord, again: AuditRecord) -> str | None:
+    """Describe how a repeated audit contradicts the recorded one, if it does."""
+    if not _is_of_other_version(recorded):
+        return _describe_mismatch(_comparable_fields(recorded), _comparable_fields(again))
     if recorded.verdict is Verdict.WITHIN and again.verdict is not Verdict.WITHIN:
         return f"Its pass no longer holds. {_both_verdicts(recorded, again)}"
     strata = {name_key(stratum.name): stratum.audit for stratum in again.strata}
     for stratum in recorded.strata:
-        if (part := strata.get(name_key(stratum.name))) and (fault := _fault(stratum.audit, part)):
+        if (part := strata.get(name_key(stratum.name))) and (
+            fault := _audit_fault(stratum.audit, part)
+        ):
             return f"In {quoted(stratum.name)}: {fault}"
     then, now = _counts(recorded), _counts(again)
     shared = [key for key in then if key in now]
-    fault = _mismatch({key: then[key] for key in shared}, {key: now[key] for key in shared})
-    return fault and f"{fault} {_exactly_by(recorded)}"
+    fault = _describe_mismatch(
+        {key: then[key] for key in shared}, {key: now[key] for key in shared}
+    )
+    return fault and f"{fault} {_version_advice(recorded)}"
 
 
 def _counts(audit: AuditRecord) -> dict[str, int]:
-    """The numbers that no rule decides, each after what it counts."""
+    """Collect the counts that no version's rules affect, keyed by what they count."""
     if audit.design:
         return {"rows": audit.design.rows}
-    fields = ["people", "scored", *["favorable"] * (audit.outcome.source != "median")]
+    fields = ["people", "scored"] + ([] if audit.outcome.source == "median" else ["favorable"])
     return {"rows.read": audit.rows.read} | {
         name_key(f"{attribute.name}, {group.name}: {field}"): count
         for attribute in audit.attributes
@@ -283,7 +323,10 @@ def _counts(audit: AuditRecord) -> dict[str, int]:
     }
 
 
-def _mismatch(recorded: dict[str, Any], again: dict[str, Any], place: str = "") -> str | None:
+def _describe_mismatch(
+    recorded: dict[str, Any], again: dict[str, Any], place: str = ""
+) -> str | None:
+    """Word the first few differences between two JSON objects, if there are any."""
     differences = _differences(recorded, again, place)
     named = list(islice(differences, _MOST_NAMED))
     if not named:
@@ -293,19 +336,22 @@ def _mismatch(recorded: dict[str, Any], again: dict[str, Any], place: str = "") 
     return f"The digest matches, but the findings do not: {'; '.join(named)}{rest}."
 
 
-def _comparable(audit: AuditRecord) -> dict[str, Any]:
-    """Every field, but for those that only tell how a file was written or signed."""
+def _comparable_fields(audit: AuditRecord) -> dict[str, Any]:
+    """Dump an audit as JSON, without the fields on how its file was written or signed."""
     of_the_file = {"reading", "read_as", "rows_of_counts", "descriptions", "signed_policy"}
     fields = audit.model_dump(mode="json", exclude=of_the_file)
     for stratum, written in zip(audit.strata, fields["strata"], strict=True):
-        written["audit"] = _comparable(stratum.audit)
-    fields["caveats"] = [each for each in fields["caveats"] if each["code"] not in _OF_SPELLING]
+        written["audit"] = _comparable_fields(stratum.audit)
+    fields["caveats"] = [
+        caveat for caveat in fields["caveats"] if caveat["code"] not in _SPELLING_CAVEATS
+    ]
     if name_key(audit.outcome.favorable or "") in YES:
         fields["outcome"]["favorable"] = "yes"
     return fields
 
 
 def _differences(recorded: Any, again: Any, place: str) -> Iterator[str]:
+    """Yield a phrase for each place where two JSON values differ."""
     if isinstance(recorded, dict) and isinstance(again, dict):
         for key in recorded | again:
             inner = f"{place}.{key}" if place else key
@@ -316,11 +362,12 @@ def _differences(recorded: Any, again: Any, place: str) -> Iterator[str]:
             return
         for index, pair in enumerate(zip(recorded, again, strict=True)):
             yield from _differences(pair[0], pair[1], f"{place}[{index}]")
-    elif not _same(recorded, again):
-        yield f"{quoted(place)} is {_shown(recorded)}, and the data give {_shown(again)}"
+    elif not _is_same(recorded, again):
+        then, now = _format_value(recorded), _format_value(again)
+        yield f"{quoted(place)} is {then}, and the data give {now}"
 
 
-def _same(recorded: Any, again: Any) -> bool:
+def _is_same(recorded: Any, again: Any) -> bool:
     if isinstance(recorded, float) and isinstance(again, float):
         return math.isclose(recorded, again, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
     if isinstance(recorded, str) and isinstance(again, str):
@@ -329,7 +376,7 @@ def _same(recorded: Any, again: Any) -> bool:
     return bool(recorded == again)
 
 
-def _shown(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if value is None:
         return "nothing"
     return str(value) if isinstance(value, int | float) else quoted(value)

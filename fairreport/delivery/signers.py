@@ -19,7 +19,7 @@ Extension = TypeVar("Extension", bound=x509.ExtensionType)
 _FEWEST_RSA_BITS = 2048
 _CURVES = (ec.SECP256R1, ec.SECP384R1, ec.SECP521R1)
 # Fillers and selectors, which Unicode counts as letters or accents and nobody sees.
-_UNSEEN = re.compile("[\u034f\u115f\u1160\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_INVISIBLE = re.compile("[\u034f\u115f\u1160\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _DOCUMENT_PURPOSES = {
     "2.5.29.37.0",  # any purpose
     "1.3.6.1.5.5.7.3.3",  # code signing
@@ -31,11 +31,12 @@ _DOCUMENT_PURPOSES = {
 
 
 def as_asn1(signer: x509.Certificate) -> Asn1Certificate:
-    """As pyHanko takes it."""
+    """Convert a certificate to the asn1crypto type that pyHanko takes."""
     return Asn1Certificate.load(signer.public_bytes(serialization.Encoding.DER))
 
 
 def name_of(signer: x509.Certificate) -> str:
+    """Return a certificate's common name, made safe to print."""
     return visible(_common_name(signer))
 
 
@@ -44,43 +45,47 @@ def _common_name(signer: x509.Certificate) -> str:
     return str(common[-1].value) if common else signer.subject.rfc4514_string()
 
 
-def folded(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Reduce a name to its letters, accents and digits, in one case and one Unicode form."""
     # Upper case first, and no dot above, so that the Turkish ı and İ meet their other case.
     cased = unicodedata.normalize("NFKD", name).upper().casefold().replace("i\u0307", "i")
-    letters = _UNSEEN.sub("", unicodedata.normalize("NFKC", cased))
+    letters = _INVISIBLE.sub("", unicodedata.normalize("NFKC", cased))
     return "".join(char for char in letters if unicodedata.category(char)[0] in "LMNS")
 
 
 def fingerprint_of(signer: x509.Certificate) -> str:
-    """SHA-256, written as OpenSSL writes it."""
+    """Return a certificate's SHA-256 fingerprint, written as OpenSSL writes it."""
     return signer.fingerprint(hashes.SHA256()).hex(":").upper()
 
 
-def different_people(signers: Iterable[x509.Certificate]) -> int:
+def count_people(signers: Iterable[x509.Certificate]) -> int:
     """Count signers, taking all that are linked by a key or by a name as one person."""
     people: list[set[str | bytes]] = []
     for signer in signers:
         key = signer.public_key().public_bytes(
             serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
         )
-        marks: set[str | bytes] = {key, folded(_common_name(signer))}
-        same = [person for person in people if person & marks]
-        people = [person for person in people if not person & marks] + [marks.union(*same)]
+        identifiers: set[str | bytes] = {key, normalize_name(_common_name(signer))}
+        same = [person for person in people if person & identifiers]
+        people = [person for person in people if not person & identifiers] + [
+            identifiers.union(*same)
+        ]
     return len(people)
 
 
-def extension(
+def get_extension(
     holder: x509.Certificate | x509.CertificateRevocationList | x509.RevokedCertificate,
     kind: type[Extension],
 ) -> Extension | None:
+    """Return the value of an X.509 extension, or None if it is absent."""
     try:
         return holder.extensions.get_extension_for_class(kind).value
     except x509.ExtensionNotFound:
         return None
 
 
-def out_of_date(signer: x509.Certificate, moment: datetime | None = None) -> str | None:
+def validity_problem(signer: x509.Certificate, moment: datetime | None = None) -> str | None:
+    """Say why a certificate is not valid at a moment (by default, now), or return None."""
     moment = moment or datetime.now(UTC)
     if moment > signer.not_valid_after_utc:
         return f"expired on {signer.not_valid_after_utc.date()}"
@@ -90,15 +95,18 @@ def out_of_date(signer: x509.Certificate, moment: datetime | None = None) -> str
 
 
 def is_for_timestamps(signer: x509.Certificate) -> bool:
-    """RFC 3161 allows such a key no other purpose."""
-    purposes = extension(signer, x509.ExtendedKeyUsage)
+    """Tell whether a key is for timestamps and nothing else, as RFC 3161 requires."""
+    purposes = get_extension(signer, x509.ExtendedKeyUsage)
     return list(purposes or ()) == [ExtendedKeyUsageOID.TIME_STAMPING]
 
 
-def unfitness(
+def key_problem(
     signer: x509.Certificate, moment: datetime | None = None, *, stamping: bool = False
 ) -> str | None:
-    """Why a key may not sign at a moment, as the rest of a sentence that starts with the key."""
+    """Say why a key may not sign (or timestamp) at a moment, or return None.
+
+    The text is the rest of a sentence that starts with the key.
+    """
     key = signer.public_key()
     if isinstance(key, rsa.RSAPublicKey):
         if key.key_size < _FEWEST_RSA_BITS:
@@ -107,14 +115,14 @@ def unfitness(
         return "is neither RSA nor ECDSA on P-256, P-384 or P-521"
     if stamping:
         return (
-            out_of_date(signer, moment)
+            validity_problem(signer, moment)
             if is_for_timestamps(signer)
             else "was not issued for timestamps"
         )
-    usage = extension(signer, x509.KeyUsage)
-    purposes = extension(signer, x509.ExtendedKeyUsage)
+    usage = get_extension(signer, x509.KeyUsage)
+    purposes = get_extension(signer, x509.ExtendedKeyUsage)
     if (usage and not (usage.digital_signature or usage.content_commitment)) or (
         purposes and not _DOCUMENT_PURPOSES & {purpose.dotted_string for purpose in purposes}
     ):
         return "was not issued for signing documents"
-    return out_of_date(signer, moment)
+    return validity_problem(signer, moment)

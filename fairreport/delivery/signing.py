@@ -16,17 +16,17 @@ from pyhanko.sign.general import SigningError
 from pyhanko.sign.timestamps import TimeStamper, TimestampRequestError
 
 from fairreport.api import load
-from fairreport.delivery.keys import opened_key
+from fairreport.delivery.keys import open_signer
 from fairreport.delivery.signatures import (
     MOST_SIGNATURES,
-    BrokenError,
-    Signed,
-    Stamp,
-    checked_signature,
+    BrokenSignatureError,
+    CmsSignature,
+    Timestamp,
     read_signatures,
+    verify_signature,
 )
-from fairreport.delivery.signers import as_asn1, name_of, out_of_date, unfitness
-from fairreport.delivery.tampering import Received, read_received
+from fairreport.delivery.signers import as_asn1, key_problem, name_of, validity_problem
+from fairreport.delivery.tampering import CheckedPdf, read_checked_pdf
 from fairreport.errors import InputError, OutputError, for_python, option, quoted, visible
 from fairreport.keywords import checks_keywords
 from fairreport.output.inputs import Input
@@ -36,12 +36,19 @@ from fairreport.records.consistency import first_contradiction
 from fairreport.results import Certificate
 from fairreport.settings.setup import parse_policy, policy_bytes
 from fairreport.settings.signed_policy import is_signed, unwrapped
-from fairreport.threads import finished
+from fairreport.threads import run_coroutine
 
 _TIMEOUT = 30
 _LARGEST_REPLY = 1_000_000
-
 _LONGEST_ROLE = 100
+
+
+class SigningWarning(UserWarning):
+    """The file is signed, but perhaps not as its signer meant."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(for_python(message))
+        self.marked_message = message
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -49,8 +56,8 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
-class TimestampServer(TimeStamper):
-    """pyHanko's own client would follow a redirect to another address."""
+class TimestampClient(TimeStamper):
+    """A client of an RFC 3161 server. Unlike pyHanko's own, it follows no redirect."""
 
     def __init__(self, address: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -84,14 +91,14 @@ class TimestampServer(TimeStamper):
         )
 
 
-def require_fit(stamp: Stamp, signed: Signed) -> None:
+def _require_usable_timestamp(stamp: Timestamp, signed: CmsSignature) -> None:
     """Refuse a new timestamp that no recipient could accept."""
     authority = stamp.by.signer
-    if problem := unfitness(authority, stamping=True) or out_of_date(authority, stamp.time):
+    if problem := key_problem(authority, stamping=True) or validity_problem(authority, stamp.time):
         raise OutputError(
             f"The key of {quoted(name_of(authority))} {problem}. Use another timestamp server."
         )
-    if problem := out_of_date(signed.signer, stamp.time):
+    if problem := validity_problem(signed.signer, stamp.time):
         raise OutputError(
             f"The timestamp server says that it is {stamp.time.date()}, and your key {problem}. "
             "Check both clocks."
@@ -141,26 +148,27 @@ def sign_policy(
     >>> sign_policy("policy.toml", "signer.p12", timestamp=server, output="policy.p7m")
     ... # doctest: +SKIP
     """
-    content, server = to_sign(policy), TimestampServer(timestamp)
+    content, server = to_sign(policy), TimestampClient(timestamp)
     targets = [] if output is None else [Path(output).expanduser()]
-    inputs = [Path(each).expanduser() for each in (policy, key)]
+    inputs = [Path(path).expanduser() for path in (policy, key)]
     check_targets(targets, inputs, (".p7m",), overwrite=overwrite)
-    with opened_key(key, password) as signer:
+    with open_signer(key, password) as signer:
         signing = signer.async_sign_general_data(
             content, "sha256", detached=False, use_cades=True, timestamper=server
         )
-        envelope: bytes = finished(signing).dump()
-    signed = checked_policy(envelope)
+        envelope: bytes = run_coroutine(signing).dump()
+    signed = verify_policy_signature(envelope)
     if not (signed and signed.stamp):
         raise OutputError(
             "The new signature or its timestamp does not hold. Use another key or timestamp server."
         )
-    require_fit(signed.stamp, signed)
+    _require_usable_timestamp(signed.stamp, signed)
     write_files(dict.fromkeys(targets, envelope), inputs, overwrite=overwrite)
     return envelope
 
 
 def to_sign(policy: StrPath) -> bytes:
+    """Read a policy file, and refuse it unless it is fit to be signed."""
     place = f"The policy file {quoted(policy)}"
     content = policy_bytes(Path(policy).expanduser(), place)
     if is_signed(content):
@@ -179,21 +187,13 @@ def to_sign(policy: StrPath) -> bytes:
     return content
 
 
-def checked_policy(envelope: bytes) -> Signed | None:
-    """Its signature, if that and its timestamp hold."""
+def verify_policy_signature(envelope: bytes) -> CmsSignature | None:
+    """Verify a signed policy. Return None unless both its signature and its timestamp hold."""
     try:
-        signed = checked_signature(envelope, unwrapped(envelope))
+        signed = verify_signature(envelope, unwrapped(envelope))
     except Exception:  # Damaged ASN.1 can raise nearly anything.
         return None
     return signed if signed.stamp else None
-
-
-class SigningWarning(UserWarning):
-    """The file is signed, but perhaps not as its signer meant."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(for_python(message))
-        self.marked_message = message
 
 
 @checks_keywords
@@ -239,12 +239,12 @@ def sign(
     --------
     >>> sign("certificate.pdf", "signer.p12", output="signed.pdf")  # doctest: +SKIP
     """
-    certificate, role = _consistent(certificate), _role(role) if role else None
-    server = None if timestamp is None else TimestampServer(timestamp)
-    targets, inputs = _planned(output, certificate._inputs, key, overwrite)
-    with opened_key(key, password) as signer:
-        content = signed_pdf(certificate.to_pdf(), signer, role, server)
-    _confirm(content, certificate.record)
+    certificate, role = _load_consistent(certificate), _check_role(role) if role else None
+    server = None if timestamp is None else TimestampClient(timestamp)
+    targets, inputs = _check_output(output, certificate._inputs, key, overwrite)
+    with open_signer(key, password) as signer:
+        content = add_signature(certificate.to_pdf(), signer, role, server)
+    _check_new_signature(content, certificate.record)
     if certificate._was_signed:
         dropped = (
             "The certificate was already signed, and the new file leaves out the earlier "
@@ -302,7 +302,7 @@ def countersign(
 
 
 def approve(
-    received: Received,
+    received: CheckedPdf,
     key: StrPath,
     role: str,
     password: str | None,
@@ -310,10 +310,11 @@ def approve(
     output: StrPath | None,
     overwrite: bool,
 ) -> bytes:
-    role = _role(role)
-    server = None if timestamp is None else TimestampServer(timestamp)
-    targets, inputs = _planned(output, received.paths, key, overwrite)
-    with opened_key(key, password) as signer:
+    """Countersign a PDF that `read_pdf_to_countersign` has read and checked."""
+    role = _check_role(role)
+    server = None if timestamp is None else TimestampClient(timestamp)
+    targets, inputs = _check_output(output, received.paths, key, overwrite)
+    with open_signer(key, password) as signer:
         assert signer.signing_cert
         for earlier in (
             signature.signed.signer for signature in received.signatures if signature.signed
@@ -323,14 +324,15 @@ def approve(
                     f"The key of {quoted(name_of(earlier))} has signed {received.place} already. "
                     "An approver needs a key of their own."
                 )
-        content = signed_pdf(received.content, signer, role, server)
-    _confirm(content, received.record)
+        content = add_signature(received.content, signer, role, server)
+    _check_new_signature(content, received.record)
     write_files(dict.fromkeys(targets, content), inputs, overwrite=overwrite)
     return content
 
 
-def to_countersign(pdf: StrPath | bytes) -> Received:
-    received = read_received(pdf)
+def to_countersign(pdf: StrPath | bytes) -> CheckedPdf:
+    """Read a signed certificate, and refuse it unless it can take another signature."""
+    received = read_checked_pdf(pdf)
     if not received.signatures:
         raise InputError(f"{received.place} is not signed. Its issuer signs first, with sign.")
     if len(received.signatures) >= MOST_SIGNATURES:
@@ -339,16 +341,18 @@ def to_countersign(pdf: StrPath | bytes) -> Received:
     return received
 
 
-def _planned(
+def _check_output(
     output: StrPath | None, sources: tuple[Input, ...], key: StrPath, overwrite: bool
 ) -> tuple[list[Path], tuple[Input, ...]]:
+    """Check that the output may be written, and return the targets and the inputs to spare."""
     targets = [] if output is None else [Path(output).expanduser()]
     inputs = (*sources, Path(key).expanduser())
     check_targets(targets, inputs, (".pdf",), overwrite=overwrite)
     return targets, inputs
 
 
-def _role(role: object) -> str:
+def _check_role(role: object) -> str:
+    """Check the role that a signer states, and strip it."""
     if (
         not isinstance(role, str)
         or visible(role) != role
@@ -361,7 +365,8 @@ def _role(role: object) -> str:
     return role.strip()
 
 
-def _consistent(certificate: object) -> Certificate:
+def _load_consistent(certificate: object) -> Certificate:
+    """Load or accept a certificate, refusing one whose record or signed policy was altered."""
     if isinstance(certificate, str | os.PathLike):
         certificate = load(certificate)
     elif not isinstance(certificate, Certificate):
@@ -377,44 +382,45 @@ def _consistent(certificate: object) -> Certificate:
 
 def _check_policies(record: CertificateRecord) -> None:
     for audit in record.audits:
-        if audit.signed_policy and not checked_policy(audit.signed_policy.content):
+        if audit.signed_policy and not verify_policy_signature(audit.signed_policy.content):
             raise InputError(
                 "The signature on the certificate's policy does not hold. Audit the data again, "
                 "with the policy as it was signed."
             )
 
 
-def _confirm(content: bytes, record: CertificateRecord) -> None:
-    """The new signature holds, and its signer is told if it will not last."""
+def _check_new_signature(content: bytes, record: CertificateRecord) -> None:
+    """Verify the signature just made, and warn if it expires before the certificate does."""
     try:
         newest = read_signatures(content)[-1]
-    except BrokenError:
+    except BrokenSignatureError:
         newest = None
     if not (newest and newest.signed and newest.covered == len(content)):
         raise OutputError(
             "The new signature or its timestamp does not hold. Use another key or timestamp server."
         )
     if newest.stamp:
-        require_fit(newest.stamp, newest.signed)
+        _require_usable_timestamp(newest.stamp, newest.signed)
     holder = (newest.stamp.by if newest.stamp else newest.signed).signer
-    if (last := holder.not_valid_after_utc.date()) < record.valid_until and (
+    if (expiry := holder.not_valid_after_utc.date()) < record.valid_until and (
         newest.signed.signer.not_valid_after_utc.date() < record.valid_until
     ):
         fix = "Use another server" if newest.stamp else f"Add {option('timestamp')}"
-        short = (
-            f"The key of {quoted(name_of(holder))} expires on {last}, and the certificate is "
+        message = (
+            f"The key of {quoted(name_of(holder))} expires on {expiry}, and the certificate is "
             f"valid until {record.valid_until}. This signature will stop verifying before then. "
             f"{fix}, or sign with a key that lasts longer."
         )
-        warnings.warn(SigningWarning(short), stacklevel=4)
+        warnings.warn(SigningWarning(message), stacklevel=4)
 
 
-def signed_pdf(
+def add_signature(
     pdf: bytes,
     signer: signers.Signer,
     role: str | None = None,
-    server: TimestampServer | None = None,
+    server: TimestampClient | None = None,
 ) -> bytes:
+    """Append a PAdES signature to a PDF, in a new field."""
     # Typst ends without a newline, and PDF/A wants one before the first added object.
     writer = IncrementalPdfFileWriter(
         io.BytesIO(pdf if pdf.endswith(b"\n") else pdf + b"\n"), strict=False
@@ -430,7 +436,7 @@ def signed_pdf(
     field, signed = fields.SigFieldSpec(name, readable_field_name=spoken), io.BytesIO()
     signing = signers.PdfSigner(details, signer, timestamper=server, new_field_spec=field)
     try:
-        finished(signing.async_sign_pdf(writer, output=signed))
+        run_coroutine(signing.async_sign_pdf(writer, output=signed))
     except SigningError as error:
         raise InputError(f"The file cannot be signed: {visible(error.msg).rstrip('.')}.") from None
     return signed.getvalue()

@@ -1,4 +1,4 @@
-"""Which mail server to use, and one conversation with it, in which a failure says what was sent."""
+"""Choosing a mail server and sending a message by SMTP. A failure says what was sent."""
 
 import base64
 import contextlib
@@ -28,11 +28,13 @@ _USE_A_TOKEN = outside_the_panel(
 )
 _NO_PASSWORDS = f"It takes no passwords, and no app passwords either. {_USE_A_TOKEN}"
 # OpenSSL's codes for what only its strict mode refuses, such as a missing key identifier.
-_TOO_LOOSE = {78, *range(80, 95)}
+_STRICT_ONLY_CODES = {78, *range(80, 95)}
 
 
 @dataclass(frozen=True)
 class Relay:
+    """A mail server, and how to connect to it."""
+
     host: str
     port: int
     security: str
@@ -46,6 +48,8 @@ class Relay:
 
 @dataclass(frozen=True, repr=False)
 class Login:
+    """A user with a password or an OAuth token."""
+
     user: str
     secret: str
     is_token: bool
@@ -59,8 +63,9 @@ def choose_relay(
     ca_file: StrPath | None,
     timeout: float,
 ) -> Relay:
-    name = _host(host or os.environ.get("FAIRREPORT_SMTP_HOST"))
-    number = _port(os.environ.get("FAIRREPORT_SMTP_PORT") if port in (None, "") else port)
+    """Check the server's settings, taking those that are not given from the environment."""
+    name = _check_host(host or os.environ.get("FAIRREPORT_SMTP_HOST"))
+    number = _parse_port(os.environ.get("FAIRREPORT_SMTP_PORT") if port in (None, "") else port)
     if user is None:
         user = os.environ.get("FAIRREPORT_SMTP_USER")
     if security is None:
@@ -85,11 +90,14 @@ def choose_relay(
             f"Give seconds, above 0 and at most {_LONGEST_WAIT:,}."
         )
     number = number or _USUAL_PORTS[security]
-    return Relay(name, number, security, user or None, timeout, _context(ca_file))
+    return Relay(name, number, security, user or None, timeout, _tls_context(ca_file))
 
 
 def login_for(relay: Relay, password: str | None, token: str | None = None) -> Login | None:
-    """An argument comes before a variable, and the token's variable before the password's."""
+    """Choose the credentials for a server, or None if it has no user.
+
+    An argument comes before a variable, and the token's variable before the password's.
+    """
     if password and token:
         raise InputError("Both a password and a token were given. Drop one.")
     if not relay.user:
@@ -115,7 +123,7 @@ def login_for(relay: Relay, password: str | None, token: str | None = None) -> L
         )
         raise InputError(f"There is no password for {quoted(relay.user)}. {fix}")
     if not all(
-        isinstance(each, str) and visible(each) == each for each in (login.user, login.secret)
+        isinstance(text, str) and visible(text) == text for text in (login.user, login.secret)
     ):
         raise InputError(
             "The user and the password must be text without line breaks or control characters."
@@ -123,7 +131,7 @@ def login_for(relay: Relay, password: str | None, token: str | None = None) -> L
     return login
 
 
-def _host(host: str | None) -> str:
+def _check_host(host: str | None) -> str:
     if not host:
         raise InputError(
             f"No mail server is set. Give {option('smtp_host')}"
@@ -139,7 +147,7 @@ def _host(host: str | None) -> str:
     return name
 
 
-def _port(port: int | str | None) -> int | None:
+def _parse_port(port: int | str | None) -> int | None:
     if port in (None, ""):
         return None
     text = str(port).strip()
@@ -151,7 +159,7 @@ def _port(port: int | str | None) -> int | None:
     return int(text)
 
 
-def _context(ca_file: StrPath | None) -> ssl.SSLContext:
+def _tls_context(ca_file: StrPath | None) -> ssl.SSLContext:
     # Without a context of ours, smtplib accepts any certificate.
     if not ca_file:
         return ssl.create_default_context()
@@ -173,38 +181,42 @@ class _DeclinedError(Exception):
 
 @dataclass
 class _Progress:
-    willing: list[str] = field(default_factory=list)
+    """How far the sending got, so that an error can say who may have the message."""
+
+    accepted: list[str] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)
-    handed_over: bool = False
+    data_started: bool = False
 
 
 def transmit(
     relay: Relay, login: Login | None, sender: str, recipients: Sequence[str], message: bytes
 ) -> tuple[str, ...]:
-    """The addresses that the server accepted. Anything short of all of them raises."""
+    """Send a message, and return the accepted addresses. Raise unless all were accepted."""
     progress = _Progress()
     try:
         with contextlib.closing(_connect(relay)) as client:
             _greet(client, relay)
             if login:
-                (_show_token if login.is_token else _log_in)(client, relay, login)
-            _address(client, relay, sender, recipients, progress)
-            _hand_over(client, relay, message, progress)
+                (_log_in_with_token if login.is_token else _log_in_with_password)(
+                    client, relay, login
+                )
+            _send_envelope(client, relay, sender, recipients, progress)
+            _send_data(client, relay, message, progress)
             # The message is accepted, and a failed goodbye does not undo that.
             with contextlib.suppress(OSError):
                 client.quit()
     except _DeclinedError as error:
         problem = f"{error} Nothing was sent."
     except (OSError, UnicodeError) as error:
-        problem = f"{_fault(error, relay, progress)} {_fate(progress)}"
+        problem = f"{_describe_error(error, relay, progress)} {_describe_delivery(progress)}"
     else:
         if not progress.refused:
-            return tuple(progress.willing)
+            return tuple(progress.accepted)
         raise DeliveryError(
-            f"The message was sent to {', '.join(progress.willing)}, but not to everyone. "
+            f"The message was sent to {', '.join(progress.accepted)}, but not to everyone. "
             f"Send it again only to those refused.{_refusals(progress)}",
             refused=progress.refused,
-            accepted=progress.willing,
+            accepted=progress.accepted,
         )
     raise DeliveryError(problem + _refusals(progress), refused=progress.refused)
 
@@ -219,9 +231,10 @@ def _connect(relay: Relay) -> smtplib.SMTP:
 
 
 def _greet(client: smtplib.SMTP, relay: Relay) -> None:
+    """Send EHLO, and start TLS if the server is to use STARTTLS."""
     if client.sock:
-        own = client.sock.getsockname()[0]
-        client.local_hostname = f"[IPv6:{own}]" if ":" in own else f"[{own}]"
+        address = client.sock.getsockname()[0]
+        client.local_hostname = f"[IPv6:{address}]" if ":" in address else f"[{address}]"
     client.ehlo_or_helo_if_needed()
     if relay.security != "starttls":
         return
@@ -234,7 +247,8 @@ def _greet(client: smtplib.SMTP, relay: Relay) -> None:
     client.ehlo_or_helo_if_needed()
 
 
-def _log_in(client: smtplib.SMTP, relay: Relay, login: Login) -> None:
+def _log_in_with_password(client: smtplib.SMTP, relay: Relay, login: Login) -> None:
+    """Log in with a password, by AUTH PLAIN or AUTH LOGIN."""
     user, password = login.user, login.secret
     # SMTP.login and SMTP.auth take only ASCII, and login sends a wrong password twice.
     offered = client.esmtp_features.get("auth", "").upper().split()
@@ -255,14 +269,15 @@ def _log_in(client: smtplib.SMTP, relay: Relay, login: Login) -> None:
         )
     if reply[0] != 235:
         fix = "Check the user and the password. Some providers require an app password."
-        if _PASSWORDS_OFF.search(_said(reply)):
+        if _PASSWORDS_OFF.search(_reply_text(reply)):
             fix = _NO_PASSWORDS
         raise _DeclinedError(
-            f"The server {relay} refused the login of {quoted(user)} ({_said(reply)}). {fix}"
+            f"The server {relay} refused the login of {quoted(user)} ({_reply_text(reply)}). {fix}"
         )
 
 
-def _show_token(client: smtplib.SMTP, relay: Relay, login: Login) -> None:
+def _log_in_with_token(client: smtplib.SMTP, relay: Relay, login: Login) -> None:
+    """Log in with an OAuth token, by AUTH XOAUTH2."""
     if "XOAUTH2" not in client.esmtp_features.get("auth", "").upper().split():
         raise _DeclinedError(
             f"The server {relay} offers no login by OAuth token (XOAUTH2). Give a password"
@@ -276,20 +291,21 @@ def _show_token(client: smtplib.SMTP, relay: Relay, login: Login) -> None:
         reply = client.docmd("")
     if reply[0] != 235:
         raise _DeclinedError(
-            f"The server {relay} refused the token of {quoted(login.user)} ({_said(reply)}). "
+            f"The server {relay} refused the token of {quoted(login.user)} ({_reply_text(reply)}). "
             "Tokens expire quickly, so get a new one. It must be for sending by SMTP as this "
             "user, and the mailbox must allow SMTP login."
         )
 
 
-def _address(
+def _send_envelope(
     client: smtplib.SMTP, relay: Relay, sender: str, recipients: Sequence[str], progress: _Progress
 ) -> None:
+    """Send MAIL FROM and each RCPT TO, noting who is accepted and who is refused."""
     # SMTP.sendmail forgets who was accepted and who refused when a later step fails.
     reply = client.mail(sender)
     if reply[0] != 250:
         fix = "Use an address that this account may send from."
-        if _PASSWORDS_OFF.search(_said(reply)):
+        if _PASSWORDS_OFF.search(_reply_text(reply)):
             fix = _NO_PASSWORDS
         elif reply[0] == _LOGIN_REQUIRED and not relay.user:
             password = outside_the_panel(f"set {PASSWORD_VARIABLE}", option("password"))
@@ -297,37 +313,44 @@ def _address(
         elif reply[0] < 500:
             fix = "Try again later."
         raise _DeclinedError(
-            f"The server {relay} refused mail from {sender} ({_said(reply)}). {fix}"
+            f"The server {relay} refused mail from {sender} ({_reply_text(reply)}). {fix}"
         )
     for address in recipients:
         reply = client.rcpt(address)
         if reply[0] == _CLOSING:
-            raise _DeclinedError(f"The server {relay} hung up ({_said(reply)}). Try again later.")
+            raise _DeclinedError(
+                f"The server {relay} hung up ({_reply_text(reply)}). Try again later."
+            )
         if reply[0] // 100 == 2:
-            progress.willing.append(address)
+            progress.accepted.append(address)
         else:
-            progress.refused[address] = _said(reply)
-    if not progress.willing:
+            progress.refused[address] = _reply_text(reply)
+    if not progress.accepted:
         raise _DeclinedError(f"The server {relay} refused every recipient.")
 
 
-def _hand_over(client: smtplib.SMTP, relay: Relay, message: bytes, progress: _Progress) -> None:
+def _send_data(client: smtplib.SMTP, relay: Relay, message: bytes, progress: _Progress) -> None:
+    """Send DATA and the message itself."""
     # When the connection fails, SMTP.data does not say whether the message had started to go.
     reply = client.docmd("DATA")
     if reply[0] == 354:
-        progress.handed_over = True
+        progress.data_started = True
         client.send(smtplib.quotedata(message.decode("ascii")) + ".\r\n")
         reply = client.getreply()
         if reply[0] // 100 == 2:
             return
         if reply[0] // 100 not in (4, 5):
             raise smtplib.SMTPResponseException(*reply)
-    raise _DeclinedError(f"The server {relay} refused the message ({_said(reply)}).")
+    raise _DeclinedError(f"The server {relay} refused the message ({_reply_text(reply)}).")
 
 
-def _fault(error: Exception, relay: Relay, progress: _Progress) -> str:
+def _describe_error(error: Exception, relay: Relay, progress: _Progress) -> str:
+    """Word a network or TLS error, with what to check."""
     if isinstance(error, ssl.SSLCertVerificationError):
-        if error.verify_code in _TOO_LOOSE and relay.context.verify_flags & ssl.VERIFY_X509_STRICT:
+        if (
+            error.verify_code in _STRICT_ONLY_CODES
+            and relay.context.verify_flags & ssl.VERIFY_X509_STRICT
+        ):
             return (
                 f"The certificate of the server {relay}, or of its authority, is too loosely made "
                 f"for the strict checks of Python 3.13 and later ({error.verify_message}). Ask "
@@ -337,12 +360,12 @@ def _fault(error: Exception, relay: Relay, progress: _Progress) -> str:
             f"The certificate of the server {relay} is not trusted ({error.verify_message}). "
             f"Check the name, and for a private authority give {option('ca_file')}."
         )
-    check = "" if progress.willing else f" Check the server, the port and {option('security')}."
+    check = "" if progress.accepted else f" Check the server, the port and {option('security')}."
     # smtplib reports a time-out as a lost connection.
     if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
         return f"The server {relay} did not answer within {relay.timeout:g} s.{check}"
     if isinstance(error, smtplib.SMTPResponseException):
-        reply = _said((error.smtp_code, error.smtp_error))
+        reply = _reply_text((error.smtp_code, error.smtp_error))
         return f"The server {relay} gave an unexpected answer ({reply}).{check}"
     if isinstance(error, smtplib.SMTPServerDisconnected):
         return f"The connection to the server {relay} was lost.{check}"
@@ -352,11 +375,12 @@ def _fault(error: Exception, relay: Relay, progress: _Progress) -> str:
     return f"The server {relay} cannot be reached ({reason}).{check}"
 
 
-def _fate(progress: _Progress) -> str:
-    if not progress.handed_over:
+def _describe_delivery(progress: _Progress) -> str:
+    """Say whether the message may have gone out before an error."""
+    if not progress.data_started:
         return "Nothing was sent."
     return (
-        f"The message may have gone to {', '.join(progress.willing)}, but the server did not "
+        f"The message may have gone to {', '.join(progress.accepted)}, but the server did not "
         "confirm it. Ask them before you send it again."
     )
 
@@ -365,7 +389,8 @@ def _refusals(progress: _Progress) -> str:
     return "".join(f"\n  Refused: {address} ({why})" for address, why in progress.refused.items())
 
 
-def _said(reply: Reply) -> str:
+def _reply_text(reply: Reply) -> str:
+    """Write a server's reply as one short line that is safe to print."""
     code, text = reply
     words = text.decode(errors="replace") if isinstance(text, bytes) else text
     return visible(" ".join([str(code), *words.split()])[:_LONGEST_REPLY])

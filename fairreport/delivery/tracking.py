@@ -1,4 +1,4 @@
-"""A certificate, its figures and its verdict in an MLflow run."""
+"""Logging a certificate, its figures and its verdict to an MLflow run."""
 
 import tempfile
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
         import mlflow
     from fairreport.report.writers.plots import svg
 
-    held = certificate_from(certificate, "`certificate`")
+    loaded = certificate_from(certificate, "`certificate`")
     if run_id is None:
         if (active := mlflow.active_run()) is None:
             raise InputError(
@@ -58,17 +58,20 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
         else read_certificate_file(Path(certificate).expanduser())
     )
     files = {
-        "certificate.pdf": given if given.startswith(b"%PDF-") else held.to_pdf(),
-        "certificate.html": held.to_html().encode(),
-        "certificate.json": held.to_json().encode(),
+        "certificate.pdf": given if given.startswith(b"%PDF-") else loaded.to_pdf(),
+        "certificate.html": loaded.to_html().encode(),
+        "certificate.json": loaded.to_json().encode(),
     }
-    with speaking(held.record.language):
+    with speaking(loaded.record.language):
         cards = (
-            b for s in build_document(held.record).sections for b in s.blocks if isinstance(b, Card)
+            block
+            for section in build_document(loaded.record).sections
+            for block in section.blocks
+            if isinstance(block, Card)
         )
         for number, card in enumerate(cards, 1):
-            for at, plot in enumerate(card.plots, 1):
-                files[f"figure-{number:02}-{at}-{plot.style}.svg"] = svg(
+            for position, plot in enumerate(card.plots, 1):
+                files[f"figure-{number:02}-{position}-{plot.style}.svg"] = svg(
                     plot, SCREEN_FONTS["text"]
                 ).encode()
     try:
@@ -76,11 +79,11 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
                 Path(folder, name).write_bytes(content)
-            client.log_artifacts(run_id, folder, f"fairreport/{held.record.serial}")
-        for name, value in _metrics(held.record):
+            client.log_artifacts(run_id, folder, f"fairreport/{loaded.record.serial}")
+        for name, value in _metrics(loaded.record):
             client.log_metric(run_id, f"fairreport.{name}", value)
         # The verdict goes last, so that no run has one without its certificate.
-        for name, text in _tags(held.record).items():
+        for name, text in _tags(loaded.record).items():
             client.set_tag(run_id, f"fairreport.{name}", text)
     except mlflow.MlflowException as error:
         raise OutputError(
@@ -90,7 +93,7 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
 
 
 def _tags(certificate: CertificateRecord) -> dict[str, str]:
-    """Each is always set, so that none is left over from a certificate that was logged before."""
+    """Return the run's tags. All are always set, so that an earlier certificate leaves none."""
     return {
         "serial": certificate.serial,
         "model": certificate.model or "",
@@ -100,14 +103,26 @@ def _tags(certificate: CertificateRecord) -> dict[str, str]:
 
 
 def _metrics(certificate: CertificateRecord) -> Iterator[tuple[str, float]]:
+    """Yield the worst distance and the worst impact ratio of each audit, by metric name."""
     for number, audit in enumerate(certificate.audits, 1):
-        prefix = f"audit_{number}." * bool(certificate.further_audits)
+        prefix = f"audit_{number}." if certificate.further_audits else ""
         parts = audit, *(stratum.audit for stratum in audit.strata)
-        included = [f for part in parts for f in part.findings if f.reason != "excluded"]
+        included = [
+            finding for part in parts for finding in part.findings if finding.reason != "excluded"
+        ]
         # The worst figure may be one that is withheld.
-        unknown = {f.kind.name for f in included if f.withheld}
-        found = [f for f in included if f.interval and f.kind.name not in unknown]
-        if distances := [f.estimate or 0 for f in found if f.kind.name == "distance"]:
+        unknown = {finding.kind.name for finding in included if finding.withheld}
+        estimated = [
+            finding for finding in included if finding.interval and finding.kind.name not in unknown
+        ]
+        if distances := [
+            finding.estimate or 0 for finding in estimated if finding.kind.name == "distance"
+        ]:
             yield f"{prefix}worst_distance", max(distances)
-        if ratios := [f.estimate for f in found if f.kind.name == "impact_ratio"]:
-            yield f"{prefix}worst_impact_ratio", min(min(e, 1 / e) if e else 0 for e in ratios)
+        if ratios := [
+            finding.estimate for finding in estimated if finding.kind.name == "impact_ratio"
+        ]:
+            yield (
+                f"{prefix}worst_impact_ratio",
+                min(min(ratio, 1 / ratio) if ratio else 0 for ratio in ratios),
+            )

@@ -1,4 +1,4 @@
-"""Answering, one at a time, the questions that a certificate's recipient has."""
+"""Verifying a certificate: its signatures, record, pages, policy and numbers."""
 
 import io
 import os
@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from cryptography import x509
 
-from fairreport.delivery.answers import Check, answer, skipped
+from fairreport.delivery.checks import Check, make_check, skip_check
 from fairreport.delivery.recomputation import recompute, sources
 from fairreport.delivery.signatures import (
     MOST_SIGNATURES,
-    BrokenError,
+    BrokenSignatureError,
+    CmsSignature,
     Signature,
-    Signed,
     looks_signed,
     read_signatures,
 )
-from fairreport.delivery.signers import different_people, fingerprint_of, name_of
-from fairreport.delivery.signing import checked_policy
+from fairreport.delivery.signers import count_people, fingerprint_of, name_of
+from fairreport.delivery.signing import verify_policy_signature
 from fairreport.delivery.tampering import compare_pages, forbidden_addition
-from fairreport.delivery.trust import Files, Signer, Trust, signatories, stated
+from fairreport.delivery.trust import Files, Signer, Trust, check_signers, describe_timestamp
 from fairreport.errors import InputError, VerificationError, listing, option, quoted
 from fairreport.keywords import takes_settings
 from fairreport.output.inputs import Fingerprint, Input, files_read
@@ -42,56 +42,76 @@ from fairreport.tables.read.folders import find_parts
 if TYPE_CHECKING:
     from fairreport.keyword_types import ReadingKeywords
 
-_LIMITS = "That does not show that nobody had seen the data, or that no other policy was signed."
+_POLICY_DISCLAIMER = (
+    "That does not show that nobody had seen the data, or that no other policy was signed."
+)
 
-_NAMES = (
+_NAME_ATTRIBUTES = (
     x509.NameOID.COMMON_NAME,
     x509.NameOID.ORGANIZATION_NAME,
     x509.NameOID.ORGANIZATIONAL_UNIT_NAME,
 )
-_NO_SIGNATURE = skipped("There is no intact signature.")
-_NO_RECORD = skipped("There is no record to rely on.")
+_NO_SIGNATURE = skip_check("There is no intact signature.")
+_NO_RECORD = skip_check("There is no record to rely on.")
 
 
-def check_policies(record: CertificateRecord, trust: Trust, issued: datetime | None) -> Check:
-    """For a consistent record. `issued` is when a trusted timestamp proves that it existed."""
+def _check_signed_policies(
+    record: CertificateRecord, trust: Trust, issued: datetime | None
+) -> Check:
+    """Check the signer and the timestamp of each signed policy that a record cites.
+
+    The record must be consistent. `issued` is when a trusted timestamp proves that it existed.
+    """
     cited = [audit.signed_policy for audit in record.audits if audit.signed_policy]
     if not cited:
-        return skipped("The certificate cites no signed policy.")
-    found = [_standing(each, trust, issued or datetime.now(UTC)) for each in dict.fromkeys(cited)]
-    for good, sentence in found:
+        return skip_check("The certificate cites no signed policy.")
+    outcomes = [
+        _check_signed_policy(policy, trust, issued or datetime.now(UTC))
+        for policy in dict.fromkeys(cited)
+    ]
+    for good, sentence in outcomes:
         if good is False:
-            return answer(False, sentence)
-    said = " ".join(sentence for _, sentence in found)
-    if not all(good for good, _ in found):
-        return skipped(said)
+            return make_check(False, sentence)
+    message = " ".join(sentence for _, sentence in outcomes)
+    if not all(good for good, _ in outcomes):
+        return skip_check(message)
     if len(cited) < len(record.audits):
-        said = f"Only {len(cited)} of the {len(record.audits)} audits cite a signed policy. {said}"
-    return answer(True, f"{said} {_LIMITS}")
+        message = (
+            f"Only {len(cited)} of the {len(record.audits)} audits cite a signed policy. {message}"
+        )
+    return make_check(True, f"{message} {_POLICY_DISCLAIMER}")
 
 
-def _standing(cited: SignedPolicy, trust: Trust, moment: datetime) -> tuple[bool | None, str]:
-    signed = checked_policy(cited.content)
+def _check_signed_policy(
+    cited: SignedPolicy, trust: Trust, moment: datetime
+) -> tuple[bool | None, str]:
+    """Check one signed policy, and say why. None means that too few were named to tell."""
+    signed = verify_policy_signature(cited.content)
     if not (signed and signed.stamp):
         return False, "The signature or the timestamp of the policy does not hold."
-    clock = _to_trust(signed.stamp.by, "trust_timestamps")
-    said = [f"The policy's date is only a claim until you name its timestamp authority. {clock}"]
-    if trust.clocks:
-        good, why = trust.of_stamp(signed.stamp, moment)
+    advice = _trust_advice(signed.stamp.by, "trust_timestamps")
+    sentences = [
+        f"The policy's date is only a claim until you name its timestamp authority. {advice}"
+    ]
+    if trust.timestampers:
+        good, why = trust.check_timestamp(signed.stamp, moment)
         if not good:
-            return False, f"The policy's timestamp cannot be relied on. {why} {clock}"
+            return False, f"The policy's timestamp cannot be relied on. {why} {advice}"
         moment = signed.stamp.time
-        said = [f"The audit followed a policy that existed by {stated(signed.stamp)}."]
-    signer = _to_trust(signed, "trust_policy")
+        sentences = [
+            f"The audit followed a policy that existed by {describe_timestamp(signed.stamp)}."
+        ]
+    signer = _trust_advice(signed, "trust_policy")
     if not trust.policy_signers:
-        return None, " ".join([*said, "Who signed it is only a claim.", signer])
-    good, why = trust.of_policy_signer(signed, moment)
+        return None, " ".join([*sentences, "Who signed it is only a claim.", signer])
+    good, why = trust.check_policy_signer(signed, moment)
     if not good:
         return False, f"The policy's signer cannot be relied on. {why} {signer}"
-    return True if trust.clocks else None, " ".join([*said, why])
+    return True if trust.timestampers else None, " ".join([*sentences, why])
 
 
-def _to_trust(signed: Signed, setting: str) -> str:
+def _trust_advice(signed: CmsSignature, setting: str) -> str:
+    """Word the advice on how to trust a key in the role that `setting` names."""
     return (
         f"If you accept {quoted(name_of(signed.signer))} in that role, get their .pem file by a "
         f"route that you trust, and give it as {option(setting)}. This key has the SHA-256 "
@@ -99,30 +119,38 @@ def _to_trust(signed: Signed, setting: str) -> str:
     )
 
 
-def compare_policy(record: CertificateRecord, held: Setup) -> Check:
-    """For a consistent record. A signed policy must be the very file, and a bare one be obeyed."""
+def _check_same_policy(record: CertificateRecord, expected: Setup) -> Check:
+    """Check that every audit of a consistent record rests on the recipient's own policy.
+
+    A signed policy must be the very file. An unsigned one must have the same settings.
+    """
     for number, audit in enumerate(record.audits, 1):
-        if problem := _difference(audit, held):
+        if problem := _policy_difference(audit, expected):
             subject = f"Audit {number}" if record.further_audits else "The audit"
-            return answer(False, f"{subject} {problem}.")
+            return make_check(False, f"{subject} {problem}.")
     subject = "Every audit" if record.further_audits else "The audit"
-    if held.signed:
-        return answer(True, f"{subject} cites your very file, and followed it.")
-    columns = "" if held.columns.changed() else " It names no columns, so those are not compared."
-    return answer(True, f"{subject} has the settings of your policy.{columns}")
+    if expected.signed:
+        return make_check(True, f"{subject} cites your very file, and followed it.")
+    columns = (
+        "" if expected.columns.changed() else " It names no columns, so those are not compared."
+    )
+    return make_check(True, f"{subject} has the settings of your policy.{columns}")
 
 
-def _difference(audit: AuditRecord, held: Setup) -> str | None:
+def _policy_difference(audit: AuditRecord, expected: Setup) -> str | None:
+    """Say how an audit departs from the recipient's policy, or return None."""
     cited = audit.signed_policy
-    if not held.signed:
-        held = held if held.columns.changed() else replace(held, columns=audit.columns)
-        names = Setup(audit.policy, audit.columns, audit.reading).departures(held)
+    if not expected.signed:
+        expected = (
+            expected if expected.columns.changed() else replace(expected, columns=audit.columns)
+        )
+        names = Setup(audit.policy, audit.columns, audit.reading).departures(expected)
         return f"departs from your policy in {listing(names)}" if names else None
     if cited is None:
         return "cites no signed policy, and yours is signed"
-    if cited.digest != held.signed.digest:
-        return f"cites another policy, {cited.digest}. Yours is {held.signed.digest}"
-    if cited != held.signed:
+    if cited.digest != expected.signed.digest:
+        return f"cites another policy, {cited.digest}. Yours is {expected.signed.digest}"
+    if cited != expected.signed:
         return "cites the text of your policy, but under another signature or timestamp"
     return None
 
@@ -171,7 +199,8 @@ class Verification:
 
     @property
     def checks(self) -> dict[str, Check]:
-        return {name: each for name, each in vars(self).items() if isinstance(each, Check)}
+        """Every check, by the name of its field."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Check)}
 
     @property
     def ok(self) -> bool:
@@ -183,7 +212,9 @@ class Verification:
         return self.ok
 
     def __repr__(self) -> str:
-        lines = (f"  {name}: {each.status}. {each.message}" for name, each in self.checks.items())
+        lines = (
+            f"  {name}: {check.status}. {check.message}" for name, check in self.checks.items()
+        )
         notes = (f"  Note: {note}" for note in self.notes)
         return "\n".join(["Verified" if self.ok else "NOT VERIFIED", *lines, *notes])
 
@@ -243,10 +274,10 @@ def verify(
     """
     path, place = Path(file).expanduser(), quoted(file)
     content = read_certificate_file(path)
-    named = Trust.read(trust, trust_timestamps, trust_policy, crl)
+    anchors = Trust.read(trust, trust_timestamps, trust_policy, crl)
     if not isinstance(policy, str | os.PathLike | None):
         raise InputError(f"{option('policy')} should be the path of a .toml or .p7m file.")
-    held = None if policy is None else read_policy_file(Path(policy).expanduser())
+    expected = None if policy is None else read_policy_file(Path(policy).expanduser())
     if type(signers) is not int or not 1 <= signers <= MOST_SIGNATURES:
         raise InputError(
             f"{option('signers')} cannot be {quoted(signers)}. Use 1 to {MOST_SIGNATURES}."
@@ -256,35 +287,35 @@ def verify(
     Reading(**options)  # A wrong option is the caller's mistake, not the certificate's.
 
     signed = looks_signed(content)
-    signatures, intact = _signatures(content, signed)
-    people = signatories(signatures, named)
-    whole_file = _coverage(content, signatures, people)
-    record, consistent = None, skipped("The record is not read unless the signature covers it.")
+    signatures, intact = _check_intact(content, signed)
+    people = check_signers(signatures, anchors)
+    whole_file = _check_whole_file(content, signatures, people)
+    record, consistent = None, skip_check("The record is not read unless the signature covers it.")
     issued = content[: signatures[0].covered] if signatures else content
     if whole_file or not signed:
-        record, consistent = _record(issued, place, signed)
+        record, consistent = _check_consistent(issued, place, signed)
 
     pages = cited = same = recomputed = _NO_RECORD
     if record and consistent:
         pages = compare_pages(content, record) if signatures else _NO_SIGNATURE
-        cited = check_policies(record, named, people[0].time if people else None)
-    if held is None:
-        same = skipped("No policy was given.")
+        cited = _check_signed_policies(record, anchors, people[0].time if people else None)
+    if expected is None:
+        same = skip_check("No policy was given.")
     elif record and consistent:
-        same = compare_policy(record, held)
+        same = _check_same_policy(record, expected)
     if given is None:
-        recomputed = skipped("No data were given.")
+        recomputed = skip_check("No data were given.")
     elif record:
-        recomputed = answer(*recompute(record, given, options))
-    inputs = path.absolute(), *(file for source in given or () for file in _files(source.data))
+        recomputed = make_check(*recompute(record, given, options))
+    inputs = path.absolute(), *(file for source in given or () for file in _data_files(source.data))
     return Verification(
         intact=intact,
         whole_file=whole_file,
-        trusted=_quorum(people, signers),
+        trusted=_check_trusted(people, signers),
         timestamp=people[0].timestamp if people else _NO_SIGNATURE,
         consistent=consistent,
         pages=pages,
-        current=_validity(record) if record else _NO_RECORD,
+        current=_check_current(record) if record else _NO_RECORD,
         signed_policy=cited,
         same_policy=same,
         recomputed=recomputed,
@@ -294,7 +325,7 @@ def verify(
     )
 
 
-def _files(data: Any) -> list[Input]:
+def _data_files(data: Any) -> list[Input]:
     """Return the files behind some data, which a saved copy must not replace."""
     if isinstance(data, io.BytesIO):
         return [Fingerprint.of(data.getvalue())]
@@ -304,68 +335,82 @@ def _files(data: Any) -> list[Input]:
     return list(files_read((), data, [path, *(part.path for part in find_parts(path) or ())]))
 
 
-def _signatures(content: bytes, signed: bool) -> tuple[list[Signature], Check]:
+def _check_intact(content: bytes, signed: bool) -> tuple[list[Signature], Check]:
+    """Read the signatures, and check that no signed byte has changed."""
     if not signed:
-        return [], answer(False, "The file is not signed, so anyone could have written it.")
+        return [], make_check(False, "The file is not signed, so anyone could have written it.")
     try:
-        return read_signatures(content), answer(True, "No signed byte has changed.")
-    except BrokenError as error:
-        return [], answer(False, str(error))
+        return read_signatures(content), make_check(True, "No signed byte has changed.")
+    except BrokenSignatureError as error:
+        return [], make_check(False, str(error))
 
 
-def _coverage(content: bytes, signatures: list[Signature], people: Sequence[Signer]) -> Check:
+def _check_whole_file(
+    content: bytes, signatures: list[Signature], people: Sequence[Signer]
+) -> Check:
+    """Check that nothing but signatures and their data was added after signing."""
     if not signatures:
         return _NO_SIGNATURE
-    trusted = [each._covered for each in people if each.trusted]
+    trusted = [person._covered for person in people if person.trusted]
     if problem := forbidden_addition(content, signatures, trusted):
-        return answer(False, problem)
+        return make_check(False, problem)
     if signatures[0].covered == len(content):
-        return answer(True, "The signature covers the whole file.")
-    return answer(True, "Only signatures, timestamps or validation data were added after signing.")
+        return make_check(True, "The signature covers the whole file.")
+    return make_check(
+        True, "Only signatures, timestamps or validation data were added after signing."
+    )
 
 
-def _quorum(people: Sequence[Signer], required: int) -> Check:
+def _check_trusted(people: Sequence[Signer], required: int) -> Check:
+    """Check that the first signer is trusted, and that enough different people are."""
     if not people:
         return _NO_SIGNATURE
     if required == 1 or not people[0].trusted:
         return people[0].trusted
-    count = different_people(each._signed.signer for each in people if each.trusted)
+    count = count_people(person._signed.signer for person in people if person.trusted)
     sentence = f"You require {required} different signers whom you trust, and it has {count}."
-    return answer(count >= required, sentence)
+    return make_check(count >= required, sentence)
 
 
 def _notes(people: Sequence[Signer], record: CertificateRecord | None) -> Iterator[str]:
+    """Yield remarks on the signers that fail no check."""
     if people and people[0].name and record and record.issuer:
         subject = people[0]._signed.signer.subject
         if name_key(record.issuer) not in {
-            name_key(str(each.value)) for each in subject if each.oid in _NAMES
+            name_key(str(attribute.value))
+            for attribute in subject
+            if attribute.oid in _NAME_ATTRIBUTES
         }:
             yield (
                 f"The certificate names {quoted(record.issuer)} as its issuer, but "
                 f"{quoted(people[0].name)} signed it. Check that they may sign for the issuer."
             )
-    for number, each in enumerate(people[1:], 2):
-        if not each.trusted:
-            yield f"Signature {number} counts for nothing. {each.trusted.message}"
+    for number, person in enumerate(people[1:], 2):
+        if not person.trusted:
+            yield f"Signature {number} counts for nothing. {person.trusted.message}"
 
 
-def _record(content: bytes, place: str, signed: bool) -> tuple[CertificateRecord | None, Check]:
+def _check_consistent(
+    content: bytes, place: str, signed: bool
+) -> tuple[CertificateRecord | None, Check]:
+    """Read the record from a file, and check that it is consistent."""
     try:
         record = parse_certificate(embedded_json(content, place), place)
     except InputError as error:
         if not signed:
             raise VerificationError(error.marked_message) from None
-        return None, answer(False, error.marked_message)
+        return None, make_check(False, error.marked_message)
     if problem := first_contradiction(record):
-        return record, answer(False, f"The record has been altered: {problem}.")
-    return record, answer(True, "The record is valid, and its numbers and verdicts agree.")
+        return record, make_check(False, f"The record has been altered: {problem}.")
+    return record, make_check(True, "The record is valid, and its numbers and verdicts agree.")
 
 
-def _validity(record: CertificateRecord) -> Check:
+def _check_current(record: CertificateRecord) -> Check:
+    """Check that today is within the certificate's period of validity."""
     today = date.today()
     if today > record.valid_until:
-        return answer(False, f"The certificate lapsed after {record.valid_until}.")
+        return make_check(False, f"The certificate lapsed after {record.valid_until}.")
     # It may already be tomorrow where the issuer is.
     if record.issued_at > today + timedelta(days=1):
-        return answer(False, f"The certificate is dated {record.issued_at}, in the future.")
-    return answer(True, f"The certificate is valid through {record.valid_until}.")
+        return make_check(False, f"The certificate is dated {record.issued_at}, in the future.")
+    return make_check(True, f"The certificate is valid through {record.valid_until}.")

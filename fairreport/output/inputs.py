@@ -16,7 +16,7 @@ from fairreport.errors import InputError, quoted
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """How to recognize the file behind an input that came without a name."""
+    """The size and hash by which to recognize the file behind an input that has no name."""
 
     size: int
     sha256: bytes
@@ -28,6 +28,7 @@ class Fingerprint:
         return cls(len(content), hashlib.sha256(content).digest(), status)
 
     def matches(self, path: Path) -> bool:
+        """Tell whether a file is the input itself, or a copy of it."""
         status = path.stat()
         if self.status and os.path.samestat(status, self.status):
             return True
@@ -60,8 +61,9 @@ class FolderOrGlob:
 
 
 def _folders(pattern: Path) -> set[object]:
-    found = glob.glob(f"{pattern}{os.sep}", recursive=True)  # noqa: PTH207
-    return {_identity(Path(folder)) for folder in filter(os.path.isdir, found)}
+    """Return the identities of the folders that a glob matches."""
+    matches = glob.glob(f"{pattern}{os.sep}", recursive=True)  # noqa: PTH207
+    return {_identity(Path(folder)) for folder in filter(os.path.isdir, matches)}
 
 
 def _identity(folder: Path) -> object:
@@ -87,19 +89,19 @@ class Piped:
 
 
 def drained(data: Any) -> Any:
-    """Standard input or a pipe's path as a Piped, and any other data as they are."""
+    """Read standard input or a named pipe into a Piped. Return any other data as they are."""
     source, stdin = "standard input", getattr(sys.stdin, "buffer", sys.stdin)
     try:
         if isinstance(data, str) and data == "-":
-            return data if stdin is None or stdin.isatty() else _drained(stdin, source)
+            return data if stdin is None or stdin.isatty() else _read_stream(stdin, source)
         if data is not None and (data is stdin or data is sys.stdin):
-            return _drained(data, source)
+            return _read_stream(data, source)
         if isinstance(data, str | os.PathLike):
             source, path = quoted(data), Path(os.fsdecode(data))
             # Reading a path that cannot be looked at gives the better message.
             if os.path.exists(path) and path.is_fifo():  # noqa: PTH110
                 with path.open("rb") as pipe:
-                    return _drained(pipe, source)
+                    return _read_stream(pipe, source)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from None
     except ValueError as error:
@@ -107,7 +109,7 @@ def drained(data: Any) -> Any:
     return data
 
 
-def _drained(stream: Any, source: str) -> Piped:
+def _read_stream(stream: Any, source: str) -> Piped:
     content, status = stream.read(), None
     with contextlib.suppress(OSError):  # A stream in memory has no descriptor.
         status = os.fstat(stream.fileno())
@@ -116,7 +118,7 @@ def _drained(stream: Any, source: str) -> Piped:
 
 
 def sources(data: Any) -> tuple[Input, ...]:
-    """Return the stream, folder or glob behind what `drained` returned, if there is one."""
+    """Return the stream, folder or glob behind what `read_if_piped` returned, if any."""
     if isinstance(data, Piped):
         return (data.fingerprint,)
     if isinstance(data, str | os.PathLike):
@@ -128,5 +130,5 @@ def sources(data: Any) -> tuple[Input, ...]:
 
 
 def files_read(inputs: Iterable[Input], data: Any, paths: Iterable[Path]) -> tuple[Input, ...]:
-    """Earlier inputs, with the files behind a table and their stream, folder or glob."""
+    """Add a table's files, and their stream, folder or glob, to the earlier inputs."""
     return (*inputs, *sources(data), *(path.absolute() for path in paths))

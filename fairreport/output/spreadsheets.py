@@ -20,6 +20,7 @@ _TIMES = {
 
 
 def workbook(sheets: Mapping[str, Sheet]) -> bytes:
+    """Write an .xlsx file from sheets, each a header and rows under its title."""
     out = io.BytesIO()
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     options |= {"remove_timezone": True}
@@ -50,7 +51,7 @@ def workbook(sheets: Mapping[str, Sheet]) -> bytes:
 
 
 def _is_native(value: object) -> bool:
-    """Whether Excel holds the value exactly. It keeps 15 digits of a whole number."""
+    """Tell whether Excel holds a value exactly. It keeps 15 digits of a whole number."""
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, int):

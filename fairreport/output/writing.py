@@ -1,8 +1,9 @@
 """Writing files: all of them or none, each in one step, and never over a user's work.
 
-Each digest is kept in two places, and either is enough. An empty file in the user's state folder
-is named after it, which needs no lock. On Linux it is also an extended attribute of the file
-itself, which other users and new containers see. A digest that is lost only protects its file.
+To recognize its own output, fairreport records the digest of each file in two places, and either
+is enough. An empty file in the user's state folder is named after it, which needs no lock. On
+Linux it is also an extended attribute of the file itself, which other users and new containers
+see. If a digest is lost, its file is merely not replaced.
 """
 
 import hashlib
@@ -25,15 +26,15 @@ _SUFFIX = ".fairreport-digest"
 _MOST_DIGESTS = 10_000
 
 STOP_SIGNALS = [
-    signal for signal in signal.Signals if signal.name in ("SIGINT", "SIGTERM", "SIGHUP")
+    member for member in signal.Signals if member.name in ("SIGINT", "SIGTERM", "SIGHUP")
 ]
 # Held while files are written. The command line waits for it before it stops.
 WRITING = threading.RLock()
 
 # Every PDF signature states the bytes that it covers, and may not be compressed.
 _SIGNATURE = re.compile(rb"/ByteRange\s*\[\s*\d+\s+\d+\s+\d+\s+\d+")
-_UNKNOWN = "is not a file that fairreport remembers writing, or has been changed since"
-_SHARING = (
+_NOT_OUR_OUTPUT = "is not a file that fairreport remembers writing, or has been changed since"
+_SHARING_HINT = (
     f" (To remember across accounts or containers, set {FOLDER_VARIABLE} to a shared folder.)"
 )
 
@@ -42,8 +43,8 @@ __all__ = ["StrPath", "check_targets", "write_files"]
 StrPath = str | os.PathLike[str]
 
 
-def remember(descriptor: int, content: bytes) -> None:
-    """Keep the digest of the content that was written to an open file, wherever that works."""
+def _record_digest(descriptor: int, content: bytes) -> None:
+    """Record the digest of what was written to an open file, in each place that allows it."""
     digest = hashlib.sha256(content).hexdigest()
     if sys.platform == "linux":
         with suppress(OSError):
@@ -56,7 +57,7 @@ def remember(descriptor: int, content: bytes) -> None:
         _forget_oldest(folder)
 
 
-def is_unchanged_output(path: Path) -> bool:
+def _is_unchanged_output(path: Path) -> bool:
     """Return whether the file holds exactly the bytes that fairreport once wrote."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -88,34 +89,30 @@ def _forget_oldest(folder: Path) -> None:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
+def defer_signals() -> Iterator[None]:
     """Put off, until the block is over, the signals that would end the process on the spot."""
     received: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()
-    fatal = [
-        stop_signal
-        for stop_signal in STOP_SIGNALS
-        if in_main and signal.getsignal(stop_signal) is signal.SIG_DFL
-    ]
+    fatal = [stop for stop in STOP_SIGNALS if in_main and signal.getsignal(stop) is signal.SIG_DFL]
     try:
-        for each in fatal:
-            signal.signal(each, lambda number, _: received.append(number))
+        for stop in fatal:
+            signal.signal(stop, lambda number, _: received.append(number))
         with WRITING:
             yield
     finally:
-        for each in fatal:
-            signal.signal(each, signal.SIG_DFL)
+        for stop in fatal:
+            signal.signal(stop, signal.SIG_DFL)
         for number in received:
             signal.raise_signal(number)
 
 
 @contextmanager
-def staged(target: Path, content: bytes) -> Iterator[Callable[[], None]]:
-    """Write the content beside the target. The result gives it the target's name."""
+def _stage_file(target: Path, content: bytes) -> Iterator[Callable[[], None]]:
+    """Write content to a temporary file, and yield a function that renames it to the target."""
     part = target.with_name(f".fairreport-{os.urandom(6).hex()}.part")
     with ExitStack() as stack:
         stack.callback(_remove, part)
-        nameless = _nameless_file(target.parent)
+        nameless = _open_unnamed_file(target.parent)
         file = stack.enter_context(
             part.open("xb") if nameless is None else os.fdopen(nameless, "wb")
         )
@@ -124,7 +121,7 @@ def staged(target: Path, content: bytes) -> Iterator[Callable[[], None]]:
         file.write(content)
         file.flush()
         # Before it has its name, so that a concurrent run never finds it unknown.
-        remember(file.fileno(), content)
+        _record_digest(file.fileno(), content)
         os.fsync(file.fileno())
 
         def place() -> None:
@@ -140,8 +137,8 @@ def staged(target: Path, content: bytes) -> Iterator[Callable[[], None]]:
         yield place
 
 
-def _nameless_file(folder: Path) -> int | None:
-    """A file that vanishes with the process, even on SIGKILL, where the file system has them."""
+def _open_unnamed_file(folder: Path) -> int | None:
+    """Open a file that vanishes with the process, even on SIGKILL, if the system has such."""
     if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
         with suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
@@ -149,6 +146,7 @@ def _nameless_file(folder: Path) -> int | None:
 
 
 def _link(descriptor: int, path: Path) -> None:
+    """Give a name to an open temporary file."""
     # Python follows the link in /proc only if given a dir_fd, which an absolute path ignores.
     os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
 
@@ -165,7 +163,7 @@ def check_targets(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Refuse a target before any work is spent on it.
+    """Refuse an output path that may not be written, before any work is spent on it.
 
     A file is replaced only if fairreport wrote it and it is unchanged, or with `overwrite`.
     That never covers an input, or a place in an audited folder.
@@ -174,7 +172,7 @@ def check_targets(
     for target in map(Path.expanduser, targets):
         is_file = os.path.isfile(target)  # noqa: PTH113 (never raises)
         if is_file:
-            _spare_inputs(target, inputs)
+            _refuse_inputs(target, inputs)
         if suffixes and target.suffix.lower() not in suffixes:
             raise InputError(
                 f"The name {quoted(target)} does not say which format to write. "
@@ -187,32 +185,35 @@ def check_targets(
             )
         if os.path.exists(target) and not is_file:  # noqa: PTH110
             raise OutputError(f"{quoted(target)} is a folder or a device. Give the name of a file.")
-        _spare_folders(target, inputs)
-        if is_file and not overwrite and (protection := _protection(target)):
+        _refuse_audited_folders(target, inputs)
+        if is_file and not overwrite and (protection := _why_protected(target)):
             raise OutputError(
                 f"{quoted(target)} {protection}, so it is not replaced. "
                 f"Choose another name, or pass {option('overwrite', True)} to replace it."
-                + (_SHARING if protection == _UNKNOWN else "")
+                + (_SHARING_HINT if protection == _NOT_OUR_OUTPUT else "")
             )
 
 
-def _spare_inputs(target: Path, inputs: list[Input]) -> None:
-    for each in inputs:
-        if isinstance(each, FolderOrGlob):
+def _refuse_inputs(target: Path, inputs: list[Input]) -> None:
+    for source in inputs:
+        if isinstance(source, FolderOrGlob):
             continue
-        if isinstance(each, Fingerprint):
-            found, what = each.matches(target), "an input, or a copy of the one that was piped in"
+        if isinstance(source, Fingerprint):
+            is_input, what = (
+                source.matches(target),
+                "an input, or a copy of the one that was piped in",
+            )
         else:
-            path = os.path.expanduser(each)  # noqa: PTH111 (never raises)
-            found, what = os.path.exists(path) and target.samefile(path), "an input"  # noqa: PTH110
-        if found:
+            path = os.path.expanduser(source)  # noqa: PTH111 (never raises)
+            is_input, what = os.path.exists(path) and target.samefile(path), "an input"  # noqa: PTH110
+        if is_input:
             raise InputError(
                 f"{quoted(target)} is {what}, so it is not replaced. Choose another name."
             )
 
 
-def _spare_folders(target: Path, inputs: list[Input]) -> None:
-    for data in dict.fromkeys(each for each in inputs if isinstance(each, FolderOrGlob)):
+def _refuse_audited_folders(target: Path, inputs: list[Input]) -> None:
+    for data in dict.fromkeys(source for source in inputs if isinstance(source, FolderOrGlob)):
         if data.includes(target):
             raise InputError(
                 f"{quoted(target)} would be inside the audited data, {quoted(data.path)}, where "
@@ -220,7 +221,7 @@ def _spare_folders(target: Path, inputs: list[Input]) -> None:
             )
 
 
-def _protection(path: Path) -> str | None:
+def _why_protected(path: Path) -> str | None:
     """Return why an existing file needs `overwrite`, or None if it does not."""
     # Root has access to everything, so the mode is asked too.
     if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
@@ -230,29 +231,30 @@ def _protection(path: Path) -> str | None:
             start = file.read(1024)
             if b"%PDF-" in start and is_signed_pdf(start + file.read()):
                 return "is a signed PDF"
-        if is_unchanged_output(path):
+        if _is_unchanged_output(path):
             return None
     except OSError:
         return "is unreadable, or open in another program"
-    return _UNKNOWN
+    return _NOT_OUR_OUTPUT
 
 
 def is_signed_pdf(content: bytes) -> bool:
+    """Tell whether content is a PDF with a signature, valid or not."""
     return b"%PDF-" in content[:1024] and bool(_SIGNATURE.search(content))
 
 
 def write_files(
     contents: Mapping[Path, bytes], inputs: Iterable[Input] = (), *, overwrite: bool = False
 ) -> None:
-    """Each file is complete on disk before any takes its name."""
+    """Check and write several files. All are complete on disk before any takes its name."""
     contents = {path.expanduser(): content for path, content in contents.items()}
     check_targets(contents, inputs, overwrite=overwrite)
     target = Path()
     try:
-        with uninterrupted(), ExitStack() as stack:
+        with defer_signals(), ExitStack() as stack:
             placers = {}
             for target, content in contents.items():
-                placers[target] = stack.enter_context(staged(target.resolve(), content))
+                placers[target] = stack.enter_context(_stage_file(target.resolve(), content))
             for target in contents:
                 placers[target]()
     except OSError as error:

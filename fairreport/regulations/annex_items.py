@@ -1,4 +1,4 @@
-"""What an annex is made of, and the pointers that more than one rule needs."""
+"""The parts of a regulation's annex, and the answers that several annexes share."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,67 +11,82 @@ from fairreport.report.wording.words import series, shown, standing
 
 
 @dataclass(frozen=True)
-class Case:
+class AnnexContext:
+    """The audit that an annex is about, and the certificate that holds it."""
+
     audit: AuditRecord
     certificate: CertificateRecord
 
     def has(self, part: str) -> bool:
-        """Whether the certificate holds that part of a review of this audit."""
-        own = self.audit.digest, self.audit.policy
-        held = zip(self.certificate.audits, self.certificate.reviews, strict=True)
-        return any(part in review.parts for e, review in held if (e.digest, e.policy) == own)
+        """Tell whether the certificate's review of this audit has a part, such as "trend"."""
+        identity = self.audit.digest, self.audit.policy
+        reviewed = zip(self.certificate.audits, self.certificate.reviews, strict=True)
+        return any(
+            part in review.parts
+            for audit, review in reviewed
+            if (audit.digest, audit.policy) == identity
+        )
 
 
 @dataclass(frozen=True)
-class Item:
+class Requirement:
+    """One requirement of a regulation."""
+
     title: Phrase
     asks: Phrase
-    answer: Callable[[Case], Iterable[str]]
+    answer: Callable[[AnnexContext], Iterable[str]]
     """What the certificate has on it, which may be nothing."""
     wanted: Phrase
     """What only the issuer can supply."""
 
 
 @dataclass(frozen=True)
-class Rule:
+class Regulation:
+    """A regulation: its annex's title, its requirements by key, and any tables of its own."""
+
     title: Phrase
     source: Phrase
-    items: dict[str, Item]
+    items: dict[str, Requirement]
     tables: Callable[[AuditRecord], Iterable[Block]] = lambda audit: ()
 
 
-def see(title: str) -> str:
+def see_section(title: str) -> str:
+    """Word a cross-reference to a section."""
     return say("See the section “{title}”.", title=title)
 
 
-def comparison(case: Case) -> Iterable[str]:
+def describe_comparison(context: AnnexContext) -> Iterable[str]:
+    """Say which attributes the audit compares, and its verdict."""
     yield say(
         "The audit compares people by {attributes}. Its verdict, against the issuer’s own limits, "
         "is “{verdict}.”",
-        attributes=series(shown(attribute.name) for attribute in case.audit.attributes),
-        verdict=standing(case.audit.verdict),
+        attributes=series(shown(attribute.name) for attribute in context.audit.attributes),
+        verdict=standing(context.audit.verdict),
     )
 
 
-def other_models(case: Case) -> Iterable[str]:
-    if case.has("models"):
+def describe_other_models(context: AnnexContext) -> Iterable[str]:
+    """Say whether other models were compared, and where."""
+    if context.has("models"):
         yield say("Other models were compared with this one, on their gaps and their accuracy.")
-        yield see(say("Other models"))
+        yield see_section(say("Other models"))
     else:
         yield say("No other model was compared.")
 
 
-def drivers(case: Case) -> Iterable[str]:
-    if case.has("drivers"):
+def describe_drivers(context: AnnexContext) -> Iterable[str]:
+    """Say whether the gap was split among features, and where."""
+    if context.has("drivers"):
         yield say("The gap in mean scores is split among the model’s features.")
-        yield see(say("What drives the gap"))
+        yield see_section(say("What drives the gap"))
     else:
         yield say("The gap is not split among the model’s features.")
 
 
-def history(case: Case) -> Iterable[str]:
+def describe_history(context: AnnexContext) -> Iterable[str]:
+    """Say whether the gap was compared with earlier results, and where."""
     titles = {"trend": say("The gap over time"), "previous": say("Since the last certificate")}
-    found = [see(title) for part, title in titles.items() if case.has(part)]
-    if found:
-        return [say("The gap is compared with earlier results."), *found]
+    pointers = [see_section(title) for part, title in titles.items() if context.has(part)]
+    if pointers:
+        return [say("The gap is compared with earlier results."), *pointers]
     return [say("This is one audit, which is not compared with any earlier result.")]

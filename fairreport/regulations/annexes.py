@@ -1,9 +1,9 @@
-"""The rules that have an annex, and how an annex is laid out."""
+"""The regulations that have an annex, and the layout of an annex."""
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.regulations import eu_ai_act, ny_dfs
-from fairreport.regulations.annex_items import Case, Item
+from fairreport.regulations.annex_items import AnnexContext, Requirement
 from fairreport.report.document import Card, Paragraph, Section
 from fairreport.report.wording.translation import joined, say, say_count
 from fairreport.report.wording.words import advice, shown
@@ -12,19 +12,25 @@ RULES = {"eu-ai-act": eu_ai_act.RULE, "ny-dfs": ny_dfs.RULE}
 
 
 def annex_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
-    rule, case = RULES[audit.policy.profile or ""], Case(audit, certificate)
+    """Build the annex of the regulation that the audit's profile names."""
+    regulation, context = RULES[audit.policy.profile or ""], AnnexContext(audit, certificate)
     stated = {key: shown(text) for key, text in (certificate.annex or {}).items()}
     scope = say(
         "It paraphrases only the parts on which this audit bears. It is not legal advice, and no "
         "finding that the rule is met."
     )
-    cards = (_card(key, item, case, stated.get(key, "")) for key, item in rule.items.items())
-    opening = Paragraph(joined(rule.source(), scope))
-    count = _count(sum(not stated.get(key) for key in rule.items), len(rule.items))
-    return Section(rule.title(), (opening, count, *cards, *rule.tables(audit)))
+    cards = (
+        _card(key, item, context, stated.get(key, "")) for key, item in regulation.items.items()
+    )
+    opening = Paragraph(joined(regulation.source(), scope))
+    count = _open_items_paragraph(
+        sum(not stated.get(key) for key in regulation.items), len(regulation.items)
+    )
+    return Section(regulation.title(), (opening, count, *cards, *regulation.tables(audit)))
 
 
-def _count(still_open: int, total: int) -> Paragraph:
+def _open_items_paragraph(still_open: int, total: int) -> Paragraph:
+    """Say on how many items the issuer has made no statement."""
     unchecked = say("The issuer’s statements are its own word, and were not checked.")
     if not still_open:
         return Paragraph(unchecked, say("The issuer has made a statement on every item."))
@@ -41,8 +47,9 @@ def _count(still_open: int, total: int) -> Paragraph:
     return Paragraph(joined(how, unchecked if still_open < total else ""), lead)
 
 
-def _card(key: str, item: Item, case: Case, statement: str) -> Card:
-    answer = joined(*item.answer(case)) or say("Nothing.")
+def _card(key: str, item: Requirement, context: AnnexContext, statement: str) -> Card:
+    """Lay out one requirement, what the certificate has on it, and the issuer's statement."""
+    answer = joined(*item.answer(context)) or say("Nothing.")
     supplied = (
         (
             Paragraph(item.wanted(), say("Subject of the statement:")),

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from fairreport.regulations.annex_items import (
-    Case,
-    Item,
-    Rule,
-    comparison,
-    history,
-    other_models,
-    see,
+    AnnexContext,
+    Regulation,
+    Requirement,
+    describe_comparison,
+    describe_history,
+    describe_other_models,
+    see_section,
 )
 from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import long_date
@@ -17,14 +17,14 @@ from fairreport.report.wording.translation import Phrase, say, say_count
 from fairreport.report.wording.words import people_or_ids, shown
 
 
-def _thresholds(case: Case) -> Iterator[str]:
-    audit = case.audit
+def _thresholds(context: AnnexContext) -> Iterator[str]:
+    audit = context.audit
     if any(finding.limit is not None for finding in audit.findings):
         yield say(
             "Each measure that has a limit is tested against it with {level} confidence.",
             level=confidence(audit),
         )
-        yield see(say("Method, p-values and provenance"))
+        yield see_section(say("Method, p-values and provenance"))
     else:
         yield say("No measure was tested against a limit.")
     if "policy_changed" in audit.policy.changes_after_verdict(audit.digest):
@@ -41,21 +41,21 @@ def _thresholds(case: Case) -> Iterator[str]:
         yield say("Nothing here shows that the limits were set before the data were seen.")
 
 
-def _biases(case: Case) -> Iterator[str]:
-    yield from comparison(case)
+def _biases(context: AnnexContext) -> Iterator[str]:
+    yield from describe_comparison(context)
     yield say("It examines the system’s outputs on one data set, and not the training data.")
 
 
-def _mitigation(case: Case) -> Iterator[str]:
+def _mitigation(context: AnnexContext) -> Iterator[str]:
     yield say("The audit is a means of detection. It prevents and mitigates nothing.")
-    yield from other_models(case)
-    if case.audit.repair:
-        yield see(say("Hypothetical: what repair would do"))
+    yield from describe_other_models(context)
+    if context.audit.repair:
+        yield see_section(say("Hypothetical: what repair would do"))
 
 
-def _gaps(case: Case) -> Iterator[str]:
+def _gaps(context: AnnexContext) -> Iterator[str]:
     yield say("The front page lists the people who were left out, and the caveats.")
-    groups = (group for attribute in case.audit.attributes for group in attribute.groups)
+    groups = (group for attribute in context.audit.attributes for group in attribute.groups)
     if small := sum(group.status == "too_small" for group in groups):
         yield say_count(
             "{count} group is too small to assess.",
@@ -64,39 +64,39 @@ def _gaps(case: Case) -> Iterator[str]:
         )
 
 
-def _quality(case: Case) -> Iterator[str]:
+def _quality(context: AnnexContext) -> Iterator[str]:
     yield say(
         "The audit used {people}, and gives the size of each group. It takes them to be a random "
         "sample, and cannot show that they are.",
-        people=people_or_ids(case.audit, case.audit.rows.used),
+        people=people_or_ids(context.audit, context.audit.rows.used),
     )
 
 
-def _testing(case: Case) -> Iterator[str]:
+def _testing(context: AnnexContext) -> Iterator[str]:
     yield say(
         "This is a dated report of one test for discriminatory impact, with its method and a "
         "digest of its data. Whether it is signed is shown by verifying the file."
     )
-    yield see(say("Method, p-values and provenance"))
+    yield see_section(say("Method, p-values and provenance"))
 
 
-def _limitations(case: Case) -> Iterator[str]:
-    if case.audit.favorable_label is None:
+def _limitations(context: AnnexContext) -> Iterator[str]:
+    if context.audit.favorable_label is None:
         yield say("No true outcomes were given, so accuracy was not measured for any group.")
     else:
         yield say("Rates of error are given by group.")
-        yield see(say("Errors by group"))
+        yield see_section(say("Errors by group"))
 
 
-def _metrics(case: Case) -> Iterator[str]:
+def _metrics(context: AnnexContext) -> Iterator[str]:
     yield say("The method says what each measure is, and the front page what it does not show.")
 
 
-RULE = Rule(
+RULE = Regulation(
     Phrase("Annex: the EU AI Act"),
     Phrase("This annex concerns what Regulation (EU) 2024/1689 asks of a high-risk AI system."),
     {
-        "thresholds": Item(
+        "thresholds": Requirement(
             Phrase("Article 9(8): metrics and thresholds defined in advance"),
             Phrase(
                 "Test the system before it is placed on the market or put into service, against "
@@ -109,7 +109,7 @@ RULE = Rule(
                 "this test came before release."
             ),
         ),
-        "biases": Item(
+        "biases": Requirement(
             Phrase("Article 10(2)(f): examination for biases"),
             Phrase(
                 "Examine the training, validation and testing data for biases that are likely to "
@@ -122,13 +122,13 @@ RULE = Rule(
                 "outputs feed back into inputs."
             ),
         ),
-        "mitigation": Item(
+        "mitigation": Requirement(
             Phrase("Article 10(2)(g): measures against biases"),
             Phrase("Take appropriate measures to detect, prevent and mitigate those biases."),
             _mitigation,
             Phrase("The measures that were taken, and their effect."),
         ),
-        "data_gaps": Item(
+        "data_gaps": Requirement(
             Phrase("Article 10(2)(h): gaps in the data"),
             Phrase(
                 "Identify the gaps or shortcomings in the data that stand in the way of meeting "
@@ -137,7 +137,7 @@ RULE = Rule(
             _gaps,
             Phrase("Any gaps that the audited table cannot reveal, and the plan for each gap."),
         ),
-        "data_quality": Item(
+        "data_quality": Requirement(
             Phrase("Article 10(3): quality of the data"),
             Phrase(
                 "The data sets are to be relevant, sufficiently representative and, as far as "
@@ -150,7 +150,7 @@ RULE = Rule(
                 "how it was checked for errors."
             ),
         ),
-        "testing": Item(
+        "testing": Requirement(
             Phrase("Annex IV, point 2(g): validation and testing"),
             Phrase(
                 "Document the procedures and data of validation and testing, and the metrics for "
@@ -163,7 +163,7 @@ RULE = Rule(
                 "is responsible for them."
             ),
         ),
-        "limitations": Item(
+        "limitations": Requirement(
             Phrase("Annex IV, point 3: capabilities and limitations"),
             Phrase(
                 "Document the system’s accuracy overall and for specific groups, its foreseeable "
@@ -176,19 +176,19 @@ RULE = Rule(
                 "specifications of the inputs."
             ),
         ),
-        "metrics": Item(
+        "metrics": Requirement(
             Phrase("Annex IV, point 4: choice of metrics"),
             Phrase("Describe why the performance metrics are appropriate for this system."),
             _metrics,
             Phrase("Why these measures suit this system and the decisions that it informs."),
         ),
-        "monitoring": Item(
+        "monitoring": Requirement(
             Phrase("Annex IV, point 9: monitoring after release"),
             Phrase(
                 "Describe how performance is evaluated once the system is on the market, including "
                 "the monitoring plan of Article 72(3)."
             ),
-            history,
+            describe_history,
             Phrase("The monitoring plan: what is measured, how often, and who acts on it."),
         ),
     },

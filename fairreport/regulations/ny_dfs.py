@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison, Estimate
 from fairreport.regulations.annex_items import (
-    Case,
-    Item,
-    Rule,
-    comparison,
-    drivers,
-    history,
-    other_models,
+    AnnexContext,
+    Regulation,
+    Requirement,
+    describe_comparison,
+    describe_drivers,
+    describe_history,
+    describe_other_models,
 )
 from fairreport.report.document import Cell, TableBlock
 from fairreport.report.sections.details import pair_cell
@@ -25,17 +25,23 @@ from fairreport.report.wording.words import series, shown
 _ODDS, _EFFECT, _T = Rounder(2, (0, 1)), Rounder(1, (0,)), Rounder(2)
 
 
-def tested(audit: AuditRecord) -> list[Comparison]:
-    return [e for e in audit.comparisons if e.selection and e.selection.marginal_effect]
+def _tested_comparisons(audit: AuditRecord) -> list[Comparison]:
+    """Return the comparisons that have classical tests, which need plain counts."""
+    return [
+        comparison
+        for comparison in audit.comparisons
+        if comparison.selection and comparison.selection.marginal_effect
+    ]
 
 
-def denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
+def _denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
+    """Yield the tables of denial rates, odds ratios and marginal effects."""
     head = (say("Comparison"), say("Denial rate"), say("Odds ratio"), say("Marginal effect"))
     meaning = say(
         "A denial is any outcome but the favorable one. The marginal effect is the group’s rate "
         "of denial less the reference’s, in percentage points. No verdict rests on these figures."
     )
-    if counted := tested(audit):
+    if counted := _tested_comparisons(audit):
         chosen = choose(audit, counted, TABLE)
         method = say(
             "Intervals are at {level}, and are not corrected for the number of groups. Welch’s t "
@@ -46,17 +52,19 @@ def denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
         yield TableBlock(
             say("Denials, with nothing held equal"),
             (*head, say_as("test statistic", "Welch’s t")),
-            tuple(_counted_row(audit, each) for each in chosen.shown),
+            tuple(_counted_row(audit, comparison) for comparison in chosen.shown),
             joined(rest_note(chosen), meaning, method),
         )
-    if rated := [comparison for comparison in audit.comparisons if _allowed_for(audit, comparison)]:
+    if rated := [
+        comparison for comparison in audit.comparisons if _has_adjusted_rates(audit, comparison)
+    ]:
         chosen = choose(audit, rated, TABLE)
         method = say("They follow from the audit’s estimated rates, and have no intervals.")
         inferred = say("With inferred groups, the true gap may be wider.")
         yield TableBlock(
             say("Denials, as the audit weighted or matched people"),
             head,
-            tuple(_estimated_row(audit, each) for each in chosen.shown),
+            tuple(_estimated_row(audit, comparison) for comparison in chosen.shown),
             joined(
                 rest_note(chosen),
                 meaning,
@@ -66,21 +74,22 @@ def denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
         )
 
 
-def _rates(own: tuple[float, float], other: tuple[float, float]) -> Cell:
-    first, second = (share(total - favored, total) for favored, total in (own, other))
+def _denial_rates_cell(group: tuple[float, float], reference: tuple[float, float]) -> Cell:
+    """Make the cell of two denial rates, each from a favorable count and a total."""
+    first, second = (share(total - favored, total) for favored, total in (group, reference))
     return Cell(first, say_as("two rates", "against {other}", other=second))
 
 
-def _cell(found: Estimate | None, number: Rounder) -> Cell:
-    found = found or Estimate()
-    return Cell(number.point(found.estimate), number.span(found.interval))
+def _estimate_cell(estimate: Estimate | None, rounder: Rounder) -> Cell:
+    estimate = estimate or Estimate()
+    return Cell(rounder.point(estimate.estimate), rounder.span(estimate.interval))
 
 
-def _effect(found: Estimate | None) -> Cell:
-    """In percentage points, as the rates beside it are in percent."""
-    if not found or found.estimate is None:
+def _effect_cell(effect: Estimate | None) -> Cell:
+    """Make the cell of a marginal effect, in percentage points as the rates are in percent."""
+    if not effect or effect.estimate is None:
         return Cell(ABSENT)
-    cell = _cell(in_percent(found), _EFFECT)
+    cell = _estimate_cell(in_percent(effect), _EFFECT)
     return Cell(say_as("percentage points", "{limit} points", limit=cell.text), cell.detail)
 
 
@@ -90,53 +99,59 @@ def _counted_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]
     chance = pvalue(tests.t_pvalue, audit.policy.alpha)
     return (
         pair_cell(audit, comparison),
-        _rates(*((each.favorable or 0, each.decided) for each in audit.groups_in(comparison))),
-        _cell(tests.denial_odds_ratio, _ODDS),
-        _effect(tests.marginal_effect),
+        _denial_rates_cell(
+            *((group.favorable or 0, group.decided) for group in audit.groups_in(comparison))
+        ),
+        _estimate_cell(tests.denial_odds_ratio, _ODDS),
+        _effect_cell(tests.marginal_effect),
         Cell(_T.point(tests.t), say("p-value {value}", value=chance)),
     )
 
 
-def _allowed_for(audit: AuditRecord, comparison: Comparison) -> bool:
+def _has_adjusted_rates(audit: AuditRecord, comparison: Comparison) -> bool:
+    """Tell whether both groups have a rate from a weighted or matched design."""
     matching = comparison.matching
     if not audit.design or (matching and not (matching.group and matching.reference)):
         return False
-    return all(e.status == "assessed" and e.rate is not None for e in audit.groups_in(comparison))
-
-
-def _estimated_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]:
-    own, other = (each.rate or 0.0 for each in audit.groups_in(comparison))
-    below = own * (1 - other)
-    return (
-        pair_cell(audit, comparison),
-        _rates((own, 1), (other, 1)),
-        Cell(_ODDS.point((1 - own) * other / below if below else None)),
-        _effect(Estimate(estimate=round(other - own, 12))),
+    return all(
+        group.status == "assessed" and group.rate is not None
+        for group in audit.groups_in(comparison)
     )
 
 
-def _proxies(case: Case) -> Iterator[str]:
+def _estimated_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]:
+    rate, reference_rate = (group.rate or 0.0 for group in audit.groups_in(comparison))
+    denominator = rate * (1 - reference_rate)
+    return (
+        pair_cell(audit, comparison),
+        _denial_rates_cell((rate, 1), (reference_rate, 1)),
+        Cell(_ODDS.point((1 - rate) * reference_rate / denominator if denominator else None)),
+        _effect_cell(Estimate(estimate=round(reference_rate - rate, 12))),
+    )
+
+
+def _proxies(context: AnnexContext) -> Iterator[str]:
     yield say("No input of the model was tested as a proxy.")
 
 
-def _adverse_effects(case: Case) -> Iterator[str]:
-    yield from comparison(case)
-    if case.audit.columns.group_probabilities:
+def _adverse_effects(context: AnnexContext) -> Iterator[str]:
+    yield from describe_comparison(context)
+    if context.audit.columns.group_probabilities:
         yield say("Membership of some groups is inferred, and not observed.")
-    if controls := case.audit.columns.control:
+    if controls := context.audit.columns.control:
         yield say("It holds {controls} equal.", controls=series(map(shown, controls)))
     else:
         yield say("It holds nothing equal, so the people compared may differ in their risk.")
 
 
-def _measures(case: Case) -> Iterator[str]:
+def _measures(context: AnnexContext) -> Iterator[str]:
     yield say("The adverse impact ratio is the impact ratio on the front page.")
-    if any(denial_tables(case.audit)):
+    if any(_denial_tables(context.audit)):
         yield say(
             "Odds ratios of denial and the marginal effect of belonging to a group are at the "
             "end of this annex."
         )
-    if tested(case.audit):
+    if _tested_comparisons(context.audit):
         yield say(
             "The t-tests are there too. Z and the standardized mean difference are in the section "
             "“{title}”.",
@@ -149,14 +164,14 @@ def _measures(case: Case) -> Iterator[str]:
         )
 
 
-RULE = Rule(
+RULE = Regulation(
     Phrase("Annex: New York’s Insurance Circular Letter No. 7 (2024)"),
     Phrase(
         "This annex concerns what New York’s Department of Financial Services expects of insurers "
         "that use artificial intelligence or external consumer data in underwriting and pricing."
     ),
     {
-        "proxies": Item(
+        "proxies": Requirement(
             Phrase("Proxies"),
             Phrase(
                 "Show that external consumer data do not serve as a proxy for a protected class."
@@ -164,7 +179,7 @@ RULE = Rule(
             _proxies,
             Phrase("Which external data are used, and how each was assessed as a proxy."),
         ),
-        "adverse_effects": Item(
+        "adverse_effects": Requirement(
             Phrase("Step 1: adverse effects"),
             Phrase(
                 "Assess whether the system has disproportionate adverse effects on a protected "
@@ -176,22 +191,22 @@ RULE = Rule(
                 "conclusion."
             ),
         ),
-        "rationale": Item(
+        "rationale": Requirement(
             Phrase("Step 2: a legitimate rationale"),
             Phrase("Where there is such an effect, assess whether it has a legitimate rationale."),
-            lambda case: (),
+            lambda context: (),
             Phrase("The rationale for each adverse effect, or that no such effect was found."),
         ),
-        "alternatives": Item(
+        "alternatives": Requirement(
             Phrase("Step 3: a less discriminatory alternative"),
             Phrase(
                 "Where there is a rationale, search for a less discriminatory alternative that "
                 "meets the same objective, and repeat the search at least once a year."
             ),
-            other_models,
+            describe_other_models,
             Phrase("How alternatives were sought, what was decided, and when the next search is."),
         ),
-        "measures": Item(
+        "measures": Requirement(
             Phrase("Statistical measures"),
             Phrase(
                 "Use several measures, such as the adverse impact ratio, denials odds ratios, "
@@ -203,30 +218,30 @@ RULE = Rule(
                 "model’s own variables, which this audit does not see."
             ),
         ),
-        "drivers": Item(
+        "drivers": Requirement(
             Phrase("Drivers of disparity"),
             Phrase("Among those measures, identify the variables that drive a disparity."),
-            drivers,
+            describe_drivers,
             Phrase("Which variables drive each gap, and what was decided about them."),
         ),
-        "schedule": Item(
+        "schedule": Requirement(
             Phrase("When to test"),
             Phrase(
                 "Test before the system goes into production, regularly after that, and whenever "
                 "it changes materially. Keep the documentation for the Department."
             ),
-            history,
+            describe_history,
             Phrase("The dates of past tests, the schedule, and where the records are kept."),
         ),
-        "explanation": Item(
+        "explanation": Requirement(
             Phrase("Explaining the system"),
             Phrase(
                 "Be able to explain how the system operates, and how its variables are logically "
                 "related to a person’s risk."
             ),
-            lambda case: (),
+            lambda context: (),
             Phrase("That explanation, or the document that holds it."),
         ),
     },
-    denial_tables,
+    _denial_tables,
 )

@@ -24,7 +24,7 @@ from fairreport.report.wording.rounding import long_date
 from fairreport.report.wording.translation import language, speaking
 from fairreport.report.wording.words import headline, shown
 from fairreport.report.writers.pdf import fonts_of, typst_theme
-from fairreport.themes.applying import HEIGHTS, WIDTH, look_of
+from fairreport.themes.applying import TEMPLATE_HEIGHTS, TEMPLATE_WIDTH, look_of
 from fairreport.themes.record import DRAWN_FROM, LONGEST_DRAWING, Drawing, pixels
 
 # "Within the limits of the law" is another phrase. "Within the limits." still reads as a verdict.
@@ -33,40 +33,48 @@ _OF_SOMETHING_ELSE = r"(?![^\W\d]+ +[^\W\d])"
 _PIXELS_AN_INCH = 300
 
 
-def require_no_verdict(place: str, text: str, *, drawn: bool = False) -> None:
-    """A drawing gets no exception, since it could set the rest of a phrase too small to see."""
-    for word in (headline(each).word for each in Verdict):
-        letters = r"[\W_]*".join(re.findall(r"\w", _bare(word)))
-        if re.search(letters + ("" if drawn else _OF_SOMETHING_ELSE), _bare(text)):
+def _require_no_verdict(place: str, text: str, *, drawn: bool = False) -> None:
+    """Refuse a theme's text if it contains the words of a verdict.
+
+    Text may use them in a longer phrase. A drawing may not, since it could set the rest of the
+    phrase too small to see.
+    """
+    for word in (headline(verdict).word for verdict in Verdict):
+        letters = r"[\W_]*".join(re.findall(r"\w", _fold_letters(word)))
+        if re.search(letters + ("" if drawn else _OF_SOMETHING_ELSE), _fold_letters(text)):
             raise InputError(
                 f"The theme's {place} says {quoted(word)} or nearly that, which a reader would "
                 "take for the verdict. Use other words."
             )
 
 
-def _bare(text: str) -> str:
-    """Without case, accents or decorative forms of letters."""
+def _fold_letters(text: str) -> str:
+    """Strip text of case, accents and decorative forms of letters."""
     parts = unicodedata.normalize("NFKD", text).casefold()
     return "".join(part for part in parts if not unicodedata.combining(part))
 
 
-def with_templates(certificate: CertificateRecord, folder: Path | None) -> CertificateRecord:
+def draw_templates(certificate: CertificateRecord, folder: Path | None) -> CertificateRecord:
+    """Draw a theme's templates into the record, and refuse any text that imitates a verdict."""
     theme = certificate.theme
     assert theme
-    found = [part for part in HEIGHTS if folder and (folder / f"{part}.typ").is_file()]
+    parts = [part for part in TEMPLATE_HEIGHTS if folder and (folder / f"{part}.typ").is_file()]
     with speaking(certificate.language):
-        drawings = {part: _drawn(certificate, folder / f"{part}.typ") for part in found if folder}
+        drawings = {
+            part: _draw_template(certificate, folder / f"{part}.typ") for part in parts if folder
+        }
     for name in ("en", certificate.language):
         with speaking(name):
-            require_no_verdict("header", theme.header)
-            require_no_verdict("footer", theme.footer)
+            _require_no_verdict("header", theme.header)
+            _require_no_verdict("footer", theme.footer)
             for part in sorted(drawings.keys() - {"closing"}):
-                require_no_verdict(f"{part}.typ", drawings[part].text, drawn=True)
+                _require_no_verdict(f"{part}.typ", drawings[part].text, drawn=True)
     theme = theme.model_copy(update={"drawings": theme.drawings | drawings})
     return certificate.model_copy(update={"theme": theme})
 
 
-def _drawn(certificate: CertificateRecord, path: Path) -> Drawing:
+def _draw_template(certificate: CertificateRecord, path: Path) -> Drawing:
+    """Run one Typst template, and return its picture and its text."""
     place, look = f"The template {quoted(path)}", look_of(certificate.theme)
     stated = {key: getattr(certificate, key) or "" for key in DRAWN_FROM}
     inputs = {k: shown(v) if isinstance(v, str) else long_date(v) for k, v in stated.items()}
@@ -75,7 +83,7 @@ def _drawn(certificate: CertificateRecord, path: Path) -> Drawing:
         "language": language().tag,
         "theme": typst_theme(certificate, look),
     }
-    part = {"file": path.name, "width": WIDTH, "lang": language().locale.language}
+    part = {"file": path.name, "width": TEMPLATE_WIDTH, "lang": language().locale.language}
     try:
         with fonts_of(look) as fonts:
             compiled: Any = partial(
@@ -87,10 +95,14 @@ def _drawn(certificate: CertificateRecord, path: Path) -> Drawing:
             )
             page, *more = pypdf.PdfReader(io.BytesIO(compiled())).pages
             width, height = (float(side) * 25.4 / 72 for side in page.mediabox[2:])
-            if more or round(width) > WIDTH or round(height, 1) > HEIGHTS[path.stem]:
+            if (
+                more
+                or round(width) > TEMPLATE_WIDTH
+                or round(height, 1) > TEMPLATE_HEIGHTS[path.stem]
+            ):
                 raise InputError(
-                    f"{place} takes more than its room, one page of {WIDTH} by "
-                    f"{HEIGHTS[path.stem]} mm. Make it smaller."
+                    f"{place} takes more than its room, one page of {TEMPLATE_WIDTH} by "
+                    f"{TEMPLATE_HEIGHTS[path.stem]} mm. Make it smaller."
                 )
             png = base64.b64encode(compiled(format="png", ppi=_PIXELS_AN_INCH)).decode()
     except typst.TypstError as error:

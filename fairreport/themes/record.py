@@ -23,15 +23,16 @@ LONGEST_FONT: Final = 700_000
 LONGEST_DRAWING: Final = 2_000_000
 LEAST_CONTRAST: Final = 4.5
 # The luminance of the darkest background that any text stands on.
-_DARKEST_GROUND = 0.8
+_DARKEST_BACKGROUND = 0.8
 _MOST_PIXELS = 3_000
 
-_LARGEST = (900, 240)
+_LARGEST_LOGO = (900, 240)
 _MOST_LOGO_PIXELS = 40_000_000
 LONGEST_LOGO = 1_500_000
 
 
 def color(value: Any) -> str:
+    """Normalize a hex color to the form #1f3a5f."""
     digits = value.strip().removeprefix("#").lower() if isinstance(value, str) else ""
     if not re.fullmatch("([0-9a-f]{3}){1,2}", digits):
         raise ValueError("it should be a color written as #1f3a5f")
@@ -39,31 +40,31 @@ def color(value: Any) -> str:
 
 
 def luminance(written: str) -> float:
-    """As WCAG defines it."""
+    """Compute the relative luminance of a hex color, as WCAG defines it."""
     shares = (channel / 255 for channel in bytes.fromhex(written[1:]))
     red, green, blue = (s / 12.92 if s <= 0.04045 else ((s + 0.055) / 1.055) ** 2.4 for s in shares)
     return float(0.2126 * red + 0.7152 * green + 0.0722 * blue)
 
 
-def _dark(written: str) -> str:
-    if (_DARKEST_GROUND + 0.05) / (luminance(written) + 0.05) < LEAST_CONTRAST:
+def _require_dark(written: str) -> str:
+    if (_DARKEST_BACKGROUND + 0.05) / (luminance(written) + 0.05) < LEAST_CONTRAST:
         raise ValueError("text in it would be hard to read. Use #666666 or a darker color")
     return written
 
 
-def _light(written: str) -> str:
-    if luminance(written) < _DARKEST_GROUND:
+def _require_light(written: str) -> str:
+    if luminance(written) < _DARKEST_BACKGROUND:
         raise ValueError("text on it would be hard to read. Use #e8e8e8 or a lighter color")
     return written
 
 
 def pixels(png: str) -> tuple[int, int]:
-    """The width and height in a PNG's header."""
+    """Read the width and height from the header of a PNG in base64."""
     width, height = struct.unpack(">II", base64.b64decode(png[:32])[16:])
     return width, height
 
 
-def _of_modest_size(png: str) -> str:
+def _require_modest_size(png: str) -> str:
     if len(png) % 4 or not all(0 < side <= _MOST_PIXELS for side in pixels(png)):
         raise ValueError(f"it should be a PNG of at most {_MOST_PIXELS} pixels a side")
     return png
@@ -76,9 +77,9 @@ Font = Annotated[str, Field(max_length=LONGEST_FONT, pattern="^[A-Za-z0-9+/]+=*$
 class Colors(Record):
     """The paper and the verdicts keep their own."""
 
-    text: Annotated[Color, AfterValidator(_dark)] | None = None
-    muted: Annotated[Color, AfterValidator(_dark)] | None = None
-    shade: Annotated[Color, AfterValidator(_light)] | None = None
+    text: Annotated[Color, AfterValidator(_require_dark)] | None = None
+    muted: Annotated[Color, AfterValidator(_require_dark)] | None = None
+    shade: Annotated[Color, AfterValidator(_require_light)] | None = None
     lines: Color | None = None
 
 
@@ -96,7 +97,7 @@ class Drawing(Record):
     png: Annotated[
         str,
         Field(max_length=LONGEST_DRAWING, pattern="^iVBORw0KGgo[A-Za-z0-9+/]{21,}={0,2}$"),
-        AfterValidator(_of_modest_size),
+        AfterValidator(_require_modest_size),
     ]
     text: str = Field(max_length=5_000)
     """Its words, for those who cannot see it."""
@@ -113,7 +114,7 @@ class Theme(Record):
 
 
 def encoded_logo(given: Any) -> str:
-    """From a path or the bytes of a picture. Drawing it afresh drops its metadata."""
+    """Convert a logo's path or bytes to a small PNG in base64, without its metadata."""
     from PIL import Image, ImageOps
 
     if not isinstance(given, bytes | str | os.PathLike):
@@ -128,7 +129,7 @@ def encoded_logo(given: Any) -> str:
         raise ValueError("there is no such file") from None
     except (OSError, SyntaxError, Image.DecompressionBombError):
         raise ValueError("it should be a whole PNG or JPEG file") from None
-    picture.thumbnail(_LARGEST)
+    picture.thumbnail(_LARGEST_LOGO)
     picture.info.clear()
     out = io.BytesIO()
     picture.save(out, "PNG")

@@ -1,4 +1,4 @@
-"""The theme's TOML file, and the files that it names."""
+"""Reading a theme's TOML file, and the files that it names."""
 
 import base64
 import re
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from fairreport.errors import InputError, quoted, suggestion, visible
 from fairreport.settings.annex import small_toml
 from fairreport.settings.base import Record
-from fairreport.themes.fonts import rebuilt
+from fairreport.themes.fonts import rebuild_font
 from fairreport.themes.record import Colors, Fonts, Paper, Part, Theme, color, encoded_logo
 
 T = TypeVar("T")
@@ -32,14 +32,15 @@ class ThemeFile(Record):
 
 
 def read_theme(given: Any) -> ThemeFile:
+    """Read a theme from its file's path. Raise ValueError with the key and the reason."""
     if isinstance(given, Theme | ThemeFile):
         return ThemeFile(theme=given) if isinstance(given, Theme) else given
     content = small_toml(given)
     try:
-        return _theme(content, Path(given).expanduser().absolute().parent)
+        return _parse_theme(content, Path(given).expanduser().absolute().parent)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(each for each in problem["loc"] if isinstance(each, str))
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
         reason = problem["msg"].removeprefix("Value error, ")
     except _SettingError as error:
         key, reason = error.args
@@ -47,14 +48,14 @@ def read_theme(given: Any) -> ThemeFile:
 
 
 class _SettingError(Exception):
-    """With the key and the reason."""
+    """A wrong setting in a theme's file. Its arguments are the key and the reason."""
 
 
-def _theme(content: dict[str, Any], folder: Path) -> ThemeFile:
+def _parse_theme(content: dict[str, Any], folder: Path) -> ThemeFile:
     _check_keys(content)
     colors, fonts = (content.pop(name, {}) for name in ("colors", "fonts"))
 
-    def beside(name: Any) -> Path:
+    def resolve(name: Any) -> Path:
         if not isinstance(name, str):
             raise ValueError("it should be a path, in quotes")
         path = folder / Path(name).expanduser()
@@ -63,19 +64,23 @@ def _theme(content: dict[str, Any], folder: Path) -> ThemeFile:
             raise ValueError("there is no such path. Write / for each backslash")
         return path
 
-    def faces(names: Any) -> list[str]:
-        return [_font(beside(each)) for each in (names if isinstance(names, list) else [names])]
+    def read_fonts(names: Any) -> list[str]:
+        return [
+            _read_font(resolve(name)) for name in (names if isinstance(names, list) else [names])
+        ]
 
     for role in ("text", "heading"):
-        fonts[role] = _taken(fonts, f"fonts.{role}", faces) or ()
-    own = {
-        "logo": _taken(content, "logo", lambda name: encoded_logo(beside(name))),
-        "accent": _taken(colors, "colors.accent", color),
-        "paper": _taken(content, "paper", lambda name: str(name).strip().lower()),
-        "templates": _taken(content, "templates", lambda name: _templates(beside(name))),
+        fonts[role] = _pop_setting(fonts, f"fonts.{role}", read_fonts) or ()
+    outside_theme = {
+        "logo": _pop_setting(content, "logo", lambda name: encoded_logo(resolve(name))),
+        "accent": _pop_setting(colors, "colors.accent", color),
+        "paper": _pop_setting(content, "paper", lambda name: str(name).strip().lower()),
+        "templates": _pop_setting(
+            content, "templates", lambda name: _check_template_folder(resolve(name))
+        ),
     }
     theme = Theme.model_validate({**content, "colors": colors, "fonts": fonts})
-    return ThemeFile.model_validate({**own, "theme": theme})
+    return ThemeFile.model_validate({**outside_theme, "theme": theme})
 
 
 def _check_keys(content: dict[str, Any]) -> None:
@@ -83,7 +88,9 @@ def _check_keys(content: dict[str, Any]) -> None:
         values = content.get(section, {}) if section else content
         if not isinstance(values, dict):
             raise _SettingError(section, f"it should be a section that starts with [{section}]")
-        for key in (each for each in values if each not in known):
+        for key in values:
+            if key in known:
+                continue
             home = next((name for name, keys in _KEYS.items() if key in keys), None)
             if home is not None:
                 place = f"under [{home}]" if home else "at the top, above any section"
@@ -92,7 +99,8 @@ def _check_keys(content: dict[str, Any]) -> None:
             raise _SettingError(key, f"there is no such setting.{hint}")
 
 
-def _taken(values: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | None:
+def _pop_setting(values: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | None:
+    """Remove a setting and convert it with `read`, naming its key in any error."""
     value = values.pop(key.rpartition(".")[2], None)
     try:
         return None if value is None else read(value)
@@ -100,7 +108,8 @@ def _taken(values: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | No
         raise _SettingError(f"{key} = {quoted(value)}", str(error)) from None
 
 
-def _font(path: Path) -> str:
+def _read_font(path: Path) -> str:
+    """Read a font file, and return it rebuilt and in base64."""
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_FONT)
@@ -109,10 +118,11 @@ def _font(path: Path) -> str:
             f"{quoted(path.name)} cannot be read ({error.strerror}). Give the path of a .ttf or "
             ".otf file, from the theme's folder"
         ) from None
-    return base64.b64encode(rebuilt(content, "Theme").content).decode()
+    return base64.b64encode(rebuild_font(content, "Theme").content).decode()
 
 
-def _templates(folder: Path) -> Path:
+def _check_template_folder(folder: Path) -> Path:
+    """Return a folder, once it is found to hold templates that a theme may have."""
     names = [f"{part}.typ" for part in get_args(Part)]
     if (folder / "certificate.typ").exists() or not any(
         (folder / name).is_file() for name in names

@@ -12,7 +12,7 @@ from pyhanko.sign.timestamps import DummyTimeStamper
 
 import fairreport as fr
 from fairreport.delivery.keys import SigningKey
-from fairreport.delivery.signing import signed_pdf
+from fairreport.delivery.signing import add_signature
 from tests.cases import audit_of, scores_by_group
 
 DATA = scores_by_group(["Women", "Men"], [300, 400], [-1, 0])
@@ -57,7 +57,7 @@ class Party:
 
     def signs(self, pdf=None, role=None, clock=None):
         """Without the checks of `sign`, as on a day when the key was still good."""
-        return signed_pdf(pdf or unsigned(), self.signer, role, clock)
+        return add_signature(pdf or unsigned(), self.signer, role, clock)
 
     def clock(self, days=0):
         """As a timestamp server whose clock is so many days off. The key must be RSA."""
@@ -70,8 +70,8 @@ class Party:
         """`name` replaces the issuer's, and `extensions` are the list's own."""
         issuer = named(more["name"]) if "name" in more else self.public.subject
         builder = x509.CertificateRevocationListBuilder(issuer, day(issued), day(until))
-        for each in parties:
-            entry = x509.RevokedCertificateBuilder(each.public.serial_number, day(since))
+        for party in parties:
+            entry = x509.RevokedCertificateBuilder(party.public.serial_number, day(since))
             if stolen is not None:
                 entry = entry.add_extension(x509.InvalidityDate(day(stolen)), critical=False)
             if reason:
@@ -107,7 +107,7 @@ def party(
 ):
     private = private or ec.generate_private_key(ec.SECP256R1())
     subject = named(name) if isinstance(name, str) else name
-    start, end = (datetime.now(UTC) + timedelta(days=each) for each in days)
+    start, end = (datetime.now(UTC) + timedelta(days=offset) for offset in days)
     issuer = by.public.subject if by else subject
     builder = x509.CertificateBuilder(
         issuer, subject, private.public_key(), x509.random_serial_number(), start, end
@@ -132,7 +132,7 @@ def time_authority(by=None, days=(-400, 4000), name="Clock"):
 def verified(folder, content, trust, clocks=(), setters=(), **options):
     (folder / "received.pdf").write_bytes(content)
     trust, clocks, setters = (
-        [each.pem(folder / f"{kind}-{number}.pem") for number, each in enumerate(parties)]
+        [party.pem(folder / f"{kind}-{number}.pem") for number, party in enumerate(parties)]
         for kind, parties in (("signer", trust), ("clock", clocks), ("setter", setters))
     )
     return fr.delivery.verify(

@@ -29,8 +29,8 @@ def soft_token(folder, keys, authorities=()):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SOFTHSM2_CONF", str(folder / "settings"))
         run("--init-token", "--free", "--label", "Risk", "--so-pin", "314159")
-        for number, (label, each) in enumerate(keys.items(), 1):
-            private = each.private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        for number, (label, party) in enumerate(keys.items(), 1):
+            private = party.private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
             (folder / "key").write_bytes(private)
             run(
                 "--import",
@@ -46,8 +46,8 @@ def soft_token(folder, keys, authorities=()):
         # It reads its settings once, and this process may have had another token.
         module.reinitialize()
         with module.get_token(token_label="Risk").open(rw=True, user_pin=PIN) as session:
-            for number, each in enumerate([*keys.values(), *authorities], 1):
-                fields = decode_x509_certificate(each.public.public_bytes(Encoding.DER))
+            for number, party in enumerate([*keys.values(), *authorities], 1):
+                fields = decode_x509_certificate(party.public.public_bytes(Encoding.DER))
                 place = {pkcs11.Attribute.TOKEN: True, pkcs11.Attribute.ID: bytes([number])}
                 session.create_object(fields | place)
         yield library

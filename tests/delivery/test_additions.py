@@ -156,9 +156,9 @@ def test_a_form_that_the_issuer_left_cannot_be_filled(tmp_path):
 
     def fill_text(writer):
         (field,) = (
-            each.get_object()
-            for each in writer.root["/AcroForm"]["/Fields"]
-            if each.get_object()["/FT"] == "/Tx"
+            field.get_object()
+            for field in writer.root["/AcroForm"]["/Fields"]
+            if field.get_object()["/FT"] == "/Tx"
         )
         field["/V"] = generic.TextStringObject("Within the limit")
         writer.update_container(field)

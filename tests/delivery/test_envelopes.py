@@ -8,8 +8,8 @@ from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import signers
 
 from fairreport.delivery import verify
-from fairreport.delivery.signatures import BrokenError, read_signatures
-from fairreport.delivery.trust import Trust, signatories
+from fairreport.delivery.signatures import BrokenSignatureError, read_signatures
+from fairreport.delivery.trust import Trust, check_signers
 from tests.delivery.edits import changed, digit_changes
 from tests.delivery.signers import failures, party, rsa_key, time_authority, unsigned, verified
 from tests.tools import FIXTURES
@@ -45,7 +45,7 @@ def test_no_digit_changes_a_name_role_time_or_the_bytes_covered(step):
 
     def reported(pdf):
         (signature,) = read_signatures(pdf)
-        (signer,) = signatories([signature], trust)
+        (signer,) = check_signers([signature], trust)
         stamp = signature.stamp
         assert signer.time in (None, stamp.time)
         return (
@@ -58,11 +58,11 @@ def test_no_digit_changes_a_name_role_time_or_the_bytes_covered(step):
         )
 
     genuine, outcomes = reported(content), set()
-    for each in digit_changes(content, step=step):
+    for damaged in digit_changes(content, step=step):
         try:
-            assert reported(each) == genuine
+            assert reported(damaged) == genuine
             outcomes.add("the same")
-        except BrokenError:
+        except BrokenSignatureError:
             outcomes.add("refused")
     assert outcomes == {"the same", "refused"}
 
@@ -82,13 +82,15 @@ def test_a_name_that_the_signature_does_not_cover_is_shown_only_if_trusted():
     older = ISSUER.signer
     usual = older._signed_attr_providers
     older._signed_attr_providers = lambda *given, **named: (
-        each for each in usual(*given, **named) if "signing_certificate" not in each.attribute_type
+        provider
+        for provider in usual(*given, **named)
+        if "signing_certificate" not in provider.attribute_type
     )
     content, trust = by_pyhanko(older), Trust([ROOT.public], [], [], [])
     assert not read_signatures(content)[0].signed.bound
-    (genuine,), seen = signatories(read_signatures(content), trust), set()
-    for each in digit_changes(content, step=2):
-        with suppress(BrokenError):
-            (signer,) = signatories(read_signatures(each), trust)
+    (genuine,), seen = check_signers(read_signatures(content), trust), set()
+    for damaged in digit_changes(content, step=2):
+        with suppress(BrokenSignatureError):
+            (signer,) = check_signers(read_signatures(damaged), trust)
             seen.add((signer.name, signer.fingerprint))
     assert seen == {("Model Risk", genuine.fingerprint), (None, None)}

@@ -30,7 +30,7 @@ def test_ecdsa_and_rsa_keys_sign_with_their_chain(uri, tmp_path, monkeypatch, co
     command("sign", source, "--key", uri("token=Risk;id=%01"), "-o", output)
     content = countersign(output, uri("object=the%20board"), role="Approver")
     result = verified(tmp_path, content, [ROOT], signers=2)
-    assert result.ok and [each.name for each in result.signers] == ["Model Risk", "Board"]
+    assert result.ok and [signer.name for signer in result.signers] == ["Model Risk", "Board"]
 
 
 @pytest.mark.parametrize(

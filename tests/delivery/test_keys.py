@@ -45,7 +45,7 @@ def test_neither_file_is_replaced(tmp_path, name):
     (tmp_path / name).write_text("precious")
     with pytest.raises(InputError, match="never replaced"):
         keygen("Model Risk", tmp_path / "signer.p12", password="")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["precious"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
 
 
 @pytest.mark.parametrize(

@@ -75,13 +75,13 @@ def test_only_an_intact_signature_is_called_one(drafted, tmp_path):
 
 @pytest.mark.parametrize("field", ["to", "sender", "cc", "bcc"])
 def test_an_address_with_a_line_break_is_refused(drafted, field):
-    for each in BREAKS:
+    for line_break in BREAKS:
         with pytest.raises(InputError, match="line break"):
-            drafted(**{field: f"Audit{each}Bcc: <outsider@example.org>"})
+            drafted(**{field: f"Audit{line_break}Bcc: <outsider@example.org>"})
 
 
 def test_no_text_adds_a_header(drafted, tmp_path):
-    text = "".join(f"x{each}Bcc: y" for each in BREAKS) + f" {ENCODED_BREAK} <script>"
+    text = "".join(f"x{line_break}Bcc: y" for line_break in BREAKS) + f" {ENCODED_BREAK} <script>"
     content = fr.certify(certificate("decisions").audit, system=text, issuer=text).to_pdf()
     path = tmp_path / f"a\r\nBcc: b\u2028{ENCODED_BREAK}.pdf"
     path.write_bytes(content)
@@ -107,7 +107,7 @@ def test_names_in_any_script(drafted, tmp_path):
         cc="board@bücher.example.org",
         subject=subject,
     )
-    assert [each.display_name for each in message["To"].addresses] == ["Révision, 审计", long]
+    assert [address.display_name for address in message["To"].addresses] == ["Révision, 审计", long]
     sender = str(make_header(decode_header(dict(message.raw_items())["From"])))
     assert sender.startswith("Contrôle des modèles et des risques de crédit à la consommation")
     assert (message["Cc"], message["Subject"]) == ("board@xn--bcher-kva.example.org", subject)

@@ -176,8 +176,8 @@ def test_pages_that_fail_are_not_sent_or_countersigned(tmp_path):
 
 def test_genuine_pages_pass_however_they_were_saved_and_signed(tmp_path):
     def recompress(writer):
-        for each in writer.pages:
-            each["/Contents"].set_data(each["/Contents"].get_data())
+        for any_page in writer.pages:
+            any_page["/Contents"].set_data(any_page["/Contents"].get_data())
 
     for content in (unsigned(), rewritten(recompress)):
         writer, details = (

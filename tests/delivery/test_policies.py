@@ -93,7 +93,7 @@ def test_a_recipient_compares_it_with_the_policy_that_they_hold(signing, tmp_pat
     cited, bare = fr.audit(DATA, policy=signing()), fr.audit(DATA, policy="policy.toml")
     (tmp_path / "limits.toml").write_text("# Ours\r\nthreshold = 0.50\r\nmax_distance = 0.05")
     (tmp_path / "age.toml").write_text(POLICY.replace('"group"', '"age"'))
-    theirs, yours = (hashlib.sha256(each.encode()).hexdigest() for each in (lenient, POLICY))
+    theirs, yours = (hashlib.sha256(text.encode()).hexdigest() for text in (lenient, POLICY))
     for audits, held, words in (
         (cited, None, "not checked"),
         (cited, "policy.p7m", "passed.*very file"),
@@ -114,8 +114,8 @@ def test_a_recipient_compares_it_with_the_policy_that_they_hold(signing, tmp_pat
 def test_the_emails_command_checks_all_that_the_file_holds(signing, command, tmp_path, capsys):
     approver = party("Approver")
     keys = {"signer": ISSUER, "approver": approver, "tsa": CLOCK, "policy-signer": COMMITTEE}
-    for name, each in keys.items():
-        each.pem(tmp_path / f"{name}.pem")
+    for name, holder in keys.items():
+        holder.pem(tmp_path / f"{name}.pem")
     made = fr.certify(fr.audit(DATA, policy=signing()))
     issued = sign(made, "issuer.p12", timestamp=signing.address)
     countersign(issued, approver.p12(tmp_path / "a.p12"), role="Approver", output="c.pdf")
@@ -151,7 +151,9 @@ def test_each_stage_cites_it(signing):
     data = {**DATA, "screen": [1, 1, 1, 0] * 175, "offer": [1, 0, 0, 0] * 175}
     policy = signing(POLICY.replace("threshold = 0.5", "") + 'stage = ["screen", "offer"]')
     saved = fr.certify(fr.audit_stages(data, policy=policy)).save("c.json")
-    assert [each.record.signed_policy.authority for each in fr.load(saved).audits] == ["Clock"] * 2
+    assert [audit.record.signed_policy.authority for audit in fr.load(saved).audits] == [
+        "Clock"
+    ] * 2
 
 
 @pytest.mark.slow

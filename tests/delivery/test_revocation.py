@@ -77,8 +77,8 @@ def entry(authority=None, since=-25, reason="key_compromise", critical=(), seria
 
 def listing(*entries, by=OFFICE, critical=(INDIRECT,), issued=-2):
     made = x509.CertificateRevocationListBuilder(by.public.subject, day(issued), day(7))
-    for each in entries:
-        made = made.add_revoked_certificate(each)
+    for listed in entries:
+        made = made.add_revoked_certificate(listed)
     for extension in critical:
         made = made.add_extension(extension, critical=not isinstance(extension, x509.CRLNumber))
     content = made.sign(by.private, hashes.SHA256()).public_bytes(serialization.Encoding.DER)

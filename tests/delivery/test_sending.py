@@ -204,7 +204,7 @@ def test_a_token_logs_in_where_a_password_cannot(monkeypatch, command, tmp_path)
         command("send", tmp_path / "c.pdf", *parties, *place)
         failure(server, "5.7.30")
     assert server.logins == ["XOAUTH2", "XOAUTH2", "PLAIN"]
-    assert [each.attachment for each in server.messages] == [pdf(), pdf()]
+    assert [message.attachment for message in server.messages] == [pdf(), pdf()]
 
 
 @pytest.mark.parametrize("faults", [{}, {"token": "explain"}])

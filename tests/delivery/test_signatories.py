@@ -8,7 +8,7 @@ from cryptography import x509
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import signers
 
-from fairreport.delivery.signers import different_people
+from fairreport.delivery.signers import count_people
 from fairreport.errors import InputError
 from tests.delivery.signers import day, failures, party, rsa_key, time_authority, unsigned, verified
 
@@ -29,7 +29,7 @@ def test_every_signer_is_listed_and_only_trusted_ones_count(tmp_path):
     content = APPROVER.signs(ISSUER.signs(), "Approver")
     both = verified(tmp_path, content, [ROOT], signers=2)
     assert both.ok and not both.notes and both.signer == "Model Risk"
-    assert [(each.name, each.role) for each in both.signers] == [
+    assert [(signer.name, signer.role) for signer in both.signers] == [
         ("Model Risk", None),
         ("Board", "Approver"),
     ]
@@ -66,18 +66,18 @@ def test_one_person_is_not_two_signers(tmp_path):
     ],
 )
 def test_spellings_of_one_name_are_one_signer(one, other, people):
-    assert different_people([party(one).public, party(other).public]) == people
+    assert count_people([party(one).public, party(other).public]) == people
 
 
 def test_a_name_is_one_signer_whatever_else_its_certificates_state():
     names = ("CN=Board,OU=Europe", "OU=Europe,CN=Board", "CN=Board,O=Bank", "CN=Board")
-    assert different_people(party(x509.Name.from_rfc4514_string(x)).public for x in names) == 1
+    assert count_people(party(x509.Name.from_rfc4514_string(x)).public for x in names) == 1
 
 
 def test_one_signers_name_on_anothers_key_links_them_in_any_order():
     link = party("Board", private=ISSUER.private)
     for order in permutations([ISSUER.public, APPROVER.public, link.public]):
-        assert different_people(order) == 1
+        assert count_people(order) == 1
 
 
 def test_a_signer_who_is_not_the_issuer_is_noted(tmp_path):

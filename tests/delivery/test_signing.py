@@ -23,9 +23,11 @@ def signed_files(tmp_path_factory):
     own, _ = keygen("Model Risk", folder / "own.p12", password="sesame")
     office = party("Issuing office", party("Root", ca=True), ca=True)
     issued = party("Model Risk", office, private=rsa_key()).p12(folder / "issued.p12", "sesame")
-    for each in (own, issued):
-        content = sign(certificate(), each, password="sesame", output=each.with_suffix(".pdf"))
-        assert each.with_suffix(".pdf").read_bytes() == content
+    for key_file in (own, issued):
+        content = sign(
+            certificate(), key_file, password="sesame", output=key_file.with_suffix(".pdf")
+        )
+        assert key_file.with_suffix(".pdf").read_bytes() == content
     return [own.with_suffix(".pdf"), issued.with_suffix(".pdf")]
 
 
@@ -93,7 +95,7 @@ def test_a_title_that_looks_like_a_signature_does_no_harm(tmp_path, key):
 def test_signing_keeps_the_paper(key, tmp_path, paper, points):
     saved = fr.certify(certificate().audit, paper=paper).save(tmp_path / "unsigned.pdf")
     pages = pypdf.PdfReader(io.BytesIO(sign(fr.load(saved), key, password=""))).pages
-    assert {(round(each.mediabox.width), round(each.mediabox.height)) for each in pages} == {points}
+    assert {(round(page.mediabox.width), round(page.mediabox.height)) for page in pages} == {points}
 
 
 @pytest.mark.parametrize(

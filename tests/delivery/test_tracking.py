@@ -39,7 +39,7 @@ def test_a_local_store_gets_the_files_the_figures_and_the_verdict(tmp_path, monk
         == certificate.audit.comparisons[0].distance.estimate
     )
     assert fr.load(folder / "certificate.pdf") == certificate
-    assert [each.read_text()[:4] for each in folder.glob("*.svg")] == ["<svg"] * 2
+    assert [figure.read_text()[:4] for figure in folder.glob("*.svg")] == ["<svg"] * 2
 
     signed = FIXTURES / "certificate-v1-signed.pdf"
     fr.delivery.log_to_mlflow(signed, run_id=run_id)

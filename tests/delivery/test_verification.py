@@ -47,7 +47,7 @@ def test_a_changed_byte_fails_anywhere_outside_the_envelope(check, signed):
     start, end = gap_of(signed)
     # No signature covers its own envelope. test_envelopes.py changes each digit of that.
     envelope = range(start + 1, start + len(signed[start : end - 1].rstrip(b"0")))
-    spread = [each for each in range(0, len(signed), 1997) if each not in envelope]
+    spread = [offset for offset in range(0, len(signed), 1997) if offset not in envelope]
     for position in (*range(8), *spread, start, *range(end - 2, end + 60), len(signed) - 1):
         result = check(changed(signed, position))
         assert failures(result) == {"intact"}, position
@@ -142,7 +142,7 @@ def test_the_commands(tmp_path):
     made = run("keygen", "--name", "[bold]Risk", "-o", "signer.p12")
     signing = run("sign", "in.json", "--key", "signer.p12", "-o", "out.pdf")
     good, unknown = run("verify", "out.pdf", "--trust", "signer.pem"), run("verify", "out.pdf")
-    assert [each.returncode for each in (made, signing, good, unknown)] == [0, 0, 0, 5]
+    assert [process.returncode for process in (made, signing, good, unknown)] == [0, 0, 0, 5]
     assert not made.stderr + signing.stderr + good.stderr + unknown.stderr
     assert made.stdout.split()[-1] in good.stdout
     for words in ("Signed by: [bold]Risk", r"[red]Model\x1b[2J", "Verdict: Outside the limit"):

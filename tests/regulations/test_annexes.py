@@ -56,7 +56,7 @@ def test_an_item_is_open_until_the_issuer_states_it(profile, tmp_path):
     assert f"{len(keys)} of {len(keys)} items are open" in words(fr.certify(audit))
     given = fr.certify(audit, annex={first: "See <b>memo</b> 7.", second: " "})
     loaded = fr.load(given.save(tmp_path / "c.json"))
-    opened = [each.title.endswith("(open)") for each in annex(loaded) if isinstance(each, Card)]
+    opened = [block.title.endswith("(open)") for block in annex(loaded) if isinstance(block, Card)]
     assert opened == [False] + [True] * (len(keys) - 1)
     assert "The issuer states: See <b>memo</b> 7." in words(loaded)
     assert "open" not in words(fr.certify(audit, annex=dict.fromkeys(keys, "Done.")))
@@ -101,12 +101,12 @@ def test_the_annex_says_when_the_limits_were_changed_after_a_verdict():
 def test_the_measures_agree_with_statsmodels_and_scipy():
     found = audited("ny-dfs").comparisons[0].selection
     own, other = (DATA.filter(group=name)["score"].to_numpy() for name in "AB")
-    table = Table2x2([[sum(each < 0.5), sum(each >= 0.5)] for each in (own, other)])
+    table = Table2x2([[sum(scores < 0.5), sum(scores >= 0.5)] for scores in (own, other)])
     odds, effect = found.denial_odds_ratio, found.marginal_effect
     assert odds.estimate == pytest.approx(table.oddsratio)
     assert (odds.interval.low, odds.interval.high) == pytest.approx(table.oddsratio_confint())
     gap = np.mean(own < 0.5) - np.mean(other < 0.5)
-    error = np.hypot(*(stats.sem(each < 0.5) for each in (own, other)))
+    error = np.hypot(*(stats.sem(scores < 0.5) for scores in (own, other)))
     assert effect.estimate == pytest.approx(gap)
     wald = gap - 1.96 * error, gap + 1.96 * error
     assert (effect.interval.low, effect.interval.high) == pytest.approx(wald, abs=0.012)
@@ -118,7 +118,7 @@ def test_t_has_the_sign_of_the_marginal_effect_beside_it(settings):
     source = {"score": "score", "threshold": 0.5} if "decision" not in settings else {}
     data = DATA.with_columns(hired=pl.col("score") >= 0.5)
     audit = fr.audit(data, group="group", reference="B", profile="ny-dfs", **source, **settings)
-    (table,) = (each for each in annex(fr.certify(audit)) if isinstance(each, TableBlock))
+    (table,) = (block for block in annex(fr.certify(audit)) if isinstance(block, TableBlock))
     is_favored = "lower_is_better" in settings
     assert [cell.text.startswith("−") for cell in table.rows[0][3:]] == [is_favored] * 2
 
@@ -152,8 +152,8 @@ def test_a_control_that_explains_the_gap_takes_the_marginal_effect_to_zero():
     data = pl.DataFrame(rows, schema=["group", "tier", "approved", "n"], orient="row")
     columns = {"group": "group", "decision": "approved", "count": "n", "control": "tier"}
     audit = fr.audit(data, **columns, reference="B", profile="ny-dfs")
-    tables = [each for each in annex(fr.certify(audit)) if isinstance(each, TableBlock)]
-    assert [[cell.text for cell in each.rows[0][1:4]] for each in tables] == [
+    tables = [block for block in annex(fr.certify(audit)) if isinstance(block, TableBlock)]
+    assert [[cell.text for cell in table.rows[0][1:4]] for table in tables] == [
         ["65.0%", "3.45", "30.0 points"],
         ["65.0%", "1.00", "0.0 points"],
     ]

@@ -16,7 +16,7 @@ from fairreport.errors import InputError
 from fairreport.notebook.exporters import HTMLCertificateExporter
 from fairreport.report.build import build_document
 from fairreport.report.style import COLORS, VERDICTS
-from fairreport.themes.fonts import rebuilt
+from fairreport.themes.fonts import rebuild_font
 from tests import cases
 from tests.delivery.signers import party, verified
 from tests.notebook.samples import notebook, showing
@@ -87,7 +87,7 @@ def test_an_exported_notebook_keeps_the_theme_but_no_drawing_of_other_particular
 
 def test_the_theme_reaches_the_pdf_and_the_html(certificate, pdf):
     pages = pdf_text(pdf).split("\f")[:-1]
-    assert all("<b>internal</b>" in each and "distribution. #panic()" in each for each in pages)
+    assert all("<b>internal</b>" in page and "distribution. #panic()" in page for page in pages)
     assert "Send questions to Model Risk." in pages[-1]
     assert pypdf.PdfReader(io.BytesIO(pdf)).pages[0].mediabox.width == pytest.approx(612)
     html = certificate.to_html()
@@ -111,7 +111,7 @@ def test_the_verdict_and_caveats_are_in_the_built_in_font_and_the_title_is_not(c
 def test_the_built_in_sans_is_found_without_the_machines_fonts(tmp_path):
     pdf = themed(written(tmp_path, '[fonts]\nfamily = "sans"')).to_pdf()
     fonts = pypdf.PdfReader(io.BytesIO(pdf)).pages[0]["/Resources"]["/Font"]
-    assert all("DejaVuSans" in fonts[each]["/BaseFont"] for each in fonts)
+    assert all("DejaVuSans" in fonts[name]["/BaseFont"] for name in fonts)
 
 
 def test_a_template_cannot_paint_beyond_its_place(tmp_path):
@@ -214,7 +214,7 @@ def test_the_palest_text_on_the_darkest_shade_meets_wcag():
         shares = np.array(list(bytes.fromhex(color[1:]))) / 255
         return ((shares + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05
 
-    inks = ["#666666", COLORS["quiet"], *(each.color for each in VERDICTS.values())]
+    inks = ["#666666", COLORS["quiet"], *(style.color for style in VERDICTS.values())]
     assert min(light(g) / light(ink) for ink in inks for g in ("#e8e8e8", COLORS["band"])) >= 4.5
 
 
@@ -233,15 +233,15 @@ def test_a_received_record_is_held_to_the_same_limits(certificate, tmp_path):
 def test_a_font_keeps_only_outlines_that_stay_in_their_place():
     font = TTFont(FONTS / "DejaVuSansMono.ttf")
     font["glyf"]["ampersand"].coordinates.scale((5, 5))
-    kept = TTFont(io.BytesIO(rebuilt(saved(font), "Kept").content))
+    kept = TTFont(io.BytesIO(rebuild_font(saved(font), "Kept").content))
     assert not {"GSUB", "GPOS", "fpgm", "prep"} & set(kept.keys())
     assert ord("&") not in kept.getBestCmap() and ord("é") in kept.getBestCmap()
     font["glyf"]["W"] = font["glyf"]["space"]
     with pytest.raises(ValueError, match="its W is missing, blank"):
-        rebuilt(saved(font), "Blank")
+        rebuild_font(saved(font), "Blank")
     font["OS/2"].fsType = 2
     with pytest.raises(ValueError, match="license"):
-        rebuilt(saved(font), "Restricted")
+        rebuild_font(saved(font), "Restricted")
 
 
 @pytest.mark.slow
@@ -255,7 +255,7 @@ def test_a_themed_pdf_passes_verapdf(certificate, tmp_path):
 def test_crowded_pages_in_the_widest_look_show_the_verdict_and_every_caveat(names, tmp_path):
     path = whole_theme(tmp_path)
     written(tmp_path, path.read_text() + 'family = "sans"')
-    made = fr.certify([cases.certificate(each).audit for each in names.split()], theme=path)
+    made = fr.certify([cases.certificate(name).audit for name in names.split()], theme=path)
     pdf = made.to_pdf()
     assert compare_pages(pdf, made.record)
     text = squeezed(pdf_text(pdf, "-raw")).replace("-", "")

@@ -1,4 +1,4 @@
-"""The tables of New York City's Local Law 144."""
+"""Computing the selection rates, scoring rates and impact ratios of Local Law 144."""
 
 from fractions import Fraction
 from itertools import product
@@ -17,7 +17,7 @@ _EXCLUDABLE = Fraction(2, 100)
 
 
 def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
-    """Selection rates where people are selected, and scoring rates where they are scored."""
+    """Compute the tables: selection rates for decisions, and scoring rates for scores."""
     population, setup = plan.population, plan.setup
     if population.whole is population:
         _check_exclusions(plan)
@@ -32,12 +32,15 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
     if (sample := population.median_of(plan.policy)).scored:
         rules.append(median_rule(sample, setup))
     return tuple(
-        _table(plan, partition, rule, reasons) for rule in rules for partition in partitions
+        _compute_table(plan, partition, rule, reasons) for rule in rules for partition in partitions
     )
 
 
 def _check_exclusions(plan: Plan) -> None:
-    """The share is of all applicants, so that one exclusion serves every stage and job."""
+    """Refuse to exclude a category that is 2% of the data or more.
+
+    The share is of all applicants, so that one exclusion serves every stage and job.
+    """
     everyone, known = plan.population.applicants.everyone, plan.population.nameable(plan.setup)
     for cohort in exclusion_reasons(plan.policy, known, known):
         if (share := Fraction(cohort.people, everyone.people)) >= _EXCLUDABLE:
@@ -48,7 +51,7 @@ def _check_exclusions(plan: Plan) -> None:
             )
 
 
-def _without_applicants(plan: Plan, partition: Partition) -> list[Category]:
+def _empty_categories(plan: Plan, partition: Partition) -> list[Category]:
     """List the categories that the data name and nobody is in. Of crossings, only sex by race."""
     population = plan.population
     required = population.whole is population and partition in population.sex_by_race(plan.setup)
@@ -67,9 +70,10 @@ def _without_applicants(plan: Plan, partition: Partition) -> list[Category]:
     ]
 
 
-def _table(
+def _compute_table(
     plan: Plan, partition: Partition, rule: OutcomeRule, reasons: dict[Cohort, str]
 ) -> LL144Table:
+    """Compute each category's rate, and its ratio to the highest that is not excluded."""
     counts = {
         cohort: favorable_and_decided(cohort, rule, plan.policy) for cohort in partition.cohorts
     }
@@ -99,7 +103,7 @@ def _table(
         columns=partition.columns,
         rate="scoring" if scoring else "selection",
         median=rule.cutoff if scoring else None,
-        categories=(*categories, *_without_applicants(plan, partition)),
+        categories=(*categories, *_empty_categories(plan, partition)),
         unknown=unknown,
         no_outcome=plan.population.everyone.people - counted,
     )

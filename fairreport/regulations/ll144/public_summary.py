@@ -14,18 +14,18 @@ from fairreport.regulations.ll144.section import (
     FEW_TO_SET_RATIOS,
     NO_PASS_MARK,
     STEADIER_RATIOS,
-    exclusions,
-    left_out,
+    all_decided_note,
+    count_without_outcome,
+    exclusion_notes,
+    left_out_note,
     meaning_of_rate,
-    none_undecided,
+    missing_tables_note,
     particulars,
     rates_table,
     required_tables,
-    small_highest,
-    unsteady_ratios,
-    what_is_missing,
-    who_reached,
-    without_outcome,
+    small_top_category,
+    stage_note,
+    unsteady_ratios_note,
 )
 from fairreport.report.document import Facts, Paragraph, TableBlock
 from fairreport.report.sections.front_page import audit_title
@@ -38,7 +38,7 @@ from fairreport.settings.base import name_key
 from fairreport.settings.caveat_codes import ABOUT_GAPS
 
 _USUAL_NAMES = ("sex", "gender", "race", "ethnicity", "race/ethnicity", "race_ethnicity")
-RATES = {"selection": Phrase("Selection rates"), "scoring": Phrase("Scoring rates")}
+_RATE_TITLES = {"selection": Phrase("Selection rates"), "scoring": Phrase("Scoring rates")}
 
 _MARK = "†"
 
@@ -64,14 +64,15 @@ class Part:
         return self.stratum is not None
 
 
-def parts_of(certificate: CertificateRecord) -> list[Part]:
+def _parts(certificate: CertificateRecord) -> list[Part]:
+    """List the audits and strata that have the rule's tables. Raise if there are none."""
     parts = []
     for title, audit in certificate.titled_audits:
-        place, by = _name(certificate, title, audit), shown(audit.columns.by or "")
+        place, by = _audit_label(certificate, title, audit), shown(audit.columns.by or "")
         parts.append(Part(place, audit))
-        for each in audit.strata:
-            stratum = say("{column}: {name}", column=by, name=shown(each.name))
-            parts.append(Part((*place, stratum), each.audit, by, each.name))
+        for stratum in audit.strata:
+            label = say("{column}: {name}", column=by, name=shown(stratum.name))
+            parts.append(Part((*place, label), stratum.audit, by, stratum.name))
     if not (tabled := [part for part in parts if part.audit.ll144]):
         raise InputError(
             "The summary is made of the tables of Local Law 144, and this certificate has none. "
@@ -81,7 +82,10 @@ def parts_of(certificate: CertificateRecord) -> list[Part]:
     return tabled
 
 
-def _name(certificate: CertificateRecord, title: str | None, audit: AuditRecord) -> tuple[str, ...]:
+def _audit_label(
+    certificate: CertificateRecord, title: str | None, audit: AuditRecord
+) -> tuple[str, ...]:
+    """Name an audit by its stage or its title. A certificate's only audit gets no name."""
     if stages := audit.columns.stage:
         name, number = title or audit.columns.decision or "", len(audit.columns.earlier_stages) + 1
         stage = Phrase("Stage {number} of {total}: {name}")
@@ -89,15 +93,18 @@ def _name(certificate: CertificateRecord, title: str | None, audit: AuditRecord)
     return (audit_title(audit, title),) if certificate.further_audits else ()
 
 
-def table_title(audit: AuditRecord, table: LL144Table) -> str:
-    """In the rule's words. An unusual column is named too, in case it means something else."""
-    found, columns, name = audit.sex_and_race, table.columns, shown(table.attribute)
+def _table_title(audit: AuditRecord, table: LL144Table) -> str:
+    """Title a table in the rule's words.
+
+    A column with an unusual name is named too, in case it means something else.
+    """
+    known, columns, name = audit.sex_and_race, table.columns, shown(table.attribute)
     usual = name_key(table.attribute) in _USUAL_NAMES
-    if columns == found.crossed:
+    if columns == known.crossed:
         return say("By sex and race/ethnicity")
-    if columns == (found.sex,):
+    if columns == (known.sex,):
         return say("By sex") if usual else say("By sex ({column})", column=name)
-    if columns == found.race and len(columns) == 1:
+    if columns == known.race and len(columns) == 1:
         return (
             say("By race/ethnicity") if usual else say("By race/ethnicity ({column})", column=name)
         )
@@ -106,6 +113,8 @@ def table_title(audit: AuditRecord, table: LL144Table) -> str:
 
 @dataclass(frozen=True)
 class Row:
+    """One category's figures in a job's table."""
+
     name: str
     cells: tuple[tuple[str, ...], ...]
     """For each panel, its applicants, those counted, the rate and the ratio."""
@@ -113,16 +122,16 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Band:
-    """One of the rule's tables."""
+class RowGroup:
+    """The rows of one of the rule's tables, such as that by sex, across all panels."""
 
     title: str
     rows: tuple[Row, ...]
 
 
 @dataclass(frozen=True)
-class Panel:
-    """One kind of rate at one stage."""
+class ColumnGroup:
+    """A group of columns in a job's table: one kind of rate at one stage."""
 
     title: str
     subtitle: str
@@ -131,26 +140,31 @@ class Panel:
 
 @dataclass(frozen=True)
 class Job:
+    """The combined table of one stratum, which is usually a job."""
+
     name: str
     title: str
-    panels: tuple[Panel, ...]
-    bands: tuple[Band, ...]
+    panels: tuple[ColumnGroup, ...]
+    bands: tuple[RowGroup, ...]
     note: str
 
 
 @dataclass(frozen=True)
 class Jobs:
+    """The section that holds the table of each job."""
+
     title: str
     columns: str
     paragraphs: tuple[Paragraph, ...]
     each: tuple[Job, ...]
 
 
-def jobs_of(parts: list[Part]) -> Jobs | None:
+def _jobs_section(parts: list[Part]) -> Jobs | None:
+    """Build the section of tables by job, or return None if there are no strata."""
     alike: dict[tuple[str, str, tuple[str, ...]], list[Part]] = {}
     for part in parts:
         if part.stratum is not None:
-            titles = dict.fromkeys(table_title(part.audit, t) for t in required_tables(part.audit))
+            titles = dict.fromkeys(_table_title(part.audit, t) for t in required_tables(part.audit))
             alike.setdefault((part.by, part.stratum, (*titles,)), []).append(part)
     if not alike:
         return None
@@ -174,12 +188,13 @@ def jobs_of(parts: list[Part]) -> Jobs | None:
 
 
 def _job(parts: list[Part]) -> Job:
+    """Build one job's table, with its stages and kinds of rate side by side."""
     sets = [
         (part, list(tables))
         for part in parts
-        for _, tables in groupby(required_tables(part.audit), lambda each: each.rate)
+        for _, tables in groupby(required_tables(part.audit), lambda table: table.rate)
     ]
-    every = [table for _, tables in sets for table in tables]
+    all_tables = [table for _, tables in sets for table in tables]
     medians = (
         meaning_of_rate(part.audit, tables[0], in_stratum=True)
         for part, tables in sets
@@ -191,40 +206,44 @@ def _job(parts: list[Part]) -> Job:
         mark=_MARK,
         people=people(FEW_TO_SET_RATIOS),
     )
-    warning = joined(unsteady, STEADIER_RATIOS()) * any(map(small_highest, every))
+    warning = joined(unsteady, STEADIER_RATIOS()) * any(map(small_top_category, all_tables))
     titled = [
-        {table_title(part.audit, t): (part.audit, t) for t in tables} for part, tables in sets
+        {_table_title(part.audit, t): (part.audit, t) for t in tables} for part, tables in sets
     ]
     return Job(
         name=shown(parts[0].stratum or ""),
         title=parts[0].place[-1],
         panels=tuple(_panel(part, tables[0]) for part, tables in sets),
-        bands=tuple(Band(name, (*_rows([each[name] for each in titled]),)) for name in titled[0]),
-        note=joined(*dict.fromkeys(medians), *exclusions(*every), warning),
+        bands=tuple(
+            RowGroup(name, (*_rows([by_title[name] for by_title in titled]),)) for name in titled[0]
+        ),
+        note=joined(*dict.fromkeys(medians), *exclusion_notes(*all_tables), warning),
     )
 
 
-def _panel(part: Part, table: LL144Table) -> Panel:
+def _panel(part: Part, table: LL144Table) -> ColumnGroup:
     applicants, counted = rates_table(part.audit, table, "", "").head[1:3]
-    return Panel(
-        " · ".join((*part.place[:-1], RATES[table.rate]())),
+    return ColumnGroup(
+        " · ".join((*part.place[:-1], _RATE_TITLES[table.rate]())),
         people(part.audit.rows.read),
         (applicants, counted, say_as("column", "Rate"), say("Impact ratio")),
     )
 
 
 def _rows(tables: list[tuple[AuditRecord, LL144Table]]) -> Iterator[Row]:
+    """Yield a row for each category across several tables, and rows for those left out."""
     panels = [dict(_cells(*table)) for table in tables]
     for name in sorted(dict.fromkeys(name for panel in panels for name in panel), key=natural_key):
         yield Row(name, tuple(panel.get(name, (ABSENT,) * 4) for panel in panels))
     unknown = (table.unknown for _, table in tables)
     yield Row(say("Unknown category"), tuple((whole(n), "", "", "") for n in unknown), True)
-    if any(lacking := [without_outcome(*table) for table in tables]):
+    if any(lacking := [count_without_outcome(*table) for table in tables]):
         yield Row(say("No decision or score"), tuple((whole(n), "", "", "") for n in lacking), True)
 
 
 def _cells(audit: AuditRecord, table: LL144Table) -> Iterator[tuple[str, tuple[str, ...]]]:
-    highest = small_highest(table)
+    """Yield each category's name and cells, marking a highest rate that rests on few people."""
+    highest = small_top_category(table)
     for category, row in zip(table.categories, rates_table(audit, table, "", "").rows, strict=True):
         name, *counts, ratio = (cell.text for cell in row)
         yield name, (*counts, _MARK * (category is highest) + ratio)
@@ -232,7 +251,7 @@ def _cells(audit: AuditRecord, table: LL144Table) -> Iterator[tuple[str, tuple[s
 
 @dataclass(frozen=True)
 class TableSet:
-    """One kind of rate for one stage."""
+    """The tables for everyone, of one kind of rate at one stage."""
 
     title: str
     paragraphs: tuple[Paragraph, ...]
@@ -241,7 +260,9 @@ class TableSet:
 
 
 @dataclass(frozen=True)
-class Publication:
+class PublicSummary:
+    """The content of the summary, as its HTML and PDF templates read it."""
+
     kicker: str
     title: str
     author: str
@@ -258,10 +279,11 @@ class Publication:
     """US Letter unless another is asked for, since the rule is New York's."""
 
 
-def publication(certificate: CertificateRecord) -> Publication:
+def _build_summary(certificate: CertificateRecord) -> PublicSummary:
+    """Build the content of the summary from a certificate."""
     title, serial = shown(certificate.system or "") or say("Unnamed system"), certificate.serial
-    parts = parts_of(certificate)
-    jobs = jobs_of(parts)
+    parts = _parts(certificate)
+    jobs = _jobs_section(parts)
     period = [(say("Period audited"), shown(certificate.period))] if certificate.period else []
     meaning = joined(
         say(
@@ -277,8 +299,8 @@ def publication(certificate: CertificateRecord) -> Publication:
         if jobs
         else "",
     )
-    partial = (Paragraph(each, say_as("audit", "Partial.")) for each in omissions(parts))
-    return Publication(
+    partial = (Paragraph(omission, say_as("audit", "Partial.")) for omission in _omissions(parts))
+    return PublicSummary(
         kicker=say("New York City Local Law 144: summary of results"),
         title=title,
         author=shown(certificate.issuer or ""),
@@ -293,7 +315,9 @@ def publication(certificate: CertificateRecord) -> Publication:
         },
         facts=Facts((*particulars(certificate), *period)),
         paragraphs=(*partial, Paragraph(meaning)),
-        sets=tuple(each for part in parts if not part.in_stratum for each in _sets(part)),
+        sets=tuple(
+            table_set for part in parts if not part.in_stratum for table_set in _table_sets(part)
+        ),
         jobs=jobs,
         logo=certificate.logo or "",
         accent=certificate.accent or DEFAULT_ACCENT,
@@ -302,45 +326,52 @@ def publication(certificate: CertificateRecord) -> Publication:
     )
 
 
-def omissions(parts: list[Part]) -> list[str]:
-    """Why the summary is partial, if it is."""
+def _omissions(parts: list[Part]) -> list[str]:
+    """List the tables and stages that the summary lacks, as sentences."""
     audits = [part for part in parts if not part.in_stratum]
-    said = [
-        say("{place}: {text}", place=audit.place[0], text=text)
-        if audit.place and len({what_is_missing(other.audit) for other in audits}) > 1
+    sentences = [
+        say("{place}: {text}", place=part.place[0], text=text)
+        if part.place and len({missing_tables_note(other.audit) for other in audits}) > 1
         else text
-        for audit in audits
-        if (text := what_is_missing(audit.audit))
+        for part in audits
+        if (text := missing_tables_note(part.audit))
     ]
     stages = (part.audit.columns for part in audits if part.audit.columns.stage)
-    held = {(stage.stage, len(stage.earlier_stages)) for stage in stages}
-    absent = [n for all_, _ in sorted(held) for at, n in enumerate(all_) if (all_, at) not in held]
+    present = {(stage.stage, len(stage.earlier_stages)) for stage in stages}
+    absent = [
+        name
+        for process, _ in sorted(present)
+        for position, name in enumerate(process)
+        if (process, position) not in present
+    ]
     if absent:
         names = series(map(shown, dict.fromkeys(absent)), 50)
-        said.append(say("These stages are not included: {stages}.", stages=names))
-    return list(dict.fromkeys(said))
+        sentences.append(say("These stages are not included: {stages}.", stages=names))
+    return list(dict.fromkeys(sentences))
 
 
-def _sets(part: Part) -> Iterator[TableSet]:
+def _table_sets(part: Part) -> Iterator[TableSet]:
+    """Yield an audit's tables, grouped by their kind of rate."""
     audit = part.audit
-    for rate, alike in groupby(required_tables(audit), lambda each: each.rate):
+    for rate, alike in groupby(required_tables(audit), lambda table: table.rate):
         tables = list(alike)
         meaning = meaning_of_rate(audit, tables[0])
-        text = joined(*_who(part), meaning, none_undecided(audit, *tables))
+        text = joined(*_who_is_counted(part), meaning, all_decided_note(audit, *tables))
         yield TableSet(
-            title=" · ".join((*part.place, RATES[rate]())),
+            title=" · ".join((*part.place, _RATE_TITLES[rate]())),
             paragraphs=(Paragraph(text),),
             singles=tuple(_table(audit, t) for t in tables if len(t.columns) == 1),
             crossed=tuple(_table(audit, t) for t in tables if len(t.columns) > 1),
         )
 
 
-def _who(part: Part) -> Iterator[str]:
+def _who_is_counted(part: Part) -> Iterator[str]:
+    """Yield sentences on whom an audit's tables count."""
     audit, by = part.audit, part.audit.columns.by
     size = Phrase("The data hold {people}.")
     if audit.columns.earlier_stages:
         size = Phrase("Only those who reached this stage are counted: {people}.")
-    yield who_reached(audit) or size(people=people(audit.rows.read))
+    yield stage_note(audit) or size(people=people(audit.rows.read))
     for caveat in audit.caveats:
         if caveat.code in ("rows_filtered", "merged_groups"):
             yield caveat_sentence(audit, caveat)
@@ -350,27 +381,27 @@ def _who(part: Part) -> Iterator[str]:
 
 
 def _table(audit: AuditRecord, table: LL144Table) -> TableBlock:
-    note = joined(left_out(audit, table), unsteady_ratios(table))
-    return rates_table(audit, table, table_title(audit, table), note)
+    note = joined(left_out_note(audit, table), unsteady_ratios_note(table))
+    return rates_table(audit, table, _table_title(audit, table), note)
 
 
 def cautions(certificate: CertificateRecord) -> list[str]:
-    """Options are marked in them as in an error's message."""
-    parts = parts_of(certificate)
-    said = [_of_small_cells(cells)] if (cells := _small_cells(parts)) else []
-    said += _of_small_highest(parts)
-    said += (
+    """List the reasons to hold the summary back. Options are marked as in an error's message."""
+    parts = _parts(certificate)
+    messages = [_small_cells_caution(cells)] if (cells := _small_cells(parts)) else []
+    messages += _small_highest_caution(parts)
+    messages += (
         f"The rule requires {what}, and the summary says “Not stated”. Give {option(setting)}."
         for setting, what in _REQUIRED.items()
         if getattr(certificate, setting) is None
     )
-    said += (f"The summary is marked as partial. {each}" for each in omissions(parts))
+    messages += (f"The summary is marked as partial. {omission}" for omission in _omissions(parts))
     if not all(part.audit.sex_and_race.crossed for part in parts):
-        said += [
+        messages += [
             f"Audit sex and race/ethnicity together as {option('group')}. If they are there under "
             f"other names, give {option('sex_column')} and {option('race_column')}."
         ]
-    said += (
+    messages += (
         f"The rule asks for each of its categories, and {option('merge')} joins some groups of "
         f"{quoted(caveat.attribute)}. Keep it only where they are one category of the rule."
         for part in parts
@@ -378,7 +409,7 @@ def cautions(certificate: CertificateRecord) -> list[str]:
         if caveat.code == "merged_groups"
         and caveat.attribute in (part.audit.sex_and_race.sex, *part.audit.sex_and_race.race)
     )
-    said += (
+    messages += (
         f"The summary's numbers may be misread from the data. {caveat_sentence(part.audit, doubt)}"
         for part in parts
         if not part.in_stratum
@@ -386,10 +417,11 @@ def cautions(certificate: CertificateRecord) -> list[str]:
         if doubt.code == "side_assumed"
         or (doubt in part.audit.open_doubts and doubt.code not in ABOUT_GAPS)
     )
-    return list(dict.fromkeys(said))
+    return list(dict.fromkeys(messages))
 
 
 def _small_cells(parts: list[Part]) -> list[str]:
+    """Name the categories so small that a reader could trace their results to a person."""
     cells = (
         f"{shown(category.name)} ({'; '.join((*part.place, people(category.people)))})"
         for part in parts
@@ -400,7 +432,7 @@ def _small_cells(parts: list[Part]) -> list[str]:
     return list(dict.fromkeys(cells))
 
 
-def _of_small_cells(cells: list[str]) -> str:
+def _small_cells_caution(cells: list[str]) -> str:
     number = "1 category" if len(cells) == 1 else f"{len(cells):,} categories"
     return (
         f"The summary has {number} of one or two people, whose results a reader could trace to "
@@ -410,15 +442,18 @@ def _of_small_cells(cells: list[str]) -> str:
     )
 
 
-def _of_small_highest(parts: list[Part]) -> list[str]:
+def _small_highest_caution(parts: list[Part]) -> list[str]:
+    """Warn of the tables whose highest rate, and so every ratio, rests on few people."""
     tables = [table for part in parts for table in required_tables(part.audit)]
-    found = [each for each in map(small_highest, tables) if each]
-    if not found:
+    highest = [category for category in map(small_top_category, tables) if category]
+    if not highest:
         return []
-    names = [shown(name) for name, _ in Counter(each.name for each in found).most_common()]
-    tiny = sum(each.people <= _MOST_IDENTIFIABLE for each in found)
+    names = [
+        shown(name) for name, _ in Counter(category.name for category in highest).most_common()
+    ]
+    tiny = sum(category.people <= _MOST_IDENTIFIABLE for category in highest)
     return [
-        f"In {len(found):,} of the summary's {len(tables):,} tables, the highest rate is that of "
+        f"In {len(highest):,} of the summary's {len(tables):,} tables, the highest rate is that of "
         f"fewer than {FEW_TO_SET_RATIOS} people{f' (in {tiny:,}, of one or two)' * bool(tiny)}, "
         f"who then set every ratio: {series(names, 4)}. That follows the rule, and the summary "
         f"marks each. If a category is under 2% of all applicants, {option('exclude')} takes it "
@@ -431,14 +466,14 @@ def summary_html(certificate: CertificateRecord) -> bytes:
 
     template = environment().get_template("publication/summary.html")
     with speaking(certificate.language):
-        return template.render(document=publication(certificate)).encode()
+        return template.render(document=_build_summary(certificate)).encode()
 
 
 def summary_pdf(certificate: CertificateRecord) -> bytes:
     from fairreport.report.writers.pdf import typeset
 
     with speaking(certificate.language):
-        return typeset("publication/summary.typ", publication(certificate), certificate)
+        return typeset("publication/summary.typ", _build_summary(certificate), certificate)
 
 
 SUMMARY_FORMATS: dict[str, Callable[[CertificateRecord], bytes]] = {

@@ -54,12 +54,14 @@ class LL144Table(Record):
 
 
 def all_assessed(columns: Columns) -> bool:
-    """Whether the table says who was assessed, so that it need not be told from the outcomes."""
+    """Tell whether the columns say who was assessed, so that the outcomes need not show it."""
     return bool(columns.stage or columns.total)
 
 
 @dataclass(frozen=True)
 class SexAndRace:
+    """The attributes that stand for the rule's sex and race/ethnicity."""
+
     sex: str | None
     race: tuple[str, ...]
     """Two columns where Hispanic origin is asked apart from race."""
@@ -68,11 +70,14 @@ class SexAndRace:
 
 
 def sex_and_race(attributes: Attributes, policy: Policy) -> SexAndRace:
-    """As the policy states, or else by names and values. Of two equal claims, neither is taken."""
+    """Find the sex and race attributes, as the policy states or else by names and values.
+
+    If two attributes fit equally well, neither is taken.
+    """
     sex = next(iter(named_among(attributes, [policy.sex_column or ""])), None)
     race = named_among(attributes, policy.race_column)
-    sex = sex or _best(_without(attributes, *race), _SEX, _are_sexes)
-    race = race or _race(_without(attributes, sex))
+    sex = sex or _best_match(_without(attributes, *race), _SEX, _are_sexes)
+    race = race or _guess_race(_without(attributes, sex))
     crossed = (
         tuple(attribute for attribute in attributes if attribute in (sex, *race))
         if sex and race
@@ -82,24 +87,28 @@ def sex_and_race(attributes: Attributes, policy: Policy) -> SexAndRace:
 
 
 def named_among(attributes: Attributes, names: Sequence[str]) -> tuple[str, ...]:
+    """Return the attributes that have one of the names, whatever its case and spacing."""
     return tuple(
         attribute for attribute in attributes if name_key(attribute) in map(name_key, names)
     )
 
 
-def _race(attributes: Attributes) -> tuple[str, ...]:
-    origins = {name: groups for name, groups in attributes.items() if _is_origin(name, groups)}
+def _guess_race(attributes: Attributes) -> tuple[str, ...]:
+    """Guess the attribute of race, and that of Hispanic origin if it is asked apart."""
+    origins = {
+        name: groups for name, groups in attributes.items() if _is_hispanic_origin(name, groups)
+    }
     rest = _without(attributes, *origins)
     worded = {name: groups for name, groups in rest.items() if _mentions(name, _RACE)}
-    race = _best(worded or rest, f"{_RACE}|{_ETHNICITY}", _are_races)
+    race = _best_match(worded or rest, f"{_RACE}|{_ETHNICITY}", _are_races)
     if race is None:
         return ()
-    origin = _best(origins, _ETHNICITY, lambda _: True)
+    origin = _best_match(origins, _ETHNICITY, lambda _: True)
     return (race, origin) if origin else (race,)
 
 
-def _is_origin(name: str, groups: Sequence[str]) -> bool:
-    """Whether it only tells who is Hispanic or Latino."""
+def _is_hispanic_origin(name: str, groups: Sequence[str]) -> bool:
+    """Tell whether an attribute only says who is Hispanic or Latino."""
     if _mentions(name, _RACE):
         return False
     flags = len(groups) <= 2 and all(re.fullmatch(_FLAGS, _words(group)) for group in groups)
@@ -110,8 +119,13 @@ def _is_origin(name: str, groups: Sequence[str]) -> bool:
     )
 
 
-def _best(attributes: Attributes, names: str, fit: Callable[[Sequence[str]], bool]) -> str | None:
-    """A name that says nothing else comes first, so sex wins over recruiter_sex."""
+def _best_match(
+    attributes: Attributes, names: str, fit: Callable[[Sequence[str]], bool]
+) -> str | None:
+    """Pick the one attribute whose name and groups fit best, or None if there is a tie.
+
+    A name that says nothing else comes first, so sex wins over recruiter_sex.
+    """
 
     def claim(name: str) -> tuple[bool, bool, bool]:
         named = _mentions(name, names)
@@ -132,10 +146,12 @@ def _are_sexes(groups: Sequence[str]) -> bool:
 
 
 def _are_races(groups: Sequence[str]) -> bool:
-    found = [group for group in groups if _mentions(group, _RACES)]
+    races = [group for group in groups if _mentions(group, _RACES)]
     # Native and Non-native are speakers.
-    kinds = {word for each in found for word in _words(each).split() if re.fullmatch(_RACES, word)}
-    return len(kinds) >= 2 and 2 * len(found) > len(groups)
+    kinds = {
+        word for group in races for word in _words(group).split() if re.fullmatch(_RACES, word)
+    }
+    return len(kinds) >= 2 and 2 * len(races) > len(groups)
 
 
 def _without(attributes: Attributes, *names: str | None) -> Attributes:
@@ -143,6 +159,7 @@ def _without(attributes: Attributes, *names: str | None) -> Attributes:
 
 
 def _words(text: str) -> str:
+    """Reduce a name to its lowercase words, splitting camelCase and dropping digits."""
     return " ".join(re.findall(r"[^\W\d_]+", name_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))))
 
 

@@ -74,18 +74,19 @@ _TITLES = {
 }
 
 
-def what_is_missing(audit: AuditRecord) -> str:
-    """Empty if the audit has every table that the rule asks for."""
-    found = audit.sex_and_race
-    if found.crossed in (table.columns for table in audit.ll144):
+def missing_tables_note(audit: AuditRecord) -> str:
+    """Say which of the rule's tables an audit lacks, or return "" if it has them all."""
+    known = audit.sex_and_race
+    if known.crossed in (table.columns for table in audit.ll144):
         return ""
     return joined(
         say("The rule asks for sex, race/ethnicity and their intersections."),
-        _LACKS[bool(found.sex), bool(found.race)](),
+        _LACKS[bool(known.sex), bool(known.race)](),
     )
 
 
-def who_reached(audit: AuditRecord) -> str:
+def stage_note(audit: AuditRecord) -> str:
+    """Say who reached this stage of a process, or return "" if nobody dropped out before it."""
     for caveat in audit.caveats:
         if caveat.code == "stage_not_reached":
             return say(
@@ -99,53 +100,58 @@ def who_reached(audit: AuditRecord) -> str:
 
 
 def meaning_of_rate(audit: AuditRecord, table: LL144Table, *, in_stratum: bool = False) -> str:
+    """Say what a table counts as selected, or which median it uses."""
     if table.rate == "selection":
         return say("Counted as selected: {outcome}.", outcome=outcome_phrase(audit))
     # A stratum without scores has no median of its own.
-    own = in_stratum and audit.policy.own_median and _assessed(table) > 0
-    said = _SCORING[own, audit.policy.lower_is_better](
+    has_own_median = in_stratum and audit.policy.own_median and _count_assessed(table) > 0
+    sentence = _SCORING[has_own_median, audit.policy.lower_is_better](
         median=exactly(table.median or 0), column=shown(audit.columns.by or "")
     )
     if step := audit.scale and audit.scale.resolution:
-        return joined(said, say("Scores were first rounded to steps of {step}.", step=plain(step)))
-    return said
+        return joined(
+            sentence, say("Scores were first rounded to steps of {step}.", step=plain(step))
+        )
+    return sentence
 
 
-def _assessed(table: LL144Table) -> int:
+def _count_assessed(table: LL144Table) -> int:
+    """Count the people with an outcome in a table, of known category or not."""
     return table.unknown + sum(category.people for category in table.categories)
 
 
-def none_undecided(audit: AuditRecord, *tables: LL144Table) -> str:
-    """Where `left_out` has nobody without a decision to tell of."""
+def all_decided_note(audit: AuditRecord, *tables: LL144Table) -> str:
+    """Say that nobody lacks a decision, if that is so. Otherwise return ""."""
     decided = audit.outcome.source == "decision" and tables[0].rate == "selection"
-    if decided and all(_assessed(table) == audit.rows.read for table in tables):
+    if decided and all(_count_assessed(table) == audit.rows.read for table in tables):
         return say("Nobody is left out for lack of a decision.")
     return ""
 
 
-def left_out(audit: AuditRecord, table: LL144Table) -> str:
-    """Everyone who is in no row of a table, and each category that is in no ratio."""
-    said = [say("Left out as of unknown category: {people}.", people=people(table.unknown))]
-    if lacking := without_outcome(audit, table):
+def left_out_note(audit: AuditRecord, table: LL144Table) -> str:
+    """Say who is in no row of a table, and which categories are in no ratio."""
+    sentences = [say("Left out as of unknown category: {people}.", people=people(table.unknown))]
+    if lacking := count_without_outcome(audit, table):
         # A cutoff decides for everyone who has a score.
         rate = table.rate if audit.outcome.source == "decision" else "scoring"
-        said.append(_NO_OUTCOME[rate](lacking))
-    if empty := _empty_combinations(audit, table):
-        said.append(
+        sentences.append(_NO_OUTCOME[rate](lacking))
+    if empty := _count_empty_combinations(audit, table):
+        sentences.append(
             say_count(
                 "{count} other combination has nobody.",
                 "{count} other combinations have nobody.",
                 empty,
             )
         )
-    return joined(*said, *exclusions(table))
+    return joined(*sentences, *exclusion_notes(table))
 
 
-def exclusions(*tables: LL144Table) -> list[str]:
+def exclusion_notes(*tables: LL144Table) -> list[str]:
+    """Say which categories are excluded from the ratios, in a sentence for each reason."""
     by_reason: dict[str, list[str]] = {}
-    for each in (category for table in tables for category in table.categories):
-        if each.exclusion_reason:
-            by_reason.setdefault(each.exclusion_reason, []).append(shown(each.name))
+    for category in (category for table in tables for category in table.categories):
+        if category.exclusion_reason:
+            by_reason.setdefault(category.exclusion_reason, []).append(shown(category.name))
     excluded = Phrase("Excluded from the ratios as under 2% of the data: {names}. Reason: “{why}”.")
     return [
         excluded(names=series(dict.fromkeys(names), 50), why=shown(why))
@@ -153,57 +159,68 @@ def exclusions(*tables: LL144Table) -> list[str]:
     ]
 
 
-def small_highest(table: LL144Table) -> Category | None:
-    """The category that every ratio is measured against, if it has only a few people."""
+def small_top_category(table: LL144Table) -> Category | None:
+    """Return the category with the highest rate, if it has only a few people."""
     rated = [category for category in table.categories if category.impact_ratio is not None]
-    highest = max(rated, key=lambda each: (each.impact_ratio, each.people), default=None)
+    highest = max(
+        rated, key=lambda category: (category.impact_ratio, category.people), default=None
+    )
     return highest if highest and len(rated) > 1 and highest.people < FEW_TO_SET_RATIOS else None
 
 
-def unsteady_ratios(table: LL144Table) -> str:
-    if not (highest := small_highest(table)):
+def unsteady_ratios_note(table: LL144Table) -> str:
+    """Warn if a table's ratios rest on the rate of a few people. Otherwise return ""."""
+    if not (highest := small_top_category(table)):
         return ""
-    said = say(
+    sentence = say(
         "Every ratio here is set by the rate of only {people} ({name}), which chance can move far.",
         people=people(highest.people),
         name=shown(highest.name),
     )
-    return joined(said, STEADIER_RATIOS())
+    return joined(sentence, STEADIER_RATIOS())
 
 
-def without_outcome(audit: AuditRecord, table: LL144Table) -> int:
-    return audit.rows.read - _assessed(table)
+def count_without_outcome(audit: AuditRecord, table: LL144Table) -> int:
+    """Count the people who are not in a table for lack of a decision or a score."""
+    return audit.rows.read - _count_assessed(table)
 
 
-def _empty_combinations(audit: AuditRecord, table: LL144Table) -> int:
-    sizes = {each.columns: len(each.categories) for each in audit.ll144}
+def _count_empty_combinations(audit: AuditRecord, table: LL144Table) -> int:
+    """Count the combinations of a crossed table's groups that have no row."""
+    sizes = {sibling.columns: len(sibling.categories) for sibling in audit.ll144}
     return math.prod(sizes[column,] for column in table.columns) - len(table.categories)
 
 
 def ll144_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
+    """Build the certificate's section of Local Law 144 tables."""
     required = required_tables(audit)
     # With decisions and scores, the first table of each attribute speaks for it.
-    first = [each for each in required if each.rate == required[0].rate]
+    first = [table for table in required if table.rate == required[0].rate]
     counts = (
-        say("{people} by {attribute}", people=people(each.unknown), attribute=shown(each.attribute))
-        for each in first
+        say(
+            "{people} by {attribute}",
+            people=people(table.unknown),
+            attribute=shown(table.attribute),
+        )
+        for table in first
     )
     facts = (*particulars(certificate), (say("Unknown category"), "; ".join(counts)))
-    if missing := what_is_missing(audit):
+    if missing := missing_tables_note(audit):
         opening = Paragraph(joined(missing, NO_PASS_MARK()), say_as("audit", "Partial."))
     else:
         opening = Paragraph(joined(say("These are the tables of 6 RCNY 5-301."), NO_PASS_MARK()))
     blocks: list[Block] = [opening, Facts(facts)]
-    blocks += map(Paragraph, filter(None, [who_reached(audit)]))
-    blocks += [_table(audit, each) for each in required]
-    blocks += _of_strata(audit)
-    if others := [each for each in audit.ll144 if each not in required]:
+    blocks += map(Paragraph, filter(None, [stage_note(audit)]))
+    blocks += [_table(audit, table) for table in required]
+    blocks += _strata_blocks(audit)
+    if others := [table for table in audit.ll144 if table not in required]:
         blocks.append(Heading(say("Further tables, which the rule does not ask for")))
-        blocks += [_table(audit, each) for each in others]
+        blocks += [_table(audit, table) for table in others]
     return Section(say("New York City Local Law 144: summary of results"), tuple(blocks))
 
 
 def particulars(certificate: CertificateRecord) -> tuple[tuple[str, str], ...]:
+    """Return the dates, auditor and data source that the rule asks for, with their labels."""
     distributed = certificate.distribution_date
     return (
         (say("Audit date"), long_date(certificate.issued_at)),
@@ -214,20 +231,21 @@ def particulars(certificate: CertificateRecord) -> tuple[tuple[str, str], ...]:
 
 
 def required_tables(audit: AuditRecord) -> list[LL144Table]:
-    """Those of sex and race/ethnicity. If either is not known, any table may be one of them."""
-    if what_is_missing(audit):
+    """Select the tables of sex and race/ethnicity, or all if either attribute is unknown."""
+    if missing_tables_note(audit):
         return list(audit.ll144)
     crossed = set(audit.sex_and_race.crossed)
-    return [each for each in audit.ll144 if crossed.issuperset(each.columns)]
+    return [table for table in audit.ll144 if crossed.issuperset(table.columns)]
 
 
-def _of_strata(audit: AuditRecord) -> list[Block]:
+def _strata_blocks(audit: AuditRecord) -> list[Block]:
+    """Build the tables of each stratum or, if there are many, say where to find them."""
     by = shown(audit.columns.by or "")
     if len(audit.strata) <= _MOST_STRATA_SHOWN:
         return [
-            _table(stratum.audit, each, column=by, stratum=shown(stratum.name))
+            _table(stratum.audit, table, column=by, stratum=shown(stratum.name))
             for stratum in audit.strata
-            for each in required_tables(stratum.audit)
+            for table in required_tables(stratum.audit)
         ]
     elsewhere = say(
         "The tables for each {column} are in the summary for publication, the spreadsheet and the "
@@ -235,7 +253,7 @@ def _of_strata(audit: AuditRecord) -> list[Block]:
         column=by,
     )
     tables = [table for stratum in audit.strata for table in required_tables(stratum.audit)]
-    if unsteady := sum(small_highest(table) is not None for table in tables):
+    if unsteady := sum(small_top_category(table) is not None for table in tables):
         warning = say(
             "In {part} of those {total} tables, a category of fewer than {people} has the highest "
             "rate, and so sets every ratio.",
@@ -253,23 +271,27 @@ def _of_strata(audit: AuditRecord) -> list[Block]:
     ]
     head = (by, say("Median")) * _MEDIANS_IN_A_ROW
     cells += [Cell("")] * (-len(cells) % len(head))
-    rows = tuple(tuple(cells[at : at + len(head)]) for at in range(0, len(cells), len(head)))
+    rows = tuple(
+        tuple(cells[start : start + len(head)]) for start in range(0, len(cells), len(head))
+    )
     return [TableBlock(say("The median of each {column}", column=by), head, rows, elsewhere)]
 
 
 def _table(audit: AuditRecord, table: LL144Table, **where: str) -> TableBlock:
+    """Lay out one table with its title and notes. `where` names its column and stratum."""
     note = joined(
         meaning_of_rate(audit, table, in_stratum=bool(where)),
         say("The impact ratio is a category’s rate over the highest rate."),
-        left_out(audit, table),
-        none_undecided(audit, table),
-        unsteady_ratios(table),
+        left_out_note(audit, table),
+        all_decided_note(audit, table),
+        unsteady_ratios_note(table),
     )
     title = _TITLES[table.rate, bool(where)](attribute=shown(table.attribute), **where)
     return rates_table(audit, table, title, note)
 
 
 def rates_table(audit: AuditRecord, table: LL144Table, title: str, note: str) -> TableBlock:
+    """Lay out a table's categories, counts, rates and ratios, under a given title and note."""
     if table.rate == "selection":
         head = say_as("number of people", "Selected"), say("Selection rate")
     elif audit.policy.lower_is_better:

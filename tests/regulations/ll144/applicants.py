@@ -27,7 +27,7 @@ def _process(size):
     interview = screen & ~pending & (rng.random(size) < np.where(frame.sex == "Female", 0.3, 0.7))
     offer = interview & (rng.random(size) < 0.5)
     passed = {"screen": screen, "interview": interview, "offer": offer}
-    frame = frame.assign(**{name: np.where(each, "yes", "no") for name, each in passed.items()})
+    frame = frame.assign(**{name: np.where(mask, "yes", "no") for name, mask in passed.items()})
     return frame.assign(interview=frame.interview.mask(pending))
 
 

@@ -60,7 +60,7 @@ def test_sex_by_race_is_there_beside_a_third_attribute():
         *((frame[frame.job == s.name], s.audit) for s in audit.record.strata),
     ]
     for rows, record in parts:
-        assert [each.attribute for each in record.ll144] == ["age", "sex", "race", "sex × race"]
+        assert [table.attribute for table in record.ll144] == ["age", "sex", "race", "sex × race"]
         assert found(record.ll144[-1]) == expected(rows, ["sex", "race"], rows.screen == "yes")
         assert record.ll144[-1].unknown == (rows.sex.isna() | rows.race.isna()).sum()
     assert "Selection rates by sex × race" in page(audit) and "Partial." not in page(audit)
@@ -133,7 +133,7 @@ def test_own_medians_decide_the_verdict_of_each_job():
     data["g"] = np.random.default_rng(0).choice(list("FM"), 4000)
     settings = {"score": "s", "group": "g", "threshold": "median"}
     audit = checked(data, **settings, by="job", own_median=True)
-    assert [each.audit.outcome.cutoff for each in audit.record.strata] == [999.5, 2999.5]
+    assert [stratum.audit.outcome.cutoff for stratum in audit.record.strata] == [999.5, 2999.5]
     assert audit.verdict is fr.Verdict.WITHIN and "its own median takes" in page(audit)
     for wrong, message in (({}, "Name both"), ({"by": "job", "resolution": 10}, "exact scores")):
         with pytest.raises(InputError, match=message):
@@ -162,7 +162,9 @@ def _move(table, field, rows):
     for row in table["categories"]:
         row["rate"] = row["count"] / row["people"]
     for row in table["categories"]:
-        row["impact_ratio"] = row["rate"] / max(each["rate"] for each in table["categories"])
+        row["impact_ratio"] = row["rate"] / max(
+            category["rate"] for category in table["categories"]
+        )
 
 
 @pytest.mark.parametrize(
@@ -225,7 +227,9 @@ def test_the_worked_example_of_local_law_144(example):
 
 def test_only_a_category_under_two_percent_can_be_excluded():
     audit = ll144(WORKED_EXAMPLE[1], exclude="g=Native American or Alaska Native:few applicants")
-    (found,) = (each for each in audit.record.ll144[0].categories if each.exclusion_reason)
+    (found,) = (
+        category for category in audit.record.ll144[0].categories if category.exclusion_reason
+    )
     assert (found.people, found.rate, found.impact_ratio) == (41, 18 / 41, None)
     with pytest.raises(InputError, match="under 2%"):
         ll144(WORKED_EXAMPLE[1], exclude="g=Native Hawaiian or Pacific Islander:few")
@@ -235,7 +239,7 @@ def test_scoring_rates_use_the_whole_samples_median():
     data = {"g": ["a", "a", "b", "b", None, None, None], "x": [3, 4, 4, 5, 1, 1, 1]}
     (table,) = fr.audit(data, group="g", score="x", profile="nyc-ll144").record.ll144
     assert (table.rate, table.median, table.unknown) == ("scoring", 3, 3)
-    assert [each.impact_ratio for each in table.categories] == [0.5, 1]
+    assert [category.impact_ratio for category in table.categories] == [0.5, 1]
 
 
 def test_a_category_without_applicants_is_listed(tmp_path):

@@ -60,7 +60,7 @@ def test_it_has_what_the_rule_requires_and_no_verdict(certificate, tmp_path):
         *(f"{name} {n} {k} {k / n:.1%} {ratio:.3f}" for name, (n, k, ratio) in rows.items()),
     ]
     for text in (text_of(html), pdf_text(pdf, "-raw")):
-        assert [each for each in wanted if squeezed(each) not in squeezed(text)] == []
+        assert [phrase for phrase in wanted if squeezed(phrase) not in squeezed(text)] == []
         assert not VERDICT.search(text) and "young" not in text and "Partial" not in text
     reader = pypdf.PdfReader(io.BytesIO(pdf))
     assert len(reader.pages) <= 2 and not reader.attachments
@@ -120,7 +120,7 @@ def test_every_stage_comes_before_any_job_and_the_contents_lead_to_each(with_job
             stages.append(expected(decided, ["sex", "race"], decided[stage] == "yes"))
         for name in stages[0]:
             # A half is rounded up, where Python would round it to even.
-            found = (each[name] for each in stages)
+            found = (stage[name] for stage in stages)
             cells = (f"{n} {k} {k / n + 1e-9:.1%} {r + 1e-9:.3f}" for n, k, r in found)
             assert squeezed(" ".join([name, *cells])) in part.replace("†", "")
         anchor = re.search(rf'href="#([^"]*)">{job}<', html)[1]
@@ -168,7 +168,7 @@ def test_what_is_missing_or_doubtful_is_told(tmp_path):
     certificate = fr.certify(fr.audit(frame, group="race", **settings))
     with warnings.catch_warnings(record=True, action="always") as caught:
         text = text_of(certificate.save_summary(tmp_path / "s.html").read_bytes())
-    said = " ".join(str(each.message) for each in caught)
+    said = " ".join(str(warning.message) for warning in caught)
     for words in (
         "`data_source`",
         "`distribution_date`",
@@ -193,7 +193,7 @@ def test_the_command_writes_it_and_warns(command, tmp_path, capsys):
     ):
         with pytest.raises(InputError, match=message):
             command(*words, *more)
-    assert [each.name for each in tmp_path.iterdir()] == ["a.csv"]
+    assert [file.name for file in tmp_path.iterdir()] == ["a.csv"]
     command(*words, *both, "--profile=nyc-ll144")
     assert re.search(r"one or two people.*Give --data-source", capsys.readouterr().err, re.S)
     assert fr.load(tmp_path / "c.json").record.serial in (tmp_path / "s.html").read_text("utf-8")

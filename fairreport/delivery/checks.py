@@ -1,4 +1,4 @@
-"""The answer to one of a recipient's questions."""
+"""The result of one check of `verify`: passed, failed or not checked."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,7 +8,7 @@ from fairreport.errors import for_python
 
 @dataclass(frozen=True)
 class Check:
-    """The answer to one question. It is true only if it passed."""
+    """The result of one check. It is true only if it passed."""
 
     status: Literal["passed", "failed", "not checked"]
     message: str
@@ -19,9 +19,11 @@ class Check:
         return self.status == "passed"
 
 
-def answer(passed: bool, sentence: str) -> Check:
+def make_check(passed: bool, sentence: str) -> Check:
+    """Make a Check that passed or failed, with the sentence that explains it."""
     return Check("passed" if passed else "failed", for_python(sentence), sentence)
 
 
-def skipped(sentence: str) -> Check:
+def skip_check(sentence: str) -> Check:
+    """Make a Check that was not run, with the sentence that says why."""
     return Check("not checked", for_python(sentence), sentence)
