@@ -7,13 +7,13 @@ Saved repairs rely on these numbers, so they must never change.
 import numpy as np
 from numpy.typing import NDArray
 
-from fairreport.stats.barycenter import Floats
+from fairreport.stats.sample import Floats, Indices
 
 Words = NDArray[np.uint64]
 
 
 class Draws:
-    def __init__(self, seed: int, codes: NDArray[np.intp], values: Floats) -> None:
+    def __init__(self, seed: int, codes: Indices, values: Floats) -> None:
         keys = _mixed(_mixed(np.array([seed], dtype=np.uint64)) ^ codes.astype(np.uint64))
         for column in values.T:
             # Zero and NaN each have several bit patterns.

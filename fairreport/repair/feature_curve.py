@@ -20,7 +20,8 @@ from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
 from fairreport.settings.setup import Setup
-from fairreport.stats.barycenter import Floats, RepairMethod
+from fairreport.stats.barycenter import RepairMethod
+from fairreport.stats.sample import Floats, Mask
 from fairreport.tables.clean.groups import MISSING, lookalike_key
 from fairreport.tables.estimators import favorable_scores, features_of, open_rows, with_scores
 from fairreport.tables.roles import as_used
@@ -47,7 +48,7 @@ class _People:
     """The setup, with a column name chosen for the model's score."""
     values: Floats
     labels: NDArray[np.int8]
-    grouped: NDArray[np.bool_]
+    grouped: Mask
     repairable: pl.DataFrame
     """The people who have a group: their features, with the group as the last column."""
 

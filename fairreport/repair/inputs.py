@@ -6,10 +6,9 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from fairreport.errors import InputError, listing, quoted, suggestion
-from fairreport.stats.barycenter import Floats
+from fairreport.stats.sample import Floats, Indices
 from fairreport.tables.clean.groups import UNKNOWN, distinct_text, lookalike_key, recoded, spelling
 from fairreport.tables.limits import MAX_NAMED_GROUPS
 from fairreport.tables.read.frames import to_series
@@ -79,7 +78,7 @@ def numbers(column: Any, name: str) -> Floats:
 
 def group_codes(
     column: Any, name: str, known: Sequence[str] | None = None
-) -> tuple[tuple[str, ...], NDArray[np.intp]]:
+) -> tuple[tuple[str, ...], Indices]:
     """The groups, which are `known` or else found here, and each row's index into them."""
     values = _series(column, name)
     texts = distinct_text(values).to_list()

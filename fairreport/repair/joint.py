@@ -8,15 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from fairreport.errors import FairreportError, needs_extra
 from fairreport.repair.draws import Draws
-from fairreport.stats.barycenter import Floats
-
-Indexes = NDArray[np.intp]
+from fairreport.stats.sample import Floats, Indices
 
 _MOST_CELLS, _MOST_CELLS_IN_ALL = 2000, 8000
 # A cell with few rows has a noisy mass, which would leave the groups of new rows distinguishable.
@@ -31,7 +28,7 @@ class JointMap:
     """Each feature's unit of distance, so that dollars do not outweigh years."""
     centers: tuple[Floats, ...]
     """The centers of each group's cells."""
-    cells: Indexes
+    cells: Indices
     """For each point of the barycenter, the cell that it joins in each group."""
     masses: Floats
     points: Floats
@@ -57,7 +54,7 @@ class JointMap:
             cells[:, code] = new
         return cls(scale, centers, cells, masses, points)
 
-    def targets(self, codes: Indexes, values: Floats, draws: Draws | None) -> Floats:
+    def targets(self, codes: Indices, values: Floats, draws: Draws | None) -> Floats:
         """One of the points that a row's cell goes to, or without draws their mean."""
         targets = np.empty_like(values)
         levels = draws.uniform(1) if draws else None
@@ -88,20 +85,20 @@ def _cut(
     return centers[used], np.asarray(np.bincount(own, shares), dtype=np.float64)
 
 
-def _nearest(centers: Floats, rows: Floats, scale: Floats) -> Indexes:
+def _nearest(centers: Floats, rows: Floats, scale: Floats) -> Indices:
     # Squared distances must stay finite, or the tree finds no neighbor.
     reach = np.clip(rows, -1e100 * scale, 1e100 * scale) / scale
     return np.asarray(KDTree(centers / scale).query(reach)[1], dtype=np.intp)
 
 
-def _means(cells: Indexes, points: Floats, masses: Floats) -> Floats:
+def _means(cells: Indices, points: Floats, masses: Floats) -> Floats:
     parts = masses / np.bincount(cells, masses)[cells]
     return np.column_stack([np.bincount(cells, parts * column) for column in points.T])
 
 
 def _plan(
     sources: Floats, supply: Floats, sinks: Floats, demand: Floats
-) -> tuple[Indexes, Indexes, Floats]:
+) -> tuple[Indices, Indices, Floats]:
     """The pairs that the optimal plan joins, and the mass of each."""
     with needs_extra("Joint repair"):
         import ot
@@ -113,7 +110,7 @@ def _plan(
     return old, new, plan[old, new] / plan[old, new].sum()
 
 
-def _drawn(joined: Indexes, masses: Floats, own: Indexes, levels: Floats) -> Indexes:
+def _drawn(joined: Indices, masses: Floats, own: Indices, levels: Floats) -> Indices:
     order = np.argsort(joined, kind="stable")
     edges = np.concatenate(([0.0], np.cumsum(masses[order])))
     first, end = (np.searchsorted(joined[order], own, side) for side in ("left", "right"))

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairreport.repair.draws import Draws
-from fairreport.stats.barycenter import Barycenter, Floats
-from fairreport.stats.sample import Sample
+from fairreport.stats.barycenter import Barycenter
+from fairreport.stats.sample import Floats, Indices, Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +19,7 @@ class MarginalMaps:
         features = zip(*(rows.T for rows in groups), strict=True)
         return cls(tuple(Barycenter([_sample(own) for own in feature]) for feature in features))
 
-    def targets(self, codes: NDArray[np.intp], values: Floats, draws: Draws | None) -> Floats:
+    def targets(self, codes: Indices, values: Floats, draws: Draws | None) -> Floats:
         """Where full repair takes each value. A missing one stays missing."""
         targets = values.copy()
         members = [(int(code), np.flatnonzero(codes == code)) for code in np.unique(codes)]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from fairreport.errors import InputError, listing, needs_extra, option, quoted, visible
@@ -18,7 +17,7 @@ from fairreport.report.wording.translation import say
 from fairreport.report.writers.notebook import fragment
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
-from fairreport.stats.barycenter import Floats
+from fairreport.stats.sample import Floats, Indices, Mask
 from fairreport.tables.clean.groups import MISSING, read_groups, recoded
 from fairreport.tables.estimators import feature_frame, feature_list, open_rows
 from fairreport.tables.read.frames import to_series
@@ -32,7 +31,6 @@ with needs_extra("proxy_check"):
     from sklearn.model_selection import StratifiedKFold
     from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-Codes = NDArray[np.intp]
 
 _MOST_CATEGORIES = 250
 # Below this many values, threads spend longer waiting for each other than working.
@@ -45,7 +43,7 @@ _VARIANCE_FACTOR = 2
 class Guesser:
     """One split into folds, shared by every classifier so that their errors can be compared."""
 
-    def __init__(self, codes: Codes, folds: int, seed: int | None) -> None:
+    def __init__(self, codes: Indices, folds: int, seed: int | None) -> None:
         self.codes = codes
         self.random = np.random.RandomState(seed)
         self.seed = int(self.random.randint(2**31 - 1))
@@ -53,7 +51,7 @@ class Guesser:
         self.splits = list(splitter.split(codes, codes))
         self.threads = ThreadpoolController()
 
-    def trees(self, categorical: NDArray[np.bool_]) -> Any:
+    def trees(self, categorical: Mask) -> Any:
         # One feature has no interactions to learn, so a few rounds at a high rate will do.
         rate, rounds = (0.5, 8) if len(categorical) == 1 else (0.2, 40)
         return HistGradientBoostingClassifier(
@@ -67,14 +65,14 @@ class Guesser:
             random_state=self.seed,
         )
 
-    def guesses(self, estimator: Any, rows: Any) -> Codes:
+    def guesses(self, estimator: Any, rows: Any) -> Indices:
         guesses = np.empty_like(self.codes)
         with self._threads_for(rows):
             for test, guess in self._fitted(estimator, rows):
                 guesses[test] = guess(_taken(rows, test))
         return guesses
 
-    def with_shuffles(self, estimator: Any, rows: Any) -> tuple[Codes, Codes]:
+    def with_shuffles(self, estimator: Any, rows: Any) -> tuple[Indices, Indices]:
         """The guesses, and for each feature the guesses once it is shuffled among those tested."""
         guesses = np.empty_like(self.codes)
         shuffled = np.empty((rows.shape[1], len(self.codes)), dtype=np.intp)
@@ -90,7 +88,9 @@ class Guesser:
         small = rows.shape[0] * rows.shape[1] < _THREADED_SIZE
         return self.threads.limit(limits=1 if small else None, user_api="openmp")
 
-    def _fitted(self, estimator: Any, rows: Any) -> Iterator[tuple[Codes, Callable[[Any], Codes]]]:
+    def _fitted(
+        self, estimator: Any, rows: Any
+    ) -> Iterator[tuple[Indices, Callable[[Any], Indices]]]:
         if isinstance(estimator, type) or not (
             hasattr(estimator, "get_params") and is_classifier(estimator)
         ):
@@ -101,7 +101,7 @@ class Guesser:
         for train, test in self.splits:
             yield test, self._rule(clone(estimator), rows, train)
 
-    def _rule(self, model: Any, rows: Any, train: Codes) -> Callable[[Any], Codes]:
+    def _rule(self, model: Any, rows: Any, train: Indices) -> Callable[[Any], Indices]:
         """Fit with groups weighted equally, or the classifier would just guess the largest."""
         sizes = np.bincount(self.codes[train])
         settings = model.get_params().items()
@@ -117,11 +117,11 @@ class Guesser:
         return lambda tested: model.predict(tested)
 
 
-def _taken(rows: Any, indexes: Codes) -> Any:
+def _taken(rows: Any, indexes: Indices) -> Any:
     return rows.iloc[indexes] if hasattr(rows, "iloc") else rows[indexes]
 
 
-def _reordered(rows: Any, feature: int, order: Codes) -> Any:
+def _reordered(rows: Any, feature: int, order: Indices) -> Any:
     if isinstance(rows, pl.DataFrame):
         return rows.with_columns(rows.to_series(feature).gather(order))
     rows = rows.copy()
@@ -132,7 +132,7 @@ def _reordered(rows: Any, feature: int, order: Codes) -> Any:
     return rows
 
 
-def encoded(frame: Any) -> tuple[Floats, NDArray[np.bool_]]:
+def encoded(frame: Any) -> tuple[Floats, Mask]:
     """The features as numbers for the trees, and which of them are categories."""
     columns, categorical = [], []
     for name, column in zip(frame.columns, frame_columns(frame) or (), strict=True):
@@ -159,15 +159,15 @@ def _categories(values: pl.Series) -> Floats:
     return np.asarray(codes + 1, dtype=np.float64)
 
 
-def _errors(codes: Codes, guesses: Codes) -> Floats:
+def _errors(codes: Indices, guesses: Indices) -> Floats:
     return np.asarray(np.bincount(codes, guesses != codes) / np.bincount(codes), dtype=np.float64)
 
 
-def balanced_error(codes: Codes, guesses: Codes) -> float:
+def balanced_error(codes: Indices, guesses: Indices) -> float:
     return float(_errors(codes, guesses).mean())
 
 
-def error_interval(codes: Codes, guesses: Codes, alpha: float) -> tuple[float, float]:
+def error_interval(codes: Indices, guesses: Indices, alpha: float) -> tuple[float, float]:
     """Each group's Clopper-Pearson limits on a reduced count, combined in quadrature."""
     rates, sizes = _errors(codes, guesses), np.bincount(codes) / _VARIANCE_FACTOR
     wrong, right = rates * sizes, (1 - rates) * sizes

@@ -15,7 +15,8 @@ from fairreport.repair.draws import Draws
 from fairreport.repair.inputs import frame_columns, group_codes, group_position, numbers
 from fairreport.repair.joint import JointMap
 from fairreport.repair.marginal import MarginalMaps
-from fairreport.stats.barycenter import Floats, RepairMethod, partly_repaired
+from fairreport.stats.barycenter import RepairMethod, partly_repaired
+from fairreport.stats.sample import Floats, Indices
 
 with needs_extra("WassersteinRepair"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -300,7 +301,7 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _parts(
         self, columns: list[Any], known: list[str] | None, joint: bool
-    ) -> tuple[tuple[str, ...], NDArray[np.intp], Floats]:
+    ) -> tuple[tuple[str, ...], Indices, Floats]:
         named = list(zip(columns, self._names(), strict=True))
         column, name = named.pop(self._position)
         values = np.column_stack([numbers(*each) for each in named])

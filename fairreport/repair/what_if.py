@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from fairreport.engine.cohorts import Cohort, partition
 from fairreport.engine.designs.independent import Bounder
@@ -25,8 +24,8 @@ from fairreport.records.findings import Estimate, Verdict
 from fairreport.repair.record import Change, CutoffStep, RepairCurveRecord, RepairStep
 from fairreport.settings.base import crossed
 from fairreport.settings.setup import Setup
-from fairreport.stats.barycenter import Barycenter, Floats, RepairMethod, partly_repaired
-from fairreport.stats.sample import Integers, Mask, Sample
+from fairreport.stats.barycenter import Barycenter, RepairMethod, partly_repaired
+from fairreport.stats.sample import Floats, Indices, Integers, Mask, Sample
 from fairreport.stats.weighted_distance import AnySample
 from fairreport.tables.clean.groups import MISSING, Grouping, lookalike_key
 from fairreport.tables.tally.cells import Tally, merged
@@ -115,7 +114,7 @@ def _weights_as_counts(sample: AnySample, weight: float) -> Sample:
 
 
 def _memberships(
-    people: Tally, names: tuple[str, ...], rows: NDArray[np.intp]
+    people: Tally, names: tuple[str, ...], rows: Indices
 ) -> Iterator[tuple[tuple[str, ...], Floats | float]]:
     """Yield the groups that these rows may be in, with the probability of each."""
     at = next((at for at, attribute in enumerate(people.attributes) if attribute.probable), None)
@@ -127,9 +126,7 @@ def _memberships(
         yield (*names[:at], name, *names[at + 1 :]), column / shares.sum(axis=1)
 
 
-def _rows_by_group(
-    people: Tally, usable: NDArray[np.bool_]
-) -> list[tuple[tuple[str, ...], NDArray[np.intp]]]:
+def _rows_by_group(people: Tally, usable: Mask) -> list[tuple[tuple[str, ...], Indices]]:
     codes = np.array([attribute.codes for attribute in people.attributes])
     rows = np.flatnonzero(usable & (codes != MISSING).all(axis=0))
     rows = rows[np.lexsort(codes[:, rows])]

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairreport.stats.sample import Sample
+from fairreport.stats.sample import Floats, Integers, Sample
 
-Floats = NDArray[np.float64]
 RepairMethod = Literal["geometric", "random"]
 
 
@@ -48,9 +46,7 @@ class Barycenter:
         result[order] = mapped
         return result
 
-    def _between(
-        self, own: Sample, values: Floats, below: NDArray[np.int64], split_ties: bool
-    ) -> Floats:
+    def _between(self, own: Sample, values: Floats, below: Integers, split_ties: bool) -> Floats:
         ranks = np.clip(below - 0.5, 0.5, None), np.clip(below + 0.5, None, own.size - 0.5)
         left, right = (own.quantile(rank / own.size) for rank in ranks)
         if not split_ties:

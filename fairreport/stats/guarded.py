@@ -100,7 +100,6 @@ class Binned:
 
     def __init__(self, contrast: Contrast, nodes: Floats, places: Sequence[Indices]) -> None:
         self.contrast, self.nodes, self._places = contrast, nodes, places
-        self._sums: dict[bytes, Sum] = {}
         self._costs: dict[float, tuple[Potentials, float]] = {}
 
     @classmethod
@@ -123,13 +122,7 @@ class Binned:
 
     def sum(self, f: Floats, g: Floats) -> Sum:
         """Estimate a·f + b·g, from each node's value."""
-        # Groups that are far apart have one pair of potentials, however they are tilted.
-        if (opposite := (0 - f).tobytes() + (0 - g).tobytes()) in self._sums:
-            value, terms, (low, high) = self._sums[opposite]
-            return Sum(-value, -terms, (-high, -low))
-        if (key := (f + 0.0).tobytes() + (g + 0.0).tobytes()) not in self._sums:
-            self._sums[key] = self.contrast.sum(f.take(self._places[0]), g.take(self._places[1]))
-        return self._sums[key]
+        return self.contrast.sum(f.take(self._places[0]), g.take(self._places[1]))
 
     def at(self, nodes: Floats) -> "Binned":
         """Return the same groups with the nodes moved."""

@@ -120,12 +120,16 @@ def best_cutoff_error_rate(
     """
     first = arguments.sample("x", x, x_counts)
     second = arguments.sample("y", y, y_counts)
-    variation = _total_variation(first, second)
     rate = (1 - _kolmogorov_smirnov(first, second)) / 2
+    scores = np.union1d(_first_distinct(first), _first_distinct(second))
+    if len(scores) > _FEW_VALUES:
+        return BestCutoffResult(rate, None, first.size, second.size)
+    x_below, y_below = first.count_at_most(scores), second.count_at_most(scores)
+    gaps = np.diff(x_below / first.size - y_below / second.size, prepend=0)
     # The best rule is at least as good as the best cutoff, whatever rounding says.
-    any_rule_rate = None if variation is None else min(max((1 - variation) / 2, 0.0), rate)
-    bounded = None if variation is None else total_variation(*_by_score(first, second))
-    return BestCutoffResult(rate, any_rule_rate, first.size, second.size, bounded)
+    any_rule_rate = min(max((1 - float(np.abs(gaps).sum() / 2)) / 2, 0.0), rate)
+    variation = total_variation(np.diff(x_below, prepend=0), np.diff(y_below, prepend=0))
+    return BestCutoffResult(rate, any_rule_rate, first.size, second.size, variation)
 
 
 def _kolmogorov_smirnov(x: Sample, y: Sample) -> float:
@@ -146,19 +150,6 @@ def _kolmogorov_smirnov(x: Sample, y: Sample) -> float:
     wider = np.maximum(own[1:] - other[:-1], other[1:] - own[:-1]) > seen.max()
     between = (marks[:-1][wider, None] + np.arange(_STRIDE)).ravel()
     return float(gaps(between[between < len(x.values)])[0].max(initial=seen.max()))
-
-
-def _total_variation(x: Sample, y: Sample) -> float | None:
-    scores = np.union1d(_first_distinct(x), _first_distinct(y))
-    if len(scores) > _FEW_VALUES:
-        return None
-    gaps = x.count_at_most(scores) / x.size - y.count_at_most(scores) / y.size
-    return float(np.abs(np.diff(gaps, prepend=0)).sum() / 2)
-
-
-def _by_score(x: Sample, y: Sample) -> list[Integers]:
-    scores = np.union1d(_first_distinct(x), _first_distinct(y))
-    return [np.diff(each.count_at_most(scores), prepend=0) for each in (x, y)]
 
 
 def _first_distinct(group: Sample) -> Floats:

@@ -127,7 +127,7 @@ def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integer
     return huge_rows.astype(np.int64), (huge - huge_rows * size).astype(np.int64)
 
 
-def rising(scores: Floats) -> tuple[NDArray[np.intp], Floats]:
+def rising(scores: Floats) -> tuple[Indices, Floats]:
     """The order, and the scores along it. None may be NaN."""
     # Rounded scores arrive nearly in order, and only the stable sort is then linear.
     nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100
@@ -139,7 +139,7 @@ def rising(scores: Floats) -> tuple[NDArray[np.intp], Floats]:
     return order, scores
 
 
-def _rough_order(scores: Floats) -> NDArray[np.intp]:
+def _rough_order(scores: Floats) -> Indices:
     """The index takes the place of the last digits, since sort is far faster than argsort."""
     index_bits = (1 << len(scores).bit_length()) - 1
     keys = scores.view(np.int64) & ~index_bits

@@ -14,10 +14,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from fairreport.stats.sample import Floats
+from fairreport.stats.sample import Floats, Indices, Mask
 
-Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
 Matrix = sparse.csr_array
 
 _ZERO = 1e-8

@@ -7,9 +7,6 @@ builds its potential from the same gaps.
 Between two crossings of F and G both potentials are straight lines, so their sums over such a run
 follow from running sums of powers. The crossings are found by cutting ranges of rows into ever
 smaller ones, and a range is left whole once one group is ahead all through it.
-
-While the small group stays at one score, the cost and the large group's potential are polynomials
-in the large group's score. Sums over such a run of rows follow from running sums of powers.
 """
 
 import math
@@ -36,10 +33,6 @@ _CROSSINGS_TOLERANCE = 1e-9
 # A potential that varies less than this share of its group's variance loses too many digits.
 _FLATTEST = 1e-4
 
-# The tolerance for rounding error. `_is_precise` overstates that error by a digit or more.
-_LOPSIDED_TOLERANCE = 1e-8
-_WIDEST_SCALED_SCORE = 1e30
-
 _ROUNDING = 30 * sys.float_info.epsilon
 _PRODUCTS_TOLERANCE = 1e-9
 _FARTHEST = 1e30
@@ -47,9 +40,6 @@ _FARTHEST = 1e30
 # The route depends on the data alone, so an earlier comparison never changes a later one's digits.
 # Up to this many values, a sweep is the fastest.
 _LARGE = 25_000
-# For p = 2, running sums pay once one group has this many times the other's values, plus a margin.
-_LOPSIDED_RATIO = 32
-_LOPSIDED_EXCESS = 10_000
 
 
 class Moments(NamedTuple):
@@ -163,28 +153,16 @@ def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
 def _block(own: Sample, other: Sample, start: int) -> _Block:
     stop = min(start + BLOCK, len(own.values))
     if own.edges is None:
-        counts, people = None, stop - start
-        if other.edges is None:
-            index, widths = _row_cells(start, stop, own.size, other.size)
-        else:
-            index, widths = _cells(np.arange(start + 1, stop + 1), None, own.size, other)
+        ends, counts, people = np.arange(start + 1, stop + 1), None, stop - start
     else:
         ends = own.edges[start + 1 : stop + 1]
         counts = (ends - own.edges[start:stop]).astype(np.float64)
         people = int(own.edges[stop] - own.edges[start])
-        index, widths = _cells(ends, counts, own.size, other)
+    index, widths = _cells(ends, counts, own.size, other)
     matched = other.values.take(index, mode="clip")
     following = own.values[start + 1 : stop + 1]
     next_gaps = following - matched[: len(following)]
     return _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
-
-
-def _row_cells(start: int, stop: int, size: int, other_size: int) -> tuple[Integers, Floats]:
-    """`_cells` when every value of both groups is one person."""
-    rows, depth = matching_rows(np.arange(start + 1, stop + 1), size, other_size)
-    widths = np.minimum(depth, other_size).astype(np.float64)
-    widths[depth == size] *= 0.5
-    return rows, widths
 
 
 def _cells(
@@ -194,16 +172,8 @@ def _cells(
     rows, depth = matching_rows(ends, size, other.size)
     widths = depth.astype(np.float64)
     shared = depth == size
-    if other.edges is None:
-        index = rows
-    else:
-        first, last = other.index_of(rows[[0, -1]])
-        crossed = other.edges[first + 1 : last + 1]
-        # It is faster to look up the shorter array's values in the longer one.
-        if 2 * len(crossed) < len(rows) == BLOCK:
-            index = np.bincount(rows.searchsorted(crossed), minlength=BLOCK).cumsum() + first
-        else:
-            index = crossed.searchsorted(rows, "right") + first
+    index = other.index_of(rows)
+    if other.edges is not None:
         widths += (rows - other.edges[index]) * float(size)
         shared &= other.edges[index + 1] == rows + 1
     np.minimum(widths, other.size if counts is None else counts * other.size, out=widths)
@@ -272,24 +242,16 @@ class PowerSums:
         return np.diff(before)
 
 
-def polynomial_moments(polynomial: list[Floats], sums: Floats, people: int) -> Moments:
-    """The moments of a potential with these coefficients on each run, the constant first."""
-    mean = sum(map(dot, polynomial, sums)) / people
-    centered = [polynomial[0] - mean, *polynomial[1:]]
-    square = _product(centered, centered)
+def _linear_moments(line: list[Floats], sums: Floats, people: int) -> Moments:
+    """Compute the moments of a potential from its intercept and slope on each run."""
+    mean = sum(map(dot, line, sums)) / people
+    intercept, slope = line[0] - mean, line[1]
+    square = intercept * intercept, 2 * intercept * slope, slope * slope
     return Moments(people, mean, max(sum(map(dot, square, sums)), 0))
 
 
 def from_zero(steps: Floats) -> Floats:
     return np.concatenate(((0.0,), steps.cumsum()))
-
-
-def _product(first: list[Floats], second: list[Floats]) -> list[Floats]:
-    terms = [np.zeros_like(first[0]) for _ in range(len(first) + len(second) - 1)]
-    for i, a in enumerate(first):
-        for j, b in enumerate(second):
-            terms[i + j] += a * b
-    return terms
 
 
 def by_crossings(x: Sample, y: Sample) -> Transport | None:
@@ -313,7 +275,7 @@ def by_crossings(x: Sample, y: Sample) -> Transport | None:
             [from_zero(each[:-1] * widths) + each * to_center, each * table.unit]
             for each in (own, signs)
         )
-        moments.append(polynomial_moments(potential, sums, group.size))
+        moments.append(_linear_moments(potential, sums, group.size))
         means.append(sum(map(dot, lead, sums)) / group.size)
         if moments[-1].squares < _FLATTEST * table.total(2) * table.unit**2:
             return None
@@ -370,57 +332,6 @@ def _runs(x: Sample, y: Sample, rows: Integers, lowest: float) -> tuple[Floats, 
     return starts[changes], signs[changes]
 
 
-def lopsided(small: Sample, large: Sample) -> Transport | None:
-    """Compare two groups, or give None if rounding error would be too large."""
-    table = PowerSums.of(large, degree=4, stride=1)
-    extremes = small.lowest, small.highest, large.lowest, large.highest
-    if max(abs(score - table.center) for score in extremes) > _WIDEST_SCALED_SCORE * table.unit:
-        return None
-
-    n, m = small.size, large.size
-    scores = table.scaled(small.values)
-    edges = np.arange(n + 1) if small.edges is None else small.edges
-    left_rows, depth = matching_rows(edges[1:-1], n, m)
-    # Each step of the small group falls `fractions` of the way into one of these rows.
-    rows, fractions = left_rows + (depth == n), depth % n / n
-    at_steps = table.scaled(large.at(rows))
-
-    # Count the row at each step with the earlier score, then move the excess to the later one.
-    sums = table.between(large, np.concatenate(((0,), rows + 1, (m,))))
-    cost = float((sums[2] - scores * (2 * sums[1] - scores * sums[0])).sum())
-    cost = (cost + dot(_steps(scores, at_steps), 1 - fractions)) / m
-    polynomial = [2 * from_zero(at_steps * np.diff(scores)), -2 * scores, np.ones_like(scores)]
-
-    potential = from_zero(_steps(scores, table.scaled(large.at(left_rows))))
-    counts = None if small.edges is None else np.diff(edges).astype(np.float64)
-    found = Transport(
-        table.unit * math.sqrt(max(cost, 0)),
-        Moments.of(potential, counts, n),
-        polynomial_moments(polynomial, sums, m),
-        table.unit,
-    )
-    return found if _is_precise(found, cost, table, len(scores)) else None
-
-
-def _steps(scores: Floats, against: Floats) -> Floats:
-    """The change in cost from each score to the next."""
-    steps: Floats = (scores[1:] - against) ** 2 - (scores[:-1] - against) ** 2
-    return steps
-
-
-def _is_precise(found: Transport, cost: float, table: PowerSums, runs: int) -> bool:
-    """Whether rounding in the running sums is negligible in the cost and in its variance."""
-    m = found.second.people
-    rounding = sys.float_info.epsilon * (100 + math.sqrt(runs))
-    sizes = table.total(2) / m, table.total(4) / m
-    error = found.standard_error()
-    needed = cost, m * error**2
-    return all(
-        rounding * size < _LOPSIDED_TOLERANCE * need
-        for size, need in zip(sizes, needed, strict=True)
-    )
-
-
 def by_products(short: Sample, long: Sample) -> float | None:
     """None if the groups are so alike that the subtraction would lose too many digits."""
     table, n, m = PowerSums.of(long, degree=1, stride=1), short.size, long.size
@@ -460,13 +371,7 @@ def for_order(x: Sample, y: Sample, p: float) -> tuple[Sample, Sample]:
 def transport(x: Sample, y: Sample, p: float) -> Transport:
     """Compare two groups. Their moments come in either order."""
     x, y = sorted((x, y), key=lambda group: len(group.values))
-    found = None
-    if p == 1 and _is_large(x, y):
-        found = by_crossings(x, y)
-    elif p == 2 and len(y.values) > _LOPSIDED_RATIO * len(x.values) + _LOPSIDED_EXCESS:
-        found = lopsided(x, y)
-    if found is None:
-        found = sweep(x, y, p)
+    found = (by_crossings(x, y) if p == 1 and _is_large(x, y) else None) or sweep(x, y, p)
     # Rounding must not carry the distance past the largest gap that there could be.
     widest = max(x.highest - y.lowest, y.highest - x.lowest)
     return found._replace(distance=widest) if found.distance > widest else found

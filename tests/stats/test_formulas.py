@@ -9,7 +9,7 @@ from scipy import stats
 
 from fairreport.stats import influence, wasserstein
 from fairreport.stats.sample import Sample
-from fairreport.stats.transport import by_crossings, lopsided, sweep
+from fairreport.stats.transport import by_crossings, sweep
 from tests.stats import by_the_book as book
 
 
@@ -95,9 +95,8 @@ def test_reference_values(p, distance, error, clt):
     assert (interval.low, interval.high) == approx(clt, abs=5e-7)
 
 
-@pytest.mark.parametrize("p", [1, 2])
 @pytest.mark.parametrize("seed", range(40))
-def test_running_sums_give_what_a_sweep_gives(p, seed):
+def test_running_sums_give_what_a_sweep_gives(seed):
     rng = np.random.default_rng(seed)
     n, m = rng.choice([1, 2, 10, 37]), rng.choice([99, 100, 370, 9000])
     small, large = (
@@ -107,12 +106,11 @@ def test_running_sums_give_what_a_sweep_gives(p, seed):
         )
         for size in (n, m)
     )
-    quick, slow = (by_crossings if p == 1 else lopsided)(small, large), sweep(small, large, p)
+    quick, slow = by_crossings(small, large), sweep(small, large, 1)
     if quick is None:  # Groups that cross very often are left to the sweep.
-        assert p == 1
         return
     assert quick.distance == approx(slow.distance, rel=1e-10)
-    assert quick.standard_error() * quick.unit**p == approx(slow.standard_error(), rel=1e-9)
+    assert quick.standard_error() * quick.unit == approx(slow.standard_error(), rel=1e-9)
 
 
 @pytest.mark.parametrize("p", [1, 2])
