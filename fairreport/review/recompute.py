@@ -37,7 +37,9 @@ def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
     if (trend := review.trend) and trend.periods:
         whole = replace(setup, reading=setup.reading.replace(where=trend.where))
         table = open_table(data, whole.reading, [*setup.columns.names, trend.periods.over or ""])
-        again["trend"] = _trend(table, period_setups(table, whole, trend.periods), audit, trend)
+        recorded = [*(period.name for period in trend.earlier), trend.latest]
+        setups = period_setups(table, whole, trend.periods, recorded)
+        again["trend"] = _trend(table, setups, audit, trend)
     for name, history in again.items():
         if isinstance(history, TrendRecord):
             again[name] = history.model_copy(update={"tracks": tracks_of(history.earlier, audit)})

@@ -1,5 +1,6 @@
 """One table divided into periods, each of which is a condition on its rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -13,7 +14,12 @@ from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison
-from fairreport.review.trend.period_names import in_time_order
+from fairreport.review.trend.period_names import (
+    in_time_order,
+    lack_years,
+    may_name_days,
+    missing_year_error,
+)
 from fairreport.review.trend.record import Periods
 from fairreport.settings.base import name_key
 from fairreport.settings.reading import ISO_DAY, Condition, Reading
@@ -27,8 +33,13 @@ MOST_PERIODS = 120
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
-def period_setups(table: Table, setup: Setup, periods: Periods) -> dict[str, Setup]:
-    """By name and in order. Only the latest has the optional sections."""
+def period_setups(
+    table: Table, setup: Setup, periods: Periods, recorded: Sequence[str] = ()
+) -> dict[str, Setup]:
+    """Map each period's name to the setup that audits it, from the earliest to the latest.
+
+    Only the latest has the optional sections. `recorded` is a certificate's order of the periods.
+    """
     over, texts = periods.over or "", _values(table, setup, periods.over or "")
     found = _gathered(over, texts, periods.every) if periods.every else _named(over, texts)
     if not 2 <= len(found) <= MOST_PERIODS:
@@ -39,19 +50,30 @@ def period_setups(table: Table, setup: Setup, periods: Periods) -> dict[str, Set
             f"A trend takes 2 to {MOST_PERIODS} periods, and column {quoted(over)} has "
             f"{len(found):,}: {listing(found, 3)}.{advice}"
         )
-    if (order := in_time_order(names := list(found))) is None:
-        raise InputError(
-            f"The periods of column {quoted(over)} cannot be put in order for certain: "
-            f"{listing(names, 6)}. Write them with the year first, as 2026-Q1, 2026-03 or "
-            "2026-03-31, or number them."
-        )
+    names = _ordered_names(over, list(found), recorded)
     plain = replace(setup, policy=setup.policy.deciding())
     return {
-        names[at]: (setup if at == order[-1] else plain).updated(
-            {"where": (*setup.reading.where, *found[names[at]])}
+        name: (setup if name == names[-1] else plain).updated(
+            {"where": (*setup.reading.where, *found[name])}
         )
-        for at in order
+        for name in names
     }
+
+
+def _ordered_names(over: str, names: list[str], recorded: Sequence[str]) -> list[str]:
+    """Sort the names by time. A certificate's order stands where they have no year to check."""
+    order, periods = in_time_order(names), f"The periods of column {quoted(over)}"
+    open_for_lack_of_years = order is None and lack_years(names)
+    if sorted(recorded) == sorted(names) and (open_for_lack_of_years or may_name_days(names)):
+        return list(recorded)
+    if open_for_lack_of_years:
+        raise missing_year_error(periods, names)
+    if order is None:
+        raise InputError(
+            f"{periods} cannot be put in order for certain: {listing(names, 6)}. Write them with "
+            "the year first, as 2026-Q1, 2026-03 or 2026-03-31, or number them."
+        )
+    return [names[index] for index in order]
 
 
 def still_marked(table: Table, setup: Setup, parts: dict[str, Setup]) -> dict[str, Setup]:

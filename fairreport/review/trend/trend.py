@@ -18,7 +18,12 @@ from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review.people import naming
 from fairreport.review.record import Review
 from fairreport.review.trend.movement import attributes_of, tracks_of
-from fairreport.review.trend.period_names import in_time_order, is_before
+from fairreport.review.trend.period_names import (
+    in_time_order,
+    is_before,
+    lack_years,
+    missing_year_error,
+)
 from fairreport.review.trend.periods import MOST_PERIODS, period_setups, realigned, still_marked
 from fairreport.review.trend.record import Period, Periods, TrendRecord
 from fairreport.review.trend.rule_changes import incomparable
@@ -204,7 +209,7 @@ def _of_certificates(data: Any, which: int | str | None, unused: list[str]) -> T
     held = [e if isinstance(e, Audit) else certificate_from(e, "A period") for e in given]
     if isinstance(data, Mapping):
         names = list(map(str, data))
-        order = in_time_order(names) or list(range(len(names)))
+        order = _listed_order(names)
     else:
         names, order = _dated(held)
     stated = [e.period for e in (held[at] for at in order) if isinstance(e, Certificate)]
@@ -231,16 +236,30 @@ def _dated(held: Sequence[Certificate | Audit]) -> tuple[list[str], list[int]]:
     if len(certificates) < len(held):
         raise InputError('An audit has no date. Name the periods, as in {"2026-Q1": audit, …}.')
     stated = [certificate.period or "" for certificate in certificates]
-    if all(stated) and (order := in_time_order(stated)):
-        return stated, order
     days = [str(certificate.issued_at) for certificate in certificates]
-    if len(set(days)) < len(days):
+    by_issue = sorted(range(len(days)), key=days.__getitem__)
+    distinct_days = len(set(days)) == len(days)
+    named = all(stated) and len(set(stated)) == len(stated)
+    if named and distinct_days:
+        return stated, [by_issue[index] for index in _listed_order([stated[i] for i in by_issue])]
+    if named and (order := in_time_order(stated)):
+        return stated, order
+    if named and lack_years(stated):
+        raise missing_year_error("The certificates' periods", stated)
+    if not distinct_days:
         raise InputError(
             f"The certificates cannot be put in order: their periods are {listing(stated, 6)}, and "
             f"two were issued on the same day. Give each a {option('period')} such as 2026-Q1."
         )
-    names = stated if all(stated) and len(set(stated)) == len(stated) else days
-    return names, sorted(range(len(days)), key=days.__getitem__)
+    return days, by_issue
+
+
+def _listed_order(names: Sequence[str]) -> list[int]:
+    """Order names by time if they are dates or numbers, and otherwise as they are listed."""
+    order = in_time_order(names, listed=True)
+    if order is None and lack_years(names):
+        raise missing_year_error("The periods", names)
+    return order or list(range(len(names)))
 
 
 def _period(name: str, held: Certificate | Audit, which: int | str | None) -> Period:

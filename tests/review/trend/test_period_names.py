@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from fairreport.review.trend.period_names import in_time_order, is_before
+from fairreport.review.trend.period_names import in_time_order, is_before, lack_years
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,29 @@ from fairreport.review.trend.period_names import in_time_order, is_before
         "T4 2025 (base 2020)|T1 2026 (base 2020)",
         "Mar 2025 (a year ago)|Apr 2025",
         "Nov bis Dez 2025|Jan bis Mär 2026",
+        "January|February|March|April|May|June",
+        "January|February|April",
+        "13 June|4 September",
+        "28 May|13 June|04 July",
+        "June 13|September 4",
+        "June 30th|July 14th",
+        "13-Jun|4-Sep",
+        "June 13|June 20|July 21",
+        "Dec 25|Jan 26",
+        "Jun-25|Mar-26",
+        "Jan-25|Apr-25|Jul-25|Oct-25|Jan-26",
+        "Jun '25|Mar '26",
+        "Q1|Q2|Q3|Q4",
+        "H1|H2",
+        "Week of Aug 10|Week of Sep 9",
+        "May 25|Jun 25|Jul 25|Aug 25|Sep 25|Oct 25|Nov 25|Dec 25|Jan 26|Feb 26|Mar 26|Apr 26",
+        "Jun25|Mar26",
+        "1/15/25|12/15/25",
+        "Q2|Q3",
+        "Month 11|Month 12|Month 13",
+        "week 2|week 4|week 9",
+        "week 1|week 30|week 60",
+        "1|2|3|4|5|6|7|8|9|10|11|12",
     ],
 )
 def test_periods_sort_as_dates(names):
@@ -62,10 +85,45 @@ def test_an_uncertain_order_is_not_guessed(names):
 
 
 @pytest.mark.parametrize(
+    "names",
+    [
+        "October|January|April|July",
+        "Jul|Aug|Sep|Oct|Nov|Dec|Jan|Feb|Mar|Apr|May|Jun",
+        "June|November|January",
+        "September|March",
+        "13 December|4 January",
+        "October 15|January 15|April 15|July 15",
+        "June 27|July 11",
+        "Q3|Q1",
+        "Sep 29|Dec 29|Mar 30|Jun 29",
+        "Week of Dec 20|Week of Jan 19",
+        "4. Quartal|1. Quartal",
+        "W50|W2",
+        "KW 51|KW 52|KW 1",
+        "11|12|1|2",
+        "10/1|1/1|4/1|7/1",
+    ],
+)
+def test_a_missing_year_leaves_the_order_to_whoever_lists_the_periods(names):
+    names = names.split("|")
+    assert in_time_order(names) is None and lack_years(names)
+    assert in_time_order(names, listed=True) == list(range(len(names)))
+
+
+@pytest.mark.parametrize(
+    "names", ["September 4, 2026|December 13", "Jun-20|Jun-27|Jul-04", "Mar-31|Apr-30"]
+)
+def test_a_number_that_may_be_a_day_or_a_year_is_not_guessed(names):
+    names = names.split("|")
+    assert in_time_order(names, listed=True) is None and lack_years(names)
+
+
+@pytest.mark.parametrize(
     ("one", "other", "certain"),
     [
         ("Q3 2025", "Q4 2026", True),
         ("Dec-25", "2026-01", True),
+        ("Jun-24", "Mar-26", True),
         ("FY2025", "FY2026", True),
         ("Dezember 2025", "März 2026", True),
         ("février 2026", "août 2026", True),

@@ -9,6 +9,7 @@ from scipy import stats
 
 import fairreport as fr
 from fairreport.errors import InputError
+from fairreport.records.loading import parse_certificate
 from fairreport.report.build import build_document
 from fairreport.review.record import Review
 from fairreport.review.trend.movement import tracks_of
@@ -244,3 +245,46 @@ def test_a_filter_that_leaves_out_more_rows_is_a_loosening():
 def test_a_trend_of_certificates_lists_a_setting_that_eases_nothing():
     found = fr.trend({NAMES[0]: audit(NAMES[0]), NAMES[2]: audit(NAMES[2], method="proved")})
     assert "Q1 2026: What changed: the method." in fr.certify(found).to_html()
+
+
+def renamed_quarters(*names):
+    return quarters().with_columns(pl.col("quarter").replace(NAMES, names))
+
+
+def test_days_without_a_year_are_read_as_days():
+    days = ["28 May", "13 June", "4 September"]
+    found = of_table(renamed_quarters(*days))
+    assert found.periods == days and found.audit.comparisons == usual().audit.comparisons
+
+
+def test_a_year_that_may_start_in_any_month_asks_for_the_year():
+    months = ["September", "January", "May"]
+    with pytest.raises(InputError, match=r'column "quarter" cannot be put in order.*Add the year'):
+        of_table(renamed_quarters(*months))
+    audits = dict(zip(months, map(audit, NAMES), strict=True))
+    assert fr.trend(audits).periods == months
+    with pytest.raises(InputError, match="Add the year"):
+        fr.trend(dict(sorted(audits.items(), reverse=True)))
+    with pytest.raises(InputError, match="Add the year"):
+        fr.trend([fr.certify(audits[month], period=month) for month in months])
+
+
+def test_days_of_issue_say_which_half_came_first():
+    old = fr.certify(audit(NAMES[0]), period="H2", date=datetime.date(2026, 1, 5))
+    new = fr.certify(audit(NAMES[2]), period="H1", date=datetime.date(2026, 7, 5))
+    assert fr.trend([new, old]).periods == ["H2", "H1"]
+
+
+@pytest.mark.parametrize(
+    ("names", "verifies"),
+    [
+        (["January", "May", "September"], True),
+        (["4 September", "13 June", "28 May"], True),
+        (["March", "February", "January"], False),
+    ],
+)
+def test_a_recorded_order_stands_only_where_the_names_cannot_check_it(names, verifies):
+    text = fr.certify(usual()).to_json()
+    for old, new in zip(NAMES, names, strict=True):
+        text = text.replace(old, new)
+    assert recomputes(parse_certificate(text, "it"), renamed_quarters(*names))[0] == verifies
