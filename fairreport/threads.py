@@ -14,8 +14,6 @@ Result = TypeVar("Result")
 _FEWEST_SHARED = 2_000_000
 _FEWEST_ALONGSIDE = 200_000
 
-T = TypeVar("T")
-
 
 def in_parallel(
     work: Callable[[Piece], Result], pieces: Sequence[Piece], values: int
@@ -54,7 +52,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_coroutine(work: Coroutine[Any, Any, T]) -> T:
+def run_coroutine(work: Coroutine[Any, Any, Result]) -> Result:
     """Run a coroutine to its end, and return its result."""
     # A notebook's kernel is running a loop in this thread, and loops do not nest.
     with ThreadPoolExecutor(1) as pool:

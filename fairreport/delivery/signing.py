@@ -41,6 +41,9 @@ from fairreport.threads import run_coroutine
 _TIMEOUT = 30
 _LARGEST_REPLY = 1_000_000
 _LONGEST_ROLE = 100
+_DOES_NOT_HOLD = (
+    "The new signature or its timestamp does not hold. Use another key or timestamp server."
+)
 
 
 class SigningWarning(UserWarning):
@@ -149,9 +152,7 @@ def sign_policy(
     ... # doctest: +SKIP
     """
     content, server = to_sign(policy), TimestampClient(timestamp)
-    targets = [] if output is None else [Path(output).expanduser()]
-    inputs = [Path(path).expanduser() for path in (policy, key)]
-    check_targets(targets, inputs, (".p7m",), overwrite=overwrite)
+    targets, inputs = _check_output(output, ".p7m", (Path(policy).expanduser(),), key, overwrite)
     with open_signer(key, password) as signer:
         signing = signer.async_sign_general_data(
             content, "sha256", detached=False, use_cades=True, timestamper=server
@@ -159,9 +160,7 @@ def sign_policy(
         envelope: bytes = run_coroutine(signing).dump()
     signed = verify_policy_signature(envelope)
     if not (signed and signed.stamp):
-        raise OutputError(
-            "The new signature or its timestamp does not hold. Use another key or timestamp server."
-        )
+        raise OutputError(_DOES_NOT_HOLD)
     _require_usable_timestamp(signed.stamp, signed)
     write_files(dict.fromkeys(targets, envelope), inputs, overwrite=overwrite)
     return envelope
@@ -241,7 +240,7 @@ def sign(
     """
     certificate, role = _load_consistent(certificate), _check_role(role) if role else None
     server = None if timestamp is None else TimestampClient(timestamp)
-    targets, inputs = _check_output(output, certificate._inputs, key, overwrite)
+    targets, inputs = _check_output(output, ".pdf", certificate._inputs, key, overwrite)
     with open_signer(key, password) as signer:
         content = add_signature(certificate.to_pdf(), signer, role, server)
     _check_new_signature(content, certificate.record)
@@ -313,7 +312,7 @@ def approve(
     """Countersign a PDF that `read_pdf_to_countersign` has read and checked."""
     role = _check_role(role)
     server = None if timestamp is None else TimestampClient(timestamp)
-    targets, inputs = _check_output(output, received.paths, key, overwrite)
+    targets, inputs = _check_output(output, ".pdf", received.paths, key, overwrite)
     with open_signer(key, password) as signer:
         assert signer.signing_cert
         for earlier in (
@@ -342,12 +341,12 @@ def to_countersign(pdf: StrPath | bytes) -> CheckedPdf:
 
 
 def _check_output(
-    output: StrPath | None, sources: tuple[Input, ...], key: StrPath, overwrite: bool
+    output: StrPath | None, suffix: str, sources: tuple[Input, ...], key: StrPath, overwrite: bool
 ) -> tuple[list[Path], tuple[Input, ...]]:
     """Check that the output may be written, and return the targets and the inputs to spare."""
     targets = [] if output is None else [Path(output).expanduser()]
     inputs = (*sources, Path(key).expanduser())
-    check_targets(targets, inputs, (".pdf",), overwrite=overwrite)
+    check_targets(targets, inputs, (suffix,), overwrite=overwrite)
     return targets, inputs
 
 
@@ -396,9 +395,7 @@ def _check_new_signature(content: bytes, record: CertificateRecord) -> None:
     except BrokenSignatureError:
         newest = None
     if not (newest and newest.signed and newest.covered == len(content)):
-        raise OutputError(
-            "The new signature or its timestamp does not hold. Use another key or timestamp server."
-        )
+        raise OutputError(_DOES_NOT_HOLD)
     if newest.stamp:
         _require_usable_timestamp(newest.stamp, newest.signed)
     holder = (newest.stamp.by if newest.stamp else newest.signed).signer

@@ -38,8 +38,6 @@ _SHARING_HINT = (
     f" (To remember across accounts or containers, set {FOLDER_VARIABLE} to a shared folder.)"
 )
 
-__all__ = ["StrPath", "check_targets", "write_files"]
-
 StrPath = str | os.PathLike[str]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
-from fairreport.errors import InputError, quoted, suggestion, visible
+from fairreport.errors import quoted, suggestion, visible
 from fairreport.settings.annex import small_toml
 from fairreport.settings.base import Record
 from fairreport.themes.fonts import rebuild_font
@@ -104,7 +104,7 @@ def _pop_setting(values: dict[str, Any], key: str, read: Callable[[Any], T]) -> 
     value = values.pop(key.rpartition(".")[2], None)
     try:
         return None if value is None else read(value)
-    except (ValueError, InputError) as error:
+    except ValueError as error:
         raise _SettingError(f"{key} = {quoted(value)}", str(error)) from None
 
 
