@@ -1,4 +1,4 @@
-"""The command line. Nothing slow is imported until Ctrl-C is taken care of."""
+"""The command line. It sets up the handling of Ctrl-C before it imports anything slow."""
 
 import sys
 
@@ -8,10 +8,11 @@ __getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"application": ["
 
 
 def main() -> None:
+    """Run the `fairreport` command, and exit with its code."""
     try:
-        from fairreport.cli.interrupts import stopping_quietly
+        from fairreport.cli.interrupts import exit_on_signal
 
-        with stopping_quietly():
+        with exit_on_signal():
             from fairreport.cli.application import run
 
             code = run()

@@ -1,4 +1,4 @@
-"""The commands. Each imports its work only when it runs, so that --help is quick."""
+"""The typer app and its exit codes. A command imports its work when it runs, so --help is quick."""
 
 import codecs
 import io
@@ -15,7 +15,7 @@ from fairreport.errors import FairreportError, OutputError, visible
 from fairreport.version import __version__
 
 # Redirected output on Windows has a code page such as 1252, and whoever reads it expects that one.
-_STAND_INS = str.maketrans(
+_ASCII_FALLBACKS = str.maketrans(
     {"●": "*", "▲": "!", "◆": "?", "○": "o", "•": "*", "·": ".", "…": "...", "†": "+"}
     | {"₁": "1", "₂": "2", "−": "-", "×": "x", "≤": "<=", "≥": ">=", "±": "+/-"}
     | dict.fromkeys("–—", "-")
@@ -51,18 +51,21 @@ for command in (
     app.command(cls=ShortHelpCommand)(with_help_all(command))
 
 
-def _stand_in(error: UnicodeError) -> tuple[str, int]:
-    """Signs become ASCII. Letters are escaped, so that two names never look the same."""
+def _ascii_fallback(error: UnicodeError) -> tuple[str, int]:
+    """Replace the characters that the console cannot encode.
+
+    Symbols become ASCII. Letters are escaped, so that two names never look the same.
+    """
     assert isinstance(error, UnicodeEncodeError)
-    lacking = error.object[error.start : error.end].translate(_STAND_INS)
+    lacking = error.object[error.start : error.end].translate(_ASCII_FALLBACKS)
     return lacking.encode("ascii", "backslashreplace").decode(), error.end
 
 
-codecs.register_error("fairreport.stand_in", _stand_in)
+codecs.register_error("fairreport.ascii_fallback", _ascii_fallback)
 
 
 class GuardedStream:
-    """Notes a failure to write in place of raising it, since typer and rich would exit with 1."""
+    """A stream that records a failure to write, on which typer and rich would exit with 1."""
 
     buffer = None  # so that nothing writes past the guard
 
@@ -71,7 +74,7 @@ class GuardedStream:
         self.failure: OSError | None = None
         if isinstance(stream, io.TextIOWrapper):
             # A console that lacks a character must not stop the command.
-            stream.reconfigure(errors="fairreport.stand_in")
+            stream.reconfigure(errors="fairreport.ascii_fallback")
 
     def write(self, text: str) -> int:
         self._attempt(lambda: self._stream.write(text))
@@ -121,18 +124,18 @@ def run() -> int:
     except SystemExit as done:
         code = int(done.code or 0)
     except FairreportError as error:
-        code = _reported(error)
+        code = _report_error(error)
     except OSError as error:
         # Libraries write caches and temporary files of their own.
-        code = _reported(OutputError(f"{visible(str(error))}. Is the disk full or read-only?"))
+        code = _report_error(OutputError(f"{visible(str(error))}. Is the disk full or read-only?"))
     out.flush()
     # A reader that has seen enough, such as head, needs no message.
     if out.failure and not isinstance(out.failure, BrokenPipeError):
-        _reported(OutputError(f"Standard output cannot be written: {out.failure.strerror}."))
+        _report_error(OutputError(f"Standard output cannot be written: {out.failure.strerror}."))
     err.flush()
     return code or (OutputError.exit_code if out.failure or err.failure else 0)
 
 
-def _reported(error: FairreportError) -> int:
+def _report_error(error: FairreportError) -> int:
     print(f"Error: {error.shell_message}", file=sys.stderr)
     return error.exit_code

@@ -17,8 +17,8 @@ from fairreport.output.writing import STOP_SIGNALS, WRITING
 _SHOW_CURSOR = b"\x1b[?25h\n"
 
 
-def _heeded() -> list[signal.Signals]:
-    """Under nohup, or in the background, a signal is ignored on purpose."""
+def _handled_signals() -> list[signal.Signals]:
+    """List the stop signals, except those ignored on purpose, as under nohup."""
     return [
         stop_signal
         for stop_signal in STOP_SIGNALS
@@ -27,23 +27,24 @@ def _heeded() -> list[signal.Signals]:
 
 
 @contextmanager
-def stopping_quietly() -> Iterator[None]:
-    """The exit code is 128 plus the signal's number, as shells report it."""
+def exit_on_signal() -> Iterator[None]:
+    """Exit at once on a stop signal, with 128 plus its number, as shells report it."""
     received: list[int] = []
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach())
-    for stop_signal in _heeded():
+    for stop_signal in _handled_signals():
         signal.signal(stop_signal, lambda number, _: received.append(number))
-    threading.Thread(target=lambda: _stop(reader.recv(1)[0]), daemon=True).start()
+    threading.Thread(target=lambda: _exit(reader.recv(1)[0]), daemon=True).start()
     try:
         yield
     finally:
         if received:
-            _stop(received[0])
+            _exit(received[0])
 
 
-def _stop(number: int) -> NoReturn:
+def _exit(number: int) -> NoReturn:
+    """End the process as soon as no file is being written."""
     with WRITING:
         if os.isatty(2):
             with suppress(OSError):  # After a hangup there is no terminal.
@@ -52,10 +53,12 @@ def _stop(number: int) -> NoReturn:
 
 
 @contextmanager
-def unwinding() -> Iterator[None]:
-    """For a wait that must tidy up: within it, each of the signals raises KeyboardInterrupt."""
+def raise_on_signal() -> Iterator[None]:
+    """Make each stop signal raise KeyboardInterrupt, for a wait that has to clean up."""
     wakeup = signal.set_wakeup_fd(-1)
-    before = {number: signal.signal(number, signal.default_int_handler) for number in _heeded()}
+    before = {
+        number: signal.signal(number, signal.default_int_handler) for number in _handled_signals()
+    }
     try:
         yield
     finally:

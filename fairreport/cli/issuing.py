@@ -1,4 +1,4 @@
-"""What the commands that write files share: check the files, run, write and show."""
+"""The flags and steps that the commands which issue a certificate share."""
 
 import glob
 import os
@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.options import given, text_option
+from fairreport.cli.options import text_option, used_flags
 from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted
 from fairreport.output.inputs import Input, drained, sources
@@ -37,7 +37,7 @@ Previous = Annotated[
 _GATE_CODES = {"within": 0, "outside": 3, "inconclusive": 4, "not_assessed": 4}
 
 
-def inputs_behind(data: Any) -> list[Input]:
+def data_inputs(data: Any) -> list[Input]:
     """Return the files, folder or glob of a data argument, or its stream once `drained`."""
     from fairreport.tables.read.folders import find_parts
 
@@ -47,15 +47,17 @@ def inputs_behind(data: Any) -> list[Input]:
     return [Path(data), *sources(data), *(part.path for part in parts or ())]
 
 
-def matching(argument: str) -> list[str]:
-    """The files of a pattern, which Windows' shells leave as it is. A real file is no pattern."""
+def expand_glob(argument: str) -> list[str]:
+    """Expand a pattern, as Windows' shells do not. An existing file is never a pattern."""
     path = os.path.expanduser(argument)  # noqa: PTH111 (never raises)
     matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
     return matches or [argument]
 
 
 @dataclass(frozen=True)
-class Issue:
+class IssueOptions:
+    """The flags that say where a certificate goes, how it is signed and whether it gates."""
+
     targets: Sequence[Path]
     overwrite: bool
     sign: Path | None
@@ -66,17 +68,20 @@ class Issue:
     inputs: Sequence[Input] = ()
     """What the command reads besides its data and the files that its flags name."""
 
-    def of(
+    def issue(
         self,
         run: Callable[[Any, dict[str, Any]], Any],
         file: str,
         policy: Path | None,
         settings: dict[str, Any],
     ) -> None:
-        """`run` takes the data and the flags that were used, and returns what `certify` takes."""
+        """Check the files, run the audit, and write and summarize its certificate.
+
+        `run` takes the data and the flags that were used, and returns what `certify` takes.
+        """
         from fairreport import api, progress
         from fairreport.cli.outputs import (
-            report_written,
+            print_written,
             show_summary,
             warn_before_publishing,
             write_certificate,
@@ -88,16 +93,16 @@ class Issue:
         written = [*self.targets, *self.summaries]
         files = policy, stated["logo"], stated["model"], self.sign, notes_file, self.previous
         inputs = [*self.inputs, *(Path(file) for file in files if file)]
-        self._check([*inputs, *inputs_behind(file)] if written else [])
+        self._check_files([*inputs, *data_inputs(file)] if written else [])
         if notes_file:
-            stated["notes"] = _notes_in(notes_file)
+            stated["notes"] = _read_notes(notes_file)
         Particulars(**stated)  # A wrong one is refused before the data are read.
         stated["previous"] = self.previous and api.load(self.previous)
         with progress.shown("Reading"):
             data = drained(file)
             if data is not file:  # Only now is it known what a pipe held.
                 check_targets(written, sources(data), overwrite=self.overwrite)
-            result = run(data, given(settings))
+            result = run(data, used_flags(settings))
         certificate = api.certify(result, **stated)
         write_certificate(
             certificate, self.targets, self.sign, self.overwrite, self.summaries, self.timestamp
@@ -106,13 +111,14 @@ class Issue:
         if self.summaries:
             warn_before_publishing(certificate)
         if written:
-            report_written(written)
+            print_written(written)
         else:
             print("\nNo file was written. For a certificate, add -o certificate.pdf")
         if self.gate:
             raise typer.Exit(_GATE_CODES[certificate.verdict.value])
 
-    def _check(self, inputs: list[Input]) -> None:
+    def _check_files(self, inputs: list[Input]) -> None:
+        """Refuse outputs that cannot be written or signed, before any slow work."""
         from fairreport.cli.outputs import is_pdf
         from fairreport.output.writing import check_targets
         from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS
@@ -134,11 +140,12 @@ class Issue:
 
 
 def _notes_file(notes: str | None) -> Path | None:
+    """Return the path that --notes names, or None if it holds the text itself."""
     is_path = notes and "\n" not in notes and notes.lower().endswith((".md", ".markdown", ".txt"))
     return Path(notes or "").expanduser() if is_path else None
 
 
-def _notes_in(path: Path) -> str:
+def _read_notes(path: Path) -> str:
     try:
         return to_utf8(path.read_bytes())[0].decode()
     except (OSError, UnicodeError) as error:

@@ -27,7 +27,7 @@ _HEADINGS: dict[type[Settings], str] = {
     Search: "Models",
     Periods: "Periods",
 }
-# Values arrive as text, so that the records give the same messages here as in Python.
+# Values stay text until the records check them, so that errors read the same as in Python.
 _TYPES: dict[str, Any] = {
     # A role takes a list so that a second column is refused, and does not replace the first.
     **dict.fromkeys(
@@ -62,7 +62,7 @@ _METAVARS = {
     "paper": "SIZE",
     "language": "LANGUAGE",
 }
-_ALSO = {"group_probabilities": ("--group-probability",)}
+_ALIASES = {"group_probabilities": ("--group-probability",)}
 _MORE_HELP = {
     "notes": " Or the path of a .md or .txt file that holds them.",
     **dict.fromkeys(
@@ -106,6 +106,7 @@ Outputs = Annotated[
 
 
 def text_option(help_text: str, metavar: str = "TEXT", heading: str = CERTIFICATE) -> Any:
+    """Make an option with this help and placeholder, under a heading of --help-all."""
     return typer.Option(help=help_text, metavar=metavar, rich_help_panel=heading)
 
 
@@ -134,14 +135,15 @@ def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
 
 
 def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
+    """Make the typer parameter for one field of a settings record."""
     is_switch = field.annotation in (bool, bool | None)
     flag = name.replace("_", "-")
     numeric = any(word in str(field.annotation) for word in ("int", "float"))
     help_text = " ".join((field.description or "").split()) + _MORE_HELP.get(name, "")
     if field.default not in (None, (), {}) and not field.default_factory:
-        help_text += f" Default: {_default(field.default)}."
+        help_text += f" Default: {_format_default(field.default)}."
     flag_option = typer.Option(
-        *_ALSO.get(name, ()),
+        *_ALIASES.get(name, ()),
         f"--{flag}/--no-{flag}" if is_switch else f"--{flag}",
         help=help_text,
         metavar="" if is_switch else _METAVARS.get(name, "NUMBER" if numeric else "TEXT"),
@@ -159,24 +161,25 @@ def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
     )
 
 
-def _default(value: object) -> str:
+def _format_default(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def given(settings: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were used, as the records take them."""
+def used_flags(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the flags that were given, in the form that the settings records take."""
     used = {name: value for name, value in settings.items() if value not in (None, [], ())}
     for role, field in Columns.model_fields.items():
         if role in used and field.default is None:
-            used[role] = only(role, used[role])
+            used[role] = single_column(role, used[role])
     if "reference" in used:
-        used["reference"] = _reference(used["reference"])
+        used["reference"] = _parse_reference(used["reference"])
     return used
 
 
-def only(role: str, columns: list[str]) -> str:
+def single_column(role: str, columns: list[str]) -> str:
+    """Return the one column given for a role, and refuse several."""
     if len(set(columns)) > 1:
         raise InputError(
             f"{option(role)} is given as {listing(columns)}, but it takes one column. "
@@ -185,7 +188,8 @@ def only(role: str, columns: list[str]) -> str:
     return columns[0]
 
 
-def _reference(values: list[str]) -> str | dict[str, str]:
+def _parse_reference(values: list[str]) -> str | dict[str, str]:
+    """Read --reference as one group's name, or as several of ATTRIBUTE=GROUP."""
     if len(values) == 1:
         return values[0]
     named: dict[str, str] = {}

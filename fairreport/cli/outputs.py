@@ -29,7 +29,7 @@ def write_certificate(
     summaries: Sequence[Path] = (),
     timestamp: str | None = None,
 ) -> None:
-    """If signing fails, no file is written."""
+    """Write a certificate and its public summaries. If signing fails, write nothing."""
     contents = {
         path: FORMATS[path.suffix.lower()](certificate)
         for path in targets
@@ -38,22 +38,23 @@ def write_certificate(
     for path in summaries:
         contents[path] = SUMMARY_FORMATS[path.suffix.lower()](certificate.record)
     if key:
-        from fairreport.cli.signing import key_password, warnings_shown
+        from fairreport.cli.signing import key_password, print_warnings
         from fairreport.delivery import sign
 
-        with warnings_shown():
+        with print_warnings():
             signed = sign(certificate, key, password=key_password(key), timestamp=timestamp)
         contents |= dict.fromkeys(filter(is_pdf, targets), signed)
     write_files(contents, certificate._inputs, overwrite=overwrite)
 
 
 def warn_before_publishing(certificate: Certificate) -> None:
+    """Print the cautions that go with a Local Law 144 summary."""
     for caution in cautions(certificate.record):
         print(f"\nWarning: {for_shell(caution)}", file=sys.stderr, flush=True)
 
 
 def show_summary(certificate: Certificate) -> None:
-    """Page one, and then the tables that were asked for."""
+    """Print each audit's front page, and then the tables that were asked for."""
     console = Console()
     record = certificate.record
     for number, (title, audit) in enumerate(record.titled_audits, 1):
@@ -74,11 +75,12 @@ def show_section(section: Section) -> None:
     console.print(terminal_section(section), width=min(console.width, 100))
 
 
-def report_written(paths: Sequence[Path]) -> None:
+def print_written(paths: Sequence[Path]) -> None:
     print(f"\nWrote {', '.join(visible(str(path)) for path in paths)}")
 
 
 def show_claims(certificate: Certificate, verdict_label: str = "Verdict") -> None:
+    """Print what a certificate states: its system, issuer, dates and verdict."""
     cited = [audit.signed_policy for audit in certificate.record.audits]
     claims = {
         "System": certificate.system or "not stated",

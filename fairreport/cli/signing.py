@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from fairreport.cli.interrupts import unwinding
+from fairreport.cli.interrupts import raise_on_signal
 from fairreport.errors import InputError, for_shell, visible
 
 Key = Annotated[
@@ -29,7 +29,8 @@ Timestamp = Annotated[
 
 
 @contextmanager
-def warnings_shown() -> Iterator[None]:
+def print_warnings() -> Iterator[None]:
+    """Collect the warnings of a block, and print each as a plain line when it ends."""
     from fairreport.delivery.signing import SigningWarning
 
     with warnings.catch_warnings(record=True) as caught:
@@ -40,26 +41,29 @@ def warnings_shown() -> Iterator[None]:
         print(f"Warning: {for_shell(message)}", file=sys.stderr)
 
 
-def secret(variable: str, prompt: str, *, confirm: bool = False) -> str | None:
-    """None when the variable is unset and there is no terminal to ask at."""
+def read_secret(variable: str, prompt: str, *, confirm: bool = False) -> str | None:
+    """Read a secret from an environment variable, or else ask for it.
+
+    Return None when the variable is unset and there is no terminal to ask at.
+    """
     if variable in os.environ:
         return os.environ[variable]
     if not (sys.stdin and sys.stdin.isatty()):
         return None
     prompt = prompt.rstrip(": ")
-    answer = _asked(f"{prompt}: ")
-    if confirm and answer != _asked("The same again: "):
+    answer = _prompt(f"{prompt}: ")
+    if confirm and answer != _prompt("The same again: "):
         raise InputError("The two entries differ. Run the command again.")
     return answer
 
 
-def _asked(prompt: str) -> str:
-    with unwinding():  # getpass has to turn the terminal's echo back on.
+def _prompt(prompt: str) -> str:
+    with raise_on_signal():  # getpass has to turn the terminal's echo back on.
         return getpass.getpass(prompt)
 
 
 def key_password(key: Path | str) -> str | None:
-    """Ask for a passphrase only if the key has one."""
+    """Get a key's passphrase or PIN, or None if it needs none."""
     from fairreport.delivery.keys import (
         PASSWORD_VARIABLE,
         PIN_VARIABLE,
@@ -70,7 +74,7 @@ def key_password(key: Path | str) -> str | None:
 
     if is_in_hardware(key):
         read_uri(str(key))
-        return secret(PIN_VARIABLE, "The token's PIN, or nothing if it has its own keypad")
+        return read_secret(PIN_VARIABLE, "The token's PIN, or nothing if it has its own keypad")
     if not needs_password(key):
         return None
-    return secret(PASSWORD_VARIABLE, f"The passphrase of {visible(str(key))}")
+    return read_secret(PASSWORD_VARIABLE, f"The passphrase of {visible(str(key))}")

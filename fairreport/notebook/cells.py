@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 
 from fairreport.errors import InputError, quoted, visible
 
-_COLOR = re.compile(r"\x1b\[[\d;]*m")
+_ANSI_COLOR = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_REASON = 300
 
 VIEW_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -22,13 +22,14 @@ PROBLEM_TYPE = "application/vnd.fairreport.problem"
 """Why a panel that has data has no certificate."""
 PANEL_TEXT = "<fairreport panel: it needs a running notebook>"
 NO_AUDIT_TAG = "no-audit"
-_REFERENCE = "IPY_MODEL_"
+_MODEL_PREFIX = "IPY_MODEL_"
 
 Output = Mapping[str, Any]
 
 
 def cell_failure(cell: str, name: str, value: str) -> InputError:
-    reason = " ".join(_COLOR.sub("", f"{name}: {value}" if value else name).split())
+    """Make the error that refuses to export a notebook in which a cell failed."""
+    reason = " ".join(_ANSI_COLOR.sub("", f"{name}: {value}" if value else name).split())
     if len(reason) > _LONGEST_REASON:
         reason = reason[:_LONGEST_REASON] + "…"
     return InputError(
@@ -38,7 +39,7 @@ def cell_failure(cell: str, name: str, value: str) -> InputError:
 
 
 @contextmanager
-def explained_failures() -> Iterator[None]:
+def explain_failures() -> Iterator[None]:
     """Turn the failures of nbconvert's --execute into InputErrors that name the fix."""
     try:
         yield
@@ -60,11 +61,11 @@ def explained_failures() -> Iterator[None]:
 
 
 def outputs_of(cell: NotebookNode, notebook: NotebookNode, place: str) -> Iterator[Output]:
-    """A cell's outputs, with those of every panel and Output in its widgets."""
+    """Yield a cell's outputs, with those of every panel and Output inside its widgets."""
     models = notebook.metadata.get("widgets", {}).get(_STATE_TYPE, {}).get("state", {})
     seen: set[str] = set()
 
-    def unknown() -> None:
+    def refuse_unless_tagged() -> None:
         if NO_AUDIT_TAG not in cell.metadata.get("tags", ()):
             raise InputError(
                 f"A widget in {place} may hold an audit or a panel, and the notebook does not "
@@ -73,27 +74,28 @@ def outputs_of(cell: NotebookNode, notebook: NotebookNode, place: str) -> Iterat
                 f"neither, give the cell the tag {NO_AUDIT_TAG}."
             )
 
-    def within(key: str) -> Iterator[Output]:
+    def widget_outputs(key: str) -> Iterator[Output]:
         if key not in models:
-            unknown()
+            refuse_unless_tagged()
         elif key not in seen:
             seen.add(key)
             state = models[key].get("state", {})
             if PANEL_TYPE in (saved := state.get("_saved") or {}):
                 yield {"data": saved}
             elif "fr-panel" in state.get("_dom_classes", ()):
-                unknown()  # The panel of version 1 kept no record in its state.
+                # The panel of version 1 kept no record in its state.
+                refuse_unless_tagged()
             # An Output's own copy of a panel's result may lag behind the panel's state.
             captured = [
                 output
                 for output in state.get("outputs", ())
                 if PANEL_TYPE not in output.get("data", {})
             ]
-            yield from opened(captured, is_nested=True)
+            yield from expand(captured, is_nested=True)
             for child in filter(None, [*state.get("children", ()), state.get("_line")]):
-                yield from within(str(child).removeprefix(_REFERENCE))
+                yield from widget_outputs(str(child).removeprefix(_MODEL_PREFIX))
 
-    def opened(outputs: list[Output], is_nested: bool = False) -> Iterator[Output]:
+    def expand(outputs: list[Output], is_nested: bool = False) -> Iterator[Output]:
         for output in outputs:
             yield output
             data = output.get("data", {})
@@ -102,12 +104,15 @@ def outputs_of(cell: NotebookNode, notebook: NotebookNode, place: str) -> Iterat
             if VIEW_TYPE in data and (is_nested or text != PANEL_TEXT):
                 key = data[VIEW_TYPE].get("model_id")
                 if key in models or _may_hold_outputs(text):
-                    yield from within(key)
+                    yield from widget_outputs(key)
 
-    return opened(cell.get("outputs", ()))
+    return expand(cell.get("outputs", ()))
 
 
 def _may_hold_outputs(text: str) -> bool:
-    """From a widget's own description, which lists its children until it is cut short."""
+    """Tell from a widget's repr whether it may contain an Output or a panel.
+
+    The repr lists the widget's children, but may be cut short.
+    """
     cut_short = "children=" in text and text.endswith("…")
     return cut_short or "Output(" in text or "<fairreport panel" in text

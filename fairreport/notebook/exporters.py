@@ -30,17 +30,18 @@ class CertificateExporter(Exporter):
     date = Unicode(help="The day of issue, written as 2026-03-31.").tag(config=True)
 
     def render(self, certificate: "Certificate") -> str | bytes:
+        """Return the content of the exported file."""
         raise NotImplementedError
 
     def from_notebook_node(
         self, nb: "NotebookNode", resources: Resources | None = None, **kw: Any
     ) -> tuple[Any, Resources]:
-        from fairreport.notebook.cells import explained_failures
+        from fairreport.notebook.cells import explain_failures
         from fairreport.notebook.saved_outputs import notebook_certificate
 
         options = {key: getattr(self, key) for key in ("system", "issuer", "period", "date")}
         try:
-            with explained_failures():
+            with explain_failures():
                 nb, resources = super().from_notebook_node(nb, resources, **kw)
             name = resources["metadata"]["name"]
             return self.render(notebook_certificate(nb, name, options)), resources

@@ -8,7 +8,7 @@ from fairreport.errors import quoted, suggestion
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """Called by `%load_ext fairreport`, which adds the `%fairreport` magic."""
+    """Add the `%fairreport` magic. IPython calls this on `%load_ext fairreport`."""
 
     def fairreport(line: str) -> Any:
         """Open the audit panel: %fairreport, %fairreport frame or %fairreport "scores.csv"."""

@@ -31,8 +31,8 @@ _FIELDS = {"system": "system", "issuer": "issuer", "period": "period", "date": "
 
 
 @dataclass(frozen=True)
-class Displayed:
-    """One audit in one output."""
+class DisplayedAudit:
+    """One audit in one output, with the certificate or review that it came in."""
 
     audit: AuditRecord
     title: str | None
@@ -40,13 +40,14 @@ class Displayed:
     review: Review | None = None
 
 
-def displayed_audits(notebook: NotebookNode) -> Iterator[Displayed]:
+def displayed_audits(notebook: NotebookNode) -> Iterator[DisplayedAudit]:
+    """Yield the audits in a notebook's outputs. Refuse an altered one or a failed cell."""
     for number, cell in enumerate(notebook.cells, 1):
         place = f"cell {number} from the top"
         for output in outputs_of(cell, notebook, place):
             if output.get("output_type") == "error":
                 raise cell_failure(place.capitalize(), output["ename"], output["evalue"])
-            for displayed in _in_output(output.get("data", {}), cell.metadata, place):
+            for displayed in _audits_in_output(output.get("data", {}), cell.metadata, place):
                 if problem := next(iter(contradictions(displayed.audit, displayed.review)), None):
                     raise InputError(
                         f"The audit in {place} has been altered: {problem}. {_RUN_AGAIN}"
@@ -55,6 +56,7 @@ def displayed_audits(notebook: NotebookNode) -> Iterator[Displayed]:
 
 
 def tagged_notes(notebook: NotebookNode) -> list[str]:
+    """Return the text of the Markdown cells that are tagged for the certificate."""
     return [
         cell.source
         for cell in notebook.cells
@@ -63,6 +65,7 @@ def tagged_notes(notebook: NotebookNode) -> list[str]:
 
 
 def settings_in(metadata: Mapping[str, Any], known: tuple[str, ...], place: str) -> dict[str, str]:
+    """Read and check fairreport's settings in a cell's or a notebook's metadata."""
     settings = metadata.get(KEY, {})
     if not isinstance(settings, dict):
         raise InputError(
@@ -79,7 +82,9 @@ def settings_in(metadata: Mapping[str, Any], known: tuple[str, ...], place: str)
     return settings
 
 
-def _in_output(data: Mapping[str, Any], metadata: Mapping[str, Any], place: str) -> list[Displayed]:
+def _audits_in_output(
+    data: Mapping[str, Any], metadata: Mapping[str, Any], place: str
+) -> list[DisplayedAudit]:
     if PROBLEM_TYPE in data or data.get("text/plain") == EMPTY_PANEL:
         problem = visible(str(data.get(PROBLEM_TYPE, "It shows no result.")))
         raise InputError(
@@ -92,7 +97,7 @@ def _in_output(data: Mapping[str, Any], metadata: Mapping[str, Any], place: str)
     try:
         if CERTIFICATE_TYPE not in data:
             review = parse_review(data[REVIEW_TYPE], place) if REVIEW_TYPE in data else None
-            return [Displayed(parse_audit(data[AUDIT_TYPE], place), title, None, review)]
+            return [DisplayedAudit(parse_audit(data[AUDIT_TYPE], place), title, None, review)]
         record = parse_certificate(data[CERTIFICATE_TYPE], place)
     except NewerFileError as error:
         raise InputError(f"The audit in {error}") from None
@@ -100,7 +105,7 @@ def _in_output(data: Mapping[str, Any], metadata: Mapping[str, Any], place: str)
         raise InputError(f"The audit in {place} is damaged. {_RUN_AGAIN}") from None
     held = zip(record.titled_audits, record.reviews, strict=True)
     return [
-        Displayed(audit, stored_title or title, record, review)
+        DisplayedAudit(audit, stored_title or title, record, review)
         for (stored_title, audit), review in held
     ]
 
@@ -108,6 +113,10 @@ def _in_output(data: Mapping[str, Any], metadata: Mapping[str, Any], place: str)
 def notebook_certificate(
     notebook: NotebookNode, name: str, options: Mapping[str, str]
 ) -> Certificate:
+    """Issue one certificate for all the audits that a notebook displays.
+
+    A displayed certificate's particulars come first, then `options`, then the notebook's metadata.
+    """
     shown = list(displayed_audits(notebook))
     if not shown:
         raise InputError(
@@ -120,60 +129,65 @@ def notebook_certificate(
         stated |= {key: value for key, value in source.items() if value.strip()}
 
     # Audits may be of different systems or periods. Each then carries its own in its title.
-    varying = [key for key in ("system", "period") if len(_values(shown, key)) > 1]
+    varying = [key for key in ("system", "period") if len(_stated_values(shown, key)) > 1]
     # A certificate's date is used only if every audit has one, so a new audit is not backdated.
-    all_certified = all(any(copy.certificate for copy in copies) for copies in _by_audit(shown))
+    all_certified = all(
+        any(copy.certificate for copy in copies) for copies in _group_by_audit(shown)
+    )
     for key in _FIELDS:
         if (
             key not in varying
             and (all_certified or key != "date")
-            and (value := _agreed(shown, key))
+            and (value := _common_value(shown, key))
         ):
             stated[key] = value
     if "period" in varying:
         stated["period"] = "Differs by audit"
 
     audits = chapters(
-        (_title(same, varying), same[0].audit, review)
-        for same in _by_audit(shown)
-        for review in [None, *(copy.review for copy in same if copy.review and copy.review.parts)]
+        (_title(copies, varying), copies[0].audit, review)
+        for copies in _group_by_audit(shown)
+        for review in [None, *(copy.review for copy in copies if copy.review and copy.review.parts)]
     )
     issued = [item.certificate for item in shown if item.certificate]
-    carried = _values(shown, "notes")
+    carried = _stated_values(shown, "notes")
     written = [text for text in tagged_notes(notebook) if text.strip() not in carried]
     notes = "\n\n".join([*carried, *written])
-    lent = {
-        key: next(iter(_values(shown, key)), None)
+    inherited = {
+        key: next(iter(_stated_values(shown, key)), None)
         for key in Particulars.model_fields.keys()
         - {*_FIELDS, "notes", "valid_until", "data_source", "theme", "annex"}
     }
-    logo = lent.pop("logo")
+    logo = inherited.pop("logo")
     themed = next((certificate for certificate in issued if certificate.theme), None)
     particulars = Particulars(
         **stated,
         notes=notes,
         theme=themed and themed.theme,
-        annex=_statements(issued),
-        valid_until=min(_values(shown, "valid_until"), default=None) if all_certified else None,
+        annex=_merge_annexes(issued),
+        valid_until=min(_stated_values(shown, "valid_until"), default=None)
+        if all_certified
+        else None,
         logo=logo and base64.b64decode(logo),
-        data_source="; ".join(_values(shown, "data_source")),
-        **lent,
+        data_source="; ".join(_stated_values(shown, "data_source")),
+        **inherited,
     )
     return Certificate(_without_stale_drawings(issue(audits, particulars), themed))
 
 
 def _without_stale_drawings(
-    record: CertificateRecord, lender: CertificateRecord | None
+    record: CertificateRecord, source: CertificateRecord | None
 ) -> CertificateRecord:
-    """What a theme's templates drew may show the particulars of the certificate that it was for."""
+    """Drop what a theme's templates drew, if it may show another certificate's particulars."""
     if not record.theme or all(
-        getattr(record, name) == getattr(lender, name) for name in DRAWN_FROM
+        getattr(record, name) == getattr(source, name) for name in DRAWN_FROM
     ):
         return record
     return record.model_copy(update={"theme": record.theme.model_copy(update={"drawings": {}})})
 
 
-def _statements(issued: Sequence[CertificateRecord]) -> dict[str, str]:
+def _merge_annexes(issued: Sequence[CertificateRecord]) -> dict[str, str]:
+    """Gather the certificates' annex statements, and refuse any that disagree."""
     statements: dict[str, str] = {}
     for key, text in (item for certificate in issued for item in (certificate.annex or {}).items()):
         if statements.setdefault(key, text) != text:
@@ -184,30 +198,37 @@ def _statements(issued: Sequence[CertificateRecord]) -> dict[str, str]:
     return statements
 
 
-def _by_audit(shown: Sequence[Displayed]) -> list[list[Displayed]]:
-    copies: dict[AuditRecord, list[Displayed]] = {}
+def _group_by_audit(shown: Sequence[DisplayedAudit]) -> list[list[DisplayedAudit]]:
+    """Group the outputs that display the same audit, in order of appearance."""
+    copies: dict[AuditRecord, list[DisplayedAudit]] = {}
     for item in shown:
         copies.setdefault(item.audit, []).append(item)
     return list(copies.values())
 
 
-def _title(same: Sequence[Displayed], varying: Sequence[str]) -> str | None:
-    titles = _distinct(copy.title for copy in same)
-    return ", ".join(_distinct([*(_agreed(same, key) for key in varying), *titles[:1]])) or None
+def _title(copies: Sequence[DisplayedAudit], varying: Sequence[str]) -> str | None:
+    """Title an audit by the particulars that set it apart, and its own title if any."""
+    titles = _distinct(copy.title for copy in copies)
+    return (
+        ", ".join(_distinct([*(_common_value(copies, key) for key in varying), *titles[:1]]))
+        or None
+    )
 
 
 def _distinct(values: Iterable[object]) -> list[str]:
     return list(dict.fromkeys(str(value) for value in values if value))
 
 
-def _values(shown: Sequence[Displayed], key: str) -> list[str]:
+def _stated_values(shown: Sequence[DisplayedAudit], key: str) -> list[str]:
+    """List the distinct values that the displayed certificates give a particular."""
     return _distinct(
         getattr(item.certificate, _FIELDS.get(key, key)) for item in shown if item.certificate
     )
 
 
-def _agreed(shown: Sequence[Displayed], key: str) -> str | None:
-    values = _values(shown, key)
+def _common_value(shown: Sequence[DisplayedAudit], key: str) -> str | None:
+    """Return the one value that the certificates give a particular. Refuse several."""
+    values = _stated_values(shown, key)
     if len(values) > 1:
         raise InputError(
             f"The certificates in this notebook disagree on the {key}: {listing(values)}. "

@@ -1,1 +1,1 @@
-"""One file for each command."""
+"""The commands, with related ones in one file."""

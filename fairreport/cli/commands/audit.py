@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from fairreport.cli.issuing import Gate, Issue, Overwrite, Previous, Sign, Timestamp
+from fairreport.cli.issuing import Gate, IssueOptions, Overwrite, Previous, Sign, Timestamp
 from fairreport.cli.options import DataFile, Outputs, PolicyFile, text_option, with_flags
 from fairreport.settings.columns import Columns
 from fairreport.settings.particulars import Particulars
@@ -47,7 +47,7 @@ def audit(
         audits = api.audit_stages if columns.stage and not columns.decision else api.audit
         return audits(data, policy=policy, **stated)
 
-    Issue(output or [], overwrite, sign, timestamp, gate, previous, summary or []).of(
+    IssueOptions(output or [], overwrite, sign, timestamp, gate, previous, summary or []).issue(
         run, file, policy, settings
     )
 
@@ -59,7 +59,7 @@ def demo(output: Outputs = None, overwrite: Overwrite = False) -> None:
     fairreport-demo.pdf.
     """
     from fairreport import api
-    from fairreport.cli.outputs import report_written, show_summary
+    from fairreport.cli.outputs import print_written, show_summary
     from fairreport.datasets import adult
     from fairreport.output.writing import check_targets
     from fairreport.results import FORMATS
@@ -73,4 +73,4 @@ def demo(output: Outputs = None, overwrite: Overwrite = False) -> None:
     certificate.save(*targets, overwrite=overwrite)
     show_summary(certificate)
     print(f"\nData: {adult.CREDIT}")
-    report_written(targets)
+    print_written(targets)

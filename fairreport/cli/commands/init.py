@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.options import DataFile, given, with_flags
+from fairreport.cli.options import DataFile, used_flags, with_flags
 from fairreport.errors import InputError, listing, quoted, shell_word, visible
 from fairreport.settings.columns import Columns
 from fairreport.settings.reading import Reading
@@ -46,7 +46,7 @@ def init(
             "Delete it, or choose another name with -o."
         )
     check_targets([output], sources(file), [".toml"])
-    setup = Setup().updated(given(settings))
+    setup = Setup().updated(used_flags(settings))
     table = open_table(file, setup.reading, setup.columns.names)
 
     def doubts(columns: Columns) -> list[Choice]:

@@ -24,18 +24,18 @@ def panel(
     from contextlib import suppress
 
     from fairreport.api import setup_from
-    from fairreport.cli.interrupts import unwinding
+    from fairreport.cli.interrupts import raise_on_signal
     from fairreport.errors import InputError, quoted
     from fairreport.notebook.panel.server import PanelServer
     from fairreport.notebook.panel.sources import Source
-    from fairreport.notebook.panel.state import prepared
+    from fairreport.notebook.panel.state import initial_state
 
     setup, inputs = setup_from(policy, {})
     if file is not None and not os.path.exists(os.path.expanduser(file)):  # noqa: PTH110, PTH111
         raise InputError(f"There is no file {quoted(file)}. Check the path, or leave it out.")
-    bench = prepared(None if file is None else Source.of(file), setup, inputs)
-    # Unwinding lets the uploaded files be deleted.
-    with unwinding(), suppress(KeyboardInterrupt), PanelServer(bench, port) as server:
+    state = initial_state(None if file is None else Source.of(file), setup, inputs)
+    # A signal must raise, and not exit at once, so that the uploaded files are deleted.
+    with raise_on_signal(), suppress(KeyboardInterrupt), PanelServer(state, port) as server:
         print(f"The panel is at {server.address}\nPress Ctrl-C to stop it.", flush=True)
         if browser:
             webbrowser.open(server.address)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.issuing import Overwrite, inputs_behind
-from fairreport.cli.options import given, only, with_flags
+from fairreport.cli.issuing import Overwrite, data_inputs
+from fairreport.cli.options import single_column, used_flags, with_flags
 from fairreport.errors import InputError, quoted
 from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
@@ -87,7 +87,7 @@ def repair(
       fairreport repair scores.csv --score score --group sex \\
         --fit last-year.csv -o repaired.csv
     """
-    from fairreport.cli.outputs import report_written
+    from fairreport.cli.outputs import print_written
     from fairreport.output.inputs import drained
     from fairreport.output.writing import check_targets, write_files
     from fairreport.repair.repaired_table import (
@@ -102,10 +102,10 @@ def repair(
     if not 0 <= amount <= 1:
         raise InputError(f"--amount is {amount:g}. Give a number from 0 to 1.")
     data, fit_data = drained(file), drained(fit)
-    inputs = [*inputs_behind(data), *inputs_behind(fit_data)]
+    inputs = [*data_inputs(data), *data_inputs(fit_data)]
     check_targets([output], inputs, SUFFIXES, overwrite=overwrite)
-    scores = only("score", score)
-    reading, names = Reading(**given(settings)), [*group, scores]
+    scores = single_column("score", score)
+    reading, names = Reading(**used_flags(settings)), [*group, scores]
     if reading.where:
         raise InputError(
             "--where cannot be used with repair, which writes every row back. "
@@ -126,7 +126,7 @@ def repair(
         overwrite=overwrite,
     )
     print(f"Added the column {quoted(added.name)}.\n{REPAIR_WARNING}")
-    report_written([output])
+    print_written([output])
     if result.ungrouped:
         unchanged = f"The score is unchanged for {people(result.ungrouped)} of unknown group."
         print(f"Warning: {unchanged}", file=sys.stderr)

@@ -5,8 +5,23 @@ from typing import Annotated, Any
 
 import typer
 
-from fairreport.cli.issuing import Gate, Issue, Overwrite, Previous, Sign, Timestamp, matching
-from fairreport.cli.options import DataFile, Outputs, PolicyFile, given, text_option, with_flags
+from fairreport.cli.issuing import (
+    Gate,
+    IssueOptions,
+    Overwrite,
+    Previous,
+    Sign,
+    Timestamp,
+    expand_glob,
+)
+from fairreport.cli.options import (
+    DataFile,
+    Outputs,
+    PolicyFile,
+    text_option,
+    used_flags,
+    with_flags,
+)
 from fairreport.errors import InputError, quoted, visible
 from fairreport.output.inputs import sources
 from fairreport.review.models.record import Search
@@ -16,7 +31,7 @@ from fairreport.settings.particulars import Particulars
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
 
-_INSTEAD = "In place of data"
+_WITHOUT_DATA = "In place of data"
 
 
 @with_flags(Search, Columns, Policy, Reading, Particulars)
@@ -54,8 +69,8 @@ def compare(
     if model_threshold:
         if settings["threshold"]:
             raise InputError("Give --threshold for all models or --model-threshold for each.")
-        settings["threshold"] = dict(map(_cutoff, model_threshold))
-    Issue(output or [], overwrite, sign, timestamp, gate, previous).of(
+        settings["threshold"] = dict(map(_parse_cutoff, model_threshold))
+    IssueOptions(output or [], overwrite, sign, timestamp, gate, previous).issue(
         lambda data, stated: models.compare(data, scores=columns, policy=policy, **stated),
         file,
         policy,
@@ -63,7 +78,7 @@ def compare(
     )
 
 
-def _cutoff(entry: str) -> tuple[str, str]:
+def _parse_cutoff(entry: str) -> tuple[str, str]:
     name, _, number = entry.rpartition("=")
     if not name:
         raise InputError(f"--model-threshold cannot take {quoted(entry)}. Write champion=0.5.")
@@ -100,7 +115,9 @@ def explain(
     def run(data: Any, stated: dict[str, Any]) -> Any:
         return drivers.explain(data, contributions=contributions, policy=policy, **stated)
 
-    Issue(output or [], overwrite, sign, timestamp, gate, previous).of(run, file, policy, settings)
+    IssueOptions(output or [], overwrite, sign, timestamp, gate, previous).issue(
+        run, file, policy, settings
+    )
 
 
 @with_flags(Periods, Columns, Policy, Reading, Particulars)
@@ -132,21 +149,21 @@ def trend(
       fairreport trend scores.csv --over quarter --score score --group sex \\
         --threshold 0.5 -o trend.pdf
     """
-    from fairreport.review.trend import trend as history
+    from fairreport.review.trend import trend as trends
 
     if settings["over"] and len(files) > 1:
         raise InputError("--over takes one file, or a folder or quoted glob of its parts.")
     globs = [source for file in files for source in sources(file)]
     if not settings["over"]:
-        files = [match for file in files for match in matching(file)]
+        files = [match for file in files for match in expand_glob(file)]
 
     def run(data: Any, stated: dict[str, Any]) -> Any:
-        return history.trend(
+        return trends.trend(
             data if "over" in stated else files, audit=audit, policy=policy, **stated
         )
 
     inputs = [*globs, *map(Path, files)]
-    Issue(output or [], overwrite, sign, timestamp, gate, previous, inputs=inputs).of(
+    IssueOptions(output or [], overwrite, sign, timestamp, gate, previous, inputs=inputs).issue(
         run, files[0], policy, settings
     )
 
@@ -164,13 +181,13 @@ def plan(
     policy: PolicyFile = None,
     sizes: Annotated[
         list[str] | None,
-        text_option("A group's number of people. Repeat it for each.", "GROUP=N", _INSTEAD),
+        text_option("A group's number of people. Repeat it for each.", "GROUP=N", _WITHOUT_DATA),
     ] = None,
     rate: Annotated[
-        str | None, text_option("The overall favorable rate, such as 0.3.", "NUMBER", _INSTEAD)
+        str | None, text_option("The overall favorable rate, such as 0.3.", "NUMBER", _WITHOUT_DATA)
     ] = None,
     spread: Annotated[
-        str | None, text_option("The scores' standard deviation.", "NUMBER", _INSTEAD)
+        str | None, text_option("The scores' standard deviation.", "NUMBER", _WITHOUT_DATA)
     ] = None,
     **settings: Any,
 ) -> None:
@@ -187,7 +204,7 @@ def plan(
     from fairreport.review.plan import plan as planning
     from fairreport.review.plan.section import outlook_section
 
-    setup, _ = api.setup_from(policy, given(settings))
+    setup, _ = api.setup_from(policy, used_flags(settings))
     if (
         setup.columns.stage
         and not setup.columns.decision
@@ -198,13 +215,13 @@ def plan(
             print(f"\nStage {number} of {len(setup.columns.stage)}: {visible(name)}")
             show_section(outlook_section(stage_plan.record, stage_plan.policy))
         return
-    people = _sizes(sizes) if sizes else None
-    stated: dict[str, Any] = {"rate": rate, "spread": spread, **given(settings)}
+    people = _parse_sizes(sizes) if sizes else None
+    stated: dict[str, Any] = {"rate": rate, "spread": spread, **used_flags(settings)}
     result = planning.plan(file, sizes=people, policy=policy, **stated)
     show_section(outlook_section(result.record, result.policy))
 
 
-def _sizes(entries: list[str]) -> dict[str, int]:
+def _parse_sizes(entries: list[str]) -> dict[str, int]:
     sizes: dict[str, int] = {}
     for entry in entries:
         group, _, number = (part.strip() for part in entry.rpartition("="))

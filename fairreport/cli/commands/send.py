@@ -74,7 +74,7 @@ def send(
       fairreport send certificate.pdf --to audit@example.org \\
         --from risk@example.org --smtp-host smtp.example.org --smtp-user risk
     """
-    from fairreport.cli.signing import secret
+    from fairreport.cli.signing import read_secret
     from fairreport.delivery.mail import compose, draft, read_enclosure, read_parties
     from fairreport.delivery.smtp import (
         PASSWORD_VARIABLE,
@@ -110,7 +110,7 @@ def send(
     relay = choose_relay(smtp_host, smtp_port, smtp_user, security, ca_file, timeout)
     prompt = f"Password of {quoted(relay.user)} at {relay.host}"
     asks = relay.user and not os.environ.get(TOKEN_VARIABLE)
-    login = login_for(relay, secret(PASSWORD_VARIABLE, prompt) if asks else None)
+    login = login_for(relay, read_secret(PASSWORD_VARIABLE, prompt) if asks else None)
     accepted = transmit(relay, login, parties.sender.address, parties.recipients, message)
     print(f"Sent {enclosure.name} to {', '.join(accepted)}")
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fairreport.cli.issuing import Overwrite
-from fairreport.cli.signing import Key, Timestamp, key_password, secret, warnings_shown
+from fairreport.cli.signing import Key, Timestamp, key_password, print_warnings, read_secret
 from fairreport.errors import InputError, visible
 
 
@@ -41,7 +41,7 @@ def sign(
       fairreport sign policy.toml --key signer.p12 --timestamp URL -o policy.p7m
     """
     from fairreport import api, delivery
-    from fairreport.cli.outputs import report_written, show_claims
+    from fairreport.cli.outputs import print_written, show_claims
     from fairreport.output.writing import check_targets
 
     if file.suffix.lower() in (".toml", ".p7m") or output.suffix.lower() == ".p7m":
@@ -57,7 +57,7 @@ def sign(
     certificate = api.load(file)
     check_targets([output], [*certificate._inputs, Path(key)], (".pdf",), overwrite=overwrite)
     password = key_password(key)
-    with warnings_shown():
+    with print_warnings():
         delivery.sign(
             certificate,
             key,
@@ -69,7 +69,7 @@ def sign(
         )
     print("Signed:")
     show_claims(certificate)
-    report_written([output])
+    print_written([output])
 
 
 def _sign_policy(file: Path, key: str, output: Path, timestamp: str, overwrite: bool) -> None:
@@ -113,7 +113,7 @@ def countersign(
       fairreport countersign signed.pdf --key approver.p12 --role Approver \\
         -o approved.pdf
     """
-    from fairreport.cli.outputs import report_written, show_claims
+    from fairreport.cli.outputs import print_written, show_claims
     from fairreport.delivery.signing import approve, to_countersign
     from fairreport.output.writing import check_targets
     from fairreport.results import Certificate
@@ -121,11 +121,11 @@ def countersign(
     # Everything else is checked before anyone is asked for a passphrase.
     received = to_countersign(file)
     check_targets([output], [file, Path(key)], (".pdf",), overwrite=overwrite)
-    with warnings_shown():
+    with print_warnings():
         approve(received, key, role, key_password(key), timestamp, output, overwrite)
     print("Countersigned:")
     show_claims(Certificate(received.record))
-    report_written([output])
+    print_written([output])
 
 
 def keygen(
@@ -153,7 +153,7 @@ def keygen(
     from fairreport.delivery.trust import read_trusted
 
     keys.planned_files(name, output, days)
-    password = secret(keys.PASSWORD_VARIABLE, "A passphrase for the new key", confirm=True)
+    password = read_secret(keys.PASSWORD_VARIABLE, "A passphrase for the new key", confirm=True)
     key, pem = keys.keygen(name, output, password=password, days=days)
     (signer,) = read_trusted(pem)
     warning = "" if password else " It has no passphrase."

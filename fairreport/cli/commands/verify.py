@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from fairreport.cli.issuing import Overwrite
-from fairreport.cli.options import given, with_flags
+from fairreport.cli.options import used_flags, with_flags
 from fairreport.errors import VerificationError, for_shell, visible
 from fairreport.settings.reading import Reading
 
-_QUESTIONS = {
+_CHECK_LABELS = {
     "intact": "Intact",
     "whole_file": "Whole file signed",
     "trusted": "Signer trusted",
@@ -89,7 +89,7 @@ def verify(
     from rich.table import Table
     from rich.text import Text
 
-    from fairreport.cli.outputs import report_written, show_claims
+    from fairreport.cli.outputs import print_written, show_claims
     from fairreport.delivery import verification
     from fairreport.output.writing import check_targets
     from fairreport.results import FORMATS
@@ -105,7 +105,7 @@ def verify(
         crl=crl or (),
         signers=signers,
         data=data or None,
-        **given(settings),
+        **used_flags(settings),
     )
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
@@ -113,7 +113,7 @@ def verify(
     table.add_column(overflow="fold")
     for name, check in result.checks.items():
         message = Text(visible(for_shell(check._marked_message)))
-        table.add_row(_QUESTIONS[name], Text(*_STATUSES[check.status]), message)
+        table.add_row(_CHECK_LABELS[name], Text(*_STATUSES[check.status]), message)
     console = Console()
     headline = ("Verified", "bold green") if result.ok else ("NOT VERIFIED", "bold red")
     lines = [Text(*headline)]
@@ -142,7 +142,7 @@ def verify(
         raise typer.Exit(VerificationError.exit_code)
     if output:
         result.certificate.save(output, overwrite=overwrite)
-        report_written([output])
+        print_written([output])
         print("It is an unsigned copy, drawn from the verified record. Keep the signed file too.")
 
 

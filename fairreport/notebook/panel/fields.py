@@ -1,4 +1,4 @@
-"""A field for each setting and particular. Only what its record cannot tell needs a row here."""
+"""The form's fields, derived from the settings records, with a table of labels and overrides."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, Literal
 
 from fairreport.notebook.panel.setting_changes import KINDS
-from fairreport.notebook.panel.state import Workbench
+from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.base import Settings
 from fairreport.settings.columns import Columns
 from fairreport.settings.particulars import Particulars, language_names
@@ -22,20 +22,23 @@ Shape = Literal[
 
 @dataclass(frozen=True)
 class Field:
+    """The description of one control of the form."""
+
     name: str
     label: str = ""
     help: str = ""
     shape: Shape = "text"
+    """The kind of control."""
     section: str = ""
     options: Options = ()
-    """Each value with its words."""
+    """Each value with its label."""
     blank: str = ""
     """What an empty box means."""
     default: Any = None
     span: tuple[float, float, float] | None = None
     """A slider's ends and step."""
-    applies: Callable[[Workbench], object] = lambda _: True
-    """A field that holds a value is shown in any case."""
+    applies: Callable[[PanelState], object] = lambda _: True
+    """Whether to show it. A field that holds a value is shown in any case."""
 
 
 SECTIONS = {
@@ -51,58 +54,58 @@ SECTIONS = {
 }
 
 
-def _kind(*kinds: str) -> Callable[[Workbench], object]:
-    return lambda bench: bench.kind in kinds
+def _if_kind(*kinds: str) -> Callable[[PanelState], object]:
+    return lambda state: state.kind in kinds
 
 
-def _with(*names: str) -> Callable[[Workbench], object]:
-    return lambda bench: bench.values.keys() & set(names)
+def _if_set(*names: str) -> Callable[[PanelState], object]:
+    return lambda state: state.values.keys() & set(names)
 
 
-def _is_file(bench: Workbench) -> object:
-    return bench.workspace and bench.workspace.source.path
+def _is_file(state: PanelState) -> object:
+    return state.loaded and state.loaded.source.path
 
 
-def _has_sheets(bench: Workbench) -> object:
-    return bench.workspace and len(bench.workspace.source.sheets) > 1
+def _has_sheets(state: PanelState) -> object:
+    return state.loaded and len(state.loaded.source.sheets) > 1
 
 
 def _row(name: str, label: str, help: str | None = None, **rest: Any) -> dict[str, Any]:
     return {"name": name, "label": label, **({} if help is None else {"help": help}), **rest}
 
 
-_SCORED, _ROWS = _with("score"), _kind("scores", "decisions", "ll144")
+_IF_SCORED, _IF_ROWS = _if_set("score"), _if_kind("scores", "decisions", "ll144")
 _CONFIDENCE = ((0.1, "90%"), (0.05, "95%"), (0.025, "97.5%"), (0.01, "99%"), (0.001, "99.9%"))
 _LANGUAGES = (
     (None, "English"),
     *((tag, name.capitalize()) for tag, name in language_names().items() if tag != "en"),
 )
 # fmt: off
-_TABLE: dict[str, list[dict[str, Any]]] = {
+_OVERRIDES: dict[str, list[dict[str, Any]]] = {
     "columns": [
         _row("sheet", "Sheet", "", shape="choice", blank="Automatic", applies=_has_sheets),
         _row("kind", "Kind of audit", shape="choice",
              options=[(key, kind.title) for key, kind in KINDS.items()]),
         _row("group", "Compare by", ""),
-        _row("score", "Score", "", applies=_kind("scores", "ll144")),
-        _row("lower_is_better", "Direction", "", shape="choice", applies=_SCORED,
+        _row("score", "Score", "", applies=_if_kind("scores", "ll144")),
+        _row("lower_is_better", "Direction", "", shape="choice", applies=_IF_SCORED,
              options=((False, "Higher is better"), (True, "Lower is better"))),
-        _row("decision", "Decision", "", applies=_ROWS),
+        _row("decision", "Decision", "", applies=_IF_ROWS),
         _row("stage", "Stages", "A column of decisions for each stage, in order.",
-             applies=_kind("decisions", "ll144")),
-        _row("total", "People in the group", "", applies=_kind("summary", "ll144")),
-        _row("selected", "People selected", "", applies=_kind("summary", "ll144")),
+             applies=_if_kind("decisions", "ll144")),
+        _row("total", "People in the group", "", applies=_if_kind("summary", "ll144")),
+        _row("selected", "People selected", "", applies=_if_kind("summary", "ll144")),
         _row("favorable", "Favorable decision", "What is good for the person.", shape="values",
-             applies=_with("decision", "stage", "selected")),
+             applies=_if_set("decision", "stage", "selected")),
     ],
     "limits": [
         _row("max_distance", "Distance limit", "Largest average gap in score.",
-             shape="slider", blank="none", applies=_SCORED),
+             shape="slider", blank="none", applies=_IF_SCORED),
         _row("min_impact_ratio", "Ratio limit", "Least ratio of favorable rates.",
              shape="slider", span=(0.5, 0.99, 0.01)),
         _row("threshold", "Cutoff", "Where favorable scores begin.", shape="slider",
-             blank="none", applies=lambda b: _SCORED(b) and not _with("decision", "stage")(b)),
-        _row("score_range", "Possible scores", "", shape="bounds", applies=_SCORED),
+             blank="none", applies=lambda b: _IF_SCORED(b) and not _if_set("decision", "stage")(b)),
+        _row("score_range", "Possible scores", "", shape="bounds", applies=_IF_SCORED),
         _row("alpha", "Confidence", "", shape="choice", options=_CONFIDENCE, blank=""),
     ],
     "groups": [
@@ -114,42 +117,42 @@ _TABLE: dict[str, list[dict[str, Any]]] = {
         _row("merge", "Merge groups", "They are audited as one.", shape="entries"),
         _row("exclude", "Exclude a group", "The certificate prints your reason.", shape="entries"),
         _row("sex_column", "Column of sex", "", shape="column", blank="Automatic",
-             applies=_kind("ll144")),
+             applies=_if_kind("ll144")),
         _row("race_column", "Columns of race or ethnicity", "Only if their names do not say.",
-             shape="columns", applies=_kind("ll144")),
+             shape="columns", applies=_if_kind("ll144")),
         _row("min_group_size", "Least group size"),
         _row("max_groups", "Most groups"),
     ],
     "rows": [
         _row("where", "Filter rows", "", shape="entries"),
         _row("by", "Repeat for each", "Such as each job, region or period."),
-        _row("own_median", "Use each one’s own median", "", applies=_with("by")),
+        _row("own_median", "Use each one’s own median", "", applies=_if_set("by")),
         _row("unknown", "Unknown values", "Such as a code like 8888.", shape="entries"),
         _row("known", "Real values", "Those that only look unknown.", shape="entries"),
         _row("max_unknown_share", "Limit on unknown groups"),
         _row("max_missing_share", "Limit on missing values"),
         _row("dismiss", "Dismissed doubts", "The certificate states them.", shape="entries",
-             applies=_with("dismiss")),
+             applies=_if_set("dismiss")),
     ],
     "design": [
-        _row("count", "People in each row", applies=_ROWS),
+        _row("count", "People in each row", applies=_IF_ROWS),
         _row("weight", "Weight"),
         _row("person", "Person’s ID", "If a person has several rows."),
         _row("control", "Hold equal"),
-        _row("unbanded", "Hold equal exactly", shape="columns", applies=_with("control")),
+        _row("unbanded", "Hold equal exactly", shape="columns", applies=_if_set("control")),
         _row("group_probabilities", "Group probabilities",
              "If groups are estimated: a column for each group.", shape="entries"),
         _row("proxy_allowance", "Allowance for their error", "The share of a gap they may hide.",
-             applies=_with("group_probabilities")),
+             applies=_if_set("group_probabilities")),
     ],
     "errors": [
-        _row("label", "True outcome", "What really happened, if you know.", applies=_ROWS),
+        _row("label", "True outcome", "What really happened, if you know.", applies=_IF_ROWS),
         _row("favorable_label", "Favorable true outcome", "", shape="values",
-             applies=_with("label")),
-        _row("max_error_gap", "Error gap limit", applies=_with("label")),
-        _row("max_precision_gap", "Precision gap limit", applies=_with("label")),
-        _row("max_calibration_gap", "Calibration gap limit", applies=_with("label")),
-        _row("max_label_distance", "Distance limit within an outcome", applies=_with("label")),
+             applies=_if_set("label")),
+        _row("max_error_gap", "Error gap limit", applies=_if_set("label")),
+        _row("max_precision_gap", "Precision gap limit", applies=_if_set("label")),
+        _row("max_calibration_gap", "Calibration gap limit", applies=_if_set("label")),
+        _row("max_label_distance", "Distance limit within an outcome", applies=_if_set("label")),
     ],
     "tables": [
         _row("what_if_repair", "What repair would do"),
@@ -160,14 +163,15 @@ _TABLE: dict[str, list[dict[str, Any]]] = {
     "more": [
         _row("p", "Order of the distance"), _row("method", "Bounds"),
         _row("trim", "Trim", "The share left out at each end, for scores with no upper end.",
-             applies=_SCORED),
-        _row("scale", "Gaps", "As a percentage, a distance limit of 0.05 is 5%.", applies=_SCORED,
+             applies=_IF_SCORED),
+        _row("scale", "Gaps", "As a percentage, a distance limit of 0.05 is 5%.",
+             applies=_IF_SCORED,
              options=(("linear", "In score units"), ("log", "As a percentage"))),
-        _row("unit", "Unit of the scores", applies=_SCORED),
+        _row("unit", "Unit of the scores", applies=_IF_SCORED),
         _row("one_sided", "Limit the ratio from below only"),
         _row("max_adverse_ratio", "Limit on the ratio of unfavorable rates"),
         _row("min_ber", "Balanced error rate limit"),
-        _row("max_total_variation", "Limit on the categories", applies=_with("decision")),
+        _row("max_total_variation", "Limit on the categories", applies=_if_set("decision")),
     ],
     "reading": [
         _row("header", "A row names the columns", applies=_is_file),
@@ -205,10 +209,12 @@ _USUAL_SECTIONS: dict[type[Settings], str] = {
 
 @cache
 def fields() -> dict[str, Field]:
-    """In the order of the table, and then of the records."""
-    derived = {field.name: field for field in _from_records()}
+    """Return each setting's field by name, in the order of `_OVERRIDES` and then the records."""
+    derived = {field.name: field for field in _derive_fields()}
     rows = {
-        row["name"]: {"section": key, **row} for key, section in _TABLE.items() for row in section
+        row["name"]: {"section": key, **row}
+        for key, section in _OVERRIDES.items()
+        for row in section
     }
     return {
         name: replace(derived.get(name, Field(name)), **rows.get(name, {}))
@@ -216,13 +222,14 @@ def fields() -> dict[str, Field]:
     }
 
 
-def _from_records() -> Iterator[Field]:
+def _derive_fields() -> Iterator[Field]:
+    """Yield a plain field for each setting, from its record's JSON Schema."""
     for record, section in _USUAL_SECTIONS.items():
         for name, schema in record.model_json_schema()["properties"].items():
             if name in (*MARKS, "date"):
                 continue
             default = schema.get("default")
-            shape, options = _shape(schema, is_role=record is Columns)
+            shape, options = _derive_shape(schema, is_role=record is Columns)
             yield Field(
                 name,
                 label=name.replace("_", " ").capitalize(),
@@ -235,7 +242,8 @@ def _from_records() -> Iterator[Field]:
             )
 
 
-def _shape(schema: dict[str, Any], *, is_role: bool) -> tuple[Shape, Options]:
+def _derive_shape(schema: dict[str, Any], *, is_role: bool) -> tuple[Shape, Options]:
+    """Choose the kind of control, and its options, for a setting's JSON Schema."""
     variants = schema.get("anyOf", [schema])
     types = {variant.get("type") for variant in variants}
     automatic = [(None, "Automatic")] * ("null" in types)

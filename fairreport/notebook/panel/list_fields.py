@@ -9,15 +9,13 @@ import numpy as np
 
 from fairreport.errors import InputError, visible
 from fairreport.notebook.panel.fields import Field, Options, fields
-from fairreport.notebook.panel.state import Workbench
+from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.base import as_text, several
 from fairreport.settings.reading import Bands, Condition
 from fairreport.tables.table import header_key
 
 _MIDNIGHT = re.compile(r"^(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?$")
-
-Draft = dict[str, Any]
-_TESTS = {
+_OPERATORS = {
     "=": "is",
     "!=": "is not",
     ">=": "is at least",
@@ -26,13 +24,17 @@ _TESTS = {
     "<": "is under",
 }
 
+Draft = dict[str, Any]
+"""The values entered so far for a new entry, by part."""
 
-def cell_words(value: object) -> str:
+
+def format_cell(value: object) -> str:
+    """Write a cell's value as text, and a date without a time of midnight."""
     return "" if value is None else _MIDNIGHT.sub(r"\1", as_text(value))
 
 
-def number_words(number: float) -> str:
-    """To six figures, but with every digit before the point, which an ID needs."""
+def format_number(number: float) -> str:
+    """Write a number to six figures, but keep every digit before the point, as an ID needs."""
     if number and not 1e-9 < abs(number) < 1e16:
         return f"{number:g}"
     if abs(number) >= 1e6:
@@ -41,65 +43,71 @@ def number_words(number: float) -> str:
 
 
 @dataclass(frozen=True)
-class Editor:
-    parts: Callable[[Workbench, Draft], list[Field]]
+class ListEditor:
+    """How one list setting's entries are entered, described and stored."""
+
+    parts: Callable[[PanelState, Draft], list[Field]]
     """The controls for a new entry, given what they hold so far. Each must be filled."""
     entry: Callable[[Draft], Any]
     words: Callable[[Any], str] = str
     entries: Callable[[Any], list[Any]] = list
-    """From the setting's value."""
+    """Splits the setting's value into entries."""
     value: Callable[[list[Any]], Any] = list
+    """Joins entries into the setting's value."""
 
 
-def named(names: Iterable[str]) -> Options:
+def name_options(names: Iterable[str]) -> Options:
+    """Make a menu's options from names, which are their own labels."""
     return [(name, visible(name)) for name in names]
 
 
-def columns_of(bench: Workbench) -> Options:
-    return named(dict.fromkeys(bench.table.columns if bench.table else ()))
+def column_options(state: PanelState) -> Options:
+    return name_options(dict.fromkeys(state.table.columns if state.table else ()))
 
 
-def values_in(bench: Workbench, column: str, *, empty: bool = False) -> Options:
-    counts = bench.workspace.values(column) if bench.workspace else {}
-    offered = ((v, visible(cell_words(v)), n) for v, n in counts.items() if v or empty)
+def value_options(state: PanelState, column: str, *, empty: bool = False) -> Options:
+    """Make options from a column's values, each labeled with its number of rows."""
+    counts = state.loaded.value_counts(column) if state.loaded else {}
+    offered = ((v, visible(format_cell(v)), n) for v, n in counts.items() if v or empty)
     return [(value, f"{words or 'Empty'} ({n:,})") for value, words, n in offered]
 
 
-def _stepwise(
-    among: Callable[[Workbench], Options], rest: Callable[[Workbench, Draft], list[Field]]
-) -> Callable[[Workbench, Draft], list[Field]]:
-    """The other parts appear once a column is chosen."""
+def _column_first(
+    among: Callable[[PanelState], Options], rest: Callable[[PanelState, Draft], list[Field]]
+) -> Callable[[PanelState, Draft], list[Field]]:
+    """Make an editor's `parts` that asks for a column first, and then for the rest."""
 
-    def parts(bench: Workbench, draft: Draft) -> list[Field]:
+    def parts(state: PanelState, draft: Draft) -> list[Field]:
         first = Field(
-            "column", "Column", shape="choice", options=among(bench), blank="Pick a column…"
+            "column", "Column", shape="choice", options=among(state), blank="Pick a column…"
         )
-        return [first, *(rest(bench, draft) if draft.get("column") else ())]
+        return [first, *(rest(state, draft) if draft.get("column") else ())]
 
     return parts
 
 
-def _attributes(bench: Workbench) -> Options:
-    return named(bench.groups)
+def _attribute_options(state: PanelState) -> Options:
+    return name_options(state.groups)
 
 
-def _dividers(bench: Workbench) -> Options:
-    roles = (several(bench.values.get(role)) for role in ("group", "control", "by"))
-    return named(name for names in roles for name in names)
+def _bandable_options(state: PanelState) -> Options:
+    roles = (several(state.values.get(role)) for role in ("group", "control", "by"))
+    return name_options(name for names in roles for name in names)
 
 
-def _a_number(bench: Workbench, draft: Draft, label: str) -> Field:
-    seen = [(cell_words(value),) * 2 for value, _ in values_in(bench, draft["column"])]
+def _number_field(state: PanelState, draft: Draft, label: str) -> Field:
+    """Make a text box that suggests the chosen column's values."""
+    seen = [(format_cell(value),) * 2 for value, _ in value_options(state, draft["column"])]
     return Field(
         "value", label, options=seen, blank=f"such as {seen[len(seen) // 2][0]}" if seen else ""
     )
 
 
-def _condition_parts(bench: Workbench, draft: Draft) -> list[Field]:
-    test = Field("test", "Test", shape="choice", options=list(_TESTS.items()), default="=")
+def _condition_parts(state: PanelState, draft: Draft) -> list[Field]:
+    test = Field("test", "Test", shape="choice", options=list(_OPERATORS.items()), default="=")
     if draft.get("test", "=")[0] in "<>":
-        return [test, _a_number(bench, draft, "Number or date")]
-    values = values_in(bench, draft["column"], empty=True)
+        return [test, _number_field(state, draft, "Number or date")]
+    values = value_options(state, draft["column"], empty=True)
     return [test, Field("values", "Values", shape="checks", options=values)]
 
 
@@ -109,10 +117,11 @@ def _condition(draft: Draft) -> str:
     return str(Condition.without(draft["column"], draft["values"])._replace(operator=draft["test"]))
 
 
-def condition_words(text: str) -> str:
+def format_condition(text: str) -> str:
+    """Put a filter into words, such as "age is at least 40"."""
     condition = Condition.parse(text)
     values = ("empty" if value == "?" else value for value in condition.values)
-    return f"{condition.column} {_TESTS[condition.operator]} {' or '.join(values)}"
+    return f"{condition.column} {_OPERATORS[condition.operator]} {' or '.join(values)}"
 
 
 def _edges(value: list[str]) -> list[tuple[str, str]]:
@@ -133,113 +142,126 @@ def _bands(edges: list[tuple[str, str]]) -> list[str]:
     return [f"{column}={','.join(map(repr, sorted(cuts)))}" for column, cuts in by_column.items()]
 
 
-def _flattened(value: dict[str, dict[str, Any]]) -> list[tuple[str, str, Any]]:
+def _flatten(value: dict[str, dict[str, Any]]) -> list[tuple[str, str, Any]]:
     return [(outer, *item) for outer, mapping in value.items() for item in mapping.items()]
 
 
-def _nested(entries: list[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:
+def _nest(entries: list[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:
     nested: dict[str, dict[str, Any]] = {}
     for outer, inner, value in entries:
         nested.setdefault(outer, {})[inner] = value
     return nested
 
 
-def _merge_parts(bench: Workbench, draft: Draft) -> list[Field]:
-    merges = bench.values.get("merge", {})
-    made = [
-        n for key in merges if header_key(key) == header_key(draft["column"]) for n in merges[key]
+def _merge_parts(state: PanelState, draft: Draft) -> list[Field]:
+    merges = state.values.get("merge", {})
+    merged = [
+        name
+        for key in merges
+        if header_key(key) == header_key(draft["column"])
+        for name in merges[key]
     ]
-    groups = named(group for group in bench.groups.get(draft["column"], ()) if group not in made)
+    groups = name_options(
+        group for group in state.groups.get(draft["column"], ()) if group not in merged
+    )
     return [Field("values", "Groups", shape="checks", options=groups), Field("name", "New name")]
 
 
-def _exclusion_parts(bench: Workbench, draft: Draft) -> list[Field]:
-    groups = named(bench.groups.get(draft["column"], ()))
+def _exclusion_parts(state: PanelState, draft: Draft) -> list[Field]:
+    groups = name_options(state.groups.get(draft["column"], ()))
     group = Field("group", "Group", shape="choice", options=groups, blank="Choose…")
     return [group, Field("reason", "Reason")]
 
 
-def _one_value(bench: Workbench, draft: Draft) -> list[Field]:
-    values = values_in(bench, draft["column"])
+def _value_parts(state: PanelState, draft: Draft) -> list[Field]:
+    values = value_options(state, draft["column"])
     return [Field("value", "Value", shape="choice", options=values, blank="Choose…")]
 
 
-def _probability_parts(bench: Workbench, _: Draft) -> list[Field]:
-    attribute = next(iter(bench.values.get("group_probabilities", ())), "race")
+def _probability_parts(state: PanelState, _: Draft) -> list[Field]:
+    attribute = next(iter(state.values.get("group_probabilities", ())), "race")
     return [Field("group", "Group"), Field("attribute", "Attribute", default=attribute)]
 
 
-_VALUE_OF_A_COLUMN = Editor(
-    _stepwise(columns_of, _one_value),
+_VALUE_OF_A_COLUMN = ListEditor(
+    _column_first(column_options, _value_parts),
     lambda draft: f"{draft['column']}={draft['value']}",
     lambda entry: " in ".join(reversed(entry.split("=", 1))),
 )
-_COLUMNS = Editor(_stepwise(columns_of, lambda *_: []), lambda draft: draft["column"])
-_TEXTS = Editor(lambda *_: [Field("value", "Value")], lambda draft: draft["value"])
+_COLUMNS = ListEditor(_column_first(column_options, lambda *_: []), lambda draft: draft["column"])
+_TEXTS = ListEditor(lambda *_: [Field("value", "Value")], lambda draft: draft["value"])
 _EDITORS = {
-    "where": Editor(_stepwise(columns_of, _condition_parts), _condition, condition_words),
-    "bands": Editor(
-        _stepwise(_dividers, lambda bench, draft: [_a_number(bench, draft, "Divide at")]),
+    "where": ListEditor(
+        _column_first(column_options, _condition_parts), _condition, format_condition
+    ),
+    "bands": ListEditor(
+        _column_first(
+            _bandable_options, lambda state, draft: [_number_field(state, draft, "Divide at")]
+        ),
         _edge,
         lambda entry: "{} divided at {}".format(*entry),
         _edges,
         _bands,
     ),
-    "merge": Editor(
-        _stepwise(_attributes, _merge_parts),
+    "merge": ListEditor(
+        _column_first(_attribute_options, _merge_parts),
         lambda draft: (draft["column"], draft["name"], draft["values"]),
         lambda entry: f"{entry[1]}: {', '.join(entry[2])}",
-        _flattened,
-        _nested,
+        _flatten,
+        _nest,
     ),
-    "exclude": Editor(
-        _stepwise(_attributes, _exclusion_parts),
+    "exclude": ListEditor(
+        _column_first(_attribute_options, _exclusion_parts),
         lambda d: {"attribute": d["column"], "group": d["group"], "reason": d["reason"]},
         lambda entry: "{group}: {reason}".format(**entry),
     ),
     "unknown": _VALUE_OF_A_COLUMN,
     "known": _VALUE_OF_A_COLUMN,
-    "group_probabilities": Editor(
-        _stepwise(columns_of, _probability_parts),
+    "group_probabilities": ListEditor(
+        _column_first(column_options, _probability_parts),
         lambda draft: (draft["attribute"], draft["group"], draft["column"]),
         lambda entry: f"{entry[1]} from {entry[2]}",
-        _flattened,
-        _nested,
+        _flatten,
+        _nest,
     ),
-    "dismiss": Editor(lambda *_: [], str, lambda code: code.replace("_", " ").capitalize()),
+    "dismiss": ListEditor(lambda *_: [], str, lambda code: code.replace("_", " ").capitalize()),
 }
 
 
-def editor(name: str) -> Editor:
+def editor(name: str) -> ListEditor:
+    """Return the editor of a list setting."""
     return _EDITORS.get(name, _COLUMNS if fields()[name].shape == "columns" else _TEXTS)
 
 
-def entries(bench: Workbench, name: str) -> list[Any]:
-    return editor(name).entries(bench.values[name]) if name in bench.values else []
+def entries(state: PanelState, name: str) -> list[Any]:
+    """Return the entries that a list setting holds."""
+    return editor(name).entries(state.values[name]) if name in state.values else []
 
 
-def _draft(bench: Workbench, name: str) -> Draft:
-    return {k.partition(".")[2]: v for k, v in bench.values.items() if k.startswith(f"{name}.")}
+def _draft(state: PanelState, name: str) -> Draft:
+    return {k.partition(".")[2]: v for k, v in state.values.items() if k.startswith(f"{name}.")}
 
 
-def parts(bench: Workbench, name: str) -> list[Field]:
-    controls = editor(name).parts(bench, _draft(bench, name))
+def draft_fields(state: PanelState, name: str) -> list[Field]:
+    """Return the fields for a list setting's new entry, named setting.part."""
+    controls = editor(name).parts(state, _draft(state, name))
     return [replace(part, name=f"{name}.{part.name}") for part in controls]
 
 
-def add(bench: Workbench, name: str) -> None:
-    draft = _draft(bench, name)
-    for part in editor(name).parts(bench, draft):
+def add_entry(state: PanelState, name: str) -> None:
+    """Add the drafted entry to a list setting, and clear the draft."""
+    draft = _draft(state, name)
+    for part in editor(name).parts(state, draft):
         if draft.setdefault(part.name, part.default) is None:
             raise InputError(f"Fill in “{part.label}” first.")
     if name == "merge" and len(draft["values"]) < 2:
         raise InputError("Tick two groups or more.")
-    entry, present = editor(name).entry(draft), entries(bench, name)
-    bench.drop(f"{name}.{part}" for part in draft)
-    bench.change(**{name: editor(name).value(present + [entry] * (entry not in present))})
+    entry, present = editor(name).entry(draft), entries(state, name)
+    state.drop(f"{name}.{part}" for part in draft)
+    state.change(**{name: editor(name).value(present + [entry] * (entry not in present))})
 
 
-def remove(bench: Workbench, name: str, words: str) -> None:
-    """By its words and not its place, so that a double click removes one entry."""
-    left = [entry for entry in entries(bench, name) if editor(name).words(entry) != words]
-    bench.change(**{name: editor(name).value(left)})
+def remove_entry(state: PanelState, name: str, words: str) -> None:
+    """Remove an entry by its text. By position, a double click would remove two."""
+    left = [entry for entry in entries(state, name) if editor(name).words(entry) != words]
+    state.change(**{name: editor(name).value(left)})

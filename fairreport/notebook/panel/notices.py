@@ -1,4 +1,4 @@
-"""What the panel has to say, and at which control."""
+"""The panel's messages, and the turning of errors into them."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -11,8 +11,10 @@ from fairreport.errors import FairreportError, spelled, visible
 
 @dataclass(frozen=True)
 class Notice:
+    """A message or an error to show in the panel."""
+
     message: str
-    """With its options marked, as in an error."""
+    """The settings in it are marked by `errors.option`, as in an error's message."""
     is_error: bool = False
 
     @property
@@ -29,14 +31,14 @@ class Notice:
 
 
 @contextmanager
-def caught(tell: Callable[[Notice], None]) -> Iterator[None]:
-    """Nothing may escape a widget's callback, where the user would never see it."""
+def catch_errors(report: Callable[[Notice], None]) -> Iterator[None]:
+    """Pass any error to `report` as a Notice, since nobody sees one in a widget's callback."""
     try:
         yield
     except FairreportError as error:
-        tell(Notice(error.marked_message, is_error=True))
+        report(Notice(error.marked_message, is_error=True))
     except KeyboardInterrupt:
-        tell(Notice("The work was interrupted.", is_error=True))
+        report(Notice("The work was interrupted.", is_error=True))
     except Exception as error:
         logging.getLogger("fairreport").exception("The panel failed")
-        tell(Notice(f"Something unexpected went wrong: {visible(repr(error))}", is_error=True))
+        report(Notice(f"Something unexpected went wrong: {visible(repr(error))}", is_error=True))

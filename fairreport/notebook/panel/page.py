@@ -1,4 +1,4 @@
-"""The panel as one page of HTML, which answers each message from the browser with the next."""
+"""Handling each message from the browser, and rendering the page that answers it."""
 
 from functools import cache
 from pathlib import Path
@@ -8,10 +8,10 @@ from markupsafe import Markup
 
 from fairreport.notebook.panel import setting_changes
 from fairreport.notebook.panel.actions import ACTIONS
-from fairreport.notebook.panel.drawing import Pen, element_id
 from fairreport.notebook.panel.fields import SECTIONS
-from fairreport.notebook.panel.notices import Notice, caught
-from fairreport.notebook.panel.state import File, Request, Workbench
+from fairreport.notebook.panel.notices import Notice, catch_errors
+from fairreport.notebook.panel.rendering import Renderer, element_id
+from fairreport.notebook.panel.state import Download, PanelState, Request
 from fairreport.notebook.panel.views import verify
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
 from fairreport.report.wording.translation import naming
@@ -19,12 +19,12 @@ from fairreport.report.wording.words import headline
 from fairreport.report.writers.html import environment
 
 Message = dict[str, Any]
-_OVERTAKEN = "The panel was changed in another window. This is how it stands now. Try again."
+_STALE_PAGE = "The panel was changed in another window. This is how it stands now. Try again."
 
 
 @cache
-def script(*names: str) -> str:
-    """Several of the browser's modules as one, which is all that a widget can load."""
+def bundle_scripts(*names: str) -> str:
+    """Join several JavaScript modules into one, since a widget can load only one."""
     texts = (
         (Path(__file__).parent / "browser" / f"{name}.js").read_text("utf-8") for name in names
     )
@@ -33,19 +33,21 @@ def script(*names: str) -> str:
 
 
 @cache
-def style() -> str:
+def stylesheet() -> str:
     return environment().get_template("notebook/panel.css").render()
 
 
-def answer(bench: Workbench, message: Message, piece: bytes = b"") -> tuple[Message, bytes]:
+def handle_message(
+    state: PanelState, message: Message, piece: bytes = b""
+) -> tuple[Message, bytes]:
     """Do what a message asks. The reply has the page, and the name of any file that follows."""
     action, name, value = message["action"], message.get("name", ""), message.get("value", {})
-    file: File | None = None
+    file: Download | None = None
     if action != "look" and not message.get("quiet"):
-        bench.notices = {}
-    overtaken = action != "look" and message.get("revision") != bench.revision
-    if overtaken:
-        bench.notices[""] = Notice(_OVERTAKEN, is_error=True)
+        state.notices = {}
+    is_stale = action != "look" and message.get("revision") != state.revision
+    if is_stale:
+        state.notices[""] = Notice(_STALE_PAGE, is_error=True)
     elif action != "look":
         actions = ACTIONS | {
             key: handler for view in VIEWS.values() for key, handler in view.actions.items()
@@ -55,44 +57,45 @@ def answer(bench: Workbench, message: Message, piece: bytes = b"") -> tuple[Mess
             {**value, "piece": piece} if action == "upload" else value,
             message.get("secret", ""),
         )
-        with caught(lambda notice: bench.notices.update({name or action: notice})):
-            file = actions[action](bench, request)
-    reply = {"page": page(bench), "revision": bench.revision, "overtaken": overtaken}
-    reply |= {"failed": any(notice.is_error for notice in bench.notices.values())}
+        with catch_errors(lambda notice: state.notices.update({name or action: notice})):
+            file = actions[action](state, request)
+    reply = {"page": render_page(state), "revision": state.revision, "overtaken": is_stale}
+    reply |= {"failed": any(notice.is_error for notice in state.notices.values())}
     reply |= {"focus": element_id(name)} if action == "go" else {}
     return (reply | {"file": file[0]}, file[1]) if file else (reply, b"")
 
 
-def page(bench: Workbench) -> str:
-    pen, body = Pen(bench, all_fields()), Markup()
-    working = bool(bench.workspace and not (bench.earlier or bench.arriving))
-    with caught(pen.complain):
-        body = _at_work(pen, bench) if working else _start(pen)
-    verdict = headline(bench.verdict) if bench.audits else None
-    return str(pen.template("frame", body=body, verdict=verdict, working=working))
+def render_page(state: PanelState) -> str:
+    """Render the whole panel: the start page, or the settings and the open tab."""
+    renderer, body = Renderer(state, all_fields()), Markup()
+    working = bool(state.loaded and not (state.previous_source or state.uploading))
+    with catch_errors(renderer.report_error):
+        body = _render_main(renderer, state) if working else _render_start(renderer)
+    verdict = headline(state.verdict) if state.audits else None
+    return str(renderer.template("frame", body=body, verdict=verdict, working=working))
 
 
-def _start(pen: Pen) -> Markup:
+def _render_start(renderer: Renderer) -> Markup:
     kinds, relations = setting_changes.KINDS, setting_changes.RELATIONS
-    return pen.template("start", kinds=kinds, relations=relations, verify=verify.draw)
+    return renderer.template("start", kinds=kinds, relations=relations, verify=verify.draw)
 
 
-def _at_work(pen: Pen, bench: Workbench) -> Markup:
-    tabs = {key: view for key, view in VIEWS.items() if view.applies(bench)}
-    tab = bench.values["tab"] if bench.values.get("tab") in tabs else next(iter(tabs))
-    if bench.problem and (field := pen.known.get(bench.problem[0])):
-        bench.opened.add(field.section)
+def _render_main(renderer: Renderer, state: PanelState) -> Markup:
+    tabs = {key: view for key, view in VIEWS.items() if view.applies(state)}
+    tab = state.values["tab"] if state.values.get("tab") in tabs else next(iter(tabs))
+    if state.problem and (field := renderer.fields.get(state.problem[0])):
+        state.open_sections.add(field.section)
     view = Markup()
-    with caught(pen.complain), naming(pen.label):
-        view = tabs[tab].draw(pen, bench)
+    with catch_errors(renderer.report_error), naming(renderer.label):
+        view = tabs[tab].draw(renderer, state)
     by_tab: dict[str, dict[str, str]] = {}
     for key, member in tabs.items():
         by_tab.setdefault(member.tab or member.title, {})[key] = member.title
-    bench.held[f"last in {tabs[tab].tab}"] = tab
-    first = next(iter(bench.audits.values()), None)
-    return pen.template(
-        "workbench",
-        sections={key: title for key, title in SECTIONS.items() if _has_controls(pen, key)},
+    state.view_data[f"last in {tabs[tab].tab}"] = tab
+    first = next(iter(state.audits.values()), None)
+    return renderer.template(
+        "main",
+        sections={key: title for key, title in SECTIONS.items() if _has_controls(renderer, key)},
         tabs=by_tab,
         tab=tab,
         view=view,
@@ -100,6 +103,8 @@ def _at_work(pen: Pen, bench: Workbench) -> Markup:
     )
 
 
-def _has_controls(pen: Pen, section: str) -> bool:
-    fields = (field for field in pen.known.values() if field.section == section)
-    return any(field.name in pen.bench.values or field.applies(pen.bench) for field in fields)
+def _has_controls(renderer: Renderer, section: str) -> bool:
+    fields = (field for field in renderer.fields.values() if field.section == section)
+    return any(
+        field.name in renderer.state.values or field.applies(renderer.state) for field in fields
+    )

@@ -1,6 +1,6 @@
 """The panel as a page of its own, served to this machine only.
 
-One workbench answers every request, so a reload finds everything as it was and costs nothing.
+One PanelState answers every request, so a reload finds everything as it was and costs nothing.
 """
 
 import json
@@ -10,17 +10,19 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from fairreport.notebook.panel.page import answer, script
-from fairreport.notebook.panel.state import Workbench
+from fairreport.notebook.panel.page import bundle_scripts, handle_message
+from fairreport.notebook.panel.state import PanelState
 from fairreport.report.writers.html import environment
 
 _LARGEST_REQUEST = 8_000_000
 
 
 class PanelServer(ThreadingHTTPServer):
-    def __init__(self, bench: Workbench, port: int) -> None:
-        """It takes any free port if that one is in use."""
-        self.bench, self.turn = bench, threading.Lock()
+    """A server for one panel on 127.0.0.1, which answers only requests with its token."""
+
+    def __init__(self, state: PanelState, port: int) -> None:
+        """Listen on `port`, or on any free port if that one is in use."""
+        self.state, self.lock = state, threading.Lock()
         self.route = f"/?token={secrets.token_hex(24)}"
         try:
             super().__init__(("127.0.0.1", port), _Handler)
@@ -47,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._reply(b"", "text/plain")
 
     def do_GET(self) -> None:
-        nonce, code = secrets.token_hex(16), script("morph", "panel", "served")
+        nonce, code = secrets.token_hex(16), bundle_scripts("morph", "panel", "served")
         page = environment().get_template("notebook/page.html").render(nonce=nonce, script=code)
         self._reply(page.encode(), "text/html; charset=utf-8", f"'nonce-{nonce}'")
 
@@ -57,8 +59,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
             return
         line, _, piece = self.rfile.read(length).partition(b"\n")
-        with self.server.turn:
-            reply, file = answer(self.server.bench, json.loads(line), piece)
+        with self.server.lock:
+            reply, file = handle_message(self.server.state, json.loads(line), piece)
         self._reply(json.dumps(reply).encode() + b"\n" + file, "application/octet-stream")
 
     def _reply(self, body: bytes, kind: str, scripts: str = "'none'") -> None:
@@ -77,4 +79,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, *_: Any, **__: Any) -> None:
-        """A log would repeat the token."""
+        """Log nothing, since a request's path holds the token."""

@@ -14,28 +14,32 @@ from fairreport.settings.reading import LAYOUT, Bands, Condition, Reading
 from fairreport.settings.setup import Setup
 from fairreport.tables.table import header_key
 
-ISSUERS_OWN = ("issuer", "logo", "accent", "paper", "language", "theme")
-_MODELS_OWN = ("system", "distribution_date")
-CHOOSING_ROWS = ("sheet", "skip_first", "skip_last")
+ISSUER_SETTINGS = ("issuer", "logo", "accent", "paper", "language", "theme")
+_MODEL_PARTICULARS = ("system", "distribution_date")
+ROW_SELECTORS = ("sheet", "skip_first", "skip_last")
 # In another file these could drop people or pick the wrong ones, and nothing would show it.
-OF_ONE_FILE = (*CHOOSING_ROWS, "header_row", "pad_short_rows")
-_OF_ONE_TABLE = (
-    *(name for name in Particulars.model_fields if name not in (*ISSUERS_OWN, *_MODELS_OWN)),
+FILE_SETTINGS = (*ROW_SELECTORS, "header_row", "pad_short_rows")
+_PERIOD_SETTINGS = (
+    *(
+        name
+        for name in Particulars.model_fields
+        if name not in (*ISSUER_SETTINGS, *_MODEL_PARTICULARS)
+    ),
     "dismiss",
 )
-_OF_ONE_MODEL = (
-    *(*_OF_ONE_TABLE, *_MODELS_OWN, *Reading.model_fields),
+_MODEL_SETTINGS = (
+    *(*_PERIOD_SETTINGS, *_MODEL_PARTICULARS, *Reading.model_fields),
     *("lower_is_better", "favorable", "favorable_label", "threshold", "score_range", "unit"),
 )
-# A change of the first leaves the second without meaning.
-VOIDED = {"decision": "favorable", "label": "favorable_label", "stage": "decision"}
-NAMING_COLUMNS = (
+# When the key changes, the setting that it maps to no longer makes sense.
+CLEARED_ON_CHANGE = {"decision": "favorable", "label": "favorable_label", "stage": "decision"}
+COLUMN_SETTINGS = (
     *Columns.model_fields,
     *("reference", "exclude", "merge", "bands", "unbanded", "where", "unknown", "known"),
     *("favorable", "favorable_label", "sex_column", "race_column"),
 )
 
-# These state facts about the table. Any other change could steer the result.
+# These state facts about the table. A change of any other setting could steer the result.
 _FACTS = (
     *("favorable", "favorable_label", "lower_is_better", "score_range", "label", "person"),
     *("dismiss", "sex_column", "race_column"),
@@ -46,7 +50,7 @@ _LISTS = ("where", "unknown", "known")
 
 @dataclass(frozen=True)
 class Relation:
-    """What new data are to the last ones."""
+    """One way in which new data relate to the last ones, and the settings that it clears."""
 
     title: str
     effect: str
@@ -57,45 +61,55 @@ RELATIONS = {
     "period": Relation(
         "The same model, another period",
         "Keeps the system’s name and the settings. Clears the period, data source and notes.",
-        _OF_ONE_TABLE,
+        _PERIOD_SETTINGS,
     ),
     "model": Relation(
         "Another model",
         "Also clears the system’s name, direction, cutoff, favorable values and filters.",
-        _OF_ONE_MODEL,
+        _MODEL_SETTINGS,
     ),
     "correction": Relation("The same data, corrected", "Keeps the period and notes as well.", ()),
 }
 
 
 @dataclass(frozen=True)
-class Kind:
+class AuditKind:
+    """A kind of audit on the start page, and the settings that choosing it clears."""
+
     title: str
     description: str
     dropped: tuple[str, ...]
 
 
-_OF_SCORES = ("score", "threshold", "max_distance", "score_range", "lower_is_better", "own_median")
-_OF_SUMMARIES = ("total", "selected")
+_SCORE_SETTINGS = (
+    "score",
+    "threshold",
+    "max_distance",
+    "score_range",
+    "lower_is_better",
+    "own_median",
+)
+_SUMMARY_SETTINGS = ("total", "selected")
 KINDS = {
-    "scores": Kind(
-        "Scores", "A row for each person, with a model’s score.", (*_OF_SUMMARIES, "profile")
+    "scores": AuditKind(
+        "Scores", "A row for each person, with a model’s score.", (*_SUMMARY_SETTINGS, "profile")
     ),
-    "decisions": Kind(
+    "decisions": AuditKind(
         "Decisions",
         "A row for each person, with a yes or a no.",
-        (*_OF_SCORES, *_OF_SUMMARIES, "profile"),
+        (*_SCORE_SETTINGS, *_SUMMARY_SETTINGS, "profile"),
     ),
-    "summary": Kind(
+    "summary": AuditKind(
         "Summary table",
         "A row for each group: how many applied, how many were selected.",
-        (*_OF_SCORES, "decision", "stage", "label", "favorable_label", "count", "profile"),
+        (*_SCORE_SETTINGS, "decision", "stage", "label", "favorable_label", "count", "profile"),
     ),
-    "ll144": Kind("Local Law 144", "New York City’s bias audit of a hiring tool.", ()),
+    "ll144": AuditKind("Local Law 144", "New York City’s bias audit of a hiring tool.", ()),
 }
 
 
 def kind_of(values: Mapping[str, Any]) -> str:
+    """Infer the kind of audit from the controls' values."""
     if values.get("profile") == "nyc-ll144":
         return "ll144"
     if values.get("total") or values.get("selected"):
@@ -104,8 +118,8 @@ def kind_of(values: Mapping[str, Any]) -> str:
     return "decisions" if decided and not values.get("score") else "scores"
 
 
-def about_remaining_columns(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that name an attribute, without the entries of one that has gone."""
+def drop_removed_attributes(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that name attributes, without entries for those no longer used."""
     divided = [*values.get("group", ()), *values.get("group_probabilities", ())]
     divided += [*values.get("control", ()), *filter(None, [values.get("by")])]
     left = set(map(header_key, divided))
@@ -121,21 +135,25 @@ def about_remaining_columns(values: Mapping[str, Any]) -> dict[str, Any]:
     return kept | {n: {k: v for k, v in values[n].items() if stays(k)} for n in by_attribute}
 
 
-class History:
+class SettingsHistory:
+    """The settings of the first verdict shown on each set of data, to detect later tuning."""
+
     def __init__(self) -> None:
         self._first: dict[Hashable, Setup] = {}
         self._files: dict[Hashable, Hashable] = {}
         self._queried: set[str] = set()
 
-    def first(self, keys: Iterable[Hashable]) -> list[Setup]:
+    def first_setups(self, keys: Iterable[Hashable]) -> list[Setup]:
+        """Return the settings of the first verdict under each key that has one."""
         return [self._first[key] for key in keys if key in self._first]
 
-    def remember(self, keys: Iterable[Hashable], shown: Setup) -> None:
+    def record_first(self, keys: Iterable[Hashable], shown: Setup) -> None:
+        """Keep these settings under each key that has had no verdict yet."""
         for key in keys:
             self._first.setdefault(key, shown)
 
-    def read_from(self, keys: Iterable[Hashable], file: Hashable, reading: Reading) -> None:
-        """Each file has its own layout, so a difference from another file's is no change."""
+    def adopt_layout(self, keys: Iterable[Hashable], file: Hashable, reading: Reading) -> None:
+        """Take on a new file's layout, so that differing from the last file's is no change."""
         for key in keys:
             if key in self._first and self._files.get(key) != file:
                 first, layout = self._first[key], {name: getattr(reading, name) for name in LAYOUT}
@@ -143,7 +161,7 @@ class History:
             self._files[key] = file
 
     def note_doubts(self, audit: AuditRecord) -> None:
-        """The values that the audit itself queries, as the entries that would answer it."""
+        """Note the entries that would answer an audit's doubts. Adding one is not tuning."""
         answers = (
             check.answer(caveat)
             for caveat in audit.caveats
@@ -152,14 +170,14 @@ class History:
         )
         self._queried.update(*(answer for answer in answers if isinstance(answer, list)))
 
-    def marks(
+    def policy_marks(
         self, keys: Iterable[Hashable], setup: Setup, digests: Sequence[str]
     ) -> dict[str, Any]:
-        """For the policy: what differs from the first settings on these data, if anything."""
+        """Return the policy's marks for what differs from the first settings on these data."""
         tuned: list[str] = []
         corrected: list[str] = []
-        now = _deciding(setup)
-        for before in map(_deciding, self.first(keys)):
+        now = _deciding_settings(setup)
+        for before in map(_deciding_settings, self.first_setups(keys)):
             for name, value in now.items():
                 if value != before[name]:
                     (tuned if self._could_steer(name, before, setup) else corrected).append(name)
@@ -173,24 +191,26 @@ class History:
         return {"tuned_on": digests[0], "tuned": tuned, "corrected": corrected}
 
     def _could_steer(self, name: str, before: Mapping[str, Any], setup: Setup) -> bool:
+        """Tell whether a changed setting counts as tuning, and not as a correction."""
         if name == "group":
             return not before[name] <= set(setup.columns.group)
         if name not in _LISTS:
             return name not in _FACTS
-        unasked = (before[name] ^ _deciding(setup)[name]) - self._queried
+        unasked = (before[name] ^ _deciding_settings(setup)[name]) - self._queried
         if name == "where":
-            return not all(_names_a_part(Condition.parse(entry), setup) for entry in unasked)
-        return not all(_is_no_score(entry, setup) for entry in unasked)
+            return not all(_selects_one_stratum(Condition.parse(entry), setup) for entry in unasked)
+        return not all(_is_outside_score_range(entry, setup) for entry in unasked)
 
 
-def _deciding(setup: Setup) -> dict[str, Any]:
+def _deciding_settings(setup: Setup) -> dict[str, Any]:
+    """Return the settings that can affect a verdict, with unordered lists as sets."""
     settings = {**dict(setup.columns), **dict(setup.policy.deciding()), **dict(setup.reading)}
     settings |= {name: set(settings[name]) for name in ("group", *_LISTS)}
     return {name: value for name, value in settings.items() if name not in MARKS}
 
 
-def _is_no_score(entry: str, setup: Setup) -> bool:
-    """Whether an unknown value lies beyond the possible scores."""
+def _is_outside_score_range(entry: str, setup: Setup) -> bool:
+    """Tell whether a COLUMN=VALUE entry names a score beyond the possible range."""
     column, _, value = entry.partition("=")
     span = setup.policy.score_range
     if span and header_key(column) == header_key(setup.columns.score or ""):
@@ -199,8 +219,11 @@ def _is_no_score(entry: str, setup: Setup) -> bool:
     return False
 
 
-def _names_a_part(condition: Condition, setup: Setup) -> bool:
-    """One job or region is an audit of its own. Any other condition trims the same people."""
+def _selects_one_stratum(condition: Condition, setup: Setup) -> bool:
+    """Tell whether a filter picks one value of an unaudited column, such as one job.
+
+    That makes an audit of its own. Any other filter trims the same people.
+    """
     audited = set(map(header_key, setup.columns.replace(by=None).names))
     one = condition.operator == "=" and len(condition.values) == 1
     return one and header_key(condition.column) not in audited

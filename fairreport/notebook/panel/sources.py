@@ -1,4 +1,4 @@
-"""Where the panel's data come from, kept read and sorted so that a moved limit is quick."""
+"""The panel's data: their source, uploaded files, and the cache that makes a moved limit quick."""
 
 import hashlib
 import io
@@ -34,8 +34,8 @@ LARGEST_UPLOAD = 1_000_000_000
 EXAMPLE = "example"
 
 _MOST_VALUES, _ENDS = 300, 3
-# Any other setting, such as one that is added later, has the data counted again.
-_ONLY_JUDGING = {
+# A change of these leaves the tally as it is. Any other, even one added later, counts it again.
+_NO_RECOUNT = {
     *("max_distance", "min_impact_ratio", "threshold", "score_range", "alpha", "p", "method"),
     *("reference", "reference_rule", "exclude", "intersections"),
     *("lower_is_better", "dismiss", "selection_tests", "every_cutoff", "what_if_repair", *MARKS),
@@ -44,6 +44,8 @@ _ONLY_JUDGING = {
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """The data that were given to the panel, and where they came from."""
+
     data: Any
     title: str
     key: Hashable
@@ -55,6 +57,7 @@ class Source:
 
     @classmethod
     def of(cls, data: Any, name: str = "Your table") -> "Source":
+        """Make a source from a path, or from a table with this name."""
         if not isinstance(data, str | os.PathLike):
             return cls(data, name, id(data))
         path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111
@@ -62,7 +65,7 @@ class Source:
 
     @classmethod
     def upload(cls, path: Path) -> "Source":
-        """Messages call it by its own name, and not by the place of the copy."""
+        """Make a source from an uploaded file, which messages call by its name alone."""
         file = io.BytesIO(path.read_bytes())
         file.name = path.name
         return cls(file, path.name, _file_key(path), path, uploaded=True)
@@ -77,7 +80,7 @@ class Source:
 
 
 def _file_key(path: Path) -> Hashable:
-    """A folder or a very large file counts as new data each time that it is loaded."""
+    """Identify a file by its content. A folder or a very large file is new each time."""
     with suppress(OSError, ValueError):  # Reading it will say what is wrong.
         if path.is_file() and path.stat().st_size <= LARGEST_UPLOAD:
             with path.open("rb") as file:
@@ -85,34 +88,35 @@ def _file_key(path: Path) -> Hashable:
     return object()
 
 
-class Shelf:
-    """A private temporary folder, which goes when the panel does."""
+class TempFolder:
+    """A private temporary folder for uploads and copies, which is deleted with the panel."""
 
     def __init__(self) -> None:
-        self._arriving: Path | None = None
+        self._upload: Path | None = None
 
     @cached_property
     def _folder(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="fairreport-")
 
     def new_path(self, name: str) -> Path:
+        """Return an unused path that ends in a harmless form of this name."""
         harmless = re.sub(r'[\x00-\x1f/\\:*?"<>|\[\]]', "_", name).lstrip(".")[-60:]
         return Path(tempfile.mkdtemp(dir=self._folder.name), harmless or "upload")
 
-    def by_name(self, text: str) -> str:
-        """The text with each upload called by its own name, and not by the place of the copy."""
+    def strip_folder(self, text: str) -> str:
+        """Shorten each temporary file's path in a text to the file's name."""
         if "_folder" not in vars(self):
             return text
         return re.sub(rf"{re.escape(self._folder.name)}[/\\]+\w+[/\\]+", "", text)
 
     def receive(self, name: str, size: int, offset: int, piece: bytes) -> Path | None:
-        """Add a piece of an upload. The last one gives the file."""
+        """Append a piece of an upload, and return the file's path once it is whole."""
         if size > LARGEST_UPLOAD:
             raise InputError(f"{quoted(name)} is over 1 GB. Give its path instead.")
         if offset == 0:
-            self._arriving = self.new_path(name)
-            self._arriving.touch()
-        path = self._arriving
+            self._upload = self.new_path(name)
+            self._upload.touch()
+        path = self._upload
         if path is None or path.stat().st_size != offset or offset + len(piece) > size:
             raise InputError(f"Part of {quoted(name)} went missing. Upload it again.")
         with path.open("ab") as file:
@@ -120,19 +124,20 @@ class Shelf:
         return path if offset + len(piece) == size else None
 
 
-def _counting_key(setup: Setup, analysis: Analysis) -> object:
+def _tally_key(setup: Setup, analysis: Analysis) -> object:
+    """Return what a tally depends on, to tell when the data must be counted again."""
     policy = setup.policy
-    # Naming a reference such as Unknown makes it a group.
+    # A value such as "Unknown" becomes a group once it is named as the reference.
     real = {key for name in setup.columns.group for key in vouched_for(name, policy)}
-    meanings = {name: value for name, value in policy if name not in _ONLY_JUDGING}
+    meanings = {name: value for name, value in policy if name not in _NO_RECOUNT}
     unknown = {name for name in real if NO_ANSWER.fullmatch(plain(name))}
     by_row = policy.what_if_repair and bool(setup.columns.designs)
     key = setup.columns, setup.reading, meanings, unknown, setup.exact_medians, by_row
-    # Rounding spares the scores near the cutoff, and stays inside the range.
+    # How a tally's scores are rounded depends on the cutoff and the range.
     return (key, policy.threshold, policy.score_range) if analysis.pooled.tally.resolution else key
 
 
-def _stamp(source: Source) -> object:
+def _size_and_mtime(source: Source) -> object:
     with suppress(OSError, ValueError):
         if source.path and source.path.is_file():
             return source.path.stat().st_size, source.path.stat().st_mtime_ns
@@ -140,8 +145,10 @@ def _stamp(source: Source) -> object:
 
 
 class Workspace:
+    """A source with its open table and its tallies, kept between changes of the settings."""
+
     def __init__(self, source: Source) -> None:
-        self.source, self._stamp = source, _stamp(source)
+        self.source, self._stamp = source, _size_and_mtime(source)
         self.table: Table | None = None
         self._reading: Reading | None = None
         self._analyses: dict[str | None, tuple[object, Analysis]] = {}
@@ -149,9 +156,11 @@ class Workspace:
 
     @property
     def inputs(self) -> tuple[Input, ...]:
+        """The files that the data were read from, which no output may replace."""
         return (*self.source.inputs, *self.table.paths) if self.table else ()
 
-    def opened(self, setup: Setup) -> Table:
+    def open(self, setup: Setup) -> Table:
+        """Return the table, and read it again if the reading options have changed."""
         if self.table is None or self._reading != setup.reading:
             self.table, self._values = None, {}
             self._check_unchanged()
@@ -162,31 +171,31 @@ class Workspace:
         return self.table
 
     def analysis(self, setup: Setup) -> Analysis:
-        """The data are counted again only when a setting that the counts depend on has changed."""
+        """Return the analysis, and count the data again only if the tally would differ."""
         stage = setup.columns.decision if setup.columns.stage else None
         kept = self._analyses.get(stage)
-        if kept is None or kept[0] != _counting_key(setup, kept[1]):
+        if kept is None or kept[0] != _tally_key(setup, kept[1]):
             self._check_unchanged()
-            analysis = Analysis(checked_tally(self.opened(setup), setup), setup)
-            kept = self._analyses[stage] = _counting_key(setup, analysis), analysis
+            analysis = Analysis(checked_tally(self.open(setup), setup), setup)
+            kept = self._analyses[stage] = _tally_key(setup, analysis), analysis
         return kept[1]
 
-    def unchanged(self) -> Table:
-        """The open table, for work that reads its rows again."""
+    def checked_table(self) -> Table:
+        """Return the open table, after checking that its file has not changed."""
         assert self.table
         self._check_unchanged()
         return self.table
 
     def _check_unchanged(self) -> None:
-        """Other rows must not slip in under the old ones' period and history."""
-        if _stamp(self.source) != self._stamp:
+        """Refuse a changed file, whose rows would take on the old ones' period and history."""
+        if _size_and_mtime(self.source) != self._stamp:
             raise InputError(
                 f"{quoted(self.source.title)} has changed since it was opened. "
                 f"Open it again under {option('path')}."
             )
 
-    def values(self, name: str) -> dict[str, int]:
-        """A column's commonest and extreme values in order, each with its rows. "" is empty."""
+    def value_counts(self, name: str) -> dict[str, int]:
+        """Count the rows of a column's commonest and extreme values. "" stands for empty."""
         if self.table and name not in self._values:
             (column,), rows = self.table.counted([name])
             cells = column.values.rename("value").to_frame().with_columns(rows=rows)

@@ -1,4 +1,4 @@
-"""Everything that a panel holds. The page is drawn from it, and the actions change it."""
+"""A panel's state, and the reviews that it runs. Pages are drawn from it, and actions change it."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,10 +11,10 @@ from fairreport.datasets.adult import EXAMPLE_SETTINGS, EXAMPLE_SYSTEM
 from fairreport.engine.doubts.checks import checked_tally
 from fairreport.engine.run import at_each_stage
 from fairreport.errors import InputError, option, quoted
-from fairreport.notebook.panel import setting_changes as carrying
-from fairreport.notebook.panel.notices import Notice, caught
-from fairreport.notebook.panel.setting_changes import History
-from fairreport.notebook.panel.sources import EXAMPLE, Shelf, Source, Workspace
+from fairreport.notebook.panel import setting_changes
+from fairreport.notebook.panel.notices import Notice, catch_errors
+from fairreport.notebook.panel.setting_changes import SettingsHistory
+from fairreport.notebook.panel.sources import EXAMPLE, Source, TempFolder, Workspace
 from fairreport.records.audit import AuditRecord, Scale
 from fairreport.records.certificate import worst_of
 from fairreport.records.findings import Verdict
@@ -33,144 +33,16 @@ from fairreport.tables.suggestions import glimpses, propose_columns, rivals
 from fairreport.tables.table import Table, header_key
 
 T = TypeVar("T")
-CALLS: dict[str, Callable[..., Reviewed]] = {"compare": compare, "explain": explain, "trend": trend}
-PREVIOUS, NEXT_FILE, FILES = "trend.previous", "trend.file", "trend.files"
+REVIEW_CALLS: dict[str, Callable[..., Reviewed]] = {
+    "compare": compare,
+    "explain": explain,
+    "trend": trend,
+}
+PREVIOUS_FILE, NEXT_TREND_FILE, TREND_FILES = "trend.previous", "trend.file", "trend.files"
 _LONGEST_PERIOD = 60
-File = tuple[str, bytes]
 SETTINGS = (*Columns.model_fields, *Policy.model_fields, *Reading.model_fields)
 # The panel issues on the day that it is used.
 PARTICULARS = tuple(name for name in Particulars.model_fields if name != "date")
-
-
-def _asked(bench: "Workbench", call: str) -> dict[str, Any]:
-    """A control is named call.keyword."""
-    parts = ((*name.partition("."), value) for name, value in bench.values.items())
-    controls = {key: value for owner, _, key, value in parts if owner == call}
-    settings = {
-        key: controls[key] for key in controls if key not in ("certify", "previous", "file")
-    }
-    if "scores" in settings:
-        score = bench.record.columns.score
-        settings["scores"] = [score, *(column for column in settings["scores"] if column != score)]
-    return settings
-
-
-def key(bench: "Workbench", call: str) -> tuple[str, str]:
-    return call, repr((_asked(bench, call), bench.values.get("period")))
-
-
-def keywords(bench: "Workbench", call: str) -> dict[str, Any]:
-    """Those that gave the result, apart from the data, the policy and the file's layout."""
-    return _outcome(bench, call)[0]
-
-
-def result(bench: "Workbench", call: str) -> Reviewed:
-    return _outcome(bench, call)[1]
-
-
-def _outcome(bench: "Workbench", call: str) -> tuple[dict[str, Any], Reviewed]:
-    def run() -> tuple[dict[str, Any], Reviewed]:
-        settings = _asked(bench, call)
-        if not settings.keys() & {"scores", "contributions", "over", "files"}:
-            raise InputError("Choose the columns or the files first.")
-        return (
-            _of_certificates(bench, settings)
-            if "files" in settings
-            else _of_table(bench, call, settings)
-        )
-
-    return bench.remembered(key(bench, call), run)
-
-
-def _of_table(
-    bench: "Workbench", call: str, settings: dict[str, Any]
-) -> tuple[dict[str, Any], Reviewed]:
-    assert bench.workspace
-    table, record = bench.workspace.unchanged(), bench.record
-    columns = record.columns.replace(score=None) if call == "compare" else record.columns
-    given = {
-        k: settings[k] for k in settings if k not in ("shared_rows", "first_audit")
-    } | columns.changed()
-
-    def called() -> tuple[dict[str, Any], Reviewed]:
-        return given, CALLS[call](table, policy=record.policy, **record.reading.changed() | given)
-
-    try:
-        return called()
-    except UnevenRowsError as uneven:
-        if not settings.get("shared_rows"):
-            raise
-        given["where"] = [*record.reading.where, *uneven.where]
-    if record.policy.changes_after_verdict(record.digest):
-        part = replace(bench.audited_setup, reading=record.reading.replace(where=given["where"]))
-        given["tuned_on"] = checked_tally(table, part).safe_digest
-    return called()
-
-
-def _of_certificates(
-    bench: "Workbench", settings: dict[str, Any]
-) -> tuple[dict[str, Any], Reviewed]:
-    if "over" in settings:
-        raise InputError("Use a column of periods or earlier certificates, and not both.")
-    earlier, audit = list(map(load, settings["files"])), bench.audits[""]
-    which = 1 if settings.get("first_audit") else None
-    for path, certificate in zip(settings["files"], earlier, strict=True):
-        if len(certificate.audits) > 1 and not which:
-            raise InputError(
-                f"{quoted(path)} holds {len(certificate.audits)} audits, and a trend follows one. "
-                f"If its first is the one, choose {option('first_audit', True)}."
-            )
-    reviewed = trend([*earlier, certify(audit, period=bench.values.get("period"))], audit=which)
-    if reviewed.audit != audit:
-        raise InputError(
-            f"The certificate of {quoted(reviewed.record.latest)} is later than this audit. Remove "
-            f"it, or correct this audit’s {option('period')}."
-        )
-    return {"files": settings["files"], "audit": which}, reviewed
-
-
-def add_earlier(bench: "Workbench", path: str) -> None:
-    load(path)
-    bench.change(**{FILES: [*dict.fromkeys([*bench.values.get(FILES, ()), path])], NEXT_FILE: None})
-
-
-def certified(bench: "Workbench") -> list[str]:
-    """The calls whose results go on the certificate. Each has its switch on the screen."""
-    offered = () if "" not in bench.records else CALLS if bench.record.scale else ("trend",)
-    return [call for call in offered if bench.values.get(f"{call}.certify")]
-
-
-def own_title(bench: "Workbench", call: str) -> str | None:
-    """Of a result's audit, if that is of only some of the audited people."""
-    reviewed = result(bench, call)
-    if reviewed.audit.record == bench.record:
-        return None
-    if reviewed.review.trend:
-        return sections.LATEST(period=reviewed.review.trend.latest[:_LONGEST_PERIOD])
-    if "where" in keywords(bench, call):
-        return sections.SCORED_BY_ALL()
-    raise InputError(
-        "This result read the table in another way than the audit did, so it cannot go on the "
-        "same certificate."
-    )
-
-
-def audits_in_all(bench: "Workbench") -> dict[str, AuditRecord]:
-    """By title, if the certified results bring audits of their own."""
-    named = ((own_title(bench, call), result(bench, call)) for call in certified(bench))
-    added = {title: reviewed.audit.record for title, reviewed in named if title}
-    return {sections.WHOLE(): bench.record, **added} if added else {}
-
-
-def arranged(bench: "Workbench", audit: T, results: dict[str, T]) -> list[T] | dict[str, T]:
-    """As `certify` takes them. A result of the whole audit joins it, under the audit's title."""
-    with speaking(Particulars(language=bench.values.get("language")).language):
-        titles = {call: own_title(bench, call) for call in results}
-        titled = {
-            sections.WHOLE(): audit,
-            **{titles[call] or call: results[call] for call in results},
-        }
-    return titled if any(titles.values()) else list(titled.values())
 
 
 @dataclass(frozen=True)
@@ -180,86 +52,96 @@ class Request:
     name: str
     value: Any = None
     secret: str = ""
-    """The password beside the button. It is used once, and never kept."""
+    """The password that goes with the click. It is used once, and never kept."""
 
 
-Action = Callable[["Workbench", Request], File | None]
+Download = tuple[str, bytes]
+"""A file's name and content."""
+Action = Callable[["PanelState", Request], Download | None]
 
 
 def values_of(setup: Setup) -> dict[str, Any]:
+    """Return the settings that differ from their defaults, as the controls hold them."""
     return {**setup.columns.changed(), **setup.policy.changed(), **setup.reading.changed()}
 
 
-class Workbench:
+class PanelState:
+    """Everything that one panel holds: its data, controls, audits and messages."""
+
     def __init__(self, setup: Setup, policy_files: tuple[Path, ...] = ()) -> None:
         self.values: dict[str, Any] = values_of(setup)
-        """Of every control by name, as it was given or typed. A blank one is absent."""
-        self.workspace: Workspace | None = None
-        self.history, self.shelf = History(), Shelf()
-        self.running = False
-        """Until it is, the audits are made but their verdicts are not shown."""
-        self.earlier: Source | None = None
-        """The last data, while it is not yet said what the new ones are to them."""
-        self.arriving: str | None = None
+        """Each control's value by name, as it was given or typed. A blank one is absent."""
+        self.loaded: Workspace | None = None
+        self.history, self.temp_folder = SettingsHistory(), TempFolder()
+        self.has_run = False
+        """Before the first run, the audits are made but their verdicts are not shown."""
+        self.previous_source: Source | None = None
+        """The last data, until the user says how the new data relate to them."""
+        self.uploading: str | None = None
+        """The name of a data file that is still being uploaded."""
         self.records: dict[str, AuditRecord] = {}
-        """By stage. A lone audit is under ""."""
-        self.with_parts: dict[str, AuditRecord] = {}
+        """The audits by stage. A lone audit is under ""."""
+        self.titled_records: dict[str, AuditRecord] = {}
         """By title, the lone audit and those that its certified reviews add, if any do."""
         self.certificate: Certificate | None = None
         self.problem: tuple[str, Notice] | None = None
         """What stands in the way of an audit or a certificate, and the control that caused it."""
         self.notices: dict[str, Notice] = {}
-        """By control or button, what the last action had to say."""
+        """The last action's messages, by control or button."""
         self.unconfirmed: dict[str, list[str]] = {}
         """The settings that nobody chose for this table, each with the columns that would fit."""
         self.groups: dict[str, tuple[str, ...]] = {}
         self.references: dict[str, str] = {}
         self.scale: Scale | None = None
-        self.opened = {"columns", "limits"}
-        self.held: dict[str, Any] = {}
-        """For the views, whatever must outlast a change."""
+        self.open_sections = {"columns", "limits"}
+        self.view_data: dict[str, Any] = {}
+        """What the views keep from one page to the next, whatever changes."""
         self.revision = 0
+        """Counts the changes, so that a message from an outdated page can be refused."""
         self._policy_files = policy_files
-        self._remembered: dict[object, Any] = {}
+        self._cache: dict[object, Any] = {}
         self._columns_seen: tuple[str, ...] | None = None
 
     @property
     def table(self) -> Table | None:
-        return self.workspace.table if self.workspace else None
+        return self.loaded.table if self.loaded else None
 
     @property
     def kind(self) -> str:
-        kind: str = self.values.get("kind") or carrying.kind_of(self.values)
+        """The kind of audit that was chosen, or else the one that the settings imply."""
+        kind: str = self.values.get("kind") or setting_changes.kind_of(self.values)
         return kind
 
     @property
     def audits(self) -> dict[str, Audit]:
-        """Those whose verdicts are on show."""
-        inputs = (*self._policy_files, *(self.workspace.inputs if self.workspace else ()))
+        """The audits by stage, or none before the first run."""
+        inputs = (*self._policy_files, *(self.loaded.inputs if self.loaded else ()))
         return {
-            name: Audit(record, inputs) for name, record in self.records.items() if self.running
+            name: Audit(record, inputs) for name, record in self.records.items() if self.has_run
         }
 
     @property
     def verdict(self) -> Verdict:
-        """The certificate's."""
-        return worst_of((self.with_parts or self.records).values())
+        """The certificate's verdict, which is the worst of its audits."""
+        return worst_of((self.titled_records or self.records).values())
 
     @property
     def stage(self) -> str:
-        return self.chosen("shown.stage", self.records)
+        """The name of the stage on show, which is "" for a lone audit."""
+        return self.selected_name("shown.stage", self.records)
 
-    def chosen(self, control: str, among: dict[str, AuditRecord]) -> str:
-        """The one that the control names, or else the first with the worst verdict."""
+    def selected_name(self, control: str, among: dict[str, AuditRecord]) -> str:
+        """Name the audit that a control selects, or else the first with the worst verdict."""
         named: str = self.values.get(control, "")
         worst = worst_of(among.values())
-        usual = (
-            name for name, record in among.items() if record.verdict is worst or not self.running
+        defaults = (
+            name for name, record in among.items() if record.verdict is worst or not self.has_run
         )
-        return named if named in among else next(usual, "")
+        return named if named in among else next(defaults, "")
 
     @property
     def record(self) -> AuditRecord:
+        """The audit on show."""
         return self.records[self.stage]
 
     @property
@@ -268,134 +150,145 @@ class Workbench:
         return Setup(self.record.policy, self.record.columns, self.record.reading)
 
     @property
-    def first_shown(self) -> Setup:
+    def first_setup(self) -> Setup:
         """The settings of the first verdict on these data."""
-        assert self.workspace
+        assert self.loaded
         first = next(iter(self.records.values()))
-        return self.history.first([self.workspace.source.key, first.digest])[0]
+        return self.history.first_setups([self.loaded.source.key, first.digest])[0]
 
     def setup(self) -> Setup:
+        """Build the settings from the controls, or raise InputError if one is wrong."""
         return Setup().updated({name: self.values.get(name) for name in SETTINGS})
 
     def particulars(self) -> dict[str, Any]:
-        names = {name: name for name in PARTICULARS} | {"previous": PREVIOUS}
+        """Return the keywords for `certify` that the controls hold."""
+        names = {name: name for name in PARTICULARS} | {"previous": PREVIOUS_FILE}
         return {key: self.values[name] for key, name in names.items() if name in self.values}
 
-    def issued(self) -> Certificate:
-        """Afresh, since the panel may have stood open overnight."""
+    def issue_certificate(self) -> Certificate:
+        """Issue the certificate anew, since the panel may have stood open overnight."""
         if not (audits := self.audits):
             raise InputError("There is no verdict to certify yet.")
         if "" not in audits:
             return certify(audits, **self.particulars())
         results: dict[str, Audit | Reviewed] = {
-            call: result(self, call) for call in certified(self)
+            call: review_result(self, call) for call in certified_reviews(self)
         }
-        return certify(arranged(self, audits[""], results), **self.particulars())
+        return certify(arrange_for_certify(self, audits[""], results), **self.particulars())
 
-    def remembered(self, key: object, make: Callable[[], T]) -> T:
-        """Work that a view need not repeat until the audit changes."""
-        if key not in self._remembered:
-            self._remembered[key] = make()
-        kept: T = self._remembered[key]
+    def cached(self, key: object, make: Callable[[], T]) -> T:
+        """Return what `make` gives, and keep it under `key` until the audit changes."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        kept: T = self._cache[key]
         return kept
 
-    def remembers(self, key: object) -> bool:
-        return key in self._remembered
+    def is_cached(self, key: object) -> bool:
+        return key in self._cache
 
     def drop(self, names: Iterable[str]) -> None:
+        """Clear these controls, without running anything again."""
         for name in list(names):
             self.values.pop(name, None)
 
     def put(self, changes: dict[str, Any]) -> None:
+        """Set these controls, without running anything again."""
         self.values |= changes
         self.drop(name for name, value in changes.items() if value in (None, "", [], {}))
 
     def change(self, **changes: Any) -> None:
-        """Set controls, and do again what depends on them."""
+        """Set controls, and redo the audit or the certificate if it depends on them."""
         self.put(changes)
         self.unconfirmed = {k: v for k, v in self.unconfirmed.items() if k not in changes}
         cause = next(iter(changes))
         if changes.keys() & {"group", "group_probabilities", "control", "by"}:
             self.put({"reference": self.references} if self.references else {})
-            self.put(carrying.about_remaining_columns(self.values))
-        self.drop(carrying.VOIDED[name] for name in changes.keys() & carrying.VOIDED.keys())
+            self.put(setting_changes.drop_removed_attributes(self.values))
+        cleared = setting_changes.CLEARED_ON_CHANGE
+        self.drop(cleared[name] for name in changes if name in cleared)
         if changes.keys() & set(SETTINGS):
             self.refresh(cause)
         elif (
-            changes.keys() & set(PARTICULARS) or cause.partition(".")[0] in CALLS
+            changes.keys() & set(PARTICULARS) or cause.partition(".")[0] in REVIEW_CALLS
         ) and self.audits:
             self.revision += 1
             self._attempt(self._certify, cause)
 
     def choose_kind(self, kind: str) -> None:
-        annexed = self.values.get("profile") != "nyc-ll144"  # An annex suits every kind of table.
-        self.drop(
-            name for name in carrying.KINDS[kind].dropped if not (annexed and name == "profile")
-        )
+        """Switch the kind of audit, and clear the settings that do not fit it."""
+        # Any other profile adds an annex, which suits every kind of table.
+        keeps_profile = self.values.get("profile") != "nyc-ll144"
+        unfit = setting_changes.KINDS[kind].dropped
+        self.drop(name for name in unfit if not (keeps_profile and name == "profile"))
         self.put({"kind": kind, **({"profile": "nyc-ll144"} if kind == "ll144" else {})})
         if self.table:
-            self._propose(self.table)
+            self._propose_columns(self.table)
         self.refresh("kind")
 
     def use_settings(self, values: dict[str, Any]) -> None:
-        """Whatever was said of one file's rows stays with that file."""
-        kept = (*carrying.OF_ONE_FILE, "dismiss")
+        """Replace the settings with loaded ones, except those that fit only one file."""
+        kept = (*setting_changes.FILE_SETTINGS, "dismiss")
         self.drop(name for name in (*SETTINGS, "kind") if name not in kept)
         self.put({name: value for name, value in values.items() if name not in kept})
         self.unconfirmed = {name: [] for name in self.unconfirmed if name in kept}
         self.refresh()
 
     def load(self, source: Source, *, run: bool = False) -> None:
-        last = self.earlier or (self.workspace.source if self.workspace else None)
-        self.workspace, self.arriving, self.earlier = Workspace(source), None, None
+        """Switch to other data, and clear the settings that must not carry over to them."""
+        last = self.previous_source or (self.loaded.source if self.loaded else None)
+        self.loaded, self.uploading, self.previous_source = Workspace(source), None, None
         if last and last.key != source.key:
-            self.drop(carrying.OF_ONE_FILE)
+            self.drop(setting_changes.FILE_SETTINGS)
             self.unconfirmed = {}
         if last and last.key == source.key:
-            run = self.running
+            run = self.has_run
         elif EXAMPLE in (source.key, last and last.key):
-            self.drop(name for name in self.values if name not in carrying.ISSUERS_OWN)
+            self.drop(name for name in self.values if name not in setting_changes.ISSUER_SETTINGS)
             if run := source.key == EXAMPLE:
                 self.put({**values_of(Setup().updated(EXAMPLE_SETTINGS)), "system": EXAMPLE_SYSTEM})
         elif last and self._columns_seen is not None:
-            at_stake = (
-                name for relation in carrying.RELATIONS.values() for name in relation.dropped
+            affected = (
+                name for relation in setting_changes.RELATIONS.values() for name in relation.dropped
             )
-            self.earlier = last if self.values.keys() & set(at_stake) else None
+            self.previous_source = last if self.values.keys() & set(affected) else None
         self._columns_seen = None if self._columns_seen is None else ()
         self.groups, self.references, self.scale = {}, {}, None
         self.drop(name for name in self.values if "." in name or name == "tab")
-        self.opened = {"columns", "limits"}
+        self.open_sections = {"columns", "limits"}
         if run:
             self.run()
         else:
-            self.running = False
+            self.has_run = False
             self.refresh()
 
-    def relate(self, relation: str) -> None:
-        if self.earlier and self.workspace and relation == "correction":
-            for shown in self.history.first([self.earlier.key]):
-                self.history.remember([self.workspace.source.key], shown)
-        self.drop(carrying.RELATIONS[relation].dropped)
-        self.earlier = None
+    def apply_relation(self, relation: str) -> None:
+        """Apply the user's answer on how the new data relate to the last ones."""
+        if self.previous_source and self.loaded and relation == "correction":
+            for shown in self.history.first_setups([self.previous_source.key]):
+                self.history.record_first([self.loaded.source.key], shown)
+        self.drop(setting_changes.RELATIONS[relation].dropped)
+        self.previous_source = None
         self.refresh()
 
     def run(self) -> None:
-        self.running = True
+        """Audit the data, and show the verdicts from now on."""
+        self.has_run = True
         self.refresh()
         if self.records:
-            self.opened = {"limits"}
+            self.open_sections = {"limits"}
 
     def refresh(self, cause: str | None = None) -> None:
+        """Audit again. `cause` is the control that changed, where an error may be shown."""
         self.revision += 1
-        self.records, self._remembered = {}, {}
+        self.records, self._cache = {}, {}
         self._attempt(self._audit, cause)
 
     def _attempt(self, work: Callable[[], None], cause: str | None) -> None:
+        """Do `work`, and keep any error as the problem of the control most likely at fault."""
         before, self.problem, self.certificate = self.problem, None, None
-        self.with_parts = {}
+        self.titled_records = {}
 
-        def failed(notice: Notice) -> None:
+        def record_problem(notice: Notice) -> None:
             named = [name for name, _ in notice.options]
             place = cause if cause and (before is None or cause in named) else None
             if named and named[0] in PARTICULARS:
@@ -404,55 +297,60 @@ class Workbench:
                 place = before[0]
             self.problem = place or next(iter(named), cause or "data"), notice
 
-        with caught(failed):
+        with catch_errors(record_problem):
             work()
 
     def _audit(self) -> None:
-        space = self.workspace
-        if space is None or self.earlier or self.arriving:
+        loaded = self.loaded
+        if loaded is None or self.previous_source or self.uploading:
             return
-        table = space.opened(self.setup())
+        table = loaded.open(self.setup())
         if table.columns != self._columns_seen:
-            self._meet(table)
+            self._adopt_columns(table)
         setup = self.setup()
         staged = setup.columns.stage and not setup.columns.decision
         first = setup.updated({"decision": setup.columns.stage[0]}) if staged else setup
-        everyone = space.analysis(first).pooled
+        everyone = loaded.analysis(first).pooled
         self.groups = {attribute.name: attribute.groups for attribute in everyone.tally.attributes}
         self.references = {}
         self.references = everyone.references(setup.policy)
         self.scale = everyone.scale(first)
         # The same values can arrive from two sources, and one source can give several digests.
-        keys = (everyone.tally.digest, space.source.key)
+        keys = (everyone.tally.digest, loaded.source.key)
         digests = everyone.tally.safe_digest, everyone.tally.digest
         stated = setup.updated({"reference": self.references or None})
-        if self.running:
-            self.history.read_from(keys, space.source.key, setup.reading)
-            setup = setup.updated(self.history.marks(keys, stated, digests))
+        if self.has_run:
+            self.history.adopt_layout(keys, loaded.source.key, setup.reading)
+            setup = setup.updated(self.history.policy_marks(keys, stated, digests))
 
-        def audited(stage_setup: Setup) -> AuditRecord:
-            return space.analysis(stage_setup).audit(stage_setup)
+        def audit(stage_setup: Setup) -> AuditRecord:
+            return loaded.analysis(stage_setup).audit(stage_setup)
 
-        self.records = at_each_stage(setup, audited) if staged else {"": audited(setup)}
+        self.records = at_each_stage(setup, audit) if staged else {"": audit(setup)}
         for record in self.records.values():
             self.history.note_doubts(record)
-        if self.running:
-            self.history.remember(keys, stated)
+        if self.has_run:
+            self.history.record_first(keys, stated)
             self._certify()
 
     def _certify(self) -> None:
-        self.with_parts = audits_in_all(self)
-        self.certificate = self.issued()
+        self.titled_records = titled_records(self)
+        self.certificate = self.issue_certificate()
 
-    def _meet(self, table: Table) -> None:
-        """The first table must have the columns that were named. A later one may have others."""
+    def _adopt_columns(self, table: Table) -> None:
+        """Take on a table's columns, and propose roles for them.
+
+        The first table must have the columns that were named. If a later one lacks any, the
+        settings that name columns are cleared.
+        """
         named = set(map(header_key, self.setup().columns.names))
         if self._columns_seen is not None and not named <= set(map(header_key, table.columns)):
-            self.drop(carrying.NAMING_COLUMNS)
+            self.drop(setting_changes.COLUMN_SETTINGS)
         self._columns_seen = table.columns
-        self._propose(table)
+        self._propose_columns(table)
 
-    def _propose(self, table: Table) -> None:
+    def _propose_columns(self, table: Table) -> None:
+        """Guess the roles that have no column, and note the guesses to ask about."""
         with suppress(InputError):  # A wrong setting is reported by the audit.
             given, seen = self.setup().columns, glimpses(table)
             columns = propose_columns(seen, given)
@@ -460,22 +358,170 @@ class Workbench:
             self.unconfirmed |= {
                 role: alternatives[role] for role in alternatives if not getattr(given, role)
             }
-            unfit = carrying.KINDS[self.kind].dropped if "kind" in self.values else ()
+            unfit = setting_changes.KINDS[self.kind].dropped if "kind" in self.values else ()
             unfit += ("decision", "score") if given.stage else ()
             self.put({role: names for role, names in proposed.items() if role not in unfit})
 
 
-def prepared(
+def initial_state(
     source: Source | None, setup: Setup, policy_files: tuple[Path, ...], **particulars: Any
-) -> Workbench:
-    """The audit runs at once if the caller has already fixed something to judge by."""
-    bench = Workbench(setup, policy_files)
-    bench.put(particulars)
+) -> PanelState:
+    """Make a new panel's state. Run the audit at once if a limit or decision is given."""
+    state = PanelState(setup, policy_files)
+    state.put(particulars)
     if policy_files:
-        bench.unconfirmed = {name: [] for name in carrying.CHOOSING_ROWS if bench.values.get(name)}
+        state.unconfirmed = {
+            name: [] for name in setting_changes.ROW_SELECTORS if state.values.get(name)
+        }
     if source:
         limited = setup.policy.max_distance or setup.policy.threshold is not None
         decided = setup.columns.decision or setup.columns.total or setup.columns.stage
-        bench.put({"path": source.data} if isinstance(source.data, str) else {})
-        bench.load(source, run=bool(limited or decided))
-    return bench
+        state.put({"path": source.data} if isinstance(source.data, str) else {})
+        state.load(source, run=bool(limited or decided))
+    return state
+
+
+def _review_settings(state: PanelState, call: str) -> dict[str, Any]:
+    """Collect a review's settings from its controls, which are named call.keyword."""
+    parts = ((*name.partition("."), value) for name, value in state.values.items())
+    controls = {key: value for owner, _, key, value in parts if owner == call}
+    settings = {
+        key: controls[key] for key in controls if key not in ("certify", "previous", "file")
+    }
+    if "scores" in settings:
+        score = state.record.columns.score
+        settings["scores"] = [score, *(column for column in settings["scores"] if column != score)]
+    return settings
+
+
+def review_key(state: PanelState, call: str) -> tuple[str, str]:
+    """Return the key under which a review with its present settings is cached."""
+    return call, repr((_review_settings(state, call), state.values.get("period")))
+
+
+def review_keywords(state: PanelState, call: str) -> dict[str, Any]:
+    """Return a review's keywords, apart from the data, the policy and the file's layout."""
+    return _run_review(state, call)[0]
+
+
+def review_result(state: PanelState, call: str) -> Reviewed:
+    """Run a review, or return its cached result."""
+    return _run_review(state, call)[1]
+
+
+def _run_review(state: PanelState, call: str) -> tuple[dict[str, Any], Reviewed]:
+    def run() -> tuple[dict[str, Any], Reviewed]:
+        settings = _review_settings(state, call)
+        if not settings.keys() & {"scores", "contributions", "over", "files"}:
+            raise InputError("Choose the columns or the files first.")
+        if "files" in settings:
+            return _trend_of_certificates(state, settings)
+        return _review_table(state, call, settings)
+
+    return state.cached(review_key(state, call), run)
+
+
+def _review_table(
+    state: PanelState, call: str, settings: dict[str, Any]
+) -> tuple[dict[str, Any], Reviewed]:
+    """Run a review on the open table, if need be on the rows that every model scored."""
+    assert state.loaded
+    table, record = state.loaded.checked_table(), state.record
+    columns = record.columns.replace(score=None) if call == "compare" else record.columns
+    switches = ("shared_rows", "first_audit")
+    given = {name: value for name, value in settings.items() if name not in switches}
+    given |= columns.changed()
+
+    def run() -> tuple[dict[str, Any], Reviewed]:
+        keywords = record.reading.changed() | given
+        return given, REVIEW_CALLS[call](table, policy=record.policy, **keywords)
+
+    try:
+        return run()
+    except UnevenRowsError as uneven:
+        if not settings.get("shared_rows"):
+            raise
+        given["where"] = [*record.reading.where, *uneven.where]
+    if record.policy.changes_after_verdict(record.digest):
+        part = replace(state.audited_setup, reading=record.reading.replace(where=given["where"]))
+        given["tuned_on"] = checked_tally(table, part).safe_digest
+    return run()
+
+
+def _trend_of_certificates(
+    state: PanelState, settings: dict[str, Any]
+) -> tuple[dict[str, Any], Reviewed]:
+    """Follow a trend through the earlier certificates to the present audit."""
+    if "over" in settings:
+        raise InputError("Use a column of periods or earlier certificates, and not both.")
+    earlier, audit = list(map(load, settings["files"])), state.audits[""]
+    audit_number = 1 if settings.get("first_audit") else None
+    for path, certificate in zip(settings["files"], earlier, strict=True):
+        if len(certificate.audits) > 1 and not audit_number:
+            raise InputError(
+                f"{quoted(path)} holds {len(certificate.audits)} audits, and a trend follows one. "
+                f"If its first is the one, choose {option('first_audit', True)}."
+            )
+    reviewed = trend(
+        [*earlier, certify(audit, period=state.values.get("period"))], audit=audit_number
+    )
+    if reviewed.audit != audit:
+        raise InputError(
+            f"The certificate of {quoted(reviewed.record.latest)} is later than this audit. Remove "
+            f"it, or correct this audit’s {option('period')}."
+        )
+    return {"files": settings["files"], "audit": audit_number}, reviewed
+
+
+def add_trend_file(state: PanelState, path: str) -> None:
+    """Check that a file is a certificate, and add it to those of the trend."""
+    load(path)
+    paths = [*dict.fromkeys([*state.values.get(TREND_FILES, ()), path])]
+    state.change(**{TREND_FILES: paths, NEXT_TREND_FILE: None})
+
+
+def certified_reviews(state: PanelState) -> list[str]:
+    """List the reviews whose switches put them on the certificate."""
+    offered = () if "" not in state.records else REVIEW_CALLS if state.record.scale else ("trend",)
+    return [call for call in offered if state.values.get(f"{call}.certify")]
+
+
+def added_audit_title(state: PanelState, call: str) -> str | None:
+    """Title the audit that a review adds, or return None if it is the panel's own audit."""
+    reviewed = review_result(state, call)
+    if reviewed.audit.record == state.record:
+        return None
+    if reviewed.review.trend:
+        return sections.LATEST(period=reviewed.review.trend.latest[:_LONGEST_PERIOD])
+    if "where" in review_keywords(state, call):
+        return sections.SCORED_BY_ALL()
+    raise InputError(
+        "This result read the table in another way than the audit did, so it cannot go on the "
+        "same certificate."
+    )
+
+
+def titled_records(state: PanelState) -> dict[str, AuditRecord]:
+    """Return all the certificate's audits by title, or none if no review adds one."""
+    added = {
+        title: review_result(state, call).audit.record
+        for call in certified_reviews(state)
+        if (title := added_audit_title(state, call))
+    }
+    return {sections.WHOLE(): state.record, **added} if added else {}
+
+
+def arrange_for_certify(
+    state: PanelState, audit: T, results: dict[str, T]
+) -> list[T] | dict[str, T]:
+    """Arrange an audit and its reviews as `certify` takes them.
+
+    That is a list, or a dict by title if a review adds an audit.
+    """
+    with speaking(Particulars(language=state.values.get("language")).language):
+        titles = {call: added_audit_title(state, call) for call in results}
+        titled = {
+            sections.WHOLE(): audit,
+            **{titles[call] or call: results[call] for call in results},
+        }
+    return titled if any(titles.values()) else list(titled.values())

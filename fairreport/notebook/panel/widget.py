@@ -13,10 +13,10 @@ from IPython.display import DisplayHandle, display
 from fairreport.api import setup_from
 from fairreport.keywords import takes_settings
 from fairreport.notebook.cells import PANEL_TEXT, PANEL_TYPE, PROBLEM_TYPE, VIEW_TYPE
-from fairreport.notebook.panel import drawing
-from fairreport.notebook.panel.page import Message, answer, script, style
+from fairreport.notebook.panel import rendering
+from fairreport.notebook.panel.page import Message, bundle_scripts, handle_message, stylesheet
 from fairreport.notebook.panel.sources import Source
-from fairreport.notebook.panel.state import Workbench, prepared
+from fairreport.notebook.panel.state import PanelState, initial_state
 from fairreport.notebook.panel.views.tabs import all_fields
 from fairreport.output.inputs import sources
 from fairreport.output.writing import StrPath
@@ -31,29 +31,32 @@ if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords
 
 
-def saved_output(bench: Workbench, panel_id: str) -> dict[str, str]:
-    """It holds the record and no rows. A live panel hides it."""
+def saved_output(state: PanelState, panel_id: str) -> dict[str, str]:
+    """Build the output that a notebook saves of a panel: the record, and no rows.
+
+    A live panel hides it.
+    """
     output = {"text/plain": "No result.", "text/html": "<p>The panel has no result.</p>"}
-    if bench.certificate and (
-        len(bench.records) > 1 or any(review.parts for review in bench.certificate.record.reviews)
+    if state.certificate and (
+        len(state.records) > 1 or any(review.parts for review in state.certificate.record.reviews)
     ):
-        output = certificate_output(bench.certificate.record)
-    elif bench.audits:
-        output = audit_output(bench.record)
-        if bench.certificate and bench.particulars():
-            output[CERTIFICATE_TYPE] = bench.certificate.record.model_dump_json()
-    if bench.certificate is None and (bench.workspace or bench.arriving):
+        output = certificate_output(state.certificate.record)
+    elif state.audits:
+        output = audit_output(state.record)
+        if state.certificate and state.particulars():
+            output[CERTIFICATE_TYPE] = state.certificate.record.model_dump_json()
+    if state.certificate is None and (state.loaded or state.uploading):
         output[PROBLEM_TYPE] = "Its audit has not been run."
-        if bench.problem:
+        if state.problem:
             # The message itself may quote a row.
-            place = drawing.label_of(bench.problem[0], all_fields())
+            place = rendering.label_of(state.problem[0], all_fields())
             output[PROBLEM_TYPE] = f"It shows an error about {place}."
-    opening = f'<div class="fr-saved-{escape(panel_id)} fr-revision-{bench.revision}">'
+    opening = f'<div class="fr-saved-{escape(panel_id)} fr-revision-{state.revision}">'
     return {**output, "text/html": f"{opening}{output['text/html']}</div>", PANEL_TYPE: panel_id}
 
 
-class Line(widgets.Layout):  # type: ignore[misc]
-    """Carries the panel's messages.
+class MessageChannel(widgets.Layout):  # type: ignore[misc]
+    """A stock widget model that carries the panel's messages.
 
     anywidget drops every message to a model that took over two seconds to load, and a stock model
     has no such limit. Pages travel as messages, so no row or password enters the widget state.
@@ -65,25 +68,25 @@ class Line(widgets.Layout):  # type: ignore[misc]
 class Panel(anywidget.AnyWidget):
     """A widget that audits a table and issues its certificate. Get one from `panel`."""
 
-    _esm = script("morph", "panel", "saving", "notebook")
-    _css = style()
-    _line = traitlets.Instance(Line).tag(sync=True, **widgets.widget_serialization)
+    _esm = bundle_scripts("morph", "panel", "saving", "notebook")
+    _css = stylesheet()
+    _line = traitlets.Instance(MessageChannel).tag(sync=True, **widgets.widget_serialization)
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench, self._id = bench, secrets.token_hex(8)
+    def __init__(self, state: PanelState) -> None:
+        self._bench, self._id = state, secrets.token_hex(8)
         self._outputs: list[DisplayHandle] = []
-        self._saved_revision = bench.revision
-        super().__init__(_line=Line(_saved=saved_output(bench, self._id)))
+        self._saved_revision = state.revision
+        super().__init__(_line=MessageChannel(_saved=saved_output(state, self._id)))
         self._line.on_msg(self._received)
 
     @property
     def audit(self) -> Audit | None:
         """The audit on show, or None when there are no data or an error stands in its place."""
-        bench = self._bench
-        if bench.workspace and not (bench.running or bench.earlier or bench.arriving):
-            bench.run()
+        state = self._bench
+        if state.loaded and not (state.has_run or state.previous_source or state.uploading):
+            state.run()
             self._received(None, {"action": "look"}, [])
-        return bench.audits.get(bench.stage)
+        return state.audits.get(state.stage)
 
     @property
     def policy(self) -> Policy:
@@ -93,10 +96,11 @@ class Panel(anywidget.AnyWidget):
     @property
     def certificate(self) -> Certificate | None:
         """What the download buttons would save."""
-        return self._bench.issued() if self.audit else None
+        return self._bench.issue_certificate() if self.audit else None
 
     def _received(self, _: Any, message: Message, buffers: list[memoryview]) -> None:
-        reply, file = answer(self._bench, message, b"".join(buffers))
+        """Answer a message from the browser, and keep the saved output up to date."""
+        reply, file = handle_message(self._bench, message, b"".join(buffers))
         if self._saved_revision != self._bench.revision:
             self._saved_revision = self._bench.revision
             self._line._saved = saved_output(self._bench, self._id)
@@ -164,4 +168,4 @@ def panel(
         source = Source(
             table, "Your table, scored by the estimator", id(data), inputs=sources(data)
         )
-    return Panel(prepared(source, setup, inputs, system=system, issuer=issuer, period=period))
+    return Panel(initial_state(source, setup, inputs, system=system, issuer=issuer, period=period))

@@ -45,7 +45,7 @@ class Screen:
 
     @property
     def verdict(self):
-        return words(self.page.select_one(".fr-standing-now"))
+        return words(self.page.select_one(".fr-status"))
 
     @property
     def cell(self):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import fairreport as fr
 from fairreport.notebook.panel.server import PanelServer
-from fairreport.notebook.panel.state import Workbench
+from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.setup import Setup
 from tests.notebook.panel.browsing import (
     axe_source,
@@ -39,7 +39,7 @@ def opened(browser, tmp_path, monkeypatch):
         pages[-1].goto(served.address)
         return pages[-1].locator(".fr-panel")
 
-    with PanelServer(Workbench(Setup()), 0) as served:
+    with PanelServer(PanelState(Setup()), 0) as served:
         threading.Thread(target=served.serve_forever).start()
         yield panel
         for page in pages:

@@ -5,8 +5,8 @@ const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""} ${node.type
 export function morph(present, wanted, isBusy) {
   const spare = [...present.childNodes];
   const pairs = [...wanted.childNodes].map((node) => {
-    const at = spare.findIndex((each) => keyOf(each) === keyOf(node));
-    return [at < 0 ? null : spare.splice(at, 1)[0], node];
+    const index = spare.findIndex((old) => keyOf(old) === keyOf(node));
+    return [index < 0 ? null : spare.splice(index, 1)[0], node];
   });
   for (const node of spare) node.remove();
   let next = present.firstChild;
@@ -36,7 +36,7 @@ function update(kept, node, isBusy) {
 }
 
 // A notebook can hold several panels, and several views of one.
-export function parsed(html, prefix) {
+export function parseHtml(html, prefix) {
   const template = document.createElement("template");
   template.innerHTML = html;
   for (const name of ["id", "for", "list", "aria-labelledby", "aria-describedby"]) {

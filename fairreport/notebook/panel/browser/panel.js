@@ -1,12 +1,12 @@
 // The panel in a browser. Python draws each page, and this sends back what the user does.
-import { morph, parsed } from "./morph.js";
+import { morph, parseHtml } from "./morph.js";
 
 // Jupyter closes its connection on a message of 10 MiB.
 const PIECE = 2 ** 21;
 const CONTROLS = "button, input, select";
 const SLOW = "Still working. If this lasts, Python may be busy with something else.";
 
-function made(parent, className, role) {
+function appendDiv(parent, className, role) {
   const node = parent.appendChild(document.createElement("div"));
   node.className = className;
   if (role) node.setAttribute("role", role);
@@ -21,11 +21,11 @@ function save(name, content) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
 
-function entered(control) {
+function nameAndValue(control) {
   const group = control.closest("[data-gathers]");
   if (group) {
     const boxes = group.querySelectorAll("[type=text], :checked");
-    return [group.dataset.gathers, [...boxes].map((each) => each.value.trim())];
+    return [group.dataset.gathers, [...boxes].map((box) => box.value.trim())];
   }
   if (control.type === "checkbox") return [control.dataset.name, control.checked];
   const isMenu = control.matches("select");
@@ -34,10 +34,10 @@ function entered(control) {
 
 // `ask(message, piece)` gives a promise of [reply, file]. `onWait` hears when an answer is late.
 export function mount(el, ask, onWait = () => {}) {
-  const root = made(el, "fr fr-embedded fr-panel tex2jax_ignore mathjax_ignore");
-  const state = made(root, "fr-link-state", "alert");
-  const page = made(root, "fr-page");
-  const tip = made(root, "fr-tip");
+  const root = appendDiv(el, "fr fr-embedded fr-panel tex2jax_ignore mathjax_ignore");
+  const state = appendDiv(root, "fr-link-state", "alert");
+  const page = appendDiv(root, "fr-page");
+  const tip = appendDiv(root, "fr-tip");
   const prefix = `fr${Math.random().toString(36).slice(2)}-`;
   const typing = new Set();
   let queue = [];
@@ -48,18 +48,18 @@ export function mount(el, ask, onWait = () => {}) {
   tip.hidden = true;
 
   const isBusy = (control) =>
-    typing.has(control) || queue.some((each) => each.name === entered(control)[0]);
+    typing.has(control) || queue.some((queued) => queued.name === nameAndValue(control)[0]);
 
   function show(reply) {
     const around = [];
     for (let at = document.activeElement; page.contains(at); at = at.parentNode) around.push(at);
     revision = reply.revision;
-    morph(page, parsed(reply.page, prefix), isBusy);
+    morph(page, parseHtml(reply.page, prefix), isBusy);
     const sought = reply.focus && page.querySelector(`#${CSS.escape(prefix + reply.focus)}`);
     if (sought) (sought.querySelector("input, select") ?? sought).focus();
     else if (around.length && !around[0].isConnected) {
       // The control in use has gone, so the nearest one takes the focus.
-      const near = around.find((each) => each.isConnected && each.querySelector(CONTROLS));
+      const near = around.find((node) => node.isConnected && node.querySelector(CONTROLS));
       near?.querySelector(CONTROLS).focus({ preventScroll: true });
     }
     clearTimeout(resting);
@@ -86,7 +86,7 @@ export function mount(el, ask, onWait = () => {}) {
       if ((await exchange({ action: "upload", name, value }, piece)).failed) return;
       offset += PIECE;
       bar.value = offset;
-    } while (offset < file.size && !queue.some((each) => each.action === "stop"));
+    } while (offset < file.size && !queue.some((queued) => queued.action === "stop"));
   }
 
   // One at a time, so that each acts on the page that the one before it left.
@@ -125,13 +125,13 @@ export function mount(el, ask, onWait = () => {}) {
 
   function commit(control) {
     typing.delete(control);
-    const [name, value] = entered(control);
+    const [name, value] = nameAndValue(control);
     // The first half of a range is not yet a mistake.
     if (control.matches(".fr-bounds input:first-child") && value[0] && !value[1]) {
       typing.add(control);
       return;
     }
-    for (const each of control.parentNode.children) typing.delete(each);
+    for (const sibling of control.parentNode.children) typing.delete(sibling);
     request({ action: "set", name, value });
   }
 

@@ -10,9 +10,9 @@ from fairreport.engine.doubts.checks import CHECKS
 from fairreport.engine.plan import make_plan
 from fairreport.engine.run import possible_doubts
 from fairreport.errors import InputError, visible
-from fairreport.notebook.panel.drawing import Button, Pen
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.state import Action, Request, Workbench
+from fairreport.notebook.panel.rendering import Button, Renderer
+from fairreport.notebook.panel.state import Action, PanelState, Request
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat
 from fairreport.report.document import Paragraph
@@ -24,7 +24,7 @@ from fairreport.review.plan.section import outlook_section
 from fairreport.settings.base import several
 from fairreport.settings.caveat_codes import DOUBTS
 
-# By setting: the question, the words of the likely answer, and those of the opposite one.
+# By setting: the question, the label of the likely answer, and that of the opposite one.
 _WORDS = {
     "favorable": ("Which decision is good for the person?", "A no is good", "A yes is good"),
     "favorable_label": ("Which outcome is good for the person?", "A no is good", "A yes is good"),
@@ -36,7 +36,7 @@ _WORDS = {
     "person": ("Do some people have several rows?", "Count each person once", ""),
     "weight": ("Is this column a weight?", "Use it as a weight", ""),
 }
-# By role: the question, and the words before another column.
+# By role: the question, and the start of the label of a button that picks another column.
 _GUESSES = {
     "score": ("Is this the score to audit?", "Use"),
     "decision": ("Is this the decision to audit?", "Use"),
@@ -56,15 +56,20 @@ _OFFERS = {
 
 @dataclass(frozen=True)
 class Question:
+    """A doubt or a guess put to the user, with a button for each answer."""
+
     title: str
     evidence: str
     answers: tuple[Button, ...]
 
 
-def questions(
-    pen: Pen, audit: AuditRecord, caveats: Sequence[Caveat] | None = None
+def questions_for(
+    renderer: Renderer, audit: AuditRecord, caveats: Sequence[Caveat] | None = None
 ) -> list[Question]:
-    """`caveats` stand in for the audit's own, which may give its verdict away."""
+    """List the questions about guessed columns, open doubts and the scores' range.
+
+    `caveats` stand in for the audit's own, which may give its verdict away.
+    """
     asked = [
         caveat
         for caveat in (audit.caveats if caveats is None else caveats)
@@ -74,16 +79,17 @@ def questions(
         Question(
             _WORDS.get(_CHECKS[doubt.code].setting, ["Is this as you meant it?"])[0],
             (doubt_alone if _CHECKS[doubt.code].answer(doubt) else caveat_sentence)(audit, doubt),
-            tuple(_answers(pen, doubt, holds_back=doubt.code != "looks_unknown")),
+            tuple(_answer_buttons(renderer, doubt, holds_back=doubt.code != "looks_unknown")),
         )
         for doubt in dict.fromkeys(asked)
     ]
-    return [*_about_guesses(pen), *doubts, *_about_the_range(pen, audit)]
+    return [*_guess_questions(renderer), *doubts, *_range_questions(renderer, audit)]
 
 
-def _about_guesses(pen: Pen) -> Iterator[Question]:
-    for name, alternatives in pen.bench.unconfirmed.items():
-        if not (value := pen.bench.values.get(name)):
+def _guess_questions(renderer: Renderer) -> Iterator[Question]:
+    """Ask about each setting that was guessed, or came with a policy for another file."""
+    for name, alternatives in renderer.state.unconfirmed.items():
+        if not (value := renderer.state.values.get(name)):
             continue
         keep = Button("Yes, as it is", "confirm", name)
         if name in _GUESSES:
@@ -98,36 +104,39 @@ def _about_guesses(pen: Pen) -> Iterator[Question]:
                 )
                 for column in alternatives[:_MOST_RIVALS]
             ]
-            answers += [Button(f"Go to {pen.label(name)}", "go", name)] * bool(
+            answers += [Button(f"Go to {renderer.label(name)}", "go", name)] * bool(
                 alternatives[_MOST_RIVALS:]
             )
         elif name == "sheet":
-            if not pen.bench.workspace or len(pen.bench.workspace.source.sheets) < 2:
+            if not renderer.state.loaded or len(renderer.state.loaded.source.sheets) < 2:
                 continue
             title = "Is this the sheet to audit?"
             evidence = f"The policy names “{visible(value)}”, and the workbook has others."
-            answers = [Button(f"Go to {pen.label(name)}", "go", name)]
+            answers = [Button(f"Go to {renderer.label(name)}", "go", name)]
         else:
             title = "Does this file have rows that are not people?"
-            evidence = f"The policy has {value} under {pen.label(name)}."
+            evidence = f"The policy has {value} under {renderer.label(name)}."
             answers = [Button("No, read them all", "set", name)]
         yield Question(title, evidence, (keep, *answers))
 
 
-def _about_the_range(pen: Pen, audit: AuditRecord) -> Iterator[Question]:
-    matters = audit.policy.max_distance or not pen.bench.running
+def _range_questions(renderer: Renderer, audit: AuditRecord) -> Iterator[Question]:
+    """Ask for the scores' range, if the distance cannot be within its limit without it."""
+    matters = audit.policy.max_distance or not renderer.state.has_run
     if matters and audit.scale and audit.scale.bars_within(audit.policy):
         yield Question(
             "What are the lowest and the highest possible score?",
             "Until you give them, the distance cannot be within its limit, however many people "
-            f"there are. For scores with no ends, set {pen.label('trim')}.",
+            f"there are. For scores with no ends, set {renderer.label('trim')}.",
             tuple(
-                Button(f"Go to {pen.label(name)}", "go", name) for name in ("score_range", "trim")
+                Button(f"Go to {renderer.label(name)}", "go", name)
+                for name in ("score_range", "trim")
             ),
         )
 
 
-def _answers(pen: Pen, doubt: Caveat, *, holds_back: bool) -> Iterator[Button]:
+def _answer_buttons(renderer: Renderer, doubt: Caveat, *, holds_back: bool) -> Iterator[Button]:
+    """Yield the buttons that answer a doubt. One that `holds_back` a pass can be dismissed."""
     check = _CHECKS[doubt.code]
     setting, likely = check.setting, check.answer(doubt)
     _, yes, no = _WORDS.get(setting, ("", "", "")) if likely is not None else ("", "", "")
@@ -135,7 +144,7 @@ def _answers(pen: Pen, doubt: Caveat, *, holds_back: bool) -> Iterator[Button]:
         changes = {setting: likely, **({"count": None} if setting == "weight" else {})}
         yield Button(yes, "answer", value=changes)
     elif setting != "dismiss":
-        yield Button(f"Go to {pen.label(setting)}", "go", setting)
+        yield Button(f"Go to {renderer.label(setting)}", "go", setting)
     if no:
         opposite = {setting: False if setting == "lower_is_better" else "yes"}
         yield Button(no, "answer", value={"known": likely} if setting == "unknown" else opposite)
@@ -143,67 +152,73 @@ def _answers(pen: Pen, doubt: Caveat, *, holds_back: bool) -> Iterator[Button]:
         yield Button("I have checked, and it is right", "answer", value={"dismiss": [doubt.code]})
 
 
-def answer(bench: Workbench, request: Request) -> None:
-    """An answer adds to a list, and replaces anything else."""
+def _apply_answer(state: PanelState, request: Request) -> None:
+    """Apply an answer's settings. A list is added to, and any other value is replaced."""
     changes: dict[str, Any] = request.value
     for name, value in changes.items():
         if isinstance(value, list):
-            changes[name] = list(dict.fromkeys([*bench.values.get(name, ()), *value]))
-    bench.change(**changes)
+            changes[name] = list(dict.fromkeys([*state.values.get(name, ()), *value]))
+    state.change(**changes)
 
 
-def confirm(bench: Workbench, request: Request) -> None:
-    bench.unconfirmed.pop(request.name, None)
+def _confirm_guess(state: PanelState, request: Request) -> None:
+    state.unconfirmed.pop(request.name, None)
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
-    if not bench.records:
-        return pen.template("problem", title="One thing to settle first")
-    audit, reach = bench.record, None
-    if bench.remembers("outlook"):
-        forecast = _outlook(bench)
+def draw(renderer: Renderer, state: PanelState) -> Markup:
+    if not state.records:
+        return renderer.template("problem", title="One thing to settle first")
+    audit, reach = state.record, None
+    if state.is_cached("outlook"):
+        forecast = _outlook(state)
         if isinstance(forecast, Notice):
-            reach = pen.blocks([Paragraph(pen.words(forecast), quiet=True)])
+            reach = renderer.blocks([Paragraph(renderer.notice_text(forecast), quiet=True)])
         else:
-            reach = pen.blocks(outlook_section(forecast, audit.policy).blocks)
+            reach = renderer.blocks(outlook_section(forecast, audit.policy).blocks)
     unset = {}
     if audit.scale and not audit.policy.max_distance:
         unset["max_distance"] = "Without a distance limit, the scores get no verdict."
     if not audit.outcome.chosen:
         unset["threshold"] = "Without a cutoff, the favorable rates get no verdict."
-    return pen.template(
-        "review",
+    return renderer.template(
+        "before_run",
         unset=unset,
-        offers={name: words for name, words in _OFFERS.items() if name not in bench.values},
+        offers={name: words for name, words in _OFFERS.items() if name not in state.values},
         audit=audit,
         understood=understood(audit),
-        questions=questions(pen, audit, bench.remembered("doubts", lambda: _doubts(bench))),
+        questions=questions_for(renderer, audit, state.cached("doubts", lambda: _doubts(state))),
         reach=reach,
     )
 
 
-def _doubts(bench: Workbench) -> list[Caveat]:
-    assert bench.workspace
-    setup = bench.audited_setup
-    return possible_doubts(make_plan(bench.workspace.analysis(setup).pooled, setup))
+def _doubts(state: PanelState) -> list[Caveat]:
+    assert state.loaded
+    setup = state.audited_setup
+    return possible_doubts(make_plan(state.loaded.analysis(setup).pooled, setup))
 
 
-def _outlook(bench: Workbench) -> OutlookRecord | Notice:
+def _outlook(state: PanelState) -> OutlookRecord | Notice:
+    """Work out, once, what these group sizes can prove."""
+
     def simulated() -> OutlookRecord | Notice:
-        assert bench.workspace
-        setup = bench.audited_setup
+        assert state.loaded
+        setup = state.audited_setup
         try:
-            return outlook(bench.workspace.analysis(setup).populations, setup, None)
+            return outlook(state.loaded.analysis(setup).populations, setup, None)
         except InputError:
             return Notice("That cannot be worked out with so many groups.")
 
-    return bench.remembered("outlook", simulated)
+    return state.cached("outlook", simulated)
 
 
-def _simulate(bench: Workbench, _: Request) -> None:
-    """The page asks for it once the controls have come to rest."""
-    if bench.records:
-        _outlook(bench)
+def _simulate(state: PanelState, _: Request) -> None:
+    """Compute the outlook. The page asks for this once the controls have come to rest."""
+    if state.records:
+        _outlook(state)
 
 
-ACTIONS: dict[str, Action] = {"answer": answer, "confirm": confirm, "outlook": _simulate}
+ACTIONS: dict[str, Action] = {
+    "answer": _apply_answer,
+    "confirm": _confirm_guess,
+    "outlook": _simulate,
+}

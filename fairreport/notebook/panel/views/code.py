@@ -7,20 +7,24 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
-from fairreport.notebook.panel import state
-from fairreport.notebook.panel.drawing import Pen
+from fairreport.notebook.panel.rendering import Renderer
 from fairreport.notebook.panel.sources import EXAMPLE
-from fairreport.notebook.panel.state import Workbench
+from fairreport.notebook.panel.state import (
+    PanelState,
+    arrange_for_certify,
+    certified_reviews,
+    review_keywords,
+)
 from fairreport.notebook.panel.views import signing
 from fairreport.records.audit import AuditRecord
 from fairreport.settings.setup import Setup
 
-_RESULTS = {"compare": "models", "explain": "drivers", "trend": "trend"}
+_VARIABLES = {"compare": "models", "explain": "drivers", "trend": "trend"}
 _TEMPORARY = "# A temporary copy, which lasts as long as the panel. Name your own file instead.\n"
 
 
 def stated_setup(audits: Sequence[AuditRecord]) -> Setup:
-    """The settings behind a lone audit, or behind the audits of all stages."""
+    """Recover the settings behind a lone audit, or behind the audits of all stages."""
     first = audits[0]
     staged = len(audits) == len(first.columns.stage) > 1
     return Setup(
@@ -30,50 +34,53 @@ def stated_setup(audits: Sequence[AuditRecord]) -> Setup:
     )
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
-    return pen.template("code", code=_code(bench))
+def draw(renderer: Renderer, state: PanelState) -> Markup:
+    return renderer.template("code", code=_script(state))
 
 
-def _code(bench: Workbench) -> str:
-    records = list(bench.records.values())
+def _script(state: PanelState) -> str:
+    """Write the program that repeats the audit, its reviews and its certificate."""
+    records = list(state.records.values())
     setup = stated_setup(records)
-    data, reading = _data(bench, setup.reading.changed())
+    data, reading = _data_statement(state, setup.reading.changed())
     call, first = "audit = fr.audit", "audit"
     if len(records) > 1:
-        call, first = "audit = fr.audit_stages", f"audit[{next(iter(bench.records))!r}]"
-    calls = state.certified(bench)
+        call, first = "audit = fr.audit_stages", f"audit[{next(iter(state.records))!r}]"
+    calls = certified_reviews(state)
     held = "audit"
     if calls:
-        parts = state.arranged(bench, held, {call: _RESULTS[call] for call in calls})
+        parts = arrange_for_certify(state, held, {call: _VARIABLES[call] for call in calls})
         held = f"[{', '.join(parts)}]"
         if isinstance(parts, dict):
             held = f"{{{', '.join(f'{title!r}: {name}' for title, name in parts.items())}}}"
-    steps = [f"{_RESULTS[call]} = {_review(bench, call, reading)}\n" for call in calls]
-    steps.append(f"certificate = fr.certify({_arguments(bench.particulars(), held)})\n")
+    steps = [f"{_VARIABLES[call]} = {_review_call(state, call, reading)}\n" for call in calls]
+    steps.append(f"certificate = fr.certify({_format_arguments(state.particulars(), held)})\n")
     return (
         f"import fairreport as fr\n\n{data}\n"
-        f"policy = fr.Policy({_arguments(setup.policy.changed())})\n"
-        f"{call}(\n    data,{_arguments({**setup.columns.changed(), **reading})}"
+        f"policy = fr.Policy({_format_arguments(setup.policy.changed())})\n"
+        f"{call}(\n    data,{_format_arguments({**setup.columns.changed(), **reading})}"
         "    policy=policy,\n)\n"
         f"digest = {records[0].digest!r}\n"
         f"assert {first}.digest == digest, 'These are not the data that the panel audited.'\n"
-        + "".join(_TEMPORARY * (bench.shelf.by_name(step) != step) + step for step in steps)
-        + f"certificate.save({signing.file_name(bench.values.get('system'), '.pdf')!r})\n"
+        + "".join(
+            _TEMPORARY * (state.temp_folder.strip_folder(step) != step) + step for step in steps
+        )
+        + f"certificate.save({signing.file_name(state.values.get('system'), '.pdf')!r})\n"
     )
 
 
-def _review(bench: Workbench, call: str, reading: dict[str, Any]) -> str:
-    keywords = state.keywords(bench, call)
+def _review_call(state: PanelState, call: str, reading: dict[str, Any]) -> str:
+    keywords = review_keywords(state, call)
     if files := keywords.get("files"):
-        latest = f"fr.certify(audit, period={bench.values.get('period')!r})"
+        latest = f"fr.certify(audit, period={state.values.get('period')!r})"
         return f"fr.trend([*{files!r}, {latest}]{', audit=1' * bool(keywords['audit'])})"
-    return f"fr.{call}({_arguments(reading | keywords, 'data', 'policy=policy')})"
+    return f"fr.{call}({_format_arguments(reading | keywords, 'data', 'policy=policy')})"
 
 
-def _data(bench: Workbench, reading: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The line that gives the data, and the reading options that they then need."""
-    assert bench.workspace and bench.table
-    source, table = bench.workspace.source, bench.table
+def _data_statement(state: PanelState, reading: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Write the line that defines `data`, and return the reading options that it needs."""
+    assert state.loaded and state.table
+    source, table = state.loaded.source, state.table
     if source.key == EXAMPLE:
         return "data = fr.datasets.load_adult()", reading
     if source.path:
@@ -84,9 +91,9 @@ def _data(bench: Workbench, reading: dict[str, Any]) -> tuple[str, dict[str, Any
             return f"data = {name}", reading
     if table.row_name is None:
         return "data = ...  # Put your frame here. It is too large to copy.", reading
-    copied: tuple[object, Path] | None = bench.held.get("copy")
+    copied: tuple[object, Path] | None = state.view_data.get("copy")
     if copied is None or copied[0] is not table:
-        copied = bench.held["copy"] = table, bench.shelf.new_path("data.parquet")
+        copied = state.view_data["copy"] = table, state.temp_folder.new_path("data.parquet")
         table.frame().write_parquet(copied[1])
     # The copy holds the rows and names as they were read.
     kept = {
@@ -97,6 +104,6 @@ def _data(bench: Workbench, reading: dict[str, Any]) -> tuple[str, dict[str, Any
     return f"{_TEMPORARY}data = {str(copied[1])!r}", kept
 
 
-def _arguments(settings: dict[str, Any], *first: str) -> str:
+def _format_arguments(settings: dict[str, Any], *first: str) -> str:
     lines = [*first, *(f"{name}={value!r}" for name, value in settings.items())]
     return "".join(f"\n    {line}," for line in lines) + "\n" * bool(lines)

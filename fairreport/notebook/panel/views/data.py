@@ -1,4 +1,4 @@
-"""The table itself: where it comes from, a picture of each column, and its first rows."""
+"""The Data tab: where the table comes from, a summary of each column, and its first rows."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.fields import Field
-from fairreport.notebook.panel.list_fields import cell_words, number_words
-from fairreport.notebook.panel.state import Workbench
+from fairreport.notebook.panel.list_fields import format_cell, format_number
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.base import several
 from fairreport.settings.columns import Columns
 from fairreport.tables.table import Table, header_key
@@ -19,47 +19,50 @@ _ROWS_SEEN, _ROWS_SHOWN, _MOST_COLUMNS, _FEW_VALUES, _BARS = 100_000, 8, 60, 4, 
 
 
 @dataclass(frozen=True)
-class Picture:
+class ColumnSummary:
+    """A column's card, with a histogram or its commonest values."""
+
     name: str
-    summary: str
+    description: str
     bars: tuple[float, ...] = ()
     """A histogram, in percent of its highest bar."""
     values: tuple[tuple[str, float], ...] = ()
     """The commonest, each with its percentage of the rows."""
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
-    table = bench.table
+def draw(renderer: Renderer, state: PanelState) -> Markup:
+    table = state.table
     if table is None:
-        return pen.template("data", pictures=(), rows=())
-    if bench.held.get("pictured", [None])[0] is not table:
-        bench.held["pictured"] = table, *_looked_at(table)
-    _, pictures, rows, seen = bench.held["pictured"]
+        return renderer.template("data", summaries=(), rows=())
+    if state.view_data.get("table_summary", [None])[0] is not table:
+        state.view_data["table_summary"] = table, *_summarize_table(table)
+    _, summaries, rows, seen = state.view_data["table_summary"]
     roles = {
-        header_key(name): pen.known[role].label
+        header_key(name): renderer.fields[role].label
         for role in Columns.model_fields
         if role != "group_probabilities"
-        for name in several(bench.values.get(role))
+        for name in several(state.values.get(role))
     }
-    return pen.template(
+    return renderer.template(
         "data",
-        pictures=[(picture, roles.get(header_key(picture.name))) for picture in pictures],
+        summaries=[(summary, roles.get(header_key(summary.name))) for summary in summaries],
         rows=rows,
         extent=f"the first {seen:,} rows" if seen == _ROWS_SEEN else f"all {seen:,} rows",
-        hidden=len(table.columns) - len(pictures),
+        hidden=len(table.columns) - len(summaries),
     )
 
 
-def _looked_at(table: Table) -> tuple[list[Picture], list[list[str]], int]:
+def _summarize_table(table: Table) -> tuple[list[ColumnSummary], list[list[str]], int]:
+    """Return the columns' summaries, the first rows, and the number of rows looked at."""
     names = table.columns[:_MOST_COLUMNS]
     head = table.collect(table.fetch(range(len(names))).head(_ROWS_SEEN))
-    rows = [[cell_words(v)[:60] for v in row] for row in head.head(_ROWS_SHOWN).rows()]
-    return list(map(_picture, names, head)), rows, head.height
+    rows = [[format_cell(v)[:60] for v in row] for row in head.head(_ROWS_SHOWN).rows()]
+    return list(map(_summarize_column, names, head)), rows, head.height
 
 
-def _picture(name: str, column: pl.Series) -> Picture:
+def _summarize_column(name: str, column: pl.Series) -> ColumnSummary:
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        return Picture(name, "Neither numbers nor text")
+        return ColumnSummary(name, "Neither numbers nor text")
     texts = column.cast(pl.String).str.strip_chars().replace(["", "NaN"], None).drop_nulls()
     empty = f", {len(column) - len(texts):,} empty" if len(texts) < len(column) else ""
     counts = texts.rename("value").value_counts().sort("count", "value", descending=[True, False])
@@ -69,8 +72,10 @@ def _picture(name: str, column: pl.Series) -> Picture:
         places = (numbers - numbers.min()) / np.ptp(numbers)
         heights = np.histogram(places, min(_BARS, len(counts)))[0]
         bars = tuple(np.ceil(100 * heights / heights.max()).tolist())
-        low, high = number_words(numbers.min()), number_words(numbers.max())
-        return Picture(name, f"{low} to {high}{empty}", bars)
+        low, high = format_number(numbers.min()), format_number(numbers.max())
+        return ColumnSummary(name, f"{low} to {high}{empty}", bars)
     commonest = counts.head(_FEW_VALUES).rows()
-    common = tuple((cell_words(v)[:60], 100 * n / len(column)) for v, n in commonest)
-    return Picture(name, f"{len(counts):,} value{'s' * (len(counts) != 1)}{empty}", values=common)
+    common = tuple((format_cell(v)[:60], 100 * n / len(column)) for v, n in commonest)
+    return ColumnSummary(
+        name, f"{len(counts):,} value{'s' * (len(counts) != 1)}{empty}", values=common
+    )

@@ -1,11 +1,11 @@
-"""The certificate's particulars, and everything that can be taken away."""
+"""The Issue tab: the certificate's particulars, its downloads and the other ways to deliver it."""
 
 from markupsafe import Markup
 
 from fairreport.errors import InputError
-from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.state import Action, File, Request, Workbench
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import Action, Download, PanelState, Request
 from fairreport.notebook.panel.views import code, mail, signing, verify
 from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
 from fairreport.report.wording.translation import naming
@@ -13,15 +13,18 @@ from fairreport.report.writers.notebook import certificate_fragment
 from fairreport.results import FORMATS
 
 
-def _preview(pen: Pen, bench: Workbench) -> Markup:
-    if bench.certificate is None:
+def _preview(renderer: Renderer, state: PanelState) -> Markup:
+    if state.certificate is None:
         return Markup()
     with naming(None):
-        return Markup(certificate_fragment(bench.certificate.record, styled=False))
+        return Markup(certificate_fragment(state.certificate.record, styled=False))
 
 
 _PARTS = {
-    "appearance": ("Source, notes and appearance", lambda pen, _: pen.controls("appearance")),
+    "appearance": (
+        "Source, notes and appearance",
+        lambda renderer, _: renderer.controls("appearance"),
+    ),
     "signing": ("Sign", signing.draw),
     "mail": ("Email", mail.draw),
     "code": ("Repeat it in Python", code.draw),
@@ -30,33 +33,33 @@ _PARTS = {
 }
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
-    published = bench.certificate and bench.record.ll144
-    said = cautions(bench.certificate.record) if bench.certificate and published else []
-    return pen.template(
+def draw(renderer: Renderer, state: PanelState) -> Markup:
+    published = state.certificate and state.record.ll144
+    said = cautions(state.certificate.record) if state.certificate and published else []
+    return renderer.template(
         "issue",
         formats=FORMATS,
         summaries=SUMMARY_FORMATS if published else (),
-        cautions=[pen.words(Notice(caution)) for caution in said],
+        cautions=[renderer.notice_text(Notice(caution)) for caution in said],
         parts=_PARTS,
     )
 
 
-def _download(bench: Workbench, request: Request) -> File:
+def _download(state: PanelState, request: Request) -> Download:
     try:
-        certificate = bench.issued()
+        certificate = state.issue_certificate()
     except InputError:
-        bench.put({"tab": "issue"})
+        state.put({"tab": "issue"})
         raise
     return signing.file_name(certificate.system, request.value), FORMATS[request.value](certificate)
 
 
-def _summary(bench: Workbench, request: Request) -> File:
-    certificate = bench.issued()
+def _download_summary(state: PanelState, request: Request) -> Download:
+    certificate = state.issue_certificate()
     name = signing.file_name(certificate.system, request.value, "summary")
     return name, SUMMARY_FORMATS[request.value](certificate.record)
 
 
-ACTIONS: dict[str, Action] = {"download": _download, "summary": _summary}
+ACTIONS: dict[str, Action] = {"download": _download, "summary": _download_summary}
 ACTIONS |= signing.ACTIONS | mail.ACTIONS | verify.ACTIONS
 FIELDS = (*signing.FIELDS, *mail.FIELDS, *verify.FIELDS)

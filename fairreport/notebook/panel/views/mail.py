@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from fairreport import delivery
 from fairreport.errors import InputError, listing, option
-from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.state import Action, File, Request, Workbench
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import Action, Download, PanelState, Request
 from fairreport.notebook.panel.views.signing import file_name, signed_pdf
 from fairreport.report.sections.front_page import certificate_line
 
@@ -34,60 +34,69 @@ FIELDS = (
 )
 
 
-def _addresses(bench: Workbench) -> dict[str, Any]:
-    if not {"to", "sender"} <= bench.values.keys():
+def _addresses(state: PanelState) -> dict[str, Any]:
+    if not {"to", "sender"} <= state.values.keys():
         raise InputError(f"Fill in {option('to')} and {option('sender')}.")
-    lists = {name: re.findall(r"[^;\s][^;]*", bench.values.get(name, "")) for name in _LISTS}
-    return {**lists, "sender": bench.values["sender"]}
+    lists = {name: re.findall(r"[^;\s][^;]*", state.values.get(name, "")) for name in _LISTS}
+    return {**lists, "sender": state.values["sender"]}
 
 
-def _at_stake(bench: Workbench) -> object:
-    return bench.certificate, signed_pdf(bench), [bench.values.get(field.name) for field in FIELDS]
+def _message_snapshot(state: PanelState) -> object:
+    """Return everything that a confirmation covers, to tell if it has changed since."""
+    return state.certificate, signed_pdf(state), [state.values.get(field.name) for field in FIELDS]
 
 
-def _is_confirmable(bench: Workbench) -> bool:
-    return bench.certificate is not None and bench.held.get("asked") == _at_stake(bench)
+def _is_confirmable(state: PanelState) -> bool:
+    """Tell whether the user asked to send, and nothing has changed since."""
+    return state.certificate is not None and state.view_data.get("asked") == _message_snapshot(
+        state
+    )
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
+def draw(renderer: Renderer, state: PanelState) -> Markup:
     question = ""
-    if bench.certificate and _is_confirmable(bench):
-        recipients = [address for name in _LISTS for address in _addresses(bench)[name]]
+    if state.certificate and _is_confirmable(state):
+        recipients = [address for name in _LISTS for address in _addresses(state)[name]]
         question = (
-            f"Send the {'signed' if signed_pdf(bench) else 'UNSIGNED'} certificate to "
-            f"{listing(recipients, 100)}? It says: {certificate_line(bench.certificate.record)}"
+            f"Send the {'signed' if signed_pdf(state) else 'UNSIGNED'} certificate to "
+            f"{listing(recipients, 100)}? It says: {certificate_line(state.certificate.record)}"
         )
-    return pen.template("mail", question=question)
+    return renderer.template("mail", question=question)
 
 
-def _pdf(bench: Workbench) -> bytes:
-    return signed_pdf(bench) or bench.issued().to_pdf()
+def _pdf(state: PanelState) -> bytes:
+    return signed_pdf(state) or state.issue_certificate().to_pdf()
 
 
-def _draft(bench: Workbench, _: Request) -> File:
-    path = delivery.draft(_pdf(bench), bench.shelf.new_path("draft.eml"), **_addresses(bench))
-    return file_name(bench.issued().system, ".eml"), path.read_bytes()
+def _download_draft(state: PanelState, _: Request) -> Download:
+    path = delivery.draft(_pdf(state), state.temp_folder.new_path("draft.eml"), **_addresses(state))
+    return file_name(state.issue_certificate().system, ".eml"), path.read_bytes()
 
 
-def _ask(bench: Workbench, _: Request) -> None:
-    _addresses(bench)
-    bench.issued()
-    bench.held["asked"] = _at_stake(bench)
+def _ask_to_confirm(state: PanelState, _: Request) -> None:
+    _addresses(state)
+    state.issue_certificate()
+    state.view_data["asked"] = _message_snapshot(state)
 
 
-def _cancel(bench: Workbench, _: Request) -> None:
-    bench.held.pop("asked", None)
+def _cancel(state: PanelState, _: Request) -> None:
+    state.view_data.pop("asked", None)
 
 
-def _send(bench: Workbench, request: Request) -> None:
-    confirmed = _is_confirmable(bench)
-    _cancel(bench, request)
+def _send(state: PanelState, request: Request) -> None:
+    confirmed = _is_confirmable(state)
+    _cancel(state, request)
     if confirmed:
-        server = {field.name: bench.values.get(field.name) for field in _SERVER}
-        login = {"token" if bench.values.get("is_token") else "password": request.secret or None}
-        settings: dict[str, Any] = {**_addresses(bench), **server, **login}
-        accepted = delivery.send(_pdf(bench), **settings)
-        bench.notices["send"] = Notice(f"Sent to {listing(accepted, 100)}.")
+        server = {field.name: state.values.get(field.name) for field in _SERVER}
+        login = {"token" if state.values.get("is_token") else "password": request.secret or None}
+        settings: dict[str, Any] = {**_addresses(state), **server, **login}
+        accepted = delivery.send(_pdf(state), **settings)
+        state.notices["send"] = Notice(f"Sent to {listing(accepted, 100)}.")
 
 
-ACTIONS: dict[str, Action] = {"draft": _draft, "ask": _ask, "cancel": _cancel, "send": _send}
+ACTIONS: dict[str, Action] = {
+    "draft": _download_draft,
+    "ask": _ask_to_confirm,
+    "cancel": _cancel,
+    "send": _send,
+}

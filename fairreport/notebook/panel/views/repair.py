@@ -1,4 +1,4 @@
-"""What repairing the scores would do. The slider only chooses a step of a curve that is kept."""
+"""The Repair tab: what repairing the scores would do. The slider picks a step of a cached curve."""
 
 from dataclasses import replace
 from pathlib import PurePath
@@ -6,10 +6,10 @@ from pathlib import PurePath
 from markupsafe import Markup
 
 from fairreport.errors import InputError
-from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.state import Action, File, Request, Workbench
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import Action, Download, PanelState, Request
 from fairreport.repair import section
 from fairreport.repair.record import RepairCurveRecord, RepairStep
 from fairreport.repair.repaired_table import repaired_column, with_column
@@ -23,48 +23,50 @@ _AMOUNT = Field(
 FIELDS = (_AMOUNT,)
 
 
-def applies(bench: Workbench) -> object:
-    return bench.audits and bench.record.scale and not bench.record.columns.designs
+def applies(state: PanelState) -> object:
+    """Tell whether there is a verdict on scores of a design that can be repaired."""
+    return state.audits and state.record.scale and not state.record.columns.designs
 
 
-def _curve(bench: Workbench) -> RepairCurveRecord:
-    assert bench.workspace
-    tally = bench.workspace.analysis(bench.audited_setup).pooled.tally
-    return bench.record.repair or bench.remembered(
-        "repair", lambda: score_curve(tally, bench.audited_setup)[0]
+def _curve(state: PanelState) -> RepairCurveRecord:
+    assert state.loaded
+    tally = state.loaded.analysis(state.audited_setup).pooled.tally
+    return state.record.repair or state.cached(
+        "repair", lambda: score_curve(tally, state.audited_setup)[0]
     )
 
 
-def _step(bench: Workbench) -> RepairStep:
+def _chosen_step(state: PanelState) -> RepairStep:
     try:
-        amount = float(bench.values.get("amount", 1))
+        amount = float(state.values.get("amount", 1))
     except ValueError:
         amount = -1
-    for step in _curve(bench).steps:
+    for step in _curve(state).steps:
         if abs(step.amount - amount) < 1e-9:
             return step
     raise InputError("Give an amount from 0 to 1, in steps of 0.1.")
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
-    audit, curve = bench.record, _curve(bench)
+def draw(renderer: Renderer, state: PanelState) -> Markup:
+    audit, curve = state.record, _curve(state)
     try:
-        chosen = _step(bench)
+        chosen = _chosen_step(state)
     except InputError as error:
-        pen.unplaced["amount"] = Notice(error.marked_message, is_error=True)
-        return pen.control(_AMOUNT)
+        renderer.unplaced["amount"] = Notice(error.marked_message, is_error=True)
+        return renderer.control(_AMOUNT)
     steps = [curve.steps[0], chosen] if chosen.amount else [chosen]
     tables = [section.steps_table(audit, steps), *section.changes_tables(audit, [chosen])]
-    return pen.template(
+    return renderer.template(
         "repair",
         preamble=section.preamble(curve),
         blocks=[*tables, section.repair_card(audit, curve), section.cutoffs_table(audit, curve)],
     )
 
 
-def _scores(bench: Workbench, _: Request) -> File:
-    assert bench.workspace and bench.table
-    audited, table = bench.audited_setup, bench.table
+def _download_scores(state: PanelState, _: Request) -> Download:
+    """Return the audited rows as CSV, with a column of repaired scores."""
+    assert state.loaded and state.table
+    audited, table = state.audited_setup, state.table
     score = audited.columns.score or ""
     if audited.reading.where:
         table = filtered(table, audited.reading.where, audited)[0]
@@ -72,14 +74,14 @@ def _scores(bench: Workbench, _: Request) -> File:
     meanings = {name: getattr(audited.policy, name) for name in ("unknown", "known", "merge")}
     roles = {"score": score, "group": audited.columns.group, "count": audited.columns.count}
     setup = Setup(reading=table.reading).updated({**roles, **meanings, "resolution": 0})
-    column = repaired_column(table, None, setup, _step(bench).amount, "geometric", 0, True)
+    column = repaired_column(table, None, setup, _chosen_step(state).amount, "geometric", 0, True)
     content = with_column(
         replace(table, in_parts=False), column.values.alias(f"{score}_repaired"), ".csv", like=score
     )
-    bench.notices["repaired"] = Notice(
+    state.notices["repaired"] = Notice(
         "The repair was fitted on these same rows, so an audit of the file would be invalid."
     )
-    return f"{PurePath(bench.workspace.source.title).stem}-repaired.csv", content
+    return f"{PurePath(state.loaded.source.title).stem}-repaired.csv", content
 
 
-ACTIONS: dict[str, Action] = {"repaired": _scores}
+ACTIONS: dict[str, Action] = {"repaired": _download_scores}

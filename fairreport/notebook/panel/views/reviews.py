@@ -1,15 +1,26 @@
-"""Other models, the drivers and the trend. Each runs on a click, since it may take many audits."""
+"""The Models, Drivers and Trend tabs. Each runs on a click, since it may take many audits."""
 
 from dataclasses import replace
 from pathlib import PurePath
 
 from markupsafe import Markup
 
-from fairreport.notebook.panel import list_fields, state
-from fairreport.notebook.panel.drawing import Pen
+from fairreport.notebook.panel import list_fields
 from fairreport.notebook.panel.fields import Field, Options
-from fairreport.notebook.panel.notices import caught
-from fairreport.notebook.panel.state import Action, Request, Workbench
+from fairreport.notebook.panel.notices import catch_errors
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import (
+    NEXT_TREND_FILE,
+    PREVIOUS_FILE,
+    TREND_FILES,
+    Action,
+    PanelState,
+    Request,
+    added_audit_title,
+    certified_reviews,
+    review_key,
+    review_result,
+)
 from fairreport.report.wording.words import badge, shown
 from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
@@ -21,7 +32,7 @@ _LENGTHS = (
     ("quarter", "By quarter"),
     ("year", "By year"),
 )
-_ASKED = (
+_REVIEW_FIELDS = (
     Field("compare.scores", "Candidates", "Other models’ scores of the same people.", "checks"),
     Field("compare.max_auc_loss", "Most AUC to lose", blank="0.01"),
     Field("compare.equal_rates", "Select as many people with each model", shape="switch"),
@@ -35,7 +46,7 @@ _ASKED = (
     Field("trend.over", "Column of periods", shape="column"),
     Field("trend.every", "Gather its dates", shape="choice", options=_LENGTHS),
     Field(
-        state.NEXT_FILE,
+        NEXT_TREND_FILE,
         "Or earlier certificates",
         "One at a time. This audit then follows them.",
         "file",
@@ -44,70 +55,72 @@ _ASKED = (
         "trend.first_audit",
         "Follow each certificate’s first audit",
         shape="switch",
-        applies=lambda bench: state.FILES in bench.values,
+        applies=lambda state: TREND_FILES in state.values,
     ),
 )
 _PREVIOUS = Field(
-    state.PREVIOUS, "Last certificate", "The new one then says what has changed since.", "file"
+    PREVIOUS_FILE, "Last certificate", "The new one then says what has changed since.", "file"
 )
 _BUTTONS = {"compare": "Compare the models", "explain": "Split the gap", "trend": "Follow the gap"}
 
 
 def fields_of(call: str) -> list[Field]:
-    return [field for field in (*_ASKED, _PREVIOUS) if field.name.startswith(f"{call}.")]
+    """Return the fields of one review: "compare", "explain" or "trend"."""
+    return [field for field in (*_REVIEW_FIELDS, _PREVIOUS) if field.name.startswith(f"{call}.")]
 
 
-def has_scores(bench: Workbench) -> object:
-    return "" in bench.audits and bench.record.scale
+def has_scores(state: PanelState) -> object:
+    """Tell whether the verdict on show is that of a lone audit of scores."""
+    return "" in state.audits and state.record.scale
 
 
-def _unused(bench: Workbench) -> Options:
-    """Those without a role. A column of names or dates is no score and no contribution."""
-    assert bench.table
-    taken, head = (
-        set(map(bench.table.position, bench.record.columns.names)),
-        bench.table.preview(50),
-    )
+def _unused_numeric_columns(state: PanelState) -> Options:
+    """List the numeric columns without a role, which may be scores or contributions."""
+    assert state.table
+    taken = set(map(state.table.position, state.record.columns.names))
+    head = state.table.preview(50)
     numeric = [
         column.dtype.is_numeric() or any(looks_like_number(str(cell)) for cell in column)
         for column in head
     ]
     return [
         option
-        for position, option in enumerate(list_fields.columns_of(bench))
+        for position, option in enumerate(list_fields.column_options(state))
         if position not in taken and numeric[position]
     ]
 
 
-def draw(call: str, pen: Pen, bench: Workbench) -> Markup:
-    asked = [field for field in fields_of(call) if field in _ASKED and field.applies(bench)]
-    ticks = replace(asked.pop(0), options=_unused(bench)) if asked[0].shape == "checks" else None
-    blocks, lone, adds = [], "" in bench.records, ""
-    if call in state.certified(bench) or bench.remembers(state.key(bench, call)):
-        with caught(lambda notice: pen.unplaced.update({call: notice})):
-            reviewed = state.result(bench, call)
+def draw(call: str, renderer: Renderer, state: PanelState) -> Markup:
+    asked = [field for field in fields_of(call) if field in _REVIEW_FIELDS and field.applies(state)]
+    ticks = None
+    if asked[0].shape == "checks":
+        ticks = replace(asked.pop(0), options=_unused_numeric_columns(state))
+    blocks, lone, adds = [], "" in state.records, ""
+    if call in certified_reviews(state) or state.is_cached(review_key(state, call)):
+        with catch_errors(lambda notice: renderer.unplaced.update({call: notice})):
+            reviewed = review_result(state, call)
             blocks = [*review_sections(reviewed.audit.record, reviewed.review)[0].blocks]
-            if title := state.own_title(bench, call):
+            if title := added_audit_title(state, call):
                 verdict = badge(reviewed.audit.verdict).word
                 adds = (
                     f"That adds the audit “{shown(title)}” ({verdict}). The certificate takes the "
                     "worst verdict of its audits."
                 )
-    record = bench.certificate.record if bench.certificate and call == "trend" else None
+    record = state.certificate.record if state.certificate and call == "trend" else None
     held = zip(record.audits, record.reviews, strict=True) if record else ()
     since = [
         section
         for audit, review in held
-        if lone or audit == bench.record
+        if lone or audit == state.record
         for section in review_sections(audit, Review(previous=review.previous))
     ]
-    return pen.template(
-        "after_verdict",
+    return renderer.template(
+        "reviews",
         call=call,
         lone=lone,
         ticks=ticks,
         asked=asked,
-        files={path: PurePath(path).name for path in bench.values.get(state.FILES, ())},
+        files={path: PurePath(path).name for path in state.values.get(TREND_FILES, ())},
         button=_BUTTONS[call],
         certify=Field(f"{call}.certify", "Put it on the certificate", adds, "switch"),
         blocks=blocks,
@@ -115,17 +128,17 @@ def draw(call: str, pen: Pen, bench: Workbench) -> Markup:
     )
 
 
-def _run(bench: Workbench, request: Request) -> None:
-    state.result(bench, request.name)
+def _run(state: PanelState, request: Request) -> None:
+    review_result(state, request.name)
 
 
-def _tick_all(bench: Workbench, request: Request) -> None:
-    bench.change(**{request.name: [name for name, _ in _unused(bench)]})
+def _tick_all(state: PanelState, request: Request) -> None:
+    state.change(**{request.name: [name for name, _ in _unused_numeric_columns(state)]})
 
 
-def _remove_file(bench: Workbench, request: Request) -> None:
-    left = [path for path in bench.values.get(state.FILES, ()) if path != request.value]
-    bench.change(**{state.FILES: left})
+def _remove_file(state: PanelState, request: Request) -> None:
+    left = [path for path in state.values.get(TREND_FILES, ()) if path != request.value]
+    state.change(**{TREND_FILES: left})
 
 
 ACTIONS: dict[str, Action] = {"review": _run, "tick_all": _tick_all, "remove_earlier": _remove_file}

@@ -9,10 +9,10 @@ from markupsafe import Markup
 
 from fairreport import delivery
 from fairreport.errors import InputError, option, quoted
-from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.notices import Notice
-from fairreport.notebook.panel.state import Action, File, Request, Workbench
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import Action, Download, PanelState, Request
 
 _USUAL_KEY = "signer.p12"
 FIELDS = (
@@ -22,66 +22,67 @@ FIELDS = (
 
 
 def file_name(system: str | None, suffix: str, what: str = "certificate") -> str:
+    """Name a download after the system, such as credit-model-certificate.pdf."""
     words = re.findall(r"\w+", (system or "").lower())
     return "-".join([*words[:8], what])[-80:] + suffix
 
 
-def signed_pdf(bench: Workbench) -> bytes | None:
-    """Only while the certificate is still the one that was signed."""
-    certificate, pdf = bench.held.get("signed", (None, None))
-    return pdf if certificate and certificate == bench.certificate else None
+def signed_pdf(state: PanelState) -> bytes | None:
+    """Return the signed PDF, or None if there is none or the certificate has changed since."""
+    certificate, pdf = state.view_data.get("signed", (None, None))
+    return pdf if certificate and certificate == state.certificate else None
 
 
-def draw(pen: Pen, bench: Workbench) -> Markup:
+def draw(renderer: Renderer, state: PanelState) -> Markup:
     from fairreport.delivery.signers import fingerprint_of, name_of
 
-    signer = bench.held.get("signer")
-    return pen.template(
+    signer = state.view_data.get("signer")
+    return renderer.template(
         "signing",
-        signed=signed_pdf(bench) is not None,
-        outdated="signed" in bench.held,
+        signed=signed_pdf(state) is not None,
+        outdated="signed" in state.view_data,
         signer=signer and name_of(signer),
         fingerprint=signer and fingerprint_of(signer),
     )
 
 
-def _sign(bench: Workbench, request: Request) -> File:
+def _sign(state: PanelState, request: Request) -> Download:
     from fairreport.delivery.keys import load_key
 
-    bench.held.pop("signed", None)
-    key, password = bench.values.get("key", _USUAL_KEY), request.secret or None
-    if "key" not in bench.values and not Path(key).exists():
+    state.view_data.pop("signed", None)
+    key, password = state.values.get("key", _USUAL_KEY), request.secret or None
+    if "key" not in state.values and not Path(key).exists():
         raise InputError(f"Choose a {option('key')}, or make a new key.")
-    certificate = bench.certificate = bench.issued()
-    bench.held["signer"] = load_key(key, password).signer
-    bench.held["signed"] = certificate, delivery.sign(certificate, key, password=password)
-    return _signed_file(bench, request)
+    certificate = state.certificate = state.issue_certificate()
+    state.view_data["signer"] = load_key(key, password).signer
+    state.view_data["signed"] = certificate, delivery.sign(certificate, key, password=password)
+    return _download_signed(state, request)
 
 
-def _signed_file(bench: Workbench, _: Request) -> File:
-    if (pdf := signed_pdf(bench)) is None:
+def _download_signed(state: PanelState, _: Request) -> Download:
+    if (pdf := signed_pdf(state)) is None:
         raise InputError("The certificate has changed. Sign it again.")
-    return file_name(bench.issued().system, "-signed.pdf"), pdf
+    return file_name(state.issue_certificate().system, "-signed.pdf"), pdf
 
 
-def _make_key(bench: Workbench, request: Request) -> None:
-    if not (issuer := bench.values.get("issuer")):
+def _make_key(state: PanelState, request: Request) -> None:
+    if not (issuer := state.values.get("issuer")):
         raise InputError(f"Fill in {option('issuer')} first. The key is made in that name.")
-    place = bench.values.get("key", _USUAL_KEY)
+    place = state.values.get("key", _USUAL_KEY)
     key, public = delivery.keygen(issuer, place, password=request.secret or None)
-    bench.held["signer"] = x509.load_pem_x509_certificate(public.read_bytes())
-    bench.notices["keygen"] = Notice(
+    state.view_data["signer"] = x509.load_pem_x509_certificate(public.read_bytes())
+    state.notices["keygen"] = Notice(
         f"Made {quoted(key.absolute().name)} in {key.absolute().parent}. Keep it secret."
     )
 
 
-def _public_key(bench: Workbench, _: Request) -> File:
-    return "signer.pem", bench.held["signer"].public_bytes(Encoding.PEM)
+def _download_public_key(state: PanelState, _: Request) -> Download:
+    return "signer.pem", state.view_data["signer"].public_bytes(Encoding.PEM)
 
 
 ACTIONS: dict[str, Action] = {
     "sign": _sign,
-    "signed": _signed_file,
+    "signed": _download_signed,
     "keygen": _make_key,
-    "public": _public_key,
+    "public": _download_public_key,
 }

@@ -7,17 +7,19 @@ from typing import Any
 
 from markupsafe import Markup
 
-from fairreport.notebook.panel.drawing import Pen
 from fairreport.notebook.panel.fields import Field, fields
-from fairreport.notebook.panel.state import Action, Workbench
+from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.state import Action, PanelState
 from fairreport.notebook.panel.views import before_run, data, issue, repair, result, reviews
 
 
 @dataclass(frozen=True)
 class View:
+    """A page of the panel: how it is drawn, when it is offered, and what its buttons do."""
+
     title: str
-    draw: Callable[[Pen, Workbench], Markup]
-    applies: Callable[[Workbench], object] = lambda bench: bench.audits
+    draw: Callable[[Renderer, PanelState], Markup]
+    applies: Callable[[PanelState], object] = lambda state: state.audits
     actions: Mapping[str, Action] = field(default_factory=dict)
     """What its buttons do. An action that returns a file downloads it."""
     fields: Sequence[Field] = ()
@@ -36,14 +38,14 @@ def _review(title: str, call: str, **rest: Any) -> View:
 
 VIEWS = {
     "review": View(
-        "Check first", before_run.draw, lambda bench: not bench.running, before_run.ACTIONS
+        "Check first", before_run.draw, lambda state: not state.has_run, before_run.ACTIONS
     ),
-    "result": View("Result", result.draw, lambda bench: bench.running),
+    "result": View("Result", result.draw, lambda state: state.has_run),
     "details": View("Details", result.draw_details),
     "compare": _review("Models", "compare", applies=reviews.has_scores),
     "explain": _review("Drivers", "explain", applies=reviews.has_scores),
     "trend": _review("Trend", "trend", actions=reviews.ACTIONS),
-    # Last, since drawing it computes it.
+    # Last, so that opening the tab does not start the slow work of a repair.
     "repair": View("Repair", repair.draw, repair.applies, repair.ACTIONS, repair.FIELDS, _EXPLORE),
     "data": View("Data", data.draw, lambda _: True, fields=data.FIELDS),
     "issue": View("Issue", issue.draw, actions=issue.ACTIONS, fields=issue.FIELDS),
@@ -52,7 +54,10 @@ VIEWS = {
 
 @cache
 def all_fields() -> dict[str, Field]:
-    """A review's field also answers to its keyword, by which messages name it."""
+    """Return the fields of the form and of every view, by name.
+
+    A review's field is also listed under its keyword, by which messages name it.
+    """
     of_views = {field.name: field for view in VIEWS.values() for field in view.fields}
     return (
         {name.rpartition(".")[2]: field for name, field in of_views.items()} | fields() | of_views
