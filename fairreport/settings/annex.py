@@ -47,7 +47,7 @@ def small_toml(given: Any) -> dict[str, Any]:
         raise ValueError(f"it is not TOML ({error}). {hint}") from None
 
 
-def statements(given: Any) -> dict[str, str]:
+def read_statements(given: Any) -> dict[str, str]:
     """Read and check the statements of a mapping or TOML file. A blank one leaves its item open."""
     stated = given if isinstance(given, Mapping) else small_toml(given)
     known = [key for keys in ITEMS.values() for key in keys]

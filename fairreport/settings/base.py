@@ -31,8 +31,8 @@ class Record(BaseModel):
 class _ShortHelp(ModelMetaclass):
     def __dir__(cls) -> list[str]:
         """List the class's own public names, so that `help` leaves out pydantic's methods."""
-        own = set(super().__dir__()) - set(dir(BaseModel))
-        return ["__init__", *(name for name in own if not name.startswith("_"))]
+        added = set(super().__dir__()) - set(dir(BaseModel))
+        return ["__init__", *(name for name in added if not name.startswith("_"))]
 
 
 class Settings(Record, metaclass=_ShortHelp):
@@ -47,7 +47,7 @@ class Settings(Record, metaclass=_ShortHelp):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise _explained(error, values) from None
+            raise _as_input_error(error, values) from None
 
     def replace(self, **changes: Any) -> Self:
         """Copy the settings with some fields changed, and check the copy."""
@@ -58,7 +58,7 @@ class Settings(Record, metaclass=_ShortHelp):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-def _explained(error: ValidationError, values: dict[str, Any]) -> InputError:
+def _as_input_error(error: ValidationError, values: dict[str, Any]) -> InputError:
     """Turn pydantic's first complaint into an InputError that names the setting."""
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")

@@ -35,7 +35,7 @@ DESIGNS = ("weight", "person", "control", "group_probabilities")
 _BY_ROW = ("weight", "person", "group_probabilities")
 
 
-def by_attribute(value: Any) -> dict[str, dict[str, str]]:
+def parse_group_probabilities(value: Any) -> dict[str, dict[str, str]]:
     """Parse `group_probabilities` into a mapping from attribute to group to column."""
     if isinstance(value, Mapping):
         parsed = {as_text(name): _columns(columns, columns) for name, columns in value.items()}
@@ -101,7 +101,7 @@ SeveralColumns = Annotated[
 ]
 _Probabilities = Annotated[
     dict[str, dict[str, str]],
-    BeforeValidator(by_attribute),
+    BeforeValidator(parse_group_probabilities),
     Accepts(str | Sequence[str] | Mapping[str, str | Mapping[Any, str]]),
 ]
 

@@ -15,7 +15,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from fairreport.errors import InputError, option
 from fairreport.keywords import Accepts
-from fairreport.settings.annex import Statements, statements
+from fairreport.settings.annex import Statements, read_statements
 from fairreport.settings.base import Settings
 from fairreport.themes.record import Paper, color, encoded_logo
 from fairreport.themes.theme_file import ThemeFile, read_theme
@@ -54,11 +54,11 @@ def language_tag(typed: object) -> str | None:
     names = language_names()
     locales = {tag: Locale.parse(tag, sep="-") for tag in names}
     spellings = {
-        _folded(name): tag
+        _normalize_language(name): tag
         for tag, locale in locales.items()
         for name in (tag, *map(locale.get_display_name, locales.values()))
     }
-    given = _folded(typed)
+    given = _normalize_language(typed)
     chosen = spellings.get(given) or _without_region(given, list(names))
     if chosen is None:
         choices = ", ".join(f"{tag} ({name})" for tag, name in names.items())
@@ -66,7 +66,7 @@ def language_tag(typed: object) -> str | None:
     return None if chosen == "en" else chosen
 
 
-def _folded(name: object) -> str:
+def _normalize_language(name: object) -> str:
     """Strip a language's name of case, accents, and the encoding in de_DE.UTF-8."""
     bare = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
     return bare.strip().lower().partition(".")[0].replace("_", "-")
@@ -101,7 +101,7 @@ def model_identity(value: object) -> str | None:
     if not text or _HASH.fullmatch(text.lower()):
         return text.lower() or None
     if _ADDRESS.fullmatch(text):
-        return _address(text)
+        return _check_address(text)
     try:
         with Path(text).expanduser().open("rb") as file:
             return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
@@ -112,7 +112,7 @@ def model_identity(value: object) -> str | None:
         ) from None
 
 
-def _address(text: str) -> str:
+def _check_address(text: str) -> str:
     """Refuse an address that holds a secret, or that could come to mean another model."""
     parts = urlsplit(text)
     if parts.password or re.search("(?i)token|sig|key|secret|credential", parts.query):
@@ -191,7 +191,7 @@ class Particulars(Settings):
     @field_validator("annex", mode="before")
     @classmethod
     def _statements(cls, value: Any) -> Any:
-        return None if value is None else statements(value) or None
+        return None if value is None else read_statements(value) or None
 
     @field_validator("theme", mode="before")
     @classmethod

@@ -46,7 +46,7 @@ class Exclusion(Record):
     reason: str
 
 
-def exclusions(value: Any) -> list[Exclusion]:
+def parse_exclusions(value: Any) -> list[Exclusion]:
     """Parse the setting `exclude`, given as text, a list or a mapping."""
     if isinstance(value, Mapping):
         return [entry for item in value.items() for entry in _keyed_exclusions(*item)]
@@ -89,35 +89,35 @@ def _malformed_exclusion(given: Any) -> InputError:
     )
 
 
-def merges(value: Any) -> Merges:
+def parse_merges(value: Any) -> Merges:
     """Parse the setting `merge`, given as text, a list or a mapping."""
     if isinstance(value, Mapping):
         if not all(isinstance(new_groups, Mapping) for new_groups in value.values()):
-            raise _malformed(value)
+            raise _malformed_merge(value)
         entries = [(key, *item) for key, new_groups in value.items() for item in new_groups.items()]
     elif isinstance(value, str | list | tuple | None):
-        entries = list(map(_parsed, [value] if isinstance(value, str) else value or ()))
+        entries = list(map(_split_merge_entry, [value] if isinstance(value, str) else value or ()))
     else:
-        raise _malformed(value)
+        raise _malformed_merge(value)
     parsed: Merges = {}
     for attribute, name, groups in entries:
         listed = groups if isinstance(groups, list | tuple) else ()
         attribute, name, *groups = (as_text(part).strip() for part in (attribute, name, *listed))
         if not (attribute and name and all(groups) and len(set(map(name_key, groups))) > 1):
-            raise _malformed(value)
+            raise _malformed_merge(value)
         by_name = parsed.setdefault(attribute, {})
         by_name[name] = tuple(dict.fromkeys((*by_name.get(name, ()), *groups)))
     return parsed
 
 
-def _parsed(entry: object) -> tuple[str, str, list[str]]:
+def _split_merge_entry(entry: object) -> tuple[str, str, list[str]]:
     """Split race=Asian,Other:Smaller into the attribute, the new name and the groups."""
     attribute, _, rest = str(entry).partition("=")
     groups, _, name = rest.rpartition(":")
     return attribute, name, next(csv.reader([" ".join(groups.split())], skipinitialspace=True))
 
 
-def _malformed(given: Any) -> InputError:
+def _malformed_merge(given: Any) -> InputError:
     return InputError(
         f"{option('merge')} cannot take {quoted(given)}. It needs an attribute, two groups or more "
         f"and their new name, as in {option('merge', 'race=Asian,Other:Smaller groups')}. Put a "
@@ -182,9 +182,9 @@ class Policy(Settings):
     """A finding cannot be within its limit if more of either group's values are missing."""
     intersections: bool = True
     """With several attributes, compare their combinations too."""
-    exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(exclusions), _ENTRIES] = ()
+    exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(parse_exclusions), _ENTRIES] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
-    merge: Annotated[Merges, BeforeValidator(merges), _ENTRIES] = {}  # noqa: RUF012
+    merge: Annotated[Merges, BeforeValidator(parse_merges), _ENTRIES] = {}  # noqa: RUF012
     """Groups that are audited as one, with their new name: race=Asian,Other:Smaller groups."""
     resolution: float | None = Field(None, ge=0, le=1e100)
     """Round scores to this step before counting. Automatic above 2 million rows, unless 0."""

@@ -87,13 +87,13 @@ class Condition(NamedTuple):
         return f"{column}{self.operator}{' ' * self.value.startswith('=')}{self.value}"
 
 
-def _several(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _listed(values: Any) -> str:
+def _join_values(values: Any) -> str:
     """Join values with commas, so that `Condition.values` takes them apart again."""
-    texts = ["?" if value is None else str(value) for value in _several(values)]
+    texts = ["?" if value is None else str(value) for value in _as_list(values)]
     return ",".join(
         '"{}"'.format(text.replace('"', '""')) if re.search('[,"]', text) else text
         for text in texts
@@ -139,23 +139,24 @@ class Reading(Settings):
     def _canonical_bands(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
             value = [
-                f"{name}={','.join(map(str, _several(edges)))}" for name, edges in value.items()
+                f"{name}={','.join(map(str, _as_list(edges)))}" for name, edges in value.items()
             ]
-        return tuple(str(Bands.parse(str(entry))) for entry in _several(value or ()))
+        return tuple(str(Bands.parse(str(entry))) for entry in _as_list(value or ()))
 
     @field_validator("unbanded", mode="before")
     @classmethod
     def _column_names(cls, value: Any) -> Any:
-        return tuple(map(str, _several(value or ())))
+        return tuple(map(str, _as_list(value or ())))
 
     @field_validator("where", mode="before")
     @classmethod
     def _canonical_conditions(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
             value = [
-                str(Condition(str(name), "=", _listed(values))) for name, values in value.items()
+                str(Condition(str(name), "=", _join_values(values)))
+                for name, values in value.items()
             ]
-        texts = [] if value is None else _several(value)
+        texts = [] if value is None else _as_list(value)
         if not all(isinstance(text, str) for text in texts):
             raise ValueError('it should be text such as "age>=40", or a list of such texts')
         return tuple(str(Condition.parse(text)) for text in texts)

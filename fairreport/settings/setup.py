@@ -20,7 +20,7 @@ POLICY_VERSION = 3
 _LARGEST_FILE = 1_000_000
 _SECTIONS: dict[str, type[Columns] | type[Reading]] = {"columns": Columns, "reading": Reading}
 # The settings that mean nothing without a score column.
-_OF_SCORES = (
+_SCORE_SETTINGS = (
     *("threshold", "score_range", "resolution", "own_median", "every_cutoff", "what_if_repair"),
     *("trim", "scale", "unit"),
     *(measure.limit for measure in MEASURES.values() if measure.on == "scores" and measure.limit),
@@ -69,7 +69,7 @@ class Setup:
         staged = self.updated({"decision": name})
         if self.columns.score is None or name == self.columns.stage[0]:
             return staged
-        unset = {key: Policy.model_fields[key].default for key in _OF_SCORES}
+        unset = {key: Policy.model_fields[key].default for key in _SCORE_SETTINGS}
         policy, columns = staged.policy.replace(**unset), staged.columns.replace(score=None)
         return replace(staged, policy=policy, columns=columns)
 
@@ -121,7 +121,7 @@ def parse_policy(content: bytes, place: str) -> Setup:
         encoded, _ = to_utf8(unwrapped(content) if signed else content)
         # Text copied from a web page has no-break spaces, which names are matched without.
         text = encoded.decode().replace("\xa0", " ")
-        return replace(_setup(tomllib.loads(text), place), signed=signed)
+        return replace(_setup_from_toml(tomllib.loads(text), place), signed=signed)
     except UnicodeDecodeError:
         raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -131,7 +131,7 @@ def parse_policy(content: bytes, place: str) -> Setup:
         ) from None
 
 
-def _setup(content: dict[str, Any], place: str) -> Setup:
+def _setup_from_toml(content: dict[str, Any], place: str) -> Setup:
     version = str(content.pop("schema_version", 1)).removesuffix(".0")
     if version not in map(str, range(1, POLICY_VERSION + 1)):
         raise InputError(
@@ -140,7 +140,7 @@ def _setup(content: dict[str, Any], place: str) -> Setup:
         )
     try:
         sections = {name: content.pop(name, {}) for name in _SECTIONS}
-        _check_places(content, sections)
+        _check_headings(content, sections)
         columns, reading = Columns(**sections["columns"]), Reading(**sections["reading"])
         return Setup(Policy(**content), columns, reading)
     except InputError as error:
@@ -148,7 +148,7 @@ def _setup(content: dict[str, Any], place: str) -> Setup:
         raise InputError(f"{place}: {error}") from None
 
 
-def _check_places(top: dict[str, Any], sections: dict[str, Any]) -> None:
+def _check_headings(top: dict[str, Any], sections: dict[str, Any]) -> None:
     """Catch a real key under the wrong heading, where a spelling hint would mislead."""
     for name, values in sections.items():
         if not isinstance(values, dict):

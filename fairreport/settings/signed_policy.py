@@ -63,9 +63,9 @@ def read_signed_policy(envelope: bytes, place: str) -> SignedPolicy:
             == imprint["hashed_message"].native
         ):
             return SignedPolicy(
-                signer=_name(data),
+                signer=_signer_name(data),
                 time=stamp["gen_time"].native.astimezone(UTC),
-                authority=_name(token),
+                authority=_signer_name(token),
                 envelope=base64.b64encode(envelope).decode(),
             )
     except Exception:  # Damaged ASN.1 can raise nearly anything.
@@ -94,7 +94,7 @@ def _digest(algorithm: Any, content: bytes) -> bytes:
     return hashlib.new(str(algorithm["algorithm"].native), content).digest()
 
 
-def _name(data: Any) -> str:
+def _signer_name(data: Any) -> str:
     """Return the common name in the certificate of whoever signed CMS data."""
     named = data["signer_infos"][0]["sid"].native
     (subject,) = (

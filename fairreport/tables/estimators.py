@@ -15,7 +15,7 @@ from fairreport.errors import InputError, listing, option, quoted, visible
 from fairreport.settings.base import several
 from fairreport.settings.reading import Condition, Reading
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.filtering import filtered, kept_rows
+from fairreport.tables.clean.filtering import filtered, rows_meeting
 from fairreport.tables.clean.outcomes import read_outcome
 from fairreport.tables.column import Column
 from fairreport.tables.read.opening import open_table
@@ -60,7 +60,10 @@ def feature_frame(data: Any, table: Table, names: Sequence[str], texts: Sequence
     )
     if _is_text_file(table):
         frame = pl.DataFrame(
-            [column if column.name in texts else _typed(table, column) for column in frame]
+            [
+                column if column.name in texts else _numbers_if_possible(table, column)
+                for column in frame
+            ]
         )
     return frame
 
@@ -75,7 +78,7 @@ def _is_text_file(table: Table) -> bool:
     return table.source != "the data" and set(table.preview(1).dtypes) == {pl.String}
 
 
-def _typed(table: Table, text: pl.Series) -> pl.Series:
+def _numbers_if_possible(table: Table, text: pl.Series) -> pl.Series:
     """Parse a column of text as numbers, or leave it as it is if that fails."""
     try:
         return pl.Series(text.name, table.numbers(text.name))
@@ -174,7 +177,7 @@ def scored_table(
         for condition in setup.reading.where
         if header_key(Condition.parse(condition).column) in known
     ]
-    kept = kept_rows(table, where, setup) if where else None
+    kept = rows_meeting(table, where, setup) if where else None
     if kept is None:
         rows = model_input(estimator, data, table, names)
     elif nw.dependencies.is_pandas_dataframe(data):

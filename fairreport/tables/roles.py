@@ -18,7 +18,7 @@ from fairreport.tables.clean.outcomes import read_outcome
 from fairreport.tables.clean.unknowns import (
     Unknowns,
     entries_for,
-    number_meant,
+    parse_entry_number,
     values_for,
     vouched_for,
 )
@@ -29,13 +29,13 @@ from fairreport.tables.vocabulary import NO_ANSWER, NOT_KNOWN
 from fairreport.text import plain
 
 Reader = Callable[[Column, Notation, Setup], NDArray[Any] | Outcome]
-_INIT = outside_the_panel(
+_INIT_HINT = outside_the_panel(
     "To see a file's columns with a guess at their roles, run: fairreport init FILE"
 )
 
-_NAMES = ("group", "by", "control", "person")
+_NAME_ROLES = ("group", "by", "control", "person")
 # For each role that holds outcomes, the setting that names its favorable values.
-_OUTCOMES = {"decision": "favorable", "stage": "favorable", "label": "favorable_label"}
+_OUTCOME_SETTINGS = {"decision": "favorable", "stage": "favorable", "label": "favorable_label"}
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ class Role:
     """Why it needs or excludes them."""
 
 
-def _scores(column: Column, notation: Notation, setup: Setup) -> NDArray[Any]:
+def _read_scores(column: Column, notation: Notation, setup: Setup) -> NDArray[Any]:
     return within_range(column, read_numbers(column, notation), setup.policy.score_range)
 
 
-def _decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
+def _read_decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
     policy, columns = setup.policy, setup.columns
     # Whatever else is audited beside the categories has to know which of them are favorable.
     alone = not (
@@ -78,11 +78,11 @@ def _decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
     return read_outcome(column, policy.favorable, "favorable", any_coding=any_coding)
 
 
-def _labels(column: Column, _: Notation, setup: Setup) -> Outcome:
+def _read_labels(column: Column, _: Notation, setup: Setup) -> Outcome:
     return read_outcome(column, setup.policy.favorable_label, "favorable_label")
 
 
-def _counts(*, required: bool) -> Reader:
+def _count_reader(*, required: bool) -> Reader:
     return lambda column, notation, _: read_counts(column, notation, required=required)
 
 
@@ -94,25 +94,25 @@ ROLES = {
     "weight": Role("addend"),
     "person": Role("addend"),
     "group_probabilities": Role("addend"),
-    "count": Role("summed", _counts(required=True), counts_people=True),
+    "count": Role("summed", _count_reader(required=True), counts_people=True),
     "total": Role(
         "summed",
-        _counts(required=True),
+        _count_reader(required=True),
         counts_people=True,
         audited=True,
         needs=("selected",),
         excludes=("decision", "count"),
         why=_SUMMARY,
     ),
-    "score": Role("key", _scores, unknown_words=NOT_KNOWN, audited=True),
-    "decision": Role("key", _decisions, unknown_words=NOT_KNOWN, audited=True),
+    "score": Role("key", _read_scores, unknown_words=NOT_KNOWN, audited=True),
+    "decision": Role("key", _read_decisions, unknown_words=NOT_KNOWN, audited=True),
     "stage": Role(
         "filter",
         needs=("decision",),
         why="That says which stage to audit. For all of them, call fairreport.audit_stages.",
     ),
-    "label": Role("key", _labels, unknown_words=NOT_KNOWN),
-    "selected": Role("summed", _counts(required=False), needs=("total",), why=_SUMMARY),
+    "label": Role("key", _read_labels, unknown_words=NOT_KNOWN),
+    "selected": Role("summed", _count_reader(required=False), needs=("total",), why=_SUMMARY),
 }
 
 
@@ -122,7 +122,7 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
     if unread := given.keys() - ROLES.keys():
         raise NotImplementedError(f"Nothing reads the role {min(unread)}. Add it to ROLES.")
     if not (columns.group or columns.group_probabilities):
-        raise InputError(f"Name the column of groups, as in {option('group', 'sex')}. {_INIT}")
+        raise InputError(f"Name the column of groups, as in {option('group', 'sex')}. {_INIT_HINT}")
     for name, role in ROLES.items():
         if name not in given:
             continue
@@ -141,7 +141,8 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
     if not (groups_only or any(ROLES[name].audited for name in given)):
         raise InputError(
             f"There is nothing to audit. Name a {option('score')} column, a {option('decision')} "
-            f"column, or {option('total')} with {option('selected')} for a summary table. " + _INIT
+            f"column, or {option('total')} with {option('selected')} for a summary table. "
+            + _INIT_HINT
         )
     return [(role, name) for role in ROLES for name in columns.names_of(role)]
 
@@ -153,7 +154,7 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
 
     def applies(entry: str) -> bool:
         # A code such as 99 for every column may well be a real count, weight or ID.
-        number = None if kept in ("attribute", "key") else number_meant(entry, decimal)
+        number = None if kept in ("attribute", "key") else parse_entry_number(entry, decimal)
         return number is None or (number < 0 and kept == "addend")
 
     stated = *entries_for(column, policy.unknown), *filter(applies, policy.unknown)
@@ -168,7 +169,7 @@ def attribute_names(columns: Columns) -> list[str]:
     return [name for kind in kinds for name in columns.names_of(kind)]
 
 
-def check_clashes(table: Table, roles: list[tuple[str, str]]) -> None:
+def check_one_role_each(table: Table, roles: list[tuple[str, str]]) -> None:
     """Refuse a column that is given two roles, or one role twice."""
     taken: dict[int, str] = {}
     for role, name in roles:
@@ -199,15 +200,17 @@ def as_used(
     return replace(table, fetch=table.for_uses(uses).fetch, for_uses=None)
 
 
-def descriptions(table: Table, setup: Setup) -> dict[str, Description]:
+def role_descriptions(table: Table, setup: Setup) -> dict[str, Description]:
     """Return, by role, the file's labels that bear on which side is favorable."""
     if not table.descriptions:
         return {}
     by_role = {}
-    for role in ("score", "selected", *_OUTCOMES):
+    for role in ("score", "selected", *_OUTCOME_SETTINGS):
         for name in setup.columns.names_of(role):
             described = table.descriptions.get(table.columns[table.position(name)], Description())
-            values = described.values if role in _OUTCOMES else _top_of_scale(described.values)
+            values = (
+                described.values if role in _OUTCOME_SETTINGS else _top_of_scale(described.values)
+            )
             if described.text or values:
                 by_role[role] = Description(text=described.text, values=values)
     return by_role
@@ -228,10 +231,10 @@ def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple
     reference = setup.policy.reference
     for role, _ in setup.columns:
         for name in setup.columns.names_of(role):
-            if role in _OUTCOMES:
-                named = getattr(setup.policy, _OUTCOMES[role])
+            if role in _OUTCOME_SETTINGS:
+                named = getattr(setup.policy, _OUTCOME_SETTINGS[role])
                 yield name, Use(audited=True, outcome=True, named=several(named))
-            elif role in _NAMES:
+            elif role in _NAME_ROLES:
                 named = reference.get(name) if isinstance(reference, dict) else reference
                 yield name, Use(audited=True, named=several(named if role == "group" else None))
             else:

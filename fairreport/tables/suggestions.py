@@ -72,7 +72,7 @@ _MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class ColumnPreview:
     """One column's name and first distinct values, from which its role is guessed."""
 
     name: str
@@ -119,7 +119,7 @@ class Glimpse:
         )
 
 
-def glimpses(table: Table) -> list[Glimpse]:
+def glimpses(table: Table) -> list[ColumnPreview]:
     """Preview each column that could have a role, from the table's first rows."""
     head = table.preview(_ROWS_SEEN)
     distinct = {
@@ -139,7 +139,7 @@ def glimpses(table: Table) -> list[Glimpse]:
                 pl.concat([distinct[position], rest.cast(pl.String).sort()])
             )
     return [
-        _glimpse(
+        _preview(
             head.columns[position],
             values,
             table.descriptions.get(table.columns[position], Description()),
@@ -148,11 +148,11 @@ def glimpses(table: Table) -> list[Glimpse]:
     ]
 
 
-def _glimpse(name: str, values: pl.Series, described: Description) -> Glimpse:
+def _preview(name: str, values: pl.Series, described: Description) -> ColumnPreview:
     # A scale is still one of numbers if a code such as 99 has the label "Not scored".
     unlabelled = values.filter(~values.is_in(list(described.values.values())))
     numeric = bool(len(unlabelled) and unlabelled.str.contains(_NUMBER).all())
-    return Glimpse(name, tuple(unlabelled if numeric else values), numeric, described.text)
+    return ColumnPreview(name, tuple(unlabelled if numeric else values), numeric, described.text)
 
 
 def _distinct(column: pl.Series) -> pl.Series:
@@ -160,7 +160,7 @@ def _distinct(column: pl.Series) -> pl.Series:
     return values.filter(~values.is_in(_BLANKS))
 
 
-def propose_columns(previews: list[Glimpse], given: Columns) -> Columns:
+def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
     """Fill in the roles that are not given. A label is never guessed, since its sense varies."""
     given = _with_hmda_roles(previews, given)
     present = {header_key(column.name) for column in previews if column.numeric}
@@ -172,7 +172,7 @@ def propose_columns(previews: list[Glimpse], given: Columns) -> Columns:
     taken = set(map(header_key, given.names))
     free = [column for column in previews if header_key(column.name) not in taken]
 
-    def take(fits: Callable[[Glimpse], bool], most: int = 1) -> list[str]:
+    def take(fits: Callable[[ColumnPreview], bool], most: int = 1) -> list[str]:
         chosen = [column for column in free if fits(column)][:most]
         free[:] = [column for column in free if column not in chosen]
         return [column.name for column in chosen]
@@ -182,7 +182,9 @@ def propose_columns(previews: list[Glimpse], given: Columns) -> Columns:
         group = take(lambda c: c.holds_protected_groups and 0 < len(c.values) <= 50, 2) or take(
             lambda c: c.sounds_like("group") and 0 < len(c.values) <= 50, 2
         )
-    roles = {} if given.score or given.decision or given.total else _measures(free, take)
+    roles = (
+        {} if given.score or given.decision or given.total else _guess_audited_columns(free, take)
+    )
     if not given.group_probabilities:
         group = group or take(_could_be_groups)
     guessed = {
@@ -191,13 +193,13 @@ def propose_columns(previews: list[Glimpse], given: Columns) -> Columns:
     return given.replace(group=group, **guessed)
 
 
-def holds_hmda(previews: list[Glimpse]) -> bool:
+def holds_hmda(previews: list[ColumnPreview]) -> bool:
     """Tell whether the columns are those of US mortgage data under HMDA."""
     values = {column.name: column.values for column in previews}
     return hmda.is_hmda(values, values.__getitem__)
 
 
-def _with_hmda_roles(previews: list[Glimpse], given: Columns) -> Columns:
+def _with_hmda_roles(previews: list[ColumnPreview], given: Columns) -> Columns:
     taken = set(map(header_key, given.names))
 
     def free(*names: str) -> list[str]:
@@ -217,9 +219,9 @@ def _with_hmda_roles(previews: list[Glimpse], given: Columns) -> Columns:
     return given
 
 
-def rivals(previews: list[Glimpse], columns: Columns) -> dict[str, list[str]]:
+def rivals(previews: list[ColumnPreview], columns: Columns) -> dict[str, list[str]]:
     """List, for each role that is filled, any unused columns that would fit it too."""
-    tests: dict[str, Callable[[Glimpse], bool]] = {
+    tests: dict[str, Callable[[ColumnPreview], bool]] = {
         "score": is_likely_score,
         "decision": _could_be_decisions,
         "group": lambda column: column.holds_protected_groups and 1 < len(column.values) <= 50,
@@ -232,28 +234,30 @@ def rivals(previews: list[Glimpse], columns: Columns) -> dict[str, list[str]]:
     return {role: names for role, names in fitting.items() if names and getattr(columns, role)}
 
 
-def _could_be_groups(column: Glimpse) -> bool:
+def _could_be_groups(column: ColumnPreview) -> bool:
     outcome = column.sounds_like("decision")
     return 1 < len(column.values) <= 12 and not (column.numeric or column.holds_answers or outcome)
 
 
-def _could_be_decisions(column: Glimpse) -> bool:
+def _could_be_decisions(column: ColumnPreview) -> bool:
     return column.sounds_like("decision") and len(column.values) <= (5, 2)[column.numeric]
 
 
-def is_likely_score(column: Glimpse) -> bool:
+def is_likely_score(column: ColumnPreview) -> bool:
     """Tell whether a column looks like scores, and not a group's probability as in prob_black."""
     fits = column.holds_probabilities or (column.numeric and column.sounds_like("score"))
     return fits and not column.sounds_like("protected")
 
 
-def _measures(free: list[Glimpse], take: Callable[..., list[str]]) -> dict[str, list[str]]:
+def _guess_audited_columns(
+    free: list[ColumnPreview], take: Callable[..., list[str]]
+) -> dict[str, list[str]]:
     """Guess the columns to audit: a summary table's counts, or a score, a decision and a count.
 
     `take` removes the columns that pass a test from `free`, and returns their names.
     """
 
-    def is_count(column: Glimpse, role: str) -> bool:
+    def is_count(column: ColumnPreview, role: str) -> bool:
         whole = column.numeric and not any(
             re.search(r"%|^0[.,]\d*[1-9]", value) for value in column.values
         )
@@ -288,7 +292,7 @@ class Choice:
     """Mostly empty, so that removing the # without choosing a value is an error."""
 
 
-_USUAL = (
+_USUAL_CHOICES = (
     Choice("min_impact_ratio", "The least ratio of favorable rates. The default is:", "0.8"),
     Choice(
         "reference",
@@ -346,14 +350,15 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     blocks = [
         _comment("A fairreport policy. To set a value, remove the # before it and complete the "
                  "line. Choose the limits before you look at any result.")
-        + _setting("schema_version", POLICY_VERSION),
-        *map(_open_choice, [*top, *_USUAL]),
+        + _toml_line("schema_version", POLICY_VERSION),
+        *map(_open_choice, [*top, *_USUAL_CHOICES]),
         _comment("Where you name no reference, the largest group is taken. With \"highest\" it is "
                  "the one with the highest rate, which needs far more data.")
-        + _setting("reference_rule", "largest"),
-        "[columns]\n" + _roles(columns, given) + "".join(map(_open_choice, [*missing, *roles])),
-        _overview(previews),
-        "[reading]\n" + _reading(table, previews) + "".join(map(_open_choice, reads)),
+        + _toml_line("reference_rule", "largest"),
+        "[columns]\n" + _roles_toml(columns, given)
+        + "".join(map(_open_choice, [*missing, *roles])),
+        _columns_comment(previews),
+        "[reading]\n" + _reading_toml(table, previews) + "".join(map(_open_choice, reads)),
     ]  # fmt: skip
     return Draft("\n".join(blocks), columns, [*missing, *top, *roles, *reads])
 
@@ -367,7 +372,7 @@ def answering(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
             value = [*earlier, *value]
         by_key[key] = f"{said} {sentence}".strip(), value
     return [
-        Choice(key, said, "" if value is None else _value(key, value))
+        Choice(key, said, "" if value is None else _toml_value(key, value))
         for key, (said, value) in by_key.items()
     ]
 
@@ -417,7 +422,7 @@ def _score_choices(table: Table, score: str, columns: Columns) -> list[Choice]:
     return [choice for choice in choices if not (decided and choice.key == "threshold")]
 
 
-def _weight_choices(previews: list[Glimpse], columns: Columns) -> list[Choice]:
+def _weight_choices(previews: list[ColumnPreview], columns: Columns) -> list[Choice]:
     """Offer a column that looks like a weight.
 
     It is never set unasked, since it changes every number, and "weight" may be a patient's.
@@ -431,7 +436,7 @@ def _weight_choices(previews: list[Glimpse], columns: Columns) -> list[Choice]:
         f"{quoted(names[0])} looks like a sampling or exposure weight. Unless you set it, every "
         "row counts the same."
     )
-    return [Choice("weight", guidance, _value("weight", names[0]))]
+    return [Choice("weight", guidance, _toml_value("weight", names[0]))]
 
 
 def _favorable_choice(table: Table, key: str, name: str) -> Choice:
@@ -453,7 +458,7 @@ def _hmda_choices(table: Table, name: str) -> list[Choice]:
     present = set(map(spelling, distinct_text(column.values)))
     approved = [code for code in hmda.APPROVED if code in present]
     said = "In HMDA data, 1, 2 and 8 are approvals, and 3 and 7 are denials."
-    choices = [Choice("favorable", said, _value("favorable", approved) if approved else "")]
+    choices = [Choice("favorable", said, _toml_value("favorable", approved) if approved else "")]
     undecided = [code for code in hmda.unknown_codes(name) if code in present]
     if undecided and not table.reading.where:
         said = (
@@ -461,7 +466,7 @@ def _hmda_choices(table: Table, name: str) -> list[Choice]:
             "missing decisions, which can hold a pass back, unless you leave them out."
         )
         without = [str(Condition.without(name, undecided))]
-        choices.append(Choice("where", said, _value("where", without)))
+        choices.append(Choice("where", said, _toml_value("where", without)))
     return choices
 
 
@@ -477,14 +482,14 @@ def _missing_roles(columns: Columns) -> list[Choice]:
     return missing
 
 
-def _roles(columns: Columns, given: Columns) -> str:
+def _roles_toml(columns: Columns, given: Columns) -> str:
     return "".join(
-        ("" if getattr(given, role) else _comment("A guess. Check it.")) + _setting(role, name)
+        ("" if getattr(given, role) else _comment("A guess. Check it.")) + _toml_line(role, name)
         for role, name in columns.changed().items()
     )
 
 
-def _overview(previews: list[Glimpse]) -> str:
+def _columns_comment(previews: list[ColumnPreview]) -> str:
     names = [
         quoted(column.name) + (f" ({quoted(column.label)})" if column.label else "")
         for column in previews
@@ -500,14 +505,14 @@ def _overview(previews: list[Glimpse]) -> str:
     return heading + "".join(lines[:_MOST_LISTED]) + more
 
 
-def _reading(table: Table, previews: list[Glimpse]) -> str:
-    text = "".join(_setting(*item) for item in table.reading.changed().items())
+def _reading_toml(table: Table, previews: list[ColumnPreview]) -> str:
+    text = "".join(_toml_line(*item) for item in table.reading.changed().items())
     age = next(
         (column.name for column in previews if column.numeric and column.sounds_like("age")), None
     )
     if age and not table.reading.bands:
         text += _comment(f"To audit {quoted(age)}, add it to group and put it into bands.")
-        text += "# " + _setting("bands", [f"{age}=40"])
+        text += "# " + _toml_line("bands", [f"{age}=40"])
     if not table.reading.where:
         text += _comment('To audit some rows only, give conditions such as ["job=Clerk"].')
         text += "# where =\n"
@@ -522,11 +527,11 @@ def _comment(text: str) -> str:
     return "".join(f"# {line}\n" for line in textwrap.wrap(text, _WIDTH))
 
 
-def _value(key: str, value: Any) -> str:
-    return _setting(key, value).partition(" = ")[2].strip()
+def _toml_value(key: str, value: Any) -> str:
+    return _toml_line(key, value).partition(" = ")[2].strip()
 
 
-def _setting(key: str, value: Any) -> str:
+def _toml_line(key: str, value: Any) -> str:
     """Write a setting as one line of TOML. tomli_w gives each item of a list its own line."""
     value = as_entries(value) if isinstance(value, dict) else value
     toml = tomli_w.dumps({key: value})

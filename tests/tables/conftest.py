@@ -28,17 +28,17 @@ def cells():
     """Counts by (groups..., score, decision, label), with None for missing."""
 
     def cells(data, **settings):
-        found = _count(data, **settings)
+        tally = _count(data, **settings)
         parts = [
             [None if code == MISSING else attribute.groups[code] for code in attribute.codes]
-            for attribute in found.attributes
+            for attribute in tally.attributes
         ]
-        if found.scores is not None:
-            parts.append([None if math.isnan(score) else score for score in found.scores.tolist()])
-        for outcome in filter(None, (found.decisions, found.labels)):
+        if tally.scores is not None:
+            parts.append([None if math.isnan(score) else score for score in tally.scores.tolist()])
+        for outcome in filter(None, (tally.decisions, tally.labels)):
             parts.append([None if value == MISSING else value for value in outcome.values.tolist()])
-        result = dict(zip(zip(*parts, strict=True), found.counts.tolist(), strict=True))
-        assert len(result) == len(found.counts)
+        result = dict(zip(zip(*parts, strict=True), tally.counts.tolist(), strict=True))
+        assert len(result) == len(tally.counts)
         return result
 
     return cells

@@ -19,8 +19,8 @@ def test_rows_that_are_left_out_are_not_scored(form, more, tmp_path):
     if form != "csv":
         people = people.astype({"x": float})
         data = people if form == "pandas" else pl.from_pandas(people)
-    found = fr.audit(data, estimator=MODEL, group="g", where=["job=Clerk", *more])
-    assert found.digest == fr.audit(GOOD, estimator=MODEL, group="g", where=more).digest
+    audit = fr.audit(data, estimator=MODEL, group="g", where=["job=Clerk", *more])
+    assert audit.digest == fr.audit(GOOD, estimator=MODEL, group="g", where=more).digest
 
 
 def test_an_estimator_scores_a_folder_whose_parts_are_of_one_length(tmp_path):

@@ -23,7 +23,7 @@ from fairreport.tables.table import Table
 
 _MOST_LEVELS = 12
 # The quantiles between an amount's levels. They are closest in the tails, where values spread out.
-_LEVELS = np.sin(np.linspace(0, np.pi / 2, 128)[1:-1]) ** 2
+_LEVEL_QUANTILES = np.sin(np.linspace(0, np.pi / 2, 128)[1:-1]) ** 2
 _TENTHS_FROM = 5_000
 _PEOPLE_PER_VALUE = 20
 # A level with fewer people is not named in the record.
@@ -35,7 +35,7 @@ _MOST_STRAY = 0.1
 _UNEVEN = 0.5
 
 
-class Cut(NamedTuple):
+class Binning(NamedTuple):
     """Where a column is divided into bands."""
 
     edges: Sequence[str] = ()
@@ -46,7 +46,7 @@ class Cut(NamedTuple):
     """For an amount, the edges of the fine levels at which it is balanced."""
 
 
-def unbanded(table: Table, controls: Sequence[str], banded: Collection[str]) -> set[str]:
+def unbanded_controls(table: Table, controls: Sequence[str], banded: Collection[str]) -> set[str]:
     """Return the controls that the setting `unbanded` names, and refuse any other column."""
     by_position, names = {table.position(name): name for name in controls}, set()
     for given in table.reading.unbanded:
@@ -79,7 +79,7 @@ def control_unknowns(column: Column, unknowns: Unknowns) -> Unknowns:
     return replace(unknowns, entries=(*unknowns.entries, *sorted(keys - unknowns.real)))
 
 
-def described(control: Grouping, people: NDArray[Any], cut: Cut) -> Control:
+def describe_control(control: Grouping, people: NDArray[Any], cut: Binning) -> Control:
     """Build the record of a control. Rare levels go unnamed, since they could identify someone."""
     sizes = np.bincount(control.codes + 1, people, len(control.groups) + 1)[1:].round(6)
     common = (sizes >= _FEWEST_NAMED) | bool(cut.edges)
@@ -94,36 +94,37 @@ def described(control: Grouping, people: NDArray[Any], cut: Cut) -> Control:
     )
 
 
-def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: bool) -> Cut:
+def choose_bands(
+    column: Column, people: NDArray[Any], notation: Notation, *, alone: bool
+) -> Binning:
     """Choose the bands of a control that is an amount, or none if it may hold codes.
 
     Neighboring codes need have nothing in common, so in doubt a column is not banded.
-
     `alone` says that it is the only control.
     """
     if vocabulary.names_a_code(column.name):
-        return Cut()
+        return Binning()
     if column.values.dtype == pl.String:
         texts = column.distinct.drop_nulls().str.strip_chars(PADDING)
         texts = texts.filter(~texts.str.to_lowercase().is_in(MISSING_WORDS))
         strays = texts.filter(~are_numbers(texts))
         # Codes with leading zeros, such as postcodes, are names.
         if texts.str.contains(r"^0\d").any() or len(strays) > _MOST_STRAY * len(texts):
-            return Cut()
+            return Binning()
         if len(strays):
-            return _with_strays(column, strays.to_list(), people, notation, alone=alone)
+            return _check_stray_words(column, strays.to_list(), people, notation, alone=alone)
     elif not column.values.dtype.is_numeric():
-        return Cut()
+        return Binning()
     numbers = read_numbers(column, notation)
     order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
     ordered, cumulative = numbers[order], people[order].cumsum().round(6)
     distinct = np.count_nonzero(np.diff(ordered)) + 1
     if distinct <= _MOST_LEVELS:
-        return Cut()
+        return Binning()
     few = distinct <= min(cumulative[-1] / _PEOPLE_PER_VALUE, MAX_CONTROL_LEVELS)
     # Each age crossed with each credit score would leave few people with a match.
     if few and not (ordered % 1).any() and (alone or not vocabulary.names_an_amount(column.name)):
-        return Cut()
+        return Binning()
     bands = 10 if cumulative[-1] >= _TENTHS_FROM else 5
     cuts = ordered[cumulative.searchsorted(cumulative[-1] * np.arange(1, bands) / bands, "right")]
     # A pile at the lowest value, such as no debt, gets a band of its own.
@@ -131,8 +132,8 @@ def cut_of(column: Column, people: NDArray[Any], notation: Notation, *, alone: b
     most_moved = _UNEVEN / 2 * cumulative[-1] / bands
     edges = _round_edges(np.unique(cuts), ordered, np.append(0, cumulative), most_moved)
     names = [f"{edge:.15g}" for edge in edges]
-    levels = ordered[cumulative.searchsorted(cumulative[-1] * _LEVELS, "right")]
-    return Cut(names, bands, np.unique(levels))
+    levels = ordered[cumulative.searchsorted(cumulative[-1] * _LEVEL_QUANTILES, "right")]
+    return Binning(names, bands, np.unique(levels))
 
 
 def _round_edges(cuts: Floats, ordered: Floats, below: Floats, most_moved: float) -> list[float]:
@@ -153,20 +154,20 @@ def _round_edges(cuts: Floats, ordered: Floats, below: Floats, most_moved: float
     return edges
 
 
-def _with_strays(
+def _check_stray_words(
     column: Column, strays: list[str], people: NDArray[Any], notation: Notation, *, alone: bool
-) -> Cut:
+) -> Binning:
     """Refuse a column of amounts with a few words in it. If it holds codes, give it no bands."""
     stray = column.values.str.strip_chars(PADDING).is_in(strays).fill_null(False)
     numbers_only = replace(column, values=column.values.set(stray, None))
-    if cut_of(numbers_only, people, notation, alone=alone).edges:
+    if choose_bands(numbers_only, people, notation, alone=alone).edges:
         raise column.refusal(
             stray,
             f"is not a number, as the other values are. Correct it or, if it means that the value "
             f"is not known, give it as {option('unknown')}. If the values are names, pass "
             f"{option('unbanded', column.name)}.",
         )
-    return Cut()
+    return Binning()
 
 
 def edges_by_column(

@@ -40,8 +40,6 @@ def iso_days(values: pl.Series) -> pl.Series:
     """Convert values to dates written as year-month-day, with null for whatever is no date.
 
     03/04/2026 is null too, unless other dates settle which number is the month.
-
-
     A time with a zone has its day in UTC, since DuckDB and Spark do not keep a column's zone.
     """
     texts = values.cast(pl.String).str.strip_chars(PADDING)
@@ -65,18 +63,18 @@ def filtered(
 
     `sizes` names the column of counts.
     """
-    tested, keep, notes = _tests(table, where, setup)
-    kept = kept_part(table, tested, keep)
+    tested, keep, notes = _combine_conditions(table, where, setup)
+    kept = filter_rows(table, tested, keep)
     if table.collect(kept.fetch(tested[:1]).head(1)).is_empty():
         raise InputError(
             f"No row of {table.source} meets all of {listing(where)}. To accept any of several "
             f"values, give them in one condition, as in {option('where', 'job=Clerk,Driver')}."
         )
-    left_out = _people(kept_part(table, tested, ~keep), tested[0], sizes)
+    left_out = _count_left_out(filter_rows(table, tested, ~keep), tested[0], sizes)
     return kept, [Caveat(code="rows_filtered", names=tuple(where), count=left_out), *notes]
 
 
-def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
+def filter_rows(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
     """Return a table of the rows where `keep` holds. Errors still name the original rows.
 
     `tested` has the positions of the columns that `keep` reads.
@@ -88,7 +86,7 @@ def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
 
     def original_index(index: int) -> int:
         before = 0
-        for batch in table.batches(_passing(table, tested, keep)):
+        for batch in table.batches(_kept_flags(table, tested, keep)):
             kept = batch["kept"].arg_true()
             if index < len(kept):
                 return before + int(kept[index])
@@ -100,28 +98,32 @@ def kept_part(table: Table, tested: Sequence[int], keep: nw.Expr) -> Table:
     return replace(table, fetch=fetch, row_name=lambda index: row_name(original_index(index)))
 
 
-def kept_rows(table: Table, where: Sequence[str], setup: Setup) -> NDArray[np.bool_]:
+def rows_meeting(table: Table, where: Sequence[str], setup: Setup) -> NDArray[np.bool_]:
     """Mark the rows that meet the conditions, in a table whose rows have an order."""
-    tested, keep, _ = _tests(table, where, setup)
-    return table.collect(_passing(table, tested, keep))["kept"].to_numpy()
+    tested, keep, _ = _combine_conditions(table, where, setup)
+    return table.collect(_kept_flags(table, tested, keep))["kept"].to_numpy()
 
 
-def _tests(
+def _combine_conditions(
     table: Table, where: Sequence[str], setup: Setup
 ) -> tuple[list[int], nw.Expr, list[Caveat]]:
     """Return the positions of the tested columns, one expression for all conditions, and notes."""
     conditions = list(map(Condition.parse, where))
     tested = [table.position(condition.column) for condition in conditions]
-    tests, noted = zip(*(_test(table, condition, setup) for condition in conditions), strict=True)
+    tests, noted = zip(
+        *(_condition_expression(table, condition, setup) for condition in conditions), strict=True
+    )
     notes = {note.attribute: note for caveats in noted for note in caveats}
     return tested, nw.all_horizontal(*tests, ignore_nulls=False), list(notes.values())
 
 
-def _passing(table: Table, tested: Sequence[int], keep: nw.Expr) -> nw.LazyFrame[Any]:
+def _kept_flags(table: Table, tested: Sequence[int], keep: nw.Expr) -> nw.LazyFrame[Any]:
     return table.fetch(sorted(set(tested))).select(kept=keep)
 
 
-def _test(table: Table, condition: Condition, setup: Setup) -> tuple[nw.Expr, list[Caveat]]:
+def _condition_expression(
+    table: Table, condition: Condition, setup: Setup
+) -> tuple[nw.Expr, list[Caveat]]:
     """Turn a condition into an expression that is never null.
 
     The notes name any codes for unknown that it leaves out.
@@ -133,21 +135,21 @@ def _test(table: Table, condition: Condition, setup: Setup) -> tuple[nw.Expr, li
         )
     (column,), _ = table.counted([condition.column])
     column = replace(column, values=column.values.sort())
-    known, notes = blanked(column, _declared(column.name, setup))
+    known, notes = blanked(column, _stated_unknowns(column.name, setup))
     coded = (known.values.is_null() & column.values.is_not_null()).to_numpy()
     if condition.operator in _COMPARISONS:
-        passed = _compared(table, known, condition)
+        passed = _compare_values(table, known, condition)
     else:
-        passed = _named(column, condition, coded) != (condition.operator == "!=")
+        passed = _match_values(column, condition, coded) != (condition.operator == "!=")
     if not passed.any():
         raise InputError(
-            f"No row of {table.source} has {quoted(condition)}. {_contents(column)} "
+            f"No row of {table.source} has {quoted(condition)}. {_describe_values(column)} "
             f"Change {option('where')}."
         )
     return holds_any(table, column.values, passed, key), [] if passed[coded].any() else notes
 
 
-def _declared(name: str, setup: Setup) -> Unknowns:
+def _stated_unknowns(name: str, setup: Setup) -> Unknowns:
     """Return the unknown values that the policy states for a column.
 
     A usual word such as Unknown is an ordinary value to a condition.
@@ -190,29 +192,31 @@ def holds_any(table: Table, values: pl.Series, passed: NDArray[np.bool_], key: s
     return cell.is_null() | test if (passed & ~present).any() else ~cell.is_null() & test
 
 
-def _key(text: str | None) -> str:
+def _value_key(text: str | None) -> str:
     return "?" if text is None or spelling(text) in UNKNOWN else lookalike_key(text)
 
 
-def _named(column: Column, condition: Condition, coded: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _match_values(
+    column: Column, condition: Condition, coded: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
     """Mark the values that a condition names. A value with a comma in it wins over a list."""
     texts = column.values.cast(pl.String)
-    keys = list(map(_key, texts))
+    keys = list(map(_value_key, texts))
     known = set(keys)
-    asked = [condition.value] if _key(condition.value) in known else condition.values
+    asked = [condition.value] if _value_key(condition.value) in known else condition.values
     for value in asked:
         # Next quarter's file may have no empty cell, and that is no mistake.
-        if _key(value) not in known and _key(value) != "?":
+        if _value_key(value) not in known and _value_key(value) != "?":
             hint = suggestion(value, map(spelling, texts.drop_nulls().head(1000)))
             raise InputError(
                 f"{option('where')} names the value {quoted(value)}, which is nowhere in column "
-                f"{quoted(column.name)}. {_contents(column)}{hint}"
+                f"{quoted(column.name)}. {_describe_values(column)}{hint}"
             )
-    wanted = set(map(_key, asked))
+    wanted = set(map(_value_key, asked))
     return np.array([key in wanted for key in keys], dtype=np.bool_) | (coded & ("?" in wanted))
 
 
-def _compared(table: Table, column: Column, condition: Condition) -> NDArray[np.bool_]:
+def _compare_values(table: Table, column: Column, condition: Condition) -> NDArray[np.bool_]:
     """Mark the values that meet a comparison with a number or a date."""
     compare = _COMPARISONS[condition.operator]
     if not ISO_DAY.fullmatch(condition.value):
@@ -227,7 +231,7 @@ def _compared(table: Table, column: Column, condition: Condition) -> NDArray[np.
     return np.asarray(compare(days, condition.value).fill_null(False).to_numpy())
 
 
-def _contents(column: Column) -> str:
+def _describe_values(column: Column) -> str:
     """Describe a column's values, for an error message."""
     texts = column.values.drop_nulls().cast(pl.String)
     if texts.is_empty():
@@ -237,7 +241,7 @@ def _contents(column: Column) -> str:
     return f"The column holds {listing(dict.fromkeys(map(spelling, texts)))}."
 
 
-def _people(rest: Table, any_position: int, sizes: str | None) -> int:
+def _count_left_out(rest: Table, any_position: int, sizes: str | None) -> int:
     """Count the people in the rows that were left out.
 
     These rows are not validated, so one without a usable count stands for nobody.

@@ -33,7 +33,7 @@ _NOT_HISPANIC = r"(?:non ?|not )hispanic(?: latino)?|nh"
 _FILLER = re.compile(rf"\b(?:or|and|alone|{_NOT_HISPANIC})\b")
 _PACIFIC = r"(?:native hawaiian )?(?:other )?pacific islander"
 # Each kind of group, as it is spelled without the filler. "Indian" alone could be two of them.
-_KINDS = {
+_RACES = {
     "white": r"white|caucasian|white caucasian",
     "black": r"black|african american|black african american",
     "hispanic": r"(?:hispanic )?latin[oaxe](?: a| latina)?|hispanic",
@@ -143,7 +143,7 @@ def read_groups(
     """
     texts = distinct_text(column.distinct)
     if len(texts) > _SPELLINGS_PER_GROUP * (max_groups or limits.MAX_NAMED_GROUPS):
-        raise _too_many(
+        raise _too_many_groups(
             column.name, len(texts), texts.slice(len(texts) // 2, 3).to_list(), max_groups
         )
     column.refuse_formula_errors(texts)
@@ -163,7 +163,7 @@ def read_groups(
         raise InputError(
             f"Column {quoted(column.name)} holds {holds}. An audit compares at least two."
         )
-    _check_number(
+    _check_group_count(
         column.name, groups, [counts.total() for counts in spellings.values()], max_groups
     )
 
@@ -193,7 +193,7 @@ def _commonest_first(sizes: Counter[str]) -> tuple[str, ...]:
     return tuple(sorted(sizes, key=rank))
 
 
-def _check_number(
+def _check_group_count(
     name: str, groups: tuple[str, ...], sizes: list[int], max_groups: int | None
 ) -> None:
     """Refuse a column that has too many groups, or that looks like an ID."""
@@ -201,7 +201,7 @@ def _check_number(
     numbered = all(looks_like_number(group) or group.lower() in MISSING_WORDS for group in groups)
     usual = limits.MAX_NUMBERED_GROUPS if numbered else limits.MAX_NAMED_GROUPS
     if len(groups) > (max_groups or usual):
-        raise _too_many(
+        raise _too_many_groups(
             name,
             len(groups),
             [group for group in groups if group.lower() not in MISSING_WORDS][:3],
@@ -222,7 +222,9 @@ def _bands_advice(name: str, examples: Sequence[str]) -> str:
     return f"Put a measurement into bands, as in {option('bands', f'{name}=40')}"
 
 
-def _too_many(name: str, count: int, examples: list[str], max_groups: int | None) -> InputError:
+def _too_many_groups(
+    name: str, count: int, examples: list[str], max_groups: int | None
+) -> InputError:
     if all(looks_like_number(example.strip()) for example in examples):
         limit, kind = limits.MAX_NUMBERED_GROUPS, "numbers"
         advice = "It looks like an ID or a measurement such as a raw age. "
@@ -242,7 +244,7 @@ def group_meant(text: str, columns: Mapping[str, str]) -> str | None:
 
     `columns` has each group's column of probabilities.
     """
-    kind, kinds = _kind(text), {group: _kind(group) for group in columns}
+    kind, kinds = _race_of(text), {group: _race_of(group) for group in columns}
     # A group whose name is not understood could be the one that is meant.
     wider = _WIDER.get(kind or "") if all(kinds.values()) else None
     for matches in (
@@ -259,7 +261,7 @@ def group_meant(text: str, columns: Mapping[str, str]) -> str | None:
 
 def catch_all_groups(groups: Sequence[str]) -> set[str]:
     """Return the groups for those who fit no other, so that no name or place points to them."""
-    kinds = {group: _kind(group) for group in groups}
+    kinds = {group: _race_of(group) for group in groups}
     unknown = {group for group, kind in kinds.items() if not kind}
     named = {group for group, kind in kinds.items() if kind in ("other", "multiple")}
     named |= {group for group in unknown if "other" in plain(group).split()}
@@ -267,7 +269,7 @@ def catch_all_groups(groups: Sequence[str]) -> set[str]:
     return named or (unknown if len(unknown) == 1 and len(groups) > 3 else set())
 
 
-def _kind(name: str) -> str | None:
+def _race_of(name: str) -> str | None:
     """Find which race or ethnicity of `_KINDS` a name spells, if any."""
     words = " ".join(_FILLER.sub("", re.sub(r"\bor ", "", plain(name))).split())
-    return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, words)), None)
+    return next((kind for kind, pattern in _RACES.items() if re.fullmatch(pattern, words)), None)

@@ -35,23 +35,21 @@ def read_outcome(
 ) -> Outcome:
     """Code each value of a decision or label column as favorable, unfavorable or missing.
 
-    `setting` is the name of the option that gives this column's favorable values.
-
-
-    With `any_coding`, values that are not yes or no need none. Then none is stated or counted.
+    `setting` is the name of the option that gives this column's favorable values. With
+    `any_coding`, values other than yes and no need no favorable one, and none then counts so.
     """
     texts = distinct_text(column.distinct)
     if len(texts) > MAX_OUTCOME_VALUES:
         raise _not_an_outcome(column.name, texts.head(4).to_list(), len(texts), setting)
     column.refuse_formula_errors(texts)
-    keys = {text: _key(text) for text in texts}
-    asked = {_key(value): value for value in several(favorable)}
-    seen = _present(set(keys.values()), set(asked))
+    keys = {text: _value_key(text) for text in texts}
+    asked = {_value_key(value): value for value in several(favorable)}
+    seen = _outcome_keys(set(keys.values()), set(asked))
     shown = {key: spelling(text) for text, key in keys.items() if key in seen}
     if _are_scores(seen, bool(asked) or any_coding):
         raise _not_an_outcome(column.name, list(shown.values())[:4], len(seen), setting)
     if asked:
-        good, stated = _as_asked(column, keys, shown, asked, setting)
+        good, stated = _match_favorable(column, keys, shown, asked, setting)
     elif _is_yes_or_no(seen):
         good = seen & YES
         stated = shown[min(good)] if good else _YES_FOR_NO[min(seen)] if seen else "1"
@@ -78,7 +76,7 @@ def _is_yes_or_no(seen: set[str]) -> bool:
     return seen <= YES | NO and not {"0", "-1"} <= seen
 
 
-def _as_asked(
+def _match_favorable(
     column: Column, keys: dict[str, str], shown: dict[str, str], asked: dict[str, str], setting: str
 ) -> tuple[set[str], str]:
     """Match the user's favorable values, and return their keys and the report's words for them.
@@ -92,7 +90,7 @@ def _as_asked(
         key: asked[wanted_key]
         for key in seen - good
         for wanted_key in wanted
-        if _alike(key, wanted_key)
+        if _is_near_spelling(key, wanted_key)
     }
     alike = {} if yes_or_no else alike
     # A lone other value may mean that nobody was selected, and the certificate then names it.
@@ -119,13 +117,13 @@ def _as_asked(
     return good, stated
 
 
-def _key(value: object) -> str:
+def _value_key(value: object) -> str:
     if group_key(value) in MISSING_WORDS:
         return group_key(value)
     return re.sub(r"^\+(?=\d)", "", lookalike_key(value))
 
 
-def _alike(key: str, asked: str) -> bool:
+def _is_near_spelling(key: str, asked: str) -> bool:
     """Tell whether one value is probably a typo of the other, unlike "grade a" and "grade b"."""
     if key != asked and {key, asked} <= YES - {"t"}:
         return True
@@ -146,7 +144,7 @@ def _alike(key: str, asked: str) -> bool:
     )
 
 
-def _present(keys: set[str], asked: set[str]) -> set[str]:
+def _outcome_keys(keys: set[str], asked: set[str]) -> set[str]:
     """Return the keys that are outcomes. A word for missing is one where the coding needs it."""
     present = (keys - MISSING_WORDS) | (keys & asked)
     if "+" in keys | asked:

@@ -39,7 +39,7 @@ def values_for(column: str, entries: Sequence[str]) -> set[str]:
     return set(map(lookalike_key, (*entries_for(column, entries), *entries)))
 
 
-def number_meant(entry: str, decimal: str | None) -> float | None:
+def parse_entry_number(entry: str, decimal: str | None) -> float | None:
     """Parse an entry as a number, or return None if it is none.
 
     A point is a decimal mark wherever it can be one, since programs write numbers so.
@@ -113,12 +113,12 @@ class Unknowns:
     @property
     def numbers(self) -> list[float]:
         """The entries that are numbers, in rising order."""
-        meant = (number_meant(entry, self.decimal) for entry in self.entries)
+        meant = (parse_entry_number(entry, self.decimal) for entry in self.entries)
         return sorted({number for number in meant if number is not None})
 
     @property
-    def rivals(self) -> dict[float, str]:
-        """The thousands that an entry such as 99,999 or 99.999 may have been meant as."""
+    def ambiguous_numbers(self) -> dict[float, str]:
+        """The thousands that entries such as 99,999 or 99.999 may also mean, with their entries."""
         both = ((entry, readings(entry)) for entry in self.entries)
         thousands = {
             max(point, comma, key=abs): entry
@@ -127,9 +127,9 @@ class Unknowns:
         }
         return {number: entry for number, entry in thousands.items() if number not in self.numbers}
 
-    def refuse_rivals(self, texts: pl.Series, mark: str | None) -> None:
+    def refuse_ambiguous(self, texts: pl.Series, mark: str | None) -> None:
         """Refuse an entry such as 99,999 if the column holds the number that it may also mean."""
-        for number, entry in self.rivals.items():
+        for number, entry in self.ambiguous_numbers.items():
             if are_among(texts, [number], mark).any():
                 raise InputError(
                     f"{option('unknown')} has {quoted(entry)}, which could hold a decimal mark or "
@@ -137,7 +137,7 @@ class Unknowns:
                     f"Write it as {number:.0f} if that is the code, or else as {number / 1000:.4f}."
                 )
 
-    def among(self, values: pl.Series) -> list[str]:
+    def find_in(self, values: pl.Series) -> list[str]:
         """Return the distinct texts among the values that mean "not known"."""
         if not self.stated and (self.usual is None or values.dtype != pl.String):
             return []
@@ -148,7 +148,7 @@ class Unknowns:
         exact = bare.str.to_lowercase().is_in(list(self.stated))
         if self.numbers:
             exact |= are_among(bare, self.numbers, self.decimal)
-        self.refuse_rivals(bare.filter(~exact), self.decimal)
+        self.refuse_ambiguous(bare.filter(~exact), self.decimal)
         return [*texts.filter(exact), *(word for word in words if self._covers(word))]
 
     def _covers(self, text: str) -> bool:
@@ -164,15 +164,17 @@ def blanked(
 
     `few` says that there are few distinct values, so it is faster to look at those alone.
     """
-    if not (matched := unknowns.among(column.distinct if few else column.values)):
+    if not (matched := unknowns.find_in(column.distinct if few else column.values)):
         return column, []
     # `Series.set` does not take decimals in older polars.
     known = ~column.values.cast(pl.String).is_in(matched)
     values = pl.select(pl.when(known).then(column.values)).to_series()
-    return replace(column, values=values), _noted(column.name, matched)
+    return replace(column, values=values), _unknown_notes(column.name, matched)
 
 
-def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table, list[Caveat]]:
+def blank_unknown_numbers(
+    table: Table, name: str, unknowns: Unknowns
+) -> tuple[Table, list[Caveat]]:
     """Replace a numeric column's unknown codes by nulls, inside the engine that holds it."""
     if not unknowns.numbers:
         return table, []
@@ -180,7 +182,7 @@ def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table,
     key, frame = str(position), table.fetch([position])
     slack = 1e-7 if frame.collect_schema()[key] == nw.Float32 else 0
     cell = nw.col(key).cast(nw.Float64)
-    sought = *unknowns.numbers, *unknowns.rivals
+    sought = *unknowns.numbers, *unknowns.ambiguous_numbers
     tests = (cell.is_between(n - slack * abs(n), n + slack * abs(n)) for n in sought)
     hit = nw.any_horizontal(*tests, ignore_nulls=True)
 
@@ -190,10 +192,10 @@ def blanked_numbers(table: Table, name: str, unknowns: Unknowns) -> tuple[Table,
         return rows.with_columns(kept) if position in positions else rows
 
     matched = table.collect(frame.filter(hit).unique()).to_series().cast(pl.String)
-    unknowns.refuse_rivals(matched, ".")
-    return replace(table, fetch=fetch), _noted(name, matched.to_list())
+    unknowns.refuse_ambiguous(matched, ".")
+    return replace(table, fetch=fetch), _unknown_notes(name, matched.to_list())
 
 
-def _noted(column: str, matched: list[str]) -> list[Caveat]:
+def _unknown_notes(column: str, matched: list[str]) -> list[Caveat]:
     names = tuple(sorted(set(map(spelling, matched))))
     return [Caveat(code="unknown_values", attribute=column, names=names)] if matched else []

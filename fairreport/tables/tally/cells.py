@@ -22,13 +22,13 @@ from fairreport.tables.table import Table
 from fairreport.tables.tally.streaming import dense_ranks, run_starts
 from fairreport.threads import meanwhile
 
-DETAIL = ("person", "row", "amount", "corrected", "products corrected")
+_UNHASHED_PREFIXES = ("person", "row", "amount", "corrected", "products corrected")
 """The name prefixes of the keys and sums that only the bounds need. No digest covers them."""
 
 _VERSION = b"fairreport tally 1\n"
 _MISSING_SCORE = 0x7FF8000000000000  # NaN has many bit patterns, and this is the one that is hashed
 _BLOCK = 2**16
-_SHORT = 1024  # Terms are added in chunks of this size, to keep the rounding error small.
+_CHUNK = 1024  # Terms are added in chunks of this size, to keep the rounding error small.
 _GOLDEN = 0.6180339887498949
 
 # Each distinct score has two bits or more that no record gives, so this many cannot be guessed.
@@ -129,7 +129,7 @@ class Tally:
 
     @property
     def safe_digest(self) -> str:
-        """The digest, or one of the groups' sizes alone if trying it could expose a few people."""
+        """The digest, or a hash of only the group sizes if guessing could expose a few people."""
         return self.safely_hashed()
 
     @property
@@ -175,21 +175,21 @@ class Tally:
 def digest(tally: Tally) -> str:
     """Hash cells that are merged and in the Tally's order. docs/inputs.md gives the layout."""
     attributes, counts, scores = tally.attributes, tally.counts, tally.scores
-    sha = hashlib.sha256(_VERSION + _integer(len(counts)) + _integer(len(attributes)))
+    sha = hashlib.sha256(_VERSION + _integer_bytes(len(counts)) + _integer_bytes(len(attributes)))
     for attribute in attributes:
-        sha.update(_integer(len(attribute.groups)))
+        sha.update(_integer_bytes(len(attribute.groups)))
         for group in attribute.groups:
             key = name_key(group).encode()
-            sha.update(_integer(len(key)) + key)
+            sha.update(_integer_bytes(len(key)) + key)
         sha.update(attribute.codes.astype("<i4", order="C", copy=False).data)
-    sha.update(_integer(scores is not None))
+    sha.update(_integer_bytes(scores is not None))
     if scores is not None:
         for start in range(0, len(scores), _BLOCK):
             block = scores[start : start + _BLOCK] + 0.0
             bits = np.where(np.isnan(block), _MISSING_SCORE, block.view(np.int64))
             sha.update(bits.astype("<i8", copy=False).data)
     for outcome in (tally.decisions, tally.labels):
-        sha.update(_integer(outcome is not None))
+        sha.update(_integer_bytes(outcome is not None))
         if outcome is not None:
             sha.update(outcome.values.astype("i1").data)
     sha.update(counts.astype("<i8", order="C", copy=False).data)
@@ -208,44 +208,46 @@ def _checksum(sums: NDArray[np.float64], multipliers: NDArray[np.float64]) -> by
 
     A sum's last digits depend on the order of its rows, so the sums are not hashed whole.
     """
-    columns, starts = sums.reshape(len(sums), -1), range(0, len(sums), _SHORT)
+    columns, starts = sums.reshape(len(sums), -1), range(0, len(sums), _CHUNK)
     parts = [
-        np.einsum("i,ij", multipliers[start : start + _SHORT], columns[start : start + _SHORT])
+        np.einsum("i,ij", multipliers[start : start + _CHUNK], columns[start : start + _CHUNK])
         for start in starts
     ]
     return " ".join(f"{math.fsum(terms):.9e}" for terms in np.transpose(parts)).encode()
 
 
-def _integer(value: int) -> bytes:
+def _integer_bytes(value: int) -> bytes:
     return int(value).to_bytes(8, "little")
 
 
 def merged(cells: Tally) -> Tally:
     """Join equal cells, sort them, and attach the functions that compute the digests."""
-    tally = _joined(cells)
-    coarse = cache(lambda: _without_detail(tally))
-    hashed = meanwhile(lambda: _digest(coarse()), len(tally.counts))
+    tally = _join_equal_cells(cells)
+    coarse = cache(lambda: _hashed_part(tally))
+    hashed = meanwhile(lambda: _digest_in_name_order(coarse()), len(tally.counts))
     safely_hashed = cache(
-        lambda: (None if _has_many_scores(tally) else _of_sizes(coarse())) or hashed()
+        lambda: (None if _has_many_scores(tally) else _digest_of_sizes(coarse())) or hashed()
     )
     return replace(tally, hashed=hashed, safely_hashed=safely_hashed)
 
 
-def _joined(cells: Tally) -> Tally:
-    firsts, sums = _distinct(cells)
+def _join_equal_cells(cells: Tally) -> Tally:
+    firsts, sums = _sum_equal_cells(cells)
     return replace(replace(cells, sums={}).taken(firsts), sums=sums)
 
 
-def _without_detail(tally: Tally) -> Tally:
+def _hashed_part(tally: Tally) -> Tally:
     """Drop the keys and sums that no digest covers, and join the cells that become equal."""
     keys, sums = (
-        {name: values for name, values in named.items() if not name.startswith(DETAIL)}
+        {name: values for name, values in named.items() if not name.startswith(_UNHASHED_PREFIXES)}
         for named in (tally.keys, tally.sums)
     )
     if tally.controls or sums.keys() != {"count"}:
         keys.pop("category", None)  # Digests under a design have never covered it.
     coarse = replace(tally, keys=keys, sums=sums)
-    return coarse if _has_untied_scores(tally) or len(keys) == len(tally.keys) else _joined(coarse)
+    if _has_untied_scores(tally) or len(keys) == len(tally.keys):
+        return coarse
+    return _join_equal_cells(coarse)
 
 
 def _has_untied_scores(tally: Tally) -> bool:
@@ -258,7 +260,7 @@ def _has_many_scores(tally: Tally) -> bool:
     return bool(scores is not None and np.count_nonzero(scores[1:] > scores[:-1]) >= _MANY_SCORES)
 
 
-def _of_sizes(tally: Tally) -> str | None:
+def _digest_of_sizes(tally: Tally) -> str | None:
     """Hash the groups' sizes, if some cell is small and the whole table could be guessed."""
     scores, people = tally.scores, tally.sums.get("people", tally.counts)
     if tally.applicants:  # The sizes at a later stage are the outcomes of the one before.
@@ -272,7 +274,7 @@ def _of_sizes(tally: Tally) -> str | None:
     return sizes.digest
 
 
-def _digest(tally: Tally) -> str:
+def _digest_in_name_order(tally: Tally) -> str:
     """Hash merged cells, with each attribute's groups put in the order of their names."""
     by_name = tuple(map(_in_name_order, tally.attributes))
     if by_name == tally.attributes:
@@ -283,12 +285,14 @@ def _digest(tally: Tally) -> str:
     return digest(renamed) if _has_untied_scores(tally) else merged(renamed).digest
 
 
-def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+def sort_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """Return the indices that sort the cells, and along them a rank that equal cells share."""
     keys: list[NDArray[Any]] = [attribute.codes for attribute in cells.attributes]
-    roles = sorted(cells.keys.keys() - {"score"}, key=lambda role: (role.startswith(DETAIL), role))
+    roles = sorted(
+        cells.keys.keys() - {"score"}, key=lambda role: (role.startswith(_UNHASHED_PREFIXES), role)
+    )
     keys += (cells.keys[role] for role in roles)
-    order, rank = _by_score(cells)
+    order, rank = _score_order(cells)
     if not len(rank) or rank[-1] + 1 == len(rank):  # No scores are tied.
         return order, rank
     for key in keys:
@@ -306,9 +310,9 @@ def in_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     return order, rank
 
 
-def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
+def _sum_equal_cells(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
     """Return the index of one cell of each kind that has people, in order, and that kind's sums."""
-    order, rank = in_order(cells)
+    order, rank = sort_order(cells)
     starts, sums = run_starts(rank), dict(cells.sums)
     if (order[1:] < order[:-1]).any():
         sums = {role: values.take(order, axis=0) for role, values in sums.items()}
@@ -321,7 +325,7 @@ def _distinct(cells: Tally) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
     return order[peopled], {role: values[peopled] for role, values in sums.items()}
 
 
-def _by_score(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+def _score_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """Return the indices that sort the scores, and along them a rank that equal scores share."""
     rank = np.zeros(len(cells.counts), dtype=np.int64)
     if cells.scores is None:

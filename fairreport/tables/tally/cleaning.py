@@ -14,13 +14,13 @@ from fairreport.records.findings import Caveat
 from fairreport.settings.policy import Merges
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.bands import (
-    Cut,
+    Binning,
+    choose_bands,
     control_unknowns,
-    cut_of,
-    described,
+    describe_control,
     edges_by_column,
     read_bands,
-    unbanded,
+    unbanded_controls,
 )
 from fairreport.tables.clean.groups import (
     MISSING,
@@ -70,7 +70,7 @@ def with_categories(cells: Tally, decisions: Outcome, setup: Setup) -> Tally:
     return replace(cells.with_keys(decision=favored), favorable=stated, favorable_stands_in=True)
 
 
-class ReadColumn(NamedTuple):
+class ParsedAttribute(NamedTuple):
     """A group, `by` or control column, once it is read."""
 
     grouping: Grouping
@@ -87,7 +87,7 @@ class ReadColumn(NamedTuple):
         return codes if self.levels is None else np.maximum(codes + self.levels, MISSING)
 
 
-def cleaned(
+def clean_columns(
     table: Table,
     raw: RawColumns,
     rows: NDArray[np.int64],
@@ -95,13 +95,11 @@ def cleaned(
     fewest_groups: int,
     heads: NDArray[Any] | None = None,
     score_notes: Sequence[Caveat] = (),
-    coded: Mapping[str, ReadColumn] | None = None,
+    coded: Mapping[str, ParsedAttribute] | None = None,
 ) -> Tally:
     """Read raw combinations of values into a Tally, with a cell for each, not yet merged.
 
     `raw` has each role's values, and `rows` says how many rows have each combination.
-
-
     `heads` has the people among those rows, where a person can have several. The columns in
     `coded` were read already, and hold their codes.
     """
@@ -141,16 +139,14 @@ def cleaned(
     noted = [note for column in parsed for note in column.notes]
     rows_of_counts = int(rows.sum()) if any(ROLES[role].counts_people for role, _ in raw) else None
     favorable = {name: outcome.favorable for name, outcome in outcomes.items()}
-    unfavorable = {name: _unfavorable(outcome, heads) for name, outcome in outcomes.items()}
+    unfavorable = {name: _count_unfavorable(outcome, heads) for name, outcome in outcomes.items()}
     cells = Tally(attributes, keys, sums, favorable, unfavorable, (*noted, *notes))
-    cells = replace(cells, rows_of_counts=rows_of_counts, controls=controls)
-    cells = replace(
-        cells, amounts={column.grouping.name: column.amounts for column in parsed if column.amounts}
-    )
+    amounts = {column.grouping.name: column.amounts for column in parsed if column.amounts}
+    cells = replace(cells, rows_of_counts=rows_of_counts, controls=controls, amounts=amounts)
     return with_categories(cells, outcomes["decision"], setup) if "decision" in outcomes else cells
 
 
-def _unfavorable(outcome: Outcome, people: NDArray[Any]) -> dict[str, float]:
+def _count_unfavorable(outcome: Outcome, people: NDArray[Any]) -> dict[str, float]:
     """Count the people with each unfavorable value, unless the values are a yes and a no."""
     if (categories := outcome.categories) is None:
         return {}
@@ -168,21 +164,21 @@ def people_in(
     for name, column in raw:
         if (role := ROLES[name]).counts_people and role.read:
             sizes = np.asarray(role.read(column, table.notation, setup))
-            people = _people(rows * sizes)
+            people = _whole_people(rows * sizes)
     if table.reading.skip_last is None:
         groups = [column for role, column in raw if ROLES[role].kept == "attribute"]
         check_total_groups(groups, rows, sizes)
     return people
 
 
-def _people(people: NDArray[np.float64]) -> NDArray[np.int64]:
+def _whole_people(people: NDArray[np.float64]) -> NDArray[np.int64]:
     """Convert counts to integers, and refuse a total over the limit."""
     if people.sum() > MAX_PEOPLE:
         raise InputError(f"The counts add up to more than the limit of {MAX_PEOPLE:,} people.")
     return people.astype(np.int64)
 
 
-def _with_codes(attribute: ReadColumn, column: Column) -> ReadColumn:
+def _with_codes(attribute: ParsedAttribute, column: Column) -> ParsedAttribute:
     """Spread an attribute that was read earlier over a column that now holds its codes."""
     codes = column.values.fill_null(MISSING).to_numpy().astype(np.int32)
     examples = np.zeros(attribute.finest.max() + 2, dtype=np.intp)
@@ -206,9 +202,9 @@ def read_attribute(
     setup: Setup,
     edges: Mapping[str, Sequence[str]],
     fewest_groups: int = 1,
-) -> ReadColumn:
+) -> ParsedAttribute:
     """Read a group, `by` or control column as names or as bands."""
-    exact = unbanded(table, setup.columns.control, edges)
+    exact = unbanded_controls(table, setup.columns.control, edges)
     fewest = fewest_groups if role == "group" else 1
     most = table.reading.max_groups or (MAX_CONTROL_LEVELS if role == "control" else None)
     raw = with_unsigned_zero(raw)
@@ -219,49 +215,51 @@ def read_attribute(
     if notes and raw.name not in edges and count_groups(column, people) < fewest:
         # Too few groups would be left, so the usual words stay a group. A doubt holds a pass back.
         column, notes = blanked(raw, replace(unknowns, usual=None))
-    binning = Cut(edges.get(column.name, ()))
+    binning = Binning(edges.get(column.name, ()))
     if role == "control" and not binning.edges and column.name not in exact:
-        binning = cut_of(column, heads, table.notation, alone=len(setup.columns.control) == 1)
+        binning = choose_bands(column, heads, table.notation, alone=len(setup.columns.control) == 1)
     if binning.edges:
         grouping = read_bands(column, binning.edges, people, table.notation, fewest)
     else:
         grouping, merges = read_groups(column, people, most, fewest)
         notes += merges
-    control = described(grouping, heads, binning) if role == "control" else None
+    control = describe_control(grouping, heads, binning) if role == "control" else None
     if binning.levels is None:
-        return ReadColumn(grouping, control, notes)
+        return ParsedAttribute(grouping, control, notes)
     numbers = read_numbers(column, table.notation)
     levels = np.where(
         grouping.codes == MISSING, MISSING, binning.levels.searchsorted(numbers, "right")
     )
-    return ReadColumn(
+    return ParsedAttribute(
         grouping, control, notes, Amounts.of(numbers, people), levels.astype(np.int32)
     )
 
 
-def with_merges(tally: Tally, merges: Merges, *, whole: bool = True) -> Tally:
+def merge_groups(tally: Tally, merges: Merges, *, whole: bool = True) -> Tally:
     """Combine groups as the setting `merge` says.
 
     Unless these are the `whole` data, they may lack some of the groups that it names.
     """
     attributes, sums, notes = list(tally.attributes), dict(tally.sums), list(tally.notes)
     names = [attribute.name for attribute in attributes]
+    name_keys = list(map(header_key, names))
     for name, wanted in merges.items():
-        index = next(
-            (i for i, title in enumerate(names) if header_key(title) == header_key(name)), None
-        )
-        if index is None:
+        if header_key(name) not in name_keys:
             raise InputError(
                 f"{option('merge')} names the attribute {quoted(name)}, but the audit has "
                 f"{listing(names)}.{suggestion(name, names)}"
             )
+        index = name_keys.index(header_key(name))
         old = attributes[index]
         renamed = _new_names(old, wanted, whole)
         groups = tuple(dict.fromkeys(renamed))
         codes = np.array([*map(groups.index, renamed), MISSING], dtype=np.int32)
         if old.probable:
             attributes[index] = replace(old, groups=groups)
-            sums = {key: _added(key, values, codes[:-1]) for key, values in sums.items()}
+            sums = {
+                key: _merge_probability_sums(key, values, codes[:-1])
+                for key, values in sums.items()
+            }
         else:
             attributes[index] = replace(old, groups=groups, codes=codes[old.codes])
         for new in wanted:
@@ -315,7 +313,9 @@ def _new_names(attribute: Grouping, wanted: dict[str, tuple[str, ...]], whole: b
     return renamed
 
 
-def _added(name: str, sums: NDArray[Any], codes: NDArray[np.int32]) -> NDArray[Any]:
+def _merge_probability_sums(
+    name: str, sums: NDArray[Any], codes: NDArray[np.int32]
+) -> NDArray[Any]:
     """Add up the columns of a sum over probabilities, for the groups that are merged.
 
     A merged group's probability is the sum of its parts', which carries over to each sum.

@@ -20,25 +20,25 @@ from fairreport.tables.clean.groups import MISSING, lookalike_key
 from fairreport.tables.clean.hmda import with_hmda_codes
 from fairreport.tables.clean.outcomes import NO, YES
 from fairreport.tables.clean.totals import check_repeated_header, header_rows
-from fairreport.tables.clean.unknowns import blanked_numbers, check_entries
+from fairreport.tables.clean.unknowns import blank_unknown_numbers, check_entries
 from fairreport.tables.column import Column
 from fairreport.tables.read.opening import open_table
 from fairreport.tables.roles import (
     ROLES,
     as_used,
     attribute_names,
-    check_clashes,
-    descriptions,
+    check_one_role_each,
     named_roles,
+    role_descriptions,
     unknowns_in,
 )
 from fairreport.tables.table import Table
 from fairreport.tables.tally.cells import Tally, merged
-from fairreport.tables.tally.cleaning import cleaned, people_in, with_merges
-from fairreport.tables.tally.design_sums import banded_controls, summed
+from fairreport.tables.tally.cleaning import clean_columns, merge_groups, people_in
+from fairreport.tables.tally.design_sums import band_controls, count_with_design
 from fairreport.tables.tally.rounding import Precision, rounding_for
-from fairreport.tables.tally.stages import reached, with_applicants
-from fairreport.tables.tally.streaming import Scanner, holds_numbers, holds_text, with_numbers
+from fairreport.tables.tally.stages import filter_to_stage, with_applicants
+from fairreport.tables.tally.streaming import Scanner, holds_numbers, holds_text, parse_text_scores
 
 Roles = list[tuple[str, str]]
 Examiner = Callable[[Table, Setup], Iterable[Caveat]]
@@ -96,56 +96,56 @@ def count_people(
     With `groups_only`, no score or decision is needed.
     """
     columns = setup.columns
-    table, roles, setup = _opened(data, setup, groups_only)
+    table, roles, setup = _open_with_roles(data, setup, groups_only)
     left_out: list[Caveat] = []
     if where := table.reading.where:
         table, left_out = filtered(table, where, setup, columns.count or columns.total)
     all_applicants, fewest = table, 2
     if columns.stage:
-        table, noted = reached(table, setup)
+        table, noted = filter_to_stage(table, setup)
         left_out += noted
     if later := columns.earlier_stages and not columns.group_probabilities:
         fewest = 0  # A stage may leave one group, and the others are put back below.
     try:
-        cells = _counted(table, roles, setup, fewest)
+        cells = _count_table(table, roles, setup, fewest)
     except InputError:
         explain(table, setup)
         raise
     if later:
         cells = with_applicants(cells, all_applicants, roles, setup)
     notes = (*left_out, *cells.notes, *examine(table, setup))
-    cells = replace(cells, descriptions=descriptions(table, setup))
+    cells = replace(cells, descriptions=role_descriptions(table, setup))
     tally = merged(replace(cells, notes=notes, read_as=table.resolved))
     progress.stage("Comparing the groups")
-    return with_merges(tally, setup.policy.merge, whole=not later)
+    return merge_groups(tally, setup.policy.merge, whole=not later)
 
 
-def _counted(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
+def _count_table(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
     """Count the table by sums if it has a design, by a scan of its scores, or by a group-by."""
     columns = setup.columns
     if any(ROLES[role].kept == "addend" for role, _ in roles):
         progress.stage("Counting")
-        cells = summed(table, roles, setup, _precision(setup), fewest)
+        cells = count_with_design(table, roles, setup, _precision(setup), fewest)
         if not cells.resolution and _precision(setup).may_round(int(cells.counts.sum())):
-            cells = _rounded(cells, setup)
+            cells = _round_scores(cells, setup)
     elif (
         columns.score
         and not columns.total
         and (holds_numbers(table, columns.score) or holds_text(table, columns.score))
     ):
-        cells = _scanned(table, columns.score, roles, setup, fewest)
+        cells = _scan_scores(table, columns.score, roles, setup, fewest)
     else:
         progress.stage("Counting")
         raw, rows = table.counted([name for _, name in roles])
-        cells = _cells(table, roles, raw, rows, setup, fewest)
+        cells = _cells_from_raw(table, roles, raw, rows, setup, fewest)
         if _precision(setup).may_round(int(rows.sum())):
-            cells = _rounded(cells, setup)
+            cells = _round_scores(cells, setup)
     return cells
 
 
 def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
     """Read a cell for each row, with exact scores: in the table's order, or with the key "row"."""
-    table, roles, setup = _opened(data, setup)
+    table, roles, setup = _open_with_roles(data, setup)
     if table.reading.where or setup.columns.stage:
         setting = "stage" if setup.columns.stage else "where"
         raise InputError(
@@ -153,18 +153,20 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
             "Save the rows that you want as a table of their own."
         )
     if any(ROLES[role].kept == "addend" for role, _ in roles):
-        cells = summed(table, roles, setup, Precision(0), fewest_groups, every_row=True)
+        cells = count_with_design(table, roles, setup, Precision(0), fewest_groups, every_row=True)
     else:
         raw, rows = table.uncounted([name for _, name in roles])
-        cells = _cells(table, roles, raw, rows, setup, fewest_groups)
-    return with_merges(cells, setup.policy.merge, whole=False)
+        cells = _cells_from_raw(table, roles, raw, rows, setup, fewest_groups)
+    return merge_groups(cells, setup.policy.merge, whole=False)
 
 
-def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, Roles, Setup]:
+def _open_with_roles(
+    data: Any, setup: Setup, groups_only: bool = False
+) -> tuple[Table, Roles, Setup]:
     """Open the data and check its roles. Return the table, the roles to count and the setup."""
     roles = named_roles(setup.columns, groups_only)
     table = open_table(data, setup.reading, [name for _, name in roles])
-    check_clashes(table, roles)
+    check_one_role_each(table, roles)
     check_entries(setup, table)
     table = as_used(table, setup)
     setup = with_hmda_codes(table, setup)
@@ -177,7 +179,7 @@ def _opened(data: Any, setup: Setup, groups_only: bool = False) -> tuple[Table, 
     return replace(table, reading=reading, notation=notation), counted, setup
 
 
-def _cells(
+def _cells_from_raw(
     table: Table,
     roles: Roles,
     raw: list[Column],
@@ -190,37 +192,37 @@ def _cells(
         raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
     named = [(role, column) for (role, _), column in zip(roles, raw, strict=True)]
-    cells, by_role = cleaned(table, named, rows, setup, fewest_groups), dict(named)
+    cells, by_role = clean_columns(table, named, rows, setup, fewest_groups), dict(named)
     if "selected" in by_role:
         cells = split_by_decision(cells, table, by_role["selected"], by_role["total"])
         return with_direction(cells, setup.policy.favorable)
     return cells
 
 
-def _scanned(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups: int) -> Tally:
+def _scan_scores(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups: int) -> Tally:
     """Count a score column in batches, and clean each combination of the other columns once."""
     others = {name: role for role, name in roles if role != "score"}
     span, sizes = setup.policy.score_range, setup.columns.count
     unknowns, is_text = unknowns_in("score", score, setup), holds_text(table, score)
     if not is_text:
-        numbers, score_notes = blanked_numbers(table, score, unknowns)
+        numbers, score_notes = blank_unknown_numbers(table, score, unknowns)
     else:
         try:
-            numbers, score_notes = with_numbers(table, score, list(others), unknowns, span)
+            numbers, score_notes = parse_text_scores(table, score, list(others), unknowns, span)
         except InputError:
             # A second header or a row of totals is the likelier cause of a wrong score.
             raw, rows = table.counted(list(others))
             _check_header(table, roles, raw)
             people_in(table, list(zip(others.values(), raw, strict=True)), rows, setup)
             raise
-    banded = banded_controls(table, setup, table.flat)
+    banded = band_controls(table, setup, table.flat)
     scanner = Scanner(numbers, score, span)
     rounding = scanner.choose_rounding(_precision(setup), sizes)
-    scan = scanner.count(list(others), rounding, "Counting", banded.recoded)
+    scan = scanner.count(list(others), rounding, "Counting", banded.recode)
     if is_text:
         _check_header(table, roles, scan.columns)
     named, rows = list(zip(others.values(), scan.columns, strict=True)), scan.rows
-    combinations = cleaned(
+    combinations = clean_columns(
         table, named, rows, setup, fewest_groups, score_notes=score_notes, coded=banded.attributes
     )
     ids, scores, counts = scan.cells
@@ -250,7 +252,7 @@ def _precision(setup: Setup) -> Precision:
     return Precision(setup.policy.resolution, None if setup.columns.decision else cutoff)
 
 
-def _rounded(cells: Tally, setup: Setup) -> Tally:
+def _round_scores(cells: Tally, setup: Setup) -> Tally:
     """Round the scores that could not be rounded while they were counted."""
     scores = cells.scores
     if scores is None:

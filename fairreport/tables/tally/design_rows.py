@@ -35,7 +35,7 @@ from fairreport.tables.clean.groups import (
     lookalike_key,
     spelling,
 )
-from fairreport.tables.clean.unknowns import blanked, blanked_numbers, may_mean_unknown
+from fairreport.tables.clean.unknowns import blank_unknown_numbers, blanked, may_mean_unknown
 from fairreport.tables.column import FORMULA_ERROR, MISSING_WORDS, PADDING
 from fairreport.tables.limits import MAX_PROBABLE_GROUPS
 from fairreport.tables.numbers import read_numbers
@@ -45,18 +45,18 @@ from fairreport.tables.tally.rounding import MOST_EXACT_ROWS
 from fairreport.tables.tally.streaming import holds_numbers
 
 # A weight this many times every other is taken for a code.
-_FAR = 10
+_OUTLIER_FACTOR = 10
 
 WITHIN = " within"
 Values = TypeVar("Values", nw.Expr, Floats)
 # Cubes of sums of such weights are still finite, and not zero.
 _LIGHTEST, _HEAVIEST = 1e-50, 1e50
-_WHOLE_NUMBER, _ITS_TRIMMINGS = r"^[0-9]+(?:,[0-9]{3})*(?:\.0*)?$", r"^0+|,|\.0*$"
+_WHOLE_NUMBER, _NUMBER_FORMATTING = r"^[0-9]+(?:,[0-9]{3})*(?:\.0*)?$", r"^0+|,|\.0*$"
 # A spreadsheet saves a long number as 1.23457E+14, which many people then share.
 _LOST_ID = rf"(?i){FORMULA_ERROR}|^[0-9][.,][0-9]{{5}}e\+[0-9]{{2}}$"
 
 # Six probabilities that were each rounded to two digits can be this far from 1.
-_SLACK = 0.0301
+_SUM_TOLERANCE = 0.0301
 # A remainder such as 1 − 0.9 − 0.1 can be this far below 0, in 32-bit floats.
 _LOWEST = -1e-6
 _BINS = 5
@@ -122,7 +122,7 @@ def row_frame(
     texts = [name for _, name in numbers if not holds_numbers(table, name)]
     for role, name in numbers:
         if name not in texts:
-            table, _ = blanked_numbers(table, name, unknowns_in(role, name, setup))
+            table, _ = blank_unknown_numbers(table, name, unknowns_in(role, name, setup))
     frame = table.flat(setup.columns.names)
     if table.row_name:
         frame = nw.from_native(frame.to_native().with_row_index("row"))
@@ -152,7 +152,7 @@ def row_frame(
 def check_weights(rows: RowFrame, name: str, setup: Setup) -> None:
     """Refuse a weight that is given as unknown for every column and dwarfs all the others."""
     unknowns = replace(unknowns_in("weight", name, setup), entries=setup.policy.unknown)
-    if not (codes := [*unknowns.numbers, *unknowns.rivals]):
+    if not (codes := [*unknowns.numbers, *unknowns.ambiguous_numbers]):
         return
     weight = rows.col(name)
     heaviest_real = rows.table.collect(
@@ -161,7 +161,7 @@ def check_weights(rows: RowFrame, name: str, setup: Setup) -> None:
     if heaviest_real is not None:
         rows.refuse(
             name,
-            weight > _FAR * heaviest_real,
+            weight > _OUTLIER_FACTOR * heaviest_real,
             f"is given as {option('unknown')}, and is far above every other weight. Correct it or "
             f"leave the row out. If it is real, name the columns that {option('unknown')} is for.",
         )
@@ -176,7 +176,7 @@ def check_ids(rows: RowFrame, name: str, setup: Setup) -> None:
     if not unknowns.entries:
         return
     # An ID has no decimals, so 99,999 can only mean thousands.
-    numbers = [*unknowns.numbers, *unknowns.rivals]
+    numbers = [*unknowns.numbers, *unknowns.ambiguous_numbers]
     if rows.frame.collect_schema()["person"].is_numeric():
         if not numbers:
             return
@@ -209,8 +209,6 @@ def with_people(rows: RowFrame, name: str, setup: Setup) -> RowFrame:
     """Add the columns "person", "whole" and "share", and with `by` the last two by stratum.
 
     "whole" is W, the weight of all the person's rows, and "share" is 1 over their number.
-
-
     The people of rows that are collected are numbered from 0.
     """
     scopes = {} if rows.collected else {"": ["person"]}
@@ -236,7 +234,7 @@ def _with_person(rows: RowFrame, name: str, setup: Setup) -> Frame:
         missing |= text.is_in([*MISSING_WORDS, "unknown"]) | text.str.contains(_LOST_ID)
         # Split in two, a person would count twice. Joining two people only widens the bounds.
         number = nw.when(text.str.contains(_WHOLE_NUMBER)).then(text)
-        person = nw.coalesce(number.str.replace_all(_ITS_TRIMMINGS, ""), text)
+        person = nw.coalesce(number.str.replace_all(_NUMBER_FORMATTING, ""), text)
     rows.refuse(name, missing, "is no ID. Give every row its person's ID, or leave the row out.")
     rows = rows.with_columns(person=person)
     check_ids(rows, name, setup)
@@ -249,16 +247,16 @@ def _with_numbered_people(rows: RowFrame, name: str, setup: Setup) -> Frame:
     Each spelling is cleaned only once, and sums are taken by number, which is quicker.
     """
     frame = rows.table.collect(rows.frame)
-    examples, spellings = _numbered(frame[rows.key(name)])
+    examples, spellings = _factorize(frame[rows.key(name)])
     once = replace(rows, frame=nw.from_native(frame.select(rows.key(name), "row")[examples].lazy()))
     persons = rows.table.collect(_with_person(once, name, setup))["person"]
-    number = _numbered(persons)[1].take(spellings)
+    number = _factorize(persons)[1].take(spellings)
     whole, count = (np.bincount(number, w).take(number) for w in (frame["w"].to_numpy(), None))
     frame = frame.with_columns(person=number.astype(np.int32), whole=whole, share=1 / count)
     return nw.from_native(frame.lazy())
 
 
-def _numbered(values: pl.Series) -> tuple[Indices, Indices]:
+def _factorize(values: pl.Series) -> tuple[Indices, Indices]:
     """Return where each distinct value first stands, and each value's place among those.
 
     They are told apart by a hash of 64 bits, which two of them hardly ever share.
@@ -301,7 +299,7 @@ def addends(
 
 
 @dataclass(frozen=True)
-class Probable:
+class ProbableAttribute:
     """An attribute that is given as probabilities, and how they fit the people of known group."""
 
     attribute: str
@@ -314,7 +312,7 @@ class Probable:
     """The rows also have "c0", "c1" and so on: the probabilities plus their known errors."""
 
 
-def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable]:
+def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, ProbableAttribute]:
     """Add the checked probabilities as the columns "b0", "b1" and so on.
 
     They add up to 1 in a row that is "grouped", and else to 0. A known group replaces them.
@@ -331,7 +329,7 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
     rows = rows.with_columns(
         total=nw.sum_horizontal(*(rows.col(name).fill_null(0.0) for name in names))
     )
-    _check(rows, names)
+    _check_probabilities(rows, names)
     total = nw.col("total")
     rows = rows.with_columns(
         grouped=total > 0,
@@ -342,7 +340,7 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
     )
     column = next((c for c in setup.columns.group if header_key(c) == header_key(attribute)), None)
     if column is None:
-        return rows, Probable(attribute, groups, None, 0, ())
+        return rows, ProbableAttribute(attribute, groups, None, 0, ())
     spelled = _known_spellings(rows, column, {group: named[group] for group in groups}, setup)
     cell = rows.col(column).cast(nw.String)
     marks = [
@@ -368,7 +366,7 @@ def with_probabilities(rows: RowFrame, setup: Setup) -> tuple[RowFrame, Probable
             b = nw.col(f"b{i}")
             rows = rows.with_columns(**{f"c{i}": b + times * (nw.col(f"is{i}") - b)})
     bins = _calibration(rows, groups, setup)
-    probable = Probable(column, groups, column, int(count), bins, notes, corrected)
+    probable = ProbableAttribute(column, groups, column, int(count), bins, notes, corrected)
     certain = {
         f"b{i}": nw.when(nw.col("known")).then(nw.col(f"is{i}")).otherwise(nw.col(f"b{i}"))
         for i in range(len(groups))
@@ -382,18 +380,18 @@ def _without_noise(probability: nw.Expr) -> nw.Expr:
     return nw.when(noise).then(0.0).otherwise(probability)
 
 
-def _check(rows: RowFrame, names: list[str]) -> None:
+def _check_probabilities(rows: RowFrame, names: list[str]) -> None:
     """Refuse a row whose probabilities are partly missing, negative, or do not add up to 1."""
     columns, total = list(map(rows.col, names)), nw.col("total")
     gaps = nw.any_horizontal(*(c.is_null() | (c < 0) for c in columns), ignore_nulls=True)
     blank = nw.all_horizontal(*(column.is_null() for column in columns), ignore_nulls=True)
-    if row := rows.first_where(~blank & (gaps | ((total - 1).abs() > _SLACK))):
+    if row := rows.first_where(~blank & (gaps | ((total - 1).abs() > _SUM_TOLERANCE))):
         values = [row[rows.key(name)] for name in names]
         if None in values or min(values) < 0:
             problem = "some are missing or negative. Give all of them, or none for an unknown group"
-        elif abs(row["total"] - 100) <= 100 * _SLACK:
+        elif abs(row["total"] - 100) <= 100 * _SUM_TOLERANCE:
             problem = "they look like percentages. Divide them by 100"
-        elif max(values) > 1 + _SLACK:
+        elif max(values) > 1 + _SUM_TOLERANCE:
             problem = (
                 f"one is {max(values):g}. Correct it or, if it is a code, give it for each of "
                 f"these columns, as in {option('unknown', f'{names[0]}={max(values):g}')}"
@@ -412,7 +410,7 @@ def _known_spellings(
     """Map each group to the texts in column `name` that say that a row is of it."""
     cell = rows.col(name).cast(nw.String)
     values = rows.table.collect(rows.frame.select(cell).unique()).to_series().cast(pl.String)
-    hidden = unknowns_in("group", name, setup).among(values)
+    hidden = unknowns_in("group", name, setup).find_in(values)
     spellings: dict[str, list[str]] = {group: [] for group in columns}
     for text in distinct_text(values):
         if spelling(text) in UNKNOWN:

@@ -17,13 +17,13 @@ from fairreport.stats.sample import Floats
 from fairreport.tables.clean.bands import edges_by_column
 from fairreport.tables.clean.groups import MISSING, Grouping
 from fairreport.tables.clean.totals import check_total_groups
-from fairreport.tables.clean.unknowns import blanked_numbers
+from fairreport.tables.clean.unknowns import blank_unknown_numbers
 from fairreport.tables.roles import ROLES, attribute_names, unknowns_in
 from fairreport.tables.table import Frame, Table
-from fairreport.tables.tally.cells import Tally, Weightless, in_order
-from fairreport.tables.tally.cleaning import ReadColumn, cleaned, read_attribute
+from fairreport.tables.tally.cells import Tally, Weightless, sort_order
+from fairreport.tables.tally.cleaning import ParsedAttribute, clean_columns, read_attribute
 from fairreport.tables.tally.design_rows import (
-    Probable,
+    ProbableAttribute,
     RowFrame,
     addends,
     check_weights,
@@ -45,9 +45,9 @@ _ROWS_SCREENED = 20_000
 _MOST_STEPS = 200
 
 
-def with_sums(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
+def _sum_addends(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
     """Join equal cells, and add up their rows' addends. `cells` has one cell for each row."""
-    order, rank = in_order(cells)
+    order, rank = sort_order(cells)
     starts = run_starts(rank)
     column_values = cache(lambda name: rows[name].cast(pl.Float64).to_numpy())
 
@@ -72,13 +72,13 @@ def with_sums(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
     return replace(replace(cells, sums={}).taken(order.take(starts)), sums=sums)
 
 
-def cleaned_sums(
+def _clean_summary(
     given: RowFrame,
     keyed: Sequence[tuple[str, str]],
     summary: pl.DataFrame,
     setup: Setup,
     fewest_groups: int,
-    coded: Mapping[str, ReadColumn],
+    coded: Mapping[str, ParsedAttribute],
     *,
     any_weightless: bool,
 ) -> Tally:
@@ -96,17 +96,18 @@ def cleaned_sums(
         summary = pl.concat([summary, table.collect(lost)], how="diagonal_relaxed")
     raw = [(role, table.column(name, summary[given.key(name)])) for role, name in keyed]
     rows, heads = summary["rows"].cast(pl.Int64), summary["heads"].cast(pl.Float64).fill_null(0)
-    cells = cleaned(
+    cells = clean_columns(
         table, raw, rows.to_numpy(), setup, fewest_groups, heads.to_numpy(), coded=coded
     )
     if len(summary) == kept:
         return cells
-    losses = (*_by_group(cells, kept), *_by_probability(given, setup))
-    losses += tuple(_intersections(cells, kept, sum(role == "group" for role, _ in keyed)))
+    losses = (*_weightless_groups(cells, kept), *_weightless_probabilities(given, setup))
+    group_columns = sum(role == "group" for role, _ in keyed)
+    losses += tuple(_weightless_intersections(cells, kept, group_columns))
     return replace(cells.taken(np.arange(kept)), weightless=losses)
 
 
-def _by_group(cells: Tally, kept: int) -> Iterator[Weightless]:
+def _weightless_groups(cells: Tally, kept: int) -> Iterator[Weightless]:
     """Yield each group's share of rows of weight 0, which are the cells from `kept` on."""
     for attribute in cells.attributes:
         whole, lost = (
@@ -121,7 +122,7 @@ def _by_group(cells: Tally, kept: int) -> Iterator[Weightless]:
             )
 
 
-def _by_probability(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
+def _weightless_probabilities(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
     """Yield the share of each group's probability that lies in rows of weight 0."""
     for attribute, named in setup.columns.group_probabilities.items():
         sums = nw.col(*map(given.key, named.values())).fill_null(0.0).sum()
@@ -132,11 +133,11 @@ def _by_probability(given: RowFrame, setup: Setup) -> Iterator[Weightless]:
                 yield Weightless((attribute,), (group,), round(part / total, 10))
 
 
-def _intersections(cells: Tally, kept: int, crossed: int) -> Iterator[Weightless]:
-    """Yield the intersections of the first `crossed` attributes whose rows all have weight 0."""
-    if crossed < 2:
+def _weightless_intersections(cells: Tally, kept: int, group_columns: int) -> Iterator[Weightless]:
+    """Yield the intersections of the group columns whose rows all have weight 0."""
+    if group_columns < 2:
         return
-    attributes = cells.attributes[:crossed]
+    attributes = cells.attributes[:group_columns]
     codes = pl.DataFrame(
         {str(index): attribute.codes for index, attribute in enumerate(attributes)}
     )
@@ -149,30 +150,30 @@ def _intersections(cells: Tally, kept: int, crossed: int) -> Iterator[Weightless
 
 
 @dataclass(frozen=True)
-class Banded:
+class BandedControls:
     """The controls that are banded before counting, and the functions that recode their rows."""
 
-    attributes: dict[str, ReadColumn] = field(default_factory=dict)
+    attributes: dict[str, ParsedAttribute] = field(default_factory=dict)
     recoders: list[Callable[[Frame], Frame]] = field(default_factory=list)
 
-    def recoded(self, frame: Frame) -> Frame:
+    def recode(self, frame: Frame) -> Frame:
         """Replace each of these columns by its rows' levels."""
-        for recode in self.recoders:
-            frame = recode(frame)
+        for recoder in self.recoders:
+            frame = recoder(frame)
         return frame
 
 
-def banded_controls(
+def band_controls(
     table: Table,
     setup: Setup,
     rows_with: Callable[[list[str]], Frame],
     heads: nw.Expr | None = None,
-) -> Banded:
+) -> BandedControls:
     """Band the controls that are amounts before counting, so that they make few cells.
 
     `heads` counts the people among some rows, if a person can have several.
     """
-    banded, columns = Banded(), setup.columns
+    banded, columns = BandedControls(), setup.columns
     sums = {"rows": nw.len()} | ({} if heads is None else {"heads": heads})
     if columns.count or columns.total:  # A table of counts is short already.
         return banded
@@ -193,14 +194,11 @@ def banded_controls(
         if table.reading.skip_last is None:
             check_total_groups([column], rows, None)
         attribute = read_attribute(table, "control", column, rows, people, setup, edges)
-        if not (
-            attribute.control
-            and (attribute.control.banded or attribute.amounts)
-            and attribute.grouping.groups
-        ):
+        is_amount = attribute.control and (attribute.control.banded or attribute.amounts)
+        if not (is_amount and attribute.grouping.groups):
             continue
         codes = pl.DataFrame({key: counted[key], "code": attribute.finest})
-        if recode := _by_steps(codes) if numeric else partial(_looked_up, codes):
+        if recode := _recoder_by_search(codes) if numeric else partial(_recode_by_join, codes):
             banded.attributes[name] = attribute
             banded.recoders.append(recode)
     return banded
@@ -212,7 +210,7 @@ def _may_be_amounts(table: Table, frame: Frame, key: str) -> bool:
     return first.dtype == pl.String and bool(first.str.contains(r"\d").any())
 
 
-def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
+def _recode_by_join(codes: pl.DataFrame, frame: Frame) -> Frame:
     """Recode a text column by a join, since text has no order that an engine could search."""
     key, rows = codes.columns[0], frame.to_native()
     joined = rows.join(codes.lazy(), key, "left", nulls_equal=True, maintain_order="left")
@@ -220,7 +218,7 @@ def _looked_up(codes: pl.DataFrame, frame: Frame) -> Frame:
     return nw.from_native(coded)
 
 
-def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
+def _recoder_by_search(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
     """Build a function that recodes numbers by binary search, or None if that has too many steps.
 
     The code changes midway between two values, so no engine's rounding moves a row.
@@ -236,31 +234,29 @@ def _by_steps(coded: pl.DataFrame) -> Callable[[Frame], Frame] | None:
     steps = np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
     value, codes = nw.col(key).cast(nw.Float64), np.append(codes[last], codes[-1]).astype(np.int32)
 
-    def searched(low: int, high: int) -> nw.Expr:
+    def search(low: int, high: int) -> nw.Expr:
         if low == high:
             return nw.lit(int(codes[low]), nw.Int32)
         middle = (low + high) // 2
-        lower, upper = searched(low, middle), searched(middle + 1, high)
+        lower, upper = search(low, middle), search(middle + 1, high)
         return nw.when(value < float(steps[middle])).then(lower).otherwise(upper)
 
-    def looked_up(values: pl.Series) -> pl.Series:
+    def look_up(values: pl.Series) -> pl.Series:
         levels = pl.Series(codes.take(pl.Series(steps).search_sorted(values, "right").to_numpy()))
         return levels.set(values.is_null(), MISSING)
 
-    def recoded(frame: Frame) -> Frame:
+    def recode(frame: Frame) -> Frame:
         if frame.implementation.is_polars():  # polars would evaluate every branch for every row.
-            code = (
-                pl.col(key).cast(pl.Float64).map_batches(looked_up, pl.Int32, is_elementwise=True)
-            )
+            code = pl.col(key).cast(pl.Float64).map_batches(look_up, pl.Int32, is_elementwise=True)
             coded: pl.LazyFrame = frame.to_native().with_columns(code)
             return nw.from_native(coded)
-        tree = nw.when(value.is_null()).then(MISSING).otherwise(searched(0, len(steps)))
+        tree = nw.when(value.is_null()).then(MISSING).otherwise(search(0, len(steps)))
         return frame.with_columns(tree.cast(nw.Int32).alias(key))
 
-    return recoded
+    return recode
 
 
-def summed(
+def count_with_design(
     table: Table,
     roles: list[tuple[str, str]],
     setup: Setup,
@@ -277,7 +273,7 @@ def summed(
     notes: list[Caveat] = []
     numeric = columns.score if columns.score and holds_numbers(table, columns.score) else None
     if numeric:
-        table, notes = blanked_numbers(table, numeric, unknowns_in("score", numeric, setup))
+        table, notes = blank_unknown_numbers(table, numeric, unknowns_in("score", numeric, setup))
     numbers = [(role, name) for role, name in roles if role in ("weight", "group_probabilities")]
     given = row_frame(table, setup, numbers, every_row=every_row)
     rows, zeros = with_weights(given, columns.weight)
@@ -293,8 +289,8 @@ def summed(
     groups = len(probable.groups) if probable else 0
     rows = rows.materialize()
     heads = nw.col("share").sum() if columns.person else None
-    banded = banded_controls(table, setup, lambda _: rows.frame, heads)
-    frame = banded.recoded(rows.frame)
+    banded = band_controls(table, setup, lambda _: rows.frame, heads)
+    frame = banded.recode(rows.frame)
     corrected = bool(probable and probable.corrected)
     sums: Addends = partial(addends, columns, groups, corrected)
     if rows.collected:
@@ -305,13 +301,13 @@ def summed(
             scanner = Scanner(table, numeric, setup.policy.score_range)
             if rounding := scanner.choose_rounding(precision):
                 frame, keys = rounding.in_engine(frame, rows.key(numeric)), [*keys, "bin"]
-        frame, sums = _added_up(frame, keys, addends(columns, groups, corrected, nw.col))
+        frame, sums = _aggregate_addends(frame, keys, addends(columns, groups, corrected, nw.col))
     summary = table.collect(frame)
     if summary.is_empty():
         raise InputError(
             f"There are no rows{' with any weight' if zeros else ''} in {table.source}."
         )
-    cells = cleaned_sums(
+    cells = _clean_summary(
         given, keyed, summary, setup, fewest_groups, banded.attributes, any_weightless=bool(zeros)
     )
     cells = replace(cells, notes=(*zeros, *cells.notes, *notes))
@@ -325,10 +321,10 @@ def summed(
         cells = cells.with_keys(person=summary["person"].to_numpy())
     if rows.collected and (every_row or setup.policy.what_if_repair):
         cells = cells.with_keys(row=summary["row"].cast(pl.Int64).to_numpy())
-    return with_sums(cells, summary, sums)
+    return _sum_addends(cells, summary, sums)
 
 
-def _added_up(
+def _aggregate_addends(
     frame: Frame, keys: list[str], sums: dict[str, list[nw.Expr]]
 ) -> tuple[Frame, Addends]:
     """Group the rows and add up their addends in the engine. Also return how to read the sums."""
@@ -340,7 +336,9 @@ def _added_up(
     }
 
 
-def _with_probable(cells: Tally, probable: Probable, grouped: pl.Series, setup: Setup) -> Tally:
+def _with_probable(
+    cells: Tally, probable: ProbableAttribute, grouped: pl.Series, setup: Setup
+) -> Tally:
     """Insert the attribute that is given as probabilities among the cells' attributes."""
     if not grouped.any():
         raise InputError("No row has probabilities of its group.")

@@ -107,10 +107,8 @@ def rounding_for(
 ) -> Rounding | None:
     """Choose how to round the scores, or return None if they stay exact.
 
-    `extremes` are the lowest and highest score, and `declared` is the policy's range.
-
-
-    None means that the scores stay exact.
+    `extremes` are the lowest and highest score, and `declared` is the policy's range. `count`
+    takes a pass over the data, and `first_scores` gives that many of the scores.
     """
     lowest, highest = extremes
     if math.isnan(lowest):
@@ -139,7 +137,7 @@ def rounding_for(
             f"Pass {option('resolution', 0)} for exact scores."
         )
     cutoff = precision.cutoff
-    centers = _middle(*histogram(step)) if cutoff == "median" else {cutoff}
+    centers = _median_scores(*histogram(step)) if cutoff == "median" else {cutoff}
     spared = [(center - step, center + step) for center in centers if center is not None]
     if declared or 0 <= lowest <= highest <= 1:
         return Rounding(step, tuple(spared), declared or (0, 1))
@@ -153,8 +151,6 @@ def _automatic_step(ideal: float, filled_at: Callable[[float], int]) -> float:
     """Find a power of ten near `ideal` at which the scores fill enough bins, or else return 0.
 
     A few far scores would crowd all others into a few bins, so then the step is refined.
-
-
     Scores that fill few bins at every step take few values, and gain nothing from rounding.
     """
     if not ideal:
@@ -171,7 +167,7 @@ def _automatic_step(ideal: float, filled_at: Callable[[float], int]) -> float:
     return 0
 
 
-def _middle(scores: Floats, people: NDArray[np.int64]) -> set[float | None]:
+def _median_scores(scores: Floats, people: NDArray[np.int64]) -> set[float | None]:
     """Return the rounded scores of the one or two people at the median."""
     total = int(people.sum())
     if not total:

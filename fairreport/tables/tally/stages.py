@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.findings import Caveat
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.filtering import holds_any, kept_part
+from fairreport.tables.clean.filtering import filter_rows, holds_any
 from fairreport.tables.clean.groups import MISSING, Grouping, lookalike_key
 from fairreport.tables.clean.outcomes import read_outcome
 from fairreport.tables.clean.unknowns import blanked
@@ -18,10 +18,10 @@ from fairreport.tables.numbers import read_counts
 from fairreport.tables.roles import ROLES, unknowns_in
 from fairreport.tables.table import Table
 from fairreport.tables.tally.cells import Tally, merged
-from fairreport.tables.tally.cleaning import cleaned, with_merges
+from fairreport.tables.tally.cleaning import clean_columns, merge_groups
 
 
-def reached(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
+def filter_to_stage(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
     """Keep the rows that passed every stage before the decision, and note the rest."""
     stages, sizes, earlier = setup.columns.stage, setup.columns.count, setup.columns.earlier_stages
     raw, people = table.counted([*stages, *filter(None, [sizes])])
@@ -42,7 +42,7 @@ def reached(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
     values, position = last.values.unique().sort(), table.position(last.name)
     test = holds_any(table, values, _passed(replace(last, values=values), setup), str(position))
     note = Caveat(code="stage_not_reached", names=earlier, count=int(people[~went_on].sum()))
-    return kept_part(table, [position], test), [note]
+    return filter_rows(table, [position], test), [note]
 
 
 def _passed(column: Column, setup: Setup) -> NDArray[np.bool_]:
@@ -72,14 +72,17 @@ def with_applicants(
     wanted = [(r, name) for r, name in roles if ROLES[r].kept == "attribute" or r == "count"]
     raw, rows = table.counted([name for _, name in wanted])
     named = [(role, column) for (role, _), column in zip(wanted, raw, strict=True)]
-    everyone, groups = cleaned(table, named, rows, setup, fewest_groups=2), len(setup.columns.group)
-    widened = map(_among, cells.attributes, everyone.attributes[:groups])
-    after_merges = with_merges(everyone, setup.policy.merge).attributes[:groups]
+    everyone, groups = (
+        clean_columns(table, named, rows, setup, fewest_groups=2),
+        len(setup.columns.group),
+    )
+    widened = map(_recode_to, cells.attributes, everyone.attributes[:groups])
+    after_merges = merge_groups(everyone, setup.policy.merge).attributes[:groups]
     applicants = merged(Tally(after_merges, {}, everyone.sums))
     return replace(cells, attributes=(*widened, *cells.attributes[groups:]), applicants=applicants)
 
 
-def _among(part: Grouping, whole: Grouping) -> Grouping:
+def _recode_to(part: Grouping, whole: Grouping) -> Grouping:
     """Recode an attribute by the groups of `whole`, which include its own."""
     code_of = {lookalike_key(name): code for code, name in enumerate(whole.groups)}
     codes = [code_of.get(lookalike_key(name), MISSING) for name in part.groups]

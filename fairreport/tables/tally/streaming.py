@@ -66,8 +66,8 @@ class ExactCounts:
         self.pieces.append((ids, scores, rows))
         self._size += len(ids)
         if self._size > self._most:
-            self.pieces = [stacked(self.pieces)]
-            self.pieces = [joined(*self.pieces.pop())]
+            self.pieces = [_concatenate(self.pieces)]
+            self.pieces = [_join_equal(*self.pieces.pop())]
             self._size = len(self.pieces[0][0])
             self._most = max(self._most, 2 * self._size)
 
@@ -102,7 +102,7 @@ class BinCounts:
             values = self._scores(keys[loose_rows].astype(np.float64))
             values[loose_rows.searchsorted(unbinned[spared])] = scores[spared]
             self._loose.add(
-                *joined(ids[loose_rows], values, None if rows is None else rows[loose_rows])
+                *_join_equal(ids[loose_rows], values, None if rows is None else rows[loose_rows])
             )
         keys <<= _ID_BITS
         keys |= ids
@@ -118,12 +118,12 @@ class BinCounts:
         if sum(map(len, self._waiting)) >= _MOST_WAITING:
             self._flush()
 
-    def counted(self) -> Counted:
+    def finish(self) -> Counted:
         """Return the cells. Call it only once, since they take over the memory."""
         self._flush()
         self._flushed()
         empty = np.empty(0, dtype=np.int64)
-        ids, scores, rows = stacked([(empty, np.empty(0), empty), *self._loose.pieces])
+        ids, scores, rows = _concatenate([(empty, np.empty(0), empty), *self._loose.pieces])
         size = len(self._keys)
         self._rows = np.concatenate([self._rows, rows])
         scores = np.concatenate([np.empty(size), scores])
@@ -194,14 +194,14 @@ def adder(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
     return partial(sum_by, codes)
 
 
-def joined(ids: Integers, scores: Floats, rows: Integers | None) -> Counted:
+def _join_equal(ids: Integers, scores: Floats, rows: Integers | None) -> Counted:
     """Add up the rows of cells that have the same combination and score."""
     frame = pl.DataFrame({"id": ids, "score": scores, "rows": 1 if rows is None else rows})
     cells = frame.group_by("id", "score").agg(pl.col("rows").cast(pl.Int64).sum())
     return cells["id"].to_numpy(), cells["score"].to_numpy(), cells["rows"].to_numpy()
 
 
-def stacked(pieces: list[Counted]) -> Counted:
+def _concatenate(pieces: list[Counted]) -> Counted:
     """Concatenate batches of cells."""
     if len(pieces) == 1:
         return pieces[0]
@@ -282,25 +282,25 @@ class Scanner:
         others: Sequence[str],
         rounding: Rounding | None,
         stage: str,
-        recoded: Callable[[Frame], Frame] = lambda frame: frame,
+        recode: Callable[[Frame], Frame] = lambda frame: frame,
     ) -> Scan:
         """Count the rows with each score and each combination of the `others`.
 
-        `stage` is shown as progress, and `recoded` changes some columns before they are counted.
+        `stage` is shown as progress, and `recode` changes some columns before they are counted.
         """
-        frame = recoded(self.table.flat([*others, self.score]))
+        frame = recode(self.table.flat([*others, self.score]))
         *keys, key = frame.collect_schema().names()
         binned = BinCounts(rounding) if rounding else None
         combinations, exact, seen = _Combinations(keys), ExactCounts(), 0
         report_progress = progress.stage(stage, self.total)
         for batch in self._batches(rounding.in_engine(frame, key) if rounding else frame):
-            ids = combinations.numbered(batch)
+            ids = combinations.number_rows(batch)
             rows = batch["rows"].cast(pl.Int64).to_numpy() if "rows" in batch.columns else None
             if binned:
                 bins = batch["bin"].cast(pl.Float64).to_numpy()
                 binned.add(ids, bins, self.numbers(batch[key].filter(np.isnan(bins))), rows)
             elif rows is None and is_repetitive(batch[key]):
-                exact.add(*joined(ids, self.numbers(batch[key]), rows))
+                exact.add(*_join_equal(ids, self.numbers(batch[key]), rows))
             else:
                 ones = np.ones(len(ids), dtype=np.int64)
                 exact.add(ids, self.numbers(batch[key]), ones if rows is None else rows)
@@ -313,7 +313,7 @@ class Scanner:
                 "data are read more than once, so save a query that samples or changes first."
             )
         columns = list(map(self.table.column, others, combinations.known))
-        cells = binned.counted() if binned else stacked(exact.pieces)
+        cells = binned.finish() if binned else _concatenate(exact.pieces)
         return Scan(columns, cells, rounding.step if rounding else 0)
 
     def _batches(self, frame: nw.LazyFrame[Any]) -> Iterator[pl.DataFrame]:
@@ -334,7 +334,7 @@ class _Combinations:
         self._keys = keys
         self.known = pl.DataFrame()
 
-    def numbered(self, batch: pl.DataFrame) -> Integers:
+    def number_rows(self, batch: pl.DataFrame) -> Integers:
         """Return the number of each row's combination."""
         keys = self._keys
         if not keys or batch.is_empty():
@@ -357,7 +357,7 @@ class _Combinations:
         return row_ids
 
 
-def with_numbers(
+def parse_text_scores(
     table: Table, score: str, others: Sequence[str], unknowns: Unknowns, score_range: Extent | None
 ) -> tuple[Table, list[Caveat]]:
     """Parse a score column of text, and return a note on the values that meant "not known".
@@ -365,7 +365,7 @@ def with_numbers(
     They are kept beside the `others`, so that counting need not read the text again.
     """
     frame, key = table.flat([*others, score]), str(table.position(score))
-    texts = _Texts(table, frame, score, unknowns)
+    texts = _TextScores(table, frame, score, unknowns)
     kept, notes, outside = Frames(table.source), set[Caveat](), None
     for stretch, numbers in read_stretches(texts.stretches, table.notation):
         scores = numbers.to_numpy()
@@ -388,7 +388,7 @@ def with_numbers(
     return replace(table, fetch=fetch), list(merged_notes)
 
 
-class _Batch(Stretch):
+class _TextBatch(Stretch):
     """A batch of scores as text. Where they repeat, each text is parsed only once."""
 
     def __init__(self, table: Table, batch: pl.DataFrame, score: str, unknowns: Unknowns) -> None:
@@ -408,23 +408,23 @@ class _Batch(Stretch):
         return numbers if self._places is None else numbers.gather(self._places)
 
 
-class _Texts:
+class _TextScores:
     """Repeated passes over a frame whose last column is the score. A short one is read once."""
 
     def __init__(
         self, table: Table, frame: nw.LazyFrame[Any], score: str, unknowns: Unknowns
     ) -> None:
         self._batches = partial(table.batches, frame)
-        self._read = partial(_Batch, table, score=score, unknowns=unknowns)
-        self._held: list[_Batch] | None = None
+        self._read = partial(_TextBatch, table, score=score, unknowns=unknowns)
+        self._held: list[_TextBatch] | None = None
         self._total: int | None = None
 
-    def stretches(self) -> Iterator[_Batch]:
+    def stretches(self) -> Iterator[_TextBatch]:
         if self._held is not None:
             yield from self._held
             return
         report_progress, rows = progress.stage("Reading the scores", self._total), 0
-        held: list[_Batch] = []
+        held: list[_TextBatch] = []
         for batch in self._batches():
             rows += len(batch)
             stretch = self._read(batch)

@@ -44,9 +44,9 @@ PEOPLE = pl.DataFrame(
     ],
 )
 def test_conditions(count, data, where, kept):
-    found = count(data, score="x", where=where)
-    assert found.scores.tolist() == list(map(int, kept))
-    (note,) = found.notes
+    tally = count(data, score="x", where=where)
+    assert tally.scores.tolist() == list(map(int, kept))
+    (note,) = tally.notes
     assert (note.code, note.count) == ("rows_filtered", 6 - len(kept))
     assert Reading(where=note.names).where == note.names
 
@@ -67,18 +67,18 @@ def test_conditions_that_cannot_be_meant(refused):
 
 
 def test_bands_are_in_numeric_order_with_the_digest_of_their_names(count):
-    found = count("g,x\n100,1\n9,2\n8.9,3\nNA,4\n99,5\n", score="x", bands={"G": [9, 100.0, 200]})
-    assert found.attributes[0].groups == ("under 9", "9 to under 100", "100 to under 200")
-    assert found.attributes[0].codes.tolist() == [2, 1, 0, -1, 1]
+    tally = count("g,x\n100,1\n9,2\n8.9,3\nNA,4\n99,5\n", score="x", bands={"G": [9, 100.0, 200]})
+    assert tally.attributes[0].groups == ("under 9", "9 to under 100", "100 to under 200")
+    assert tally.attributes[0].codes.tolist() == [2, 1, 0, -1, 1]
     names = ["100 to under 200", "9 to under 100", "under 9", None, "9 to under 100"]
-    assert found.digest == count({"g": names, "x": [1, 2, 3, 4, 5]}, score="x").digest
+    assert tally.digest == count({"g": names, "x": [1, 2, 3, 4, 5]}, score="x").digest
     tied = count("g,x\n100,1\n9,1\n8.9,1\nNA,1\n99,5\n", score="x", bands={"G": [9, 100.0, 200]})
     assert tied.digest == count({"g": names, "x": [1, 1, 1, 1, 5]}, score="x").digest
 
 
 def test_bands_of_the_by_column(count):
-    found = count(PEOPLE, score="x", by="share", bands="share=0.7")
-    assert found.attributes[1].codes.tolist() == [1, 1, 0, 1, -1, -1]
+    tally = count(PEOPLE, score="x", by="share", bands="share=0.7")
+    assert tally.attributes[1].codes.tolist() == [1, 1, 0, 1, -1, -1]
 
 
 def test_bands_that_cannot_be_meant(refused):

@@ -34,15 +34,15 @@ AB = list("AAAABBBB")
     ],
 )
 def test_missing_group_in_every_container(cells, groups):
-    found = cells({"g": groups, "d": [1, 0, 1, 1, 0]}, decision="d")
-    assert found == {("A", 1): 1, ("A", 0): 1, ("B", 1): 2, (None, 0): 1}
+    counts = cells({"g": groups, "d": [1, 0, 1, 1, 0]}, decision="d")
+    assert counts == {("A", 1): 1, ("A", 0): 1, ("B", 1): 2, (None, 0): 1}
 
 
 @pytest.mark.parametrize("word", ["", "NA", "N/A", "?", "null", "-", " nan "])
 def test_missing_values_are_not_unfavorable(cells, word):
     text = f"g,x,d,y\nA,{word},{word},{word}\nA,1,1,0\nB,2,0,1\n"
-    found = cells(text, score="x", decision="d", label="y")
-    assert found == {("A", None, None, None): 1, ("A", 1, 1, 0): 1, ("B", 2, 0, 1): 1}
+    counts = cells(text, score="x", decision="d", label="y")
+    assert counts == {("A", None, None, None): 1, ("A", 1, 1, 0): 1, ("B", 2, 0, 1): 1}
 
 
 def test_na_and_none_are_groups(count):
@@ -56,10 +56,10 @@ def test_na_and_none_are_groups(count):
 def test_spellings_merge_with_a_note(count):
     groups = ["MALE", " male", "Male", "Male ", "Zoe\u0308", "Zoë", "x", " x"]
     for order in (groups, groups[::-1]):
-        found = count({"g": order, "x": range(8)}, score="x", group="G")
-        assert found.attributes[0].name == "G"
-        assert found.attributes[0].groups == ("Male", "x", "Zoë")
-        assert found.notes == (
+        tally = count({"g": order, "x": range(8)}, score="x", group="G")
+        assert tally.attributes[0].name == "G"
+        assert tally.attributes[0].groups == ("Male", "x", "Zoë")
+        assert tally.notes == (
             Caveat(code="merged_spellings", attribute="G", names=("Male", "MALE", "male")),
             Caveat(code="merged_spellings", attribute="G", names=("Zoë", "Zoe\u0308")),
         )
@@ -67,8 +67,8 @@ def test_spellings_merge_with_a_note(count):
 
 @pytest.mark.parametrize("codes", [[2, 2, 1, 1], [2.0, 2.0, 1.0, 1.0], ["2.0", 2, 1.0, "1"]])
 def test_a_code_is_a_name(cells, codes):
-    found = cells({"g": codes, "d": [1, 0, 1, 1]}, decision="d")
-    assert found == {("2", 1): 1, ("2", 0): 1, ("1", 1): 2}
+    counts = cells({"g": codes, "d": [1, 0, 1, 1]}, decision="d")
+    assert counts == {("2", 1): 1, ("2", 0): 1, ("1", 1): 2}
 
 
 def test_group_keys():
@@ -129,8 +129,8 @@ def test_series_are_never_paired_by_position(refused):
 )
 def test_outcome_codings(cells, count, yes, no, favorable, stated):
     data = {"g": AB, "d": [yes, no, no, no, yes, yes, no, no]}
-    found = cells(data, decision="d", favorable=favorable)
-    assert found == {("A", 1): 1, ("A", 0): 3, ("B", 1): 2, ("B", 0): 2}
+    counts = cells(data, decision="d", favorable=favorable)
+    assert counts == {("A", 1): 1, ("A", 0): 3, ("B", 1): 2, ("B", 0): 2}
     assert count(data, decision="d", favorable=favorable).decisions.favorable == stated
 
 
@@ -161,14 +161,14 @@ def test_counts_are_people(refused, bad):
 def test_counts_do_not_overflow(cells):
     data = {"g": [*"AABC"], "x": np.uint8([10, 10, 210, 0]), "n": np.int32([2e9, 2e9, 60_000, 0])}
     assert cells(data, score="x", count="n") == {("A", 10): 4 * 10**9, ("B", 210): 60_000}
-    found = cells('g,x,n\nA,1,"5,000,000,000"\nB,1,1\n', score="x", count="n")
-    assert found["A", 1] == 5 * 10**9
+    counts = cells('g,x,n\nA,1,"5,000,000,000"\nB,1,1\n', score="x", count="n")
+    assert counts["A", 1] == 5 * 10**9
 
 
 def test_summary_table(cells, refused):
     roles = {"total": "n", "selected": "k"}
-    found = cells('g,n,k\nMale,"1,390",667\nFemale,"1,181",555\n,250,\n', **roles)
-    assert found == {
+    counts = cells('g,n,k\nMale,"1,390",667\nFemale,"1,181",555\n,250,\n', **roles)
+    assert counts == {
         ("Male", 1): 667,
         ("Male", 0): 723,
         ("Female", 1): 555,
@@ -200,13 +200,13 @@ def test_roles(refused, roles, fragment):
 
 
 def test_unusual_but_real_groups(count):
-    found = count("g,x\nAverage,1\nGood,2\nAverage,3\n", score="x")
-    assert found.attributes[0].groups == ("Average", "Good")
+    tally = count("g,x\nAverage,1\nGood,2\nAverage,3\n", score="x")
+    assert tally.attributes[0].groups == ("Average", "Good")
     spans = pl.DataFrame({"g": [timedelta(1), timedelta(2)], "x": [1, 2]})
     assert count(spans, score="x").attributes[0].groups == ("1d", "2d")
 
 
 def test_lookalike_names_are_one_group(count):
-    found = count({"g": ["Male.", "Ｍａｌｅ", "Male\0", "d’Or", "d'Or"], "x": range(5)}, score="x")
-    assert found.attributes[0].groups == ("d'Or", "Male")
-    assert [note.names for note in found.notes] == [("d'Or", "d’Or"), ("Male", "Male.", "Ｍａｌｅ")]
+    tally = count({"g": ["Male.", "Ｍａｌｅ", "Male\0", "d’Or", "d'Or"], "x": range(5)}, score="x")
+    assert tally.attributes[0].groups == ("d'Or", "Male")
+    assert [note.names for note in tally.notes] == [("d'Or", "d’Or"), ("Male", "Male.", "Ｍａｌｅ")]

@@ -16,7 +16,7 @@ ROLES = {"group": NAMES[:2], "score": "score", "decision": "hired"}
 
 
 def test_the_digest_is_frozen(count):
-    found = count("g,x,d\nB,,1\nÄ,0.5,0\nb,-0.0,\nÄ,0.5,0\n,0.5,1\n", score="x", decision="d")
+    tally = count("g,x,d\nB,,1\nÄ,0.5,0\nb,-0.0,\nÄ,0.5,0\n,0.5,1\n", score="x", decision="d")
     by_hand = b"".join(
         [
             b"fairreport tally 1\n",
@@ -29,8 +29,8 @@ def test_the_digest_is_frozen(count):
             struct.pack("<4q", 1, 1, 2, 1),
         ]
     )
-    assert found.digest == f"sha256:{hashlib.sha256(by_hand).hexdigest()}"
-    assert found.digest == "sha256:ae7a928798bf03184a2298360dae3d9e872127fd075dbac5d068a28f15e9f01c"
+    assert tally.digest == f"sha256:{hashlib.sha256(by_hand).hexdigest()}"
+    assert tally.digest == "sha256:ae7a928798bf03184a2298360dae3d9e872127fd075dbac5d068a28f15e9f01c"
 
 
 def people(rng):
@@ -103,7 +103,7 @@ def test_formats_and_containers(cells, count, tmp_path, seed):
 
 
 def test_cells_are_in_canonical_order(cells):
-    found = cells(pl.DataFrame(people(random.Random(0)), schema=NAMES, orient="row"), **ROLES)
+    counts = cells(pl.DataFrame(people(random.Random(0)), schema=NAMES, orient="row"), **ROLES)
 
     def rank(cell):
         sex, region, score, hired = cell
@@ -115,4 +115,4 @@ def test_cells_are_in_canonical_order(cells):
             -1 if hired is None else hired,
         )
 
-    assert list(found) == sorted(found, key=rank)
+    assert list(counts) == sorted(counts, key=rank)

@@ -53,9 +53,9 @@ def data(request, folder, monkeypatch):
 
 @pytest.mark.parametrize(("column", "step"), [("narrow", 0), ("score", 0.001), ("narrow", 0.001)])
 def test_cells(data, column, step):
-    found = counted(data, **ROLES, score=column, threshold=0.7, resolution=step)
-    assert cells(found) == expected(ROWS, "score", step, 0.7)
-    assert found.resolution == step
+    tally = counted(data, **ROLES, score=column, threshold=0.7, resolution=step)
+    assert cells(tally) == expected(ROWS, "score", step, 0.7)
+    assert tally.resolution == step
 
 
 @pytest.mark.slow
@@ -66,12 +66,12 @@ def test_whole_scores_counts_and_conditions(data):
 
     where = ["age<=39.9", "job.title!=Driver", "code=1,3"]
     settings = {"score": "points", "count": "n", "threshold": 25, "resolution": 10}
-    found = counted(data, **ROLES | {"bands": "age=20"}, **settings, where=where)
+    tally = counted(data, **ROLES | {"bands": "age=20"}, **settings, where=where)
     names = {"under 20": "under 40", "20 or over": "40 or over"}
     aged = ROWS.filter(list(map(keep, ROWS.iter_rows(named=True))))
     plain = expected(aged.with_columns(pl.col("age") + 20), "points", 10, 25, count="n")
-    assert {(a, names[b], *rest): n for (a, b, *rest), n in cells(found).items()} == plain
-    assert found.notes[0].count == ROWS["n"].sum() - aged["n"].sum()
+    assert {(a, names[b], *rest): n for (a, b, *rest), n in cells(tally).items()} == plain
+    assert tally.notes[0].count == ROWS["n"].sum() - aged["n"].sum()
 
 
 def test_one_audit_at_the_automatic_step(data, monkeypatch):
@@ -93,14 +93,14 @@ def test_only_counts_leave_the_engine(monkeypatch):
     sizes, collect = [], scanning.Table.collect
 
     def watched(table, frame):
-        found = collect(table, frame)
-        sizes.append(len(found))
-        return found
+        collected = collect(table, frame)
+        sizes.append(len(collected))
+        return collected
 
     monkeypatch.setattr(scanning.Table, "collect", watched)
     query = "select i % 2 as g, i / 49999 as s from range(50000) t(i)"
-    found = counted(duckdb.sql(query), group="g", score="s", resolution=0.01)
-    assert found.counts.sum() == 50_000
+    tally = counted(duckdb.sql(query), group="g", score="s", resolution=0.01)
+    assert tally.counts.sum() == 50_000
     assert max(sizes) < 3000
 
 
@@ -115,11 +115,13 @@ def test_decimal_scores():
     query = "select i % 2 as g, (i / 10000)::decimal(9, 4) as s from range(10001) t(i)"
     frame = pl.DataFrame({"g": [i % 2 for i in range(10001)], "s": [i / 1e4 for i in range(10001)]})
     relation = duckdb.sql(query)
-    found = [
+    tallies = [
         counted(source, group="g", score="s", resolution=0.001) for source in (relation, frame)
     ]
-    assert found[0].digest == found[1].digest
-    assert counted(relation.pl(), group="g", score="s", resolution=0.001).digest == found[0].digest
+    assert tallies[0].digest == tallies[1].digest
+    assert (
+        counted(relation.pl(), group="g", score="s", resolution=0.001).digest == tallies[0].digest
+    )
 
 
 def test_a_query_that_changes_between_passes():

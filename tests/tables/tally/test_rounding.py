@@ -31,8 +31,8 @@ def low_bar(monkeypatch):
 def test_the_rule_is_that_of_decimals(step):
     ties = np.array([float(f"{(k + 0.5) * step:.12g}") for k in range(-300, 300)])
     scores = np.concatenate([ties, np.nextafter(ties, -np.inf), np.nextafter(ties, np.inf)])
-    found = Rounding(step).rounded(scores)
-    assert found.tolist() == [rounded(score, step, None) for score in scores.tolist()]
+    on_grid = Rounding(step).rounded(scores)
+    assert on_grid.tolist() == [rounded(score, step, None) for score in scores.tolist()]
 
 
 @pytest.mark.parametrize("step", [1e-6, 1e-7, 1e-9])
@@ -59,8 +59,8 @@ def test_decisions_use_unrounded_scores(threshold, lower_is_better, count):
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.String])
 def test_the_range_is_neither_left_nor_entered(dtype):
     def ends(scores, **settings):
-        found = counted(table(scores).cast({"s": dtype}), **ROLES, threshold=9, **settings)
-        return found.scores[0], found.scores[-1]
+        tally = counted(table(scores).cast({"s": dtype}), **ROLES, threshold=9, **settings)
+        return tally.scores[0], tally.scores[-1]
 
     middle = [0.5] * 3
     assert ends([0.01, *middle, 1.0], resolution=0.4) == (0, 1)
@@ -82,16 +82,16 @@ def test_the_step_is_near_a_millionth_of_the_range(low_bar, factor, step):
 
 @pytest.mark.parametrize("far", [1e4, 1e9, 1e15, 1e300])
 def test_a_far_score_does_not_coarsen_the_rest(low_bar, far):
-    found = counted(table(np.append(uniform(40_000), far)), **ROLES)
-    assert found.resolution <= 1e-5
-    assert found.scores[-1] == far
+    tally = counted(table(np.append(uniform(40_000), far)), **ROLES)
+    assert tally.resolution <= 1e-5
+    assert tally.scores[-1] == far
 
 
 @pytest.mark.parametrize("scores", [np.round(uniform(), 2), np.ones(4000), np.full(4000, np.nan)])
 def test_scores_with_few_values_stay_exact(low_bar, scores):
-    found = counted(table(scores), **ROLES)
-    assert found.resolution == 0
-    assert found.digest == counted(table(scores), **ROLES, resolution=0).digest
+    tally = counted(table(scores), **ROLES)
+    assert tally.resolution == 0
+    assert tally.digest == counted(table(scores), **ROLES, resolution=0).digest
 
 
 def test_refusals():

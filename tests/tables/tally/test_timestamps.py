@@ -41,5 +41,5 @@ def test_days_are_those_of_utc(engine, times, tmp_path, request):
     days = (times.tz_convert("UTC") if times.tz else times).strftime("%F")
     for sign, kept in (("<=", days <= days[80]), (">", days > days[80]), ("<", days < days[110])):
         day = days[110 if sign == "<" else 80]
-        found = fr.audit(data, score="x", group="g", where=f"at{sign}{day}")
-        assert found.digest == fr.audit(frame[kept], score="x", group="g").digest
+        audit = fr.audit(data, score="x", group="g", where=f"at{sign}{day}")
+        assert audit.digest == fr.audit(frame[kept], score="x", group="g").digest
