@@ -1,4 +1,4 @@
-"""The bytes of a data file or a policy file to UTF-8 with plain line ends."""
+"""The bytes of a data file or a policy file to UTF-8, with \\n for every line end."""
 
 import codecs
 import re
@@ -21,19 +21,21 @@ class NotTextError(UnicodeError):
 
 
 class UndecodableError(UnicodeError):
+    """A line is not valid in the file's encoding."""
+
     def __init__(self, encoding: str, line: int) -> None:
         super().__init__(f"line {line} is not valid {encoding}")
         self.encoding, self.line = encoding, line
 
 
 def to_utf8(content: bytes) -> tuple[bytes, str]:
-    """The text, and the encoding that it was read in. Raises UnicodeError if it fits none."""
-    text = Text([content])
+    """Return the text as UTF-8, and its original encoding. Raise UnicodeError if none fits."""
+    text = Utf8Stream([content])
     return b"".join(text), text.encoding
 
 
-class Text:
-    """Pieces of a file, cut anywhere after its fourth byte, to go through once as UTF-8."""
+class Utf8Stream:
+    """A file's pieces as UTF-8, to iterate once. The first must have at least four bytes."""
 
     def __init__(self, pieces: Iterable[bytes], encoding: str | None = None) -> None:
         self._pieces, self._is_stated, self._line = iter(pieces), encoding is not None, 1
@@ -41,10 +43,12 @@ class Text:
         """Final once all of the text is read."""
 
     def __iter__(self) -> Iterator[bytes]:
-        return _plain_ends(self._recoded(self._pieces) if self._is_stated else self._detected())
+        return _normalize_line_ends(
+            self._recode(self._pieces) if self._is_stated else self._detect_and_recode()
+        )
 
-    def _detected(self) -> Iterator[bytes]:
-        """ASCII says nothing of the encoding, so the sample starts with the first other piece."""
+    def _detect_and_recode(self) -> Iterator[bytes]:
+        """Pass ASCII through, and detect the encoding from the first piece that is not ASCII."""
         for piece in self._pieces:
             if piece.isascii() and b"\0" not in piece:
                 self._line += piece.count(b"\n")
@@ -53,10 +57,11 @@ class Text:
             ahead = b""
             while len(ahead) < _BYTES_AHEAD and (more := next(self._pieces, b"")):
                 ahead += more
-            self.encoding = _encoding(piece + ahead[:_BYTES_AHEAD])
-            yield from self._recoded(chain([piece, ahead], self._pieces))
+            self.encoding = _detect_encoding(piece + ahead[:_BYTES_AHEAD])
+            yield from self._recode(chain([piece, ahead], self._pieces))
 
-    def _recoded(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    def _recode(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        """Yield the pieces as UTF-8, counting lines so that an error can name one."""
         name, decoder, last = codecs.lookup(self.encoding).name, None, b""
         try:
             for piece in pieces:
@@ -79,8 +84,8 @@ class Text:
             raise UndecodableError(self.encoding, 1) from None
 
 
-def _encoding(sample: bytes) -> str:
-    import chardet  # here, since ASCII does without it
+def _detect_encoding(sample: bytes) -> str:
+    import chardet  # imported late, since ASCII does not need it
 
     name = chardet.detect(
         sample.replace(b"\x1a", b" "),  # The end mark of DOS would make a short file binary.
@@ -92,35 +97,37 @@ def _encoding(sample: bytes) -> str:
     if name is None:
         raise NotTextError("it is not text")
     if name == "cp1252" and _NOT_WESTERN.search(sample):
-        return "utf-8"  # so that the error names the first line that is not
+        return "utf-8"  # so that the error names the first line that is not UTF-8
     return name.removesuffix("-sig")
 
 
 def _check_western(content: bytes) -> None:
-    if found := _NOT_WESTERN.search(content):
-        raise UnicodeDecodeError("cp1252", content, *found.span(), "not Western text")
+    """Refuse bytes that are valid Windows-1252 but are unlikely to be Western text."""
+    if match := _NOT_WESTERN.search(content):
+        raise UnicodeDecodeError("cp1252", content, *match.span(), "not Western text")
 
 
 def _decoder(name: str, start: bytes) -> codecs.IncrementalDecoder:
-    """Unlike `bytes.decode`, Python's decoders for these two insist on a byte-order mark."""
+    """Return a decoder, little-endian for UTF-16 or UTF-32 that has no byte-order mark."""
     marks = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
     if name in ("utf-16", "utf-32") and not start.startswith(marks):
         name += "-le"
     return codecs.getincrementaldecoder(name)()
 
 
-def _plain_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    held, mark = b"", codecs.BOM_UTF8
+def _normalize_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Turn each line end into a line feed, and drop a byte-order mark and DOS's end mark."""
+    pending, mark = b"", codecs.BOM_UTF8
     for piece in filter(None, pieces):
-        text, mark = held + piece.removeprefix(mark), b""
+        text, mark = pending + piece.removeprefix(mark), b""
         # What these last bytes mean depends on what follows them.
         last = text[-4:]
-        held = last[len(last.removesuffix(b"\x1a").rstrip(b"\r")) :]
-        yield _line_feeds(text[: len(text) - len(held)])
-    yield _line_feeds(held.removesuffix(b"\x1a"))
+        pending = last[len(last.removesuffix(b"\x1a").rstrip(b"\r")) :]
+        yield _to_line_feeds(text[: len(text) - len(pending)])
+    yield _to_line_feeds(pending.removesuffix(b"\x1a"))
 
 
-def _line_feeds(text: bytes) -> bytes:
+def _to_line_feeds(text: bytes) -> bytes:
     if b"\r" not in text:
         return text
     # Python's csv module writes \r\r\n on Windows when a file is opened without newline="".

@@ -22,6 +22,8 @@ FORMULA_ERROR = r"^\s*#(?:(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|WERT|BEZUG|ZAHL
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """Raw values of one column, which an error can trace back to their rows."""
+
     name: str
     values: pl.Series
     locate: Callable[[pl.Series], tuple[str, object]]
@@ -34,7 +36,7 @@ class Column:
         return self.values.unique()
 
     def refusal(self, wrong: pl.Series, complaint: str) -> InputError:
-        """An error about the first row that holds one of the values marked as wrong."""
+        """Build an error about the first row that holds one of the values marked as wrong."""
         place, value = self.locate(self.values.filter(wrong))
         shown = "an empty cell" if value is None else quoted(str(value).strip())
         if value is not None and not _NO_UNIT.search(str(value)) and self.is_first(place):
@@ -42,11 +44,12 @@ class Column:
         return InputError(f"{place}, column {quoted(self.name)}: {shown} {complaint}")
 
     def refuse(self, wrong: pl.Series, complaint: str) -> None:
+        """Raise an error about the first value that is marked as wrong, if there is one."""
         if wrong.any():
             raise self.refusal(wrong, complaint)
 
     def refuse_formula_errors(self, texts: pl.Series) -> None:
-        """`texts` are the distinct values, among which #REF! would pass for a name."""
+        """Refuse errors such as #REF! among the distinct `texts`, which would pass for names."""
         errors = texts.filter(texts.str.contains(FORMULA_ERROR)).to_list()
         if errors:
             raise self.refusal(

@@ -28,6 +28,7 @@ def check_columns(count: int, source: str) -> None:
 
 
 def long_line(line: int, source: str) -> InputError:
+    """Build the error for a line that is longer than the limit."""
     return InputError(
         f"Line {line} of {source} is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
         "A table has one row on each line."
@@ -35,7 +36,7 @@ def long_line(line: int, source: str) -> InputError:
 
 
 def check_unpacked(size: int, source: str, packed: int = 0) -> None:
-    """`packed` is the size that text was unpacked from. Other content is held in memory."""
+    """Refuse content that unpacks to too much. Give `packed` for text that is not held whole."""
     if size > max(MAX_UNPACKED_BYTES, MAX_TEXT_RATIO * packed):
         ratio = f", and over {MAX_TEXT_RATIO} times its packed size" if packed else ""
         raise InputError(

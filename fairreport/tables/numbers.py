@@ -20,7 +20,8 @@ _PLAIN_CHARACTERS = {
     **dict.fromkeys("−–", "-"),
     **dict.fromkeys("\xa0\u2009\u202f'’", " "),
 }
-_EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+# In 1.234 or 1,234 the mark may be a decimal mark or a thousands separator.
+_AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _ARITHMETIC_ERROR = 1e-12
 _INFINITE = "is not a finite number. Correct it or leave it empty."
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%$€£)]?")
@@ -38,29 +39,30 @@ class Notation:
 
 
 def looks_like_number(cell: str) -> bool:
+    """Check roughly whether a cell is a number, with any marks, currency or percent sign."""
     return _NUMBER_LIKE.fullmatch(cell) is not None
 
 
-def evident_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark of a sample of cells, if they agree on one."""
+def common_decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark of a sample of cells, if they agree on one."""
     marks = {
-        found[1]
+        match[1]
         for cell in cells
-        if (found := re.fullmatch(r"-?\d+([.,])\d+ ?%?", cell))
-        and not re.match(_EITHER_WAY, cell.rstrip(" %"))
+        if (match := re.fullmatch(r"-?\d+([.,])\d+ ?%?", cell))
+        and not re.match(_AMBIGUOUS, cell.rstrip(" %"))
     }
     return marks.pop() if len(marks) == 1 else None
 
 
 def number_text(numbers: pl.Series, decimal: str | None) -> pl.Series:
-    """Spell true numbers that share a column with text, so that none reads as thousands."""
+    """Write stored numbers as text that cannot be misread as thousands, as 1.2340 for 1.234."""
     text = numbers.cast(pl.String).str.strip_suffix(".0")
     text = text.str.replace(r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$", "${1}0")
     return text.str.replace(".", decimal or ".", literal=True)
 
 
 def read_numbers(column: Column, notation: Notation, *, whole: bool = False) -> NDArray[np.float64]:
-    """The column's numbers, with NaN for missing ones."""
+    """Read a column as finite numbers, with NaN for missing ones."""
     values = column.values
     if values.dtype.is_integer() or values.dtype in (pl.Float64, pl.Boolean, pl.Null):
         numbers = values.cast(pl.Float64)
@@ -68,8 +70,8 @@ def read_numbers(column: Column, notation: Notation, *, whole: bool = False) -> 
         # Widening a float32 0.7 gives 0.699999988, which would miss a threshold of 0.7.
         numbers = values.cast(pl.String).cast(pl.Float64)
     elif values.dtype == pl.String:
-        texts = [Stretch(column)]
-        (numbers,) = (each for _, each in read_stretches(lambda: texts, notation, whole=whole))
+        chunks = [Stretch(column)]
+        (numbers,) = (read for _, read in read_stretches(lambda: chunks, notation, whole=whole))
     else:
         raise InputError(f"Column {quoted(column.name)} holds {values.dtype} values, not numbers.")
     column.refuse(numbers.is_infinite(), _INFINITE)
@@ -77,7 +79,7 @@ def read_numbers(column: Column, notation: Notation, *, whole: bool = False) -> 
 
 
 def read_counts(column: Column, notation: Notation, *, required: bool) -> NDArray[np.float64]:
-    """Numbers of people: whole, not negative, and NaN for missing unless they are required."""
+    """Read whole numbers of people, with NaN for missing ones unless they are required."""
     counts = read_numbers(column, notation, whole=True)
     column.refuse(
         pl.Series((counts < 0) | (counts > np.floor(counts))),
@@ -92,7 +94,7 @@ def read_counts(column: Column, notation: Notation, *, required: bool) -> NDArra
 
 
 def are_outside(scores: NDArray[np.float64], low: float, high: float) -> NDArray[np.bool_]:
-    """Mark the scores that miss a range by more than 1 − 0.9 − 0.1 misses 0."""
+    """Mark the scores that lie outside a range by more than floating-point error."""
     slack = _ARITHMETIC_ERROR * (high - low)
     return (scores < low - slack) | (scores > high + slack)
 
@@ -115,12 +117,13 @@ def within_range(
 
 
 def if_a_code(column: str, score: object) -> str:
+    """Return the advice to declare a stray score as a code for a missing one."""
     entry = f"{column}={str(score).strip().removesuffix('.0')}"
     return f"If it is a code for no score, name it with {option('unknown', entry)}."
 
 
 class Stretch:
-    """Some of a column of text. `rows` says in how many rows each value stands, if not in one."""
+    """A chunk of a text column. `rows` counts the rows of each value, if values are distinct."""
 
     def __init__(self, column: Column, rows: pl.Series | None = None) -> None:
         self.column, self.rows = column, rows
@@ -131,7 +134,7 @@ class Stretch:
 
     @cached_property
     def plain(self) -> tuple[pl.Series, pl.Series] | None:
-        """The numbers and their text, if a program would read all that are not missing."""
+        """The numbers and their text, or None if a value needs more than a cast to float."""
         text = self.column.values
         numbers = text.cast(pl.Float64, strict=False)
         if numbers.null_count() > text.null_count():
@@ -140,17 +143,18 @@ class Stretch:
             unread = text.filter(numbers.is_null()).drop_nulls().str.to_lowercase()
             if not unread.is_in(MISSING_WORDS).all():
                 return None
-        return numbers, _kept(text, numbers.is_not_nan())
+        return numbers, _null_unless(text, numbers.is_not_nan())
 
     @cached_property
     def formatted(self) -> tuple[pl.Series, pl.Series, pl.Series]:
-        return _formatted(self.column.values)
+        """The signed digits, the unit, and whether it is a percentage, for each value."""
+        return _split_format(self.column.values)
 
 
-def _formatted(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """Signed digits, their units, and which of them were percentages."""
+def _split_format(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Split each text into its signed digits, its unit, and whether it is a percentage."""
     text = text.str.strip_chars(PADDING)
-    text = _kept(text, ~text.str.to_lowercase().is_in(MISSING_WORDS))
+    text = _null_unless(text, ~text.str.to_lowercase().is_in(MISSING_WORDS))
     if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
         return text, text.clear(len(text)), pl.repeat(False, len(text), eager=True)
     text = text.str.replace_many(_PLAIN_CHARACTERS)
@@ -163,27 +167,32 @@ def _formatted(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     return digits, text.str.extract(f"({_CURRENCY}|%)"), text.str.contains("%", literal=True)
 
 
-def _as_a_program_writes(digits: pl.Series, mark: str) -> pl.Series:
-    return digits.str.replace_many([_other(mark), " ", mark], ["", "", "."])
+def _to_plain_digits(digits: pl.Series, mark: str) -> pl.Series:
+    """Drop thousands separators, and write the decimal mark as a point."""
+    return digits.str.replace_many([_other_mark(mark), " ", mark], ["", "", "."])
 
 
 def are_numbers(texts: pl.Series) -> pl.Series:
-    """Which texts could be read, with either decimal mark."""
-    return _formatted(texts)[0].str.contains(f"{_pattern('.')}|{_pattern(',')}").fill_null(False)
+    """Mark the texts that are numbers with either decimal mark."""
+    return (
+        _split_format(texts)[0]
+        .str.contains(f"{_number_pattern('.')}|{_number_pattern(',')}")
+        .fill_null(False)
+    )
 
 
 @lru_cache(256)
 def readings(text: str) -> tuple[float | None, float | None]:
-    """The number that one text is with a decimal point, and with a decimal comma."""
+    """Read one text with a decimal point, and with a decimal comma. None means no number."""
     texts = pl.Series([text])
-    point, comma = (_read_with(mark, *_formatted(texts)[::2]).item() for mark in ".,")
+    point, comma = (_parse_with_mark(mark, *_split_format(texts)[::2]).item() for mark in ".,")
     return point, comma
 
 
-def _read_with(mark: str, digits: pl.Series, percents: pl.Series) -> pl.Series:
-    """Null for those that are no number with this decimal mark."""
-    readable = digits.str.contains(_pattern(mark)).fill_null(False)
-    plain = _as_a_program_writes(_kept(digits, readable), mark)
+def _parse_with_mark(mark: str, digits: pl.Series, percents: pl.Series) -> pl.Series:
+    """Parse digits with this decimal mark, giving null for those that it does not fit."""
+    readable = digits.str.contains(_number_pattern(mark)).fill_null(False)
+    plain = _to_plain_digits(_null_unless(digits, readable), mark)
     values = plain.cast(pl.Float64)
     if percents.any():
         values = _hundredths(plain).zip_with(percents.fill_null(False), values)
@@ -191,119 +200,120 @@ def _read_with(mark: str, digits: pl.Series, percents: pl.Series) -> pl.Series:
 
 
 def are_among(texts: pl.Series, numbers: Sequence[float], mark: str | None) -> pl.Series:
-    """Which texts are one of the numbers, however written. The others need be no numbers at all.
+    """Mark the texts that equal one of the numbers, however written. Words are allowed.
 
     One such as 99,000 is read by the given mark, or else as the other texts are written.
     """
-    digits, _, percents = _formatted(texts)
-    values = {each: _read_with(each, digits, percents) for each in ".,"}
+    digits, _, percents = _split_format(texts)
+    values = {candidate: _parse_with_mark(candidate, digits, percents) for candidate in ".,"}
     lead = values[","].null_count() - values["."].null_count()
     mark = mark or ("." if lead > 0 else "," if lead < 0 else None)
-    found = pl.repeat(False, len(texts), eager=True)
-    for each, read in values.items():
+    is_among = pl.repeat(False, len(texts), eager=True)
+    for candidate, read in values.items():
         hits = read.is_in(numbers).fill_null(False)
-        found |= hits & values[mark].is_null() if mark and mark != each else hits
-    return found
+        is_among |= hits & values[mark].is_null() if mark and mark != candidate else hits
+    return is_among
 
 
-Stretches = Callable[[], Iterable[Stretch]]
-"""Goes through a whole column in the order of its rows, each time that it is called."""
+ChunkReader = Callable[[], Iterable[Stretch]]
+"""Yields the chunks of a whole column in row order, each time that it is called."""
 
 
-_S = TypeVar("_S", bound=Stretch)
+_Chunk = TypeVar("_Chunk", bound=Stretch)
 
 
 def read_stretches(
-    stretches: Callable[[], Iterable[_S]], notation: Notation, *, whole: bool = False
-) -> Iterator[tuple[_S, pl.Series]]:
-    """The numbers of each stretch, as the whole column decides. An error may follow the last."""
-    is_plain = _is_plain(stretches, notation, whole)
-    mark, percent = (".", False) if is_plain else _format(stretches, notation, whole)
-    faults = _Faults()
-    for each in stretches():
-        if is_plain and each.plain:
-            numbers = each.plain[0]
+    chunks: Callable[[], Iterable[_Chunk]], notation: Notation, *, whole: bool = False
+) -> Iterator[tuple[_Chunk, pl.Series]]:
+    """Yield each chunk with its numbers, in the format that the whole column has."""
+    is_plain = _is_plain(chunks, notation, whole)
+    mark, percent = (".", False) if is_plain else _detect_format(chunks, notation, whole)
+    errors = _FirstErrors()
+    for chunk in chunks():
+        if is_plain and chunk.plain:
+            numbers = chunk.plain[0]
         else:
-            digits, _, percents = each.formatted
-            digits = _as_a_program_writes(digits, mark)
+            digits, _, percents = chunk.formatted
+            digits = _to_plain_digits(digits, mark)
             numbers = digits.cast(pl.Float64)
             if percent:
-                faults.note("percent", each, ~percents & (numbers.abs() > 1))
+                errors.note("percent", chunk, ~percents & (numbers.abs() > 1))
                 numbers = _hundredths(digits).zip_with(percents.fill_null(False), numbers)
-        faults.note("infinite", each, numbers.is_infinite())
-        yield each, numbers
-    faults.refuse(
+        errors.note("infinite", chunk, numbers.is_infinite())
+        yield chunk, numbers
+    errors.refuse(
         "percent",
         "has no percent sign, but others in the column do. Write all of them the same way.",
     )
-    faults.refuse("infinite", _INFINITE)
+    errors.refuse("infinite", _INFINITE)
 
 
-class _Faults:
+class _FirstErrors:
     """The first wrong values of each kind, so that no error depends on where a column is cut."""
 
     def __init__(self) -> None:
         self.first: dict[str, Callable[[str], InputError]] = {}
 
-    def note(self, kind: str, stretch: Stretch, wrong: pl.Series) -> None:
+    def note(self, kind: str, chunk: Stretch, wrong: pl.Series) -> None:
         if kind not in self.first and wrong.any():
-            self.first[kind] = partial(stretch.column.refusal, wrong)
+            self.first[kind] = partial(chunk.column.refusal, wrong)
 
     def refuse(self, kind: str, complaint: str) -> None:
         if kind in self.first:
             raise self.first[kind](complaint)
 
 
-def _kept(text: pl.Series, keep: pl.Series) -> pl.Series:
+def _null_unless(text: pl.Series, keep: pl.Series) -> pl.Series:
     return pl.select(pl.when(keep).then(text)).to_series()
 
 
-def _is_plain(stretches: Stretches, notation: Notation, whole: bool) -> bool:
+def _is_plain(chunks: ChunkReader, notation: Notation, whole: bool) -> bool:
+    """Check whether a cast to float reads the whole column correctly."""
     if notation.stated == ",":
         return False
     in_doubt = False
-    for each in stretches():
-        if not each.plain:
+    for chunk in chunks():
+        if not chunk.plain:
             return False
-        in_doubt = in_doubt or bool(each.plain[1].str.contains(_EITHER_WAY).any())
+        in_doubt = in_doubt or bool(chunk.plain[1].str.contains(_AMBIGUOUS).any())
     if notation.stated or not in_doubt:
         return True
-    marks = _Marks()
-    for each in stretches():
-        if each.plain:
-            marks.add(each, each.plain[1])
+    marks = _MarkEvidence()
+    for chunk in chunks():
+        if chunk.plain:
+            marks.add(chunk, chunk.plain[1])
     return marks.decimal_mark(notation, whole) == "."
 
 
-def _format(stretches: Stretches, notation: Notation, whole: bool) -> tuple[str, bool]:
-    """For numbers with symbols, thousands or a decimal comma: the mark, and whether any has %."""
-    marks, percent, units = _Marks(), False, dict[str, None]()
-    faults = marks.faults
-    for each in stretches():
-        digits, symbols, percents = each.formatted
+def _detect_format(chunks: ChunkReader, notation: Notation, whole: bool) -> tuple[str, bool]:
+    """Return a column's decimal mark and whether it has percentages, or refuse its values."""
+    marks, percent, units = _MarkEvidence(), False, dict[str, None]()
+    errors = marks.errors
+    for chunk in chunks():
+        digits, symbols, percents = chunk.formatted
         units |= dict.fromkeys(symbols.drop_nulls().unique(maintain_order=True))
         if len(units) > 1:
-            faults.note("units", each, symbols != next(iter(units)))
+            errors.note("units", chunk, symbols != next(iter(units)))
         percent = percent or bool(percents.any())
-        marks.add(each, digits)
-    faults.refuse("units", f"is one of several units: {listing(units)}. Use only one.")
-    if marks.numbers < marks.others and (len(marks.words) > 1 or not marks.numbers):
+        marks.add(chunk, digits)
+    errors.refuse("units", f"is one of several units: {listing(units)}. Use only one.")
+    if marks.numbers < marks.non_numbers and (len(marks.words) > 1 or not marks.numbers):
         raise InputError(
-            f"Column {quoted(each.column.name)} holds words, such as {listing(marks.words)}, where "
-            "numbers are needed. Replace each with its number, or give those that mean no value as "
-            f"{option('unknown')}. If they are the ratings to audit, name the column as "
+            f"Column {quoted(chunk.column.name)} holds words, such as {listing(marks.words)}, "
+            "where numbers are needed. Replace each with its number, or give those that mean no "
+            f"value as {option('unknown')}. If they are the ratings to audit, name the column as "
             f"{option('decision')}, and the good ones as {option('favorable')}."
         )
-    faults.refuse(
+    errors.refuse(
         "neither",
         f"is not a number. Correct it or, if it means that the value is not known, give it as "
         f"{option('unknown')}. If the row is not data, leave it out with {option('skip_first')} or "
         f"{option('skip_last')}.",
     )
     mark = notation.stated or marks.decimal_mark(notation, whole)
-    other = option("decimal", _other(mark))
-    mixed = f"not {_other(mark)}" in faults.first
-    faults.refuse(
+    other = option("decimal", _other_mark(mark))
+    mixed = f"not {_other_mark(mark)}" in errors.first
+    errors.refuse(
         f"not {mark}",
         f"is not a number with the decimal mark {quoted(mark)}, which "
         f"{'was given' if notation.stated else 'most of the column uses'}. "
@@ -313,17 +323,19 @@ def _format(stretches: Stretches, notation: Notation, whole: bool) -> tuple[str,
 
 
 def _hundredths(digits: pl.Series) -> pl.Series:
+    """Parse digits as percentages."""
     # Moving the exponent is exact, whereas 0.07 / 100 is not the float nearest to 0.0007.
     exponent = digits.str.extract(r"[eE](.+)").cast(pl.Int64).fill_null(0) - 2
     return (digits.str.replace(r"[eE].+", "") + "e" + exponent.cast(pl.String)).cast(pl.Float64)
 
 
-def _other(mark: str) -> str:
+def _other_mark(mark: str) -> str:
     return "," if mark == "." else "."
 
 
-def _pattern(mark: str) -> str:
-    point, thousands = f"[{mark}]", f"[{_other(mark)} ]"
+def _number_pattern(mark: str) -> str:
+    """Build the pattern of a number with this decimal mark, with or without thousands."""
+    point, thousands = f"[{mark}]", f"[{_other_mark(mark)} ]"
     grouped = f"[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}})+"
     lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     return (
@@ -332,46 +344,46 @@ def _pattern(mark: str) -> str:
     )
 
 
-class _Marks:
+class _MarkEvidence:
     """What a column's values say about its decimal mark."""
 
     def __init__(self) -> None:
-        self.faults = _Faults()
+        self.errors = _FirstErrors()
         self._commas = self._two_points = False
-        self._lead = self.numbers = self.others = 0
+        self._point_lead = self.numbers = self.non_numbers = 0
         self.words: list[str] = []
-        """The first few of the `others`, which are no numbers."""
+        """The first few of the values that are not numbers."""
         self._largest_plain = self._largest_doubtful = 0.0
 
-    def add(self, stretch: Stretch, digits: pl.Series) -> None:
-        doubtful = digits.str.contains(_EITHER_WAY)
-        with_point, with_comma = (digits.str.contains(_pattern(mark)) for mark in ".,")
-        self.faults.note("doubtful", stretch, doubtful)
-        self.faults.note("not .", stretch, ~with_point)
-        self.faults.note("not ,", stretch, ~with_comma)
-        self.faults.note("neither", stretch, neither := ~(with_point | with_comma))
-        self._lead += stretch.count(with_point) - stretch.count(with_comma)
-        self.numbers += stretch.count(~neither)
-        self.others += stretch.count(neither)
-        words = stretch.column.values.filter(neither).unique(maintain_order=True).head(3)
+    def add(self, chunk: Stretch, digits: pl.Series) -> None:
+        doubtful = digits.str.contains(_AMBIGUOUS)
+        with_point, with_comma = (digits.str.contains(_number_pattern(mark)) for mark in ".,")
+        self.errors.note("doubtful", chunk, doubtful)
+        self.errors.note("not .", chunk, ~with_point)
+        self.errors.note("not ,", chunk, ~with_comma)
+        self.errors.note("neither", chunk, neither := ~(with_point | with_comma))
+        self._point_lead += chunk.count(with_point) - chunk.count(with_comma)
+        self.numbers += chunk.count(~neither)
+        self.non_numbers += chunk.count(neither)
+        words = chunk.column.values.filter(neither).unique(maintain_order=True).head(3)
         self.words = list(dict.fromkeys([*self.words, *words]))[:3]
         self._commas = self._commas or bool(digits.str.contains(",", literal=True).any())
         if not self._commas:  # The rest matters only without commas.
             self._two_points = self._two_points or bool(digits.str.contains(r"\..*\.").any())
             sizes = digits.cast(pl.Float64, strict=False).abs()
-            plain, others = (
-                sizes.filter(each).drop_nulls().to_numpy() for each in (~doubtful, doubtful)
+            plain, ambiguous = (
+                sizes.filter(marked).drop_nulls().to_numpy() for marked in (~doubtful, doubtful)
             )
             self._largest_plain = plain.max(initial=self._largest_plain)
-            self._largest_doubtful = others.max(initial=self._largest_doubtful)
+            self._largest_doubtful = ambiguous.max(initial=self._largest_doubtful)
 
     def decimal_mark(self, notation: Notation, whole: bool) -> str:
-        """The mark that the values prove, or else the one that their file makes plain."""
-        doubtful = "doubtful" in self.faults.first
+        """Choose the mark that the values prove or their file suggests, or else ask for it."""
+        doubtful = "doubtful" in self.errors.first
         if not (self._commas or doubtful or self._two_points):
             return "."
-        if self._lead or not doubtful:
-            return "," if self._lead < 0 else "."
+        if self._point_lead or not doubtful:
+            return "," if self._point_lead < 0 else "."
         if notation.elsewhere:
             return notation.elsewhere
         if not notation.semicolons:
@@ -379,7 +391,7 @@ class _Marks:
             dwarfed = self._largest_plain >= max(100, 2 * self._largest_doubtful)
             if whole if self._commas else not (whole or dwarfed):
                 return "."
-        raise self.faults.first["doubtful"](
+        raise self.errors.first["doubtful"](
             "could hold a decimal mark or a thousands separator. "
             f"Give the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}."
         )

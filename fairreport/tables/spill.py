@@ -1,4 +1,4 @@
-"""Room for more data than memory should hold.
+"""Temporary storage for more data than memory should hold.
 
 What does not fit goes to a temporary file that has no name. So nobody else can open it, and it
 is gone however the process ends.
@@ -30,7 +30,7 @@ _SOURCES: "weakref.WeakSet[Generator[pl.DataFrame]]" = weakref.WeakSet()
 
 
 class Spill:
-    """Bytes that are added at the end, and read back by their place from any thread."""
+    """Bytes that can be appended to and read by offset from any thread, on disk if large."""
 
     def __init__(self, source: str, pieces: Iterable[bytes] = ()) -> None:
         self._source, self._lock, self.size = source, threading.Lock(), 0
@@ -40,7 +40,7 @@ class Spill:
             self.add(piece)
 
     def add(self, data: bytes) -> Callable[[], bytes]:
-        """The result reads these bytes again."""
+        """Append bytes, and return a function that reads them back."""
         try:
             with self._lock:
                 self.file.seek(self.size)
@@ -61,10 +61,10 @@ class Spill:
             return self.file.read(size)
 
     def blocks(self, start: int = 0) -> Iterator[bytes]:
-        return (self.read(at, BLOCK_BYTES) for at in range(start, self.size, BLOCK_BYTES))
+        return (self.read(offset, BLOCK_BYTES) for offset in range(start, self.size, BLOCK_BYTES))
 
     def whole_lines(self) -> Iterator[bytes]:
-        """Blocks that end with a line end."""
+        """Yield blocks that end with a line end. Text after the last one is left out."""
         rest = b""
         for block in self.blocks():
             lines, end, rest = (rest + block).rpartition(b"\n")
@@ -78,58 +78,62 @@ def _discard(file: "tempfile.SpooledTemporaryFile[bytes]") -> None:
 
 
 class Frames:
-    """Frames with the same columns. The first stay in memory, and later ones are compressed."""
+    """Frames with the same columns. The first stay in memory, and later ones are spilled."""
 
     def __init__(self, source: str) -> None:
         self._spill, self._bytes = Spill(source), 0
-        self._kept: list[pl.DataFrame | Callable[[], bytes]] = []
+        self._frames: list[pl.DataFrame | Callable[[], bytes]] = []
 
     def add(self, frame: pl.DataFrame) -> None:
         # A cell of text takes 16 bytes more than polars estimates.
         self._bytes += int(frame.estimated_size()) + 16 * frame.height * frame.width
         if self._bytes <= 2 * _BLOCKS_IN_MEMORY * BLOCK_BYTES:
-            self._kept.append(frame)
+            self._frames.append(frame)
         else:
             packed = io.BytesIO()
             frame.write_ipc(packed, compression="lz4")
-            self._kept.append(self._spill.add(packed.getvalue()))
+            self._frames.append(self._spill.add(packed.getvalue()))
 
     def __len__(self) -> int:
-        return len(self._kept)
+        return len(self._frames)
 
-    def read(self, names: list[str], among: slice = slice(None)) -> Iterator[pl.DataFrame]:
-        for each in self._kept[among]:
-            frame = pl.read_ipc(io.BytesIO(each()), columns=names) if callable(each) else each
+    def read(self, names: list[str], span: slice = slice(None)) -> Iterator[pl.DataFrame]:
+        """Yield the named columns of each frame in the span."""
+        for kept in self._frames[span]:
+            frame = pl.read_ipc(io.BytesIO(kept()), columns=names) if callable(kept) else kept
             yield frame.select(names)
 
-    def lazy(self, schema: Mapping[str, pl.DataType], among: slice = slice(None)) -> pl.LazyFrame:
-        """Some columns, in these types."""
+    def lazy(self, schema: Mapping[str, pl.DataType], span: slice = slice(None)) -> pl.LazyFrame:
+        """Return the columns of `schema` in its types, from the frames in the span."""
 
         def read(names: list[str]) -> Iterator[pl.DataFrame]:
-            return (each.cast({n: schema[n] for n in names}) for each in self.read(names, among))
+            return (
+                frame.cast({name: schema[name] for name in names})
+                for frame in self.read(names, span)
+            )
 
         if self._spill.size:
-            return streamed(schema, read)
+            return lazy_from_reader(schema, read)
         return pl.concat([pl.DataFrame(schema=schema), *read(list(schema))]).lazy()
 
 
-def streamed(schema: Mapping[str, pl.DataType], read: FrameReader) -> pl.LazyFrame:
-    """A frame that is read again for each query, and only as far as the query needs."""
+def lazy_from_reader(schema: Mapping[str, pl.DataType], read: FrameReader) -> pl.LazyFrame:
+    """Make a lazy frame that calls `read` for each query, and stops when the query has enough."""
 
     def frames(
-        names: Sequence[str] | None, test: pl.Expr | None, most: int | None
+        names: Sequence[str] | None, predicate: pl.Expr | None, limit: int | None
     ) -> Generator[pl.DataFrame]:
         for frame in read(list(names or schema)):
             # polars gives both a number of rows and a test only where the number comes first.
-            taken = frame if most is None else frame.head(most)
-            yield taken if test is None else taken.filter(test)
-            if most is not None and not (most := most - taken.height):
+            taken = frame if limit is None else frame.head(limit)
+            yield taken if predicate is None else taken.filter(predicate)
+            if limit is not None and not (limit := limit - taken.height):
                 return
 
     def source(
-        names: list[str] | None, test: pl.Expr | None, most: int | None, _: int | None
+        names: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        _SOURCES.add(started := frames(names, test, most))
+        _SOURCES.add(started := frames(names, predicate, limit))
         return started
 
     return register_io_source(source, schema=dict(schema))
@@ -137,7 +141,7 @@ def streamed(schema: Mapping[str, pl.DataType], read: FrameReader) -> pl.LazyFra
 
 @atexit.register
 def _let_sources_finish() -> None:
-    """polars reads ahead of a query that has ended, and aborts if Python shuts down meanwhile."""
+    """Wait for polars to stop reading ahead, since it aborts if Python shuts down meanwhile."""
     while sources := list(_SOURCES):
         time.sleep(0.05)
         if not any(getattr(source, "gi_running", False) for source in sources):

@@ -28,6 +28,8 @@ TWO_COLUMNS_ADVICE = (
     "as in predict_proba(X)[:, 1]."
 )
 
+Frame = nw.LazyFrame[Any]
+
 
 class NoRowsError(InputError):
     """A file has a header and nothing below it."""
@@ -38,16 +40,16 @@ class NoRowsError(InputError):
 
 
 def header_key(name: str) -> str:
-    """What "Risk Score", "risk_score" and "# riskScore" have in common."""
+    """Normalize a column's name, so that "Risk Score", "risk_score" and "# riskScore" match."""
     return re.sub(r"[ _-]", "", name_key(name.strip(PADDING).removeprefix("#")))
 
 
 @dataclass(frozen=True)
 class Use:
-    """What is wanted from a column."""
+    """How an audit uses a column, which decides how its labels and merged cells are read."""
 
     audited: bool = False
-    """It has a role, and does not only select rows or feed a model."""
+    """Whether it has a role, and does not only select rows or feed a model."""
     outcome: bool = False
     numbers: bool = False
     amounts: bool = False
@@ -58,6 +60,7 @@ class Use:
     """The keys of the values that `known` and `unknown` mention."""
 
     def joined(self, other: "Use") -> "Use":
+        """Combine two uses of one column."""
         return Use(
             self.audited or other.audited,
             self.outcome or other.outcome,
@@ -66,9 +69,6 @@ class Use:
             self.named + other.named,
             self.settled | other.settled,
         )
-
-
-Frame = nw.LazyFrame[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Table:
     advice: str = ""
     """What to try when a column is not found."""
     separator: str = ""
-    """Of a delimited file, and otherwise empty."""
+    """The separator of a delimited file, and otherwise empty."""
     in_parts: bool = False
     """Whether it is a folder or a glob of files."""
     resolved: Reading = field(default_factory=Reading, kw_only=True)
@@ -104,26 +104,28 @@ class Table:
     descriptions: Mapping[str, Description] = field(default_factory=dict, kw_only=True)
     """By column, the labels of a statistical file."""
     copies: Callable[[Sequence[int]], list[list[str]]] | None = field(default=None, kw_only=True)
-    """The names of the parts that hold the same rows. These columns are compared first."""
+    """Lists the files of a folder that hold the same rows, comparing the given columns first."""
 
     def __repr__(self) -> str:
         return f"<Table of {self.source} with columns {listing(self.columns)}>"
 
     def position(self, name: str) -> int:
-        """The column with exactly this name, or else with the same name in another style."""
+        """Find the column with exactly this name, or else with the same name in another style."""
         for key in (str, name_key, header_key):
-            found = [at for at, column in enumerate(self.columns) if key(column) == key(name)]
-            if len(found) > 1:
-                batches = self.batches(self.fetch(found))
-                if not all([first.equals(each) for first, *others in batches for each in others]):  # noqa: C419
+            matches = [
+                position for position, column in enumerate(self.columns) if key(column) == key(name)
+            ]
+            if len(matches) > 1:
+                batches = self.batches(self.fetch(matches))
+                if not all([first.equals(other) for first, *others in batches for other in others]):  # noqa: C419
+                    numbers = " and ".join(str(position + 1) for position in matches)
                     raise InputError(
-                        f"Columns {' and '.join(str(at + 1) for at in found)} of {self.source} "
-                        f"are each called {quoted(name)}, and they differ. Rename all but one, "
-                        f"or give a file's columns new {option('names')} with "
-                        f"{option('header', True)}."
+                        f"Columns {numbers} of {self.source} are each called {quoted(name)}, and "
+                        "they differ. Rename all but one, or give a file's columns new "
+                        f"{option('names')} with {option('header', True)}."
                     )
-            if found:
-                return found[0]
+            if matches:
+                return matches[0]
         raise InputError(
             f"There is no column {quoted(name)} in {self.source}."
             f"{suggestion(name, self.columns)} Its columns are {listing(self.columns, 30)}."
@@ -131,20 +133,20 @@ class Table:
         )
 
     def preview(self, rows: int = 10) -> pl.DataFrame:
-        """The first rows of all columns."""
-        return self._named(self.fetch(range(len(self.columns))).head(rows))
+        """Read the first rows of all columns."""
+        return self._collect_named(self.fetch(range(len(self.columns))).head(rows))
 
     def frame(self) -> pl.DataFrame:
-        """All columns. A text file's cells stay the text that they were."""
-        return self._named(self.fetch(range(len(self.columns))))
+        """Read all rows and columns. A text file's cells stay text."""
+        return self._collect_named(self.fetch(range(len(self.columns))))
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        """A column's numbers in row order, with NaN for missing ones."""
+        """Read a column's numbers in row order, with NaN for missing ones."""
         values = self.collect(self.flat([column])).to_series()
         return read_numbers(self.column(column, values), self.notation)
 
     def counted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
-        """The distinct combinations of raw values, and how many rows hold each."""
+        """Return the distinct combinations of raw values, and how many rows hold each."""
         frame = self.flat(names)
         keys = frame.collect_schema().names()
         cells = self.collect(frame.group_by(keys).agg(rows=nw.len()))
@@ -152,31 +154,32 @@ class Table:
         return columns, cells["rows"].cast(pl.Int64).to_numpy()
 
     def uncounted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
-        """The same as `counted`, with a combination for each row, in order."""
+        """Return the raw values of every row in order, with counts of 1, shaped like `counted`."""
         rows = self.collect(self.flat(names))
         columns = [self.column(name, values) for name, values in zip(names, rows, strict=True)]
         return columns, np.ones(len(rows), dtype=np.int64)
 
     def locate(self, names: Sequence[str], wrong: Sequence[pl.Series]) -> tuple[str, list[object]]:
-        """The place and values of the first row that holds one of these combinations."""
+        """Return the place and values of the first row that holds one of these combinations."""
         if self.row_name is None:
             return f"In {self.source}", [values[0] for values in wrong]
         before = 0
         for batch in self.batches(self.flat(names)):
-            rows = pl.DataFrame(list(map(_plain, batch)))
+            rows = pl.DataFrame(list(map(_simplify_type, batch)))
             sought = pl.DataFrame(dict(zip(rows.columns, wrong, strict=True)))
-            found = rows.with_row_index().join(sought, rows.columns, "semi", nulls_equal=True)
-            if len(found):
-                index, *values = found.sort("index").head(1).cast(pl.String).row(0)
+            matches = rows.with_row_index().join(sought, rows.columns, "semi", nulls_equal=True)
+            if len(matches):
+                index, *values = matches.sort("index").head(1).cast(pl.String).row(0)
                 return f"{self.row_name(before + int(index))} of {self.source}", values
             before += len(rows)
         return f"In {self.source}", [values[0] for values in wrong]
 
     def column(self, name: str, values: pl.Series) -> Column:
-        """Some raw values of a column, which can be traced to their rows."""
-        return Column(name, _plain(values), partial(self._locate_one, name), self._is_first)
+        """Wrap raw values of a column, so that an error can name the row that holds one."""
+        return Column(name, _simplify_type(values), partial(self._locate_one, name), self._is_first)
 
     def _is_first(self, place: str) -> bool:
+        """Check whether a place is the row directly below the header."""
         if self.row_name is None or self.reading.skip_first is not None or self.reading.where:
             return False
         return place == f"{self.row_name(0)} of {self.source}"
@@ -186,16 +189,17 @@ class Table:
         return place, values[0]
 
     def flat(self, names: Sequence[str]) -> Frame:
-        """The named columns, with one plain value in each cell and NaN as null."""
+        """Select the named columns, with one plain value in each cell and NaN as null."""
         frame = self.fetch([self.position(name) for name in names])
         for name, (key, dtype) in zip(names, frame.collect_schema().items(), strict=True):
             if dtype.is_float():
                 frame = frame.with_columns(nw.col(key).fill_nan(None))
             elif dtype.is_nested() or dtype in (nw.Object, nw.Binary):
-                frame = self._unwrapped(frame, key, name)
+                frame = self._unwrap(frame, key, name)
         return frame
 
-    def _unwrapped(self, frame: Frame, key: str, name: str) -> Frame:
+    def _unwrap(self, frame: Frame, key: str, name: str) -> Frame:
+        """Replace one-item lists with their items, and refuse any other nested column."""
         cells = self.collect(frame)
         values = cells[key]
         if isinstance(values.dtype, pl.Array):
@@ -208,6 +212,7 @@ class Table:
         return nw.from_native(cells.with_columns(values.list.first()).lazy())
 
     def collect(self, frame: Frame) -> pl.DataFrame:
+        """Run a query on this table, and report a failure as an unreadable file."""
         try:
             collected: pl.DataFrame = (
                 frame.to_native().collect(engine="streaming")
@@ -219,17 +224,17 @@ class Table:
         return collected
 
     def batches(self, frame: Frame) -> Iterator[pl.DataFrame]:
-        """The rows in order, a few at a time. An engine other than polars gives all at once."""
+        """Yield the rows in order, in batches. An engine other than polars gives one batch."""
         if not frame.implementation.is_polars():
             yield self.collect(frame)
             return
         try:
-            yield from _batches(frame.to_native())
+            yield from _stream_batches(frame.to_native())
         except _FAILURES as error:
             raise unreadable(self.source, error) from error
 
-    def _named(self, frame: Frame) -> pl.DataFrame:
-        """A polars frame needs distinct names, so a repeated one gets a number."""
+    def _collect_named(self, frame: Frame) -> pl.DataFrame:
+        """Collect all columns under their names, adding a number to a name that repeats."""
         names: dict[str, None] = {}
         for column in self.columns:
             name, copy = column, 1
@@ -241,15 +246,18 @@ class Table:
         return collected.rename(dict(zip(collected.columns, names, strict=True)))
 
 
-def _batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """Unlike `collect_batches`, this never takes a failure for the end, and can be left early."""
+def _stream_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """Yield a query's rows in batches, from a thread that runs it.
+
+    Unlike `collect_batches`, this never takes a failure for the end, and can be left early.
+    """
     ready: queue.Queue[pl.DataFrame | BaseException | None] = queue.Queue(1)
-    left = threading.Event()
+    abandoned = threading.Event()
 
     def hand_over(item: pl.DataFrame | BaseException | None) -> bool:
-        if not left.is_set():
+        if not abandoned.is_set():
             ready.put(item)
-        return left.is_set()
+        return abandoned.is_set()
 
     def run() -> None:
         try:
@@ -266,18 +274,20 @@ def _batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
                 raise item
             yield item
     finally:
-        left.set()
+        abandoned.set()
         if ready.full():
             ready.get()
         thread.join()
 
 
 def unreadable(source: str, error: BaseException) -> InputError:
+    """Build the error for a damaged file, quoting the first line of the cause."""
     reason = str(error).partition("\n")[0]
     return InputError(f"Cannot read {source}. It may be damaged or cut short: {quoted(reason)}.")
 
 
-def _plain(values: pl.Series) -> pl.Series:
+def _simplify_type(values: pl.Series) -> pl.Series:
+    """Turn categories and durations into text, and NaN into null."""
     if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
         return values.cast(pl.String)
     if values.dtype == pl.Duration:

@@ -65,13 +65,13 @@ def test_ambiguous_number(cells, refused, text, point, comma):
 
 
 def test_other_columns_settle_the_mark(cells):
-    found = cells("g;x;n\nA;0,5;1.390\nB;1;2\n", score="x", count="n")
-    assert found == {("A", 0.5): 1390, ("B", 1): 2}
+    read = cells("g;x;n\nA;0,5;1.390\nB;1;2\n", score="x", count="n")
+    assert read == {("A", 0.5): 1390, ("B", 1): 2}
 
 
 def test_a_true_number_among_text_keeps_its_value(cells):
-    found = cells({"g": [*"AB"], "x": [1.234, "0,7"]}, score="x", decimal=",")
-    assert found == {("A", 1.234): 1, ("B", 0.7): 1}
+    read = cells({"g": [*"AB"], "x": [1.234, "0,7"]}, score="x", decimal=",")
+    assert read == {("A", 1.234): 1, ("B", 0.7): 1}
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,6 @@ def test_a_true_number_among_text_keeps_its_value(cells):
     ],
 )
 def test_a_value_means_its_shortest_decimal(count, scores):
-    found = count({"g": [*"AB"], "x": scores}, score="x")
-    assert found.scores.tolist() == [0, 0.7]
-    assert found.digest == count({"g": [*"AB"], "x": [0.7, 0.0]}, score="x").digest
+    read = count({"g": [*"AB"], "x": scores}, score="x")
+    assert read.scores.tolist() == [0, 0.7]
+    assert read.digest == count({"g": [*"AB"], "x": [0.7, 0.0]}, score="x").digest

@@ -27,7 +27,7 @@ _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 
 
 class Content:
-    """What lies under one layer of gzip, bzip2, xz or zip. A workbook is left as it is."""
+    """A file's bytes, without one layer of gzip, bzip2, xz or zip. A workbook stays packed."""
 
     def __init__(self, file: IO[bytes], source: str, stage: Stage) -> None:
         self._file, self._source, self._stage = file, source, stage
@@ -37,22 +37,24 @@ class Content:
         self.start = self.first(_START_BYTES)
 
     def first(self, size: int) -> bytes:
-        with self._reporting_damage(), self._opened() as stream:
+        """Read up to `size` bytes from the start."""
+        with self._reporting_damage(), self._open() as stream:
             return bytes(stream.read(size))
 
     def pieces(self, *, held: bool = False) -> Iterator[bytes]:
-        """From the start, each time. Less may be unpacked if it is to be `held` in memory."""
-        advance, done, size = self._stage("Reading the file", self._size), 0, 0
-        with self._reporting_damage(), self._opened() as stream:
+        """Yield the bytes from the start. The size limit is lower if they are `held` in memory."""
+        report_progress, done, size = self._stage("Reading the file", self._size), 0, 0
+        with self._reporting_damage(), self._open() as stream:
             while piece := stream.read(spill.BLOCK_BYTES):
                 size, packed = size + len(piece), self._file.tell()
                 if self._unpacker:
                     check_unpacked(size, self._source, 0 if held else packed)
-                advance(packed - done)
+                report_progress(packed - done)
                 done = packed
                 yield piece
 
     def whole(self) -> bytes:
+        """Read all the bytes into memory."""
         content = io.BytesIO()
         content.writelines(self.pieces(held=True))
         if self.start.startswith(_ZIP):
@@ -61,15 +63,16 @@ class Content:
         return content.getvalue()
 
     def check_held(self, size: int) -> None:
+        """Refuse unpacked content that is too large to hold in memory."""
         if self._unpacker:
             check_unpacked(size, self._source)
 
     def check_intact(self) -> None:
-        """A checksum comes last, and damage may look like any other fault before that."""
+        """Unpack to the checksum at the end, since damage may look like any other fault."""
         for _ in self.pieces() if self._unpacker else ():
             pass
 
-    def _opened(self) -> AbstractContextManager[Any]:
+    def _open(self) -> AbstractContextManager[Any]:
         self._file.seek(0)
         return (self._unpacker or nullcontext)(self._file)
 

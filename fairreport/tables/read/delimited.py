@@ -43,22 +43,126 @@ _ID = re.compile(r"(?i)id$|^id|^(?:#|n[or]?\.?|row|index|case)$|num")
 SAMPLE_BYTES = 2**20
 
 
+def delimited_table(
+    text: Spill,
+    encoding: str,
+    source: str,
+    reading: Reading,
+    wanted: Sequence[str],
+    stage: Stage,
+) -> Table:
+    """Open UTF-8 text as a table, finding its separator and mending its quotes."""
+    separator, head = reading.separator, text.read(0, SAMPLE_BYTES)
+    if _ARFF.match(head):
+        raise InputError(
+            f"Cannot read {source}, which is in Weka's ARFF format. Save it as CSV, or load it "
+            "with scipy.io.arff and audit the frame."
+        )
+    if declared := _DECLARATION.match(head):
+        separator = separator or declared[1].decode()
+        # Its line end stays, so that lines keep their numbers.
+        text = Spill(source, text.blocks(declared.end()))
+    if text.read(text.size - 1, 1) != b"\n":
+        text.add(b"\n")
+    _check_line_lengths(text, source)
+    has_header = reading.header is not False and not reading.names
+    head = text.read(0, SAMPLE_BYTES)
+    if has_header and (mark := _row_names_separator(head, separator)):
+        # R writes a quote inside a cell as \".
+        lines = (_ESCAPED_QUOTE.sub(b'""', block) for block in text.whole_lines())
+        separator, text = mark, Spill(source, chain([b'""' + mark.encode()], lines))
+    separator = separator or _likely_separator(head, wanted)
+    if separator == " ":
+        text = Spill(source, (re.sub(rb"(?m)^ +| +$", b"", block) for block in text.whole_lines()))
+    if separator == " " or not _quotes_are_regular(text, separator):
+        stage("Reading the quotes", None)
+        text = _requote(text, separator, source)
+    # A sep= line can declare a null byte, which the option does not take.
+    resolved = Reading(encoding=encoding, separator=separator.strip("\0") or None)
+    grid = _text_grid(text, separator, source, stage("Checking the rows", text.size))
+    _check_rows_in_quotes(text, separator, grid)
+    return grid_table(grid, reading, wanted, resolved)
+
+
+def _check_line_lengths(text: Spill, source: str) -> None:
+    start = 0
+    while text.size - start > limits.MAX_LINE_BYTES:
+        if not (fitting := text.read(start, limits.MAX_LINE_BYTES).rfind(b"\n") + 1):
+            below = sum(block.count(b"\n") for block in text.blocks(start))
+            above = sum(block.count(b"\n") for block in text.blocks()) - below
+            raise limits.long_line(above + 1, source)
+        start += fitting
+
+
+def _row_names_separator(head: bytes, stated: str | None) -> str | None:
+    """Return the separator if each row starts with a name that has no header cell, as in R."""
+    lines = _ESCAPED_QUOTE.sub(b'""', head).decode(errors="ignore").split("\n")
+    lines = [line for line in lines[:-1][: limits.HEAD_ROWS] if line]
+    if len(lines) < 2 or head.startswith(b"\n"):
+        return None
+    in_quotes = all(line.startswith('"') for line in lines)
+    for separator in stated or (f" {_SEPARATORS}" if in_quotes else " \t"):
+        with suppress(csv.Error):
+            header, *rows = csv.reader(lines, delimiter=separator, strict=True)
+            names = [row[0] for row in rows]
+            # Without quotes, the header may as well lack its last name, and the first be an ID.
+            numbered = (
+                names == [str(index + 1) for index in range(len(rows))] and separator in " \t"
+            )
+            numbered = numbered and not _ID.search(header[0])
+            # An extra comma may be a decimal mark, so there the names must be R's own numbers.
+            named = in_quotes and (separator != "," or all(map(str.isdecimal, names)))
+            if (
+                (numbered or (named and len(set(names)) == len(rows)))
+                and len(header) > 1
+                and all(header)
+                and {len(row) for row in rows} == {len(header) + 1}
+                and any(row[-1] for row in rows)
+            ):
+                return separator
+    return None
+
+
+def _likely_separator(head: bytes, wanted: Sequence[str]) -> str:
+    """Choose the mark that splits out the wanted names, or gives the most rows of one width.
+
+    csv.Sniffer and CleverCSV miss the separator of some short tables below a title.
+    """
+    sample = head.decode(errors="ignore")
+    keys = {header_key(name) for name in wanted if not name.isdigit()}
+
+    def rating(separator: str) -> tuple[bool, float]:
+        rows: list[list[str]] = []
+        reader = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            rows.extend(islice(filter(None, reader), limits.HEAD_ROWS))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        named = len(keys) > 1 and any(keys <= set(map(header_key, row)) for row in rows)
+        return named, max(widths.values(), default=0) / max(len(rows), 1)
+
+    ratings = {separator: rating(separator) for separator in _SEPARATORS}
+    best = max(ratings, key=ratings.__getitem__)
+    if ratings[best] < (False, 0.2) and rating(" ") > (False, 0.9):
+        return " "
+    return best if ratings[best][1] else ","
+
+
 @dataclass(frozen=True)
-class _Numbers:
-    """One for each row of a block. Mostly they rise in equal steps, and then take no room."""
+class _PackedIntegers:
+    """An integer for each row of a block, stored as a start and a step where that suffices."""
 
     first: int
     step: int
     stored: Callable[[], bytes] | None
 
     @classmethod
-    def of(cls, numbers: Rows, spill: Spill) -> "_Numbers":
+    def pack(cls, numbers: Rows, spill: Spill) -> "_PackedIntegers":
         steps = np.diff(numbers)
         step = int(steps[0]) if len(steps) else 0
         stored = None if (steps == step).all() else spill.add(numbers.tobytes())
         return cls(int(numbers[0]), step, stored)
 
-    def at(self, rows: Rows) -> Rows:
+    def take(self, rows: Rows) -> Rows:
         if self.stored:
             return np.frombuffer(self.stored(), np.intp)[rows]
         return self.first + self.step * rows
@@ -66,29 +170,34 @@ class _Numbers:
 
 @dataclass(frozen=True)
 class _Block:
+    """A run of whole records in the text. Its rows are the records that are not blank."""
+
     start: int
     size: int
     """In bytes, like `start`."""
     height: int
     """Its number of records, the blank ones included."""
     rows: int
-    records: _Numbers
+    records: _PackedIntegers
     """Which record each row is."""
-    lines: _Numbers
-    widths: _Numbers
+    lines: _PackedIntegers
+    widths: _PackedIntegers
 
 
-def text_grid(text: Spill, separator: str, source: str, advance: Callable[[int], None]) -> Grid:
-    blocks, numbers, start, line, width = [], Spill(source), 0, 1, 1
+def _text_grid(
+    text: Spill, separator: str, source: str, report_progress: Callable[[int], None]
+) -> Grid:
+    """Index the text's rows block by block, so that any of their cells can be read later."""
+    blocks, spill, start, line, width = [], Spill(source), 0, 1, 1
     for content in _whole_records(text):
-        last_lines, filled, widths = _measured(content, separator)
+        last_lines, filled, widths = _measure_records(content, separator)
         if len(filled):
             lines = line + np.concatenate([[0], last_lines[:-1]])[filled]
-            kept = (_Numbers.of(each, numbers) for each in (filled, lines, widths))
-            blocks.append(_Block(start, len(content), len(last_lines), len(filled), *kept))
+            packed = (_PackedIntegers.pack(array, spill) for array in (filled, lines, widths))
+            blocks.append(_Block(start, len(content), len(last_lines), len(filled), *packed))
             width = max(width, int(widths.max()))
         start, line = start + len(content), line + int(last_lines[-1])
-        advance(len(content))
+        report_progress(len(content))
     limits.check_columns(width, source)
     borders = np.array([0, *accumulate(block.rows for block in blocks)])
     # A made-up header as wide as the widest row lets polars read rows of any width.
@@ -98,19 +207,19 @@ def text_grid(text: Spill, separator: str, source: str, advance: Callable[[int],
         if len(rows):
             first, last = borders.searchsorted(rows[[0, -1]], side="right") - 1
             cuts = rows.searchsorted(borders[first : last + 2])
-            for at, (begin, end) in enumerate(pairwise(cuts), first):
+            for index, (begin, end) in enumerate(pairwise(cuts), first):
                 if begin < end:
-                    yield blocks[at], rows[begin:end] - borders[at]
+                    yield blocks[index], rows[begin:end] - borders[index]
 
     def cells(block: _Block, positions: Sequence[int], rows: Rows) -> pl.DataFrame:
-        content, records = text.read(block.start, block.size), block.records.at(rows)
+        content, records = text.read(block.start, block.size), block.records.take(rows)
         first, height = 0, block.height
         if len(rows) <= limits.HEAD_ROWS < height:  # The head and the tail are asked for often.
             ends = _record_ends(np.frombuffer(content, np.uint8), b'"' in content)[0]
             first, height = int(records[0]), int(records[-1] - records[0] + 1)
             content = content[ends[first - 1] + 1 if first else 0 : ends[records[-1]] + 1]
         try:
-            found = pl.read_csv(
+            frame = pl.read_csv(
                 header + content,
                 columns=sorted(map(int, positions)),
                 separator=separator,
@@ -119,26 +228,26 @@ def text_grid(text: Spill, separator: str, source: str, advance: Callable[[int],
             )
         except pl.exceptions.PolarsError as error:
             raise unreadable(source, error) from None
-        if found.height != height:
+        if frame.height != height:
             raise unreadable(source, ValueError("its rows could not be told apart"))
-        return found.select(map(str, positions))[records - first]
+        return frame.select(map(str, positions))[records - first]
 
     def read(positions: Sequence[int], rows: Rows) -> pl.DataFrame:
-        pieces = [cells(block, positions, own) for block, own in by_block(rows)]
+        pieces = [cells(block, positions, block_rows) for block, block_rows in by_block(rows)]
         empty = pl.DataFrame(schema={str(position): pl.String for position in positions})
         return pl.concat(pieces) if pieces else empty
 
-    def looked_up(numbers: Callable[[_Block], _Numbers]) -> Callable[[Rows], Rows]:
+    def lookup(field: Callable[[_Block], _PackedIntegers]) -> Callable[[Rows], Rows]:
         return lambda rows: np.concatenate(
-            [rows[:0], *(numbers(block).at(own) for block, own in by_block(rows))]
+            [rows[:0], *(field(block).take(block_rows) for block, block_rows in by_block(rows))]
         )
 
-    line_of, width_of = looked_up(lambda block: block.lines), looked_up(lambda block: block.widths)
+    line_of, width_of = lookup(lambda block: block.lines), lookup(lambda block: block.widths)
     return Grid(source, "Line", borders, line_of, width, read, read, width_of, separator)
 
 
 def _whole_records(text: Spill) -> Iterator[bytes]:
-    """Blocks that end at a line end outside quotes."""
+    """Yield blocks that end at a line end outside quotes."""
     waiting: list[bytes] = []
     inside = False
     for block in text.blocks():
@@ -158,7 +267,7 @@ def _whole_records(text: Spill) -> Iterator[bytes]:
 def _record_ends(
     data: NDArray[np.uint8], quoted: bool
 ) -> tuple[Rows, Rows, NDArray[np.bool_] | None]:
-    """Where each record ends, the number of its last line, and the bytes outside quotes."""
+    """Return each record's end, its last line's number, and a mask of the unquoted bytes."""
     ends = np.flatnonzero(data == _NEWLINE)
     last_lines = np.arange(1, len(ends) + 1)
     if not quoted:
@@ -167,8 +276,8 @@ def _record_ends(
     return ends[outside[ends]], last_lines[outside[ends]], outside
 
 
-def _measured(content: bytes, separator: str) -> tuple[Rows, Rows, Rows]:
-    """Each record's last line, the records that are not blank, and their numbers of cells."""
+def _measure_records(content: bytes, separator: str) -> tuple[Rows, Rows, Rows]:
+    """Return each record's last line, the records that are not blank, and their widths."""
     data = np.frombuffer(content, np.uint8)
     ends, last_lines, outside = _record_ends(data, b'"' in content)
     is_separator = data == ord(separator)
@@ -181,8 +290,8 @@ def _measured(content: bytes, separator: str) -> tuple[Rows, Rows, Rows]:
     return last_lines, filled, widths[filled]
 
 
-def quotes_are_regular(text: Spill, separator: str) -> bool:
-    """Whether every quote opens a cell, closes one or is doubled, which is all polars reads."""
+def _quotes_are_regular(text: Spill, separator: str) -> bool:
+    """Check that every quote opens a cell, closes one or is doubled, as polars requires."""
     borders, inside = [_QUOTE, _NEWLINE, ord(separator)], 0
     for block in text.whole_lines():
         data = np.frombuffer(block, np.uint8)
@@ -195,27 +304,27 @@ def quotes_are_regular(text: Spill, separator: str) -> bool:
     return not inside
 
 
-def requoted(text: Spill, separator: str, source: str) -> Spill:
+def _requote(text: Spill, separator: str, source: str) -> Spill:
     """Rewrite, line for line, quoting that polars refuses: 5" or a space before a quote."""
     with suppress(csv.Error):
-        return Spill(source, _rewritten(_lines(text), separator, strict=True))
-    if line := _unclosed(text, separator):
+        return Spill(source, _rewrite_rows(_lines(text), separator, strict=True))
+    if line := _unclosed_quote_line(text, separator):
         raise InputError(
             f"Line {line} of {source} opens a quote that is not properly closed. "
             'Close it, and write a quote inside a cell twice, as in "5"" disk".'
         )
-    return Spill(source, _rewritten(_lines(text), separator, strict=False))
+    return Spill(source, _rewrite_rows(_lines(text), separator, strict=False))
 
 
-def _unclosed(text: Spill, separator: str) -> int | None:
-    """Loose rules let a quote take in the rows below it, so they hold for single lines only."""
+def _unclosed_quote_line(text: Spill, separator: str) -> int | None:
+    """Find the first line with a malformed quote that takes in the lines below it."""
     read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
     lines, again = tee(chain(_lines(text), ["\n"]))
     reader, done = read(lines), 0
     try:
         for _ in reader:
-            if len(own := list(islice(again, reader.line_num - done))) > 1:
-                list(read(own, strict=True))
+            if len(record_lines := list(islice(again, reader.line_num - done))) > 1:
+                list(read(record_lines, strict=True))
             done = reader.line_num
     except csv.Error:
         return done + 1
@@ -226,7 +335,8 @@ def _lines(text: Spill) -> Iterator[str]:
     return chain.from_iterable(io.StringIO(block.decode()) for block in text.whole_lines())
 
 
-def _rewritten(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[bytes]:
+def _rewrite_rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[bytes]:
+    """Parse lines with the csv module, and yield them again with regular quotes."""
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     while True:
         output = io.StringIO()
@@ -237,14 +347,16 @@ def _rewritten(lines: Iterable[str], separator: str, *, strict: bool) -> Iterato
         yield output.getvalue().encode()
 
 
-def check_rows_in_quotes(text: Spill, separator: str, grid: Grid) -> None:
-    """Two stray quotes, such as ditto marks, are valid CSV: one cell with the rows between them."""
+def _check_rows_in_quotes(text: Spill, separator: str, grid: Grid) -> None:
+    """Refuse a cell that hides rows, as two stray quotes or ditto marks make in valid CSV."""
     if not (grid.height and any(b'"' in block for block in text.blocks())):
         return
-    columns = [_Column(cells) for cells in zip(*grid.head, strict=True)]
-    for row, at, cell in _cells_of_lines(grid, separator):
-        if below := _hidden_row(cell, separator, columns[:at], columns[at + 1 :]):
-            line = grid.line(row) + "".join(grid.rows([row])[0][:at]).count("\n")
+    columns = [_ColumnProfile(cells) for cells in zip(*grid.head, strict=True)]
+    for row, position, cell in _multiline_cells(grid, separator):
+        if below := _hidden_row_offset(
+            cell, separator, columns[:position], columns[position + 1 :]
+        ):
+            line = grid.line(row) + "".join(grid.rows([row])[0][:position]).count("\n")
             raise InputError(
                 f"Line {line} of {grid.source} opens a quote that takes in line {line + below}, "
                 "which looks like a row of its own. Remove the stray quotes, or write each as "
@@ -252,20 +364,22 @@ def check_rows_in_quotes(text: Spill, separator: str, grid: Grid) -> None:
             )
 
 
-def _cells_of_lines(grid: Grid, separator: str) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of each cell with several lines and several separators."""
+def _multiline_cells(grid: Grid, separator: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the row, column and text of each cell with several lines and separators."""
     cell = pl.col("cell")
-    telling = cell.str.contains("\n") & (cell.str.count_matches(separator, literal=True) > 1)
+    is_suspect = cell.str.contains("\n") & (cell.str.count_matches(separator, literal=True) > 1)
     for rows in grid.blocks(range(grid.height)):
         # The last row of a block may span lines too.
         rows = rows[np.append(np.diff(grid.lines(rows)) > 1, True)]
         cells = grid.text(range(grid.width), rows).with_columns(row=rows)
-        found = cells.unpivot(index="row", variable_name="at", value_name="cell").filter(telling)
-        yield from found.cast({"at": pl.Int64}).sort("row", "at").iter_rows()
+        suspects = cells.unpivot(index="row", variable_name="position", value_name="cell").filter(
+            is_suspect
+        )
+        yield from suspects.cast({"position": pl.Int64}).sort("row", "position").iter_rows()
 
 
-class _Column:
-    """What the first rows hold."""
+class _ColumnProfile:
+    """The kind of values that a column has in the first rows."""
 
     def __init__(self, cells: Sequence[str]) -> None:
         present = [cell for cell in cells if cell.lower() not in MISSING_WORDS]
@@ -275,7 +389,7 @@ class _Column:
         self._repeats = 2 * len(self._values) <= len(present)
 
     def fits(self, cell: str | None) -> bool | None:
-        """None where it tells nothing, as in a column of free text."""
+        """Check whether a cell belongs in this column. None means no evidence, as in free text."""
         if cell is None:
             return False if self._complete else None
         if (cell := cell.strip(PADDING)).lower() in MISSING_WORDS:
@@ -285,124 +399,27 @@ class _Column:
         return False if self._numeric or self._repeats else None
 
 
-def _hidden_row(cell: str, separator: str, left: list[_Column], right: list[_Column]) -> int:
-    """After how many line ends the text reads as the end of one row and the start of another."""
+def _hidden_row_offset(
+    cell: str, separator: str, left: list[_ColumnProfile], right: list[_ColumnProfile]
+) -> int:
+    """Count the line ends in a cell until it reads as the start of a row, or return 0."""
     lines = (line.removesuffix("\n").split(separator) for line in io.StringIO(cell))
     full = 0
     # The closing quote may stand at the start of a line.
-    for at, (ending, starting) in enumerate(pairwise(chain(lines, [[""]] * (cell[-1] == "\n"))), 1):
-        rest = ending[1:] if at == 1 else ending[len(left) + 1 :]
+    for line_ends, (ending, starting) in enumerate(
+        pairwise(chain(lines, [[""]] * (cell[-1] == "\n"))), 1
+    ):
+        rest = ending[1:] if line_ends == 1 else ending[len(left) + 1 :]
         # A row may lack its empty last cells, or have a separator in the stray cell.
         for after in (rest, rest[max(0, len(rest) - len(right)) :]):
             fits = [*_fits(left, starting), *_fits(right, after)]
             if fits.count(True) >= max(2, 3 * fits.count(False)):
-                return at
+                return line_ends
         full += len(starting) == len(left) + 1 + len(right)
         if full >= _MANY_LINES:
-            return at
+            return line_ends
     return 0
 
 
-def _fits(columns: list[_Column], cells: list[str]) -> Iterator[bool | None]:
-    return map(_Column.fits, columns, chain(cells, repeat(None)))
-
-
-def delimited_table(
-    text: Spill,
-    encoding: str,
-    source: str,
-    reading: Reading,
-    wanted: Sequence[str],
-    stage: Stage,
-) -> Table:
-    separator, head = reading.separator, text.read(0, SAMPLE_BYTES)
-    if _ARFF.match(head):
-        raise InputError(
-            f"Cannot read {source}, which is in Weka's ARFF format. Save it as CSV, or load it "
-            "with scipy.io.arff and audit the frame."
-        )
-    if declared := _DECLARATION.match(head):
-        separator = separator or declared[1].decode()
-        # Its line end stays, so that lines keep their numbers.
-        text = Spill(source, text.blocks(declared.end()))
-    if text.read(text.size - 1, 1) != b"\n":
-        text.add(b"\n")
-    _check_lines(text, source)
-    has_header = reading.header is not False and not reading.names
-    head = text.read(0, SAMPLE_BYTES)
-    if has_header and (mark := _before_row_names(head, separator)):
-        # R writes a quote inside a cell as \".
-        lines = (_ESCAPED_QUOTE.sub(b'""', block) for block in text.whole_lines())
-        separator, text = mark, Spill(source, chain([b'""' + mark.encode()], lines))
-    separator = separator or _likely_separator(head, wanted)
-    if separator == " ":
-        text = Spill(source, (re.sub(rb"(?m)^ +| +$", b"", each) for each in text.whole_lines()))
-    if separator == " " or not quotes_are_regular(text, separator):
-        stage("Reading the quotes", None)
-        text = requoted(text, separator, source)
-    # A sep= line can declare a null byte, which the option does not take.
-    resolved = Reading(encoding=encoding, separator=separator.strip("\0") or None)
-    grid = text_grid(text, separator, source, stage("Checking the rows", text.size))
-    check_rows_in_quotes(text, separator, grid)
-    return grid_table(grid, reading, wanted, resolved)
-
-
-def _check_lines(text: Spill, source: str) -> None:
-    start = 0
-    while text.size - start > limits.MAX_LINE_BYTES:
-        if not (fitting := text.read(start, limits.MAX_LINE_BYTES).rfind(b"\n") + 1):
-            below = sum(block.count(b"\n") for block in text.blocks(start))
-            above = sum(block.count(b"\n") for block in text.blocks()) - below
-            raise limits.long_line(above + 1, source)
-        start += fitting
-
-
-def _before_row_names(head: bytes, stated: str | None) -> str | None:
-    """The separator, if each row starts with a name that has no header cell, as R writes them."""
-    lines = _ESCAPED_QUOTE.sub(b'""', head).decode(errors="ignore").split("\n")
-    lines = [line for line in lines[:-1][: limits.HEAD_ROWS] if line]
-    if len(lines) < 2 or head.startswith(b"\n"):
-        return None
-    in_quotes = all(line.startswith('"') for line in lines)
-    for separator in stated or (f" {_SEPARATORS}" if in_quotes else " \t"):
-        with suppress(csv.Error):
-            header, *rows = csv.reader(lines, delimiter=separator, strict=True)
-            names = [row[0] for row in rows]
-            # Without quotes, the header may as well lack its last name, and the first be an ID.
-            numbered = names == [str(at + 1) for at in range(len(rows))] and separator in " \t"
-            numbered = numbered and not _ID.search(header[0])
-            # An extra comma may be a decimal mark, so there the names must be R's own numbers.
-            named = in_quotes and (separator != "," or all(map(str.isdecimal, names)))
-            if (
-                (numbered or (named and len(set(names)) == len(rows)))
-                and len(header) > 1
-                and all(header)
-                and {len(row) for row in rows} == {len(header) + 1}
-                and any(row[-1] for row in rows)
-            ):
-                return separator
-    return None
-
-
-def _likely_separator(head: bytes, wanted: Sequence[str]) -> str:
-    """The mark that splits out the wanted names, or else gives the most rows of one width.
-
-    csv.Sniffer and CleverCSV miss the separator of some short tables below a title.
-    """
-    sample = head.decode(errors="ignore")
-    keys = {header_key(name) for name in wanted if not name.isdigit()}
-
-    def merit(separator: str) -> tuple[bool, float]:
-        rows: list[list[str]] = []
-        reader = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):
-            rows.extend(islice(filter(None, reader), limits.HEAD_ROWS))
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        named = len(keys) > 1 and any(keys <= set(map(header_key, row)) for row in rows)
-        return named, max(widths.values(), default=0) / max(len(rows), 1)
-
-    merits = {separator: merit(separator) for separator in _SEPARATORS}
-    best = max(merits, key=merits.__getitem__)
-    if merits[best] < (False, 0.2) and merit(" ") > (False, 0.9):
-        return " "
-    return best if merits[best][1] else ","
+def _fits(columns: list[_ColumnProfile], cells: list[str]) -> Iterator[bool | None]:
+    return map(_ColumnProfile.fits, columns, chain(cells, repeat(None)))

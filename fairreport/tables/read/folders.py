@@ -25,117 +25,67 @@ from fairreport.tables.read.frames import frame_table
 from fairreport.tables.spill import Frames
 from fairreport.tables.table import NoRowsError, Table, Use, header_key, unreadable
 
-_MOST_COLUMNS = 30
-
+_MOST_COLUMNS = 30  # that are compared to find copies
 _WILDCARD = re.compile(r"[*?[]")
-_MARKER = re.compile(
+_NOT_DATA = re.compile(
     r"\..*|~\$.*|_SUCCESS|_(?:common_)?metadata|_(?:started|committed)_\w+|Thumbs\.db|desktop\.ini"
 )
 # A table with one of these folders also keeps rows that were deleted, replaced or never committed.
-_LOGS = ("_delta_log", ".hoodie", "_spark_metadata", "_temporary")
+_LOG_FOLDERS = ("_delta_log", ".hoodie", "_spark_metadata", "_temporary")
 _ICEBERG_VERSION = re.compile(r"v?\d+.*\.metadata\.json(?:\.gz)?")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def same_rows(
-    read: Callable[[Sequence[int], int], pl.LazyFrame],
-    width: int,
-    files: Sequence[tuple[str, Hashable]],
-    sizes: Sequence[int],
-    first: Sequence[int],
-) -> list[list[str]]:
-    """`files` has each part's name and partition. Only parts of one length are read again."""
-
-    def hashes(positions: Sequence[int], part: int) -> pl.LazyFrame:
-        rows = read(positions, part)
-        cells = (_spelled_alike(*each) for each in rows.collect_schema().items())
-        return rows.select(row=pl.struct(cells).hash())
-
-    def fingerprint(positions: Sequence[int], part: int) -> Hashable:
-        total = hashes(positions, part).select((pl.col("row") // 2**32).sum())
-        return int(total.collect(engine="streaming").item())
-
-    filled = [part for part, size in enumerate(sizes) if size]
-    alike = _split([filled], lambda part: (sizes[part], files[part][1]))
-    pairs = sum(len(each) * (len(each) - 1) // 2 for each in alike)
-    first = [at for at in first if at < width]  # An estimator's scores are in no file.
-    wide = list(dict.fromkeys([*first, *range(width)[:_MOST_COLUMNS]]))
-    for positions in (first, wide):
-        alike = _split(alike, partial(fingerprint, positions))
-    found = []
-    for parts in alike:
-        # Short files with few kinds of row, such as a day's decisions, can agree by chance.
-        kinds = hashes(wide, parts[0]).group_by("row").len()
-        counts = kinds.collect(engine="streaming")["len"].sort()
-        if is_beyond_chance(counts[:-1].to_numpy(), pairs):
-            found.append([files[part][0] for part in parts])
-    return found
-
-
-def _split(sets: Iterable[list[int]], key: Callable[[int], Hashable]) -> list[list[int]]:
-    alike: dict[Hashable, list[int]] = defaultdict(list)
-    for number, parts in enumerate(sets):
-        for part in parts:
-            alike[number, key(part)].append(part)
-    return [parts for parts in alike.values() if len(parts) > 1]
-
-
-def _spelled_alike(name: str, dtype: pl.DataType) -> pl.Expr:
-    """Saving a text file again may turn 0.50 into 0.5, and true into TRUE."""
-    if dtype != pl.String:
-        return pl.col(name)
-    text = pl.col(name).fill_null("").str.strip_chars(PADDING).str.to_lowercase()
-    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    # A long ID has more digits than a float.
-    number = pl.when(number.abs() < 1e15).then(number.round_sig_figs(15))
-    return pl.struct(number=number, text=pl.when(number.is_null()).then(text)).hash().alias(name)
-
-
 @dataclass(frozen=True)
 class Part:
+    """One file of a folder or glob."""
+
     path: Path
     keys: dict[str, str | None]
     """The columns that folders such as year=2025 give."""
 
 
 def find_parts(path: Path) -> list[Part] | None:
-    """None unless this is a folder or a glob with matches. A real file is never a pattern."""
+    """List the files of a folder or glob. Return None for a plain file, or if nothing matches."""
     if os.path.isdir(path):  # noqa: PTH112 (never raises)
         root, matches = path, [path]
     elif os.path.lexists(path) or not _WILDCARD.search(str(path)):
         return None
     else:
         root = next(parent for parent in path.parents if os.path.isdir(parent))  # noqa: PTH112
-        found = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
-        matches = [root / each for each in found if not _MARKER.fullmatch(Path(each).name)]
+        names = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+        matches = [root / name for name in names if not _NOT_DATA.fullmatch(Path(name).name)]
         if not matches:
             return None
     try:
-        files = sorted({file for match in matches for file in _files(match)})
+        files = sorted({file for match in matches for file in _walk_files(match)})
         _check_files(files, quoted(path))
     except OSError as error:
         raise InputError(f"Cannot read {quoted(error.filename)}: {error.strerror}.") from None
-    return [Part(file, _keys(file.relative_to(root))) for file in files]
+    return [Part(file, _partition_keys(file.relative_to(root))) for file in files]
 
 
-def _files(path: Path) -> Iterator[Path]:
+def _walk_files(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
     for entry in path.iterdir():
-        if not _MARKER.fullmatch(entry.name):
-            yield from _files(entry)
+        if not _NOT_DATA.fullmatch(entry.name):
+            yield from _walk_files(entry)
 
 
 def _check_files(files: list[Path], source: str) -> None:
+    """Refuse files that are stale, irregular, linked twice, or of several kinds."""
     if not files:
         raise InputError(f"There is no file in {source}.")
     folders = {folder for file in files for folder in file.absolute().parents}
     tables = {file.absolute().parent for file in files}
-    tables |= {folder.parent for folder in folders if "=" in folder.name or folder.name in _LOGS}
-    for log in (folder / name for folder in sorted(tables) for name in _LOGS):
+    tables |= {
+        folder.parent for folder in folders if "=" in folder.name or folder.name in _LOG_FOLDERS
+    }
+    for log in (folder / name for folder in sorted(tables) for name in _LOG_FOLDERS):
         if log.is_dir():
-            raise _not_current(log, source)
+            raise _stale_files_error(log, source)
     seen: dict[Path, Path] = {}
     for file in files:
         if not file.is_file():
@@ -154,17 +104,17 @@ def _check_files(files: list[Path], source: str) -> None:
 
 
 def check_iceberg(files: list[Path], source: str) -> None:
-    """An Iceberg table keeps the files of all its versions in "data", beside "metadata"."""
+    """Refuse an Iceberg table, whose "data" folder keeps the files of all its versions."""
     folders = {folder for file in files for folder in file.absolute().parents}
     logs = {
         folder.with_name("metadata") for folder in folders if folder.name in ("data", "metadata")
     }
     for log in sorted(logs):
         if any(_ICEBERG_VERSION.fullmatch(file.name) for file in log.glob("*.metadata.json*")):
-            raise _not_current(log, source, ", an Iceberg table,")
+            raise _stale_files_error(log, source, ", an Iceberg table,")
 
 
-def _not_current(log: Path, source: str, kind: str = "") -> InputError:
+def _stale_files_error(log: Path, source: str, kind: str = "") -> InputError:
     return InputError(
         f"{quoted(log)} shows that not every file of {source}{kind} is current data. "
         "Open the table with Spark, DuckDB or polars, and audit that frame."
@@ -201,15 +151,18 @@ def _has_rows(path: Path, open_part: Callable[[Path], Table]) -> bool:
         return False
 
 
-def _keys(relative: Path) -> dict[str, str | None]:
+def _partition_keys(relative: Path) -> dict[str, str | None]:
+    """Read the columns that folders such as year=2025 give a file."""
     # polars' hive_partitioning does not serve CSV files, and reads the codes 01 and 1 as one.
     pairs = (name.split("=", 1) for name in relative.parts[:-1] if "=" in name[1:])
     return {unquote(key): None if text == _HIVE_NULL else unquote(text) for key, text in pairs}
 
 
-def _check_columns(part: Part, own: Sequence[str], first: Part, names: Sequence[str]) -> None:
-    if sorted(own) != sorted(names):
-        odd = sorted(set(own) ^ set(names)) or own
+def _check_columns(
+    part: Part, columns: Sequence[str], first: Part, expected: Sequence[str]
+) -> None:
+    if sorted(columns) != sorted(expected):
+        odd = sorted(set(columns) ^ set(expected)) or columns
         raise InputError(
             f"{quoted(first.path)} and {quoted(part.path)} disagree on the columns {listing(odd)}. "
             "Every part needs the same ones."
@@ -217,7 +170,7 @@ def _check_columns(part: Part, own: Sequence[str], first: Part, names: Sequence[
 
 
 def _common_type(name: str, types: Sequence[pl.DataType], parts: Sequence[Part]) -> pl.DataType:
-    """Converting could change a value, as from float32 to float64, so only widths may differ."""
+    """Choose one type for a column of all parts, refusing casts such as float32 to float64."""
     holders = {dtype: part for dtype, part in zip(types, parts, strict=True) if dtype != pl.Null}
     if len(holders) < 2:
         return next(iter(holders), pl.Null())
@@ -232,19 +185,20 @@ def _common_type(name: str, types: Sequence[pl.DataType], parts: Sequence[Part])
     )
 
 
-def _with_keys(frame: pl.LazyFrame, part: Part, own: Sequence[str]) -> pl.LazyFrame:
-    """Some writers also keep a folder's column in the files, which then has its true type."""
-    keys = {key: pl.lit(text, pl.String) for key, text in part.keys.items() if key not in own}
+def _with_keys(frame: pl.LazyFrame, part: Part, stored: Sequence[str]) -> pl.LazyFrame:
+    """Add the partition's columns, except those that the file stores in their true type."""
+    keys = {key: pl.lit(text, pl.String) for key, text in part.keys.items() if key not in stored}
     return frame.with_columns(**keys)
 
 
-def _place(parts: Sequence[Part], sizes: Sequence[int], index: int) -> tuple[Part, int]:
-    at = int(np.searchsorted(np.cumsum(sizes), index, side="right"))
-    return parts[at], index - sum(sizes[:at])
+def _locate_row(parts: Sequence[Part], sizes: Sequence[int], index: int) -> tuple[Part, int]:
+    """Return the part that holds a row of the whole table, and the row's index in it."""
+    number = int(np.searchsorted(np.cumsum(sizes), index, side="right"))
+    return parts[number], index - sum(sizes[:number])
 
 
 def parquet_table(parts: list[Part], source: str, reading: Reading) -> Table:
-    """Only the files' footers are read here."""
+    """Open Parquet files as one lazy table, reading only their metadata."""
     if reading.skip_first or reading.skip_last:
         raise InputError(
             f"{option('skip_first')} and {option('skip_last')} cannot be used with a folder of "
@@ -268,10 +222,12 @@ def parquet_table(parts: list[Part], source: str, reading: Reading) -> Table:
         return _common_type(name, [schema[name] for schema in schemas], parts)
 
     def read(positions: Sequence[int], part: int) -> pl.LazyFrame:
-        own = schemas[part].names()
+        part_names = schemas[part].names()
         return frames[part].select(
-            pl.nth(own.index(names[at])).cast(common_type(names[at])).alias(str(at))
-            for at in dict.fromkeys(positions)
+            pl.nth(part_names.index(names[position]))
+            .cast(common_type(names[position]))
+            .alias(str(position))
+            for position in dict.fromkeys(positions)
         )
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
@@ -279,25 +235,15 @@ def parquet_table(parts: list[Part], source: str, reading: Reading) -> Table:
         return nw.from_native(pl.concat(selected, parallel=False))
 
     def row_name(index: int) -> str:
-        part, row = _place(parts, sizes, index)
+        part, row = _locate_row(parts, sizes, index)
         return f"Row {row + 1} in the part {quoted(part.path)}"
 
     table = replace(frame_table(frames[0], reading, source), fetch=fetch, row_name=row_name)
-    return _knowing_copies(table, read, parts, sizes)
+    return _with_copy_finder(table, read, parts, sizes)
 
 
-def _knowing_copies(
-    table: Table,
-    read: Callable[[Sequence[int], int], pl.LazyFrame],
-    parts: Sequence[Part],
-    sizes: Sequence[int],
-) -> Table:
-    files = [(part.path.name, frozenset(part.keys.items())) for part in parts]
-    return replace(table, copies=partial(same_rows, read, len(table.columns), files, sizes))
-
-
-class _Held:
-    """Some columns of the parts, by their positions in the first, whose order is `names`."""
+class _ColumnCache:
+    """The columns read so far from all parts, by their positions in the first part's `names`."""
 
     def __init__(self, names: list[str], positions: Sequence[int], source: str) -> None:
         self.names, self.positions, self._frames = names, positions, Frames(source)
@@ -307,7 +253,7 @@ class _Held:
         self._borders = [0]
 
     def add(self, table: Table, part: Part) -> None:
-        rows, size = _columns(table, part, self.names, self.positions), 0
+        rows, size = _select_columns(table, part, self.names, self.positions), 0
         for batch in table.batches(nw.from_native(rows)):
             self._frames.add(batch)
             size += len(batch)
@@ -318,21 +264,25 @@ class _Held:
 
     def read(self, positions: Sequence[int], part: int | None) -> pl.LazyFrame:
         schema = {
-            str(at): _common_type(self.names[at], [s[str(at)] for s in self._schemas], self.parts)
-            for at in positions
+            str(position): _common_type(
+                self.names[position],
+                [part_schema[str(position)] for part_schema in self._schemas],
+                self.parts,
+            )
+            for position in positions
         }
-        among = slice(None) if part is None else slice(*self._borders[part : part + 2])
-        return self._frames.lazy(schema, among)
+        span = slice(None) if part is None else slice(*self._borders[part : part + 2])
+        return self._frames.lazy(schema, span)
 
 
 def joined_table(
     parts: list[Part], source: str, open_part: Callable[[Path], Table], wanted: Sequence[str]
 ) -> Table:
-    """Files are read one at a time, and only the columns that are asked for are kept."""
-    held = _Held([], [], source)
+    """Open files one at a time as one table, keeping only the columns that are asked for."""
+    cached = _ColumnCache([], [], source)
     layouts: list[Reading] = []
     first, names, marks, uses_matter = None, [], set(), False
-    advance = progress.stage("Reading the files", len(parts))
+    report_progress = progress.stage("Reading the files", len(parts))
     for part in parts:
         try:
             table = open_part(part.path)
@@ -341,44 +291,46 @@ def joined_table(
         else:
             layouts.append(table.resolved)
             if first is None:
-                first, names = table, _names(table, part)
+                first, names = table, _column_names(table, part)
                 asked = set(map(header_key, wanted))
-                positions = [at for at, name in enumerate(names) if header_key(name) in asked]
-                held = _Held(names, positions or [0], source)
-            _check_columns(part, _names(table, part), (held.parts or [part])[0], names)
+                positions = [
+                    position for position, name in enumerate(names) if header_key(name) in asked
+                ]
+                cached = _ColumnCache(names, positions or [0], source)
+            _check_columns(part, _column_names(table, part), (cached.parts or [part])[0], names)
             if table.separator != first.separator:
                 raise InputError(
                     f"{first.source} and {table.source} have different separators, so their "
                     "numbers may be written differently too. Save every part the same way."
                 )
-            held.add(table, part)
+            cached.add(table, part)
             uses_matter |= table.for_uses is not None
             marks.add(table.notation.elsewhere)
-        advance(1)
+        report_progress(1)
     if first is None:
         raise InputError(f"There are no rows of data in {source}.")
 
     def read(positions: Sequence[int], part: int | None = None) -> pl.LazyFrame:
-        nonlocal held
-        if not set(positions) <= set(held.positions):
-            wider = _Held(names, sorted({*held.positions, *positions}), source)
-            for each in held.parts:
-                wider.add(open_part(each.path), each)
-            if wider.sizes != held.sizes:
+        nonlocal cached
+        if not set(positions) <= set(cached.positions):
+            wider = _ColumnCache(names, sorted({*cached.positions, *positions}), source)
+            for cached_part in cached.parts:
+                wider.add(open_part(cached_part.path), cached_part)
+            if wider.sizes != cached.sizes:
                 raise InputError(f"The files of {source} changed while they were read. Try again.")
-            held = wider
-        return held.read(positions, part)
+            cached = wider
+        return cached.read(positions, part)
 
     def row_name(index: int) -> str:
-        part, row = _place(held.parts, held.sizes, index)
+        part, row = _locate_row(cached.parts, cached.sizes, index)
         named = open_part(part.path).row_name
         return f"{named(row) if named else 'A row'} in the part {quoted(part.path)}"
 
     def for_uses(uses: Mapping[str, Use]) -> Table:
         def open_used(path: Path) -> Table:
             table = open_part(path)
-            own = {name: use for name, use in uses.items() if name in table.columns}
-            return table.for_uses(own) if table.for_uses else table
+            part_uses = {name: use for name, use in uses.items() if name in table.columns}
+            return table.for_uses(part_uses) if table.for_uses else table
 
         return joined_table(parts, source, open_used, wanted)
 
@@ -395,28 +347,104 @@ def joined_table(
         for_uses=for_uses if uses_matter else None,
         stored=None,
     )
-    return _knowing_copies(joined, read, held.parts, held.sizes)
+    return _with_copy_finder(joined, read, cached.parts, cached.sizes)
 
 
-def _names(table: Table, part: Part) -> list[str]:
+def _column_names(table: Table, part: Part) -> list[str]:
     return [*table.columns, *(key for key in part.keys if key not in table.columns)]
 
 
-def _columns(table: Table, part: Part, names: list[str], asked: Sequence[int]) -> pl.LazyFrame:
-    """The columns that stand at these positions in the first part, whose order is `names`."""
-    own = _names(table, part)
+def _select_columns(
+    table: Table, part: Part, names: list[str], asked: Sequence[int]
+) -> pl.LazyFrame:
+    """Select a part's columns by their positions in the first part's `names`."""
+    part_names = _column_names(table, part)
     # A repeated name is matched by its turn: the second with the second.
     positions = [
-        [at for at, name in enumerate(own) if name == names[each]][names[:each].count(names[each])]
-        for each in asked
+        [position for position, name in enumerate(part_names) if name == names[target]][
+            names[:target].count(names[target])
+        ]
+        for target in asked
     ]
-    stored = table.fetch([at for at in positions if at < len(table.columns)] or [0])
+    stored = table.fetch(
+        [position for position in positions if position < len(table.columns)] or [0]
+    )
     rows: pl.LazyFrame = stored.to_native()
     keys = {
-        str(at): pl.lit(part.keys[own[at]], pl.String)
-        for at in positions
-        if at >= len(table.columns)
+        str(position): pl.lit(part.keys[part_names[position]], pl.String)
+        for position in positions
+        if position >= len(table.columns)
     }
     return rows.with_columns(**keys).select(
-        pl.col(str(at)).alias(str(each)) for at, each in zip(positions, asked, strict=True)
+        pl.col(str(position)).alias(str(target))
+        for position, target in zip(positions, asked, strict=True)
     )
+
+
+def _with_copy_finder(
+    table: Table,
+    read: Callable[[Sequence[int], int], pl.LazyFrame],
+    parts: Sequence[Part],
+    sizes: Sequence[int],
+) -> Table:
+    files = [(part.path.name, frozenset(part.keys.items())) for part in parts]
+    return replace(
+        table, copies=partial(_find_copied_parts, read, len(table.columns), files, sizes)
+    )
+
+
+def _find_copied_parts(
+    read: Callable[[Sequence[int], int], pl.LazyFrame],
+    width: int,
+    files: Sequence[tuple[str, Hashable]],
+    sizes: Sequence[int],
+    first: Sequence[int],
+) -> list[list[str]]:
+    """List the sets of files with the same rows. `files` has each one's name and partition."""
+
+    def hashes(positions: Sequence[int], part: int) -> pl.LazyFrame:
+        rows = read(positions, part)
+        cells = (_normalize_cells(name, dtype) for name, dtype in rows.collect_schema().items())
+        return rows.select(row=pl.struct(cells).hash())
+
+    def fingerprint(positions: Sequence[int], part: int) -> Hashable:
+        total = hashes(positions, part).select((pl.col("row") // 2**32).sum())
+        return int(total.collect(engine="streaming").item())
+
+    filled = [part for part, size in enumerate(sizes) if size]
+    alike = _split_by([filled], lambda part: (sizes[part], files[part][1]))
+    pairs = sum(len(parts) * (len(parts) - 1) // 2 for parts in alike)
+    first = [
+        position for position in first if position < width
+    ]  # An estimator's scores are in no file.
+    wide = list(dict.fromkeys([*first, *range(width)[:_MOST_COLUMNS]]))
+    for positions in (first, wide):
+        alike = _split_by(alike, partial(fingerprint, positions))
+    copies = []
+    for parts in alike:
+        # Short files with few kinds of row, such as a day's decisions, can agree by chance.
+        kinds = hashes(wide, parts[0]).group_by("row").len()
+        counts = kinds.collect(engine="streaming")["len"].sort()
+        if is_beyond_chance(counts[:-1].to_numpy(), pairs):
+            copies.append([files[part][0] for part in parts])
+    return copies
+
+
+def _split_by(sets: Iterable[list[int]], key: Callable[[int], Hashable]) -> list[list[int]]:
+    """Split each set of parts by a key, and keep the sets that still have several."""
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for number, parts in enumerate(sets):
+        for part in parts:
+            alike[number, key(part)].append(part)
+    return [parts for parts in alike.values() if len(parts) > 1]
+
+
+def _normalize_cells(name: str, dtype: pl.DataType) -> pl.Expr:
+    """Make text comparable after a resave, which may turn 0.50 into 0.5, or true into TRUE."""
+    if dtype != pl.String:
+        return pl.col(name)
+    text = pl.col(name).fill_null("").str.strip_chars(PADDING).str.to_lowercase()
+    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    # A long ID has more digits than a float.
+    number = pl.when(number.abs() < 1e15).then(number.round_sig_figs(15))
+    return pl.struct(number=number, text=pl.when(number.is_null()).then(text)).hash().alias(name)

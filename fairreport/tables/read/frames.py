@@ -22,6 +22,7 @@ _IN_MEMORY = "the data"
 
 
 def to_series(values: Any, name: str, decimal: str | None) -> pl.Series:
+    """Convert a list, an array or any library's column to a polars Series."""
     if isinstance(values, pl.Series):
         is_objects = values.dtype == pl.Object
         return _from_objects(values.to_list(), decimal) if is_objects else values
@@ -74,7 +75,7 @@ def _from_numpy(array: Any, decimal: str | None) -> pl.Series:
 
 
 def _from_objects(items: list[Any], decimal: str | None) -> pl.Series:
-    """Columns of one type take the fast way. polars would coerce mixed ones without a word."""
+    """Convert Python values. Mixed types become text, since polars would coerce them silently."""
     kinds = set(map(type, items)) - {type(None)}
     try:
         if kinds <= {str}:
@@ -88,7 +89,7 @@ def _from_objects(items: list[Any], decimal: str | None) -> pl.Series:
     if any(issubclass(kind, list | tuple | dict | np.ndarray) for kind in kinds):
         return _from_nested(items, decimal)
 
-    text = pl.Series(list(map(_text, items)), dtype=pl.String)
+    text = pl.Series(list(map(_to_text, items)), dtype=pl.String)
     is_number = pl.Series([isinstance(item, float | np.floating | Decimal) for item in items])
     numbers = text.cast(pl.Float64, strict=False)
     if (is_number | text.is_null()).all():
@@ -101,10 +102,10 @@ def _from_nested(items: list[Any], decimal: str | None) -> pl.Series:
     rows = [list(item.flat) if isinstance(item, np.ndarray) else item for item in items]
     if all(isinstance(row, list | tuple) and len(row) == 1 for row in rows):
         return _from_objects([row[0] for row in rows], decimal)
-    return pl.DataFrame({"value": list(map(_text, items))}).to_struct()
+    return pl.DataFrame({"value": list(map(_to_text, items))}).to_struct()
 
 
-def _text(item: object) -> str | None:
+def _to_text(item: object) -> str | None:
     if type(item).__name__ in _NULL_TYPES:
         return None
     if isinstance(item, bytes):
@@ -113,6 +114,7 @@ def _text(item: object) -> str | None:
 
 
 def frame_table(data: Any, reading: Reading, source: str = _IN_MEMORY) -> Table:
+    """Open a data frame of any supported library, or a mapping of columns, as a table."""
     if isinstance(data, Mapping):
         _check_indexes(data)
         return array_table([str(name) for name in data], list(data.values()), reading, source)
@@ -124,7 +126,7 @@ def frame_table(data: Any, reading: Reading, source: str = _IN_MEMORY) -> Table:
         return array_table(data.column_names, data.columns, reading, source)
     if getattr(getattr(data, "dtype", None), "names", None):
         return frame_table({name: data[name] for name in data.dtype.names}, reading)
-    if (numbered := _numbered(data)) is not None:
+    if (numbered := _number_columns(data)) is not None:
         table = _lazy_table(nw.from_native(numbered), reading, source)
         return replace(table, columns=tuple(data.columns))
     frame = nw.from_native(data, pass_through=True)
@@ -138,14 +140,16 @@ def frame_table(data: Any, reading: Reading, source: str = _IN_MEMORY) -> Table:
     return _lazy_table(frame.lazy(), reading, source)
 
 
-def _numbered(data: Any) -> Any:
-    """A DuckDB or Spark frame with positions for names, or None for any other.
+def _number_columns(data: Any) -> Any:
+    """Rename a DuckDB or Spark frame's columns to their positions. Return None for others.
 
     Both let a name repeat after a join, and read names such as "*" or "job.title" as syntax.
     """
     kinds = nw.dependencies
     if kinds.is_duckdb_relation(data):
-        return data.project(", ".join(f'#{at + 1} AS "{at}"' for at in range(len(data.columns))))
+        return data.project(
+            ", ".join(f'#{index + 1} AS "{index}"' for index in range(len(data.columns)))
+        )
     if kinds.is_pyspark_dataframe(data) or kinds.is_pyspark_connect_dataframe(data):
         return data.toDF(*map(str, range(len(data.columns))))
     return None
@@ -158,7 +162,7 @@ def array_table(
     source: str,
     row_name: Callable[[int], str] | None = None,
 ) -> Table:
-    """A table of columns in memory. Only those that are asked for are converted."""
+    """Open columns in memory as a table. Only those that are asked for are converted."""
 
     @cache
     def converted(position: int) -> pl.Series:
@@ -173,7 +177,7 @@ def array_table(
                     f"{len(converted(position)):,}. Each needs one value for each person."
                 )
         frame = pl.LazyFrame({str(position): converted(position) for position in positions})
-        return nw.from_native(_trimmed(frame, reading))
+        return nw.from_native(_skip_rows(frame, reading))
 
     return _table(names, fetch, reading, source, row_name or _row_name)
 
@@ -199,7 +203,7 @@ def _lazy_table(frame: nw.LazyFrame[Any], reading: Reading, source: str) -> Tabl
     names = frame.collect_schema().names()
     ordered = frame.implementation.is_polars()
     if ordered:
-        frame = nw.from_native(_trimmed(frame.to_native(), reading))
+        frame = nw.from_native(_skip_rows(frame.to_native(), reading))
     elif reading.skip_first or reading.skip_last:
         raise InputError(
             f"The rows of this frame have no order, so {option('skip_first')} and "
@@ -232,13 +236,14 @@ def _row_name(index: int) -> str:
     return f"Row {index + 1}"
 
 
-def _trimmed(frame: pl.LazyFrame, reading: Reading) -> pl.LazyFrame:
+def _skip_rows(frame: pl.LazyFrame, reading: Reading) -> pl.LazyFrame:
     if reading.skip_last:
         frame = frame.filter(pl.int_range(pl.len()) + reading.skip_last < pl.len())
     return frame.slice(reading.skip_first) if reading.skip_first else frame
 
 
 def _check_indexes(data: Mapping[Any, Any]) -> None:
+    """Refuse pandas Series whose indexes differ."""
     indexed = [(name, values.index) for name, values in data.items() if hasattr(values, "iloc")]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):

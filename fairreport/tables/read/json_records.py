@@ -38,8 +38,9 @@ class _Field:
 
 
 def json_table(text: bytes, source: str, reading: Reading, wanted: Sequence[str]) -> Table:
+    """Open JSON or JSON Lines, in UTF-8, as a table."""
     limits.check_depth(_depth(text), source)
-    document, row_name = _parsed(text.decode(), source)
+    document, row_name = _parse(text.decode(), source)
     if isinstance(document, dict):
         if columns := _as_columns(document):
             return array_table(*columns, reading, source, row_name)
@@ -47,7 +48,7 @@ def json_table(text: bytes, source: str, reading: Reading, wanted: Sequence[str]
     if not document:
         raise InputError(f"There are no rows of data in {source}.")
     if set(map(type, document)) != {dict}:
-        index = next(at for at, record in enumerate(document) if not isinstance(record, dict))
+        index = next(index for index, record in enumerate(document) if not isinstance(record, dict))
         raise InputError(
             f"{row_name(index)} of {source} is not a JSON object. "
             'Each record should look like {"sex": "Female", "score": 0.7}.'
@@ -57,6 +58,7 @@ def json_table(text: bytes, source: str, reading: Reading, wanted: Sequence[str]
 
 
 def _depth(text: bytes) -> int:
+    """Measure how deeply brackets nest outside strings, without parsing."""
     unescaped = re.sub(rb"\\.", b"", text)
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
     is_quote = marks == ord('"')
@@ -64,8 +66,8 @@ def _depth(text: bytes) -> int:
     return int(np.cumsum(np.where(np.isin(brackets, list(b"[{")), 1, -1)).max(initial=0))
 
 
-def _parsed(text: str, source: str) -> tuple[Any, Callable[[int], str]]:
-    """The document, or a list of them for JSON Lines, and what to call a record."""
+def _parse(text: str, source: str) -> tuple[Any, Callable[[int], str]]:
+    """Return the document, or a list of them for JSON Lines, and a function that names a record."""
     try:
         try:
             return json.loads(text, strict=False), lambda index: f"Record {index + 1}"
@@ -90,7 +92,7 @@ def _parsed(text: str, source: str) -> tuple[Any, Callable[[int], str]]:
 
 
 def _as_columns(document: dict[str, Any]) -> tuple[list[str], list[Any]] | None:
-    """The columns of a document that is not made of records, in the layouts pandas writes."""
+    """Return the names and columns of a document in one of pandas' layouts, or None for records."""
     names, rows = document.get("columns"), document.get("data")
     if (
         isinstance(names, list)
@@ -116,7 +118,7 @@ def _is_records(value: Any) -> bool:
 
 
 def _inner_records(document: dict[str, Any], source: str, wanted: Sequence[str]) -> list[Any]:
-    """The records inside a wrapper such as {"model": "...", "data": [...]}."""
+    """Find the records inside a wrapper such as {"model": "...", "data": [...]}."""
     lists = dict(_record_lists(document))
     keys = set(map(header_key, wanted))
     fitting = [key for key, rows in lists.items() if keys <= set(map(header_key, rows[0]))]
@@ -141,7 +143,7 @@ def _record_lists(document: dict[str, Any], path: str = "") -> Iterator[tuple[st
 
 
 def _fields(records: list[dict[str, Any]], source: str) -> list[_Field]:
-    """Keys such as "score" and "Score" are one column, unless a record has both."""
+    """List the columns. Keys such as "score" and "Score" are one, unless a record has both."""
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_columns(len(keys), source)
     spellings = defaultdict(list)

@@ -12,7 +12,7 @@ from typing import IO, Any
 import polars as pl
 
 from fairreport import progress
-from fairreport.decoding import NotTextError, Text, UndecodableError
+from fairreport.decoding import NotTextError, UndecodableError, Utf8Stream
 from fairreport.errors import InputError, option, quoted, suggestion
 from fairreport.settings.reading import Reading
 from fairreport.tables import spill
@@ -74,10 +74,11 @@ def open_table(data: Any, reading: Reading = NO_OPTIONS, wanted: Sequence[str] =
 
 
 def _parts_table(parts: list[Part], source: str, reading: Reading, wanted: Sequence[str]) -> Table:
-    stored = [name for name in wanted if name not in parts[0].keys]
+    """Open the files of a folder or glob as one table."""
+    wanted_in_files = [name for name in wanted if name not in parts[0].keys]
 
     def open_part(path: Path) -> Table:
-        return _path_table(path, reading, stored, lambda *_: lambda _: None)
+        return _path_table(path, reading, wanted_in_files, lambda *_: lambda _: None)
 
     check_iceberg([part.path for part in parts], source)
     check_copies(parts, open_part)
@@ -109,16 +110,17 @@ def _path_table(path: Path, reading: Reading, wanted: Sequence[str], stage: Stag
     except FileNotFoundError:
         if "://" in str(path).replace(":/", "://", 1) and not path.drive:
             raise InputError(f"There is no file {source}. Download it and give its path.") from None
-        beside = [entry.name for entry in path.parent.glob("*")]
-        raise InputError(f"There is no file {source}.{suggestion(path.name, beside)}") from None
+        siblings = [entry.name for entry in path.parent.glob("*")]
+        raise InputError(f"There is no file {source}.{suggestion(path.name, siblings)}") from None
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from None
     return replace(table, paths=(path.resolve(),))
 
 
 def _stream_table(stream: Any, source: str, reading: Reading, wanted: Sequence[str]) -> Table:
+    """Open a binary or text stream, by way of a temporary copy that can be read again."""
     copy, is_text = Spill(source), False
-    for piece in _pieces(stream, source):
+    for piece in _read_pieces(stream, source):
         is_text = isinstance(piece, str)
         copy.add(piece.encode(errors="replace") if isinstance(piece, str) else bytes(piece))
     if not is_text:
@@ -129,7 +131,7 @@ def _stream_table(stream: Any, source: str, reading: Reading, wanted: Sequence[s
     return replace(table, resolved=table.resolved.replace(encoding=None))
 
 
-def _pieces(stream: Any, source: str) -> Iterator[Any]:
+def _read_pieces(stream: Any, source: str) -> Iterator[Any]:
     try:
         if hasattr(stream, "getvalue"):
             # An upload that was previewed, or a buffer that was just filled, stands at its end.
@@ -150,6 +152,7 @@ def _file_table(
     wanted: Sequence[str],
     stage: Stage,
 ) -> Table:
+    """Open a seekable file with the reader that its first bytes call for."""
     content = Content(file, source, stage)
     if content.start.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
         return _columnar_table(content.whole(), source, reading)
@@ -157,7 +160,7 @@ def _file_table(
         return workbook_table(content.whole(), source, reading, wanted)
     if kind := statistical_format(content):
         return statistical_table(content.whole(), kind, source, reading)
-    text, encoding = _decoded(content, source, reading.encoding)
+    text, encoding = _decode(content, source, reading.encoding)
     if all(block.isspace() for block in text.blocks()):
         raise InputError(f"There is nothing in {source}.")
     if _JSON_START.match(text.read(0, SAMPLE_BYTES)):
@@ -167,8 +170,9 @@ def _file_table(
     return delimited_table(text, encoding, source, reading, wanted, stage)
 
 
-def _decoded(content: Content, source: str, encoding: str | None) -> tuple[Spill, str]:
-    text = Text(content.pieces(), encoding)
+def _decode(content: Content, source: str, encoding: str | None) -> tuple[Spill, str]:
+    """Return the content as UTF-8, and the encoding that it had."""
+    text = Utf8Stream(content.pieces(), encoding)
     try:
         return Spill(source, text), text.encoding
     except NotTextError:
@@ -186,6 +190,7 @@ def _decoded(content: Content, source: str, encoding: str | None) -> tuple[Spill
 
 
 def _columnar_table(content: Path | bytes, source: str, reading: Reading) -> Table:
+    """Open Parquet or Arrow data."""
     try:
         if isinstance(content, Path):
             frame = pl.scan_parquet(content, glob=False)

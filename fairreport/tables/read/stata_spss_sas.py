@@ -31,7 +31,7 @@ _FORMATS = {
     "read_sas7bdat": ("SAS", rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf\xbd\x92\x08\0"),
     "read_xport": ("SAS", rb"HEADER RECORD\*{7}LIB"),
 }
-_EXTRA = (
+_NEEDS_EXTRA = (
     "needs pyreadstat, from the extra `readstat`. "
     'Install it with: pip install "fairreport[readstat]"'
 )
@@ -41,7 +41,7 @@ _SPARE_CODE = re.compile(r"-\d+|9+\d?|88+|77+")
 
 
 def statistical_format(content: Content) -> str | None:
-    """The name of pyreadstat's reader for the file, if it has one."""
+    """Return the name of pyreadstat's reader for the file, if it has one."""
     for name, (_, signature) in _FORMATS.items():
         if re.match(signature, content.start):
             return name
@@ -54,56 +54,62 @@ def statistical_format(content: Content) -> str | None:
 
 
 def stata_advice() -> str:
-    """Why a binary file that was not recognized could still be one of Stata's."""
-    reason = "may be damaged or cut short." if find_spec("pyreadstat") else _EXTRA
+    """Say why a binary file that was not recognized could still be one of Stata's."""
+    reason = "may be damaged or cut short." if find_spec("pyreadstat") else _NEEDS_EXTRA
     return f"If it is a file of Stata, it {reason}"
 
 
 def statistical_table(content: bytes, kind: str, source: str, reading: Reading) -> Table:
+    """Open a file as a table, with the pyreadstat reader that `kind` names."""
     read = _reader(content, kind, source, reading.encoding)
-    about = read(metadataonly=True)[1]
-    names: list[str] = about.column_names
+    metadata = read(metadataonly=True)[1]
+    names: list[str] = metadata.column_names
     stored: dict[str, pl.Series] = {}
 
     def columns(asked: list[str], uses: Mapping[str, Use]) -> list[pl.Series]:
         # Surveys have thousands of variables, so only those that are asked for are read.
         if absent := [name for name in asked if name not in stored]:
             for values in read(usecols=absent)[0]:
-                stored[values.name] = _narrowed(values, about.readstat_variable_types[values.name])
-        labels = about.variable_value_labels
+                stored[values.name] = _narrow_type(
+                    values, metadata.readstat_variable_types[values.name]
+                )
+        labels = metadata.variable_value_labels
         return [
-            _labelled(stored[name], labels.get(name), uses.get(name, Use()), reading.decimal)
+            _apply_labels(stored[name], labels.get(name), uses.get(name, Use()), reading.decimal)
             for name in asked
         ]
 
     def for_uses(uses: Mapping[str, Use]) -> Table:
         def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
-            asked = [names[at] for at in positions]
+            asked = [names[position] for position in positions]
             table = array_table(asked, columns(asked, uses), reading, source)
-            keys = {str(order): str(at) for order, at in enumerate(positions)}
+            keys = {str(order): str(position) for order, position in enumerate(positions)}
             return table.fetch(range(len(asked))).rename(keys)
 
         return replace(array_table(names, (), reading, source), fetch=fetch)
 
     return replace(
         for_uses({}),
-        for_uses=for_uses if about.variable_value_labels else None,
-        descriptions={name: _description(about, name) for name in names},
+        for_uses=for_uses if metadata.variable_value_labels else None,
+        descriptions={name: _description(metadata, name) for name in names},
     )
 
 
-def _description(about: Any, name: str) -> Description:
-    text = " ".join((about.column_names_to_labels.get(name) or "").split())
-    labels = about.variable_value_labels.get(name, {})
+def _description(metadata: Any, name: str) -> Description:
+    text = " ".join((metadata.column_names_to_labels.get(name) or "").split())
+    labels = metadata.variable_value_labels.get(name, {})
     values = {as_text(code): label.strip() for code, label in labels.items() if label.strip()}
     return Description(text="" if plain(text) == plain(name) else text, values=values)
 
 
 def _reader(content: bytes, kind: str, source: str, encoding: str | None) -> Callable[..., Any]:
+    """Return a function that calls pyreadstat on the content, and reports damage clearly."""
     try:
         import pyreadstat
     except ModuleNotFoundError:
-        raise InputError(f"Reading {source}, a file of {_FORMATS[kind][0]}, {_EXTRA}") from None
+        raise InputError(
+            f"Reading {source}, a file of {_FORMATS[kind][0]}, {_NEEDS_EXTRA}"
+        ) from None
     # A transport file does not say how many rows it has, so the library reads what is left.
     if kind == "read_xport" and len(content) % _TRANSPORT_RECORD_BYTES:
         raise unreadable(source, ValueError("its last record is incomplete"))
@@ -119,8 +125,8 @@ def _reader(content: bytes, kind: str, source: str, encoding: str | None) -> Cal
     return read
 
 
-def _narrowed(values: pl.Series, stored_as: str) -> pl.Series:
-    """Stata's usual type is a 32-bit float, whose 0.7 would miss a cutoff once it is widened."""
+def _narrow_type(values: pl.Series, stored_as: str) -> pl.Series:
+    """Restore integers and 32-bit floats, whose 0.7 would miss a cutoff once it is widened."""
     if values.dtype != pl.Float64:
         return values
     values = values.fill_nan(None)
@@ -129,10 +135,10 @@ def _narrowed(values: pl.Series, stored_as: str) -> pl.Series:
     return values.cast(pl.Float32) if stored_as == "float" else values
 
 
-def _labelled(
+def _apply_labels(
     values: pl.Series, labels: Mapping[Any, str] | None, use: Use, decimal: str | None
 ) -> pl.Series:
-    """The labels in place of the codes, unless the column's use calls for codes."""
+    """Replace codes with their labels, unless the column's use calls for codes."""
     if not labels or not (values.dtype.is_numeric() or values.dtype == pl.String):
         return values
     present = set(values.drop_nulls().unique())
@@ -159,6 +165,7 @@ def _labelled(
 
 
 def _wants_codes(present: set[Any], labels: dict[Any, str], use: Use) -> bool:
+    """Check whether this use of a column means its codes, and not its labels."""
     if use.numbers:
         return True
     if use.named:
@@ -172,11 +179,13 @@ def _wants_codes(present: set[Any], labels: dict[Any, str], use: Use) -> bool:
 
 
 def _is_off_scale(code: Any, present: set[Any], labels: dict[Any, str]) -> bool:
-    """Whether a labelled code is off the scale, like 999 for "Not scored"."""
+    """Check whether a labelled code is off the scale, like 999 for "Not scored"."""
     if isinstance(code, str) or not _SPARE_CODE.fullmatch(group_key(code)):
         return False
     scale = [
-        each for each in present if each not in labels or not _SPARE_CODE.fullmatch(group_key(each))
+        value
+        for value in present
+        if value not in labels or not _SPARE_CODE.fullmatch(group_key(value))
     ]
     if not scale:
         return False

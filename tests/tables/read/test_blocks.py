@@ -47,10 +47,10 @@ def zipped(content):
 def outcome(data, **settings):
     data = io.BytesIO(data.encode()) if isinstance(data, str) else data
     try:
-        found = checked_tally(data, Setup().updated({"group": "g", "score": "x", **settings}))
+        tally = checked_tally(data, Setup().updated({"group": "g", "score": "x", **settings}))
     except InputError as error:
         return str(error)
-    return found.digest, found.resolution, found.notes, found.read_as
+    return tally.digest, tally.resolution, tally.notes, tally.read_as
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_the_last_row_decides_how_the_first_is_read(count, in_blocks, last, firs
     if first is None:
         assert outcome(text).startswith('Line 2 of the file, column "x": "1.234" has no percent')
     else:
-        found = count(text, score="x")
-        assert found.scores[found.attributes[0].codes == 0].tolist() == [first]
+        tally = count(text, score="x")
+        assert tally.scores[tally.attributes[0].codes == 0].tolist() == [first]
 
 
 @pytest.mark.parametrize(
@@ -154,8 +154,8 @@ def test_a_folder_has_the_same_digest_and_doubts(tmp_path, in_blocks, settings):
     rows = pl.DataFrame(
         {"g": [*"AB"] * 60, "x": scores, "n": [1, 2, 3] * 40, "person_id": [*range(60)] * 2}
     )
-    for at, part in enumerate(rows.iter_slices(40)):
-        (tmp_path / f"{at}.gz").write_bytes(gzip.compress(part.write_csv().encode()))
+    for number, part in enumerate(rows.iter_slices(40)):
+        (tmp_path / f"{number}.gz").write_bytes(gzip.compress(part.write_csv().encode()))
     settings = {"unknown": ["-999", "refused"], **settings}
     whole = outcome(tmp_path, **settings)
     assert whole[0] == outcome(rows, **settings)[0]

@@ -6,8 +6,8 @@ import pytest
 def people(notes, rows=40, line="{at},{note},{group},0.{at}", header="id,note,g,x"):
     """`notes` are by line number."""
     lines = (
-        line.format(at=at, note=notes.get(at, "ok"), group="AB"[at % 2])
-        for at in range(2, rows + 2)
+        line.format(at=number, note=notes.get(number, "ok"), group="AB"[number % 2])
+        for number in range(2, rows + 2)
     )
     return "\n".join([header, *lines]) + "\n"
 

@@ -68,7 +68,9 @@ def ods(rows, merges=()):
         start = f'<table:table-cell {spans.get(place, "")} office:value-type="{kind}>'
         return f"{start}<text:p>{value}</text:p></table:table-cell>"
 
-    lines = ("".join(cell(v, (at, c)) for c, v in enumerate(row)) for at, row in enumerate(rows))
+    lines = (
+        "".join(cell(v, (index, c)) for c, v in enumerate(row)) for index, row in enumerate(rows)
+    )
     body = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
@@ -248,7 +250,7 @@ def test_a_hidden_sheet_and_a_chart(cells):
 def test_each_kind_of_cell_in_a_column_of_text():
     day = datetime.datetime(2024, 5, 6)
     kinds = [" a ", 7, 0.1 + 0.7, 1e-12, True, day, day.replace(hour=3), datetime.time(12, 30)]
-    table = open_table(io.BytesIO(by_openpyxl([["g", "x"], *(["A", each] for each in kinds)])))
+    table = open_table(io.BytesIO(by_openpyxl([["g", "x"], *(["A", cell] for cell in kinds)])))
     assert table.frame().to_series(1).to_list() == [
         *(" a ", "7", "0.7999999999999999", "1e-12", "true"),
         *("2024-05-06 00:00:00", "2024-05-06 03:00:00", "12:30:00"),
@@ -278,7 +280,7 @@ def test_stray_cells(cells, refused):
 
 
 def test_a_damaged_xls(capfd):
-    whole = xls([["g", "x"], *([f"A{at}", at] for at in range(900))])
+    whole = xls([["g", "x"], *([f"A{index}", index] for index in range(900))])
     vast = whole[:44] + struct.pack("<I", 2**32 - 2) + whole[48:]
     for content in (whole[:600], whole[:-100], whole[:-800], whole[: len(whole) // 2], vast[:-512]):
         with pytest.raises(InputError, match="damaged or cut short"):
