@@ -112,7 +112,7 @@ class Scale(Record):
     """The step to which scores were rounded, and by which each distance's bounds are widened."""
 
     def bars_within(self, policy: Policy) -> bool:
-        """Whether scores that nobody has seen could be far enough off to undo any bound."""
+        """Tell whether unseen scores could be far enough off to undo any bound."""
         return self.range is None and not policy.trim
 
 
@@ -156,14 +156,14 @@ class Group(Record):
     effective_size: float | None = None
 
     def category_share(self, category: int) -> tuple[float, float]:
-        """Return a category's rate, as so many of so many."""
+        """Return a category's rate as a numerator and a denominator."""
         assert self.categories
         rates = self.category_rates
         return (rates[category], 1) if rates else (self.categories[category], self.decided)
 
     @property
     def favorable_share(self) -> tuple[float, float]:
-        """So many of so many, at the rate that the audit uses."""
+        """The favorable rate that the audit uses, as a numerator and a denominator."""
         return (self.favorable or 0, self.decided) if self.rate is None else (self.rate, 1)
 
     @property
@@ -171,6 +171,7 @@ class Group(Record):
         return not (self.favorable is None and self.rate is None)
 
     def as_matched(self, side: Side) -> "Group":
+        """Return the group with the figures that it has once the controls are held equal."""
         return self.model_copy(
             update=dict(side) | ({"favorable": None} if side.rate is None else {})
         )
@@ -257,7 +258,7 @@ class AuditRecord(Record):
     withheld: tuple[Withheld, ...] = ()
 
     def __eq__(self, other: object) -> bool:
-        """The same people give the same audit, whatever kind of file they came in."""
+        """Compare two audits, ignoring what kind of file their people came in."""
         blank = {"read_as": None, "rows_of_counts": None, "descriptions": None}
         return isinstance(other, AuditRecord) and dict(self) | blank == dict(other) | blank
 
@@ -265,6 +266,7 @@ class AuditRecord(Record):
         return hash(self.digest)
 
     def has_the_data_of(self, other: "AuditRecord") -> bool:
+        """Tell whether another audit was made of the same data."""
         same_figures = self.digest_of == "values" or self.attributes == other.attributes
         return self.digest == other.digest and same_figures
 
@@ -293,8 +295,12 @@ class AuditRecord(Record):
 
     @property
     def sex_and_race(self) -> SexAndRace:
+        """The attributes that Local Law 144 takes for sex and for race."""
         singles = (attribute for attribute in self.attributes if len(attribute.columns) == 1)
-        return sex_and_race({e.name: [g.name for g in e.groups] for e in singles}, self.policy)
+        return sex_and_race(
+            {attribute.name: [group.name for group in attribute.groups] for attribute in singles},
+            self.policy,
+        )
 
     def attribute(self, name: str) -> Attribute:
         return next(attribute for attribute in self.attributes if attribute.name == name)
@@ -305,9 +311,12 @@ class AuditRecord(Record):
         ]
 
     def groups_in(self, comparison: Comparison) -> tuple[Group, Group]:
-        """The compared group and its reference, with any controls held equal."""
+        """Return a comparison's group and reference, with any controls held equal."""
         attribute, matching = self.attribute(comparison.attribute), comparison.matching
-        own, other = attribute.group(comparison.group), attribute.group(comparison.reference)
+        group, reference = attribute.group(comparison.group), attribute.group(comparison.reference)
         if matching and matching.group and matching.reference:
-            own, other = own.as_matched(matching.group), other.as_matched(matching.reference)
-        return own, other
+            group, reference = (
+                group.as_matched(matching.group),
+                reference.as_matched(matching.reference),
+            )
+        return group, reference

@@ -34,6 +34,7 @@ class FurtherAudit(Record):
 
 
 def worst_of(audits: Iterable[AuditRecord]) -> Verdict:
+    """Return the worst of the audits' verdicts."""
     verdicts = (audit.verdict for audit in audits)
     return min(verdicts, key=_WORST_FIRST.index, default=Verdict.NOT_ASSESSED)
 
@@ -46,6 +47,7 @@ class AsIssued(NamedTuple):
 
 
 def serial_of(content: Any) -> str:
+    """Hash a certificate's JSON content to its serial number."""
     digits = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest().upper()
     return "-".join(digits[start : start + 4] for start in (0, 4, 8))
 
@@ -93,6 +95,7 @@ class CertificateRecord(Record):
 
     @model_serializer(mode="wrap")
     def _written(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """Serialize with the version and verdict first, and without empty optional fields."""
         if self._as_issued:
             return self._as_issued.content
         fields, known = dump(self), type(self).model_fields
@@ -118,8 +121,11 @@ class CertificateRecord(Record):
 
     @property
     def reviews(self) -> tuple[Review, ...]:
-        """One for each audit, which may be empty."""
-        return tuple(e or Review() for e in (self.review, *(f.review for f in self.further_audits)))
+        """The review of each audit, which may be empty."""
+        return tuple(
+            review or Review()
+            for review in (self.review, *(further.review for further in self.further_audits))
+        )
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

@@ -20,13 +20,15 @@ _ROUNDING = 1e-9
 
 
 def require_consistent(certificate: CertificateRecord, place: str) -> None:
+    """Raise an InputError if the certificate contradicts itself. `place` names its source."""
     if problem := first_contradiction(certificate):
         raise InputError(f"{place} has been altered: {problem}. Ask its issuer for a new copy.")
 
 
 def first_contradiction(certificate: CertificateRecord) -> str | None:
+    """Describe the first contradiction in a certificate, or return None."""
     for number, audit in enumerate(certificate.audits, 1):
-        for problem in contradictions(audit, certificate.reviews[number - 1]):
+        if problem := next(contradictions(audit, certificate.reviews[number - 1]), None):
             return f"in audit {number}, {problem}" if certificate.further_audits else problem
     if any(signed_after(audit, certificate.issued_at) for audit in certificate.audits):
         return "it is dated before its policy was signed"
@@ -36,6 +38,7 @@ def first_contradiction(certificate: CertificateRecord) -> str | None:
 
 
 def signed_after(audit: AuditRecord, day: date) -> bool:
+    """Tell whether the audit's policy was signed after a day of issue."""
     # The day of issue is local, and the timestamp is in UTC.
     return bool(audit.signed_policy and audit.signed_policy.time.date() > day + timedelta(days=1))
 
@@ -48,14 +51,19 @@ def contradictions(audit: AuditRecord, review: Review | None = None) -> Iterator
         (attribute.name, group.name) for attribute in audit.attributes for group in attribute.groups
     }
     compared = {
-        (c.attribute, name) for c in audit.all_comparisons for name in (c.group, c.reference)
+        (comparison.attribute, name)
+        for comparison in audit.all_comparisons
+        for name in (comparison.group, comparison.reference)
     }
     references = {(attribute.name, attribute.reference) for attribute in audit.attributes}
     if not compared or compared | references != groups:
         yield "its comparisons are not those of its groups"
     steps = audit.repair.steps if audit.repair else ()
-    for comparison in (*audit.all_comparisons, *(c for step in steps for c in step.comparisons)):
-        for problem in _in_comparison(audit, comparison):
+    for comparison in (
+        *audit.all_comparisons,
+        *(item for step in steps for item in step.comparisons),
+    ):
+        for problem in _comparison_contradictions(audit, comparison):
             yield f"for {quoted(comparison.group)}, {problem}"
     strata = [(stratum.name, stratum.audit) for stratum in audit.strata]
     for name, part in (*strata, *review.audits_of_the_same_data, *review.audits_of_other_data):
@@ -66,10 +74,10 @@ def contradictions(audit: AuditRecord, review: Review | None = None) -> Iterator
     models = review.models
     if models and models.recommended != recommendation(models.candidates, models.search):
         yield "the recommendation does not follow from the bounds"
-    yield from _against_signed_policy(audit)
+    yield from _signed_policy_contradictions(audit)
 
 
-def _in_comparison(audit: AuditRecord, comparison: Comparison) -> Iterator[str]:
+def _comparison_contradictions(audit: AuditRecord, comparison: Comparison) -> Iterator[str]:
     for finding in (*comparison.main_findings, *comparison.named_findings):
         name = finding.kind.name.replace("_", " ")
         if finding.limit != finding.kind.limit_in(audit.policy, audit.outcome.chosen):
@@ -91,7 +99,7 @@ def _lies_in_its_bounds(finding: Finding) -> bool:
     )
 
 
-def _against_signed_policy(audit: AuditRecord) -> Iterator[str]:
+def _signed_policy_contradictions(audit: AuditRecord) -> Iterator[str]:
     if audit.signed_policy is None:
         return
     try:

@@ -1,4 +1,4 @@
-"""Taking figures out of a record, so that it gives away nothing of a few people.
+"""Remove figures from a record, so that it gives away nothing about a few people.
 
 The engine decides which, from the people behind each figure. What one audit could give away with
 the help of another in the same certificate is decided here.
@@ -45,12 +45,18 @@ def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
         return audit
     audit = audit.model_copy(update={"withheld": tuple(dict.fromkeys((*audit.withheld, *entries)))})
     hidden = Hidden(audit)
-    caveats = filter(None, (hidden.caveat(e) for e in audit.caveats if e.code != "withheld"))
+    caveats = filter(
+        None, (hidden.caveat(caveat) for caveat in audit.caveats if caveat.code != "withheld")
+    )
     # Whether any of them got this far is withheld too.
-    unknown = (each.attribute for each in audit.withheld if each.group is None and each.at_most)
+    unknown = (entry.attribute for entry in audit.withheld if entry.group is None and entry.at_most)
     singles = {attribute.name for attribute in audit.attributes if len(attribute.columns) == 1}
     noted = [Caveat(code="unknown_group", attribute=name) for name in unknown if name in singles]
-    listed = (c for c in audit.comparisons if c.group not in hidden.unlisted.get(c.attribute, ()))
+    listed = (
+        pair
+        for pair in audit.comparisons
+        if pair.group not in hidden.unlisted.get(pair.attribute, ())
+    )
     return audit.model_copy(
         update={
             "attributes": tuple(map(hidden.attribute, audit.attributes)),
@@ -63,15 +69,20 @@ def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
 
 
 def with_strata(audit: AuditRecord, parts: Sequence[AuditRecord]) -> AuditRecord:
-    """Put the strata's audits in place, and say for the whole if any figure of theirs is gone."""
-    strata = (s.model_copy(update={"audit": a}) for s, a in zip(audit.strata, parts, strict=True))
+    """Replace the strata's audits, and add a caveat if any of them withholds a figure."""
+    strata = (
+        stratum.model_copy(update={"audit": part})
+        for stratum, part in zip(audit.strata, parts, strict=True)
+    )
     noted = [Caveat(code="withheld")] if any(part.withheld for part in parts) else []
-    caveats = in_order([*audit.caveats, *(each for each in noted if each not in audit.caveats)])
+    caveats = in_order(
+        [*audit.caveats, *(caveat for caveat in noted if caveat not in audit.caveats)]
+    )
     return audit.model_copy(update={"strata": tuple(strata), "caveats": caveats})
 
 
 class Hidden:
-    """The withheld figures of an audit, and each part of its record without them."""
+    """An audit's withheld figures, with methods that remove them from parts of its record."""
 
     def __init__(self, audit: AuditRecord) -> None:
         self._controlled = bool(audit.columns.control)
@@ -96,67 +107,78 @@ class Hidden:
         }
 
     def of(self, attribute: str, group: str | None, reference: str | None = None) -> set[str]:
+        """Return the kinds of figure withheld of a group, or of its pair with a reference."""
         return self._figures.get(_key(attribute, group, reference), set())
 
     def of_pair(self, attribute: str, group: str, reference: str) -> set[str]:
-        """The figures that a comparison's findings lack."""
-        own = self.of(attribute, group, reference) | self.of(attribute, reference)
+        """Return the kinds of figure that a comparison's findings must leave out."""
+        of_pair_or_reference = self.of(attribute, group, reference) | self.of(attribute, reference)
         # With controls, a group is compared by its matched people, who have entries of their own.
         raw = self.of(attribute, group)
-        return own | (raw - {"scores", "outcomes"} if self._controlled else raw)
+        return of_pair_or_reference | (raw - {"scores", "outcomes"} if self._controlled else raw)
 
     def _size(self, attribute: str, group: str | None, count: Any) -> Any:
+        """Return a count of people, or the upper bound that replaces it if it is withheld."""
         return None if count is None else self._sizes.get(_key(attribute, group), count)
 
     def attribute(self, attribute: Attribute) -> Attribute:
+        """Return an attribute without its withheld groups, sizes and figures."""
         listed = (
-            g for g in attribute.groups if g.name not in self.unlisted.get(attribute.name, ())
+            group
+            for group in attribute.groups
+            if group.name not in self.unlisted.get(attribute.name, ())
         )
         groups = tuple(self._group(attribute.name, group) for group in listed)
         unknown = self._size(attribute.name, None, attribute.unknown)
         return attribute.model_copy(update={"groups": groups, "unknown": unknown})
 
     def _group(self, attribute: str, group: Group) -> Group:
-        if not (gone := self.of(attribute, group.name)):
+        if not (withheld := self.of(attribute, group.name)):
             return group
-        fields = _kept(group, _OF_A_GROUP, gone)
+        fields = _kept_fields(group, _OF_A_GROUP, withheld)
         for name in ("people", "scored", "decided", "labeled"):
             fields[name] = self._size(attribute, group.name, fields[name])
         if errors := fields.get("errors"):
             bands = enumerate(errors.calibration, 1)
-            kept = tuple(None if f"calibration_{n}" in gone else rate for n, rate in bands)
+            kept = tuple(None if f"calibration_{n}" in withheld else rate for n, rate in bands)
             fields["errors"] = errors.model_copy(update={"calibration": kept})
         return Group(**fields)
 
     def comparison(self, comparison: Comparison) -> Comparison:
+        """Return a comparison without its withheld figures."""
         attribute, pair = comparison.attribute, (comparison.group, comparison.reference)
-        gone = self.of_pair(attribute, *pair)
-        if not (raw := gone | self.of(attribute, pair[0]) | self.of(attribute, None) - {"size"}):
+        withheld = self.of_pair(attribute, *pair)
+        if not (
+            raw := withheld | self.of(attribute, pair[0]) | self.of(attribute, None) - {"size"}
+        ):
             return comparison
-        fields = _kept(comparison, _OF_A_COMPARISON, raw)
+        fields = _kept_fields(comparison, _OF_A_COMPARISON, raw)
         for name, group in zip(("n", "reference_n"), pair, strict=True):
             fields[name] = self._size(attribute, group, fields[name])
         for name in ("distance", "impact_ratio"):
-            fields[name] = fields[name] and _finding(fields[name], gone)
+            fields[name] = fields[name] and _redact_finding(fields[name], withheld)
         for name in ("label_findings", "other_findings"):
-            fields[name] = tuple(_finding(each, raw | gone) for each in fields[name])
-        if "outcomes" in gone:
+            fields[name] = tuple(
+                _redact_finding(finding, raw | withheld) for finding in fields[name]
+            )
+        if "outcomes" in withheld:
             fields["balanced_error_rate"] = Estimate()
         if matching := comparison.matching:
-            fields["matching"] = matching.without(gone)
+            fields["matching"] = matching.without(withheld)
         return Comparison(**fields)
 
     def caveat(self, caveat: Caveat) -> Caveat | None:
+        """Return a caveat without its withheld figures, or None if all of it must go."""
         if figure := caveat.figure:
             pair = figure.attribute, figure.group, figure.reference
             if self.of_pair(*pair) | self.of(*pair[:2]) | self.of(figure.attribute, None):
                 figure = figure.model_copy(update={"estimate": None, "uncertain": False})
             return caveat.model_copy(update={"figure": figure})
         attribute, names = caveat.attribute or "", caveat.names
-        gone = {figure for name in names for figure in self.of(attribute, name)}
-        if caveat.code == "stratum_gap" and (gone or self.of(attribute, *names)):
+        withheld = {figure for name in names for figure in self.of(attribute, name)}
+        if caveat.code == "stratum_gap" and (withheld or self.of(attribute, *names)):
             return caveat.model_copy(update={"means": None})
-        if gone & {
+        if withheld & {
             {"other_pair_ratio": "outcomes", "other_pair_distance": "scores"}.get(caveat.code)
         }:
             return caveat.model_copy(update={"value": None})
@@ -167,12 +189,14 @@ class Hidden:
             return caveat.model_copy(update={"names": names, "count": None})
         if caveat.code == "unknown_group" and "size" in self.of(attribute, None):
             return None
-        if "size" in gone or (not names and "size" in self.of(attribute, None)):
+        if "size" in withheld or (not names and "size" in self.of(attribute, None)):
             count = None if names else self._size(attribute, None, caveat.count)
             return caveat.model_copy(update={"count": count, "weight_share": None})
         return caveat
 
     def curve(self, curve: RepairCurveRecord) -> RepairCurveRecord:
+        """Return a repair curve without its withheld figures."""
+
         def is_shown(attribute: str, *groups: str) -> bool:
             return not any(self.of(attribute, name) & {"scores", "outcomes"} for name in groups)
 
@@ -181,12 +205,18 @@ class Hidden:
                 update={
                     "comparisons": tuple(map(self.comparison, step.comparisons)),
                     "other_pairs": tuple(map(self.comparison, step.other_pairs)),
-                    "changed": tuple(c for c in step.changed if is_shown(c.attribute, c.group)),
+                    "changed": tuple(
+                        change
+                        for change in step.changed
+                        if is_shown(change.attribute, change.group)
+                    ),
                 }
             )
             for step in curve.steps
         )
-        shown = [is_shown(c.attribute, c.group, c.reference) for c in steps[0].comparisons]
+        shown = [
+            is_shown(pair.attribute, pair.group, pair.reference) for pair in steps[0].comparisons
+        ]
         cutoffs = []
         for step in curve.cutoffs:
             ratios = (r if ok else Estimate() for r, ok in zip(step.ratios, shown, strict=True))
@@ -198,17 +228,25 @@ def _key(attribute: str, group: str | None, reference: str | None = None) -> tup
     return tuple(name_key(name or "") for name in (attribute, group, reference))
 
 
-def _kept(record: Group | Comparison, needs: dict[str, Any], gone: set[str]) -> dict[str, Any]:
-    return {name: value for name, value in record if gone.isdisjoint(needs.get(name, gone))}
+def _kept_fields(
+    record: Group | Comparison, needs: dict[str, Any], withheld: set[str]
+) -> dict[str, Any]:
+    """Return the fields of a record that rest on none of the withheld kinds of figure."""
+    return {name: value for name, value in record if withheld.isdisjoint(needs.get(name, withheld))}
 
 
-def _finding(finding: F, gone: set[str]) -> F:
+def _redact_finding(finding: F, withheld: set[str]) -> F:
+    """Return a finding without its withheld figures. The verdict stays."""
     kind, band = finding.kind, getattr(finding, "band", None)
     needs = {kind.on, kind.name if band is None else f"{kind.name}_{band + 1}"}
     needs |= {"outcomes", "errors"} if kind.needs_labels else set()
-    if finding.interval and gone & needs:
-        return type(finding)(**{k: v for k, v in finding if k in _OF_A_FINDING}, withheld=True)
-    details = [name for name, on in _OF_A_DISTANCE.items() if on in gone and hasattr(finding, name)]
+    if finding.interval and withheld & needs:
+        return type(finding)(
+            **{name: value for name, value in finding if name in _OF_A_FINDING}, withheld=True
+        )
+    details = [
+        name for name, on in _OF_A_DISTANCE.items() if on in withheld and hasattr(finding, name)
+    ]
     return finding.model_copy(update=dict.fromkeys(details)) if details else finding
 
 
@@ -219,7 +257,7 @@ def counted_groups(audit: AuditRecord) -> tuple[str, set[str]] | None:
     """
     rests = {}
     for attribute in audit.attributes:
-        shown = [g for g in attribute.groups if g.favorable is not None]
+        shown = [group for group in attribute.groups if group.favorable is not None]
         rest = audit.rows.read - sum(group.people for group in shown)
         if shown:
             rests[rest] = attribute.name, {group.name for group in shown}
@@ -232,9 +270,9 @@ def withhold_across(audits: Sequence[AuditRecord]) -> list[AuditRecord]:
     for one, other in permutations(range(len(audits)), 2):
         first, second = audits[one], audits[other]
         if first.columns.decision in second.columns.earlier_stages[-1:] and not first.ll144:
-            audits[other] = _after_stage(first, second)
+            audits[other] = _withhold_stage_sizes(first, second)
         elif _are_of_the_same_values(first, second):
-            audits[other] = withhold(second, list(_beside(first, second)))
+            audits[other] = withhold(second, list(_withheld_because_of(first, second)))
     return audits
 
 
@@ -246,25 +284,37 @@ def _are_of_the_same_values(one: AuditRecord, other: AuditRecord) -> bool:
     )
 
 
-def _beside(other: AuditRecord, audit: AuditRecord) -> Iterator[Withheld]:
-    """What another audit of the same people withholds, and what its totals would give away."""
+def _withheld_because_of(other: AuditRecord, audit: AuditRecord) -> Iterator[Withheld]:
+    """Yield what an audit must withhold because of another audit of the same people."""
 
     def rest(attribute: Attribute) -> int:
-        return audit.rows.read - sum(g.people for g in attribute.groups if g.favorable is not None)
+        return audit.rows.read - sum(
+            group.people for group in attribute.groups if group.favorable is not None
+        )
 
     names = {attribute.name for attribute in audit.attributes}
-    yield from (e for e in other.withheld if e.attribute in names and e not in audit.withheld)
+    yield from (
+        entry
+        for entry in other.withheld
+        if entry.attribute in names and entry not in audit.withheld
+    )
     totals = {rest(attribute) for attribute in other.attributes}
     for attribute in audit.attributes:
-        shown = [g for g in attribute.groups if g.favorable is not None]
-        own, fewest = rest(attribute), audit.policy.fewest_shown
-        if shown and 0 < own < fewest and any(total != own and total < fewest for total in totals):
-            smallest = min(shown, key=lambda g: (g.name == attribute.reference, g.people))
+        shown = [group for group in attribute.groups if group.favorable is not None]
+        own_rest, fewest = rest(attribute), audit.policy.fewest_shown
+        if (
+            shown
+            and 0 < own_rest < fewest
+            and any(total != own_rest and total < fewest for total in totals)
+        ):
+            smallest = min(
+                shown, key=lambda group: (group.name == attribute.reference, group.people)
+            )
             figures = ("scores", "outcomes")
             yield Withheld(attribute=attribute.name, group=smallest.name, figures=figures)
 
 
-def _after_stage(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
+def _withhold_stage_sizes(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
     """Withhold the sizes at a stage that would tell the hidden outcomes of the stage before."""
     entries, figures = [], ("size", "scores", "outcomes")
     for attribute in before.attributes if before.policy.fewest_shown > 1 else ():
@@ -272,8 +322,8 @@ def _after_stage(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
             group.name: group.people for group in attribute.groups if group.favorable is None
         }
         # These include the intersections that the stage before does not list.
-        earlier = (each for each in before.withheld if each.attribute == attribute.name)
-        sizes |= {each.group: each.at_most for each in earlier if each.group and each.at_most}
+        earlier = (entry for entry in before.withheld if entry.attribute == attribute.name)
+        sizes |= {entry.group: entry.at_most for entry in earlier if entry.group and entry.at_most}
         sizes[None] = attribute.unknown if any(sizes.values()) else 0
         entries += [
             Withheld(attribute=attribute.name, group=name, figures=figures, at_most=size)
@@ -282,6 +332,9 @@ def _after_stage(before: AuditRecord, audit: AuditRecord) -> AuditRecord:
         ]
     strata = {stratum.name: stratum.audit for stratum in before.strata}
     parts = [
-        _after_stage(strata[s.name], s.audit) if s.name in strata else s.audit for s in audit.strata
+        _withhold_stage_sizes(strata[stratum.name], stratum.audit)
+        if stratum.name in strata
+        else stratum.audit
+        for stratum in audit.strata
     ]
     return with_strata(withhold(audit, entries), parts)

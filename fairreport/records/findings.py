@@ -273,22 +273,24 @@ class Comparison(Record):
     split: Split | None = None
 
     def estimates(self) -> Iterator[tuple[str, Estimate]]:
-        """Every measure that was taken, by name. A band's number, from 1, ends its name."""
+        """Yield each measure's name and estimate. A band's number, from 1, ends its name."""
         for name in MEASURES:
-            if name in Comparison.model_fields and (found := getattr(self, name)):
-                yield name, found
+            if name in Comparison.model_fields and (estimate := getattr(self, name)):
+                yield name, estimate
             for finding in self.named_findings:
                 if finding.measure == name:
                     yield name if finding.band is None else f"{name}_{finding.band + 1}", finding
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """All that can have a verdict."""
+        """The findings that can have a verdict."""
         return (*self.main_findings, *self.limited_findings)
 
     @property
     def main_findings(self) -> tuple[Finding, ...]:
-        return tuple(found for found in (self.distance, self.impact_ratio) if found is not None)
+        return tuple(
+            finding for finding in (self.distance, self.impact_ratio) if finding is not None
+        )
 
     @property
     def named_findings(self) -> tuple[NamedFinding, ...]:
@@ -296,6 +298,7 @@ class Comparison(Record):
 
     @property
     def variation(self) -> NamedFinding | None:
+        """The finding of the distance between categories, if there is one."""
         return next(
             (finding for finding in self.other_findings if finding.kind.needs_categories), None
         )
@@ -368,5 +371,6 @@ class Caveat(Record):
 
 
 def in_order(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+    """Sort caveats by their codes, in the order in which the codes are declared."""
     order = get_args(CaveatCode)
     return tuple(sorted(caveats, key=lambda caveat: order.index(caveat.code)))

@@ -1,4 +1,4 @@
-"""Audits and their particulars to the record of a certificate."""
+"""Make the record of a certificate from audits and what the issuer states."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -16,10 +16,11 @@ from fairreport.version import __version__
 
 
 def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRecord:
+    """Make a certificate's record, withholding what its audits would give away together."""
     cleared = withhold_across([audit.audit for audit in audits])
     first, *further = (
-        each.model_copy(update={"audit": audit})
-        for each, audit in zip(audits, cleared, strict=True)
+        chapter.model_copy(update={"audit": audit})
+        for chapter, audit in zip(audits, cleared, strict=True)
     )
     if any(signed_after(audit.audit, stated.date) for audit in audits):
         raise InputError(
@@ -53,21 +54,22 @@ def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRec
 
 
 def chapters(given: Iterable[tuple[str | None, AuditRecord, Review | None]]) -> list[FurtherAudit]:
-    """Each audit after its title. Reviews of one audit share its chapter, unless they clash."""
-    found: list[FurtherAudit] = []
+    """Make a chapter of each titled audit. Reviews of one audit share one, unless they clash."""
+    merged: list[FurtherAudit] = []
     for title, audit, review in given:
         new = FurtherAudit(title=_title(title), audit=audit, review=review)
-        for at, old in enumerate(found):
-            if joined := _joined(old, new):
-                found[at] = joined
+        for index, old in enumerate(merged):
+            if joined := _merge_chapters(old, new):
+                merged[index] = joined
                 break
         else:
-            found.append(new)
-    return found
+            merged.append(new)
+    return merged
 
 
-def _joined(old: FurtherAudit, new: FurtherAudit) -> FurtherAudit | None:
-    ours, theirs = ((each.review or Review()).parts for each in (old, new))
+def _merge_chapters(old: FurtherAudit, new: FurtherAudit) -> FurtherAudit | None:
+    """Merge two chapters of the same audit, or return None if they must stay apart."""
+    ours, theirs = ((chapter.review or Review()).parts for chapter in (old, new))
     if not (ours or theirs) or ours | theirs != theirs | ours or old.audit != new.audit:
         return None
     review = Review.model_validate(ours | theirs)

@@ -30,26 +30,27 @@ class NewerFileError(InputError):
 
 
 def parse_certificate(text: str | bytes, place: str) -> CertificateRecord:
-    """The record in some JSON. `place` names its source in an error."""
-    content = _content(text, place)
+    """Parse a certificate's JSON, of any version. `place` names its source in an error."""
+    content = _parse_json(text, place)
     if "schema_version" not in content:
         raise InputError(f"{place} is not a fairreport certificate: it has no schema_version.")
-    record = _validated(CertificateRecord, content, place)
+    record = _validate_record(CertificateRecord, content, place)
     if record.schema_version < SCHEMA_VERSION:
         record._as_issued = AsIssued(content, serial_of(serial_basis(content)))
     return record
 
 
 def parse_audit(text: str | bytes, place: str) -> AuditRecord:
-    """An audit by itself, as a notebook's output holds it."""
-    return _validated(AuditRecord, _content(text, place), place)
+    """Parse the JSON of one audit, as a notebook's output holds it."""
+    return _validate_record(AuditRecord, _parse_json(text, place), place)
 
 
 def parse_review(text: str | bytes, place: str) -> Review:
-    return _validated(Review, _content(text, place), place)
+    """Parse the JSON of one review, as a notebook's output holds it."""
+    return _validate_record(Review, _parse_json(text, place), place)
 
 
-def _content(text: str | bytes, place: str) -> dict[str, Any]:
+def _parse_json(text: str | bytes, place: str) -> dict[str, Any]:
     try:
         content = json.loads(text)
     except UnicodeDecodeError:
@@ -64,7 +65,8 @@ def _content(text: str | bytes, place: str) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def _validated(kind: type[AnyRecord], content: dict[str, Any], place: str) -> AnyRecord:
+def _validate_record(kind: type[AnyRecord], content: dict[str, Any], place: str) -> AnyRecord:
+    """Migrate and validate a record, and tell a newer file from a damaged one if that fails."""
     try:
         return kind.model_validate(migrated(content))
     except ValidationError as error:
@@ -77,7 +79,7 @@ def _validated(kind: type[AnyRecord], content: dict[str, Any], place: str) -> An
     sign = None
     if isinstance(version, int) and version > SCHEMA_VERSION:
         sign = f"has schema_version {quoted(version)}"
-    elif _release(str(written_by)) > _release(__version__):
+    elif _version_numbers(str(written_by)) > _version_numbers(__version__):
         sign = f"was written by {quoted(written_by)}"
     if sign:
         raise NewerFileError(
@@ -90,7 +92,7 @@ def _validated(kind: type[AnyRecord], content: dict[str, Any], place: str) -> An
     )
 
 
-def _release(text: str) -> list[int]:
+def _version_numbers(text: str) -> list[int]:
     return [int(part) for part in re.findall("[0-9]{1,9}", text)[:3]]
 
 
@@ -115,6 +117,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def read_certificate_file(path: Path) -> bytes:
+    """Read a file's bytes, unless it is too large to be a certificate."""
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_CERTIFICATE + 1)
@@ -131,9 +134,9 @@ def read_certificate_file(path: Path) -> bytes:
 
 
 def embedded_json(content: bytes, place: str) -> bytes:
-    """The content decides the format, whatever the file is called."""
+    """Extract a certificate's JSON from its PDF, HTML or JSON, told apart by content."""
     if content.startswith(b"%PDF-"):
-        return _attachment(content, place)
+        return _pdf_attachment(content, place)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(
             f"{place} is a Word file, a workbook or an archive, and not a certificate. Such a "
@@ -147,7 +150,7 @@ def embedded_json(content: bytes, place: str) -> bytes:
     return records[0].partition(b"</script>")[0]
 
 
-def _attachment(content: bytes, place: str) -> bytes:
+def _pdf_attachment(content: bytes, place: str) -> bytes:
     import pypdf
 
     # pypdf logs each fault of a damaged file. One message from here says enough.

@@ -25,7 +25,7 @@ def migrated(content: Any) -> Any:
         return content
     fields = {key: migrated(value) for key, value in content.items()}
     if isinstance(fields.get("method"), dict) and "revision" in fields["method"]:
-        return _audit(fields)
+        return _migrate_audit(fields)
     if fields.get("schema_version") == 1:
         chapters = (fields, *fields.get("further_audits", ()))
         audits = (AuditRecord.model_validate(chapter["audit"]) for chapter in chapters)
@@ -33,14 +33,14 @@ def migrated(content: Any) -> Any:
     return fields
 
 
-def _audit(fields: Json) -> Json:
+def _migrate_audit(fields: Json) -> Json:
     version = fields.pop("edition", 1)
     fields |= {"audited_with": _RELEASES[version], "method": {"name": fields["method"]["name"]}}
     fields["policy"] = {**fields["policy"], "stated": []}  # Defaults were written out too.
-    return _audit_of_version_1(fields) if version == 1 else fields
+    return _migrate_audit_of_version_1(fields) if version == 1 else fields
 
 
-def _audit_of_version_1(audit: Json) -> Json:
+def _migrate_audit_of_version_1(audit: Json) -> Json:
     for caveat in audit["caveats"]:
         if caveat["code"] == "limit_spans_range":  # It held no verdict back.
             caveat["code"] = "wide_limit"
@@ -52,7 +52,7 @@ def _audit_of_version_1(audit: Json) -> Json:
         for category in table["categories"]:
             category["parts"] = parts[category["name"]]
     # It compared each group with the reference alone, so one pair is all that it shows alike.
-    for comparison in sorted(audit["comparisons"], key=lambda each: each["n"]):
+    for comparison in sorted(audit["comparisons"], key=lambda comparison: comparison["n"]):
         attribute = attributes[comparison["attribute"]]
         if attribute["reference_picked"] and comparison["verdict"] == "within":
             attribute["alike"] = [comparison["group"], comparison["reference"]]

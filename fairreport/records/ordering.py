@@ -25,12 +25,12 @@ R = TypeVar("R", bound=Record)
 
 
 def natural_key(name: str) -> tuple[Any, ...]:
-    """Names that start with a number come first, and "under 25" just before "25 to under 40"."""
+    """Return a key that sorts the numbers in names by value, with "under 25" before "25"."""
     text = name_key(name)
     start: tuple[Any, ...] = (1,)
-    if found := _LEADING.match(text):
-        start, text = (0, _number(found[2]), not found[1]), text[found.end() :]
-    runs = [_number(run) if at % 2 else run for at, run in enumerate(_DIGITS.split(text))]
+    if match := _LEADING.match(text):
+        start, text = (0, _number(match[2]), not match[1]), text[match.end() :]
+    runs = [_number(run) if index % 2 else run for index, run in enumerate(_DIGITS.split(text))]
     return start, runs
 
 
@@ -43,12 +43,13 @@ def _sorted(record: R, field: str, key: Callable[[Any], Any]) -> R:
 
 
 def in_natural_order(audit: AuditRecord) -> AuditRecord:
+    """Return the audit with its groups and strata sorted by `natural_key` throughout."""
     attributes = tuple(
         _sorted(attribute, "groups", lambda group: [*map(natural_key, group.parts)])
         for attribute in audit.attributes
     )
     named = ((attribute.name, group.name) for attribute in attributes for group in attribute.groups)
-    places = {name: at for at, name in enumerate(named)}
+    places = {name: index for index, name in enumerate(named)}
 
     def place(attribute: str | None, group: str) -> int:
         return places.get((attribute or "", group), len(places))
@@ -63,10 +64,16 @@ def in_natural_order(audit: AuditRecord) -> AuditRecord:
         return _sorted(
             table,
             "categories",
-            lambda each: (place(table.attribute, each.name), [*map(natural_key, each.parts)]),
+            lambda category: (
+                place(table.attribute, category.name),
+                [*map(natural_key, category.parts)],
+            ),
         )
 
-    strata = (e.model_copy(update={"audit": in_natural_order(e.audit)}) for e in audit.strata)
+    strata = (
+        stratum.model_copy(update={"audit": in_natural_order(stratum.audit)})
+        for stratum in audit.strata
+    )
     return audit.model_copy(
         update={
             "attributes": attributes,
@@ -74,14 +81,14 @@ def in_natural_order(audit: AuditRecord) -> AuditRecord:
             "other_pairs": _by_group(audit.other_pairs, place),
             "caveats": tuple(map(listed, audit.caveats)),
             "ll144": tuple(map(categories, audit.ll144)),
-            "strata": tuple(sorted(strata, key=lambda each: natural_key(each.name))),
+            "strata": tuple(sorted(strata, key=lambda stratum: natural_key(stratum.name))),
             "repair": audit.repair and _curve(audit.repair, place),
         }
     )
 
 
 def _by_group(records: Iterable[Any], place: Callable[[str, str], int]) -> tuple[Any, ...]:
-    return tuple(sorted(records, key=lambda each: place(each.attribute, each.group)))
+    return tuple(sorted(records, key=lambda record: place(record.attribute, record.group)))
 
 
 def _curve(curve: RepairCurveRecord, place: Callable[[str, str], int]) -> RepairCurveRecord:

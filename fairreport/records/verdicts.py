@@ -29,7 +29,7 @@ _CAVEATS_THAT_BAR_WITHIN = (
 
 
 def allowed_band(finding: Finding) -> tuple[float, float] | None:
-    """The open interval in which the true value must lie."""
+    """Return the open interval in which the true value must lie, or None without a limit."""
     if finding.limit is None:
         return None
     one_sided = isinstance(finding, RatioFinding) and finding.one_sided
@@ -37,6 +37,7 @@ def allowed_band(finding: Finding) -> tuple[float, float] | None:
 
 
 def band_of(measure: Measure, limit: float, *, one_sided: bool) -> tuple[float, float]:
+    """Return the open interval that a limit allows for a measure."""
     if measure.shape == "ratio":
         low, high = sorted((limit, 1 / limit))
         return low, math.inf if one_sided and measure.name == "impact_ratio" else high
@@ -46,7 +47,7 @@ def band_of(measure: Measure, limit: float, *, one_sided: bool) -> tuple[float, 
 
 
 def from_parity(finding: Finding, value: float) -> float:
-    """How far a value is from no gap, with its sign, in units of the limit if there is one."""
+    """Return a value's signed distance from no gap, in units of the limit if there is one."""
     if finding.kind.shape == "ratio":
         above = isinstance(finding, RatioFinding) and finding.one_sided and value > 1
         return (
@@ -57,6 +58,7 @@ def from_parity(finding: Finding, value: float) -> float:
 
 
 def ends(interval: Interval) -> tuple[float, float]:
+    """Return an interval's two ends, with infinity for one that is missing."""
     return (
         -math.inf if interval.low is None else interval.low,
         math.inf if interval.high is None else interval.high,
@@ -64,6 +66,7 @@ def ends(interval: Interval) -> tuple[float, float]:
 
 
 def finding_verdict(finding: Finding) -> Verdict:
+    """Derive a finding's verdict from its bounds and its limit."""
     band = allowed_band(finding)
     if finding.reason in UNASSESSED or not (band and finding.bounds and finding.corrected_bounds):
         return Verdict.NOT_ASSESSED
@@ -77,7 +80,7 @@ def finding_verdict(finding: Finding) -> Verdict:
 
 
 def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
-    """The caveats with which an audit cannot be within."""
+    """Return the caveats that keep an audit from being within."""
     return [
         caveat
         for caveat in caveats
@@ -87,7 +90,7 @@ def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
 
 
 def combined_verdict(findings: Sequence[Finding], barring: Sequence[Caveat] = ()) -> Verdict:
-    """The verdict of one comparison, or with its `obstacles`, of a whole audit."""
+    """Combine findings to a comparison's verdict, or with its `obstacles`, an audit's."""
     verdicts = {finding.verdict for finding in findings}
     if verdicts <= {Verdict.NOT_ASSESSED}:
         return Verdict.NOT_ASSESSED
@@ -103,7 +106,7 @@ def combined_verdict(findings: Sequence[Finding], barring: Sequence[Caveat] = ()
 
 
 def worst_verdict(pooled: Verdict, strata: Sequence[Verdict]) -> Verdict:
-    """An audit with strata is within only if the pooled audit and each stratum are."""
+    """Combine the pooled verdict with the strata's. It is within only if all of them are."""
     verdicts = {pooled, *strata}
     if len(verdicts) == 1:
         return pooled
@@ -111,7 +114,7 @@ def worst_verdict(pooled: Verdict, strata: Sequence[Verdict]) -> Verdict:
 
 
 def drawn_bounds(finding: Finding) -> Interval | None:
-    """The bounds that decided the verdict, so that a bar never contradicts it."""
+    """Return the bounds that decided the verdict, so that a bar never contradicts it."""
     if finding.verdict is Verdict.NOT_ASSESSED:
         return finding.interval
     return finding.bounds if finding.verdict is Verdict.WITHIN else finding.corrected_bounds

@@ -1,4 +1,4 @@
-"""The audited people row by row, which a Tally no longer has."""
+"""The audited people row by row, which a Tally no longer has, and checks that reviews share."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -36,43 +36,50 @@ NEEDS_ROWS = {
 
 
 def refuse_roles(setup: Setup, command: str, refused: Mapping[str, str]) -> None:
+    """Raise an InputError for a role in `refused`, with its advice, or for a trim or scale."""
     for role, advice in refused.items():
         if getattr(setup.columns, role):
             raise InputError(f"{command} cannot follow {option(role)}. {advice}")
-    for name in sorted({"trim", "scale"} & setup.policy.changed().keys()):
+    if changed := {"trim", "scale"} & setup.policy.changed().keys():
         raise InputError(
-            f"{command} works on all the scores as they are. Leave out {option(name)}."
+            f"{command} works on all the scores as they are. Leave out {option(min(changed))}."
         )
 
 
 @contextmanager
-def naming(place: str) -> Iterator[None]:
+def errors_prefixed(place: str) -> Iterator[None]:
+    """Put `place` before the message of any InputError that is raised inside."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error.marked_message}") from None
 
 
-def frame_or(data: Any, table: Table) -> Any:
-    """An estimator gets a pandas frame as it is, with its own types."""
+def pandas_frame_or(data: Any, table: Table) -> Any:
+    """Return the data if they are a pandas frame, whose types an estimator needs, or the table."""
     return data if nw.dependencies.is_pandas_dataframe(data) else table
 
 
-def free_name(name: str, columns: Iterable[str]) -> str:
-    """A name for a new column, which no other answers to."""
+def unused_column_name(name: str, columns: Iterable[str]) -> str:
+    """Return `name`, with a number added if one of the columns has it already."""
     taken = set(map(header_key, columns))
     names = chain([name], (f"{name}_{number}" for number in count(2)))
     return next(name for name in names if header_key(name) not in taken)
 
 
 def with_columns(table: Table, added: Mapping[str, Floats]) -> Table:
-    own = len(table.columns)
-    extra = {str(own + at): values for at, values in enumerate(added.values())}
+    """Return the table with columns of numbers added, each with a value for every row."""
+    width = len(table.columns)
+    extra = {str(width + index): values for index, values in enumerate(added.values())}
 
     def fetch(positions: Any) -> nw.LazyFrame[Any]:
-        stored = [at for at in positions if at < own]
+        stored = [position for position in positions if position < width]
         columns = table.collect(table.fetch(stored)).get_columns() if stored else []
-        columns += [pl.Series(str(at), extra[str(at)]) for at in positions if at >= own]
+        columns += [
+            pl.Series(str(position), extra[str(position)])
+            for position in positions
+            if position >= width
+        ]
         return nw.from_native(pl.LazyFrame(columns).select(map(str, positions)))
 
     return replace(table, columns=(*table.columns, *added), fetch=fetch) if added else table
@@ -89,6 +96,7 @@ class Rows:
 
     @classmethod
     def of(cls, table: Table, setup: Setup) -> "Rows":
+        """Read the rows of a table that an audit with this setup uses."""
         table = as_used(table, setup)
         if setup.reading.where:
             table, _ = filtered(table, setup.reading.where, setup, setup.columns.count)
@@ -115,19 +123,21 @@ class Rows:
         return values.take(self.key("row"))
 
     def key(self, role: str) -> NDArray[Any]:
+        """Return each kept row's value in a role, such as "score" or "label"."""
         return self.population.tally.keys[role]
 
     def scores(self, name: str) -> Floats:
-        """A model's column, with every row of the table, kept or not."""
+        """Read a column of scores, for every row of the table, kept or not."""
         if name not in self._scores:
             self._scores[name] = _numbers(self.table, self.setup, "score", name)
         return self._scores[name]
 
     def amounts(self, name: str) -> Floats:
-        """Likewise, but a code such as 0 that is unknown in every column is a number here."""
+        """Read a column of numbers for every row. A general unknown code, such as 0, counts."""
         return _numbers(self.table, self.setup, "weight", name)
 
     def place(self, row: int) -> str:
+        """Name a row of the table for a message."""
         name = self.table.row_name
         return f"{name(int(row)) if name else 'a row'} of {self.table.source}"
 
@@ -141,15 +151,19 @@ class Rows:
             if partition.name == attribute.name and _key(cohort.parts) in names
         }
 
-    def estimators(self, own: Cohort, other: Cohort) -> dict[str, Estimator | None]:
+    def estimators(self, group: Cohort, reference: Cohort) -> dict[str, Estimator | None]:
         """Return the ways of weighting two groups. A review cannot leave a pair out."""
-        if not self.design.is_comparable(own, other):
+        if not self.design.is_comparable(group, reference):
             raise InputError(
-                f"Nobody of {quoted(own.name)} has a match in {quoted(other.name)}. Hold fewer "
-                f"factors equal with {option('control')}, or {option('exclude')} the group."
+                f"Nobody of {quoted(group.name)} has a match in {quoted(reference.name)}. "
+                f"Hold fewer factors equal with {option('control')}, or {option('exclude')} the "
+                "group."
             )
-        found = self.design.estimators(own, other, None)
-        return {name: way if way and way.has_people else None for name, way in found.items()}
+        estimators = self.design.estimators(group, reference, None)
+        return {
+            name: estimator if estimator and estimator.has_people else None
+            for name, estimator in estimators.items()
+        }
 
 
 def _key(parts: tuple[str, ...]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from fairreport.review.models.paired import models_record
 from fairreport.review.people import Rows
 from fairreport.review.record import Review
 from fairreport.review.trend.movement import tracks_of
-from fairreport.review.trend.periods import period_setups, realigned
+from fairreport.review.trend.periods import period_setups, realign_comparisons
 from fairreport.review.trend.record import Period, TrendRecord
 from fairreport.settings.setup import Setup
 from fairreport.tables.estimators import open_rows
@@ -20,7 +20,7 @@ from fairreport.tables.table import Table
 
 
 def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
-    """`audit` has just been repeated on `data`, so it says how they are read."""
+    """Compute a review again. `audit` has just been repeated on `data`, and says how to read it."""
     setup, again = Setup(audit.policy, audit.columns, audit.reading), review.parts
 
     def rows(numbers: list[str]) -> Rows:
@@ -28,7 +28,9 @@ def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
         return Rows.of(as_used(table, setup, numbers=numbers), setup)
 
     if models := review.models:
-        audits = {models.incumbent.name: audit} | {e.name: e.audit for e in models.candidates}
+        audits = {models.incumbent.name: audit} | {
+            model.name: model.audit for model in models.candidates
+        }
         columns = [audit.columns.score or "" for audit in audits.values()]
         again["models"] = models_record(rows(columns), audits, models.search)
     if drivers := review.drivers:
@@ -49,12 +51,17 @@ def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
 def _trend(
     table: Table, setups: dict[str, Setup], audit: AuditRecord, trend: TrendRecord
 ) -> TrendRecord:
+    """Check a trend's periods against the table's, and realign their comparisons again."""
     periods = (*trend.earlier, Period(name=trend.latest, audit=audit))
     recorded = [(period.name, period.audit.reading.where) for period in periods]
-    if recorded != [(name, each.reading.where) for name, each in setups.items()]:
+    if recorded != [(name, setup.reading.where) for name, setup in setups.items()]:
         raise InputError(f"Its periods are {listing(setups)}, which are not the recorded ones.")
     earlier = tuple(
-        e.model_copy(update={"realigned": realigned(table, setups[e.name], e.audit, audit)})
-        for e in trend.earlier
+        period.model_copy(
+            update={
+                "realigned": realign_comparisons(table, setups[period.name], period.audit, audit)
+            }
+        )
+        for period in trend.earlier
     )
     return trend.model_copy(update={"earlier": earlier})

@@ -16,18 +16,33 @@ class Review(Record):
 
     @property
     def parts(self) -> dict[str, Record]:
+        """The reviews that are present, by the name of their field."""
         return {name: part for name, part in self if part}
 
     @property
     def histories(self) -> list[TrendRecord]:
-        return [each for each in (self.trend, self.previous) if each]
+        """The trend and the comparison with the last certificate, where present."""
+        return [trend for trend in (self.trend, self.previous) if trend]
 
     @property
     def audits_of_the_same_data(self) -> list[tuple[str, AuditRecord]]:
-        """Each after the name of its model or period."""
-        models = [(e.name, e.audit) for e in self.models.candidates] if self.models else []
-        return models + [(e.name, e.audit) for t in self.histories if t.periods for e in t.earlier]
+        """The name and audit of each candidate model, and each earlier period of the table."""
+        models = (
+            [(model.name, model.audit) for model in self.models.candidates] if self.models else []
+        )
+        return models + [
+            (period.name, period.audit)
+            for trend in self.histories
+            if trend.periods
+            for period in trend.earlier
+        ]
 
     @property
     def audits_of_other_data(self) -> list[tuple[str, AuditRecord]]:
-        return [(e.name, e.audit) for t in self.histories if not t.periods for e in t.earlier]
+        """The name and audit of each period that was copied from an earlier audit."""
+        return [
+            (period.name, period.audit)
+            for trend in self.histories
+            if not trend.periods
+            for period in trend.earlier
+        ]

@@ -20,11 +20,13 @@ _MEASURES = ("distance", "impact_ratio")
 
 
 class _NoScoreFunctionError(InputError, AttributeError):
-    """It is an AttributeError too, since other estimators only ask whether there is one."""
+    """An InputError that is also an AttributeError, so that `hasattr` gives False."""
 
 
 @dataclass(frozen=True)
 class GapScorer:
+    """A scikit-learn scorer that returns the worst gap between groups, as `scorer` makes it."""
+
     measure: str
     policy: Policy
 
@@ -52,8 +54,8 @@ class GapScorer:
         roles = {"score": "fairreport score", "group": [*columns], "weight": weight}
         setup = Setup(policy).updated(roles)
         # The worst gap may be one that a certificate would withhold.
-        found = Analysis(checked_tally(data, setup), setup).unprotected(setup)
-        findings = (getattr(comparison, self.measure) for comparison in found.all_comparisons)
+        audit = Analysis(checked_tally(data, setup), setup).unprotected(setup)
+        findings = (getattr(comparison, self.measure) for comparison in audit.all_comparisons)
         measured = [
             finding.estimate
             for finding in findings
@@ -66,7 +68,7 @@ class GapScorer:
             )
         if self.measure == "distance":
             return -float(max(measured))
-        return float(min(min(each, 1 / each) if each else 0 for each in measured))
+        return float(min(min(ratio, 1 / ratio) if ratio else 0 for ratio in measured))
 
     @property
     def _score_func(self) -> NoReturn:
@@ -87,11 +89,11 @@ class GapScorer:
 
 
 def _columns(group: Any) -> dict[str, Any]:
-    """A frame's attributes keep their names, which the policy may use."""
+    """Turn `group` into named columns. A frame keeps its names, which the policy may use."""
     if hasattr(group, "columns"):
         return {str(name): group[name] for name in group.columns}
     if np.ndim(group) == 2:
-        return {f"group {at}": each for at, each in enumerate(np.asarray(group).T, 1)}
+        return {f"group {number}": column for number, column in enumerate(np.asarray(group).T, 1)}
     return {str(getattr(group, "name", None) or "group"): group}
 
 

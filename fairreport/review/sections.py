@@ -11,9 +11,9 @@ from fairreport.report.document import Overview, Paragraph, Section, Summary
 from fairreport.report.wording.translation import Phrase
 from fairreport.report.writers.frame import Row
 from fairreport.review.drivers import section as drivers
-from fairreport.review.drivers.section import DRIVERS, of_drivers
+from fairreport.review.drivers.section import DRIVER_COLUMNS, driver_rows
 from fairreport.review.models import section as models
-from fairreport.review.models.section import MODELS, of_models
+from fairreport.review.models.section import MODEL_COLUMNS, model_rows
 from fairreport.review.record import Review
 from fairreport.review.trend import section as previous
 from fairreport.review.trend import section as rows
@@ -28,6 +28,8 @@ SCORED_BY_ALL = Phrase("People whom every model scored")
 
 @dataclass(frozen=True)
 class Part:
+    """The functions that present one kind of review, and the columns of its rows."""
+
     headlines: Callable[[AuditRecord, Any], Iterable[Paragraph]]
     section: Callable[[AuditRecord, Any], Section]
     sheet: str
@@ -36,25 +38,27 @@ class Part:
 
 
 PARTS = {
-    "models": Part(models.headlines, models.section, "Models", of_models, MODELS),
-    "drivers": Part(drivers.headlines, drivers.section, "Drivers", of_drivers, DRIVERS),
-    "trend": Part(trend.headlines, trend.section, "Trend", rows.of_trend, rows.TREND),
+    "models": Part(models.headlines, models.section, "Models", model_rows, MODEL_COLUMNS),
+    "drivers": Part(drivers.headlines, drivers.section, "Drivers", driver_rows, DRIVER_COLUMNS),
+    "trend": Part(trend.headlines, trend.section, "Trend", rows.trend_rows, rows.TREND_COLUMNS),
     "previous": Part(
         previous.previous_headlines,
         previous.previous_section,
         "Since the last",
-        rows.of_trend,
-        rows.TREND,
+        rows.trend_rows,
+        rows.TREND_COLUMNS,
     ),
 }
 
 
 def headlines(audit: AuditRecord, review: Review) -> list[Paragraph]:
+    """Return the lines that a review adds to page one."""
     parts = review.parts.items()
     return [line for name, part in parts for line in PARTS[name].headlines(audit, part)]
 
 
 def with_headlines(front: Front, lines: Iterable[Paragraph]) -> Front:
+    """Return page one's summary or overview with lines added to its banner."""
     return replace(
         front, banner=replace(front.banner, paragraphs=(*front.banner.paragraphs, *lines))
     )
@@ -65,11 +69,12 @@ def review_sections(audit: AuditRecord, review: Review) -> list[Section]:
 
 
 def review_rows(audit: AuditRecord, review: Review) -> Iterator[tuple[str, Row]]:
+    """Yield each row of a review after the name of its sheet."""
     for name, part in review.parts.items():
         yield from ((PARTS[name].sheet, row) for row in PARTS[name].rows(audit, part))
 
 
 def review_frame(audit: AuditRecord, review: Review) -> pl.DataFrame:
-    """Of a review with one part."""
+    """Tabulate a review that has exactly one part."""
     ((name, part),) = review.parts.items()
     return pl.DataFrame(list(PARTS[name].rows(audit, part)), schema=PARTS[name].schema)

@@ -129,7 +129,7 @@ def odd_table(seed, designs=False):
                 zip("ABC", (sure * np.eye(3)[codes % 3] + (1 - sure) * noise).T, strict=True)
             )
             data["g"] = [
-                None if each in ("D", "NA") or sometimes(0.7) else each for each in data["g"]
+                None if group in ("D", "NA") or sometimes(0.7) else group for group in data["g"]
             ]
             settings |= {
                 "group_probabilities": {"g": {k: k for k in "ABC"}},
@@ -150,5 +150,5 @@ def _for_the_rule(data, settings, with_gaps, pick, rng):
         settings["own_median"] = pick(True, False)
     if "decision" in settings and pick(True, False):
         lucky = rng.random(rows) < pick(0, 0.5)
-        data["first"] = lucky | np.array([bool(each) for each in data["decision"]])
+        data["first"] = lucky | np.array([bool(value) for value in data["decision"]])
         settings["stage"] = ["first", "decision"]

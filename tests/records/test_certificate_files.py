@@ -94,4 +94,4 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path, monkeypa
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OutputError, match="No space"):
         cases.certificate("within").save(tmp_path / "c.json", overwrite=True)
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("c.json", "old")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("c.json", "old")]

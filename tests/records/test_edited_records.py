@@ -127,7 +127,9 @@ def _narrower_ratio(audit):
 
 def _without(code):
     def edit(audit):
-        audit["caveats"].remove(next(each for each in audit["caveats"] if each["code"] == code))
+        audit["caveats"].remove(
+            next(caveat for caveat in audit["caveats"] if caveat["code"] == code)
+        )
         audit["verdict"] = "within"
 
     return edit
@@ -135,7 +137,7 @@ def _without(code):
 
 def _group(name, **changes):
     return lambda audit: next(
-        each for each in audit["attributes"][0]["groups"] if each["name"] == name
+        group for group in audit["attributes"][0]["groups"] if group["name"] == name
     ).update(changes)
 
 

@@ -20,7 +20,7 @@ def test_the_oracle_agrees_with_odd_audits(seeds, designs, monkeypatch):
     monkeypatch.setattr(run, "protected", lambda audit, *_: audit)
     seeds = seeds[:1400] if designs else seeds
     audits = {seed: audit.record for seed in seeds if (audit := odd_audit(seed, designs))}
-    assert [(s, each) for s, audit in audits.items() for each in contradictions(audit)] == []
+    assert [(s, problem) for s, audit in audits.items() for problem in contradictions(audit)] == []
     assert all(0 <= (f.pvalue or 0) <= 1 for audit in audits.values() for f in audit.findings)
     verdicts = Counter(audit.verdict.value for audit in audits.values())
     assert len(audits) > len(seeds) / 2 and len(verdicts) == 4

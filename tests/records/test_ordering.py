@@ -42,17 +42,17 @@ def test_a_record_is_in_order_with_the_same_digest_and_numbers(monkeypatch):
     new = audit()
     monkeypatch.setattr(run, "in_natural_order", lambda record: record)
     old = audit()
-    assert [each.group for each in old.comparisons] == ["T10", "T11", "T2", "T9"]
-    assert [each.group for each in new.comparisons] == TEAMS[1:]
-    assert [each.name for each in new.record.strata] == REQS
+    assert [comparison.group for comparison in old.comparisons] == ["T10", "T11", "T2", "T9"]
+    assert [comparison.group for comparison in new.comparisons] == TEAMS[1:]
+    assert [stratum.name for stratum in new.record.strata] == REQS
     assert [c.names for c in new.caveats if c.code == "small_groups"] == [("T9", "T10")]
     assert new.digest == old.digest and set(new.comparisons) == set(old.comparisons)
     assert in_natural_order(new.record) == new.record
     require_consistent(fr.certify(new).record, "it")
 
     def ratios(curve):
-        groups = [each.group for each in curve.steps[0].comparisons]
-        return [dict(zip(groups, each.ratios, strict=True)) for each in curve.cutoffs]
+        groups = [comparison.group for comparison in curve.steps[0].comparisons]
+        return [dict(zip(groups, cutoff.ratios, strict=True)) for cutoff in curve.cutoffs]
 
     assert ratios(new.record.repair) == ratios(old.record.repair)
 

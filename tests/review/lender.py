@@ -55,7 +55,7 @@ def recomputes(record, *data):
 def edited(certificate, path, value):
     """The record's JSON with one value replaced."""
     content = part = json.loads(certificate.to_json())
-    *steps, last = (int(each) if each.isdigit() else each for each in path.split("."))
+    *steps, last = (int(step) if step.isdigit() else step for step in path.split("."))
     for step in steps:
         part = part[step]
     assert part[last] != value

@@ -53,7 +53,9 @@ def test_trend_and_previous(command, tmp_path, capsys):
 def test_a_notebook_that_shows_reviews_exports_them():
     audit = fr.audit(borrowers(400), score="champion", **POLICY)
     drivers = fr.explain(borrowers(400), score="champion", contributions=PARTS, **POLICY)
-    outputs = [new_output("display_data", each._repr_mimebundle_()) for each in (audit, drivers)]
+    outputs = [
+        new_output("display_data", result._repr_mimebundle_()) for result in (audit, drivers)
+    ]
     notebook = new_notebook(cells=[new_code_cell(outputs=outputs)])
     record = notebook_certificate(notebook, "Review", {}).record
     assert record.audits == (audit.record,) and record.review == drivers.review

@@ -54,7 +54,7 @@ def test_a_genuine_review_loads_and_recomputes(case, tmp_path):
         fr.explain(file, score="champion", contributions=PARTS, **settings),
         fr.trend(file, over="year", score="champion", **settings),
     ]
-    assert all(len(each.to_frame()) for each in found)
+    assert all(len(result.to_frame()) for result in found)
     certificate = fr.certify(found, previous=fr.certify(found[0].audits["fairer"]))
     certificate.save(tmp_path / "c.html", tmp_path / "c.csv")
     assert "<script>alert" not in (tmp_path / "c.html").read_text("utf-8")

@@ -34,8 +34,8 @@ def test_a_search_routes_the_groups_of_each_fold():
     with sklearn.config_context(enable_metadata_routing=True):
         search.fit(X, Y, group=DATA["race"])
     scores = LogisticRegression().fit(X[:200], Y[:200]).predict_proba(X[200:])[:, 1]
-    white, *others = (scores[DATA["race"][200:] == each] for each in ("White", "Black", "Asian"))
-    worst = max(stats.wasserstein_distance(each, white) for each in others)
+    white, *others = (scores[DATA["race"][200:] == race] for race in ("White", "Black", "Asian"))
+    worst = max(stats.wasserstein_distance(group, white) for group in others)
     assert search.cv_results_["mean_test_gap"][1] == approx(-worst)
     due = (others[0] >= 0.5).mean() / (white >= 0.5).mean()
     assert search.cv_results_["mean_test_ratio"][1] == approx(due)

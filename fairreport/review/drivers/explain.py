@@ -35,9 +35,9 @@ from fairreport.review.drivers.record import (
 from fairreport.review.people import (
     NEEDS_ROWS,
     Rows,
-    frame_or,
-    free_name,
+    pandas_frame_or,
     refuse_roles,
+    unused_column_name,
     with_columns,
 )
 from fairreport.review.record import Review
@@ -61,6 +61,7 @@ from fairreport.tables.table import Table
 if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords
 
+MOST_FEATURES = 2_000
 MOST_PERMUTED = 20_000
 _BACKGROUND, _SMALL_BACKGROUND = 100, 20
 
@@ -76,13 +77,11 @@ _TYPICAL_MISFIT = 0.2
 _MOST_ROWS_HELD = 10_000_000
 _ROUNDING = 1e-13
 
-MOST_FEATURES = 2_000
-
 
 def shap_values(
     estimator: Any, features: Any, setup: Setup, add_up: Callable[[Floats], object]
 ) -> Floats:
-    """A row for each row of the frame `features`, toward the favorable class.
+    """Compute each feature's contribution to each row's score, toward the favorable class.
 
     The exact methods explain a margin, and a softmax or a calibration may lie between that and the
     score. So their values are kept only if they `add_up`.
@@ -92,16 +91,16 @@ def shap_values(
     frame = nw.from_native(features, eager_only=True)
     values = None
     if hasattr(estimator, "steps") and len(estimator.steps) > 1:
-        values = _of_pipeline(shap, estimator, frame, setup)
+        values = _pipeline_shap_values(shap, estimator, frame, setup)
     elif all(kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.values()):
-        values = _exact(shap, estimator, frame.to_numpy().astype(np.float64), setup)
+        values = _exact_shap_values(shap, estimator, frame.to_numpy().astype(np.float64), setup)
     if values is not None and add_up(values.sum(axis=1)):
         return values
-    return _permuted(shap, estimator, frame, setup)
+    return _permutation_shap_values(shap, estimator, frame, setup)
 
 
-def _exact(shap: Any, estimator: Any, rows: Floats, setup: Setup) -> Floats | None:
-    """None unless the model is made of trees, or is linear with one output."""
+def _exact_shap_values(shap: Any, estimator: Any, rows: Floats, setup: Setup) -> Floats | None:
+    """Compute exact SHAP values for trees, or a linear model with one output. Else return None."""
     try:
         if shap.TreeExplainer.supports_model_with_masker(estimator, None):
             # Whether they add up is checked later, on the scores that were audited.
@@ -123,32 +122,42 @@ def _exact(shap: Any, estimator: Any, rows: Floats, setup: Setup) -> Floats | No
     return np.asarray(values if favorable[1] else -values)
 
 
-def _of_pipeline(shap: Any, pipeline: Any, frame: nw.DataFrame[Any], setup: Setup) -> Floats | None:
-    """The last step's contributions, summed by feature. None if an earlier step mixes features."""
+def _pipeline_shap_values(
+    shap: Any, pipeline: Any, frame: nw.DataFrame[Any], setup: Setup
+) -> Floats | None:
+    """Sum the last step's SHAP values by feature, or return None if a step mixes features."""
 
     def encoded(origins: NDArray[np.intp]) -> Floats:
-        found = pipeline[:-1].transform(_mixed(pipeline, frame, origins))
-        return np.asarray(found.toarray() if hasattr(found, "toarray") else found, dtype=np.float64)
+        output = pipeline[:-1].transform(_mixed_input(pipeline, frame, origins))
+        return np.asarray(
+            output.toarray() if hasattr(output, "toarray") else output, dtype=np.float64
+        )
 
-    own = _own_rows(frame)
-    if (values := _exact(shap, pipeline[-1], rows := encoded(own), setup)) is None:
+    unmixed = _unmixed_origins(frame)
+    if (values := _exact_shap_values(shap, pipeline[-1], rows := encoded(unmixed), setup)) is None:
         return None
     # Shifting one feature by a row shows which encoded columns are made from it.
-    shifted = (np.where(one, np.roll(own, 1, axis=0), own) for one in np.eye(frame.shape[1]))
-    makes = np.array([~np.isclose(encoded(e), rows, 0, 0, equal_nan=True).all(0) for e in shifted])
+    shifted = (
+        np.where(one, np.roll(unmixed, 1, axis=0), unmixed) for one in np.eye(frame.shape[1])
+    )
+    makes = np.array(
+        [~np.isclose(encoded(origins), rows, 0, 0, equal_nan=True).all(0) for origins in shifted]
+    )
     varies = np.ptp(values, axis=0) > 0
     return None if (makes.sum(axis=0) != 1)[varies].any() else values @ makes.T
 
 
-def _own_rows(frame: nw.DataFrame[Any]) -> NDArray[np.intp]:
+def _unmixed_origins(frame: nw.DataFrame[Any]) -> NDArray[np.intp]:
+    """Return origins for `_mixed` that take every cell from its own row."""
     return np.repeat(np.arange(len(frame))[:, None], frame.shape[1], axis=1)
 
 
-def _mixed(estimator: Any, frame: nw.DataFrame[Any], origins: NDArray[Any]) -> Any:
-    """The estimator's input, with each cell from the row that `origins` names."""
+def _mixed_input(estimator: Any, frame: nw.DataFrame[Any], origins: NDArray[Any]) -> Any:
+    """Build the estimator's input, taking each cell from the row that `origins` names."""
     columns = zip(frame.iter_columns(), origins.T.astype(np.intp), strict=True)
     mixed = nw.concat(
-        [nw.maybe_reset_index(e[at]).to_frame() for e, at in columns], how="horizontal"
+        [nw.maybe_reset_index(column[rows]).to_frame() for column, rows in columns],
+        how="horizontal",
     )
     return mixed.to_numpy() if takes_arrays(estimator) else mixed.to_native()
 
@@ -157,16 +166,18 @@ def _sample(rows: Floats, size: int) -> Floats:
     return rows[np.random.default_rng(0).permutation(len(rows))[:size]]
 
 
-def _permuted(shap: Any, estimator: Any, frame: nw.DataFrame[Any], setup: Setup) -> Floats:
-    """For any model. shap mixes row numbers, so that text and categories keep their types."""
+def _permutation_shap_values(
+    shap: Any, estimator: Any, frame: nw.DataFrame[Any], setup: Setup
+) -> Floats:
+    """Compute SHAP values by permutation. shap mixes row numbers, so that types are kept."""
     if len(frame) > MOST_PERMUTED:
         raise InputError(
             "shap has no exact method for this estimator's score, so it is explained for at most "
             f"{MOST_PERMUTED:,} rows, and there are {len(frame):,}. Pass a random sample."
         )
-    origins = _own_rows(frame).astype(np.float64)
+    origins = _unmixed_origins(frame).astype(np.float64)
     explainer = shap.PermutationExplainer(
-        lambda mixed: favorable_scores(estimator, _mixed(estimator, frame, mixed), setup),
+        lambda mixed: favorable_scores(estimator, _mixed_input(estimator, frame, mixed), setup),
         _sample(origins, _SMALL_BACKGROUND),
         seed=0,
     )
@@ -176,6 +187,7 @@ def _permuted(shap: Any, estimator: Any, frame: nw.DataFrame[Any], setup: Setup)
 def drivers_record(
     rows: Rows, audit: AuditRecord, features: Mapping[str, str], source: Literal["columns", "shap"]
 ) -> DriversRecord:
+    """Split each gap in means among the features. `features` maps each to its column."""
     if not (compared := explained(audit)) and audit.withheld:
         raise InputError(
             "The groups' figures are withheld, since they would give away the scores of a few "
@@ -188,34 +200,50 @@ def drivers_record(
             f"Check {option('min_group_size')} and {option('reference')}."
         )
     # Each column is read again for each use, so that only one is held at a time.
-    total = sum((_contributions(rows, e) for e in features.values()), np.zeros(len(rows.weights)))
-    scale, spread = _scale(rows, audit, total), float(total.std())
+    total = sum(
+        (_read_contributions(rows, column) for column in features.values()),
+        np.zeros(len(rows.weights)),
+    )
+    scale, spread = _require_fitting_scale(rows, audit, total), float(total.std())
     cohorts = {attribute.name: rows.cohorts(attribute) for attribute in audit.attributes}
     drivers = []
     at_once = max(_MOST_ROWS_HELD // len(total), 1)
-    for batch in (compared[at : at + at_once] for at in range(0, len(compared), at_once)):
-        pairs = [(cohorts[e.attribute][e.group], cohorts[e.attribute][e.reference]) for e in batch]
+    for batch in (compared[start : start + at_once] for start in range(0, len(compared), at_once)):
+        pairs = [
+            (cohorts[pair.attribute][pair.group], cohorts[pair.attribute][pair.reference])
+            for pair in batch
+        ]
         gaps = [Gap(rows, *pair, audit.policy.alpha) for pair in pairs]
-        columns = chain([total], (_contributions(rows, column) for column in features.values()))
-        found = zip(*([gap.of(values, spread) for gap in gaps] for values in columns), strict=True)
-        for e, (whole, *parts) in zip(batch, found, strict=True):
-            names = {"attribute": e.attribute, "group": e.group, "reference": e.reference}
+        columns = chain(
+            [total], (_read_contributions(rows, column) for column in features.values())
+        )
+        by_comparison = zip(
+            *([gap.of(values, spread) for gap in gaps] for values in columns), strict=True
+        )
+        for comparison, (whole, *parts) in zip(batch, by_comparison, strict=True):
+            names = {
+                "attribute": comparison.attribute,
+                "group": comparison.group,
+                "reference": comparison.reference,
+            }
             drivers.append(GapDrivers(**names, whole=whole, parts=tuple(parts)))
     return DriversRecord(features=dict(features), scale=scale, source=source, gaps=tuple(drivers))
 
 
 class Gap:
-    """One group's mean less its reference's, of any value of the rows."""
+    """An estimator of a group's mean less its reference's, for any value of the rows."""
 
-    def __init__(self, rows: Rows, own: Cohort, other: Cohort, alpha: float) -> None:
-        self._bases, self._alpha = (own.base, other.base), alpha
+    def __init__(self, rows: Rows, group: Cohort, reference: Cohort, alpha: float) -> None:
+        self._bases, self._alpha = (group.base, reference.base), alpha
         cells = {base: Merged.by_row(base, adjusted=rows.design.adjusted) for base in self._bases}
-        pair, repeated = (cells[own.base], cells[other.base]), "person" in own.tally.keys
-        ways = rows.estimators(own, other).values()
-        self._contrasts = [rows.design.contrast(pair, way, by_person=repeated) for way in ways]
+        pair, repeated = (cells[group.base], cells[reference.base]), "person" in group.tally.keys
+        estimators = rows.estimators(group, reference).values()
+        self._contrasts = [
+            rows.design.contrast(pair, estimator, by_person=repeated) for estimator in estimators
+        ]
 
     def of(self, values: Floats, spread: float) -> MeanGap:
-        """If the values never vary, the next person's may still differ by `spread` either way."""
+        """Estimate and bound the gap. Constant values are taken to range `spread` either way."""
         low, high = float(values.min()), float(values.max())
         low, high = (low, high) if low < high else (low - spread, high + spread)
         first, second = (base.taken(values) - low for base in self._bases)
@@ -224,15 +252,15 @@ class Gap:
             if contrast is None:
                 ends += [low - high, high - low]
                 continue
-            estimates.append((found := contrast.sum(first, -second)).value)
+            estimates.append((difference := contrast.sum(first, -second)).value)
             for sign, highest in ((1, (high - low, 0.0)), (-1, (0.0, high - low))):
-                ends.append(sign * contrast.above(found, highest, sign).upper(self._alpha / 2))
+                ends.append(sign * contrast.above(difference, highest, sign).upper(self._alpha / 2))
         estimate = estimates[0] * (abs(estimates[0]) > _ROUNDING * (high - low))
         least, most = np.clip([min(estimate, *ends), max(estimate, *ends)], low - high, high - low)
         return MeanGap(estimate=estimate + 0.0, low=least, high=most)
 
 
-def _contributions(rows: Rows, column: str) -> Floats:
+def _read_contributions(rows: Rows, column: str) -> Floats:
     values = rows.of_kept(rows.amounts(column))
     if len(lacking := rows.key("row")[~np.isfinite(values)]):
         raise InputError(
@@ -242,30 +270,32 @@ def _contributions(rows: Rows, column: str) -> Floats:
     return values
 
 
-def _misses(scores: Floats, total: Floats, scale: ContributionScale) -> Floats:
-    """How far each score is from the sum and a base value that everyone shares."""
-    there, back = _SCALES[scale]
+def _fit_errors(scores: Floats, total: Floats, scale: ContributionScale) -> Floats:
+    """Return how far each score is from its sum plus a base value that everyone shares."""
+    link, inverse = _SCALES[scale]
     with np.errstate(all="ignore"):
-        bases = there(scores) - total
+        bases = link(scores) - total
         if not (usable := np.isfinite(bases)).any():
             return np.full(len(scores), np.inf)
-        return np.asarray(np.abs(back(total + np.median(bases[usable])) - scores))
+        return np.asarray(np.abs(inverse(total + np.median(bases[usable])) - scores))
 
 
-def _nearest(scores: Floats, total: Floats) -> tuple[ContributionScale, Floats]:
-    misses = ((scale, _misses(scores, total, scale)) for scale in _SCALES)
-    return min(misses, key=lambda each: each[1].mean())
+def _best_fitting_scale(scores: Floats, total: Floats) -> tuple[ContributionScale, Floats]:
+    """Return the scale on which the sums fit the scores best, and their errors on it."""
+    misses = ((scale, _fit_errors(scores, total, scale)) for scale in _SCALES)
+    return min(misses, key=lambda fit: fit[1].mean())
 
 
 def fitting_scale(audit: AuditRecord, scores: Floats, total: Floats) -> ContributionScale | None:
     """Find the scale on which each row's `total` of contributions gives its score."""
     edges = audit.scale.bin_edges if audit.scale else (0, 1)
     most = MOST_MISFIT * (edges[-1] - edges[0]) / 2
-    scale, misses = _nearest(scores, total)
+    scale, misses = _best_fitting_scale(scores, total)
     return scale if misses.max() <= most and misses.mean() <= _TYPICAL_MISFIT * most else None
 
 
-def _scale(rows: Rows, audit: AuditRecord, total: Floats) -> ContributionScale:
+def _require_fitting_scale(rows: Rows, audit: AuditRecord, total: Floats) -> ContributionScale:
+    """Return the scale on which the contributions add up, or raise an InputError."""
     scores = rows.key("score")
     if scale := fitting_scale(audit, scores, total):
         return scale
@@ -274,7 +304,7 @@ def _scale(rows: Rows, audit: AuditRecord, total: Floats) -> ContributionScale:
             f"The {option('contributions')} do not add up to the score, but to its opposite. They "
             "may explain the other class. Change their signs."
         )
-    misses = _nearest(scores, total)[1]
+    misses = _best_fitting_scale(scores, total)[1]
     row = int(misses.argmax())
     raise InputError(
         f"The {option('contributions')} do not add up to {quoted(audit.columns.score)}, nor to its "
@@ -364,19 +394,21 @@ def explain(
     refuse_roles(setup, "explain", NEEDS_ROWS)
     data, added = drained(data), dict[str, Floats]()
     if contributions is not None:
-        table, columns = _given(data, setup, contributions, features)
+        table, columns = _open_contributions(data, setup, contributions, features)
     else:
         names = features_of(estimator, features)
         opened = as_used(
             open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names
         )
-        table, setup = scored_table(frame_or(data, opened), setup, estimator, features)
+        table, setup = scored_table(pandas_frame_or(data, opened), setup, estimator, features)
     audit = audited(table, setup)
     progress.stage("Splitting the gap")
     if estimator is not None:
         scores = table.numbers(setup.columns.score or "")
-        inputs_of_model = model_input(estimator, frame_or(data, opened), opened, names)
-        columns, added = _computed(table, setup, audit, estimator, inputs_of_model, scores)
+        inputs_of_model = model_input(estimator, pandas_frame_or(data, opened), opened, names)
+        columns, added = _compute_contributions(
+            table, setup, audit, estimator, inputs_of_model, scores
+        )
         table, added = with_columns(table, added), {setup.columns.score or "": scores, **added}
     record = drivers_record(Rows.of(table, setup), audit, columns, "shap" if added else "columns")
     return Explanation(
@@ -386,7 +418,10 @@ def explain(
     )
 
 
-def _given(data: Any, setup: Setup, given: Any, features: object) -> tuple[Table, dict[str, str]]:
+def _open_contributions(
+    data: Any, setup: Setup, given: Any, features: object
+) -> tuple[Table, dict[str, str]]:
+    """Open the table, and map each feature to the column of contributions that was named."""
     if features is not None:
         raise InputError(f"{option('features')} are for an {option('estimator')}. Leave them out.")
     if not setup.columns.score:
@@ -403,7 +438,7 @@ def _given(data: Any, setup: Setup, given: Any, features: object) -> tuple[Table
     if isinstance(given, Mapping):
         named = list(zip(map(str, given), names, strict=True))
     else:
-        named = [(name, name) for each in names for name in _matching(table, each)]
+        named = [(name, name) for pattern in names for name in _matching_columns(table, pattern)]
     if len(named) > MOST_FEATURES:
         raise InputError(f"There are more than {MOST_FEATURES:,} {option('contributions')}.")
     seen = {table.position(setup.columns.score)}
@@ -417,26 +452,27 @@ def _given(data: Any, setup: Setup, given: Any, features: object) -> tuple[Table
     return as_used(table, setup, numbers=[column for _, column in named]), dict(named)
 
 
-def _matching(table: Table, name: str) -> list[str]:
+def _matching_columns(table: Table, name: str) -> list[str]:
+    """Return the columns that a name, or a pattern with *, stands for."""
     if "*" not in name or name in table.columns:
         return [name]
-    if found := [column for column in table.columns if fnmatchcase(column, name)]:
-        return found
+    if matches := [column for column in table.columns if fnmatchcase(column, name)]:
+        return matches
     raise InputError(
         f"No column of {table.source} matches {quoted(name)}. "
         f"Its columns are {listing(table.columns, 30)}."
     )
 
 
-def _computed(
+def _compute_contributions(
     table: Table, setup: Setup, audit: AuditRecord, estimator: Any, features: Any, scores: Floats
 ) -> tuple[dict[str, str], dict[str, Floats]]:
-    """Each feature's new column, and its values."""
+    """Compute SHAP values, and return each feature's new column and each column's values."""
     frame = nw.from_native(features, eager_only=True)
     values, scored = np.full(frame.shape, np.nan), np.flatnonzero(~np.isnan(scores))
     add_up = partial(fitting_scale, audit, scores[scored])
     values[scored] = shap_values(estimator, frame[scored].to_native(), setup, add_up)
     columns: dict[str, str] = {}
     for name in frame.columns:
-        columns[name] = free_name(f"shap_{name}", (*table.columns, *columns.values()))
+        columns[name] = unused_column_name(f"shap_{name}", (*table.columns, *columns.values()))
     return columns, dict(zip(columns.values(), values.T, strict=True))

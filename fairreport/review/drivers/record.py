@@ -42,7 +42,7 @@ class DriversRecord(Record):
 
 
 def explained(audit: AuditRecord) -> list[Comparison]:
-    """Those whose groups are assessed, and too large for a mean to show an individual."""
+    """Return the comparisons to explain: of assessed groups whose means are not withheld."""
     return [
         comparison
         for comparison in audit.all_comparisons

@@ -48,7 +48,7 @@ _SOURCES = {
 }
 # By whether it works against the group.
 _WAYS = {True: Phrase("against the group"), False: Phrase("in its favor")}
-DRIVERS = {
+DRIVER_COLUMNS = {
     **dict.fromkeys(("attribute", "group", "feature"), pl.String),
     **dict.fromkeys(("contribution", "low", "high", "share"), pl.Float64),
     **dict.fromkeys(("reference", "scale"), pl.String),
@@ -56,15 +56,19 @@ DRIVERS = {
 
 
 def _gaps(audit: AuditRecord, drivers: DriversRecord) -> dict[int, GapDrivers]:
-    """By the id of each comparison, whatever order the audit has been put in."""
+    """Map the id of each explained comparison to its drivers, in whatever order the audit is."""
     named = {(gap.attribute, gap.group, gap.reference): gap for gap in drivers.gaps}
     return {
-        id(each): named[each.attribute, each.group, each.reference] for each in explained(audit)
+        id(comparison): named[comparison.attribute, comparison.group, comparison.reference]
+        for comparison in explained(audit)
     }
 
 
-def _ranked(drivers: DriversRecord, gap: GapDrivers) -> list[tuple[str, MeanGap]]:
-    return sorted(zip(drivers.features, gap.parts, strict=True), key=lambda e: -abs(e[1].estimate))
+def _ranked_features(drivers: DriversRecord, gap: GapDrivers) -> list[tuple[str, MeanGap]]:
+    """Return each feature with its part of the gap, the largest first."""
+    return sorted(
+        zip(drivers.features, gap.parts, strict=True), key=lambda item: -abs(item[1].estimate)
+    )
 
 
 def _percent(part: float, gap: GapDrivers) -> str:
@@ -72,10 +76,13 @@ def _percent(part: float, gap: GapDrivers) -> str:
 
 
 def headlines(audit: AuditRecord, drivers: DriversRecord) -> list[Paragraph]:
+    """Name the feature with the largest share of the gap that is of most concern."""
     comparison = by_concern(audit, explained(audit))[0]
     gap, names = _gaps(audit, drivers)[id(comparison)], names_in(audit, comparison)
     if gap.whole.is_shown:
-        feature, part = max(_ranked(drivers, gap), key=lambda e: e[1].estimate / gap.whole.estimate)
+        feature, part = max(
+            _ranked_features(drivers, gap), key=lambda item: item[1].estimate / gap.whole.estimate
+        )
         said = say(
             "For {group} against {reference}, “{feature}” has the largest estimated share of the "
             "gap in means: about {share}, in {units}.",
@@ -90,6 +97,7 @@ def headlines(audit: AuditRecord, drivers: DriversRecord) -> list[Paragraph]:
 
 
 def section(audit: AuditRecord, drivers: DriversRecord) -> Section:
+    """Build the section with a plot and a table of the features for each comparison shown."""
     meaning = say(
         "A feature’s share is its mean contribution in the group, less that in the reference."
     )
@@ -106,19 +114,19 @@ def section(audit: AuditRecord, drivers: DriversRecord) -> Section:
         Paragraph(caution, say("This describes the model, not causes.")),
     ]
     chosen, gaps = choose(audit, explained(audit), _COMPARISONS), _gaps(audit, drivers)
-    for each in by_concern(audit, chosen.shown):
-        blocks += _comparison(audit, drivers, each, gaps[id(each)])
+    for comparison in by_concern(audit, chosen.shown):
+        blocks += _comparison_blocks(audit, drivers, comparison, gaps[id(comparison)])
     if chosen.rest:
         blocks.append(Paragraph(rest_note(chosen), quiet=True))
     return Section(say("What drives the gap"), tuple(blocks))
 
 
-def _comparison(
+def _comparison_blocks(
     audit: AuditRecord, drivers: DriversRecord, comparison: Comparison, gap: GapDrivers
 ) -> Iterator[Block]:
-    ranked = _ranked(drivers, gap)
+    ranked = _ranked_features(drivers, gap)
     count = len(ranked) if len(ranked) <= _FEATURES.whole else _FEATURES.kept
-    largest = max(max(-each.low, each.high) for each in (gap.whole, *gap.parts)) or 1
+    largest = max(max(-part.low, part.high) for part in (gap.whole, *gap.parts)) or 1
     number = Rounder(max(0, 2 - math.floor(math.log10(largest))))
 
     def row(name: str, part: MeanGap) -> tuple[Cell, ...]:
@@ -136,8 +144,8 @@ def _comparison(
         )
 
     rows = [
-        row(say("{number}. {feature}", number=at, feature=shown(name)), part)
-        for at, (name, part) in enumerate(ranked[:count], 1)
+        row(say("{number}. {feature}", number=rank, feature=shown(name)), part)
+        for rank, (name, part) in enumerate(ranked[:count], 1)
     ]
     if rest := ranked[count:]:
         others = sum(part.estimate for _, part in rest)
@@ -161,7 +169,7 @@ def _comparison(
             ),
         ),
     )
-    yield Card(pair_name(audit, comparison), None, (_crossing(audit, comparison),), (plot,))
+    yield Card(pair_name(audit, comparison), None, (_crossing_note(audit, comparison),), (plot,))
     yield TableBlock(
         say("Shares for {group}, in {units}", **names, units=_UNITS[drivers.scale]()),
         (say("Feature"), say("Share"), say("Interval"), say("Of the whole"), say("Direction")),
@@ -169,8 +177,8 @@ def _comparison(
     )
 
 
-def _crossing(audit: AuditRecord, comparison: Comparison) -> Paragraph:
-    """How much of W₁ a gap in means can speak for."""
+def _crossing_note(audit: AuditRecord, comparison: Comparison) -> Paragraph:
+    """Say how much of W₁ the gap in means accounts for."""
     assert comparison.split
     against, in_favor = comparison.split.against, comparison.split.in_favor
     number, total = score_rounder(audit), against + in_favor
@@ -191,7 +199,8 @@ def _crossing(audit: AuditRecord, comparison: Comparison) -> Paragraph:
     return Paragraph(joined(said, crossing))
 
 
-def of_drivers(_: AuditRecord, drivers: DriversRecord) -> Iterator[Row]:
+def driver_rows(_: AuditRecord, drivers: DriversRecord) -> Iterator[Row]:
+    """Yield a row for each comparison and feature."""
     for gap in drivers.gaps:
         for feature, part in zip(drivers.features, gap.parts, strict=True):
             yield {

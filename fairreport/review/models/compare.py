@@ -23,10 +23,10 @@ from fairreport.review.models.record import ModelsRecord, Search, shared_alpha
 from fairreport.review.people import (
     NEEDS_ROWS,
     Rows,
-    frame_or,
-    free_name,
-    naming,
+    errors_prefixed,
+    pandas_frame_or,
     refuse_roles,
+    unused_column_name,
     with_columns,
 )
 from fairreport.review.record import Review
@@ -43,20 +43,21 @@ from fairreport.tables.table import Table
 if TYPE_CHECKING:
     from fairreport.keyword_types import CompareKeywords
 
-# Among 200 models that know nothing, one in a hundred searches has one this far the wrong way.
-_SURELY = 4
-_OTHER_SCALE = 10
+# How far below one half an AUC must be to count as reversed. With 200 useless models, one search
+# in a hundred has such an AUC by chance.
+_STANDARD_ERRORS = 4
+_MOST_RANGE_RATIO = 10
 
 MOST_CANDIDATES = 200
 _LEAST_ALPHA = 1e-4
-_REFUSED = NEEDS_ROWS | {
+_REFUSED_ROLES = NEEDS_ROWS | {
     "decision": "The decisions came from one model. Leave them out, and give a "
     f"{option('threshold')}.",
 }
 
 
 class UnevenRowsError(InputError):
-    """`where` has the conditions that leave the rows which every model scored."""
+    """The models scored different rows. `where` selects those that all of them scored."""
 
     def __init__(self, message: str, where: tuple[str, ...] = ()) -> None:
         super().__init__(message)
@@ -64,7 +65,7 @@ class UnevenRowsError(InputError):
 
 
 def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
-    """`columns` has each model's column, and the incumbent's first."""
+    """Check that all models score the same rows, on one scale and in one direction."""
     labels, first = rows.key("label"), next(iter(columns))
     if not ((labels == 0).any() and (labels == 1).any()):
         raise InputError(
@@ -75,8 +76,8 @@ def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
     for name, column in columns.items():
         values = rows.scores(column)
         if len(odd := np.flatnonzero(np.isnan(values) == scored)):
-            where = tuple(_all_scored(rows, columns.values()))
-            conditions = " and ".join(option("where", each) for each in where)
+            where = tuple(_scored_conditions(rows, columns.values()))
+            conditions = " and ".join(option("where", condition) for condition in where)
             advice = outside_the_panel(f"with {conditions}", f"with {option('shared_rows', True)}")
             raise UnevenRowsError(
                 f"The models {quoted(first)} and {quoted(name)} were scored on different rows: "
@@ -90,8 +91,8 @@ def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
         _check_direction(rows, name, values, first)
 
 
-def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
-    """A missing score may be written as a word or a code, which a condition has to name."""
+def _scored_conditions(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
+    """Yield the conditions that drop missing scores, by the words or codes that mark them."""
     for column in columns:
         if (missing := np.isnan(rows.scores(column))).any():
             (cells,), _ = rows.table.uncounted([column])
@@ -101,16 +102,20 @@ def _all_scored(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
 
 
 def _check_direction(rows: Rows, name: str, scores: Floats, first: str) -> None:
+    """Raise an InputError if a model's AUC is clearly below one half."""
     lower, weights, labels = rows.setup.policy.lower_is_better, rows.weights, rows.key("label")
     bad, good = (
-        np.einsum("i,i,i", weights, scores, own) / weights.sum(where=own)
-        for own in (labels == 0, labels == 1)
+        np.einsum("i,i,i", weights, scores, with_label) / weights.sum(where=with_label)
+        for with_label in (labels == 0, labels == 1)
     )
     if (good < bad) == lower:  # The means run the right way, which spares a sort.
         return
-    found = Trial(rows).auc(*rising(scores))
-    area = 1 - found.estimate if lower else found.estimate
-    if area + _SURELY * math.hypot(found.most_error, *np.multiply(found.heavy, found.reach)) < 0.5:
+    auc = Trial(rows).auc(*rising(scores))
+    area = 1 - auc.estimate if lower else auc.estimate
+    if (
+        area + _STANDARD_ERRORS * math.hypot(auc.most_error, *np.multiply(auc.heavy, auc.reach))
+        < 0.5
+    ):
         fix = (
             f"Check {option('lower_is_better')} and {option('favorable_label')}."
             if name == first
@@ -123,15 +128,18 @@ def _check_direction(rows: Rows, name: str, scores: Floats, first: str) -> None:
 
 
 def _check_range(rows: Rows, first: tuple[str, Floats], second: tuple[str, Floats]) -> None:
-    (low, high), (least, most) = ends = [(each.min(), each.max()) for _, each in (first, second)]
+    """Raise an InputError if two named models seem to score on different scales."""
+    (low, high), (least, most) = ends = [
+        (scores.min(), scores.max()) for _, scores in (first, second)
+    ]
     narrow, wide = sorted(top - bottom for bottom, top in ends)
     one_is_unit = (low >= 0 and high <= 1) != (least >= 0 and most <= 1)
     if rows.setup.policy.score_range:
-        mixed = one_is_unit and wide > _OTHER_SCALE
+        mixed = one_is_unit and wide > _MOST_RANGE_RATIO
     elif min(low, least) >= 0 and max(high, most) <= 1:
         mixed = False
     else:
-        mixed = one_is_unit or high < least or most < low or wide > _OTHER_SCALE * narrow > 0
+        mixed = one_is_unit or high < least or most < low or wide > _MOST_RANGE_RATIO * narrow > 0
     if mixed:
         raise InputError(
             f"The models have different ranges: {quoted(first[0])} scores from {low:.3g} to "
@@ -140,8 +148,8 @@ def _check_range(rows: Rows, first: tuple[str, Floats], second: tuple[str, Float
         )
 
 
-def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
-    """The cutoff that comes nearest to the incumbent's selection rate, ties being kept together."""
+def equal_rate_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
+    """Find the cutoff nearest to the incumbent's selection rate, keeping ties together."""
     sign = -1 if incumbent.lower_is_better else 1
     wanted = rows.weights.sum(where=incumbent.favors(rows.key("score")))
     values, weights = -sign * scores, rows.weights
@@ -159,7 +167,7 @@ def equal_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
     taken, left = float(values[last]), float(values[min(last + 1, len(values) - 1)])
     # A short number between two people's scores gives neither of them away.
     short = (float(f"{(taken + left) / 2:.{figures}g}") for figures in range(1, 18))
-    return -sign * next((each for each in short if taken < each < left), taken)
+    return -sign * next((cutoff for cutoff in short if taken < cutoff < left), taken)
 
 
 @dataclass(frozen=True, repr=False)
@@ -189,8 +197,10 @@ class ModelComparison(Reviewed):
 
     @property
     def audits(self) -> dict[str, Audit]:
-        """By model. A candidate's has its share of alpha, so the best one may be certified."""
-        others = {e.name: Audit(e.audit, self.audit._inputs) for e in self.record.candidates}
+        """Each model's audit. A candidate's has its share of alpha, so it may be certified."""
+        others = {
+            model.name: Audit(model.audit, self.audit._inputs) for model in self.record.candidates
+        }
         return {self.record.incumbent.name: self.audit, **others}
 
 
@@ -245,43 +255,55 @@ def compare(
     'new'
     """
     search = Search(max_auc_loss=max_auc_loss, equal_rates=equal_rates)
-    models = _named(scores)
+    models = _models_by_name(scores)
     cutoffs = _cutoffs(threshold, list(models), search)
     setup, inputs = setup_from(policy, {**settings, "threshold": cutoffs[next(iter(models))]})
     _check_request(setup, settings, search, len(models) - 1)
     data = drained(data)
-    table, columns, computed = _scored(data, setup, models, features)
+    table, columns, computed = _score_models(data, setup, models, features)
     audits: dict[str, AuditRecord] = {}
     for name, column in columns.items():
-        own = setup.updated({"score": column, "threshold": cutoffs[name]})
+        model_setup = setup.updated({"score": column, "threshold": cutoffs[name]})
         if not audits:
-            host = audits[name] = audited(table, own)
-            rows = Rows.of(table, own)
+            incumbent = audits[name] = audited(table, model_setup)
+            rows = Rows.of(table, model_setup)
             check_alike(rows, columns)
             continue
         if search.equal_rates:
-            values, cutoff = rows.of_kept(rows.scores(column)), Cutoff.of(host.outcome, host.policy)
-            own = own.updated({"threshold": equal_cutoff(rows, values, cutoff)})
+            values, cutoff = (
+                rows.of_kept(rows.scores(column)),
+                Cutoff.of(incumbent.outcome, incumbent.policy),
+            )
+            model_setup = model_setup.updated(
+                {"threshold": equal_rate_cutoff(rows, values, cutoff)}
+            )
         alpha = shared_alpha(setup.policy.alpha, len(models) - 1)
-        with naming(f"For the model {quoted(name)}"):
+        with errors_prefixed(f"For the model {quoted(name)}"):
             audits[name] = audited(
-                table, replace(own, policy=own.policy.deciding().replace(alpha=alpha))
+                table,
+                replace(model_setup, policy=model_setup.policy.deciding().replace(alpha=alpha)),
             )
     progress.stage("Comparing the models")
     review = Review(models=models_record(rows, audits, search))
-    return ModelComparison(Audit(host, files_read(inputs, data, table.paths)), review, computed)
+    return ModelComparison(
+        Audit(incumbent, files_read(inputs, data, table.paths)), review, computed
+    )
 
 
-def _named(scores: Any) -> dict[str, Any]:
+def _models_by_name(scores: Any) -> dict[str, Any]:
+    """Map each model's name to its column or estimator, with the incumbent first."""
     if isinstance(scores, Mapping):
-        named = [(str(name), each) for name, each in scores.items()]
+        named = [(str(name), model) for name, model in scores.items()]
     else:
         several = hasattr(scores, "__iter__") and not isinstance(scores, str)
         given = list(scores) if several else [scores]
-        kinds = [type(each).__name__ for each in given]
+        kinds = [type(model).__name__ for model in given]
         named = [
-            (each if isinstance(each, str) else kind + f" {at}" * (kinds.count(kind) > 1), each)
-            for at, (each, kind) in enumerate(zip(given, kinds, strict=True), 1)
+            (
+                model if isinstance(model, str) else kind + f" {number}" * (kinds.count(kind) > 1),
+                model,
+            )
+            for number, (model, kind) in enumerate(zip(given, kinds, strict=True), 1)
         ]
     if not 2 <= len(named) <= MOST_CANDIDATES + 1:
         raise InputError(
@@ -289,20 +311,21 @@ def _named(scores: Any) -> dict[str, Any]:
             f"and has {len(named):,} in all."
         )
     names = [name for name, _ in named]
-    for name, each in named:
+    for name, model in named:
         if names.count(name) > 1:
             raise InputError(f"{quoted(name)} is among the {option('scores')} twice.")
         if not (
-            isinstance(each, str) or hasattr(each, "predict") or hasattr(each, "predict_proba")
+            isinstance(model, str) or hasattr(model, "predict") or hasattr(model, "predict_proba")
         ):
             raise InputError(
                 f"Each of {option('scores')} is the name of a column or a fitted estimator, and "
-                f"one is a {quoted(type(each).__name__)}. Add its scores to the data as a column."
+                f"one is a {quoted(type(model).__name__)}. Add its scores to the data as a column."
             )
     return dict(named)
 
 
 def _cutoffs(threshold: Any, names: list[str], search: Search) -> dict[str, Any]:
+    """Map each model's name to its threshold."""
     if not isinstance(threshold, Mapping):
         return dict.fromkeys(names, threshold)
     due = names[:1] if search.equal_rates else names
@@ -317,7 +340,7 @@ def _cutoffs(threshold: Any, names: list[str], search: Search) -> dict[str, Any]
 def _check_request(
     setup: Setup, settings: Mapping[str, Any], search: Search, candidates: int
 ) -> None:
-    refuse_roles(setup, "compare", _REFUSED)
+    refuse_roles(setup, "compare", _REFUSED_ROLES)
     if settings.get("score"):
         raise InputError(
             f"Leave out {option('score')}. The first of {option('scores')} is the incumbent."
@@ -340,24 +363,26 @@ def _check_request(
         )
 
 
-def _scored(
+def _score_models(
     data: Any, setup: Setup, models: Mapping[str, Any], features: Sequence[str] | None
 ) -> tuple[Table, dict[str, str], pl.DataFrame]:
-    """The table with a column for each model, their names, and those that estimators made."""
+    """Return the table with all scores, each model's column, and the estimators' scores."""
     setup = replace(setup, columns=setup.columns.replace(score=None))
-    fitted = {name: each for name, each in models.items() if not isinstance(each, str)}
-    columns = {name: each for name, each in models.items() if name not in fitted}
+    fitted = {name: model for name, model in models.items() if not isinstance(model, str)}
+    columns = {name: model for name, model in models.items() if name not in fitted}
     if features is not None and not fitted:
         raise InputError(f"{option('features')} are for estimators, and no model is one.")
-    used = [name for each in fitted.values() for name in features_of(each, features)]
+    used = [name for model in fitted.values() for name in features_of(model, features)]
     table = open_rows(data, setup.reading, [*setup.columns.names, *columns.values(), *used])
     # Every model's column is read as a score, where a file's cells can be read in two ways.
     table = as_used(table, setup, used, numbers=list(columns.values()))
     added: dict[str, Any] = {}
-    for name, each in fitted.items():
-        with naming(f"For the model {quoted(name)}"):
-            scored, own = scored_table(frame_or(data, table), setup, each, features)
-        columns[name] = free_name(name, (*table.columns, *added))
-        added[columns[name]] = scored.numbers(own.columns.score or "")
+    for name, model in fitted.items():
+        with errors_prefixed(f"For the model {quoted(name)}"):
+            scored, scored_setup = scored_table(
+                pandas_frame_or(data, table), setup, model, features
+            )
+        columns[name] = unused_column_name(name, (*table.columns, *added))
+        added[columns[name]] = scored.numbers(scored_setup.columns.score or "")
     ordered = {name: columns[name] for name in models}
     return with_columns(table, added), ordered, pl.DataFrame(added, nan_to_null=True)

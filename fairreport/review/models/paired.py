@@ -1,4 +1,4 @@
-"""Several models' scores of the same people, to their figures and paired bounds."""
+"""Measure several models on the same people, and bound the changes between them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -38,6 +38,8 @@ _MEASURES = paired.distance, paired.rank_distance, paired.shortfall
 
 
 class Pair(NamedTuple):
+    """Two groups whose gap is measured under every model."""
+
     names: GroupPair
     own: Cohort
     other: Cohort
@@ -53,8 +55,8 @@ class Gaps(NamedTuple):
     shortfalls: list[Statistic]
 
 
-def pairs_of(rows: Rows, audit: AuditRecord) -> list[Pair]:
-    """With a picked reference every pair counts, since another model would pick another."""
+def compared_pairs(rows: Rows, audit: AuditRecord) -> list[Pair]:
+    """List the pairs to compare: all of them where another model could pick another reference."""
     pairs = []
     for attribute in audit.attributes:
         cohorts = rows.cohorts(attribute)
@@ -80,14 +82,17 @@ def pairs_of(rows: Rows, audit: AuditRecord) -> list[Pair]:
 
 
 class Trial:
-    """What all the models share."""
+    """The rows, pairs of groups and estimators that all the models share."""
 
     def __init__(self, rows: Rows, pairs: Sequence[Pair] = ()) -> None:
         self.rows, self.pairs = rows, pairs
-        ways = [rows.estimators(pair.own, pair.other) for pair in pairs]
+        by_pair = [rows.estimators(pair.own, pair.other) for pair in pairs]
         self.estimators: dict[str, list[Estimator | None]] = {
-            name: [own.get(name, own.get("linear", own["weighted"])) for own in ways]
-            for name in dict.fromkeys(chain(*ways))
+            name: [
+                estimators.get(name, estimators.get("linear", estimators["weighted"]))
+                for estimators in by_pair
+            ]
+            for name in dict.fromkeys(chain(*by_pair))
         }
         everyone = rows.population.everyone
         self._labeled = everyone.by_label[::-1]
@@ -98,14 +103,14 @@ class Trial:
         )
 
     def auc(self, order: Indices, ordered: Floats) -> Statistic:
-        """Take the rows in the order of their scores, and those scores."""
+        """Estimate the AUC, given the rows in order of their scores and those sorted scores."""
         assert self._ranking
         ranks = np.empty(len(order), dtype=np.intp)
         ranks[order] = np.append(0, (ordered[1:] != ordered[:-1]).cumsum())
         return paired.auc(self._ranking, [side.taken(ranks) for side in self._labeled])
 
     def binned(self, nodes: Floats, places: Indices) -> Callable[..., Binned]:
-        """Return what puts a pair on a grid, given each row's node."""
+        """Return a function that puts a pair's scores on a grid, given each row's node."""
         design = self.rows.design
 
         @cache
@@ -120,8 +125,9 @@ class Trial:
 
         return of_pair
 
-    def exact_distance(self, order: Indices, ordered: Floats, at: int) -> float:
-        pair, estimator, samples = self.pairs[at], self.estimators["weighted"][at], []
+    def exact_distance(self, order: Indices, ordered: Floats, index: int) -> float:
+        """Compute W₁ for the pair with this index from the scores, without a grid."""
+        pair, estimator, samples = self.pairs[index], self.estimators["weighted"][index], []
         assert estimator
         for side, base in enumerate((pair.own.base, pair.other.base)):
             weights = np.zeros(len(order))
@@ -151,20 +157,20 @@ class Measured:
         grids = *_grids(*ranked), (np.arange(2.0), favored.astype(np.intp))
         binners = [trial.binned(*grid) for grid in grids]
         self.auc, self.gaps = trial.auc(*ranked), dict[str, Gaps | None]()
-        for basis, ways in trial.estimators.items():
+        for basis, estimators in trial.estimators.items():
             kinds = (
                 [
                     measure(binned(*pair), partial(binned, *pair, by_person=True))
-                    for pair in zip(trial.pairs, ways, strict=True)
+                    for pair in zip(trial.pairs, estimators, strict=True)
                 ]
                 for measure, binned in zip(_MEASURES, binners, strict=True)
             )
-            self.gaps[basis] = Gaps(*kinds) if all(ways) else None
-        shown, ways = self.gaps["weighted"], trial.estimators["weighted"]
+            self.gaps[basis] = Gaps(*kinds) if all(estimators) else None
+        shown, estimators = self.gaps["weighted"], trial.estimators["weighted"]
         assert shown
-        self.shown, at = shown, worst(shown.shortfalls)
-        widest, lowest = trial.pairs[worst(shown.distances)], trial.pairs[at]
-        rates = paired.favorable_rates(binners[2](lowest, ways[at]))
+        self.shown, index = shown, worst(shown.shortfalls)
+        widest, lowest = trial.pairs[worst(shown.distances)], trial.pairs[index]
+        rates = paired.favorable_rates(binners[2](lowest, estimators[index]))
         rate, other = sorted(rates) if lowest.either_way else rates
         self.distance = trial.exact_distance(*ranked, worst(shown.distances))
         weights, labels = rows.weights, rows.key("label")
@@ -174,7 +180,7 @@ class Measured:
                 counted[cohort.cells] |= group in among[1]
             weights = weights * counted
         right, labeled, selected = (
-            float((weights * each).sum()) for each in (favored == labels, labels >= 0, favored)
+            float((weights * mask).sum()) for mask in (favored == labels, labels >= 0, favored)
         )
         hidden = Hidden(audit)
         self.is_withheld = any(
@@ -183,8 +189,12 @@ class Measured:
         self.figures = ModelFigures(
             name=name,
             auc=self.auc.estimate,
-            accuracy=_share(min(right / (labeled or 1), 1), audit, {"outcomes", "errors"}),
-            selection_rate=_share(min(selected / float(weights.sum()), 1), audit, {"outcomes"}),
+            accuracy=_disclosable_share(
+                min(right / (labeled or 1), 1), audit, {"outcomes", "errors"}
+            ),
+            selection_rate=_disclosable_share(
+                min(selected / float(weights.sum()), 1), audit, {"outcomes"}
+            ),
             distance=self.distance,
             widest=widest.names,
             rank_distance=_largest(shown.ranks),
@@ -200,17 +210,18 @@ class Measured:
             self.figures = self.figures.model_copy(update=coarse)
 
     def changes(self, old: "Measured", alpha: float) -> PairedChanges:
+        """Bound the change in each figure from the incumbent, `old`, to this model."""
         own, other = self.figures, old.figures
 
         def bounds(kind: str, widest: float) -> tuple[float, float]:
             """Compare each estimate with its own kind, and span the changes."""
-            found = (
+            spans = (
                 change_in_largest(getattr(new, kind), getattr(was, kind), alpha)
                 if new and was
                 else (-widest, widest)
                 for new, was in zip(self.gaps.values(), old.gaps.values(), strict=True)
             )
-            lows, highs = zip(*found, strict=True)
+            lows, highs = zip(*spans, strict=True)
             return max(min(lows), -widest), min(max(highs), widest)
 
         low, high = bounds("shortfalls", 1)
@@ -226,26 +237,28 @@ class Measured:
             return exact
         coarse = {"distance": own.distance - other.distance, "parity": round(parity, 1)}
         return exact.model_copy(
-            update={k: _within(getattr(exact, k), v) for k, v in coarse.items()}
+            update={
+                name: _with_estimate(getattr(exact, name), value) for name, value in coarse.items()
+            }
         )
 
     def shifts(self, old: "Measured", pairs: Sequence[Pair], alpha: float) -> Iterator[PairShift]:
         """Yield the pairs whose gap in ranks every estimate shows to have moved the same way."""
-        for at, pair in enumerate(pairs):
-            found = [
-                new and was and shown_change(new.ranks[at], was.ranks[at], alpha / len(pairs))
+        for index, pair in enumerate(pairs):
+            spans = [
+                new and was and shown_change(new.ranks[index], was.ranks[index], alpha / len(pairs))
                 for new, was in zip(self.gaps.values(), old.gaps.values(), strict=True)
             ]
-            ends = [end for bounds in found for end in bounds or (0,)]
+            ends = [end for bounds in spans for end in bounds or (0,)]
             if min(ends) > 0 or max(ends) < 0:
-                estimate = self.shown.ranks[at].estimate - old.shown.ranks[at].estimate
+                estimate = self.shown.ranks[index].estimate - old.shown.ranks[index].estimate
                 change = _change(estimate, min(ends), max(ends))
                 yield PairShift(**dict(pair.names), rank_distance=change)
 
 
-def _share(exact: float, audit: AuditRecord, figures: set[str]) -> float:
+def _disclosable_share(exact: float, audit: AuditRecord, figures: set[str]) -> float:
     """Round a share of everyone to about ten people, if it would fill in a withheld figure."""
-    if all(figures.isdisjoint(each.figures) for each in audit.withheld):
+    if all(figures.isdisjoint(entry.figures) for entry in audit.withheld):
         return exact
     steps = max(audit.rows.used // 10, 1)
     return round(exact * steps) / steps
@@ -259,14 +272,18 @@ def _change(estimate: float, low: float, high: float) -> PairedChange:
     return PairedChange(estimate=estimate, low=min(low, estimate), high=max(high, estimate))
 
 
-def _within(change: PairedChange, estimate: float) -> PairedChange:
+def _with_estimate(change: PairedChange, estimate: float) -> PairedChange:
+    """Replace a change's estimate, keeping it within the bounds."""
     return change.model_copy(update={"estimate": min(max(estimate, change.low), change.high)})
 
 
 def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search) -> ModelsRecord:
-    """`audits` has each model's audit, and the incumbent's first."""
-    (first, host), *others = audits.items()
-    trial, alpha = Trial(rows, pairs_of(rows, host)), shared_alpha(host.policy.alpha, len(others))
+    """Compare each candidate with the incumbent, whose audit comes first in `audits`."""
+    (first, incumbent), *others = audits.items()
+    trial, alpha = (
+        Trial(rows, compared_pairs(rows, incumbent)),
+        shared_alpha(incumbent.policy.alpha, len(others)),
+    )
 
     def measured(name: str, audit: AuditRecord) -> Measured:
         scores = rows.of_kept(rows.scores(audit.columns.score or ""))
@@ -274,11 +291,11 @@ def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search)
 
     def candidate(name: str, audit: AuditRecord) -> Candidate:
         model = measured(name, audit)
-        found, shifts = model.changes(old, alpha), tuple(model.shifts(old, trial.pairs, alpha))
-        return Candidate(**dict(model.figures), audit=audit, changes=found, shifts=shifts)
+        changes, shifts = model.changes(old, alpha), tuple(model.shifts(old, trial.pairs, alpha))
+        return Candidate(**dict(model.figures), audit=audit, changes=changes, shifts=shifts)
 
-    old = measured(first, host)
-    candidates = tuple(candidate(*each) for each in others)
+    old = measured(first, incumbent)
+    candidates = tuple(candidate(*named_audit) for named_audit in others)
     return ModelsRecord(
         search=search,
         incumbent=old.figures,

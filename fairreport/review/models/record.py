@@ -75,14 +75,16 @@ class Candidate(ModelFigures):
 
     @property
     def narrowed(self) -> list[PairShift]:
+        """The pairs whose gap in ranks is shown to narrow."""
         return [shift for shift in self.shifts if shift.rank_distance.high < 0]
 
     @property
     def widened(self) -> list[PairShift]:
+        """The pairs whose gap in ranks is shown to widen."""
         return [shift for shift in self.shifts if shift.rank_distance.low > 0]
 
     def standing(self, search: Search) -> Standing:
-        """The first condition that it is not shown to meet."""
+        """Name the first condition that the model is not shown to meet, or "qualifies"."""
         if self.changes.distance.high >= 0:
             return "not_narrower"
         if self.changes.rank_distance.high >= 0:
@@ -101,14 +103,14 @@ class ModelsRecord(Record):
 
 
 def shared_alpha(alpha: float, candidates: int) -> float:
-    """The risk of error divided among the candidates, and rounded down to read well."""
+    """Divide the risk of error among the candidates, rounding down to two figures."""
     if candidates == 1:
         return alpha
     return float(Context(2, ROUND_FLOOR).divide(Decimal(repr(alpha)), candidates))
 
 
 def recommendation(candidates: tuple[Candidate, ...], search: Search) -> str | None:
-    """Of those that qualify, the one with the least gap in ranks."""
+    """Name the qualifying candidate with the least gap in ranks, if there is one."""
     qualified = [candidate for candidate in candidates if candidate.standing(search) == "qualifies"]
-    best = min(qualified, key=lambda each: round(each.rank_distance, 10), default=None)
+    best = min(qualified, key=lambda candidate: round(candidate.rank_distance, 10), default=None)
     return best.name if best else None

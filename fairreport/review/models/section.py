@@ -39,10 +39,10 @@ from fairreport.review.models.record import (
     shared_alpha,
 )
 
-_ROOM = Room(12, 9)
+_CANDIDATE_CAP = Room(12, 9)
 _MOST_NOTES = 4
 _UNEQUAL_RATES = 0.02
-# In the order in which candidates get room.
+# Candidates with the earlier standings are the first to be shown.
 _STANDINGS = {
     "qualifies": Phrase("meets both conditions"),
     "worse_ratio": Phrase("worsens the impact ratio"),
@@ -50,7 +50,7 @@ _STANDINGS = {
     "same_in_ranks": Phrase("not shown to narrow the gap in ranks"),
     "not_narrower": Phrase("not shown to narrow the gap"),
 }
-MODELS = {
+MODEL_COLUMNS = {
     "model": pl.String,
     **dict.fromkeys(("auc", "worst_distance", "worst_impact_ratio"), pl.Float64),
     **dict.fromkeys(("verdict", "standing"), pl.String),
@@ -65,6 +65,7 @@ MODELS = {
 
 
 def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
+    """Say which model is recommended, or that none is."""
     count, loss = len(models.candidates), plain(models.search.max_auc_loss)
     best = next(
         (candidate for candidate in models.candidates if candidate.name == models.recommended), None
@@ -101,13 +102,14 @@ def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
         loss=loss,
         verdict=standing(best.audit.verdict),
     )
-    return [Paragraph(joined(said, _trade_off(audit, best)), say("Other models."))]
+    return [Paragraph(joined(said, _trade_off_note(audit, best)), say("Other models."))]
 
 
 def section(audit: AuditRecord, models: ModelsRecord) -> Section:
-    chosen = _chosen(models)
+    """Build the section that sets the models side by side."""
+    chosen = _choose_candidates(models)
     blocks: list[Block] = [
-        *(replace(each, lead="") for each in headlines(audit, models)),
+        *(replace(line, lead="") for line in headlines(audit, models)),
         _figures_table(audit, models, chosen),
         _frontier_card(audit, models, chosen.shown),
         _changes_table(audit, models, chosen.shown),
@@ -115,32 +117,38 @@ def section(audit: AuditRecord, models: ModelsRecord) -> Section:
     trading = [
         candidate for candidate in models.candidates if candidate.narrowed and candidate.widened
     ]
-    trading.sort(key=lambda each: (each.name != models.recommended, each not in chosen.shown))
-    if notes := [_trade_off(audit, each) for each in trading[:_MOST_NOTES]]:
+    trading.sort(key=lambda model: (model.name != models.recommended, model not in chosen.shown))
+    if notes := [_trade_off_note(audit, model) for model in trading[:_MOST_NOTES]]:
         if rest := trading[_MOST_NOTES:]:
-            names = series(shown(each.name) for each in rest)
+            names = series(shown(model.name) for model in rest)
             notes.append(say("The same kind of trade is shown for {models}.", models=names))
         blocks.append(Bullets(say("One group at another’s cost"), tuple(notes)))
-    return Section(say("Other models"), (*blocks, _method(audit, models)))
+    return Section(say("Other models"), (*blocks, _method_note(audit, models)))
 
 
-def _chosen(models: ModelsRecord) -> Chosen[Candidate]:
-    def interest(each: Candidate) -> tuple[bool, int, float]:
-        nearness = list(_STANDINGS).index(each.standing(models.search))
+def _choose_candidates(models: ModelsRecord) -> Chosen[Candidate]:
+    """Choose the candidates to show, those nearest to qualifying first."""
+
+    def interest(model: Candidate) -> tuple[bool, int, float]:
+        nearness = list(_STANDINGS).index(model.standing(models.search))
         # Of those that cost too much, the cheapest come nearest to qualifying.
-        order = -each.auc if each.standing(models.search) == "less_accurate" else each.rank_distance
-        return each.name != models.recommended, nearness, order
+        order = (
+            -model.auc if model.standing(models.search) == "less_accurate" else model.rank_distance
+        )
+        return model.name != models.recommended, nearness, order
 
     count = len(models.candidates)
-    kept = sorted(models.candidates, key=interest)[: count if count <= _ROOM.whole else _ROOM.kept]
+    kept = sorted(models.candidates, key=interest)[
+        : count if count <= _CANDIDATE_CAP.whole else _CANDIDATE_CAP.kept
+    ]
     return split(models.candidates, kept)
 
 
 def _number(models: ModelsRecord, model: ModelFigures) -> int:
-    return [each.name for each in (models.incumbent, *models.candidates)].index(model.name) + 1
+    return [listed.name for listed in (models.incumbent, *models.candidates)].index(model.name) + 1
 
 
-def _name(models: ModelsRecord, model: ModelFigures, detail: str = "") -> Cell:
+def _name_cell(models: ModelsRecord, model: ModelFigures, detail: str = "") -> Cell:
     name = say("{number}. {model}", number=_number(models, model), model=shown(model.name))
     return Cell(name, detail)
 
@@ -150,25 +158,25 @@ def _figures_table(
 ) -> TableBlock:
     rows, everyone = [], (models.incumbent, *models.candidates)
     own_cutoffs = any(candidate.audit.outcome != audit.outcome for candidate in models.candidates)
-    for each in (models.incumbent, *chosen.shown):
-        own = each.audit if isinstance(each, Candidate) else audit
-        role = say("recommended") if each.name == models.recommended else ""
-        doubts = len(own.open_doubts)
+    for model in (models.incumbent, *chosen.shown):
+        model_audit = model.audit if isinstance(model, Candidate) else audit
+        role = say("recommended") if model.name == models.recommended else ""
+        doubts = len(model_audit.open_doubts)
         rows.append(
             (
-                _name(models, each, say("incumbent") if own is audit else role),
-                Cell(Rounder(3).point(each.auc)),
+                _name_cell(models, model, say("incumbent") if model_audit is audit else role),
+                Cell(Rounder(3).point(model.auc)),
                 Cell(
-                    share(each.selection_rate, 1),
-                    say("at {cutoff}", cutoff=plain(own.outcome.cutoff or 0)) * own_cutoffs,
+                    share(model.selection_rate, 1),
+                    say("at {cutoff}", cutoff=plain(model_audit.outcome.cutoff or 0)) * own_cutoffs,
                 ),
-                Cell(share(each.accuracy, 1)),
-                Cell(score_rounder(audit).point(each.distance)),
-                Cell(ratio_rounder(audit).point(each.impact_ratio)),
+                Cell(share(model.accuracy, 1)),
+                Cell(score_rounder(audit).point(model.distance)),
+                Cell(ratio_rounder(audit).point(model.impact_ratio)),
                 Cell(
                     "",
                     say_count("{count} doubt", "{count} doubts", doubts) * bool(doubts),
-                    badge(own.verdict),
+                    badge(model_audit.verdict),
                 ),
             )
         )
@@ -185,9 +193,9 @@ def _figures_table(
         "Not shown here: {count} more candidate ({verdicts}).",
         "Not shown here: {count} more candidates ({verdicts}).",
         len(chosen.rest),
-        verdicts=counted(each.audit.verdict for each in chosen.rest),
+        verdicts=counted(candidate.audit.verdict for candidate in chosen.rest),
     )
-    rates = [each.selection_rate for each in everyone]
+    rates = [figures.selection_rate for figures in everyone]
     if max(rates) - min(rates) > _UNEQUAL_RATES:
         cutoffs = say(
             "The models select different shares of people, and a lenient cutoff flatters the ratio."
@@ -204,16 +212,16 @@ def _figures_table(
     return TableBlock(say("The models side by side"), head, tuple(rows), note)
 
 
-def _standing(models: ModelsRecord, model: Candidate) -> str:
-    """A condition that is shown to fail is told from one that is only not shown to hold."""
-    found, changes = model.standing(models.search), model.changes
-    if found == "less_accurate" and changes.auc.high < -models.search.max_auc_loss:
+def _status_words(models: ModelsRecord, model: Candidate) -> str:
+    """Word a candidate's standing, telling "shown to fail" from "not shown to hold"."""
+    status, changes = model.standing(models.search), model.changes
+    if status == "less_accurate" and changes.auc.high < -models.search.max_auc_loss:
         return say("loses too much accuracy")
-    if found == "not_narrower" and changes.distance.low > 0:
+    if status == "not_narrower" and changes.distance.low > 0:
         return say("widens the gap")
-    if found == "same_in_ranks" and changes.rank_distance.low > 0:
+    if status == "same_in_ranks" and changes.rank_distance.low > 0:
         return say("widens the gap in ranks")
-    return _STANDINGS[found]()
+    return _STANDINGS[status]()
 
 
 def _changes_table(
@@ -227,7 +235,7 @@ def _changes_table(
     distance = replace(score_rounder(audit), landmarks=(0,))
     rows = tuple(
         (
-            _name(models, candidate, _standing(models, candidate)),
+            _name_cell(models, candidate, _status_words(models, candidate)),
             cell(candidate.changes.auc, Rounder(3, (-models.search.max_auc_loss,))),
             cell(candidate.changes.distance, distance),
             cell(candidate.changes.rank_distance, Rounder(3, (0,))),
@@ -246,32 +254,33 @@ def _changes_table(
     return TableBlock(title, (*head, say("Worst impact ratio")), rows, note)
 
 
-def _trade_off(audit: AuditRecord, model: Candidate) -> str:
+def _trade_off_note(audit: AuditRecord, model: Candidate) -> str:
+    """Say whose gap a model narrows and whose it widens, if it does both."""
     if not (model.narrowed and model.widened):
         return ""
-    narrowed = sorted(model.narrowed, key=lambda each: each.rank_distance.high)
-    widened = sorted(model.widened, key=lambda each: -each.rank_distance.low)
+    narrowed = sorted(model.narrowed, key=lambda shift: shift.rank_distance.high)
+    widened = sorted(model.widened, key=lambda shift: -shift.rank_distance.low)
     return say(
         "“{model}” helps one group at another’s cost: it narrows the gap for {narrowed}, and "
         "widens it for {widened}.",
         model=shown(model.name),
-        narrowed=series((pair_words(audit, each) for each in narrowed), most=2),
-        widened=series((pair_words(audit, each) for each in widened), most=2),
+        narrowed=series((pair_words(audit, shift) for shift in narrowed), most=2),
+        widened=series((pair_words(audit, shift) for shift in widened), most=2),
     )
 
 
-def frontier(points: Sequence[tuple[float, float]]) -> Iterator[int]:
-    """Of (gap, accuracy) pairs, those that no other beats on both, from the least gap up."""
+def pareto_frontier(points: Sequence[tuple[float, float]]) -> Iterator[int]:
+    """Yield the indices of the Pareto frontier of (gap, accuracy) pairs, by rising gap."""
     best = -1.0
-    for at in sorted(range(len(points)), key=lambda at: (points[at][0], -points[at][1])):
-        if points[at][1] > best:
-            best = points[at][1]
-            yield at
+    for index in sorted(range(len(points)), key=lambda at: (points[at][0], -points[at][1])):
+        if points[index][1] > best:
+            best = points[index][1]
+            yield index
 
 
 def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Candidate]) -> Card:
     everyone = (models.incumbent, *models.candidates)
-    numbered = {models.incumbent.name, *(each.name for each in tabled)}
+    numbered = {models.incumbent.name, *(model.name for model in tabled)}
 
     def plot(
         title: str,
@@ -280,20 +289,23 @@ def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Ca
         sign: int,
         band: tuple[float, float] | None,
     ) -> Plot:
-        def points(role: str, some: Sequence[ModelFigures]) -> Series:
-            labels = (whole(_number(models, e)) * (e.name in numbered) for e in some)
-            x, y = tuple(map(gap, some)), tuple(each.auc for each in some)
+        def points(role: str, plotted: Sequence[ModelFigures]) -> Series:
+            labels = (whole(_number(models, model)) * (model.name in numbered) for model in plotted)
+            x, y = tuple(map(gap, plotted)), tuple(model.auc for model in plotted)
             return Series(role, x, y, labels=tuple(labels))  # type: ignore[arg-type]
 
-        best = [everyone[at] for at in frontier([(sign * gap(e), e.auc) for e in everyone])]
+        best = [
+            everyone[index]
+            for index in pareto_frontier([(sign * gap(model), model.auc) for model in everyone])
+        ]
         # The numbers in the tables come first when labels would overlap.
-        others = sorted(models.candidates, key=lambda each: each.name != models.recommended)
+        others = sorted(models.candidates, key=lambda model: model.name != models.recommended)
         return Plot(
             style="frontier",
             title=title,
             description=say(
                 "Each model’s AUC against its gap. The frontier runs through {models}.",
-                models=series(shown(each.name) for each in best),
+                models=series(shown(model.name) for model in best),
             ),
             x_label=axis,
             y_label=say("AUC"),
@@ -311,14 +323,14 @@ def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Ca
         plot(
             say("Against the distance"),
             say("Worst distance W₁"),
-            lambda e: e.distance,
+            lambda model: model.distance,
             1,
             (0, limit) if limit else None,
         ),
         plot(
             say("Against the impact ratio"),
             say("Worst ratio, lower rate over higher"),
-            lambda each: each.parity or 0,
+            lambda model: model.parity or 0,
             -1,
             (least, 1) if audit.outcome.chosen else None,
         ),
@@ -332,7 +344,7 @@ def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Ca
     return Card(say("Accuracy against gap"), None, (Paragraph(guide, quiet=True),), plots, legend)
 
 
-def _method(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
+def _method_note(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
     rule = say(
         "All models scored the same people, and the incumbent’s widest gap is {pair}. A gap must "
         "narrow in ranks as well as in score units, so that squeezing the scores together does not "
@@ -349,28 +361,29 @@ def _method(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
     return Paragraph(joined(rule, pairs * picked), say("Method."), quiet=True)
 
 
-def of_models(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:
-    for each in (models.incumbent, *models.candidates):
-        own, more = audit, dict[str, object](standing="incumbent")
-        if isinstance(each, Candidate):
-            own = each.audit
+def model_rows(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:
+    """Yield a row for each model."""
+    for model in (models.incumbent, *models.candidates):
+        model_audit, more = audit, dict[str, object](standing="incumbent")
+        if isinstance(model, Candidate):
+            model_audit = model.audit
             more = {
-                f"{name}_{CHANGE_COLUMNS[end]}": v
-                for name, change in each.changes
-                for end, v in change
+                f"{name}_{CHANGE_COLUMNS[end]}": value
+                for name, change in model.changes
+                for end, value in change
             }
-            more["standing"] = each.standing(models.search)
-            more["trade_off"] = bool(each.narrowed and each.widened)
+            more["standing"] = model.standing(models.search)
+            more["trade_off"] = bool(model.narrowed and model.widened)
         yield {
-            "model": each.name,
-            "auc": each.auc,
-            "worst_distance": each.distance,
-            "worst_impact_ratio": each.impact_ratio,
-            "verdict": own.verdict.value,
-            "recommended": each.name == models.recommended,
-            "cutoff": own.outcome.cutoff,
-            "selection_rate": each.selection_rate,
-            "accuracy": each.accuracy,
-            "worst_rank_distance": each.rank_distance,
+            "model": model.name,
+            "auc": model.auc,
+            "worst_distance": model.distance,
+            "worst_impact_ratio": model.impact_ratio,
+            "verdict": model_audit.verdict.value,
+            "recommended": model.name == models.recommended,
+            "cutoff": model_audit.outcome.cutoff,
+            "selection_rate": model.selection_rate,
+            "accuracy": model.accuracy,
+            "worst_rank_distance": model.rank_distance,
             **more,
         }

@@ -1,4 +1,4 @@
-"""plan, and the object that it returns."""
+"""`plan`: could an audit of these people show that a model with no gap is within its limits?"""
 
 import math
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import polars
 
     from fairreport.keyword_types import AuditKeywords
-    from fairreport.review.plan.forecast import Assumed
+    from fairreport.review.plan.forecast import AssumedOutcomes
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,25 +147,27 @@ def plan(
     if (data is None) == (sizes is None):
         raise InputError(f"Give either the data or {option('sizes')}, the people in each group.")
     if sizes is not None:
-        data, setup = _table_of(sizes, setup)
+        data, setup = _table_of_sizes(sizes, setup)
     if setup.columns.stage and not setup.columns.decision:
         raise InputError(
             f"A plan is for one stage. Add {option('decision', setup.columns.stage[0])}, or "
             f"another of the stages, or leave out {option('stage')}."
         )
-    return _planned(drained(data), setup, _assumed(setup, rate, spread))
+    return _make_outlook(drained(data), setup, _assumed_outcomes(setup, rate, spread))
 
 
 @progress.shown("Reading")
 def stage_plans(data: Any, setup: Setup) -> dict[str, Outlook]:
-    """Each stage as `audit_stages` would audit it."""
+    """Plan each stage, as `audit_stages` would audit it."""
     from fairreport.engine.run import at_each_stage
 
     source = drained(data)
-    return at_each_stage(setup, lambda own: _planned(source, own, _assumed(own, None, None)))
+    return at_each_stage(
+        setup, lambda stage: _make_outlook(source, stage, _assumed_outcomes(stage, None, None))
+    )
 
 
-def _planned(data: Any, setup: Setup, assumed: "Assumed | None") -> Outlook:
+def _make_outlook(data: Any, setup: Setup, assumed: "AssumedOutcomes | None") -> Outlook:
     import numpy as np
 
     from fairreport.engine.run import Analysis
@@ -180,8 +182,8 @@ def _planned(data: Any, setup: Setup, assumed: "Assumed | None") -> Outlook:
     return Outlook(outlook(Analysis(tally, setup).populations, setup, assumed), setup.policy)
 
 
-def _table_of(sizes: Mapping[str, int], setup: Setup) -> tuple[dict[str, list[Any]], Setup]:
-    """A policy file's other columns do not apply."""
+def _table_of_sizes(sizes: Mapping[str, int], setup: Setup) -> tuple[dict[str, list[Any]], Setup]:
+    """Make a table of counts from the groups' sizes, with a setup that names only its columns."""
     if not isinstance(sizes, Mapping):
         raise InputError('`sizes` should give each group its people, as in {"Men": 4000}.')
     name = setup.columns.group[0] if len(setup.columns.group) == 1 else "group"
@@ -189,8 +191,9 @@ def _table_of(sizes: Mapping[str, int], setup: Setup) -> tuple[dict[str, list[An
     return table, Setup(setup.policy).updated({"group": name, "count": "sizes"})
 
 
-def _assumed(setup: Setup, rate: Any, spread: Any) -> "Assumed | None":
-    from fairreport.review.plan.forecast import Assumed
+def _assumed_outcomes(setup: Setup, rate: Any, spread: Any) -> "AssumedOutcomes | None":
+    """Return what stands in for scores and decisions, or None if the data have them."""
+    from fairreport.review.plan.forecast import AssumedOutcomes
     from fairreport.stats.power import Pool
 
     columns, policy = setup.columns, setup.policy
@@ -211,14 +214,15 @@ def _assumed(setup: Setup, rate: Any, spread: Any) -> "Assumed | None":
     if policy.scale == "log" and spread is not None and not policy.score_range:
         raise InputError(f"To plan on {option('scale', 'log')}, give {option('score_range')}.")
     low, high = policy.score_range or (0.0, 1.0)
-    share = None if rate is None else _between("rate", rate, 1, "such as 0.3 for 30%")
+    share = None if rate is None else _number_below("rate", rate, 1, "such as 0.3 for 30%")
     hint = f"for scores from {low:g} to {high:g}. For others, give {option('score_range')}"
-    deviation = None if spread is None else _between("spread", spread, (high - low) / 2, hint)
+    deviation = None if spread is None else _number_below("spread", spread, (high - low) / 2, hint)
     pool = Pool.like(share or 0.5, deviation, (low, high))
-    return Assumed(pool, has_scores=spread is not None, has_rate=rate is not None)
+    return AssumedOutcomes(pool, has_scores=spread is not None, has_rate=rate is not None)
 
 
-def _between(name: str, value: Any, most: float, hint: str) -> float:
+def _number_below(name: str, value: Any, most: float, hint: str) -> float:
+    """Read a setting as a number above 0 and below `most`."""
     try:
         number = float(value)
     except (TypeError, ValueError):

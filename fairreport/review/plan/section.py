@@ -28,47 +28,51 @@ _HINDRANCES: dict[Hindrance, Phrase] = {
 }
 
 
-def outlook_line(found: OutlookRecord) -> str:
-    if found.chance is None:
+def outlook_line(outlook: OutlookRecord) -> str:
+    """Say the chance of being certified, the people needed, and what stands in the way."""
+    if outlook.chance is None:
         return say("The policy has no limit yet. Set {key_max_distance} or a {key_threshold}.")
     chance = say(
         "With these {people}, the chance that a model with no gap is certified is {chance}.",
-        people=people(found.people),
-        chance=_chance(found),
+        people=people(outlook.people),
+        chance=_chance(outlook),
     )
-    needed = found.people_needed and say(
+    needed = outlook.people_needed and say(
         "A chance of four in five takes about {people} in all, in the same shares.",
-        people=people(found.people_needed),
+        people=people(outlook.people_needed),
     )
-    return joined(chance, needed or "", *(_HINDRANCES[each]() for each in found.hindrances))
+    return joined(chance, needed or "", *(_HINDRANCES[code]() for code in outlook.hindrances))
 
 
-def outlook_section(found: OutlookRecord, policy: Policy) -> Section:
+def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
+    """Build the section with the outlook for everyone and a table of the groups."""
     tightest = [
-        *[say("A distance of {limit}.", limit=_distance(found))] * (found.max_distance is not None),
-        *[say("A ratio of {limit}.", limit=_ratio(found))] * (found.min_impact_ratio is not None),
+        *[say("A distance of {limit}.", limit=_distance(outlook))]
+        * (outlook.max_distance is not None),
+        *[say("A ratio of {limit}.", limit=_ratio(outlook))]
+        * (outlook.min_impact_ratio is not None),
     ]
     limits = Paragraph(joined(*tightest), say("The tightest limits, each met four times in five:"))
-    notes = Bullets(say("How to read this"), tuple(_notes(found, policy)))
-    opening = [Paragraph(outlook_line(found)), *[limits] * bool(tightest)]
-    return Section(say("What these data could show"), (*opening, _table(found), notes))
+    notes = Bullets(say("How to read this"), tuple(_notes(outlook, policy)))
+    opening = [Paragraph(outlook_line(outlook)), *[limits] * bool(tightest)]
+    return Section(say("What these data could show"), (*opening, _table(outlook), notes))
 
 
-def _notes(found: OutlookRecord, policy: Policy) -> Iterator[str]:
+def _notes(outlook: OutlookRecord, policy: Policy) -> Iterator[str]:
     yield say(
         "No gap between the groups was looked at. A model with a small true gap needs more people."
     )
-    if found.picked:
+    if outlook.picked:
         yield say(
             "No reference is named, so every pair of groups must pass. Naming one, or "
             "{key_reference_rule} largest, needs fewer people. The table is against the largest "
             "group."
         )
-    if found.left_out:
+    if outlook.left_out:
         yield say(
-            "The chance leaves out {limits}, which would lower it.", limits=series(found.left_out)
+            "The chance leaves out {limits}, which would lower it.", limits=series(outlook.left_out)
         )
-    if found.cautious:
+    if outlook.cautious:
         yield say(
             "Without scores, repeated rows and controls are taken to add nothing. "
             "The chance may be higher."
@@ -80,40 +84,43 @@ def _notes(found: OutlookRecord, policy: Policy) -> Iterator[str]:
     )
 
 
-def _chance(found: Reach) -> str:
-    if found.chance is None:
+def _chance(reach: Reach) -> str:
+    if reach.chance is None:
         return ABSENT
-    if 0.01 <= found.chance <= 0.99:
-        return percent(round(found.chance, 2))
-    edge = Phrase("under {share}") if found.chance < 0.5 else Phrase("over {share}")
-    return edge(share=percent(0.01 if found.chance < 0.5 else 0.99))
+    if 0.01 <= reach.chance <= 0.99:
+        return percent(round(reach.chance, 2))
+    edge = Phrase("under {share}") if reach.chance < 0.5 else Phrase("over {share}")
+    return edge(share=percent(0.01 if reach.chance < 0.5 else 0.99))
 
 
-def _distance(found: Reach) -> str:
-    if found.max_distance is None:
+def _distance(reach: Reach) -> str:
+    if reach.max_distance is None:
         return ABSENT
-    return plain(float(Context(2, ROUND_CEILING).create_decimal(found.max_distance)))
+    return plain(float(Context(2, ROUND_CEILING).create_decimal(reach.max_distance)))
 
 
-def _ratio(found: Reach) -> str:
-    return ABSENT if found.min_impact_ratio is None else Rounder(2).low(found.min_impact_ratio)
+def _ratio(reach: Reach) -> str:
+    return ABSENT if reach.min_impact_ratio is None else Rounder(2).low(reach.min_impact_ratio)
 
 
-def _table(found: OutlookRecord) -> TableBlock:
-    def name(each: GroupReach) -> str:
+def _table(outlook: OutlookRecord) -> TableBlock:
+    def name(reach: GroupReach) -> str:
         pair = say(
-            "{group} against {reference}", group=shown(each.group), reference=shown(each.reference)
+            "{group} against {reference}",
+            group=shown(reach.group),
+            reference=shown(reach.reference),
         )
-        return pair if each.stratum is None else f"{shown(each.stratum)}: {pair}"
+        return pair if reach.stratum is None else f"{shown(reach.stratum)}: {pair}"
 
     columns = {
-        say("Comparison"): list(map(name, found.groups)),
-        say("People"): [whole(group.people) for group in found.groups],
-        say("Chance"): list(map(_chance, found.groups)),
-        say("Tightest distance"): list(map(_distance, found.groups)),
-        say("Tightest ratio"): list(map(_ratio, found.groups)),
+        say("Comparison"): list(map(name, outlook.groups)),
+        say("People"): [whole(group.people) for group in outlook.groups],
+        say("Chance"): list(map(_chance, outlook.groups)),
+        say("Tightest distance"): list(map(_distance, outlook.groups)),
+        say("Tightest ratio"): list(map(_ratio, outlook.groups)),
         say("People needed in all"): [
-            whole(e.people_needed) if e.people_needed else ABSENT for e in found.groups
+            whole(group.people_needed) if group.people_needed else ABSENT
+            for group in outlook.groups
         ],
     }
     columns = {head: cells for head, cells in columns.items() if set(cells) != {ABSENT}}
@@ -122,5 +129,5 @@ def _table(found: OutlookRecord) -> TableBlock:
         "People needed is the size that the group must reach for a chance of four in five, "
         "counting those it has. Its reference grows in proportion."
     )
-    needed = any(group.people_needed for group in found.groups)
+    needed = any(group.people_needed for group in outlook.groups)
     return TableBlock(say("Each group by itself"), tuple(columns), rows, note * needed)

@@ -40,21 +40,25 @@ def period_setups(
 
     Only the latest has the optional sections. `recorded` is a certificate's order of the periods.
     """
-    over, texts = periods.over or "", _values(table, setup, periods.over or "")
-    found = _gathered(over, texts, periods.every) if periods.every else _named(over, texts)
-    if not 2 <= len(found) <= MOST_PERIODS:
+    over, texts = periods.over or "", _period_values(table, setup, periods.over or "")
+    conditions = (
+        _conditions_by_date(over, texts, periods.every)
+        if periods.every
+        else _conditions_by_value(over, texts)
+    )
+    if not 2 <= len(conditions) <= MOST_PERIODS:
         advice = f" Gather dates into periods, as in {option('every', 'quarter')}." * (
-            len(found) > 1
+            len(conditions) > 1
         )
         raise InputError(
             f"A trend takes 2 to {MOST_PERIODS} periods, and column {quoted(over)} has "
-            f"{len(found):,}: {listing(found, 3)}.{advice}"
+            f"{len(conditions):,}: {listing(conditions, 3)}.{advice}"
         )
-    names = _ordered_names(over, list(found), recorded)
+    names = _ordered_names(over, list(conditions), recorded)
     plain = replace(setup, policy=setup.policy.deciding())
     return {
         name: (setup if name == names[-1] else plain).updated(
-            {"where": (*setup.reading.where, *found[name])}
+            {"where": (*setup.reading.where, *conditions[name])}
         )
         for name in names
     }
@@ -76,21 +80,22 @@ def _ordered_names(over: str, names: list[str], recorded: Sequence[str]) -> list
     return [names[index] for index in order]
 
 
-def still_marked(table: Table, setup: Setup, parts: dict[str, Setup]) -> dict[str, Setup]:
-    """A change after a verdict on the whole table is a caveat of the latest period's audit too."""
+def carry_tuning_mark(table: Table, setup: Setup, parts: dict[str, Setup]) -> dict[str, Setup]:
+    """Carry a mark of settings changed after a verdict from the table to its latest period."""
     whole = checked_tally(table, setup) if setup.policy.tuned_on else None
     if not (whole and setup.policy.tuned_on in (whole.digest, whole.safe_digest)):
         return parts
     digest = checked_tally(table, [*parts.values()][-1]).safe_digest
-    return {name: each.updated({"tuned_on": digest}) for name, each in parts.items()}
+    return {name: part.updated({"tuned_on": digest}) for name, part in parts.items()}
 
 
-def _values(table: Table, setup: Setup, over: str) -> list[str]:
+def _period_values(table: Table, setup: Setup, over: str) -> list[str]:
+    """Return the distinct values of the column of periods, in the rows that meet `where`."""
     table = as_used(table, setup.updated({"where": (*setup.reading.where, f"{over}!=?")}))
     if setup.reading.where:
         table, _ = filtered(table, setup.reading.where, setup)
     (column,), rows = table.counted([over])
-    texts = [spelling(each or "") for each in column.values.cast(pl.String)]
+    texts = [spelling(value or "") for value in column.values.cast(pl.String)]
     if lacking := sum(n for text, n in zip(texts, rows, strict=True) if text in UNKNOWN):
         raise InputError(
             f"Column {quoted(over)} has no period in {lacking:,} of the rows. Fill them in, or "
@@ -99,7 +104,8 @@ def _values(table: Table, setup: Setup, over: str) -> list[str]:
     return list({lookalike_key(text): text for text in sorted(texts, reverse=True)}.values())[::-1]
 
 
-def _named(over: str, texts: list[str]) -> dict[str, tuple[str, ...]]:
+def _conditions_by_value(over: str, texts: list[str]) -> dict[str, tuple[str, ...]]:
+    """Map the name of each period to the condition that selects its value."""
     days = [text[:10] for text in texts if ISO_DAY.match(text)]
     names = days if len(set(days)) == len(texts) else texts
     return {
@@ -107,9 +113,11 @@ def _named(over: str, texts: list[str]) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _gathered(over: str, texts: list[str], every: str) -> dict[str, tuple[str, ...]]:
-    months, found, days = _MONTHS[every], {}, iso_days(pl.Series(texts))
-    for text in pl.Series(texts).filter(days.is_null()).head(1):
+def _conditions_by_date(over: str, texts: list[str], every: str) -> dict[str, tuple[str, ...]]:
+    """Map each month, quarter or year that has a date to the conditions that select it."""
+    months, conditions, days = _MONTHS[every], {}, iso_days(pl.Series(texts))
+    if days.has_nulls():
+        text = pl.Series(texts).filter(days.is_null())[0]
         raise InputError(
             f"Column {quoted(over)} holds {quoted(text)}, which cannot be read as a date for "
             f"certain. If the column names the periods, leave out {option('every')}. {DATE_ADVICE}"
@@ -117,29 +125,30 @@ def _gathered(over: str, texts: list[str], every: str) -> dict[str, tuple[str, .
     for day in map(date.fromisoformat, days.unique().sort()):
         part = (day.month - 1) // months
         first, after = (
-            f"{day.year + m // 12}-{m % 12 + 1:02}-01" for m in (part * months, (part + 1) * months)
+            f"{day.year + month // 12}-{month % 12 + 1:02}-01"
+            for month in (part * months, (part + 1) * months)
         )
         name = {"month": first[:7], "quarter": f"{day.year}-Q{part + 1}", "year": first[:4]}[every]
-        found[name] = str(Condition(over, ">=", first)), str(Condition(over, "<", after))
-    return dict(found)
+        conditions[name] = str(Condition(over, ">=", first)), str(Condition(over, "<", after))
+    return dict(conditions)
 
 
-def realigned(
-    table: Table, setup: Setup, own: AuditRecord, latest: AuditRecord
+def realign_comparisons(
+    table: Table, setup: Setup, audit: AuditRecord, latest: AuditRecord
 ) -> tuple[Comparison, ...]:
-    """A period's comparisons with the latest references, where it has others."""
+    """Compare a period's groups with the latest period's references, where its own differ."""
     wanted = {
         attribute.name: name_key(attribute.reference)
         for attribute in latest.attributes
-        for old in own.attributes
+        for old in audit.attributes
         if old.name == attribute.name
         and name_key(old.reference) != name_key(attribute.reference)
-        and (len(old.groups) > 2 or own.columns.control)
+        and (len(old.groups) > 2 or audit.columns.control)
     }
     if not wanted:
         return ()
     plan = replace(
-        make_plan(Analysis(checked_tally(table, setup), setup).pooled, setup), tests=own.tests
+        make_plan(Analysis(checked_tally(table, setup), setup).pooled, setup), tests=audit.tests
     )
     layouts = (
         layout.against(member.name)
@@ -147,5 +156,5 @@ def realigned(
         for member in layout.members
         if name_key(member.name) == wanted.get(layout.partition.name)
     )
-    found = (compare(plan, layout, member) for layout in layouts for member in layout.others)
-    return tuple(protected_comparison(plan, own, each) for each in found)
+    comparisons = (compare(plan, layout, member) for layout in layouts for member in layout.others)
+    return tuple(protected_comparison(plan, audit, comparison) for comparison in comparisons)

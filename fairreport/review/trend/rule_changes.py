@@ -11,9 +11,9 @@ from fairreport.settings.policy import MARKS, Policy
 from fairreport.settings.reading import ISO_DAY, LAYOUT, Bands, Condition
 
 _ALL = tuple(MEASURES)
-_DISTANCES = tuple(name for name, each in MEASURES.items() if each.shape == "distance")
-_OUTCOMES = tuple(name for name, each in MEASURES.items() if each.on == "outcomes")
-_LABELED = tuple(name for name, each in MEASURES.items() if each.needs_labels)
+_DISTANCES = tuple(name for name, kind in MEASURES.items() if kind.shape == "distance")
+_OUTCOMES = tuple(name for name, kind in MEASURES.items() if kind.on == "outcomes")
+_LABELED = tuple(name for name, kind in MEASURES.items() if kind.needs_labels)
 _YES = {"1", "true", "yes", "y", "t"}
 # For each limit, the sign of a change that makes it easier to be within.
 LIMITS = {
@@ -24,12 +24,14 @@ LIMITS = {
 }
 # A change in any other setting counts as a possible loosening, so that a new one is not missed.
 _HARMLESS = (*MARKS, *LAYOUT, *Policy.section_settings(), "unit", "max_groups")
-_TOLD_APART = (*LIMITS, "one_sided", "reference", "reference_rule", "exclude", "dismiss")
-_TOLD_APART += ("group", "intersections")
+_WITH_OWN_SENTENCE = (*LIMITS, "one_sided", "reference", "reference_rule", "exclude", "dismiss")
+_WITH_OWN_SENTENCE += ("group", "intersections")
 _SOURCES = ("score", "decision", "label", "count", "total", "selected", "sex_column", "race_column")
 
 
 class Difference(NamedTuple):
+    """A setting that has one value in an earlier audit and another in a later one."""
+
     setting: str
     before: Any
     after: Any
@@ -37,7 +39,8 @@ class Difference(NamedTuple):
     """The measures that cannot be compared across it."""
 
 
-def _meaning(favorable: str | None) -> str | None:
+def _favorable_key(favorable: str | None) -> str | None:
+    """Normalize a favorable value, so that all spellings of yes are equal."""
     value = favorable and name_key(favorable)
     return "yes" if value in _YES else value
 
@@ -53,7 +56,7 @@ _MEANINGS: dict[str, tuple[Callable[[AuditRecord], object], tuple[str, ...]]] = 
     "scale": (lambda audit: audit.policy.scale, _DISTANCES),
     "one_sided": (lambda audit: audit.policy.one_sided, ("impact_ratio",)),
     "threshold": (_cutoff, _OUTCOMES),
-    "favorable": (lambda audit: _meaning(audit.outcome.favorable), _OUTCOMES),
+    "favorable": (lambda audit: _favorable_key(audit.outcome.favorable), _OUTCOMES),
     "weight": (lambda audit: bool(audit.columns.weight), _ALL),
     "control": (lambda audit: sorted(map(name_key, audit.columns.control)), _ALL),
     "group_probabilities": (lambda audit: bool(audit.columns.group_probabilities), _ALL),
@@ -63,10 +66,11 @@ _MEANINGS: dict[str, tuple[Callable[[AuditRecord], object], tuple[str, ...]]] = 
 
 
 def incomparable(old: AuditRecord, new: AuditRecord) -> Iterator[Difference]:
+    """Yield the differences in settings across which some measures cannot be compared."""
     for setting, (meaning, spoils) in _MEANINGS.items():
         if meaning(old) != meaning(new):
             yield Difference(setting, meaning(old), meaning(new), spoils)
-    labels = _meaning(old.favorable_label), _meaning(new.favorable_label)
+    labels = _favorable_key(old.favorable_label), _favorable_key(new.favorable_label)
     if all(labels) and labels[0] != labels[1]:
         yield Difference("favorable_label", *labels, _LABELED)
     if not (old.scale and new.scale):
@@ -81,7 +85,7 @@ def incomparable(old: AuditRecord, new: AuditRecord) -> Iterator[Difference]:
 
 
 def _limit(audit: AuditRecord, setting: str) -> float | None:
-    """None if it was not in force."""
+    """Return a limit's value, or None if it was not in force."""
     measures = [measure for measure in MEASURES.values() if measure.limit == setting]
     if measures and not measures[0].limit_in(audit.policy, audit.outcome.chosen):
         return None
@@ -94,6 +98,7 @@ def is_distance_limit(setting: str) -> bool:
 
 
 def limit_changes(old: AuditRecord, new: AuditRecord, *, looser: bool) -> Iterator[Difference]:
+    """Yield the limits that were loosened, or else those that were tightened."""
     for setting, sign in LIMITS.items():
         limits = _limit(old, setting), _limit(new, setting)
         if old.policy.scale != new.policy.scale and is_distance_limit(setting) and all(limits):
@@ -103,27 +108,29 @@ def limit_changes(old: AuditRecord, new: AuditRecord, *, looser: bool) -> Iterat
             yield Difference(setting, *limits)
 
 
-def _settings(audit: AuditRecord) -> dict[str, object]:
-    """As they took effect, so that spelling out a default is no change."""
+def _effective_settings(audit: AuditRecord) -> dict[str, object]:
+    """Return the settings as they took effect, so that spelling out a default is no change."""
     return {**dict(audit.policy), **dict(audit.columns), **dict(audit.reading)} | {
-        "favorable": _meaning(audit.outcome.favorable),
-        "favorable_label": _meaning(audit.favorable_label),
+        "favorable": _favorable_key(audit.outcome.favorable),
+        "favorable_label": _favorable_key(audit.favorable_label),
         "score_range": audit.scale and audit.scale.range,
         "where": set(audit.reading.where),
     }
 
 
 def _filters(audit: AuditRecord) -> set[str | Condition]:
-    """Another value or other days of the same column are how the next period is selected."""
+    """Return the conditions on rows, without the value or days that select a period."""
     return {
-        name_key(e.column) if e.operator == "=" or ISO_DAY.fullmatch(e.value) else e
-        for e in map(Condition.parse, audit.reading.where)
+        name_key(condition.column)
+        if condition.operator == "=" or ISO_DAY.fullmatch(condition.value)
+        else condition
+        for condition in map(Condition.parse, audit.reading.where)
     }
 
 
 def changed_settings(old: AuditRecord, new: AuditRecord, *, easing: bool) -> list[str]:
-    """Those without a sentence of their own: either those that can ease a verdict, or the rest."""
-    before, after = _settings(old), _settings(new)
+    """List the changed settings without a sentence of their own, by whether they can ease."""
+    before, after = _effective_settings(old), _effective_settings(new)
     eases = dict.fromkeys(_SOURCES, False) | {
         "p": new.policy.p < old.policy.p,
         "method": new.policy.method != "proved",
@@ -135,7 +142,7 @@ def changed_settings(old: AuditRecord, new: AuditRecord, *, easing: bool) -> lis
         name
         for name in after
         if before[name] != after[name]
-        and name not in (*_HARMLESS, *_TOLD_APART)
+        and name not in (*_HARMLESS, *_WITH_OWN_SENTENCE)
         and eases.get(name, True) == easing
     ]
 
@@ -143,11 +150,14 @@ def changed_settings(old: AuditRecord, new: AuditRecord, *, easing: bool) -> lis
 def changed_references(
     old: AuditRecord, new: AuditRecord, *, picked: bool
 ) -> Iterator[tuple[Attribute, Attribute]]:
-    """A picked reference eases nothing, since every pair is then judged."""
-    before = {_columns(attribute.columns): attribute for attribute in old.attributes}
+    """Yield each attribute, old and new, whose picked, or else fixed, reference changed."""
+    before = {_name_keys(attribute.columns): attribute for attribute in old.attributes}
     for now in new.attributes:
-        was = before.get(_columns(now.columns), now)
-        cells = {_cell(each.columns, each.group(each.reference)) for each in (was, now)}
+        was = before.get(_name_keys(now.columns), now)
+        cells = {
+            _group_key(attribute.columns, attribute.group(attribute.reference))
+            for attribute in (was, now)
+        }
         if len(cells) > 1 and now.reference_picked == picked:
             yield was, now
 
@@ -165,43 +175,54 @@ def newly_dismissed(old: AuditRecord, new: AuditRecord) -> list[str]:
 
 
 def dropped_attributes(old: AuditRecord, new: AuditRecord) -> list[str]:
-    kept = {_columns(attribute.columns) for attribute in new.attributes}
+    kept = {_name_keys(attribute.columns) for attribute in new.attributes}
     return [
-        attribute.name for attribute in old.attributes if _columns(attribute.columns) not in kept
+        attribute.name for attribute in old.attributes if _name_keys(attribute.columns) not in kept
     ]
 
 
-def _columns(names: tuple[str, ...]) -> frozenset[str]:
+def _name_keys(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(name_key, names))
 
 
 def lost_groups(old: AuditRecord, new: AuditRecord) -> Iterator[tuple[str, str, str]]:
-    """Groups that are newly excluded or no longer assessed, each with the reason."""
-    before = {_columns(attribute.columns): attribute for attribute in old.attributes}
+    """Yield the attribute, name and reason of each group newly excluded or left unassessed."""
+    before = {_name_keys(attribute.columns): attribute for attribute in old.attributes}
     for attribute in new.attributes:
-        earlier = before.get(_columns(attribute.columns))
-        were = {_cell(earlier.columns, g): g for g in earlier.groups} if earlier else {}
+        earlier = before.get(_name_keys(attribute.columns))
+        were = (
+            {_group_key(earlier.columns, group): group for group in earlier.groups}
+            if earlier
+            else {}
+        )
         for group in attribute.groups:
-            was = were.pop(_cell(attribute.columns, group), None)
+            was = were.pop(_group_key(attribute.columns, group), None)
             status = was.status if was else None
             if group.status != status and (group.status == "excluded" or status == "assessed"):
                 yield attribute.name, group.name, group.status
-        for group in (each for each in were.values() if each.status == "assessed"):
+        for group in (group for group in were.values() if group.status == "assessed"):
             assert earlier
-            yield attribute.name, group.name, _why_absent(old, new, _cell(earlier.columns, group))
+            yield (
+                attribute.name,
+                group.name,
+                _why_absent(old, new, _group_key(earlier.columns, group)),
+            )
 
 
 def _why_absent(old: AuditRecord, new: AuditRecord, cell: frozenset[tuple[str, str]]) -> str:
+    """Name the likely reason why a group of the old audit is not in the new one."""
+
     def merged(audit: AuditRecord) -> set[tuple[str, frozenset[str]]]:
         return {
-            (name_key(name), _columns(members))
-            for column, own in audit.policy.merge.items()
-            for name, members in own.items()
-            if any((name_key(column), name_key(each)) in cell for each in (name, *members))
+            (name_key(name), _name_keys(members))
+            for column, merges in audit.policy.merge.items()
+            for name, members in merges.items()
+            if any((name_key(column), name_key(value)) in cell for value in (name, *members))
         }
 
     banded = {
-        name_key(Bands.parse(e).column) for e in set(old.reading.bands) ^ set(new.reading.bands)
+        name_key(Bands.parse(bands).column)
+        for bands in set(old.reading.bands) ^ set(new.reading.bands)
     }
     if merged(old) != merged(new) or banded & {column for column, _ in cell}:
         return "regrouped"
@@ -211,5 +232,6 @@ def _why_absent(old: AuditRecord, new: AuditRecord, cell: frozenset[tuple[str, s
     return "unselected" if new.reading.where else "absent"
 
 
-def _cell(columns: tuple[str, ...], group: Group) -> frozenset[tuple[str, str]]:
+def _group_key(columns: tuple[str, ...], group: Group) -> frozenset[tuple[str, str]]:
+    """Identify a group by its columns and values, whatever their order or spelling."""
     return frozenset(zip(map(name_key, columns), map(name_key, group.parts), strict=True))

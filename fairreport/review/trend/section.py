@@ -50,7 +50,7 @@ from fairreport.report.wording.words import (
 )
 from fairreport.report.writers.frame import CHANGE_COLUMNS, Row, flat
 from fairreport.review.trend import rule_changes
-from fairreport.review.trend.movement import comparable, finding_in, finding_of
+from fairreport.review.trend.movement import comparable_periods, finding_in, finding_of
 from fairreport.review.trend.record import Move, Period, Track, TrendRecord
 from fairreport.review.trend.rule_changes import Difference
 from fairreport.settings import measures
@@ -120,7 +120,7 @@ _FINDINGS = {
     "not_shown": (Phrase("no change shown"), None),
     "not_measured": (Phrase("not compared"), None),
 }
-TREND = {
+TREND_COLUMNS = {
     **dict.fromkeys(("period", "attribute", "group", "reference", "measure"), pl.String),
     **dict.fromkeys(("estimate", "low", "high", "limit"), pl.Float64),
     "verdict": pl.String,
@@ -129,8 +129,8 @@ TREND = {
 }
 
 
-def _value(audit: AuditRecord, setting: str, value: float) -> str:
-    """As the rest of a certificate prints it."""
+def _format_limit(audit: AuditRecord, setting: str, value: float) -> str:
+    """Format a limit as the rest of a certificate prints it."""
     if rule_changes.is_distance_limit(setting):
         return distance_setting(audit.policy, value)
     if setting in _POINTS:
@@ -138,10 +138,11 @@ def _value(audit: AuditRecord, setting: str, value: float) -> str:
     return percent(value) if setting in _SHARES else plain(value)
 
 
-def _limit(old: AuditRecord, new: AuditRecord, change: Difference, moved: Phrase) -> str:
+def _limit_sentence(old: AuditRecord, new: AuditRecord, change: Difference, moved: Phrase) -> str:
+    """Say that a limit was removed, is new, or has `moved`."""
     limit = _limit_name(change.setting)
     before, after = (
-        "" if value is None else _value(audit, change.setting, value)
+        "" if value is None else _format_limit(audit, change.setting, value)
         for audit, value in ((old, change.before), (new, change.after))
     )
     if not after:
@@ -151,7 +152,7 @@ def _limit(old: AuditRecord, new: AuditRecord, change: Difference, moved: Phrase
     return moved(limit=limit, before=before, after=after)
 
 
-def _references(old: AuditRecord, new: AuditRecord, *, picked: bool) -> Iterator[str]:
+def _reference_sentences(old: AuditRecord, new: AuditRecord, *, picked: bool) -> Iterator[str]:
     changes = list(rule_changes.changed_references(old, new, picked=picked))
     # An intersection's reference follows those of its columns.
     for was, now in [
@@ -169,12 +170,14 @@ def _limit_name(setting: str) -> str:
 
 
 def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
-    """Whatever can make it easier to be within."""
+    """Yield a sentence for each change that can make it easier to be within."""
     for change in rule_changes.limit_changes(old, new, looser=True):
-        yield _limit(old, new, change, Phrase("{limit} was loosened from {before} to {after}."))
+        yield _limit_sentence(
+            old, new, change, Phrase("{limit} was loosened from {before} to {after}.")
+        )
     if new.policy.one_sided and not old.policy.one_sided and new.outcome.chosen:
         yield say("The limit on the impact ratio was loosened: it now has no upper end.")
-    yield from _references(old, new, picked=False)
+    yield from _reference_sentences(old, new, picked=False)
     if settings := rule_changes.changed_settings(old, new, easing=True):
         yield say(
             "Changed in a way that can make it easier to be within the limit: {settings}.",
@@ -182,7 +185,9 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
         )
     lost = list(rule_changes.lost_groups(old, new))
     for status, sentence in _LOST.items():
-        names = [group_name(new, a, name) for a, name, reason in lost if reason == status]
+        names = [
+            group_name(new, attribute, name) for attribute, name, reason in lost if reason == status
+        ]
         if names:
             yield sentence(groups=series(names))
     if dropped := rule_changes.dropped_attributes(old, new):
@@ -197,9 +202,9 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
         )
     picked = {attribute.name for attribute in old.attributes if attribute.reference_picked}
     if named := [
-        e.name
-        for e in new.attributes
-        if e.name in picked and not e.reference_picked and len(e.groups) > 2
+        attribute.name
+        for attribute in new.attributes
+        if attribute.name in picked and not attribute.reference_picked and len(attribute.groups) > 2
     ]:
         yield say(
             "For {attributes}, groups are now judged against one reference, not in every pair.",
@@ -207,19 +212,24 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
         )
 
 
-def obstacles(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
-    return (_MEANINGS[each.setting]() for each in rule_changes.incomparable(old, new))
+def incomparable_sentences(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    """Yield a sentence for each change across which figures are not compared."""
+    return (_MEANINGS[change.setting]() for change in rule_changes.incomparable(old, new))
 
 
 def other_settings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    """Yield a sentence on the changed settings that ease nothing, if there are any."""
     if settings := rule_changes.changed_settings(old, new, easing=False):
         yield say("What changed: {settings}.", settings=series(map(setting_name, settings)))
 
 
 def other_changes(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
+    """Yield a sentence for each tightened limit and each newly picked reference."""
     for change in rule_changes.limit_changes(old, new, looser=False):
-        yield _limit(old, new, change, Phrase("{limit} was tightened from {before} to {after}."))
-    yield from _references(old, new, picked=True)
+        yield _limit_sentence(
+            old, new, change, Phrase("{limit} was tightened from {before} to {after}.")
+        )
+    yield from _reference_sentences(old, new, picked=True)
 
 
 def _tracks(trend: TrendRecord, comparison: Comparison) -> list[Track]:
@@ -229,45 +239,55 @@ def _tracks(trend: TrendRecord, comparison: Comparison) -> list[Track]:
     ]
 
 
-def _ranked(audit: AuditRecord, trend: TrendRecord) -> list[Comparison]:
+def _rank_comparisons(audit: AuditRecord, trend: TrendRecord) -> list[Comparison]:
+    """Sort the comparisons by how their gaps moved, the most worrying first."""
     order = list(_FINDINGS)
     concerning = by_concern(audit, audit.all_comparisons)
-    return sorted(concerning, key=lambda c: min(order.index(e.finding) for e in _tracks(trend, c)))
+    return sorted(
+        concerning,
+        key=lambda pair: min(order.index(track.finding) for track in _tracks(trend, pair)),
+    )
 
 
-def _chosen(audit: AuditRecord, trend: TrendRecord, room: Room) -> Chosen[Comparison]:
-    ranked = _ranked(audit, trend)
+def _choose_comparisons(audit: AuditRecord, trend: TrendRecord, room: Room) -> Chosen[Comparison]:
+    ranked = _rank_comparisons(audit, trend)
     return split(
         audit.all_comparisons, ranked if len(ranked) <= room.whole else ranked[: room.kept]
     )
 
 
-def movement(audit: AuditRecord, trend: TrendRecord) -> str:
-    """Whether any gap moved, in a sentence or a few."""
+def movement_sentences(audit: AuditRecord, trend: TrendRecord) -> str:
+    """Say whether any gap moved."""
     said = []
     for finding, (_, sentence) in _FINDINGS.items():
-        pairs = dict.fromkeys(pair_words(audit, e) for e in trend.tracks if e.finding == finding)
+        pairs = dict.fromkeys(
+            pair_words(audit, track) for track in trend.tracks if track.finding == finding
+        )
         if sentence and pairs:
             said.append(sentence(pairs=series(pairs, most=3)))
     if not any(track.moves for track in trend.tracks):
         return say("No gap could be compared.")
     none = say("No gap is shown to have moved, which does not show that none did.")
     pooled = say("The strata are not compared over time, only everyone together.")
-    return joined(*(said or [none]), _left_out(audit, trend), pooled * bool(audit.strata))
+    return joined(
+        *(said or [none]), _uncompared_measures(audit, trend), pooled * bool(audit.strata)
+    )
 
 
-def _left_out(audit: AuditRecord, trend: TrendRecord) -> str:
-    """Silence about a measure with a limit would read as no change in it."""
+def _uncompared_measures(audit: AuditRecord, trend: TrendRecord) -> str:
+    """Name the measures with a limit that were not compared, lest they seem unchanged."""
     compared: set[str] = {track.measure for track in trend.tracks if track.moves}
-    limited = dict.fromkeys(e.kind.name for e in audit.findings if e.limit is not None)
-    if not (others := [_measure_name(audit, each) for each in limited if each not in compared]):
+    limited = dict.fromkeys(
+        finding.kind.name for finding in audit.findings if finding.limit is not None
+    )
+    if not (others := [_measure_name(audit, name) for name in limited if name not in compared]):
         return ""
     named = series(others, most=len(others))
     return say("Measures that have a limit and were not compared: {measures}.", measures=named)
 
 
 def _verdict_change(periods: Sequence[Period]) -> str:
-    """The latest one."""
+    """Say when the verdict last changed, if it ever did."""
     for old, new in reversed(list(pairwise(periods))):
         if old.audit.verdict is not new.audit.verdict:
             return say(
@@ -284,30 +304,33 @@ def _periods(audit: AuditRecord, trend: TrendRecord) -> list[Period]:
 
 
 def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
+    """Yield each period's changes in the rules: the loosenings, or else the others."""
     kinds = [loosenings] if loosened else [other_settings, other_changes]
     for old, new in pairwise(periods):
-        for each in chain.from_iterable(told(old.audit, new.audit) for told in kinds):
-            yield say("{period}: {change}", period=shown(new.name), change=each)
+        for note in chain.from_iterable(told(old.audit, new.audit) for told in kinds):
+            yield say("{period}: {change}", period=shown(new.name), change=note)
 
 
 def headlines(audit: AuditRecord, trend: TrendRecord) -> list[Paragraph]:
+    """Say what the latest period is compared with, and whether any gap moved."""
     periods = _periods(audit, trend)
     scope = say_count(
         "The verdict is for {latest}, which is compared with {count} earlier period ({verdicts}).",
         "The verdict is for {latest}, which is compared with {count} earlier periods ({verdicts}).",
         len(trend.earlier),
         latest=shown(trend.latest),
-        verdicts=counted(each.audit.verdict for each in trend.earlier),
+        verdicts=counted(period.audit.verdict for period in trend.earlier),
     )
     loosened = say("Along the way a rule was loosened, or a group went unassessed.")
     loosened *= any(_notes(periods, loosened=True))
-    said = joined(scope, _verdict_change(periods), movement(audit, trend), loosened)
+    said = joined(scope, _verdict_change(periods), movement_sentences(audit, trend), loosened)
     return [Paragraph(said, say("Over time."))]
 
 
 def section(audit: AuditRecord, trend: TrendRecord) -> Section:
-    periods, plotted = _periods(audit, trend), _chosen(audit, trend, _PLOTS)
-    blocks: list[Block] = [replace(headlines(audit, trend)[0], lead=""), moves_table(audit, trend)]
+    """Build the section on the gap over time."""
+    periods, plotted = _periods(audit, trend), _choose_comparisons(audit, trend, _PLOTS)
+    blocks: list[Block] = [replace(headlines(audit, trend)[0], lead=""), _moves_table(audit, trend)]
     notes = [
         *_notes(periods, loosened=True),
         *(() if trend.periods else _notes(periods, loosened=False)),
@@ -319,15 +342,15 @@ def section(audit: AuditRecord, trend: TrendRecord) -> Section:
     if notes:
         blocks.append(Bullets(say("Changes in the rules and the groups"), tuple(notes)))
     blocks.append(_periods_table(periods))
-    ranked = (each for each in _ranked(audit, trend) if each in plotted.shown)
-    cards = (card for each in ranked for card in _cards(audit, trend, each))
+    ranked = (pair for pair in _rank_comparisons(audit, trend) if pair in plotted.shown)
+    cards = (card for pair in ranked for card in _cards(audit, trend, pair))
     guide = say(
         "In the plots, each bar spans the bounds that decided its verdict, and any limit is shaded "
         "green. Periods are numbered as in the table."
     )
     only = say("Only the comparisons of most concern are plotted.") * bool(plotted.rest)
     blocks += [Paragraph(joined(guide, only), quiet=True), *cards]
-    return Section(say("The gap over time"), (*blocks, method(audit, trend)))
+    return Section(say("The gap over time"), (*blocks, _method_note(audit, trend)))
 
 
 def _measure_name(audit: AuditRecord, measure: str) -> str:
@@ -356,38 +379,38 @@ def _in_points(track: Track) -> bool:
 
 
 def _in_unit(track: Track, value: float) -> float:
-    """A gap between rates is shown in percentage points."""
+    """Convert a gap between rates to percentage points, and leave other measures as they are."""
     return round(100 * value, 12) if _in_points(track) else value
 
 
-def _telling(track: Track) -> Move:
-    """The earliest move that bears the finding out."""
-    found = (
+def _supporting_move(track: Track) -> Move:
+    """Return the earliest move that bears the finding out, or else the first."""
+    matching = (
         move for move in track.moves if move.direction == track.finding.replace("mixed", "wider")
     )
-    return next(found, track.moves[0])
+    return next(matching, track.moves[0])
 
 
-def _figure(audit: AuditRecord, track: Track, found: Finding | None) -> str:
-    if found is None or found.estimate is None:
+def _figure(audit: AuditRecord, track: Track, finding: Finding | None) -> str:
+    if finding is None or finding.estimate is None:
         return ABSENT
-    return _rounder(audit, track).point(_in_unit(track, found.estimate))
+    return _rounder(audit, track).point(_in_unit(track, finding.estimate))
 
 
-def moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
-    chosen, rows = _chosen(audit, trend, _ROWS), []
+def _moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
+    chosen, rows = _choose_comparisons(audit, trend, _ROWS), []
     for comparison in chosen.shown:
         for track in _tracks(trend, comparison):
-            found = finding_of(comparison, track.measure)
-            now, then, change = Cell(_figure(audit, track, found)), Cell(ABSENT), Cell(ABSENT)
+            finding = finding_of(comparison, track.measure)
+            now, then, change = Cell(_figure(audit, track, finding)), Cell(ABSENT), Cell(ABSENT)
             if track.moves:
-                move = _telling(track)
+                move = _supporting_move(track)
                 number = replace(_rounder(audit, track), landmarks=(0,) * bool(move.direction))
                 since = shown(move.since) * (len(trend.earlier) > 1)
-                period = next(each for each in trend.earlier if each.name == move.since)
+                period = next(period for period in trend.earlier if period.name == move.since)
                 was = finding_in(period, track, track.measure)
                 then = Cell(_figure(period.audit, track, was), since)
-                low, high = (e and _in_unit(track, e) for e in (move.low, move.high))
+                low, high = (end and _in_unit(track, end) for end in (move.low, move.high))
                 span = number.span(Interval(low=low, high=high))
                 change = Cell(number.point(_in_unit(track, move.estimate)), span)
             unit = say("percentage points") * _in_points(track)
@@ -424,12 +447,12 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
     serials = any(period.serial for period in periods)
     rows = tuple(
         (
-            Cell(say("{number}. {period}", number=number, period=shown(each.name))),
-            *[Cell(each.serial or ABSENT)] * serials,
-            Cell(whole(each.audit.rows.used)),
-            Cell("", badge=badge(each.audit.verdict)),
+            Cell(say("{number}. {period}", number=number, period=shown(period.name))),
+            *[Cell(period.serial or ABSENT)] * serials,
+            Cell(whole(period.audit.rows.used)),
+            Cell("", badge=badge(period.audit.verdict)),
         )
-        for number, each in numbered
+        for number, period in numbered
     )
     sizes = size_heading(periods[-1].audit)
     head = (say("Period"), *[say("Certificate")] * serials, sizes, say("Verdict"))
@@ -445,20 +468,22 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
 
 
 def _cards(audit: AuditRecord, trend: TrendRecord, comparison: Comparison) -> Iterator[Card]:
-    plots = tuple(filter(None, (_plot(audit, trend, each) for each in _tracks(trend, comparison))))
-    for at in range(0, len(plots), 2):
-        yield Card(pair_name(audit, comparison), None, (), plots[at : at + 2])
+    plots = tuple(
+        filter(None, (_plot(audit, trend, track) for track in _tracks(trend, comparison)))
+    )
+    for start in range(0, len(plots), 2):
+        yield Card(pair_name(audit, comparison), None, (), plots[start : start + 2])
 
 
 def _plot(audit: AuditRecord, trend: TrendRecord, track: Track) -> Plot | None:
     periods, points, limits = _periods(audit, trend), [], []
     for number, period in enumerate(periods, 1):
-        alike = period.audit is audit or comparable([period], audit, track.measure)
-        found = finding_in(period, track, track.measure) if alike else None
-        if found and found.estimate is not None and (bounds := drawn_bounds(found)):
-            figures = (_in_unit(track, each) for each in (found.estimate, *ends(bounds)))
-            points.append((number, *figures, found.verdict.value))
-            if band := allowed_band(found):
+        alike = period.audit is audit or comparable_periods([period], audit, track.measure)
+        measured = finding_in(period, track, track.measure) if alike else None
+        if measured and measured.estimate is not None and (bounds := drawn_bounds(measured)):
+            figures = (_in_unit(track, value) for value in (measured.estimate, *ends(bounds)))
+            points.append((number, *figures, measured.verdict.value))
+            if band := allowed_band(measured):
                 low = band[0] if _in_points(track) else max(band[0], 0)
                 limits.append((number, 0, _in_unit(track, low), _in_unit(track, band[1])))
     if not points:
@@ -483,7 +508,7 @@ def _plot(audit: AuditRecord, trend: TrendRecord, track: Track) -> Plot | None:
     )
 
 
-def method(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
+def _method_note(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
     rule = say(
         "The latest figures are tested against each earlier period’s. The {risk} risk of showing a "
         "change where there is none covers all of these periods, groups and measures together. A "
@@ -497,20 +522,20 @@ def method(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
     return Paragraph(joined(rule, copied * (not trend.periods)), say("Method."), quiet=True)
 
 
-def of_trend(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
-    """`change` runs from the row's period to the latest, and `finding` is about all periods."""
+def trend_rows(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
+    """Yield a row for each period and track. `change` runs from that period to the latest."""
     for period in (*trend.earlier, Period(name=trend.latest, audit=audit)):
         for track in trend.tracks:
-            alike = period.audit is audit or comparable([period], audit, track.measure)
-            found = flat(finding_in(period, track, track.measure) if alike else None)
+            alike = period.audit is audit or comparable_periods([period], audit, track.measure)
+            figures = flat(finding_in(period, track, track.measure) if alike else None)
             move = flat(next((move for move in track.moves if move.since == period.name), None))
             yield {
                 "period": period.name,
                 **flat(track, "finding"),
-                "estimate": found.get("estimate"),
-                **{end: found.get(f"interval_{end}") for end in ("low", "high")},
-                "limit": found.get("limit"),
-                "verdict": found.get("verdict", "not_assessed"),
+                "estimate": figures.get("estimate"),
+                **{end: figures.get(f"interval_{end}") for end in ("low", "high")},
+                "limit": figures.get("limit"),
+                "verdict": figures.get("verdict", "not_assessed"),
                 **{name: move.get(end) for end, name in CHANGE_COLUMNS.items()},
                 "latest_is": move.get("direction"),
                 "finding": track.finding,
@@ -518,11 +543,12 @@ def of_trend(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
 
 
 def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
+    """Say what changed since the last certificate that page one must mention."""
     old = since.earlier[-1].audit
     said = [
         *loosenings(old, audit),
         *other_settings(old, audit),
-        *obstacles(old, audit),
+        *incomparable_sentences(old, audit),
     ]
     if since.dropped:
         said.append(
@@ -532,6 +558,7 @@ def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
 
 
 def previous_headlines(audit: AuditRecord, since: TrendRecord) -> list[Paragraph]:
+    """Say how the rules, the verdict and the gaps changed since the last certificate."""
     old = since.earlier[-1].audit
     verdict = say("The verdict was “{verdict}.”", verdict=standing(old.verdict))
     if old.verdict is not audit.verdict:
@@ -540,12 +567,17 @@ def previous_headlines(audit: AuditRecord, since: TrendRecord) -> list[Paragraph
             before=standing(old.verdict),
             after=standing(audit.verdict),
         )
-    moved = say("The data are the same.") if old.has_the_data_of(audit) else movement(audit, since)
+    moved = (
+        say("The data are the same.")
+        if old.has_the_data_of(audit)
+        else movement_sentences(audit, since)
+    )
     said = joined(*_warnings(audit, since), verdict, moved)
     return [Paragraph(said, say("Since the last certificate."))]
 
 
 def previous_section(audit: AuditRecord, since: TrendRecord) -> Section:
+    """Build the section on the changes since the last certificate."""
     last = since.earlier[-1]
     facts = {
         say("Last certificate"): last.serial,
@@ -563,5 +595,5 @@ def previous_section(audit: AuditRecord, since: TrendRecord) -> Section:
         ),
     ]
     if any(track.moves for track in since.tracks):
-        blocks += [moves_table(audit, since), method(audit, since)]
+        blocks += [_moves_table(audit, since), _method_note(audit, since)]
     return Section(say("Since the last certificate"), tuple(blocks))

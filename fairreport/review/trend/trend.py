@@ -1,4 +1,4 @@
-"""trend: is the gap moving?"""
+"""`trend`: is the gap moving?"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -15,16 +15,21 @@ from fairreport.output.inputs import Input, drained, files_read
 from fairreport.output.writing import StrPath
 from fairreport.records.audit import AuditRecord
 from fairreport.results import Audit, Certificate, Reviewed
-from fairreport.review.people import naming
+from fairreport.review.people import errors_prefixed
 from fairreport.review.record import Review
-from fairreport.review.trend.movement import attributes_of, tracks_of
+from fairreport.review.trend.movement import attribute_keys, tracks_of
 from fairreport.review.trend.period_names import (
     in_time_order,
     is_before,
     lack_years,
     missing_year_error,
 )
-from fairreport.review.trend.periods import MOST_PERIODS, period_setups, realigned, still_marked
+from fairreport.review.trend.periods import (
+    MOST_PERIODS,
+    carry_tuning_mark,
+    period_setups,
+    realign_comparisons,
+)
 from fairreport.review.trend.record import Period, Periods, TrendRecord
 from fairreport.review.trend.rule_changes import incomparable
 from fairreport.settings.base import name_key
@@ -64,7 +69,7 @@ class Trend(Reviewed):
     @property
     def periods(self) -> list[str]:
         """The names of the periods, from the earliest to the latest."""
-        return [*(each.name for each in self.record.earlier), self.record.latest]
+        return [*(period.name for period in self.record.earlier), self.record.latest]
 
     @property
     def moved(self) -> bool:
@@ -125,7 +130,9 @@ def trend(
     periods = Periods(over=over, every=every)
     if over is None:
         others = {"every": every, "estimator": estimator, "policy": policy, **settings}
-        return _of_certificates(data, audit, [k for k, v in others.items() if v is not None])
+        return _trend_of_certificates(
+            data, audit, [name for name, value in others.items() if value is not None]
+        )
     if audit is not None:
         raise InputError(
             f"{option('audit')} is for certificates, and {option('over')} for a table."
@@ -140,42 +147,55 @@ def trend(
         table, setup = scored_table(data, setup, estimator, features)
     if table.position(over) in map(table.position, setup.columns.names):
         raise InputError(f"{quoted(over)} is given as {option('over')} and in another role too.")
-    audits, setups = {}, still_marked(table, setup, period_setups(table, setup, periods))
-    for name, own in setups.items():
-        with naming(f"In the period {quoted(name)}"):
-            audits[name] = audited(table, own)
+    audits, setups = {}, carry_tuning_mark(table, setup, period_setups(table, setup, periods))
+    for name, period_setup in setups.items():
+        with errors_prefixed(f"In the period {quoted(name)}"):
+            audits[name] = audited(table, period_setup)
     name, latest = audits.popitem()
     earlier = [
-        Period(name=n, audit=each, realigned=realigned(table, setups[n], each, latest))
-        for n, each in audits.items()
+        Period(
+            name=period,
+            audit=period_audit,
+            realigned=realign_comparisons(table, setups[period], period_audit, latest),
+        )
+        for period, period_audit in audits.items()
     ]
-    record = _record(earlier, Period(name=name, audit=latest))
+    record = _trend_record(earlier, Period(name=name, audit=latest))
     record = record.model_copy(update={"periods": periods, "where": setup.reading.where})
     return Trend(Audit(latest, files_read(inputs, data, table.paths)), Review(trend=record))
 
 
-def _record(earlier: Sequence[Period], latest: Period) -> TrendRecord:
-    for each in earlier:
-        both = f"The audits of {quoted(each.name)} and {quoted(latest.name)} cannot be compared"
-        if problem := _obstacle(each.audit, latest.audit):
+def _trend_record(earlier: Sequence[Period], latest: Period) -> TrendRecord:
+    """Track the gaps from the earlier periods to the latest, if they can be compared."""
+    for period in earlier:
+        both = f"The audits of {quoted(period.name)} and {quoted(latest.name)} cannot be compared"
+        if problem := _why_incomparable(period.audit, latest.audit):
             raise InputError(f"{both}: {problem}")
     tracks = tracks_of(earlier, latest.audit)
     return TrendRecord(earlier=tuple(earlier), latest=latest.name, tracks=tracks)
 
 
-def _obstacle(old: AuditRecord, new: AuditRecord) -> str | None:
+def _why_incomparable(old: AuditRecord, new: AuditRecord) -> str | None:
+    """Say why two audits cannot be compared, or return None."""
     again = "Audit every period under one policy."
-    if not attributes_of(old) & attributes_of(new):
-        first, second = (listing(e.name for e in each.attributes) for each in (old, new))
+    if not attribute_keys(old) & attribute_keys(new):
+        first, second = (
+            listing(attribute.name for attribute in audit.attributes) for audit in (old, new)
+        )
         return f"one is by {first}, and the other by {second}. {again}"
-    for setting, before, after, _ in incomparable(old, new):
+    if difference := next(incomparable(old, new), None):
+        setting, before, after, _ = difference
         if setting == "method":
             return _NOT_FOR_TRENDS
         first, second = (
-            "not set" if each in (None, [], {}) else quoted(each) for each in (before, after)
+            "not set" if value in (None, [], {}) else quoted(value) for value in (before, after)
         )
         return f"{option(setting)} is {first} in one and {second} in the other. {again}"
-    references = {name_key(e.name): e for e in old.attributes if not e.reference_picked}
+    references = {
+        name_key(attribute.name): attribute
+        for attribute in old.attributes
+        if not attribute.reference_picked
+    }
     for attribute in new.attributes:
         was = references.get(name_key(attribute.name), attribute)
         fixed = not (
@@ -189,10 +209,11 @@ def _obstacle(old: AuditRecord, new: AuditRecord) -> str | None:
     return None
 
 
-def _of_certificates(data: Any, which: int | str | None, unused: list[str]) -> Trend:
+def _trend_of_certificates(data: Any, which: int | str | None, unused: list[str]) -> Trend:
+    """Make a trend of certificates or audits. `unused` names given settings of a table."""
     given = list(data.values()) if isinstance(data, Mapping) else data
     kinds = Certificate, Audit, str, os.PathLike
-    if not (isinstance(given, list | tuple) and all(isinstance(each, kinds) for each in given)):
+    if not (isinstance(given, list | tuple) and all(isinstance(item, kinds) for item in given)):
         raise InputError(
             f"Give several certificates, or a table with its column of periods as {option('over')}."
         )
@@ -206,33 +227,37 @@ def _of_certificates(data: Any, which: int | str | None, unused: list[str]) -> T
             f"{option(unused[0])} is for a table, with {option('over')}. Certificates bring their "
             "own settings."
         )
-    held = [e if isinstance(e, Audit) else certificate_from(e, "A period") for e in given]
+    held = [
+        item if isinstance(item, Audit) else certificate_from(item, "A period") for item in given
+    ]
     if isinstance(data, Mapping):
         names = list(map(str, data))
         order = _listed_order(names)
     else:
-        names, order = _dated(held)
-    stated = [e.period for e in (held[at] for at in order) if isinstance(e, Certificate)]
+        names, order = _order_certificates(held)
+    stated = [
+        item.period for item in (held[index] for index in order) if isinstance(item, Certificate)
+    ]
     for one, other in combinations(stated, 2):
         if is_before(other, one):
             raise InputError(
                 f"The certificate for {quoted(one)} would come before that for {quoted(other)}. "
                 f"Give each a {option('period')} such as 2026-Q1, or name them in order of time."
             )
-    *earlier, latest = periods = [_period(names[at], held[at], which) for at in order]
-    for first, each in combinations(periods, 2):
-        if first.audit.has_the_data_of(each.audit):
+    *earlier, latest = periods = [_period(names[index], held[index], which) for index in order]
+    for first, second in combinations(periods, 2):
+        if first.audit.has_the_data_of(second.audit):
             raise InputError(
-                f"The audits of {quoted(first.name)} and {quoted(each.name)} are of the same "
+                f"The audits of {quoted(first.name)} and {quoted(second.name)} are of the same "
                 "data, so they are not two periods. Leave one out."
             )
-    inputs: tuple[Input, ...] = tuple(path for each in held for path in each._inputs)
-    return Trend(Audit(latest.audit, inputs), Review(trend=_record(earlier, latest)))
+    inputs: tuple[Input, ...] = tuple(path for item in held for path in item._inputs)
+    return Trend(Audit(latest.audit, inputs), Review(trend=_trend_record(earlier, latest)))
 
 
-def _dated(held: Sequence[Certificate | Audit]) -> tuple[list[str], list[int]]:
-    """By the periods that they state, if those are dates, and otherwise by their days of issue."""
-    certificates = [each for each in held if isinstance(each, Certificate)]
+def _order_certificates(held: Sequence[Certificate | Audit]) -> tuple[list[str], list[int]]:
+    """Return certificates' names and order: by period if that is certain, or by day of issue."""
+    certificates = [item for item in held if isinstance(item, Certificate)]
     if len(certificates) < len(held):
         raise InputError('An audit has no date. Name the periods, as in {"2026-Q1": audit, …}.')
     stated = [certificate.period or "" for certificate in certificates]
@@ -263,18 +288,19 @@ def _listed_order(names: Sequence[str]) -> list[int]:
 
 
 def _period(name: str, held: Certificate | Audit, which: int | str | None) -> Period:
+    """Make a period of an audit, or of the one audit in a certificate that `which` picks."""
     if isinstance(held, Audit):
         return Period(name=name, audit=held.record)
     record = held.record
-    found = [
+    matches = [
         audit
         for number, (title, audit) in enumerate(record.titled_audits, 1)
         if which is None or name_key(str(which)) in (str(number), name_key(title or ""))
     ]
-    if len(found) != 1:
+    if len(matches) != 1:
         titles = (title or number for number, (title, _) in enumerate(record.titled_audits, 1))
         raise InputError(
             f"The certificate of {quoted(name)} holds the audits {listing(titles)}. Name one as "
             f"{option('audit')}, by its title or number."
         )
-    return Period(name=name, audit=found[0], serial=record.serial, issued_at=record.issued_at)
+    return Period(name=name, audit=matches[0], serial=record.serial, issued_at=record.issued_at)

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.records.certificate import CertificateRecord
-from fairreport.review.models.section import frontier
+from fairreport.review.models.section import pareto_frontier
 from tests.report import outputs
 from tests.review.lender import MODELS, POLICY, assert_caught, borrowers, edited, recomputes
 from tests.tools import pdf_text
@@ -38,10 +38,10 @@ def test_the_figures_are_those_of_scipy_and_scikit_learn():
     for row in four().to_frame().iter_rows(named=True):
         own = {race: part[row["model"]] for (race,), part in data.group_by("race")}
         others = [own["Black"], own["Asian"]]
-        ratios = [(each >= 0.5).mean() / (own["White"] >= 0.5).mean() for each in others]
+        ratios = [(scores >= 0.5).mean() / (own["White"] >= 0.5).mean() for scores in others]
         assert row["auc"] == approx(roc_auc_score(data["repaid"], data[row["model"]]))
         assert row["worst_distance"] == approx(
-            max(stats.wasserstein_distance(each, own["White"]) for each in others)
+            max(stats.wasserstein_distance(scores, own["White"]) for scores in others)
         )
         assert row["worst_impact_ratio"] == approx(max(ratios, key=lambda r: abs(np.log(r))))
 
@@ -108,7 +108,7 @@ def test_tied_scores_and_missing_labels(digits, threshold, weight):
     known = data.drop_nulls("repaid")
     due = roc_auc_score(known["repaid"], known["fairer"], sample_weight=known["w"])
     assert new.auc == approx(due, abs=1e-12)
-    x, y = (data.filter(race=each) for each in (new.widest.group, new.widest.reference))
+    x, y = (data.filter(race=race) for race in (new.widest.group, new.widest.reference))
     due = stats.wasserstein_distance(x["fairer"], y["fairer"], x["w"], y["w"])
     assert new.distance == approx(due, abs=1e-12)
 
@@ -227,7 +227,10 @@ def test_the_table_says_when_accuracy_covers_only_some_people():
 
 
 def test_the_frontier():
-    assert list(frontier([(0.3, 0.9), (0.1, 0.7), (0.2, 0.6), (0.1, 0.8), (0.4, 0.9)])) == [3, 0]
+    assert list(pareto_frontier([(0.3, 0.9), (0.1, 0.7), (0.2, 0.6), (0.1, 0.8), (0.4, 0.9)])) == [
+        3,
+        0,
+    ]
 
 
 @pytest.mark.slow
@@ -235,7 +238,7 @@ def test_fifty_candidates_take_a_page_more_than_three():
     rng, data = np.random.default_rng(0), borrowers()
     more = {f"v{at}": (data["fairer"] + rng.normal(0, 0.02, 1500)).clip(0, 1) for at in range(50)}
     many = compared(data.with_columns(**more), ["champion", *more])
-    few, pages = (pdf_text(fr.certify(each).to_pdf()).count("\f") for each in (four(), many))
+    few, pages = (pdf_text(fr.certify(result).to_pdf()).count("\f") for result in (four(), many))
     assert len(many.to_frame()) == 51 and pages <= few + 1
 
 

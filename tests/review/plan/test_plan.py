@@ -96,7 +96,7 @@ def test_the_command_and_the_notebook_view(command, capsys):
 def test_the_command_plans_each_stage_on_those_who_reached_it(command, tmp_path, capsys):
     frame = applicants()
     frame.to_csv(tmp_path / "a.csv", index=False)
-    stages = [f"--stage={each}" for each in STAGES]
+    stages = [f"--stage={stage}" for stage in STAGES]
     command("plan", tmp_path / "a.csv", "--group=job", "--score=score", *stages)
     parts = " ".join(capsys.readouterr().out.split()).split("Stage ")[1:]
     for stage, part in zip(STAGES, parts, strict=True):

@@ -37,7 +37,7 @@ def test_a_shift_between_categories_is_a_trend_and_the_verdict_changes():
     said = page_one(fr.certify(found))
     assert "The gap widened for sex “F” against sex “M”." in said and "not compared" not in said
     assert "In 2026 the verdict changed from “within the limit” to “outside the limit.”" in said
-    old, new = (each.audit for each in (found.record.earlier[0], found))
+    old, new = (period.audit for period in (found.record.earlier[0], found))
     said = page_one(fr.certify(new, previous=fr.certify(fr.Audit(old))))
     assert "The verdict changed from “within the limit” to “outside the limit.”" in said
 
@@ -47,7 +47,7 @@ def test_gaps_widen_on_either_side_and_calibration_is_named_as_left_out():
     found = fr.trend({"2025": labeled("trader", 1, **limit), "2026": labeled("champion", **limit)})
     black = found.to_frame().filter(group="Black", period="2025")
     findings = dict(zip(black["measure"], black["finding"], strict=True))
-    assert {findings[each] for each in ("wrong_denials", "wrong_approvals", "predictability")} == {
+    assert {findings[name] for name in ("wrong_denials", "wrong_approvals", "predictability")} == {
         "wider"
     }
     assert "have a limit and were not compared: Calibration." in page_one(fr.certify(found))

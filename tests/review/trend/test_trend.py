@@ -37,7 +37,7 @@ usual = cache(of_table)
 
 
 def page_one(certificate):
-    return " ".join(each.text for each in build_document(certificate.record).banner.paragraphs)
+    return " ".join(line.text for line in build_document(certificate.record).banner.paragraphs)
 
 
 def test_a_table_and_its_certificates_give_the_same_trend():
