@@ -179,10 +179,7 @@ def split(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
 def choose(audit: AuditRecord, comparisons: Iterable[Comparison], cap: Room) -> Chosen[Comparison]:
     """Keep as many of the comparisons of most concern as the cap allows."""
     listed = tuple(comparisons)
-    size = cap.size(audit, len(listed))
-    if size >= len(listed):
-        return Chosen(listed, ())
-    return split(listed, by_concern(audit, listed)[:size])
+    return split(listed, by_concern(audit, listed)[: cap.size(audit, len(listed))])
 
 
 def groups_of(attribute: Attribute, chosen: Chosen[Comparison]) -> list[Group]:

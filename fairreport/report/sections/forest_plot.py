@@ -71,10 +71,13 @@ class AxisScale:
             return percent(value)
         return plain(value) if 1e-3 <= step < 1e4 else tick_label(f"{value:.2g}")
 
-    def mark(self, finding: Finding) -> Mark:
+    def mark(self, comparison: Comparison, finding: Finding) -> Mark:
         bounds, verdict = drawn_bounds(finding), badge(finding.verdict)
+        other = joined(
+            _other_estimate(comparison, finding, self.rounder), _tail_gaps(finding, self.rounder)
+        )
         if bounds is None:
-            return Mark(ABSENT, verdict, None, "")
+            return Mark(ABSENT, verdict, None, "", other)
         provisional = finding.verdict is Verdict.INCONCLUSIVE and finding.reason is not None
         high = None if provisional and finding.reason == "range_unknown" else bounds.high
         bar = Bar(
@@ -85,7 +88,7 @@ class AxisScale:
             provisional=provisional,
         )
         span = joined(self.rounder.span(bounds), proviso(finding))
-        return Mark(self.rounder.point(finding.estimate), verdict, bar, span)
+        return Mark(self.rounder.point(finding.estimate), verdict, bar, span, other)
 
 
 def _round_up(value: float) -> float:
@@ -232,36 +235,22 @@ def _row(audit: AuditRecord, comparison: Comparison, scales: list[AxisScale]) ->
     worded = group_size(audit, attribute, group, partial(people_or_ids, audit))
     size = group_size(audit, attribute, group), worded
     if not any(finding.interval or finding.withheld for finding in comparison.main_findings):
-        return ForestRow(
-            name,
-            *size,
-            ABSENT,
-            (),
-            _unassessed_remark(group, comparison, audit.policy.min_group_size),
-        )
+        remark = _unassessed_remark(group, comparison, audit.policy.min_group_size)
+        return ForestRow(name, *size, ABSENT, (), remark)
     rate = say("withheld") if comparison.impact_ratio.withheld else ABSENT
     if group.has_rate and reference.has_rate:
-        group_rate, reference_rate = (
-            in_hundred(*side.favorable_share) for side in (group, reference)
-        )
-        rate = say_as("two rates", "{own} against {other}", own=group_rate, other=reference_rate)
+        rates = {
+            "own": in_hundred(*group.favorable_share),
+            "other": in_hundred(*reference.favorable_share),
+        }
+        rate = say_as("two rates", "{own} against {other}", **rates)
         if comparison.matching:
-            rate = say_as(
-                "two rates", "{own}, expected {other}", own=group_rate, other=reference_rate
-            )
+            rate = say_as("two rates", "{own}, expected {other}", **rates)
     # Without scores, a limit on the categories takes the distance's place.
     plotted = [comparison.distance or comparison.variation, comparison.impact_ratio]
     findings = [finding for finding in plotted[-len(scales) :] if finding]
-    marks = tuple(scale.mark(finding) for scale, finding in zip(scales, findings, strict=True))
     marks = tuple(
-        replace(
-            mark,
-            other=joined(
-                _other_estimate(comparison, finding, scale.rounder),
-                _tail_gaps(finding, scale.rounder),
-            ),
-        )
-        for mark, scale, finding in zip(marks, scales, findings, strict=True)
+        scale.mark(comparison, finding) for scale, finding in zip(scales, findings, strict=True)
     )
     if group.exclusion_reason:
         name = say("{group} (excluded)", group=name)
@@ -323,18 +312,13 @@ def _tails_note(audit: AuditRecord) -> str:
 
 def _other_estimate(comparison: Comparison, finding: Finding, rounder: Rounder) -> str:
     """Write the raw or the linear estimate that always stands beside a finding's own."""
-    both = {"raw": Phrase("(raw {other})"), "linear": Phrase("(linear {other})")}
+    phrases = {"raw": Phrase("(raw {other})"), "linear": Phrase("(linear {other})")}
     figures = []
-    for alternative in (
-        alternative for alternative in comparison.alternatives[::-1] if alternative.basis in both
-    ):
-        estimate = (
-            alternative.distance if finding is comparison.distance else alternative.impact_ratio
-        )
-        figures.append(
-            both[alternative.basis](other=rounder.point(estimate.estimate if estimate else None))
-        )
-    return " ".join(figures)
+    for other in reversed(comparison.alternatives):
+        if phrase := phrases.get(other.basis):
+            figure = other.distance if finding is comparison.distance else other.impact_ratio
+            figures.append(phrase(other=rounder.point(figure.estimate if figure else None)))
+    return joined(*figures)
 
 
 def _tail_gaps(finding: Finding, rounder: Rounder) -> str:

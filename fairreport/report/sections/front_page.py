@@ -81,9 +81,10 @@ def summary(audit: AuditRecord) -> Summary:
     dismissed = len(audit.doubts) - len(audit.open_doubts)
     most = max(_MOST_CAVEATS, dismissed)
     none = say("None besides the doubts above.") if audit.open_doubts else say("None were raised.")
-    for caveat in (caveat for caveat in audit.caveats if caveat not in audit.open_doubts):
-        sentences = left_out if caveat.code in get_args(LeftOutCode) else others
-        sentences.append(caveat_sentence(audit, caveat))
+    for caveat in audit.caveats:
+        if caveat not in audit.open_doubts:
+            sentences = left_out if caveat.code in get_args(LeftOutCode) else others
+            sentences.append(caveat_sentence(audit, caveat))
     if len(others) > most + 1:
         rest = Plural(
             "The method section has {count} lesser caveat.",

@@ -205,13 +205,7 @@ def _predictability_table(audit: AuditRecord, comparisons: Sequence[Comparison])
             pair_cell(audit, comparison),
             estimate_cell(comparison.balanced_error_rate, ERROR_RATE),
             estimate_cell(comparison.best_cutoff_error_rate, ERROR_RATE),
-            *[
-                Cell(
-                    ERROR_RATE.point(comparison.any_rule_error_rate),
-                    ERROR_RATE.span(comparison.any_rule_interval),
-                )
-            ]
-            * any_rule,
+            *[_any_rule_cell(comparison)] * any_rule,
         )
         for comparison in comparisons
     )
@@ -222,6 +216,11 @@ def _predictability_table(audit: AuditRecord, comparisons: Sequence[Comparison])
         "None of these is the model’s accuracy."
     )
     return TableBlock(say("Balanced error rate of guessing the group"), tuple(head), rows, note)
+
+
+def _any_rule_cell(comparison: Comparison) -> Cell:
+    estimate = ERROR_RATE.point(comparison.any_rule_error_rate)
+    return Cell(estimate, ERROR_RATE.span(comparison.any_rule_interval))
 
 
 def _list_settings(settings: dict[str, Any]) -> str:

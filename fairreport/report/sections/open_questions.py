@@ -173,8 +173,9 @@ def far_apart_warning(audit: AuditRecord) -> str:
 
 def _far_apart(audit: AuditRecord) -> Iterator[str]:
     passed = {(c.attribute, c.group) for c in audit.comparisons if c.verdict is Verdict.WITHIN}
-    for caveat in (caveat for caveat in audit.caveats if caveat.code in _FAR_APART):
-        if all((caveat.attribute, name) in passed for name in caveat.names):
+    for caveat in audit.caveats:
+        both_passed = all((caveat.attribute, name) in passed for name in caveat.names)
+        if caveat.code in _FAR_APART and both_passed:
             group, other = (group_name(audit, caveat.attribute, name) for name in caveat.names)
             sentence, rounder = _FAR_APART[caveat.code]
             if caveat.value is None:
@@ -201,13 +202,11 @@ def verdict_reason(audit: AuditRecord) -> str:
         return _why_unassessed(audit)
     if audit.open_doubts:
         return say("Held back by a doubt about the table.")
-    reasons = {finding.reason for finding in audit.findings}
-    hindrances = [sentence() for reason, sentence in _OBSTACLES.items() if reason in reasons]
     pairs = [pair_name(audit, c) for c in audit.comparisons if c.verdict is Verdict.INCONCLUSIVE]
     partly = within_and_open(audit)
     sentences = [
         partly or (pairs and say("Open for {pairs}.", pairs=series(pairs, 3))) or "",
-        *hindrances,
+        *_obstacle_sentences(audit),
     ]
     if any(finding.lacks_people for finding in audit.findings):
         sentences.append(say("There are too few people to tell."))
@@ -226,12 +225,16 @@ def reason_without_names(audit: AuditRecord) -> str:
         return _why_unassessed(audit, named=False)
     if audit.open_doubts:
         return verdict_reason(audit)
-    reasons = {finding.reason for finding in audit.findings}
-    sentences = [sentence() for reason, sentence in _OBSTACLES.items() if reason in reasons]
+    sentences = _obstacle_sentences(audit)
     thin = any(caveat.code in ("small_groups", "pairs_unproven") for caveat in audit.caveats)
     if thin or any(finding.lacks_people for finding in audit.findings):
         sentences.append(say("Too few people to tell."))
     return joined(*sentences) or say("A caveat keeps it from being within.")
+
+
+def _obstacle_sentences(audit: AuditRecord) -> list[str]:
+    reasons = {finding.reason for finding in audit.findings}
+    return [sentence() for reason, sentence in _OBSTACLES.items() if reason in reasons]
 
 
 def _too_small(audit: AuditRecord) -> Iterator[str]:

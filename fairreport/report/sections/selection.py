@@ -107,10 +107,8 @@ def _strata_table(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]
         ]
         chosen = split(tested, (pair for pair in tested if id(pair[1]) in worst))
     rows = tuple((Cell(shown(s.name)), *_selection_row(s.audit, c)) for s, c in chosen.shown)
-    by, note = (
-        shown(audit.columns.by or ""),
-        rest_note(Chosen((), tuple(c for _, c in chosen.rest))),
-    )
+    by = shown(audit.columns.by or "")
+    note = rest_note(Chosen((), tuple(comparison for _, comparison in chosen.rest)))
     return [TableBlock(say("Within each {column}", column=by), (by, *head), rows, note)]
 
 

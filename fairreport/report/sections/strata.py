@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairreport.records.audit import AuditRecord, Stratum
-from fairreport.records.findings import Comparison
 from fairreport.report.document import Block, Bullets, Card, Cell, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
 from fairreport.report.sections.forest_plot import forest_plot
@@ -97,10 +96,6 @@ def all_strata_table(audit: AuditRecord, *, narrow: bool = False) -> TableBlock:
     return TableBlock(say("Each {column} at a glance", column=by), head, rows, note, prose=2)
 
 
-def _worst(audit: AuditRecord) -> Comparison:
-    return by_concern(audit, audit.all_comparisons)[0]
-
-
 def _narrow_row(stratum: Stratum) -> tuple[Cell, ...]:
     """Make a stratum's row without bounds, and with a reason only if it has no comparison."""
     name, verdict, pair, *estimates = _stratum_row(stratum)
@@ -125,7 +120,7 @@ def strata_in_brief(audit: AuditRecord) -> Section:
 
 def _stratum_row(stratum: Stratum) -> tuple[Cell, ...]:
     part = stratum.audit
-    worst = _worst(part)
+    worst = by_concern(part, part.all_comparisons)[0]
     return (
         Cell(shown(stratum.name), people_or_ids(part, part.rows.used)),
         Cell("", reason_without_names(part), badge(part.verdict)),

@@ -383,9 +383,9 @@ def _is_reversed(audit: AuditRecord) -> bool:
         return math.log(k0 * n1 / (k1 * n0)) / -math.log(part.policy.min_impact_ratio)
 
     for pair in audit.comparisons:
-        for finding in (
-            finding for finding in pair.main_findings if finding.verdict is Verdict.OUTSIDE
-        ):
+        for finding in pair.main_findings:
+            if finding.verdict is not Verdict.OUTSIDE:
+                continue
             pooled, *parts = (
                 lean(part, pair, finding is pair.distance)
                 for part in (audit, *(stratum.audit for stratum in audit.strata))
@@ -520,8 +520,9 @@ def _weight_left_out(audit: AuditRecord) -> Iterator[str]:
         Phrase("Those of unknown {column}, who are left out, hold {share} of the weight."),
         Phrase("Those of unknown {column}, who are left out, have {share} of the rows."),
     )[not audit.columns.weight]
-    for caveat in (caveat for caveat in audit.caveats if caveat.code == "unknown_group"):
-        if (held := caveat.weight_share or 0) > audit.policy.max_missing_share:
+    for caveat in audit.caveats:
+        held = caveat.weight_share or 0
+        if caveat.code == "unknown_group" and held > audit.policy.max_missing_share:
             yield phrase(column=shown(caveat.attribute or ""), share=share(held, 1))
 
 

@@ -24,7 +24,12 @@ from fairreport.settings.measures import MEASURES
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Condition
 
-DESIGN_CAVEATS: dict[CaveatCode, Phrase] = {
+# A limit on a share holds for the people and for their weight.
+_ALSO_BY_WEIGHT = ("too_many_missing", "too_many_unmatched")
+
+# A row may use any slot that `caveat_sentence` fills.
+CAVEATS: dict[CaveatCode, Phrase] = {
+    **DOUBTS,
     "stratum_gap": Phrase(
         "The overall figure hides a gap that is shown to be beyond the limit. {finding}"
     ),
@@ -47,14 +52,6 @@ DESIGN_CAVEATS: dict[CaveatCode, Phrase] = {
         "{count} person ({share}) in the reference, {names}, is nobody’s match.",
         "{count} people ({share}) in the reference, {names}, are nobody’s match.",
     ),
-}
-# A limit on a share holds for the people and for their weight.
-_ALSO_BY_WEIGHT = ("too_many_missing", "too_many_unmatched")
-
-# A row may use any slot that `caveat_sentence` fills.
-CAVEATS: dict[CaveatCode, Phrase] = {
-    **DOUBTS,
-    **DESIGN_CAVEATS,
     "withheld": Phrase(
         "Some figures are withheld, since they would give away the values of fewer than "
         "{fewest_shown}. Every verdict is shown, and rests on everyone."
@@ -278,7 +275,7 @@ def _weight_sentence(audit: AuditRecord, caveat: Caveat) -> str:
     return phrases[by_rows](share=share(caveat.weight_share, 1))
 
 
-def unknown_by_weight(*, by_rows: bool) -> Phrase:
+def _unknown_by_weight(*, by_rows: bool) -> Phrase:
     if by_rows:
         return Phrase(
             "People with no known {attribute} have {portion} of the rows, and the policy allows "
@@ -318,7 +315,7 @@ def _choose_phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
     if caveat.code == "blanks_decide" and caveat.names == ("favorable",):
         return Phrase("The missing values may all be favorable.")
     weighed = caveat.code == "too_many_unknown" and caveat.weight_share is not None
-    return unknown_by_weight(by_rows=by_rows) if weighed else CAVEATS[caveat.code]
+    return _unknown_by_weight(by_rows=by_rows) if weighed else CAVEATS[caveat.code]
 
 
 def _doubt_slots(

@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING
 
 from fairreport.records.audit import NOT_SELECTED, QUANTILE_LEVELS, AuditRecord
 from fairreport.records.findings import (
+    Alternative,
     Comparison,
     DistanceFinding,
     Estimate,
@@ -105,17 +106,14 @@ def outcome_phrase(audit: AuditRecord) -> str:
     return rules[lower](cutoff=with_unit(plain(rule.cutoff), audit.policy.unit))
 
 
-_LEADS = {"distance": Phrase("Distance: {verdict}."), "impact_ratio": Phrase("Ratio: {verdict}.")}
-
-
 def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
     """Write a paragraph for each of a comparison's findings."""
     paragraphs, distance, ratio = [], comparison.distance, comparison.impact_ratio
     if distance:
-        lead = _LEADS["distance"](verdict=standing(distance.verdict))
+        lead = say("Distance: {verdict}.", verdict=standing(distance.verdict))
         more = _people_needed(audit, distance), *_trim_sentences(audit, distance)
         paragraphs.append(Paragraph(joined(_distance_sentences(audit, comparison), *more), lead))
-    lead = _LEADS["impact_ratio"](verdict=standing(ratio.verdict))
+    lead = say("Ratio: {verdict}.", verdict=standing(ratio.verdict))
     if audit.outcome.chosen or audit.outcome.source == "median":
         paragraphs.append(
             Paragraph(
@@ -218,7 +216,8 @@ def _people_needed(audit: AuditRecord, finding: Finding) -> str:
 def _chance(audit: AuditRecord, finding: Finding) -> str:
     """Say whether a gap may be noise taken alone, or only after the correction for many tests."""
     low, high = ends(finding.interval or Interval(low=None, high=None))
-    if audit.tests <= 2 or low <= (finding.kind.shape == "ratio") <= high:
+    parity = 1 if finding.kind.shape == "ratio" else 0
+    if audit.tests <= 2 or low <= parity <= high:
         return say("The estimate may be all noise.")
     return say_count(
         "Taken alone, this gap is unlikely to be chance. After allowing for {count} comparison it "
@@ -269,12 +268,8 @@ def _distance_sentences(audit: AuditRecord, comparison: Comparison) -> str:
         )
     if comparison.matching:
         start = joined(start, say("That is over all strata together."))
-    for linear in (
-        alternative.distance
-        for alternative in comparison.alternatives
-        if alternative.basis == "linear"
-    ):
-        start = _both_estimates(finding, linear or Estimate(), rounder)
+    if linear := _alternative(comparison, "linear"):
+        start = _both_estimates(finding, linear.distance or Estimate(), rounder)
     if finding.limit is None:
         evidence = _no_limit(audit, finding.bounds)(least=rounder.high(finding.bounds.high))
         return joined(start, evidence, _direction(audit, comparison))
@@ -291,6 +286,10 @@ def _distance_sentences(audit: AuditRecord, comparison: Comparison) -> str:
     else:
         evidence = say("The data allow a gap of {span}; the limit is {limit}.", **slots)
     return joined(start, evidence, _obstacle(finding), _direction(audit, comparison))
+
+
+def _alternative(comparison: Comparison, basis: str) -> Alternative | None:
+    return next((other for other in comparison.alternatives if other.basis == basis), None)
 
 
 def _both_estimates(weighted: Estimate, linear: Estimate, rounder: Rounder) -> str:
@@ -358,10 +357,8 @@ def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
     ratio = say("The ratio is {estimate}.", **slots)
     if finding.estimate is None:
         ratio = say("The ratio is unbounded.")
-    for alternative in (
-        alternative for alternative in comparison.alternatives if alternative.basis == "linear"
-    ):
-        ratio = _both_estimates(finding, alternative.impact_ratio, rounder)
+    if linear := _alternative(comparison, "linear"):
+        ratio = _both_estimates(finding, linear.impact_ratio, rounder)
     start = joined(rates(own=group_rate, other=reference_rate), rate_words(audit).note(), ratio)
     if finding.limit is None:
         return joined(start, say("It has no limit, since no cutoff was chosen."))
@@ -424,23 +421,19 @@ def _summed_quantile_gaps(audit: AuditRecord, comparison: Comparison) -> tuple[f
 
 def _raw_figures(audit: AuditRecord, comparison: Comparison) -> Iterator[Paragraph]:
     """State a comparison's estimates without the controls."""
-    for raw in (
-        alternative for alternative in comparison.alternatives if alternative.basis == "raw"
-    ):
-        sentences, ratio = [], raw.impact_ratio.estimate
-        if raw.distance:
-            gap = distance_rounder(audit).point(raw.distance.estimate)
-            sentences.append(say("Scores differ by about {estimate}.", estimate=gap))
-        if ratio is not None:
-            sentences.append(
-                say("The ratio is {estimate}.", estimate=ratio_rounder(audit).point(ratio))
-            )
-        if sentences and len(comparison.alternatives) > 1:
-            sentences.append(
-                say("These are weighted estimates, which can fall well short of the gap.")
-            )
-        if sentences:
-            yield Paragraph(joined(*sentences), say("Without the controls:"))
+    if not (raw := _alternative(comparison, "raw")):
+        return
+    sentences = []
+    if raw.distance:
+        gap = distance_rounder(audit).point(raw.distance.estimate)
+        sentences.append(say("Scores differ by about {estimate}.", estimate=gap))
+    if raw.impact_ratio.estimate is not None:
+        ratio = ratio_rounder(audit).point(raw.impact_ratio.estimate)
+        sentences.append(say("The ratio is {estimate}.", estimate=ratio))
+    if sentences and len(comparison.alternatives) > 1:
+        sentences.append(say("These are weighted estimates, which can fall well short of the gap."))
+    if sentences:
+        yield Paragraph(joined(*sentences), say("Without the controls:"))
 
 
 def widest_category(audit: AuditRecord, comparison: Comparison) -> str:

@@ -30,7 +30,7 @@ REPAIR_WARNING = Phrase(
     "Repair uses the protected attribute at decision time, which some laws forbid "
     "(for US employment tests, 42 U.S.C. 2000e-2(l))."
 )
-ISOLATE, END_ISOLATE = "\u2068", "\u2069"
+_ISOLATE, _END_ISOLATE = "\u2068", "\u2069"
 
 _FOR_ANALYST = ContextVar("for_analyst", default=True)
 
@@ -58,7 +58,12 @@ def shown(text: str) -> str:
     text = visible(" ".join(text.split()))
     if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL", "AN") for c in text):
         return text
-    return " × ".join(f"{ISOLATE}{part}{END_ISOLATE}" for part in text.split(" × "))
+    return " × ".join(f"{_ISOLATE}{part}{_END_ISOLATE}" for part in text.split(" × "))
+
+
+def without_isolates(text: str) -> str:
+    """Remove the marks that isolate right-to-left writing."""
+    return text.replace(_ISOLATE, "").replace(_END_ISOLATE, "")
 
 
 def group_name(audit: AuditRecord, attribute: str | None, name: str) -> str:
@@ -105,7 +110,7 @@ def size_heading(audit: AuditRecord) -> str:
     return say("IDs") if audit.columns.person else say("People")
 
 
-def names_in(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
+def names_in(audit: AuditRecord, comparison: Comparison | GroupPair) -> dict[str, str]:
     """Fill the slots {group} and {reference} with a comparison's names."""
     return {
         "group": group_name(audit, comparison.attribute, comparison.group),
@@ -115,10 +120,7 @@ def names_in(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
 
 def pair_words(audit: AuditRecord, pair: GroupPair) -> str:
     """Name a review's pair of groups, as in "Female against Male"."""
-    group, reference = (
-        group_name(audit, pair.attribute, name) for name in (pair.group, pair.reference)
-    )
-    return say_as("comparison", "{group} against {reference}", group=group, reference=reference)
+    return say_as("comparison", "{group} against {reference}", **names_in(audit, pair))
 
 
 @contextmanager

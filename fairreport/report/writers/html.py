@@ -11,7 +11,6 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.report import style
 from fairreport.report.build import build_document
 from fairreport.report.document import Plot
-from fairreport.report.style import TEMPLATES
 from fairreport.report.wording.translation import language, say, speaking
 from fairreport.themes.applying import faces
 
@@ -31,7 +30,7 @@ def _css_string(text: str) -> str:
 def environment() -> jinja2.Environment:
     """Return the Jinja environment for all HTML and text templates."""
     jinja = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
+        loader=jinja2.FileSystemLoader(style.TEMPLATES),
         autoescape=jinja2.select_autoescape(disabled_extensions=("txt", "css"), default=True),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -18,7 +18,7 @@ from fairreport.report.sections.front_page import certificate_line
 from fairreport.report.sections.open_questions import verdict_reason
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.terms import familiar_name, favorable_is_positive, rate_words
-from fairreport.report.wording.words import END_ISOLATE, ISOLATE, REPAIR_WARNING
+from fairreport.report.wording.words import REPAIR_WARNING, without_isolates
 from fairreport.report.writers.frame import Row, finding_rows, flat, pair_columns
 from fairreport.review.sections import review_rows
 
@@ -102,7 +102,7 @@ def _cell(value: Any) -> Any:
         return "yes" if value else "no"
     if value is None or isinstance(value, int | float):
         return value
-    return visible(str(value).replace(ISOLATE, "").replace(END_ISOLATE, ""))
+    return visible(without_isolates(str(value)))
 
 
 def _audit_rows(audit: AuditRecord) -> NamedRows:

@@ -27,7 +27,7 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.style import VERDICTS
-from fairreport.report.wording.words import END_ISOLATE, ISOLATE
+from fairreport.report.wording.words import without_isolates
 
 _LONGEST_WORD = 24  # A longer one is a name, and may be broken.
 
@@ -35,7 +35,7 @@ _LONGEST_WORD = 24  # A longer one is a name, and may be broken.
 def text(words: str, style: str = "") -> Text:
     """Make text that rich does not read as markup."""
     # Many terminals draw direction isolates as boxes.
-    return Text(words.replace(ISOLATE, "").replace(END_ISOLATE, ""), style)
+    return Text(without_isolates(words), style)
 
 
 def terminal_summary(summary: Summary) -> RenderableType:
