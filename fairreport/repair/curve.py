@@ -67,14 +67,14 @@ class RepairCurve:
         """
         rows = []
         for step in self.steps:
-            changed = {(each.attribute, each.group): each.share for each in step.changed}
+            changed = {(change.attribute, change.group): change.share for change in step.changed}
             rows += [
                 {
                     "amount": step.amount,
                     **comparison.model_dump(include={"attribute", "group", "reference"}),
-                    **_columns("distance", comparison.distance),
-                    **_columns("impact_ratio", comparison.impact_ratio),
-                    **_columns("balanced_error_rate", comparison.balanced_error_rate),
+                    **_estimate_columns("distance", comparison.distance),
+                    **_estimate_columns("impact_ratio", comparison.impact_ratio),
+                    **_estimate_columns("balanced_error_rate", comparison.balanced_error_rate),
                     "changed": changed.get((comparison.attribute, comparison.group)),
                     "reference_changed": changed.get((comparison.attribute, comparison.reference)),
                     "accuracy": step.accuracy,
@@ -92,10 +92,11 @@ class RepairCurve:
         return fragment("blocks", repair_blocks(self._baseline, self.record))
 
 
-def _columns(name: str, found: Estimate | None) -> dict[str, float | None]:
-    interval = found.interval if found else None
+def _estimate_columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    """Spread an estimate over three columns: its value and the ends of its interval."""
+    interval = estimate.interval if estimate else None
     return {
-        name: found.estimate if found else None,
+        name: estimate.estimate if estimate else None,
         f"{name}_low": interval.low if interval else None,
         f"{name}_high": interval.high if interval else None,
     }

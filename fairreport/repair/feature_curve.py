@@ -38,11 +38,13 @@ with needs_extra("feature_repair_curve"):
 
     from fairreport.repair.transformer import WassersteinRepair
 
-_TELLING_ROWS = 30
+_FEWEST_SHARED_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
 class _People:
+    """A table of people, read for a refit of the model."""
+
     cells: Tally
     setup: Setup
     """The setup, with a column name chosen for the model's score."""
@@ -52,12 +54,14 @@ class _People:
     repairable: pl.DataFrame
     """The people who have a group: their features, with the group as the last column."""
 
-    def repaired(self, repair: WassersteinRepair) -> Floats:
+    def repair_features(self, repair: WassersteinRepair) -> Floats:
+        """Return the features after repair. People with no group keep theirs."""
         values = self.values.copy()
         values[self.grouped] = repair.transform(self.repairable)
         return values
 
-    def counted(self) -> Counter[tuple[Any, ...]]:
+    def count_rows(self) -> Counter[tuple[Any, ...]]:
+        """Count each distinct row of features, group and label."""
         *values, groups = self.repairable.fill_nan(None).get_columns()
         keys = groups.replace({name: lookalike_key(name) for name in groups.unique()})
         return Counter(zip(*values, keys, self.labels[self.grouped].tolist(), strict=True))
@@ -126,25 +130,25 @@ def feature_repair_curve(
     setup, _ = setup_from(policy, settings)
     _check_roles(setup)
     names = features_of(estimator, features)
-    fitted, measured = _read(fit, setup, names), _read(data, setup, names)
-    _check_apart(fitted, measured)
+    fitted, measured = _read_people(fit, setup, names), _read_people(data, setup, names)
+    _check_different_people(fitted, measured)
     repair = WassersteinRepair(-1, method=method, joint=joint, random_state=random_state)
     repair.fit(fitted.repairable)
     labeled = fitted.labels != MISSING
     if len(np.unique(fitted.labels[labeled])) < 2:
         raise InputError(f"`fit` needs both outcomes in column {quoted(setup.columns.label)}.")
 
-    def framed(values: Floats) -> Any:
-        """A pipeline may pick its columns by name, or use the methods of pandas."""
+    def as_frame(values: Floats) -> Any:
+        """Wrap values in a frame, since a pipeline may pick columns by name or use pandas."""
         if hasattr(fit, "iloc"):
             return type(fit)(values, columns=names)
         return pl.DataFrame(values, schema=names, orient="row")
 
     def rows_at(people: _People, amount: float) -> Floats:
-        return people.repaired(repair.set_params(amount=amount))
+        return people.repair_features(repair.set_params(amount=amount))
 
     def model_at(amount: float) -> Any:
-        rows = framed(rows_at(fitted, amount)[labeled])
+        rows = as_frame(rows_at(fitted, amount)[labeled])
         return clone(estimator).fit(rows, fitted.labels[labeled])
 
     original = model_at(0.0)
@@ -153,7 +157,7 @@ def feature_repair_curve(
         # The model was fitted on 1 for the favorable label, whatever that is called.
         plain = Setup(setup.policy.replace(favorable_label=None))
         model = model_at(amount) if amount else original
-        scores = favorable_scores(model, framed(rows_at(measured, amount)), plain)
+        scores = favorable_scores(model, as_frame(rows_at(measured, amount)), plain)
         low, high = setup.policy.score_range or (-np.inf, np.inf)
         if ((scores < low) | (scores > high)).any():
             raise InputError(f"The estimator gives scores outside {option('score_range')}.")
@@ -162,7 +166,7 @@ def feature_repair_curve(
     def risk_at(amount: float) -> float:
         # Distances are taken in log-odds, where K is 1/4 whatever the features' units. The mean
         # squared move is the cost of one plan, so it is at least Σ π_s·W_2².
-        before, after = (framed(rows) for rows in (measured.values, rows_at(measured, amount)))
+        before, after = (as_frame(rows) for rows in (measured.values, rows_at(measured, amount)))
         moves = original.decision_function(after) - original.decision_function(before)
         return float(2 * np.sqrt(2) / 4 * np.sqrt(np.mean(moves**2)))
 
@@ -180,7 +184,10 @@ def feature_repair_curve(
 
 
 def _is_logistic(model: Any) -> bool:
-    """With class weights, a model's probabilities are not those of the outcome."""
+    """Tell whether a model is a logistic regression whose probabilities are the outcome's.
+
+    With class weights they are not.
+    """
     while isinstance(model, Pipeline):
         model = model[-1]
     return isinstance(model, LogisticRegression | LogisticRegressionCV) and not model.class_weight
@@ -197,7 +204,7 @@ def _check_roles(setup: Setup) -> None:
             )
 
 
-def _read(data: Any, setup: Setup, names: list[str]) -> _People:
+def _read_people(data: Any, setup: Setup, names: list[str]) -> _People:
     table = as_used(open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names)
     roles = set(map(table.position, setup.columns.names))
     for name in names:
@@ -213,22 +220,28 @@ def _read(data: Any, setup: Setup, names: list[str]) -> _People:
 
     codes = np.column_stack([attribute.codes for attribute in cells.attributes])
     grouped = np.asarray((codes != MISSING).all(axis=1))
-    combinations, own = np.unique(codes[grouped], axis=0, return_inverse=True)
+    combinations, inverse = np.unique(codes[grouped], axis=0, return_inverse=True)
     groups = [
-        crossed(tuple(each.groups[code] for each, code in zip(cells.attributes, row, strict=True)))
+        crossed(
+            tuple(
+                attribute.groups[code]
+                for attribute, code in zip(cells.attributes, row, strict=True)
+            )
+        )
         for row in combinations
     ]
-    column = pl.Series(crossed(setup.columns.group), groups, pl.String).gather(own.ravel())
+    column = pl.Series(crossed(setup.columns.group), groups, pl.String).gather(inverse.ravel())
     repairable = pl.DataFrame(values[grouped], schema=names, orient="row").with_columns(column)
     return _People(cells, setup, values, cells.labels.values, grouped, repairable)
 
 
-def _check_apart(fitted: _People, measured: _People) -> None:
-    fewer, more = sorted((fitted.counted(), measured.counted()), key=Counter.total)
+def _check_different_people(fitted: _People, measured: _People) -> None:
+    """Refuse two tables that hold the same people."""
+    fewer, more = sorted((fitted.count_rows(), measured.count_rows()), key=Counter.total)
     # With coarse features one sample can contain another by chance. Sharing many rows that occur
     # only once shows that the people are the same.
     one_off = sum(more[row] == 1 for row in fewer)
-    if fewer == more or (fewer <= more and one_off >= _TELLING_ROWS):
+    if fewer == more or (fewer <= more and one_off >= _FEWEST_SHARED_ROWS):
         raise InputError(
             "`fit` and the data hold the same people, and a repair cannot be measured on those "
             "it was fitted on. Split the rows in two, and give one part to each."

@@ -21,7 +21,7 @@ class _CellError(InputError, TypeError):
 
 
 def frame_columns(X: Any) -> list[Any] | None:
-    """The columns of a frame, or None for anything else."""
+    """Return the columns of a frame, or None for anything else."""
     if nw.dependencies.is_pandas_dataframe(X):
         return [values for _, values in X.items()]
     if nw.dependencies.is_pyarrow_table(X):
@@ -30,6 +30,7 @@ def frame_columns(X: Any) -> list[Any] | None:
 
 
 def group_position(group: object, names: Sequence[str] | None, width: int) -> int:
+    """Find the column of groups, from its name or position."""
     if isinstance(group, str):
         if names is None:
             raise InputError(
@@ -60,18 +61,18 @@ def _series(column: Any, name: str) -> pl.Series:
 
 
 def numbers(column: Any, name: str) -> Floats:
-    """A feature's values, with NaN for missing ones."""
+    """Convert a feature to floats, with NaN for missing values."""
     values = _series(column, name)
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null, pl.String):
         converted = values.cast(pl.Float64, strict=False)
         wrong = (converted.is_null() & values.is_not_null()) | converted.is_infinite()
         if not wrong.any():
             return np.asarray(converted.to_numpy(), dtype=np.float64)
-        found = quoted(values.filter(wrong)[0])
+        culprit = quoted(values.filter(wrong)[0])
     else:
-        found = f"{values.dtype} values"
+        culprit = f"{values.dtype} values"
     raise InputError(
-        f"Column {quoted(name)} holds {found}, and only finite numbers can be repaired. "
+        f"Column {quoted(name)} holds {culprit}, and only finite numbers can be repaired. "
         "Correct the column, encode it as numbers, or leave it out."
     )
 
@@ -79,21 +80,21 @@ def numbers(column: Any, name: str) -> Floats:
 def group_codes(
     column: Any, name: str, known: Sequence[str] | None = None
 ) -> tuple[tuple[str, ...], Indices]:
-    """The groups, which are `known` or else found here, and each row's index into them."""
+    """Return the groups, which are `known` or else found here, and each row's index into them."""
     values = _series(column, name)
     texts = distinct_text(values).to_list()
     # An earlier version took #N/A for a group, and a repair that it fitted still has that group.
     no_group = UNKNOWN - set(known or ())
     keys = {text: lookalike_key(text) for text in texts if spelling(text) not in no_group}
-    found = {key: spelling(text) for text, key in reversed(keys.items())}
-    groups = tuple(found[key] for key in sorted(found)) if known is None else tuple(known)
+    names = {key: spelling(text) for text, key in reversed(keys.items())}
+    groups = tuple(names[key] for key in sorted(names)) if known is None else tuple(known)
     if known is None and len(groups) > min(MAX_NAMED_GROUPS, max(len(values) // 2, _FEWEST_IDS)):
         raise InputError(
             f"Column {quoted(name)} holds {len(groups):,} different values, such as "
             f"{listing(groups[:3])}, so it is not a column of groups. Check `group`."
         )
     places = {lookalike_key(group): code for code, group in enumerate(groups)}
-    if unknown := sorted(group for key, group in found.items() if key not in places):
+    if unknown := sorted(group for key, group in names.items() if key not in places):
         raise InputError(
             f"Column {quoted(name)} holds {listing(unknown)}, and the repair was fitted only on "
             f"{listing(groups)}. Fit it on rows that have every group."

@@ -12,15 +12,19 @@ from fairreport.stats.sample import Floats, Indices, Sample
 
 @dataclass(frozen=True, eq=False)
 class MarginalMaps:
+    """A fitted barycenter for each feature."""
+
     barycenters: tuple[Barycenter, ...]
 
     @classmethod
     def fitted(cls, groups: Sequence[Floats]) -> "MarginalMaps":
         features = zip(*(rows.T for rows in groups), strict=True)
-        return cls(tuple(Barycenter([_sample(own) for own in feature]) for feature in features))
+        return cls(
+            tuple(Barycenter([_sample(values) for values in feature]) for feature in features)
+        )
 
     def targets(self, codes: Indices, values: Floats, draws: Draws | None) -> Floats:
-        """Where full repair takes each value. A missing one stays missing."""
+        """Return where full repair takes each value. A missing one stays missing."""
         targets = values.copy()
         members = [(int(code), np.flatnonzero(codes == code)) for code in np.unique(codes)]
         for feature, barycenter in enumerate(self.barycenters):
@@ -28,8 +32,8 @@ class MarginalMaps:
             ranks = draws.uniform(1 + feature) if draws else None
             for code, everyone in members:
                 rows = everyone[~np.isnan(column[everyone])]
-                own = None if ranks is None else ranks[rows]
-                targets[rows, feature] = barycenter.targets(code, column[rows], own)
+                group_ranks = None if ranks is None else ranks[rows]
+                targets[rows, feature] = barycenter.targets(code, column[rows], group_ranks)
         return targets
 
 

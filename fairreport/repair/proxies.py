@@ -32,6 +32,7 @@ with needs_extra("proxy_check"):
     from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 
+# scikit-learn's trees take at most 255 categories.
 _MOST_CATEGORIES = 250
 # Below this many values, threads spend longer waiting for each other than working.
 _THREADED_SIZE = 1_000_000
@@ -41,7 +42,7 @@ _VARIANCE_FACTOR = 2
 
 
 class Guesser:
-    """One split into folds, shared by every classifier so that their errors can be compared."""
+    """A cross-validation whose folds every classifier shares, so that their errors compare."""
 
     def __init__(self, codes: Indices, folds: int, seed: int | None) -> None:
         self.codes = codes
@@ -52,6 +53,7 @@ class Guesser:
         self.threads = ThreadpoolController()
 
     def trees(self, categorical: Mask) -> Any:
+        """Build the default classifier, of gradient-boosted trees."""
         # One feature has no interactions to learn, so a few rounds at a high rate will do.
         rate, rounds = (0.5, 8) if len(categorical) == 1 else (0.2, 40)
         return HistGradientBoostingClassifier(
@@ -66,31 +68,33 @@ class Guesser:
         )
 
     def guesses(self, estimator: Any, rows: Any) -> Indices:
+        """Predict each person's group from the folds that leave them out."""
         guesses = np.empty_like(self.codes)
         with self._threads_for(rows):
-            for test, guess in self._fitted(estimator, rows):
-                guesses[test] = guess(_taken(rows, test))
+            for test, guess in self._fit_folds(estimator, rows):
+                guesses[test] = guess(_take_rows(rows, test))
         return guesses
 
     def with_shuffles(self, estimator: Any, rows: Any) -> tuple[Indices, Indices]:
-        """The guesses, and for each feature the guesses once it is shuffled among those tested."""
+        """Predict the groups, and again with each feature shuffled among those tested."""
         guesses = np.empty_like(self.codes)
         shuffled = np.empty((rows.shape[1], len(self.codes)), dtype=np.intp)
         with self._threads_for(rows):
-            for test, guess in self._fitted(estimator, rows):
-                tested, order = _taken(rows, test), self.random.permutation(len(test))
+            for test, guess in self._fit_folds(estimator, rows):
+                tested, order = _take_rows(rows, test), self.random.permutation(len(test))
                 guesses[test] = guess(tested)
                 for feature in range(rows.shape[1]):
-                    shuffled[feature, test] = guess(_reordered(tested, feature, order))
+                    shuffled[feature, test] = guess(_shuffle_feature(tested, feature, order))
         return guesses, shuffled
 
     def _threads_for(self, rows: Any) -> Any:
         small = rows.shape[0] * rows.shape[1] < _THREADED_SIZE
         return self.threads.limit(limits=1 if small else None, user_api="openmp")
 
-    def _fitted(
+    def _fit_folds(
         self, estimator: Any, rows: Any
     ) -> Iterator[tuple[Indices, Callable[[Any], Indices]]]:
+        """Yield each fold's test rows, and a predictor that was fitted on the others."""
         if isinstance(estimator, type) or not (
             hasattr(estimator, "get_params") and is_classifier(estimator)
         ):
@@ -99,9 +103,9 @@ class Guesser:
                 "Pass a scikit-learn classifier, such as LogisticRegression()."
             )
         for train, test in self.splits:
-            yield test, self._rule(clone(estimator), rows, train)
+            yield test, self._fit_predictor(clone(estimator), rows, train)
 
-    def _rule(self, model: Any, rows: Any, train: Indices) -> Callable[[Any], Indices]:
+    def _fit_predictor(self, model: Any, rows: Any, train: Indices) -> Callable[[Any], Indices]:
         """Fit with groups weighted equally, or the classifier would just guess the largest."""
         sizes = np.bincount(self.codes[train])
         settings = model.get_params().items()
@@ -111,17 +115,18 @@ class Guesser:
             mixed = self.random.permutation(train)
             even = [mixed[self.codes[mixed] == code][: sizes.min()] for code in range(len(sizes))]
             train = np.sort(np.concatenate(even))
-        model.fit(_taken(rows, train), self.codes[train])
+        model.fit(_take_rows(rows, train), self.codes[train])
         if by_likelihood:
             return lambda tested: np.argmax(model.predict_proba(tested) / sizes, axis=1)
         return lambda tested: model.predict(tested)
 
 
-def _taken(rows: Any, indexes: Indices) -> Any:
+def _take_rows(rows: Any, indexes: Indices) -> Any:
     return rows.iloc[indexes] if hasattr(rows, "iloc") else rows[indexes]
 
 
-def _reordered(rows: Any, feature: int, order: Indices) -> Any:
+def _shuffle_feature(rows: Any, feature: int, order: Indices) -> Any:
+    """Copy the rows, with one feature put in another order."""
     if isinstance(rows, pl.DataFrame):
         return rows.with_columns(rows.to_series(feature).gather(order))
     rows = rows.copy()
@@ -132,8 +137,8 @@ def _reordered(rows: Any, feature: int, order: Indices) -> Any:
     return rows
 
 
-def encoded(frame: Any) -> tuple[Floats, Mask]:
-    """The features as numbers for the trees, and which of them are categories."""
+def _encode_features(frame: Any) -> tuple[Floats, Mask]:
+    """Encode the features as numbers for the trees, and mark those that are categories."""
     columns, categorical = [], []
     for name, column in zip(frame.columns, frame_columns(frame) or (), strict=True):
         values = to_series(column, name, None)
@@ -144,32 +149,39 @@ def encoded(frame: Any) -> tuple[Floats, Mask]:
             )
         values = values.to_physical() if values.dtype.is_temporal() else values
         categorical.append(not (values.dtype.is_numeric() or values.dtype == pl.Boolean))
-        numbers = _categories(values) if categorical[-1] else values.cast(pl.Float64).to_numpy()
+        numbers = (
+            _encode_categories(values) if categorical[-1] else values.cast(pl.Float64).to_numpy()
+        )
         finite = np.isfinite(numbers)
         # A column with hardly any values could leave a fold with none to bin.
         columns.append(np.where(finite, numbers, np.nan if finite.sum() > 10 else -1e300))
     return np.column_stack(columns), np.array(categorical)
 
 
-def _categories(values: pl.Series) -> Floats:
-    """The commonest values get a number each, and the rest share one."""
+def _encode_categories(values: pl.Series) -> Floats:
+    """Give the commonest values a number each, and the rest one that they share."""
     counts = values.cast(pl.String).drop_nulls().rename("text").value_counts()
     common = counts.sort("count", "text", descending=True)["text"].head(_MOST_CATEGORIES)
     codes = recoded(values, {text: code for code, text in enumerate(common)})
     return np.asarray(codes + 1, dtype=np.float64)
 
 
-def _errors(codes: Indices, guesses: Indices) -> Floats:
+def _group_error_rates(codes: Indices, guesses: Indices) -> Floats:
+    """Compute the share of each group that was guessed wrongly."""
     return np.asarray(np.bincount(codes, guesses != codes) / np.bincount(codes), dtype=np.float64)
 
 
 def balanced_error(codes: Indices, guesses: Indices) -> float:
-    return float(_errors(codes, guesses).mean())
+    """Compute the balanced error rate: the mean of the groups' error rates."""
+    return float(_group_error_rates(codes, guesses).mean())
 
 
 def error_interval(codes: Indices, guesses: Indices, alpha: float) -> tuple[float, float]:
-    """Each group's Clopper-Pearson limits on a reduced count, combined in quadrature."""
-    rates, sizes = _errors(codes, guesses), np.bincount(codes) / _VARIANCE_FACTOR
+    """Compute a two-sided interval for the balanced error rate.
+
+    Each group's Clopper–Pearson margins, on a reduced count, are added in squares (MOVER).
+    """
+    rates, sizes = _group_error_rates(codes, guesses), np.bincount(codes) / _VARIANCE_FACTOR
     wrong, right = rates * sizes, (1 - rates) * sizes
     lows = np.where(wrong > 0, betaincinv(wrong, right + 1, alpha / 2), 0)
     highs = np.where(right > 0, betaincinv(wrong + 1, right, 1 - alpha / 2), 1)
@@ -177,7 +189,7 @@ def error_interval(codes: Indices, guesses: Indices, alpha: float) -> tuple[floa
     return float(rates.mean() - below), float(rates.mean() + above)
 
 
-def _rate(value: float) -> str:
+def _format_rate(value: float) -> str:
     return ERROR_RATE.point(round(float(value), 3))
 
 
@@ -249,10 +261,10 @@ class ProxyCheck:
             "The features predict {attribute} with a balanced error rate of {error} ({level} "
             "interval {span}). Guessing gives {chance}.",
             attribute=quoted(self.attribute),
-            error=_rate(self.balanced_error_rate),
+            error=_format_rate(self.balanced_error_rate),
             level=percent(1 - self.alpha),
-            span=between(*map(_rate, self.interval)),
-            chance=_rate(self.chance),
+            span=between(*map(_format_rate, self.interval)),
+            chance=_format_rate(self.chance),
         )
 
     def __repr__(self) -> str:
@@ -262,12 +274,12 @@ class ProxyCheck:
         rows = tuple(
             (
                 Cell(visible(feature.feature)),
-                Cell(_rate(feature.gives_away)),
+                Cell(_format_rate(feature.gives_away)),
                 Cell(
-                    _rate(feature.alone),
-                    between(_rate(feature.alone_low), _rate(feature.alone_high)),
+                    _format_rate(feature.alone),
+                    between(_format_rate(feature.alone_low), _format_rate(feature.alone_high)),
                 ),
-                Cell(_rate(feature.shuffled)),
+                Cell(_format_rate(feature.shuffled)),
             )
             for feature in self._features
         )
@@ -341,7 +353,9 @@ def proxy_check(
     names = [] if features is None else feature_list(features)
     table = open_rows(data, options, [group, *names])
     place = table.position(group)
-    names = names or feature_list(name for at, name in enumerate(table.columns) if at != place)
+    names = names or feature_list(
+        name for position, name in enumerate(table.columns) if position != place
+    )
     if place in map(table.position, names):
         raise InputError(f"{quoted(group)} is the group. Leave it out of {option('features')}.")
 
@@ -359,19 +373,19 @@ def proxy_check(
     frame = feature_frame(data, table, names)
     frame = frame.iloc[known] if hasattr(frame, "iloc") else frame[known]
     guesser = Guesser(codes, folds, random_state)
-    matrix, categorical = encoded(frame)
+    matrix, categorical = _encode_features(frame)
     if estimator is None:
         guesses, shuffled = guesser.with_shuffles(guesser.trees(categorical), matrix)
     else:
         guesses, shuffled = guesser.with_shuffles(estimator, frame)
     error, chance = balanced_error(codes, guesses), 1 - 1 / len(attribute.groups)
-    found = []
-    for at, name in enumerate(names):
+    rated = []
+    for index, name in enumerate(names):
         # The caller's estimator may need all of its columns, so the trees judge a single one.
-        own = guesser.guesses(guesser.trees(categorical[[at]]), matrix[:, [at]])
-        alone, without = balanced_error(codes, own), balanced_error(codes, shuffled[at])
+        from_one = guesser.guesses(guesser.trees(categorical[[index]]), matrix[:, [index]])
+        alone, without = balanced_error(codes, from_one), balanced_error(codes, shuffled[index])
         most = max(chance - alone, without - error, 0.0)
-        found.append(_Feature(name, most, alone, *error_interval(codes, own, alpha), without))
-    ranked = tuple(sorted(found, key=lambda each: -each.gives_away))
+        rated.append(_Feature(name, most, alone, *error_interval(codes, from_one, alpha), without))
+    ranked = tuple(sorted(rated, key=lambda feature: -feature.gives_away))
     interval = error_interval(codes, guesses, alpha)
     return ProxyCheck(group, attribute.groups, len(codes), error, interval, alpha, ranked)

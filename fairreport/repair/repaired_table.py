@@ -24,6 +24,8 @@ _WHOLE = "-?(0|[1-9][0-9]*)"
 
 @dataclass(frozen=True)
 class RepairedColumn:
+    """Repaired scores, with what the command should warn of."""
+
     values: pl.Series
     ungrouped: int
     fitted_on_itself: bool
@@ -39,10 +41,11 @@ def repaired_column(
     seed: int,
     split_ties: bool,
 ) -> RepairedColumn:
+    """Repair a table's scores, by a repair that is fitted on `fit` or else on the table itself."""
     # New rows may all be of one group, or be one person.
     people = read_rows(table, setup, fewest_groups=2 if fit is None else 0)
-    own = merged(people)
-    fitted = own if fit is None else count_people(fit, setup)
+    itself = merged(people)
+    fitted = itself if fit is None else count_people(fit, setup)
     if fitted.scores is None or np.isnan(fitted.scores).all():
         raise InputError(f"There are no scores to fit on. Check {option('score')}.")
     repaired = repair_scores(fitted, people, np.random.RandomState(seed), split_ties=split_ties)
@@ -52,10 +55,11 @@ def repaired_column(
             f"repair them. Give {option('fit')} a file that has every group."
         )
     values = pl.Series(repaired.at(amount, method)).fill_nan(None)
-    return RepairedColumn(values, repaired.ungrouped, fitted.digest == own.digest)
+    return RepairedColumn(values, repaired.ungrouped, fitted.digest == itself.digest)
 
 
 def check_single(table: Table) -> None:
+    """Refuse a table that is a set of files."""
     if table.in_parts:
         raise InputError(
             f"{table.source} is a set of files, and only one file can be written back. "
@@ -64,7 +68,10 @@ def check_single(table: Table) -> None:
 
 
 def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes:
-    """In a text file, the new numbers take the decimal mark of the column `like`."""
+    """Write a table with one more column, in the format that `suffix` names.
+
+    In a text file, the new numbers take the decimal mark of the column `like`.
+    """
     check_single(table)
     if added.name in table.columns:
         raise InputError(
@@ -85,10 +92,10 @@ def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes
                     pl.col(pl.Datetime).dt.to_string("%F %T%.f"),
                     pl.col(pl.Time).dt.to_string("%T%.f"),
                 )
-            return _delimited(
+            return _write_delimited(
                 frame.with_columns(_as_text(added, model, table)), names, suffix, table
             )
-        frame = frame.with_columns(*map(_typed, frame) if table.separator else (), added)
+        frame = frame.with_columns(*map(_as_numbers, frame) if table.separator else (), added)
         if suffix == ".xlsx":
             return workbook({"Data": (names, frame.iter_rows())})
         if suffix == ".parquet":
@@ -108,7 +115,7 @@ def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes
 
 
 def _as_stored(read: pl.Series, cells: list[object]) -> pl.Series:
-    """A workbook's column as dates, times or booleans, if all of its cells are of that kind."""
+    """Restore a workbook's column to dates, times or booleans, if all its cells are of one kind."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds in ({bool}, {datetime.date}, {datetime.time}):
         return pl.Series(read.name, cells)
@@ -117,27 +124,33 @@ def _as_stored(read: pl.Series, cells: list[object]) -> pl.Series:
     return read
 
 
-def _typed(column: pl.Series) -> pl.Series:
-    """A text file's column as numbers, if no digit would be lost. A code such as 007 stays text."""
+def _as_numbers(column: pl.Series) -> pl.Series:
+    """Convert a text column to numbers, if no digit would be lost. A code such as 007 stays."""
     if column.dtype != pl.String:
         return column
     cells = column.replace("", None)
     for kind, pattern in ((pl.Int64, _WHOLE), (pl.Float64, _WHOLE + r"(\.[0-9]+)?")):
         numbers = cells.cast(kind, strict=False)
-        if cells.str.contains(f"^{pattern}$").all() and cells.count() and _same(cells, numbers):
+        if (
+            cells.str.contains(f"^{pattern}$").all()
+            and cells.count()
+            and _same_digits(cells, numbers)
+        ):
             return numbers
     return column
 
 
-def _same(cells: pl.Series, numbers: pl.Series) -> bool:
+def _same_digits(cells: pl.Series, numbers: pl.Series) -> bool:
+    """Tell whether numbers print as the cells that they came from, but for trailing zeros."""
     written = (
-        each.cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
-        for each in (cells, numbers)
+        column.cast(pl.String).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}")
+        for column in (cells, numbers)
     )
     return next(written).equals(next(written))
 
 
 def _as_text(numbers: pl.Series, model: pl.Series, table: Table) -> pl.Series:
+    """Format numbers with the decimal mark that the table uses."""
     text = numbers.cast(pl.String)
     commas = table.separator == ";" and model.dtype == pl.String and model.str.contains(",").any()
     return (
@@ -145,7 +158,7 @@ def _as_text(numbers: pl.Series, model: pl.Series, table: Table) -> pl.Series:
     )
 
 
-def _delimited(frame: pl.DataFrame, names: Sequence[str], suffix: str, table: Table) -> bytes:
+def _write_delimited(frame: pl.DataFrame, names: Sequence[str], suffix: str, table: Table) -> bytes:
     separator = (
         "\t" if suffix == ".tsv" else table.separator if table.separator in (";", "|") else ","
     )

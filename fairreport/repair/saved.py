@@ -51,7 +51,7 @@ class SavedSample(Record):
         counts = [1] * sample.size if sample.edges is None else np.diff(sample.edges).tolist()
         return cls(values=sample.values.tolist(), counts=counts)
 
-    def restored(self) -> Sample:
+    def restore(self) -> Sample:
         return Sample.from_sorted(np.array(self.values), np.array(self.counts, dtype=np.int64))
 
 
@@ -64,8 +64,8 @@ class SavedMarginals(Record):
         sizes = list(map(len, self.features))
         _require(sizes == [groups] * features, "each feature needs values for each group")
 
-    def restored(self) -> MarginalMaps:
-        samples = ([own.restored() for own in feature] for feature in self.features)
+    def restore(self) -> MarginalMaps:
+        samples = ([sample.restore() for sample in feature] for feature in self.features)
         return MarginalMaps(tuple(map(Barycenter, samples)))
 
 
@@ -78,7 +78,7 @@ class SavedJoint(Record):
     points: list[list[float]]
 
     def check(self, groups: int, features: int) -> None:
-        rows = [self.scale, *self.points, *(row for own in self.centers for row in own)]
+        rows = [self.scale, *self.points, *(row for centers in self.centers for row in centers)]
         _require(set(map(len, rows)) == {features}, "each point needs a value for each feature")
         _require(
             len(self.cells) == len(self.masses) == len(self.points)
@@ -88,8 +88,8 @@ class SavedJoint(Record):
         for centers, joined in zip(self.centers, zip(*self.cells, strict=True), strict=True):
             _require(set(joined) == set(range(len(centers))), "the plan and the cells disagree")
 
-    def restored(self) -> JointMap:
-        centers = tuple(np.array(own) for own in self.centers)
+    def restore(self) -> JointMap:
+        centers = tuple(map(np.array, self.centers))
         plan = np.array(self.cells, dtype=np.intp), np.array(self.masses), np.array(self.points)
         return JointMap(np.array(self.scale), centers, *plan)
 
@@ -117,6 +117,7 @@ class SavedRepair(Record):
 
 
 def saved_map(fitted: MarginalMaps | JointMap) -> SavedMarginals | SavedJoint:
+    """Convert a fitted map to its record."""
     if isinstance(fitted, MarginalMaps):
         features = [
             list(map(SavedSample.of, barycenter.groups)) for barycenter in fitted.barycenters
@@ -125,7 +126,7 @@ def saved_map(fitted: MarginalMaps | JointMap) -> SavedMarginals | SavedJoint:
     return SavedJoint(
         kind="joint",
         scale=fitted.scale.tolist(),
-        centers=[own.tolist() for own in fitted.centers],
+        centers=[centers.tolist() for centers in fitted.centers],
         cells=fitted.cells.tolist(),
         masses=fitted.masses.tolist(),
         points=fitted.points.tolist(),
@@ -133,6 +134,7 @@ def saved_map(fitted: MarginalMaps | JointMap) -> SavedMarginals | SavedJoint:
 
 
 def read_repair(path: Path) -> SavedRepair:
+    """Read and validate a saved repair, or raise InputError."""
     place = quoted(path)
     try:
         content = json.loads(path.read_bytes())

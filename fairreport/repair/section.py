@@ -1,4 +1,4 @@
-"""The repair curve, marked as hypothetical throughout."""
+"""The report's section on the repair curve, marked as hypothetical throughout."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -74,7 +74,8 @@ def repair_blocks(audit: AuditRecord, curve: RepairCurveRecord) -> list[Block]:
 
 
 def preamble(curve: RepairCurveRecord) -> list[Paragraph]:
-    unreal = say("No repair was applied, and nothing here is part of a verdict.")
+    """Say that the repair is hypothetical, how it works, and whom it was measured on."""
+    disclaimer = say("No repair was applied, and nothing here is part of a verdict.")
     amounts = say("Amount 0 changes nothing, and 1 is full repair.")
     samples = say_count(
         "It was fitted on {count} person and measured on {others} others.",
@@ -83,12 +84,13 @@ def preamble(curve: RepairCurveRecord) -> list[Paragraph]:
         others=curve.measured_on,
     )
     return [
-        Paragraph(joined(unreal, REPAIR_WARNING()), say("Hypothetical.")),
+        Paragraph(joined(disclaimer, REPAIR_WARNING()), say("Hypothetical.")),
         Paragraph(joined(_MOVES[curve.method, curve.subject](), amounts, samples)),
     ]
 
 
 def _conclusion(curve: RepairCurveRecord) -> str:
+    """Say which amount of repair would be enough, if any."""
     full = curve.steps[-1].verdict
     if full is Verdict.NOT_ASSESSED:
         return say("With no limit that can be assessed, no amount can be called enough.")
@@ -109,7 +111,7 @@ def _conclusion(curve: RepairCurveRecord) -> str:
 
 
 def _scope(audit: AuditRecord) -> Iterator[str]:
-    """Where the curve tests less than the audit does, so that its `within` cannot pass for one."""
+    """Say where the curve tests less than the audit, so that its `within` cannot pass for one."""
     if audit.strata:
         by = shown(audit.columns.by or "")
         yield say("This is with everyone pooled, and says nothing of each {column}.", column=by)
@@ -117,7 +119,8 @@ def _scope(audit: AuditRecord) -> Iterator[str]:
         yield say("Outcomes here follow the cutoff, so this says nothing of the actual decisions.")
 
 
-def _widest(step: RepairStep) -> Comparison:
+def _widest_comparison(step: RepairStep) -> Comparison:
+    """Pick the comparison with the widest distance."""
     judged = [
         c
         for c in step.comparisons + step.other_pairs
@@ -126,39 +129,49 @@ def _widest(step: RepairStep) -> Comparison:
     return max(judged or step.comparisons, key=lambda c: (c.distance and c.distance.estimate) or 0)
 
 
-def _skew(ratio: Estimate) -> float:
+def _distance_from_parity(ratio: Estimate) -> float:
+    """Measure how far a ratio is from 1, as |log ratio|, or return -1 if it is unknown."""
     if ratio.interval is None or not (ratio.estimate is not None or ratio.interval.low):
         return -1
     return abs(math.log(ratio.estimate)) if ratio.estimate else math.inf
 
 
-def _most_unequal(comparisons: Sequence[Comparison], ratios: Sequence[Estimate]) -> int:
-    included = (at for at, each in enumerate(comparisons) if each.impact_ratio.reason != "excluded")
-    return max(included, key=lambda at: _skew(ratios[at]), default=0)
+def _most_unequal_index(comparisons: Sequence[Comparison], ratios: Sequence[Estimate]) -> int:
+    """Return the index of the ratio that is furthest from 1, among groups not excluded."""
+    included = (
+        index
+        for index, comparison in enumerate(comparisons)
+        if comparison.impact_ratio.reason != "excluded"
+    )
+    return max(included, key=lambda index: _distance_from_parity(ratios[index]), default=0)
 
 
-def _furthest(step: RepairStep) -> Comparison:
+def _most_unequal_comparison(step: RepairStep) -> Comparison:
+    """Pick the comparison whose ratio is furthest from 1."""
     compared = step.comparisons + step.other_pairs
-    return compared[_most_unequal(compared, [each.impact_ratio for each in compared])]
+    return compared[
+        _most_unequal_index(compared, [comparison.impact_ratio for comparison in compared])
+    ]
 
 
-def _deciding(found: Estimate | None) -> Estimate | None:
-    """With the bounds that would decide in place of its interval, if it has a limit."""
-    if not isinstance(found, Finding):
-        return found
-    return Estimate(estimate=found.estimate, interval=drawn_bounds(found))
+def _with_deciding_bounds(estimate: Estimate | None) -> Estimate | None:
+    """Replace a finding's interval with the bounds that would decide its verdict."""
+    if not isinstance(estimate, Finding):
+        return estimate
+    return Estimate(estimate=estimate.estimate, interval=drawn_bounds(estimate))
 
 
-def _bare(found: Estimate | None, number: Rounder) -> Cell:
-    """Without its verdict, which a reader could take for a real one."""
-    return estimate_cell(_deciding(found), number)
+def _cell_without_verdict(estimate: Estimate | None, number: Rounder) -> Cell:
+    """Show an estimate without its verdict, which a reader could take for a real one."""
+    return estimate_cell(_with_deciding_bounds(estimate), number)
 
 
 def _percent(share: float) -> Cell:
     return Cell(Rounder(1, (0, 100)).percent(100 * share))
 
 
-def _whose(audit: AuditRecord, steps: Sequence[RepairStep]) -> str:
+def _figures_note(audit: AuditRecord, steps: Sequence[RepairStep]) -> str:
+    """Say which comparison and which bounds the figures are of."""
     whose = say("The widest distance and the most unequal ratio of any comparison.")
     if len(steps[0].comparisons) == 1:
         whose = say("{group} against {reference}.", **names_in(audit, steps[0].comparisons[0]))
@@ -171,10 +184,11 @@ def _whose(audit: AuditRecord, steps: Sequence[RepairStep]) -> str:
 
 
 def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
+    """Build the card with the conclusion, and plots of the distance and the ratio by amount."""
     policy, ratio = audit.policy, audit.policy.min_impact_ratio
-    distances = [(step.amount, _widest(step).distance) for step in curve.steps]
-    ratios = [(step.amount, _furthest(step).impact_ratio) for step in curve.steps]
-    top = max([1 / ratio, *(each.estimate or 0 for _, each in ratios)])
+    distances = [(step.amount, _widest_comparison(step).distance) for step in curve.steps]
+    ratios = [(step.amount, _most_unequal_comparison(step).impact_ratio) for step in curve.steps]
+    top = max([1 / ratio, *(point.estimate or 0 for _, point in ratios)])
     band = (ratio, top if policy.one_sided else 1 / ratio) if audit.outcome.chosen else None
     plots = (
         _plot(
@@ -184,7 +198,7 @@ def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
         ),
         _plot(MEASURE_NAMES["impact_ratio"](), ratios, band),
     )
-    legend = joined(_whose(audit, curve.steps), say("The limit is shaded green."))
+    legend = joined(_figures_note(audit, curve.steps), say("The limit is shaded green."))
     return Card(
         say("What it would take"),
         None,
@@ -203,24 +217,32 @@ def _plot(
         description=say("{measure} at each amount of repair, as in the table below.", measure=name),
         x_label=say("Amount of repair"),
         y_label=name,
-        series=(Series.of_estimates((amount, _deciding(found)) for amount, found in points),),
+        series=(
+            Series.of_estimates(
+                (amount, _with_deciding_bounds(estimate)) for amount, estimate in points
+            ),
+        ),
         band=band,
     )
 
 
 def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> TableBlock:
+    """Tabulate the measures and the accuracy at each amount."""
     columns = {
         distance_name(audit.policy.p): [
-            _bare(_widest(step).distance, distance_rounder(audit)) for step in steps
+            _cell_without_verdict(_widest_comparison(step).distance, distance_rounder(audit))
+            for step in steps
         ],
         say("Impact ratio (DI)"): [
-            _bare(_furthest(s).impact_ratio, ratio_rounder(audit)) for s in steps
+            _cell_without_verdict(_most_unequal_comparison(s).impact_ratio, ratio_rounder(audit))
+            for s in steps
         ],
         say_as("balanced error rate", "BER"): [
-            _bare(_furthest(step).balanced_error_rate, ERROR_RATE) for step in steps
+            _cell_without_verdict(_most_unequal_comparison(step).balanced_error_rate, ERROR_RATE)
+            for step in steps
         ],
     }
-    note = _whose(audit, steps)
+    note = _figures_note(audit, steps)
     if steps[0].accuracy is not None:
         columns[say("Accuracy")] = [Cell(Rounder(4).point(step.accuracy)) for step in steps]
     if steps[0].added_risk_bound is not None:
@@ -239,12 +261,16 @@ def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> TableBlock:
 
 
 def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[TableBlock]:
+    """Tabulate the share of each group whose outcome would change at each amount."""
     groups = list(zip(*(step.changed for step in steps), strict=True))
-    most_changed = sorted(groups, key=lambda alike: -alike[-1].share)
+    most_changed = sorted(groups, key=lambda changes: -changes[-1].share)
     chosen = split(groups, most_changed[: _CHANGED.size(audit, len(groups))])
     columns = [
-        (group_name(audit, alike[0].attribute, alike[0].group), [_percent(c.share) for c in alike])
-        for alike in chosen.shown
+        (
+            group_name(audit, changes[0].attribute, changes[0].group),
+            [_percent(c.share) for c in changes],
+        )
+        for changes in chosen.shown
     ]
     amounts = (say_as("of repair", "Amount"), [Cell(plain(step.amount)) for step in steps])
     rest = say_count(
@@ -257,6 +283,7 @@ def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[Tabl
 
 
 def cutoffs_table(audit: AuditRecord, curve: RepairCurveRecord) -> TableBlock:
+    """Tabulate what moving the one cutoff would do in place of repair."""
     comparisons, with_accuracy = curve.steps[0].comparisons, curve.steps[0].accuracy is not None
     rows = tuple(
         (
@@ -265,7 +292,9 @@ def cutoffs_table(audit: AuditRecord, curve: RepairCurveRecord) -> TableBlock:
                 say_as("cutoff", "the policy’s") if step.cutoff == audit.policy.threshold else "",
             ),
             _percent(step.favorable_rate),
-            _bare(step.ratios[_most_unequal(comparisons, step.ratios)], ratio_rounder(audit)),
+            _cell_without_verdict(
+                step.ratios[_most_unequal_index(comparisons, step.ratios)], ratio_rounder(audit)
+            ),
             *[Cell(Rounder(4).point(step.accuracy))] * with_accuracy,
         )
         for step in curve.cutoffs

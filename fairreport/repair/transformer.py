@@ -107,10 +107,10 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         groups, codes, values = self._parts(columns, None, self.joint)
         members = [values[codes == code] for code in range(len(groups))]
         for group, rows in zip(groups, members, strict=True):
-            for name in self._features()[np.isnan(rows).all(axis=0)]:
+            if len(empty := self._features()[np.isnan(rows).all(axis=0)]):
                 raise InputError(
-                    f"Column {quoted(name)} has no values for {quoted(group)}, so it cannot be "
-                    "repaired. Leave out the column or the group."
+                    f"Column {quoted(empty[0])} has no values for {quoted(group)}, so it cannot "
+                    "be repaired. Leave out the column or the group."
                 )
         self.groups_ = np.array(groups, dtype=object)
         seed = self._given_seed()
@@ -246,7 +246,7 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             repair.feature_names_in_ = np.array(record.columns, dtype=object)
         repair.n_features_in_, repair._position = record.width, record.group_position
         repair.groups_ = np.array(record.groups, dtype=object)
-        repair._seed, repair._map = record.seed, record.map.restored()
+        repair._seed, repair._map = record.seed, record.map.restore()
         return repair
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -279,6 +279,7 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 )
 
     def _columns(self, X: Any, *, reset: bool) -> list[Any]:
+        """Validate X as scikit-learn does, and return its columns."""
         columns = frame_columns(X)
         if columns is None:
             # numpy would turn a list's numbers into text beside the names of the groups.
@@ -302,9 +303,10 @@ class WassersteinRepair(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _parts(
         self, columns: list[Any], known: list[str] | None, joint: bool
     ) -> tuple[tuple[str, ...], Indices, Floats]:
+        """Split the columns into the groups' names, each row's group, and the features."""
         named = list(zip(columns, self._names(), strict=True))
         column, name = named.pop(self._position)
-        values = np.column_stack([numbers(*each) for each in named])
+        values = np.column_stack([numbers(*feature) for feature in named])
         if joint and (gaps := np.isnan(values).any(axis=0)).any():
             raise InputError(
                 f"Joint repair cannot place a row with a missing value (NaN), as in "

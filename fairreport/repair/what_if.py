@@ -1,4 +1,4 @@
-"""The repair curve, always measured on people whom the repair was not fitted on."""
+"""Repair of a tally's scores, and its curve, measured on people whom it was not fitted on."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,15 +31,17 @@ from fairreport.tables.clean.groups import MISSING, Grouping, lookalike_key
 from fairreport.tables.tally.cells import Tally, merged
 from fairreport.tables.tally.rounding import MOST_EXACT_ROWS
 
-Map = Callable[[Floats, Floats | None], Floats]
-"""From scores, and the draws that split their ties, to their targets."""
-_COUNTS = 1e12
+ScoreMap = Callable[[Floats, Floats | None], Floats]
+"""Takes scores and the draws that split their ties, and gives their targets."""
 
+# Weights are scaled to whole counts with about this total.
+_COUNTS = 1e12
 AMOUNTS = tuple(step / 10 for step in range(11))
 MOST_MEASURED = 250_000
+# The quantiles that are tried as cutoffs.
 _TWENTIETHS = (2, 5, 10, 15, 18)
 # The curve, and the audit of the same people without repair.
-Measured = tuple[RepairCurveRecord, AuditRecord]
+CurveAndBaseline = tuple[RepairCurveRecord, AuditRecord]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +57,18 @@ class Repaired:
     """The size of each group that the repair was not fitted on."""
 
     def at(self, amount: float, method: RepairMethod) -> Floats:
+        """Return the scores after this amount of repair."""
         return partly_repaired(self.scores, self.targets, amount, method, self.draws)
 
 
 def repair_scores(
     fitted: Tally, people: Tally, random: np.random.RandomState, *, split_ties: bool = True
 ) -> Repaired:
-    """With several attributes, each combination of groups is repaired, and so each group is."""
-    maps = _fitted_maps(fitted)
+    """Fit a repair on one tally, and find the target of each row of another.
+
+    With several attributes, each combination of groups is repaired, and so each group is.
+    """
+    maps = _fit_maps(fitted)
     scores = np.full(len(people.counts), np.nan) if people.scores is None else people.scores
     ranks, draws = random.random_sample((2, len(scores)))
     targets, unfitted, grouped = scores.copy(), {}, 0
@@ -70,8 +76,8 @@ def repair_scores(
         grouped, parts_of_target = grouped + len(rows), []
         for parts, share in _memberships(people, names, rows):
             moved = scores[rows]
-            if found := maps.get(tuple(map(lookalike_key, parts))):
-                moved = found(moved, ranks[rows] if split_ties else None)
+            if group_map := maps.get(tuple(map(lookalike_key, parts))):
+                moved = group_map(moved, ranks[rows] if split_ties else None)
             else:
                 unfitted[crossed(parts)] = len(rows)
             parts_of_target.append((share, moved))
@@ -82,7 +88,7 @@ def repair_scores(
     return Repaired(scores, targets, draws, int((~np.isnan(scores)).sum()) - grouped, unfitted)
 
 
-def _fitted_maps(fitted: Tally) -> dict[tuple[str, ...], Map]:
+def _fit_maps(fitted: Tally) -> dict[tuple[str, ...], ScoreMap]:
     """Map each group onto the barycenter, or with controls onto its like in the largest group."""
     everyone = Cohort(fitted, np.arange(len(fitted.counts)))
     cohorts = [cohort for cohort in partition(everyone, fitted.attributes).cohorts if cohort.scored]
@@ -90,9 +96,12 @@ def _fitted_maps(fitted: Tally) -> dict[tuple[str, ...], Map]:
     if not fitted.controls:
         weight = float(everyone.weights.sum())
         center = Barycenter([_weights_as_counts(cohort.distribution, weight) for cohort in cohorts])
-        return {key: partial(center.targets, at) for at, key in enumerate(keys)}
+        return {key: partial(center.targets, code) for code, key in enumerate(keys)}
     design, plain = Weighted(everyone, 0, adjusted=True), Bounder("", None, 0)
-    largest, maps = max(cohorts, key=lambda cohort: cohort.people), dict[tuple[str, ...], Map]()
+    largest, maps = (
+        max(cohorts, key=lambda cohort: cohort.people),
+        dict[tuple[str, ...], ScoreMap](),
+    )
     for key, cohort in zip(keys, cohorts, strict=True):
         if cohort is largest:
             maps[key] = lambda scores, _: scores
@@ -106,7 +115,7 @@ def _fitted_maps(fitted: Tally) -> dict[tuple[str, ...], Map]:
 
 
 def _weights_as_counts(sample: AnySample, weight: float) -> Sample:
-    """Turn weights into whole counts, fine enough that so much weight loses nothing by it."""
+    """Turn weights into whole counts, scaled so that `weight` becomes `_COUNTS`."""
     if isinstance(sample, Sample):
         return sample
     counts = np.ceil(sample.weights * (_COUNTS / weight)).astype(np.int64)
@@ -117,29 +126,33 @@ def _memberships(
     people: Tally, names: tuple[str, ...], rows: Indices
 ) -> Iterator[tuple[tuple[str, ...], Floats | float]]:
     """Yield the groups that these rows may be in, with the probability of each."""
-    at = next((at for at, attribute in enumerate(people.attributes) if attribute.probable), None)
-    if at is None:
-        yield names, 1.0
-        return
-    shares = people.sums["memberships"][rows]
-    for name, column in zip(people.attributes[at].groups, shares.T, strict=True):
-        yield (*names[:at], name, *names[at + 1 :]), column / shares.sum(axis=1)
+    for index, attribute in enumerate(people.attributes):
+        if attribute.probable:
+            shares = people.sums["memberships"][rows]
+            for name, column in zip(attribute.groups, shares.T, strict=True):
+                yield (*names[:index], name, *names[index + 1 :]), column / shares.sum(axis=1)
+            return
+    yield names, 1.0
 
 
 def _rows_by_group(people: Tally, usable: Mask) -> list[tuple[tuple[str, ...], Indices]]:
+    """List each combination of groups with its usable rows."""
     codes = np.array([attribute.codes for attribute in people.attributes])
     rows = np.flatnonzero(usable & (codes != MISSING).all(axis=0))
     rows = rows[np.lexsort(codes[:, rows])]
     starts = np.flatnonzero(np.diff(codes[:, rows]).any(axis=0)) + 1
     return [
-        (tuple(attribute.groups[attribute.codes[own[0]]] for attribute in people.attributes), own)
-        for own in np.split(rows, starts)
-        if len(own)
+        (
+            tuple(attribute.groups[attribute.codes[members[0]]] for attribute in people.attributes),
+            members,
+        )
+        for members in np.split(rows, starts)
+        if len(members)
     ]
 
 
 def has_rows(tally: Tally) -> bool:
-    """Whether the people can be split in two, which sums of weighted rows cannot be."""
+    """Tell whether the people can be split in two, which sums of weighted rows cannot be."""
     return "row" in tally.keys or tally.sums.keys() == {"count"}
 
 
@@ -151,7 +164,9 @@ def _split(tally: Tally, share: float, random: np.random.RandomState) -> tuple[T
     keys = [values for name, values in sorted(tally.keys.items()) if name not in ("row", "person")]
     sums = [np.atleast_2d(values.T)[0].round(9) for _, values in sorted(tally.sums.items())]
     codes = [attribute.codes for attribute in tally.attributes]
-    columns = pl.DataFrame({str(at): column for at, column in enumerate((*keys, *codes, *sums))})
+    columns = pl.DataFrame(
+        {str(position): column for position, column in enumerate((*keys, *codes, *sums))}
+    )
     ranks = columns.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
     persons = tally.keys.get("person", np.arange(len(ranks)))
     # Equal rows of different people are told apart by those people's other rows.
@@ -162,6 +177,7 @@ def _split(tally: Tally, share: float, random: np.random.RandomState) -> tuple[T
 
 
 def repair_section(plan: Plan) -> RepairCurveRecord:
+    """Compute the repair curve that an audit with `what_if_repair` records."""
     return score_curve(plan.population.tally, plan.setup)[0]
 
 
@@ -172,8 +188,11 @@ def score_curve(
     amounts: Sequence[float] = AMOUNTS,
     method: RepairMethod = "geometric",
     seed: int | None = 0,
-) -> Measured:
-    """Without `fitted`, about half of the people fit the repair and the rest measure it."""
+) -> CurveAndBaseline:
+    """Fit a repair of the scores, and measure it at each amount.
+
+    Without `fitted`, about half of the people fit the repair and the rest measure it.
+    """
     if not has_rows(tally):
         raise InputError(
             f"With {option(setup.columns.designs[0])}, a repair curve takes up to "
@@ -202,7 +221,7 @@ def score_curve(
         amounts,
         subject="scores",
         method=method,
-        fitted_on=_people(fitted),
+        fitted_on=_count_people(fitted),
         whole=whole,
     )
 
@@ -218,8 +237,11 @@ def measure_curve(
     fitted_on: int,
     risk_at: Callable[[float], float] | None = None,
     whole: Population | None = None,
-) -> Measured:
-    """`scores_at` gives the people's scores at an amount. 0 and 1 are always among the amounts."""
+) -> CurveAndBaseline:
+    """Audit the people at each amount of repair, and at some other cutoffs.
+
+    `scores_at` gives the people's scores at an amount. 0 and 1 are always among the amounts.
+    """
     amounts = sorted({0.0, 1.0, *map(float, amounts)})
     if not all(0 <= amount <= 1 for amount in amounts):
         raise InputError("Each of the `amounts` should be from 0 to 1.")
@@ -231,7 +253,7 @@ def measure_curve(
     )
     unrepaired = Population(merged(people), whole)
     baseline = findings(make_plan(unrepaired, setup))
-    before, counted = _favored(people, baseline), _counted(people, baseline)
+    before, counted = _favored(people, baseline), _counted_rows(people, baseline)
     steps = []
     for amount in amounts:
         audit, now = baseline, people
@@ -257,7 +279,7 @@ def measure_curve(
         subject=subject,
         method=method,
         fitted_on=fitted_on,
-        measured_on=_people(people),
+        measured_on=_count_people(people),
         steps=tuple(steps),
         smallest_amount=smallest_amount(steps),
         cutoffs=tuple(_cutoffs(people, counted, unrepaired, setup, baseline)),
@@ -265,21 +287,26 @@ def measure_curve(
     return curve, baseline
 
 
-def _people(tally: Tally) -> int:
+def _count_people(tally: Tally) -> int:
     return Cohort(tally, np.arange(len(tally.counts))).people
 
 
 def _audit_like(baseline: AuditRecord, population: Population, setup: Setup) -> AuditRecord:
+    """Audit a population against the same reference groups as the baseline."""
     return findings(make_plan(population, setup).with_references_of(baseline))
 
 
 def smallest_amount(steps: Sequence[RepairStep]) -> float | None:
-    """Tests in a fixed order that stop at the first failure need no correction."""
+    """Find the smallest amount that is within, testing down from full repair.
+
+    Tests in a fixed order that stop at the first failure need no correction.
+    """
     passed = list(takewhile(lambda step: step.verdict is Verdict.WITHIN, reversed(steps)))
     return passed[-1].amount if passed else None
 
 
 def _on_scores_alone(setup: Setup) -> Setup:
+    """Drop the decision column from a setup, so that outcomes follow the repaired scores."""
     columns = setup.columns
     if (columns.decision or columns.selected) and setup.policy.threshold is None:
         raise InputError(
@@ -299,20 +326,21 @@ def _favored(people: Tally, audit: AuditRecord) -> Mask:
     return Cutoff.of(audit.outcome, audit.policy).favors(np.asarray(people.scores))
 
 
-def _counted(people: Tally, baseline: AuditRecord) -> Mask:
+def _counted_rows(people: Tally, baseline: AuditRecord) -> Mask:
     """Mark those whom a rate over everyone covers."""
     name, groups = counted_groups(baseline) or ("", set())
-    for each in (
-        attribute
-        for attribute in people.attributes
-        if attribute.name == name and not attribute.probable
-    ):
-        return np.array([*(group in groups for group in each.groups), False])[each.codes]
+    for attribute in people.attributes:
+        if attribute.name == name and not attribute.probable:
+            is_counted = [group in groups for group in attribute.groups]
+            return np.array([*is_counted, False])[attribute.codes]
     return np.ones(len(people.counts), dtype=np.bool_)
 
 
 def _share(people: Tally, hits: Mask, among: Mask | Floats) -> float | None:
-    """`among` marks the rows that count, or has the share by which each does."""
+    """Compute the weighted share of scored rows that are hits, or None if there are no rows.
+
+    `among` marks the rows that count, or has the share by which each does.
+    """
     weights = people.sums.get("weight", people.counts) * among * ~np.isnan(people.keys["score"])
     return min(weights[hits].sum().item() / weights.sum().item(), 1) if weights.any() else None
 
@@ -326,12 +354,14 @@ def _accuracy(people: Tally, favored: Mask, among: Mask) -> float | None:
 
 
 def _members(people: Tally, attribute: Grouping, code: int) -> Mask | Floats:
+    """Mark a group's rows, or with probable groups give each row's probability."""
     if not attribute.probable:
         return np.asarray(attribute.codes == code)
     return np.asarray(people.sums["memberships"][:, code] / people.sums.get("weight", 1))
 
 
 def _changes(people: Tally, changed: Mask, baseline: AuditRecord) -> Iterable[Change]:
+    """Yield the share of each reported group whose outcome changed."""
     for attribute in people.attributes:
         shown = {
             g.name for g in baseline.attribute(attribute.name).groups if g.favorable is not None
@@ -345,21 +375,20 @@ def _changes(people: Tally, changed: Mask, baseline: AuditRecord) -> Iterable[Ch
 def _cutoffs(
     people: Tally, counted: Mask, population: Population, setup: Setup, baseline: AuditRecord
 ) -> Iterable[CutoffStep]:
+    """Yield the ratios and accuracy, without repair, at the policy's cutoff and some quantiles."""
     low, high = (
         baseline.scale.range if baseline.scale and baseline.scale.range else (-np.inf, np.inf)
     )
     everyone = population.everyone
     cuts = smoothed_quantiles(everyone, 20, everyone.distribution, everyone.scored)
-    quantiles = (cut for at in _TWENTIETHS if (cut := cuts[at - 1]) is not None)
+    quantiles = (cut for twentieth in _TWENTIETHS if (cut := cuts[twentieth - 1]) is not None)
     cutoffs = {min(max(float(f"{quantile:.3g}"), low), high) for quantile in quantiles}
     if baseline.outcome.source == "threshold":
         cutoffs.add(baseline.outcome.cutoff or 0.0)
     for cutoff in sorted(cutoffs):
         audit = _audit_like(baseline, population, setup.updated({"threshold": cutoff}))
-        favored, ratios = (
-            _favored(people, audit),
-            (comparison.impact_ratio for comparison in audit.comparisons),
-        )
+        favored = _favored(people, audit)
+        ratios = (comparison.impact_ratio for comparison in audit.comparisons)
         yield CutoffStep(
             cutoff=cutoff,
             favorable_rate=_share(people, favored, counted) or 0,

@@ -19,6 +19,7 @@ LARGEST_SCORE = 1e300
 
 
 def number(name: str, value: object) -> float:
+    """Convert an argument to a finite float, or raise InputError."""
     if isinstance(value, bool) or not isinstance(value, float | int | Real | Decimal):
         raise InputError(f"`{name}` is {quoted(value)}. Give a number.")
     try:
@@ -31,6 +32,7 @@ def number(name: str, value: object) -> float:
 
 
 def probability(name: str, value: object, example: float = 0.05) -> float:
+    """Convert an argument to a float strictly between 0 and 1, or raise InputError."""
     result = number(name, value)
     if not 0 < result < 1:
         raise InputError(
@@ -40,6 +42,7 @@ def probability(name: str, value: object, example: float = 0.05) -> float:
 
 
 def distance_limit(value: object) -> float:
+    """Convert `limit` to a float above 0, or raise InputError."""
     limit = number("limit", value)
     if limit <= 0:
         raise InputError(f"`limit` is {limit}. Give a distance above 0, in score units.")
@@ -47,17 +50,19 @@ def distance_limit(value: object) -> float:
 
 
 def alpha_per_side(level: object) -> float:
-    """The chance of error on each side of a two-sided interval."""
+    """Convert a two-sided confidence level to the chance of error on each side."""
     return (1 - probability("level", level, 0.95)) / 2
 
 
 def choice(name: str, value: object, known: tuple[str, ...]) -> None:
+    """Raise InputError unless the value is one of the known names."""
     if not isinstance(value, str) or value not in known:
         hint = suggestion(str(value), known)
         raise InputError(f"`{name}` is {quoted(value)}. Use one of {listing(known)}.{hint}")
 
 
 def favorable_of_total(k_name: str, k: object, n_name: str, n: object) -> tuple[int, int]:
+    """Check and return a number of favorable decisions and the size of its group."""
     favorable, total = _count(k_name, k), _count(n_name, n)
     if total == 0:
         raise InputError(f"`{n_name}` is 0. Give a group of at least one person.")
@@ -111,6 +116,7 @@ def sample(name: str, scores: ArrayLike | Sample, counts: ArrayLike | None) -> S
 
 
 def floats(name: str, given: ArrayLike, dimensions: tuple[int, ...] = (1,)) -> Floats:
+    """Convert an argument to a float array with an allowed number of dimensions."""
     if isinstance(given, np.ma.MaskedArray) and np.any(given.mask):
         raise InputError(f"`{name}` has masked values. Remove them with `.compressed()`.")
     not_numbers = f"`{name}` must hold real numbers. Give a list or array of them, none missing."
@@ -128,6 +134,7 @@ def floats(name: str, given: ArrayLike, dimensions: tuple[int, ...] = (1,)) -> F
 
 
 def head_counts(name: str, given: ArrayLike, length: int | None = None) -> Integers:
+    """Convert an argument to whole numbers of people, with a total above 0."""
     counts = floats(name, given)
     if length is not None and counts.size != length:
         raise InputError(

@@ -18,7 +18,7 @@ _MOST_CROSSED = 12
 # Up to this many amounts, their squares interact too.
 _MOST_SQUARED = 3
 # Chance alone leaves about one person of either side beyond all those of the other.
-_BEYOND_CHANCE = 5, 10
+_STRANDED_BY_CHANCE = 5, 10
 # In people. An imbalance of a small part of one is not worth extreme weights.
 _RIDGE = 0.1
 # In standard deviations. The differences inside a level of an amount are larger.
@@ -38,25 +38,32 @@ class Profiles(NamedTuple):
 
 
 class Balance:
-    """By profile, `kept` is 1 where the group has a match, and `factors` weigh the reference."""
+    """Entropy-balancing weights (Hainmueller) that give the reference the group's controls.
+
+    By profile, `kept` is 1 where the group has a match, and `factors` weigh the reference.
+    """
 
     def __init__(
-        self, profiles: Profiles, own: Side, other: Side, start: "Balance | None" = None
+        self, profiles: Profiles, group: Side, reference: Side, start: "Balance | None" = None
     ) -> None:
-        """Coefficients that may be negative `start` from the balance of positive ones."""
+        """Fit the weights. Signed coefficients `start` from the balance of positive ones."""
         size = len(profiles.strata)
-        wanted, held = (sum_by(side.profiles, side.coefficients, size) for side in (own, other))
+        wanted, held = (
+            sum_by(side.profiles, side.coefficients, size) for side in (group, reference)
+        )
         self._active = np.flatnonzero((profiles.strata > 0) & ((wanted != 0) | (held != 0)))
         self._strata, self._signed = profiles.strata[self._active], start is not None
         self._amounts = [levels[self._active] for levels in profiles.amounts]
         wanted, held = wanted[self._active], held[self._active]
         squares, cubes = (
-            sum_by(other.profiles, sums, size)[self._active]
-            for sums in (other.squares, other.cubes)
+            sum_by(reference.profiles, sums, size)[self._active]
+            for sums in (reference.squares, reference.cubes)
         )
-        self._sizes = [side.coefficients.sum() ** 2 / side.squares.sum() for side in (own, other)]
+        self._sizes = [
+            side.coefficients.sum() ** 2 / side.squares.sum() for side in (group, reference)
+        ]
         self._ridge = sum(_RIDGE / people for people in self._sizes)
-        self._chance = max(k / n for k, n in zip(_BEYOND_CHANCE, self._sizes, strict=True))
+        self._chance = max(k / n for k, n in zip(_STRANDED_BY_CHANCE, self._sizes, strict=True))
         self.kept, self.factors = np.zeros((2, size))
         self.is_empty = True
         kept = start.kept[self._active] > 0 if start else self._within_reach(wanted, held)
@@ -71,12 +78,12 @@ class Balance:
             target = wanted * kept / total
             self._shares = self._by_stratum(target)
             factors *= (self._shares / np.where(matched, totals, 1)).take(self._strata)
-            self._basis = self._functions(target, held * factors)
+            self._basis = self._build_basis(target, held * factors)
             if self._basis is None:
                 break
             # Each person of the reference has a chance to be the last before the group's.
             one = self._by_stratum(squares * factors**2) / np.where(self._shares, self._shares, 1)
-            tilt, stranded = self._tilt(target, held * factors, _BEYOND_CHANCE[0] * one)
+            tilt, stranded = self._tilt(target, held * factors, _STRANDED_BY_CHANCE[0] * one)
             if target.sum(where=stranded) <= self._chance:
                 factors *= tilt
                 break
@@ -114,15 +121,16 @@ class Balance:
         return sum_by(self._strata, values)
 
     def _means(self, sums: Floats) -> Floats:
-        """For each profile, the mean in its stratum of a value whose weighted sums these are."""
+        """Turn weighted sums by profile into the mean of each profile's stratum."""
         return (self._by_stratum(sums) / np.where(self._shares, self._shares, 1)).take(self._strata)
 
-    def _fitted(self, coefficients: Floats, weights: Floats) -> Floats:
+    def _evaluate(self, coefficients: Floats, weights: Floats) -> Floats:
+        """Evaluate a combination of the basis functions, centered in each stratum."""
         values = self._basis @ coefficients
         return np.asarray(values - self._means(weights * values))
 
-    def _functions(self, wanted: Floats, held: Floats) -> Any:
-        """Return a sparse matrix with a row of functions for each profile, or None.
+    def _build_basis(self, wanted: Floats, held: Floats) -> Any:
+        """Build a sparse matrix with a row of basis functions for each profile, or None.
 
         Each amount gives the hats of a piecewise linear function, and products give interactions.
         Signed sums over a few people are mostly noise, so they get only a few broad functions.
@@ -132,11 +140,13 @@ class Balance:
         width, scores, most = 0, [], _KNOTS_IF_SIGNED if self._signed else _MOST_KNOTS
         steps = min(round(max(min(self._sizes), 1) ** (1 / 3)), most)
         for levels in self._amounts:
-            own, other = (sum_by(levels, side).clip(0) for side in (wanted, held))
+            group, reference = (sum_by(levels, side).clip(0) for side in (wanted, held))
             # Normal scores, so that neither an outlier nor the amount's unit or logarithm matters.
-            both = (own + other) / (own.sum() + other.sum())
+            both = (group + reference) / (group.sum() + reference.sum())
             normal = special.ndtri((both.cumsum() - both / 2).clip(1e-9, 1 - 1e-9))
-            cuts = own.cumsum().searchsorted(np.linspace(1e-12, 1 - 1e-12, steps + 1) * own.sum())
+            cuts = group.cumsum().searchsorted(
+                np.linspace(1e-12, 1 - 1e-12, steps + 1) * group.sum()
+            )
             if len(knots := np.unique(normal[cuts])) > 1:
                 place = np.interp(normal, knots, np.arange(len(knots)))
                 below = np.minimum(place.astype(np.int32), len(knots) - 2)
@@ -155,21 +165,21 @@ class Balance:
                 width += 1
         kinds = np.cumsum(np.bincount(self._strata) > 0) - 1
         if 0 < kinds[-1] < _MOST_CROSSED and not self._signed:
-            for power in (u for own_powers in powers for u in own_powers):
+            for power in (u for amount_powers in powers for u in amount_powers):
                 columns.append(width + kinds.take(self._strata))
                 values.append(power)
                 width += int(kinds[-1]) + 1
         from scipy import sparse
 
         places = np.empty((len(wanted), len(values)), dtype=np.int32)
-        for at, column in enumerate(columns):
-            places[:, at] = column
+        for position, column in enumerate(columns):
+            places[:, position] = column
         rows = np.arange(0, places.size + 1, len(values), dtype=np.int32)
         entries = np.column_stack(values).ravel(), places.ravel(), rows
         return sparse.csr_array(entries, shape=(len(wanted), width))
 
     def _inverse_covariance(self, weights: Floats) -> Floats:
-        """That of the basis, within strata."""
+        """Invert the covariance of the basis functions within strata, with a ridge."""
         width, ridge = self._basis.shape[1], self._ridge
         if len(weights) > _MOST_SAMPLED:  # A systematic sample, in proportion to weight.
             reached = np.abs(weights).cumsum()
@@ -196,11 +206,11 @@ class Balance:
         """
         basis, self._inverse = self._basis, self._inverse_covariance(held)
         if self._signed:  # No tilt need exist, and none is needed to keep weights positive.
-            linear = 1 + self._fitted(self._inverse @ ((wanted - held) @ basis), held)
+            linear = 1 + self._evaluate(self._inverse @ ((wanted - held) @ basis), held)
             return linear, np.zeros(len(held), dtype=np.bool_)
         present = held > 0
 
-        def tilted(slopes: Floats) -> tuple[Floats, Floats, float]:
+        def apply_slopes(slopes: Floats) -> tuple[Floats, Floats, float]:
             exponents, highest = basis @ slopes, np.full(len(self._shares), -np.inf)
             np.maximum.at(highest, self._strata[present], exponents[present])
             exponents -= np.nan_to_num(highest, neginf=0).take(self._strata)
@@ -210,7 +220,7 @@ class Balance:
             return factors / means, exponents, float(loss)
 
         slopes, before = np.zeros(basis.shape[1]), np.inf
-        factors, exponents, loss = tilted(slopes)
+        factors, exponents, loss = apply_slopes(slopes)
         for _ in range(_MOST_STEPS):
             imbalance = (wanted - held * factors) @ basis - self._ridge * slopes
             if (left := imbalance @ self._inverse @ imbalance) < _BALANCED**2:
@@ -218,15 +228,15 @@ class Balance:
             if left > before / 20:  # The covariance is found again only when progress is slow.
                 self._inverse = self._inverse_covariance(held * factors)
             step, before = self._inverse @ imbalance, left
-            while (found := tilted(slopes + step))[2] > loss and np.abs(step).max() > 1e-9:
+            while (trial := apply_slopes(slopes + step))[2] > loss and np.abs(step).max() > 1e-9:
                 step /= 2
-            slopes, (factors, exponents, loss) = slopes + step, found
+            slopes, (factors, exponents, loss) = slopes + step, trial
         self._inverse = self._inverse_covariance(held * factors)
         stranded = exponents > 1e-9
         return factors, stranded & (self._by_stratum(wanted * stranded) > usual).take(self._strata)
 
     def _allow_for_leverage(self, squares: Floats, cubes: Floats) -> None:
-        """A mean that was fitted on a few people lies too near them."""
+        """Find how far to enlarge residuals, since a mean fitted on few people lies near them."""
         shares = np.where(self._shares, self._shares, 1)
         second, third = self._by_stratum(squares) / shares**2, self._by_stratum(cubes) / shares**3
         # Where a stratum is one person, only the mean of everyone shows how far they might lie.
@@ -248,7 +258,7 @@ class Balance:
         fitted = self._means(sums)
         if self._basis is not None:
             slopes = self._inverse @ ((sums - self._weights * fitted) @ self._basis)
-            fitted += self._fitted(slopes, self._weights)
+            fitted += self._evaluate(slopes, self._weights)
         expected, center = np.zeros((2, len(self.kept)))
         expected[self._active] = fitted
         center[self._active] = np.where(self._alone, sums.sum(), fitted)

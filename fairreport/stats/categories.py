@@ -15,7 +15,7 @@ from scipy import special
 from fairreport.errors import InputError
 from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments, rates
-from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, decided
+from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, equivalence_from_bound
 from fairreport.stats.sample import Floats
 
 _MOST_ENUMERATED = 12
@@ -66,8 +66,8 @@ class TotalVariationResult:
         0.08
         """
         alpha = arguments.probability("alpha", alpha)
-        found = (rates.difference_upper_bound(each, alpha) for each in self._likeliest)
-        return max(self.distance, *found)
+        bounds = (rates.difference_upper_bound(counts, alpha) for counts in self._highest_sets)
+        return max(self.distance, *bounds)
 
     @checks_keywords
     def lower_bound(self, alpha: float = 0.05) -> float:
@@ -94,9 +94,9 @@ class TotalVariationResult:
         log_alpha = math.log(alpha) - categories * math.log(2)
         if log_alpha < math.log(_SMALLEST_MELDED_ALPHA):
             return max(self.distance - math.sqrt(-log_alpha * (1 / self.n + 1 / self.m) / 2), 0)
-        own, other = self._counts
-        ahead = own / self.n > other / self.m
-        swapped = other[ahead].sum(), self.m, own[ahead].sum(), self.n
+        x, y = self._counts
+        ahead = x / self.n > y / self.m
+        swapped = y[ahead].sum(), self.m, x[ahead].sum(), self.n
         sets = max(2**categories - 2, 2)
         return max(0.0, -float(rates.difference_upper_bound(swapped, alpha / sets)))
 
@@ -146,29 +146,31 @@ class TotalVariationResult:
         True
         """
         limit = arguments.probability("limit", limit, 0.1)
-        pvalue = max(rates.difference_tail(each, limit) for each in self._likeliest)
-        return decided(self.upper_bound(alpha), pvalue, limit, alpha)
+        pvalue = max(rates.difference_tail(counts, limit) for counts in self._highest_sets)
+        return equivalence_from_bound(self.upper_bound(alpha), pvalue, limit, alpha)
 
     @cached_property
-    def _likeliest(self) -> list[rates.Counts]:
-        """The sets with the highest bounds, by a closed form that is close to the melded one."""
-        own, other = _frontier(self._counts)
+    def _highest_sets(self) -> list[rates.Counts]:
+        """The counts of the sets with the highest bounds, by a closed form near the melded one."""
+        x, y = _pareto_frontier(self._counts)
         best: set[int] = set()
         for alpha in _SCREENING_ALPHAS:
-            bounds = own / self.n - other / self.m
-            bounds += np.hypot(_rise(own, self.n, alpha), _rise(self.m - other, self.m, alpha))
+            bounds = x / self.n - y / self.m
+            bounds += np.hypot(
+                _upper_margin(x, self.n, alpha), _upper_margin(self.m - y, self.m, alpha)
+            )
             best.update(np.argsort(-bounds, kind="stable")[:_KEPT_AT_EACH].tolist())
-        return [(float(own[at]), self.n, float(other[at]), self.m) for at in sorted(best)]
+        return [(float(x[index]), self.n, float(y[index]), self.m) for index in sorted(best)]
 
 
-def _rise(counts: Floats, size: int, alpha: float) -> Floats:
-    """From each rate to its Clopper–Pearson upper bound."""
+def _upper_margin(counts: Floats, size: int, alpha: float) -> Floats:
+    """Compute the distance from each rate up to its Clopper–Pearson upper bound."""
     bounds = special.betainccinv(counts + 1, np.maximum(size - counts, 1e-9), alpha)
     return np.asarray(np.where(counts < size, bounds, 1) - counts / size)
 
 
-def _frontier(counts: Floats) -> Floats:
-    """Both groups' people in each set that no other beats on both counts.
+def _pareto_frontier(counts: Floats) -> Floats:
+    """Count both groups' people in each set of categories that no other beats on both counts.
 
     With many categories, sets may take part of one. That can only widen the bound.
     """
@@ -214,22 +216,22 @@ def total_variation(counts_x: ArrayLike, counts_y: ArrayLike) -> TotalVariationR
     >>> result.equivalence_test(limit=0.1).rejected
     True
     """
-    names = [list(getattr(each, "keys", list)()) for each in (counts_x, counts_y)]
+    names = [list(getattr(given, "keys", list)()) for given in (counts_x, counts_y)]
     # pandas sorts `value_counts` by size, so two groups' results can be in different orders.
     if all(names) and names[0] != names[1]:
         raise InputError(
             "`counts_x` and `counts_y` list other categories, or the same in another order. "
             "Give both in one order, with 0 where a group has nobody."
         )
-    own, other = (
+    x, y = (
         arguments.head_counts("counts_x", counts_x),
         arguments.head_counts("counts_y", counts_y),
     )
-    if len(own) != len(other):
+    if len(x) != len(y):
         raise InputError(
-            f"`counts_x` has {len(own):,} categories and `counts_y` has {len(other):,}. Give both "
+            f"`counts_x` has {len(x):,} categories and `counts_y` has {len(y):,}. Give both "
             "in one order, with 0 where a group has nobody."
         )
-    n, m = int(own.sum()), int(other.sum())
-    counts = np.array([own, other], dtype=np.float64)[:, own + other > 0]
-    return TotalVariationResult(min(float(np.abs(own / n - other / m).sum() / 2), 1), n, m, counts)
+    n, m = int(x.sum()), int(y.sum())
+    counts = np.array([x, y], dtype=np.float64)[:, x + y > 0]
+    return TotalVariationResult(min(float(np.abs(x / n - y / m).sum() / 2), 1), n, m, counts)

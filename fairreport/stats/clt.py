@@ -16,7 +16,7 @@ _ROUNDING = 1e-13
 
 
 def power(base: float, p: float) -> float:
-    """`base ** p`, or infinity where that overflows."""
+    """Return `base ** p`, or infinity where that overflows."""
     try:
         return math.pow(base, p)
     except OverflowError:
@@ -24,7 +24,7 @@ def power(base: float, p: float) -> float:
 
 
 def root_of_sum(a: float, weight: float, b: float, p: float) -> float:
-    """(a^p + weight · b^p)^(1/p), or 0 if the sum is negative."""
+    """Return (a^p + weight · b^p)^(1/p) without overflow, or 0 if the sum is negative."""
     unit = max(a, b)
     if not (b and weight):
         return a
@@ -33,7 +33,7 @@ def root_of_sum(a: float, weight: float, b: float, p: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class CostDistribution:
-    """A skewed distribution with standard deviation `spread ** p`.
+    """A Pearson III approximation to a cost, with standard deviation `spread ** p`.
 
     The mean is `center ** p`, plus `offset` standard deviations.
     """
@@ -48,28 +48,29 @@ class CostDistribution:
     def normal(
         cls, p: float, distance: float, error: float, unit: float, fewest: float
     ) -> "CostDistribution":
-        """The limit in the central limit theorem. `error` is in units of `unit ** p`."""
+        """Build the central limit theorem's approximation. `error` is in units of `unit ** p`."""
         if not unit or error * math.sqrt(fewest) <= _ROUNDING * power(distance / unit, p):
             error = 0.0
         return cls(p, distance, unit * error ** (1 / p))
 
     @classmethod
-    def of(cls, found: Transport, p: float) -> "CostDistribution":
-        fewest = min(found.first.people, found.second.people)
-        return cls.normal(p, found.distance, found.standard_error(), found.unit, fewest)
+    def of(cls, transport: Transport, p: float) -> "CostDistribution":
+        """Build the central limit theorem's approximation from a transport's potentials."""
+        fewest = min(transport.first.people, transport.second.people)
+        return cls.normal(p, transport.distance, transport.standard_error(), transport.unit, fewest)
 
     def upper(self, alpha: float) -> float:
-        """The distance with probability `alpha` above it."""
+        """Return the distance with probability `alpha` above it."""
         deviations = self.offset + influence.upper_quantile(alpha, self.skewness)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def lower(self, alpha: float) -> float:
-        """The distance with probability `alpha` below it."""
+        """Return the distance with probability `alpha` below it."""
         deviations = self.offset - influence.upper_quantile(alpha, -self.skewness)
         return root_of_sum(self.center, deviations, self.spread, self.p)
 
     def folded_lower(self, alpha: float) -> float:
-        """A lower bound that splits `alpha` between the costs below it and below its negative.
+        """Return a lower bound that splits `alpha` between costs below it and below its negative.
 
         Noise can separate two nearly equal groups in either direction, so both tails count.
         """
@@ -85,7 +86,7 @@ class CostDistribution:
         return self.lower(max(alpha - far_side, half))
 
     def tail(self, limit: float) -> float:
-        """The probability of a distance at or above `limit`."""
+        """Return the probability of a distance at or above `limit`."""
         unit = max(limit, self.center, self.spread)
         deviation = (self.spread / unit) ** self.p
         if not deviation:
@@ -95,6 +96,8 @@ class CostDistribution:
 
 
 class AnyBounds(Protocol):
+    """One-sided confidence bounds on a distance, and the p-value of its equivalence test."""
+
     def upper(self, alpha: float) -> float: ...
     def lower(self, alpha: float) -> float: ...
     def pvalue(self, limit: float) -> float: ...
@@ -112,18 +115,19 @@ class Bounds:
 
     @classmethod
     def clt(cls, normal: CostDistribution) -> "Bounds":
+        """Build the bounds of `method="clt"`: cost ± z·se."""
         # A zero standard error means that the theorem does not apply, not that the cost is exact.
         return cls(above=(normal,) if normal.spread else (), below=normal)
 
     def upper(self, alpha: float) -> float:
-        return min(max((each.upper(alpha) for each in self.above), default=math.inf), self.ceiling)
+        return min(max((fit.upper(alpha) for fit in self.above), default=math.inf), self.ceiling)
 
     def lower(self, alpha: float) -> float:
         lowest = self.below.folded_lower(alpha) if self.folded else self.below.lower(alpha)
         return min(root_of_sum(lowest, -1, self.bias, self.below.p), self.ceiling)
 
     def pvalue(self, limit: float) -> float:
-        """The `alpha` at which the upper bound meets `limit`."""
+        """Return the `alpha` at which the upper bound meets `limit`."""
         if limit > self.ceiling:
             return 0.0
-        return max((each.tail(limit) for each in self.above), default=1.0)
+        return max((fit.tail(limit) for fit in self.above), default=1.0)

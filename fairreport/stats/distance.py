@@ -13,15 +13,15 @@ from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.clt import AnyBounds, Bounds, CostDistribution, power
 from fairreport.stats.guarded import Binned, Ends, trimmed
-from fairreport.stats.one_sample import Distribution, Known, transport_to
+from fairreport.stats.one_sample import Distribution, KnownDistribution, transport_to
 from fairreport.stats.proved import ProvedBounds
-from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, decided
+from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, equivalence_from_bound
 from fairreport.stats.sample import Sample
-from fairreport.stats.transport import for_order, transport
+from fairreport.stats.transport import cheapest_form, transport
 from fairreport.threads import in_parallel
 
-_MOST_PEOPLE = 10
-_ONE_IN = 20
+_MOST_IN_TAIL = 10
+_TAIL_IS_ONE_IN = 20
 
 # The grid is finest at the very end, so that it sees the last score of a much larger group.
 _EDGES = np.linspace(0, 1, 257) ** 3
@@ -31,8 +31,8 @@ _WIDTHS = np.tile(np.diff(_EDGES), 2)
 METHODS = ("guarded", "clt", "proved")
 
 
-def is_tail_heavy(x: Sample, y: Sample | Known, p: float, distance: float) -> bool:
-    """True when far gaps in the two tails make up more than half of the cost.
+def is_tail_heavy(x: Sample, y: Sample | KnownDistribution, p: float, distance: float) -> bool:
+    """Tell whether far gaps in the two tails make up more than half of the cost.
 
     A tail is the outer twentieth of the smaller group, but from 1 to 10 people. A gap is far when
     it exceeds the range of all the scores between the tails.
@@ -40,7 +40,7 @@ def is_tail_heavy(x: Sample, y: Sample | Known, p: float, distance: float) -> bo
     fewest = min(x.size, y.size)
     if not distance or fewest < 3:
         return False
-    share = min(max(fewest // _ONE_IN, 1), _MOST_PEOPLE) / fewest
+    share = min(max(fewest // _TAIL_IS_ONE_IN, 1), _MOST_IN_TAIL) / fewest
     inner = share * (1 + 1e-9)
     levels = np.concatenate((share * _MIDPOINTS, 1 - share * _MIDPOINTS, (inner, 1 - inner)))
     xs, ys = x.quantile(levels), y.quantile(levels)
@@ -188,7 +188,9 @@ class WassersteinResult:
         limit = arguments.distance_limit(limit)
         alpha = arguments.probability("alpha", alpha)
         self._warn_of_tails()
-        return decided(self._bounds.upper(alpha), self._bounds.pvalue(limit), limit, alpha)
+        return equivalence_from_bound(
+            self._bounds.upper(alpha), self._bounds.pvalue(limit), limit, alpha
+        )
 
     def _warn_of_tails(self) -> None:
         if self._lacks_range:
@@ -269,35 +271,35 @@ def wasserstein(
         _check_one_sample(method, y_counts, trim)
         if score_range is not None:
             arguments.score_range(score_range, x=first)
-        known = Known(y)
+        known = KnownDistribution(y)
         normal = CostDistribution.of(transport_to(first, known, p), p)
         return _result(first, known, method, normal, Bounds.clt(normal))
 
     given = ("x", x, x_counts), ("y", cast("ArrayLike | Sample", y), y_counts)
     values = min(length_hint(x), length_hint(y))
-    first, second = in_parallel(lambda each: arguments.sample(*each), given, values)
+    first, second = in_parallel(lambda group: arguments.sample(*group), given, values)
     if score_range is not None:
         score_range = arguments.score_range(score_range, x=first, y=second)
-    found = between(first, second, p, method, score_range, trim)
-    return replace(found, _lacks_range=not (score_range or trim))
+    result = between(first, second, p, method, score_range, trim)
+    return replace(result, _lacks_range=not (score_range or trim))
 
 
 def between(
     x: Sample, y: Sample, p: float, method: str, score_range: Ends | None, trim: float = 0
 ) -> WassersteinResult:
-    """`wasserstein` for checked arguments."""
+    """Compute `wasserstein` for two samples whose arguments are already checked."""
     bounds: AnyBounds
     if trim:
         x, y = x.compact(), y.compact()
 
-        def pulled_in(own: Ends, other: Ends) -> Binned:
-            first = Sample(x.values.clip(*own), x.edges)
-            return Binned.of_samples(first, Sample(y.values.clip(*other), y.edges))
+        def winsorize(x_ends: Ends, y_ends: Ends) -> Binned:
+            first = Sample(x.values.clip(*x_ends), x.edges)
+            return Binned.of_samples(first, Sample(y.values.clip(*y_ends), y.edges))
 
-        normal, bounds = trimmed((x, y), pulled_in, p, trim, score_range)
+        normal, bounds = trimmed((x, y), winsorize, p, trim, score_range)
         bounds = Bounds.clt(normal) if method == "clt" else bounds
         return replace(_result(x, y, method, normal, bounds), trim=trim, tail_heavy=False)
-    x, y = for_order(x, y, p)
+    x, y = cheapest_form(x, y, p)
     normal = CostDistribution.of(transport(x, y, p), p)
     if method == "clt":
         bounds = Bounds.clt(normal)
@@ -323,7 +325,7 @@ def _check_one_sample(method: str, y_counts: ArrayLike | None, trim: float) -> N
 
 def _result(
     first: Sample,
-    second: Sample | Known,
+    second: Sample | KnownDistribution,
     method: str,
     normal: CostDistribution,
     bounds: AnyBounds,
@@ -336,7 +338,7 @@ def _result(
         p=p,
         method=method,
         n=first.size,
-        m=None if isinstance(second, Known) else second.size,
+        m=None if isinstance(second, KnownDistribution) else second.size,
         tail_heavy=is_tail_heavy(first, second, p, normal.center),
         _normal=normal,
         _bounds=bounds,

@@ -4,9 +4,9 @@ The cost is the largest value of E f(X) + E g(Y) over potentials with f(x) + g(y
 best pair does not depend on the sample, so the largest of several pairs' bounds needs no
 correction. Margins are found on a grid, and added to the exact estimate.
 
-Pulling a group's far scores in to its trimmed quantiles leaves that distance as it is, and makes
-the scores bounded. So the untrimmed bounds of the pulled-in groups say how far the cost can be from
-its estimate. docs/method.md has the formulas.
+Winsorizing a group, which pulls its far scores in to its trimmed quantiles, leaves the trimmed
+distance as it is and makes the scores bounded. So the untrimmed bounds of the winsorized groups say
+how far the cost can be from its estimate. docs/method.md has the formulas.
 """
 
 import math
@@ -19,7 +19,7 @@ import numpy as np
 from scipy import special
 
 from fairreport.stats.clt import AnyBounds, Bounds, CostDistribution, root_of_sum
-from fairreport.stats.influence import Contrast, Fit, Sum
+from fairreport.stats.influence import Contrast, PearsonFit, WeightedSum
 from fairreport.stats.sample import Floats, Indices, Sample, Side, dot
 from fairreport.stats.weighted_distance import (
     AnySample,
@@ -33,11 +33,16 @@ Ends = tuple[float, float]
 BINS = 1021
 # In standard errors. It is fixed, so that one set of pairs serves every level.
 TILT = 1.645
+# In standard errors. A pair of potentials that is further from the sample is not tried.
 _FARTHEST = 4
 _TIE = 1e-12
 _LEVELS = (np.arange(2048) + 0.5) / 2048
 _JITTER = 1.5 * np.sqrt(_LEVELS * (1 - _LEVELS)) * np.array([[-1.0], [0.0], [1.0]])
 _NOISE_FACTOR = 1.5
+
+# An alpha takes the first level that is no larger, so that a few sets of ends serve them all.
+_TRIMMED_LEVELS = (0.05, 2e-3, 1e-5, 1e-10, 0)
+_RISK_OF_AN_END = 1 / 4
 
 
 def grid(*groups: Floats, bins: int = BINS) -> tuple[Floats, list[Indices]]:
@@ -51,22 +56,23 @@ def grid(*groups: Floats, bins: int = BINS) -> tuple[Floats, list[Indices]]:
     )
     ends = [scores.searchsorted(edges) for scores in groups]
     firsts, lasts = np.full(bins, np.inf), np.full(bins, -np.inf)
-    for scores, at in zip(groups, ends, strict=True):
-        held = at[1:] > at[:-1]
-        np.minimum(firsts, scores.take(at[:-1], mode="clip"), out=firsts, where=held)
-        np.maximum(lasts, scores.take(at[1:] - 1), out=lasts, where=held)
+    for scores, bin_ends in zip(groups, ends, strict=True):
+        occupied = bin_ends[1:] > bin_ends[:-1]
+        np.minimum(firsts, scores.take(bin_ends[:-1], mode="clip"), out=firsts, where=occupied)
+        np.maximum(lasts, scores.take(bin_ends[1:] - 1), out=lasts, where=occupied)
     used = np.flatnonzero(firsts <= lasts)
-    return firsts[used] / 2 + lasts[used] / 2, [np.append(at[used], at[-1]) for at in ends]
+    return firsts[used] / 2 + lasts[used] / 2, [np.append(end[used], end[-1]) for end in ends]
 
 
 def _masses(levels: Floats) -> Floats:
+    """Turn a distribution function into the probability at each node."""
     masses = levels.copy()
     masses[1:] -= levels[:-1]
     return masses
 
 
 class Potentials(NamedTuple):
-    """At each node, in units of `unit` to the power p."""
+    """Kantorovich potentials at each node, in units of `unit` to the power p."""
 
     f: Floats
     g: Floats
@@ -74,7 +80,10 @@ class Potentials(NamedTuple):
 
 
 def potentials(nodes: Floats, first: Floats, second: Floats, p: float) -> Potentials:
-    """Find the best pair for two distribution functions. Ties take the mean of both ways."""
+    """Find the optimal potentials for two distribution functions.
+
+    Where two levels tie, the result is the mean of both ways of matching them.
+    """
     if p == 1:
         unit, gaps = float(nodes[-1] - nodes[0]), (second - first)[:-1]
         slopes = (gaps > _TIE).astype(np.float64) - (gaps < -_TIE)
@@ -104,23 +113,26 @@ class Binned:
 
     @classmethod
     def of_samples(cls, x: Sample, y: Sample) -> "Binned":
+        """Put two plain samples of independent people on one grid."""
         nodes, ends = grid(x.values, y.values)
         sides = (
-            Side.of_counts(np.diff(at if group.edges is None else group.edges[at]) + 0.0)
-            for group, at in zip((x, y), ends, strict=True)
+            Side.of_counts(
+                np.diff(bin_ends if group.edges is None else group.edges[bin_ends]) + 0.0
+            )
+            for group, bin_ends in zip((x, y), ends, strict=True)
         )
         return cls(Contrast(*sides), nodes, [np.arange(len(nodes))] * 2)
 
     @cached_property
     def levels(self) -> list[Floats]:
         """The two distribution functions."""
-        return self._running(self.contrast.a, self.contrast.b)
+        return self._cumulate(self.contrast.a, self.contrast.b)
 
-    def _running(self, *coefficients: Floats) -> list[Floats]:
+    def _cumulate(self, *coefficients: Floats) -> list[Floats]:
         sides = zip(self._places, coefficients, strict=True)
-        return [np.bincount(at, side, len(self.nodes)).cumsum() for at, side in sides]
+        return [np.bincount(places, side, len(self.nodes)).cumsum() for places, side in sides]
 
-    def sum(self, f: Floats, g: Floats) -> Sum:
+    def sum(self, f: Floats, g: Floats) -> WeightedSum:
         """Estimate a·f + b·g, from each node's value."""
         return self.contrast.sum(f.take(self._places[0]), g.take(self._places[1]))
 
@@ -129,19 +141,21 @@ class Binned:
         return Binned(self.contrast, nodes, self._places)
 
     def design_effect(self, values: Floats) -> float:
+        """Return the contrast's design effect on a value that is given for each node."""
         return self.contrast.design_effect(*map(values.take, self._places))
 
-    def _usable(self, levels: Sequence[Floats], p: float) -> Sequence[Floats]:
+    def _monotone_levels(self, levels: Sequence[Floats], p: float) -> Sequence[Floats]:
+        """Make the distribution functions monotone, unless p = 1, which needs no quantiles."""
         return levels if p == 1 else [rising_levels(side) for side in levels]
 
     @cached_property
-    def _tilted(self) -> list[list[Floats]]:
-        """The groups moved apart each way, as far as their noise and one more person would."""
+    def _tilted_levels(self) -> list[list[Floats]]:
+        """Both distribution functions, moved apart each way by noise and one more person."""
         f = np.append(0, (np.diff(self.nodes) / (self.nodes[-1] - self.nodes[0] or 1)).cumsum())
         terms, heavy = self.sum(f, -f).influences, np.array(self.contrast.extra.heavy)
         means = np.array([dot(_masses(side), f) for side in self.levels])
-        variance, shifts = dot(terms, terms), self._running(*self.contrast.shifts(terms))
-        found = []
+        variance, shifts = dot(terms, terms), self._cumulate(*self.contrast.shifts(terms))
+        tilted = []
         for sign in (1, -1):
             is_low = np.array([sign < 0, sign > 0])
             rises = heavy * np.abs(np.where(is_low, 0, 1) - means)
@@ -150,19 +164,19 @@ class Binned:
             added = -np.expm1(-heavy * (1 + 2 * rises / error))
             step = sign * TILT / error
             sides = zip(self.levels, shifts, added, is_low, strict=True)
-            found.append(
+            tilted.append(
                 [
                     (levels + step * (shift - shift[-1] * levels)) * (1 - share) + share * low
                     for levels, shift, share, low in sides
                 ]
             )
-        return found
+        return tilted
 
     def _candidates(self, p: float) -> Iterator[tuple[Sequence[Floats], Potentials]]:
         """Yield distributions near the sample, each with the pair that is best for it."""
-        own, cost = self._cost(p)
-        yield self._usable(self.levels, p), own
-        for levels in (self._usable(tilted, p) for tilted in self._tilted):
+        sample_pair, cost = self._cost(p)
+        yield self._monotone_levels(self.levels, p), sample_pair
+        for levels in (self._monotone_levels(tilted, p) for tilted in self._tilted_levels):
             yield levels, potentials(self.nodes, levels[0], levels[1], p)
         # At a very small alpha, or in very small groups, either could lie wholly above the other.
         lowest, highest = np.ones(len(self.nodes)), (self.nodes == self.nodes[-1]).astype(float)
@@ -170,13 +184,13 @@ class Binned:
         for first, second in ((lowest, highest), (highest, lowest)):
             pair = potentials(self.nodes, first, second, p)
             value = sum(map(dot, map(_masses, self.levels), pair[:2]))
-            if value + reach > cost * (own.unit / (pair.unit or 1)) ** p:
-                yield self._usable(self.levels, p), pair
+            if value + reach > cost * (sample_pair.unit / (pair.unit or 1)) ** p:
+                yield self._monotone_levels(self.levels, p), pair
 
     def _cost(self, p: float) -> tuple[Potentials, float]:
         """Return the sample's own pair, and the cost on the grid in its unit."""
         if p not in self._costs:
-            levels = self._usable(self.levels, p)
+            levels = self._monotone_levels(self.levels, p)
             pair = potentials(self.nodes, levels[0], levels[1], p)
             self._costs[p] = pair, max(sum(map(dot, map(_masses, levels), pair[:2])), 0)
         return self._costs[p]
@@ -187,7 +201,7 @@ class Binned:
         return pair.unit * math.pow(cost, 1 / p)
 
     def normal(self, p: float, distance: float) -> CostDistribution:
-        """Return the limit in the central limit theorem."""
+        """Return the central limit theorem's approximation to the cost."""
         pair, _ = self._cost(p)
         terms = self.sum(pair.f, pair.g).influences
         error = math.sqrt(dot(terms, terms))
@@ -195,27 +209,29 @@ class Binned:
 
     def bounds(self, p: float, distance: float, score_range: Ends | None) -> Bounds:
         """Bound the distance, whose exact estimate is given."""
-        own, cost = self._cost(p)
+        sample_pair, cost = self._cost(p)
 
-        def centered(fit: Fit, unit: float) -> CostDistribution:
+        def centered(fit: PearsonFit, unit: float) -> CostDistribution:
             # Rounding to the grid cancels in the difference from the grid's own cost.
-            seen = (own.unit * math.pow(cost, 1 / p) / unit) ** p if unit else 0
+            seen = (sample_pair.unit * math.pow(cost, 1 / p) / unit) ** p if unit else 0
             offset = (fit.mean - seen) / fit.deviation if fit.deviation else 0
             spread = unit * fit.deviation ** (1 / p)
             return CostDistribution(p, distance, float(spread), float(fit.skewness), float(offset))
 
-        above = [centered(*self._above(*pair, p, score_range)) for pair in self._candidates(p)]
+        above = [centered(*self._upper_fit(*pair, p, score_range)) for pair in self._candidates(p)]
         # Scores that never vary and have no declared range say nothing about the next score.
         if not (score_range or self.normal(p, distance).spread):
             above = []
-        less = self.contrast.above(self.sum(own.f, own.g), (-own.f.min(), -own.g.min()), -1)
-        below = centered(Fit(-less.mean, less.deviation, -less.skewness), own.unit)
+        less = self.contrast.above(
+            self.sum(sample_pair.f, sample_pair.g), (-sample_pair.f.min(), -sample_pair.g.min()), -1
+        )
+        below = centered(PearsonFit(-less.mean, less.deviation, -less.skewness), sample_pair.unit)
         ceiling = score_range[1] - score_range[0] if score_range else math.inf
         return Bounds(tuple(above), below, self.noise(p), ceiling, folded=True)
 
-    def _above(
+    def _upper_fit(
         self, levels: Sequence[Floats], pair: Potentials, p: float, score_range: Ends | None
-    ) -> tuple[Fit, float]:
+    ) -> tuple[PearsonFit, float]:
         """Bound the pair that is best for these levels. Return the fit and its unit."""
         # A person at an end of the range is matched with the other group's outermost score.
         outer = [
@@ -228,8 +244,8 @@ class Binned:
         f, g = pair.f * scale, pair.g * scale
         ends = (gaps / (unit or 1)) ** p - [g[outer[0]], f[outer[1]]]
         value, terms, (low, high) = self.sum(pair.f, pair.g)
-        found = Sum(value * scale, terms * scale, (low * scale, high * scale))
-        return self.contrast.above(found, (max(f.max(), *ends[0]), max(g.max(), *ends[1]))), unit
+        scaled = WeightedSum(value * scale, terms * scale, (low * scale, high * scale))
+        return self.contrast.above(scaled, (max(f.max(), *ends[0]), max(g.max(), *ends[1]))), unit
 
     @cached_property
     def _jittered_gaps(self) -> Floats:
@@ -255,45 +271,41 @@ class Binned:
         return unit * math.pow(_NOISE_FACTOR * max((down + up) / 2 - still, 0), 1 / p)
 
 
-PulledIn = Callable[[Ends, Ends], Binned]
-"""From the scores at which each group is cut off, to the two groups on a grid."""
-
-# An alpha takes the first level that is no larger, so that a few sets of ends serve them all.
-_TRIMMED_LEVELS = (0.05, 2e-3, 1e-5, 1e-10, 0)
-_RISK_OF_AN_END = 1 / 4
+Winsorize = Callable[[Ends, Ends], Binned]
+"""Takes the scores at which each group is cut off, and puts the two groups on a grid."""
 
 
 def ranks_between(group: AnySample, low: float, high: float) -> WeightedSample:
-    """The part of the group between two levels."""
+    """Return the part of a group between two quantile levels."""
     if isinstance(group, WeightedSample):
         levels = np.append(0, group.levels)
     else:
         levels = (np.arange(group.size + 1) if group.edges is None else group.edges) / group.size
     weights = np.diff(levels.clip(low, high))
-    held = weights > _TIE * (high - low)
-    return WeightedSample(group.values[held], weights[held], group.size * (high - low))
+    occupied = weights > _TIE * (high - low)
+    return WeightedSample(group.values[occupied], weights[occupied], group.size * (high - low))
 
 
 def trimmed(
     groups: tuple[AnySample, AnySample],
-    pulled_in: PulledIn,
+    winsorize: Winsorize,
     p: float,
     trim: float,
     score_range: Ends | None,
 ) -> tuple[CostDistribution, "TrimmedBounds"]:
-    """Return the estimate with its normal approximation, and its guarded bounds."""
-    own, other = (ranks_between(group, trim, 1 - trim) for group in groups)
-    distance = weighted_distance(own, other, p)
-    middles = (own.lowest, own.highest), (other.lowest, other.highest)
-    inner = pulled_in(*middles)
+    """Estimate the trimmed distance. Return its normal approximation and its guarded bounds."""
+    x, y = (ranks_between(group, trim, 1 - trim) for group in groups)
+    distance = weighted_distance(x, y, p)
+    middles = (x.lowest, x.highest), (y.lowest, y.highest)
+    inner = winsorize(*middles)
     spread = inner.normal(p, distance).spread / (1 - 2 * trim) ** (1 / p)
     sizes = 1 / inner.contrast.extra.heavy[0], 1 / inner.contrast.extra.heavy[1]
-    bounds = TrimmedBounds(groups, sizes, middles, distance, p, trim, pulled_in, score_range)
+    bounds = TrimmedBounds(groups, sizes, middles, distance, p, trim, winsorize, score_range)
     return CostDistribution(p, distance, spread), bounds
 
 
-def _sure_ends(group: AnySample, size: float, trim: float, risk: float) -> Ends | None:
-    """Confidence bounds on the two trimmed quantiles, if there are enough people for them."""
+def _quantile_bounds(group: AnySample, size: float, trim: float, risk: float) -> Ends | None:
+    """Bound the two trimmed quantiles by the binomial, or return None with too few people."""
     if not risk or size * math.log1p(-trim) > math.log(risk):
         return None
     level = (math.floor(special.bdtrik(risk, size, trim)) + 0.5) / size
@@ -303,6 +315,8 @@ def _sure_ends(group: AnySample, size: float, trim: float, risk: float) -> Ends 
 
 @dataclass(frozen=True)
 class TrimmedBounds:
+    """Guarded bounds on a trimmed distance, from those of the winsorized groups."""
+
     groups: tuple[AnySample, AnySample]
     sizes: tuple[float, float]
     """How many heavy people would fill each group."""
@@ -310,35 +324,38 @@ class TrimmedBounds:
     distance: float
     p: float
     trim: float
-    pulled_in: PulledIn
+    winsorize: Winsorize
     score_range: Ends | None
-    _found: dict[tuple[Ends, ...], tuple[float, AnyBounds]] = field(default_factory=dict)
+    _fits_by_ends: dict[tuple[Ends, ...], tuple[float, AnyBounds]] = field(default_factory=dict)
 
     def _fits(self, alpha: float) -> tuple[list[tuple[float, AnyBounds]], bool]:
-        """The pulled-in groups' distances and bounds, and whether they bound the quantiles."""
+        """List the winsorized distances and bounds, and say if the quantiles are bounded."""
         cuts: list[tuple[Ends, ...]] = [self.middles]
         # Every larger level counts too, so that a smaller alpha never narrows a bound.
         for level in _TRIMMED_LEVELS:
-            sure = [
-                _sure_ends(group, round(size, 6), self.trim, level * _RISK_OF_AN_END)
+            quantile_bounds = [
+                _quantile_bounds(group, round(size, 6), self.trim, level * _RISK_OF_AN_END)
                 for group, size in zip(self.groups, self.sizes, strict=True)
             ]
             widest = (self.score_range or (group.lowest, group.highest) for group in self.groups)
-            cuts.append(tuple(ends or rest for ends, rest in zip(sure, widest, strict=True)))
+            cuts.append(
+                tuple(ends or rest for ends, rest in zip(quantile_bounds, widest, strict=True))
+            )
             if level <= alpha:
                 break
-        for ends in {*cuts} - self._found.keys():
-            self._found[ends] = self._bounds_at(*ends)
-        bounded = bool(all(sure) or self.score_range)
-        return [self._found[ends] for ends in cuts], bounded
+        for ends in {*cuts} - self._fits_by_ends.keys():
+            self._fits_by_ends[ends] = self._bounds_at(*ends)
+        bounded = bool(all(quantile_bounds) or self.score_range)
+        return [self._fits_by_ends[ends] for ends in cuts], bounded
 
-    def _bounds_at(self, own: Ends, other: Ends) -> tuple[float, Bounds]:
-        binned = self.pulled_in(own, other)
-        seen, span = binned.distance(self.p), (min(own[0], other[0]), max(own[1], other[1]))
+    def _bounds_at(self, x_ends: Ends, y_ends: Ends) -> tuple[float, Bounds]:
+        binned = self.winsorize(x_ends, y_ends)
+        seen = binned.distance(self.p)
+        span = min(x_ends[0], y_ends[0]), max(x_ends[1], y_ends[1])
         return seen, replace(binned.bounds(self.p, seen, span), ceiling=math.inf)
 
-    def _moved(self, sign: int, more: float, less: float) -> float:
-        """The estimate, with its cost moved by that of `more` minus that of `less`."""
+    def _shift_estimate(self, sign: int, more: float, less: float) -> float:
+        """Move the estimate's cost by the cost of `more` minus that of `less`."""
         if math.isinf(more):
             return math.inf
         margin = root_of_sum(more, -1, less, self.p)
@@ -353,23 +370,26 @@ class TrimmedBounds:
         if not bounded:
             return math.inf
         return min(
-            max(self._moved(1, each.upper(alpha), seen) for seen, each in fits), self._ceiling
+            max(self._shift_estimate(1, bounds.upper(alpha), seen) for seen, bounds in fits),
+            self._ceiling,
         )
 
     def lower(self, alpha: float) -> float:
         lows = ((seen, bounds.lower(alpha)) for seen, bounds in self._fits(alpha)[0])
-        # Where the pulled-in groups could be alike, so could the trimmed ones.
-        return min(low and self._moved(-1, seen, low) for seen, low in lows)
+        # Where the winsorized groups could be alike, so could the trimmed ones.
+        return min(low and self._shift_estimate(-1, seen, low) for seen, low in lows)
 
     def pvalue(self, limit: float) -> float:
         if limit <= self.distance or limit > self._ceiling:
             return float(limit <= self.distance)
-        room, most = root_of_sum(limit, -1, self.distance, self.p), 1.0
+        margin, most = root_of_sum(limit, -1, self.distance, self.p), 1.0
         for level in _TRIMMED_LEVELS:
             fits, bounded = self._fits(level)
             kept = 1 - 2 * self.trim
-            found = max(each.pvalue(root_of_sum(seen, kept, room, self.p)) for seen, each in fits)
-            if found >= level or not bounded:
-                return min(found, most) if bounded else most
+            pvalue = max(
+                bounds.pvalue(root_of_sum(seen, kept, margin, self.p)) for seen, bounds in fits
+            )
+            if pvalue >= level or not bounded:
+                return min(pvalue, most) if bounded else most
             most = level
         return most

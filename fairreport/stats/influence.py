@@ -28,7 +28,7 @@ _UNSEEN_EXCESS = 0.75
 
 
 def upper_quantile(alpha: float, skewness: float) -> float:
-    """The point with probability `alpha` above it."""
+    """Return the point with probability `alpha` above it in a standardized Pearson III."""
     if abs(skewness) < _SLIGHT_SKEW:
         return float(cornish_fisher(-float(special.ndtri(alpha)), skewness))
     shape = 4 / skewness**2
@@ -37,7 +37,7 @@ def upper_quantile(alpha: float, skewness: float) -> float:
 
 
 def upper_tail(point: float, skewness: float) -> float:
-    """The probability above `point`."""
+    """Return the probability above `point` in a standardized Pearson III."""
     if abs(skewness) < _SLIGHT_SKEW:
         z = point = min(max(point, -_FARTHEST), _FARTHEST)
         for _ in range(8 if skewness else 0):
@@ -49,12 +49,15 @@ def upper_tail(point: float, skewness: float) -> float:
 
 
 def cornish_fisher(z: float, skewness: Any) -> Any:
-    """Return the quantile that matches a normal one, by a series. It takes an array of skews."""
+    """Turn a normal quantile into a Pearson III one, by the Cornish–Fisher expansion.
+
+    It starts z + (z² − 1)·skewness/6. `skewness` may be an array.
+    """
     terms = (z**2 - 1) / 6, (z**3 - 7 * z) / 144, -(3 * z**4 + 7 * z**2 - 16) / 6480
     return z + skewness * (terms[0] + skewness * (terms[1] + skewness * terms[2]))
 
 
-class Fit(NamedTuple):
+class PearsonFit(NamedTuple):
     """A Pearson III distribution whose quantiles are upper confidence bounds."""
 
     mean: float
@@ -71,8 +74,8 @@ class Fit(NamedTuple):
         return upper_tail((limit - self.mean) / self.deviation, self.skewness)
 
 
-class Extra(NamedTuple):
-    """The one more person on each side."""
+class ExtraPerson(NamedTuple):
+    """The one more person whom a bound allows for on each side."""
 
     heavy: Pair
     """The share of each side that one of its heavy people has."""
@@ -86,22 +89,25 @@ class Extra(NamedTuple):
         return highest[0] + max(expected) - value, highest[1] - min(expected)
 
 
-def pearson_fit(value: Any, variance: Any, third: Any, extra: Extra, reaches: Sequence[Any]) -> Fit:
+def pearson_fit(
+    value: Any, variance: Any, third: Any, extra: ExtraPerson, reaches: Sequence[Any]
+) -> PearsonFit:
     """Bound a sum from above, given the sums of the squares and cubes of its influences.
 
-    It takes numbers, or arrays of them for many sums at once.
+    With e and d the rises from the one more person on each side, the mean is value + e + d, the
+    variance Σc² + e² + d², and the third moment 2·(Σc³ + e³ + d³). It takes numbers, or arrays.
     """
-    own, other = (r * (r > 0) * h / (1 + h) for r, h in zip(reaches, extra.heavy, strict=True))
+    e, d = (r * (r > 0) * h / (1 + h) for r, h in zip(reaches, extra.heavy, strict=True))
     # Where people are on both sides, so may the one more person be.
-    joint = extra.overlap * own * other
-    variance = variance * (variance > 0) + own**2 + other**2 + 2 * joint
+    joint = extra.overlap * e * d
+    variance = variance * (variance > 0) + e**2 + d**2 + 2 * joint
     third = third * (third > 0) if extra.rough else third
-    third = third + own**3 + other**3 + 3 * joint * (own + other)
+    third = third + e**3 + d**3 + 3 * joint * (e + d)
     deviation = variance**0.5
-    return Fit(value + own + other, deviation, 2 * third / (variance * deviation + _TINY))
+    return PearsonFit(value + e + d, deviation, 2 * third / (variance * deviation + _TINY))
 
 
-class Sum(NamedTuple):
+class WeightedSum(NamedTuple):
     """An estimate a·f + b·g."""
 
     value: float
@@ -123,7 +129,8 @@ class Contrast:
         balance: Balance | None = None,
         copies: Floats | None = None,
     ) -> None:
-        """
+        """Scale the coefficients, and prepare the sums by person.
+
         Args:
             products: Σ a·B in each cell, where both sides have the same cells.
             balance: Holds the controls equal.
@@ -132,8 +139,8 @@ class Contrast:
         factors: list[Floats | float] = [1.0, 1.0]
         if balance:
             factors = [balance.kept.take(first.profiles), balance.factors.take(second.profiles)]
-        for at, side in enumerate((first, second)):
-            factors[at] /= float((side.coefficients * factors[at]).sum())
+        for index, side in enumerate((first, second)):
+            factors[index] /= float((side.coefficients * factors[index]).sum())
         self.sides = first.times(factors[0]), second.times(factors[1])
         self.a, self.b = (side.coefficients for side in self.sides)
         self.balance = balance if balance and balance.adjusts else None
@@ -144,7 +151,7 @@ class Contrast:
             return
         # A cell's rows are independent, so they act as one term with their variance and skew.
         roots = [np.sqrt(side.squares) for side in self.sides]
-        squares, cubes = ([getattr(s, name) for s in self.sides] for name in ("squares", "cubes"))
+        squares, cubes = [side.squares for side in self.sides], [side.cubes for side in self.sides]
         if products is not None:  # The Cholesky factor of each cell's two coefficients.
             shared = products * factors[0] * factors[1] / np.maximum(roots[0], 1e-150)
             self._shared = shared.clip(-roots[1], roots[1])
@@ -159,13 +166,13 @@ class Contrast:
 
     def by_person(self, first: Floats | float, second: Floats | float) -> Floats:
         """Sum a·first + b·second by person."""
-        own, other = self.sides
-        if own.people is not None:
+        group, reference = self.sides
+        if group.people is not None:
             total, *rest = [
                 side.people @ np.broadcast_to(side.factors * values, len(side.squares))
-                for side, values in ((own, first), (other, second))
+                for side, values in ((group, first), (reference, second))
                 if np.any(values)
-            ] or [np.zeros(own.people.shape[0])]
+            ] or [np.zeros(group.people.shape[0])]
             total = np.atleast_1d(total)
             for more in rest:
                 total += more
@@ -179,25 +186,25 @@ class Contrast:
         """Return how a and b move if each person's weight grows by their term."""
         if self.sides[0].people is not None:
             terms = terms if self._skews is None else terms * self._skews
-            moved, beside = (np.atleast_1d(terms @ s.people) * s.factors for s in self.sides)
-            return moved, beside
+            a_shift, b_shift = (np.atleast_1d(terms @ s.people) * s.factors for s in self.sides)
+            return a_shift, b_shift
         first, second = np.split(terms, [len(self.a)])
         shared = 0 if self._shared is None else self._shared * first
         return self._roots[0] * first, self._roots[1] * second + shared
 
-    def sum(self, f: Floats, g: Floats) -> Sum:
+    def sum(self, f: Floats, g: Floats) -> WeightedSum:
         """Estimate a·f + b·g, from each cell's value."""
         mean = dot(self.b, g)
         value = dot(self.a, f) + mean
         if not self.balance:
-            return Sum(value, self.by_person(f + (mean - value), g - mean), (mean, mean))
-        own, other = (side.profiles for side in self.sides)
-        expected, center, inflation = self.balance.regression(other, self.b * g)
+            return WeightedSum(value, self.by_person(f + (mean - value), g - mean), (mean, mean))
+        group, reference = (side.profiles for side in self.sides)
+        expected, center, inflation = self.balance.regression(reference, self.b * g)
         # One more person of the group also brings in the reference's people who are like them.
-        first = f + (expected - value).take(own)
-        second = (g - center.take(other)) * inflation.take(other)
+        first = f + (expected - value).take(group)
+        second = (g - center.take(reference)) * inflation.take(reference)
         reached = expected[self.balance.factors != 0].clip(min(g.min(), mean), max(g.max(), mean))
-        return Sum(value, self.by_person(first, second), (reached.min(), reached.max()))
+        return WeightedSum(value, self.by_person(first, second), (reached.min(), reached.max()))
 
     def third(self, *terms: Floats) -> float:
         """Return the sum over people of the product of three influences."""
@@ -212,12 +219,13 @@ class Contrast:
 
     @cached_property
     def sizes(self) -> Pair:
-        """Kish's effective number of people on each side."""
+        """Kish's effective number of people on each side, 1 / ΣA²."""
         first, second = (1 / dot(shares, shares) for shares in self._shares)
         return first, second
 
     @cached_property
-    def extra(self) -> Extra:
+    def extra(self) -> ExtraPerson:
+        """The one more person on each side, whose share is h = H + 0.75·(H − 1/n)."""
         heavy = []
         for side, shares, size in zip(self.sides, self._shares, self.sizes, strict=True):
             if side.people is None:
@@ -227,7 +235,7 @@ class Contrast:
             seen = max([seen, *(min(times / side.heads, most) for times, most in side.unseen)])
             heavy.append(seen + _UNSEEN_EXCESS * max(seen - 1 / size, 0))
         overlap = dot(*self._shares) * math.sqrt(self.sizes[0] * self.sizes[1])
-        return Extra((heavy[0], heavy[1]), min(overlap, 1), self.sides[0].rough)
+        return ExtraPerson((heavy[0], heavy[1]), min(overlap, 1), self.sides[0].rough)
 
     def design_effect(self, first: Floats, second: Floats) -> float:
         """Return the variance of a gap in means, over that between independent groups this size.
@@ -240,9 +248,9 @@ class Contrast:
             floor += 1 / size**2
         return (dot(terms, terms) + floor) / (plain + floor)
 
-    def above(self, found: Sum, highest: Pair, sign: int = 1) -> Fit:
+    def above(self, estimate: WeightedSum, highest: Pair, sign: int = 1) -> PearsonFit:
         """Bound a sum from above, or with a sign of -1, its negative."""
-        value, terms, (low, high) = sign * found.value, found.influences, found.expected
+        value, terms, (low, high) = sign * estimate.value, estimate.influences, estimate.expected
         reaches = self.extra.reaches(value, highest, (sign * low, sign * high))
         third = sign * self.third(terms, terms, terms)
         return pearson_fit(value, dot(terms, terms), third, self.extra, reaches)

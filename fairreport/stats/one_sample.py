@@ -27,8 +27,8 @@ class Distribution(Protocol):
     def ppf(self, levels: Any, /) -> Any: ...
 
 
-class Known:
-    """A distribution in the place of a sample."""
+class KnownDistribution:
+    """A known distribution, with the `size` and `quantile` of a sample."""
 
     size = math.inf
 
@@ -51,8 +51,8 @@ class Known:
         return scores
 
 
-def transport_to(x: Sample, y: Known, p: float) -> Transport:
-    """The cost by integration over each cell of `x`, and the potential of `x` alone."""
+def transport_to(x: Sample, y: KnownDistribution, p: float) -> Transport:
+    """Integrate the cost over each cell of `x`, and find the moments of its potential."""
     edges = np.arange(x.size + 1) if x.edges is None else x.edges
     levels = edges / x.size
     matched = y.quantile(levels)
@@ -82,8 +82,8 @@ def transport_to(x: Sample, y: Known, p: float) -> Transport:
     return Transport(unit * math.pow(cost, 1 / p), moments, Moments(x.size), unit)
 
 
-def _integral(scores: Floats, levels: Floats, y: Known, p: float, unit: float) -> float:
-    """The cost of consecutive cells, halving each piece until it is smooth or negligible."""
+def _integral(scores: Floats, levels: Floats, y: KnownDistribution, p: float, unit: float) -> float:
+    """Integrate the cost of consecutive cells, halving each piece until smooth or negligible."""
     starts, widths = levels[:-1], np.diff(levels)
     cells, total = len(scores), 0.0
     while len(scores):

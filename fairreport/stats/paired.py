@@ -19,14 +19,17 @@ from fairreport.stats.sample import Floats, Indices, Integers, dot, sum_by
 
 ByPerson = Callable[[], Binned]
 """Gives the same groups with their people told apart, which takes a pass over all their rows."""
+
 _MOST_SKEW = 2
 
-# Households are in both groups too, but not all of them, and their members are less alike.
+# These tell matched cases from households, fewer of which span both groups or are as alike.
 _FEWEST_CASES, _LEAST_SHARED, _LEAST_CORRELATION = 10, 0.8, 0.3
 
 
 @dataclass(frozen=True)
 class Statistic:
+    """One model's estimate of a measure, with what is needed to compare it with another's."""
+
     estimate: float
     influences: Callable[[], tuple[Contrast, Floats]]
     """Of each person. They take a pass over all rows, so they come on demand."""
@@ -43,6 +46,8 @@ class Statistic:
 def _statistic(
     binned: Binned, by_person: ByPerson, estimate: float, f: Floats, g: Floats, reach: float
 ) -> Statistic:
+    """Build a statistic whose influences are those of the sum a·f + b·g."""
+
     def influences() -> tuple[Contrast, Floats]:
         people = by_person()
         return people.contrast, people.sum(f, g).influences
@@ -54,14 +59,14 @@ def _statistic(
 
 
 def distance(binned: Binned, by_person: ByPerson) -> Statistic:
-    """W₁, in score units."""
+    """Estimate W₁, in score units."""
     f, g, unit = potentials(binned.nodes, binned.levels[0], binned.levels[1], 1)
-    found = _statistic(binned, by_person, binned.distance(1), f * unit, g * unit, unit / 2)
-    return replace(found, bias=cache(lambda: binned.noise(1)))
+    statistic = _statistic(binned, by_person, binned.distance(1), f * unit, g * unit, unit / 2)
+    return replace(statistic, bias=cache(lambda: binned.noise(1)))
 
 
 def rank_distance(binned: Binned, by_person: ByPerson) -> Statistic:
-    """W₁ between mid-ranks in an even mix of the two groups. It is at most a half."""
+    """Estimate W₁ between mid-ranks, ∫|F − G| dH with H = (F + G)/2. It is at most a half."""
     first, second = binned.levels
     through = (first + second) / 2
     ranks = np.maximum.accumulate((through + np.append(0, through[:-1])) / 2)
@@ -70,10 +75,10 @@ def rank_distance(binned: Binned, by_person: ByPerson) -> Statistic:
     # A person also moves the ranks of everyone else.
     gaps = np.abs(first - second)[:-1]
     mixing = (np.append(0, gaps) + np.append(gaps, 0)) / 4
-    found = _statistic(
+    statistic = _statistic(
         binned, by_person, ranked.distance(1), mixing + f * unit, mixing + g * unit, 0.5
     )
-    return replace(found, bias=cache(lambda: ranked.noise(1)))
+    return replace(statistic, bias=cache(lambda: ranked.noise(1)))
 
 
 def favorable_rates(binned: Binned) -> tuple[float, float]:
@@ -83,7 +88,7 @@ def favorable_rates(binned: Binned) -> tuple[float, float]:
 
 
 def shortfall(binned: Binned, by_person: ByPerson) -> Statistic:
-    """One less the lower favorable rate over the higher. The nodes are 0 and 1."""
+    """Estimate one less the lower favorable rate over the higher. The nodes are 0 and 1."""
     rates, outcomes = favorable_rates(binned), binned.nodes
     if not (best := max(rates)):
         return replace(
@@ -91,13 +96,14 @@ def shortfall(binned: Binned, by_person: ByPerson) -> Statistic:
         )
     slopes = -outcomes / best, outcomes * min(rates) / best**2
     f, g = slopes if rates[0] <= rates[1] else slopes[::-1]
-    found = _statistic(binned, by_person, 1 - min(rates) / best, f, g, 0.5 / best)
-    return replace(found, bias=cache(lambda: binned.noise(1) / best))
+    statistic = _statistic(binned, by_person, 1 - min(rates) / best, f, g, 0.5 / best)
+    return replace(statistic, bias=cache(lambda: binned.noise(1) / best))
 
 
 def auc(contrast: Contrast, ranks: Sequence[Indices]) -> Statistic:
-    """The chance that a row of the first side outscores one of the second, by DeLong's placements.
+    """Estimate the AUC, with its influences from DeLong's placements.
 
+    It is the chance that a row of the first side outscores one of the second.
     `ranks` has each side's places among the distinct scores.
     """
     size, placements = max(int(side.max()) for side in ranks) + 1, []
@@ -109,31 +115,38 @@ def auc(contrast: Contrast, ranks: Sequence[Indices]) -> Statistic:
     return Statistic(estimate, lambda: (contrast, terms), error, contrast.extra.heavy, 0.5)
 
 
-def _guard(one: Statistic, other: Statistic) -> Statistic:
+def _more_sensitive(one: Statistic, other: Statistic) -> Statistic:
     """Return the statistic that one more person could move the further."""
-    return max(one, other, key=lambda found: found.reach * sum(found.heavy))
+    return max(one, other, key=lambda statistic: statistic.reach * sum(statistic.heavy))
 
 
 def _margins(one: Statistic, other: Statistic, alpha: float) -> tuple[float, float]:
     """Return how far the first less the second could lie below its estimate, and above."""
-    (contrast, first), (_, second), guard = one.influences(), other.influences(), _guard(one, other)
-    terms, extra = first - second, contrast.extra._replace(heavy=guard.heavy)
+    (contrast, first), (_, second), sensitive = (
+        one.influences(),
+        other.influences(),
+        _more_sensitive(one, other),
+    )
+    terms, extra = first - second, contrast.extra._replace(heavy=sensitive.heavy)
     variance, third = dot(terms, terms), contrast.third(terms, terms, terms)
     below, above = (
-        pearson_fit(0, variance, sign * third, extra, (guard.reach, guard.reach)).upper(alpha)
+        pearson_fit(0, variance, sign * third, extra, (sensitive.reach, sensitive.reach)).upper(
+            alpha
+        )
         for sign in (-1, 1)
     )
     return below, above
 
 
-def _most_margin(one: Statistic, other: Statistic, alpha: float) -> float:
-    guard = _guard(one, other)
-    added = guard.reach * sum(guard.heavy)
+def _margin_ceiling(one: Statistic, other: Statistic, alpha: float) -> float:
+    """Return a ceiling on `_margins` that needs no pass over the rows."""
+    sensitive = _more_sensitive(one, other)
+    added = sensitive.reach * sum(sensitive.heavy)
     quantile = max(influence.upper_quantile(alpha, skew) for skew in (0, 1, _MOST_SKEW))
     return added + quantile * math.hypot(one.most_error + other.most_error, added)
 
 
-def _most_above(
+def _upper_bound_of_largest(
     several: Sequence[Statistic], other: Statistic, alpha: float, known: tuple[Statistic, float]
 ) -> float:
     """Bound the largest of `several` less `other` from above.
@@ -141,42 +154,48 @@ def _most_above(
     It fails only if the bound of the one that is truly largest does, so it needs no correction.
     `known` is one of them, with its margin.
     """
-    ceilings = [found.estimate + _most_margin(found, other, alpha) for found in several]
+    ceilings = [
+        statistic.estimate + _margin_ceiling(statistic, other, alpha) for statistic in several
+    ]
     highest = known[0].estimate + known[1]
-    for at in np.argsort(ceilings)[::-1]:
-        if ceilings[at] <= highest:
+    for index in np.argsort(ceilings)[::-1]:
+        if ceilings[index] <= highest:
             break
-        if several[at].influences is not known[0].influences:
-            highest = max(highest, several[at].estimate + _margins(several[at], other, alpha)[1])
+        if several[index].influences is not known[0].influences:
+            highest = max(
+                highest, several[index].estimate + _margins(several[index], other, alpha)[1]
+            )
     return highest - other.estimate + other.bias()
 
 
 def worst(gaps: Sequence[Statistic]) -> int:
-    """The first of the largest, whatever order their sums were taken in."""
-    top = max(found.estimate for found in gaps)
-    return next(at for at, found in enumerate(gaps) if found.estimate >= top * (1 - 1e-10))
+    """Return the index of the largest estimate. Of those that tie up to rounding, the first."""
+    top = max(gap.estimate for gap in gaps)
+    return next(index for index, gap in enumerate(gaps) if gap.estimate >= top * (1 - 1e-10))
 
 
 def change_in_largest(
     new: Sequence[Statistic], old: Sequence[Statistic], alpha: float
 ) -> tuple[float, float]:
-    """Bounds, each one-sided at alpha, on the largest of `new` less the largest of `old`.
+    """Bound the largest of `new` less the largest of `old`, on each side at alpha.
 
     The data pick the one that is subtracted, so alpha is shared among those that they might have.
     """
     shared, largest = alpha / len(old), (new[worst(new)], old[worst(old)])
-    first, second = (replace(found, influences=cache(found.influences)) for found in largest)
+    first, second = (
+        replace(statistic, influences=cache(statistic.influences)) for statistic in largest
+    )
     below, above = _margins(first, second, shared)
     return (
-        -_most_above(old, first, shared, (largest[1], below)),
-        _most_above(new, second, shared, (largest[0], above)),
+        -_upper_bound_of_largest(old, first, shared, (largest[1], below)),
+        _upper_bound_of_largest(new, second, shared, (largest[0], above)),
     )
 
 
 def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:
-    """The bounds on `new` less `old`, if both are on one side of zero."""
-    change, guard = new.estimate - old.estimate, _guard(new, old)
-    if abs(change) <= guard.reach * sum(guard.heavy):
+    """Bound `new` less `old`, or return None if the bounds do not exclude zero."""
+    change, sensitive = new.estimate - old.estimate, _more_sensitive(new, old)
+    if abs(change) <= sensitive.reach * sum(sensitive.heavy):
         return None
     below, above = _margins(new, old, alpha)
     low, high = change - new.bias() - below, change + old.bias() + above
@@ -184,7 +203,7 @@ def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, f
 
 
 class Cases(NamedTuple):
-    """One group's cells."""
+    """One group's cells: each has a case, a value and a number of rows."""
 
     cases: Indices
     values: Floats
@@ -211,16 +230,18 @@ def change_within_cases(
     if not (is_matched or is_related):
         return None
     joined = Cases._make(map(np.concatenate, zip(first, second, strict=True)))
-    own, other, every = (_differences(side, size)[both] for side in (first, second, joined))
+    within_first, within_second, within_both = (
+        _sum_pair_differences(side, size)[both] for side in (first, second, joined)
+    )
     repeats = (n * (n - 1) + m * (m - 1)) / 2
-    noise = (own + other) / repeats.clip(1)
+    noise = (within_first + within_second) / repeats.clip(1)
     noise[repeats == 0] = noise[repeats > 0].mean() if repeats.any() else 0
-    excess = (every - own - other) / (n * m) - noise
+    excess = (within_both - within_first - within_second) / (n * m) - noise
     margin = special.stdtrit(len(n) - 1, 1 - alpha) * excess.std(ddof=1) / math.sqrt(len(n))
     return float(excess.mean()), float(excess.mean() - margin)
 
 
-def _differences(side: Cases, size: int) -> Floats:
+def _sum_pair_differences(side: Cases, size: int) -> Floats:
     """Sum the absolute differences between each two rows of a case."""
     order = np.lexsort((side.values, side.cases))
     cases, values, rows = side.cases[order], side.values[order], side.rows[order]

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from fairreport.stats.guarded import TILT, Ends
-from fairreport.stats.influence import Extra, Fit, cornish_fisher, pearson_fit
+from fairreport.stats.influence import ExtraPerson, PearsonFit, cornish_fisher, pearson_fit
 from fairreport.stats.sample import Floats, Indices
 from fairreport.stats.weighted_distance import WeightedSample
 
@@ -31,7 +31,7 @@ class Pool:
 
     @classmethod
     def like(cls, rate: float, deviation: float | None, span: Ends) -> "Pool":
-        """Scores that lie symmetrically in their range, of which the highest are favored."""
+        """Build symmetric Beta scores with this standard deviation, the highest being favored."""
         scores = np.full(len(_FINE_LEVELS), span[0])
         if deviation:
             shape = (((span[1] - span[0]) / deviation) ** 2 / 4 - 1) / 2
@@ -44,7 +44,7 @@ class Pool:
         return self.favored + self.unfavored
 
     def bins(self, scores: Floats) -> Indices:
-        """Each score's bin. Bins are narrower in the tails, and never split equal scores."""
+        """Assign each score a bin. Bins are narrower in the tails, and never split equal scores."""
         first = np.flatnonzero(np.diff(scores, prepend=-np.inf))
         ranks = np.searchsorted(first, np.arange(len(scores)), "right") - 1
         if len(first) > _BINS:
@@ -59,11 +59,12 @@ class Precision(NamedTuple):
     """How closely a design measures the gap between two groups."""
 
     sizes: tuple[float, float]
-    extra: Extra
+    extra: ExtraPerson
     effects: tuple[float, ...]
     """Its variance over that of independent groups: of a quantile, of a mean and of the rate."""
 
     def times(self, factor: float) -> "Precision":
+        """Return the precision with `factor` times as many people."""
         (n, m), (own, other) = self.sizes, self.extra.heavy
         extra = self.extra._replace(heavy=(own / factor, other / factor))
         return Precision((n * factor, m * factor), extra, self.effects)
@@ -79,7 +80,10 @@ class Precision(NamedTuple):
 
 
 class Draws:
-    """`covariance` is that of the groups' means of a value whose variance is 1."""
+    """Simulated audits of groups that all come from one pool.
+
+    `covariance` is that of the groups' means of a value whose variance is 1.
+    """
 
     def __init__(self, pool: Pool, covariance: Floats, count: int, seed: int, trim: float) -> None:
         self._pooled, self._trim = WeightedSample(pool.scores, pool.weights, 1), trim
@@ -98,10 +102,11 @@ class Draws:
         values, vectors = np.linalg.eigh(covariance)
         root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
         noise = np.tensordot(root.astype(np.float32), noise, 1)
-        self._rates = noise[:, :, 0].sum(axis=2)
-        self._below = noise.sum(axis=2).cumsum(axis=2)[:, :, :-1]
+        self._rate_noise = noise[:, :, 0].sum(axis=2)
+        self._cdf_noise = noise.sum(axis=2).cumsum(axis=2)[:, :, :-1]
 
     def _gaps(self, noise: Floats, pair: tuple[int, int], variance: float) -> Floats:
+        """Return the noise in the gap between two groups, scaled to this variance."""
         (own, shared), (_, other) = self._covariance[np.ix_(pair, pair)]
         scale = math.sqrt(variance / max(own + other - 2 * shared, 1e-300))
         return np.asarray((noise[pair[0]] - noise[pair[1]]) * scale, dtype=np.float64)
@@ -110,7 +115,7 @@ class Draws:
         self, pair: tuple[int, int], design: Precision, p: float, span: Ends, alpha: float
     ) -> Floats:
         """Return each draw's upper bound on the distance."""
-        gaps = self._gaps(self._below, pair, design.variance * design.effects[0])
+        gaps = self._gaps(self._cdf_noise, pair, design.variance * design.effects[0])
         variance, mass, fewest = design.variance * design.effects[1], self._mass, min(design.sizes)
         # A sample's outermost people fall short of the range, or with a trim reach a little beyond.
         outer = self._pooled.quantile(np.array([1, fewest]) / (fewest + 1)).clip(
@@ -149,7 +154,7 @@ class Draws:
         self, pair: tuple[int, int], design: Precision, ratio: Floats | float, alpha: float
     ) -> np.ndarray:
         """Return whether each draw shows the first rate to be above `ratio` times the second."""
-        gaps = self._gaps(self._rates, pair, design.variance * design.effects[2])
+        gaps = self._gaps(self._rate_noise, pair, design.variance * design.effects[2])
         (n, m), effect = design.sizes, design.effects[2]
         own, other = ((self._rate + gaps * part / (n + m)).clip(0, 1) for part in (m, -n))
         spreads = own * (1 - own) / n, other * (1 - other) / m
@@ -164,12 +169,13 @@ class Draws:
 
     def least_ratios(self, pair: tuple[int, int], design: Precision, alpha: float) -> Floats:
         """Return each draw's lower bound on the first rate over the second, up to 1."""
-        low = np.zeros(self._rates.shape[1])
+        low = np.zeros(self._rate_noise.shape[1])
         for step in 0.5 ** np.arange(1, _HALVINGS + 1):
             low += step * self.clears(pair, design, low + step, alpha)
         return low
 
 
-def _upper(fit: Fit, alpha: float) -> Floats:
+def _upper(fit: PearsonFit, alpha: float) -> Floats:
+    """Return the upper bounds of an array of fits, by the Cornish–Fisher expansion."""
     quantiles = cornish_fisher(-float(special.ndtri(alpha)), np.clip(fit.skewness, -2, 2))
     return np.asarray(fit.mean + fit.deviation * quantiles)

@@ -14,6 +14,7 @@ from fairreport.stats.sample import Floats, Integers, Sample, dot
 
 # With more values than this, the plug-in total variation mostly measures noise.
 _FEW_VALUES = 20
+# The Kolmogorov–Smirnov statistic first looks at one score in this many.
 _STRIDE = 64
 
 
@@ -84,8 +85,8 @@ class BestCutoffResult:
         """
         if self._variation is None:
             return None
-        found = self._variation.confidence_interval(level)
-        return ConfidenceInterval((1 - found.high) / 2, (1 - found.low) / 2)
+        interval = self._variation.confidence_interval(level)
+        return ConfidenceInterval((1 - interval.high) / 2, (1 - interval.low) / 2)
 
 
 @checks_keywords
@@ -133,38 +134,43 @@ def best_cutoff_error_rate(
 
 
 def _kolmogorov_smirnov(x: Sample, y: Sample) -> float:
+    """Compute the Kolmogorov–Smirnov statistic, max |F − G|."""
     # F − G peaks at a jump of F and is lowest just before one, so the shorter sample is enough.
     if len(x.values) > len(y.values):
         x, y = y, x
 
     def gaps(index: Integers) -> tuple[Floats, Floats, Floats]:
-        """The largest gap at each of these scores, and F and G there."""
-        before, after = (each if x.edges is None else x.edges[each] for each in (index, index + 1))
-        own, other = after / x.size, y.count_at_most(x.values[index]) / y.size
+        """Return the largest gap at each of these scores, and F and G there."""
+        before, after = (
+            position if x.edges is None else x.edges[position] for position in (index, index + 1)
+        )
+        f, g = after / x.size, y.count_at_most(x.values[index]) / y.size
         behind = y.count_below(x.values[index]) / y.size - before / x.size
-        return np.maximum(own - other, behind), own, other
+        return np.maximum(f - g, behind), f, g
 
     marks = np.append(np.arange(0, len(x.values), _STRIDE), len(x.values) - 1)
-    seen, own, other = gaps(marks)
+    seen, f, g = gaps(marks)
     # F and G only rise, so the scores between two marks matter only if the gap can be wider there.
-    wider = np.maximum(own[1:] - other[:-1], other[1:] - own[:-1]) > seen.max()
+    wider = np.maximum(f[1:] - g[:-1], g[1:] - f[:-1]) > seen.max()
     between = (marks[:-1][wider, None] + np.arange(_STRIDE)).ravel()
     return float(gaps(between[between < len(x.values)])[0].max(initial=seen.max()))
 
 
 def _first_distinct(group: Sample) -> Floats:
-    """The distinct scores, stopping as soon as there are too many."""
-    found = [group.lowest]
-    while found[-1] < group.highest and len(found) <= _FEW_VALUES:
-        found.append(group.values[group.values.searchsorted(found[-1], "right")])
-    return np.array(found)
+    """List the distinct scores, stopping as soon as there are too many."""
+    distinct = [group.lowest]
+    while distinct[-1] < group.highest and len(distinct) <= _FEW_VALUES:
+        distinct.append(group.values[group.values.searchsorted(distinct[-1], "right")])
+    return np.array(distinct)
 
 
 def auc(sorted_scores: Floats, positive: Floats, negative: Floats) -> float:
-    """The chance that a positive outscores a negative, with half for a tie.
+    """Compute the AUC: the chance that a positive outscores a negative, with half for a tie.
 
     `positive` and `negative` hold the number of each class at each score.
     """
     starts = np.flatnonzero(np.diff(sorted_scores, prepend=-np.inf))
-    ups, downs = (np.add.reduceat(each, starts) for each in (positive, negative))
-    return dot(ups, downs.cumsum() - downs / 2) / float(ups.sum() * downs.sum())
+    positives, negatives = (np.add.reduceat(counts, starts) for counts in (positive, negative))
+    return dot(positives, negatives.cumsum() - negatives / 2) / float(
+        positives.sum() * negatives.sum()
+    )

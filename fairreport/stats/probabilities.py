@@ -1,4 +1,4 @@
-"""Sums over rows of the products of their probabilities, kept as an upper triangle."""
+"""Algebra on the second moments of group probabilities, which are kept as an upper triangle."""
 
 import math
 from functools import cache
@@ -11,7 +11,7 @@ _triangle = cache(np.triu_indices)
 
 
 def symmetric(triangle: Floats) -> Floats:
-    """The matrix with this upper triangle."""
+    """Build the symmetric matrix that has this upper triangle."""
     size = math.isqrt(2 * len(triangle))
     matrix = np.zeros((size, size))
     matrix[_triangle(size)] = triangle
@@ -19,13 +19,13 @@ def symmetric(triangle: Floats) -> Floats:
 
 
 def bilinear(left: Floats, right: Floats) -> Floats:
-    """Return what a triangle of M is multiplied by, to give left·M·right."""
+    """Return the weights whose dot product with the upper triangle of M is left·M·right."""
     rows, columns = _triangle(len(left))
     return np.asarray(left[rows] * right[columns] + (rows != columns) * left[columns] * right[rows])
 
 
 def coefficients(moments: Floats, group: int) -> Floats | None:
-    """That column of the inverse of Σ w·bbᵀ. None if the probabilities cannot single it out."""
+    """Return a group's column of (Σ w·bbᵀ)⁻¹, or None if the probabilities cannot identify it."""
     scale = np.sqrt(np.diag(moments))
     if not scale[group]:
         return None

@@ -21,6 +21,8 @@ _NEWTON_STEPS = 8
 
 @dataclass(frozen=True)
 class ProvedBounds:
+    """The bounds of `method="proved"` on the distance between two samples."""
+
     x: Sample
     y: Sample
     distance: float
@@ -33,7 +35,7 @@ class ProvedBounds:
     @cached_property
     def _moments(self) -> list[tuple[float, float]]:
         """Each group's mean and Q, with the scores scaled to 0 to 1."""
-        found = []
+        moments = []
         for group in (self.x, self.y):
             n, table = group.size, PowerSums.of(group)
             scale, offset = table.unit / self._width, table.total(1) / n
@@ -41,8 +43,8 @@ class ProvedBounds:
             squares = max(table.total(2) - n * offset**2, 0) * scale**2
             harmonic = float(special.digamma(n)) + np.euler_gamma
             later = squares * (1 + harmonic / (n - 1)) if n > 1 else 0
-            found.append((mean, squares / n + (mean - 0.5) ** 2 + later))
-        return found
+            moments.append((mean, squares / n + (mean - 0.5) ** 2 + later))
+        return moments
 
     @cached_property
     def _bets(self) -> tuple[Floats, Floats]:
@@ -56,11 +58,12 @@ class ProvedBounds:
         return thetas, starts
 
     def _log_evidence(self, shortfall: float) -> float:
+        """Return the logarithm of the e-value against the estimate falling this far short."""
         thetas, starts = self._bets
         return float(np.logaddexp.reduce(thetas * shortfall + starts))
 
     def _margin(self, alpha: float) -> float:
-        """How far a mean gap can fall short of the truth, in score units."""
+        """Return how far a mean gap can fall short of the truth, in score units."""
         thetas, starts = self._bets
         wanted = -math.log(alpha)
         # The evidence is convex, so Newton's method from above never passes the root.
@@ -82,13 +85,13 @@ class ProvedBounds:
     def _gaps(self) -> tuple[Floats, Floats]:
         """Between each score and the next: the gap between the two shares below, and the width."""
         scores = np.union1d(self.x.values, self.y.values)
-        own, other = (each.count_at_most(scores[:-1]) / each.size for each in (self.x, self.y))
-        return np.abs(own - other), np.diff(scores)
+        f, g = (group.count_at_most(scores[:-1]) / group.size for group in (self.x, self.y))
+        return np.abs(f - g), np.diff(scores)
 
     def lower(self, alpha: float) -> float:
-        """The better of two bounds, each at half of alpha."""
+        """Return the better of two bounds at alpha / 2: from DKW bands, and from the means."""
         gaps, widths = self._gaps
-        bands = sum(math.sqrt(math.log(8 / alpha) / (2 * each.size)) for each in (self.x, self.y))
-        (own, _), (other, _) = self._moments
-        by_means = abs(own - other) * self._width - self._margin(alpha / 4)
+        bands = sum(math.sqrt(math.log(8 / alpha) / (2 * group.size)) for group in (self.x, self.y))
+        (x_mean, _), (y_mean, _) = self._moments
+        by_means = abs(x_mean - y_mean) * self._width - self._margin(alpha / 4)
         return max(dot((gaps - bands).clip(0), widths), by_means)

@@ -1,7 +1,8 @@
 """Disparate impact and the balanced error rate, with melded bounds (Fay and others, 2015).
 
 With U ~ Beta(k0 + 1, n0 − k0) and V ~ Beta(k1, n1 − k1 + 1), the upper bound is a quantile of U / V
-or of U − V. A lower bound is an upper bound with the groups swapped.
+or of U − V. A lower bound is an upper bound with the groups swapped. The exact bounds on one rate,
+and on a ratio at all cutoffs, come last.
 """
 
 import math
@@ -19,22 +20,23 @@ from fairreport.stats.results import ConfidenceInterval, EquivalenceTest
 from fairreport.stats.sample import Floats, Integers
 
 # The most probability that lies beyond each end of the range that is integrated.
-NEGLECTED = 1e-18
+_NEGLECTED = 1e-18
 
 Counts = tuple[float, float, float, float]
-"""So many of so many in each group."""
+"""(k0, n0, k1, n1): the favorable decisions and the people in the group, then the reference."""
 
 # Added to every tail, so that leaving out the ends of U and V can only widen a bound.
-_LEFT_OUT = 4 * NEGLECTED
+_LEFT_OUT = 4 * _NEGLECTED
 _MOST_STEPS = 200
 
 
 def _gauss_legendre(points: int) -> tuple[Floats, Floats]:
+    """Return the nodes and weights of Gauss–Legendre quadrature on [0, 1]."""
     nodes, weights = np.polynomial.legendre.leggauss(points)
     return (nodes + 1) / 2, weights / 2
 
 
-NODES, WEIGHTS = _gauss_legendre(64)
+_NODES, _WEIGHTS = _gauss_legendre(64)
 _PANEL_NODES, _PANEL_WEIGHTS = _gauss_legendre(6)
 
 
@@ -53,13 +55,14 @@ class Beta:
             return
         # A Bernstein inequality: only the tail on the skewed side is heavier than a normal one.
         skew = 2 * (b - a) / (total * (total + 2))
-        self.low = max(self.mean - self._reach(max(-skew, 0)), NEGLECTED / total)
+        self.low = max(self.mean - self._reach(max(-skew, 0)), _NEGLECTED / total)
         self.high = min(self.mean + self._reach(max(skew, 0)), 1.0)
         # The beta function loses digits at large shapes, and this quadrature does not.
         self._scale = 1 / self.between(self.low, self.high)
 
     def _reach(self, skew: float) -> float:
-        exponent = -math.log(NEGLECTED)
+        """Return the distance from the mean beyond which the probability is negligible."""
+        exponent = -math.log(_NEGLECTED)
         linear = skew * exponent / 3
         return linear + math.sqrt(linear**2 + 2 * self.variance * exponent)
 
@@ -77,13 +80,14 @@ class Beta:
         return float(self.density(np.array([x]))[0]) if self.low <= x <= self.high else 0.0
 
     def between(self, start: float, stop: float) -> float:
+        """Return the probability between two points."""
         start, stop = max(start, self.low), min(stop, self.high)
         if start >= stop:
             return 0.0
-        return (stop - start) * float(self.density(start + (stop - start) * NODES).dot(WEIGHTS))
+        return (stop - start) * float(self.density(start + (stop - start) * _NODES).dot(_WEIGHTS))
 
     def above(self, points: Floats) -> Floats:
-        """The probability above each of some close, increasing points.
+        """Return the probability above each of some close, increasing points.
 
         Adding up positive pieces from the top keeps small tails accurate.
         """
@@ -96,7 +100,7 @@ class Beta:
 
 
 def ratio_tail(counts: Counts, ratio: float) -> float:
-    """P(U / V ≥ ratio), which at a ratio of 1 is Fisher's one-sided p-value."""
+    """Compute P(U / V ≥ ratio), which at a ratio of 1 is Fisher's one-sided p-value."""
     u, v = _betas(counts)
     if v.is_point or math.log(ratio) < math.log(u.low / v.high):
         return 1.0
@@ -104,11 +108,12 @@ def ratio_tail(counts: Counts, ratio: float) -> float:
 
 
 def difference_tail(counts: Counts, difference: float) -> float:
-    """The p-value against the rates differing by at least this much."""
+    """Compute P(U − V ≥ difference), the p-value against the rates differing by that much."""
     return _exceedance(*_betas(counts), 1.0, difference)[0]
 
 
 def ratio_upper_bound(counts: Counts, alpha: float) -> float:
+    """Compute the melded upper bound on the ratio of rates: the 1 − alpha quantile of U / V."""
     u, v = _betas(counts)
     if v.is_point or alpha <= _LEFT_OUT:
         return math.inf
@@ -121,10 +126,11 @@ def ratio_upper_bound(counts: Counts, alpha: float) -> float:
     center = math.log(u.mean / v.mean)
     deviation = math.sqrt(u.variance / u.mean**2 + v.variance / v.mean**2)
     bracket = math.log(u.low / v.high), math.log(u.high / v.low)
-    return math.exp(_solve(tail, alpha, center, deviation, bracket))
+    return math.exp(_invert_tail(tail, alpha, center, deviation, bracket))
 
 
 def difference_upper_bound(counts: Counts, alpha: float) -> float:
+    """Compute the melded upper bound on the gap in rates: the 1 − alpha quantile of U − V."""
     u, v = _betas(counts)
     if (u.is_point and v.is_point) or alpha <= _LEFT_OUT:
         return 1.0
@@ -134,17 +140,18 @@ def difference_upper_bound(counts: Counts, alpha: float) -> float:
         return probability, by_offset
 
     deviation = math.sqrt(u.variance + v.variance)
-    return _solve(tail, alpha, u.mean - v.mean, deviation, (u.low - v.high, u.high - v.low))
+    return _invert_tail(tail, alpha, u.mean - v.mean, deviation, (u.low - v.high, u.high - v.low))
 
 
 def _betas(counts: Counts) -> tuple[Beta, Beta]:
+    """Return the distributions of U and V."""
     k0, n0, k1, n1 = counts
     # Less than one person counts as none, which can only widen the bound.
     return Beta(k0 + 1, (n0 - k0) * (n0 - k0 >= 1)), Beta(k1 * (k1 >= 1), n1 - k1 + 1)
 
 
 def _exceedance(u: Beta, v: Beta, slope: float, offset: float) -> tuple[float, float, float]:
-    """P(U > slope · V + offset), and how fast it falls with the offset and with the slope."""
+    """Compute P(U > slope · V + offset), and how fast it falls with the offset and the slope."""
     if v.is_point:
         return u.between(offset, 1.0), u.density_at(offset), 0.0
     # Below `start` U is sure to exceed the line, and above `stop` sure not to. In between both
@@ -157,22 +164,22 @@ def _exceedance(u: Beta, v: Beta, slope: float, offset: float) -> tuple[float, f
     start, stop = max(start, v.low), min(stop, v.high)
     if start >= stop:
         return certain, 0.0, 0.0
-    points = start + (stop - start) * NODES
-    masses = (stop - start) * WEIGHTS * v.density(points)
+    points = start + (stop - start) * _NODES
+    masses = (stop - start) * _WEIGHTS * v.density(points)
     line = slope * points + offset
     crossing = masses * u.density(line)
     probability = certain + float(masses.dot(u.above(line)))
     return probability, float(crossing.sum()), float(crossing.dot(points))
 
 
-def _solve(
+def _invert_tail(
     tail: Callable[[float], tuple[float, float]],
     alpha: float,
     center: float,
     deviation: float,
     bracket: tuple[float, float],
 ) -> float:
-    """Where a tail equals alpha: Newton's method on its logarithm, which is concave."""
+    """Find where a tail equals alpha, by Newton's method on its logarithm, which is concave."""
     low, high = bracket
     point = center - float(special.ndtri(alpha)) * deviation
     for _ in range(_MOST_STEPS):
@@ -235,7 +242,7 @@ class DisparateImpactResult:
         """
         alpha = arguments.probability("alpha", alpha)
         if _uses_wald(self.method, self._counts):
-            return max(self.ratio + _z(alpha) * self._wald_error(), 0.0)
+            return max(self.ratio + _normal_quantile(alpha) * self._wald_error(), 0.0)
         return ratio_upper_bound(self._counts, alpha)
 
     @checks_keywords
@@ -260,8 +267,8 @@ class DisparateImpactResult:
         """
         alpha = arguments.probability("alpha", alpha)
         if _uses_wald(self.method, self._counts):
-            return max(self.ratio - _z(alpha) * self._wald_error(), 0.0)
-        return 1 / ratio_upper_bound(_swapped(self._counts), alpha)
+            return max(self.ratio - _normal_quantile(alpha) * self._wald_error(), 0.0)
+        return 1 / ratio_upper_bound(_swap_groups(self._counts), alpha)
 
     @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
@@ -318,7 +325,7 @@ class DisparateImpactResult:
             margin = min(self.ratio - min_ratio, 1 / min_ratio - self.ratio)
             pvalue = float(special.ndtr(-margin / self._wald_error()))
         else:
-            orders = self._counts, _swapped(self._counts)
+            orders = self._counts, _swap_groups(self._counts)
             pvalue = max(ratio_tail(counts, 1 / min_ratio) for counts in orders)
         return EquivalenceTest(pvalue < alpha, pvalue, min_ratio, alpha)
 
@@ -385,7 +392,7 @@ class BalancedErrorRateResult:
         >>> round(result.lower_bound(), 2)
         0.35
         """
-        return (1 - self._largest_difference(_swapped(self._counts), alpha)) / 2
+        return (1 - self._largest_difference(_swap_groups(self._counts), alpha)) / 2
 
     @checks_keywords
     def confidence_interval(self, level: float = 0.95) -> ConfidenceInterval:
@@ -416,7 +423,7 @@ class BalancedErrorRateResult:
             return difference_upper_bound(counts, alpha)
         k0, n0, k1, n1 = counts
         error = math.sqrt(k0 * (n0 - k0) / n0**3 + k1 * (n1 - k1) / n1**3)
-        return min(max(k0 / n0 - k1 / n1 + _z(alpha) * error, -1.0), 1.0)
+        return min(max(k0 / n0 - k1 / n1 + _normal_quantile(alpha) * error, -1.0), 1.0)
 
 
 @checks_keywords
@@ -450,7 +457,7 @@ def disparate_impact(
     >>> round(result.ratio, 3), round(result.confidence_interval().high, 3)
     (0.344, 0.903)
     """
-    counts = k0, n0, k1, n1 = _checked(k0, n0, k1, n1, method)
+    counts = k0, n0, k1, n1 = _check_counts(k0, n0, k1, n1, method)
     without_reference = math.inf if k0 else math.nan
     return DisparateImpactResult(k0 * n1 / (k1 * n0) if k1 else without_reference, method, counts)
 
@@ -485,8 +492,31 @@ def balanced_error_rate(
     >>> balanced_error_rate(10, 100, 30, 100).rate
     0.4
     """
-    counts = k0, n0, k1, n1 = _checked(k0, n0, k1, n1, method)
+    counts = k0, n0, k1, n1 = _check_counts(k0, n0, k1, n1, method)
     return BalancedErrorRateResult((n0 * n1 - k1 * n0 + k0 * n1) / (2 * n0 * n1), method, counts)
+
+
+def _check_counts(k0: int, n0: int, k1: int, n1: int, method: str) -> tuple[int, int, int, int]:
+    arguments.choice("method", method, ("exact", "wald"))
+    return (
+        *arguments.favorable_of_total("k0", k0, "n0", n0),
+        *arguments.favorable_of_total("k1", k1, "n1", n1),
+    )
+
+
+def _uses_wald(method: str, counts: Counts) -> bool:
+    # An empty cell would make Wald's formula treat that group's rate as known without error.
+    k0, n0, k1, n1 = counts
+    return method == "wald" and 0 < k0 < n0 and 0 < k1 < n1
+
+
+def _swap_groups(counts: Counts) -> Counts:
+    k0, n0, k1, n1 = counts
+    return k1, n1, k0, n0
+
+
+def _normal_quantile(alpha: float) -> float:
+    return -float(special.ndtri(alpha))
 
 
 @overload
@@ -494,7 +524,10 @@ def clopper_pearson(k: float, n: float, alpha: float) -> tuple[float, float]: ..
 @overload
 def clopper_pearson(k: Integers, n: int | Integers, alpha: float) -> tuple[Floats, Floats]: ...
 def clopper_pearson(k: float | Integers, n: float | Integers, alpha: float) -> tuple[Any, Any]:
-    """Exact bounds on the rate behind k of n, each one-sided at `alpha`."""
+    """Compute the Clopper–Pearson bounds on the rate behind k of n, each one-sided at `alpha`.
+
+    They are the alpha quantile of Beta(k, n − k + 1) and the 1 − alpha one of Beta(k + 1, n − k).
+    """
     hits, sizes = np.broadcast_arrays(k, n)
     a, b = np.where(hits > 0, hits, 1.0), np.where(hits < sizes, sizes - hits, 1.0)
     low = np.where(hits > 0, special.betaincinv(a, sizes - hits + 1.0, alpha), 0.0)
@@ -510,31 +543,8 @@ def clopper_pearson(k: float | Integers, n: float | Integers, alpha: float) -> t
     return (low, high) if low.ndim else (float(low), float(high))
 
 
-def _checked(k0: int, n0: int, k1: int, n1: int, method: str) -> tuple[int, int, int, int]:
-    arguments.choice("method", method, ("exact", "wald"))
-    return (
-        *arguments.favorable_of_total("k0", k0, "n0", n0),
-        *arguments.favorable_of_total("k1", k1, "n1", n1),
-    )
-
-
-def _uses_wald(method: str, counts: Counts) -> bool:
-    # An empty cell would make Wald's formula treat that group's rate as known without error.
-    k0, n0, k1, n1 = counts
-    return method == "wald" and 0 < k0 < n0 and 0 < k1 < n1
-
-
-def _swapped(counts: Counts) -> Counts:
-    k0, n0, k1, n1 = counts
-    return k1, n1, k0, n0
-
-
-def _z(alpha: float) -> float:
-    return -float(special.ndtri(alpha))
-
-
 def local_level(size: int, alpha: float) -> float:
-    """The two-sided level at each cutoff that keeps one group's whole band at alpha.
+    """Return the two-sided level at each cutoff that keeps one group's whole band at alpha.
 
     alpha / n is Bonferroni's over the order statistics. The other term has the known order of the
     exact level, 1 / (log n · log log n), with a constant that the tests check by exact recursion.
@@ -547,7 +557,10 @@ def local_level(size: int, alpha: float) -> float:
 def ratio_band(
     favorable: Integers, size: int, reference_favorable: Integers, reference_size: int, alpha: float
 ) -> tuple[Floats, Floats]:
-    """Each group's band takes half of alpha. The upper end is infinite where it has no bound."""
+    """Bound the ratio of rates at all cutoffs at once, by equal local levels.
+
+    Each group's band takes half of alpha. The upper end is infinite where it has no bound.
+    """
     low, high = clopper_pearson(favorable, size, local_level(size, alpha / 2) / 2)
     level = local_level(reference_size, alpha / 2) / 2
     reference_low, reference_high = clopper_pearson(reference_favorable, reference_size, level)

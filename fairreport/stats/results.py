@@ -39,8 +39,10 @@ class EquivalenceTest:
     alpha: float
 
 
-def decided(upper_bound: float, pvalue: float, limit: float, alpha: float) -> EquivalenceTest:
-    """The test that rejects when the upper bound is under the limit."""
+def equivalence_from_bound(
+    upper_bound: float, pvalue: float, limit: float, alpha: float
+) -> EquivalenceTest:
+    """Build the test that rejects when the upper bound is under the limit."""
     rejected = upper_bound < limit
     # With the limit on the bound itself, rounding could put the two on opposite sides.
     pvalue = min(pvalue, math.nextafter(alpha, 0)) if rejected else max(pvalue, alpha)

@@ -1,4 +1,4 @@
-"""One group's scores, sorted, with the number of people at each.
+"""One group's data: a sorted `Sample`, or a `Side` of sums by cell. Also shared array helpers.
 
 A *row* is a person's position in the sorted group, counted from 0. An *index* is a position in
 `values`. They are the same when every count is 1.
@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Pair = tuple[float, float]
 
 # Processing one value with a count takes about as long as this many plain rows.
 _ROWS_PER_COUNTED_VALUE = 3
@@ -24,13 +25,6 @@ _FEW_ROWS = 1024
 # BLAS splits longer products among threads, which makes the last digits depend on their
 # number and is slow on a busy machine. Arrays of this length also stay in the processor's cache.
 BLOCK = 8192
-
-Pair = tuple[float, float]
-
-
-def sum_by(codes: NDArray[Any], values: NDArray[Any], size: int = 0) -> Floats:
-    """Add up the values that have each code from 0."""
-    return np.asarray(np.bincount(codes, values, size), dtype=np.float64)
 
 
 class Sample:
@@ -57,14 +51,15 @@ class Sample:
         return cls(values, edges)
 
     def index_of(self, rows: Integers) -> Integers:
+        """Map each person's row to the index of their value."""
         return rows if self.edges is None else self.edges[1:].searchsorted(rows, "right")
 
     def at(self, rows: Integers) -> Floats:
-        """The scores of the people in these rows."""
+        """Return the scores of the people in these rows."""
         return self.values.take(self.index_of(rows))
 
     def quantile(self, levels: Floats) -> Floats:
-        """The smallest score with at least this share of the group at or below it."""
+        """Return the smallest score with at least each share of the group at or below it."""
         levels = np.asarray(levels, dtype=np.float64)
         # ceil(k / n * n) is not always k, so round first, and check the row by division.
         nearest = np.rint(levels * self.size)
@@ -90,7 +85,7 @@ class Sample:
         return people if isinstance(people, np.ndarray) else int(people)
 
     def compact(self) -> "Sample":
-        """The same people in the form that is cheapest to compare: plain rows, or counts."""
+        """Return the same people in the form that is cheapest to compare: plain rows, or counts."""
         return self._other_form or self
 
     @cached_property
@@ -113,7 +108,7 @@ class Sample:
 
 
 def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integers, Integers]:
-    """The row of the other group at each level `people / size`, left-continuous and exact.
+    """Find the other group's row at each level `people / size`, left-continuous and exact.
 
     Also returns how far into that row the level lies, from 1 to `size`, in parts of `size`.
     """
@@ -125,33 +120,6 @@ def matching_rows(people: Integers, size: int, other_size: int) -> tuple[Integer
     huge = people.astype(object) * other_size
     huge_rows = (huge - 1) // size
     return huge_rows.astype(np.int64), (huge - huge_rows * size).astype(np.int64)
-
-
-def rising(scores: Floats) -> tuple[Indices, Floats]:
-    """The order, and the scores along it. None may be NaN."""
-    # Rounded scores arrive nearly in order, and only the stable sort is then linear.
-    nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100
-    order = np.argsort(scores, kind="stable") if nearly_sorted else _rough_order(scores)
-    scores = scores.take(order)
-    if (scores[1:] < scores[:-1]).any():
-        within = np.argsort(scores, kind="stable")
-        order, scores = order.take(within), scores.take(within)
-    return order, scores
-
-
-def _rough_order(scores: Floats) -> Indices:
-    """The index takes the place of the last digits, since sort is far faster than argsort."""
-    index_bits = (1 << len(scores).bit_length()) - 1
-    keys = scores.view(np.int64) & ~index_bits
-    np.bitwise_xor(keys, (2**63 - 1) & ~index_bits, out=keys, where=keys < 0)
-    keys |= np.arange(len(keys))
-    keys.sort()
-    keys &= index_bits
-    return keys
-
-
-def dot(a: Floats, b: Floats) -> float:
-    return float(a.dot(b) if len(a) <= BLOCK else np.einsum("i,i", a, b))
 
 
 @dataclass(frozen=True)
@@ -173,14 +141,17 @@ class Side:
     rough: bool = False
     """The cubes are only typical ones."""
     heads: float = 1
+    """The number of people."""
     unseen: Sequence[Pair] = ()
-    """Heavy people whom it may lack: how many usual people each weighs, and all their share."""
+    """Heavy people whom the sample may lack: one's weight in usual people, and the share of all."""
 
     @classmethod
     def of_counts(cls, counts: Floats) -> "Side":
+        """Build the side of independent people of equal weight, from their number in each cell."""
         return cls(counts, counts, counts)
 
     def times(self, factors: Floats | float) -> "Side":
+        """Multiply each cell's coefficients by a factor."""
         return replace(
             self,
             coefficients=self.coefficients * factors,
@@ -188,3 +159,36 @@ class Side:
             cubes=self.cubes * factors * factors * factors,
             factors=self.factors * factors,
         )
+
+
+def sum_by(codes: NDArray[Any], values: NDArray[Any], size: int = 0) -> Floats:
+    """Add up the values that have each code from 0."""
+    return np.asarray(np.bincount(codes, values, size), dtype=np.float64)
+
+
+def rising(scores: Floats) -> tuple[Indices, Floats]:
+    """Sort scores, none of them NaN. Return the order and the sorted scores."""
+    # Rounded scores arrive nearly in order, and only the stable sort is then linear.
+    nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100
+    order = np.argsort(scores, kind="stable") if nearly_sorted else _rough_order(scores)
+    scores = scores.take(order)
+    if (scores[1:] < scores[:-1]).any():
+        within = np.argsort(scores, kind="stable")
+        order, scores = order.take(within), scores.take(within)
+    return order, scores
+
+
+def _rough_order(scores: Floats) -> Indices:
+    """Argsort by all but the last bits, which hold the index: sort is far faster than argsort."""
+    index_bits = (1 << len(scores).bit_length()) - 1
+    keys = scores.view(np.int64) & ~index_bits
+    np.bitwise_xor(keys, (2**63 - 1) & ~index_bits, out=keys, where=keys < 0)
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= index_bits
+    return keys
+
+
+def dot(a: Floats, b: Floats) -> float:
+    """Compute a dot product whose digits do not depend on the number of threads."""
+    return float(a.dot(b) if len(a) <= BLOCK else np.einsum("i,i", a, b))

@@ -35,33 +35,33 @@ def to_withhold(
     infinite cost is published whatever it gives away. For a yes or no, `hits` counts each cell's
     yeses. The totals in `sensitive` are protected too, whatever their size.
     """
-    random, rows = np.random.RandomState(0), [*members, *((each, None) for each in sensitive)]
-    ends = np.cumsum([0, *(len(own) for own, _ in rows)])
-    weights = np.concatenate([np.ones(len(own)) if by is None else by for own, by in rows])
-    columns = np.concatenate([own for own, _ in rows])
+    random, rows = np.random.RandomState(0), [*members, *((total, None) for total in sensitive)]
+    ends = np.cumsum([0, *(len(part) for part, _ in rows)])
+    weights = np.concatenate([np.ones(len(part)) if by is None else by for part, by in rows])
+    columns = np.concatenate([part for part, _ in rows])
     both = Matrix((weights, columns, ends), shape=(len(rows), len(people)))
     # Cells that every sum treats alike cannot be told apart, so they count as one block.
     marks = both.T @ random.uniform(1, 2, len(rows))
     cells = np.flatnonzero((people > 0) & (marks != 0))
     _, first, block = np.unique(marks[cells], return_index=True, return_inverse=True)
     both, totals = both[:, cells[first]], np.bincount(block, people[cells])
-    sizes, way = np.ceil(totals - 1e-6).clip(min=1), np.zeros(len(totals))
+    sizes, direction = np.ceil(totals - 1e-6).clip(min=1), np.zeros(len(totals))
     if not (sensitive or (sizes < fewest).any()):
         return np.zeros(len(members), dtype=np.bool_)
     if hits is not None:
         yeses = np.bincount(block, hits[cells])
-        way += (yeses <= 0) * 1.0 - (yeses >= totals * (1 - 1e-12))
+        direction += (yeses <= 0) * 1.0 - (yeses >= totals * (1 - 1e-12))
     sums, forced = both[: len(members)], np.isinf(costs)
-    blocks = _Blocks(sums, both[len(members) :], sizes, way, fewest, random)
+    blocks = _Blocks(sums, both[len(members) :], sizes, direction, fewest, random)
     # That nobody in a large group was chosen is a finding, and it is true of each of them.
     held = sums.sign()
     heads = held @ sizes
-    uniform = (np.abs(held @ way) == held.sum(axis=1)) & (heads >= fewest)
+    uniform = (np.abs(held @ direction) == held.sum(axis=1)) & (heads >= fewest)
     fixed = forced | uniform
     guide = blocks.widest_change(fixed)
     if (uniform & ~forced).any():
         told = sums.T @ (uniform | (forced & (heads < fewest))) > 0
-        if blocks.unmoved(guide, ~told).shape[0]:  # It would give away others too.
+        if blocks.exposed_totals(guide, ~told).shape[0]:  # It would give away others too.
             fixed, guide = forced, blocks.widest_change(forced)
     few = (heads > 0) & (heads < fewest) & ~forced
     return blocks.search(np.where(fixed, np.inf, np.where(few, 0, costs)), guide.real)
@@ -69,10 +69,12 @@ def to_withhold(
 
 @dataclass(frozen=True)
 class _Blocks:
+    """The cells, merged into blocks that every sum treats alike."""
+
     sums: Matrix
     secrets: Matrix
     sizes: Floats
-    way: Floats
+    direction: Floats
     """1 for a block whose total can only rise, -1 for one that can only fall, and otherwise 0."""
     fewest: int
     random: np.random.RandomState
@@ -82,12 +84,12 @@ class _Blocks:
         costs = costs * self.random.uniform(1, 1.001, len(costs))
         demands = []
         while True:
-            exposed = self.unmoved(self.widest_change(costs > 0), np.abs(guide) > _ZERO)
+            exposed = self.exposed_totals(self.widest_change(costs > 0), np.abs(guide) > _ZERO)
             exposed = exposed[np.flatnonzero(np.abs(exposed @ guide) > _ZERO)]
             if not exposed.shape[0]:
                 return np.asarray(costs == 0)
             demands.append(sparse.diags(np.sign(exposed @ guide)) @ exposed)
-            change = self._cheapest(costs, sparse.vstack(demands, "csr"))
+            change = self._cheapest_change(costs, sparse.vstack(demands, "csr"))
             if change is None:
                 return np.isfinite(costs)  # The solver failed, and this is always safe.
             costs = np.where(np.isfinite(costs) & (np.abs(self.sums @ change) > _ZERO), 0, costs)
@@ -97,15 +99,15 @@ class _Blocks:
 
         Its imaginary part is a second one, so that no total is unmoved by chance.
         """
-        count, sums = len(self.way), self.sums[np.flatnonzero(published)]
-        change = self.way
+        count, sums = len(self.direction), self.sums[np.flatnonzero(published)]
+        change = self.direction
         if np.any(sums @ change):
             # Each block that can move only one way does so, by 1 or more, if it can at all.
-            moved = sparse.hstack([-sparse.diags(self.way), sparse.identity(count)])
+            moved = sparse.hstack([-sparse.diags(self.direction), sparse.identity(count)])
             bounds = [(None, None)] * count + [(0, 1)] * count
-            found = _solved(np.repeat([0, -1], count), moved, np.zeros(count), sums, bounds)
-            change = np.zeros(count) if found is None else found[:count]
-        free = (self.way == 0) | (np.abs(change) > 0.5)
+            solution = _solve_lp(np.repeat([0, -1], count), moved, np.zeros(count), sums, bounds)
+            change = np.zeros(count) if solution is None else solution[:count]
+        free = (self.direction == 0) | (np.abs(change) > 0.5)
         shown, noise = sums[:, np.flatnonzero(free)], np.zeros((2, count))
         # Rows of one length make the solver converge sooner.
         shown = sparse.diags(shown.sum(axis=1).clip(min=1) ** -0.5) @ shown
@@ -117,14 +119,14 @@ class _Blocks:
         noise /= 1 + 2 * np.abs(noise).max()
         return np.asarray(np.where(free, change, 0) + noise[0] + 1j * noise[1])
 
-    def unmoved(self, change: NDArray[np.complex128], among: Mask) -> Matrix:
+    def exposed_totals(self, change: NDArray[np.complex128], among: Mask) -> Matrix:
         """List the secrets, and the totals of at most four people, that a change leaves alone."""
         small = np.flatnonzero(among & (self.sizes < self.fewest))
         is_still = np.abs(change[small]) < _ZERO
         still, small = small[is_still], small[~is_still]
         # Any other total is the difference of two halves, each a block or two lone people.
         lone = small[self.sizes[small] == 1]
-        one, other = (np.tile(lone[each], 2) for each in np.triu_indices(len(lone), 1))
+        one, other = (np.tile(lone[index], 2) for index in np.triu_indices(len(lone), 1))
         signs = np.concatenate([np.zeros(len(small)), np.repeat([1, -1], len(one) // 2)])
         one, other = np.concatenate([small, one]), np.concatenate([small, other])
         halves = change[one] + signs * change[other]
@@ -134,38 +136,38 @@ class _Blocks:
         runs = np.cumsum(np.abs(np.diff(halves[order], prepend=np.inf)) > _ZERO)
         order = order[np.lexsort((people[order], runs))]
         leaders = order[np.searchsorted(runs, runs)]
-        found = (leaders != order) & (people[leaders] + people[order] < self.fewest)
+        exposed = (leaders != order) & (people[leaders] + people[order] < self.fewest)
         unit = sparse.identity(len(change), format="csr")
         first, second = (
-            sparse.diags(flips[at] + 0.0)
-            @ (unit[one[at]] + sparse.diags(signs[at]) @ unit[other[at]])
-            for at in (leaders[found], order[found])
+            sparse.diags(flips[chosen] + 0.0)
+            @ (unit[one[chosen]] + sparse.diags(signs[chosen]) @ unit[other[chosen]])
+            for chosen in (leaders[exposed], order[exposed])
         )
         secrets = self.secrets[np.flatnonzero(np.abs(np.asarray(self.secrets @ change)) < _ZERO)]
         return Matrix(sparse.vstack([unit[still], first - second, secrets]))
 
-    def _cheapest(self, costs: Floats, rising: Matrix) -> Floats | None:
+    def _cheapest_change(self, costs: Floats, rising: Matrix) -> Floats | None:
         """Find the change that raises each of some totals, and moves the sums at least cost."""
-        fixed, count = np.isinf(costs), len(self.way)
+        fixed, count = np.isinf(costs), len(self.direction)
         slack = sparse.identity(len(costs), format="csc")[:, np.flatnonzero(~fixed)]
-        bounds: list[Any] = [(0 if w > 0 else None, 0 if w < 0 else None) for w in self.way]
-        found = _solved(
+        bounds: list[Any] = [(0 if w > 0 else None, 0 if w < 0 else None) for w in self.direction]
+        solution = _solve_lp(
             np.concatenate([np.zeros(count), costs[~fixed], costs[~fixed]]),
             -rising,
             -self.random.uniform(1, 2, rising.shape[0]),
             sparse.hstack([self.sums, -slack, slack]),
             bounds + [(0, None)] * (2 * slack.shape[1]),
         )
-        return None if found is None else found[:count]
+        return None if solution is None else solution[:count]
 
 
-def _solved(costs: Any, under: Any, limits: Any, zero: Any, bounds: list[Any]) -> Floats | None:
+def _solve_lp(costs: Any, under: Any, limits: Any, zero: Any, bounds: list[Any]) -> Floats | None:
     """Minimize a cost with `under` at most its limits and `zero` at 0. Columns may be left off."""
     from scipy.optimize import linprog
 
     under, zero = (
-        sparse.hstack([each, Matrix((each.shape[0], len(costs) - each.shape[1]))])
-        for each in (under, zero)
+        sparse.hstack([matrix, Matrix((matrix.shape[0], len(costs) - matrix.shape[1]))])
+        for matrix in (under, zero)
     )
-    found: Floats | None = linprog(costs, under, limits, zero, np.zeros(zero.shape[0]), bounds).x
-    return found
+    solution: Floats | None = linprog(costs, under, limits, zero, np.zeros(zero.shape[0]), bounds).x
+    return solution

@@ -7,6 +7,9 @@ builds its potential from the same gaps.
 Between two crossings of F and G both potentials are straight lines, so their sums over such a run
 follow from running sums of powers. The crossings are found by cutting ranges of rows into ever
 smaller ones, and a range is left whole once one group is ahead all through it.
+
+`sweep` serves every case. For large groups, `by_crossings` is a quicker way to W_1, and
+`by_products` to the bare estimate of W_2.
 """
 
 import math
@@ -17,29 +20,23 @@ import numpy as np
 
 from fairreport.stats.sample import BLOCK, Floats, Integers, Sample, dot, matching_rows
 
-# Between these, the square of a potential with p <= 2 is safe without rescaling.
-_LARGEST_PLAIN_SCORE = 1e30
-_SMALLEST_PLAIN_DISTANCE = 1e-30
+# Up to this many values, a sweep is the fastest. The route depends on the data alone, so an earlier
+# comparison never changes a later one's digits.
+_LARGE = 25_000
+_CHUNK = 2**15
 
-CHUNK = 2**15
+# Between these, the square of a potential with p <= 2 neither underflows nor overflows.
+_SMALLEST, _LARGEST = 1e-30, 1e30
+# The relative rounding error above which a shortcut gives way to the sweep.
+_TOLERANCE = 1e-9
+_ROUNDING = 30 * sys.float_info.epsilon
 
-_PIECES = 8
-_FIRST_PIECES = 512
+# The search for crossings cuts the rows into this many ranges at first, and then each open one.
+_FIRST_PIECES, _PIECES = 512, 8
 # Where the groups are so alike that more ranges than this share stay open, a sweep is quicker.
 _MOST_OPEN = 1 / 16
-# Between these, the square of a potential is safe.
-_NARROWEST, _WIDEST = 1e-30, 1e30
-_CROSSINGS_TOLERANCE = 1e-9
 # A potential that varies less than this share of its group's variance loses too many digits.
 _FLATTEST = 1e-4
-
-_ROUNDING = 30 * sys.float_info.epsilon
-_PRODUCTS_TOLERANCE = 1e-9
-_FARTHEST = 1e30
-
-# The route depends on the data alone, so an earlier comparison never changes a later one's digits.
-# Up to this many values, a sweep is the fastest.
-_LARGE = 25_000
 
 
 class Moments(NamedTuple):
@@ -51,7 +48,7 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, counts: Floats | None, people: float) -> "Moments":
-        """The moments of `values`, which are overwritten."""
+        """Compute the moments of `values`, which are overwritten."""
         mean = (float(values.sum()) if counts is None else dot(values, counts)) / people
         values -= mean
         return cls(people, mean, dot(values, values if counts is None else values * counts))
@@ -74,7 +71,7 @@ class Transport(NamedTuple):
     unit: float = 1.0
 
     def standard_error(self) -> float:
-        """sqrt(s²_X / n + s²_Y / m)."""
+        """Return the standard error of the cost, sqrt(s²_X / n + s²_Y / m)."""
         return math.sqrt(sum(side.squares / side.people**2 for side in (self.first, self.second)))
 
 
@@ -95,16 +92,17 @@ class _Summary(NamedTuple):
 
 
 def sweep(x: Sample, y: Sample, p: float) -> Transport:
-    if p in (1, 2) and max(-x.lowest, x.highest, -y.lowest, y.highest) < _LARGEST_PLAIN_SCORE:
+    """Compute the distance and the potentials by a pass over each group. It works for any p."""
+    if p in (1, 2) and max(-x.lowest, x.highest, -y.lowest, y.highest) < _LARGEST:
         plain = _sweep_in_units(x, y, p, 1.0, 1.0)
-        if plain.distance > _SMALLEST_PLAIN_DISTANCE:
+        if plain.distance > _SMALLEST:
             return plain
     # In units of the largest gap no power overflows, and only negligible ones underflow. The
     # potentials need a unit of their own, since they also see gaps that no cell has.
     largest = largest_next = 0.0
     for own, other in ((x, y), (y, x)):
         for start in range(0, len(own.values), BLOCK):
-            block = _block(own, other, start)
+            block = _match_block(own, other, start)
             largest = max(largest, float(np.abs(block.gaps).max()))
             largest_next = max(largest_next, float(np.abs(block.next_gaps).max(initial=0)))
     unit = max(largest, largest_next) or 1.0
@@ -117,7 +115,7 @@ def _sweep_in_units(x: Sample, y: Sample, p: float, cost_unit: float, unit: floa
     for own, other in ((x, y), (y, x)):
         moments, carried = Moments(), 0.0
         for start in range(0, len(own.values), BLOCK):
-            summary = _summarize(_block(own, other, start), p, cost_unit, unit)
+            summary = _summarize(_match_block(own, other, start), p, cost_unit, unit)
             cost += summary.cost
             moments = moments.merged(summary.moments, carried)
             carried += summary.rise
@@ -127,6 +125,7 @@ def _sweep_in_units(x: Sample, y: Sample, p: float, cost_unit: float, unit: floa
 
 
 def _summarize(block: _Block, p: float, cost_unit: float, unit: float) -> _Summary:
+    """Add up one block's cost, and build its stretch of the potential."""
     costs = _to_power(block.gaps, p, cost_unit)
     cost = float(costs.dot(block.widths))
     if cost_unit != unit:
@@ -141,7 +140,7 @@ def _summarize(block: _Block, p: float, cost_unit: float, unit: float) -> _Summa
 
 
 def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
-    """|gaps / unit| ** p, in place."""
+    """Compute |gaps / unit| ** p, in place."""
     if unit != 1:
         gaps /= unit
     if p == 2:
@@ -150,7 +149,8 @@ def _to_power(gaps: Floats, p: float, unit: float) -> Floats:
     return gaps if p == 1 else np.power(gaps, p, out=gaps)
 
 
-def _block(own: Sample, other: Sample, start: int) -> _Block:
+def _match_block(own: Sample, other: Sample, start: int) -> _Block:
+    """Match the block of values that begins at `start` with the other group."""
     stop = min(start + BLOCK, len(own.values))
     if own.edges is None:
         ends, counts, people = np.arange(start + 1, stop + 1), None, stop - start
@@ -158,17 +158,17 @@ def _block(own: Sample, other: Sample, start: int) -> _Block:
         ends = own.edges[start + 1 : stop + 1]
         counts = (ends - own.edges[start:stop]).astype(np.float64)
         people = int(own.edges[stop] - own.edges[start])
-    index, widths = _cells(ends, counts, own.size, other)
+    index, widths = _match_cells(ends, counts, own.size, other)
     matched = other.values.take(index, mode="clip")
     following = own.values[start + 1 : stop + 1]
     next_gaps = following - matched[: len(following)]
     return _Block(own.values[start:stop] - matched, next_gaps, widths, counts, people)
 
 
-def _cells(
+def _match_cells(
     ends: Integers, counts: Floats | None, size: int, other: Sample
 ) -> tuple[Integers, Floats]:
-    """For the cell that stops at each of `ends`: the index of the other's value, and the width."""
+    """Find the other group's index and the width of the cell that stops at each of `ends`."""
     rows, depth = matching_rows(ends, size, other.size)
     widths = depth.astype(np.float64)
     shared = depth == size
@@ -193,10 +193,10 @@ class PowerSums:
         self.unit = (group.highest - group.lowest) or 1.0
         self._stride = stride
         self._running = np.zeros((degree, -(-len(group.values) // stride) + 1))
-        starts = np.arange(0, CHUNK, stride)
-        for start in range(0, len(group.values), CHUNK):
-            z = self.scaled(group.values[start : start + CHUNK])
-            edges = None if group.edges is None else group.edges[start : start + CHUNK + 1]
+        starts = np.arange(0, _CHUNK, stride)
+        for start in range(0, len(group.values), _CHUNK):
+            z = self.scaled(group.values[start : start + _CHUNK])
+            edges = None if group.edges is None else group.edges[start : start + _CHUNK + 1]
             terms = z if edges is None else z * np.diff(edges)
             first, count = start // stride, -(-len(z) // stride)
             for power, running in enumerate(self._running):
@@ -208,6 +208,7 @@ class PowerSums:
 
     @classmethod
     def of(cls, group: Sample, degree: int = 2, stride: int = 32) -> "PowerSums":
+        """Return a group's power sums, which are built once and kept on it."""
         if (degree, stride) not in group.power_sums:
             group.power_sums[degree, stride] = cls(group, degree, stride)
         sums: PowerSums = group.power_sums[degree, stride]
@@ -219,17 +220,18 @@ class PowerSums:
         return z
 
     def total(self, power: int) -> float:
+        """Return the sum of z ** power over the whole group."""
         return float(self._running[power - 1, -1])
 
     def up_to(self, group: Sample, people: Floats) -> Floats:
-        """The sum of z over each rising number of people, whole or not. The stride must be 1."""
+        """Sum z over each rising number of people, whole or not. The stride must be 1."""
         ends = np.minimum(people[[0, -1]].astype(np.int64), group.size - 1)
         first, last = group.index_of(ends) + np.array([0, 2])
         edges = np.arange(first, last) if group.edges is None else group.edges[first:last]
         return np.interp(people, edges, self._running[0, first:last])
 
     def between(self, group: Sample, rows: Integers) -> Floats:
-        """Entry [k, i] is the sum of z^k from `rows[i]` up to but not including `rows[i + 1]`."""
+        """Sum z^k from `rows[i]` up to but not including `rows[i + 1]`, as entry [k, i]."""
         strides = group.index_of(rows) // self._stride
         before = np.vstack((rows, self._running.take(strides, axis=1)))
         index = strides * self._stride + np.arange(self._stride + 1)[:, None]
@@ -250,30 +252,30 @@ def _linear_moments(line: list[Floats], sums: Floats, people: int) -> Moments:
     return Moments(people, mean, max(sum(map(dot, square, sums)), 0))
 
 
-def from_zero(steps: Floats) -> Floats:
+def _cumsum_from_zero(steps: Floats) -> Floats:
     return np.concatenate(((0.0,), steps.cumsum()))
 
 
 def by_crossings(x: Sample, y: Sample) -> Transport | None:
-    """Compare two groups, or give None if a sweep is quicker or more precise."""
+    """Compute W_1 from where F and G cross. Return None if a sweep is quicker or more precise."""
     lowest = min(x.lowest, y.lowest)
     span = max(x.highest, y.highest) - lowest
-    if not _NARROWEST < span < _WIDEST or (rows := _ranges(x, y)) is None:
+    if not _SMALLEST < span < _LARGEST or (rows := _cut_at_crossings(x, y)) is None:
         return None
-    starts, signs = _runs(x, y, rows, lowest)
+    starts, signs = _sign_changes(x, y, rows, lowest)
     widths = np.diff(starts)
     # Where F = G both potentials rise, as they do in a sweep.
     slopes = np.where(signs > 0, -1.0, 1.0), np.where(signs < 0, -1.0, 1.0)
     moments: list[Moments] = []
     means = []
-    for group, own in zip((x, y), slopes, strict=True):
+    for group, group_slopes in zip((x, y), slopes, strict=True):
         table = PowerSums.of(group)
         inner = group.count_below(starts[1:])
         sums = table.between(group, np.concatenate(((0,), inner, (group.size,))))
         to_center = table.center - starts
         potential, lead = (
-            [from_zero(each[:-1] * widths) + each * to_center, each * table.unit]
-            for each in (own, signs)
+            [_cumsum_from_zero(slope[:-1] * widths) + slope * to_center, slope * table.unit]
+            for slope in (group_slopes, signs)
         )
         moments.append(_linear_moments(potential, sums, group.size))
         means.append(sum(map(dot, lead, sums)) / group.size)
@@ -282,13 +284,11 @@ def by_crossings(x: Sample, y: Sample) -> Transport | None:
     # The integral of sign(F − G) · (F − G), by parts.
     cost = means[1] - means[0]
     rounding = sys.float_info.epsilon * (16 + math.sqrt(len(starts))) * span
-    return (
-        Transport(cost, moments[0], moments[1]) if rounding < _CROSSINGS_TOLERANCE * cost else None
-    )
+    return Transport(cost, moments[0], moments[1]) if rounding < _TOLERANCE * cost else None
 
 
-def _matches(y: Sample, rows: Integers, size: int) -> tuple[Floats, Floats]:
-    """The scores of y at which G reaches and passes the share of x up to each of these rows."""
+def _matching_scores(y: Sample, rows: Integers, size: int) -> tuple[Floats, Floats]:
+    """Find the scores of y at which G reaches and passes the share of x up to each row."""
     reached, depth = matching_rows(rows + 1, size, y.size)
     first = y.at(reached)
     second = first.copy()
@@ -297,32 +297,34 @@ def _matches(y: Sample, rows: Integers, size: int) -> tuple[Floats, Floats]:
     return first, second
 
 
-def _ranges(x: Sample, y: Sample) -> Integers | None:
-    """Rows of x, such that from each to the next is one row, or F − G keeps its sign."""
+def _cut_at_crossings(x: Sample, y: Sample) -> Integers | None:
+    """Pick rows of x, such that from each to the next is one row, or F − G keeps its sign."""
     lows, highs, pieces = np.array([0]), np.array([x.size - 1]), _FIRST_PIECES
-    found = [lows, highs]
+    all_cuts = [lows, highs]
     most = _MOST_OPEN * (len(x.values) + len(y.values))
     while len(lows) and x.size > 2:
         if len(lows) > most:
             return None
         steps = -((lows - highs) // pieces)
         cuts = np.minimum(lows[:, None] + steps[:, None] * np.arange(pieces + 1), highs[:, None])
-        found.append(cuts.ravel())
+        all_cuts.append(cuts.ravel())
         scores = x.at(cuts.ravel()).reshape(cuts.shape)
         inner = np.minimum(cuts, x.size - 2).ravel()
-        reached, passed = (each.reshape(cuts.shape) for each in _matches(y, inner, x.size))
+        reached, passed = (
+            matched.reshape(cuts.shape) for matched in _matching_scores(y, inner, x.size)
+        )
         open_ = (reached[:, :-1] < scores[:, 1:]) & (passed[:, 1:] > scores[:, :-1])
         open_ &= (np.diff(cuts) > 1) & (scores[:, :-1] < scores[:, 1:])
         lows, highs, pieces = cuts[:, :-1][open_], cuts[:, 1:][open_], _PIECES
-    rows = np.sort(np.concatenate(found))
+    rows = np.sort(np.concatenate(all_cuts))
     return rows[np.diff(rows, prepend=-1) > 0]
 
 
-def _runs(x: Sample, y: Sample, rows: Integers, lowest: float) -> tuple[Floats, Floats]:
-    """The scores at which the sign of F − G changes, and that sign from there on."""
+def _sign_changes(x: Sample, y: Sample, rows: Integers, lowest: float) -> tuple[Floats, Floats]:
+    """Find the scores at which the sign of F − G changes, and that sign from there on."""
     scores = x.at(rows)
     lows, highs = scores[:-1], scores[1:]
-    met = (np.clip(each, lows, highs) for each in _matches(y, rows[:-1], x.size))
+    met = (np.clip(matched, lows, highs) for matched in _matching_scores(y, rows[:-1], x.size))
     # F is ahead after each score of x, until G catches up and then overtakes it.
     starts = np.concatenate(((lowest,), np.column_stack((lows, *met)).ravel(), scores[-1:]))
     signs = np.concatenate(((-1.0,), np.tile((1.0, 0.0, -1.0), len(lows)), (1.0,)))
@@ -333,45 +335,45 @@ def _runs(x: Sample, y: Sample, rows: Integers, lowest: float) -> tuple[Floats, 
 
 
 def by_products(short: Sample, long: Sample) -> float | None:
-    """None if the groups are so alike that the subtraction would lose too many digits."""
+    """Compute W_2 from E X² + E Y² − 2 E XY, or return None if that loses too many digits."""
     table, n, m = PowerSums.of(long, degree=1, stride=1), short.size, long.size
     reach = max(table.center - short.lowest, short.highest - table.center, table.unit) / table.unit
-    if reach > _FARTHEST:
+    if reach > _LARGEST:
         return None
     squares = products = 0.0
-    for start in range(0, len(short.values), CHUNK):
-        z = table.scaled(short.values[start : start + CHUNK])
+    for start in range(0, len(short.values), _CHUNK):
+        z = table.scaled(short.values[start : start + _CHUNK])
         stop = start + len(z) + 1
         edges = np.arange(start, stop) if short.edges is None else short.edges[start:stop]
         squares += dot(z, z if short.edges is None else z * np.diff(edges))
         products += dot(z, np.diff(table.up_to(long, edges.astype(np.float64) * (m / n))))
-    own, other = squares / n, PowerSums.of(long).total(2) / m
-    cost = own + other - 2 * products / m
-    precise = _ROUNDING * reach * math.sqrt(own + other) < _PRODUCTS_TOLERANCE * cost
+    short_square, long_square = squares / n, PowerSums.of(long).total(2) / m
+    cost = short_square + long_square - 2 * products / m
+    precise = _ROUNDING * reach * math.sqrt(short_square + long_square) < _TOLERANCE * cost
     return table.unit * math.sqrt(cost) if precise else None
 
 
 def distance(x: Sample, y: Sample, p: float) -> float:
-    """The estimate of W_p alone."""
+    """Estimate W_p alone, without the potentials."""
     short, long = sorted((x, y), key=lambda group: len(group.values))
-    if p == 2 and _is_large(x, y) and (found := by_products(short, long)):
-        return found
-    return transport(*for_order(x, y, p), p).distance
+    if p == 2 and _is_large(x, y) and (quick := by_products(short, long)):
+        return quick
+    return transport(*cheapest_form(x, y, p), p).distance
 
 
 def _is_large(x: Sample, y: Sample) -> bool:
     return len(x.values) + len(y.values) > _LARGE
 
 
-def for_order(x: Sample, y: Sample, p: float) -> tuple[Sample, Sample]:
-    """The same groups, in the form that is cheapest to compare."""
+def cheapest_form(x: Sample, y: Sample, p: float) -> tuple[Sample, Sample]:
+    """Return the same groups, in the form that is cheapest to compare at this order."""
     return (x, y) if p == 1 and _is_large(x, y) else (x.compact(), y.compact())
 
 
 def transport(x: Sample, y: Sample, p: float) -> Transport:
-    """Compare two groups. Their moments come in either order."""
+    """Compute W_p and the moments of both potentials, which come in either order."""
     x, y = sorted((x, y), key=lambda group: len(group.values))
-    found = (by_crossings(x, y) if p == 1 and _is_large(x, y) else None) or sweep(x, y, p)
+    result = (by_crossings(x, y) if p == 1 and _is_large(x, y) else None) or sweep(x, y, p)
     # Rounding must not carry the distance past the largest gap that there could be.
     widest = max(x.highest - y.lowest, y.highest - x.lowest)
-    return found._replace(distance=widest) if found.distance > widest else found
+    return result._replace(distance=widest) if result.distance > widest else result

@@ -32,9 +32,11 @@ class WeightedSample:
         return running
 
     def quantile(self, levels: Floats) -> Floats:
+        """Return the smallest value with at least each share of the weight at or below it."""
         return self.values[self.levels[:-1].searchsorted(levels - _TIE)]
 
     def count_below(self, x: Any) -> Any:
+        """Return how many people the weight below `x` stands for."""
         index = self.values.searchsorted(x, "left")
         return np.where(index > 0, self.levels[index - 1], 0) * self.size
 
@@ -52,7 +54,7 @@ AnySample = Sample | WeightedSample
 
 
 def rising_levels(levels: Floats) -> Floats:
-    """Make a distribution function rise, as one from signed weights need not."""
+    """Make a distribution function monotone, as one from signed weights need not be."""
     upper, lower = np.maximum.accumulate(levels), np.minimum.accumulate(levels[::-1])[::-1]
     return np.asarray(((upper + lower) / 2).clip(0, 1))
 
@@ -69,7 +71,7 @@ def positive(sample: WeightedSample) -> WeightedSample:
 
 
 def weighted_distance(x: WeightedSample, y: WeightedSample, p: float) -> float:
-    """Return W_p. W_1 is an area, which takes signed weights as they are."""
+    """Compute W_p. W_1 is an area, which takes signed weights as they are."""
     if p == 1:
         return _area(x, y)
     x, y = positive(x), positive(y)
@@ -78,6 +80,7 @@ def weighted_distance(x: WeightedSample, y: WeightedSample, p: float) -> float:
 
 
 def _area(x: WeightedSample, y: WeightedSample) -> float:
+    """Compute W_1 as ∫ |F − G| dx."""
     if x.values is y.values:
         values, gaps = x.values, x.levels - y.levels
     else:
@@ -92,22 +95,22 @@ def _area(x: WeightedSample, y: WeightedSample) -> float:
 
 def _by_products(x: WeightedSample, y: WeightedSample) -> float | None:
     """Return W_2 from E X² + E Y² − 2 E XY, unless that would lose too many digits."""
-    center, other, integral = y.integral
+    center, y_square, integral = y.integral
     shifted, start = x.values - center, int(x.levels.searchsorted(y.levels[0]))
     reached = np.empty(len(shifted))
-    for block in (slice(at, at + _BLOCK) for at in range(0, len(shifted), _BLOCK)):
+    for block in (slice(offset, offset + _BLOCK) for offset in range(0, len(shifted), _BLOCK)):
         first, last = y.levels.searchsorted(x.levels[block][[0, -1]])
         near = slice(max(first - 1, 0), last + 1)
         reached[block] = np.interp(x.levels[block], y.levels[near], integral[near])
     reached[:start] = x.levels[:start] * (y.lowest - center)
-    own = float(np.einsum("i,i,i", shifted, shifted, x.weights) / x.weights.sum())
+    x_square = float(np.einsum("i,i,i", shifted, shifted, x.weights) / x.weights.sum())
     products = dot(shifted[1:], np.diff(reached)) + shifted[0] * reached[0]
-    cost = own + other - 2 * products
-    return math.sqrt(cost) if _LEAST_COST * (own + other) < cost < math.inf else None
+    cost = x_square + y_square - 2 * products
+    return math.sqrt(cost) if _LEAST_COST * (x_square + y_square) < cost < math.inf else None
 
 
 def _by_slices(x: WeightedSample, y: WeightedSample, p: float) -> float:
-    """Add up the slices of ranks in which neither sample moves."""
+    """Compute W_p over the slices of ranks in which neither quantile function moves."""
     order = np.argsort(ends := np.concatenate((x.levels, y.levels)), kind="stable")
     widths = np.diff(ends.take(order), prepend=0)
     # A slice belongs to the first value of each group whose level is not yet passed.

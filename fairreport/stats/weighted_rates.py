@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement, product
 
 import numpy as np
 
-from fairreport.stats.influence import Contrast, Fit, pearson_fit
+from fairreport.stats.influence import Contrast, PearsonFit, pearson_fit
 from fairreport.stats.rates import Counts
 from fairreport.stats.sample import Floats, Indices, dot
 
@@ -28,38 +28,41 @@ class Rates:
         self.own, self.other = (
             round(s.value) if abs(s.value - round(s.value)) < 1e-12 else s.value for s in sums
         )
-        terms = [found.influences for found in sums]
-        self._second = [dot(*two) for two in combinations_with_replacement(terms, 2)]
-        self._third = [contrast.third(*three) for three in combinations_with_replacement(terms, 3)]
+        terms = [estimate.influences for estimate in sums]
+        self._covariances = [dot(*two) for two in combinations_with_replacement(terms, 2)]
+        self._third_moments = [
+            contrast.third(*three) for three in combinations_with_replacement(terms, 3)
+        ]
         self._expected, self._extra = sums[1].expected, contrast.extra
         self._is_adjusted = contrast.balance is not None
         self._sizes, self._bounds = contrast.sizes, dict[float, tuple[float, float]]()
 
     def _as_counts(self, side: int) -> tuple[int, int] | None:
+        """Return a side's hits and people, if its people are independent and of equal weight."""
         rate, size = (self.own, self.other)[side], self._sizes[side]
         people, hits = round(size), round(rate * size)
-        seen = size, self._extra.heavy[side] * size, rate * size, self._second[2 * side] * size
-        due = people, 1, hits, rate * (1 - rate)
-        is_plain = all(map(partial(math.isclose, rel_tol=1e-10, abs_tol=1e-9), seen, due))
+        seen = size, self._extra.heavy[side] * size, rate * size, self._covariances[2 * side] * size
+        expected = people, 1, hits, rate * (1 - rate)
+        is_plain = all(map(partial(math.isclose, rel_tol=1e-10, abs_tol=1e-9), seen, expected))
         return (hits, people) if is_plain and not self._is_adjusted else None
 
     @property
     def own_counts(self) -> tuple[int, int] | None:
-        """So many of so many, if the group is a plain count of people of equal weight."""
+        """The group's hits and people, if it is a plain count of people of equal weight."""
         return self._as_counts(0)
 
     @cached_property
     def counts(self) -> Counts | None:
-        """The same of both groups, if nobody is in both."""
-        own, other = self._as_counts(0), self._as_counts(1)
-        return (*own, *other) if own and other and not self._extra.overlap else None
+        """Both groups' hits and people, if both are plain counts and nobody is in both."""
+        first, second = self._as_counts(0), self._as_counts(1)
+        return (*first, *second) if first and second and not self._extra.overlap else None
 
-    def fit(self, s: float, t: float) -> Fit:
+    def fit(self, s: float, t: float) -> PearsonFit:
         """Bound s times the group's rate plus t times the reference's."""
         return self._fit(s, t, s * self.own + t * self.other)
 
-    def _fit(self, s: float, t: float, value: float) -> Fit:
-        (uu, uv, vv), (uuu, uuv, uvv, vvv) = self._second, self._third
+    def _fit(self, s: float, t: float, value: float) -> PearsonFit:
+        (uu, uv, vv), (uuu, uuv, uvv, vvv) = self._covariances, self._third_moments
         low, high = self._expected
         return pearson_fit(
             value,
@@ -69,14 +72,14 @@ class Rates:
             self._extra.reaches(value, (max(s, 0), max(t, 0)), (t * low, t * high)),
         )
 
-    def _excess(self, share: float, *, swapped: bool) -> Fit:
+    def _excess(self, share: float, *, swapped: bool) -> PearsonFit:
         """Bound one rate less the other times share / (1 - share), to scale."""
         s, t = (-share, 1 - share) if swapped else (1 - share, -share)
         # Probabilities can put an estimate below 0, where its margin would rule out every ratio.
         return self._fit(s, t, s * max(self.own, 0) + t * max(self.other, 0))
 
     def highest_ratio(self, alpha: float, *, swapped: bool = False) -> float:
-        """Return the r at which the bound on one rate less r times the other reaches zero."""
+        """Bound the ratio from above: find the r at which rate_X − r·rate_Y has a bound of 0."""
         from scipy.optimize import brentq
 
         def bound(share: float) -> float:
@@ -91,6 +94,7 @@ class Rates:
         return share / (1 - share) if share < 1 else math.inf
 
     def ratio_bounds(self, alpha: float) -> tuple[float, float]:
+        """Bound the group's rate over the reference's, on each side at alpha."""
         if alpha not in self._bounds:
             inverse = self.highest_ratio(alpha, swapped=True)
             self._bounds[alpha] = 1 / inverse if inverse else math.inf, self.highest_ratio(alpha)
@@ -106,10 +110,8 @@ class Variation:
     """The total variation, which is the largest gap in rates over all sets of categories."""
 
     def __init__(self, contrast: Contrast, codes: Sequence[Indices]) -> None:
-        self._contrast, (present, places) = (
-            contrast,
-            np.unique(np.hstack(codes), return_inverse=True),
-        )
+        self._contrast = contrast
+        present, places = np.unique(np.hstack(codes), return_inverse=True)
         self._places, size = np.split(places, [len(codes[0])]), len(present)
         sums = [contrast.sum(*self._values(marks, -1)) for marks in np.eye(size)]
         gaps, terms = np.array([s.value for s in sums]), np.array([s.influences for s in sums])
@@ -121,13 +123,18 @@ class Variation:
             sets = np.tri(size + 1, size, -1)[:, np.argsort(order)]
         errors = np.sqrt(((sets @ covariance) * sets).sum(axis=1).clip(0))
         best = {
-            int(at)
+            int(index)
             for z in _SCREENING_ERRORS
-            for at in np.argsort(-(sets @ gaps + z * errors).round(12), kind="stable")[:_SETS_KEPT]
+            for index in np.argsort(-(sets @ gaps + z * errors).round(12), kind="stable")[
+                :_SETS_KEPT
+            ]
         }
-        own = self._rates(gaps > 1e-12)
-        self._above = [own.fit(1, -1), *(self._rates(sets[at]).fit(1, -1) for at in sorted(best))]
-        self._below, self._sets = own.fit(-1, 1), max(2.0 ** min(size, 900) - 2, 2)
+        observed = self._rates(gaps > 1e-12)
+        self._above = [
+            observed.fit(1, -1),
+            *(self._rates(sets[index]).fit(1, -1) for index in sorted(best)),
+        ]
+        self._below, self._sets = observed.fit(-1, 1), max(2.0 ** min(size, 900) - 2, 2)
 
     def _values(self, marks: Floats, sign: int = 1) -> tuple[Floats, Floats]:
         return marks.take(self._places[0]), sign * marks.take(self._places[1])
@@ -136,9 +143,13 @@ class Variation:
         return Rates(self._contrast, *self._values(marks.astype(np.float64)))
 
     def bounds(self, alpha: float) -> tuple[float, float]:
-        """The data chose the set, so the lower bound shares alpha among all of them."""
+        """Bound the total variation, on each side at alpha.
+
+        The data chose the set, so the lower bound shares alpha among all sets.
+        """
         high = max(self.distance, *(fit.upper(alpha) for fit in self._above))
         return max(-self._below.upper(alpha / self._sets), 0), high
 
     def tail(self, limit: float) -> float:
+        """Return the alpha at which the upper bound equals the limit."""
         return max(fit.tail(limit) for fit in self._above)

@@ -37,18 +37,18 @@ def test_a_pipeline_that_takes_the_group(form, tmp_path):
         "mapping": PEOPLE.to_dict("list"),
         "csv": tmp_path / "people.csv",
     }[form]
-    found = fr.audit(data, estimator=model, group="sex")
-    assert found.digest == digest(model.predict_proba(PEOPLE)[:, 1])
+    audit = fr.audit(data, estimator=model, group="sex")
+    assert audit.digest == digest(model.predict_proba(PEOPLE)[:, 1])
 
 
 @pytest.mark.parametrize(("taken", "name"), [({}, "score"), ({"Score": 0}, "model_score")])
 def test_the_certificate_verifies_against_the_data_with_scores(taken, name, tmp_path):
     people, scores = PEOPLE.assign(**taken), MODEL.predict_proba(FEATURES)[:, 1]
-    found = fr.audit(people, estimator=MODEL, features=["z", "x"], group="sex")
-    assert found.record.columns.score == name
+    audit = fr.audit(people, estimator=MODEL, features=["z", "x"], group="sex")
+    assert audit.record.columns.score == name
     expected = wasserstein_distance(scores[::2], scores[1::2])
-    assert found.comparisons[0].distance.estimate == pytest.approx(expected)
-    path = fr.certify(found).save(tmp_path / "certificate.json")
+    assert audit.comparisons[0].distance.estimate == pytest.approx(expected)
+    path = fr.certify(audit).save(tmp_path / "certificate.json")
 
     assert verify(path, data=people.assign(**{name: scores})).recomputed.status == "passed"
     assert verify(path, data=people.assign(**{name: scores / 2})).recomputed.status == "failed"
@@ -60,18 +60,18 @@ def test_the_certificate_verifies_against_the_data_with_scores(taken, name, tmp_
 )
 def test_the_favorable_class(classes, favorable, column):
     model = LogisticRegression().fit(FEATURES, np.where(PAID, classes[1], classes[0]))
-    found = fr.audit(PEOPLE, estimator=model, group="sex", favorable_label=favorable)
-    assert found.digest == digest(model.predict_proba(FEATURES)[:, column])
+    audit = fr.audit(PEOPLE, estimator=model, group="sex", favorable_label=favorable)
+    assert audit.digest == digest(model.predict_proba(FEATURES)[:, column])
 
 
 @pytest.mark.filterwarnings("error")
 def test_margins_regressors_unnamed_features_and_skipped_rows():
     ridge = RidgeClassifier().fit(FEATURES, PAID)
-    found = fr.audit(PEOPLE, estimator=ridge, group="sex", favorable_label=False)
-    assert found.digest == digest(-ridge.decision_function(FEATURES))
+    audit = fr.audit(PEOPLE, estimator=ridge, group="sex", favorable_label=False)
+    assert audit.digest == digest(-ridge.decision_function(FEATURES))
     line = LinearRegression().fit(PEOPLE[["x"]].to_numpy(), NOISE)
-    found = fr.audit(PEOPLE, estimator=line, features="x", group="sex", skip_first=3, skip_last=5)
-    assert found.digest == digest(line.predict(PEOPLE[["x"]].to_numpy()[3:-5]), PEOPLE[3:-5])
+    audit = fr.audit(PEOPLE, estimator=line, features="x", group="sex", skip_first=3, skip_last=5)
+    assert audit.digest == digest(line.predict(PEOPLE[["x"]].to_numpy()[3:-5]), PEOPLE[3:-5])
 
 
 @pytest.mark.parametrize(

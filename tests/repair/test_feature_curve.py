@@ -77,7 +77,7 @@ def test_the_same_rows_are_refused(fit):
 
 
 def test_other_people_with_the_same_coarse_values_are_accepted():
-    fit, data = (each.with_columns(pl.col("x") > 0) for each in (people(0, 3000), people(1)))
+    fit, data = (table.with_columns(pl.col("x") > 0) for table in (people(0, 3000), people(1)))
     assert feature_repair_curve(MODEL, data, fit=fit, **SETTINGS).record.measured_on == 600
 
 

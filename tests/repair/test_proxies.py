@@ -33,14 +33,14 @@ def shifted(sizes, seed=0, shift=2):
 )
 def test_the_error_is_near_the_best_possible_in_unequal_groups(estimator):
     frame = pd.DataFrame(shifted((4500, 500)))
-    found = proxy_check(frame, group="g", features=["strong"], estimator=estimator)
+    check = proxy_check(frame, group="g", features=["strong"], estimator=estimator)
     # Four standard errors.
-    assert found.balanced_error_rate == pytest.approx(norm.cdf(-1), abs=0.035)
+    assert check.balanced_error_rate == pytest.approx(norm.cdf(-1), abs=0.035)
 
 
 def test_features_are_ranked():
-    found = proxy_check(shifted((1000, 1000)), group="g")
-    assert found.to_frame()["feature"].to_list() == ["strong", "weak", "noise"]
+    check = proxy_check(shifted((1000, 1000)), group="g")
+    assert check.to_frame()["feature"].to_list() == ["strong", "weak", "noise"]
 
 
 def test_features_that_tell_only_together_come_first():
@@ -57,11 +57,11 @@ def test_text_missing_values_three_groups_and_escaping(tmp_path):
         "empty": [None] * 120,
     }
     pl.DataFrame(columns).write_csv(tmp_path / "people.csv")
-    found = proxy_check(tmp_path / "people.csv", group="<b>")
-    assert (found.rows, found.balanced_error_rate) == (90, 0)
-    assert found.chance == pytest.approx(2 / 3)
-    assert found.interval[0] == 0 < found.interval[1]
-    html = found._repr_html_()
+    check = proxy_check(tmp_path / "people.csv", group="<b>")
+    assert (check.rows, check.balanced_error_rate) == (90, 0)
+    assert check.chance == pytest.approx(2 / 3)
+    assert check.interval[0] == 0 < check.interval[1]
+    html = check._repr_html_()
     assert "&lt;script&gt;" in html
     assert "<script>" not in html
     assert "&lt;b&gt;" in html

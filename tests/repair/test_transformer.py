@@ -57,9 +57,9 @@ def test_estimator_checks_of_names(name):
 def test_one_row_alone_in_a_batch_and_after_loading(frame, joint, tmp_path):
     repair = WassersteinRepair("group", joint=joint).fit(frame(SIX))
     loaded = WassersteinRepair.load(repair.save(tmp_path / "repair.json"))
-    for each in (repair, loaded, pickle.loads(pickle.dumps(repair))):
-        assert each.transform(frame({"group": ["A"], "score": [2]})).tolist() == [[7]]
-        assert each.transform(frame(SIX)).ravel() == pytest.approx([5, 7, 9] * 2)
+    for copy in (repair, loaded, pickle.loads(pickle.dumps(repair))):
+        assert copy.transform(frame({"group": ["A"], "score": [2]})).tolist() == [[7]]
+        assert copy.transform(frame(SIX)).ravel() == pytest.approx([5, 7, 9] * 2)
 
 
 @pytest.mark.parametrize(("amount", "distance"), [(0, 10), (0.5, 5), (1, 0)])
@@ -111,8 +111,8 @@ def test_a_distinct_rows_result_does_not_depend_on_its_batch(joint, tmp_path):
 
 def test_a_seed_for_each_person_splits_identical_rows_that_come_alone():
     repair = WassersteinRepair(0).fit([["A", 0], ["A", 0], ["B", 2], ["B", 4]])
-    found = {repair.set_params(random_state=n).transform([["A", 0]])[0, 0] for n in range(30)}
-    assert found == {1, 2}
+    results = {repair.set_params(random_state=n).transform([["A", 0]])[0, 0] for n in range(30)}
+    assert results == {1, 2}
 
 
 def test_random_repair_moves_whole_people():
@@ -120,11 +120,11 @@ def test_random_repair_moves_whole_people():
     rows[:, 0] = np.arange(4000) % 2
     rows[:, 1:] += 5 * rows[:, :1]
     repair = WassersteinRepair(0, method="random", amount=0.3, random_state=0)
-    some = repair.fit_transform(rows)
-    stayed = (some == rows[:, 1:]).all(axis=1)
+    partial = repair.fit_transform(rows)
+    stayed = (partial == rows[:, 1:]).all(axis=1)
     assert 1 - stayed.mean() == pytest.approx(0.3, abs=5 * np.sqrt(0.21 / 4000))
     np.testing.assert_array_equal(
-        some[~stayed], repair.set_params(amount=1).transform(rows)[~stayed]
+        partial[~stayed], repair.set_params(amount=1).transform(rows)[~stayed]
     )
 
 

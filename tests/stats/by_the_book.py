@@ -38,14 +38,14 @@ class Rows:
 
 def potentials(nodes, first, second, p):
     """Walk the staircase on which f + g is the cost, once for each way of breaking ties."""
-    found = []
+    potentials = []
     for lead in (-1e-11, 1e-11):
         f, g = [0], [0]
         for step in np.argsort([*(first[:-1] + lead), *second[:-1]], kind="stable"):
             own, other = (f, g) if step < len(nodes) - 1 else (g, f)
             own.append(abs(nodes[len(own)] - nodes[len(other) - 1]) ** p - other[-1])
-        found.append((f, g))
-    return np.mean(found, axis=0)
+        potentials.append((f, g))
+    return np.mean(potentials, axis=0)
 
 
 def _rising(levels):
@@ -80,9 +80,9 @@ def upper_bound(rows, scores, p, alpha, score_range=None):
         candidates.append(tilted)
     candidates += [[1.0 * (nodes >= end) for end in nodes[[0, -1]][::way]] for way in (1, -1)]
     costs = []
-    for at, levels in enumerate(candidates):
+    for index, levels in enumerate(candidates):
         f, g, (first, second) = _best_pair(nodes, *levels, p)
-        if at > 2:
+        if index > 2:
             first, second = _best_pair(nodes, *candidates[0], p)[2]
         highest = []
         for own, other, beside in ((f, g, second), (g, f, first)):
@@ -105,7 +105,7 @@ def lower_bound(rows, scores, p, alpha):
 
     n, m = rows.sizes
     quartiles = {np.argmax((first + second) / 2 >= level - 1e-11) for level in (0.25, 0.5, 0.75)}
-    wave = sum(node > at for at in quartiles) % 2
+    wave = sum(node > quartile for quartile in quartiles) % 2
     own, other, c = rows.a @ wave, rows.b @ wave, rows.influence(wave, -wave)
     floor = 1 / n**2 + 1 / m**2
     effect = (c @ c + floor) / (own * (1 - own) / n + other * (1 - other) / m + floor)
@@ -114,8 +114,8 @@ def lower_bound(rows, scores, p, alpha):
         t = (np.arange(2048) + 0.5) / 2048
         h = 1.5 * np.sqrt(effect * t * (1 - t) / (1 / n + 1 / m))
         x, y = (
-            nodes[np.searchsorted(levels, at.clip(1e-10, 1 - 1e-10))]
-            for levels, at in ((first, t + k * h / n), (second, t - k * h / m))
+            nodes[np.searchsorted(levels, shifted.clip(1e-10, 1 - 1e-10))]
+            for levels, shifted in ((first, t + k * h / n), (second, t - k * h / m))
         )
         return np.mean(np.abs(x - y) ** p)
 

@@ -112,7 +112,7 @@ def test_a_rare_score_is_bounded_at_least_as_by_clopper_pearson(n, alpha):
 def test_the_interval_holds_zero_for_identical_distributions(p):
     rng = np.random.default_rng(5)
     results = [wasserstein(rng.random(150), rng.random(150), p) for _ in range(300)]
-    assert np.mean([each.confidence_interval().low == 0 for each in results]) >= 0.95
+    assert np.mean([result.confidence_interval().low == 0 for result in results]) >= 0.95
 
 
 def binary(k0, n0, k1, n1, p):
@@ -132,8 +132,8 @@ def chances(n):
 @pytest.mark.parametrize(("n", "m"), [(3, 3), (15, 20)])
 def test_both_errors_on_binary_scores_are_at_most_alpha(n, m, p):
     results = [[binary(i, n, j, m, p) for j in range(m + 1)] for i in range(n + 1)]
-    highs = np.array([[each.upper_bound() ** p for each in row] for row in results])
-    lows = np.array([[each.lower_bound() ** p for each in row] for row in results])
+    highs = np.array([[result.upper_bound() ** p for result in row] for row in results])
+    lows = np.array([[result.lower_bound() ** p for result in row] for row in results])
     y_chances = chances(m)
     for a, x_chances in zip(RATES, chances(n), strict=True):
         truth = np.abs(a - RATES)[:, None, None]
@@ -148,8 +148,8 @@ def test_a_small_group_against_rare_scores_in_a_large_one(p, n, rate):
     results = [binary(k, n, round(rate * 10**6), 10**6, p) for k in range(n + 1)]
     truth = np.abs(RATES - rate)[:, None] ** (1 / p)
     for alpha in ALPHAS[2:]:
-        certified = np.array([each.upper_bound(alpha) for each in results]) < truth
-        accused = np.array([each.lower_bound(alpha) for each in results]) > truth
+        certified = np.array([result.upper_bound(alpha) for result in results]) < truth
+        accused = np.array([result.lower_bound(alpha) for result in results]) > truth
         assert (chances(n) * certified).sum(axis=1).max() <= alpha
         assert (chances(n) * accused).sum(axis=1).max() <= alpha
 

@@ -22,32 +22,32 @@ def test_the_upper_bound_is_the_largest_over_every_set_of_categories(seed):
     rng = np.random.default_rng(seed)
     shares = rng.dirichlet(np.full(2 + seed % 4, 0.6))
     x, y = (rng.multinomial(rng.choice([15, 60, 2000]), shares) for _ in "xy")
-    sets = [np.array(each) for each in itertools.product([False, True], repeat=len(x))]
+    sets = [np.array(marks) for marks in itertools.product([False, True], repeat=len(x))]
     highs = [
-        balanced_error_rate(x[each].sum(), x.sum(), y[each].sum(), y.sum())
+        balanced_error_rate(x[chosen].sum(), x.sum(), y[chosen].sum(), y.sum())
         .confidence_interval(0.9)
         .high
-        for each in sets
+        for chosen in sets
     ]
-    found = total_variation(x, y)
-    assert found.upper_bound() == approx(2 * max(highs) - 1, rel=1e-6)
-    assert found.equivalence_test(found.upper_bound(0.01)).pvalue == approx(0.01, rel=1e-4)
-    assert 0 <= found.lower_bound(0.001) <= found.lower_bound() <= found.distance
+    result = total_variation(x, y)
+    assert result.upper_bound() == approx(2 * max(highs) - 1, rel=1e-6)
+    assert result.equivalence_test(result.upper_bound(0.01)).pvalue == approx(0.01, rel=1e-4)
+    assert 0 <= result.lower_bound(0.001) <= result.lower_bound() <= result.distance
 
 
 @pytest.mark.parametrize("categories", [13, 60, 3000])
 def test_many_categories(categories):
     x = np.full(categories, 4000)
-    found = total_variation(x, x + np.resize([-2000, 2000], categories))
-    assert 0.2 < found.lower_bound() < found.distance < found.upper_bound() < 0.27
+    result = total_variation(x, x + np.resize([-2000, 2000], categories))
+    assert 0.2 < result.lower_bound() < result.distance < result.upper_bound() < 0.27
 
 
 def test_the_best_rule_has_the_interval():
-    found = best_cutoff_error_rate(
+    result = best_cutoff_error_rate(
         [1, 2, 3], [1, 2, 3], x_counts=[70, 20, 10], y_counts=[30, 50, 20]
     )
-    span, other = found.any_rule_interval(), total_variation([70, 20, 10], [30, 50, 20])
-    assert found.any_rule_rate == approx(0.3) and span.low == approx(
+    span, other = result.any_rule_interval(), total_variation([70, 20, 10], [30, 50, 20])
+    assert result.any_rule_rate == approx(0.3) and span.low == approx(
         (1 - other.upper_bound(0.025)) / 2
     )
     assert span.low < 0.3 < span.high < 0.5

@@ -22,11 +22,13 @@ def counts_of(group):
     return None if group.edges is None else np.diff(group.edges)
 
 
-def agree(x, y, found):
+def agree(x, y, result):
     expected = wasserstein_distance(x.values, y.values, counts_of(x), counts_of(y))
-    assert found.distance == approx(expected, rel=1e-9, abs=1e-14)
+    assert result.distance == approx(expected, rel=1e-9, abs=1e-14)
     swept = sweep(x, y, 1)
-    assert found.standard_error() * found.unit == approx(swept.standard_error() * swept.unit, 1e-9)
+    assert result.standard_error() * result.unit == approx(
+        swept.standard_error() * swept.unit, 1e-9
+    )
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -44,8 +46,8 @@ def test_crossings_give_the_distance_and_the_potentials(shape, monkeypatch):
             )
             for side, size in enumerate(sizes)
         )
-        if found := crossings.by_crossings(x, y):
-            agree(x, y, found)
+        if result := crossings.by_crossings(x, y):
+            agree(x, y, result)
             answered += 1
     assert answered >= 30
 

@@ -101,7 +101,7 @@ def test_the_result_is_small_frozen_and_holds_plain_numbers():
     result = wasserstein(rng.random(50), rng.random(20_000))
     test, interval = result.equivalence_test(0.1), result.confidence_interval()
     numbers = result.distance, result.cost, result.standard_error, test.pvalue, interval.high
-    assert {type(each) for each in (*numbers, interval.low, result.p)} == {float}
+    assert {type(number) for number in (*numbers, interval.low, result.p)} == {float}
     assert type(test.rejected) is type(result.tail_heavy) is bool
     assert len(pickle.dumps(result)) < 2000
     with pytest.raises(AttributeError):

@@ -29,11 +29,11 @@ def test_one_dimension_is_the_usual_distance():
 
 
 def test_the_bound_follows_the_unit_and_agrees_with_the_test():
-    found, scaled = wasserstein_nd(X, Y), wasserstein_nd(X * 1e6 + 7, Y * 1e6 + 7)
-    assert scaled.upper_bound() == approx(1e6 * found.upper_bound())
-    assert found.distance < found.upper_bound() < found.upper_bound(0.01)
-    assert found.equivalence_test(found.upper_bound(0.01)).pvalue == approx(0.01)
-    assert not found.equivalence_test(found.distance).rejected
+    result, scaled = wasserstein_nd(X, Y), wasserstein_nd(X * 1e6 + 7, Y * 1e6 + 7)
+    assert scaled.upper_bound() == approx(1e6 * result.upper_bound())
+    assert result.distance < result.upper_bound() < result.upper_bound(0.01)
+    assert result.equivalence_test(result.upper_bound(0.01)).pvalue == approx(0.01)
+    assert not result.equivalence_test(result.distance).rejected
 
 
 def test_people_who_are_all_alike_bound_nothing():
@@ -75,6 +75,6 @@ def test_wrong_points(x, y, message):
 def test_a_far_point_that_both_share_only_dilutes_the_cost(p, far, copies):
     costs = cdist(X, Y) ** p
     due = costs[linear_sum_assignment(costs)].sum() / (len(X) + 1)
-    x, y = (np.vstack((each, [far] * 3)) for each in (X, Y))
-    found = wasserstein_nd(x, np.tile(y, (copies, 1)), p)
-    assert found.cost == approx(due) and found.upper_bound() > found.distance
+    x, y = (np.vstack((points, [far] * 3)) for points in (X, Y))
+    result = wasserstein_nd(x, np.tile(y, (copies, 1)), p)
+    assert result.cost == approx(due) and result.upper_bound() > result.distance

@@ -40,9 +40,9 @@ def test_adult_by_sex(adult):
 def test_the_mixture_is_a_little_tighter_than_the_best_single_bet(seed):
     rng = np.random.default_rng(seed)
     x, y = rng.beta(1, rng.uniform(1, 60), 200), rng.beta(2, rng.uniform(2, 60), 900)
-    found, single = proved(x, y), union_bound(x, y, 0.05)
-    assert 0.75 * single < found.upper_bound() - found.distance <= single
-    assert found.equivalence_test(found.upper_bound(0.01)).pvalue == approx(0.01)
+    result, single = proved(x, y), union_bound(x, y, 0.05)
+    assert 0.75 * single < result.upper_bound() - result.distance <= single
+    assert result.equivalence_test(result.upper_bound(0.01)).pvalue == approx(0.01)
 
 
 def test_q_is_the_mean_over_all_orders_of_the_squared_surprises():
@@ -64,13 +64,13 @@ def test_counts_and_units_change_nothing():
 
 
 def test_crossing_groups_are_shown_to_differ_by_the_bands():
-    found = proved([0, 1] * 500, [0.5] * 1000)
-    assert found.lower_bound() == approx(0.5 - 2 * math.sqrt(math.log(8 / 0.05) / 2000))
+    result = proved([0, 1] * 500, [0.5] * 1000)
+    assert result.lower_bound() == approx(0.5 - 2 * math.sqrt(math.log(8 / 0.05) / 2000))
 
 
 def test_one_person_proves_nothing():
-    found = proved([0.5], [0.5])
-    assert (found.lower_bound(), found.upper_bound()) == (0, 1)
+    result = proved([0.5], [0.5])
+    assert (result.lower_bound(), result.upper_bound()) == (0, 1)
 
 
 @pytest.mark.parametrize("given", [{"p": 2}, {"trim": 0.1}, {"score_range": None}])

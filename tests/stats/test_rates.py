@@ -34,8 +34,8 @@ ALPHAS = [0.499, 0.05, 1e-4, 1e-9]
 def test_reference_values(counts, method, ratio, low, high, digits):
     result = disparate_impact(*counts, method)
     interval = result.confidence_interval()
-    found = result.ratio, interval.low, interval.high
-    assert [round(each, digits) for each in found] == [ratio, low, high]
+    figures = result.ratio, interval.low, interval.high
+    assert [round(figure, digits) for figure in figures] == [ratio, low, high]
 
 
 def test_reference_balanced_error_rate():

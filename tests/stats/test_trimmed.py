@@ -12,7 +12,7 @@ from fairreport.stats import wasserstein
 
 def on_a_grid(x, y, p, trim):
     levels = trim + (1 - 2 * trim) * (np.arange(200_000) + 0.5) / 200_000
-    gaps = np.subtract(*(np.quantile(each, levels, method="inverted_cdf") for each in (x, y)))
+    gaps = np.subtract(*(np.quantile(scores, levels, method="inverted_cdf") for scores in (x, y)))
     return np.mean(np.abs(gaps) ** p) ** (1 / p)
 
 
@@ -27,13 +27,17 @@ def test_the_estimate_its_nested_bounds_and_its_pvalue(seed):
     rng = np.random.default_rng(seed)
     p, trim = rng.choice([1, 2, 3.5]), rng.choice([0.05, 0.1, 0.33])
     x, y = (rng.lognormal(0, 1.5, rng.integers(300, 900)).round(seed % 3) for _ in "xy")
-    found = wasserstein(x, y, p, trim=trim)
-    assert found.distance == approx(on_a_grid(x, y, p, trim), rel=2e-3)
+    result = wasserstein(x, y, p, trim=trim)
+    assert result.distance == approx(on_a_grid(x, y, p, trim), rel=2e-3)
     alphas = (0.2, 0.05, 0.049, 0.002, 0.0019, 1e-5)
-    chain = [*map(found.lower_bound, alphas[::-1]), found.distance, *map(found.upper_bound, alphas)]
+    chain = [
+        *map(result.lower_bound, alphas[::-1]),
+        result.distance,
+        *map(result.upper_bound, alphas),
+    ]
     assert chain == sorted(chain) and chain[-1] < math.inf
     for alpha in (0.1, 0.01, 1e-4):
-        assert found.equivalence_test(found.upper_bound(alpha)).pvalue == approx(alpha, rel=1e-3)
+        assert result.equivalence_test(result.upper_bound(alpha)).pvalue == approx(alpha, rel=1e-3)
 
 
 def test_the_farthest_scores_move_nothing():
@@ -57,8 +61,12 @@ def test_a_bound_needs_enough_people_or_a_range():
 
 def test_an_untrimmed_bound_with_no_range_warns():
     x, y = np.arange(200), np.arange(200) + 1
-    found = wasserstein(x, y)
-    for bound in (found.upper_bound, found.confidence_interval, lambda: found.equivalence_test(9)):
+    result = wasserstein(x, y)
+    for bound in (
+        result.upper_bound,
+        result.confidence_interval,
+        lambda: result.equivalence_test(9),
+    ):
         with pytest.warns(NoRangeWarning, match="trim"):
             bound()
     with warnings.catch_warnings(action="error"):
