@@ -243,9 +243,7 @@ def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple
     for bands in map(Bands.parse, reading.bands):
         yield bands.column, Use(numbers=True)
     for condition in map(Condition.parse, reading.where):
-        yield (
-            condition.column,
-            Use(numbers=condition.operator[0] in "<>", named=tuple(condition.values)),
-        )
+        compares = condition.operator[0] in "<>"
+        yield condition.column, Use(numbers=compares, named=tuple(condition.values))
     for name in features:
         yield name, Use()

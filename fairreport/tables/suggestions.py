@@ -128,9 +128,8 @@ def glimpses(table: Table) -> list[ColumnPreview]:
         if not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration)
     }
     # The top of a sorted file shows few of the values of the column that it is sorted by.
-    few = [position for position, values in distinct.items() if len(values) <= 2][
-        :_MOST_LOOKED_THROUGH
-    ]
+    few = [position for position, values in distinct.items() if len(values) <= 2]
+    few = few[:_MOST_LOOKED_THROUGH]
     if few and head.height == _ROWS_SEEN:
         frame = table.fetch(few)
         for position in few:
@@ -182,9 +181,8 @@ def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
         group = take(lambda c: c.holds_protected_groups and 0 < len(c.values) <= 50, 2) or take(
             lambda c: c.sounds_like("group") and 0 < len(c.values) <= 50, 2
         )
-    roles = (
-        {} if given.score or given.decision or given.total else _guess_audited_columns(free, take)
-    )
+    audited = given.score or given.decision or given.total
+    roles = {} if audited else _guess_audited_columns(free, take)
     if not given.group_probabilities:
         group = group or take(_could_be_groups)
     guessed = {
@@ -490,19 +488,13 @@ def _roles_toml(columns: Columns, given: Columns) -> str:
 
 
 def _columns_comment(previews: list[ColumnPreview]) -> str:
-    names = [
-        quoted(column.name) + (f" ({quoted(column.label)})" if column.label else "")
-        for column in previews
-    ]
-    lines = [
-        f"#   {name}: {listing(column.values[:3])}\n"
-        for name, column in zip(names, previews, strict=True)
-    ]
-    more = (
-        f"#   and {len(previews) - _MOST_LISTED:,} more\n" if len(previews) > _MOST_LISTED else ""
-    )
-    heading = _comment("The file's columns, with their first values:")
-    return heading + "".join(lines[:_MOST_LISTED]) + more
+    text = _comment("The file's columns, with their first values:")
+    for column in previews[:_MOST_LISTED]:
+        label = f" ({quoted(column.label)})" if column.label else ""
+        text += f"#   {quoted(column.name)}{label}: {listing(column.values[:3])}\n"
+    if len(previews) > _MOST_LISTED:
+        text += f"#   and {len(previews) - _MOST_LISTED:,} more\n"
+    return text
 
 
 def _reading_toml(table: Table, previews: list[ColumnPreview]) -> str:

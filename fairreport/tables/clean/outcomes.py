@@ -131,17 +131,11 @@ def _is_near_spelling(key: str, asked: str) -> bool:
     differing = [pair for pair in zip(words, meant, strict=False) if pair[0] != pair[1]]
     if len(words) != len(meant) or len(differing) != 1:
         return False
-    word, meant_word = differing[0]
+    word, target = differing[0]
     # An opposite differs at the start, as "ineligible" does.
-    if (
-        not (word + meant_word).isalpha()
-        or word[0] != meant_word[0]
-        or max(len(word), len(meant_word)) < 3
-    ):
+    if not (word + target).isalpha() or word[0] != target[0] or max(len(word), len(target)) < 3:
         return False
-    return (
-        sorted(word) == sorted(meant_word) or SequenceMatcher(None, word, meant_word).ratio() >= 0.8
-    )
+    return sorted(word) == sorted(target) or SequenceMatcher(None, word, target).ratio() >= 0.8
 
 
 def _outcome_keys(keys: set[str], asked: set[str]) -> set[str]:

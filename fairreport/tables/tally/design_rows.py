@@ -155,9 +155,8 @@ def check_weights(rows: RowFrame, name: str, setup: Setup) -> None:
     if not (codes := [*unknowns.numbers, *unknowns.ambiguous_numbers]):
         return
     weight = rows.col(name)
-    heaviest_real = rows.table.collect(
-        rows.frame.filter(~weight.is_in(codes)).select(weight.max())
-    ).item()
+    real = rows.frame.filter(~weight.is_in(codes))
+    heaviest_real = rows.table.collect(real.select(weight.max())).item()
     if heaviest_real is not None:
         rows.refuse(
             name,

@@ -72,10 +72,8 @@ def with_applicants(
     wanted = [(r, name) for r, name in roles if ROLES[r].kept == "attribute" or r == "count"]
     raw, rows = table.counted([name for _, name in wanted])
     named = [(role, column) for (role, _), column in zip(wanted, raw, strict=True)]
-    everyone, groups = (
-        clean_columns(table, named, rows, setup, fewest_groups=2),
-        len(setup.columns.group),
-    )
+    everyone = clean_columns(table, named, rows, setup, fewest_groups=2)
+    groups = len(setup.columns.group)
     widened = map(_recode_to, cells.attributes, everyone.attributes[:groups])
     after_merges = merge_groups(everyone, setup.policy.merge).attributes[:groups]
     applicants = merged(Tally(after_merges, {}, everyone.sums))
