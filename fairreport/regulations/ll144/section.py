@@ -267,7 +267,7 @@ def _strata_blocks(audit: AuditRecord) -> list[Block]:
     cells = [
         Cell(text)
         for stratum in audit.strata
-        for text in (shown(stratum.name), exactly(stratum.audit.ll144[-1].median or 0))
+        for text in (shown(stratum.name), _own_median(stratum.audit.ll144[-1]))
     ]
     head = (by, say("Median")) * _MEDIANS_IN_A_ROW
     cells += [Cell("")] * (-len(cells) % len(head))
@@ -275,6 +275,11 @@ def _strata_blocks(audit: AuditRecord) -> list[Block]:
         tuple(cells[start : start + len(head)]) for start in range(0, len(cells), len(head))
     )
     return [TableBlock(say("The median of each {column}", column=by), head, rows, elsewhere)]
+
+
+def _own_median(table: LL144Table) -> str:
+    """Write a stratum's median. One without scores has none, and its table holds everyone's."""
+    return exactly(table.median or 0) if _count_assessed(table) else ABSENT
 
 
 def _table(audit: AuditRecord, table: LL144Table, **where: str) -> TableBlock:

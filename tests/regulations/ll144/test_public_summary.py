@@ -220,3 +220,14 @@ def test_it_fits_a_phone(with_jobs, browser):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     names = page.locator("#job-1 th[scope=row]").first
     assert names.bounding_box()["width"] > 120
+
+
+def test_a_job_without_scores_is_given_no_median_of_its_own():
+    frame = applicants().assign(job=lambda f: [f"REQ-{n % 5}" for n in f.index])
+    frame["score"] = frame.score.mask(frame.job == "REQ-4")
+    audit = fr.audit(frame, **RULE, score="score", decision="screen", by="job", own_median=True)
+    section = ll144_section(audit.record, fr.certify(audit).record)
+    cells = [cell.text for row in section.blocks[-1].rows for cell in row]
+    medians = dict(zip(cells[::2], cells[1::2], strict=True))
+    assert medians["REQ-0"] == f"{frame.score[frame.job == 'REQ-0'].median():.10g}"
+    assert medians["REQ-4"] == "–"
