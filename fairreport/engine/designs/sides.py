@@ -99,7 +99,6 @@ class Merged:
         self.profiles = cohort.column("profile")[held] if adjusted else codes[:0]
         self.codes, self._sums = codes, dict[str, Floats]()
         self._keys: Indices | None = None
-        self._people: Any = None
         width = len(cohort.tally.profiles.strata) if adjusted else 1
         if not (join and len(codes)) or int(codes.max()) * width > len(codes):
             return
@@ -139,8 +138,6 @@ class Merged:
         """Which of the joined cells each held cell went into."""
         if self._keys is None:
             return np.arange(len(self.codes))
-        if self._occur[-1] < len(self._occur):
-            return self._keys
         return np.asarray((np.bincount(self._occur).cumsum() - 1).take(self._keys))
 
     def side(self, membership: Membership | None, units: Units | None = None) -> Side:
@@ -158,14 +155,11 @@ class Merged:
             )
         if not units:
             return found
-        if membership or (people := self._people) is None:
-            from scipy import sparse
+        from scipy import sparse
 
-            places = self.cohort.column(units.key)[self.held], self._places.astype(np.int32)
-            entries = row_weights(self.cohort, membership)[self.held], places
-            people = sparse.coo_array(entries, shape=(units.size, len(weights)))
-            self._people = None if membership else people  # A reference serves many pairs.
-        return replace(found, people=people)
+        places = self.cohort.column(units.key)[self.held], self._places.astype(np.int32)
+        entries = row_weights(self.cohort, membership)[self.held], places
+        return replace(found, people=sparse.coo_array(entries, shape=(units.size, len(weights))))
 
     def products(self, first: Membership, second: Membership) -> Floats:
         """Return the sum over each cell's rows of the product of two coefficients."""
