@@ -149,9 +149,8 @@ def _most_unequal_index(comparisons: Sequence[Comparison], ratios: Sequence[Esti
 def _most_unequal_comparison(step: RepairStep) -> Comparison:
     """Pick the comparison whose ratio is furthest from 1."""
     compared = step.comparisons + step.other_pairs
-    return compared[
-        _most_unequal_index(compared, [comparison.impact_ratio for comparison in compared])
-    ]
+    ratios = [comparison.impact_ratio for comparison in compared]
+    return compared[_most_unequal_index(compared, ratios)]
 
 
 def _with_deciding_bounds(estimate: Estimate | None) -> Estimate | None:

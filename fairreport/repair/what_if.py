@@ -98,10 +98,8 @@ def _fit_maps(fitted: Tally) -> dict[tuple[str, ...], ScoreMap]:
         center = Barycenter([_weights_as_counts(cohort.distribution, weight) for cohort in cohorts])
         return {key: partial(center.targets, code) for code, key in enumerate(keys)}
     design, plain = Weighted(everyone, 0, adjusted=True), Bounder("", None, 0)
-    largest, maps = (
-        max(cohorts, key=lambda cohort: cohort.people),
-        dict[tuple[str, ...], ScoreMap](),
-    )
+    largest = max(cohorts, key=lambda cohort: cohort.people)
+    maps: dict[tuple[str, ...], ScoreMap] = {}
     for key, cohort in zip(keys, cohorts, strict=True):
         if cohort is largest:
             maps[key] = lambda scores, _: scores
