@@ -90,7 +90,7 @@ def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
 
 
 def combined_verdict(findings: Sequence[Finding], barring: Sequence[Caveat] = ()) -> Verdict:
-    """Combine findings to a comparison's verdict, or with its `obstacles`, an audit's."""
+    """Combine findings to a comparison's verdict, or with the caveats that bar it, an audit's."""
     verdicts = {finding.verdict for finding in findings}
     if verdicts <= {Verdict.NOT_ASSESSED}:
         return Verdict.NOT_ASSESSED

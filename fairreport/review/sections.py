@@ -11,12 +11,8 @@ from fairreport.report.document import Overview, Paragraph, Section, Summary
 from fairreport.report.wording.translation import Phrase
 from fairreport.report.writers.frame import Row
 from fairreport.review.drivers import section as drivers
-from fairreport.review.drivers.section import DRIVER_COLUMNS, driver_rows
 from fairreport.review.models import section as models
-from fairreport.review.models.section import MODEL_COLUMNS, model_rows
 from fairreport.review.record import Review
-from fairreport.review.trend import section as previous
-from fairreport.review.trend import section as rows
 from fairreport.review.trend import section as trend
 
 Front = TypeVar("Front", Summary, Overview)
@@ -38,15 +34,17 @@ class Part:
 
 
 PARTS = {
-    "models": Part(models.headlines, models.section, "Models", model_rows, MODEL_COLUMNS),
-    "drivers": Part(drivers.headlines, drivers.section, "Drivers", driver_rows, DRIVER_COLUMNS),
-    "trend": Part(trend.headlines, trend.section, "Trend", rows.trend_rows, rows.TREND_COLUMNS),
+    "models": Part(models.headlines, models.section, "Models", models.frame_rows, models.COLUMNS),
+    "drivers": Part(
+        drivers.headlines, drivers.section, "Drivers", drivers.frame_rows, drivers.COLUMNS
+    ),
+    "trend": Part(trend.headlines, trend.section, "Trend", trend.frame_rows, trend.COLUMNS),
     "previous": Part(
-        previous.previous_headlines,
-        previous.previous_section,
+        trend.previous_headlines,
+        trend.previous_section,
         "Since the last",
-        rows.trend_rows,
-        rows.TREND_COLUMNS,
+        trend.frame_rows,
+        trend.COLUMNS,
     ),
 }
 

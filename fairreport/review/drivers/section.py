@@ -48,20 +48,16 @@ _SOURCES = {
 }
 # By whether it works against the group.
 _WAYS = {True: Phrase("against the group"), False: Phrase("in its favor")}
-DRIVER_COLUMNS = {
+COLUMNS = {
     **dict.fromkeys(("attribute", "group", "feature"), pl.String),
     **dict.fromkeys(("contribution", "low", "high", "share"), pl.Float64),
     **dict.fromkeys(("reference", "scale"), pl.String),
 }
 
 
-def _gaps(audit: AuditRecord, drivers: DriversRecord) -> dict[int, GapDrivers]:
-    """Map the id of each explained comparison to its drivers, in whatever order the audit is."""
-    named = {(gap.attribute, gap.group, gap.reference): gap for gap in drivers.gaps}
-    return {
-        id(comparison): named[comparison.attribute, comparison.group, comparison.reference]
-        for comparison in explained(audit)
-    }
+def _gap_of(drivers: DriversRecord, comparison: Comparison) -> GapDrivers:
+    pair = comparison.attribute, comparison.group, comparison.reference
+    return next(gap for gap in drivers.gaps if (gap.attribute, gap.group, gap.reference) == pair)
 
 
 def _ranked_features(drivers: DriversRecord, gap: GapDrivers) -> list[tuple[str, MeanGap]]:
@@ -78,7 +74,7 @@ def _percent(part: float, gap: GapDrivers) -> str:
 def headlines(audit: AuditRecord, drivers: DriversRecord) -> list[Paragraph]:
     """Name the feature with the largest share of the gap that is of most concern."""
     comparison = by_concern(audit, explained(audit))[0]
-    gap, names = _gaps(audit, drivers)[id(comparison)], names_in(audit, comparison)
+    gap, names = _gap_of(drivers, comparison), names_in(audit, comparison)
     if gap.whole.is_shown:
         feature, part = max(
             _ranked_features(drivers, gap), key=lambda item: item[1].estimate / gap.whole.estimate
@@ -113,19 +109,20 @@ def section(audit: AuditRecord, drivers: DriversRecord) -> Section:
         Paragraph(joined(meaning, _SCALES[drivers.scale](), _SOURCES[drivers.source](), intervals)),
         Paragraph(caution, say("This describes the model, not causes.")),
     ]
-    chosen, gaps = choose(audit, explained(audit), _COMPARISONS), _gaps(audit, drivers)
+    chosen = choose(audit, explained(audit), _COMPARISONS)
     for comparison in by_concern(audit, chosen.shown):
-        blocks += _comparison_blocks(audit, drivers, comparison, gaps[id(comparison)])
+        blocks += _comparison_blocks(audit, drivers, comparison)
     if chosen.rest:
         blocks.append(Paragraph(rest_note(chosen), quiet=True))
     return Section(say("What drives the gap"), tuple(blocks))
 
 
 def _comparison_blocks(
-    audit: AuditRecord, drivers: DriversRecord, comparison: Comparison, gap: GapDrivers
+    audit: AuditRecord, drivers: DriversRecord, comparison: Comparison
 ) -> Iterator[Block]:
+    gap = _gap_of(drivers, comparison)
     ranked = _ranked_features(drivers, gap)
-    count = len(ranked) if len(ranked) <= _FEATURES.whole else _FEATURES.kept
+    count = _FEATURES.size(audit, len(ranked))
     largest = max(max(-part.low, part.high) for part in (gap.whole, *gap.parts)) or 1
     number = Rounder(max(0, 2 - math.floor(math.log10(largest))))
 
@@ -199,7 +196,7 @@ def _crossing_note(audit: AuditRecord, comparison: Comparison) -> Paragraph:
     return Paragraph(joined(said, crossing))
 
 
-def driver_rows(_: AuditRecord, drivers: DriversRecord) -> Iterator[Row]:
+def frame_rows(_: AuditRecord, drivers: DriversRecord) -> Iterator[Row]:
     """Yield a row for each comparison and feature."""
     for gap in drivers.gaps:
         for feature, part in zip(drivers.features, gap.parts, strict=True):

@@ -50,7 +50,7 @@ _STANDINGS = {
     "same_in_ranks": Phrase("not shown to narrow the gap in ranks"),
     "not_narrower": Phrase("not shown to narrow the gap"),
 }
-MODEL_COLUMNS = {
+COLUMNS = {
     "model": pl.String,
     **dict.fromkeys(("auc", "worst_distance", "worst_impact_ratio"), pl.Float64),
     **dict.fromkeys(("verdict", "standing"), pl.String),
@@ -107,7 +107,7 @@ def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
 
 def section(audit: AuditRecord, models: ModelsRecord) -> Section:
     """Build the section that sets the models side by side."""
-    chosen = _choose_candidates(models)
+    chosen = _choose_candidates(audit, models)
     blocks: list[Block] = [
         *(replace(line, lead="") for line in headlines(audit, models)),
         _figures_table(audit, models, chosen),
@@ -126,7 +126,7 @@ def section(audit: AuditRecord, models: ModelsRecord) -> Section:
     return Section(say("Other models"), (*blocks, _method_note(audit, models)))
 
 
-def _choose_candidates(models: ModelsRecord) -> Chosen[Candidate]:
+def _choose_candidates(audit: AuditRecord, models: ModelsRecord) -> Chosen[Candidate]:
     """Choose the candidates to show, those nearest to qualifying first."""
 
     def interest(model: Candidate) -> tuple[bool, int, float]:
@@ -137,11 +137,8 @@ def _choose_candidates(models: ModelsRecord) -> Chosen[Candidate]:
         )
         return model.name != models.recommended, nearness, order
 
-    count = len(models.candidates)
-    kept = sorted(models.candidates, key=interest)[
-        : count if count <= _CANDIDATE_CAP.whole else _CANDIDATE_CAP.kept
-    ]
-    return split(models.candidates, kept)
+    count = _CANDIDATE_CAP.size(audit, len(models.candidates))
+    return split(models.candidates, sorted(models.candidates, key=interest)[:count])
 
 
 def _number(models: ModelsRecord, model: ModelFigures) -> int:
@@ -361,7 +358,7 @@ def _method_note(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
     return Paragraph(joined(rule, pairs * picked), say("Method."), quiet=True)
 
 
-def model_rows(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:
+def frame_rows(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:
     """Yield a row for each model."""
     for model in (models.incumbent, *models.candidates):
         model_audit, more = audit, dict[str, object](standing="incumbent")

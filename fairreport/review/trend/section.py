@@ -53,7 +53,6 @@ from fairreport.review.trend import rule_changes
 from fairreport.review.trend.movement import comparable_periods, finding_in, finding_of
 from fairreport.review.trend.record import Move, Period, Track, TrendRecord
 from fairreport.review.trend.rule_changes import Difference
-from fairreport.settings import measures
 from fairreport.settings.measures import MEASURES
 
 _LIMITS = {
@@ -120,7 +119,7 @@ _FINDINGS = {
     "not_shown": (Phrase("no change shown"), None),
     "not_measured": (Phrase("not compared"), None),
 }
-TREND_COLUMNS = {
+COLUMNS = {
     **dict.fromkeys(("period", "attribute", "group", "reference", "measure"), pl.String),
     **dict.fromkeys(("estimate", "low", "high", "limit"), pl.Float64),
     "verdict": pl.String,
@@ -251,9 +250,7 @@ def _rank_comparisons(audit: AuditRecord, trend: TrendRecord) -> list[Comparison
 
 def _choose_comparisons(audit: AuditRecord, trend: TrendRecord, room: Room) -> Chosen[Comparison]:
     ranked = _rank_comparisons(audit, trend)
-    return split(
-        audit.all_comparisons, ranked if len(ranked) <= room.whole else ranked[: room.kept]
-    )
+    return split(audit.all_comparisons, ranked[: room.size(audit, len(ranked))])
 
 
 def movement_sentences(audit: AuditRecord, trend: TrendRecord) -> str:
@@ -360,7 +357,7 @@ def _measure_name(audit: AuditRecord, measure: str) -> str:
 
 
 def _rounder(audit: AuditRecord, track: Track) -> Rounder:
-    kind = measures.MEASURES[track.measure]
+    kind = MEASURES[track.measure]
     if kind.shape == "distance":
         number = distance_rounder(audit)
     else:
@@ -375,7 +372,7 @@ def _rounder(audit: AuditRecord, track: Track) -> Rounder:
 
 
 def _in_points(track: Track) -> bool:
-    return measures.MEASURES[track.measure].shape == "gap"
+    return MEASURES[track.measure].shape == "gap"
 
 
 def _in_unit(track: Track, value: float) -> float:
@@ -475,11 +472,16 @@ def _cards(audit: AuditRecord, trend: TrendRecord, comparison: Comparison) -> It
         yield Card(pair_name(audit, comparison), None, (), plots[start : start + 2])
 
 
+def _comparable_finding(audit: AuditRecord, period: Period, track: Track) -> Finding | None:
+    """Return a period's finding for a track, unless its settings differ from the latest audit's."""
+    alike = period.audit is audit or comparable_periods([period], audit, track.measure)
+    return finding_in(period, track, track.measure) if alike else None
+
+
 def _plot(audit: AuditRecord, trend: TrendRecord, track: Track) -> Plot | None:
     periods, points, limits = _periods(audit, trend), [], []
     for number, period in enumerate(periods, 1):
-        alike = period.audit is audit or comparable_periods([period], audit, track.measure)
-        measured = finding_in(period, track, track.measure) if alike else None
+        measured = _comparable_finding(audit, period, track)
         if measured and measured.estimate is not None and (bounds := drawn_bounds(measured)):
             figures = (_in_unit(track, value) for value in (measured.estimate, *ends(bounds)))
             points.append((number, *figures, measured.verdict.value))
@@ -522,12 +524,11 @@ def _method_note(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
     return Paragraph(joined(rule, copied * (not trend.periods)), say("Method."), quiet=True)
 
 
-def trend_rows(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
+def frame_rows(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
     """Yield a row for each period and track. `change` runs from that period to the latest."""
-    for period in (*trend.earlier, Period(name=trend.latest, audit=audit)):
+    for period in _periods(audit, trend):
         for track in trend.tracks:
-            alike = period.audit is audit or comparable_periods([period], audit, track.measure)
-            figures = flat(finding_in(period, track, track.measure) if alike else None)
+            figures = flat(_comparable_finding(audit, period, track))
             move = flat(next((move for move in track.moves if move.since == period.name), None))
             yield {
                 "period": period.name,
