@@ -337,7 +337,7 @@ def test_only_old_digests_are_dropped(tmp_path, monkeypatch, no_attributes):
 
 def test_concurrent_runs_know_each_others_files(no_attributes):
     script = (
-        "import os, pathlib; from fairreport.output import write_files\n"
+        "import os, pathlib; from fairreport.output.writing import write_files\n"
         "os.setxattr = lambda *_: None\n"
         "for _ in range(40): write_files({pathlib.Path('c.json'): os.urandom(9)})"
     )

@@ -30,10 +30,13 @@ def pause(_):
 os.fsync = pause
 """
 # As on a file system that has no files without a name.
-NAMED = "from fairreport.output import staging; staging._nameless_file = lambda _: None\n"
+NAMED = """
+from unittest import mock
+mock.patch("fairreport.output.writing._open_unnamed_file", return_value=None).start()
+"""
 WRITE = """
 from pathlib import Path
-from fairreport.output import write_files
+from fairreport.output.writing import write_files
 def run():
     write_files({Path("old.json"): b"new", Path("new.json"): b"new"}, overwrite=True)
 """
