@@ -197,7 +197,7 @@ class Workspace:
     def value_counts(self, name: str) -> dict[str, int]:
         """Count the rows of a column's commonest and extreme values. "" stands for empty."""
         if self.table and name not in self._values:
-            (column,), rows = self.table.counted([name])
+            (column,), rows = self.checked_table().counted([name])
             cells = column.values.rename("value").to_frame().with_columns(rows=rows)
             common = cells.sort("rows", "value", descending=True).head(_MOST_VALUES)
             # A code such as -999 lies at an end, and may be as rare as any score.

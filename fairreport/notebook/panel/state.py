@@ -222,7 +222,7 @@ class PanelState:
         self.drop(name for name in unfit if not (keeps_profile and name == "profile"))
         self.put({"kind": kind, **({"profile": "nyc-ll144"} if kind == "ll144" else {})})
         if self.table:
-            self._propose_columns(self.table)
+            self._propose_columns()
         self.refresh("kind")
 
     def use_settings(self, values: dict[str, Any]) -> None:
@@ -347,12 +347,13 @@ class PanelState:
         if self._columns_seen is not None and not named <= set(map(header_key, table.columns)):
             self.drop(setting_changes.COLUMN_SETTINGS)
         self._columns_seen = table.columns
-        self._propose_columns(table)
+        self._propose_columns()
 
-    def _propose_columns(self, table: Table) -> None:
+    def _propose_columns(self) -> None:
         """Guess the roles that have no column, and note the guesses to ask about."""
-        with suppress(InputError):  # A wrong setting is reported by the audit.
-            given, seen = self.setup().columns, glimpses(table)
+        assert self.loaded
+        with suppress(InputError):  # The audit reports a wrong setting or a changed file.
+            given, seen = self.setup().columns, glimpses(self.loaded.checked_table())
             columns = propose_columns(seen, given)
             proposed, alternatives = columns.changed(), rivals(seen, columns)
             self.unconfirmed |= {

@@ -89,6 +89,21 @@ def test_a_file_that_changes_is_never_read_unasked(adult, adult_csv):
     assert "What is this table" in screen.click("Go to “File path”", "Open").text
 
 
+@pytest.mark.parametrize(
+    "clicks", [("Download the repaired scores",), ("Trend", "Models"), ("Data",)], ids=" ".join
+)
+def test_no_tab_reads_a_parquet_file_that_has_changed(adult, tmp_path, clicks):
+    adult.head(3000).write_parquet(path := tmp_path / "scores.parquet")
+    screen = Screen(path, **ADULT).click("Explore", "Repair")
+    adult.tail(900).write_parquet(path)
+    assert screen.click(*clicks).file is None
+    assert "has changed since it was opened" in screen.alert
+    screen.click("Rows and values").enter("Unknown values", "race")
+    screen.click("What to audit").enter("Kind of audit", "Scores")
+    screen.click("Data", "Open", "The same data, corrected")
+    assert screen.panel.audit.record.rows.used == 900
+
+
 def test_a_mistyped_path_loses_nothing(adult_csv):
     screen = Screen(adult_csv, **ADULT, period="Q1").click("Change data")
     screen.enter("File path", str(adult_csv.with_name("score.csv"))).click("Open")

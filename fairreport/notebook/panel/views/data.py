@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from fairreport.notebook.panel.fields import Field
 from fairreport.notebook.panel.list_fields import format_cell, format_number
+from fairreport.notebook.panel.notices import catch_errors
 from fairreport.notebook.panel.rendering import Renderer
 from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.base import several
@@ -32,10 +33,14 @@ class ColumnSummary:
 
 def draw(renderer: Renderer, state: PanelState) -> Markup:
     table = state.table
-    if table is None:
+    if state.loaded and table and state.view_data.get("table_summary", [None])[0] is not table:
+        state.view_data.pop("table_summary", None)
+        # After an error the tab must still be drawn, since it is where a file is opened again.
+        with catch_errors(renderer.report_error):
+            table = state.loaded.checked_table()
+            state.view_data["table_summary"] = table, *_summarize_table(table)
+    if table is None or "table_summary" not in state.view_data:
         return renderer.template("data", summaries=(), rows=())
-    if state.view_data.get("table_summary", [None])[0] is not table:
-        state.view_data["table_summary"] = table, *_summarize_table(table)
     _, summaries, rows, seen = state.view_data["table_summary"]
     roles = {
         header_key(name): renderer.fields[role].label

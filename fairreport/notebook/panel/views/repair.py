@@ -65,8 +65,8 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
 
 def _download_scores(state: PanelState, _: Request) -> Download:
     """Return the audited rows as CSV, with a column of repaired scores."""
-    assert state.loaded and state.table
-    audited, table = state.audited_setup, state.table
+    assert state.loaded
+    audited, table = state.audited_setup, state.loaded.checked_table()
     score = audited.columns.score or ""
     if audited.reading.where:
         table = filtered(table, audited.reading.where, audited)[0]

@@ -76,9 +76,10 @@ def has_scores(state: PanelState) -> object:
 
 def _unused_numeric_columns(state: PanelState) -> Options:
     """List the numeric columns without a role, which may be scores or contributions."""
-    assert state.table
-    taken = set(map(state.table.position, state.record.columns.names))
-    head = state.table.preview(50)
+    assert state.loaded
+    table = state.loaded.checked_table()
+    taken = set(map(table.position, state.record.columns.names))
+    head = table.preview(50)
     numeric = [
         column.dtype.is_numeric() or any(looks_like_number(str(cell)) for cell in column)
         for column in head
