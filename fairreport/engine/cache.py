@@ -1,4 +1,4 @@
-"""Results kept for as long as their object lives, and no longer."""
+"""A method cache that does not keep its object alive."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,7 +8,10 @@ from weakref import WeakMethod
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def remembering(method: Method, most: int | None = None) -> Method:
-    """A plain cache of a method makes a cycle, which keeps a finished audit's arrays in memory."""
+def cache_method(method: Method, maxsize: int | None = None) -> Method:
+    """Cache a bound method's results, holding its object only by a weak reference.
+
+    `lru_cache` alone makes a reference cycle, which keeps a finished audit's arrays in memory.
+    """
     weak = WeakMethod(method)
-    return cast(Method, lru_cache(most)(lambda *given: cast(Method, weak())(*given)))
+    return cast(Method, lru_cache(maxsize)(lambda *args: cast(Method, weak())(*args)))

@@ -1,4 +1,4 @@
-"""The people of a Tally, divided by one attribute or several. No policy is involved."""
+"""Sets of a Tally's people, and their division into groups. No policy is involved."""
 
 import math
 from collections.abc import Callable
@@ -23,13 +23,13 @@ T = TypeVar("T")
 
 
 def whole_people(shares: float) -> int:
-    """Shares of people often add up to a half, which the order of the rows must not tip."""
+    """Round a sum of shares of people, so that the order of the rows cannot tip a half."""
     return round(round(shares, 6))
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """Some cells of a Tally, in score order.
+    """A set of people, such as one group, held as cells of a Tally in score order.
 
     People are counted without weights. A person counts in full in each of their groups, shared
     among their rows there. One with probabilities is shared among the groups. Numbers are rounded.
@@ -38,8 +38,9 @@ class Cohort:
     tally: Tally
     cells: NDArray[np.intp]
     parts: tuple[str, ...] = ()
+    """Its group under each attribute."""
     share_of: tuple["Cohort", int] | None = None
-    """For a probable group, the people of all groups in these cells, and its own column."""
+    """For a probable group: everyone in these cells, and the group's column of probabilities."""
     of_one_label: bool = False
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
 
@@ -55,28 +56,31 @@ class Cohort:
 
     @property
     def base(self) -> "Cohort":
-        """The people of all groups who are in its cells."""
+        """Everyone in its cells, which differs from the cohort only for a probable group."""
         return self.share_of[0] if self.share_of else self
 
     def column(self, role: str) -> NDArray[Any]:
+        """Return each cell's value in a role, such as "score" or "label"."""
         if self.share_of:
             return self.base.column(role)
         return self.cached(("column", role), lambda: self.taken(self.tally.keys[role]))
 
     def summed(self, *names: str) -> NDArray[Any]:
-        """The first of these sums that the Tally has."""
+        """Return each cell's value of the first of these sums that the Tally has."""
         name = next(name for name in names if name in self.tally.sums)
         if self.tally.sums[name].ndim > 1:
             return self.taken(self.tally.sums[name])  # Too large to keep a copy of.
         return self.cached(("sum", name), lambda: self.taken(self.tally.sums[name]))
 
     def taken(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Select this cohort's entries from an array over all the Tally's cells."""
         if len(self.cells) == len(values):
             return values
-        # `take` is faster, but would first copy all of a matrix that lies column by column.
+        # `take` is faster, but would first copy all of a matrix that is in column-major order.
         return values.take(self.cells) if values.ndim == 1 else values[self.cells]
 
-    def _of_group(self, *names: str) -> NDArray[Any] | None:
+    def _group_column(self, *names: str) -> NDArray[Any] | None:
+        """Return a probable group's own column of a sum, or None for a known group."""
         if not self.share_of:
             return None
         name, column = next(name for name in names if name in self.tally.sums), self.share_of[1]
@@ -86,14 +90,14 @@ class Cohort:
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
-        """Of rows."""
+        """The number of rows in each cell."""
         return self.base.counts if self.share_of else self.summed("count")
 
     @cached_property
-    def heads(self) -> NDArray[Any]:
-        """The people in each cell."""
-        if (own := self._of_group("heads", "memberships")) is not None:
-            return own
+    def headcounts(self) -> NDArray[Any]:
+        """The number of people in each cell, which may be fractional."""
+        if (of_group := self._group_column("heads", "memberships")) is not None:
+            return of_group
         if "person" in self.tally.keys and (self.parts or self.of_one_label):
             persons, counts = self.column("person"), self.counts
             return np.asarray(counts / np.bincount(persons, counts).take(persons))
@@ -101,13 +105,14 @@ class Cohort:
 
     @cached_property
     def weights(self) -> NDArray[Any]:
-        if (own := self._of_group("memberships")) is not None:
-            return own
+        """The total weight in each cell."""
+        if (of_group := self._group_column("memberships")) is not None:
+            return of_group
         return self.summed("weight") if "weight" in self.tally.sums else self.counts
 
     @property
     def effective_size(self) -> float:
-        """Kish's, over people, where the group is known."""
+        """Kish's effective number of people, for a known group."""
         if not len(weights := self.weights):
             return 0
         squares = self.summed("square", "count")
@@ -132,8 +137,9 @@ class Cohort:
         return self.people_in(slice(None))
 
     def people_in(self, cells: NDArray[np.bool_] | slice) -> int:
-        heads = self.heads
-        total = heads[cells].sum() if isinstance(cells, slice) else (heads * cells).sum()
+        """Count the people in some of the cohort's cells."""
+        people = self.headcounts
+        total = people[cells].sum() if isinstance(cells, slice) else (people * cells).sum()
         return whole_people(total.item())
 
     @cached_property
@@ -149,15 +155,17 @@ class Cohort:
 
     @cached_property
     def scored(self) -> int:
+        """The number of people with a score."""
         return self.people_in(slice(len(self.scored_cells[0])))
 
     @cached_property
     def sample(self) -> Sample:
-        """Of the rows, without weights."""
+        """The scores of the rows, without weights."""
         return Sample.from_sorted(*self.scored_cells)
 
     @cached_property
     def distribution(self) -> Sample | WeightedSample:
+        """The distribution of the scores, with weights if there are any."""
         if not self.weighted:
             return self.sample
         scores = self.scored_cells[0]
@@ -167,27 +175,30 @@ class Cohort:
         return WeightedSample(scores, weights, max(self.scored, 1))
 
     def has(self, *roles: str) -> NDArray[np.bool_]:
-        """Which cells have a value in each of these roles."""
+        """Mark the cells that have a value in each of these roles."""
         known = np.ones(len(self.cells), dtype=np.bool_)
         for values in map(self.column, roles):
             known &= ~np.isnan(values) if values.dtype.kind == "f" else values != MISSING
         return known
 
     def missing_share(self, *roles: str) -> float:
-        """Of the people or of their weight, whichever is more."""
+        """Return the share that lacks one of these roles, by people or by weight if larger."""
 
         def compute() -> float:
             lacking = ~self.has(*roles)
-            amounts = (self.heads, self.weights) if self.weighted else (self.counts,)
+            amounts = (self.headcounts, self.weights) if self.weighted else (self.counts,)
             shares = (
                 amount[lacking].sum().item() / (amount.sum().item() or 1) for amount in amounts
             )
-            return float(max(*shares, self._linear(lacking)) if lacking.any() else 0)
+            return float(max(*shares, self._linear_share(lacking)) if lacking.any() else 0)
 
         return self.cached(("missing", roles), compute)
 
-    def _linear(self, cells: NDArray[np.bool_]) -> float:
-        """Their share of a probable group, which weighting spreads over the other groups too."""
+    def _linear_share(self, cells: NDArray[np.bool_]) -> float:
+        """Return these cells' share of a probable group by the linear estimate.
+
+        Weighting by probabilities alone would spread that share over the other groups too.
+        """
         if not self.share_of:
             return 0
         column = coefficients(symmetric(self.summed("moments").sum(axis=0)), self.share_of[1])
@@ -195,11 +206,12 @@ class Cohort:
 
     @cached_property
     def decided(self) -> int:
-        """People with a value in the decision column."""
+        """The number of people with a value in the decision column."""
         return self.people_in(self.has("decision")) if self.tally.decisions else 0
 
     @cached_property
     def by_category(self) -> tuple[int, ...]:
+        """The number of people in each category of the decision."""
         codes, kinds = self.column("category"), range(len(self.tally.categories))
         return tuple(self.people_in(codes == kind) for kind in kinds)
 
@@ -212,18 +224,19 @@ class Cohort:
 
     @cached_property
     def labeled(self) -> int:
+        """The number of people with a label."""
         return self.people_in(self.has("label")) if self.tally.labels else 0
 
     @cached_property
     def used(self) -> int:
-        """People with a score or a decision."""
+        """The number of people with a score or a decision."""
         if self.tally.decisions is None or self.tally.scores is None:
             return self.scored or self.decided
         return self.people_in(self.has("score") | self.has("decision"))
 
     @cached_property
     def by_label(self) -> tuple["Cohort", "Cohort"]:
-        """Those with the unfavorable label, and those with the favorable one."""
+        """The cohorts with the unfavorable label and with the favorable one."""
         if self.share_of:
             base, column = self.share_of
             bad, good = (
@@ -231,7 +244,7 @@ class Cohort:
             )
         else:
             cells = (self.cells[self.column("label") == k] for k in (0, 1))
-            bad, good = (Cohort(self.tally, cell, of_one_label=True) for cell in cells)
+            bad, good = (Cohort(self.tally, of_label, of_one_label=True) for of_label in cells)
         return bad, good
 
 
@@ -257,6 +270,7 @@ class Partition:
 
 
 def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
+    """Divide the people into the groups of one attribute, or the intersections of several."""
     tally, cells = everyone.tally, everyone.cells
     names: list[tuple[str, ...]] = [()]
     # Zero stands for unknown, and the combinations in use are numbered afresh from 1.
@@ -267,37 +281,39 @@ def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
         joint += width + 1 if codes is None else np.multiply(codes, width + 1, dtype=np.int32)
         table = np.bincount(joint, minlength=(len(names) + 1) * (width + 1)).reshape(-1, width + 1)
         # A group that a part of the data happens to miss is still a group, and too small.
-        earlier, own = np.nonzero(table[1:, 1:] + (len(attributes) == 1))
-        if len(attributes) > 1 and len(own) > MOST_INTERSECTIONS:
+        earlier, codes_in_use = np.nonzero(table[1:, 1:] + (len(attributes) == 1))
+        if len(attributes) > 1 and len(codes_in_use) > MOST_INTERSECTIONS:
             raise InputError(
                 f"The attributes form more than {MOST_INTERSECTIONS:,} intersections. Audit fewer "
                 f"attributes at a time, or pass {option('intersections', False)}."
             )
-        renumbered = np.zeros(table.shape, dtype=np.min_scalar_type(len(own)))
-        renumbered[earlier + 1, own + 1] = np.arange(1, len(own) + 1)
-        codes, sizes = renumbered.take(joint), table[earlier + 1, own + 1]
-        names = [(*names[a], attribute.groups[b]) for a, b in zip(earlier, own, strict=True)]
+        renumbered = np.zeros(table.shape, dtype=np.min_scalar_type(len(codes_in_use)))
+        renumbered[earlier + 1, codes_in_use + 1] = np.arange(1, len(codes_in_use) + 1)
+        codes, sizes = renumbered.take(joint), table[earlier + 1, codes_in_use + 1]
+        names = [
+            (*names[a], attribute.groups[b]) for a, b in zip(earlier, codes_in_use, strict=True)
+        ]
         del joint
     assert codes is not None
     # A stable sort keeps the score order, and on small integers it is a radix sort.
     order = np.argsort(codes, kind="stable")
     order = order if len(cells) == len(tally.counts) else cells[order]
     unknown, *members = np.split(order, len(cells) - sizes[::-1].cumsum()[::-1])
-    cohorts = tuple(Cohort(tally, own, parts) for own, parts in zip(members, names, strict=True))
-    for at, attribute in enumerate(attributes):
+    cohorts = tuple(
+        Cohort(tally, group_cells, parts) for group_cells, parts in zip(members, names, strict=True)
+    )
+    for position, attribute in enumerate(attributes):
         if attribute.probable:
             # Everyone is partly in each group, so the groups share their cells.
             cohorts = tuple(
                 replace(
                     cohort,
-                    parts=(*cohort.parts[:at], name, *cohort.parts[at + 1 :]),
+                    parts=(*cohort.parts[:position], name, *cohort.parts[position + 1 :]),
                     share_of=(cohort, column),
                 )
                 for cohort in cohorts
                 for column, name in enumerate(attribute.groups)
             )
-            ranks = [
-                {name: n for n, name in enumerate(attribute.groups)} for attribute in attributes
-            ]
+            ranks = [{name: n for n, name in enumerate(a.groups)} for a in attributes]
             cohorts = tuple(sorted(cohorts, key=lambda c: [*map(dict.get, ranks, c.parts)]))
     return Partition(attributes, cohorts, Cohort(tally, unknown))

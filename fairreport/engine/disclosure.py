@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fairreport.engine.cohorts import Cohort, Partition, whole_people
 from fairreport.engine.groups import Member
-from fairreport.engine.measures import LABELS
+from fairreport.engine.measures import DISTANCE_LABELS
 from fairreport.engine.outcomes import Question
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Group, Withheld
@@ -33,7 +33,8 @@ Plans = Mapping[str | None, Plan]
 # What it costs to lose a group's figures, by whether it is of a stratum and of an intersection.
 _COSTS = {(False, False): 3e4, (False, True): 1e3, (True, False): 30, (True, True): 1}
 _EVERY_FIGURE = {"scores", "outcomes"}
-_FEW = 20
+# With fewer distinct scores than this, a distance can reveal how many pass the cutoff.
+_FEW_DISTINCT_SCORES = 20
 
 # A section that is not listed here never reaches a record.
 CLEARED = (
@@ -46,12 +47,15 @@ CLEARED = (
 
 @dataclass(frozen=True)
 class Cells:
+    """The people, counted by each combination of group, outcome, label, stratum and band."""
+
     codes: dict[Any, NDArray[Any]]
     """By role, or by an attribute's place. A missing value is MISSING."""
     people: Floats
 
     @classmethod
     def of(cls, plan: Plan, by: NDArray[np.int32] | None) -> "Cells":
+        """Merge the Tally's cells that no published figure tells apart."""
         everyone, tally = plan.population.everyone, plan.population.tally
         decided, favored = plan.question().answers(everyone)
         codes: dict[Any, NDArray[Any]] = dict(
@@ -73,7 +77,7 @@ class Cells:
             if (span := span * width) > max(4 * len(joint), 2**16):
                 distinct, joint = np.unique(joint, return_inverse=True)
                 span = len(distinct)
-        people = (add := adder(joint))(everyone.heads)
+        people = (add := adder(joint))(everyone.headcounts)
         held, example = np.flatnonzero(people), np.empty(len(people), dtype=np.intp)
         example[joint] = np.arange(len(joint))
         cells = cls({role: values[example[held]] for role, values in codes.items()}, people[held])
@@ -82,9 +86,11 @@ class Cells:
     def _by_probable_group(
         self, tally: Tally, add: Callable[[Floats], Floats], held: Indices
     ) -> "Cells":
-        """A probable group has as many people as would carry its probabilities in equal parts."""
-        at = next((n for n, each in enumerate(tally.attributes) if each.probable), None)
-        if at is None:
+        """Split each cell among the probable groups, by the effective number of people in each."""
+        position = next(
+            (n for n, attribute in enumerate(tally.attributes) if attribute.probable), None
+        )
+        if position is None:
             return self
         shares, moments = tally.sums["memberships"], tally.sums["moments"]
         squares = np.diag(symmetric(np.arange(moments.shape[1], dtype=np.float64))).astype(np.intp)
@@ -98,23 +104,23 @@ class Cells:
             heads, first, second = (add(column)[held] for column in columns)
             people.append(heads * first / np.maximum(second, 1e-300))
         codes = {role: np.tile(values, len(people)) for role, values in self.codes.items()}
-        known = codes[at] != MISSING
-        codes[at] = np.where(known, np.repeat(np.arange(len(people)), len(held)), MISSING)
+        known = codes[position] != MISSING
+        codes[position] = np.where(known, np.repeat(np.arange(len(people)), len(held)), MISSING)
         spread = np.tile(self.people / len(people), len(people))
         return Cells(codes, np.where(known, np.concatenate(people), spread))
 
     def where(self, cells: Indices, role: Any, *codes: int) -> Indices:
         """Return those of the cells that have one of the codes in a role."""
-        own = self.codes[role][cells]
-        return np.asarray(cells[own == codes[0] if len(codes) == 1 else np.isin(own, codes)])
+        values = self.codes[role][cells]
+        return np.asarray(cells[values == codes[0] if len(codes) == 1 else np.isin(values, codes)])
 
     def having(self, *roles: str) -> Floats:
-        """The people who have a value in each role."""
+        """Count each cell's people, or 0 if it lacks a value in one of the roles."""
         return np.asarray(self.people * np.all([self.codes[r] != MISSING for r in roles], axis=0))
 
 
 class Place(NamedTuple):
-    """A group, a pair of groups, or with no group the people of unknown group."""
+    """Where a figure is: a group, a pair of groups, or else the people of unknown group."""
 
     stratum: str | None
     attribute: str
@@ -123,7 +129,7 @@ class Place(NamedTuple):
 
 
 class Sum(NamedTuple):
-    """The people behind a figure. With no place, it is published whatever it gives away."""
+    """The people behind one figure. A sum with no place is always published."""
 
     cells: Indices
     place: Place | None = None
@@ -133,8 +139,8 @@ class Sum(NamedTuple):
     """By cell, where its people do not all count alike."""
 
 
-class Listed(NamedTuple):
-    """A group of the record."""
+class GroupEntry(NamedTuple):
+    """A group of the record, with the cost of withholding its figures."""
 
     record: Group
     member: Member
@@ -144,26 +150,31 @@ class Listed(NamedTuple):
 
 
 class Suppression:
+    """The choice of which figures of an audit to withhold."""
+
     def __init__(self, audit: AuditRecord, plans: Plans, by: NDArray[np.int32] | None) -> None:
         self.plans, self.fewest = plans, audit.policy.fewest_shown
         self.parts = {None: audit} | {stratum.name: stratum.audit for stratum in audit.strata}
         self.cells = Cells.of(plans[None], by)
-        self.groups = {each.place: each for each in self._listed()}
+        self.groups = {group.place: group for group in self._group_entries()}
         self.hidden: dict[Place, set[str]] = {}
         self.secrets: dict[str, list[Indices]] = {"scores": [], "outcomes": []}
 
     def withheld(self) -> dict[Place, set[str]]:
-        """Return the figures that must go, by place. The main ones have first claim to stay."""
+        """Return the figures to withhold, by place. The main ones are the last to go."""
         plan, cells = self.plans[None], self.cells
         self._hide_thin_groups()
-        for pair, comparison in self._matched():
-            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, _EVERY_FIGURE))
+        for pair, comparison in self._matched_comparisons():
+            self._hide(pair, _unsafe_matches(self.plans[pair.stratum], comparison, _EVERY_FIGURE))
         if any(self.secrets.values()) or cells.people.min() < self.fewest:
-            outcomes = [*self._sums("outcomes"), *self._unknown(), *self._forced()]
+            outcomes = [*self._sums("outcomes"), *self._unknown_sums(), *self._published_sums()]
             self._solve(outcomes, cells.having("outcome"), "outcome", self.secrets["outcomes"])
             if plan.rule.cutoff is not None and plan.rule.chosen:
                 # A histogram shows how many pass the cutoff. With few values, so does a distance.
-                few = np.count_nonzero(np.diff(plan.population.everyone.scored_cells[0])) < _FEW
+                few = (
+                    np.count_nonzero(np.diff(plan.population.everyone.scored_cells[0]))
+                    < _FEW_DISTINCT_SCORES
+                )
                 for figures in self.hidden.values():
                     figures |= {"scores" if few else "extremes"} if "outcomes" in figures else set()
             if plan.scale:
@@ -172,75 +183,80 @@ class Suppression:
                 )
             if "label" in cells.codes:
                 shown = filter(self._is_shown, outcomes)
-                self._solve_labels([Sum(each.cells, weights=each.weights) for each in shown])
-        for pair, comparison in self._matched():
-            gone = self.hidden.get(pair._replace(reference=None), set())
-            self._hide(pair, unsafe_matches(self.plans[pair.stratum], comparison, gone))
+                self._solve_labels([Sum(total.cells, weights=total.weights) for total in shown])
+        for pair, comparison in self._matched_comparisons():
+            hidden = self.hidden.get(pair._replace(reference=None), set())
+            self._hide(pair, _unsafe_matches(self.plans[pair.stratum], comparison, hidden))
         return self.hidden
 
-    def _listed(self) -> Iterator[Listed]:
+    def _group_entries(self) -> Iterator[GroupEntry]:
         everyone = self.parts[None].rows.read
         for stratum, plan in self.plans.items():
             for layout, attribute in zip(plan.layouts, self.parts[stratum].attributes, strict=True):
                 level = _COSTS[stratum is not None, len(attribute.columns) > 1]
                 for member, group in zip(layout.members, attribute.groups, strict=True):
-                    # Every comparison goes with its reference.
+                    # Withholding the reference withholds every comparison with it.
                     uses = len(layout.members) if member is layout.reference else 1
                     cost = level * (1 + group.people / everyone) * min(uses, 10)
                     cost /= 10 if group.exclusion_reason else 1
                     place = Place(stratum, attribute.name, group.name)
-                    yield Listed(group, member, layout.partition, place, cost)
+                    yield GroupEntry(group, member, layout.partition, place, cost)
 
     def _hide(self, place: Place, figures: Iterable[str]) -> None:
         for figure in figures:
             self.hidden.setdefault(place, set()).add(figure)
 
-    def _is_shown(self, found: Sum) -> bool:
-        return not (found.place and found.figure in self.hidden.get(found.place, ()))
+    def _is_shown(self, total: Sum) -> bool:
+        return not (total.place and total.figure in self.hidden.get(total.place, ()))
 
     def _hide_thin_groups(self) -> None:
-        """Withhold the figures of many people that are in effect those of a few."""
+        """Withhold the figures of groups that are, in effect, those of a few people."""
         columns = self.parts[None].columns
         for group in self.groups.values():
             plan, member = self.plans[group.place.stratum], group.member
             size = min(group.record.effective_size or np.inf, group.record.people)
             figures = []
-            # Shares of people fall into many cells, so here a small group is a secret by name.
+            # Under a design a person spans many cells, so small groups are protected as a whole.
             if columns.designs and group.record.people and round(size, 6) < self.fewest:
                 figures = ["scores", "outcomes"]
             elif member.enough_scores:
-                figures = _told_by_one(plan, member.cohort)
+                figures = _figures_exposing_outlier(plan, member.cohort)
             self._hide(group.place, figures * (member.enough_scores or member.enough_outcomes))
             for figure in self.secrets.keys() & figures:
                 self.secrets[figure].append(self._cells_of(group))
 
     @cached_property
     def _strata(self) -> dict[str | None, Indices]:
-        every, names = np.arange(len(self.cells.people)), list(self.plans)[1:]
-        parts = (self.cells.where(every, "stratum", code) for code in range(len(names)))
-        return {None: every} | dict(zip(names, parts, strict=True))
+        """The cells of everyone, and of each stratum."""
+        all_cells, names = np.arange(len(self.cells.people)), list(self.plans)[1:]
+        parts = (self.cells.where(all_cells, "stratum", code) for code in range(len(names)))
+        return {None: all_cells} | dict(zip(names, parts, strict=True))
 
     def _cells_in(
         self, stratum: str | None, partition: Partition, cohort: Cohort, *also: int
     ) -> Indices:
-        """`also` are codes that count as the cohort's own."""
+        """Return a cohort's cells in a stratum. `also` are further codes that count as its own."""
         cells, attributes = self._strata[stratum], self.plans[stratum].population.tally.attributes
         for attribute, name in zip(partition.attributes, cohort.parts, strict=True):
             codes = attribute.groups.index(name), *also
             cells = self.cells.where(cells, attributes.index(attribute), *codes)
         return cells
 
-    def _cells_of(self, group: Listed, *also: int) -> Indices:
+    def _cells_of(self, group: GroupEntry, *also: int) -> Indices:
         return self._cells_in(group.place.stratum, group.partition, group.member.cohort, *also)
 
-    def _matched(self) -> Iterator[tuple[Place, Comparison]]:
+    def _matched_comparisons(self) -> Iterator[tuple[Place, Comparison]]:
+        """Yield each comparison that is made under controls, with its place."""
         for stratum, part in self.parts.items():
-            for each in part.all_comparisons if part.columns.control else ():
-                yield Place(stratum, each.attribute, each.group, each.reference), each
+            for comparison in part.all_comparisons if part.columns.control else ():
+                yield (
+                    Place(stratum, comparison.attribute, comparison.group, comparison.reference),
+                    comparison,
+                )
 
-    def _pair(self, pair: Place) -> tuple[Listed, Listed]:
-        own = pair._replace(reference=None)
-        return self.groups[own], self.groups[own._replace(group=pair.reference)]
+    def _pair(self, pair: Place) -> tuple[GroupEntry, GroupEntry]:
+        place = pair._replace(reference=None)
+        return self.groups[place], self.groups[place._replace(group=pair.reference)]
 
     def _sums(self, figure: str) -> Iterator[Sum]:
         """Yield the sums of the scores, or of the outcomes."""
@@ -249,20 +265,28 @@ class Suppression:
             if group.member.enough_scores if scored else group.member.enough_outcomes:
                 yield Sum(self._cells_of(group), group.place, figure, group.cost)
         people = cells.having("band" if scored else "outcome")
-        for pair, comparison in self._matched():
+        for pair, comparison in self._matched_comparisons():
             if comparison.matching and comparison.matching.group:
-                own, other = (self._cells_of(each) for each in self._pair(pair))
+                group_cells, reference_cells = (
+                    self._cells_of(listed) for listed in self._pair(pair)
+                )
                 levels, cost = self._exact_strata, 5 * self._pair(pair)[0].cost
                 wanted, held = (
-                    np.bincount(levels[each], people[each], levels.max() + 1)
-                    for each in (own, other)
+                    np.bincount(levels[side], people[side], levels.max() + 1)
+                    for side in (group_cells, reference_cells)
                 )
                 wanted[0] = 0  # Those with no control.
-                yield Sum(own[(wanted * held)[levels[own]] > 0], pair, figure, cost)
-                other = other[(wanted * held)[levels[other]] > 0]
-                factors = wanted[levels[other]] / held[levels[other]]
-                yield Sum(other, pair, figure, cost, self._pooled_if_few(factors, people[other]))
-        yield from self._named_levels()
+                yield Sum(group_cells[(wanted * held)[levels[group_cells]] > 0], pair, figure, cost)
+                reference_cells = reference_cells[(wanted * held)[levels[reference_cells]] > 0]
+                factors = wanted[levels[reference_cells]] / held[levels[reference_cells]]
+                yield Sum(
+                    reference_cells,
+                    pair,
+                    figure,
+                    cost,
+                    self._pooled_if_few(factors, people[reference_cells]),
+                )
+        yield from self._level_sums()
 
     @cached_property
     def _exact_strata(self) -> Indices:
@@ -273,34 +297,36 @@ class Suppression:
         return np.asarray(strata[self.cells.codes["control"] + 1])
 
     def _pooled_if_few(self, weights: Floats, people: Floats) -> Floats:
-        """Give one weight to a few people with odd ones, since their plain total is looked for."""
+        """Give one weight to a few people with rare weights, so that their total is protected."""
         kinds = np.unique(weights, return_inverse=True)[1]
         odd = np.bincount(kinds, people)[kinds] < self.fewest
         if odd.any() and people[odd].sum() < self.fewest:
             weights = np.where(odd, weights[odd][0], weights)
         return np.asarray(weights / weights.max(initial=1))
 
-    def _named_levels(self) -> Iterator[Sum]:
-        """A caveat may give two groups' means at one level of the controls."""
+    def _level_sums(self) -> Iterator[Sum]:
+        """Yield the sums behind caveats that give two means at one level of the controls."""
         levels = self.plans[None].population.tally.strata
         for stratum, part in self.parts.items():
             for caveat in (caveat for caveat in part.caveats if caveat.means):
                 named = zip(levels, caveat.stratum, strict=True)
-                codes = np.all([each.codes == each.groups.index(name) for each, name in named], 0)
+                codes = np.all(
+                    [control.codes == control.groups.index(name) for control, name in named], 0
+                )
                 pair = Place(stratum, caveat.attribute or "", *caveat.names)
                 for group in self._pair(pair):
                     cells = self.cells.where(self._cells_of(group), "control", *codes.nonzero()[0])
                     yield Sum(cells, pair, "level", 0.1)
 
-    def _unknown(self) -> Iterator[Sum]:
-        """A ratio's range over the people of unknown group tells how many of them were favored."""
+    def _unknown_sums(self) -> Iterator[Sum]:
+        """Yield the sums of the people of unknown group, which a ratio's range reveals."""
         for group in self.groups.values():
             if group.partition.unknown.people and not self.parts[None].design:
                 cells = np.setdiff1d(self._cells_of(group, MISSING), self._cells_of(group))
                 yield Sum(cells, group.place._replace(group=None), "unknown", 0.1)
 
-    def _forced(self) -> Iterator[Sum]:
-        """Yield the sums of outcomes that a law's tables, a median, a caveat or a stage tell."""
+    def _published_sums(self) -> Iterator[Sum]:
+        """Yield the sums of outcomes that a law's tables, a median, a caveat or a stage reveal."""
         for stratum, plan in self.plans.items():
             population, columns = plan.population, plan.setup.columns
             tabled = {table.attribute for table in self.parts[stratum].ll144}
@@ -312,15 +338,15 @@ class Suppression:
                     yield Sum(self._cells_in(stratum, partition, cohort))
             halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
             alike = any(caveat.code in ALL_ALIKE for caveat in self.parts[stratum].caveats)
-            alike &= plan.question().people(population.everyone)[1] >= self.fewest
+            alike &= plan.question().count(population.everyone)[1] >= self.fewest
             if halved or alike or len(columns.earlier_stages) < len(columns.stage) - 1:
                 yield Sum(self._strata[stratum])
 
     def _solve_labels(self, outcomes: list[Sum]) -> None:
-        """Error rates tell the outcomes of those with each label, and the reverse."""
+        """Withhold the error rates and calibration that expose a few labels or outcomes."""
         cells = self.cells
 
-        def tabled() -> list[Listed]:
+        def tabled() -> list[GroupEntry]:
             shown = (g for g in self.groups.values() if g.record.errors)
             return [
                 g for g in shown if not self.hidden.get(g.place, set()) & {"outcomes", "errors"}
@@ -329,8 +355,8 @@ class Suppression:
         def errors(role: str) -> Iterator[Sum]:
             for group in tabled():
                 for code in (0, 1):
-                    own = cells.where(self._cells_of(group), role, code)
-                    yield Sum(own, group.place, "errors", group.cost)
+                    subset = cells.where(self._cells_of(group), role, code)
+                    yield Sum(subset, group.place, "errors", group.cost)
 
         # A rate of 0 or 1 excuses its people from protection, but only while it is shown.
         before = None
@@ -339,14 +365,17 @@ class Suppression:
             self._solve(errors("outcome"), cells.having("outcome", "label"), "label")
         bands = []
         for group in tabled() if "band" in cells.codes else ():
-            bands.append(Sum(own := self._cells_of(group)))
-            for at, rate in enumerate(
+            bands.append(Sum(group_cells := self._cells_of(group)))
+            for band, rate in enumerate(
                 group.record.errors.calibration if group.record.errors else ()
             ):
-                part = cells.where(own, "band", at), group.place, f"calibration_{at + 1}"
-                bands += (
-                    [Sum(*part, group.cost * (1 + rate.of / group.record.people))] if rate else []
+                part = (
+                    cells.where(group_cells, "band", band),
+                    group.place,
+                    f"calibration_{band + 1}",
                 )
+                if rate:
+                    bands.append(Sum(*part, group.cost * (1 + rate.of / group.record.people)))
         if bands:
             self._solve(bands, cells.having("band", "label"), "label")
 
@@ -356,22 +385,22 @@ class Suppression:
         """Withhold the sums that expose a few people. `role` is None for sums of scores."""
         from fairreport.stats.suppression import to_withhold
 
-        if not (shown := [each for each in sums if self._is_shown(each)]):
+        if not (shown := [total for total in sums if self._is_shown(total)]):
             return
         # A group that has lost some figures may as well lose these.
         costs = [
-            np.inf if not each.place else each.cost / (100 if each.place in self.hidden else 1)
-            for each in shown
+            np.inf if not total.place else total.cost / (100 if total.place in self.hidden else 1)
+            for total in shown
         ]
         hits = None if role is None else people * (self.cells.codes[role] == 1)
-        members = [(each.cells, each.weights) for each in shown]
+        members = [(total.cells, total.weights) for total in shown]
         chosen = to_withhold(members, np.array(costs), people, hits, secrets, self.fewest)
-        for each, is_chosen in zip(shown, chosen, strict=True):
-            if each.place and is_chosen:
-                self._hide(each.place, [each.figure])
+        for total, is_chosen in zip(shown, chosen, strict=True):
+            if total.place and is_chosen:
+                self._hide(total.place, [total.figure])
 
 
-def _told_by_one(plan: Plan, cohort: Cohort) -> list[str]:
+def _figures_exposing_outlier(plan: Plan, cohort: Cohort) -> list[str]:
     """List the figures that would tell the score of one person who is far from all the others.
 
     Probabilities are spared, since any is near 0 or 1.
@@ -381,7 +410,10 @@ def _told_by_one(plan: Plan, cohort: Cohort) -> list[str]:
     scores, policy = cohort.scored_cells[0], plan.policy
     low, middle, high = cohort.distribution.quantile(np.array([0.25, 0.5, 0.75]))
     ends, weights = [0, len(scores) - 1], cohort.weights[: len(scores)]
-    reach, weight = np.abs(scores[ends] - middle), weights[ends] / cohort.heads[ends].clip(min=1)
+    reach, weight = (
+        np.abs(scores[ends] - middle),
+        weights[ends] / cohort.headcounts[ends].clip(min=1),
+    )
     # A quarter of the people lie beyond each quartile, which usually settles it.
     if (reach**2 * weight).max() <= (high - low) ** 2 * weights.sum() / 16:
         return []
@@ -394,7 +426,7 @@ def _told_by_one(plan: Plan, cohort: Cohort) -> list[str]:
     return []
 
 
-def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iterator[str]:
+def _unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iterator[str]:
     """Yield the findings under controls that rest on few people, or leave only a few unmatched.
 
     `hidden` has the figures that the group lacks without the controls.
@@ -407,16 +439,16 @@ def unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Iter
         if not (isinstance(finding, Finding) and finding.interval):
             continue
         kind, pair = finding.kind, (cohorts[comparison.group], cohorts[comparison.reference])
-        question: Question | None = None
-        if name in LABELS:
-            pair = pair[0].by_label[LABELS[name]], pair[1].by_label[LABELS[name]]
+        indicator: Question | None = None
+        if name in DISTANCE_LABELS:
+            pair = pair[0].by_label[DISTANCE_LABELS[name]], pair[1].by_label[DISTANCE_LABELS[name]]
         elif kind.needs_labels:
-            question = plan.question(kind.name, getattr(finding, "band", None))
+            indicator = plan.question(kind.name, getattr(finding, "band", None))
         elif kind.on == "outcomes":
-            question = plan.question()
-        design, fewest = plan.adjusted(pair[0]), plan.policy.fewest_shown
-        sizes, (own, _) = design.sizes(*pair, question), design.matched(*pair, question)
-        unmatched = whole_people(own.people[own.factors == 0].sum())
+            indicator = plan.question()
+        design, fewest = plan.controlled_design(pair[0]), plan.policy.fewest_shown
+        sizes, (group_side, _) = design.sizes(*pair, indicator), design.matched(*pair, indicator)
+        unmatched = whole_people(group_side.people[group_side.factors == 0].sum())
         subtracted = hidden.isdisjoint({kind.on, name, *["errors"] * kind.needs_labels})
         if round(min(sizes), 6) < fewest or (subtracted and 0 < unmatched < fewest):
             yield name if kind.needs_labels else kind.on
@@ -443,7 +475,7 @@ def protected(
     def cleared(name: str | None, part: AuditRecord) -> AuditRecord:
         part = AuditRecord.model_construct(**{key: getattr(part, key) for key in CLEARED})
         everyone = plans[name].population.everyone
-        if plans[name].question().people(everyone)[1] < audit.policy.fewest_shown:
+        if plans[name].question().count(everyone)[1] < audit.policy.fewest_shown:
             told = (*ALL_ALIKE, "near_cutoff")
             caveats = tuple(caveat for caveat in part.caveats if caveat.code not in told)
             part = part.model_copy(update={"caveats": caveats})
@@ -456,9 +488,9 @@ def protected_comparison(plan: Plan, audit: AuditRecord, comparison: Comparison)
     """Return a further comparison of an audit's groups, without the figures that it withholds."""
     pair, entries = comparison.model_dump(include={"attribute", "group", "reference"}), []
     if audit.columns.control:
-        # Its matched people were not among the sums, so they go with the group's own figures.
+        # Suppression never saw this pair's matched people, so hide all that the group hides.
         hidden = Hidden(audit).of(comparison.attribute, comparison.group)
-        entries = [Withheld(**pair, figures=(*hidden, *unsafe_matches(plan, comparison, hidden)))]
+        entries = [Withheld(**pair, figures=(*hidden, *_unsafe_matches(plan, comparison, hidden)))]
     extended = audit.model_copy(update={"withheld": (*audit.withheld, *entries)})
     return Hidden(extended).comparison(comparison)
 
@@ -501,9 +533,11 @@ def _without_rare_values(audit: AuditRecord, whole: Plan) -> AuditRecord:
 
 
 def _with_categories_pooled(audit: AuditRecord, rare: NDArray[np.bool_]) -> AuditRecord:
+    """Pool the rare categories of the decision into one."""
+
     def pooled(group: Group) -> Group:
-        found = {"categories": group.categories, "category_rates": group.category_rates}
-        arrays = {name: np.array(values) for name, values in found.items() if values}
+        fields = {"categories": group.categories, "category_rates": group.category_rates}
+        arrays = {name: np.array(values) for name, values in fields.items() if values}
         joined = {name: (*a[~rare].tolist(), a[rare].sum().item()) for name, a in arrays.items()}
         return group.model_copy(update=joined)
 

@@ -23,7 +23,7 @@ from fairreport.text import plain
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A group as one policy sees it."""
+    """One group of a layout, with its counts and its status under the policy."""
 
     cohort: Cohort
     favorable: int
@@ -44,6 +44,7 @@ class Member:
 
     @property
     def assessed(self) -> bool:
+        """Whether it is not excluded, and has enough people for some measure."""
         return self.exclusion_reason is None and (self.enough_scores or self.enough_outcomes)
 
 
@@ -52,6 +53,11 @@ Pair = tuple[Member, Member]
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """The groups of one attribute or intersection, and the one that is their reference.
+
+    `picked` means that the reference was chosen for its rate, and `largest` for its size.
+    """
+
     partition: Partition
     members: tuple[Member, ...]
     reference: Member
@@ -60,6 +66,7 @@ class Layout:
 
     @property
     def others(self) -> list[Member]:
+        """The groups other than the reference."""
         return [member for member in self.members if member is not self.reference]
 
     @property
@@ -76,12 +83,16 @@ class Layout:
         return sorted((m for m in self.members if m.assessed), key=lambda m: -m.cohort.people)
 
     def against(self, name: str) -> "Layout":
+        """Return the same groups with another reference."""
         return replace(
             self, reference=next(member for member in self.members if member.name == name)
         )
 
     def pairs(self, on: str) -> int:
-        """A reference that the data picked could have been any group, so every pair counts."""
+        """Count the comparisons on "scores" or "outcomes", to correct for multiple tests.
+
+        A reference that the data picked could have been any group, so then every pair counts.
+        """
         members = self.with_scores if on == "scores" else self.with_outcomes
         if self.reference not in members:
             return 0
@@ -89,10 +100,11 @@ class Layout:
 
 
 def counts_of(group: Member, reference: Member) -> tuple[int, int, int, int]:
+    """Return the favorable and the decided people of the group, and then of the reference."""
     return group.favorable, group.decided, reference.favorable, reference.decided
 
 
-def lay_out(
+def make_layout(
     partition: Partition,
     policy: Policy,
     rule: OutcomeRule,
@@ -101,14 +113,15 @@ def lay_out(
     doubtful: set[tuple[str, str]],
     weak: set[tuple[str, str]],
 ) -> Layout:
-    members, question = [], Question.of(rule, policy)
+    """Apply the policy to a partition's groups, and choose their reference."""
+    members, indicator = [], Question.of(rule, policy)
     for cohort in partition.cohorts:
-        favorable, decided = question.people(cohort)
+        favorable, decided = indicator.count(cohort)
         enough = cohort.scored >= policy.min_group_size, decided >= policy.min_group_size
         parts = set(zip(partition.columns, cohort.parts, strict=True))
-        odd = bool(parts & doubtful), bool(parts & weak)
-        rate, reason = question.rate(cohort), exclusions.get(cohort)
-        members.append(Member(cohort, favorable, decided, rate, *enough, reason, *odd))
+        flags = bool(parts & doubtful), bool(parts & weak)
+        rate, reason = indicator.rate(cohort), exclusions.get(cohort)
+        members.append(Member(cohort, favorable, decided, rate, *enough, reason, *flags))
     wanted = tuple(references.get(column) for column in partition.columns)
     named = next((member for member in members if member.cohort.parts == wanted), None)
     if named and len(wanted) == 1 and named.exclusion_reason:
@@ -120,11 +133,12 @@ def lay_out(
         return Layout(partition, tuple(members), named, picked=False)
     # Size does not depend on any outcome, so the largest group is as good as named in advance.
     largest = policy.reference_rule == "largest"
-    reference = max(members, key=lambda each: _claim_to_be_reference(each, by_rate=not largest))
+    reference = max(members, key=lambda member: _reference_priority(member, by_rate=not largest))
     return Layout(partition, tuple(members), reference, picked=not largest, largest=largest)
 
 
-def _claim_to_be_reference(member: Member, by_rate: bool) -> tuple[bool | Fraction | int, ...]:
+def _reference_priority(member: Member, by_rate: bool) -> tuple[bool | Fraction | int, ...]:
+    """Return a sort key that is highest for the group best suited to be the reference."""
     return (
         not (member.doubtful or member.weak) and member.exclusion_reason is None,
         member.assessed,
@@ -137,21 +151,31 @@ def _claim_to_be_reference(member: Member, by_rate: bool) -> tuple[bool | Fracti
 
 
 def named_references(policy: Policy, singles: list[Partition]) -> dict[str, str]:
-    """For each column whose reference the policy names, that group."""
+    """Map each column whose reference the policy names to that group."""
     wanted = policy.reference
     if wanted is None:
         return {}
     if isinstance(wanted, dict):
-        named = [(_partition(name, singles, "reference"), group) for name, group in wanted.items()]
-        return {each.name: _cohort(group, each, "reference").name for each, group in named}
-    found = {each.name: cohort.name for each in singles if (cohort := _find(wanted, each))}
-    if len(found) > 1:
+        named = [
+            (_require_partition(name, singles, "reference"), group)
+            for name, group in wanted.items()
+        ]
+        return {
+            partition.name: _require_group(group, partition, "reference").name
+            for partition, group in named
+        }
+    matches = {
+        partition.name: cohort.name
+        for partition in singles
+        if (cohort := _find_group(wanted, partition))
+    }
+    if len(matches) > 1:
         raise InputError(
-            f"{option('reference')} is {quoted(wanted)}, a group of {listing(found)} alike. "
-            f"Name the attribute too: {option('reference', f'{next(iter(found))}={wanted}')}."
+            f"{option('reference')} is {quoted(wanted)}, a group of {listing(matches)} alike. "
+            f"Name the attribute too: {option('reference', f'{next(iter(matches))}={wanted}')}."
         )
-    if found:
-        return found
+    if matches:
+        return matches
     attribute, equals, group = wanted.partition("=")
     if equals:
         return named_references(policy.replace(reference={attribute: group}), singles)
@@ -161,17 +185,19 @@ def named_references(policy: Policy, singles: list[Partition]) -> dict[str, str]
 def exclusion_reasons(
     policy: Policy, partitions: list[Partition], known: list[Partition]
 ) -> dict[Cohort, str]:
-    """The reason for each excluded group. Excluding a group excludes its intersections.
+    """Map each excluded group to its reason. Excluding a group excludes its intersections.
 
     Names are looked up in `known`, since a part of the data may lack a group that the whole has.
     """
     reasons: dict[Cohort, str] = {}
     for exclusion in policy.exclude:
-        own = _partition(exclusion.attribute, known, "exclude")
-        if not _find(exclusion.group, own) and _is_read_as_unknown(exclusion.group, own, policy):
+        named_partition = _require_partition(exclusion.attribute, known, "exclude")
+        if not _find_group(exclusion.group, named_partition) and _is_read_as_unknown(
+            exclusion.group, named_partition, policy
+        ):
             continue
-        excluded = _cohort(exclusion.group, own, "exclude")
-        marks = set(zip(own.columns, excluded.parts, strict=True))
+        excluded = _require_group(exclusion.group, named_partition, "exclude")
+        marks = set(zip(named_partition.columns, excluded.parts, strict=True))
         for partition in partitions:
             for cohort in partition.cohorts:
                 if marks <= set(zip(partition.columns, cohort.parts, strict=True)):
@@ -180,6 +206,7 @@ def exclusion_reasons(
 
 
 def check_sex_and_race(attributes: Attributes, policy: Policy) -> None:
+    """Refuse a `sex_column` or `race_column` that is not audited, or one column named as both."""
     for setting in ("sex_column", "race_column"):
         for name in several(getattr(policy, setting)):
             if not named_among(attributes, [name]):
@@ -195,13 +222,14 @@ def check_sex_and_race(attributes: Attributes, policy: Policy) -> None:
 
 
 def _is_read_as_unknown(name: str, partition: Partition, policy: Policy) -> bool:
+    """Check whether a group's name is a value that is read as "not known"."""
     stated = {key for column in partition.columns for key in values_for(column, policy.unknown)}
     parts = re.split(" [x×] ", name) if len(partition.columns) > 1 else [name]
     return any(lookalike_key(p) in stated or NO_ANSWER.fullmatch(plain(p)) for p in parts)
 
 
 def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[str, str]]:
-    """Each column and group whose name may mean "not known", unless the policy vouches for it."""
+    """Return each (column, group) whose name may mean "not known", unless stated to be real."""
     return {
         (attribute.name, group)
         for attribute in attributes
@@ -212,30 +240,31 @@ def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[s
 
 
 def _spellings(name: str) -> tuple[str, str]:
-    """A keyboard has no ×, so x will do."""
+    """Return an intersection's name with × and with x, which is easier to type."""
     return name, name.replace(CROSS, " x ")
 
 
-def _partition(name: str, partitions: list[Partition], setting: str) -> Partition:
+def _require_partition(name: str, partitions: list[Partition], setting: str) -> Partition:
     for partition in partitions:
         if name_key(name) in map(name_key, _spellings(partition.name)):
             return partition
-    names = [each.name for each in partitions]
+    names = [partition.name for partition in partitions]
     raise InputError(
         f"{option(setting)} names the attribute {quoted(name)}, but the audit has "
         f"{listing(names)}.{suggestion(name, names)}"
     )
 
 
-def _find(name: str, partition: Partition) -> Cohort | None:
+def _find_group(name: str, partition: Partition) -> Cohort | None:
+    """Find a group by its name, or else by a spelling that looks alike."""
     exact = (cohort for cohort in partition.cohorts if name_key(cohort.name) == name_key(name))
     key = lookalike_key(name)
     alike = (c for c in partition.cohorts if key in map(lookalike_key, _spellings(c.name)))
     return next(exact, None) or next(alike, None)
 
 
-def _cohort(name: str, partition: Partition, setting: str) -> Cohort:
-    if cohort := _find(name, partition):
+def _require_group(name: str, partition: Partition, setting: str) -> Cohort:
+    if cohort := _find_group(name, partition):
         return cohort
     raise _no_such_group(name, [partition], setting)
 

@@ -1,4 +1,4 @@
-"""Who counts as having the favorable outcome."""
+"""Who has the favorable outcome, and who counts toward each rate."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -18,7 +18,7 @@ from fairreport.tables.clean.groups import MISSING
 
 @dataclass(frozen=True)
 class Cutoff:
-    """The one definition of a favorable score. It can hold several cutoffs at once."""
+    """The rule for which scores are favorable. `at` may hold several cutoffs at once."""
 
     at: float | Floats
     lower_is_better: bool
@@ -30,19 +30,23 @@ class Cutoff:
 
     @property
     def _lowest_above(self) -> Any:
+        """The lowest score that is on the high side of the cutoff."""
         ties_go_low = self.ties_favorable == self.lower_is_better
         return np.nextafter(self.at, np.inf) if ties_go_low else self.at
 
     def favors(self, scores: Floats) -> NDArray[np.bool_]:
+        """Mark the favorable scores."""
         edge = self._lowest_above
         return np.asarray(scores < edge if self.lower_is_better else scores >= edge)
 
     def count(self, cohort: Cohort) -> Any:
+        """Count the cohort's rows with a favorable score."""
         below = cohort.sample.count_below(self._lowest_above)
         return below if self.lower_is_better else cohort.scored - below
 
 
 def outcome_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
+    """Choose what defines the outcome: the decision column, a threshold or the median score."""
     policy = setup.policy
     if policy.favorable is not None and everyone.tally.decisions is None:
         raise InputError(
@@ -71,7 +75,7 @@ def outcome_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
 
 
 def check_cutoff(everyone: Cohort, rule: OutcomeRule, policy: Policy, scale: Scale | None) -> None:
-    """Refuse a cutoff that is outside the scores' range or, without one, far out of all reach."""
+    """Refuse a cutoff outside the scores' range or, if none is known, far beyond the scores."""
     if rule.source != "threshold" or rule.cutoff is None or scale is None:
         return
     low, high = scale.range or everyone.scored_cells[0][[0, -1]].tolist()
@@ -85,16 +89,20 @@ def check_cutoff(everyone: Cohort, rule: OutcomeRule, policy: Policy, scale: Sca
 
 
 def median_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
+    """Return the rule that a score on the better side of the median is favorable."""
     policy = setup.policy
     if policy.for_ll144:
         cutoff = median(everyone, in_decimals=True)
     else:
-        cutoff = _shortened(median(everyone), everyone, policy)
+        cutoff = _shorten_cutoff(median(everyone), everyone, policy)
     return OutcomeRule(source="median", cutoff=cutoff, chosen=policy.threshold is not None)
 
 
 def median(cohort: Cohort, *, in_decimals: bool = False) -> float:
-    """In decimals, the middle of 0.1 and 0.2 is 0.15, and not 0.15000000000000002."""
+    """Return the weighted median score.
+
+    With `in_decimals`, the middle of 0.1 and 0.2 is 0.15, and not 0.15000000000000002.
+    """
     scores = cohort.scored_cells[0]
     running = cohort.weights[: len(scores)].cumsum()
     # Weights that add up to exactly a half can miss it by rounding, in either direction.
@@ -108,7 +116,7 @@ def median(cohort: Cohort, *, in_decimals: bool = False) -> float:
     return midpoint if below < midpoint < above else below
 
 
-def _shortened(cutoff: float, everyone: Cohort, policy: Policy) -> float:
+def _shorten_cutoff(cutoff: float, everyone: Cohort, policy: Policy) -> float:
     """Find a short number that splits the people as the median does, and is nobody's score.
 
     A score that many people share stays as it is.
@@ -121,12 +129,12 @@ def _shortened(cutoff: float, everyone: Cohort, policy: Policy) -> float:
         return cutoff
     below, above = scores[split - 1 : split + 1].tolist()
     short = (float(f"{below / 2 + above / 2:.{figures}g}") for figures in range(1, 18))
-    return next((each for each in short if below < each < above), cutoff)
+    return next((number for number in short if below < number < above), cutoff)
 
 
 @dataclass(frozen=True)
 class Question:
-    """What a rate is of. Each cell answers 1 or 0, or is not asked."""
+    """The 0-or-1 variable whose mean is a rate, and the people for whom it is defined."""
 
     name: str
     """Either favorable, or the name of a measure that needs labels."""
@@ -141,44 +149,48 @@ class Question:
         return cls(name, None if rule.cutoff is None else Cutoff.of(rule, policy))
 
     def answers(self, cohort: Cohort) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which cells are asked, and which would answer 1."""
+        """Mark the cells that count toward the rate, and the cells whose value would be 1."""
         if self.band:
             scores = cohort.column("score")
             inside = (scores >= self.band[0]) & (scores < self.band[1])
             return inside & cohort.has("label"), cohort.column("label") == 1
         if self.cutoff:
-            asked, favored = cohort.has("score"), self.cutoff.favors(cohort.column("score"))
+            eligible, favored = cohort.has("score"), self.cutoff.favors(cohort.column("score"))
         else:
-            asked, favored = cohort.has("decision"), cohort.column("decision") == 1
+            eligible, favored = cohort.has("decision"), cohort.column("decision") == 1
         favored = ~favored if self.opposite else favored
         if self.name == "favorable":
-            return asked, favored
+            return eligible, favored
         labels = cohort.column("label")
         if self.name == "precision":
-            return asked & favored & (labels != MISSING), labels == 1
+            return eligible & favored & (labels != MISSING), labels == 1
         denials = self.name == "wrong_denials"
-        return asked & (labels == int(denials)), favored != denials
+        return eligible & (labels == int(denials)), favored != denials
 
-    def people(self, cohort: Cohort) -> tuple[int, int]:
-        """So many of so many, without weights."""
+    def count(self, cohort: Cohort) -> tuple[int, int]:
+        """Count the people whose value is 1, and all who count toward the rate, without weights."""
         if self.name == "favorable" and self.cutoff and cohort.has_row_each:
             count = int(self.cutoff.count(cohort)) if cohort.scored else 0
             return cohort.scored - count if self.opposite else count, cohort.scored
 
         def compute() -> tuple[int, int]:
-            asked, hits = self.answers(cohort)
-            return cohort.people_in(asked & hits), cohort.people_in(asked)
+            eligible, hits = self.answers(cohort)
+            return cohort.people_in(eligible & hits), cohort.people_in(eligible)
 
         return cohort.cached(self, compute)
 
     def rate(self, cohort: Cohort) -> Fraction:
+        """Return the cohort's rate, weighted if it has weights, and 0 if nobody counts."""
         if not cohort.weighted:
-            count, of = self.people(cohort)
-            return Fraction(count, of or 1)
-        asked, hits = self.answers(cohort)
-        part, total = (float((cohort.weights * each).sum()) for each in (asked & hits, asked))
+            count, people = self.count(cohort)
+            return Fraction(count, people or 1)
+        eligible, hits = self.answers(cohort)
+        part, total = (
+            float((cohort.weights * cells).sum()) for cells in (eligible & hits, eligible)
+        )
         return Fraction(min(part / (total or 1), 1))
 
 
 def favorable_and_decided(cohort: Cohort, rule: OutcomeRule, policy: Policy) -> tuple[int, int]:
-    return Question.of(rule, policy).people(cohort)
+    """Count the people with the favorable outcome, and those with any outcome."""
+    return Question.of(rule, policy).count(cohort)

@@ -1,10 +1,10 @@
-"""Some people and their groups, with the work on them that any policy can reuse."""
+"""The people of one audit or stratum, with the results that do not depend on the policy."""
 
 from functools import cache, cached_property, partial
 
 import numpy as np
 
-from fairreport.engine.cache import remembering
+from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort, Partition, partition
 from fairreport.engine.designs.independent import Independent
 from fairreport.engine.designs.probable import Probabilities, probabilities_of
@@ -23,23 +23,27 @@ from fairreport.tables.clean.groups import MISSING, catch_all_groups
 from fairreport.tables.tally.cells import Tally
 from fairreport.threads import in_parallel
 
-# The least mean probability of a group among its own people, for it to be within.
+# A probable group cannot be within if its own people's mean probability of it is below this.
 _WEAK = 0.25
 
 
 class Population:
+    """A Tally divided into groups, with caches that every policy shares."""
+
     def __init__(
         self, tally: Tally, whole: "Population | None" = None, *, stratum: bool = False
     ) -> None:
-        """`whole` has the data that these are a part of, whose groups the policy may name."""
+        """Divide the people into groups. `whole` is the population that these are a part of."""
         self._whole = whole
         self.tally = tally
         self.everyone = Cohort(tally, np.arange(len(tally.counts)))
         self._is_stratum = stratum
         self._plain, self._weighted = Independent(), cache(partial(Weighted, self.everyone))
         self.profile = cache(score_profile)
-        self.closeness = cache(lambda own, other: closeness_pvalue(own.sample, other.sample))
-        self.ranking = remembering(self._ranking)
+        self.closeness_pvalue = cache(
+            lambda group, reference: closeness_pvalue(group.sample, reference.sample)
+        )
+        self.auc = cache_method(self._auc)
         alone = [(attribute,) for attribute in tally.attributes]
         divide = partial(partition, self.everyone)
         self._singles = list(in_parallel(divide, alone, len(tally.counts)))
@@ -47,16 +51,20 @@ class Population:
 
     @property
     def whole(self) -> "Population":
+        """The population that this is a part of, or else itself."""
         return self._whole or self
 
     def median_of(self, policy: Policy) -> Cohort:
-        """Page one states one median, so a stratum has its own only if the policy says so."""
-        own = not self._is_stratum or (policy.own_median and self.everyone.scored)
-        return self.everyone if own else self.whole.everyone
+        """Return the people whose median score is the cutoff.
+
+        Page one states one median, so a stratum has its own only if the policy says so.
+        """
+        uses_own = not self._is_stratum or (policy.own_median and self.everyone.scored)
+        return self.everyone if uses_own else self.whole.everyone
 
     @property
     def applicants(self) -> "Population":
-        """Everyone, before any stage or stratum."""
+        """Everyone, before any stage or stratum removed some."""
         return self._whole.applicants if self._whole else self._before_stages or self
 
     @cached_property
@@ -64,11 +72,11 @@ class Population:
         return Population(self.tally.applicants) if self.tally.applicants else None
 
     def nameable(self, setup: Setup) -> list[Partition]:
-        """Those whose groups a policy may name."""
+        """Return the partitions whose groups a policy may name."""
         return [*self.applicants.partitions(setup.policy), *self.applicants.sex_by_race(setup)]
 
     def sex_by_race(self, setup: Setup) -> list[Partition]:
-        """The intersection of Local Law 144, if it is asked for and both are among the groups."""
+        """Return Local Law 144's intersection, if it is asked for and both columns are audited."""
         if not setup.policy.for_ll144:
             return []
         groups = {attribute.name: attribute.groups for attribute in self.tally.attributes}
@@ -82,7 +90,7 @@ class Population:
         return [self._crossed(self.everyone, crossed)] if crossed else []
 
     def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> Independent:
-        """Return what bounds this cohort's figures. A `raw` design ignores the controls."""
+        """Return the design that bounds this cohort's figures. A `raw` one ignores the controls."""
         adjusted = bool(self.tally.controls) and not raw
         if not (adjusted or cohort.weighted):
             return self._plain
@@ -99,28 +107,38 @@ class Population:
         return probable and not self.probabilities.is_certain
 
     def weak_groups(self) -> set[tuple[str, str]]:
-        """Each column and group whose probabilities can hide most of a gap."""
+        """Return each (column, group) whose probabilities are weak enough to hide most of a gap."""
         if not self.is_estimated:
             return set()
         attribute = next(attribute for attribute in self.tally.attributes if attribute.probable)
-        design = self.probabilities
+        probabilities = self.probabilities
         merges = (note for note in self.tally.notes if note.code == "merged_groups")
-        parts = {e.names[0]: e.names[1:] for e in merges if e.attribute == attribute.name}
-        members = [parts.get(group, (group,)) for group in attribute.groups]
-        catch_all = catch_all_groups([name for member in members for name in member])
-        rows, weak = self.everyone.counts.sum() * design.shares, set()
-        for at, group in enumerate(attribute.groups):
-            known = sum(e.rows * e.observed for e in self.tally.calibration if e.group == group)
+        parts = {
+            merge.names[0]: merge.names[1:] for merge in merges if merge.attribute == attribute.name
+        }
+        merged_names = [parts.get(group, (group,)) for group in attribute.groups]
+        catch_all = catch_all_groups([name for names in merged_names for name in names])
+        rows, weak = self.everyone.counts.sum() * probabilities.shares, set()
+        for index, group in enumerate(attribute.groups):
+            known = sum(
+                merge.rows * merge.observed
+                for merge in self.tally.calibration
+                if merge.group == group
+            )
             # A catch-all group's probabilities count for nothing, so only its known people do.
-            unchecked = not catch_all.isdisjoint(members[at]) and known < _WEAK * rows[at]
-            if unchecked or design.strengths[at] < _WEAK:
+            unchecked = (
+                not catch_all.isdisjoint(merged_names[index]) and known < _WEAK * rows[index]
+            )
+            if unchecked or probabilities.strengths[index] < _WEAK:
                 weak.add((attribute.name, group))
         return weak
 
     def references(self, policy: Policy) -> dict[str, str]:
+        """Map each column whose reference the policy names to that group."""
         return named_references(policy, self.whole._singles)
 
     def scale(self, setup: Setup) -> Scale | None:
+        """Return the scores' range and bins, or None if the audit has no score column."""
         if self.tally.scores is None:
             return None
         if not self.everyone.scored:
@@ -128,40 +146,44 @@ class Population:
                 f"The column {quoted(setup.columns.score)} has no scores. "
                 f"Name another with {option('score')}."
             )
-        groups = tuple(cohort for each in self.partitions(setup.policy) for cohort in each.cohorts)
+        groups = tuple(
+            cohort for division in self.partitions(setup.policy) for cohort in division.cohorts
+        )
         column, policy = setup.columns.score or "", setup.policy
         return self._scale(self.everyone, groups, column, policy.score_range, policy.scale == "log")
 
     def partitions(self, policy: Policy) -> list[Partition]:
+        """Return the groups of each attribute, and their intersection if the policy asks for it."""
         if policy.intersections and len(self._singles) > 1 and self._intersection.cohorts:
             return [*self._singles, self._intersection]
         return self._singles
 
-    def _ranking(self, ranker: str, outcome: str) -> tuple[float, int, int]:
-        """The AUC of a score or decision for an outcome, and the numbers with each outcome."""
+    def _auc(self, ranker: str, outcome: str) -> tuple[float, int, int]:
+        """Return the AUC of one role for an outcome, and the favorable and unfavorable counts."""
         values, outcomes = self.tally.keys[ranker], self.tally.keys[outcome]
         known = ~np.isnan(values) if ranker == "score" else values != MISSING
         cells = np.flatnonzero(known)[np.argsort(values[known], kind="stable")]
         good, bad = (self.tally.counts[cells] * (outcomes[cells] == side) for side in (1, 0))
-        found = auc(values[cells], good + 0.0, bad + 0.0) if good.any() and bad.any() else 0.5
-        return found, int(good.sum()), int(bad.sum())
+        area = auc(values[cells], good + 0.0, bad + 0.0) if good.any() and bad.any() else 0.5
+        return area, int(good.sum()), int(bad.sum())
 
     @cached_property
     def bands(self) -> tuple[ScoreBand, ...]:
+        """The bands of scores in which calibration is measured."""
         return score_bands(self.everyone) if self.whole is self else self.whole.bands
 
     @cached_property
     def grouped(self) -> Cohort:
-        """Those whose group is known under some attribute."""
+        """The people whose group is known under at least one attribute."""
         known = np.any([attribute.codes != MISSING for attribute in self.tally.attributes], axis=0)
         return self.everyone if known.all() else Cohort(self.tally, np.flatnonzero(known))
 
     @cached_property
     def _intersection(self) -> Partition:
-        found = partition(self.everyone, self.tally.attributes)
-        if not found.cohorts and self.applicants is self:
+        intersection = partition(self.everyone, self.tally.attributes)
+        if not intersection.cohorts and self.applicants is self:
             raise InputError(
                 "Nobody has a known group under every attribute, so there are no intersections. "
                 f"Pass {option('intersections', False)}."
             )
-        return found
+        return intersection

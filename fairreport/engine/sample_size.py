@@ -12,13 +12,17 @@ from fairreport.records.verdicts import allowed_band, ends
 SETTLING_CHANCE = 0.8
 """How likely the further people that a finding asks for are to settle it."""
 _LARGEST_FACTOR = 1000
+# A group that is so many times larger than the other need not grow in proportion.
 _LOPSIDED = 10
 # With no gap, four estimates of a distance in five are under this many standard errors.
 _NOISE_IN_A_DISTANCE = 1.65
 
 
-def more_people(plan: Plan, finding: Finding, sizes: tuple[int, int]) -> MorePeople | None:
-    """Both groups grow in proportion. The error is read off the bounds, and shrinks as 1/√n."""
+def estimate_more_people(plan: Plan, finding: Finding, sizes: tuple[int, int]) -> MorePeople | None:
+    """Estimate how many more people would settle a finding, or None if more would not help.
+
+    Both groups grow in proportion. The error is read off the bounds, and shrinks as 1/√n.
+    """
     band, estimate = allowed_band(finding), finding.estimate
     if finding.reason or estimate is None:
         return None
@@ -28,54 +32,63 @@ def more_people(plan: Plan, finding: Finding, sizes: tuple[int, int]) -> MorePeo
         return None
     low, high = ends(finding.corrected_bounds)
     if low <= finding.kind.parity <= high:
-        found = _grown(sizes, _factor_for_no_gap(plan, finding), Verdict.WITHIN)
-        return found.model_copy(update={"assuming": "no_gap"})
+        forecast = _people_to_add(sizes, _factor_for_no_gap(plan, finding), Verdict.WITHIN)
+        return forecast.model_copy(update={"assuming": "no_gap"})
     inside = band[0] < estimate < band[1]
     z = -float(ndtri(plan.policy.alpha if inside else plan.corrected_alpha))
     bounds = ends(finding.bounds if inside else finding.corrected_bounds)
     if finding.kind.shape == "ratio":
         if not estimate:
             # With nobody favored, the upper bound falls as 1/n.
-            return _grown(sizes, 1.5 * bounds[1] / band[0], Verdict.OUTSIDE)
+            return _people_to_add(sizes, 1.5 * bounds[1] / band[0], Verdict.OUTSIDE)
         estimate, band, bounds = math.log(estimate), _logs(band), _logs(bounds)
     # The margin to each limit that must be cleared, in standard errors.
     chance = SETTLING_CHANCE
     if inside:
-        sides = [(band[at], bounds[at]) for at in (0, 1) if math.isfinite(band[at])]
+        sides = [(band[side], bounds[side]) for side in (0, 1) if math.isfinite(band[side])]
     else:
         sides = [(band[0], bounds[1]) if estimate <= band[0] else (band[1], bounds[0])]
     margins = [z * abs(limit - estimate) / max(abs(end - estimate), 1e-300) for limit, end in sides]
     factor = _least_factor(
         lambda grown: 1 - sum(ndtr(z - margin * math.sqrt(grown)) for margin in margins) >= chance
     )
-    return _grown(sizes, factor, Verdict.WITHIN if inside else Verdict.OUTSIDE)
+    return _people_to_add(sizes, factor, Verdict.WITHIN if inside else Verdict.OUTSIDE)
 
 
 def _factor_for_no_gap(plan: Plan, finding: Finding) -> float:
-    """The estimate is then noise, which the people already counted keep and the others dilute."""
+    """Return how much the groups must grow to be within, if there is no true gap.
+
+    The estimate is then noise, which the people already counted keep and the new ones dilute.
+    """
     assert finding.bounds and finding.limit
-    seen, limit, (low, high) = finding.estimate or 0, finding.limit, ends(finding.bounds)
+    estimate, limit, (low, high) = finding.estimate or 0, finding.limit, ends(finding.bounds)
     z, chance = -float(ndtri(plan.policy.alpha)), SETTLING_CHANCE
     if finding.kind.shape == "ratio":
-        if not (seen and low and math.isfinite(high)):
+        if not (estimate and low and math.isfinite(high)):
             return math.inf
-        seen, limit, low, high = math.log(seen), abs(math.log(limit)), math.log(low), math.log(high)
+        estimate, limit, low, high = (
+            math.log(estimate),
+            abs(math.log(limit)),
+            math.log(low),
+            math.log(high),
+        )
     if finding.kind.shape == "error":
-        seen, limit = seen - 0.5, 0.5 - limit
+        estimate, limit = estimate - 0.5, 0.5 - limit
     is_distance = finding.kind.shape in ("distance", "variation")
-    error = (high - seen if is_distance else (high - low) / 2) / z
+    error = (high - estimate if is_distance else (high - low) / 2) / z
 
     def settles(factor: float) -> bool:
-        room, left = limit - z * error / math.sqrt(factor), abs(seen) / factor
+        margin, bias = limit - z * error / math.sqrt(factor), abs(estimate) / factor
         noise = error * math.sqrt(factor - 1) / factor
         if is_distance:
-            return math.hypot(left, _NOISE_IN_A_DISTANCE * noise) < room
-        return bool(ndtr((room - left) / noise) - ndtr((-room - left) / noise) >= chance)
+            return math.hypot(bias, _NOISE_IN_A_DISTANCE * noise) < margin
+        return bool(ndtr((margin - bias) / noise) - ndtr((-margin - bias) / noise) >= chance)
 
     return _least_factor(settles)
 
 
 def _least_factor(settles: Callable[[float], object]) -> float:
+    """Find the smallest factor of growth that settles the finding, in steps of 5%."""
     factor = 1.05
     while factor < _LARGEST_FACTOR and not settles(factor):
         factor *= 1.05
@@ -87,7 +100,8 @@ def _logs(pair: tuple[float, float]) -> tuple[float, float]:
     return low, high
 
 
-def _grown(sizes: tuple[int, int], factor: float, toward: Verdict) -> MorePeople:
+def _people_to_add(sizes: tuple[int, int], factor: float, toward: Verdict) -> MorePeople:
+    """Convert a factor of growth into the number of further people in each group."""
     if factor >= _LARGEST_FACTOR:
         return MorePeople(group=None, reference=None, toward=toward)
     grown = [size * factor for size in sizes]
@@ -100,5 +114,6 @@ def _grown(sizes: tuple[int, int], factor: float, toward: Verdict) -> MorePeople
 
 
 def two_figures_up(value: float) -> int:
+    """Round up to two significant figures."""
     unit = int(10 ** max(0, len(str(math.ceil(value))) - 2))
     return math.ceil(value / unit) * unit

@@ -27,6 +27,7 @@ def score_scale(
     declared: tuple[float, float] | None,
     log: bool,
 ) -> Scale:
+    """Find the scores' range and histogram bins, and refuse scores that the policy rules out."""
     scores = everyone.scored_cells[0]
     lowest, highest = float(scores[0]), float(scores[-1])
     if declared and not declared[0] <= lowest <= highest <= declared[1]:
@@ -55,7 +56,7 @@ def score_scale(
 
 
 def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...]:
-    """Round edges over the central scores of everyone, and of each group however small."""
+    """Choose round bin edges that cover the central scores of everyone, and of each group."""
 
     def central(cohort: Cohort) -> list[float]:
         if cohort is not everyone and cohort.scored < FEWEST_SHOWN:
@@ -64,8 +65,8 @@ def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...
         tail = min(0.5, max(tail, (_HIDDEN_AT_EACH_END + 0.5) / cohort.scored))
         return [float(end) for end in cohort.distribution.quantile(np.array([tail, 1 - tail]))]
 
-    found = in_parallel(central, (everyone, *groups), len(everyone.cells))
-    ends = [end for each in found for end in each]
+    spans = in_parallel(central, (everyone, *groups), len(everyone.cells))
+    ends = [end for span in spans for end in span]
     low, high = min(ends), max(ends)
     scores = everyone.scored_cells[0]
     whole = low.is_integer() and high - low < _MOST_BINS and max(-low, high) < 2**50
@@ -83,34 +84,39 @@ def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...
 def score_profile(
     cohort: Cohort, edges: tuple[float, ...], reweighted: WeightedSample | None = None
 ) -> ScoreProfile:
-    """`reweighted` stands in for the cohort's own distribution."""
-    spread = reweighted or cohort.distribution
+    """Summarize a cohort's scores as a mean, quantiles and a histogram that expose nobody.
+
+    `reweighted` replaces the cohort's own distribution.
+    """
+    distribution = reweighted or cohort.distribution
     digits = 3 - math.floor(math.log10(edges[-1] - edges[0]))
-    if isinstance(spread, Sample):
+    if isinstance(distribution, Sample):
         scores = cohort.scored_cells[0]
         amounts = cohort.weights[: len(scores)]
         mean = float(np.sum(scores * (amounts / amounts.sum())))
     else:
-        mean = dot(spread.values, spread.weights / spread.weights.sum())
-    people = max(1, min(cohort.scored, whole_people(spread.size)))
+        mean = dot(distribution.values, distribution.weights / distribution.weights.sum())
+    people = max(1, min(cohort.scored, whole_people(distribution.size)))
     steps = max(1, people // FEWEST_SHOWN)
     # A weighted share can lie on a tie, which the order of the rows must not decide.
-    below = np.floor(spread.count_below(np.array(edges[1:-1])) / spread.size * steps + 0.5 + 1e-9)
+    below = np.floor(
+        distribution.count_below(np.array(edges[1:-1])) / distribution.size * steps + 0.5 + 1e-9
+    )
     in_bins = np.diff(below, prepend=0, append=steps) / steps
     return ScoreProfile(
         mean=mean,
         quantiles=tuple(
             None if value is None else round(value, digits)
-            for value in smoothed_quantiles(cohort, len(QUANTILE_LEVELS) + 1, spread, people)
+            for value in smoothed_quantiles(cohort, len(QUANTILE_LEVELS) + 1, distribution, people)
         ),
         histogram=tuple(round(share, 4) for share in in_bins.tolist()),
     )
 
 
 def smoothed_quantiles(
-    cohort: Cohort, parts: int, spread: Sample | WeightedSample, people: int
+    cohort: Cohort, parts: int, distribution: Sample | WeightedSample, people: int
 ) -> list[float | None]:
-    """Cut the scores into equal parts, each cut at the mean of five people so that it is nobody's.
+    """Return evenly spaced quantiles, each the mean of five people so that it is nobody's score.
 
     A cut is None if its five would overlap another's, or be among the five lowest or highest.
     """
@@ -121,14 +127,14 @@ def smoothed_quantiles(
     shown = ((cuts - parts // 2) % step == 0) & (ranks - half > FEWEST_SHOWN)
     shown &= ranks + half <= people - FEWEST_SHOWN
     levels = (ranks[:, None] + np.arange(-half, half + 1) - 0.5) / people
-    around = spread.quantile(levels.clip(0, 1).ravel()).reshape(levels.shape)
+    around = distribution.quantile(levels.clip(0, 1).ravel()).reshape(levels.shape)
     scores = cohort.scored_cells[0]
-    for at in np.flatnonzero(shown) if cohort.weighted else ():
+    for cut in np.flatnonzero(shown) if cohort.weighted else ():
         # One heavy person can fill all five places.
         held = slice(
-            scores.searchsorted(around[at, 0]), scores.searchsorted(around[at, -1], "right")
+            scores.searchsorted(around[cut, 0]), scores.searchsorted(around[cut, -1], "right")
         )
-        shown[at] = cohort.people_in(held) > half
+        shown[cut] = cohort.people_in(held) > half
     means = around[:, half] + (around - around[:, [half]]).mean(axis=1)
     return [
         mean if is_shown else None for mean, is_shown in zip(means.tolist(), shown, strict=True)
@@ -136,7 +142,7 @@ def smoothed_quantiles(
 
 
 def score_bands(everyone: Cohort) -> tuple[ScoreBand, ...]:
-    """Each score if there are few, and otherwise rounded fifths of everyone."""
+    """Choose the bands for calibration: each score if there are few, or else rounded fifths."""
     if not (everyone.tally.labels and everyone.scored):
         return ()
     scores = everyone.scored_cells[0]

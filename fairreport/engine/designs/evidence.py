@@ -12,11 +12,13 @@ _LARGEST_EXPONENT = 700
 
 @dataclass(frozen=True)
 class Evidence:
+    """An estimate of one measure, with functions for its bounds and p-value at any level."""
+
     estimate: float | None
     bounds: Callable[[float], tuple[float, float]]
-    """Each one-sided at the given alpha."""
+    """Gives the lower and the upper bound, each one-sided at the given alpha."""
     pvalue: Callable[[float], float] = lambda limit: 1.0
-    """Of the equivalence test at the given limit."""
+    """Gives the p-value of the equivalence test at the given limit."""
     details: dict[str, Any] = field(default_factory=dict)
     """Further fields of the measure's record."""
     others: dict[str, "Evidence"] = field(default_factory=dict)
@@ -24,54 +26,62 @@ class Evidence:
     unmatched: float = 0
     """The share of those with every value who have no counterpart in the reference."""
     pvalue_from_below: Callable[[float], float] = lambda limit: 1.0
-    """For a ratio: of the test that it is above the limit, however far."""
+    """For a ratio, gives the p-value of the one-sided test that it is above the limit."""
 
-    def estimated(self, alpha: float) -> Estimate:
-        """With its two-sided interval."""
+    def to_estimate(self, alpha: float) -> Estimate:
+        """Return the estimate with its two-sided interval at level 1 − alpha."""
         return Estimate(estimate=self.estimate, interval=self.interval(alpha / 2))
 
     def interval(self, alpha: float) -> Interval:
+        """Return both bounds, each one-sided at alpha."""
         return interval(*self.bounds(alpha))
 
 
-def widened(found: Evidence, step: float) -> Evidence:
-    """Rounding the scores to a step moves a distance by at most that step."""
+def widen_for_rounding(evidence: Evidence, step: float) -> Evidence:
+    """Widen a distance's bounds by the step to which the scores were rounded."""
 
     def bounds(alpha: float) -> tuple[float, float]:
-        low, high = found.bounds(alpha)
+        low, high = evidence.bounds(alpha)
         return max(low - step, 0), high + step
 
     return replace(
-        found,
+        evidence,
         bounds=bounds,
-        pvalue=lambda limit: found.pvalue(limit - step) if limit > step else 1.0,
-        others={basis: widened(each, step) for basis, each in found.others.items()},
+        pvalue=lambda limit: evidence.pvalue(limit - step) if limit > step else 1.0,
+        others={
+            basis: widen_for_rounding(alternative, step)
+            for basis, alternative in evidence.others.items()
+        },
     )
 
 
-def as_share(found: Evidence) -> Evidence:
-    """A distance between logarithms, as the share by which the higher score exceeds the lower."""
+def as_relative_gap(evidence: Evidence) -> Evidence:
+    """Convert a distance between logarithms to a relative gap, as `relative_gap` does."""
 
     def bounds(alpha: float) -> tuple[float, float]:
-        low, high = found.bounds(alpha)
-        return share_of(low), share_of(high)
+        low, high = evidence.bounds(alpha)
+        return relative_gap(low), relative_gap(high)
 
     return replace(
-        found,
-        estimate=share_of(found.estimate or 0),
+        evidence,
+        estimate=relative_gap(evidence.estimate or 0),
         bounds=bounds,
-        pvalue=lambda limit: found.pvalue(math.log1p(limit)),
-        others={basis: as_share(each) for basis, each in found.others.items()},
+        pvalue=lambda limit: evidence.pvalue(math.log1p(limit)),
+        others={
+            basis: as_relative_gap(alternative) for basis, alternative in evidence.others.items()
+        },
     )
 
 
-def share_of(log_gap: float) -> float:
+def relative_gap(log_gap: float) -> float:
+    """Convert a gap in logarithms to the share by which the higher value exceeds the lower."""
     return math.expm1(log_gap) if log_gap < _LARGEST_EXPONENT else math.inf
 
 
-def finite(value: float) -> float | None:
+def finite_or_none(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
 def interval(low: float, high: float) -> Interval:
-    return Interval(low=finite(low), high=finite(high))
+    """Build an Interval, with None for an end that is not finite."""
+    return Interval(low=finite_or_none(low), high=finite_or_none(high))

@@ -1,4 +1,4 @@
-"""Each row is an independent person of known group."""
+"""The plain design, in which each row is an independent person of known group."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairreport import stats
-from fairreport.engine.cache import remembering
+from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.evidence import Evidence, widened
+from fairreport.engine.designs.evidence import Evidence, widen_for_rounding
 from fairreport.engine.outcomes import Question
 from fairreport.stats import rates
 from fairreport.stats.distance import between
@@ -20,85 +20,98 @@ from fairreport.stats.sample import Floats, Sample
 from fairreport.stats.transport import distance
 from fairreport.stats.weighted_distance import AnySample, weighted_distance
 
+# Above this many cells, a distance that decides no verdict is bounded on rounded scores.
+_GRID_FROM, _GRID_STEPS = 100_000, 20_000
+
 
 class Bounder(NamedTuple):
-    """How distances are bounded."""
+    """The settings with which distances are bounded."""
 
     name: str
     score_range: Ends | None
     width: float
-    """Of the central scores, which sets the step of a grid."""
+    """The spread of the central scores, which sets the step of a grid."""
     trim: float = 0
     log: bool = False
-    """The scores' logarithms are compared. The range and the width are theirs."""
+    """Whether logarithms are compared. The range and the width are then on that scale."""
     bins: int = BINS
-    """Of the grid on which a design's margins are found."""
+    """The size of the grid on which a weighted design finds its margins."""
 
-    def gauged(self, scores: Floats) -> Floats:
+    def transform(self, scores: Floats) -> Floats:
+        """Put scores on the scale on which they are compared."""
         return np.log(scores).clip(*self.score_range or (-np.inf, np.inf)) if self.log else scores
 
     @property
     def gauge(self) -> "Bounder":
-        """Without what no sample depends on, so that methods share their samples."""
+        """A copy with only the settings that change a sample, so that methods share a cache."""
         return self._replace(name="", trim=0, bins=BINS)
 
 
-# For groups with more cells, an order that decides nothing has its interval found on a grid.
-_GRID_FROM, _GRID_STEPS = 100_000, 20_000
-
-
 class Independent:
-    """Distances are cached, so a changed limit costs little. None means nobody to compare."""
+    """Estimates and bounds for independent people, and the interface of every design.
+
+    Distances are cached, so a changed limit costs little. A method returns None if there is nobody
+    to compare.
+    """
 
     def __init__(self) -> None:
-        self.distance = remembering(self._distance)
-        self.wasserstein = remembering(self._wasserstein)
-        self.point_distance = remembering(self._point_distance)
+        self.distance = cache_method(self._distance)
+        self.wasserstein = cache_method(self._wasserstein)
+        self.point_distance = cache_method(self._point_distance)
         self.best_cutoff = cache(
-            lambda own, other: stats.best_cutoff_error_rate(own.sample, other.sample)
+            lambda group, reference: stats.best_cutoff_error_rate(group.sample, reference.sample)
         )
-        self._sample = cache(_sample)
+        self._sample = cache(_prepare_sample)
 
     def _distance(
-        self, own: Cohort, other: Cohort, p: float, method: Bounder, deciding: bool
+        self, group: Cohort, reference: Cohort, p: float, method: Bounder, decides_verdict: bool
     ) -> Evidence | None:
-        if deciding or max(len(own.cells), len(other.cells)) <= _GRID_FROM:
-            return of_distance(self.wasserstein(own, other, p, method))
+        """Bound the Wasserstein distance of order p."""
+        if decides_verdict or max(len(group.cells), len(reference.cells)) <= _GRID_FROM:
+            return _distance_evidence(self.wasserstein(group, reference, p, method))
         grid = method.width / _GRID_STEPS
-        coarse = of_distance(self.wasserstein(own, other, p, method, grid))
-        return replace(widened(coarse, grid), estimate=self.point_distance(own, other, p, method))
+        coarse = _distance_evidence(self.wasserstein(group, reference, p, method, grid))
+        return replace(
+            widen_for_rounding(coarse, grid),
+            estimate=self.point_distance(group, reference, p, method),
+        )
 
-    def samples(self, own: Cohort, other: Cohort, method: Bounder) -> Sequence[AnySample]:
-        """The scores as they are compared."""
-        return [self._sample(each, 0, method.gauge) for each in (own, other)]
+    def samples(self, group: Cohort, reference: Cohort, method: Bounder) -> Sequence[AnySample]:
+        """Return both cohorts' scores as they are compared."""
+        return [self._sample(cohort, 0, method.gauge) for cohort in (group, reference)]
 
-    def _point_distance(self, own: Cohort, other: Cohort, p: float, method: Bounder) -> float:
-        x, y = (self._sample(cohort, 0, method.gauge) for cohort in (own, other))
+    def _point_distance(self, group: Cohort, reference: Cohort, p: float, method: Bounder) -> float:
+        """Estimate the distance, without bounds."""
+        x, y = (self._sample(cohort, 0, method.gauge) for cohort in (group, reference))
         if not method.trim:
             return distance(x, y, p)
         first, second = (ranks_between(group, method.trim, 1 - method.trim) for group in (x, y))
         return weighted_distance(first, second, p)
 
     def _wasserstein(
-        self, own: Cohort, other: Cohort, p: float, method: Bounder, grid: float = 0
+        self, group: Cohort, reference: Cohort, p: float, method: Bounder, grid: float = 0
     ) -> stats.WassersteinResult:
-        x, y = (self._sample(each, grid, method.gauge) for each in (own, other))
+        x, y = (self._sample(cohort, grid, method.gauge) for cohort in (group, reference))
         return between(x, y, p, method.name, method.score_range, method.trim)
 
-    def ratio(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        counts = *question.people(own), *question.people(other)
+    def ratio(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+        """Bound the group's rate over the reference's."""
+        counts = *indicator.count(group), *indicator.count(reference)
         return ratio_of_counts(counts) if counts[1] and counts[3] else None
 
-    def gap(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        counts = *question.people(own), *question.people(other)
+    def gap(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+        """Bound the group's rate minus the reference's."""
+        counts = *indicator.count(group), *indicator.count(reference)
         return gap_of_counts(counts) if counts[1] and counts[3] else None
 
-    def variation(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        return _evidence_of(stats.total_variation(own.by_category, other.by_category))
+    def variation(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+        """Bound the total variation distance between the categories of the decision."""
+        return _evidence_of(stats.total_variation(group.by_category, reference.by_category))
 
-    def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
-        count, of = question.people(cohort)
-        return Evidence(count / of, partial(clopper_pearson, count, of)) if of else None
+    def rate(self, indicator: Question, cohort: Cohort) -> Evidence | None:
+        """Bound one cohort's rate."""
+        count, total = indicator.count(cohort)
+        return Evidence(count / total, partial(clopper_pearson, count, total)) if total else None
 
 
 def _evidence_of(result: stats.WassersteinResult | stats.TotalVariationResult) -> Evidence:
@@ -109,14 +122,16 @@ def _evidence_of(result: stats.WassersteinResult | stats.TotalVariationResult) -
     )
 
 
-def of_distance(result: stats.WassersteinResult) -> Evidence:
+def _distance_evidence(result: stats.WassersteinResult) -> Evidence:
+    """Wrap a distance as Evidence, with the paper's normal approximation as an alternative."""
     return replace(_evidence_of(result), others={"paper": _evidence_of(result.paper)})
 
 
-def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
+def _prepare_sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
+    """Return a cohort's scores on the method's scale, rounded to `grid` unless that is 0."""
     if not (grid or method.log):
         return cohort.sample
-    scores, edges = method.gauged(cohort.sample.values), cohort.sample.edges
+    scores, edges = method.transform(cohort.sample.values), cohort.sample.edges
     if not grid:
         return Sample(scores, edges)
     steps = scores / grid
@@ -127,6 +142,7 @@ def _sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
 
 
 def ratio_of_counts(counts: rates.Counts) -> Evidence:
+    """Bound the ratio of the rates k0/n0 and k1/n1 by the melded interval."""
     (k0, n0, k1, n1), ways = counts, _both_ways(counts)
     return Evidence(
         k0 * n1 / (k1 * n0) if k1 else None,
@@ -137,6 +153,7 @@ def ratio_of_counts(counts: rates.Counts) -> Evidence:
 
 
 def gap_of_counts(counts: rates.Counts) -> Evidence:
+    """Bound the difference of the rates k0/n0 and k1/n1 by the melded interval."""
     k0, n0, k1, n1 = counts
     return Evidence(
         (k0 * n1 - k1 * n0) / (n0 * n1),
@@ -151,7 +168,7 @@ def _both_ways(counts: rates.Counts) -> tuple[rates.Counts, rates.Counts]:
 
 @lru_cache(maxsize=20_000)
 def ratio_bounds(counts: rates.Counts, alpha: float) -> tuple[float, float]:
-    """Each one-sided at alpha."""
+    """Return the melded bounds on a ratio of rates, each one-sided at alpha."""
     high, inverse = (rates.ratio_upper_bound(way, alpha) for way in _both_ways(counts))
     return 1 / inverse, high
 

@@ -15,16 +15,16 @@ from fairreport.stats.sample import Floats
 
 
 class Probabilities:
-    """What everyone's probabilities say about how to estimate a group's figures."""
+    """The moments of everyone's group probabilities, from which the estimators are built."""
 
     def __init__(self, everyone: Cohort) -> None:
         self._is_corrected = "corrected" in everyone.tally.sums
         self._moments = symmetric(np.einsum("ij->j", everyone.summed("moments")))
-        self._columns = [coefficients(self._moments, at) for at in range(len(self._moments))]
+        self._columns = [coefficients(self._moments, group) for group in range(len(self._moments))]
 
     @cached_property
     def is_certain(self) -> bool:
-        """If every probability is 0 or 1, the groups are known."""
+        """Whether every probability is 0 or 1, so that the groups are known."""
         return not np.triu(self._moments, 1).any()
 
     @property
@@ -41,12 +41,12 @@ class Probabilities:
     def memberships(
         self, cells: Merged, group: int, *, by_outcome: bool
     ) -> dict[str, Membership | None]:
-        """Return each way of counting these cells toward a group. None is not defined for it.
+        """Return each estimator's way of counting these cells toward a group, or None if undefined.
 
         `by_outcome` says that a label or decision picked the cells.
         """
-        own = np.eye(len(self._moments))[group]
-        columns: dict[str, Floats | None] = {"weighted": own}
+        unit = np.eye(len(self._moments))[group]
+        columns: dict[str, Floats | None] = {"weighted": unit}
         if not self.is_certain:
             # One fit is right if the probabilities select a part of the people, and the other if
             # the groups do, as is likelier for a label.
@@ -56,13 +56,13 @@ class Probabilities:
                 part = symmetric(cells.summed("moments").sum(axis=0))
                 fits.insert(by_outcome, coefficients(part, group))
             columns |= zip(("linear", "refitted"), fits, strict=False)
-        found = {name: None if c is None else Membership(c) for name, c in columns.items()}
+        memberships = {name: None if c is None else Membership(c) for name, c in columns.items()}
         if self._is_corrected and not self.is_certain:
-            found["corrected"] = Membership(own, corrected=True)
-        return found
+            memberships["corrected"] = Membership(unit, corrected=True)
+        return memberships
 
     def effective_size(self, cohort: Cohort) -> float:
-        """That of the linear estimate, which is less certain than the weighted one."""
+        """Return the effective size of the linear estimate, the less certain of the two."""
         assert cohort.share_of
         base, column = cohort.share_of[0], self._columns[cohort.share_of[1]]
         sums = (base.summed(*names) for names in (["memberships"], ["products", "moments"]))
@@ -75,41 +75,56 @@ class Probabilities:
 
 
 def probabilities_of(everyone: Cohort) -> Probabilities:
+    """Return the Probabilities of a population, which are computed once."""
     return everyone.cached("probabilities", lambda: Probabilities(everyone))
 
 
-def spanning(
-    found: dict[str, Evidence | None], widest: Ends, allowance: float, *, is_ratio: bool
+def span_estimates(
+    by_estimator: dict[str, Evidence | None], possible: Ends, allowance: float, *, is_ratio: bool
 ) -> Evidence | None:
-    """Return the weighted estimate, with bounds that hold whichever estimate is the right one."""
-    if (weighted := found["weighted"]) is None:
+    """Return the weighted estimate, with bounds that hold whichever estimator is right.
+
+    `possible` has the lowest and the highest value that the measure can take.
+    """
+    if (weighted := by_estimator["weighted"]) is None:
         return None
-    if len(found) == 1:
-        return _either(widest, weighted)
-    others = {name: own or Evidence(None, lambda _: widest) for name, own in found.items()}
+    if len(by_estimator) == 1:
+        return _envelope(possible, weighted)
+    others = {
+        name: evidence or Evidence(None, lambda _: possible)
+        for name, evidence in by_estimator.items()
+    }
     if "refitted" in others:
-        others["linear"] = _either((-math.inf, math.inf), others["linear"], others.pop("refitted"))
-    both = _either(widest, weighted, others["linear"])
-    parts = [_allowing(both, 1 - allowance, is_ratio=is_ratio)]
+        others["linear"] = _envelope(
+            (-math.inf, math.inf), others["linear"], others.pop("refitted")
+        )
+    both = _envelope(possible, weighted, others["linear"])
+    parts = [_apply_allowance(both, 1 - allowance, is_ratio=is_ratio)]
     parts += [others["corrected"]] if "corrected" in others else []
-    return replace(_either(widest, *parts), others=others)
+    return replace(_envelope(possible, *parts), others=others)
 
 
-def _either(widest: Ends, *several: Evidence) -> Evidence:
+def _envelope(possible: Ends, *estimates: Evidence) -> Evidence:
+    """Return the first estimate, with bounds that enclose those of all the estimates."""
+
     def bounds(alpha: float) -> tuple[float, float]:
-        lows, highs = zip(*(found.bounds(alpha) for found in several), strict=True)
-        return max(min(lows), widest[0]), min(max(highs), widest[1])
+        lows, highs = zip(*(evidence.bounds(alpha) for evidence in estimates), strict=True)
+        return max(min(lows), possible[0]), min(max(highs), possible[1])
 
     return replace(
-        several[0],
+        estimates[0],
         bounds=bounds,
-        pvalue=lambda limit: max(found.pvalue(limit) for found in several) * (limit <= widest[1]),
-        pvalue_from_below=lambda limit: max(found.pvalue_from_below(limit) for found in several),
-        unmatched=max(found.unmatched for found in several),
+        pvalue=lambda limit: (
+            max(evidence.pvalue(limit) for evidence in estimates) * (limit <= possible[1])
+        ),
+        pvalue_from_below=lambda limit: max(
+            evidence.pvalue_from_below(limit) for evidence in estimates
+        ),
+        unmatched=max(evidence.unmatched for evidence in estimates),
     )
 
 
-def widened_bounds(
+def widen_by_allowance(
     low: float, high: float, recovered: float, *, is_ratio: bool
 ) -> tuple[float, float]:
     """Move bounds away from no gap, as if the estimate held only this share of the true gap.
@@ -118,18 +133,22 @@ def widened_bounds(
     """
     if not is_ratio:
         return min(low, low / recovered), max(high, high / recovered)
-    least, inverse = (1 - (1 - each) / recovered for each in (low, 1 / max(high, 1)))
+    least, inverse = (1 - (1 - ratio) / recovered for ratio in (low, 1 / max(high, 1)))
     most = 1 / inverse if inverse > 0 else math.inf
     return min(low, least), most if high > 1 else high
 
 
-def _allowing(found: Evidence, recovered: float, *, is_ratio: bool) -> Evidence:
+def _apply_allowance(evidence: Evidence, recovered: float, *, is_ratio: bool) -> Evidence:
+    """Widen bounds and p-values, as if the estimate held only this share of the true gap."""
+
     def tighter(limit: float) -> float:
         return 1 - (1 - limit) * recovered if is_ratio else limit * recovered
 
     return replace(
-        found,
-        bounds=lambda alpha: widened_bounds(*found.bounds(alpha), recovered, is_ratio=is_ratio),
-        pvalue=lambda limit: found.pvalue(tighter(limit)),
-        pvalue_from_below=lambda limit: found.pvalue_from_below(tighter(limit)),
+        evidence,
+        bounds=lambda alpha: widen_by_allowance(
+            *evidence.bounds(alpha), recovered, is_ratio=is_ratio
+        ),
+        pvalue=lambda limit: evidence.pvalue(tighter(limit)),
+        pvalue_from_below=lambda limit: evidence.pvalue_from_below(tighter(limit)),
     )

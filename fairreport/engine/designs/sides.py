@@ -1,4 +1,4 @@
-"""A cohort's cells as one side of a contrast, joined where a measure cannot tell them apart."""
+"""One side of a contrast: a cohort's cells, merged where a measure cannot tell them apart."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -23,19 +23,22 @@ class Membership(NamedTuple):
 
     @property
     def is_signed(self) -> bool:
+        """Whether some rows can count negatively."""
         return bool(self.column.min() < 0)
 
     @property
     def first(self) -> str:
+        """The name of the Tally's sum of probabilities."""
         return "corrected" if self.corrected else "memberships"
 
     @property
     def second(self) -> tuple[str, ...]:
+        """The names that the Tally's sum of products of probabilities may have."""
         return ("products corrected",) if self.corrected else ("products", "moments")
 
 
 class Units(NamedTuple):
-    """The people, or else the rows, that a key of the Tally numbers from 0."""
+    """The independent units, people or else rows, which a key of the Tally numbers from 0."""
 
     key: str
     size: int
@@ -62,12 +65,15 @@ def row_weights(cohort: Cohort, membership: Membership | None) -> Floats:
 
 
 def _totals(cohort: Cohort) -> Floats:
+    """Return a cohort's people, and the sums of its weights, their squares and their cubes."""
     sums = (cohort.summed(name, "count") for name in ("people", "weight", "square", "cube"))
     return cohort.cached("totals", lambda: np.array([values.sum() for values in sums], np.float64))
 
 
-def unseen_people(everyone: Cohort, cohort: Cohort, beside: Cohort) -> list[tuple[float, float]]:
-    """Describe the heavy people of the other side, and of the rest of the table.
+def unseen_people(
+    everyone: Cohort, cohort: Cohort, other_side: Cohort
+) -> list[tuple[float, float]]:
+    """Describe the heavily weighted people of the other side, and of the rest of the table.
 
     A group that was sampled alike may happen to show none. For probable groups, the other side is
     all who share their cells. Each entry is how many usual people one of them weighs, and the share
@@ -75,16 +81,16 @@ def unseen_people(everyone: Cohort, cohort: Cohort, beside: Cohort) -> list[tupl
     """
     if "weight" not in everyone.tally.sums:
         return []
-    whole, found = _totals(everyone), []
-    for totals in (whole - _totals(cohort), _totals(beside)):
+    whole, heavy = _totals(everyone), []
+    for totals in (whole - _totals(cohort), _totals(other_side)):
         people, weight, square, cube = totals.tolist()
         if (totals > 1e-9 * whole).all() and (times := cube / square * people / weight) > 1 + 1e-9:
-            found.append((times, square / cube * square / weight))
-    return found
+            heavy.append((times, square / cube * square / weight))
+    return heavy
 
 
 class Merged:
-    """The `held` cells of a cohort, joined where they have the same code and the same controls."""
+    """The `held` cells of a cohort, merged where they have the same code and the same controls."""
 
     def __init__(
         self,
@@ -111,55 +117,57 @@ class Merged:
 
     @classmethod
     def by_row(cls, cohort: Cohort, *, adjusted: bool) -> "Merged":
-        """Keep all the cells apart."""
+        """Keep all the cohort's cells apart."""
         return cls(cohort, slice(None), np.arange(len(cohort.cells)), adjusted=adjusted, join=False)
 
     @property
     def values(self) -> Floats:
         return self.codes.astype(np.float64)
 
-    def added(self, values: NDArray[Any]) -> Floats:
-        """Add up a value of the cohort's cells."""
+    def add_up(self, values: NDArray[Any]) -> Floats:
+        """Sum a value of the cohort's cells within each merged cell."""
         if self._keys is None:
             return np.asarray(values[self.held], dtype=np.float64)
         if values.ndim > 1:
-            return np.array([self.added(column) for column in values.T]).T
+            return np.array([self.add_up(column) for column in values.T]).T
         return self._add(values[self.held])[self._occur]
 
     def summed(self, *names: str) -> Floats:
-        """Add up the first of these sums that the Tally has."""
+        """Sum the first of these sums that the Tally has within each merged cell."""
         name = next(name for name in names if name in self.cohort.tally.sums)
         if name not in self._sums:
-            self._sums[name] = self.added(self.cohort.summed(name))
+            self._sums[name] = self.add_up(self.cohort.summed(name))
         return self._sums[name]
 
     @cached_property
     def _places(self) -> Indices:
-        """Which of the joined cells each held cell went into."""
+        """The merged cell that each held cell went into."""
         if self._keys is None:
             return np.arange(len(self.codes))
         return np.asarray((np.bincount(self._occur).cumsum() - 1).take(self._keys))
 
     def side(self, membership: Membership | None, units: Units | None = None) -> Side:
-        """Weight the cells. With `units`, the side also knows whose rows they hold."""
+        """Weight the cells as a side of a contrast. With `units`, record whose rows they hold."""
         weights, squares, cubes = (self.summed(n, "count") for n in ("weight", "square", "cube"))
-        found = Side(weights, squares, cubes, profiles=self.profiles)
+        side = Side(weights, squares, cubes, profiles=self.profiles)
         if membership:
-            own = self.summed(membership.first) @ membership.column
+            coefficients = self.summed(membership.first) @ membership.column
             products = self.products(membership, membership).clip(0)
             # No sums of three probabilities are kept, so a cell's rows are taken to be typical.
-            typical = products.sum() / (own.sum() or 1) * weights.sum() / (squares.sum() or 1)
-            found = Side(own, products, products * cubes / squares * typical, None, self.profiles)
-            found = replace(
-                found, rough=not units and (membership.is_signed or membership.corrected)
+            typical = (
+                products.sum() / (coefficients.sum() or 1) * weights.sum() / (squares.sum() or 1)
             )
+            side = Side(
+                coefficients, products, products * cubes / squares * typical, None, self.profiles
+            )
+            side = replace(side, rough=not units and (membership.is_signed or membership.corrected))
         if not units:
-            return found
+            return side
         from scipy import sparse
 
         places = self.cohort.column(units.key)[self.held], self._places.astype(np.int32)
         entries = row_weights(self.cohort, membership)[self.held], places
-        return replace(found, people=sparse.coo_array(entries, shape=(units.size, len(weights))))
+        return replace(side, people=sparse.coo_array(entries, shape=(units.size, len(weights))))
 
     def products(self, first: Membership, second: Membership) -> Floats:
         """Return the sum over each cell's rows of the product of two coefficients."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairreport.engine.cache import remembering
+from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import (
@@ -20,7 +20,7 @@ from fairreport.engine.designs.independent import (
     gap_of_counts,
     ratio_of_counts,
 )
-from fairreport.engine.designs.probable import probabilities_of, spanning
+from fairreport.engine.designs.probable import probabilities_of, span_estimates
 from fairreport.engine.designs.sides import Membership, Merged, Units, row_weights, unseen_people
 from fairreport.engine.outcomes import Question
 from fairreport.stats.balancing import Balance
@@ -33,15 +33,16 @@ from fairreport.stats.weighted_distance import WeightedSample, positive, weighte
 from fairreport.stats.weighted_rates import Rates, Variation
 
 # A group's share of some cells must be this many standard errors above zero to be divided by.
-_SURE = 3
+_LEAST_STANDARD_ERRORS = 3
 # Enough for every rate of one pair, so that a reference is summed only once.
 _RATES_KEPT = 256
 _PAIRS_KEPT = 4
+# With controls and more cells than this, the grid has fewer bins.
 _FINE_UP_TO, _COARSE_BINS = 200_000, 61
-# A balance takes a few hundred bytes for each.
+# Bounds the memory of cached balances, which take a few hundred bytes for each profile.
 _PROFILES_KEPT = 2_000_000
 
-Cells = tuple[Merged, Merged]
+CellPair = tuple[Merged, Merged]
 Samples = tuple[WeightedSample, WeightedSample]
 
 
@@ -50,7 +51,7 @@ class Estimator(NamedTuple):
 
     memberships: tuple[Membership | None, Membership | None]
     balance: Balance | None
-    heads: tuple[float, float]
+    headcounts: tuple[float, float]
     unmatched: float
     """The share of the group, among those with every value, who have no counterpart."""
     size_cache: dict[str, Any]
@@ -58,6 +59,7 @@ class Estimator(NamedTuple):
 
     @property
     def has_people(self) -> bool:
+        """Whether the controls leave anybody to compare."""
         return not (self.balance and self.balance.is_empty)
 
     @property
@@ -74,11 +76,11 @@ class Estimator(NamedTuple):
         )
 
 
-class Matched(NamedTuple):
-    """One side under controls, with an entry for each profile and answer."""
+class MatchedSide(NamedTuple):
+    """One side under controls, with an entry for each profile and value of the indicator."""
 
     profiles: Indices
-    answers: Floats
+    values: Floats
     people: Floats
     weights: Floats
     factors: Floats
@@ -86,62 +88,67 @@ class Matched(NamedTuple):
 
 
 class Weighted(Independent):
-    """Estimators are named "weighted", and for probable groups also "linear" and so on."""
+    """The design in which rows have coefficients, and bounds come from their influences.
+
+    Its estimators are named "weighted", and for probable groups also "linear" and so on.
+    """
 
     def __init__(
         self, everyone: Cohort, allowance: float, *, adjusted: bool, units: str = "person"
     ) -> None:
-        """`units` names the key, if the Tally has it, by which influences are summed."""
+        """Set up the caches. `units` names the key, if any, by which influences are summed."""
         super().__init__()
         self.everyone, self.adjusted, self._allowance = everyone, adjusted, allowance
         self._units = Units.of(everyone.tally, units)
-        room = _PROFILES_KEPT // len(everyone.tally.profiles.strata)
-        self.answers = remembering(self._answers, _RATES_KEPT)
-        self._estimators = remembering(self._find_estimators, min(max(room, 6), _RATES_KEPT))
-        self._rates = remembering(self._find_rates, _RATES_KEPT)
-        self._on_grid = remembering(self._merged_on_grid, _PAIRS_KEPT)
-        self.binned = remembering(self._find_binned, 3 * _PAIRS_KEPT)
-        self._weighted = remembering(
+        capacity = _PROFILES_KEPT // len(everyone.tally.profiles.strata)
+        self.answers = cache_method(self._merge_by_value, _RATES_KEPT)
+        self._estimators = cache_method(self._find_estimators, min(max(capacity, 6), _RATES_KEPT))
+        self._rates = cache_method(self._find_rates, _RATES_KEPT)
+        self._on_grid = cache_method(self._merged_on_grid, _PAIRS_KEPT)
+        self.binned = cache_method(self._find_binned, 3 * _PAIRS_KEPT)
+        self._weighted_sample = cache_method(
             self._find_sample, _PAIRS_KEPT if adjusted else 3 * _PAIRS_KEPT
         )
         self._scores = lru_cache(_PAIRS_KEPT)(
-            lambda base, gauge: gauge.gauged(base.scored_cells[0])
+            lambda base, method: method.transform(base.scored_cells[0])
         )
         self._unseen = cache(partial(unseen_people, everyone))
 
-    def _answers(self, base: Cohort, question: Question | None) -> Merged:
-        """Join the cells that are asked by their answer. Without a question, those with a score."""
-        if question:
-            asked, hits = question.answers(base)
+    def _merge_by_value(self, base: Cohort, indicator: Question | None) -> Merged:
+        """Merge the eligible cells by their value of the indicator. With none, merge the scored."""
+        if indicator:
+            eligible, hits = indicator.answers(base)
         else:
-            asked, hits = base.has("score"), np.zeros(len(base.cells), dtype=np.bool_)
-        held = slice(None) if asked.all() else asked
+            eligible, hits = base.has("score"), np.zeros(len(base.cells), dtype=np.bool_)
+        held = slice(None) if eligible.all() else eligible
         return Merged(base, held, hits[held].astype(np.intp), adjusted=self.adjusted)
 
-    def people(self, cohort: Cohort, question: Question | None) -> tuple[Floats, Floats]:
-        """Return the people and the weight in each of the cells that `answers` gives."""
+    def people(self, cohort: Cohort, indicator: Question | None) -> tuple[Floats, Floats]:
+        """Return the people and the weight in each cell, merged by the indicator's value."""
 
         def compute() -> tuple[Floats, Floats]:
-            cells = self.answers(cohort.base, question)
-            heads = cells.added(cohort.heads)
-            return heads, cells.added(cohort.weights) if cohort.weighted else heads
+            cells = self.answers(cohort.base, indicator)
+            people = cells.add_up(cohort.headcounts)
+            return people, cells.add_up(cohort.weights) if cohort.weighted else people
 
-        return cohort.cached(("people", question, self.adjusted), compute)
+        return cohort.cached(("people", indicator, self.adjusted), compute)
 
     def estimators(
-        self, own: Cohort, other: Cohort, question: Question | None
+        self, group: Cohort, reference: Cohort, indicator: Question | None
     ) -> dict[str, Estimator | None]:
-        """Return the estimators for the people who are asked. None is not defined for them."""
-        if question and question.name == "favorable":  # Only who is asked matters.
-            question = None if question.cutoff else replace(question, opposite=False)
-        return self._estimators(own, other, question)
+        """Return the estimators for the eligible people by name, with None for any undefined."""
+        if indicator and indicator.name == "favorable":  # Only who is eligible matters.
+            indicator = None if indicator.cutoff else replace(indicator, opposite=False)
+        return self._estimators(group, reference, indicator)
 
     def _find_estimators(
-        self, own: Cohort, other: Cohort, question: Question | None
+        self, group: Cohort, reference: Cohort, indicator: Question | None
     ) -> dict[str, Estimator | None]:
-        cells = [self.answers(cohort.base, question) for cohort in (own, other)]
-        (people, weights), (others, _) = (self.people(c, question) for c in (own, other))
-        if not (people.any() and others.any()):
+        cells = [self.answers(cohort.base, indicator) for cohort in (group, reference)]
+        (people, weights), (reference_people, _) = (
+            self.people(c, indicator) for c in (group, reference)
+        )
+        if not (people.any() and reference_people.any()):
             return {"weighted": None}
 
         def estimator(
@@ -151,39 +158,47 @@ class Weighted(Independent):
             for side, membership in zip(sides, (first, second), strict=True):
                 total, signed = side.coefficients.sum(), membership and membership.is_signed
                 if total <= 0 or (
-                    signed and total < 0.9 and total**2 < _SURE**2 * side.squares.sum()
+                    signed
+                    and total < 0.9
+                    and total**2 < _LEAST_STANDARD_ERRORS**2 * side.squares.sum()
                 ):
                     return None
             balance, lost = None, 0.0
             if self.adjusted:
                 balance = Balance(
-                    own.tally.profiles, *sides, start=start.balance if start else None
+                    group.tally.profiles, *sides, start=start.balance if start else None
                 )
                 # Those who lack a control already count as missing, on both sides.
-                known = own.tally.profiles.strata[cells[0].profiles] > 0
-                gone = known & (balance.kept[cells[0].profiles] == 0)
-                lost = max(x[gone].sum() / (x[known].sum() or 1) for x in (people, weights))
-            return Estimator((first, second), balance, (people.sum(), others.sum()), lost, {})
+                known = group.tally.profiles.strata[cells[0].profiles] > 0
+                unmatched = known & (balance.kept[cells[0].profiles] == 0)
+                lost = max(x[unmatched].sum() / (x[known].sum() or 1) for x in (people, weights))
+            return Estimator(
+                (first, second), balance, (people.sum(), reference_people.sum()), lost, {}
+            )
 
-        if not (own.share_of and other.share_of):
+        if not (group.share_of and reference.share_of):
             return {"weighted": estimator(None, None)}
-        by_outcome = question.name != "favorable" if question else own.base.of_one_label
+        by_outcome = indicator.name != "favorable" if indicator else group.base.of_one_label
         ways = [
-            probabilities_of(self.everyone).memberships(merged, group, by_outcome=by_outcome)
-            for merged, group in zip(cells, (own.share_of[1], other.share_of[1]), strict=True)
+            probabilities_of(self.everyone).memberships(merged, column, by_outcome=by_outcome)
+            for merged, column in zip(
+                cells, (group.share_of[1], reference.share_of[1]), strict=True
+            )
         ]
-        found: dict[str, Estimator | None] = {}
+        estimators: dict[str, Estimator | None] = {}
         for name in ways[0] | ways[1]:
             both = [way.get(name, way.get("linear")) for way in ways]
-            found[name] = estimator(both[0], both[1], found.get("weighted")) if all(both) else None
-        return found
+            estimators[name] = (
+                estimator(both[0], both[1], estimators.get("weighted")) if all(both) else None
+            )
+        return estimators
 
     def contrast(
-        self, cells: Cells, estimator: Estimator | None, *, by_person: bool = True
+        self, cells: CellPair, estimator: Estimator | None, *, by_person: bool = True
     ) -> Contrast | None:
-        """Weight two groups' cells. None means that there is nobody to compare.
+        """Weight two groups' cells, or return None if there is nobody to compare.
 
-        Unless it is `by_person`, a person's rows are taken to be alike, which is quicker.
+        Without `by_person`, a person's rows are taken to be alike, which is quicker.
         """
         units = self._units if by_person else None
         if not (estimator and estimator.has_people):
@@ -192,16 +207,17 @@ class Weighted(Independent):
             replace(
                 merged.side(membership, units),
                 heads=heads,
-                unseen=self._unseen(merged.cohort, beside.cohort),
+                unseen=self._unseen(merged.cohort, other_side.cohort),
             )
-            for merged, beside, membership, heads in zip(
-                cells, cells[::-1], estimator.memberships, estimator.heads, strict=True
+            for merged, other_side, membership, heads in zip(
+                cells, cells[::-1], estimator.memberships, estimator.headcounts, strict=True
             )
         )
-        own, other = estimator.memberships
-        shared = own and other and cells[0] is cells[1] and not units
-        products = cells[0].products(own, other) if shared and own and other else None
-        found = Contrast(
+        of_group, of_reference = estimator.memberships
+        products = None
+        if of_group and of_reference and cells[0] is cells[1] and not units:
+            products = cells[0].products(of_group, of_reference)
+        contrast = Contrast(
             first,
             second,
             products=products,
@@ -210,39 +226,46 @@ class Weighted(Independent):
         )
         if units:
             if not estimator.size_cache:
-                estimator.size_cache.update(sizes=found.sizes, extra=found.extra)
-            found.sizes, found.extra = estimator.size_cache["sizes"], estimator.size_cache["extra"]
-        return found
+                estimator.size_cache.update(sizes=contrast.sizes, extra=contrast.extra)
+            contrast.sizes = estimator.size_cache["sizes"]
+            contrast.extra = estimator.size_cache["extra"]
+        return contrast
 
-    def _spanning(
+    def _span_estimators(
         self,
         estimators: dict[str, Estimator | None],
-        find: Callable[[str], Evidence | None],
-        widest: Ends,
+        measure: Callable[[str], Evidence | None],
+        possible: Ends,
         *,
         is_ratio: bool = False,
-        allowing: bool = True,
+        with_allowance: bool = True,
     ) -> Evidence | None:
-        found: dict[str, Evidence | None] = {}
+        """Measure with each estimator, and return bounds that span them all."""
+        by_estimator: dict[str, Evidence | None] = {}
         for name, estimator in estimators.items():
-            own = find(name) if estimator and estimator.has_people else None
-            found[name] = own and estimator and replace(own, unmatched=estimator.unmatched)
-        return spanning(found, widest, self._allowance * allowing, is_ratio=is_ratio)
+            evidence = measure(name) if estimator and estimator.has_people else None
+            by_estimator[name] = (
+                evidence and estimator and replace(evidence, unmatched=estimator.unmatched)
+            )
+        return span_estimates(
+            by_estimator, possible, self._allowance * with_allowance, is_ratio=is_ratio
+        )
 
     def _find_rates(
-        self, question: Question, own: Cohort, other: Cohort, name: str
+        self, indicator: Question, group: Cohort, reference: Cohort, name: str
     ) -> Rates | None:
-        # The unfavorable rates are those of the same cells, with the answers turned round.
-        turned = question.opposite and question.name == "favorable"
-        asked = replace(question, opposite=False) if turned else question
-        cells = self.answers(own.base, asked), self.answers(other.base, asked)
-        contrast = self.contrast(cells, self.estimators(own, other, asked)[name])
+        """Return the two groups' weighted rates under one estimator."""
+        # The unfavorable rates are those of the same cells, with 0 and 1 swapped.
+        turned = indicator.opposite and indicator.name == "favorable"
+        favorable = replace(indicator, opposite=False) if turned else indicator
+        cells = self.answers(group.base, favorable), self.answers(reference.base, favorable)
+        contrast = self.contrast(cells, self.estimators(group, reference, favorable)[name])
         first, second = (1 - side.values if turned else side.values for side in cells)
         return Rates(contrast, first, second) if contrast else None
 
-    def ratio(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        def find(name: str) -> Evidence | None:
-            if not (rates := self._rates(question, own, other, name)):
+    def ratio(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+        def measure(name: str) -> Evidence | None:
+            if not (rates := self._rates(indicator, group, reference, name)):
                 return None
             if counts := rates.counts:
                 return ratio_of_counts(counts)
@@ -253,70 +276,76 @@ class Weighted(Independent):
                 pvalue_from_below=lambda limit: rates.ratio_tail(1 / limit, swapped=True),
             )
 
-        estimators = self.estimators(own, other, question)
-        return self._spanning(estimators, find, (0, math.inf), is_ratio=True)
+        estimators = self.estimators(group, reference, indicator)
+        return self._span_estimators(estimators, measure, (0, math.inf), is_ratio=True)
 
-    def gap(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
-        def find(name: str) -> Evidence | None:
-            if not (rates := self._rates(question, own, other, name)):
+    def gap(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+        def measure(name: str) -> Evidence | None:
+            if not (rates := self._rates(indicator, group, reference, name)):
                 return None
-            return gap_of_counts(rates.counts) if rates.counts else _of_sum(rates, -1)
+            return gap_of_counts(rates.counts) if rates.counts else _bounded_sum(rates, -1)
 
-        return self._spanning(self.estimators(own, other, question), find, (-1, 1))
+        return self._span_estimators(self.estimators(group, reference, indicator), measure, (-1, 1))
 
-    def rate(self, question: Question, cohort: Cohort) -> Evidence | None:
+    def rate(self, indicator: Question, cohort: Cohort) -> Evidence | None:
         assert not self.adjusted
 
-        def find(name: str) -> Evidence | None:
-            if not (rates := self._rates(question, cohort, cohort, name)):
+        def measure(name: str) -> Evidence | None:
+            if not (rates := self._rates(indicator, cohort, cohort, name)):
                 return None
             if counts := rates.own_counts:
                 return Evidence(rates.own, partial(clopper_pearson, *counts))
-            return _of_sum(rates, 0)
+            return _bounded_sum(rates, 0)
 
-        estimators = self.estimators(cohort, cohort, question)
-        return self._spanning(estimators, find, (0, 1), allowing=False)
+        estimators = self.estimators(cohort, cohort, indicator)
+        return self._span_estimators(estimators, measure, (0, 1), with_allowance=False)
 
-    def variation(self, question: Question, own: Cohort, other: Cohort) -> Evidence | None:
+    def variation(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
         @cache
         def merged(base: Cohort) -> Merged:
             held = base.has("decision")
             codes = base.column("category")[held].astype(np.intp)
             return Merged(base, held, codes, adjusted=self.adjusted)
 
-        def find(name: str) -> Evidence | None:
-            cells = merged(own.base), merged(other.base)
+        def measure(name: str) -> Evidence | None:
+            cells = merged(group.base), merged(reference.base)
             if not (contrast := self.contrast(cells, estimators[name])):
                 return None
-            found = Variation(contrast, [side.codes for side in cells])
-            return Evidence(min(found.distance, 1), found.bounds, found.tail)
+            variation = Variation(contrast, [side.codes for side in cells])
+            return Evidence(min(variation.distance, 1), variation.bounds, variation.tail)
 
-        estimators = self.estimators(own, other, question)
-        return self._spanning(estimators, find, (0, 1))
+        estimators = self.estimators(group, reference, indicator)
+        return self._span_estimators(estimators, measure, (0, 1))
 
     def _merged_on_grid(
-        self, own: Cohort, other: Cohort, gauge: Bounder, ends: tuple[Ends, Ends] | None
-    ) -> tuple[Floats, Cells]:
-        """Join two cohorts' scored cells by their node, with the scores kept within the ends."""
-        scores = [self._scores(base, gauge.gauge) for base in (own, other)]
+        self, group: Cohort, reference: Cohort, method: Bounder, ends: tuple[Ends, Ends] | None
+    ) -> tuple[Floats, CellPair]:
+        """Merge two cohorts' scored cells by grid node, with the scores clipped to `ends`."""
+        scores = [self._scores(base, method.gauge) for base in (group, reference)]
         if ends:
             scores = [values.clip(*span) for values, span in zip(scores, ends, strict=True)]
-        nodes, stops = grid(*scores, bins=gauge.bins)
+        nodes, stops = grid(*scores, bins=method.bins)
 
-        def merged(base: Cohort, at: int) -> Merged:
-            codes = np.arange(len(nodes)).repeat(np.diff(stops[at]))
+        def merged(base: Cohort, side: int) -> Merged:
+            codes = np.arange(len(nodes)).repeat(np.diff(stops[side]))
             return Merged(base, slice(len(codes)), codes, adjusted=self.adjusted)
 
-        first = merged(own, 0)
-        return nodes, (first, first if own is other and not ends else merged(other, 1))
+        first = merged(group, 0)
+        return nodes, (first, first if group is reference and not ends else merged(reference, 1))
 
     def _find_binned(
-        self, own: Cohort, other: Cohort, gauge: Bounder, name: str, ends: tuple[Ends, Ends] | None
+        self,
+        group: Cohort,
+        reference: Cohort,
+        method: Bounder,
+        name: str,
+        ends: tuple[Ends, Ends] | None,
     ) -> Binned | None:
-        if ends and own.base is other.base:
-            return self._clipped(own, other, gauge, name, ends)
-        nodes, cells = self._on_grid(own.base, other.base, gauge, ends)
-        contrast = self.contrast(cells, self.estimators(own, other, None)[name])
+        """Return the contrast of two cohorts' scores on a grid, under one estimator."""
+        if ends and group.base is reference.base:
+            return self._clip_shared_cells(group, reference, method, name, ends)
+        nodes, cells = self._on_grid(group.base, reference.base, method, ends)
+        contrast = self.contrast(cells, self.estimators(group, reference, None)[name])
         if contrast is None:
             return None
         places = [side.codes for side in cells]
@@ -325,118 +354,128 @@ class Weighted(Independent):
             nodes, places = nodes[used], [(used.cumsum() - 1).clip(0).take(places[0])] * 2
         return Binned(contrast, nodes, places)
 
-    def _clipped(
-        self, own: Cohort, other: Cohort, gauge: Bounder, name: str, ends: tuple[Ends, Ends]
+    def _clip_shared_cells(
+        self, group: Cohort, reference: Cohort, method: Bounder, name: str, ends: tuple[Ends, Ends]
     ) -> Binned | None:
-        """Pull in two probable groups, which must keep their common cells."""
+        """Clip two probable groups' scores to their ends, keeping their cells in common."""
         span = min(ends[0][0], ends[1][0]), max(ends[0][1], ends[1][1])
-        nodes, (cells, _) = self._on_grid(own.base, other.base, gauge, (span, span))
-        contrast = self.contrast((cells, cells), self.estimators(own, other, None)[name])
+        nodes, (cells, _) = self._on_grid(group.base, reference.base, method, (span, span))
+        contrast = self.contrast((cells, cells), self.estimators(group, reference, None)[name])
         limits = np.abs(nodes - np.array(ends)[..., None]).argmin(axis=2)
         return (
-            Binned(contrast, nodes, [cells.codes.clip(*at) for at in limits]) if contrast else None
+            Binned(contrast, nodes, [cells.codes.clip(*nearest) for nearest in limits])
+            if contrast
+            else None
         )
 
     def _find_sample(
-        self, cohort: Cohort, gauge: Bounder, name: str, beside: Cohort | None, at: int
+        self, cohort: Cohort, method: Bounder, name: str, other_side: Cohort | None, side: int
     ) -> WeightedSample:
-        """Weight a cohort's scores. With controls that depends on the cohort `beside` it."""
-        pair = (cohort, beside or cohort)[:: -1 if at else 1]
+        """Weight a cohort's scores. With controls, the weights depend on the other side."""
+        pair = (cohort, other_side or cohort)[:: -1 if side else 1]
         estimators = self.estimators(pair[0], pair[1], None)
         estimator, base = estimators[name if name in estimators else "linear"], cohort.base
         assert estimator
-        scores = self._scores(base, gauge)
+        scores = self._scores(base, method)
         if name == "weighted" and not self.adjusted:
-            own = cohort.distribution  # Its running sums are known already.
-            if isinstance(own, WeightedSample) and own.values is scores:
-                return own
-        weights = estimator.weights(base, at)[: len(scores)]
+            distribution = cohort.distribution  # Its running sums are known already.
+            if isinstance(distribution, WeightedSample) and distribution.values is scores:
+                return distribution
+        weights = estimator.weights(base, side)[: len(scores)]
         return WeightedSample(scores, weights, max(cohort.scored, 1))
 
-    def _signed(self, own: Cohort, other: Cohort, gauge: Bounder, name: str) -> Samples:
+    def _signed_samples(
+        self, group: Cohort, reference: Cohort, method: Bounder, name: str
+    ) -> Samples:
+        """Return both cohorts' weighted scores, whose weights may be negative."""
         if not self.adjusted:
             first, second = (
-                self._weighted(cohort, gauge, name, None, 0) for cohort in (own, other)
+                self._weighted_sample(cohort, method, name, None, 0)
+                for cohort in (group, reference)
             )
             return first, second
-        return self._weighted(own, gauge, name, other, 0), self._weighted(
-            other, gauge, name, own, 1
-        )
+        first = self._weighted_sample(group, method, name, reference, 0)
+        return first, self._weighted_sample(reference, method, name, group, 1)
 
     def samples(
-        self, own: Cohort, other: Cohort, method: Bounder, name: str = "weighted"
+        self, group: Cohort, reference: Cohort, method: Bounder, name: str = "weighted"
     ) -> Samples:
-        x, y = self._signed(own, other, method.gauge, name)
+        x, y = self._signed_samples(group, reference, method.gauge, name)
         return positive(x), positive(y)
 
     def _point_distance(
-        self, own: Cohort, other: Cohort, p: float, method: Bounder, name: str = "weighted"
+        self, group: Cohort, reference: Cohort, p: float, method: Bounder, name: str = "weighted"
     ) -> float:
-        x, y = self._signed(own, other, method.gauge, name)
+        x, y = self._signed_samples(group, reference, method.gauge, name)
         if method.trim:
             x, y = (ranks_between(positive(side), method.trim, 1 - method.trim) for side in (x, y))
         return weighted_distance(x, y, p)
 
     def _distance(
-        self, own: Cohort, other: Cohort, p: float, method: Bounder, deciding: bool
+        self, group: Cohort, reference: Cohort, p: float, method: Bounder, decides_verdict: bool
     ) -> Evidence | None:
-        span, gauge = method.score_range, method.gauge
-        # A fine grid by many profiles leaves a cell for each row. W_1's margin needs none.
+        span, on_grid = method.score_range, method.gauge
+        # A fine grid crossed with many profiles has a cell for each row, and W_1 does not need it.
         if (
             self.adjusted
-            and len(own.cells) + len(other.cells) > _FINE_UP_TO
-            and not (deciding and p != 1)
+            and len(group.cells) + len(reference.cells) > _FINE_UP_TO
+            and not (decides_verdict and p != 1)
         ):
-            gauge = gauge._replace(bins=_COARSE_BINS)
+            on_grid = on_grid._replace(bins=_COARSE_BINS)
 
-        def find(name: str) -> Evidence | None:
+        def measure(name: str) -> Evidence | None:
             def pulled_in(first: Ends, second: Ends) -> Binned:
-                found = self.binned(own, other, method.gauge, name, (first, second))
-                assert found
-                return found
+                clipped = self.binned(group, reference, method.gauge, name, (first, second))
+                assert clipped
+                return clipped
 
             bounds: AnyBounds
             if method.trim:
-                x, y = self.samples(own, other, method, name)
+                x, y = self.samples(group, reference, method, name)
                 normal, bounds = trimmed((x, y), pulled_in, p, method.trim, span)
-            elif binned := self.binned(own, other, gauge, name, None):
-                shown = deciding or name == "weighted"
-                exact = self._point_distance(own, other, p, method, name) if shown else None
+            elif binned := self.binned(group, reference, on_grid, name, None):
+                shown = decides_verdict or name == "weighted"
+                exact = self._point_distance(group, reference, p, method, name) if shown else None
                 estimate = binned.distance(p) if exact is None else exact
                 normal, bounds = binned.normal(p, estimate), binned.bounds(p, estimate, span)
             else:
                 return None
-            paper = _of_bounds(normal.center, Bounds.clt(normal))
-            found = paper if method.name == "clt" else _of_bounds(normal.center, bounds)
-            return replace(found, others={"paper": paper})
+            paper = _bounded_distance(normal.center, Bounds.clt(normal))
+            evidence = paper if method.name == "clt" else _bounded_distance(normal.center, bounds)
+            return replace(evidence, others={"paper": paper})
 
-        estimators = self.estimators(own, other, None)
-        widest = span[1] - span[0] if span and method.name != "clt" else math.inf
-        return self._spanning(estimators, find, (0, widest))
+        estimators = self.estimators(group, reference, None)
+        largest = span[1] - span[0] if span and method.name != "clt" else math.inf
+        return self._span_estimators(estimators, measure, (0, largest))
 
-    def is_comparable(self, own: Cohort, other: Cohort) -> bool:
-        """Whether any scored people of the group have a counterpart."""
-        estimator = self.estimators(own, other, None)["weighted"]
+    def is_comparable(self, group: Cohort, reference: Cohort) -> bool:
+        """Check whether any scored people of the group have a counterpart."""
+        estimator = self.estimators(group, reference, None)["weighted"]
         return bool(estimator and estimator.has_people)
 
-    def sizes(self, own: Cohort, other: Cohort, question: Question | None) -> tuple[float, float]:
+    def sizes(
+        self, group: Cohort, reference: Cohort, indicator: Question | None
+    ) -> tuple[float, float]:
         """Return the effective sizes of the two sides, which are 0 if nobody is matched."""
-        cells = self.answers(own.base, question), self.answers(other.base, question)
-        contrast = self.contrast(cells, self.estimators(own, other, question)["weighted"])
+        cells = self.answers(group.base, indicator), self.answers(reference.base, indicator)
+        contrast = self.contrast(cells, self.estimators(group, reference, indicator)["weighted"])
         return contrast.sizes if contrast else (0, 0)
 
-    def matched(self, own: Cohort, other: Cohort, question: Question | None) -> list[Matched]:
+    def matched(
+        self, group: Cohort, reference: Cohort, indicator: Question | None
+    ) -> list[MatchedSide]:
         """Describe how the controls weight each side."""
-        estimator, found = self.estimators(own, other, question)["weighted"], []
-        for at, cohort in enumerate((own, other)):
-            cells = self.answers(cohort.base, question)
-            profiles, answers = cells.profiles, cells.values
-            factors = estimator.factors[at].take(profiles) if estimator else answers * 0
-            found.append(Matched(profiles, answers, *self.people(cohort, question), factors))
-        return found
+        estimator, sides = self.estimators(group, reference, indicator)["weighted"], []
+        for side, cohort in enumerate((group, reference)):
+            cells = self.answers(cohort.base, indicator)
+            profiles, values = cells.profiles, cells.values
+            factors = estimator.factors[side].take(profiles) if estimator else values * 0
+            sides.append(MatchedSide(profiles, values, *self.people(cohort, indicator), factors))
+        return sides
 
 
-def _of_bounds(distance: float, bounds: AnyBounds) -> Evidence:
+def _bounded_distance(distance: float, bounds: AnyBounds) -> Evidence:
+    """Wrap a distance's bounds as Evidence, widened if need be to include the estimate."""
     return Evidence(
         distance,
         lambda alpha: (min(bounds.lower(alpha), distance), max(bounds.upper(alpha), distance)),
@@ -444,8 +483,8 @@ def _of_bounds(distance: float, bounds: AnyBounds) -> Evidence:
     )
 
 
-def _of_sum(rates: Rates, sign: int) -> Evidence:
-    """The group's rate, plus the reference's with this sign."""
+def _bounded_sum(rates: Rates, sign: int) -> Evidence:
+    """Bound the group's rate plus `sign` times the reference's."""
     above, below = rates.fit(1, sign), rates.fit(-1, -sign)
     return Evidence(
         rates.own + sign * rates.other,

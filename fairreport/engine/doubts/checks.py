@@ -1,4 +1,4 @@
-"""The checks, each with what it looks at and the setting that answers it."""
+"""The table of checks, each with what it looks at and the setting that settles it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from fairreport.engine.doubts import (
     unlimited_gaps,
 )
 from fairreport.engine.doubts.other_readings import Pass
-from fairreport.engine.doubts.repeated_rows import Signs
+from fairreport.engine.doubts.repeated_rows import RecountFinder
 from fairreport.engine.plan import Plan
 from fairreport.records.findings import Caveat, Verdict
 from fairreport.settings.caveat_codes import CaveatCode
@@ -28,31 +28,38 @@ from fairreport.tables.tally.counting import count_people
 
 @dataclass(frozen=True)
 class Check:
+    """One check for a misread table, and the code of the caveat that it raises."""
+
     code: str
     evidence: Callable[..., Iterable[dict[str, Any]]]
-    """The fields of each caveat. It takes a table and a setup, a plan, or a pass."""
+    """Yields the fields of each caveat. `looks_at` says what it takes."""
     setting: str
+    """The setting that settles the doubt."""
     looks_at: Literal["plan", "pass", "failure", "audited columns", "other columns"] = "plan"
+    """A check takes the plan, a provisional pass or failure, or for columns a table and a setup."""
     answer: Callable[[Caveat], object] = lambda _: None
-    """The likely value of the setting."""
+    """Gives the likely value of the setting."""
 
 
-def _each_named(sign: str) -> Callable[[Caveat], object]:
+def _suggest_named_values(sign: str) -> Callable[[Caveat], object]:
+    """Return a function that suggests "column=value" for each value that a caveat names."""
     return lambda caveat: [f"{caveat.attribute}{sign}{name}" for name in caveat.names]
 
 
-def _without(caveat: Caveat) -> object:
+def _suggest_condition(caveat: Caveat) -> object:
+    """Suggest the `where` condition that leaves out the rows that a caveat names."""
     return [str(Condition.without(caveat.attribute or "", caveat.names))]
 
 
-def _its_column(caveat: Caveat) -> object:
+def _suggest_column(caveat: Caveat) -> object:
     return caveat.attribute
 
 
-RECOUNTED: dict[str, tuple[str, Callable[[Caveat], object]]] = {
-    "repeated_ids": ("person", _its_column),
-    "survey_weights": ("weight", _its_column),
-    "unused_count": ("count", _its_column),
+# The doubts that count the table in another way, each with its setting and its likely value.
+RECOUNT_CHECKS: dict[str, tuple[str, Callable[[Caveat], object]]] = {
+    "repeated_ids": ("person", _suggest_column),
+    "survey_weights": ("weight", _suggest_column),
+    "unused_count": ("count", _suggest_column),
     "copied_rows": ("person", lambda _: None),
     "weight_decides": ("weight", lambda _: None),
 }
@@ -62,27 +69,27 @@ CHECKS = (
     Check("also_favorable", direction.also_favorable, "favorable", "pass"),
     Check("all_favored", direction.all_favored, "decision", "pass"),
     Check("cutoff_unit", units.cutoff_unit, "threshold", "pass", lambda caveat: caveat.value),
-    Check("unknown_decide", unknowns.unknown_groups, "max_unknown_share", "pass"),
-    Check("blanks_decide", unknowns.blanks, "max_missing_share", "pass"),
+    Check("unknown_decide", unknowns.unknown_decide, "max_unknown_share", "pass"),
+    Check("blanks_decide", unknowns.blanks_decide, "max_missing_share", "pass"),
     Check("same_scores", repeated_rows.same_scores, "person", "pass"),
     Check("control_decides", designs.control_decides, "control", "pass"),
-    Check("tails_decide", unlimited_gaps.tails, "trim", "pass"),
+    Check("tails_decide", unlimited_gaps.tails_decide, "trim", "pass"),
     Check("adverse_gap", unlimited_gaps.adverse_gap, "max_adverse_ratio", "pass"),
     Check("error_gap", unlimited_gaps.error_gap, "max_error_gap", "pass"),
     Check("paired_gap", unlimited_gaps.paired_gap, "dismiss", "pass"),
     Check("decisions_flip", unlimited_gaps.decisions_flip, "dismiss", "pass"),
     *(
-        Check(code, partial(repeated_rows.recounted, code), setting, "pass", answer)
-        for code, (setting, answer) in RECOUNTED.items()
+        Check(code, partial(repeated_rows.overturned_by_recount, code), setting, "pass", answer)
+        for code, (setting, answer) in RECOUNT_CHECKS.items()
     ),
     Check("side_assumed", direction.side_assumed, "favorable", "failure"),
     *(
         Check(
             code,
-            partial(repeated_rows.overstated, code),
-            RECOUNTED[code][0],
+            partial(repeated_rows.overstated_by_repeats, code),
+            RECOUNT_CHECKS[code][0],
             "failure",
-            RECOUNTED[code][1],
+            RECOUNT_CHECKS[code][1],
         )
         for code in ("repeated_ids", "survey_weights", "copied_rows")
     ),
@@ -97,24 +104,32 @@ CHECKS = (
     Check("constant_scores", units.constant_scores, "score"),
     Check("cutoff_decides", units.cutoff_decides, "threshold"),
     Check("near_cutoff", units.near_cutoff, "threshold"),
-    Check("odd_codes", unknowns.in_bands, "unknown", "audited columns", _each_named("=")),
-    Check("odd_codes", unknowns.in_controls, "unknown", answer=_each_named("=")),
-    Check("odd_codes", unknowns.in_scores, "unknown", answer=_each_named("=")),
+    Check(
+        "odd_codes",
+        unknowns.codes_in_bands,
+        "unknown",
+        "audited columns",
+        _suggest_named_values("="),
+    ),
+    Check("odd_codes", unknowns.codes_in_controls, "unknown", answer=_suggest_named_values("=")),
+    Check("odd_codes", unknowns.codes_in_scores, "unknown", answer=_suggest_named_values("=")),
     Check("too_many_unknown", unknowns.too_many_unknown, "max_unknown_share"),
-    Check("unknown_as_group", unknowns.unknown_as_group, "unknown", answer=_each_named("=")),
-    Check("looks_unknown", unknowns.looks_unknown, "unknown", answer=_each_named("=")),
-    Check("miscalibrated", unknowns.miscalibrated, "group_probabilities"),
+    Check(
+        "unknown_as_group", unknowns.unknown_as_group, "unknown", answer=_suggest_named_values("=")
+    ),
+    Check("looks_unknown", unknowns.looks_unknown, "unknown", answer=_suggest_named_values("=")),
+    Check("miscalibrated", designs.miscalibrated, "group_probabilities"),
     Check("stratum_gap", designs.stratum_gap, "by", "pass"),
     Check("weightless_intersections", designs.weightless_intersections, "intersections"),
-    Check("probabilities_as_groups", unknowns.probabilities_as_groups, "group_probabilities"),
-    Check("subtotals", subtotals.subtotals, "where", "other columns", _without),
+    Check("probabilities_as_groups", designs.probabilities_as_groups, "group_probabilities"),
+    Check("subtotals", subtotals.subtotals, "where", "other columns", _suggest_condition),
     Check("copied_files", repeated_rows.copied_files, "dismiss", "other columns"),
 )
-CHECKED = {check.code for check in CHECKS}
+CHECK_CODES = {check.code for check in CHECKS}
 
 
 def checked_tally(data: Any, setup: Setup) -> Tally:
-    """The people counted, with the caveats of the checks that need the table itself."""
+    """Count the people, and run the checks that need the table itself."""
     seen: list[Table] = []
 
     def examined(table: Table, setup: Setup) -> Iterator[Caveat]:
@@ -122,15 +137,19 @@ def checked_tally(data: Any, setup: Setup) -> Tally:
         return _run([check for check in CHECKS if "columns" in check.looks_at], table, setup)
 
     tally = count_people(data, setup, examined, subtotals.refuse_worded_rows)
-    return replace(tally, recounts=cache(lambda: list(Signs(seen[0], setup, tally))))
+    return replace(tally, recounts=cache(lambda: list(RecountFinder(seen[0], setup, tally))))
 
 
-def of_verdict(verdict: Verdict, claimed: Pass) -> Iterator[Caveat]:
+def of_verdict(verdict: Verdict, provisional: Pass) -> Iterator[Caveat]:
+    """Run the checks that try whether a verdict survives another reading of the table."""
     kind = "failure" if verdict is Verdict.OUTSIDE else "pass"
-    return _run([check for check in CHECKS if check.looks_at == kind and claimed.claims], claimed)
+    return _run(
+        [check for check in CHECKS if check.looks_at == kind and provisional.claims], provisional
+    )
 
 
-def of_plan(plan: Plan) -> Iterator[Caveat]:
+def plan_caveats(plan: Plan) -> Iterator[Caveat]:
+    """Run the checks that need only the plan."""
     return _run([check for check in CHECKS if check.looks_at == "plan"], plan)
 
 

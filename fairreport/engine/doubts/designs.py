@@ -1,4 +1,4 @@
-"""Whether a design hides a gap: in one stratum, behind a control, or in rows of weight 0."""
+"""Whether a design hides a gap: in a stratum, behind a control, in weights or probabilities."""
 
 import math
 from collections.abc import Iterator
@@ -10,52 +10,62 @@ import numpy as np
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.sides import Membership, Merged
-from fairreport.engine.doubts.other_readings import Found, Pass, overturned_on
+from fairreport.engine.doubts.other_readings import CaveatFields, Pass, doubt_if_overturned_on
 from fairreport.engine.groups import Member
-from fairreport.engine.measures import LABELS, compared_quantiles
+from fairreport.engine.measures import DISTANCE_LABELS, screening_quantiles
 from fairreport.engine.outcomes import Question
 from fairreport.engine.plan import Plan, Step
+from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.verdicts import FULLY_SEARCHED
 from fairreport.settings.base import crossed
 from fairreport.stats.classical_tests import Means, least_mean_excess, least_rate_excess
 from fairreport.stats.sample import Floats, Mask, sum_by
+from fairreport.tables.clean.groups import are_probabilities
 
 _FEWEST_EFFECTIVE = 5
+_CALIBRATION_GAP = 0.05
+_MOST_PROBABILITIES = 5
 
 
-class Sums(NamedTuple):
+class ProfileSums(NamedTuple):
     """A group's sums in each profile of the controls."""
 
     cohort: Cohort
-    question: Question | None
+    indicator: Question | None
     people: Floats
     weights: Floats
-    """Of the weights times the powers 0, 1 and 2 of the value less `origin`."""
+    """The sums of weight × (value − origin)**k, for k = 0, 1 and 2."""
     squares: Floats
-    """The same of the squared weights."""
+    """The same sums with the weights squared."""
     origin: float
 
 
-def stratum_gap(passing: Pass) -> Found:
-    """For each attribute, the clearest stratum whose own gap is shown to be beyond a limit."""
-    if not (plan := passing.plan).population.tally.strata:
+def stratum_gap(provisional: Pass) -> CaveatFields:
+    """Report each attribute's clearest stratum whose own gap is shown to be beyond a limit."""
+    if not (plan := provisional.plan).population.tally.strata:
         return
-    for layout in (layout for layout in plan.layouts if layout.reference.assessed):
-        others = [each for each in layout.others if each.assessed]
-        pairs = [(each, layout.reference) for each in others]
+    for layout in plan.layouts:
+        if not layout.reference.assessed:
+            continue
+        others = [member for member in layout.others if member.assessed]
+        pairs = [(member, layout.reference) for member in others]
         if layout.picked and len(others) < FULLY_SEARCHED:
             pairs += combinations(others, 2)
-        found = []
+        gaps = []
         for step in (s for s in plan.steps if s.limit and not s.measure.needs_categories):
-            sums = {each: _sums(plan, step, each.cohort) for each in (*others, layout.reference)}
-            found += [each for pair in pairs for each in _beyond(plan, step, pair, sums)]
-        if found:
-            yield {"attribute": layout.partition.name, **max(found, key=lambda each: each[0])[1]}
+            sums = {
+                member: _profile_sums(plan, step, member.cohort)
+                for member in (*others, layout.reference)
+            }
+            gaps += [gap for pair in pairs for gap in _worst_stratum(plan, step, pair, sums)]
+        if gaps:
+            yield {"attribute": layout.partition.name, **max(gaps, key=lambda gap: gap[0])[1]}
 
 
-def _beyond(
-    plan: Plan, step: Step, pair: tuple[Member, Member], sums: dict[Member, Sums]
+def _worst_stratum(
+    plan: Plan, step: Step, pair: tuple[Member, Member], sums: dict[Member, ProfileSums]
 ) -> Iterator[tuple[float, dict[str, Any]]]:
+    """Yield the excess and the caveat's fields of a pair's worst stratum, if it is beyond."""
     limit, shape = step.limit or 0, step.measure.shape
     if shape == "error":
         limit, shape = 1 - 2 * limit, "gap"
@@ -63,24 +73,26 @@ def _beyond(
     one_sided = plan.policy.one_sided and step.measure.name == "impact_ratio"
     log = shape == "distance" and plan.method.log
     limit = math.log1p(limit) if log else limit
-    own, other = (sums[member] for member in pair)
-    design = plan.adjusted(own.cohort)
-    if not (estimator := design.estimators(own.cohort, other.cohort, own.question)["weighted"]):
+    group, reference = (sums[member] for member in pair)
+    design = plan.controlled_design(group.cohort)
+    if not (
+        estimator := design.estimators(group.cohort, reference.cohort, group.indicator)["weighted"]
+    ):
         return
     # Inside a band the amounts are balanced, or the band itself would leave a gap.
-    (x, mix, enough), (y, held, other_enough) = (
-        _means(plan, step, side, factors)
-        for side, factors in zip((own, other), estimator.factors, strict=True)
+    (x, mix, enough), (y, held, reference_enough) = (
+        _stratum_means(plan, step, side, factors)
+        for side, factors in zip((group, reference), estimator.factors, strict=True)
     )
-    tested, mix = np.flatnonzero(enough & other_enough), mix * (held > 0)
+    tested, mix = np.flatnonzero(enough & reference_enough), mix * (held > 0)
     if not len(tested) or np.count_nonzero(mix) < 2:
         return
     # An average that is itself beyond the limit hides nothing, and cannot be within.
-    low, high = sorted(float(np.average(each.mean, weights=mix)) for each in (x, y))
+    low, high = sorted(float(np.average(means.mean, weights=mix)) for means in (x, y))
     favored = one_sided and mix @ (x.mean - y.mean) > 0
     if not favored and (low < limit * high if shape == "ratio" else high - low > limit):
         return
-    x, y = (Means(*(each[tested] for each in side)) for side in (x, y))
+    x, y = (Means(*(values[tested] for values in side)) for side in (x, y))
     upper = Means(*np.where(x.mean > y.mean, x, y))
     lower = Means(*np.where(x.mean > y.mean, y, x))
     alpha = plan.corrected_alpha / len(tested)
@@ -96,33 +108,36 @@ def _beyond(
         excess = (excess - plan.population.tally.resolution) / (width or 1)
     if one_sided:
         excess = np.where(x.mean < y.mean, excess, -1)
-    if excess[at := int(excess.argmax())] > 0:
-        first, second = (math.exp(e.mean[at]) if log else float(e.mean[at]) for e in (x, y))
+    if excess[worst := int(excess.argmax())] > 0:
+        first, second = (
+            math.exp(means.mean[worst]) if log else float(means.mean[worst]) for means in (x, y)
+        )
         strata = plan.population.tally.strata
         fields = {
             "names": (pair[0].name, pair[1].name),
-            "stratum": tuple(stratum.groups[stratum.codes[tested[at]]] for stratum in strata),
+            "stratum": tuple(stratum.groups[stratum.codes[tested[worst]]] for stratum in strata),
             "measure": step.measure.name,
             "means": (round(first, 10), round(second, 10)),
             "count": int(np.count_nonzero(excess > 0)),
         }
-        yield float(excess[at]), fields
+        yield float(excess[worst]), fields
 
 
-def _sums(plan: Plan, step: Step, cohort: Cohort) -> Sums:
-    measure, question, origin = step.measure, None, 0.0
+def _profile_sums(plan: Plan, step: Step, cohort: Cohort) -> ProfileSums:
+    """Sum a cohort's values for this step within each profile of the controls."""
+    measure, indicator, origin = step.measure, None, 0.0
     if measure.shape == "distance":
-        cohort = cohort.by_label[LABELS[measure.name]] if measure.needs_labels else cohort
-        values = plan.method.gauged(cohort.scored_cells[0])
+        cohort = cohort.by_label[DISTANCE_LABELS[measure.name]] if measure.needs_labels else cohort
+        values = plan.method.transform(cohort.scored_cells[0])
         if plan.policy.trim:
-            low, high = compared_quantiles(plan, plan.population.everyone)[[0, -1]].tolist()
+            low, high = screening_quantiles(plan, plan.population.everyone)[[0, -1]].tolist()
             values = np.asarray(values.clip(low, high))
         origin = float(values[len(values) // 2]) if len(values) else 0
         places, values = np.arange(len(values)), values - origin
         cells = Merged(cohort.base, slice(len(values)), places, adjusted=True, join=False)
     else:
-        question = plan.question_of(step)
-        cells = plan.adjusted(cohort).answers(cohort.base, question)
+        indicator = plan.indicator_of(step)
+        cells = plan.controlled_design(cohort).answers(cohort.base, indicator)
         values = cells.values
     size = len(cohort.tally.bands)
 
@@ -131,18 +146,22 @@ def _sums(plan: Plan, step: Step, cohort: Cohort) -> Sums:
         terms = amounts, weighted, weighted * values
         return np.array([sum_by(cells.profiles, term, size) for term in terms])
 
-    weights = squares = moments(cells.added(cohort.weights))
+    weights = squares = moments(cells.add_up(cohort.weights))
     people = weights[0]
     if cohort.weighted:
         amounts = cells.summed("square", "count")
         if cohort.share_of:
-            own = Membership(np.eye(cohort.tally.sums["memberships"].shape[1])[cohort.share_of[1]])
-            amounts = cells.products(own, own)
-        squares, people = moments(amounts), moments(cells.added(cohort.heads))[0]
-    return Sums(cohort, question, people, weights, squares, origin)
+            membership = Membership(
+                np.eye(cohort.tally.sums["memberships"].shape[1])[cohort.share_of[1]]
+            )
+            amounts = cells.products(membership, membership)
+        squares, people = moments(amounts), moments(cells.add_up(cohort.headcounts))[0]
+    return ProfileSums(cohort, indicator, people, weights, squares, origin)
 
 
-def _means(plan: Plan, step: Step, sums: Sums, factors: Floats) -> tuple[Means, Floats, Mask]:
+def _stratum_means(
+    plan: Plan, step: Step, sums: ProfileSums, factors: Floats
+) -> tuple[Means, Floats, Mask]:
     """Return each stratum's means and weight, and whether it has enough people to be named."""
     tally = plan.population.tally
 
@@ -164,28 +183,31 @@ def _means(plan: Plan, step: Step, sums: Sums, factors: Floats) -> tuple[Means, 
     return Means(mean, variance, size), total, enough
 
 
-def weightless_intersections(plan: Plan) -> Found:
-    """A group of one column that loses every row stays, and is too small. These would vanish."""
+def weightless_intersections(plan: Plan) -> CaveatFields:
+    """Report the intersections whose rows all have weight 0, which would otherwise vanish.
+
+    A group of a single column that loses every row stays in the audit, as too small.
+    """
+    covered = {
+        (layout.partition.name, member.name)
+        for layout in plan.layouts
+        for member in layout.members
+        if member.assessed
+    }
     for layout in (layout for layout in plan.layouts if len(layout.partition.columns) > 1):
-        covered = {
-            (layout.partition.name, member.name)
-            for layout in plan.layouts
-            for member in layout.members
-            if member.assessed
-        }
         names = tuple(
-            crossed(each.parts)
-            for each in plan.population.tally.weightless
-            if each.columns == layout.partition.columns
-            and covered.issuperset(zip(each.columns, each.parts, strict=True))
+            crossed(loss.parts)
+            for loss in plan.population.tally.weightless
+            if loss.columns == layout.partition.columns
+            and covered.issuperset(zip(loss.columns, loss.parts, strict=True))
         )
         if names:
             yield {"attribute": layout.partition.name, "names": names}
 
 
-def control_decides(passing: Pass) -> Found:
+def control_decides(provisional: Pass) -> CaveatFields:
     """Try the audit without controls, if one of them may only record the decision."""
-    plan, whole = passing.plan, passing.plan.population.whole.everyone
+    plan, whole = provisional.plan, provisional.plan.population.whole.everyone
     if not (whole.tally.strata and whole.tally.decisions):
         return
     held = whole.has("control", "decision")
@@ -194,17 +216,17 @@ def control_decides(passing: Pass) -> Found:
         levels = control.codes[strata]
         people = sum_by(levels, counts)
         favored = sum_by(levels, counts * whole.column("decision")[held])
-        if _fix_the_decision(people[people > 0], favored[people > 0]):
+        if _determine_decision(people[people > 0], favored[people > 0]):
             raw = replace(plan.population.tally, controls=(), strata=())
             setup = replace(plan.setup, columns=plan.setup.columns.replace(control=()))
-            yield from overturned_on(
-                raw, replace(plan, setup=setup), passing.claims, attribute=control.name
+            yield from doubt_if_overturned_on(
+                raw, replace(plan, setup=setup), provisional.claims, attribute=control.name
             )
             return
 
 
-def _fix_the_decision(people: Floats, favored: Floats) -> bool:
-    """Whether some levels nearly fix everyone's decision, or wholly fix most of one decision."""
+def _determine_decision(people: Floats, favored: Floats) -> bool:
+    """Check whether levels nearly fix everyone's decision, or wholly fix most of one decision."""
     total, rate = people.sum(), favored.sum() / people.sum()
     left = (favored * (1 - favored / people)).sum() / max(total - len(people), 1)
     if total > 2 * len(people) and left < 0.2 * rate * (1 - rate):
@@ -215,3 +237,30 @@ def _fix_the_decision(people: Floats, favored: Floats) -> bool:
         if side[uniform].sum() > 0.75 * side.sum():
             return True
     return False
+
+
+def miscalibrated(plan: Plan) -> CaveatFields:
+    """Raise a doubt if, among people of known group, the probabilities are clearly off."""
+    tally, names = plan.population.whole.tally, []
+    for row in tally.calibration:
+        gap, variance = abs(row.observed - row.predicted), row.predicted * (1 - row.predicted)
+        size = row.effective_size
+        if gap > _CALIBRATION_GAP + 3 * math.sqrt(variance / size) + 1 / size:
+            names.append(row.group)
+    if names:
+        attribute = next(attribute.name for attribute in tally.attributes if attribute.probable)
+        yield {"attribute": attribute, "names": tuple(dict.fromkeys(names))}
+
+
+def probabilities_as_groups(plan: Plan) -> CaveatFields:
+    """Refuse a column of probabilities that is given as the group."""
+    for attribute in plan.population.tally.attributes:
+        many = len(attribute.groups) > (plan.setup.reading.max_groups or _MOST_PROBABILITIES)
+        if many and are_probabilities(attribute.groups):
+            raise InputError(
+                f"Column {quoted(attribute.name)} holds probabilities, such as "
+                f"{listing(attribute.groups[1:4])}, and not groups. Give it as "
+                f"{option('group_probabilities')}, or pass "
+                f"{option('max_groups', len(attribute.groups))} if these are groups."
+            )
+    yield from ()

@@ -7,7 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fairreport.engine.doubts.other_readings import Found, Pass, overturned, overturned_on
+from fairreport.engine.doubts.other_readings import (
+    CaveatFields,
+    Pass,
+    doubt_if_overturned,
+    doubt_if_overturned_on,
+)
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, Description
@@ -17,48 +22,54 @@ from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.vocabulary import is_plainly_good
 
 _HIGHEST_AUC = 0.45
-# Chance alone passes this one time in 200.
+# Chance alone exceeds so many standard errors one time in 200.
 _DEVIATIONS = 2.576
 _FEWEST_REFUSED, _LEAST_REFUSED = 10, 0.005
 _SETTINGS = {"score": "lower_is_better", "decision": "favorable", "label": "favorable_label"}
 
 
-def other_decision(passing: Pass) -> Found:
+def other_decision(provisional: Pass) -> CaveatFields:
     """Try the other decision as the favorable one."""
-    plan = passing.plan
+    plan = provisional.plan
     if plan.rule.source == "decision" and _is_open(plan, "decision"):
-        other = replace(plan, opposite=True)
-        yield from overturned(other, passing.on("outcomes"), **_named(plan, "decision"))
+        reversed_plan = replace(plan, opposite=True)
+        yield from doubt_if_overturned(
+            reversed_plan, provisional.claims_on("outcomes"), **_column_fields(plan, "decision")
+        )
 
 
-def lower_scores(passing: Pass) -> Found:
+def lower_scores(provisional: Pass) -> CaveatFields:
     """Try the low scores as the favorable ones."""
-    plan = passing.plan
+    plan = provisional.plan
     if plan.rule.source != "decision" and _is_open(plan, "score"):
-        other, scores = replace(plan, opposite=True), plan.population.everyone.scored_cells[0]
-        if np.diff(
-            scores.searchsorted(np.nextafter(plan.rule.cutoff or 0, [-np.inf, np.inf]))
-        ).any():
+        reversed_plan, scores = (
+            replace(plan, opposite=True),
+            plan.population.everyone.scored_cells[0],
+        )
+        first, after = scores.searchsorted(np.nextafter(plan.rule.cutoff or 0, [-np.inf, np.inf]))
+        if first != after:
             # A score at the cutoff is on the same side of it either way.
-            other = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
-        yield from overturned(other, passing.on("outcomes"), **_named(plan, "score"))
+            reversed_plan = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
+        yield from doubt_if_overturned(
+            reversed_plan, provisional.claims_on("outcomes"), **_column_fields(plan, "score")
+        )
 
 
-def side_assumed(failing: Pass) -> Found:
-    """Note an open side, which says which group an audit that is outside finds worse off."""
-    return (fields for _, fields in open_side(failing.plan))
+def side_assumed(provisional: Pass) -> CaveatFields:
+    """Note that the favorable side was assumed, since it decides which group is worse off."""
+    return (fields for _, fields in open_side(provisional.plan))
 
 
 def open_side(plan: Plan) -> Iterator[tuple[DoubtCode, dict[str, Any]]]:
-    """Yield the doubt that the outcome's favorable side could raise, unless it is settled."""
+    """Yield the doubt about the outcome's favorable side, unless that side is settled."""
     role = "decision" if plan.rule.source == "decision" else "score"
     if plan.rule.chosen and not _is_settled(plan, role):
-        yield "decision_name" if role == "decision" else "score_name", _named(plan, role)
+        yield "decision_name" if role == "decision" else "score_name", _column_fields(plan, role)
 
 
-def also_favorable(passing: Pass) -> Found:
+def also_favorable(provisional: Pass) -> CaveatFields:
     """Try each of several unfavorable decisions as favorable too."""
-    plan, whole = passing.plan, passing.plan.population.whole.everyone
+    plan, whole = provisional.plan, provisional.plan.population.whole.everyone
     if not (plan.rule.chosen and plan.rule.categories) or plan.policy.max_total_variation:
         return
     tally, favorable = plan.population.tally, list(map(name_key, several(plan.policy.favorable)))
@@ -76,36 +87,38 @@ def also_favorable(passing: Pass) -> Found:
             np.isin(tally.keys["category"], values[name]), 1, tally.keys["decision"]
         )
         fields = {"attribute": plan.setup.columns.decision, "names": (name,)}
-        if found := overturned_on(
-            tally.with_keys(decision=decisions), plan, passing.on("outcomes"), **fields
+        if doubts := doubt_if_overturned_on(
+            tally.with_keys(decision=decisions), plan, provisional.claims_on("outcomes"), **fields
         ):
-            yield from found
+            yield from doubts
             return
 
 
-def all_favored(passing: Pass) -> Found:
-    """Find an export of the successful alone. A later stage may well drop nobody."""
-    plan, everyone = passing.plan, passing.plan.population.whole.grouped
+def all_favored(provisional: Pass) -> CaveatFields:
+    """Detect a table of the successful alone. A later stage may well drop nobody."""
+    plan, everyone = provisional.plan, provisional.plan.population.whole.grouped
     first = plan.rule.source == "decision" and not plan.setup.columns.earlier_stages
-    if first and passing.on("outcomes"):
+    if first and provisional.claims_on("outcomes"):
         refused = everyone.people_in(everyone.column("decision") == 0)
         if refused < min(_FEWEST_REFUSED, _LEAST_REFUSED * everyone.decided):
             yield {}
 
 
 def _column(plan: Plan, role: str) -> tuple[str, Description]:
+    """Return the name of a role's column, and the file's own description of it."""
     role = "selected" if role == "decision" and plan.setup.columns.selected else role
     described = plan.population.tally.descriptions.get(role, Description())
     return getattr(plan.setup.columns, role) or "", described
 
 
-def _named(plan: Plan, role: str) -> dict[str, Any]:
+def _column_fields(plan: Plan, role: str) -> dict[str, Any]:
+    """Return the fields with which a caveat names a role's column."""
     name, described = _column(plan, role)
     return {"attribute": name, "names": (described.text,) * bool(described.text)}
 
 
 def _is_known(plan: Plan, role: str) -> bool:
-    """Whether a column's favorable side is stated, or plain from what it is called."""
+    """Check whether a column's favorable side is stated, or plain from its name."""
     name, described = _column(plan, role)
     side = plan.population.tally.favorable.get(role, next(iter(described.values), ""))
     called = described.text or name, described.values.get(side, "")
@@ -113,52 +126,58 @@ def _is_known(plan: Plan, role: str) -> bool:
 
 
 def _is_open(plan: Plan, role: str) -> bool:
-    """Whether to try the other side. Where everybody is favored, other doubts say more."""
+    """Check whether to try the other side. If everybody is favored, other doubts say more."""
     return plan.question().rate(plan.population.whole.grouped) < 1 and not _is_settled(plan, role)
 
 
 def _is_settled(plan: Plan, role: str) -> bool:
-    """Whether a side is known. Another column can confirm it, or cast doubt on its name."""
+    """Check whether a side is known. Another column can confirm it, or contradict its name."""
     # Without labels, `favorable_label` names the class that an estimator's scores are of.
     of_a_class = role == "score" and plan.policy.favorable_label and not plan.setup.columns.label
     if of_a_class or plan.policy.is_stated(_SETTINGS[role]):
         return True
     others = (other for other in _SETTINGS if other != role and _is_known(plan, other))
-    leans = [_lean(plan, *sorted((role, other), key=[*_SETTINGS].index))[0] for other in others]
+    leans = [
+        _association(plan, *sorted((role, other), key=[*_SETTINGS].index))[0] for other in others
+    ]
     return -1 not in leans and (1 in leans or _is_known(plan, role))
 
 
-def against_labels(plan: Plan) -> Found:
-    return _opposed(plan, "score", "label")
+def against_labels(plan: Plan) -> CaveatFields:
+    return _doubt_if_opposed(plan, "score", "label")
 
 
-def against_decisions(plan: Plan) -> Found:
-    return _opposed(plan, "score", "decision")
+def against_decisions(plan: Plan) -> CaveatFields:
+    return _doubt_if_opposed(plan, "score", "decision")
 
 
-def decisions_against_labels(plan: Plan) -> Found:
-    return _opposed(plan, "decision", "label")
+def decisions_against_labels(plan: Plan) -> CaveatFields:
+    return _doubt_if_opposed(plan, "decision", "label")
 
 
-def _opposed(plan: Plan, ranker: str, outcome: str) -> Found:
-    """Whether one column's favorable side holds the other's unfavorable values."""
-    side, auc = _lean(plan, ranker, outcome)
+def _doubt_if_opposed(plan: Plan, ranker: str, outcome: str) -> CaveatFields:
+    """Raise a doubt if one column's favorable side goes with the other's unfavorable side."""
+    side, auc = _association(plan, ranker, outcome)
     if side < 0 and not all(plan.policy.is_stated(_SETTINGS[role]) for role in (ranker, outcome)):
         yield {"value": auc}
 
 
-def _lean(plan: Plan, ranker: str, outcome: str) -> tuple[int, float]:
-    """1 if the favorable sides clearly go together, -1 if clearly not, else 0. Then the AUC."""
+def _association(plan: Plan, ranker: str, outcome: str) -> tuple[int, float]:
+    """Return the sign of the association between two columns' favorable sides, and the AUC.
+
+    The sign is 0 unless the association is clear.
+    """
     if not {ranker, outcome} <= plan.population.tally.keys.keys():
         return 0, 0.5
-    auc, good, bad = plan.population.whole.ranking(ranker, outcome)
+    auc, good, bad = plan.population.whole.auc(ranker, outcome)
     auc = 1 - auc if ranker == "score" and plan.policy.lower_is_better else auc
     noise = math.sqrt((good + bad + 1) / (12 * good * bad)) if good and bad else math.inf
     edge = min(_HIGHEST_AUC, 0.5 - _DEVIATIONS * noise)
     return int(auc > 1 - edge) - int(auc < edge), auc
 
 
-def against_cutoff(plan: Plan) -> Found:
+def against_cutoff(plan: Plan) -> CaveatFields:
+    """Raise a doubt if most decisions contradict the stated cutoff."""
     tally, cutoff = plan.population.whole.tally, plan.policy.threshold
     if not (isinstance(cutoff, float) and plan.rule.source == "decision"):
         return

@@ -17,37 +17,51 @@ LONGEST_SUMMARY = 200_000
 TEXTS = (nw.String, nw.Categorical, nw.Enum)
 
 
-def others(table: Table, setup: Setup) -> list[int]:
+def unaudited_columns(table: Table, setup: Setup) -> list[int]:
+    """Return the positions of the columns that the audit does not name."""
     audited = set(map(table.position, setup.columns.names))
-    return [at for at in range(len(table.columns)) if at not in audited]
+    return [position for position in range(len(table.columns)) if position not in audited]
 
 
 def plain_columns(table: Table, positions: Sequence[int], *, numbers: bool = True) -> list[int]:
-    """Those with one text or number in each cell."""
+    """Keep the positions of the columns that have one text or number in each cell."""
     positions = positions[:_MOST_COLUMNS]
     try:
         types = table.fetch(positions).collect_schema().dtypes() if positions else []
     except InputError:
         # A column that cannot be read must not stop an audit that does not need it.
         singly = positions if len(positions) > 1 else ()
-        return [at for each in singly for at in plain_columns(table, [each], numbers=numbers)]
+        return [
+            position
+            for single in singly
+            for position in plain_columns(table, [single], numbers=numbers)
+        ]
     pairs = zip(positions, types, strict=True)
-    return [at for at, kind in pairs if kind in TEXTS or (numbers and kind.is_numeric())]
+    return [
+        position for position, kind in pairs if kind in TEXTS or (numbers and kind.is_numeric())
+    ]
 
 
-def length(table: Table, position: int) -> int:
+def count_rows(table: Table, position: int) -> int:
+    """Count the table's rows, by reading one column."""
     return int(table.collect(table.fetch([position]).select(nw.len())).item())
 
 
 def as_texts(frame: pl.DataFrame) -> pl.DataFrame:
+    """Convert every cell to stripped text, with "" for a null."""
     return frame.select(pl.all().cast(pl.String).str.strip_chars(PADDING).fill_null(""))
 
 
-def summary(table: Table, setup: Setup, counts: str) -> tuple[pl.DataFrame, list[int]] | None:
-    """A table of counts as text, with its numbers under "people", and its other columns."""
-    if length(table, table.position(counts)) > LONGEST_SUMMARY:
+def read_count_table(
+    table: Table, setup: Setup, counts: str
+) -> tuple[pl.DataFrame, list[int]] | None:
+    """Read a table of counts as text, with the counts under "people", unless it is too long.
+
+    The positions of its unaudited columns come with it.
+    """
+    if count_rows(table, table.position(counts)) > LONGEST_SUMMARY:
         return None
-    rest = plain_columns(table, others(table, setup))
+    rest = plain_columns(table, unaudited_columns(table, setup))
     audited = [table.position(name) for name in setup.columns.names]
     frame = table.collect(table.fetch([*plain_columns(table, audited), *rest]))
     texts = as_texts(frame)

@@ -11,8 +11,14 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from fairreport.engine.doubts.other_columns import others, plain_columns
-from fairreport.engine.doubts.other_readings import Found, Pass, moved, overturned, shown_beyond
+from fairreport.engine.doubts.other_columns import plain_columns, unaudited_columns
+from fairreport.engine.doubts.other_readings import (
+    CaveatFields,
+    Pass,
+    doubt_if_beyond_limit,
+    doubt_if_overturned,
+    transfer_claims,
+)
 from fairreport.records.findings import Caveat
 from fairreport.settings.caveat_codes import DoubtCode
 from fairreport.settings.setup import Setup
@@ -28,58 +34,72 @@ _TEXTS_SEEN = 100
 _BEYOND_CHANCE = 3
 
 _ROWS_SEEN, _VALUES_FOLLOWED, _ROWS_FOLLOWED, _MOST_TRIED = 5000, 2000, 100_000, 2
-# Chance would give so many pairs of like rows in a table that has none.
+# Having no two rows alike is a sign if chance would give at least so many such pairs.
 _MISSING_TIES = 10
 _FAR_HEAVIER = 5
 _WHOLE, _NUMBER = r"^\d+(?:[ ,.'\xa0]\d{3})*(?:[.,]0*)?$", r"^\d[\d ,.'\xa0]*(?:[eE][-+]?\d+)?$"
 _DATE_OR_FRACTION = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|^\W*[\d ,.]*[.,]\d*[1-9][-+\de]*\W*$"
 
 
-def copied_files(table: Table, setup: Setup) -> Found:
-    if table.copies and (found := table.copies(list(map(table.position, setup.columns.names)))):
-        yield {"names": tuple(found[0])}
+def copied_files(table: Table, setup: Setup) -> CaveatFields:
+    """Raise a doubt if two files of a folder hold the same rows."""
+    if table.copies and (copies := table.copies(list(map(table.position, setup.columns.names)))):
+        yield {"names": tuple(copies[0])}
 
 
-def recounted(code: str, passing: Pass) -> Found:
-    """Try the table as it is counted under each sign with this code."""
-    for recount, plan in passing.recounted(code):
+def overturned_by_recount(code: str, provisional: Pass) -> CaveatFields:
+    """Try a pass under each other way of counting the table that has this code."""
+    for recount, plan in provisional.recounted(code):
         fields: dict[str, Any] = {"attribute": recount.doubt.attribute}
         # A pass that cannot be tried has not survived.
-        for doubt in overturned(plan, moved(passing.claims, plan), **fields) if plan else [fields]:
+        for doubt in (
+            doubt_if_overturned(plan, transfer_claims(provisional.claims, plan), **fields)
+            if plan
+            else [fields]
+        ):
             if not (recount.faint and doubt["figure"].uncertain):
                 yield doubt
                 return
 
 
-def overstated(code: str, failing: Pass) -> Found:
-    """Raise a doubt if a gap is no longer shown once the table is counted under a sign."""
-    for recount, plan in failing.recounted(code):
-        if not (plan and any(shown_beyond(plan, list(moved(failing.claims, plan))))):
+def overstated_by_repeats(code: str, provisional: Pass) -> CaveatFields:
+    """Raise a doubt if a gap is no longer shown once the table is counted in another way."""
+    for recount, plan in provisional.recounted(code):
+        if not (
+            plan
+            and any(doubt_if_beyond_limit(plan, list(transfer_claims(provisional.claims, plan))))
+        ):
             yield {"attribute": recount.doubt.attribute}
 
 
-def same_scores(passing: Pass) -> Found:
+def same_scores(provisional: Pass) -> CaveatFields:
     """Find scores that are too alike for independent samples, such as ranks within each group."""
-    plan, columns = passing.plan, passing.plan.setup.columns
-    if (passing.on("scores") or plan.rule.source != "decision") and not columns.person:
-        for claim in passing.judged_by(plan.steps[0]):
-            own, other = (member.cohort for member in claim.pair)
-            tried = claim.reference is claim.layout.reference and not own.share_of
+    plan, columns = provisional.plan, provisional.plan.setup.columns
+    if (provisional.claims_on("scores") or plan.rule.source != "decision") and not columns.person:
+        for claim in provisional.claims_for(plan.steps[0]):
+            group, reference = (member.cohort for member in claim.pair)
+            tried = claim.reference is claim.layout.reference and not group.share_of
             if (
                 tried
-                and own.scored
-                and other.scored
-                and plan.population.closeness(own, other) < TOO_CLOSE
+                and group.scored
+                and reference.scored
+                and plan.population.closeness_pvalue(group, reference) < TOO_CLOSE
             ):
-                yield {"attribute": claim.layout.partition.name, "names": (own.name, other.name)}
+                yield {
+                    "attribute": claim.layout.partition.name,
+                    "names": (group.name, reference.name),
+                }
                 return
 
 
 class SampledRows:
-    """Columns go by their position in the table. `codes` numbers each one's values in order."""
+    """Some rows of a table, with tests for repetition among them.
+
+    Columns go by their position in the table. `codes` numbers each one's values in order.
+    """
 
     def __init__(self, frame: pl.DataFrame, sizes: Mapping[int, Floats] | None = None) -> None:
-        """`sizes` has the groups' rows in the whole table, if these come from all over it."""
+        """Rank each column. `sizes` has the groups' rows in the whole table, if these span it."""
         self._sizes = sizes or {}
         for column in (column for column in frame.get_columns() if column.dtype.is_nested()):
             frame = frame.with_columns(
@@ -92,12 +112,12 @@ class SampledRows:
     def matching(self, pattern: str) -> set[int]:
         """Return the columns whose first values all have this pattern."""
         texts = pl.all().cast(pl.String).str.strip_chars().replace("", None)
-        found = (
+        matched = (
             self.frame.head(_TEXTS_SEEN)
             .select(texts.str.contains(pattern).min())
             .row(0, named=True)
         )
-        return {int(name) for name, matches in found.items() if matches}
+        return {int(name) for name, matches in matched.items() if matches}
 
     def crossed(self, positions: Sequence[int]) -> Indices:
         """Number the combinations of these columns."""
@@ -105,12 +125,14 @@ class SampledRows:
         return np.unique(keys.to_series().to_numpy(), return_inverse=True)[1]
 
     def distinct(self, position: int) -> int:
+        """Count a column's distinct values."""
         return int(self.codes[position].max(initial=0))
 
     def are_unique(self, positions: Sequence[int]) -> bool:
         return self.frame.n_unique(list(map(str, positions))) == self.size
 
     def chance_of_a_tie(self, position: int) -> float:
+        """Return the probability that two rows have the same value in a column."""
         sizes = np.bincount(self.codes[position])
         return float(sizes @ (sizes - 1)) / max(self.size * (self.size - 1), 1)
 
@@ -137,7 +159,7 @@ class SampledRows:
         return (repeated & ~mixed)[keys] if is_telling else None
 
     def are_alike(self, keys: Indices, held: Mask, outcome: int, group: int | None) -> bool:
-        """Whether rows with one key have like outcomes. People who share a first name do not."""
+        """Check whether rows with one key have like outcomes, as mere namesakes do not."""
         keys, values = keys[held], self.codes[outcome][held].astype(np.float64)
         groups = keys * 0 if group is None else self.codes[group][held]
         values -= (np.bincount(groups, values) / np.bincount(groups).clip(1))[groups]
@@ -147,7 +169,7 @@ class SampledRows:
         return bool(products > values.var() * max(0.05 * pairs, 3 * math.sqrt(2 * pairs)))
 
     def moves_a_gap(self, position: int, outcomes: Sequence[int], groups: Sequence[int]) -> bool:
-        """Whether weighting by a column would move the groups' means apart, far beyond chance."""
+        """Check whether weighting by a column moves the groups' means apart, far beyond chance."""
         column = self.frame[str(position)]
         column = (
             column if column.dtype.is_numeric() else column.cast(pl.String).str.replace(",", ".")
@@ -171,7 +193,7 @@ class SampledRows:
         return False
 
     def are_copies(self, positions: Sequence[int], group: int) -> bool:
-        """Whether most of a group's distinct rows repeat within it, as chance ties do not."""
+        """Check whether most of a group's distinct rows repeat within it, beyond chance ties."""
         keys, groups = self.crossed(positions), self.codes[group]
         if (same := self.within_groups(keys, group, most_mixed=0.2)) is None:
             return False
@@ -179,15 +201,15 @@ class SampledRows:
         return bool((np.bincount(groups, once * same) > np.bincount(groups, once) / 2).any())
 
 
-class Signs:
-    """The signs in a table's first rows. A likely ID is followed through the rest."""
+class RecountFinder:
+    """The other ways to count a table, for which its first rows give some evidence."""
 
     def __init__(self, table: Table, setup: Setup, tally: Tally) -> None:
         self._columns = columns = setup.columns
-        self._table = replace(table, reading=table.reading.replace(where=()))  # They are applied.
+        self._table = replace(table, reading=table.reading.replace(where=()))  # Already applied.
         self._tally, self._most_missing = tally, setup.policy.max_missing_share
         self._rows = int(tally.counts.sum())
-        self._unused = plain_columns(table, others(table, setup))
+        self._unused = plain_columns(table, unaudited_columns(table, setup))
         self._audited = list(dict.fromkeys(map(table.position, columns.names)))
         # A person's probabilities stay the same, as a group does.
         groups = *columns.group, *columns.names_of("group_probabilities")[:1]
@@ -219,14 +241,14 @@ class Signs:
         return Recount(Caveat(code=code, attribute=name), self._table, roles)
 
     def _has_versions_of_cases(self) -> bool:
-        """Whether most other columns are the same within an ID, as a household's are not."""
+        """Check whether most other columns are the same within an ID, unlike a household's."""
         head, person = self._head, self._table.position(self._columns.person or "")
-        varied = [at for at in self._unused if head.distinct(at) > 1]
-        same = sum(not head.mixed(head.codes[person], at)[1].any() for at in varied)
+        varied = [position for position in self._unused if head.distinct(position) > 1]
+        same = sum(not head.mixed(head.codes[person], position)[1].any() for position in varied)
         return 2 * same > len(varied) and head.distinct(person) < 0.8 * head.size
 
     def _may_weigh_the_outcome(self) -> bool:
-        """Whether the weight may be an amount paid out, which is small for those turned down."""
+        """Check whether the weight may be an amount paid out, small for those turned down."""
         tally = self._tally
         if any(lost.share > self._most_missing for lost in tally.weightless):
             return True
@@ -241,8 +263,12 @@ class Signs:
         """Yield the count as a weight if its rows look like respondents, not combinations."""
         if not (is_weight := names_a_weight(name)) and not names_a_count(name):
             head, count = self._head, self._table.position(name)
-            combinations = head.crossed([at for at in head.codes if at != count]).max() + 1
-            has_id = any(head.distinct(at) == head.size >= FEWEST_REPEATED for at in self._unused)
+            combinations = (
+                head.crossed([position for position in head.codes if position != count]).max() + 1
+            )
+            has_id = any(
+                head.distinct(position) == head.size >= FEWEST_REPEATED for position in self._unused
+            )
             sizes = head.frame[str(count)].cast(pl.Float64, strict=False)
             is_weight = (has_id or 2 * combinations <= head.size) and bool((sizes > 1).all())
         if is_weight:
@@ -254,49 +280,58 @@ class Signs:
             return
         head, names, columns = self._head, self._table.columns, self._columns
         numbers = sorted(head.matching(_NUMBER).intersection(self._unused))
-        named = [at for at in numbers if names_a_count(names[at]) or names_a_weight(names[at])]
+        named = [
+            position
+            for position in numbers
+            if names_a_count(names[position]) or names_a_weight(names[position])
+        ]
         telling = (
-            at
-            for at in numbers
-            if head.moves_a_gap(at, self._outcomes, self._groups[: len(columns.group)])
+            position
+            for position in numbers
+            if head.moves_a_gap(position, self._outcomes, self._groups[: len(columns.group)])
         )
-        likely = *named, *self._beside_combinations(numbers)
-        for at in dict.fromkeys((*likely, *telling)):
-            if head.distinct(at) > 1:
+        likely = *named, *self._counts_of_combinations(numbers)
+        for position in dict.fromkeys((*likely, *telling)):
+            if head.distinct(position) > 1:
                 is_count = (
-                    at in likely and at in head.matching(_WHOLE) and not names_a_weight(names[at])
+                    position in likely
+                    and position in head.matching(_WHOLE)
+                    and not names_a_weight(names[position])
                 )
                 is_count &= not (columns.person or columns.group_probabilities)
-                role = {"count" if is_count else "weight": names[at]}
-                yield self._recount("unused_count", names[at], **role)._replace(
-                    faint=at not in likely
+                role = {"count" if is_count else "weight": names[position]}
+                yield self._recount("unused_count", names[position], **role)._replace(
+                    faint=position not in likely
                 )
 
-    def _beside_combinations(self, numbers: Sequence[int]) -> list[int]:
-        """Return the numbers beside columns whose combinations never repeat, as chance would."""
-        head, base = self._head, [*self._audited, *(at for at in self._unused if at not in numbers)]
-        ties = {at: head.chance_of_a_tie(at) for at in head.codes}
-        all_but_one = ([at for at in numbers if at != count] for count in numbers)
+    def _counts_of_combinations(self, numbers: Sequence[int]) -> list[int]:
+        """Return the numeric columns that may be counts, since the rest never repeat a row."""
+        head, base = (
+            self._head,
+            [*self._audited, *(position for position in self._unused if position not in numbers)],
+        )
+        ties = {position: head.chance_of_a_tie(position) for position in head.codes}
+        all_but_one = ([position for position in numbers if position != count] for count in numbers)
         for more in ((), *zip(numbers), *all_but_one):
             keys = [*base, *more]
-            if head.size**2 / 2 * math.prod(ties[at] for at in keys) >= _MISSING_TIES:
+            if head.size**2 / 2 * math.prod(ties[position] for position in keys) >= _MISSING_TIES:
                 # In a balanced design the rows differ without their outcomes too.
-                causes = [at for at in keys if at not in self._outcomes]
+                causes = [position for position in keys if position not in self._outcomes]
                 if head.are_unique(keys) and not head.are_unique(causes):
-                    return [at for at in numbers if at not in more]
+                    return [position for position in numbers if position not in more]
         return []
 
     def _repeats(self) -> Iterator[Recount]:
-        """Yield what shows that some rows are of the same person."""
+        """Yield a recount for each sign that some rows are of the same person."""
         # Where few rows share a cell, few are copies.
         tied = len(self._tally.counts) < 0.8 * self._rows or self._columns.person
         if not (self._unused or (tied := tied and self._columns.score)):
             return
         head, known = self._head, bool(self._columns.group)
-        for at in self._likely_ids():
-            rows, name = self._followed(at), self._table.columns[at]
+        for position in self._likely_ids():
+            rows, name = self._follow_column(position), self._table.columns[position]
             for group in self._groups:
-                held = rows.within_groups(keys := rows.codes[at], group)
+                held = rows.within_groups(keys := rows.codes[position], group)
                 if held is not None and any(
                     rows.are_alike(keys, held, outcome, group if known else None)
                     for outcome in self._outcomes
@@ -309,34 +344,44 @@ class Signs:
             and not self._tally.resolution
             and self._may_keep_to_a_group(score, 0.2)
         ):
-            yield from self._copies(self._followed(score), [score])
+            yield from self._copies(self._follow_column(score), [score])
         # A column that only restates the group would make any rows look like copies.
         rest = [
-            at
-            for at in self._unused
-            if head.distinct(at) < head.size
-            and all(head.within_groups(head.codes[at], g, fewest=2) is None for g in self._groups)
+            position
+            for position in self._unused
+            if head.distinct(position) < head.size
+            and all(
+                head.within_groups(head.codes[position], g, fewest=2) is None for g in self._groups
+            )
         ]
         if rest:
             yield from self._copies(head, [*self._outcomes, *rest])
 
     def _may_keep_to_a_group(self, position: int, most_mixed: float = 0.05) -> bool:
-        found = (self._head.mixed(self._head.codes[position], group) for group in self._groups)
-        few = any(mixed.sum() <= 1 + most_mixed * repeated.sum() for repeated, mixed in found)
+        """Check on the first rows whether a column's repeated values stay within one group."""
+        marks = (self._head.mixed(self._head.codes[position], group) for group in self._groups)
+        few = any(mixed.sum() <= 1 + most_mixed * repeated.sum() for repeated, mixed in marks)
         return few and self._head.distinct(position) >= FEWEST_REPEATED
 
     def _likely_ids(self) -> list[int]:
+        """Return the unused columns that are worth following through the table as IDs."""
         head, names = self._head, self._table.columns
-        likely = [at for at in self._unused if self._may_keep_to_a_group(at)]
+        likely = [position for position in self._unused if self._may_keep_to_a_group(position)]
         if head.size < _ROWS_SEEN or not likely:
             return likely
         # Following a column takes a pass over the table, which is wasted on most amounts and dates.
         amounts = head.matching(_DATE_OR_FRACTION)
-        likely = [at for at in likely if at not in amounts or head.distinct(at) < 0.9 * head.size]
-        likely.sort(key=lambda at: (not names_an_id(names[at]), -head.distinct(at)))
+        likely = [
+            position
+            for position in likely
+            if position not in amounts or head.distinct(position) < 0.9 * head.size
+        ]
+        likely.sort(
+            key=lambda position: (not names_an_id(names[position]), -head.distinct(position))
+        )
         return likely[:_MOST_TRIED]
 
-    def _followed(self, position: int) -> SampledRows:
+    def _follow_column(self, position: int) -> SampledRows:
         """Return the rows of the whole table that have one of a column's first values."""
         if self._head.size < _ROWS_SEEN:
             return self._head
@@ -359,9 +404,12 @@ class Signs:
         return SampledRows(rows, sizes)
 
     def _copies(self, rows: SampledRows, positions: Sequence[int]) -> Iterator[Recount]:
+        """Yield a recount without duplicates, if the rows are copies in these columns."""
         if any(rows.are_copies(positions, group) for group in self._groups):
             ids = map(self._table.position, self._columns.names_of("person"))
             kept = {*self._audited, *positions}.difference(ids)
             frame = self._table.fetch(sorted(kept)).unique()
-            once = replace(self._table, fetch=lambda at: frame.select(*map(str, at)), row_name=None)
+            once = replace(
+                self._table, fetch=lambda position: frame.select(*map(str, position)), row_name=None
+            )
             yield Recount(Caveat(code="copied_rows"), once, {"person": None})

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairreport.engine.doubts import other_columns
-from fairreport.engine.doubts.other_readings import Found
+from fairreport.engine.doubts.other_readings import CaveatFields
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.settings.reading import Condition
 from fairreport.settings.setup import Setup
@@ -36,27 +36,33 @@ _MOST_WORDS = 20
 _Sums = dict[str, int]
 
 
-def subtotals(table: Table, setup: Setup) -> Found:
+def subtotals(table: Table, setup: Setup) -> CaveatFields:
+    """Raise a doubt for each column in which some values mark rows of totals."""
     if table.reading.skip_last == 0:
         return
     counts = setup.columns.count or setup.columns.total
-    found = list(_among_counts(table, setup, counts)) if counts else []
-    for at, names, smallest in () if found else _worded_rows(table, setup):
+    totals = list(_totals_among_counts(table, setup, counts)) if counts else []
+    for position, names, smallest in () if totals else _worded_rows(table, setup):
         # The name of so small a block may be a person's, which no certificate can show.
         if not counts and smallest < setup.policy.min_group_size:
-            raise _total_rows(table, at, names)
-        found.append((at, names))
-    yield from ({"attribute": table.columns[at], "names": tuple(names)} for at, names in found)
+            raise _totals_error(table, position, names)
+        totals.append((position, names))
+    yield from (
+        {"attribute": table.columns[position], "names": tuple(names)} for position, names in totals
+    )
 
 
 def refuse_worded_rows(table: Table, setup: Setup) -> None:
-    """For a table that cannot be counted, since the sum in such a row is no score or decision."""
-    if table.reading.skip_last != 0:
-        for at, names, _ in _worded_rows(table, setup):
-            raise _total_rows(table, at, names)
+    """Refuse rows named as totals, in a table that could not be counted.
+
+    The sum in such a row is no score or decision, so it may be why the counting failed.
+    """
+    if table.reading.skip_last != 0 and (worded := next(_worded_rows(table, setup), None)):
+        raise _totals_error(table, *worded[:2])
 
 
-def _total_rows(table: Table, position: int, names: list[str]) -> InputError:
+def _totals_error(table: Table, position: int, names: list[str]) -> InputError:
+    """Build the error that names the rows of totals and says how to leave them out."""
     name, row = table.columns[position], table.row_name
     cells = other_columns.as_texts(table.collect(table.fetch([position]))).to_series()
     first = cells.is_in(names).arg_max() or 0
@@ -71,9 +77,9 @@ def _total_rows(table: Table, position: int, names: list[str]) -> InputError:
 
 
 def _worded_rows(table: Table, setup: Setup) -> Iterator[tuple[int, list[str], int]]:
-    """Rows such as "Lyon Total" below those of "Lyon", which have no group or are named for one.
+    """Find rows such as "Lyon Total" beside "Lyon", which have no group or are named for one.
 
-    Each column comes with those names, and the length of the shortest block that they sum up.
+    Yield each such column's position, those names, and the length of the shortest summed block.
     """
     groups = other_columns.plain_columns(table, list(map(table.position, setup.columns.group)))
     if not (groups and table.row_name):
@@ -87,56 +93,67 @@ def _worded_rows(table: Table, setup: Setup) -> Iterator[tuple[int, list[str], i
         *setup.columns.control,
         *setup.columns.names_of("person"),
     )
-    rest = [*map(table.position, names), *other_columns.others(table, setup)] if blank.any() else []
-    for at in (*groups, *other_columns.plain_columns(table, rest, numbers=False)):
-        cells = other_columns.as_texts(table.collect(table.fetch([at]))).to_series()
+    rest = (
+        [*map(table.position, names), *other_columns.unaudited_columns(table, setup)]
+        if blank.any()
+        else []
+    )
+    for position in (*groups, *other_columns.plain_columns(table, rest, numbers=False)):
+        cells = other_columns.as_texts(table.collect(table.fetch([position]))).to_series()
         sizes = dict(cells.value_counts().iter_rows())
-        values = cells.filter(blank | (at in groups)).unique(maintain_order=True)
-        grouped = set() if at in groups else set(cells.filter(~blank))
+        values = cells.filter(blank | (position in groups)).unique(maintain_order=True)
+        grouped = set() if position in groups else set(cells.filter(~blank))
         blocks = {}
         for name in values.filter(values.str.contains(_WORDED)):
             stem = _stem(name)
-            if name not in grouped and (stem in sizes if stem else at not in groups):
+            if name not in grouped and (stem in sizes if stem else position not in groups):
                 blocks[name] = sizes[stem] if stem else len(cells)
         if blocks:
-            yield at, list(blocks), min(blocks.values())
+            yield position, list(blocks), min(blocks.values())
 
 
 def _stem(name: str) -> str:
-    found = re.match(_WORDED, name)
-    return (found and (found[1] or found[2])) or ""
+    """Return the name of the block that a total sums up: "Lyon" for "Lyon Total"."""
+    match = re.match(_WORDED, name)
+    return (match and (match[1] or match[2])) or ""
 
 
-def _among_counts(table: Table, setup: Setup, counts: str) -> Iterator[tuple[int, list[str]]]:
-    """Refused if a word and the sums agree that they are totals of all the rest, else in doubt."""
-    if not (summary := other_columns.summary(table, setup, counts)):
+def _totals_among_counts(
+    table: Table, setup: Setup, counts: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the columns of a table of counts in which some values' rows are sums of others.
+
+    Refuse the table if both a word and the sums say that they are totals of all the rest.
+    """
+    if not (summary := other_columns.read_count_table(table, setup, counts)):
         return
     frame, others = summary
     columns = setup.columns
     groups = [str(table.position(name)) for name in columns.group]
     outcomes = [str(table.position(name)) for name in (columns.decision, columns.label) if name]
     cells = [key for key in (*groups, *outcomes) if key in frame.columns]
-    for at in (*others, *map(table.position, (*columns.names_of("by"), *columns.control))):
-        if (key := str(at)) not in frame.columns:
+    for position in (*others, *map(table.position, (*columns.names_of("by"), *columns.control))):
+        if (key := str(position)) not in frame.columns:
             continue
         values = frame[key].unique(maintain_order=True)
-        if len(values) < 2 or all(looks_like_number(each) for each in values):
+        if len(values) < 2 or all(looks_like_number(value) for value in values):
             continue
         for rows in (values.filter(values.str.contains(p)) for p in (TOTAL, _MAYBE_TOTAL, "^$")):
             marked = frame[key].is_in(rows.to_list())
             if 0 < len(rows) < len(values) and _are_totals(frame, marked, groups, rows[0]):
-                raise _total_rows(table, at, rows.to_list())
-        if names := _summing(frame, key, cells) or _grand_total(frame, key, groups):
-            yield at, names
+                raise _totals_error(table, position, rows.to_list())
+        if names := _summing_values(frame, key, cells) or _grand_total(frame, key, groups):
+            yield position, names
 
 
 def _adds_up(frame: pl.DataFrame, marked: pl.Series, groups: list[str]) -> bool:
-    """Whether in each group the marked rows hold as many people as the others."""
+    """Check whether in each group the marked rows hold as many people as the others."""
     signed = frame.with_columns(pl.col("people") * (2 * marked.cast(pl.Int8) - 1))
     return bool((signed.group_by(groups).agg(pl.col("people").sum())["people"] == 0).all())
 
 
 def _are_totals(frame: pl.DataFrame, marked: pl.Series, groups: list[str], word: str) -> bool:
+    """Check whether the rows marked by this word are certainly totals."""
     if re.match(TOTAL, word):
         return True
     # "All" may also hold people whose rows are not shown, but a blank must match exactly.
@@ -145,18 +162,21 @@ def _are_totals(frame: pl.DataFrame, marked: pl.Series, groups: list[str], word:
 
 
 def _grand_total(frame: pl.DataFrame, key: str, groups: list[str]) -> list[str]:
-    """Round quotas, such as 100, 100 and 200, add up by design. A total comes first or last."""
+    """Return the value whose rows are the sum of all the others, if they come first or last.
+
+    Round quotas, such as 100, 100 and 200, add up by design and do not count.
+    """
     names = frame.group_by(key).agg(pl.col("people").sum()).sort("people", key)[key]
     marked = frame[key] == names[-1]
     uneven = (marked[0] or marked[-1]) and frame.filter(~marked)["people"].n_unique() > 1
     return [names[-1]] if len(names) > 2 and uneven and _adds_up(frame, marked, groups) else []
 
 
-def _summing(frame: pl.DataFrame, key: str, cells: list[str]) -> list[str]:
-    """The values whose rows are, in every group and outcome, the sum of other values' rows."""
+def _summing_values(frame: pl.DataFrame, key: str, cells: list[str]) -> list[str]:
+    """Return the values whose rows are, in every group and outcome, sums of other values' rows."""
     if not cells or frame[key].n_unique() > _MOST_VALUES:
         return []
-    amounts = [each for each in ("people", "selected") if each in frame.columns]
+    amounts = [column for column in ("people", "selected") if column in frame.columns]
     frame = frame.group_by(key, *cells, maintain_order=True).agg(pl.col(amounts).sum())
     # With a random weight for each cell, one number stands for all the counts of a value.
     sums: _Sums = defaultdict(int)
@@ -182,20 +202,20 @@ def _summing(frame: pl.DataFrame, key: str, cells: list[str]) -> list[str]:
     blocks = list(
         dict.fromkeys([*_after_blocks(sums), *_after_blocks(dict(reversed(sums.items())))])
     )
-    found = {name for name in blocks if name in worded or is_telling([name], trials)}
+    totals = {name for name in blocks if name in worded or is_telling([name], trials)}
     # Where there is one subtotal, another is no surprise.
-    found |= {name for name in blocks if found and is_telling([name], 1)}
-    found |= {name for name in worded if sums[name] == sums.get(_stem(name))}
+    totals |= {name for name in blocks if totals and is_telling([name], 1)}
+    totals |= {name for name in worded if sums[name] == sums.get(_stem(name))}
     by_size = frame.group_by(key).agg(pl.col("people").sum()).sort("people", key)[key].reverse()
     for names in (blocks, *_families(sums), _first_half(sums, by_size.to_list())):
         halves = 2 * sum(sums[name] for name in names) == sum(sums.values())
         if halves and 2 * len(names) < len(sums) and is_telling(names, trials):
-            found = found | set(names) if found <= set(names) else found
-    return [name for name in sums if name in found]
+            totals = totals | set(names) if totals <= set(names) else totals
+    return [name for name in sums if name in totals]
 
 
 def _after_blocks(sums: _Sums) -> Iterator[str]:
-    """The values that are the sum of two or more just before them."""
+    """Yield the values that are the sum of two or more just before them."""
     running, starts = 0, {0: 0}
     for name, total in sums.items():
         if starts.get(running - total, len(starts)) <= len(starts) - 3:
@@ -207,7 +227,7 @@ def _after_blocks(sums: _Sums) -> Iterator[str]:
 
 
 def _families(sums: _Sums) -> list[list[str]]:
-    """Values that start or end with one word, as "Region West" and "Region Süd" do."""
+    """Group the values that start or end with one word, as "Region West" and "Region Süd" do."""
     families: dict[tuple[int, str], list[str]] = defaultdict(list)
     for name in sums:
         for end in (0, -1) if " " in name else ():
@@ -216,7 +236,7 @@ def _families(sums: _Sums) -> list[list[str]]:
 
 
 def _first_half(sums: _Sums, order: list[str]) -> list[str]:
-    """The values up to where they make half of everything, if they do so exactly."""
+    """Return the first values that make up exactly half of the total, if any do."""
     order, rest = [name for name in order if name in sums], sum(sums.values())
     for count, name in enumerate(order, 1):
         if (rest := rest - 2 * sums[name]) == 0:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from fairreport.engine.comparison import compare
-from fairreport.engine.doubts.other_readings import Found, Pass, overturned
+from fairreport.engine.doubts.other_readings import CaveatFields, Pass, doubt_if_overturned
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.records.findings import Verdict
 
-# Shares of the range. A wrong unit crowds the scores at its low end, so more counts there.
+# Shares of the range that count as narrow. A wrong unit crowds its low end, so that one is larger.
 _SLIVER, _LOW_SLIVER = 0.02, 0.1
 _ARITHMETIC_ERROR = 1e-12
 
@@ -20,21 +20,23 @@ def _extremes(plan: Plan) -> tuple[float, float]:
     return float(scores[0]), float(scores[-1])
 
 
-def limit_spans_range(plan: Plan) -> Found:
+def limit_spans_range(plan: Plan) -> CaveatFields:
+    """Raise a doubt if a distance limit is as wide as the range of the scores."""
     span, policy = plan.scale and plan.scale.range, plan.policy
     limits = policy.max_distance, policy.max_label_distance
     if span and max(limit or 0 for limit in limits) >= policy.distance_across(span):
         yield {}
 
 
-def constant_scores(plan: Plan) -> Found:
+def constant_scores(plan: Plan) -> CaveatFields:
+    """Raise a doubt if the scores are judged and are all the same."""
     judged = plan.policy.max_distance or plan.rule.source != "decision"
     if plan.scale and judged and len(set(_extremes(plan))) == 1:
         yield {"attribute": plan.setup.columns.score}
 
 
-def narrow_scores(plan: Plan) -> Found:
-    """Scores in a sliver of their range, with a limit that is loose for so narrow a spread."""
+def narrow_scores(plan: Plan) -> CaveatFields:
+    """Raise a doubt if the scores fill a sliver of their range, and the limit is loose for it."""
     limit = plan.policy.max_distance or plan.policy.max_label_distance
     if not (plan.scale and plan.scale.range and limit) or any(limit_spans_range(plan)):
         return
@@ -51,8 +53,8 @@ def narrow_scores(plan: Plan) -> Found:
         yield {"attribute": plan.setup.columns.score, "value": float(f"{spread / width:.2g}")}
 
 
-def _just_short(plan: Plan) -> tuple[int, float]:
-    """How many miss the cutoff by an error of arithmetic, and a cutoff that takes them in."""
+def _near_misses(plan: Plan) -> tuple[int, float]:
+    """Count those who miss the cutoff by floating-point error, and give a cutoff they meet."""
     cutoff = plan.rule.cutoff
     if cutoff is None or plan.rule.source != "threshold":
         return 0, 0
@@ -74,23 +76,25 @@ def _verdicts(plan: Plan) -> list[Verdict]:
     ]
 
 
-def cutoff_decides(plan: Plan) -> Found:
-    count, cutoff = _just_short(plan)
+def cutoff_decides(plan: Plan) -> CaveatFields:
+    """Raise a doubt if scores that miss the cutoff by floating-point error change a verdict."""
+    count, cutoff = _near_misses(plan)
     if count:
-        moved = make_plan(plan.population, plan.setup.updated({"threshold": cutoff}))
-        if set(_verdicts(replace(moved, tests=plan.tests))) != set(_verdicts(plan)):
+        other_plan = make_plan(plan.population, plan.setup.updated({"threshold": cutoff}))
+        if set(_verdicts(replace(other_plan, tests=plan.tests))) != set(_verdicts(plan)):
             yield {"count": count, "value": cutoff}
 
 
-def near_cutoff(plan: Plan) -> Found:
-    count, cutoff = _just_short(plan)
+def near_cutoff(plan: Plan) -> CaveatFields:
+    """Count the scores that miss the cutoff by floating-point error, if they change no verdict."""
+    count, cutoff = _near_misses(plan)
     if count and not any(cutoff_decides(plan)):
         yield {"count": count, "value": cutoff}
 
 
-def cutoff_unit(passing: Pass) -> Found:
+def cutoff_unit(provisional: Pass) -> CaveatFields:
     """Try a cutoff under 1 as a fraction of a scale up to 10, 100 or 1,000, and the reverse."""
-    plan, everyone = passing.plan, passing.plan.population.whole.everyone
+    plan, everyone = provisional.plan, provisional.plan.population.whole.everyone
     if plan.rule.source != "threshold" or not (cutoff := plan.rule.cutoff) or cutoff < 0:
         return
     low, high = everyone.distribution.quantile(np.array([0.1, 0.9])).tolist()
@@ -100,5 +104,5 @@ def cutoff_unit(passing: Pass) -> Found:
         cutoff /= 10 ** math.ceil(math.log10(cutoff))
     lowest, highest = _extremes(plan)
     if cutoff != plan.rule.cutoff and lowest < (cutoff := float(f"{cutoff:.12g}")) <= highest:
-        other = replace(plan, rule=plan.rule.model_copy(update={"cutoff": cutoff}))
-        yield from overturned(other, passing.on("outcomes"), value=cutoff)
+        other_plan = replace(plan, rule=plan.rule.model_copy(update={"cutoff": cutoff}))
+        yield from doubt_if_overturned(other_plan, provisional.claims_on("outcomes"), value=cutoff)

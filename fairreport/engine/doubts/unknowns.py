@@ -1,6 +1,5 @@
 """Whether a value may mean "not known", and whether a pass rests on what is not known."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,15 +8,20 @@ from typing import Any
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.doubts.other_readings import Claim, Found, Pass, overturned, overturned_on
+from fairreport.engine.doubts.other_readings import (
+    CaveatFields,
+    Claim,
+    Pass,
+    doubt_if_overturned,
+    doubt_if_overturned_on,
+)
 from fairreport.engine.groups import Layout, Member
-from fairreport.engine.missing import missing_shares, passes, whatever_is_missing
+from fairreport.engine.missing import is_within_limit, missing_shares, worst_case_bounds
 from fairreport.engine.plan import Plan
-from fairreport.errors import InputError, listing, option, quoted
 from fairreport.settings.reading import Bands
 from fairreport.settings.setup import Setup
 from fairreport.stats.sample import Floats, Integers
-from fairreport.tables.clean.groups import MISSING, are_probabilities, spelling
+from fairreport.tables.clean.groups import MISSING, spelling
 from fairreport.tables.clean.unknowns import blanked, values_for
 from fairreport.tables.numbers import read_numbers
 from fairreport.tables.roles import unknowns_in
@@ -28,44 +32,53 @@ from fairreport.text import plain
 # As codebooks write them: 999, 8888, 9998, 999.9 and, below zero, also -1 or -9.
 _CODE = re.compile(r"-?(?:([1-9])\1{2,}|9{2,}[0-9]|9[789])(?:\.9+)?|-[1-9]|-([1-9])\2")
 _ENDS, _REPEATS, _CROWD = 6, 5, 10
-_CALIBRATION_GAP = 0.05
 _OLDEST = 125
-_MOST_PROBABILITIES = 5
 
 
-def in_bands(table: Table, setup: Setup) -> Found:
+def codes_in_bands(table: Table, setup: Setup) -> CaveatFields:
+    """Look for missing-value codes in the columns that are cut into bands."""
     counts = setup.columns.count or setup.columns.total
     for name in (Bands.parse(band).column for band in table.reading.bands):
         (raw, *sizes), rows = table.counted([name, *filter(None, [counts])])
         numbers = read_numbers(blanked(raw, unknowns_in("group", name, setup))[0], table.notation)
         if sizes:
             rows = rows * read_numbers(sizes[0], table.notation, whole=True).astype(np.int64)
-        yield from _odd(name, *Amounts.of(numbers, rows), setup, banded=True)
+        yield from _odd_codes(name, *Amounts.of(numbers, rows), setup, banded=True)
 
 
-def in_controls(plan: Plan) -> Found:
+def codes_in_controls(plan: Plan) -> CaveatFields:
+    """Look for missing-value codes in the numeric controls."""
     for name, amounts in plan.population.tally.amounts.items():
-        yield from _odd(name, *amounts, plan.setup, banded=True)
+        yield from _odd_codes(name, *amounts, plan.setup, banded=True)
 
 
-def in_scores(plan: Plan) -> Found:
-    """A declared range has already vouched for every score."""
+def codes_in_scores(plan: Plan) -> CaveatFields:
+    """Look for missing-value codes in the scores, unless their range is known."""
     if plan.scale and plan.scale.range is None:
         cells = plan.population.whole.everyone.scored_cells
-        yield from _odd(plan.setup.columns.score or "", *cells, plan.setup, banded=False)
+        yield from _odd_codes(plan.setup.columns.score or "", *cells, plan.setup, banded=False)
 
 
-def _odd(column: str, ordered: Floats, people: Integers, setup: Setup, *, banded: bool) -> Found:
+def _odd_codes(
+    column: str, ordered: Floats, people: Integers, setup: Setup, *, banded: bool
+) -> CaveatFields:
+    """Raise a doubt for numbers that look like codes for "not known", such as 9999 or -1."""
     starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
     values, sizes = ordered[starts], np.add.reduceat(people, starts)
     ends = sorted({*range(len(values))[:_ENDS], *range(len(values))[-_ENDS:]})
-    names = {at: spelling(values[at]) for at in ends}
-    shared = {at for at in ends if sizes[at] >= max(2, sizes.sum() / 100)}
-    suspects = [at for at in ends if _CODE.fullmatch(names[at])]
+    names = {index: spelling(values[index]) for index in ends}
+    shared = {index for index in ends if sizes[index] >= max(2, sizes.sum() / 100)}
+    suspects = [index for index in ends if _CODE.fullmatch(names[index])]
     rest = np.delete(values, suspects)
-    repeated = shared | {at for at in ends if sizes[at] >= _REPEATS}
-    odd = {at for at in suspects if len(rest) and _is_far(values[at], rest, at in repeated)}
-    if len(rest) and rest[0] >= 0 and (negative := {at for at in suspects if values[at] < 0}):
+    repeated = shared | {index for index in ends if sizes[index] >= _REPEATS}
+    odd = {
+        index for index in suspects if len(rest) and _is_far(values[index], rest, index in repeated)
+    }
+    if (
+        len(rest)
+        and rest[0] >= 0
+        and (negative := {index for index in suspects if values[index] < 0})
+    ):
         # Below zero, a code may be only one step from the real values.
         steps = np.diff(values[max(negative) :][: _ENDS + 2])
         if banded or (len(rest) > _ENDS and steps[0] > 3 * steps[1:].max()):
@@ -74,21 +87,23 @@ def _odd(column: str, ordered: Floats, people: Integers, setup: Setup, *, banded
             odd |= negative & shared
     if banded and {"age", "alter", "edad"} & set(plain(column).split()) and np.median(values) < 200:
         youngest = values[values > 0].min(initial=np.inf)
-        odd |= {at for at in ends if not 0 <= values[at] <= _OLDEST}
-        odd |= {at for at in ends if values[at] == 0 and youngest >= 15 and len(values) > _ENDS}
+        odd |= {index for index in ends if not 0 <= values[index] <= _OLDEST}
+        odd |= {
+            index for index in ends if values[index] == 0 and youngest >= 15 and len(values) > _ENDS
+        }
     elif banded and len(rest) > 2 and values[-1] > 20 * np.abs(values[:-1]).max():
         odd |= shared & {len(values) - 1}
-    for at in _crowded_code(values, sizes) if banded else ():
-        names[at] = spelling(values[at])
-        odd.add(at)
+    for index in _crowded_code(values, sizes) if banded else ():
+        names[index] = spelling(values[index])
+        odd.add(index)
     vouched = values_for(column, setup.policy.known)
-    if kept := [at for at in sorted(odd) if names[at] not in vouched]:
-        listed = tuple(names[at] for at in kept)
+    if kept := [index for index in sorted(odd) if names[index] not in vouched]:
+        listed = tuple(names[index] for index in kept)
         yield {"attribute": column, "names": listed, "count": int(sizes[kept].sum())}
 
 
 def _crowded_code(values: Floats, sizes: Integers) -> list[int]:
-    """A code inside the range of real amounts shows only by how many people share it."""
+    """Find a code inside the range of real amounts, by how many people share it."""
     if len(values) <= 2 * _ENDS:
         return []
     others = np.where(values == 0, 0, sizes)
@@ -99,6 +114,7 @@ def _crowded_code(values: Floats, sizes: Integers) -> list[int]:
 
 
 def _is_far(code: float, rest: Floats, repeated: bool) -> bool:
+    """Check whether a suspected code is too far from the other values to be one of them."""
     low, high = float(rest[0]), float(rest[-1])
     gap, size = max(code - high, low - code), max(-low, high)
     if repeated and len(rest) >= 10 and gap > (high - low) / 4:
@@ -107,12 +123,14 @@ def _is_far(code: float, rest: Floats, repeated: bool) -> bool:
     return gap > high - low and abs(code) > (3 if abs(code) < 100 else 1.1) * size
 
 
-def _singles(plan: Plan) -> list[Layout]:
+def _single_attributes(plan: Plan) -> list[Layout]:
+    """Return the layouts of single attributes, without the intersection."""
     return [layout for layout in plan.layouts if len(layout.partition.columns) == 1]
 
 
-def too_many_unknown(plan: Plan) -> Found:
-    for layout in _singles(plan):
+def too_many_unknown(plan: Plan) -> CaveatFields:
+    """Raise a doubt if more are of unknown group than the policy allows, by people or weight."""
+    for layout in _single_attributes(plan):
         unknown, everyone = layout.partition.unknown, plan.population.everyone
         by_weight = float(unknown.weights.sum() / (everyone.weights.sum() or 1))
         by_people = unknown.people / max(everyone.people, 1)
@@ -127,12 +145,15 @@ def too_many_unknown(plan: Plan) -> Found:
             }
 
 
-def _doubtful_groups(plan: Plan, *, deciding: bool) -> Found:
-    """They decide if, without them, too many would be unknown or nothing left to compare."""
-    for layout in _singles(plan):
+def _doubtful_groups(plan: Plan, *, deciding: bool) -> CaveatFields:
+    """Report the groups whose name may mean "not known", by whether that would matter.
+
+    They are `deciding` if, without them, too many would be unknown or nothing left to compare.
+    """
+    for layout in _single_attributes(plan):
         doubtful = [member for member in layout.members if member.doubtful and member.cohort.people]
         # "None" is too often an answer, as to religion or disability, to hold a verdict back.
-        count = sum(each.cohort.people for each in doubtful if plain(each.name) != "none")
+        count = sum(member.cohort.people for member in doubtful if plain(member.name) != "none")
         share = (count + layout.partition.unknown.people) / max(plan.population.everyone.people, 1)
         alone = len(layout.members) - len(doubtful) < 2
         if doubtful and deciding == bool(
@@ -141,67 +162,43 @@ def _doubtful_groups(plan: Plan, *, deciding: bool) -> Found:
             yield {"attribute": layout.partition.name, "names": tuple(m.name for m in doubtful)}
 
 
-def unknown_as_group(plan: Plan) -> Found:
+def unknown_as_group(plan: Plan) -> CaveatFields:
     return _doubtful_groups(plan, deciding=True)
 
 
-def looks_unknown(plan: Plan) -> Found:
+def looks_unknown(plan: Plan) -> CaveatFields:
     return _doubtful_groups(plan, deciding=False)
 
 
-def miscalibrated(plan: Plan) -> Found:
-    """Among those of known group, a bin of probabilities that is far off, and beyond chance."""
-    tally, names = plan.population.whole.tally, []
-    for each in tally.calibration:
-        gap, variance = abs(each.observed - each.predicted), each.predicted * (1 - each.predicted)
-        size = each.effective_size
-        if gap > _CALIBRATION_GAP + 3 * math.sqrt(variance / size) + 1 / size:
-            names.append(each.group)
-    if names:
-        attribute = next(attribute.name for attribute in tally.attributes if attribute.probable)
-        yield {"attribute": attribute, "names": tuple(dict.fromkeys(names))}
-
-
-def probabilities_as_groups(plan: Plan) -> Found:
-    """No verdict on such groups would mean anything, so they are refused."""
-    for attribute in plan.population.tally.attributes:
-        many = len(attribute.groups) > (plan.setup.reading.max_groups or _MOST_PROBABILITIES)
-        if many and are_probabilities(attribute.groups):
-            raise InputError(
-                f"Column {quoted(attribute.name)} holds probabilities, such as "
-                f"{listing(attribute.groups[1:4])}, and not groups. Give it as "
-                f"{option('group_probabilities')}, or pass "
-                f"{option('max_groups', len(attribute.groups))} if these are groups."
-            )
-    yield from ()
-
-
 def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
-    """Whether so few are missing that no values of theirs could overturn the claim."""
-    found = claim.evidence(plan)
-    if not found or claim.step.measure.needs_labels or plan.setup.columns.control:
+    """Check whether so few are missing that no values of theirs could overturn the claim."""
+    evidence = claim.evidence(plan)
+    if not evidence or claim.step.measure.needs_labels or plan.setup.columns.control:
         return False  # The shares would be of other people than the claim is.
-    bounds = found.bounds(plan.policy.alpha)
-    return passes(
-        plan, claim.step, whatever_is_missing(plan, claim.step, claim.pair, bounds, shares)
+    bounds = evidence.bounds(plan.policy.alpha)
+    return is_within_limit(
+        plan, claim.step, worst_case_bounds(plan, claim.step, claim.pair, bounds, shares)
     )
 
 
-def blanks(passing: Pass) -> Found:
+def blanks_decide(provisional: Pass) -> CaveatFields:
     """Try the missing values as all favorable, and as all unfavorable."""
-    plan, tally = passing.plan, passing.plan.population.tally
+    plan, tally = provisional.plan, provisional.plan.population.tally
     roles = sorted({"score", "decision", "label"} & tally.keys.keys())
     if plan.population.grouped.has(*roles).all():
         return
-    shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in passing.claims)
-    claims = [claim for claim, own in shares if any(own) and not _is_safe(plan, claim, own)]
+    shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in provisional.claims)
+    claims = [
+        claim for claim, missing in shares if any(missing) and not _is_safe(plan, claim, missing)
+    ]
     for side, name in enumerate(("unfavorable", "favorable")) if claims else ():
-        if found := overturned_on(_filled(plan, side), plan, claims, names=(name,)):
-            yield from found
+        if doubts := doubt_if_overturned_on(_fill_blanks(plan, side), plan, claims, names=(name,)):
+            yield from doubts
             return
 
 
-def _filled(plan: Plan, side: int) -> Tally:
+def _fill_blanks(plan: Plan, side: int) -> Tally:
+    """Return the Tally with every missing value made unfavorable (side 0) or favorable (1)."""
     tally, scores = plan.population.tally, plan.population.whole.everyone.scored_cells[0]
     outcomes = {role: tally.keys[role] for role in ("decision", "label") if role in tally.keys}
     tally = tally.with_keys(**{r: np.where(v == MISSING, side, v) for r, v in outcomes.items()})
@@ -212,33 +209,36 @@ def _filled(plan: Plan, side: int) -> Tally:
     return tally if is_high else tally.taken(np.roll(np.arange(len(tally.counts)), count))
 
 
-def unknown_groups(passing: Pass) -> Found:
+def unknown_decide(provisional: Pass) -> CaveatFields:
     """Try the people of unknown group as all of one group, for each group in turn."""
-    plan = passing.plan
-    for layout in _singles(plan):
+    plan = provisional.plan
+    for layout in _single_attributes(plan):
         unknown = layout.partition.unknown
         if not unknown.people:
             continue
         weight = float(unknown.weights.sum())
         shares = {m: weight / (weight + m.cohort.weights.sum()) for m in layout.members}
-        claims = [claim for claim in passing.claims if claim.layout is layout]
+        claims = [claim for claim in provisional.claims if claim.layout is layout]
         claims = [c for c in claims if not _is_safe(plan, c, [shares[m] for m in c.pair])]
-        found = [
+        doubts = [
             doubt
             for member in layout.members
-            if (own := [claim for claim in claims if member in claim.pair])
-            for doubt in _with_unknown(plan, layout, member, own)
+            if (of_member := [claim for claim in claims if member in claim.pair])
+            for doubt in _with_unknown(plan, layout, member, of_member)
         ]
-        yield from sorted(found, key=lambda doubt: doubt["figure"].uncertain)[:1]
+        yield from sorted(doubts, key=lambda doubt: doubt["figure"].uncertain)[:1]
 
 
 def _with_unknown(
     plan: Plan, layout: Layout, member: Member, claims: list[Claim]
 ) -> Iterable[dict[str, Any]]:
+    """Try the claims with all the people of unknown group added to this group."""
     fields = {"attribute": layout.partition.name, "names": (member.name,)}
     cohort, unknown = member.cohort, layout.partition.unknown
     if cohort.share_of:
-        return overturned_on(_as_certain(unknown, cohort.share_of[1]), plan, claims, **fields)
+        return doubt_if_overturned_on(
+            _as_certain(unknown, cohort.share_of[1]), plan, claims, **fields
+        )
 
     def instead(claim: Claim, people: Cohort) -> Claim:
         pair = (replace(m, cohort=people) if m is member else m for m in claim.pair)
@@ -253,7 +253,7 @@ def _with_unknown(
         return Cohort(cohort.tally, cells, cohort.parts)
 
     joined = (instead(claim, cohort.cached("with unknown", with_unknown)) for claim in claims)
-    return overturned(plan, joined, **fields)
+    return doubt_if_overturned(plan, joined, **fields)
 
 
 def _as_certain(unknown: Cohort, group: int) -> Tally:
