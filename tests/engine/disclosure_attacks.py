@@ -18,12 +18,15 @@ def published_sums(certificate, data, figure, *, reweighted=True):
     A reference that is `reweighted` to the controls is of use only with head counts by level.
     """
     found = _all_sums(certificate, data, figure)
-    return [each for each in found if reweighted or len(set(each[each > 0])) == 1]
+    return [weights for weights in found if reweighted or len(set(weights[weights > 0])) == 1]
 
 
 def _all_sums(certificate, data, figure):
     content = json.loads(certificate.to_json())
-    for audit in (content["audit"], *(each["audit"] for each in content.get("further_audits", ()))):
+    for audit in (
+        content["audit"],
+        *(further["audit"] for further in content.get("further_audits", ())),
+    ):
         yield from _in_audit(audit, data, figure, np.ones(len(data), bool))
         for stratum in audit["strata"]:
             among = _is(data, audit["columns"]["by"], stratum["name"])
@@ -39,15 +42,17 @@ def _in_audit(audit, data, figure, among):
     for attribute in audit["attributes"]:
         for group in attribute["groups"]:
             parts = zip(attribute["columns"], group["parts"], strict=True)
-            own = np.all([among, *(_is(data, *each) for each in parts)], axis=0)
+            own = np.all([among, *(_is(data, *part) for part in parts)], axis=0)
             masks[attribute["name"], group["name"]] = own
             if group["profile" if scores else "favorable"] is not None:
                 yield own
             if group["errors"] and not scores:
                 yield from (own & _is(data, columns["label"], label) for label in "01")
-    for each in (*audit["comparisons"], *audit["other_pairs"]):
-        own, other = (masks[each["attribute"], each[side]] for side in ("group", "reference"))
-        finding = each["distance" if scores else "impact_ratio"]
+    for comparison in (*audit["comparisons"], *audit["other_pairs"]):
+        own, other = (
+            masks[comparison["attribute"], comparison[side]] for side in ("group", "reference")
+        )
+        finding = comparison["distance" if scores else "impact_ratio"]
         if not (finding and finding["interval"]):
             continue
         if not columns["control"]:
@@ -58,14 +63,17 @@ def _in_audit(audit, data, figure, among):
             shared = set(level.filter(own)) & set(level.filter(other)) - {None}
             matched = level.is_in(list(shared)).fill_null(False).to_numpy()
             yield own & matched
-            at = [(level == each).fill_null(False).to_numpy() for each in shared]
-            yield sum((other & each) * (own & each).sum() / (other & each).sum() for each in at)
-            yield from (own, other) if each["alternatives"] else ()
-        if each["unknown_range"] and not scores and each["attribute"] in data.columns:
-            yield among & data[each["attribute"]].is_null().to_numpy()
+            at = [(level == value).fill_null(False).to_numpy() for value in shared]
+            yield sum(
+                (other & in_level) * (own & in_level).sum() / (other & in_level).sum()
+                for in_level in at
+            )
+            yield from (own, other) if comparison["alternatives"] else ()
+        if comparison["unknown_range"] and not scores and comparison["attribute"] in data.columns:
+            yield among & data[comparison["attribute"]].is_null().to_numpy()
     if audit["outcome"]["source"] == "median" and not scores and among.all():
         yield among
-    if not scores and any(each["code"] in ALL_ALIKE for each in audit["caveats"]):
+    if not scores and any(caveat["code"] in ALL_ALIKE for caveat in audit["caveats"]):
         yield among
 
 
@@ -160,8 +168,8 @@ def leaks(seed, *, reweighted=False, **how):
     scores = data["score"].to_numpy()
     favored = scores >= 0.5 if settings["threshold"] == 0.5 else scores > np.median(scores)
     sums = {
-        each: published_sums(certificate, data, each, reweighted=reweighted)
-        for each in ("scores", "outcomes")
+        figure: published_sums(certificate, data, figure, reweighted=reweighted)
+        for figure in ("scores", "outcomes")
     }
     # It may follow that five or more people of one group in one stratum all have one outcome.
     own = pl.Series(favored).to_frame("favored").hstack(data)

@@ -39,7 +39,7 @@ def shifted(offsets, size):
     base = 0.25 + 0.5 * (np.arange(size) + 0.5) / size
     return {
         "g": np.repeat([*offsets], size),
-        "s": np.concatenate([base + each for each in offsets.values()]),
+        "s": np.concatenate([base + offset for offset in offsets.values()]),
         "d": np.concatenate([np.arange(size) >= 0.2 * size - (not n) for n in range(len(offsets))]),
     }
 
@@ -51,7 +51,7 @@ def test_the_distance_must_clear_between_groups_on_either_side_of_the_reference(
     data = shifted({"mid": 0, "low": -offset, "high": offset}, 4000)
     settings = {"group": "g", "score": "s", "decision": "d", "max_distance": 0.05}
     audit = fr.audit(data, **settings)
-    assert all(each.verdict is V.WITHIN for each in audit.comparisons)
+    assert all(comparison.verdict is V.WITHIN for comparison in audit.comparisons)
     assert audit.verdict is verdict and not list(contradictions(audit.record))
     assert ("pairs_unproven" in codes(audit)) is (verdict is V.INCONCLUSIVE)
     assert fr.audit(data, reference="mid", **settings).verdict is V.WITHIN
@@ -63,12 +63,12 @@ def test_the_search_agrees_with_trying_every_pair(seed):
     size, spread = rng.choice([4, 9, 24]), rng.choice([0.01, 0.05, 0.1])
     totals = (10 ** rng.uniform(rng.choice([1.1, 3]), 4, size)).astype(int)
     selected = rng.binomial(totals, (0.5 + spread * rng.normal(size=size)).clip(0, 1))
-    counts = {f"g{n}": each for n, each in enumerate(zip(selected, totals, strict=True))}
+    counts = {f"g{n}": pair for n, pair in enumerate(zip(selected, totals, strict=True))}
     audit = rates(counts)
     level = 0.05 / audit.record.tests
     found = [fr.stats.disparate_impact(*a, *b) for a, b in combinations(counts.values(), 2)]
     outside = any(f.upper_bound(level) < 0.8 or f.lower_bound(level) > 1.25 for f in found)
-    within = all(each.equivalence_test(0.8).rejected for each in found)
+    within = all(ratio.equivalence_test(0.8).rejected for ratio in found)
     assert audit.verdict is (V.OUTSIDE if outside else V.WITHIN if within else V.INCONCLUSIVE)
     assert not list(contradictions(audit.record))
 

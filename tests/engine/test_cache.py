@@ -12,7 +12,7 @@ from fairreport.engine.cohorts import Cohort
 )
 def test_a_finished_audit_frees_its_arrays_at_once(design):
     def cohorts():
-        return sum(type(each) is Cohort for each in gc.get_objects())
+        return sum(type(item) is Cohort for item in gc.get_objects())
 
     rng = np.random.default_rng(0)
     data = {name: rng.integers(0, 2, 900) for name in "abc"}

@@ -54,7 +54,7 @@ CASES = {
 
 def all_exposed(certificate, data):
     figures = ("scores", "outcomes")
-    return [few for each in figures for few in exposed(published_sums(certificate, data, each))]
+    return [few for figure in figures for few in exposed(published_sums(certificate, data, figure))]
 
 
 def unprotected(monkeypatch, data, **settings):
@@ -64,7 +64,7 @@ def unprotected(monkeypatch, data, **settings):
 
 
 def verdicts(audit):
-    parts = (audit.record, *(each.audit for each in audit.record.strata))
+    parts = (audit.record, *(stratum.audit for stratum in audit.record.strata))
     return [(p.verdict, [(f.verdict, f.reason) for f in p.findings]) for p in parts]
 
 
@@ -100,7 +100,7 @@ def test_a_random_table_keeps_its_verdicts_and_the_figures_that_are_shown(seed, 
 def test_the_main_comparisons_stay_and_the_smallest_cells_go():
     sizes = {"FW": 300, "MW": 300, "FB": 90, "MB": 80, "FA": 30, "MA": 40, "MN": 20, "FN": 1}
     audit = fr.audit(staff(["sex", "race"], sizes), group=["sex", "race"], **PAY)
-    assert {each.group for each in audit.record.withheld} == {"F × A", "M × A", "M × N"}
+    assert {entry.group for entry in audit.record.withheld} == {"F × A", "M × A", "M × N"}
 
 
 def test_nothing_is_withheld_where_nothing_follows():
@@ -110,7 +110,7 @@ def test_nothing_is_withheld_where_nothing_follows():
 
 def test_a_policy_with_small_groups_withholds_nothing():
     audit = fr.audit(ONE_WOMAN, group=["sex", "race"], **PAY, min_group_size=1)
-    assert not audit.record.withheld and all(each.interval for each in audit.record.findings)
+    assert not audit.record.withheld and all(finding.interval for finding in audit.record.findings)
 
 
 def test_a_withheld_finding_that_is_outside_is_said_to_be_in_every_format():
@@ -132,12 +132,12 @@ def test_no_quantile_median_or_cutoff_is_a_persons_score(size):
     record = fr.audit(data, group="sex", score="pay", every_cutoff=True).record
     assert record.outcome.cutoff not in data["pay"]
     assert (data["pay"] > record.outcome.cutoff).sum() == size
-    assert not {each.cutoff for each in record.comparisons[0].cutoff_ratios} & set(data["pay"])
+    assert not {ratio.cutoff for ratio in record.comparisons[0].cutoff_ratios} & set(data["pay"])
     for group in record.attributes[0].groups:
         pay = data.filter(sex=group.name)["pay"].sort().to_numpy()
         means = np.convolve(pay, np.ones(5) / 5, "valid")[5:-5]
-        shown = [each for each in group.profile.quantiles if each is not None]
-        places = [np.abs(means - each).argmin() for each in shown]
+        shown = [quantile for quantile in group.profile.quantiles if quantile is not None]
+        places = [np.abs(means - quantile).argmin() for quantile in shown]
         assert shown == pytest.approx(means[places], abs=pay[-1] / 1000)
         assert np.all(np.diff(places) >= 5) and bool(shown) == (size > 10)
         in_bins = np.array(group.profile.histogram) * len(pay)
@@ -194,8 +194,8 @@ def test_the_third_stage_does_not_list_a_small_intersection():
     )
     certificate = fr.certify(fr.audit_stages(data, group=["sex", "race"], stage=list("abc")))
     for audit in certificate.audits[1:]:
-        assert not {"F × N", "M × N"} & {each.name for each in audit.attributes[2].groups}
-        caveats = {each.code: each for each in audit.record.caveats}
+        assert not {"F × N", "M × N"} & {group.name for group in audit.attributes[2].groups}
+        caveats = {caveat.code: caveat for caveat in audit.record.caveats}
         assert "empty_intersections" not in caveats and caveats["unknown_group"].count is None
     assert "anyone with no known race" in page_words(certificate.to_html())
 
@@ -228,13 +228,13 @@ def test_trying_both_outcomes_against_the_digest_tells_nothing():
 def test_a_digest_that_cannot_be_guessed_covers_every_value():
     changed = ONE_WOMAN.clone()
     changed[-1, "pay"] += 1
-    one, other = (fr.audit(each, group=["sex", "race"], **PAY) for each in (ONE_WOMAN, changed))
+    one, other = (fr.audit(table, group=["sex", "race"], **PAY) for table in (ONE_WOMAN, changed))
     assert one.digest != other.digest and one.record.digest_of == "values"
 
 
 def test_data_with_the_same_sizes_are_told_apart_by_their_figures(tmp_path):
     tables = [{"g": list("ABC"), "n": [200, 200, 1], "k": [k, 100, 1]} for k in (90, 60)]
-    audits = [fr.audit(each, group="g", total="n", selected="k") for each in tables]
+    audits = [fr.audit(table, group="g", total="n", selected="k") for table in tables]
     assert fr.trend({"2025": audits[0], "2026": audits[1]}).review.trend
     path = fr.certify(audits[0]).save(tmp_path / "c.json")
     assert [bool(fr.delivery.verify(path, data=t).recomputed) for t in tables] == [True, False]
@@ -253,7 +253,9 @@ def test_the_tables_of_local_law_144_are_whole():
     audit = fr.audit(
         ONE_WOMAN, group=["sex", "race"], **PAY, profile="nyc-ll144", race_column="race"
     )
-    (hers,) = (each for each in audit.record.ll144[2].categories if each.name == "F × N")
+    (hers,) = (
+        category for category in audit.record.ll144[2].categories if category.name == "F × N"
+    )
     assert (hers.people, hers.count) == (1, int(ONE_WOMAN[-1, "pay"] >= 50_000))
     assert exposed(published_sums(fr.certify(audit), ONE_WOMAN, "scores")) == []
 
@@ -261,7 +263,7 @@ def test_the_tables_of_local_law_144_are_whole():
 def test_two_audits_of_the_same_people_do_not_give_away_together(tmp_path):
     data = CASES["two attributes"][0]
     audits = [fr.audit(data, group=name, **PAY) for name in ("sex", "race")]
-    assert not any(each.record.withheld for each in audits)
+    assert not any(audit.record.withheld for audit in audits)
     certificate = fr.certify(audits)
     assert all_exposed(certificate, data) == []
     assert fr.delivery.verify(certificate.save(tmp_path / "c.json"), data=data).recomputed
@@ -286,9 +288,13 @@ def test_the_next_stage_does_not_tell_whether_one_person_reached_it(group, tmp_p
         assert fr.delivery.verify(path, data=data).recomputed
         assert "at most" in page_words(certificate.to_html())
         last = certificate.audits[1]
-        sizes = [(g.name, g.people, g.decided) for each in last.attributes for g in each.groups]
+        sizes = [
+            (g.name, g.people, g.decided) for attribute in last.attributes for g in attribute.groups
+        ]
         named = [
-            (each.names, each.count) for each in last.caveats if each.code != "other_pair_ratio"
+            (caveat.names, caveat.count)
+            for caveat in last.caveats
+            if caveat.code != "other_pair_ratio"
         ]
         return sizes, [(c.n, c.reference_n) for c in last.comparisons], named, last.digest
 

@@ -70,7 +70,7 @@ def test_a_percentage_means_what_it_says(factor, verdict, design):
 
 def test_no_cap_decides_a_trimmed_verdict():
     caps = [None, (0, 15_000), (0, 1e6)]
-    audits = [audited(pay(b=1.01), **PAY, max_distance=60, score_range=each) for each in caps]
+    audits = [audited(pay(b=1.01), **PAY, max_distance=60, score_range=cap) for cap in caps]
     assert {(a.verdict, a.comparisons[0].distance.bounds) for a in audits} == {
         ("within", audits[0].comparisons[0].distance.bounds)
     }
@@ -82,7 +82,7 @@ def test_no_cap_decides_a_trimmed_verdict():
 def test_whole_weights_give_the_estimate_of_repeated_rows():
     rows = pay(b=1.2).with_columns(pl.col("w").shuffle(1))
     weighted, repeated = (audited(rows, **PAY, **{role: "w"}) for role in ("weight", "count"))
-    one, other = (each.comparisons[0].distance for each in (weighted, repeated))
+    one, other = (audit.comparisons[0].distance for audit in (weighted, repeated))
     assert one.estimate == approx(other.estimate) and one.bounds.high > other.bounds.high
 
 
@@ -111,7 +111,7 @@ def test_percentages_compound_between_pairs():
     )
     settings = PAY | {"scale": "log", "max_distance": 0.65}
     named = audited(rows, **settings)
-    (caveat,) = (each for each in named.caveats if each.code == "other_pair_distance")
+    (caveat,) = (caveat for caveat in named.caveats if caveat.code == "other_pair_distance")
     assert named.verdict == "within" and caveat.value == approx(0.69)
     decided = rows.with_columns(ok=(pl.int_range(pl.len()) % 100 < 50 + (pl.col("g") == "a")))
     picked = audited(decided, **settings | {"reference": None}, decision="ok")

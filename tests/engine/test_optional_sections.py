@@ -39,7 +39,7 @@ def test_selection_tests(adult):
 def test_propublicas_error_rates():
     certificate = cases.certificate("propublica")
     black, white = (group.errors for group in certificate.audit.attributes[0].groups)
-    found = [each.estimate for e in (black, white) for each in (e.wrong_denials, e.wrong_approvals)]
+    found = [rate.estimate for e in (black, white) for rate in (e.wrong_denials, e.wrong_approvals)]
     assert found == pytest.approx([0.4485, 0.2799, 0.2345, 0.4772], abs=5e-5)
     assert all(rate in certificate.to_html() for rate in ("44.85%", "27.99%", "23.45%", "47.72%"))
     exact = scipy.stats.binomtest(990, 990 + 532).proportion_ci()
@@ -85,7 +85,7 @@ def test_calibration_and_distance_by_label_match_pandas_and_scipy():
     own, other = frame[frame.group == "a"], frame[frame.group == "b"]
     expected = own.y.groupby(pd.cut(own.score, edges, right=False), observed=False).mean()
     found = audit.attributes[0].group("a").errors.calibration
-    assert [each.estimate for each in found] == pytest.approx(list(expected))
+    assert [result.estimate for result in found] == pytest.approx(list(expected))
     distance = scipy.stats.wasserstein_distance(own.score[own.y == 0], other.score[other.y == 0])
     assert audit.comparisons[0].label_findings[-1].estimate == pytest.approx(distance)
 
@@ -120,11 +120,11 @@ def test_the_ratio_at_every_cutoff(adult):
         adult, score="score", group="sex", threshold=0.5, every_cutoff=True
     ).comparisons
     women, men = (group["score"] for _, group in adult.to_pandas().groupby("sex"))
-    for each in found.cutoff_ratios:
-        assert each.estimate == pytest.approx(
-            (women >= each.cutoff).mean() / (men >= each.cutoff).mean()
+    for ratio in found.cutoff_ratios:
+        assert ratio.estimate == pytest.approx(
+            (women >= ratio.cutoff).mean() / (men >= ratio.cutoff).mean()
         )
-    (own,) = (each.interval for each in found.cutoff_ratios if each.cutoff == 0.5)
+    (own,) = (point.interval for point in found.cutoff_ratios if point.cutoff == 0.5)
     assert own.low < found.impact_ratio.interval.low < found.impact_ratio.interval.high < own.high
 
 
@@ -164,7 +164,7 @@ def test_pooling_can_hide_a_gap():
 
 def test_pooling_can_invent_a_gap():
     audit = by_job(1800, 400, 1200, 5400, totals=(9000, 2000, 2000, 9000))
-    assert [each.audit.verdict for each in audit.record.strata] == [V.WITHIN, V.WITHIN]
+    assert [stratum.audit.verdict for stratum in audit.record.strata] == [V.WITHIN, V.WITHIN]
     assert audit.verdict is V.OUTSIDE and "spread over job" in str(audit)
 
 
@@ -182,7 +182,7 @@ def test_strata_share_the_median_that_page_one_states():
     data = {"job": np.repeat(list("xy"), 2000), "g": np.repeat(list("FMFM"), 1000)}
     data["s"] = np.concatenate([np.linspace(*ends, 500) for ends in ranges])
     audit = fr.audit(data, score="s", group="g", by="job", threshold="median", what_if_repair=True)
-    assert [each.audit.verdict for each in audit.record.strata] == [V.OUTSIDE, V.OUTSIDE]
+    assert [stratum.audit.verdict for stratum in audit.record.strata] == [V.OUTSIDE, V.OUTSIDE]
     assert "says nothing of each job" in fr.certify(audit).to_html()
 
 

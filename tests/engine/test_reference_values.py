@@ -68,7 +68,9 @@ def test_every_container_gives_one_audit(adult, adult_csv, tmp_path):
 def test_intersections_match_scipy_and_pandas(adult):
     audit = fr.audit(adult, score="score", group=["sex", "race"], threshold=0.3)
     scores = {" × ".join(k): g["score"] for k, g in adult.to_pandas().groupby(["sex", "race"])}
-    crossed = [each for each in audit.comparisons if each.attribute == "sex × race"]
+    crossed = [
+        comparison for comparison in audit.comparisons if comparison.attribute == "sex × race"
+    ]
     assert len(crossed) == 9
     for found in crossed:
         own, other = scores[found.group], scores[found.reference]

@@ -51,9 +51,9 @@ def test_more_people_settle_a_distance_four_times_in_five(shift, assuming):
     rng, settled = np.random.default_rng(0), []
     for _ in range(400):
         if assuming == "estimate":
-            samples = [rng.choice(each, 250 + more.group) for each in both]
+            samples = [rng.choice(scores, 250 + more.group) for scores in both]
         else:
-            samples = [np.r_[each, rng.choice(data["score"], more.group)] for each in both]
+            samples = [np.r_[scores, rng.choice(data["score"], more.group)] for scores in both]
         found = fr.stats.wasserstein(*samples, score_range=(0, 1))
         settled.append(
             found.upper_bound() < 0.05
@@ -69,7 +69,7 @@ def test_a_model_with_no_gap_is_rarely_forecast_to_be_outside(adult):
     for seed in range(40):
         shuffled = adult.with_columns(pl.col("race").shuffle(seed))
         audit = fr.audit(shuffled, score="score", group="race", threshold=0.5, max_distance=0.05)
-        asked = [each.more_people for each in audit.record.findings if each.more_people]
-        forecasts += any(each.toward is V.OUTSIDE for each in asked)
+        asked = [finding.more_people for finding in audit.record.findings if finding.more_people]
+        forecasts += any(forecast.toward is V.OUTSIDE for forecast in asked)
     # At the promised 5%, more than 6 of 40 has a chance of 0.3%.
     assert forecasts <= 6

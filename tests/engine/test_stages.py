@@ -39,7 +39,7 @@ def test_a_stage_is_the_audit_of_those_who_reached_it(audits, at):
         assert found(table) == expected(decided, columns, decided[name] == "yes")
         assert table.unknown == reached[columns].isna().any(axis=1).sum()
         assert table.no_outcome == reached.dropna(subset=columns)[name].isna().sum()
-    left = [each.count for each in audit.caveats if each.code == "stage_not_reached"]
+    left = [caveat.count for caveat in audit.caveats if caveat.code == "stage_not_reached"]
     assert left == [len(frame) - len(reached)] * bool(at)
 
 
@@ -63,7 +63,7 @@ def test_any_coding_of_the_decisions(audits, values):
     )
     coding = dict(zip(("yes", "no"), values, strict=True))
     coded = staged(frame.with_columns(pl.col(STAGES).replace_strict(coding)), favorable=values[0])
-    assert [each.digest for each in coded.values()] == [each.digest for each in audits.values()]
+    assert [audit.digest for audit in coded.values()] == [audit.digest for audit in audits.values()]
 
 
 @pytest.mark.parametrize(("screen", "said"), [("no", '"no"'), ("", "empty")])
@@ -121,7 +121,7 @@ def test_merged_groups_and_jobs_that_a_stage_lacks():
     frame.loc[frame[frame.screen == "no"].index[:9], ["race", "job"]] = ["Korean", "Typist"]
     merge = ["race=Asian,Korean:All Asian", "job=Clerk,Typist:Office"]
     offer = staged(frame, merge=merge, by="job")["offer"].record
-    assert [each.name for each in offer.strata] == ["Driver", "Office"]
+    assert [stratum.name for stratum in offer.strata] == ["Driver", "Office"]
     asian = ((frame.race == "Asian") & (frame.interview == "yes")).sum()
     assert offer.attribute("race").group("All Asian").people == asian
 
@@ -145,7 +145,7 @@ def test_a_policy_file_gives_one_certificate_that_gates_and_recomputes(command, 
     assert "Stage 3 of 3: offer" in capsys.readouterr().out
     record = fr.load(tmp_path / "c.json").record
     assert [title for title, _ in record.titled_audits] == STAGES
-    assert [each.verdict is fr.Verdict.OUTSIDE for each in record.audits] == [False, True, False]
+    assert [audit.verdict is fr.Verdict.OUTSIDE for audit in record.audits] == [False, True, False]
     other = applicants(copied=True)
     assert recompute(record, sources(other), {})[0]
     other.loc[other[other.offer == "yes"].index[0], "offer"] = "no"
@@ -155,6 +155,6 @@ def test_a_policy_file_gives_one_certificate_that_gates_and_recomputes(command, 
 
 def test_a_stage_cannot_be_passed_off_as_everyone(audits):
     audit = audits["offer"].record
-    caveats = tuple(each for each in audit.caveats if each.code != "stage_not_reached")
+    caveats = tuple(caveat for caveat in audit.caveats if caveat.code != "stage_not_reached")
     for change in ({"caveats": caveats}, {"columns": audit.columns.replace(stage=())}):
         assert "which stages" in next(contradictions(audit.model_copy(update=change)))

@@ -54,8 +54,16 @@ def test_an_excluded_group_keeps_its_estimates_and_takes_its_intersections_along
         threshold=0.5,
         exclude={"race": {"Black": "why"}},
     )
-    excluded = [each for each in audit.comparisons if each.impact_ratio.reason == "excluded"]
-    assert [each.group for each in excluded] == ["Black", "Female × Black", "Male × Black"]
+    excluded = [
+        comparison
+        for comparison in audit.comparisons
+        if comparison.impact_ratio.reason == "excluded"
+    ]
+    assert [comparison.group for comparison in excluded] == [
+        "Black",
+        "Female × Black",
+        "Male × Black",
+    ]
     assert all(c.verdict is V.NOT_ASSESSED and c.impact_ratio.estimate > 0 for c in excluded)
 
 
@@ -141,7 +149,7 @@ def test_a_picked_reference_needs_every_pair_to_clear():
     # Between b and c, 1.645 standard errors of the log ratio are 0.245, past log(1.25) = 0.223.
     counts = {"big": (50_100, 100_000), "b": (45, 90), "c": (45, 90)}
     picked = rates(counts)
-    assert all(each.verdict is V.WITHIN for each in picked.comparisons)
+    assert all(comparison.verdict is V.WITHIN for comparison in picked.comparisons)
     assert picked.verdict is V.INCONCLUSIVE and "pairs_unproven" in codes(picked)
     assert rates(counts, reference="big").verdict is V.WITHIN
 
@@ -169,7 +177,7 @@ def test_the_widest_other_distance_is_found(groups):
         "score": np.add.outer(shifts, np.linspace(0.3, 0.7, 50)).ravel(),
     }
     audit = audit_of(data, reference=names[groups // 2])
-    (caveat,) = (each for each in audit.caveats if each.code == "other_pair_distance")
+    (caveat,) = (caveat for caveat in audit.caveats if caveat.code == "other_pair_distance")
     assert (caveat.names, caveat.value) == ((names[0], names[-1]), pytest.approx(0.08))
 
 
@@ -182,7 +190,7 @@ def test_intersections_keep_their_parts_apart():
     data = {"a": ["p × q", "p", "p"], "b": ["r", "q × r", "r"], "d": [1, 0, 1]}
     audit = fr.audit(data, group=["a", "b"], decision="d", min_group_size=1)
     assert len({group.name for group in audit.attributes[2].groups}) == 3
-    (empty,) = (each for each in audit.caveats if each.code == "empty_intersections")
+    (empty,) = (caveat for caveat in audit.caveats if caveat.code == "empty_intersections")
     assert empty.count == 1
 
 
@@ -219,9 +227,9 @@ def test_verdict_pvalue_and_bar_agree(seed):
     method = rng.choice(["clt", "guarded"]).item()
     audit = audit_of(data, alpha=alpha, max_distance=limit, p=rng.choice([1, 2, 3]), method=method)
     assert list(contradictions(audit.record)) == []
-    for each in audit.comparisons:
+    for comparison in audit.comparisons:
         for finding, (low, high) in zip(
-            each.main_findings, [(-1, limit), (0.8, 1.25)], strict=True
+            comparison.main_findings, [(-1, limit), (0.8, 1.25)], strict=True
         ):
             bar = drawn_bounds(finding)
             assert (finding.verdict is V.WITHIN) == (finding.pvalue < alpha)

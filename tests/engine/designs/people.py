@@ -36,7 +36,7 @@ def people(persons=1500, seed=0):
     probabilities = rng.dirichlet([0.3, 0.5, 0.2], persons)
     race = (rng.random((persons, 1)) > probabilities.cumsum(axis=1)[:, :2]).sum(axis=1)
     names = np.array([*"ABC"])[race]
-    each = pl.DataFrame(
+    customers = pl.DataFrame(
         {
             "customer": [f"K-{number}" for number in range(persons)],
             "race": names,
@@ -48,7 +48,7 @@ def people(persons=1500, seed=0):
             **dict(zip(PROBABLE["race"].values(), probabilities.T, strict=True)),
         }
     )
-    rows = each[np.repeat(np.arange(persons), rng.integers(1, 5, persons))]
+    rows = customers[np.repeat(np.arange(persons), rng.integers(1, 5, persons))]
     scores = (1 / (1 + np.exp(-rows["level"].to_numpy() - rng.normal(0, 0.4, len(rows))))).round(3)
     return rows.drop("level").with_columns(
         score=scores,

@@ -14,9 +14,9 @@ SPELLINGS = {
     "thousands": "{:,.2f}".format,
     "whole thousands": "{:,.0f}".format,
     "currency": "USD {:,.2f}".format,
-    "decimal comma": lambda each: f"{each:,.2f} €".translate(str.maketrans(",.", ".,")),
-    "spaces": lambda each: f"{each:,.2f}".translate(str.maketrans(",.", " ,")),
-    "trailing minus": lambda each: f"{abs(each):.2f}{'-' * (each < 0)}",
+    "decimal comma": lambda amount: f"{amount:,.2f} €".translate(str.maketrans(",.", ".,")),
+    "spaces": lambda amount: f"{amount:,.2f}".translate(str.maketrans(",.", " ,")),
+    "trailing minus": lambda amount: f"{abs(amount):.2f}{'-' * (amount < 0)}",
 }
 
 
@@ -30,17 +30,17 @@ def loans(code=None, spelled=float):
 
 
 def caveats(audit, code):
-    return [each for each in audit.caveats if each.code == code]
+    return [caveat for caveat in audit.caveats if caveat.code == code]
 
 
 @pytest.mark.parametrize("spelled", SPELLINGS.values(), ids=SPELLINGS)
 @pytest.mark.parametrize("code", [99999, -1, 99])
 def test_a_declared_code_is_found_however_it_is_written_and_nothing_else_is(code, spelled):
     found, clean = (
-        fr.audit(loans(code, each), **SETTINGS, unknown={"income": [code, 1]})
-        for each in (spelled, float)
+        fr.audit(loans(code, spelling), **SETTINGS, unknown={"income": [code, 1]})
+        for spelling in (spelled, float)
     )
-    assert [each.count for each in caveats(found, "missing_controls")] == [CODED]
+    assert [caveat.count for caveat in caveats(found, "missing_controls")] == [CODED]
     assert (found.digest, found.verdict.value) == (clean.digest, "inconclusive")
 
 
@@ -49,7 +49,7 @@ def test_the_stated_mark_says_which_score_is_the_code(decimal, missing):
     scores = ["9,000"] * 5 + ["9.000"] * 3 + ["120", "350"] * 40
     data = {"sex": [*"FM"] * 44, "score": scores}
     audit = fr.audit(data, score="score", group="sex", unknown="score=9", decimal=decimal)
-    assert [each.count for each in caveats(audit, "missing_scores")] == [missing]
+    assert [caveat.count for caveat in caveats(audit, "missing_scores")] == [missing]
 
 
 @pytest.mark.parametrize("more", [{}, {"weight": "w"}, {"by": "half"}], ids=str)
@@ -71,7 +71,7 @@ def test_plain_amounts_raise_no_doubt_and_are_in_tenths():
 
 @pytest.mark.parametrize("step", [1, 100])
 def test_a_word_among_amounts_is_refused_with_its_line(step, tmp_path):
-    data = loans(spelled=lambda each: str(each // step * step))
+    data = loans(spelled=lambda amount: str(amount // step * step))
     data.with_columns(data["income"].scatter(500, "see file")).write_csv(path := tmp_path / "d.csv")
     with pytest.raises(InputError, match=r'Line 502 .*"see file" is not a number.*unbanded'):
         fr.audit(path, **SETTINGS)
@@ -98,8 +98,8 @@ def test_hundreds_of_bands_in_an_engine():
 def test_zero_is_one_code_whatever_its_sign(role, more, dtype):
     settings, codes = SETTINGS | more | {role: "code"}, np.resize([0, -0.0, -0.0, 0, 1], 300)
     signed, plain = (
-        fr.audit(loans()[:300].with_columns(code=pl.Series(each).cast(dtype), w=2), **settings)
-        for each in (codes, np.abs(codes))
+        fr.audit(loans()[:300].with_columns(code=pl.Series(values).cast(dtype), w=2), **settings)
+        for values in (codes, np.abs(codes))
     )
     assert signed.record == plain.record
 
@@ -113,7 +113,7 @@ def test_a_word_among_grades_is_a_grade():
 def test_a_round_edge_does_not_move_a_crowd():
     (control,) = fr.audit(loans(99999), **SETTINGS).record.design.controls
     assert control.levels[-1] == "99999 or over"
-    assert all(each.split()[-1].endswith("00") for each in control.levels[:-2])
+    assert all(level.split()[-1].endswith("00") for level in control.levels[:-2])
 
 
 def test_uneven_bands_are_not_called_tenths():

@@ -46,8 +46,8 @@ def rows_by_band(data, settings):
 
 def expected_bands(rows):
     return Counter(
-        None if each in (None, 25) else BANDS[sum(each >= edge for edge in EDGES)]
-        for each in rows["income"]
+        None if income in (None, 25) else BANDS[sum(income >= edge for edge in EDGES)]
+        for income in rows["income"]
     )
 
 
@@ -144,13 +144,15 @@ def test_a_cell_has_the_sums_of_its_rows_wherever_the_blocks_end(block, digits, 
     np.testing.assert_allclose(np.transpose([tally.scores, *columns]), expected.fetchall())
 
 
-@pytest.mark.parametrize("each", [6, 10, 14])
+@pytest.mark.parametrize("repeats", [6, 10, 14])
 @pytest.mark.parametrize(("favored", "rounded"), [(60.5, 60), (61.5, 62)])
-def test_half_a_person_is_rounded_to_even_however_the_shares_add_up(each, favored, rounded):
-    rows = pl.DataFrame({"id": np.arange(200).repeat(each), "sex": np.repeat([*"FM"], 100 * each)})
+def test_half_a_person_is_rounded_to_even_however_the_shares_add_up(repeats, favored, rounded):
+    rows = pl.DataFrame(
+        {"id": np.arange(200).repeat(repeats), "sex": np.repeat([*"FM"], 100 * repeats)}
+    )
     for seed in range(4):
         rng = np.random.default_rng(seed)
-        high = rng.permutation(100 * each) < favored * each
+        high = rng.permutation(100 * repeats) < favored * repeats
         scores = np.tile((high + rng.random(len(high))) / 2, 2).round(1 + seed) * 0.9
         data = rows.with_columns(score=scores, hired=np.tile(high, 2))
         audit = fr.audit(data, score="score", decision="hired", group="sex", person="id")

@@ -75,7 +75,7 @@ def audit(designs, **more):
 def distance_and_ratio(**more):
     def check(designs):
         found = audit(designs, **more)
-        assert [each.verdict for each in found.comparisons[0].findings[:2]] == ["outside"] * 2
+        assert [finding.verdict for finding in found.comparisons[0].findings[:2]] == ["outside"] * 2
         assert audit(designs, score="even", **more).verdict != "outside"
         return found
 
@@ -84,7 +84,7 @@ def distance_and_ratio(**more):
 
 def labels(designs):
     found = audit(designs, label="repaid", max_error_gap=0.05, max_label_distance=0.05)
-    verdicts = {each.measure: each.verdict for each in found.comparisons[0].label_findings}
+    verdicts = {finding.measure: finding.verdict for finding in found.comparisons[0].label_findings}
     assert verdicts["wrong_denials"] == verdicts["distance_favorable_label"] == "outside"
     return found
 
@@ -100,7 +100,7 @@ def categories(designs):
 def every_cutoff(designs):
     found = audit(designs, every_cutoff=True)
     ratios, own = found.comparisons[0].cutoff_ratios, found.comparisons[0].impact_ratio
-    (chosen,) = (each for each in ratios if each.cutoff == 0.5)
+    (chosen,) = (ratio for ratio in ratios if ratio.cutoff == 0.5)
     assert len(ratios) > 10 and chosen.estimate == approx(own.estimate)
     assert chosen.interval.low <= own.interval.low < own.interval.high < chosen.interval.high < 1
     return found
@@ -108,13 +108,16 @@ def every_cutoff(designs):
 
 def by(designs):
     found = audit(designs, by="job")
-    assert [each.audit.verdict for each in found.record.strata] == ["outside"] * 2
+    assert [stratum.audit.verdict for stratum in found.record.strata] == ["outside"] * 2
     return found
 
 
 def stages(designs):
     found = fr.audit_stages(applicants(), **settings(designs), stage=["screened", "offered"])
-    assert [each.comparisons[0].impact_ratio.interval.high < 1 for each in found.values()] == [1, 1]
+    assert [stage.comparisons[0].impact_ratio.interval.high < 1 for stage in found.values()] == [
+        1,
+        1,
+    ]
     return found
 
 

@@ -105,7 +105,9 @@ def test_a_code_is_no_value_to_a_condition(where, unknown, how, tmp_path):
     audit = fr.audit(rows, unknown=unknown, **settings)
     least = 20000 if ">" in where else 0
     assert audit.record.rows.read == (people(400)["income"][40:] >= least).sum()
-    assert [each.attribute for each in audit.caveats if each.code == "unknown_values"] == ["income"]
+    assert [caveat.attribute for caveat in audit.caveats if caveat.code == "unknown_values"] == [
+        "income"
+    ]
     record = fr.load(fr.certify(audit).save(tmp_path / "c.json")).record
     assert recomputes(record, rows)[0]
 

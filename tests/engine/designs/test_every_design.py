@@ -26,7 +26,7 @@ def test_a_certificate_loads_recomputes_from_any_copy_and_holds_no_id(design, tm
     certificate = fr.certify(fr.audit(people(), **FULL, **design))
     path = certificate.save(tmp_path / "c.json", tmp_path / "c.html", tmp_path / "c.csv")
     assert fr.load(path) == certificate
-    assert not any("K-1" in each.read_text("utf-8") for each in tmp_path.glob("c.*"))
+    assert not any("K-1" in path.read_text("utf-8") for path in tmp_path.glob("c.*"))
     rows = people().sample(fraction=1, shuffle=True, seed=1)
     rows.write_csv(tmp_path / "data.csv", separator=";", decimal_comma=True)
     for copy in (tmp_path / "data.csv", duckdb.sql("select * from rows"), rows.to_pandas()):
@@ -45,7 +45,7 @@ def test_a_policy_file_and_flags_give_the_same_audit(design, command, tmp_path):
             flags += [f"--group-probability={attribute}:{g}={c}" for g, c in own.items()]
         else:
             values = value if isinstance(value, list) else [value]
-            flags += [f"--{name.replace('_', '-')}={each}" for each in values]
+            flags += [f"--{name.replace('_', '-')}={value}" for value in values]
     command("audit", tmp_path / "d.parquet", *flags, "-o", tmp_path / "c.json")
     audit = fr.audit(people(), policy=tmp_path / "p.toml")
     assert (
@@ -88,7 +88,7 @@ def test_spark_gives_the_audit_that_polars_does(design, spark, tmp_path):
     settings = FULL | design | {"resolution": 0.002}
     here, there = fr.audit(people(), **settings), fr.audit(data, **settings)
     assert (there.digest, there.verdict) == (here.digest, here.verdict)
-    assert [each.code for each in there.caveats] == [each.code for each in here.caveats]
+    assert [caveat.code for caveat in there.caveats] == [caveat.code for caveat in here.caveats]
     close(there.to_frame(), here.to_frame())
 
 

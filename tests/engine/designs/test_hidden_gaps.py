@@ -30,12 +30,12 @@ def table(*cells, control="tier"):
 
 
 def caveat(audit, code):
-    return next((each for each in audit.caveats if each.code == code), None)
+    return next((caveat for caveat in audit.caveats if caveat.code == code), None)
 
 
 def said(audit):
     page = summary(audit.record)
-    paragraphs = (each.text for each in page.banner.paragraphs)
+    paragraphs = (paragraph.text for paragraph in page.banner.paragraphs)
     return " ".join([page.banner.sentence, *paragraphs, *page.left_out.items, *page.caveats.items])
 
 
@@ -73,13 +73,13 @@ def test_people_with_no_control_are_not_matched_with_each_other():
     ("level", "other", "known"), [("None", "A", ()), ("NA", "EU", ()), ("NA", "A", "tier=NA")]
 )
 def test_a_real_level_is_not_missing(level, other, known):
-    rows = table(*((sex, each, 500, 1000) for sex in "FM" for each in (level, other)))
+    rows = table(*((sex, tier, 500, 1000) for sex in "FM" for tier in (level, other)))
     assert fr.audit(rows, **ROLES, control="tier", known=known).caveats == ()
 
 
 def test_the_unmatched_of_both_sides_are_listed():
     audit = fr.audit(table(*EVEN, ("F", "B", 0, 40), ("M", "C", 9, 30)), **ROLES, control="tier")
-    assert [(each.code, each.names, each.count) for each in audit.caveats] == [
+    assert [(caveat.code, caveat.names, caveat.count) for caveat in audit.caveats] == [
         ("unmatched", ("F",), 40),
         ("unmatched_reference", ("M",), 30),
     ]
@@ -110,8 +110,10 @@ def test_codes_are_taken_value_by_value(name, step, settings):
 
 def test_an_amount_beside_other_controls_is_balanced():
     rows = jobs("age", 1).with_columns(tier=pl.lit("A"))
-    alone, beside = (fr.audit(rows, **ROLES, control=each) for each in ("age", ["age", "tier"]))
-    assert [each.record.design.controls[0].balanced for each in (alone, beside)] == [False, True]
+    alone, beside = (
+        fr.audit(rows, **ROLES, control=control) for control in ("age", ["age", "tier"])
+    )
+    assert [audit.record.design.controls[0].balanced for audit in (alone, beside)] == [False, True]
 
 
 def test_a_persons_own_value_is_neither_a_code_nor_on_the_certificate():
@@ -149,7 +151,7 @@ def test_ratios_that_cancel_hold_the_verdict_back(weight, tmp_path):
 
 def test_scores_that_cancel_name_every_control():
     rng, size = np.random.default_rng(0), 8000
-    sex, tier, zone = (rng.choice([*each], size) for each in ("FM", "AB", "NS"))
+    sex, tier, zone = (rng.choice([*letters], size) for letters in ("FM", "AB", "NS"))
     shift = np.where((sex == "F") & (zone == "S"), np.where(tier == "A", 0.2, -0.16), 0)
     rows = {"sex": sex, "tier": tier, "zone": zone, "score": rng.uniform(0.3, 0.7, size) + shift}
     settings = {"group": "sex", "reference": "M", "score": "score", "max_distance": 0.08}
@@ -284,8 +286,8 @@ def test_page_one_has_both_estimates_of_every_finding():
     settings = PLAIN | {"group_probabilities": PROBABLE, "reference": "B", "label": "repaid"}
     audit = fr.audit(people(), **settings, by="quarter")
     (part,) = summary(audit.record).forest.parts
-    for each, row in zip(audit.comparisons, part.rows, strict=True):
-        weighted, linear = (one.impact_ratio.estimate for one in each.alternatives)
+    for comparison, row in zip(audit.comparisons, part.rows, strict=True):
+        weighted, linear = (one.impact_ratio.estimate for one in comparison.alternatives)
         assert (row.marks[1].value, row.marks[1].other) == (
             f"{weighted:.2f}",
             f"(linear {linear:.2f})",
@@ -330,8 +332,8 @@ def test_the_effective_size_is_of_those_who_are_used(column):
         ("wru", "pred.bla", "Black"),
         ("wru", "AIAN", "Other"),
         ("wru", "Pacific Islander", None),
-        *(("surgeo", each, None) for each in ("Indian", "Not Hispanic or Latino", "Non-white")),
-        *(("surgeo", each, None) for each in ("White Hispanic", "Black and White", "Other")),
+        *(("surgeo", name, None) for name in ("Indian", "Not Hispanic or Latino", "Non-white")),
+        *(("surgeo", name, None) for name in ("White Hispanic", "Black and White", "Other")),
     ],
 )
 def test_the_usual_spellings_of_a_known_group(tool, text, group):
@@ -343,7 +345,7 @@ def test_known_groups_under_their_columns_names():
     settings = PLAIN | {"group": "stated", "group_probabilities": {"stated": PROBABLE["race"]}}
     audit = fr.audit(rows, **settings)
     assert audit.digest == fr.audit(people(), **settings).digest
-    assert "miscalibrated" not in [each.code for each in audit.caveats]
+    assert "miscalibrated" not in [caveat.code for caveat in audit.caveats]
     assert caveat(audit, "merged_spellings").names == ("A", "pr_a")
     with pytest.raises(InputError, match=r'hides "pr_a".*is the group "A"'):
         fr.audit(rows, **settings, unknown="stated=pr_a")

@@ -152,7 +152,9 @@ def test_a_nameless_version_of_each_case_is_unknown_by_its_share_of_rows():
     named = cvs(200)
     rows = pl.concat([named, named.filter(name="A").with_columns(name=pl.lit(""))])
     (unknown,) = (
-        each for each in fr.audit(rows, score="score", **MATCHED).caveats if "unknown" in each.code
+        caveat
+        for caveat in fr.audit(rows, score="score", **MATCHED).caveats
+        if "unknown" in caveat.code
     )
     assert unknown.count == 200 / 5
 
@@ -259,7 +261,7 @@ def test_the_margin_under_an_amount_is_that_of_the_estimates_spread():
         data = data.with_columns(score=expit(data["loss"].log().to_numpy() - 6 + noise))
         return pair(data, group="g", control="loss").distance.paper.interval
 
-    intervals = np.array([(each.low, each.high) for each in map(found, range(60))])
+    intervals = np.array([(interval.low, interval.high) for interval in map(found, range(60))])
     margin = np.diff(intervals).mean() / 2
     assert margin == approx(1.96 * intervals.mean(axis=1).std(ddof=1), rel=0.25)
 
@@ -311,7 +313,7 @@ def test_known_groups_correct_overconfident_probabilities():
     }
     audit = fr.audit(data, **SCORED | settings | {"threshold": None}, dismiss="miscalibrated")
     (found,) = audit.comparisons
-    weighted, linear, corrected = (each.distance for each in found.alternatives)
+    weighted, linear, corrected = (alternative.distance for alternative in found.alternatives)
     assert weighted.interval.high < linear.interval.high < 0.09
     assert corrected.interval.low < 0.1 < corrected.interval.high <= found.distance.interval.high
     z = given + known * (is_a - given) / known.mean()

@@ -93,7 +93,7 @@ def test_a_catch_all_group_is_not_within_and_is_never_picked_as_the_reference(na
     settings = {"group_probabilities": {"race": {name: "a", "B": "b"}}, "reference": None}
     audit = fr.audit(people(gap=-0.01), **SCORED | settings, max_distance=0.05)
     assert audit.verdict == "inconclusive" and audit.attributes[0].reference == "B"
-    assert {each.reason for each in audit.record.findings} == {"weak_probabilities"}
+    assert {finding.reason for finding in audit.record.findings} == {"weak_probabilities"}
     assert squeezed("say too little about who is in the group") in page_one(audit)
     far = fr.audit(people(gap=0.15), **SCORED | settings, max_distance=0.05)
     assert far.verdict == "outside"
@@ -113,7 +113,7 @@ def test_a_catch_all_group_passes_only_if_many_of_its_people_are_known(name, kno
     settings = {"group_probabilities": columns, "group": "race" if known else None}
     audit = fr.audit(rows, score="score", reference="White", max_distance=0.05, **settings)
     assert audit.verdict == (verdict or "inconclusive")
-    weak = [each.names for each in audit.caveats if each.code == "weak_probabilities"]
+    weak = [caveat.names for caveat in audit.caveats if caveat.code == "weak_probabilities"]
     assert weak == ([] if verdict else [(name,)])
 
 
@@ -131,7 +131,7 @@ def test_a_group_that_no_probability_points_to_is_not_within_whatever_its_name()
     rows = rows.with_columns(a=pl.col("a") * (1 - c), b=pl.col("b") * (1 - c), c=c)
     settings = SCORED | {"group_probabilities": {"race": {"A": "a", "B": "b", "Sonstige": "c"}}}
     audit = fr.audit(rows, **settings, max_distance=0.1)
-    assert [each.verdict for each in audit.comparisons] == ["within", "inconclusive"]
+    assert [comparison.verdict for comparison in audit.comparisons] == ["within", "inconclusive"]
     assert audit.comparisons[1].distance.bounds.high < 0.1
     rest = fr.audit(rows, **settings, max_distance=0.1, exclude="race=Sonstige:Not estimated well")
     assert rest.verdict == "within"

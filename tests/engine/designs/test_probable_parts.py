@@ -55,9 +55,9 @@ def test_an_intersection_with_a_place_that_follows_the_probabilities():
     rows = people().with_columns(place=pl.when(pl.col("a") > 0.02).then(1).otherwise(2))
     settings = SETTINGS | {"reference": {"race": "B", "place": "1"}}
     audit = fr.audit(rows, group="place", max_distance=0.05, **settings)
-    found = next(each for each in audit.comparisons if each.group == "1 × A")
+    found = next(comparison for comparison in audit.comparisons if comparison.group == "1 × A")
     alone = fr.audit(rows.filter(place=1), **SETTINGS).comparisons[0]
-    linear = [each.alternatives[1].distance.estimate for each in (found, alone)]
+    linear = [comparison.alternatives[1].distance.estimate for comparison in (found, alone)]
     assert linear[0] == pytest.approx(linear[1]) and found.distance.interval.high > GAP
 
 
@@ -66,7 +66,7 @@ def test_an_intersection_with_a_place_that_follows_the_probabilities():
 def test_a_gap_at_the_limit_passes_no_more_often_than_alpha(who):
     tables = (blanked(people(20_000, seed), who) for seed in range(100))
     passed = sum(
-        fr.audit(each, max_distance=GAP, **SETTINGS).verdict == "within" for each in tables
+        fr.audit(table, max_distance=GAP, **SETTINGS).verdict == "within" for table in tables
     )
     assert stats.binom.sf(passed - 1, 100, 0.05) > 0.01
 

@@ -13,7 +13,7 @@ from tests.tools import pdf_text, squeezed
 
 
 def pair(audit):
-    return next(each for each in audit.comparisons if each.group == "A")
+    return next(comparison for comparison in audit.comparisons if comparison.group == "A")
 
 
 def page_one(audit):
@@ -31,9 +31,9 @@ def test_weighted_estimates_agree_with_pot(p, persons):
     )
     a, b = rows.filter(race="A"), rows.filter(race="B")
     audit = fr.audit(rows, group="race", weight="w", reference="B", p=p, **PLAIN)
-    masses = [(each["w"] / each["w"].sum()).to_numpy() for each in (a, b)]
+    masses = [(side["w"] / side["w"].sum()).to_numpy() for side in (a, b)]
     cost = ot.wasserstein_1d(a["score"].to_numpy(), b["score"].to_numpy(), *masses, p=p)
-    rates = [np.average(each["score"] >= 0.5, weights=each["w"]) for each in (a, b)]
+    rates = [np.average(side["score"] >= 0.5, weights=side["w"]) for side in (a, b)]
     assert pair(audit).distance.estimate == pytest.approx(cost ** (1 / p))
     assert pair(audit).impact_ratio.estimate == pytest.approx(rates[0] / rates[1])
     assert pair(audit).balanced_error_rate.estimate == pytest.approx((1 + rates[0] - rates[1]) / 2)
@@ -76,7 +76,7 @@ def test_copies_of_a_person_add_no_evidence():
     assert (copied.rows.read, copied.record.design.rows) == (1500, 12000)
     assert (pair(copied).n, copied.record.design.effective_size) == (pair(plain).n, 1500)
     for measure in ("distance", "impact_ratio"):
-        found, due = (getattr(pair(each), measure).bounds.high for each in (copied, plain))
+        found, due = (getattr(pair(audit), measure).bounds.high for audit in (copied, plain))
         assert found == pytest.approx(due)
     assert squeezed("12,000 rows for 1,500 IDs") in page_one(copied)
 
@@ -85,15 +85,15 @@ def test_within_a_period_a_person_has_only_that_periods_rows():
     once = people().unique("customer", keep="first", maintain_order=True)
     rows = pl.concat(once.with_columns(quarter=number) for number in range(4))
     audit = fr.audit(rows, group="race", person="customer", by="quarter", **PLAIN)
-    parts = [each.audit for each in audit.record.strata]
-    assert {(each.rows.read, each.design.effective_size) for each in parts} == {(1500, 1500)}
+    parts = [stratum.audit for stratum in audit.record.strata]
+    assert {(part.rows.read, part.design.effective_size) for part in parts} == {(1500, 1500)}
 
 
 def test_a_heavy_missing_score_bars_within():
     rows = people().with_columns(w=pl.when(pl.int_range(pl.len()) < 20).then(100).otherwise(1))
     rows = rows.with_columns(score=pl.when(pl.col("w") == 1).then("score"))
     audit = fr.audit(rows, group="race", weight="w", **PLAIN)
-    assert "too_many_missing" in {each.distance.reason for each in audit.comparisons}
+    assert "too_many_missing" in {comparison.distance.reason for comparison in audit.comparisons}
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_rows_without_weight_are_left_out_and_counted():
     rows = people().with_columns(w=pl.col("w") * (pl.int_range(pl.len()) >= 7))
     audit = fr.audit(rows, group="race", weight="w", **PLAIN)
     assert audit.digest == fr.audit(rows[7:], group="race", weight="w", **PLAIN).digest
-    assert [each.count for each in audit.caveats if each.code == "zero_weights"] == [7]
+    assert [caveat.count for caveat in audit.caveats if caveat.code == "zero_weights"] == [7]
 
 
 def matched(own, other, **settings):
@@ -197,17 +197,19 @@ def test_both_estimates_from_probabilities(weight):
     linear = np.linalg.lstsq(b * w[:, None] ** 0.5, columns * w[:, None] ** 0.5)[0]
     weighted = (b * w[:, None] / (w @ b)).T @ columns
     found = pair(audit)
-    for each, means in zip(found.alternatives, (weighted, linear), strict=True):
-        assert each.impact_ratio.estimate == pytest.approx(means[0, 0] / means[1, 0])
-        assert each.distance.estimate == pytest.approx(np.abs(means[0] - means[1])[1:].mean())
+    for alternative, means in zip(found.alternatives, (weighted, linear), strict=True):
+        assert alternative.impact_ratio.estimate == pytest.approx(means[0, 0] / means[1, 0])
+        assert alternative.distance.estimate == pytest.approx(
+            np.abs(means[0] - means[1])[1:].mean()
+        )
     for measure in ("distance", "impact_ratio"):
         both, whole = (
-            [getattr(each, measure) for each in found.alternatives],
+            [getattr(basis, measure) for basis in found.alternatives],
             getattr(found, measure),
         )
         assert whole.estimate == both[0].estimate
-        assert whole.interval.low == min(each.interval.low for each in both)
-        assert whole.interval.high == max(each.interval.high for each in both)
+        assert whole.interval.low == min(estimate.interval.low for estimate in both)
+        assert whole.interval.high == max(estimate.interval.high for estimate in both)
     assert found.n == round(b[:, 0].sum())
     assert squeezed("It assumes that the probabilities are well calibrated") in page_one(audit)
 
@@ -224,17 +226,19 @@ def test_known_groups_are_used_and_check_the_probabilities():
     known = people().filter(pl.col("stated") != "Not provided")
     top = known.filter(pl.col("pr_a") >= 0.8)
     found = next(
-        each for each in audit.record.design.calibration if (each.group, each.low) == ("A", 0.8)
+        row for row in audit.record.design.calibration if (row.group, row.low) == ("A", 0.8)
     )
     assert (audit.record.design.known_rows, found.rows) == (len(known), len(top))
     assert found.observed == pytest.approx((top["stated"] == "A").mean())
-    assert "miscalibrated" not in [each.code for each in audit.caveats]
+    assert "miscalibrated" not in [caveat.code for caveat in audit.caveats]
     everyone = fr.audit(people().with_columns(stated="race"), **settings)
     assert pair(everyone).distance.estimate == pytest.approx(
         pair(fr.audit(people(), group="race", **PLAIN)).distance.estimate
     )
     swapped = people().drop("customer").rename({"pr_a": "pr_b", "pr_b": "pr_a"})
-    assert [each.code for each in fr.audit(swapped, **settings).record.doubts] == ["miscalibrated"]
+    assert [doubt.code for doubt in fr.audit(swapped, **settings).record.doubts] == [
+        "miscalibrated"
+    ]
     with pytest.raises(InputError, match=r'Row 1 .*"D" is none of the groups'):
         fr.audit(people().with_columns(stated=pl.lit("D")), **settings)
 
@@ -248,7 +252,7 @@ def test_calibration_follows_the_weights_and_the_people():
     found = audit.record.design.calibration[0]
     assert (found.rows, found.effective_size, found.observed) == (1500, 800**2 / 2000, 0.5)
     assert not audit.record.doubts
-    assert "miscalibrated" in [each.code for each in fr.audit(rows, **settings).record.doubts]
+    assert "miscalibrated" in [doubt.code for doubt in fr.audit(rows, **settings).record.doubts]
 
 
 @pytest.mark.parametrize(

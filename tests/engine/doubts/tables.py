@@ -7,12 +7,12 @@ import fairreport as fr
 
 
 def codes(audit):
-    return [each.code for each in audit.caveats]
+    return [caveat.code for caveat in audit.caveats]
 
 
 def held_back(audit):
     """The codes of the open doubts, once the audit is known not to be within."""
-    doubts = [each.code for each in audit.record.open_doubts]
+    doubts = [doubt.code for doubt in audit.record.open_doubts]
     assert not doubts or (audit.verdict is not fr.Verdict.WITHIN and codes(audit)[0] in doubts)
     return doubts
 

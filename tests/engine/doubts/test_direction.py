@@ -153,7 +153,7 @@ def test_a_dismissed_doubt_is_printed_and_verifies(tmp_path):
 def test_a_doubt_holds_back_every_stratum():
     data = alike().with_columns(score=1 - pl.col("score"), job=pl.int_range(4000) // 2000)
     audit = fr.audit(data, **SCORED, label="repaid", by="job")
-    assert {each.audit.verdict for each in audit.record.strata} == {"inconclusive"}
+    assert {stratum.audit.verdict for stratum in audit.record.strata} == {"inconclusive"}
 
 
 def test_what_was_understood_comes_first(tmp_path):

@@ -34,7 +34,7 @@ def test_the_label_of_a_variable_counts_as_its_name(tmp_path, kind, label, no):
     assert (ratio(stated), held_back(stated)) == (0.556, [])
     assert f"where q4 ({label}) is “{no}” (No)." in understood(stated.record)
     saved = fr.certify(audit).save(tmp_path / "c.json")
-    assert all(fr.delivery.verify(saved, data=each).recomputed for each in (path, REFUSALS))
+    assert all(fr.delivery.verify(saved, data=source).recomputed for source in (path, REFUSALS))
 
 
 @pytest.mark.parametrize(("top", "doubts"), [("High risk", ["score_name"]), ("Approved", [])])

@@ -21,7 +21,7 @@ def counted(rows, names=("sex", "hired"), **settings):
 def figure(audit, code):
     """The estimate of the one open doubt, which is all that holds the audit back."""
     assert held_back(audit) == [code] and audit.verdict == "inconclusive"
-    assert {each.verdict for each in audit.comparisons} == {"within"}
+    assert {comparison.verdict for comparison in audit.comparisons} == {"within"}
     return audit.caveats[0].figure and audit.caveats[0].figure.estimate
 
 
@@ -267,7 +267,7 @@ def loans():
 def test_a_weight_or_a_control_may_be_the_outcome(settings, code):
     audit = fr.audit(loans(), group="sex", decision="approved", reference="M", **settings)
     assert code in held_back(audit)
-    (doubt,) = (each for each in audit.caveats if each.code == code)
+    (doubt,) = (caveat for caveat in audit.caveats if caveat.code == code)
     assert doubt.figure.estimate == approx(0.5, abs=0.04)
 
 

@@ -80,7 +80,7 @@ def branches(counts):
     ],
 )
 def test_partial_subtotals(layout, people):
-    entries = [each.partition("=") for each in re.split(",(?! )", layout)]
+    entries = [entry.partition("=") for entry in re.split(",(?! )", layout)]
     rows = branches({name: SUMS[of] if of else TOWNS[name] for name, _, of in entries})
     audit, totals = summary(*rows, names=NAMES), [name for name, _, of in entries if of]
     assert held_back(audit) == ["subtotals"] and list(audit.caveats[0].names) == totals
@@ -99,7 +99,7 @@ def test_sums_that_agree_by_chance_seldom_raise_a_doubt(count, size):
     def drawn(rng):
         people = 1 + rng.poisson(size * rng.uniform(0.3, 2, (count, 1)), (count, 2))
         cells = np.dstack([people, rng.binomial(people, 0.6)]).reshape(count, 4).tolist()
-        rows = branches({f"Branch {n}": each for n, each in enumerate(cells)})
+        rows = branches({f"Branch {n}": cell for n, cell in enumerate(cells)})
         frame = pl.DataFrame(rows, schema=list(NAMES), orient="row")
         return any(subtotals(open_table(frame), setup))
 

@@ -37,7 +37,9 @@ NO_ANSWER = [
 def test_a_usual_word_is_unknown_and_is_listed(word):
     audit = summary(*SEXES, (word, 150, 120))
     assert (ratio(audit), audit.attributes[0].unknown) == (0.933, 150)
-    assert [each.names for each in audit.caveats if each.code == "unknown_values"] == [(word,)]
+    assert [caveat.names for caveat in audit.caveats if caveat.code == "unknown_values"] == [
+        (word,)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,7 @@ def test_a_doubtful_word_stays_a_group_and_is_never_picked(word):
 )
 def test_a_code_that_stands_apart(groups, doubtful):
     audit = summary(*((name, 1000, 450) for name in groups.split()), max_unknown_share=0.5)
-    found = [each.names for each in audit.caveats if each.code == "looks_unknown"]
+    found = [caveat.names for caveat in audit.caveats if caveat.code == "looks_unknown"]
     assert found == ([(doubtful,)] if doubtful else [])
 
 
