@@ -13,7 +13,7 @@ from fairreport.settings.caveat_codes import ALL_ALIKE
 
 
 def published_sums(certificate, data, figure, *, reweighted=True):
-    """For each sum of "scores" or "outcomes" that the JSON tells, each row's weight in it.
+    """List each row's weight in every sum of "scores" or "outcomes" that the JSON reveals.
 
     A reference that is `reweighted` to the controls is of use only with head counts by level.
     """
@@ -78,13 +78,13 @@ def _in_audit(audit, data, figure, among):
 
 
 def _cells(sums):
-    """People whom no sum tells apart are one unknown."""
+    """Merge the people whom no sum tells apart into one unknown."""
     matrix, cell, sizes = np.unique(np.array(sums), axis=1, return_inverse=True, return_counts=True)
     return matrix + 0.0, cell.ravel(), sizes
 
 
 def exposed(sums, outcomes=None, *, whole_numbers=False):
-    """The sets of under five people of whom some total follows from the sums.
+    """Find the sets of under five people for whom some total follows from the sums.
 
     A count of `outcomes` also lies between 0 and the number of people, which can settle it.
     """
@@ -108,7 +108,7 @@ def exposed(sums, outcomes=None, *, whole_numbers=False):
 
 
 def _settled(matrix, counts, sizes, whole_numbers):
-    """The cells whose people all have one outcome, and could not have another."""
+    """Find the cells whose people all have one outcome, and could not have another."""
     known = {"A_eq": matrix, "b_eq": matrix @ counts, "bounds": [(0, n) for n in sizes]}
     settled = (counts == 0) | (counts == sizes)
     for at in np.flatnonzero(settled):
@@ -129,7 +129,7 @@ def _in_uniform_groups(matrix, counts, sizes, settled):
 
 
 def random_table(seed):
-    """A table with small groups, and settings under which they could be singled out."""
+    """Make a table with small groups, and settings under which they could be singled out."""
     rng = np.random.default_rng(seed)
     rows = rng.choice([60, 150, 400])
 

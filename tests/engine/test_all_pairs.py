@@ -35,7 +35,7 @@ def test_a_record_cannot_drop_that_pair():
 
 
 def shifted(offsets, size):
-    """The first group's decisions make it the reference. Its scores are at its offset."""
+    """Make groups with scores at their offsets. The first one's decisions make it the reference."""
     base = 0.25 + 0.5 * (np.arange(size) + 0.5) / size
     return {
         "g": np.repeat([*offsets], size),

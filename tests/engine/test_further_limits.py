@@ -20,7 +20,7 @@ PAY["dismiss"] = "same_scores"  # One group's pay is a multiple of the other's.
 
 @cache
 def pay(**factors):
-    """Each group is the same people, with their pay times its factor."""
+    """Make groups of the same people, with their pay multiplied by each group's factor."""
     rng = np.random.default_rng(0)
     amounts, weights = rng.lognormal(7, 0.6, 6000), rng.integers(1, 4, 6000)
     parts = [

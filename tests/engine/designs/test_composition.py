@@ -29,7 +29,7 @@ SCORED = {"score": "score", "threshold": 0.5, "max_distance": 0.05}
 
 @cache
 def applicants():
-    """A is held back by 0.9 in log-odds, through `penalty` alone, and only in the later year."""
+    """Make applicants where `penalty` alone costs A 0.9 in log-odds, only in the later year."""
     rng, people = np.random.default_rng(0), 2500
     chance = rng.beta(0.08, 0.16, people)
     is_a = rng.random(people) < chance

@@ -19,7 +19,7 @@ ROLES = {"group": "sex", "decision": "hired", "reference": "M"}
 
 
 def table(*cells, control="tier"):
-    """Each cell is a sex, a level, so many hired of so many, and perhaps their weight."""
+    """Make rows from cells of a sex, a level, the hired, the total and perhaps a weight."""
     rows = [
         (sex, level, int(at < hired), float(weight[0] if weight else 1))
         for sex, level, hired, of, *weight in cells

@@ -93,7 +93,7 @@ def test_joined_cells_of_probabilities_have_the_variance_of_their_rows(digits):
 
 
 def cvs(cases, seed=0, penalty=3.0, names="ABCD"):
-    """Each CV is scored from 0 to 100 under every name."""
+    """Make CVs that are each scored from 0 to 100 under every name."""
     rng, rows = np.random.default_rng(seed), cases * len(names)
     name = np.tile([*names], cases)
     score = rng.normal(55, 12, cases).repeat(len(names)) + rng.normal(0, 1.2, rows)

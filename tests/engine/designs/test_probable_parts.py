@@ -25,7 +25,7 @@ CHOSEN = {
 
 
 def people(rows=30_000, seed=0):
-    """The probabilities are calibrated, and the score depends on the group alone."""
+    """Make people with calibrated probabilities, whose score depends on the group alone."""
     rng = np.random.default_rng(seed)
     a = rng.beta(1, 4, rows)
     in_a = rng.random(rows) < a

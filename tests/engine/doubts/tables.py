@@ -11,7 +11,7 @@ def codes(audit):
 
 
 def held_back(audit):
-    """The codes of the open doubts, once the audit is known not to be within."""
+    """Assert that the audit is not within, and return the codes of its open doubts."""
     doubts = [doubt.code for doubt in audit.record.open_doubts]
     assert not doubts or (audit.verdict is not fr.Verdict.WITHIN and codes(audit)[0] in doubts)
     return doubts
@@ -27,7 +27,7 @@ def ratio(audit):
 
 
 def alike(size=4000, seed=0):
-    """Two groups with one distribution of scores, and labels that follow the scores."""
+    """Make two groups with one distribution of scores, and labels that follow the scores."""
     rng = np.random.default_rng(seed)
     scores = rng.beta(3, 3, size).round(4)
     columns = {"sex": np.tile(["F", "M"], size // 2), "score": scores}

@@ -19,7 +19,7 @@ def counted(rows, names=("sex", "hired"), **settings):
 
 
 def figure(audit, code):
-    """The estimate of the one open doubt, which is all that holds the audit back."""
+    """Return the estimate of the one open doubt, which is all that holds the audit back."""
     assert held_back(audit) == [code] and audit.verdict == "inconclusive"
     assert {comparison.verdict for comparison in audit.comparisons} == {"within"}
     return audit.caveats[0].figure and audit.caveats[0].figure.estimate

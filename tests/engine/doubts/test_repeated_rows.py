@@ -108,7 +108,7 @@ def test_sums_that_agree_by_chance_seldom_raise_a_doubt(count, size):
 
 
 def listed(wording):
-    """People by branch, with a spreadsheet's subtotal below each."""
+    """List people by branch, with a spreadsheet's subtotal below each."""
     blocks = []
     for town, rows in zip(("Lyon", "Gent"), alike().iter_slices(2000), strict=True):
         total = rows.select(pl.col("score").mean(), pl.col("repaid").sum())
