@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -41,14 +42,11 @@ def judge_pairs(plan: Plan, layout: Layout, comparisons: Sequence[Comparison]) -
     if outside or any(comparison.verdict is Verdict.OUTSIDE for comparison in comparisons):
         return PairResults(outside)
     # The order is fixed by size and ends at the first failure, so the risk stays at alpha.
+    is_within = partial(_is_within, plan, layout, steps, by_group=by_group)
     alike: list[Member] = []
     unproven: tuple[str, ...] = ()
     for member in layout.by_size:
-        failed = (
-            m
-            for m in alike
-            if not _is_within(plan, layout, steps, _order_by_rate(m, member), by_group)
-        )
+        failed = (m for m in alike if not is_within(_order_by_rate(m, member)))
         if unlike := next(failed, None):
             unproven = tuple(group.name for group in _order_by_rate(unlike, member))
             break
@@ -58,11 +56,8 @@ def judge_pairs(plan: Plan, layout: Layout, comparisons: Sequence[Comparison]) -
 
 def _order_by_rate(first: Member, second: Member) -> Pair:
     """Order two groups with the less favored one first."""
-    return (
-        (first, second)
-        if (first.rate, first.name) <= (second.rate, second.name)
-        else (second, first)
-    )
+    lower, higher = sorted((first, second), key=lambda member: (member.rate, member.name))
+    return lower, higher
 
 
 def _outside_pairs(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import groupby, islice, product
+from itertools import chain, groupby, islice, product
 
 import numpy as np
 
@@ -46,10 +46,7 @@ def caveats_of(
     caveats = [*plan_caveats(plan), *_about_the_whole(plan), *_about_comparisons(comparisons)]
     for layout in plan.layouts:
         caveats += _about_an_attribute(layout, plan)
-    judged = [
-        *comparisons,
-        *(comparison for results in pairs.values() for comparison in results.outside),
-    ]
+    judged = chain(comparisons, *(results.outside for results in pairs.values()))
     findings = [finding for comparison in judged for finding in comparison.findings]
     if combined_verdict(findings, obstacles(caveats, plan.policy)) is Verdict.WITHIN:
         for layout in plan.layouts:
@@ -108,17 +105,14 @@ def _about_comparisons(comparisons: Sequence[Comparison]) -> Iterator[Caveat]:
     concerned: dict[CaveatCode, list[Comparison]] = {
         "unknown_could_change": [
             c for c in comparisons if c.unknown_range and c.unknown_range.could_change
-        ],
+        ]
     }
     for reason in ("too_many_unmatched", "blanks_could_overturn"):
         concerned[reason] = [c for c in comparisons if any(f.reason == reason for f in c.findings)]
     for code, affected in concerned.items():
         for attribute, of_attribute in groupby(affected, lambda comparison: comparison.attribute):
-            yield Caveat(
-                code=code,
-                attribute=attribute,
-                names=tuple(comparison.group for comparison in of_attribute),
-            )
+            names = tuple(comparison.group for comparison in of_attribute)
+            yield Caveat(code=code, attribute=attribute, names=names)
 
 
 def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
@@ -243,9 +237,8 @@ def _with_design_caveats(plan: Plan, caveats: list[Caveat]) -> list[Caveat]:
     if plan.population.tally.controls:
         grouped = plan.population.grouped
         if not (known := grouped.has("control")).all():
-            extended.append(
-                Caveat(code="missing_controls", count=max(grouped.people_in(~known), 1))
-            )
+            count = max(grouped.people_in(~known), 1)
+            extended.append(Caveat(code="missing_controls", count=count))
         for layout in plan.layouts:
             extended += _about_unmatched(plan, layout)
     return [_with_weight_share(plan, caveat) for caveat in extended]
@@ -315,23 +308,18 @@ def _about_unmatched(plan: Plan, layout: Layout) -> Iterator[Caveat]:
         "unmatched_reference": [(reference.name, pairs[0][1], idle)],
     }
     for code, entries in sides.items():
-        known = (
-            (n, side, unmatched & (strata[side.profiles] > 0)) for n, side, unmatched in entries
-        )
-        if lost := [
-            (name, side, unmatched)
-            for name, side, unmatched in known
-            if side.people[unmatched].any()
-        ]:
+        names, people, weight = [], 0, 0.0
+        for name, side, unmatched in entries:
+            lost = unmatched & (strata[side.profiles] > 0)
+            if side.people[lost].any():
+                names.append(name)
+                people += whole_people(side.people[lost].sum())
+                weight += side.weights[lost].sum()
+        if names:
             yield Caveat(
                 code=code,
                 attribute=layout.partition.name,
-                names=tuple(name for name, _, _ in lost),
-                count=max(
-                    sum(whole_people(side.people[unmatched].sum()) for _, side, unmatched in lost),
-                    1,
-                ),
-                weight_share=_weight_share(
-                    plan, sum(side.weights[unmatched].sum() for _, side, unmatched in lost)
-                ),
+                names=tuple(names),
+                count=max(people, 1),
+                weight_share=_weight_share(plan, weight),
             )

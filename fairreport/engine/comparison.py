@@ -12,10 +12,7 @@ from fairreport.engine.design_details import design_fields
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.groups import Layout, Member, Pair
 from fairreport.engine.measures import EVIDENCE, VERDICT_EVIDENCE
-from fairreport.engine.missing import (
-    blanks_could_overturn,
-    unknown_range,
-)
+from fairreport.engine.missing import blanks_could_overturn, unknown_range
 from fairreport.engine.plan import Plan, Step
 from fairreport.engine.sample_size import estimate_more_people
 from fairreport.records.findings import (

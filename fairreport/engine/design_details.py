@@ -12,26 +12,16 @@ from fairreport.engine.designs.evidence import Evidence, finite_or_none
 from fairreport.engine.designs.probable import widen_by_allowance
 from fairreport.engine.groups import Member
 from fairreport.engine.measures import VERDICT_EVIDENCE, distance_between
-from fairreport.engine.missing import (
-    is_within_limit,
-    missing_shares,
-    worst_case_bounds,
-)
+from fairreport.engine.missing import missing_shares, within_limit, worst_case_bounds
 from fairreport.engine.plan import Plan
 from fairreport.engine.scores import score_profile
-from fairreport.records.findings import (
-    Alternative,
-    Estimate,
-    Matching,
-    ScoreProfile,
-    Side,
-)
+from fairreport.records.findings import Alternative, Estimate, Matching, ScoreProfile, Side
 from fairreport.settings.policy import FEWEST_SHOWN
 from fairreport.stats.classical_tests import mantel_haenszel
 from fairreport.stats.sample import dot, sum_by
 
 # The largest allowance is found to one part in so many.
-_ALLOWANCE_STEPS = 10_000
+_GRID_STEPS = 10_000
 
 
 def design_fields(
@@ -133,7 +123,7 @@ def largest_allowance(plan: Plan) -> float:
                         judged.append((step, pair, evidence.bounds(plan.policy.alpha)))
 
     def fails(steps: int) -> bool:
-        recovered = (1 - steps / _ALLOWANCE_STEPS) / (1 - allowance)
+        recovered = (1 - steps / _GRID_STEPS) / (1 - allowance)
         for step, pair, (low, high) in judged:
             is_ratio = step.measure.shape == "ratio"
             middle = 0 if is_ratio else step.measure.parity
@@ -141,11 +131,9 @@ def largest_allowance(plan: Plan) -> float:
                 low - middle, high - middle, recovered, is_ratio=is_ratio
             )
             bounds, shares = (low + middle, high + middle), missing_shares(plan, step, pair)
-            if not is_within_limit(plan, step, worst_case_bounds(plan, step, pair, bounds, shares)):
+            if not within_limit(plan, step, worst_case_bounds(plan, step, pair, bounds, shares)):
                 return True
         return False
 
-    first = bisect_left(
-        range(_ALLOWANCE_STEPS), True, math.ceil(allowance * _ALLOWANCE_STEPS), key=fails
-    )
-    return max((first - 1) / _ALLOWANCE_STEPS, allowance)
+    first = bisect_left(range(_GRID_STEPS), True, math.ceil(allowance * _GRID_STEPS), key=fails)
+    return max((first - 1) / _GRID_STEPS, allowance)

@@ -171,10 +171,8 @@ class Suppression:
             self._solve(outcomes, cells.having("outcome"), "outcome", self.secrets["outcomes"])
             if plan.rule.cutoff is not None and plan.rule.chosen:
                 # A histogram shows how many pass the cutoff. With few values, so does a distance.
-                few = (
-                    np.count_nonzero(np.diff(plan.population.everyone.scored_cells[0]))
-                    < _FEW_DISTINCT_SCORES
-                )
+                scores = plan.population.everyone.scored_cells[0]
+                few = np.count_nonzero(np.diff(scores)) < _FEW_DISTINCT_SCORES
                 for figures in self.hidden.values():
                     figures |= {"scores" if few else "extremes"} if "outcomes" in figures else set()
             if plan.scale:
@@ -249,10 +247,8 @@ class Suppression:
         """Yield each comparison that is made under controls, with its place."""
         for stratum, part in self.parts.items():
             for comparison in part.all_comparisons if part.columns.control else ():
-                yield (
-                    Place(stratum, comparison.attribute, comparison.group, comparison.reference),
-                    comparison,
-                )
+                place = Place(stratum, comparison.attribute, comparison.group, comparison.reference)
+                yield place, comparison
 
     def _pair(self, pair: Place) -> tuple[GroupEntry, GroupEntry]:
         place = pair._replace(reference=None)
@@ -267,9 +263,7 @@ class Suppression:
         people = cells.having("band" if scored else "outcome")
         for pair, comparison in self._matched_comparisons():
             if comparison.matching and comparison.matching.group:
-                group_cells, reference_cells = (
-                    self._cells_of(listed) for listed in self._pair(pair)
-                )
+                group_cells, reference_cells = map(self._cells_of, self._pair(pair))
                 levels, cost = self._exact_strata, 5 * self._pair(pair)[0].cost
                 wanted, held = (
                     np.bincount(levels[side], people[side], levels.max() + 1)
@@ -279,13 +273,8 @@ class Suppression:
                 yield Sum(group_cells[(wanted * held)[levels[group_cells]] > 0], pair, figure, cost)
                 reference_cells = reference_cells[(wanted * held)[levels[reference_cells]] > 0]
                 factors = wanted[levels[reference_cells]] / held[levels[reference_cells]]
-                yield Sum(
-                    reference_cells,
-                    pair,
-                    figure,
-                    cost,
-                    self._pooled_if_few(factors, people[reference_cells]),
-                )
+                weights = self._pooled_if_few(factors, people[reference_cells])
+                yield Sum(reference_cells, pair, figure, cost, weights)
         yield from self._level_sums()
 
     @cached_property
@@ -410,10 +399,8 @@ def _figures_exposing_outlier(plan: Plan, cohort: Cohort) -> list[str]:
     scores, policy = cohort.scored_cells[0], plan.policy
     low, middle, high = cohort.distribution.quantile(np.array([0.25, 0.5, 0.75]))
     ends, weights = [0, len(scores) - 1], cohort.weights[: len(scores)]
-    reach, weight = (
-        np.abs(scores[ends] - middle),
-        weights[ends] / cohort.headcounts[ends].clip(min=1),
-    )
+    reach = np.abs(scores[ends] - middle)
+    weight = weights[ends] / cohort.headcounts[ends].clip(min=1)
     # A quarter of the people lie beyond each quartile, which usually settles it.
     if (reach**2 * weight).max() <= (high - low) ** 2 * weights.sum() / 16:
         return []

@@ -54,7 +54,7 @@ def worst_case_bounds(
     return low * (1 - most), relative_gap(high) if log else high
 
 
-def is_within_limit(plan: Plan, step: Step, bounds: Ends) -> bool:
+def within_limit(plan: Plan, step: Step, bounds: Ends) -> bool:
     """Check that the bounds lie strictly within the step's limit."""
     low, high = band_of(step.measure, step.limit or 0, one_sided=plan.policy.one_sided)
     return low < bounds[0] and bounds[1] < high
@@ -69,7 +69,7 @@ def blanks_could_overturn(plan: Plan, step: Step, pair: Pair, evidence: Evidence
         return False
     bounds = evidence.bounds(plan.policy.alpha)
     worst = worst_case_bounds(plan, step, pair, bounds, shares)
-    return is_within_limit(plan, step, bounds) and not is_within_limit(plan, step, worst)
+    return within_limit(plan, step, bounds) and not within_limit(plan, step, worst)
 
 
 def unknown_range(

@@ -179,11 +179,7 @@ class OptionalSection:
 SECTIONS = (
     OptionalSection("profile", "ll144", impact_ratios.ll144_tables, profile="nyc-ll144"),
     OptionalSection(
-        "selection_tests",
-        "selection",
-        selection_tests,
-        of_each_comparison=True,
-        profile="ny-dfs",
+        "selection_tests", "selection", selection_tests, of_each_comparison=True, profile="ny-dfs"
     ),
     OptionalSection("every_cutoff", "cutoff_ratios", cutoff_ratios, of_each_comparison=True),
     OptionalSection("what_if_repair", "repair", what_if.repair_section, in_strata=False),

@@ -112,8 +112,8 @@ class Analysis:
     ) -> AuditRecord:
         """Run one plan, and add a doubt for each other reading that overturns its verdict."""
         audit = findings(plan)
-        provisional = Pass.of(plan, audit, partial(self._recounted_plans, stratum, plan.setup))
-        doubts = list(of_verdict(audit.verdict, provisional))
+        pending = Pass.of(plan, audit, partial(self._recounted_plans, stratum, plan.setup))
+        doubts = list(of_verdict(audit.verdict, pending))
         # A copy of the data may lack the column that raised a doubt, and the doubt still stands.
         carried = [c for c in (like.caveats if like else ()) if c.code in RECOUNT_CHECKS]
         doubts += [c for c in carried if c.code not in {doubt.code for doubt in doubts}]

@@ -48,10 +48,7 @@ def widen_for_rounding(evidence: Evidence, step: float) -> Evidence:
         evidence,
         bounds=bounds,
         pvalue=lambda limit: evidence.pvalue(limit - step) if limit > step else 1.0,
-        others={
-            basis: widen_for_rounding(alternative, step)
-            for basis, alternative in evidence.others.items()
-        },
+        others={basis: widen_for_rounding(other, step) for basis, other in evidence.others.items()},
     )
 
 
@@ -67,9 +64,7 @@ def as_relative_gap(evidence: Evidence) -> Evidence:
         estimate=relative_gap(evidence.estimate or 0),
         bounds=bounds,
         pvalue=lambda limit: evidence.pvalue(math.log1p(limit)),
-        others={
-            basis: as_relative_gap(alternative) for basis, alternative in evidence.others.items()
-        },
+        others={basis: as_relative_gap(other) for basis, other in evidence.others.items()},
     )
 
 

@@ -104,23 +104,19 @@ def span_estimates(
     return replace(_envelope(possible, *parts), others=others)
 
 
-def _envelope(possible: Ends, *estimates: Evidence) -> Evidence:
+def _envelope(possible: Ends, *parts: Evidence) -> Evidence:
     """Return the first estimate, with bounds that enclose those of all the estimates."""
 
     def bounds(alpha: float) -> tuple[float, float]:
-        lows, highs = zip(*(evidence.bounds(alpha) for evidence in estimates), strict=True)
+        lows, highs = zip(*(part.bounds(alpha) for part in parts), strict=True)
         return max(min(lows), possible[0]), min(max(highs), possible[1])
 
     return replace(
-        estimates[0],
+        parts[0],
         bounds=bounds,
-        pvalue=lambda limit: (
-            max(evidence.pvalue(limit) for evidence in estimates) * (limit <= possible[1])
-        ),
-        pvalue_from_below=lambda limit: max(
-            evidence.pvalue_from_below(limit) for evidence in estimates
-        ),
-        unmatched=max(evidence.unmatched for evidence in estimates),
+        pvalue=lambda limit: max(part.pvalue(limit) for part in parts) * (limit <= possible[1]),
+        pvalue_from_below=lambda limit: max(part.pvalue_from_below(limit) for part in parts),
+        unmatched=max(part.unmatched for part in parts),
     )
 
 

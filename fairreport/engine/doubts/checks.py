@@ -36,12 +36,12 @@ class Check:
     setting: str
     """The setting that settles the doubt."""
     looks_at: Literal["plan", "pass", "failure", "audited columns", "other columns"] = "plan"
-    """A check takes the plan, a provisional pass or failure, or for columns a table and a setup."""
+    """A check takes the plan, a pending pass or failure, or for columns a table and a setup."""
     answer: Callable[[Caveat], object] = lambda _: None
     """Gives the likely value of the setting."""
 
 
-def _suggest_named_values(sign: str) -> Callable[[Caveat], object]:
+def _suggest_values(sign: str) -> Callable[[Caveat], object]:
     """Return a function that suggests "column=value" for each value that a caveat names."""
     return lambda caveat: [f"{caveat.attribute}{sign}{name}" for name in caveat.names]
 
@@ -104,20 +104,12 @@ CHECKS = (
     Check("constant_scores", units.constant_scores, "score"),
     Check("cutoff_decides", units.cutoff_decides, "threshold"),
     Check("near_cutoff", units.near_cutoff, "threshold"),
-    Check(
-        "odd_codes",
-        unknowns.codes_in_bands,
-        "unknown",
-        "audited columns",
-        _suggest_named_values("="),
-    ),
-    Check("odd_codes", unknowns.codes_in_controls, "unknown", answer=_suggest_named_values("=")),
-    Check("odd_codes", unknowns.codes_in_scores, "unknown", answer=_suggest_named_values("=")),
+    Check("odd_codes", unknowns.codes_in_bands, "unknown", "audited columns", _suggest_values("=")),
+    Check("odd_codes", unknowns.codes_in_controls, "unknown", answer=_suggest_values("=")),
+    Check("odd_codes", unknowns.codes_in_scores, "unknown", answer=_suggest_values("=")),
     Check("too_many_unknown", unknowns.too_many_unknown, "max_unknown_share"),
-    Check(
-        "unknown_as_group", unknowns.unknown_as_group, "unknown", answer=_suggest_named_values("=")
-    ),
-    Check("looks_unknown", unknowns.looks_unknown, "unknown", answer=_suggest_named_values("=")),
+    Check("unknown_as_group", unknowns.unknown_as_group, "unknown", answer=_suggest_values("=")),
+    Check("looks_unknown", unknowns.looks_unknown, "unknown", answer=_suggest_values("=")),
     Check("miscalibrated", designs.miscalibrated, "group_probabilities"),
     Check("stratum_gap", designs.stratum_gap, "by", "pass"),
     Check("weightless_intersections", designs.weightless_intersections, "intersections"),
@@ -140,12 +132,10 @@ def checked_tally(data: Any, setup: Setup) -> Tally:
     return replace(tally, recounts=cache(lambda: list(RecountFinder(seen[0], setup, tally))))
 
 
-def of_verdict(verdict: Verdict, provisional: Pass) -> Iterator[Caveat]:
+def of_verdict(verdict: Verdict, pending: Pass) -> Iterator[Caveat]:
     """Run the checks that try whether a verdict survives another reading of the table."""
     kind = "failure" if verdict is Verdict.OUTSIDE else "pass"
-    return _run(
-        [check for check in CHECKS if check.looks_at == kind and provisional.claims], provisional
-    )
+    return _run([check for check in CHECKS if check.looks_at == kind and pending.claims], pending)
 
 
 def plan_caveats(plan: Plan) -> Iterator[Caveat]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.sides import Membership, Merged
-from fairreport.engine.doubts.other_readings import CaveatFields, Pass, doubt_if_overturned_on
+from fairreport.engine.doubts.other_readings import CaveatFields, Pass, retest_on
 from fairreport.engine.groups import Member
 from fairreport.engine.measures import DISTANCE_LABELS, screening_quantiles
 from fairreport.engine.outcomes import Question
@@ -40,9 +40,9 @@ class ProfileSums(NamedTuple):
     origin: float
 
 
-def stratum_gap(provisional: Pass) -> CaveatFields:
+def stratum_gap(pending: Pass) -> CaveatFields:
     """Report each attribute's clearest stratum whose own gap is shown to be beyond a limit."""
-    if not (plan := provisional.plan).population.tally.strata:
+    if not (plan := pending.plan).population.tally.strata:
         return
     for layout in plan.layouts:
         if not layout.reference.assessed:
@@ -75,9 +75,8 @@ def _worst_stratum(
     limit = math.log1p(limit) if log else limit
     group, reference = (sums[member] for member in pair)
     design = plan.controlled_design(group.cohort)
-    if not (
-        estimator := design.estimators(group.cohort, reference.cohort, group.indicator)["weighted"]
-    ):
+    estimator = design.estimators(group.cohort, reference.cohort, group.indicator)["weighted"]
+    if not estimator:
         return
     # Inside a band the amounts are balanced, or the band itself would leave a gap.
     (x, mix, enough), (y, held, reference_enough) = (
@@ -205,9 +204,9 @@ def weightless_intersections(plan: Plan) -> CaveatFields:
             yield {"attribute": layout.partition.name, "names": names}
 
 
-def control_decides(provisional: Pass) -> CaveatFields:
+def control_decides(pending: Pass) -> CaveatFields:
     """Try the audit without controls, if one of them may only record the decision."""
-    plan, whole = provisional.plan, provisional.plan.population.whole.everyone
+    plan, whole = pending.plan, pending.plan.population.whole.everyone
     if not (whole.tally.strata and whole.tally.decisions):
         return
     held = whole.has("control", "decision")
@@ -219,8 +218,8 @@ def control_decides(provisional: Pass) -> CaveatFields:
         if _determine_decision(people[people > 0], favored[people > 0]):
             raw = replace(plan.population.tally, controls=(), strata=())
             setup = replace(plan.setup, columns=plan.setup.columns.replace(control=()))
-            yield from doubt_if_overturned_on(
-                raw, replace(plan, setup=setup), provisional.claims, attribute=control.name
+            yield from retest_on(
+                raw, replace(plan, setup=setup), pending.claims, attribute=control.name
             )
             return
 

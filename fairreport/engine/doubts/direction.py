@@ -7,12 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairreport.engine.doubts.other_readings import (
-    CaveatFields,
-    Pass,
-    doubt_if_overturned,
-    doubt_if_overturned_on,
-)
+from fairreport.engine.doubts.other_readings import CaveatFields, Pass, retest, retest_on
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, Description
@@ -28,36 +23,32 @@ _FEWEST_REFUSED, _LEAST_REFUSED = 10, 0.005
 _SETTINGS = {"score": "lower_is_better", "decision": "favorable", "label": "favorable_label"}
 
 
-def other_decision(provisional: Pass) -> CaveatFields:
+def other_decision(pending: Pass) -> CaveatFields:
     """Try the other decision as the favorable one."""
-    plan = provisional.plan
+    plan = pending.plan
     if plan.rule.source == "decision" and _is_open(plan, "decision"):
-        reversed_plan = replace(plan, opposite=True)
-        yield from doubt_if_overturned(
-            reversed_plan, provisional.claims_on("outcomes"), **_column_fields(plan, "decision")
+        flipped = replace(plan, opposite=True)
+        yield from retest(
+            flipped, pending.claims_on("outcomes"), **_column_fields(plan, "decision")
         )
 
 
-def lower_scores(provisional: Pass) -> CaveatFields:
+def lower_scores(pending: Pass) -> CaveatFields:
     """Try the low scores as the favorable ones."""
-    plan = provisional.plan
+    plan = pending.plan
     if plan.rule.source != "decision" and _is_open(plan, "score"):
-        reversed_plan, scores = (
-            replace(plan, opposite=True),
-            plan.population.everyone.scored_cells[0],
-        )
+        flipped = replace(plan, opposite=True)
+        scores = plan.population.everyone.scored_cells[0]
         first, after = scores.searchsorted(np.nextafter(plan.rule.cutoff or 0, [-np.inf, np.inf]))
         if first != after:
             # A score at the cutoff is on the same side of it either way.
-            reversed_plan = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
-        yield from doubt_if_overturned(
-            reversed_plan, provisional.claims_on("outcomes"), **_column_fields(plan, "score")
-        )
+            flipped = replace(plan, setup=plan.setup.updated({"lower_is_better": True}))
+        yield from retest(flipped, pending.claims_on("outcomes"), **_column_fields(plan, "score"))
 
 
-def side_assumed(provisional: Pass) -> CaveatFields:
+def side_assumed(pending: Pass) -> CaveatFields:
     """Note that the favorable side was assumed, since it decides which group is worse off."""
-    return (fields for _, fields in open_side(provisional.plan))
+    return (fields for _, fields in open_side(pending.plan))
 
 
 def open_side(plan: Plan) -> Iterator[tuple[DoubtCode, dict[str, Any]]]:
@@ -67,9 +58,9 @@ def open_side(plan: Plan) -> Iterator[tuple[DoubtCode, dict[str, Any]]]:
         yield "decision_name" if role == "decision" else "score_name", _column_fields(plan, role)
 
 
-def also_favorable(provisional: Pass) -> CaveatFields:
+def also_favorable(pending: Pass) -> CaveatFields:
     """Try each of several unfavorable decisions as favorable too."""
-    plan, whole = provisional.plan, provisional.plan.population.whole.everyone
+    plan, whole = pending.plan, pending.plan.population.whole.everyone
     if not (plan.rule.chosen and plan.rule.categories) or plan.policy.max_total_variation:
         return
     tally, favorable = plan.population.tally, list(map(name_key, several(plan.policy.favorable)))
@@ -87,18 +78,18 @@ def also_favorable(provisional: Pass) -> CaveatFields:
             np.isin(tally.keys["category"], values[name]), 1, tally.keys["decision"]
         )
         fields = {"attribute": plan.setup.columns.decision, "names": (name,)}
-        if doubts := doubt_if_overturned_on(
-            tally.with_keys(decision=decisions), plan, provisional.claims_on("outcomes"), **fields
+        if doubts := retest_on(
+            tally.with_keys(decision=decisions), plan, pending.claims_on("outcomes"), **fields
         ):
             yield from doubts
             return
 
 
-def all_favored(provisional: Pass) -> CaveatFields:
+def all_favored(pending: Pass) -> CaveatFields:
     """Detect a table of the successful alone. A later stage may well drop nobody."""
-    plan, everyone = provisional.plan, provisional.plan.population.whole.grouped
+    plan, everyone = pending.plan, pending.plan.population.whole.grouped
     first = plan.rule.source == "decision" and not plan.setup.columns.earlier_stages
-    if first and provisional.claims_on("outcomes"):
+    if first and pending.claims_on("outcomes"):
         refused = everyone.people_in(everyone.column("decision") == 0)
         if refused < min(_FEWEST_REFUSED, _LEAST_REFUSED * everyone.decided):
             yield {}

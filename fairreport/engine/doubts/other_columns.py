@@ -32,14 +32,10 @@ def plain_columns(table: Table, positions: Sequence[int], *, numbers: bool = Tru
         # A column that cannot be read must not stop an audit that does not need it.
         singly = positions if len(positions) > 1 else ()
         return [
-            position
-            for single in singly
-            for position in plain_columns(table, [single], numbers=numbers)
+            index for single in singly for index in plain_columns(table, [single], numbers=numbers)
         ]
     pairs = zip(positions, types, strict=True)
-    return [
-        position for position, kind in pairs if kind in TEXTS or (numbers and kind.is_numeric())
-    ]
+    return [index for index, kind in pairs if kind in TEXTS or (numbers and kind.is_numeric())]
 
 
 def count_rows(table: Table, position: int) -> int:

@@ -11,7 +11,7 @@ from fairreport.engine.all_pairs import intervals_imply_within
 from fairreport.engine.designs.evidence import Evidence, finite_or_none
 from fairreport.engine.groups import Layout, Member
 from fairreport.engine.measures import VERDICT_EVIDENCE
-from fairreport.engine.missing import is_within_limit
+from fairreport.engine.missing import within_limit
 from fairreport.engine.plan import Plan, Step, make_plan
 from fairreport.engine.population import Population
 from fairreport.records.audit import AuditRecord
@@ -45,9 +45,7 @@ class Claim(NamedTuple):
     def holds(self, plan: Plan) -> bool:
         """Check that the claim's bounds are within its limit under this plan."""
         evidence = self.evidence(plan)
-        return bool(
-            evidence and is_within_limit(plan, self.step, evidence.bounds(plan.policy.alpha))
-        )
+        return bool(evidence and within_limit(plan, self.step, evidence.bounds(plan.policy.alpha)))
 
     def figure(self, measure: str, estimate: float | None, *, uncertain: bool = False) -> Figure:
         """Build the figure that a doubt quotes. A ratio is given for the worse-off group."""
@@ -102,7 +100,7 @@ class Pass:
         return list(dict.fromkeys(claim._replace(step=step) for claim in self.claims))
 
 
-def doubt_if_overturned(plan: Plan, claims: Iterable[Claim], **fields: Any) -> CaveatFields:
+def retest(plan: Plan, claims: Iterable[Claim], **fields: Any) -> CaveatFields:
     """Yield a doubt with these fields, unless every claim holds under this plan too."""
     claims = list(claims)
 
@@ -120,11 +118,9 @@ def doubt_if_overturned(plan: Plan, claims: Iterable[Claim], **fields: Any) -> C
         )
 
     for claim, evidence in _worst_first(plan, (c for c in claims if not is_implied(c))):
-        if not (evidence and is_within_limit(plan, claim.step, evidence.bounds(plan.policy.alpha))):
+        if not (evidence and within_limit(plan, claim.step, evidence.bounds(plan.policy.alpha))):
             estimate = evidence.estimate if evidence else None
-            inside = estimate is not None and is_within_limit(
-                plan, claim.step, (estimate, estimate)
-            )
+            inside = estimate is not None and within_limit(plan, claim.step, (estimate, estimate))
             figure = claim.figure(claim.step.measure.name, estimate, uncertain=inside)
             yield fields | {"figure": figure}
             return
@@ -170,11 +166,11 @@ def transfer_claims(claims: Iterable[Claim], plan: Plan) -> Iterator[Claim]:
         yield Claim(step, layouts.get(name, layout), named(name, group), named(name, reference))
 
 
-def doubt_if_overturned_on(
+def retest_on(
     tally: Tally, plan: Plan, claims: Iterable[Claim], **fields: Any
 ) -> list[dict[str, Any]]:
     """Return a doubt unless the claims also hold for this Tally, with the plan's own cutoff."""
     other_plan = replace(
         make_plan(Population(tally, plan.population.whole), plan.setup), rule=plan.rule
     )
-    return list(doubt_if_overturned(other_plan, transfer_claims(claims, other_plan), **fields))
+    return list(retest(other_plan, transfer_claims(claims, other_plan), **fields))

@@ -16,7 +16,7 @@ from fairreport.engine.doubts.other_readings import (
     CaveatFields,
     Pass,
     doubt_if_beyond_limit,
-    doubt_if_overturned,
+    retest,
     transfer_claims,
 )
 from fairreport.records.findings import Caveat
@@ -47,36 +47,33 @@ def copied_files(table: Table, setup: Setup) -> CaveatFields:
         yield {"names": tuple(copies[0])}
 
 
-def overturned_by_recount(code: str, provisional: Pass) -> CaveatFields:
+def overturned_by_recount(code: str, pending: Pass) -> CaveatFields:
     """Try a pass under each other way of counting the table that has this code."""
-    for recount, plan in provisional.recounted(code):
+    for recount, plan in pending.recounted(code):
         fields: dict[str, Any] = {"attribute": recount.doubt.attribute}
         # A pass that cannot be tried has not survived.
         for doubt in (
-            doubt_if_overturned(plan, transfer_claims(provisional.claims, plan), **fields)
-            if plan
-            else [fields]
+            retest(plan, transfer_claims(pending.claims, plan), **fields) if plan else [fields]
         ):
             if not (recount.faint and doubt["figure"].uncertain):
                 yield doubt
                 return
 
 
-def overstated_by_repeats(code: str, provisional: Pass) -> CaveatFields:
+def overstated_by_repeats(code: str, pending: Pass) -> CaveatFields:
     """Raise a doubt if a gap is no longer shown once the table is counted in another way."""
-    for recount, plan in provisional.recounted(code):
+    for recount, plan in pending.recounted(code):
         if not (
-            plan
-            and any(doubt_if_beyond_limit(plan, list(transfer_claims(provisional.claims, plan))))
+            plan and any(doubt_if_beyond_limit(plan, list(transfer_claims(pending.claims, plan))))
         ):
             yield {"attribute": recount.doubt.attribute}
 
 
-def same_scores(provisional: Pass) -> CaveatFields:
+def same_scores(pending: Pass) -> CaveatFields:
     """Find scores that are too alike for independent samples, such as ranks within each group."""
-    plan, columns = provisional.plan, provisional.plan.setup.columns
-    if (provisional.claims_on("scores") or plan.rule.source != "decision") and not columns.person:
-        for claim in provisional.claims_for(plan.steps[0]):
+    plan, columns = pending.plan, pending.plan.setup.columns
+    if (pending.claims_on("scores") or plan.rule.source != "decision") and not columns.person:
+        for claim in pending.claims_for(plan.steps[0]):
             group, reference = (member.cohort for member in claim.pair)
             tried = claim.reference is claim.layout.reference and not group.share_of
             if (
@@ -178,10 +175,8 @@ class SampledRows:
         for outcome, group in product(outcomes, groups) if (weights > 0).all() else ():
             values, codes = self.codes[outcome], self.codes[group]
             sizes = np.bincount(codes)
-            shares, centered = (
-                weights / np.bincount(codes, weights)[codes] - 1 / sizes[codes],
-                values - (np.bincount(codes, values) / sizes.clip(1))[codes],
-            )
+            shares = weights / np.bincount(codes, weights)[codes] - 1 / sizes[codes]
+            centered = values - (np.bincount(codes, values) / sizes.clip(1))[codes]
             moves, errors = (
                 np.bincount(codes, (shares * centered) ** p)[sizes >= 30] for p in (1, 2)
             )
@@ -243,8 +238,8 @@ class RecountFinder:
     def _has_versions_of_cases(self) -> bool:
         """Check whether most other columns are the same within an ID, unlike a household's."""
         head, person = self._head, self._table.position(self._columns.person or "")
-        varied = [position for position in self._unused if head.distinct(position) > 1]
-        same = sum(not head.mixed(head.codes[person], position)[1].any() for position in varied)
+        varied = [index for index in self._unused if head.distinct(index) > 1]
+        same = sum(not head.mixed(head.codes[person], index)[1].any() for index in varied)
         return 2 * same > len(varied) and head.distinct(person) < 0.8 * head.size
 
     def _may_weigh_the_outcome(self) -> bool:
@@ -263,11 +258,9 @@ class RecountFinder:
         """Yield the count as a weight if its rows look like respondents, not combinations."""
         if not (is_weight := names_a_weight(name)) and not names_a_count(name):
             head, count = self._head, self._table.position(name)
-            combinations = (
-                head.crossed([position for position in head.codes if position != count]).max() + 1
-            )
+            combinations = head.crossed([index for index in head.codes if index != count]).max() + 1
             has_id = any(
-                head.distinct(position) == head.size >= FEWEST_REPEATED for position in self._unused
+                head.distinct(index) == head.size >= FEWEST_REPEATED for index in self._unused
             )
             sizes = head.frame[str(count)].cast(pl.Float64, strict=False)
             is_weight = (has_id or 2 * combinations <= head.size) and bool((sizes > 1).all())
@@ -281,44 +274,42 @@ class RecountFinder:
         head, names, columns = self._head, self._table.columns, self._columns
         numbers = sorted(head.matching(_NUMBER).intersection(self._unused))
         named = [
-            position
-            for position in numbers
-            if names_a_count(names[position]) or names_a_weight(names[position])
+            index
+            for index in numbers
+            if names_a_count(names[index]) or names_a_weight(names[index])
         ]
         telling = (
-            position
-            for position in numbers
-            if head.moves_a_gap(position, self._outcomes, self._groups[: len(columns.group)])
+            index
+            for index in numbers
+            if head.moves_a_gap(index, self._outcomes, self._groups[: len(columns.group)])
         )
         likely = *named, *self._counts_of_combinations(numbers)
-        for position in dict.fromkeys((*likely, *telling)):
-            if head.distinct(position) > 1:
+        for index in dict.fromkeys((*likely, *telling)):
+            if head.distinct(index) > 1:
                 is_count = (
-                    position in likely
-                    and position in head.matching(_WHOLE)
-                    and not names_a_weight(names[position])
+                    index in likely
+                    and index in head.matching(_WHOLE)
+                    and not names_a_weight(names[index])
                 )
                 is_count &= not (columns.person or columns.group_probabilities)
-                role = {"count" if is_count else "weight": names[position]}
-                yield self._recount("unused_count", names[position], **role)._replace(
-                    faint=position not in likely
+                role = {"count" if is_count else "weight": names[index]}
+                yield self._recount("unused_count", names[index], **role)._replace(
+                    faint=index not in likely
                 )
 
     def _counts_of_combinations(self, numbers: Sequence[int]) -> list[int]:
         """Return the numeric columns that may be counts, since the rest never repeat a row."""
-        head, base = (
-            self._head,
-            [*self._audited, *(position for position in self._unused if position not in numbers)],
-        )
-        ties = {position: head.chance_of_a_tie(position) for position in head.codes}
-        all_but_one = ([position for position in numbers if position != count] for count in numbers)
+        head = self._head
+        base = [*self._audited, *(index for index in self._unused if index not in numbers)]
+        ties = {index: head.chance_of_a_tie(index) for index in head.codes}
+        all_but_one = ([index for index in numbers if index != count] for count in numbers)
         for more in ((), *zip(numbers), *all_but_one):
             keys = [*base, *more]
-            if head.size**2 / 2 * math.prod(ties[position] for position in keys) >= _MISSING_TIES:
+            if head.size**2 / 2 * math.prod(ties[index] for index in keys) >= _MISSING_TIES:
                 # In a balanced design the rows differ without their outcomes too.
-                causes = [position for position in keys if position not in self._outcomes]
+                causes = [index for index in keys if index not in self._outcomes]
                 if head.are_unique(keys) and not head.are_unique(causes):
-                    return [position for position in numbers if position not in more]
+                    return [index for index in numbers if index not in more]
         return []
 
     def _repeats(self) -> Iterator[Recount]:
@@ -328,10 +319,10 @@ class RecountFinder:
         if not (self._unused or (tied := tied and self._columns.score)):
             return
         head, known = self._head, bool(self._columns.group)
-        for position in self._likely_ids():
-            rows, name = self._follow_column(position), self._table.columns[position]
+        for index in self._likely_ids():
+            rows, name = self._follow_column(index), self._table.columns[index]
             for group in self._groups:
-                held = rows.within_groups(keys := rows.codes[position], group)
+                held = rows.within_groups(keys := rows.codes[index], group)
                 if held is not None and any(
                     rows.are_alike(keys, held, outcome, group if known else None)
                     for outcome in self._outcomes
@@ -347,11 +338,11 @@ class RecountFinder:
             yield from self._copies(self._follow_column(score), [score])
         # A column that only restates the group would make any rows look like copies.
         rest = [
-            position
-            for position in self._unused
-            if head.distinct(position) < head.size
+            index
+            for index in self._unused
+            if head.distinct(index) < head.size
             and all(
-                head.within_groups(head.codes[position], g, fewest=2) is None for g in self._groups
+                head.within_groups(head.codes[index], g, fewest=2) is None for g in self._groups
             )
         ]
         if rest:
@@ -366,19 +357,17 @@ class RecountFinder:
     def _likely_ids(self) -> list[int]:
         """Return the unused columns that are worth following through the table as IDs."""
         head, names = self._head, self._table.columns
-        likely = [position for position in self._unused if self._may_keep_to_a_group(position)]
+        likely = [index for index in self._unused if self._may_keep_to_a_group(index)]
         if head.size < _ROWS_SEEN or not likely:
             return likely
         # Following a column takes a pass over the table, which is wasted on most amounts and dates.
         amounts = head.matching(_DATE_OR_FRACTION)
         likely = [
-            position
-            for position in likely
-            if position not in amounts or head.distinct(position) < 0.9 * head.size
+            index
+            for index in likely
+            if index not in amounts or head.distinct(index) < 0.9 * head.size
         ]
-        likely.sort(
-            key=lambda position: (not names_an_id(names[position]), -head.distinct(position))
-        )
+        likely.sort(key=lambda index: (not names_an_id(names[index]), -head.distinct(index)))
         return likely[:_MOST_TRIED]
 
     def _follow_column(self, position: int) -> SampledRows:

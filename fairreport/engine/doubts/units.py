@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairreport.engine.comparison import compare
-from fairreport.engine.doubts.other_readings import CaveatFields, Pass, doubt_if_overturned
+from fairreport.engine.doubts.other_readings import CaveatFields, Pass, retest
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.records.findings import Verdict
 
@@ -92,9 +92,9 @@ def near_cutoff(plan: Plan) -> CaveatFields:
         yield {"count": count, "value": cutoff}
 
 
-def cutoff_unit(provisional: Pass) -> CaveatFields:
+def cutoff_unit(pending: Pass) -> CaveatFields:
     """Try a cutoff under 1 as a fraction of a scale up to 10, 100 or 1,000, and the reverse."""
-    plan, everyone = provisional.plan, provisional.plan.population.whole.everyone
+    plan, everyone = pending.plan, pending.plan.population.whole.everyone
     if plan.rule.source != "threshold" or not (cutoff := plan.rule.cutoff) or cutoff < 0:
         return
     low, high = everyone.distribution.quantile(np.array([0.1, 0.9])).tolist()
@@ -105,4 +105,4 @@ def cutoff_unit(provisional: Pass) -> CaveatFields:
     lowest, highest = _extremes(plan)
     if cutoff != plan.rule.cutoff and lowest < (cutoff := float(f"{cutoff:.12g}")) <= highest:
         other_plan = replace(plan, rule=plan.rule.model_copy(update={"cutoff": cutoff}))
-        yield from doubt_if_overturned(other_plan, provisional.claims_on("outcomes"), value=cutoff)
+        yield from retest(other_plan, pending.claims_on("outcomes"), value=cutoff)

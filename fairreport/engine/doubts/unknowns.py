@@ -8,15 +8,9 @@ from typing import Any
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.doubts.other_readings import (
-    CaveatFields,
-    Claim,
-    Pass,
-    doubt_if_overturned,
-    doubt_if_overturned_on,
-)
+from fairreport.engine.doubts.other_readings import CaveatFields, Claim, Pass, retest, retest_on
 from fairreport.engine.groups import Layout, Member
-from fairreport.engine.missing import is_within_limit, missing_shares, worst_case_bounds
+from fairreport.engine.missing import missing_shares, within_limit, worst_case_bounds
 from fairreport.engine.plan import Plan
 from fairreport.settings.reading import Bands
 from fairreport.settings.setup import Setup
@@ -176,23 +170,23 @@ def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
     if not evidence or claim.step.measure.needs_labels or plan.setup.columns.control:
         return False  # The shares would be of other people than the claim is.
     bounds = evidence.bounds(plan.policy.alpha)
-    return is_within_limit(
+    return within_limit(
         plan, claim.step, worst_case_bounds(plan, claim.step, claim.pair, bounds, shares)
     )
 
 
-def blanks_decide(provisional: Pass) -> CaveatFields:
+def blanks_decide(pending: Pass) -> CaveatFields:
     """Try the missing values as all favorable, and as all unfavorable."""
-    plan, tally = provisional.plan, provisional.plan.population.tally
+    plan, tally = pending.plan, pending.plan.population.tally
     roles = sorted({"score", "decision", "label"} & tally.keys.keys())
     if plan.population.grouped.has(*roles).all():
         return
-    shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in provisional.claims)
+    shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in pending.claims)
     claims = [
         claim for claim, missing in shares if any(missing) and not _is_safe(plan, claim, missing)
     ]
     for side, name in enumerate(("unfavorable", "favorable")) if claims else ():
-        if doubts := doubt_if_overturned_on(_fill_blanks(plan, side), plan, claims, names=(name,)):
+        if doubts := retest_on(_fill_blanks(plan, side), plan, claims, names=(name,)):
             yield from doubts
             return
 
@@ -209,16 +203,16 @@ def _fill_blanks(plan: Plan, side: int) -> Tally:
     return tally if is_high else tally.taken(np.roll(np.arange(len(tally.counts)), count))
 
 
-def unknown_decide(provisional: Pass) -> CaveatFields:
+def unknown_decide(pending: Pass) -> CaveatFields:
     """Try the people of unknown group as all of one group, for each group in turn."""
-    plan = provisional.plan
+    plan = pending.plan
     for layout in _single_attributes(plan):
         unknown = layout.partition.unknown
         if not unknown.people:
             continue
         weight = float(unknown.weights.sum())
         shares = {m: weight / (weight + m.cohort.weights.sum()) for m in layout.members}
-        claims = [claim for claim in provisional.claims if claim.layout is layout]
+        claims = [claim for claim in pending.claims if claim.layout is layout]
         claims = [c for c in claims if not _is_safe(plan, c, [shares[m] for m in c.pair])]
         doubts = [
             doubt
@@ -236,9 +230,7 @@ def _with_unknown(
     fields = {"attribute": layout.partition.name, "names": (member.name,)}
     cohort, unknown = member.cohort, layout.partition.unknown
     if cohort.share_of:
-        return doubt_if_overturned_on(
-            _as_certain(unknown, cohort.share_of[1]), plan, claims, **fields
-        )
+        return retest_on(_as_certain(unknown, cohort.share_of[1]), plan, claims, **fields)
 
     def instead(claim: Claim, people: Cohort) -> Claim:
         pair = (replace(m, cohort=people) if m is member else m for m in claim.pair)
@@ -253,7 +245,7 @@ def _with_unknown(
         return Cohort(cohort.tally, cells, cohort.parts)
 
     joined = (instead(claim, cohort.cached("with unknown", with_unknown)) for claim in claims)
-    return doubt_if_overturned(plan, joined, **fields)
+    return retest(plan, joined, **fields)
 
 
 def _as_certain(unknown: Cohort, group: int) -> Tally:

@@ -13,45 +13,45 @@ from fairreport.stats.paired import Cases, change_within_cases
 LARGE_RATIO, LARGE_GAP = 2.0, 0.1
 
 
-def adverse_gap(provisional: Pass) -> CaveatFields:
+def adverse_gap(pending: Pass) -> CaveatFields:
     """Raise a doubt if one group is shown to get the unfavorable outcome far more often."""
-    plan = provisional.plan
+    plan = pending.plan
     if plan.rule.chosen and not plan.policy.max_adverse_ratio:
-        claims = provisional.claims_for(Step(MEASURES["adverse_ratio"], LARGE_RATIO))
+        claims = pending.claims_for(Step(MEASURES["adverse_ratio"], LARGE_RATIO))
         if plan.policy.one_sided:
             claims = [claim for claim in claims if claim.group.rate < claim.reference.rate]
         yield from doubt_if_beyond_limit(plan, claims)
 
 
-def error_gap(provisional: Pass) -> CaveatFields:
+def error_gap(pending: Pass) -> CaveatFields:
     """Raise a doubt if wrong denials or wrong approvals are shown to differ widely."""
-    plan = provisional.plan
+    plan = pending.plan
     if plan.rule.chosen and plan.population.tally.labels and not plan.policy.max_error_gap:
         steps = (Step(MEASURES[name], LARGE_GAP) for name in ("wrong_denials", "wrong_approvals"))
         yield from doubt_if_beyond_limit(
-            plan, [c for step in steps for c in provisional.claims_for(step)]
+            plan, [c for step in steps for c in pending.claims_for(step)]
         )
 
 
-def tails_decide(provisional: Pass) -> CaveatFields:
+def tails_decide(pending: Pass) -> CaveatFields:
     """Raise a doubt if the average gap is beyond the limit once the trim is removed."""
-    if provisional.plan.policy.trim:
-        plan = replace(provisional.plan, setup=provisional.plan.setup.updated({"trim": 0, "p": 1}))
-        claims = [claim for claim in provisional.claims if claim.step.measure.shape == "distance"]
+    if pending.plan.policy.trim:
+        plan = replace(pending.plan, setup=pending.plan.setup.updated({"trim": 0, "p": 1}))
+        claims = [claim for claim in pending.claims if claim.step.measure.shape == "distance"]
         yield from doubt_if_beyond_limit(plan, claims)
 
 
-def paired_gap(provisional: Pass) -> CaveatFields:
+def paired_gap(pending: Pass) -> CaveatFields:
     """Find matched cases that move far in both directions, which the distance misses."""
-    claims = [claim for claim in provisional.claims if claim.step.measure.name == "distance"]
-    return _change_within_cases(provisional.plan, claims, "paired_gap")
+    claims = [claim for claim in pending.claims if claim.step.measure.name == "distance"]
+    return _change_within_cases(pending.plan, claims, "paired_gap")
 
 
-def decisions_flip(provisional: Pass) -> CaveatFields:
+def decisions_flip(pending: Pass) -> CaveatFields:
     """Raise a doubt if many matched cases get another decision in the other group."""
-    if provisional.plan.rule.chosen:
-        claims = provisional.claims_for(Step(MEASURES["impact_ratio"], LARGE_GAP))
-        yield from _change_within_cases(provisional.plan, claims, "flip_rate")
+    if pending.plan.rule.chosen:
+        claims = pending.claims_for(Step(MEASURES["impact_ratio"], LARGE_GAP))
+        yield from _change_within_cases(pending.plan, claims, "flip_rate")
 
 
 def _change_within_cases(plan: Plan, claims: list[Claim], measure: str) -> CaveatFields:
