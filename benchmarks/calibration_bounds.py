@@ -29,8 +29,8 @@ from populations import (
 
 import fairreport as fr
 from fairreport.engine.designs.evidence import Evidence
-from fairreport.engine.designs.independent import Bounder
-from fairreport.engine.outcomes import Question
+from fairreport.engine.designs.independent import DistanceMethod
+from fairreport.engine.outcomes import Indicator
 
 ALPHA, TRIM = 0.05, 0.05
 Random = np.random.Generator
@@ -149,7 +149,9 @@ def _trimmed(bound: str, pair: str, n: int, m: int, p: int) -> Trial:
     def draw_designed(rng: Random) -> Any:
         assert case
         design, own, other = designed(case.draw(rng, laws, (0.5, 0.5), n, m), case)
-        return _Found(design.distance(own, other, p, Bounder("guarded", None, 0, TRIM), True))
+        return _Found(
+            design.distance(own, other, p, DistanceMethod("guarded", None, 0, TRIM), True)
+        )
 
     return truth, draw_designed if (case := _design(bound)) else draw
 
@@ -177,7 +179,7 @@ def _variation(bound: str, pair: str, n: int, m: int, p: int) -> Trial:
         def draw(rng: Random) -> _Found:
             rows = case.draw(rng, (first, second), (0.5, 0.5), n, m)
             design, *cohorts = designed(rows | {"category": rows["score"].astype(np.int8)}, case)
-            return _Found(design.variation(Question("favorable", None), *cohorts))
+            return _Found(design.variation(Indicator("favorable", None), *cohorts))
 
         return truth, draw
     return truth, lambda r: fr.stats.total_variation(r.multinomial(n, own), r.multinomial(m, other))

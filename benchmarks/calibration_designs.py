@@ -19,9 +19,9 @@ from populations import Pair, bounded_pairs, mixed_distance, random_pair, true_d
 import fairreport as fr
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
-from fairreport.engine.designs.independent import Bounder, Independent
-from fairreport.engine.designs.weighted import Weighted
-from fairreport.engine.outcomes import Question
+from fairreport.engine.designs.independent import DistanceMethod, IndependentDesign
+from fairreport.engine.designs.weighted import WeightedDesign
+from fairreport.engine.outcomes import Indicator
 from fairreport.stats.balancing import Profiles
 from fairreport.tables.tally.cells import Tally
 
@@ -47,7 +47,7 @@ _ALLOWANCE = fr.Policy().proxy_allowance
 _RANDOM = range(80, 120)
 _LEVELS = np.sin(np.linspace(0, np.pi / 2, 128)[1:-1]) ** 2
 
-Compared = tuple[Independent, Cohort, Cohort]
+Compared = tuple[IndependentDesign, Cohort, Cohort]
 
 
 def design_cells(replicates: int) -> Iterator[Row]:
@@ -190,7 +190,7 @@ def designed(rows: Rows, case: Case, allowance: float = 0) -> Compared:
         profiles = Profiles(columns[0][first], tuple(each[first] for each in levels))
         tally = replace(tally.with_keys(profile=profile), profiles=profiles)
     everyone = Cohort(tally, np.arange(len(weight)))
-    design = Weighted(everyone, allowance, adjusted=adjusted)
+    design = WeightedDesign(everyone, allowance, adjusted=adjusted)
     if not case.proxy:
         return design, *_cohorts(tally, rows["group"])
     own, other = (Cohort(tally, everyone.cells, (), (everyone, at)) for at in (0, 1))
@@ -218,7 +218,7 @@ def workaround(rows: Rows) -> Compared:
 
 
 def _plain(rows: Rows, groups: np.ndarray) -> Compared:
-    return Independent(), *_cohorts(_tally(rows, {}), groups)
+    return IndependentDesign(), *_cohorts(_tally(rows, {}), groups)
 
 
 def _tally(rows: Rows, sums: Rows) -> Tally:
@@ -238,8 +238,8 @@ def evidence(compared: Compared, measure: str) -> Evidence | None:
     if not (len(own.cells) and len(other.cells)):
         return None
     if measure == "ratio":
-        return design.ratio(Question("favorable", None), own, other)
-    return design.distance(own, other, _ORDERS[measure], Bounder("guarded", (0, 1), 1), True)
+        return design.ratio(Indicator("favorable", None), own, other)
+    return design.distance(own, other, _ORDERS[measure], DistanceMethod("guarded", (0, 1), 1), True)
 
 
 def verdict(compared: Compared, measure: str, limit: float) -> str | None:

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fairreport as fr
 from fairreport.repair import WassersteinRepair
-from fairreport.repair.proxies import Guesser, error_interval
+from fairreport.repair.proxies import GroupPredictor, error_interval
 
 
 def speed() -> None:
@@ -36,7 +36,7 @@ def coverage(runs: int = 200) -> None:
         for run in range(runs):
             rows = random.normal(size=(len(codes), 3))
             rows[:, 0] += shift * codes
-            guesser, truths = Guesser(codes, 5, run), []
+            guesser, truths = GroupPredictor(codes, 5, run), []
             low, high = error_interval(codes, guesser.guesses(LogisticRegression(), rows), 0.05)
             for train, _ in guesser.splits if shift else ():
                 model = LogisticRegression().fit(rows[train], codes[train])
@@ -47,7 +47,7 @@ def coverage(runs: int = 200) -> None:
         print(f"groups of {sizes}, {shift} apart: covered {covered} of {runs}", flush=True)
     codes, covered = np.repeat([0, 1, 2], (50, 100, 150)), 0
     for run in range(runs):
-        guesser = Guesser(codes, 5, run)
+        guesser = GroupPredictor(codes, 5, run)
         guesses = guesser.guesses(guesser.trees(np.zeros(3, bool)), random.normal(size=(300, 3)))
         low, high = error_interval(codes, guesses, 0.05)
         covered += low <= 2 / 3 <= high

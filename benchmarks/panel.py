@@ -20,7 +20,7 @@ def main() -> None:
     def move(name: str, value: float) -> None:
         """From the browser's message to the new page and the notebook's saved copy."""
         message = {"action": "set", "name": name, "value": f"{value:.2f}"}
-        panel._received(None, {**message, "revision": panel._bench.revision}, [])
+        panel._received(None, {**message, "revision": panel._panel_state.revision}, [])
         assert getattr(panel.policy, name) == round(value, 2)
 
     for name, start in (("max_distance", 0.02), ("min_impact_ratio", 0.7), ("threshold", 0.4)):

@@ -15,7 +15,7 @@ import polars as pl
 from ledger import markdown
 
 import fairreport as fr
-from fairreport.engine.doubts.other_readings import Pass
+from fairreport.engine.doubts.other_readings import PendingVerdict
 
 ROUNDS, MOST = 5, 1.5
 SIZES = 5000, 50_000, 1_000_000
@@ -55,15 +55,15 @@ def seconds(data: pl.DataFrame, settings: dict[str, Any]) -> float:
     return time.process_time() - start
 
 
-def only_looking(_: fr.Verdict, passing: Pass) -> list[object]:
-    return list(passing.recounted(""))
+def only_looking(_: fr.Verdict, passing: PendingVerdict) -> list[object]:
+    return list(passing.recount_plans(""))
 
 
 def ratio(data: pl.DataFrame, settings: dict[str, Any]) -> float:
     tried, untried = [], []
     for _ in range(ROUNDS):
         tried.append(seconds(data, settings))
-        with mock.patch("fairreport.engine.run.of_verdict", only_looking):
+        with mock.patch("fairreport.engine.run.verdict_caveats", only_looking):
             untried.append(seconds(data, settings))
     return min(tried) / min(untried)
 

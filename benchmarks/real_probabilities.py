@@ -14,7 +14,7 @@ import polars as pl
 from ledger import Ledger, Row, generator, markdown
 
 import fairreport as fr
-from fairreport.settings.columns import TOOLS
+from fairreport.settings.columns import PROBABILITY_COLUMNS
 
 GROUPS = ("Black", "Hispanic", "Asian", "Other")
 LIMIT, RATIO, REPLICATES = 0.05, 0.8, 200
@@ -27,7 +27,7 @@ def passes(real: pl.DataFrame, group: str, people: int, gap: float) -> Row:
     for _ in range(REPLICATES):
         drawn = real[rng.integers(0, len(real), people)]
         lowered = gap * (drawn["race"] == group.lower()).to_numpy()
-        table = drawn.select(TOOLS["wru"].values()).with_columns(
+        table = drawn.select(PROBABILITY_COLUMNS["wru"].values()).with_columns(
             score=(0.1 + 0.8 * rng.beta(3, 3, people) - LIMIT * lowered).round(3),
             approved=rng.random(people) < 0.7 * (1 - (1 - RATIO) * lowered),
         )

@@ -6,7 +6,7 @@ import numpy as np
 from ledger import Row, generator
 from review_rows import rows_of
 
-from fairreport.review.drivers.explain import Gap
+from fairreport.review.drivers.explain import GapEstimator
 
 # A contribution at a given level, and its mean at level 1. The group's level is 1.5.
 SHAPES = {
@@ -39,6 +39,6 @@ def measure(shape: str, group: int, reference: int, design: str, replicates: int
             rows = np.repeat(rows, rng.integers(1, 9, len(rows)))
         # The model's other features are taken to give the sum a standard deviation of 1.
         people, cohorts = rows_of(codes[rows], weights[rows], rows)
-        found = Gap(people, *cohorts, 0.05).of(values[rows], 1)
+        found = GapEstimator(people, *cohorts, 0.05).of(values[rows], 1)
         covered += found.low <= mean / 2 <= found.high
     return {"replicates": replicates, "covered": covered / replicates}

@@ -11,7 +11,7 @@ from review_rows import rows_of
 from scipy.special import ndtr
 
 import fairreport as fr
-from fairreport.review.models.paired import Measured, Pair, Trial
+from fairreport.review.models.paired import MeasuredModel, Pair, PairedDesign
 from fairreport.review.models.record import (
     Candidate,
     GroupPair,
@@ -84,7 +84,7 @@ def measure(case: str, people: int, candidates: int, design: str, replicates: in
         persons, common, weights = _people(rng, people, design)
         groups, labels = rng.choice(3, people, p=SHARES), rng.integers(0, 2, people)
         rows, (first, *others) = rows_of(groups[persons], weights, persons, labels[persons])
-        trial = Trial(rows, [Pair(names, other, first, False) for other in others])
+        trial = PairedDesign(rows, [Pair(names, other, first, False) for other in others])
         found, old = [], None
         for at in range(candidates + 1):
             better = case == "one is better" and at == 1
@@ -99,7 +99,7 @@ def measure(case: str, people: int, candidates: int, design: str, replicates: in
                 scores = 0.25 + scores / 2
             if case == "deciles":
                 scores = np.floor(10 * scores) / 10
-            model = Measured(trial, "better" if better else str(at), scores[persons], audit)
+            model = MeasuredModel(trial, "better" if better else str(at), scores[persons], audit)
             old = old or model
             if at:
                 changes = model.changes(old, alpha)

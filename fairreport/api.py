@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from fairreport import progress
 from fairreport.errors import InputError, option, quoted
 from fairreport.keywords import checks_keywords, takes_settings
-from fairreport.output.inputs import Fingerprint, drained, files_read
+from fairreport.output.inputs import Fingerprint, files_read, read_if_piped
 from fairreport.output.writing import StrPath, is_signed_pdf
 from fairreport.records.audit import AuditRecord
 from fairreport.records.consistency import require_consistent
-from fairreport.records.issuing import chapters, issue
+from fairreport.records.issuing import issue, merge_into_chapters
 from fairreport.records.loading import embedded_json, parse_certificate, read_certificate_file
 from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review.record import Review
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @takes_settings(Columns, Policy, Reading)
-@progress.shown("Reading")
+@progress.display("Reading")
 def audit(
     data: Any,
     *,
@@ -65,19 +65,19 @@ def audit(
     >>> audit(data, score="score", group="sex", max_distance=0.05).verdict.value
     'outside'
     """
-    from fairreport.engine.run import audited
+    from fairreport.engine.run import audit_table
     from fairreport.tables.estimators import scored_table
 
-    setup, inputs = setup_from(policy, settings)
-    data = drained(data)
+    setup, inputs = resolve_setup(policy, settings)
+    data = read_if_piped(data)
     table, setup = scored_table(data, setup, estimator, features)
     _require_signed_settings(setup)
-    record = _cite_signed_policy(audited(table, setup), setup)
+    record = _cite_signed_policy(audit_table(table, setup), setup)
     return Audit(record, files_read(inputs, data, table.paths))
 
 
 @takes_settings(Columns, Policy, Reading)
-@progress.shown("Reading")
+@progress.display("Reading")
 def audit_stages(
     data: Any,
     *,
@@ -115,15 +115,15 @@ def audit_stages(
     >>> audit_stages(data, stage=["screen", "offer"], group="sex")["offer"].rows.read
     4
     """
-    from fairreport.engine.run import stage_audits
+    from fairreport.engine.run import audit_each_stage
     from fairreport.tables.estimators import scored_table
 
-    setup, inputs = setup_from(policy, settings)
-    data = drained(data)
+    setup, inputs = resolve_setup(policy, settings)
+    data = read_if_piped(data)
     table, setup = scored_table(data, setup, estimator, features)
     read = files_read(inputs, data, table.paths)
     _require_signed_settings(setup)
-    records = stage_audits(table, setup)
+    records = audit_each_stage(table, setup)
     return {
         name: Audit(_cite_signed_policy(record, setup), read) for name, record in records.items()
     }
@@ -142,7 +142,7 @@ def _cite_signed_policy(record: AuditRecord, setup: Setup) -> AuditRecord:
     return record.model_copy(update={"signed_policy": setup.signed})
 
 
-def setup_from(
+def resolve_setup(
     policy: Policy | StrPath | None, settings: Mapping[str, Any]
 ) -> tuple[Setup, tuple[Path, ...]]:
     """Apply keyword settings on top of a policy. Also return the policy's file, if any."""
@@ -195,11 +195,13 @@ def certify(
     titled = _unpack_audits(audit)
     given: dict[str, Any] = dict(particulars)
     stated = Particulars(**given)
-    contents = chapters((title, result.record, review) for title, result, review in titled)
+    contents = merge_into_chapters(
+        (title, result.record, review) for title, result, review in titled
+    )
     inputs = tuple(path for _, result, _ in titled for path in result._inputs)
     inputs += tuple(filter(None, [model_file(particulars.get("model"))]))
     if previous is not None:
-        last = certificate_from(previous, option("previous"))
+        last = as_certificate(previous, option("previous"))
         contents = with_previous(contents, last.record, stated.date, stated.period)
         inputs += last._inputs
     record = issue(contents, stated)
@@ -232,7 +234,7 @@ def _unpack_audits(audits: object) -> list[tuple[str | None, Audit, Review | Non
     ]
 
 
-def certificate_from(given: object, role: str) -> Certificate:
+def as_certificate(given: object, role: str) -> Certificate:
     """Return a Certificate as it is, or load one from a path. `role` names the argument."""
     if isinstance(given, str | os.PathLike):
         return load(given)

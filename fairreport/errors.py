@@ -110,12 +110,12 @@ def outside_the_panel(words: str, instead: str = "") -> str:
     return f"\x02{for_python(words)}\x1f{for_shell(words)}\x1f{panel}\x03"
 
 
-def spelled(message: str, spell: Callable[[str, Any], str]) -> str:
+def spell_options(message: str, spell: Callable[[str, Any], str]) -> str:
     """Replace each option in a message with `spell(name, example)`, for the panel."""
 
     def replacement(match: re.Match[str]) -> str:
         part = json.loads(match[3])
-        return spelled(part, spell) if isinstance(part, str) else spell(*part)
+        return spell_options(part, spell) if isinstance(part, str) else spell(*part)
 
     return _OPTION.sub(replacement, message)
 

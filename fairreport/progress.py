@@ -33,7 +33,7 @@ def stage(name: str, total: int | None = None) -> Callable[[int], None]:
 
 
 @contextmanager
-def shown(name: str) -> Iterator[None]:
+def display(name: str) -> Iterator[None]:
     """Show a progress bar while a block or a decorated function runs, if it takes long.
 
     `name` labels the first stage. A nested use only starts a stage.

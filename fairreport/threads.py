@@ -15,7 +15,7 @@ _FEWEST_SHARED = 2_000_000
 _FEWEST_ALONGSIDE = 200_000
 
 
-def in_parallel(
+def parallel_map(
     work: Callable[[Piece], Result], pieces: Sequence[Piece], values: int
 ) -> Iterator[Result]:
     """Map a function over pieces, in order, and in threads if the arrays are long enough.
@@ -31,7 +31,7 @@ def in_parallel(
         yield from pool.map(lambda piece: context.copy().run(work, piece), pieces)
 
 
-def meanwhile(work: Callable[[], Result], values: int) -> Callable[[], Result]:
+def start_in_background(work: Callable[[], Result], values: int) -> Callable[[], Result]:
     """Start work in a thread, and return a function that waits for its result.
 
     If `values`, the length of its arrays, is small, the work is done at once.

@@ -86,7 +86,7 @@ def audit(request, command, tmp_path):
         if shown.panel.audit is None:
             assert shown.alert and "unexpected" not in shown.alert
             # As Python words it, so that one pattern fits all three ways.
-            raise InputError(shown.panel._bench.problem[1].message)
+            raise InputError(shown.panel._panel_state.problem[1].message)
         return shown.panel.audit.record
 
     way = {"library": library, "command line": command_line, "panel": panel}[request.param]

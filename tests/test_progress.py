@@ -31,7 +31,7 @@ def screen(monkeypatch, terminal):
 def test_long_work_is_drawn_on_a_terminal(monkeypatch):
     stderr = screen(monkeypatch, terminal=True)
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    with progress.shown("Reading"), progress.shown("Reading again"):
+    with progress.display("Reading"), progress.display("Reading again"):
         progress.stage("Counting", 10)(5)
         assert stderr.drawn.wait(60)
     assert "Counting" in stderr.getvalue()

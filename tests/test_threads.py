@@ -34,7 +34,7 @@ def cores(monkeypatch):
 def test_pieces_run_together_and_return_in_order(cores):
     cores(3)
     together = threading.Barrier(3, timeout=60)
-    found = threads.in_parallel(lambda piece: (together.wait(), piece)[1], range(6), 1)
+    found = threads.parallel_map(lambda piece: (together.wait(), piece)[1], range(6), 1)
     assert list(found) == list(range(6))
 
 
@@ -44,7 +44,7 @@ def test_the_first_error_is_raised(cores):
 
     cores(2)
     with pytest.raises(InputError, match="p=0"):
-        list(threads.in_parallel(refuse, range(6), 1))
+        list(threads.parallel_map(refuse, range(6), 1))
 
 
 @pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"person": "id"}, {"control": "c"}])

@@ -12,7 +12,7 @@ import typer
 from fairreport.cli.options import text_option, used_flags
 from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted
-from fairreport.output.inputs import Input, drained, sources
+from fairreport.output.inputs import Input, input_sources, read_if_piped
 from fairreport.settings.particulars import Particulars
 
 Overwrite = Annotated[
@@ -42,9 +42,9 @@ def data_inputs(data: Any) -> list[Input]:
     from fairreport.tables.read.folders import find_parts
 
     if not isinstance(data, str):
-        return list(sources(data))
+        return list(input_sources(data))
     parts = None if "://" in data else find_parts(Path(os.path.expanduser(data)))  # noqa: PTH111
-    return [Path(data), *sources(data), *(part.path for part in parts or ())]
+    return [Path(data), *input_sources(data), *(part.path for part in parts or ())]
 
 
 def expand_glob(argument: str) -> list[str]:
@@ -98,10 +98,10 @@ class IssueOptions:
             stated["notes"] = _read_notes(notes_file)
         Particulars(**stated)  # A wrong one is refused before the data are read.
         stated["previous"] = self.previous and api.load(self.previous)
-        with progress.shown("Reading"):
-            data = drained(file)
+        with progress.display("Reading"):
+            data = read_if_piped(file)
             if data is not file:  # Only now is it known what a pipe held.
-                check_targets(written, sources(data), overwrite=self.overwrite)
+                check_targets(written, input_sources(data), overwrite=self.overwrite)
             result = run(data, used_flags(settings))
         certificate = api.certify(result, **stated)
         write_certificate(

@@ -14,7 +14,7 @@ from fairreport.review.trend.record import Periods
 from fairreport.settings.base import Settings
 from fairreport.settings.columns import Columns
 from fairreport.settings.particulars import Particulars
-from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.policy import PROVENANCE_FIELDS, Policy
 from fairreport.settings.reading import Reading
 
 Command = Callable[..., None]
@@ -148,7 +148,7 @@ def _flag(name: str, field: FieldInfo, heading: str) -> inspect.Parameter:
         help=help_text,
         metavar="" if is_switch else _METAVARS.get(name, "NUMBER" if numeric else "TEXT"),
         show_default=False,
-        hidden=name in MARKS,
+        hidden=name in PROVENANCE_FIELDS,
         rich_help_panel=heading,
     )
     repeats = get_origin(field.annotation) is tuple

@@ -69,11 +69,11 @@ def key_password(key: Path | str) -> str | None:
         PIN_VARIABLE,
         is_in_hardware,
         needs_password,
-        read_uri,
+        parse_pkcs11_uri,
     )
 
     if is_in_hardware(key):
-        read_uri(str(key))
+        parse_pkcs11_uri(str(key))
         return read_secret(PIN_VARIABLE, "The token's PIN, or nothing if it has its own keypad")
     if not needs_password(key):
         return None

@@ -60,7 +60,7 @@ def is_in_hardware(key: object) -> bool:
     return str(key).startswith("pkcs11:")
 
 
-def read_uri(uri: str) -> dict[str, str]:
+def parse_pkcs11_uri(uri: str) -> dict[str, str]:
     """Split a PKCS#11 URI into its attributes, which stay percent-encoded.
 
     No error repeats the URI, in case it holds a PIN.
@@ -84,7 +84,7 @@ def _open_hardware_key(uri: str, pin: str | None) -> Iterator[Signer]:
 
     The PIN is tried once, since a device locks after a few wrong ones.
     """
-    parts = read_uri(uri)
+    parts = parse_pkcs11_uri(uri)
     try:
         import pkcs11
         from pyhanko.sign.pkcs11 import PKCS11Signer
@@ -241,7 +241,7 @@ def keygen(
     >>> public.name
     'signer.pem'
     """
-    key_path, pem_path = planned_files(name, path, days)
+    key_path, pem_path = check_keygen_arguments(name, path, days)
     password = _passphrase(password)
     if password is None:
         raise InputError(
@@ -267,7 +267,7 @@ def keygen(
     return key_path, pem_path
 
 
-def planned_files(name: str, path: StrPath, days: int) -> tuple[Path, Path]:
+def check_keygen_arguments(name: str, path: StrPath, days: int) -> tuple[Path, Path]:
     """Check the arguments of `keygen`, and return the paths of the key and its .pem file.
 
     The command line calls this before it asks for a passphrase.

@@ -20,7 +20,7 @@ from fairreport.output.writing import StrPath, check_targets, write_files
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.build import build_document
 from fairreport.report.document import Document
-from fairreport.report.wording.translation import Phrase, joined, say, speaking
+from fairreport.report.wording.translation import Phrase, join_sentences, say, use_language
 from fairreport.report.writers.html import environment
 
 Addresses = str | Iterable[str]
@@ -171,7 +171,7 @@ def _ascii_domain(domain: str) -> str:
 
 
 @dataclass(frozen=True)
-class Enclosure:
+class Attachment:
     """The PDF to attach, and what the message needs to know about it."""
 
     content: bytes
@@ -188,7 +188,7 @@ class Enclosure:
         return self.signers > 0
 
 
-def read_enclosure(pdf: StrPath | bytes) -> Enclosure:
+def read_attachment(pdf: StrPath | bytes) -> Attachment:
     """Read the PDF to attach, refusing one that would fail verification."""
     received = read_checked_pdf(pdf)
     name = _safe_file_name(
@@ -198,7 +198,7 @@ def read_enclosure(pdf: StrPath | bytes) -> Enclosure:
         signature.signed.signer for signature in received.signatures if signature.signed
     )
     timestamped = any(signature.stamp for signature in received.signatures)
-    return Enclosure(received.content, name, received.record, signers, received.paths, timestamped)
+    return Attachment(received.content, name, received.record, signers, received.paths, timestamped)
 
 
 def _safe_file_name(name: str) -> str:
@@ -225,7 +225,7 @@ class Letter:
     def subject(self) -> str:
         # The verdict leads, so that no system's name can push it out of sight or pose as it.
         verdict, title = self.document.banner.badge.word, self.document.title
-        with speaking(self.language):
+        with use_language(self.language):
             return say(
                 "{verdict}: certificate of disparity audit for {title}",
                 verdict=verdict,
@@ -235,34 +235,34 @@ class Letter:
     def render(self, suffix: str) -> str:
         """Fill in the "txt" or the "html" template."""
         template = environment().get_template(f"email/message.{suffix}")
-        with speaking(self.language):
+        with use_language(self.language):
             return template.render(letter=self, document=self.document)
 
 
-def write_letter(enclosure: Enclosure) -> Letter:
+def write_letter(enclosure: Attachment) -> Letter:
     """Word the email in the certificate's language, with the command that verifies it."""
     name, signed = enclosure.name, enclosure.signed
     argument = name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"'
-    with speaking(enclosure.record.language):
+    with use_language(enclosure.record.language):
         steps = _verify_flags(enclosure) if signed else [("--data FILE", _AFTER_UNSIGNED())]
         flags, remarks = zip(*steps, strict=True)
         return Letter(
             document=build_document(enclosure.record),
             attached=_ATTACHED(name=name),
             advice=_SIGNED() if signed else _UNSIGNED(),
-            command=f"fairreport verify {argument} {joined(*flags)}",
-            afterword=joined(*remarks),
+            command=f"fairreport verify {argument} {join_sentences(*flags)}",
+            afterword=join_sentences(*remarks),
             language=enclosure.record.language,
         )
 
 
-def _verify_flags(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
+def _verify_flags(enclosure: Attachment) -> Iterator[tuple[str, str]]:
     """Yield each flag that `fairreport verify` needs for a signed file, with a remark on it."""
     yield "--trust signer.pem", ""
     if (count := enclosure.signers) > 1:
         names = ["approver"] if count == 2 else [f"approver-{number}" for number in range(1, count)]
         keys = (f"--trust {name}.pem" for name in names)
-        yield joined(*keys, f"--signers {count}"), _COUNTERSIGNED()
+        yield join_sentences(*keys, f"--signers {count}"), _COUNTERSIGNED()
     cites_policy = any(audit.signed_policy for audit in enclosure.record.audits)
     if enclosure.timestamped or cites_policy:
         yield "--trust-timestamps tsa.pem", _TIMESTAMPED()
@@ -271,8 +271,8 @@ def _verify_flags(enclosure: Enclosure) -> Iterator[tuple[str, str]]:
     yield "", _AFTER_SIGNED()
 
 
-def compose(
-    enclosure: Enclosure, parties: Parties, subject: str | None, *, unsent: bool = False
+def compose_message(
+    enclosure: Attachment, parties: Parties, subject: str | None, *, unsent: bool = False
 ) -> bytes:
     """Build the MIME message, with the PDF attached. With `unsent`, build it as a draft."""
     if not isinstance(subject, str | None):
@@ -383,7 +383,7 @@ def send(
     >>> send("signed.pdf", to="audit@example.org", sender="risk@example.org")  # doctest: +SKIP
     """
     parties = read_parties(sender, to, cc, bcc)
-    message = compose(read_enclosure(pdf), parties, subject)
+    message = compose_message(read_attachment(pdf), parties, subject)
     relay = choose_relay(smtp_host, smtp_port, smtp_user, security, ca_file, timeout)
     login = login_for(relay, password, token)
     return transmit(relay, login, parties.sender.address, parties.recipients, message)
@@ -431,8 +431,8 @@ def draft(
     ...     "signed.pdf", "mail.eml", to="audit@example.org", sender="risk@example.org"
     ... )
     """
-    target, enclosure = Path(path).expanduser(), read_enclosure(pdf)
+    target, enclosure = Path(path).expanduser(), read_attachment(pdf)
     check_targets([target], enclosure.paths, [".eml"], overwrite=overwrite)
-    message = compose(enclosure, read_parties(sender, to, cc, bcc), subject, unsent=True)
+    message = compose_message(enclosure, read_parties(sender, to, cc, bcc), subject, unsent=True)
     write_files({target: message}, enclosure.paths, overwrite=overwrite)
     return target

@@ -21,14 +21,14 @@ from fairreport.errors import InputError, listing, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Verdict
-from fairreport.review.recompute import repeated
+from fairreport.review.recompute import recompute_review
 from fairreport.review.record import Review
 from fairreport.settings.base import name_key
 from fairreport.settings.reading import LAYOUT
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.outcomes import YES
 from fairreport.tables.read.folders import find_parts
-from fairreport.tables.tally.cells import Tally, merged
+from fairreport.tables.tally.cells import Tally, merge_cells
 from fairreport.version import __version__
 
 _TOLERANCE = 1e-9
@@ -44,7 +44,7 @@ class GivenData:
     data: Any
 
 
-def sources(data: Any) -> list[GivenData]:
+def name_data_sets(data: Any) -> list[GivenData]:
     """Wrap one data set, or each of a list, with a name for messages."""
     given = data if isinstance(data, list | tuple) else [data]
     if not given:
@@ -68,7 +68,7 @@ def _name_source(data: Any, name: str) -> GivenData:
     return GivenData(quoted(data), data)
 
 
-@progress.shown("Recomputing")
+@progress.display("Recomputing")
 def recompute(
     certificate: CertificateRecord, given: Sequence[GivenData], reading: dict[str, Any]
 ) -> tuple[bool, str]:
@@ -216,7 +216,7 @@ def _review_fault(
         if faults := _check_audit(part, [source], reading)[1]:
             return f"For {quoted(name)}: {faults[0]}"
     try:
-        again = repeated(source.data, audit, review)
+        again = recompute_review(source.data, audit, review)
     except InputError as error:
         return f"The review cannot be repeated on {source.name}. {error.marked_message}"
     return _describe_mismatch(
@@ -267,7 +267,9 @@ def _digest_with_recorded_groups(data: Any, recorded: AuditRecord, setup: Setup)
         f"{attribute.name}={group.name}" for attribute in singles for group in attribute.groups
     ]
     tally = _count(data, recorded, setup.updated({"known": [*setup.policy.known, *names]}))
-    return (tally if recorded.outcome.categories else merged(tally.with_keys(category=None))).digest
+    return (
+        tally if recorded.outcome.categories else merge_cells(tally.with_keys(category=None))
+    ).digest
 
 
 def _audit_tally(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditRecord:

@@ -35,7 +35,7 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.records.consistency import first_contradiction
 from fairreport.results import Certificate
 from fairreport.settings.setup import parse_policy, policy_bytes
-from fairreport.settings.signed_policy import is_signed, unwrapped
+from fairreport.settings.signed_policy import extract_policy, is_signed
 from fairreport.threads import run_coroutine
 
 _TIMEOUT = 30
@@ -151,7 +151,7 @@ def sign_policy(
     >>> sign_policy("policy.toml", "signer.p12", timestamp=server, output="policy.p7m")
     ... # doctest: +SKIP
     """
-    content, server = to_sign(policy), TimestampClient(timestamp)
+    content, server = read_policy_to_sign(policy), TimestampClient(timestamp)
     targets, inputs = _check_output(output, ".p7m", (Path(policy).expanduser(),), key, overwrite)
     with open_signer(key, password) as signer:
         signing = signer.async_sign_general_data(
@@ -166,7 +166,7 @@ def sign_policy(
     return envelope
 
 
-def to_sign(policy: StrPath) -> bytes:
+def read_policy_to_sign(policy: StrPath) -> bytes:
     """Read a policy file, and refuse it unless it is fit to be signed."""
     place = f"The policy file {quoted(policy)}"
     content = policy_bytes(Path(policy).expanduser(), place)
@@ -189,7 +189,7 @@ def to_sign(policy: StrPath) -> bytes:
 def verify_policy_signature(envelope: bytes) -> CmsSignature | None:
     """Verify a signed policy. Return None unless both its signature and its timestamp hold."""
     try:
-        signed = verify_signature(envelope, unwrapped(envelope))
+        signed = verify_signature(envelope, extract_policy(envelope))
     except Exception:  # Damaged ASN.1 can raise nearly anything.
         return None
     return signed if signed.stamp else None
@@ -297,10 +297,12 @@ def countersign(
     --------
     >>> countersign("signed.pdf", "head.p12", role="Approver", output="both.pdf")  # doctest: +SKIP
     """
-    return approve(to_countersign(pdf), key, role, password, timestamp, output, overwrite)
+    return countersign_checked_pdf(
+        read_pdf_to_countersign(pdf), key, role, password, timestamp, output, overwrite
+    )
 
 
-def approve(
+def countersign_checked_pdf(
     received: CheckedPdf,
     key: StrPath,
     role: str,
@@ -329,7 +331,7 @@ def approve(
     return content
 
 
-def to_countersign(pdf: StrPath | bytes) -> CheckedPdf:
+def read_pdf_to_countersign(pdf: StrPath | bytes) -> CheckedPdf:
     """Read a signed certificate, and refuse it unless it can take another signature."""
     received = read_checked_pdf(pdf)
     if not received.signatures:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from fairreport.api import certificate_from
+from fairreport.api import as_certificate
 from fairreport.errors import InputError, OutputError, needs_extra, visible
 from fairreport.keywords import checks_keywords
 from fairreport.output.writing import StrPath
@@ -13,7 +13,7 @@ from fairreport.records.loading import read_certificate_file
 from fairreport.report.build import build_document
 from fairreport.report.document import Card
 from fairreport.report.style import SCREEN_FONTS
-from fairreport.report.wording.translation import speaking
+from fairreport.report.wording.translation import use_language
 from fairreport.results import Certificate
 
 
@@ -45,7 +45,7 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
         import mlflow
     from fairreport.report.writers.plots import svg
 
-    loaded = certificate_from(certificate, "`certificate`")
+    loaded = as_certificate(certificate, "`certificate`")
     if run_id is None:
         if (active := mlflow.active_run()) is None:
             raise InputError(
@@ -62,7 +62,7 @@ def log_to_mlflow(certificate: Certificate | StrPath, *, run_id: str | None = No
         "certificate.html": loaded.to_html().encode(),
         "certificate.json": loaded.to_json().encode(),
     }
-    with speaking(loaded.record.language):
+    with use_language(loaded.record.language):
         cards = (
             block
             for section in build_document(loaded.record).sections

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from cryptography import x509
 
 from fairreport.delivery.checks import Check, make_check, skip_check
-from fairreport.delivery.recomputation import recompute, sources
+from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.delivery.signatures import (
     MOST_SIGNATURES,
     BrokenSignatureError,
@@ -282,7 +282,7 @@ def verify(
         raise InputError(
             f"{option('signers')} cannot be {quoted(signers)}. Use 1 to {MOST_SIGNATURES}."
         )
-    given = None if data is None else sources(data)
+    given = None if data is None else name_data_sets(data)
     options: dict[str, Any] = {key: value for key, value in reading.items() if value is not None}
     Reading(**options)  # A wrong option is the caller's mistake, not the certificate's.
 

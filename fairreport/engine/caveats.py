@@ -15,9 +15,9 @@ from fairreport.engine.doubts.checks import CHECK_CODES, plan_caveats
 from fairreport.engine.groups import Layout, Member
 from fairreport.engine.measures import distance_between, screening_quantiles
 from fairreport.engine.plan import Plan
-from fairreport.records.findings import Caveat, Comparison, Verdict, in_order
-from fairreport.records.verdicts import combined_verdict, obstacles
-from fairreport.settings.base import crossed
+from fairreport.records.findings import Caveat, Comparison, Verdict, sort_caveats
+from fairreport.records.verdicts import blocking_caveats, combined_verdict
+from fairreport.settings.base import intersection_name
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import limited_by
 from fairreport.settings.policy import Policy
@@ -48,13 +48,13 @@ def caveats_of(
         caveats += _about_an_attribute(layout, plan)
     judged = chain(comparisons, *(results.outside for results in pairs.values()))
     findings = [finding for comparison in judged for finding in comparison.findings]
-    if combined_verdict(findings, obstacles(caveats, plan.policy)) is Verdict.WITHIN:
+    if combined_verdict(findings, blocking_caveats(caveats, plan.policy)) is Verdict.WITHIN:
         for layout in plan.layouts:
             if layout.picked and (names := pairs[layout].unproven):
                 caveats += [
                     Caveat(code="pairs_unproven", attribute=layout.partition.name, names=names)
                 ]
-    return in_order(_with_design_caveats(plan, caveats))
+    return sort_caveats(_with_design_caveats(plan, caveats))
 
 
 def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
@@ -63,7 +63,7 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
     tested = {step.measure for step in plan.steps if step.limit}
     untested = set(limited_by(plan.policy)) - tested
     policy, rule, scale, tally = plan.policy, plan.rule, plan.scale, everyone.tally
-    rate, decided = plan.question().rate(everyone), plan.question().count(everyone)[1]
+    rate, decided = plan.indicator().rate(everyone), plan.indicator().count(everyone)[1]
     conditions: dict[CaveatCode, object] = {
         "distance_untested": any(
             measure.on == "scores" and not measure.needs_labels for measure in untested
@@ -151,7 +151,7 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
     if len(partition.columns) > 1 and partition.empty_combinations:
         present = {cohort.parts for cohort in partition.cohorts}
         possible = product(*(attribute.groups for attribute in partition.attributes))
-        empty = (crossed(parts) for parts in possible if parts not in present)
+        empty = (intersection_name(parts) for parts in possible if parts not in present)
         yield Caveat(
             code="empty_intersections",
             attribute=partition.name,
@@ -166,7 +166,9 @@ def _about_an_attribute(layout: Layout, plan: Plan) -> Iterator[Caveat]:
 
 def _is_incomplete(member: Member, plan: Plan) -> bool:
     """Check whether a group lacks more of the values that a limit needs than the policy allows."""
-    needed = {plan.roles(s.measure) for s in plan.steps if s.limit and not s.measure.needs_labels}
+    needed = {
+        plan.required_roles(s.measure) for s in plan.steps if s.limit and not s.measure.needs_labels
+    }
     if member.cohort.tally.labels and any(
         measure.needs_labels for measure in limited_by(plan.policy)
     ):
@@ -297,7 +299,7 @@ def _about_unmatched(plan: Plan, layout: Layout) -> Iterator[Caveat]:
     if not (groups and reference.assessed):
         return
     design, strata = plan.controlled_design(reference.cohort), plan.population.tally.profiles.strata
-    pairs = [design.matched(m.cohort, reference.cohort, plan.question()) for m in groups]
+    pairs = [design.matched(m.cohort, reference.cohort, plan.indicator()) for m in groups]
     # A person of the reference is unmatched only if no group has their stratum.
     wanted = [strata[side.profiles[side.weights > 0]] for side, _ in pairs]
     idle = ~np.isin(strata[pairs[0][1].profiles], np.concatenate(wanted))

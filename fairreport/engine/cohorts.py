@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.errors import InputError, option
-from fairreport.settings.base import crossed
-from fairreport.stats.probabilities import coefficients, symmetric
+from fairreport.settings.base import intersection_name
+from fairreport.stats.probabilities import linear_coefficients, symmetric_matrix
 from fairreport.stats.sample import Sample
 from fairreport.stats.weighted_distance import WeightedSample
 from fairreport.tables.clean.groups import MISSING, Grouping
@@ -39,7 +39,7 @@ class Cohort:
     cells: NDArray[np.intp]
     parts: tuple[str, ...] = ()
     """Its group under each attribute."""
-    share_of: tuple["Cohort", int] | None = None
+    probable_group: tuple["Cohort", int] | None = None
     """For a probable group: everyone in these cells, and the group's column of probabilities."""
     of_one_label: bool = False
     _cache: dict[object, Any] = field(default_factory=dict, init=False)
@@ -52,27 +52,27 @@ class Cohort:
 
     @cached_property
     def name(self) -> str:
-        return crossed(self.parts)
+        return intersection_name(self.parts)
 
     @property
     def base(self) -> "Cohort":
         """Everyone in its cells, which differs from the cohort only for a probable group."""
-        return self.share_of[0] if self.share_of else self
+        return self.probable_group[0] if self.probable_group else self
 
     def column(self, role: str) -> NDArray[Any]:
         """Return each cell's value in a role, such as "score" or "label"."""
-        if self.share_of:
+        if self.probable_group:
             return self.base.column(role)
-        return self.cached(("column", role), lambda: self.taken(self.tally.keys[role]))
+        return self.cached(("column", role), lambda: self.select(self.tally.keys[role]))
 
-    def summed(self, *names: str) -> NDArray[Any]:
+    def cell_sums(self, *names: str) -> NDArray[Any]:
         """Return each cell's value of the first of these sums that the Tally has."""
         name = next(name for name in names if name in self.tally.sums)
         if self.tally.sums[name].ndim > 1:
-            return self.taken(self.tally.sums[name])  # Too large to keep a copy of.
-        return self.cached(("sum", name), lambda: self.taken(self.tally.sums[name]))
+            return self.select(self.tally.sums[name])  # Too large to keep a copy of.
+        return self.cached(("sum", name), lambda: self.select(self.tally.sums[name]))
 
-    def taken(self, values: NDArray[Any]) -> NDArray[Any]:
+    def select(self, values: NDArray[Any]) -> NDArray[Any]:
         """Select this cohort's entries from an array over all the Tally's cells."""
         if len(self.cells) == len(values):
             return values
@@ -81,17 +81,20 @@ class Cohort:
 
     def _group_column(self, *names: str) -> NDArray[Any] | None:
         """Return a probable group's own column of a sum, or None for a known group."""
-        if not self.share_of:
+        if not self.probable_group:
             return None
-        name, column = next(name for name in names if name in self.tally.sums), self.share_of[1]
+        name, column = (
+            next(name for name in names if name in self.tally.sums),
+            self.probable_group[1],
+        )
         return self.cached(
-            ("group", name), lambda: np.ascontiguousarray(self.summed(name)[:, column])
+            ("group", name), lambda: np.ascontiguousarray(self.cell_sums(name)[:, column])
         )
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """The number of rows in each cell."""
-        return self.base.counts if self.share_of else self.summed("count")
+        return self.base.counts if self.probable_group else self.cell_sums("count")
 
     @cached_property
     def headcounts(self) -> NDArray[Any]:
@@ -101,21 +104,21 @@ class Cohort:
         if "person" in self.tally.keys and (self.parts or self.of_one_label):
             persons, counts = self.column("person"), self.counts
             return np.asarray(counts / np.bincount(persons, counts).take(persons))
-        return self.summed("people") if "people" in self.tally.sums else self.counts
+        return self.cell_sums("people") if "people" in self.tally.sums else self.counts
 
     @cached_property
     def weights(self) -> NDArray[Any]:
         """The total weight in each cell."""
         if (of_group := self._group_column("memberships")) is not None:
             return of_group
-        return self.summed("weight") if "weight" in self.tally.sums else self.counts
+        return self.cell_sums("weight") if "weight" in self.tally.sums else self.counts
 
     @property
     def effective_size(self) -> float:
         """Kish's effective number of people, for a known group."""
         if not len(weights := self.weights):
             return 0
-        squares = self.summed("square", "count")
+        squares = self.cell_sums("square", "count")
         if "person" in self.tally.keys:
             squares = np.bincount(self.column("person"), weights) ** 2
         total = float(weights.sum())
@@ -125,12 +128,12 @@ class Cohort:
 
     @property
     def weighted(self) -> bool:
-        return bool(self.share_of) or "weight" in self.tally.sums
+        return bool(self.probable_group) or "weight" in self.tally.sums
 
     @property
     def has_row_each(self) -> bool:
         """Whether every row is one whole person."""
-        return not self.share_of and "people" not in self.tally.sums
+        return not self.probable_group and "people" not in self.tally.sums
 
     @cached_property
     def people(self) -> int:
@@ -145,7 +148,7 @@ class Cohort:
     @cached_property
     def scored_cells(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """The scores that are not missing, and their rows."""
-        if self.share_of:
+        if self.probable_group:
             return self.base.scored_cells
         if self.tally.scores is None:
             return np.empty(0), self.counts[:0]
@@ -199,10 +202,12 @@ class Cohort:
 
         Weighting by probabilities alone would spread that share over the other groups too.
         """
-        if not self.share_of:
+        if not self.probable_group:
             return 0
-        column = coefficients(symmetric(self.summed("moments").sum(axis=0)), self.share_of[1])
-        return 0 if column is None else float(self.summed("memberships")[cells].sum(0) @ column)
+        column = linear_coefficients(
+            symmetric_matrix(self.cell_sums("moments").sum(axis=0)), self.probable_group[1]
+        )
+        return 0 if column is None else float(self.cell_sums("memberships")[cells].sum(0) @ column)
 
     @cached_property
     def decided(self) -> int:
@@ -237,8 +242,8 @@ class Cohort:
     @cached_property
     def by_label(self) -> tuple["Cohort", "Cohort"]:
         """The cohorts with the unfavorable label and with the favorable one."""
-        if self.share_of:
-            base, column = self.share_of
+        if self.probable_group:
+            base, column = self.probable_group
             bad, good = (
                 Cohort(self.tally, b.cells, self.parts, (b, column)) for b in base.by_label
             )
@@ -262,14 +267,14 @@ class Partition:
 
     @property
     def name(self) -> str:
-        return crossed(self.columns)
+        return intersection_name(self.columns)
 
     @property
     def empty_combinations(self) -> int:
         return math.prod(len(attribute.groups) for attribute in self.attributes) - len(self.cohorts)
 
 
-def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
+def make_partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
     """Divide the people into the groups of one attribute, or the intersections of several."""
     tally, cells = everyone.tally, everyone.cells
     names: list[tuple[str, ...]] = [()]
@@ -277,7 +282,7 @@ def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
     codes: NDArray[np.integer[Any]] | None = None
     for attribute in attributes:
         width = 1 if attribute.probable else len(attribute.groups)
-        joint = np.add(everyone.taken(attribute.codes), -MISSING, dtype=np.intp)
+        joint = np.add(everyone.select(attribute.codes), -MISSING, dtype=np.intp)
         joint += width + 1 if codes is None else np.multiply(codes, width + 1, dtype=np.int32)
         table = np.bincount(joint, minlength=(len(names) + 1) * (width + 1)).reshape(-1, width + 1)
         # A group that a part of the data happens to miss is still a group, and too small.
@@ -309,7 +314,7 @@ def partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
                 replace(
                     cohort,
                     parts=(*cohort.parts[:position], name, *cohort.parts[position + 1 :]),
-                    share_of=(cohort, column),
+                    probable_group=(cohort, column),
                 )
                 for cohort in cohorts
                 for column, name in enumerate(attribute.groups)

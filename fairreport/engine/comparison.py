@@ -124,7 +124,7 @@ def _reason_against_pass(plan: Plan, step: Step, pair: Pair, evidence: Evidence)
     if step.limit is None:
         return "no_limit"
     group_missing, reference_missing = (
-        member.cohort.missing_share(*plan.roles(step.measure)) for member in pair
+        member.cohort.missing_share(*plan.required_roles(step.measure)) for member in pair
     )
     if max(group_missing, reference_missing) > plan.policy.max_missing_share:
         return "too_many_missing"
@@ -137,7 +137,7 @@ def _reason_against_pass(plan: Plan, step: Step, pair: Pair, evidence: Evidence)
         return "range_unknown"
     if any(member.weak for member in pair):
         return "weak_probabilities"
-    estimated = pair[0].cohort.share_of and plan.population.is_estimated
+    estimated = pair[0].cohort.probable_group and plan.population.is_estimated
     overturned = estimated and blanks_could_overturn(plan, step, pair, evidence)
     return "blanks_could_overturn" if overturned else None
 

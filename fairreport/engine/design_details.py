@@ -39,7 +39,7 @@ def design_fields(
     design = plan.design(group.cohort, raw=True)
     scored = group.enough_scores and reference.enough_scores
     raw_distance = distance_between(plan, *cohorts, plan.policy.p, design) if scored else None
-    raw = _alternative(plan, "raw", raw_distance, design.ratio(plan.question(), *cohorts))
+    raw = _alternative(plan, "raw", raw_distance, design.ratio(plan.indicator(), *cohorts))
     return {"alternatives": (raw, *alternatives), "matching": _matching(plan, *cohorts)}
 
 
@@ -56,7 +56,7 @@ def _alternative(
 
 def _matching(plan: Plan, group: Cohort, reference: Cohort) -> Matching:
     """Describe how the controls matched the two groups, with the Mantel-Haenszel tests."""
-    design, indicator, tally = plan.controlled_design(group), plan.question(), group.tally
+    design, indicator, tally = plan.controlled_design(group), plan.indicator(), group.tally
     sides = design.matched(group, reference, indicator)
     lost, (people, weights) = sides[0].factors == 0, (sides[0].people, sides[0].weights)
     unmatched: dict[str, Any] = {
@@ -112,7 +112,7 @@ def largest_allowance(plan: Plan) -> float:
     """Return the `proxy_allowance` up to which an audit that is within would stay so."""
     allowance, judged = plan.policy.proxy_allowance, []
     for layout in plan.layouts:
-        if not layout.reference.cohort.share_of:
+        if not layout.reference.cohort.probable_group:
             continue
         for pair in permutations(layout.by_size, 2):
             # As in the verdict, a picked reference could have been the more favored of any two.

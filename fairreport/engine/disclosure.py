@@ -15,18 +15,18 @@ from numpy.typing import NDArray
 from fairreport.engine.cohorts import Cohort, Partition, whole_people
 from fairreport.engine.groups import Member
 from fairreport.engine.measures import DISTANCE_LABELS
-from fairreport.engine.outcomes import Question
+from fairreport.engine.outcomes import Indicator
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, UNFAVORABLE, AuditRecord, Group, Withheld
-from fairreport.records.disclosure import Hidden, with_strata, withhold
+from fairreport.records.disclosure import Redactor, with_strata, withhold
 from fairreport.records.findings import Comparison, Finding, ScoreBand
 from fairreport.settings.base import name_key
 from fairreport.settings.caveat_codes import ALL_ALIKE
-from fairreport.stats.probabilities import symmetric
+from fairreport.stats.probabilities import symmetric_matrix
 from fairreport.stats.sample import Floats, Indices
 from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.tally.cells import Tally
-from fairreport.tables.tally.streaming import adder
+from fairreport.tables.tally.streaming import group_summer
 
 Plans = Mapping[str | None, Plan]
 """Everyone's under None, and then each stratum's under its name."""
@@ -57,7 +57,7 @@ class Cells:
     def of(cls, plan: Plan, by: NDArray[np.int32] | None) -> "Cells":
         """Merge the Tally's cells that no published figure tells apart."""
         everyone, tally = plan.population.everyone, plan.population.tally
-        decided, favored = plan.question().answers(everyone)
+        decided, favored = plan.indicator().evaluate(everyone)
         codes: dict[Any, NDArray[Any]] = dict(
             enumerate(attribute.codes for attribute in tally.attributes)
         )
@@ -77,7 +77,7 @@ class Cells:
             if (span := span * width) > max(4 * len(joint), 2**16):
                 distinct, joint = np.unique(joint, return_inverse=True)
                 span = len(distinct)
-        people = (add := adder(joint))(everyone.headcounts)
+        people = (add := group_summer(joint))(everyone.headcounts)
         held, example = np.flatnonzero(people), np.empty(len(people), dtype=np.intp)
         example[joint] = np.arange(len(joint))
         cells = cls({role: values[example[held]] for role, values in codes.items()}, people[held])
@@ -93,7 +93,9 @@ class Cells:
         if position is None:
             return self
         shares, moments = tally.sums["memberships"], tally.sums["moments"]
-        squares = np.diag(symmetric(np.arange(moments.shape[1], dtype=np.float64))).astype(np.intp)
+        squares = np.diag(symmetric_matrix(np.arange(moments.shape[1], dtype=np.float64))).astype(
+            np.intp
+        )
         people = []
         for group, square in enumerate(squares):
             columns = (
@@ -327,7 +329,7 @@ class Suppression:
                     yield Sum(self._cells_in(stratum, partition, cohort))
             halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
             alike = any(caveat.code in ALL_ALIKE for caveat in self.parts[stratum].caveats)
-            alike &= plan.question().count(population.everyone)[1] >= self.fewest
+            alike &= plan.indicator().count(population.everyone)[1] >= self.fewest
             if halved or alike or len(columns.earlier_stages) < len(columns.stage) - 1:
                 yield Sum(self._strata[stratum])
 
@@ -372,7 +374,7 @@ class Suppression:
         self, sums: Iterable[Sum], people: Floats, role: str | None, secrets: Sequence[Indices] = ()
     ) -> None:
         """Withhold the sums that expose a few people. `role` is None for sums of scores."""
-        from fairreport.stats.suppression import to_withhold
+        from fairreport.stats.suppression import sums_to_withhold
 
         if not (shown := [total for total in sums if self._is_shown(total)]):
             return
@@ -383,7 +385,7 @@ class Suppression:
         ]
         hits = None if role is None else people * (self.cells.codes[role] == 1)
         members = [(total.cells, total.weights) for total in shown]
-        chosen = to_withhold(members, np.array(costs), people, hits, secrets, self.fewest)
+        chosen = sums_to_withhold(members, np.array(costs), people, hits, secrets, self.fewest)
         for total, is_chosen in zip(shown, chosen, strict=True):
             if total.place and is_chosen:
                 self._hide(total.place, [total.figure])
@@ -394,7 +396,7 @@ def _figures_exposing_outlier(plan: Plan, cohort: Cohort) -> list[str]:
 
     Probabilities are spared, since any is near 0 or 1.
     """
-    if not plan.scale or plan.scale.range == (0, 1) or cohort.share_of:
+    if not plan.scale or plan.scale.range == (0, 1) or cohort.probable_group:
         return []
     scores, policy = cohort.scored_cells[0], plan.policy
     low, middle, high = cohort.distribution.quantile(np.array([0.25, 0.5, 0.75]))
@@ -426,13 +428,13 @@ def _unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Ite
         if not (isinstance(finding, Finding) and finding.interval):
             continue
         kind, pair = finding.kind, (cohorts[comparison.group], cohorts[comparison.reference])
-        indicator: Question | None = None
+        indicator: Indicator | None = None
         if name in DISTANCE_LABELS:
             pair = pair[0].by_label[DISTANCE_LABELS[name]], pair[1].by_label[DISTANCE_LABELS[name]]
         elif kind.needs_labels:
-            indicator = plan.question(kind.name, getattr(finding, "band", None))
+            indicator = plan.indicator(kind.name, getattr(finding, "band", None))
         elif kind.on == "outcomes":
-            indicator = plan.question()
+            indicator = plan.indicator()
         design, fewest = plan.controlled_design(pair[0]), plan.policy.fewest_shown
         sizes, (group_side, _) = design.sizes(*pair, indicator), design.matched(*pair, indicator)
         unmatched = whole_people(group_side.people[group_side.factors == 0].sum())
@@ -441,7 +443,7 @@ def _unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Ite
             yield name if kind.needs_labels else kind.on
 
 
-def protected(
+def protect_audit(
     audit: AuditRecord, plans: Plans, by: NDArray[np.int32] | None, like: AuditRecord | None = None
 ) -> AuditRecord:
     """Return the audit with nothing in it that gives away the values of a few people.
@@ -462,7 +464,7 @@ def protected(
     def cleared(name: str | None, part: AuditRecord) -> AuditRecord:
         part = AuditRecord.model_construct(**{key: getattr(part, key) for key in CLEARED})
         everyone = plans[name].population.everyone
-        if plans[name].question().count(everyone)[1] < audit.policy.fewest_shown:
+        if plans[name].indicator().count(everyone)[1] < audit.policy.fewest_shown:
             told = (*ALL_ALIKE, "near_cutoff")
             caveats = tuple(caveat for caveat in part.caveats if caveat.code not in told)
             part = part.model_copy(update={"caveats": caveats})
@@ -471,15 +473,15 @@ def protected(
     return with_strata(cleared(None, audit), [cleared(s.name, s.audit) for s in audit.strata])
 
 
-def protected_comparison(plan: Plan, audit: AuditRecord, comparison: Comparison) -> Comparison:
+def protect_comparison(plan: Plan, audit: AuditRecord, comparison: Comparison) -> Comparison:
     """Return a further comparison of an audit's groups, without the figures that it withholds."""
     pair, entries = comparison.model_dump(include={"attribute", "group", "reference"}), []
     if audit.columns.control:
         # Suppression never saw this pair's matched people, so hide all that the group hides.
-        hidden = Hidden(audit).of(comparison.attribute, comparison.group)
+        hidden = Redactor(audit).of(comparison.attribute, comparison.group)
         entries = [Withheld(**pair, figures=(*hidden, *_unsafe_matches(plan, comparison, hidden)))]
     extended = audit.model_copy(update={"withheld": (*audit.withheld, *entries)})
-    return Hidden(extended).comparison(comparison)
+    return Redactor(extended).comparison(comparison)
 
 
 def _without_rare_values(audit: AuditRecord, whole: Plan) -> AuditRecord:

@@ -14,17 +14,17 @@ from fairreport.engine.groups import Layout, Member
 from fairreport.engine.measures import error_rates
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import Attribute, AuditRecord, Design, Group, Method, Rows
-from fairreport.records.findings import Caveat, Comparison, Split, Verdict, in_order
-from fairreport.records.verdicts import combined_verdict, obstacles
+from fairreport.records.findings import Caveat, Comparison, Split, Verdict, sort_caveats
+from fairreport.records.verdicts import blocking_caveats, combined_verdict
 from fairreport.settings.policy import FEWEST_SHOWN
-from fairreport.threads import in_parallel
+from fairreport.threads import parallel_map
 from fairreport.version import __version__
 
 # Each doubt, and the weaker caveat about the same thing that it replaces.
 _REPLACED = {"same_scores": "too_close", "all_favored": "everybody_favored"}
 
 
-def findings(plan: Plan) -> AuditRecord:
+def run_plan(plan: Plan) -> AuditRecord:
     """Compare every group with its reference, and build the record with its caveats and verdict."""
     population, setup, tally = plan.population, plan.setup, plan.population.tally
     compared = _compare_all(plan)
@@ -35,7 +35,7 @@ def findings(plan: Plan) -> AuditRecord:
     judged = [
         finding for comparison in (*comparisons, *other_pairs) for finding in comparison.findings
     ]
-    verdict = combined_verdict(judged, obstacles(caveats, plan.policy))
+    verdict = combined_verdict(judged, blocking_caveats(caveats, plan.policy))
     audit = AuditRecord(
         audited_with=__version__,
         verdict=verdict,
@@ -68,7 +68,7 @@ def with_doubts(audit: AuditRecord, doubts: list[Caveat]) -> AuditRecord:
     """Add doubts in place of the weaker caveats that they repeat, and judge the audit again."""
     replaced = {_REPLACED.get(doubt.code) for doubt in doubts}
     kept = (caveat for caveat in audit.caveats if caveat.code not in replaced)
-    audit = audit.model_copy(update={"caveats": in_order([*kept, *doubts])}).pooled
+    audit = audit.model_copy(update={"caveats": sort_caveats([*kept, *doubts])}).pooled
     if audit.design and audit.verdict is not Verdict.WITHIN:
         design = audit.design.model_copy(update={"largest_allowance": None})
         return audit.model_copy(update={"design": design})
@@ -89,7 +89,7 @@ def _compare_all(plan: Plan) -> dict[Layout, list[Comparison]]:
     compared: dict[Layout, list[Comparison]] = {layout: [] for layout in plan.layouts}
     report_progress = progress.stage("Comparing the groups", len(turns))
     cells = len(plan.population.everyone.cells)
-    comparisons = in_parallel(lambda turn: compare(plan, *turn[1:]), turns, cells)
+    comparisons = parallel_map(lambda turn: compare(plan, *turn[1:]), turns, cells)
     for comparison, (_, layout, _) in zip(comparisons, turns, strict=True):
         compared[layout].append(comparison)
         report_progress(1)
@@ -136,13 +136,13 @@ def _group_design_fields(plan: Plan, member: Member) -> dict[str, Any]:
     return {
         "rate": float(member.rate) if member.enough_outcomes else None,
         "category_rates": cohort.category_rates if is_categorized and cohort.weighted else None,
-        "rows": None if cohort.share_of else int(cohort.counts.sum()),
+        "rows": None if cohort.probable_group else int(cohort.counts.sum()),
         "effective_size": _effective_size(plan, _complete_cases(cohort)),
     }
 
 
 def _effective_size(plan: Plan, cohort: Cohort) -> float:
-    if cohort.share_of:
+    if cohort.probable_group:
         return plan.population.probabilities.effective_size(cohort)
     return cohort.effective_size
 
@@ -176,7 +176,9 @@ def _complete_cases(cohort: Cohort) -> Cohort:
     keys = cohort.tally.keys
     kept = np.any([cohort.has(role) for role in ("score", "decision") if role in keys], axis=0)
     kept &= cohort.has(*{"control"} & keys.keys())
-    return cohort if cohort.share_of or kept.all() else Cohort(cohort.tally, cohort.cells[kept])
+    return (
+        cohort if cohort.probable_group or kept.all() else Cohort(cohort.tally, cohort.cells[kept])
+    )
 
 
 def split_of(audit: AuditRecord, comparison: Comparison) -> Split | None:

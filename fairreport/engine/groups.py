@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from fairreport.engine.cohorts import Cohort, Partition
-from fairreport.engine.outcomes import Question
+from fairreport.engine.outcomes import Indicator
 from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.audit import OutcomeRule
 from fairreport.regulations.ll144.record import Attributes, named_among
-from fairreport.settings.base import CROSS, name_key, several
+from fairreport.settings.base import CROSS, as_tuple, name_key
 from fairreport.settings.policy import Policy
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.groups import Grouping, lookalike_key
 from fairreport.tables.clean.hmda import unknown_codes
-from fairreport.tables.clean.unknowns import may_mean_unknown, values_for, vouched_for
+from fairreport.tables.clean.unknowns import may_mean_unknown, real_values, values_for
 from fairreport.tables.vocabulary import NO_ANSWER
 from fairreport.text import plain
 
@@ -114,7 +114,7 @@ def make_layout(
     weak: set[tuple[str, str]],
 ) -> Layout:
     """Apply the policy to a partition's groups, and choose their reference."""
-    members, indicator = [], Question.of(rule, policy)
+    members, indicator = [], Indicator.of(rule, policy)
     for cohort in partition.cohorts:
         favorable, decided = indicator.count(cohort)
         enough = cohort.scored >= policy.min_group_size, decided >= policy.min_group_size
@@ -208,7 +208,7 @@ def exclusion_reasons(
 def check_sex_and_race(attributes: Attributes, policy: Policy) -> None:
     """Refuse a `sex_column` or `race_column` that is not audited, or one column named as both."""
     for setting in ("sex_column", "race_column"):
-        for name in several(getattr(policy, setting)):
+        for name in as_tuple(getattr(policy, setting)):
             if not named_among(attributes, [name]):
                 raise InputError(
                     f"{option(setting)} names {quoted(name)}, but the audit is of "
@@ -235,7 +235,7 @@ def doubtful_groups(setup: Setup, attributes: Iterable[Grouping]) -> set[tuple[s
         for attribute in attributes
         for group in attribute.groups
         if (may_mean_unknown(group, attribute.groups) or group in unknown_codes(attribute.name))
-        and lookalike_key(group) not in vouched_for(attribute.name, setup.policy)
+        and lookalike_key(group) not in real_values(attribute.name, setup.policy)
     }
 
 

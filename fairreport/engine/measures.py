@@ -3,16 +3,7 @@
 A measure is a function of (plan, step, group, reference). It returns an Evidence, or None if there
 are too few people. It gets its bounds from `plan.design`, and so works with weights, repeated
 people, controls and group probabilities. `comparison` then judges it against the step's limit.
-
-To add a measure:
-
-1. Add the setting for its limit to `settings/policy.py`, and run `scripts/keyword_types.py`.
-2. Add a row to `MEASURES` in `settings/measures.py`. Its shape says how the limit applies.
-3. Write its function here, and list it in `EVIDENCE`. A gap between two rates can use `rate_gap`.
-   That takes the favorable rate, or with `needs_labels` a rate that `outcomes.py` defines by name.
-4. Give it a name for the report in `MEASURE_NAMES`, under `report/wording/`.
-
-`tests/test_registries.py` checks that these tables agree.
+docs/development.md lists the steps to add one.
 """
 
 from collections.abc import Callable
@@ -28,9 +19,9 @@ from fairreport.engine.designs.evidence import (
     relative_gap,
     widen_for_rounding,
 )
-from fairreport.engine.designs.independent import Independent
+from fairreport.engine.designs.independent import IndependentDesign
 from fairreport.engine.groups import Member
-from fairreport.engine.outcomes import Question
+from fairreport.engine.outcomes import Indicator
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import ErrorRates, PaperTest, Rate, Tails
 from fairreport.settings.policy import FEWEST_SHOWN
@@ -86,7 +77,7 @@ def impact_ratio(plan: Plan, _: Step, group: Member, reference: Member) -> Evide
     """Measure the group's favorable rate over the reference's."""
     if not (group.enough_outcomes and reference.enough_outcomes):
         return None
-    ratio = plan.design(group.cohort).ratio(plan.question(), group.cohort, reference.cohort)
+    ratio = plan.design(group.cohort).ratio(plan.indicator(), group.cohort, reference.cohort)
     if ratio and plan.policy.one_sided:
         return replace(ratio, pvalue=ratio.pvalue_from_below)
     return ratio
@@ -104,7 +95,7 @@ def balanced_error_rate(plan: Plan, _: Step, group: Member, reference: Member) -
     """Measure the error of guessing the group from the outcome: (1 + the gap in rates) / 2."""
     if not (group.enough_outcomes and reference.enough_outcomes):
         return None
-    difference = plan.design(group.cohort).gap(plan.question(), group.cohort, reference.cohort)
+    difference = plan.design(group.cohort).gap(plan.indicator(), group.cohort, reference.cohort)
     if difference is None:
         return None
 
@@ -123,7 +114,7 @@ def total_variation(plan: Plan, _: Step, group: Member, reference: Member) -> Ev
     """Measure the total variation distance between the groups' categories of decision."""
     if not (group.enough_outcomes and reference.enough_outcomes):
         return None
-    return plan.design(group.cohort).variation(plan.question(), group.cohort, reference.cohort)
+    return plan.design(group.cohort).variation(plan.indicator(), group.cohort, reference.cohort)
 
 
 def rate_gap(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | None:
@@ -176,7 +167,7 @@ VERDICT_EVIDENCE = EVIDENCE | {"distance": distance_without_details}
 
 
 def distance_between(
-    plan: Plan, group: Cohort, reference: Cohort, p: float, design: Independent | None = None
+    plan: Plan, group: Cohort, reference: Cohort, p: float, design: IndependentDesign | None = None
 ) -> Evidence | None:
     """Bound the Wasserstein distance of order p between two cohorts, in the limit's units.
 
@@ -197,7 +188,7 @@ def error_rates(plan: Plan, member: Member) -> ErrorRates:
     """Estimate one group's own error rates, precision and calibration."""
     design = plan.design(member.cohort, raw=True)
 
-    def rate(indicator: Question) -> Rate:
+    def rate(indicator: Indicator) -> Rate:
         count, total = indicator.count(member.cohort)
         evidence = design.rate(indicator, member.cohort) if total else None
         return Rate(
@@ -207,9 +198,9 @@ def error_rates(plan: Plan, member: Member) -> ErrorRates:
         )
 
     names = "wrong_denials", "wrong_approvals", "precision"
-    bands = (plan.question("calibration", band) for band in range(len(plan.population.bands)))
+    bands = (plan.indicator("calibration", band) for band in range(len(plan.population.bands)))
     return ErrorRates(
-        **{name: rate(plan.question(name)) for name in names},
+        **{name: rate(plan.indicator(name)) for name in names},
         calibration=tuple(
             rate(band) if _has_enough(plan, band, member) else None for band in bands
         ),
@@ -222,7 +213,7 @@ def screening_quantiles(plan: Plan, cohort: Cohort) -> Floats:
     return plan.method.transform(cohort.distribution.quantile(levels))
 
 
-def _has_enough(plan: Plan, indicator: Question, member: Member) -> bool:
+def _has_enough(plan: Plan, indicator: Indicator, member: Member) -> bool:
     """Check that a group has enough people for this rate."""
     least = plan.policy.min_group_size if indicator.band else 1
     return member.enough_outcomes and indicator.count(member.cohort)[1] >= least

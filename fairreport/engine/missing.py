@@ -25,7 +25,7 @@ _INTERMEDIATE_POINTS = (0.25, 0.5, 0.75)
 
 def missing_shares(plan: Plan, step: Step, pair: Pair) -> list[float]:
     """Return the share of each group that lacks a value which this measure needs."""
-    return [member.cohort.missing_share(*plan.roles(step.measure)) for member in pair]
+    return [member.cohort.missing_share(*plan.required_roles(step.measure)) for member in pair]
 
 
 def worst_case_bounds(

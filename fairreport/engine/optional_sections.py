@@ -8,11 +8,11 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort, whole_people
 from fairreport.engine.designs.evidence import finite_or_none, interval
 from fairreport.engine.groups import Member, counts_of
-from fairreport.engine.outcomes import Cutoff, Question
+from fairreport.engine.outcomes import Cutoff, Indicator
 from fairreport.engine.plan import Plan
 from fairreport.engine.scores import smoothed_quantiles
 from fairreport.records.audit import AuditRecord
-from fairreport.records.findings import Caveat, CutoffRatio, Estimate, SelectionTests, in_order
+from fairreport.records.findings import Caveat, CutoffRatio, Estimate, SelectionTests, sort_caveats
 from fairreport.regulations.ll144 import impact_ratios
 from fairreport.repair import what_if
 from fairreport.settings.policy import Policy
@@ -116,7 +116,7 @@ def cutoff_ratios(plan: Plan, group: Member, reference: Member) -> tuple[CutoffR
     if plan.setup.columns.designs:
         ratios = []
         for cutoff in cutoffs[shown].tolist():
-            indicator = Question("favorable", Cutoff(cutoff, policy.lower_is_better))
+            indicator = Indicator("favorable", Cutoff(cutoff, policy.lower_is_better))
             if ratio := plan.design(pair[0]).ratio(indicator, *pair):
                 estimate = ratio.to_estimate(policy.alpha / len(shown))
                 ratios.append(CutoffRatio(cutoff=cutoff, **dict(estimate)))
@@ -182,7 +182,7 @@ SECTIONS = (
         "selection_tests", "selection", selection_tests, of_each_comparison=True, profile="ny-dfs"
     ),
     OptionalSection("every_cutoff", "cutoff_ratios", cutoff_ratios, of_each_comparison=True),
-    OptionalSection("what_if_repair", "repair", what_if.repair_section, in_strata=False),
+    OptionalSection("what_if_repair", "repair", what_if.repair_record, in_strata=False),
 )
 
 
@@ -195,7 +195,7 @@ def with_sections(plan: Plan, audit: AuditRecord) -> AuditRecord:
         refused = tuple(section.setting for section in asked if not _is_supported(plan, section))
         design = audit.design.model_copy(update={"left_out": (*refused, *audit.design.left_out)})
         noted = [Caveat(code="sections_left_out", names=refused)] if refused else []
-        caveats = in_order([*audit.caveats, *noted])
+        caveats = sort_caveats([*audit.caveats, *noted])
         audit = audit.model_copy(update={"design": design, "caveats": caveats})
     for section in asked:
         if not (_is_supported(plan, section) and (pooled or section.in_strata)):
@@ -214,4 +214,6 @@ def with_sections(plan: Plan, audit: AuditRecord) -> AuditRecord:
 def _is_supported(plan: Plan, section: OptionalSection) -> bool:
     """Check whether a section can be computed under the audit's design."""
     tally = plan.population.tally
-    return plan.supports(section.setting) and (section.field != "repair" or what_if.has_rows(tally))
+    return plan.supports(section.setting) and (
+        section.field != "repair" or what_if.can_be_split(tally)
+    )

@@ -133,7 +133,7 @@ def _shorten_cutoff(cutoff: float, everyone: Cohort, policy: Policy) -> float:
 
 
 @dataclass(frozen=True)
-class Question:
+class Indicator:
     """The 0-or-1 variable whose mean is a rate, and the people for whom it is defined."""
 
     name: str
@@ -145,10 +145,10 @@ class Question:
     """The other outcome is taken as the favorable one."""
 
     @classmethod
-    def of(cls, rule: OutcomeRule, policy: Policy, name: str = "favorable") -> "Question":
+    def of(cls, rule: OutcomeRule, policy: Policy, name: str = "favorable") -> "Indicator":
         return cls(name, None if rule.cutoff is None else Cutoff.of(rule, policy))
 
-    def answers(self, cohort: Cohort) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def evaluate(self, cohort: Cohort) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Mark the cells that count toward the rate, and the cells whose value would be 1."""
         if self.band:
             scores = cohort.column("score")
@@ -174,7 +174,7 @@ class Question:
             return cohort.scored - count if self.opposite else count, cohort.scored
 
         def compute() -> tuple[int, int]:
-            eligible, hits = self.answers(cohort)
+            eligible, hits = self.evaluate(cohort)
             return cohort.people_in(eligible & hits), cohort.people_in(eligible)
 
         return cohort.cached(self, compute)
@@ -184,7 +184,7 @@ class Question:
         if not cohort.weighted:
             count, people = self.count(cohort)
             return Fraction(count, people or 1)
-        eligible, hits = self.answers(cohort)
+        eligible, hits = self.evaluate(cohort)
         part, total = (
             float((cohort.weights * cells).sum()) for cells in (eligible & hits, eligible)
         )
@@ -193,4 +193,4 @@ class Question:
 
 def favorable_and_decided(cohort: Cohort, rule: OutcomeRule, policy: Policy) -> tuple[int, int]:
     """Count the people with the favorable outcome, and those with any outcome."""
-    return Question.of(rule, policy).count(cohort)
+    return Indicator.of(rule, policy).count(cohort)

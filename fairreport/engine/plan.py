@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.independent import Bounder, Independent
-from fairreport.engine.designs.weighted import Weighted
+from fairreport.engine.designs.independent import DistanceMethod, IndependentDesign
+from fairreport.engine.designs.weighted import WeightedDesign
 from fairreport.engine.groups import Layout, doubtful_groups, exclusion_reasons, make_layout
-from fairreport.engine.outcomes import Question, check_cutoff, outcome_rule
+from fairreport.engine.outcomes import Indicator, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
-from fairreport.settings.columns import follows, refuse_clash
+from fairreport.settings.columns import is_compatible, refuse_clash
 from fairreport.settings.measures import MEASURES, Measure
 from fairreport.settings.policy import Policy
 from fairreport.settings.setup import Setup
@@ -54,28 +54,28 @@ class Plan:
         return self.policy.alpha / max(2, self.tests)
 
     @cached_property
-    def method(self) -> Bounder:
+    def method(self) -> DistanceMethod:
         """The settings for bounding distances."""
         policy, span = self.policy, self.scale.range if self.scale else None
         edges, log = self.scale.bin_edges if self.scale else (0, 0), policy.scale == "log"
         if log and self.scale:
             edges = tuple(np.log(self.population.whole.everyone.scored_cells[0][[0, -1]]).tolist())
             span = span and (math.log(span[0]), math.log(span[1]))
-        return Bounder(policy.method, span, edges[-1] - edges[0], policy.trim, log)
+        return DistanceMethod(policy.method, span, edges[-1] - edges[0], policy.trim, log)
 
-    def design(self, cohort: Cohort, *, raw: bool = False) -> Independent:
+    def design(self, cohort: Cohort, *, raw: bool = False) -> IndependentDesign:
         """Return the design that bounds this cohort's figures. A `raw` one ignores the controls."""
         return self.population.design(cohort, self.policy, raw=raw)
 
-    def controlled_design(self, cohort: Cohort) -> Weighted:
+    def controlled_design(self, cohort: Cohort) -> WeightedDesign:
         """Return the design of an audit that has controls."""
         design = self.design(cohort)
-        assert isinstance(design, Weighted)
+        assert isinstance(design, WeightedDesign)
         return design
 
     def supports(self, feature: str) -> bool:
         """Check whether a measure or section is available under the audit's design."""
-        return follows(feature, self.setup.columns.designs)
+        return is_compatible(feature, self.setup.columns.designs)
 
     @property
     def has_one_distribution_each(self) -> bool:
@@ -85,22 +85,22 @@ class Plan:
         """
         return not (self.setup.columns.control or self.setup.columns.group_probabilities)
 
-    def question(self, name: str = "favorable", band: int | None = None) -> Question:
+    def indicator(self, name: str = "favorable", band: int | None = None) -> Indicator:
         """Return the indicator of the favorable outcome, or of a rate that needs labels."""
         if band is None:
-            return replace(Question.of(self.rule, self.policy, name), opposite=self.opposite)
+            return replace(Indicator.of(self.rule, self.policy, name), opposite=self.opposite)
         edges = [-math.inf, *(band.low or 0 for band in self.population.bands[1:]), math.inf]
-        return Question(name, None, (edges[band], edges[band + 1]))
+        return Indicator(name, None, (edges[band], edges[band + 1]))
 
-    def indicator_of(self, step: Step) -> Question:
+    def indicator_of(self, step: Step) -> Indicator:
         """Return the indicator whose rates this step compares."""
         if step.measure.name == "adverse_ratio":
-            return replace(self.question(), opposite=not self.opposite)
+            return replace(self.indicator(), opposite=not self.opposite)
         if step.measure.needs_labels:
-            return self.question(step.measure.name, step.band)
-        return self.question()
+            return self.indicator(step.measure.name, step.band)
+        return self.indicator()
 
-    def roles(self, measure: Measure) -> tuple[str, ...]:
+    def required_roles(self, measure: Measure) -> tuple[str, ...]:
         """Return the roles in which a person needs a value to count in this measure."""
         decided = measure.on == "outcomes" and self.rule.cutoff is None
         others = ["label"] * measure.needs_labels + ["control"] * bool(self.setup.columns.control)
@@ -118,10 +118,10 @@ def make_plan(population: Population, setup: Setup) -> Plan:
     """Apply a setup to a population, and refuse settings that these data cannot support."""
     policy, whole = setup.policy, population.whole
     scale = whole.scale(setup)
-    rule = outcome_rule(population.median_of(policy), setup)
+    rule = outcome_rule(population.median_cohort(policy), setup)
     check_cutoff(whole.everyone, rule, policy, scale)
     partitions, references = population.partitions(policy), population.references(policy)
-    exclusions = exclusion_reasons(policy, partitions, population.nameable(setup))
+    exclusions = exclusion_reasons(policy, partitions, population.nameable_partitions(setup))
     doubtful = doubtful_groups(setup, whole.tally.attributes)
     weak = whole.weak_groups()
     layouts = [
@@ -135,7 +135,7 @@ def make_plan(population: Population, setup: Setup) -> Plan:
         if (scale or measure.on != "scores")
         and (population.tally.labels or not measure.needs_labels)
         and (rule.categories or not measure.needs_categories)
-        and follows(measure.name, setup.columns.designs)
+        and is_compatible(measure.name, setup.columns.designs)
         for step in _steps(measure, measure.limit_in(policy, rule.chosen), len(population.bands))
     ]
     tests = sum(layout.pairs(step.measure.on) for step in steps if step.limit for layout in layouts)

@@ -5,10 +5,10 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from fairreport.engine.cache import cache_method
-from fairreport.engine.cohorts import Cohort, Partition, partition
-from fairreport.engine.designs.independent import Independent
+from fairreport.engine.cohorts import Cohort, Partition, make_partition
+from fairreport.engine.designs.independent import IndependentDesign
 from fairreport.engine.designs.probable import Probabilities, probabilities_of
-from fairreport.engine.designs.weighted import Weighted
+from fairreport.engine.designs.weighted import WeightedDesign
 from fairreport.engine.groups import check_sex_and_race, named_references
 from fairreport.engine.scores import score_bands, score_profile, score_scale
 from fairreport.errors import InputError, option, quoted
@@ -21,7 +21,7 @@ from fairreport.stats.coincidence import closeness_pvalue
 from fairreport.stats.predictability import auc
 from fairreport.tables.clean.groups import MISSING, catch_all_groups
 from fairreport.tables.tally.cells import Tally
-from fairreport.threads import in_parallel
+from fairreport.threads import parallel_map
 
 # A probable group cannot be within if its own people's mean probability of it is below this.
 _WEAK = 0.25
@@ -38,23 +38,26 @@ class Population:
         self.tally = tally
         self.everyone = Cohort(tally, np.arange(len(tally.counts)))
         self._is_stratum = stratum
-        self._plain, self._weighted = Independent(), cache(partial(Weighted, self.everyone))
+        self._plain, self._weighted = (
+            IndependentDesign(),
+            cache(partial(WeightedDesign, self.everyone)),
+        )
         self.profile = cache(score_profile)
         self.closeness_pvalue = cache(
             lambda group, reference: closeness_pvalue(group.sample, reference.sample)
         )
         self.auc = cache_method(self._auc)
         alone = [(attribute,) for attribute in tally.attributes]
-        divide = partial(partition, self.everyone)
-        self._singles = list(in_parallel(divide, alone, len(tally.counts)))
-        self._scale, self._crossed = cache(score_scale), cache(partition)
+        divide = partial(make_partition, self.everyone)
+        self._singles = list(parallel_map(divide, alone, len(tally.counts)))
+        self._scale, self._crossed = cache(score_scale), cache(make_partition)
 
     @property
     def whole(self) -> "Population":
         """The population that this is a part of, or else itself."""
         return self._whole or self
 
-    def median_of(self, policy: Policy) -> Cohort:
+    def median_cohort(self, policy: Policy) -> Cohort:
         """Return the people whose median score is the cutoff.
 
         Page one states one median, so a stratum has its own only if the policy says so.
@@ -71,7 +74,7 @@ class Population:
     def _before_stages(self) -> "Population | None":
         return Population(self.tally.applicants) if self.tally.applicants else None
 
-    def nameable(self, setup: Setup) -> list[Partition]:
+    def nameable_partitions(self, setup: Setup) -> list[Partition]:
         """Return the partitions whose groups a policy may name."""
         return [*self.applicants.partitions(setup.policy), *self.applicants.sex_by_race(setup)]
 
@@ -89,12 +92,14 @@ class Population:
         )
         return [self._crossed(self.everyone, crossed)] if crossed else []
 
-    def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> Independent:
+    def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> IndependentDesign:
         """Return the design that bounds this cohort's figures. A `raw` one ignores the controls."""
         adjusted = bool(self.tally.controls) and not raw
         if not (adjusted or cohort.weighted):
             return self._plain
-        return self._weighted(policy.proxy_allowance if cohort.share_of else 0, adjusted=adjusted)
+        return self._weighted(
+            policy.proxy_allowance if cohort.probable_group else 0, adjusted=adjusted
+        )
 
     @cached_property
     def probabilities(self) -> Probabilities:
@@ -180,7 +185,7 @@ class Population:
 
     @cached_property
     def _intersection(self) -> Partition:
-        intersection = partition(self.everyone, self.tally.attributes)
+        intersection = make_partition(self.everyone, self.tally.attributes)
         if not intersection.cohorts and self.applicants is self:
             raise InputError(
                 "Nobody has a known group under every attribute, so there are no intersections. "

@@ -10,18 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.engine.caveats import unknown_stratum_caveats
-from fairreport.engine.disclosure import Plans, protected
+from fairreport.engine.disclosure import Plans, protect_audit
 from fairreport.engine.doubts.checks import (
     CHECK_CODES,
     CHECKS,
     RECOUNT_CHECKS,
     checked_tally,
-    of_verdict,
     plan_caveats,
+    verdict_caveats,
 )
 from fairreport.engine.doubts.direction import open_side
-from fairreport.engine.doubts.other_readings import Pass
-from fairreport.engine.findings import findings, with_doubts
+from fairreport.engine.doubts.other_readings import PendingVerdict
+from fairreport.engine.findings import run_plan, with_doubts
 from fairreport.engine.optional_sections import with_sections
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
@@ -49,7 +49,7 @@ class Analysis:
 
     def __init__(self, tally: Tally, setup: Setup) -> None:
         """Split the Tally into strata. Its attributes are the groups, `by` and the controls."""
-        tally = with_controls_crossed(tally)
+        tally = cross_controls(tally)
         self._recounts, self._recounted = tally.recounts, dict[int, Analysis | None]()
         self._strata: dict[str, Population] = {}
         self._by = tally.attributes[-1].codes if setup.columns.by else None
@@ -61,7 +61,7 @@ class Analysis:
         noted = unknown_stratum_caveats(tally, by)
         self.pooled = Population(replace(tally, notes=(*tally.notes, *noted)))
         for code, name in enumerate(by.groups):
-            part = tally.taken(np.flatnonzero(by.codes == code))
+            part = tally.take(np.flatnonzero(by.codes == code))
             # A person's rows in other strata are no part of this one.
             within = {n.removesuffix(WITHIN): s for n, s in part.sums.items() if n.endswith(WITHIN)}
             part = replace(part, sums={**part.sums, **within}, known_rows=0, calibration=())
@@ -81,7 +81,7 @@ class Analysis:
         With `like`, withhold the same figures as that record does.
         """
         plans = self._plans(setup)
-        return in_natural_order(protected(self._run_plans(plans, like), plans, self._by, like))
+        return in_natural_order(protect_audit(self._run_plans(plans, like), plans, self._by, like))
 
     def unprotected(self, setup: Setup) -> AuditRecord:
         """Return the record with every figure, which must not go into a certificate."""
@@ -111,9 +111,11 @@ class Analysis:
         self, stratum: str | None, plan: Plan, like: AuditRecord | None
     ) -> AuditRecord:
         """Run one plan, and add a doubt for each other reading that overturns its verdict."""
-        audit = findings(plan)
-        pending = Pass.of(plan, audit, partial(self._recounted_plans, stratum, plan.setup))
-        doubts = list(of_verdict(audit.verdict, pending))
+        audit = run_plan(plan)
+        pending = PendingVerdict.of(
+            plan, audit, partial(self._recounted_plans, stratum, plan.setup)
+        )
+        doubts = list(verdict_caveats(audit.verdict, pending))
         # A copy of the data may lack the column that raised a doubt, and the doubt still stands.
         carried = [c for c in (like.caveats if like else ()) if c.code in RECOUNT_CHECKS]
         doubts += [c for c in carried if c.code not in {doubt.code for doubt in doubts}]
@@ -139,14 +141,14 @@ class Analysis:
                     yield recount, plan
 
 
-def audited(table: Table, setup: Setup) -> AuditRecord:
+def audit_table(table: Table, setup: Setup) -> AuditRecord:
     """Count a table's people and audit them."""
     return Analysis(checked_tally(table, setup), setup).audit(setup)
 
 
-def stage_audits(table: Table, setup: Setup) -> dict[str, AuditRecord]:
+def audit_each_stage(table: Table, setup: Setup) -> dict[str, AuditRecord]:
     """Audit each stage of a process, and return the records by stage."""
-    return at_each_stage(setup, lambda stage_setup: audited(table, stage_setup))
+    return at_each_stage(setup, lambda stage_setup: audit_table(table, stage_setup))
 
 
 def at_each_stage(setup: Setup, run: Callable[[Setup], T]) -> dict[str, T]:
@@ -183,7 +185,7 @@ def possible_doubts(plan: Plan, *, sides: bool = True) -> list[Caveat]:
     ]
 
 
-def likely_answers(table: Table, setup: Setup) -> tuple[int, list[tuple[Caveat, str, object]]]:
+def suggest_settings(table: Table, setup: Setup) -> tuple[int, list[tuple[Caveat, str, object]]]:
     """Count the people, and list each possible doubt with its setting and a likely value."""
     pooled = Analysis(checked_tally(table, setup), setup).pooled
     checks = {check.code: check for check in CHECKS}
@@ -193,7 +195,7 @@ def likely_answers(table: Table, setup: Setup) -> tuple[int, list[tuple[Caveat, 
     return pooled.everyone.people, suggestions
 
 
-def with_controls_crossed(tally: Tally) -> Tally:
+def cross_controls(tally: Tally) -> Tally:
     """Replace the controls among the attributes by the keys "control" and "profile".
 
     A profile is a combination of all the controls' values. "control" has the amounts in bands.

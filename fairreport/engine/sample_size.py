@@ -109,11 +109,13 @@ def _people_to_add(sizes: tuple[int, int], factor: float, toward: Verdict) -> Mo
         # A far larger group adds little error, so a few more in the small one stand in for it.
         small = min(grown) * (1 + 1 / _LOPSIDED)
         grown = [small if size == min(sizes) else max(size, _LOPSIDED * small) for size in sizes]
-    group, reference = (two_figures_up(new - old) for new, old in zip(grown, sizes, strict=True))
+    group, reference = (
+        round_up_to_two_figures(new - old) for new, old in zip(grown, sizes, strict=True)
+    )
     return MorePeople(group=group, reference=reference, toward=toward)
 
 
-def two_figures_up(value: float) -> int:
+def round_up_to_two_figures(value: float) -> int:
     """Round up to two significant figures."""
     unit = int(10 ** max(0, len(str(math.ceil(value))) - 2))
     return math.ceil(value / unit) * unit

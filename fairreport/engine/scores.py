@@ -11,8 +11,8 @@ from fairreport.records.findings import ScoreBand, ScoreProfile
 from fairreport.settings.policy import FEWEST_SHOWN
 from fairreport.stats.sample import Sample, dot
 from fairreport.stats.weighted_distance import WeightedSample
-from fairreport.tables.numbers import if_a_code
-from fairreport.threads import in_parallel
+from fairreport.tables.numbers import missing_code_advice
+from fairreport.threads import parallel_map
 
 _MOST_BINS = 25
 _MOST_SINGLE_SCORES = 10
@@ -34,13 +34,13 @@ def score_scale(
         stray = lowest if lowest < declared[0] else highest
         raise InputError(
             f"The score {stray:g} lies outside {option('score_range', declared)}. "
-            f"Correct the score or the range. {if_a_code(column, stray)}"
+            f"Correct the score or the range. {missing_code_advice(column, stray)}"
         )
     if log and lowest <= 0:
         count = everyone.people_in(slice(int(scores.searchsorted(0, "right"))))
         raise InputError(
             f"With {option('scale', 'log')} every score must be above 0, but {count:,} of them "
-            f"are not, the lowest being {lowest:g}. {if_a_code(column, lowest)} "
+            f"are not, the lowest being {lowest:g}. {missing_code_advice(column, lowest)} "
             f"Otherwise leave those rows out with {option('where')}, or use "
             f"the scores as they are, with {option('trim', 0.05)}."
         )
@@ -65,7 +65,7 @@ def _bin_edges(everyone: Cohort, groups: tuple[Cohort, ...]) -> tuple[float, ...
         tail = min(0.5, max(tail, (_HIDDEN_AT_EACH_END + 0.5) / cohort.scored))
         return [float(end) for end in cohort.distribution.quantile(np.array([tail, 1 - tail]))]
 
-    spans = in_parallel(central, (everyone, *groups), len(everyone.cells))
+    spans = parallel_map(central, (everyone, *groups), len(everyone.cells))
     ends = [end for span in spans for end in span]
     low, high = min(ends), max(ends)
     scores = everyone.scored_cells[0]

@@ -13,7 +13,7 @@ from fairreport.notebook.cells import PROBLEM_TYPE, cell_failure, outputs_of
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.consistency import contradictions
-from fairreport.records.issuing import chapters, issue
+from fairreport.records.issuing import issue, merge_into_chapters
 from fairreport.records.loading import NewerFileError, parse_audit, parse_certificate, parse_review
 from fairreport.records.migrations import EMPTY_PANEL
 from fairreport.report.writers.notebook import AUDIT_TYPE, CERTIFICATE_TYPE, REVIEW_TYPE
@@ -144,7 +144,7 @@ def notebook_certificate(
     if "period" in varying:
         stated["period"] = "Differs by audit"
 
-    audits = chapters(
+    audits = merge_into_chapters(
         (_title(copies, varying), copies[0].audit, review)
         for copies in _group_by_audit(shown)
         for review in [None, *(copy.review for copy in copies if copy.review and copy.review.parts)]

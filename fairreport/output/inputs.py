@@ -88,7 +88,7 @@ class Piped:
         return self.content
 
 
-def drained(data: Any) -> Any:
+def read_if_piped(data: Any) -> Any:
     """Read standard input or a named pipe into a Piped. Return any other data as they are."""
     source, stdin = "standard input", getattr(sys.stdin, "buffer", sys.stdin)
     try:
@@ -117,7 +117,7 @@ def _read_stream(stream: Any, source: str) -> Piped:
     return Piped(source, content, Fingerprint.of(raw, status))
 
 
-def sources(data: Any) -> tuple[Input, ...]:
+def input_sources(data: Any) -> tuple[Input, ...]:
     """Return the stream, folder or glob behind what `read_if_piped` returned, if any."""
     if isinstance(data, Piped):
         return (data.fingerprint,)
@@ -131,4 +131,4 @@ def sources(data: Any) -> tuple[Input, ...]:
 
 def files_read(inputs: Iterable[Input], data: Any, paths: Iterable[Path]) -> tuple[Input, ...]:
     """Add a table's files, and their stream, folder or glob, to the earlier inputs."""
-    return (*inputs, *sources(data), *(path.absolute() for path in paths))
+    return (*inputs, *input_sources(data), *(path.absolute() for path in paths))

@@ -15,7 +15,7 @@ from fairreport.records.findings import (
     Side,
     Verdict,
 )
-from fairreport.records.verdicts import combined_verdict, obstacles
+from fairreport.records.verdicts import blocking_caveats, combined_verdict
 from fairreport.regulations.ll144.record import LL144Table, SexAndRace, sex_and_race
 from fairreport.repair.record import RepairCurveRecord
 from fairreport.settings.base import Record
@@ -290,7 +290,7 @@ class AuditRecord(Record):
     @property
     def pooled(self) -> "AuditRecord":
         """The audit without its strata."""
-        verdict = combined_verdict(self.findings, obstacles(self.caveats, self.policy))
+        verdict = combined_verdict(self.findings, blocking_caveats(self.caveats, self.policy))
         return self.model_copy(update={"strata": (), "verdict": verdict})
 
     @property

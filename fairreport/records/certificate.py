@@ -17,7 +17,7 @@ from fairreport.records.findings import Verdict
 from fairreport.review.record import Review
 from fairreport.settings.annex import Statements
 from fairreport.settings.base import Record
-from fairreport.settings.particulars import LONGEST_ADDRESS, LONGEST_NOTES, TAG
+from fairreport.settings.particulars import LANGUAGE_TAG, LONGEST_ADDRESS, LONGEST_NOTES
 from fairreport.themes.record import LONGEST_LOGO, Paper, Theme
 
 SCHEMA_VERSION: Final = 3
@@ -87,7 +87,7 @@ class CertificateRecord(Record):
     accent: str | None = Field(None, pattern="^#[0-9a-f]{6}$")
     paper: Paper | None = None
     """The size of the PDF's pages. Null is A4."""
-    language: str | None = Field(None, pattern=TAG)
+    language: str | None = Field(None, pattern=LANGUAGE_TAG)
     """The language of its pages and its email, such as de. Null is English."""
     verdict: Verdict
     """The worst of the audits' verdicts."""

@@ -9,7 +9,7 @@ from itertools import permutations
 from typing import Any, TypeVar
 
 from fairreport.records.audit import Attribute, AuditRecord, Group, Withheld
-from fairreport.records.findings import Caveat, Comparison, Estimate, Finding, in_order
+from fairreport.records.findings import Caveat, Comparison, Estimate, Finding, sort_caveats
 from fairreport.repair.record import RepairCurveRecord
 from fairreport.settings.base import name_key
 
@@ -44,7 +44,7 @@ def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
     if not entries:
         return audit
     audit = audit.model_copy(update={"withheld": tuple(dict.fromkeys((*audit.withheld, *entries)))})
-    hidden = Hidden(audit)
+    hidden = Redactor(audit)
     caveats = filter(
         None, (hidden.caveat(caveat) for caveat in audit.caveats if caveat.code != "withheld")
     )
@@ -62,7 +62,7 @@ def withhold(audit: AuditRecord, entries: Sequence[Withheld]) -> AuditRecord:
             "attributes": tuple(map(hidden.attribute, audit.attributes)),
             "comparisons": tuple(map(hidden.comparison, listed)),
             "other_pairs": tuple(map(hidden.comparison, audit.other_pairs)),
-            "caveats": in_order([*caveats, *noted, Caveat(code="withheld")]),
+            "caveats": sort_caveats([*caveats, *noted, Caveat(code="withheld")]),
             "repair": audit.repair and hidden.curve(audit.repair),
         }
     )
@@ -75,13 +75,13 @@ def with_strata(audit: AuditRecord, parts: Sequence[AuditRecord]) -> AuditRecord
         for stratum, part in zip(audit.strata, parts, strict=True)
     )
     noted = [Caveat(code="withheld")] if any(part.withheld for part in parts) else []
-    caveats = in_order(
+    caveats = sort_caveats(
         [*audit.caveats, *(caveat for caveat in noted if caveat not in audit.caveats)]
     )
     return audit.model_copy(update={"strata": tuple(strata), "caveats": caveats})
 
 
-class Hidden:
+class Redactor:
     """An audit's withheld figures, with methods that remove them from parts of its record."""
 
     def __init__(self, audit: AuditRecord) -> None:

@@ -370,7 +370,7 @@ class Caveat(Record):
     figure: Figure | None = None
 
 
-def in_order(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
+def sort_caveats(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:
     """Sort caveats by their codes, in the order in which the codes are declared."""
     order = get_args(CaveatCode)
     return tuple(sorted(caveats, key=lambda caveat: order.index(caveat.code)))

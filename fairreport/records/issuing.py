@@ -53,7 +53,9 @@ def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRec
     )
 
 
-def chapters(given: Iterable[tuple[str | None, AuditRecord, Review | None]]) -> list[FurtherAudit]:
+def merge_into_chapters(
+    given: Iterable[tuple[str | None, AuditRecord, Review | None]],
+) -> list[FurtherAudit]:
     """Make a chapter of each titled audit. Reviews of one audit share one, unless they clash."""
     merged: list[FurtherAudit] = []
     for title, audit, review in given:

@@ -79,7 +79,7 @@ def finding_verdict(finding: Finding) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def obstacles(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
+def blocking_caveats(caveats: Iterable[Caveat], policy: Policy) -> list[Caveat]:
     """Return the caveats that keep an audit from being within."""
     return [
         caveat

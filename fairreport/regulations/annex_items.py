@@ -7,7 +7,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.document import Block
 from fairreport.report.wording.translation import Phrase, say
-from fairreport.report.wording.words import series, shown, standing
+from fairreport.report.wording.words import join_list, safe_text, verdict_words
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def describe_comparison(context: AnnexContext) -> Iterable[str]:
     yield say(
         "The audit compares people by {attributes}. Its verdict, against the issuer’s own limits, "
         "is “{verdict}.”",
-        attributes=series(shown(attribute.name) for attribute in context.audit.attributes),
-        verdict=standing(context.audit.verdict),
+        attributes=join_list(safe_text(attribute.name) for attribute in context.audit.attributes),
+        verdict=verdict_words(context.audit.verdict),
     )
 
 

@@ -5,16 +5,16 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.regulations import eu_ai_act, ny_dfs
 from fairreport.regulations.annex_items import AnnexContext, Requirement
 from fairreport.report.document import Card, Paragraph, Section
-from fairreport.report.wording.translation import joined, say, say_count
-from fairreport.report.wording.words import advice, shown
+from fairreport.report.wording.translation import join_sentences, say, say_count
+from fairreport.report.wording.words import advice, safe_text
 
-RULES = {"eu-ai-act": eu_ai_act.RULE, "ny-dfs": ny_dfs.RULE}
+REGULATIONS = {"eu-ai-act": eu_ai_act.RULE, "ny-dfs": ny_dfs.RULE}
 
 
 def annex_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
     """Build the annex of the regulation that the audit's profile names."""
-    regulation, context = RULES[audit.policy.profile or ""], AnnexContext(audit, certificate)
-    stated = {key: shown(text) for key, text in (certificate.annex or {}).items()}
+    regulation, context = REGULATIONS[audit.policy.profile or ""], AnnexContext(audit, certificate)
+    stated = {key: safe_text(text) for key, text in (certificate.annex or {}).items()}
     scope = say(
         "It paraphrases only the parts on which this audit bears. It is not legal advice, and no "
         "finding that the rule is met."
@@ -22,7 +22,7 @@ def annex_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
     cards = (
         _card(key, item, context, stated.get(key, "")) for key, item in regulation.items.items()
     )
-    opening = Paragraph(joined(regulation.source(), scope))
+    opening = Paragraph(join_sentences(regulation.source(), scope))
     count = _open_items_paragraph(
         sum(not stated.get(key) for key in regulation.items), len(regulation.items)
     )
@@ -44,19 +44,19 @@ def _open_items_paragraph(still_open: int, total: int) -> Paragraph:
         say("The issuer supplies each in {flag_annex}, under the key in brackets."),
         say("On an open item, the issuer has made no statement."),
     )
-    return Paragraph(joined(how, unchecked if still_open < total else ""), lead)
+    return Paragraph(join_sentences(how, unchecked if still_open < total else ""), lead)
 
 
 def _card(key: str, item: Requirement, context: AnnexContext, statement: str) -> Card:
     """Lay out one requirement, what the certificate has on it, and the issuer's statement."""
-    answer = joined(*item.answer(context)) or say("Nothing.")
+    answer = join_sentences(*item.answer(context)) or say("Nothing.")
     supplied = (
         (
             Paragraph(item.wanted(), say("Subject of the statement:")),
             Paragraph(statement, say("The issuer states:")),
         )
         if statement
-        else (Paragraph(joined(item.wanted(), advice(f"[{key}]")), say("Still open:")),)
+        else (Paragraph(join_sentences(item.wanted(), advice(f"[{key}]")), say("Still open:")),)
     )
     asked = Paragraph(item.asks(), say("The rule asks:"))
     title = item.title() if statement else say("{title} (open)", title=item.title())

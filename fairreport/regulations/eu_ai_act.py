@@ -14,7 +14,7 @@ from fairreport.regulations.annex_items import (
 from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import long_date
 from fairreport.report.wording.translation import Phrase, say, say_count
-from fairreport.report.wording.words import people_or_ids, shown
+from fairreport.report.wording.words import people_or_ids, safe_text
 
 
 def _thresholds(context: AnnexContext) -> Iterator[str]:
@@ -34,7 +34,7 @@ def _thresholds(context: AnnexContext) -> Iterator[str]:
             "The policy that sets the measures and limits was signed by {signer} and timestamped "
             "on {date}, which verifying the file checks. That shows that it existed by then, and "
             "not that nobody had seen the data.",
-            signer=shown(signed.signer),
+            signer=safe_text(signed.signer),
             date=long_date(signed.time.date()),
         )
     else:

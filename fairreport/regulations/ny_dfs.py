@@ -15,12 +15,12 @@ from fairreport.regulations.annex_items import (
 )
 from fairreport.report.document import Cell, TableBlock
 from fairreport.report.sections.details import pair_cell
-from fairreport.report.truncation import TABLE, choose, rest_note
+from fairreport.report.truncation import TABLE_CAP, choose_comparisons, rest_note
 from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import ABSENT, Rounder, pvalue, share
 from fairreport.report.wording.terms import in_percent
-from fairreport.report.wording.translation import Phrase, joined, say, say_as
-from fairreport.report.wording.words import series, shown
+from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as
+from fairreport.report.wording.words import join_list, safe_text
 
 _ODDS, _EFFECT, _T = Rounder(2, (0, 1)), Rounder(1, (0,)), Rounder(2)
 
@@ -42,7 +42,7 @@ def _denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
         "of denial less the reference’s, in percentage points. No verdict rests on these figures."
     )
     if counted := _tested_comparisons(audit):
-        chosen = choose(audit, counted, TABLE)
+        chosen = choose_comparisons(audit, counted, TABLE_CAP)
         method = say(
             "Intervals are at {level}, and are not corrected for the number of groups. Welch’s t "
             "tests the gap in mean scores, or in outcomes where scores are lacking. It is positive "
@@ -53,19 +53,19 @@ def _denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
             say("Denials, with nothing held equal"),
             (*head, say_as("test statistic", "Welch’s t")),
             tuple(_counted_row(audit, comparison) for comparison in chosen.shown),
-            joined(rest_note(chosen), meaning, method),
+            join_sentences(rest_note(chosen), meaning, method),
         )
     if rated := [
         comparison for comparison in audit.comparisons if _has_adjusted_rates(audit, comparison)
     ]:
-        chosen = choose(audit, rated, TABLE)
+        chosen = choose_comparisons(audit, rated, TABLE_CAP)
         method = say("They follow from the audit’s estimated rates, and have no intervals.")
         inferred = say("With inferred groups, the true gap may be wider.")
         yield TableBlock(
             say("Denials, as the audit weighted or matched people"),
             head,
             tuple(_estimated_row(audit, comparison) for comparison in chosen.shown),
-            joined(
+            join_sentences(
                 rest_note(chosen),
                 meaning,
                 method,
@@ -139,7 +139,7 @@ def _adverse_effects(context: AnnexContext) -> Iterator[str]:
     if context.audit.columns.group_probabilities:
         yield say("Membership of some groups is inferred, and not observed.")
     if controls := context.audit.columns.control:
-        yield say("It holds {controls} equal.", controls=series(map(shown, controls)))
+        yield say("It holds {controls} equal.", controls=join_list(map(safe_text, controls)))
     else:
         yield say("It holds nothing equal, so the people compared may differ in their risk.")
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.engine.doubts.checks import checked_tally
-from fairreport.engine.run import with_controls_crossed
+from fairreport.engine.run import cross_controls
 from fairreport.errors import InputError, option, quoted
 from fairreport.keywords import takes_settings
 from fairreport.output.writing import StrPath
@@ -150,12 +150,12 @@ def repair_curve(
     """
     if method not in ("geometric", "random"):
         raise InputError(f'{option("method")} is {quoted(method)}. Pass "geometric" or "random".')
-    setup, _ = setup_from(policy, settings)
+    setup, _ = resolve_setup(policy, settings)
     setup = replace(setup, columns=setup.columns.replace(by=None))
     by_row = replace(setup, policy=setup.policy.replace(what_if_repair=True))
-    measured, fitted = with_controls_crossed(checked_tally(data, by_row)), None
+    measured, fitted = cross_controls(checked_tally(data, by_row)), None
     if fit is not None:
-        fitted = with_controls_crossed(checked_tally(fit, setup))
+        fitted = cross_controls(checked_tally(fit, setup))
         if fitted.digest == measured.digest:
             raise InputError(
                 "`fit` holds the same people as the data, and a repair cannot be measured on those "

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.errors import InputError, needs_extra, option, quoted
 from fairreport.keywords import takes_settings
 from fairreport.output.writing import StrPath
 from fairreport.repair.curve import RepairCurve
 from fairreport.repair.what_if import AMOUNTS, measure_curve
-from fairreport.settings.base import crossed
+from fairreport.settings.base import intersection_name
 from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
@@ -24,7 +24,7 @@ from fairreport.stats.barycenter import RepairMethod
 from fairreport.stats.sample import Floats, Mask
 from fairreport.tables.clean.groups import MISSING, lookalike_key
 from fairreport.tables.estimators import favorable_scores, features_of, open_rows, with_scores
-from fairreport.tables.roles import as_used
+from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.tally.cells import Tally
 from fairreport.tables.tally.counting import read_rows
 
@@ -127,7 +127,7 @@ def feature_repair_curve(
     >>> len(curve.steps)
     2
     """
-    setup, _ = setup_from(policy, settings)
+    setup, _ = resolve_setup(policy, settings)
     _check_roles(setup)
     names = features_of(estimator, features)
     fitted, measured = _read_people(fit, setup, names), _read_people(data, setup, names)
@@ -205,7 +205,9 @@ def _check_roles(setup: Setup) -> None:
 
 
 def _read_people(data: Any, setup: Setup, names: list[str]) -> _People:
-    table = as_used(open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names)
+    table = apply_column_uses(
+        open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names
+    )
     roles = set(map(table.position, setup.columns.names))
     for name in names:
         if table.position(name) in roles:
@@ -222,7 +224,7 @@ def _read_people(data: Any, setup: Setup, names: list[str]) -> _People:
     grouped = np.asarray((codes != MISSING).all(axis=1))
     combinations, inverse = np.unique(codes[grouped], axis=0, return_inverse=True)
     groups = [
-        crossed(
+        intersection_name(
             tuple(
                 attribute.groups[code]
                 for attribute, code in zip(cells.attributes, row, strict=True)
@@ -230,7 +232,9 @@ def _read_people(data: Any, setup: Setup, names: list[str]) -> _People:
         )
         for row in combinations
     ]
-    column = pl.Series(crossed(setup.columns.group), groups, pl.String).gather(inverse.ravel())
+    column = pl.Series(intersection_name(setup.columns.group), groups, pl.String).gather(
+        inverse.ravel()
+    )
     repairable = pl.DataFrame(values[grouped], schema=names, orient="row").with_columns(column)
     return _People(cells, setup, values, cells.labels.values, grouped, repairable)
 

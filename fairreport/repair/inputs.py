@@ -9,7 +9,13 @@ import polars as pl
 
 from fairreport.errors import InputError, listing, quoted, suggestion
 from fairreport.stats.sample import Floats, Indices
-from fairreport.tables.clean.groups import UNKNOWN, distinct_text, lookalike_key, recoded, spelling
+from fairreport.tables.clean.groups import (
+    BLANK_NAMES,
+    distinct_text,
+    encode_values,
+    lookalike_key,
+    spelling,
+)
 from fairreport.tables.limits import MAX_NAMED_GROUPS
 from fairreport.tables.read.frames import to_series
 
@@ -84,7 +90,7 @@ def group_codes(
     values = _series(column, name)
     texts = distinct_text(values).to_list()
     # An earlier version took #N/A for a group, and a repair that it fitted still has that group.
-    no_group = UNKNOWN - set(known or ())
+    no_group = BLANK_NAMES - set(known or ())
     keys = {text: lookalike_key(text) for text in texts if spelling(text) not in no_group}
     names = {key: spelling(text) for text, key in reversed(keys.items())}
     groups = tuple(names[key] for key in sorted(names)) if known is None else tuple(known)
@@ -99,7 +105,7 @@ def group_codes(
             f"Column {quoted(name)} holds {listing(unknown)}, and the repair was fitted only on "
             f"{listing(groups)}. Fit it on rows that have every group."
         )
-    codes = recoded(values, {text: places[key] for text, key in keys.items()})
+    codes = encode_values(values, {text: places[key] for text, key in keys.items()})
     if (codes < 0).any():
         raise InputError(
             f"Row {np.argmax(codes < 0) + 1}, column {quoted(name)}: the group is missing (empty, "

@@ -12,13 +12,13 @@ from fairreport.errors import InputError, listing, needs_extra, option, quoted, 
 from fairreport.keywords import takes_settings
 from fairreport.repair.inputs import frame_columns
 from fairreport.report.document import Cell, Paragraph, TableBlock
-from fairreport.report.wording.rounding import ERROR_RATE, between, percent
+from fairreport.report.wording.rounding import ERROR_RATE, format_range, percent
 from fairreport.report.wording.translation import say
 from fairreport.report.writers.notebook import fragment
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
 from fairreport.stats.sample import Floats, Indices, Mask
-from fairreport.tables.clean.groups import MISSING, read_groups, recoded
+from fairreport.tables.clean.groups import MISSING, encode_values, read_groups
 from fairreport.tables.estimators import feature_frame, feature_list, open_rows
 from fairreport.tables.read.frames import to_series
 
@@ -41,7 +41,7 @@ _THREADED_SIZE = 1_000_000
 _VARIANCE_FACTOR = 2
 
 
-class Guesser:
+class GroupPredictor:
     """A cross-validation whose folds every classifier shares, so that their errors compare."""
 
     def __init__(self, codes: Indices, folds: int, seed: int | None) -> None:
@@ -162,7 +162,7 @@ def _encode_categories(values: pl.Series) -> Floats:
     """Give the commonest values a number each, and the rest one that they share."""
     counts = values.cast(pl.String).drop_nulls().rename("text").value_counts()
     common = counts.sort("count", "text", descending=True)["text"].head(_MOST_CATEGORIES)
-    codes = recoded(values, {text: code for code, text in enumerate(common)})
+    codes = encode_values(values, {text: code for code, text in enumerate(common)})
     return np.asarray(codes + 1, dtype=np.float64)
 
 
@@ -263,7 +263,7 @@ class ProxyCheck:
             attribute=quoted(self.attribute),
             error=_format_rate(self.balanced_error_rate),
             level=percent(1 - self.alpha),
-            span=between(*map(_format_rate, self.interval)),
+            span=format_range(*map(_format_rate, self.interval)),
             chance=_format_rate(self.chance),
         )
 
@@ -277,7 +277,7 @@ class ProxyCheck:
                 Cell(_format_rate(feature.gives_away)),
                 Cell(
                     _format_rate(feature.alone),
-                    between(_format_rate(feature.alone_low), _format_rate(feature.alone_high)),
+                    format_range(_format_rate(feature.alone_low), _format_rate(feature.alone_high)),
                 ),
                 Cell(_format_rate(feature.shuffled)),
             )
@@ -359,7 +359,7 @@ def proxy_check(
     if place in map(table.position, names):
         raise InputError(f"{quoted(group)} is the group. Leave it out of {option('features')}.")
 
-    (column,), ones = table.uncounted([group])
+    (column,), ones = table.row_values([group])
     attribute, _ = read_groups(column, ones, options.max_groups)
     known = np.flatnonzero(attribute.codes != MISSING)
     codes = attribute.codes[known].astype(np.intp)
@@ -372,7 +372,7 @@ def proxy_check(
 
     frame = feature_frame(data, table, names)
     frame = frame.iloc[known] if hasattr(frame, "iloc") else frame[known]
-    guesser = Guesser(codes, folds, random_state)
+    guesser = GroupPredictor(codes, folds, random_state)
     matrix, categorical = _encode_features(frame)
     if estimator is None:
         guesses, shuffled = guesser.with_shuffles(guesser.trees(categorical), matrix)

@@ -15,7 +15,7 @@ from fairreport.repair.what_if import repair_scores
 from fairreport.settings.setup import Setup
 from fairreport.stats.barycenter import RepairMethod
 from fairreport.tables.table import Table
-from fairreport.tables.tally.cells import merged
+from fairreport.tables.tally.cells import merge_cells
 from fairreport.tables.tally.counting import count_people, read_rows
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".json", ".jsonl")
@@ -31,7 +31,7 @@ class RepairedColumn:
     fitted_on_itself: bool
 
 
-@progress.shown("Repairing")
+@progress.display("Repairing")
 def repaired_column(
     table: Table,
     fit: Table | None,
@@ -44,7 +44,7 @@ def repaired_column(
     """Repair a table's scores, by a repair that is fitted on `fit` or else on the table itself."""
     # New rows may all be of one group, or be one person.
     people = read_rows(table, setup, fewest_groups=2 if fit is None else 0)
-    itself = merged(people)
+    itself = merge_cells(people)
     fitted = itself if fit is None else count_people(fit, setup)
     if fitted.scores is None or np.isnan(fitted.scores).all():
         raise InputError(f"There are no scores to fit on. Check {option('score')}.")
@@ -58,7 +58,7 @@ def repaired_column(
     return RepairedColumn(values, repaired.ungrouped, fitted.digest == itself.digest)
 
 
-def check_single(table: Table) -> None:
+def check_single_file(table: Table) -> None:
     """Refuse a table that is a set of files."""
     if table.in_parts:
         raise InputError(
@@ -72,7 +72,7 @@ def with_column(table: Table, added: pl.Series, suffix: str, like: str) -> bytes
 
     In a text file, the new numbers take the decimal mark of the column `like`.
     """
-    check_single(table)
+    check_single_file(table)
     if added.name in table.columns:
         raise InputError(
             f"There is already a column {quoted(added.name)} in {table.source}. "

@@ -18,20 +18,20 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.sections.details import estimate_cell, side_by_side
-from fairreport.report.truncation import Room, split
+from fairreport.report.truncation import LengthCap, split_kept
 from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import (
     ERROR_RATE,
     Rounder,
     distance_rounder,
-    plain,
+    format_plain,
     ratio_rounder,
 )
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
-from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count
-from fairreport.report.wording.words import REPAIR_WARNING, group_name, names_in, shown
+from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as, say_count
+from fairreport.report.wording.words import REPAIR_WARNING, group_name, names_in, safe_text
 
-_CHANGED = Room(18, 12, Room(6, 6))
+_CHANGED = LengthCap(18, 12, LengthCap(6, 6))
 _WOULD_BE = {
     Verdict.WITHIN: Phrase("would be within"),
     Verdict.OUTSIDE: Phrase("would be outside"),
@@ -84,8 +84,8 @@ def preamble(curve: RepairCurveRecord) -> list[Paragraph]:
         others=curve.measured_on,
     )
     return [
-        Paragraph(joined(disclaimer, REPAIR_WARNING()), say("Hypothetical.")),
-        Paragraph(joined(_MOVES[curve.method, curve.subject](), amounts, samples)),
+        Paragraph(join_sentences(disclaimer, REPAIR_WARNING()), say("Hypothetical.")),
+        Paragraph(join_sentences(_MOVES[curve.method, curve.subject](), amounts, samples)),
     ]
 
 
@@ -106,14 +106,14 @@ def _conclusion(curve: RepairCurveRecord) -> str:
     return say(
         "The smallest amount that would be within the limit is {amount}. "
         "Amounts were tested from full repair downward, stopping at the first that failed.",
-        amount=plain(curve.smallest_amount),
+        amount=format_plain(curve.smallest_amount),
     )
 
 
 def _scope(audit: AuditRecord) -> Iterator[str]:
     """Say where the curve tests less than the audit, so that its `within` cannot pass for one."""
     if audit.strata:
-        by = shown(audit.columns.by or "")
+        by = safe_text(audit.columns.by or "")
         yield say("This is with everyone pooled, and says nothing of each {column}.", column=by)
     if audit.outcome.source == "decision":
         yield say("Outcomes here follow the cutoff, so this says nothing of the actual decisions.")
@@ -179,7 +179,7 @@ def _figures_note(audit: AuditRecord, steps: Sequence[RepairStep]) -> str:
         "interval.",
         level=confidence(audit),
     )
-    return joined(whose, bounds)
+    return join_sentences(whose, bounds)
 
 
 def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
@@ -197,11 +197,11 @@ def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
         ),
         _plot(MEASURE_NAMES["impact_ratio"](), ratios, band),
     )
-    legend = joined(_figures_note(audit, curve.steps), say("The limit is shaded green."))
+    legend = join_sentences(_figures_note(audit, curve.steps), say("The limit is shaded green."))
     return Card(
         say("What it would take"),
         None,
-        (Paragraph(joined(_conclusion(curve), *_scope(audit))),),
+        (Paragraph(join_sentences(_conclusion(curve), *_scope(audit))),),
         tuple(plot for plot in plots if plot.series[0].x),
         (("group", legend),),
     )
@@ -248,8 +248,10 @@ def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> TableBlock:
         columns[say("Added risk, at most")] = [
             Cell(ERROR_RATE.high(s.added_risk_bound)) for s in steps
         ]
-        note = joined(note, say("The added risk bounds the rise in the best possible error rate."))
-    names = [Cell(plain(step.amount), _WOULD_BE[step.verdict]()) for step in steps]
+        note = join_sentences(
+            note, say("The added risk bounds the rise in the best possible error rate.")
+        )
+    names = [Cell(format_plain(step.amount), _WOULD_BE[step.verdict]()) for step in steps]
     rows = tuple(zip(names, *columns.values(), strict=True))
     return TableBlock(
         say("Hypothetical results by amount of repair"),
@@ -263,7 +265,7 @@ def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[Tabl
     """Tabulate the share of each group whose outcome would change at each amount."""
     groups = list(zip(*(step.changed for step in steps), strict=True))
     most_changed = sorted(groups, key=lambda changes: -changes[-1].share)
-    chosen = split(groups, most_changed[: _CHANGED.size(audit, len(groups))])
+    chosen = split_kept(groups, most_changed[: _CHANGED.size(audit, len(groups))])
     columns = [
         (
             group_name(audit, changes[0].attribute, changes[0].group),
@@ -271,7 +273,7 @@ def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[Tabl
         )
         for changes in chosen.shown
     ]
-    amounts = (say_as("of repair", "Amount"), [Cell(plain(step.amount)) for step in steps])
+    amounts = (say_as("of repair", "Amount"), [Cell(format_plain(step.amount)) for step in steps])
     rest = say_count(
         "These would change most. The spreadsheet and the JSON have {count} more group.",
         "These would change most. The spreadsheet and the JSON have {count} more groups.",
@@ -287,7 +289,7 @@ def cutoffs_table(audit: AuditRecord, curve: RepairCurveRecord) -> TableBlock:
     rows = tuple(
         (
             Cell(
-                plain(step.cutoff),
+                format_plain(step.cutoff),
                 say_as("cutoff", "the policy’s") if step.cutoff == audit.policy.threshold else "",
             ),
             _percent(step.favorable_rate),

@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from fairreport.engine.cohorts import Cohort, partition
-from fairreport.engine.designs.independent import Bounder
-from fairreport.engine.designs.weighted import Weighted
-from fairreport.engine.findings import findings
+from fairreport.engine.cohorts import Cohort, make_partition
+from fairreport.engine.designs.independent import DistanceMethod
+from fairreport.engine.designs.weighted import WeightedDesign
+from fairreport.engine.findings import run_plan
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
@@ -22,13 +22,13 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.disclosure import counted_groups
 from fairreport.records.findings import Estimate, Verdict
 from fairreport.repair.record import Change, CutoffStep, RepairCurveRecord, RepairStep
-from fairreport.settings.base import crossed
+from fairreport.settings.base import intersection_name
 from fairreport.settings.setup import Setup
 from fairreport.stats.barycenter import Barycenter, RepairMethod, partly_repaired
 from fairreport.stats.sample import Floats, Indices, Integers, Mask, Sample
 from fairreport.stats.weighted_distance import AnySample
 from fairreport.tables.clean.groups import MISSING, Grouping, lookalike_key
-from fairreport.tables.tally.cells import Tally, merged
+from fairreport.tables.tally.cells import Tally, merge_cells
 from fairreport.tables.tally.rounding import MOST_EXACT_ROWS
 
 ScoreMap = Callable[[Floats, Floats | None], Floats]
@@ -79,7 +79,7 @@ def repair_scores(
             if group_map := maps.get(tuple(map(lookalike_key, parts))):
                 moved = group_map(moved, ranks[rows] if split_ties else None)
             else:
-                unfitted[crossed(parts)] = len(rows)
+                unfitted[intersection_name(parts)] = len(rows)
             parts_of_target.append((share, moved))
         shares, moves = zip(*parts_of_target, strict=True)
         # Rounding in the sum must not carry a score past the end of its range.
@@ -91,13 +91,15 @@ def repair_scores(
 def _fit_maps(fitted: Tally) -> dict[tuple[str, ...], ScoreMap]:
     """Map each group onto the barycenter, or with controls onto its like in the largest group."""
     everyone = Cohort(fitted, np.arange(len(fitted.counts)))
-    cohorts = [cohort for cohort in partition(everyone, fitted.attributes).cohorts if cohort.scored]
+    cohorts = [
+        cohort for cohort in make_partition(everyone, fitted.attributes).cohorts if cohort.scored
+    ]
     keys = [tuple(map(lookalike_key, cohort.parts)) for cohort in cohorts]
     if not fitted.controls:
         weight = float(everyone.weights.sum())
         center = Barycenter([_weights_as_counts(cohort.distribution, weight) for cohort in cohorts])
         return {key: partial(center.targets, code) for code, key in enumerate(keys)}
-    design, plain = Weighted(everyone, 0, adjusted=True), Bounder("", None, 0)
+    design, plain = WeightedDesign(everyone, 0, adjusted=True), DistanceMethod("", None, 0)
     largest = max(cohorts, key=lambda cohort: cohort.people)
     maps: dict[tuple[str, ...], ScoreMap] = {}
     for key, cohort in zip(keys, cohorts, strict=True):
@@ -149,7 +151,7 @@ def _rows_by_group(people: Tally, usable: Mask) -> list[tuple[tuple[str, ...], I
     ]
 
 
-def has_rows(tally: Tally) -> bool:
+def can_be_split(tally: Tally) -> bool:
     """Tell whether the people can be split in two, which sums of weighted rows cannot be."""
     return "row" in tally.keys or tally.sums.keys() == {"count"}
 
@@ -169,12 +171,12 @@ def _split(tally: Tally, share: float, random: np.random.RandomState) -> tuple[T
     persons = tally.keys.get("person", np.arange(len(ranks)))
     # Equal rows of different people are told apart by those people's other rows.
     order = np.lexsort((np.bincount(persons, np.sqrt(ranks)).round(6)[persons], ranks))
-    tally, persons = tally.taken(order), persons[order]
+    tally, persons = tally.take(order), persons[order]
     _, first, persons = np.unique(persons, return_index=True, return_inverse=True)
     return tally, (random.random_sample(len(persons)) < share)[first[persons]].astype(np.int64)
 
 
-def repair_section(plan: Plan) -> RepairCurveRecord:
+def repair_record(plan: Plan) -> RepairCurveRecord:
     """Compute the repair curve that an audit with `what_if_repair` records."""
     return score_curve(plan.population.tally, plan.setup)[0]
 
@@ -191,7 +193,7 @@ def score_curve(
 
     Without `fitted`, about half of the people fit the repair and the rest measure it.
     """
-    if not has_rows(tally):
+    if not can_be_split(tally):
         raise InputError(
             f"With {option(setup.columns.designs[0])}, a repair curve takes up to "
             f"{MOST_EXACT_ROWS:,} rows. Give it a random sample of the people."
@@ -208,8 +210,8 @@ def score_curve(
         scored = ~np.isnan(tally.keys["score"])
         if not (rest[scored].any() and held_out[scored].any()):
             raise InputError("There are too few people to fit a repair on and to measure it on.")
-        fitted = merged(tally.with_counts(rest))
-    people = tally.taken(np.repeat(np.arange(len(held_out)), held_out))
+        fitted = merge_cells(tally.with_counts(rest))
+    people = tally.take(np.repeat(np.arange(len(held_out)), held_out))
     people = people.with_counts(np.ones_like(people.counts))
     repaired = repair_scores(fitted, people, random)
     return measure_curve(
@@ -249,15 +251,15 @@ def measure_curve(
         notes=(),
         categories=(),
     )
-    unrepaired = Population(merged(people), whole)
-    baseline = findings(make_plan(unrepaired, setup))
+    unrepaired = Population(merge_cells(people), whole)
+    baseline = run_plan(make_plan(unrepaired, setup))
     before, counted = _favored(people, baseline), _counted_rows(people, baseline)
     steps = []
     for amount in amounts:
         audit, now = baseline, people
         if amount:
             now = people.with_keys(score=scores_at(amount))
-            audit = _audit_like(baseline, Population(merged(now), whole), setup)
+            audit = _audit_like(baseline, Population(merge_cells(now), whole), setup)
         favored = _favored(now, audit)
         steps.append(
             RepairStep(
@@ -291,7 +293,7 @@ def _count_people(tally: Tally) -> int:
 
 def _audit_like(baseline: AuditRecord, population: Population, setup: Setup) -> AuditRecord:
     """Audit a population against the same reference groups as the baseline."""
-    return findings(make_plan(population, setup).with_references_of(baseline))
+    return run_plan(make_plan(population, setup).with_references_of(baseline))
 
 
 def smallest_amount(steps: Sequence[RepairStep]) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
-from fairreport.regulations.annexes import RULES, annex_section
+from fairreport.regulations.annexes import REGULATIONS, annex_section
 from fairreport.regulations.ll144 import section as ll144
 from fairreport.repair import section as what_if
 from fairreport.report.document import (
@@ -24,13 +24,13 @@ from fairreport.report.document import (
 from fairreport.report.sections import design, details, labels, method, selection, strata
 from fairreport.report.sections.front_page import audit_title, overview, summary
 from fairreport.report.sections.notes import analyst_notes
-from fairreport.report.style import DEFAULT_ACCENT, legible
+from fairreport.report.style import DEFAULT_ACCENT, darken_for_text
 from fairreport.report.truncation import FEW_STRATA
 from fairreport.report.wording.rounding import long_date
 from fairreport.report.wording.translation import Phrase, say, say_as
-from fairreport.report.wording.words import shown, standing, stated, without_advice
+from fairreport.report.wording.words import or_not_stated, safe_text, verdict_words, without_advice
 from fairreport.review.sections import headlines, review_sections, with_headlines
-from fairreport.themes.applying import look_of
+from fairreport.themes.look import look_of
 
 # A function, because the panel makes a certificate only if a section asks for its particulars.
 GetCertificate = Callable[[], CertificateRecord]
@@ -55,7 +55,7 @@ class SectionKind:
 
 def _stratum_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterator[Section]:
     for stratum in audit.strata if strata.repeats_sections(audit) else ():
-        where = f"{shown(audit.columns.by or '')}: {shown(stratum.name)}"
+        where = f"{safe_text(audit.columns.by or '')}: {safe_text(stratum.name)}"
         for section in sections(stratum.audit, certificate, lambda row: row.per_stratum):
             yield replace(section, title=f"{section.title} ({where})")
 
@@ -117,7 +117,7 @@ SECTIONS = {
         in_more_tables=False,
     ),
     "annex": SectionKind(
-        lambda audit: audit.policy.profile in RULES,
+        lambda audit: audit.policy.profile in REGULATIONS,
         lambda audit, certificate: [annex_section(audit, certificate())],
         asked_for=True,
     ),
@@ -152,13 +152,13 @@ def terminal_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterat
 def build_document(certificate: CertificateRecord) -> Document:
     """Write out every sentence and number of a certificate, in the current language."""
     serial = certificate.serial
-    title = shown(certificate.system or "") or say("Unnamed system")
+    title = safe_text(certificate.system or "") or say("Unnamed system")
     particulars = Facts(
         (
-            (say("Issued by"), stated(certificate.issuer)),
+            (say("Issued by"), or_not_stated(certificate.issuer)),
             (say("Issued on"), long_date(certificate.issued_at)),
             (say("Valid until"), long_date(certificate.valid_until)),
-            (say("Period audited"), stated(certificate.period)),
+            (say("Period audited"), or_not_stated(certificate.period)),
         )
     )
     if certificate.further_audits:
@@ -172,7 +172,7 @@ def build_document(certificate: CertificateRecord) -> Document:
     return Document(
         kicker=say("Certificate of disparity audit"),
         title=title,
-        author=shown(certificate.issuer or ""),
+        author=safe_text(certificate.issuer or ""),
         serial=serial,
         captions=Captions(
             file=say("Certificate of disparity audit: {title}", title=title),
@@ -192,7 +192,7 @@ def build_document(certificate: CertificateRecord) -> Document:
         else "",
         logo=certificate.logo or "",
         accent=certificate.accent or DEFAULT_ACCENT,
-        title_color=legible(certificate.accent or DEFAULT_ACCENT),
+        title_color=darken_for_text(certificate.accent or DEFAULT_ACCENT),
         paper=certificate.paper or "",
         look=look_of(certificate.theme),
     )
@@ -221,7 +221,7 @@ def _headlines_of_all(certificate: CertificateRecord) -> Iterator[Paragraph]:
 def _model_statement(certificate: CertificateRecord) -> Iterator[Paragraph]:
     if model := certificate.model:
         yield Paragraph(
-            say("The model, as stated by the issuer: {model}", model=shown(model)), quiet=True
+            say("The model, as stated by the issuer: {model}", model=safe_text(model)), quiet=True
         )
 
 
@@ -248,7 +248,7 @@ def _numbered_chapters(
         "The verdict below is for this audit alone. The certificate’s verdict, the worst of its "
         "{total} audits, is “{verdict}.”",
         total=total,
-        verdict=standing(certificate.verdict),
+        verdict=verdict_words(certificate.verdict),
     )
     heading, subheading = (
         Phrase("Audit {number} of {total}: {title}"),

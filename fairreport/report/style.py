@@ -82,7 +82,7 @@ VERDICTS = {
 }
 
 
-def legible(color: str) -> str:
+def darken_for_text(color: str) -> str:
     """Darken a color until text in it meets WCAG AA on white."""
     while 1.05 / (luminance(color) + 0.05) < LEAST_CONTRAST:
         color = "#" + bytes(int(channel * 0.95) for channel in bytes.fromhex(color[1:])).hex()

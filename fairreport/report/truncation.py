@@ -12,8 +12,8 @@ from typing import Generic, TypeVar
 from fairreport.records.audit import Attribute, AuditRecord, Group, Stratum
 from fairreport.records.findings import Comparison, Finding, RatioFinding, Verdict
 from fairreport.records.verdicts import drawn_bounds, ends, from_parity
-from fairreport.report.wording.translation import Plural, joined, say, say_count
-from fairreport.report.wording.words import series
+from fairreport.report.wording.translation import Plural, join_sentences, say, say_count
+from fairreport.report.wording.words import join_list
 
 T = TypeVar("T")
 WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
@@ -28,7 +28,7 @@ _VERDICT_COUNTS = {
 
 
 @dataclass(frozen=True)
-class Room:
+class LengthCap:
     """A cap on the length of a list.
 
     A list of up to `whole` items is shown in full, and a longer one is cut to `kept`. The gap
@@ -37,7 +37,7 @@ class Room:
 
     whole: int
     kept: int
-    with_many_strata: "Room | None" = None
+    with_many_strata: "LengthCap | None" = None
     """The smaller cap that applies when many strata take pages of their own."""
 
     def size(self, audit: AuditRecord, count: int) -> int:
@@ -46,10 +46,10 @@ class Room:
         return count if count <= cap.whole else cap.kept
 
 
-TABLE = Room(50, 25, Room(12, 8))
-WIDE_TABLES = Room(20, 12, Room(4, 3))
+TABLE_CAP = LengthCap(50, 25, LengthCap(12, 8))
+WIDE_TABLES_CAP = LengthCap(20, 12, LengthCap(4, 3))
 """For a part that gives each comparison a row in several tables."""
-PLOTS = Room(8, 6, Room(2, 2))
+PLOTS_CAP = LengthCap(8, 6, LengthCap(2, 2))
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def only_other_pairs_outside(audit: AuditRecord) -> bool:
     )
 
 
-def most_telling(audit: AuditRecord) -> Comparison | None:
+def main_comparison(audit: AuditRecord) -> Comparison | None:
     """Pick the comparison that best explains the audit's verdict."""
     among = audit.other_pairs if only_other_pairs_outside(audit) else audit.comparisons
     measured = [
@@ -161,13 +161,13 @@ def _bound_in_limits(finding: Finding, verdict: Verdict) -> float:
 
 def by_concern(audit: AuditRecord, comparisons: Iterable[Comparison]) -> list[Comparison]:
     """Sort comparisons by concern, starting with the one that the verdict names."""
-    named = most_telling(audit)
+    named = main_comparison(audit)
     return sorted(
         comparisons, key=lambda comparison: (comparison is not named, _concern_key(comparison))
     )
 
 
-def split(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
+def split_kept(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
     """Divide items into those that are in `kept`, by identity, and the rest."""
     ids = set(map(id, kept))
     return Chosen(
@@ -176,10 +176,12 @@ def split(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
     )
 
 
-def choose(audit: AuditRecord, comparisons: Iterable[Comparison], cap: Room) -> Chosen[Comparison]:
+def choose_comparisons(
+    audit: AuditRecord, comparisons: Iterable[Comparison], cap: LengthCap
+) -> Chosen[Comparison]:
     """Keep as many of the comparisons of most concern as the cap allows."""
     listed = tuple(comparisons)
-    return split(listed, by_concern(audit, listed)[: cap.size(audit, len(listed))])
+    return split_kept(listed, by_concern(audit, listed)[: cap.size(audit, len(listed))])
 
 
 def groups_of(attribute: Attribute, chosen: Chosen[Comparison]) -> list[Group]:
@@ -198,10 +200,10 @@ def strata_by_concern(audit: AuditRecord) -> list[Stratum]:
     return sorted(audit.strata, key=concern)
 
 
-def counted(verdicts: Iterable[Verdict]) -> str:
+def count_verdicts(verdicts: Iterable[Verdict]) -> str:
     """Count verdicts in words, as in "2 outside and 5 within"."""
     counts = Counter(verdicts)
-    return series(
+    return join_list(
         _VERDICT_COUNTS[verdict](counts[verdict]) for verdict in WORST_FIRST if verdict in counts
     )
 
@@ -212,7 +214,7 @@ def rest_count(rest: Sequence[Comparison]) -> str:
         "Not shown here: {count} more comparison ({verdicts}).",
         "Not shown here: {count} more comparisons ({verdicts}).",
         len(rest),
-        verdicts=counted(comparison.verdict for comparison in rest),
+        verdicts=count_verdicts(comparison.verdict for comparison in rest),
     )
 
 
@@ -220,4 +222,6 @@ def rest_note(chosen: Chosen[Comparison]) -> str:
     """Say what is not shown and where to find it, or nothing if all is shown."""
     if not chosen.rest:
         return ""
-    return joined(rest_count(chosen.rest), say("The spreadsheet and the JSON have them all."))
+    return join_sentences(
+        rest_count(chosen.rest), say("The spreadsheet and the JSON have them all.")
+    )

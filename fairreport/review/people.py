@@ -13,18 +13,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.weighted import Estimator, Weighted
+from fairreport.engine.designs.weighted import Estimator, WeightedDesign
 from fairreport.engine.population import Population
-from fairreport.engine.run import with_controls_crossed
+from fairreport.engine.run import cross_controls
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import Attribute
 from fairreport.settings.setup import Setup
 from fairreport.stats.sample import Floats
-from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.filtering import filter_table
 from fairreport.tables.clean.groups import lookalike_key
-from fairreport.tables.clean.unknowns import blanked
+from fairreport.tables.clean.unknowns import blank_unknowns
 from fairreport.tables.numbers import read_numbers
-from fairreport.tables.roles import as_used, unknowns_in
+from fairreport.tables.roles import apply_column_uses, unknowns_in
 from fairreport.tables.table import Table, header_key
 from fairreport.tables.tally.counting import read_rows
 
@@ -97,22 +97,22 @@ class Rows:
     @classmethod
     def of(cls, table: Table, setup: Setup) -> "Rows":
         """Read the rows of a table that an audit with this setup uses."""
-        table = as_used(table, setup)
+        table = apply_column_uses(table, setup)
         if setup.reading.where:
-            table, _ = filtered(table, setup.reading.where, setup, setup.columns.count)
+            table, _ = filter_table(table, setup.reading.where, setup, setup.columns.count)
         table = replace(table, reading=table.reading.replace(where=()))
         tally = read_rows(table, replace(setup, reading=setup.reading.replace(where=())))
         tally = tally.with_keys(row=tally.keys.get("row", np.arange(len(tally.counts))))
         kept = ~np.isnan(tally.keys["score"]) & (tally.counts > 0)
-        tally = tally if kept.all() else tally.taken(np.flatnonzero(kept))
+        tally = tally if kept.all() else tally.take(np.flatnonzero(kept))
         # Influences on different groups and models must line up, so every row has its unit.
         tally = tally.with_keys(unit=tally.keys.get("person", np.arange(len(tally.counts))))
-        return cls(table, setup, Population(with_controls_crossed(tally)))
+        return cls(table, setup, Population(cross_controls(tally)))
 
     @cached_property
-    def design(self) -> Weighted:
+    def design(self) -> WeightedDesign:
         everyone = self.population.everyone
-        return Weighted(everyone, 0, adjusted=bool(everyone.tally.controls), units="unit")
+        return WeightedDesign(everyone, 0, adjusted=bool(everyone.tally.controls), units="unit")
 
     @property
     def weights(self) -> Floats:
@@ -171,6 +171,6 @@ def _key(parts: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _numbers(table: Table, setup: Setup, role: str, name: str) -> Floats:
-    (column,), _ = table.uncounted([name])
-    known, _ = blanked(column, unknowns_in(role, name, setup))
+    (column,), _ = table.row_values([name])
+    known, _ = blank_unknowns(column, unknowns_in(role, name, setup))
     return read_numbers(known, replace(table.notation, stated=setup.reading.decimal))

@@ -15,17 +15,17 @@ from fairreport.review.trend.record import Period, TrendRecord
 from fairreport.settings.setup import Setup
 from fairreport.tables.estimators import open_rows
 from fairreport.tables.read.opening import open_table
-from fairreport.tables.roles import as_used
+from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table
 
 
-def repeated(data: Any, audit: AuditRecord, review: Review) -> Review:
+def recompute_review(data: Any, audit: AuditRecord, review: Review) -> Review:
     """Compute a review again. `audit` has just been repeated on `data`, and says how to read it."""
     setup, again = Setup(audit.policy, audit.columns, audit.reading), review.parts
 
     def rows(numbers: list[str]) -> Rows:
         table = open_rows(data, setup.reading, [*setup.columns.names, *numbers])
-        return Rows.of(as_used(table, setup, numbers=numbers), setup)
+        return Rows.of(apply_column_uses(table, setup, numbers=numbers), setup)
 
     if models := review.models:
         audits = {models.incumbent.name: audit} | {

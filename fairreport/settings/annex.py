@@ -28,7 +28,7 @@ ITEMS = {
 }
 
 
-def small_toml(given: Any) -> dict[str, Any]:
+def read_small_toml(given: Any) -> dict[str, Any]:
     """Read a TOML file of up to 1 MB. A ValueError's text is made to follow a setting's name."""
     if not isinstance(given, str | os.PathLike):
         raise ValueError("it should be the path of a TOML file")
@@ -49,7 +49,7 @@ def small_toml(given: Any) -> dict[str, Any]:
 
 def read_statements(given: Any) -> dict[str, str]:
     """Read and check the statements of a mapping or TOML file. A blank one leaves its item open."""
-    stated = given if isinstance(given, Mapping) else small_toml(given)
+    stated = given if isinstance(given, Mapping) else read_small_toml(given)
     known = [key for keys in ITEMS.values() for key in keys]
     for key, text in stated.items():
         if key not in known:

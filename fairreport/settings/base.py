@@ -89,12 +89,12 @@ def as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def several(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
+def as_tuple(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
     """Convert a setting that takes one value or more to a tuple."""
     return (value,) if isinstance(value, str) else value or ()
 
 
-def crossed(parts: tuple[str, ...]) -> str:
+def intersection_name(parts: tuple[str, ...]) -> str:
     """Name the intersection of groups. Quotes keep two of them from ever sharing a name."""
     if len(parts) == 1:
         return parts[0]

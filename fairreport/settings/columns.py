@@ -8,11 +8,11 @@ from pydantic import BeforeValidator
 
 from fairreport.errors import InputError, option, quoted
 from fairreport.keywords import Accepts
-from fairreport.settings.base import Settings, as_text, name_key, several
+from fairreport.settings.base import Settings, as_text, as_tuple, name_key
 
 _SIX = ("White", "Black", "Hispanic", "Asian or Pacific Islander", "Native American", "Multiracial")
 # For each tool that estimates group probabilities, the column that it writes for each group.
-TOOLS = {
+PROBABILITY_COLUMNS = {
     "surgeo": dict(
         zip(_SIX, ("white", "black", "hispanic", "api", "native", "multiple"), strict=True)
     ),
@@ -70,8 +70,8 @@ def as_entries(named: Mapping[str, Mapping[str, str]]) -> list[str]:
 
 def _columns(value: Any, given: Any) -> dict[str, str]:
     """Return each group's column, from a mapping or a tool's name. An error quotes `given`."""
-    if isinstance(value, str) and value.lower() in TOOLS:
-        return dict(TOOLS[value.lower()])
+    if isinstance(value, str) and value.lower() in PROBABILITY_COLUMNS:
+        return dict(PROBABILITY_COLUMNS[value.lower()])
     if not isinstance(value, Mapping):
         raise _malformed(given)
     return {as_text(group): as_text(column) for group, column in value.items()}
@@ -81,7 +81,8 @@ def _malformed(given: Any) -> InputError:
     return InputError(
         f"{option('group_probabilities')} cannot take {quoted(given)}. Name each group's column "
         f"once, as in {option('group_probabilities', 'race:Black=pr_black')}, or the tool that "
-        f"wrote them, as in {option('group_probabilities', 'race=surgeo')} ({', '.join(TOOLS)})."
+        f"wrote them, as in {option('group_probabilities', 'race=surgeo')} "
+        f"({', '.join(PROBABILITY_COLUMNS)})."
     )
 
 
@@ -145,7 +146,7 @@ class Columns(Settings):
             )
         if role == "stage":  # The stage that is audited has the role of the decision.
             return tuple(name for name in self.stage if not self._is_decision(name))
-        return several(getattr(self, role))
+        return as_tuple(getattr(self, role))
 
     def _is_decision(self, name: str) -> bool:
         return name_key(name) == name_key(self.decision or "")
@@ -186,7 +187,7 @@ CLASHES = {
 }
 
 
-def follows(feature: str, designs: Iterable[str]) -> bool:
+def is_compatible(feature: str, designs: Iterable[str]) -> bool:
     """Tell whether a role, method, measure or section can be used with all of these designs."""
     return feature not in CLASHES or set(designs).isdisjoint(CLASHES[feature].designs)
 
@@ -194,6 +195,6 @@ def follows(feature: str, designs: Iterable[str]) -> bool:
 def refuse_clash(feature: str, named: str, designs: Iterable[str]) -> None:
     """Raise an error if a feature, which the user knows as `named`, clashes with a design."""
     for design in designs:
-        if not follows(feature, [design]) and CLASHES[feature].refused:
+        if not is_compatible(feature, [design]) and CLASHES[feature].refused:
             why = CLASHES[feature].why
             raise InputError(f"{named} cannot be used with {option(design)}. {why}")

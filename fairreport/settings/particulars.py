@@ -17,12 +17,12 @@ from fairreport.errors import InputError, option
 from fairreport.keywords import Accepts
 from fairreport.settings.annex import Statements, read_statements
 from fairreport.settings.base import Settings
-from fairreport.themes.record import Paper, color, encoded_logo
+from fairreport.themes.record import Paper, encoded_logo, parse_color
 from fairreport.themes.theme_file import ThemeFile, read_theme
 
 # Each .po file in this folder is an installed language.
 CATALOGS = Path(__file__).parents[1] / "report" / "wording" / "catalogs"
-TAG = "^[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,2}$"
+LANGUAGE_TAG = "^[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,2}$"
 
 LONGEST_ADDRESS: Final = 500
 _HASH = re.compile("sha256:[0-9a-f]{64}")
@@ -78,7 +78,7 @@ def _without_region(given: str, tags: list[str]) -> str | None:
     from babel.numbers import get_decimal_symbol
 
     tag = given.partition("-")[0]
-    if tag not in tags or not re.match(TAG, given):
+    if tag not in tags or not re.match(LANGUAGE_TAG, given):
         return None
     try:
         theirs, ours = get_decimal_symbol(Locale.parse(given, sep="-")), get_decimal_symbol(tag)
@@ -211,7 +211,7 @@ class Particulars(Settings):
     @field_validator("accent")
     @classmethod
     def _color(cls, value: str | None) -> str | None:
-        return None if value is None else color(value)
+        return None if value is None else parse_color(value)
 
     @field_validator("valid_until", mode="before")
     @classmethod

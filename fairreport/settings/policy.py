@@ -23,7 +23,7 @@ MethodName = Literal["guarded", "clt", "proved"]
 # Marks a setting that only adds a section, and so can never change a verdict.
 _SECTION = object()
 # These fields record how the other settings came about. Nobody sets them by hand.
-MARKS = ("tuned_on", "tuned", "corrected", "stated")
+PROVENANCE_FIELDS = ("tuned_on", "tuned", "corrected", "stated")
 # Giving one of these answers a doubt, even if the value is its default.
 _ANSWERING = ("lower_is_better", "max_missing_share", "max_unknown_share")
 # For a doubt, the setting that accepts its risk if it is stated.

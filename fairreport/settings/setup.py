@@ -14,7 +14,12 @@ from fairreport.settings.measures import MEASURES
 from fairreport.settings.particulars import Particulars
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import LAYOUT, Reading
-from fairreport.settings.signed_policy import SignedPolicy, is_signed, read_signed_policy, unwrapped
+from fairreport.settings.signed_policy import (
+    SignedPolicy,
+    extract_policy,
+    is_signed,
+    read_signed_policy,
+)
 
 POLICY_VERSION = 3
 _LARGEST_FILE = 1_000_000
@@ -118,7 +123,7 @@ def parse_policy(content: bytes, place: str) -> Setup:
     """Parse the content of a policy file, signed or not. `place` names it in an error."""
     signed = read_signed_policy(content, place) if is_signed(content) else None
     try:
-        encoded, _ = to_utf8(unwrapped(content) if signed else content)
+        encoded, _ = to_utf8(extract_policy(content) if signed else content)
         # Text copied from a web page has no-break spaces, which names are matched without.
         text = encoded.decode().replace("\xa0", " ")
         return replace(_setup_from_toml(tomllib.loads(text), place), signed=signed)

@@ -33,7 +33,7 @@ class SignedPolicy(Record):
     @property
     def digest(self) -> str:
         """The SHA-256 of the policy file as it was before signing."""
-        return f"sha256:{hashlib.sha256(unwrapped(self.content)).hexdigest()}"
+        return f"sha256:{hashlib.sha256(extract_policy(self.content)).hexdigest()}"
 
 
 def is_signed(content: bytes) -> bool:
@@ -41,7 +41,7 @@ def is_signed(content: bytes) -> bool:
     return content.startswith(b"\x30") and _SIGNED_DATA in content[:20]
 
 
-def unwrapped(envelope: bytes) -> bytes:
+def extract_policy(envelope: bytes) -> bytes:
     """Extract the policy's TOML from its signed envelope."""
     return bytes(_signed_data(envelope)["encap_content_info"]["content"].native)
 
@@ -58,7 +58,7 @@ def read_signed_policy(envelope: bytes, place: str) -> SignedPolicy:
             _attribute(info["signed_attrs"], "message_digest"),
         )
         if (
-            _digest(info["digest_algorithm"], unwrapped(envelope)) == digest.native
+            _digest(info["digest_algorithm"], extract_policy(envelope)) == digest.native
             and _digest(imprint["hash_algorithm"], info["signature"].native)
             == imprint["hashed_message"].native
         ):

@@ -130,7 +130,7 @@ class Means(NamedTuple):
     size: Floats
 
 
-def least_rate_excess(x: Means, y: Means, factor: float, alpha: float) -> Floats:
+def rate_gap_lower_bound(x: Means, y: Means, factor: float, alpha: float) -> Floats:
     """Bound x's rate less `factor` times y's from below.
 
     The two Clopper–Pearson margins are added in squares, which is known as MOVER.
@@ -146,7 +146,7 @@ def _margin(rate: Floats, size: Floats, alpha: float) -> Floats:
     return np.asarray(rate - low)
 
 
-def least_mean_excess(x: Means, y: Means, width: float, alpha: float) -> Floats:
+def mean_gap_lower_bound(x: Means, y: Means, width: float, alpha: float) -> Floats:
     """Bound x's mean less y's from below, by Student's t.
 
     Each side is given one more score, `width` away.

@@ -12,13 +12,13 @@ from fairreport.errors import InputError, NoRangeWarning
 from fairreport.keywords import checks_keywords
 from fairreport.stats import arguments
 from fairreport.stats.clt import AnyBounds, Bounds, CostDistribution, power
-from fairreport.stats.guarded import Binned, Ends, trimmed
+from fairreport.stats.guarded import BinnedContrast, Ends, bound_trimmed
 from fairreport.stats.one_sample import Distribution, KnownDistribution, transport_to
 from fairreport.stats.proved import ProvedBounds
 from fairreport.stats.results import ConfidenceInterval, EquivalenceTest, equivalence_from_bound
 from fairreport.stats.sample import Sample
 from fairreport.stats.transport import cheapest_form, transport
-from fairreport.threads import in_parallel
+from fairreport.threads import parallel_map
 
 _MOST_IN_TAIL = 10
 _TAIL_IS_ONE_IN = 20
@@ -277,14 +277,14 @@ def wasserstein(
 
     given = ("x", x, x_counts), ("y", cast("ArrayLike | Sample", y), y_counts)
     values = min(length_hint(x), length_hint(y))
-    first, second = in_parallel(lambda group: arguments.sample(*group), given, values)
+    first, second = parallel_map(lambda group: arguments.sample(*group), given, values)
     if score_range is not None:
         score_range = arguments.score_range(score_range, x=first, y=second)
-    result = between(first, second, p, method, score_range, trim)
+    result = wasserstein_of_samples(first, second, p, method, score_range, trim)
     return replace(result, _lacks_range=not (score_range or trim))
 
 
-def between(
+def wasserstein_of_samples(
     x: Sample, y: Sample, p: float, method: str, score_range: Ends | None, trim: float = 0
 ) -> WassersteinResult:
     """Compute `wasserstein` for two samples whose arguments are already checked."""
@@ -292,11 +292,11 @@ def between(
     if trim:
         x, y = x.compact(), y.compact()
 
-        def winsorize(x_ends: Ends, y_ends: Ends) -> Binned:
+        def winsorize(x_ends: Ends, y_ends: Ends) -> BinnedContrast:
             first = Sample(x.values.clip(*x_ends), x.edges)
-            return Binned.of_samples(first, Sample(y.values.clip(*y_ends), y.edges))
+            return BinnedContrast.of_samples(first, Sample(y.values.clip(*y_ends), y.edges))
 
-        normal, bounds = trimmed((x, y), winsorize, p, trim, score_range)
+        normal, bounds = bound_trimmed((x, y), winsorize, p, trim, score_range)
         bounds = Bounds.clt(normal) if method == "clt" else bounds
         return replace(_result(x, y, method, normal, bounds), trim=trim, tail_heavy=False)
     x, y = cheapest_form(x, y, p)
@@ -307,7 +307,7 @@ def between(
         assert score_range
         bounds = ProvedBounds(x, y, normal.center, score_range)
     else:
-        bounds = Binned.of_samples(x, y).bounds(p, normal.center, score_range)
+        bounds = BinnedContrast.of_samples(x, y).bounds(p, normal.center, score_range)
     return _result(x, y, method, normal, bounds)
 
 

@@ -24,7 +24,7 @@ from fairreport.stats.sample import Floats, Indices, Sample, Side, dot
 from fairreport.stats.weighted_distance import (
     AnySample,
     WeightedSample,
-    rising_levels,
+    monotone_levels,
     weighted_distance,
 )
 
@@ -45,7 +45,7 @@ _TRIMMED_LEVELS = (0.05, 2e-3, 1e-5, 1e-10, 0)
 _RISK_OF_AN_END = 1 / 4
 
 
-def grid(*groups: Floats, bins: int = BINS) -> tuple[Floats, list[Indices]]:
+def bin_scores(*groups: Floats, bins: int = BINS) -> tuple[Floats, list[Indices]]:
     """Cut sorted scores into equal bins. Return a node for each bin that has any, and its ends.
 
     A node lies midway between its bin's outermost scores, so a few distinct scores stay exact.
@@ -104,7 +104,7 @@ def potentials(nodes: Floats, first: Floats, second: Floats, p: float) -> Potent
     return Potentials(f, g, unit)
 
 
-class Binned:
+class BinnedContrast:
     """A contrast whose cells lie on the nodes of a grid. `places` has each cell's node."""
 
     def __init__(self, contrast: Contrast, nodes: Floats, places: Sequence[Indices]) -> None:
@@ -112,9 +112,9 @@ class Binned:
         self._costs: dict[float, tuple[Potentials, float]] = {}
 
     @classmethod
-    def of_samples(cls, x: Sample, y: Sample) -> "Binned":
+    def of_samples(cls, x: Sample, y: Sample) -> "BinnedContrast":
         """Put two plain samples of independent people on one grid."""
-        nodes, ends = grid(x.values, y.values)
+        nodes, ends = bin_scores(x.values, y.values)
         sides = (
             Side.of_counts(
                 np.diff(bin_ends if group.edges is None else group.edges[bin_ends]) + 0.0
@@ -136,9 +136,9 @@ class Binned:
         """Estimate a·f + b·g, from each node's value."""
         return self.contrast.sum(f.take(self._places[0]), g.take(self._places[1]))
 
-    def at(self, nodes: Floats) -> "Binned":
+    def at(self, nodes: Floats) -> "BinnedContrast":
         """Return the same groups with the nodes moved."""
-        return Binned(self.contrast, nodes, self._places)
+        return BinnedContrast(self.contrast, nodes, self._places)
 
     def design_effect(self, values: Floats) -> float:
         """Return the contrast's design effect on a value that is given for each node."""
@@ -146,7 +146,7 @@ class Binned:
 
     def _monotone_levels(self, levels: Sequence[Floats], p: float) -> Sequence[Floats]:
         """Make the distribution functions monotone, unless p = 1, which needs no quantiles."""
-        return levels if p == 1 else [rising_levels(side) for side in levels]
+        return levels if p == 1 else [monotone_levels(side) for side in levels]
 
     @cached_property
     def _tilted_levels(self) -> list[list[Floats]]:
@@ -250,7 +250,7 @@ class Binned:
     @cached_property
     def _jittered_gaps(self) -> Floats:
         """The gaps between quantiles, with the groups' ranks slid past each other by noise."""
-        first, second = map(rising_levels, self.levels)
+        first, second = map(monotone_levels, self.levels)
         n, m = self.contrast.sizes
         # The design's effect on noise is read off a value that alternates at the quartiles.
         quartiles = ((first + second) / 2).searchsorted(np.array([0.25, 0.5, 0.75]) - _TIE)
@@ -271,7 +271,7 @@ class Binned:
         return unit * math.pow(_NOISE_FACTOR * max((down + up) / 2 - still, 0), 1 / p)
 
 
-Winsorize = Callable[[Ends, Ends], Binned]
+Winsorize = Callable[[Ends, Ends], BinnedContrast]
 """Takes the scores at which each group is cut off, and puts the two groups on a grid."""
 
 
@@ -286,7 +286,7 @@ def ranks_between(group: AnySample, low: float, high: float) -> WeightedSample:
     return WeightedSample(group.values[occupied], weights[occupied], group.size * (high - low))
 
 
-def trimmed(
+def bound_trimmed(
     groups: tuple[AnySample, AnySample],
     winsorize: Winsorize,
     p: float,

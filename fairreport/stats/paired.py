@@ -13,11 +13,11 @@ import numpy as np
 from scipy import special
 
 from fairreport.stats import influence
-from fairreport.stats.guarded import Binned, potentials
+from fairreport.stats.guarded import BinnedContrast, potentials
 from fairreport.stats.influence import Contrast, pearson_fit
 from fairreport.stats.sample import Floats, Indices, Integers, dot, sum_by
 
-ByPerson = Callable[[], Binned]
+ByPerson = Callable[[], BinnedContrast]
 """Gives the same groups with their people told apart, which takes a pass over all their rows."""
 
 _MOST_SKEW = 2
@@ -44,7 +44,7 @@ class Statistic:
 
 
 def _statistic(
-    binned: Binned, by_person: ByPerson, estimate: float, f: Floats, g: Floats, reach: float
+    binned: BinnedContrast, by_person: ByPerson, estimate: float, f: Floats, g: Floats, reach: float
 ) -> Statistic:
     """Build a statistic whose influences are those of the sum a·f + b·g."""
 
@@ -58,14 +58,14 @@ def _statistic(
     )
 
 
-def distance(binned: Binned, by_person: ByPerson) -> Statistic:
+def distance(binned: BinnedContrast, by_person: ByPerson) -> Statistic:
     """Estimate W₁, in score units."""
     f, g, unit = potentials(binned.nodes, binned.levels[0], binned.levels[1], 1)
     statistic = _statistic(binned, by_person, binned.distance(1), f * unit, g * unit, unit / 2)
     return replace(statistic, bias=cache(lambda: binned.noise(1)))
 
 
-def rank_distance(binned: Binned, by_person: ByPerson) -> Statistic:
+def rank_distance(binned: BinnedContrast, by_person: ByPerson) -> Statistic:
     """Estimate W₁ between mid-ranks, ∫|F − G| dH with H = (F + G)/2. It is at most a half."""
     first, second = binned.levels
     through = (first + second) / 2
@@ -81,13 +81,13 @@ def rank_distance(binned: Binned, by_person: ByPerson) -> Statistic:
     return replace(statistic, bias=cache(lambda: ranked.noise(1)))
 
 
-def favorable_rates(binned: Binned) -> tuple[float, float]:
+def favorable_rates(binned: BinnedContrast) -> tuple[float, float]:
     """Return both groups' rates, where the nodes are 0 and 1."""
     first, second = (max(float(levels[1] - levels[0]), 0) for levels in binned.levels)
     return first, second
 
 
-def shortfall(binned: Binned, by_person: ByPerson) -> Statistic:
+def ratio_shortfall(binned: BinnedContrast, by_person: ByPerson) -> Statistic:
     """Estimate one less the lower favorable rate over the higher. The nodes are 0 and 1."""
     rates, outcomes = favorable_rates(binned), binned.nodes
     if not (best := max(rates)):
@@ -168,7 +168,7 @@ def _upper_bound_of_largest(
     return highest - other.estimate + other.bias()
 
 
-def worst(gaps: Sequence[Statistic]) -> int:
+def index_of_largest(gaps: Sequence[Statistic]) -> int:
     """Return the index of the largest estimate. Of those that tie up to rounding, the first."""
     top = max(gap.estimate for gap in gaps)
     return next(index for index, gap in enumerate(gaps) if gap.estimate >= top * (1 - 1e-10))
@@ -181,7 +181,7 @@ def change_in_largest(
 
     The data pick the one that is subtracted, so alpha is shared among those that they might have.
     """
-    shared, largest = alpha / len(old), (new[worst(new)], old[worst(old)])
+    shared, largest = alpha / len(old), (new[index_of_largest(new)], old[index_of_largest(old)])
     first, second = (
         replace(statistic, influences=cache(statistic.influences)) for statistic in largest
     )
@@ -192,7 +192,7 @@ def change_in_largest(
     )
 
 
-def shown_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:
+def significant_change(new: Statistic, old: Statistic, alpha: float) -> tuple[float, float] | None:
     """Bound `new` less `old`, or return None if the bounds do not exclude zero."""
     change, sensitive = new.estimate - old.estimate, _more_sensitive(new, old)
     if abs(change) <= sensitive.reach * sum(sensitive.heavy):

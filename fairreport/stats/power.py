@@ -79,7 +79,7 @@ class Precision(NamedTuple):
         return 1 / self.sizes[0] + 1 / self.sizes[1]
 
 
-class Draws:
+class SimulatedAudits:
     """Simulated audits of groups that all come from one pool.
 
     `covariance` is that of the groups' means of a value whose variance is 1.
@@ -150,7 +150,7 @@ class Draws:
             np.maximum(highest, _upper(fit, alpha), out=highest)
         return np.asarray(unit * (highest / (1 - 2 * self._trim)) ** (1 / p))
 
-    def clears(
+    def exceeds_ratio(
         self, pair: tuple[int, int], design: Precision, ratio: Floats | float, alpha: float
     ) -> np.ndarray:
         """Return whether each draw shows the first rate to be above `ratio` times the second."""
@@ -167,11 +167,11 @@ class Draws:
         )
         return np.asarray(_upper(fit, alpha) < 0)
 
-    def least_ratios(self, pair: tuple[int, int], design: Precision, alpha: float) -> Floats:
+    def ratio_lower_bounds(self, pair: tuple[int, int], design: Precision, alpha: float) -> Floats:
         """Return each draw's lower bound on the first rate over the second, up to 1."""
         low = np.zeros(self._rate_noise.shape[1])
         for step in 0.5 ** np.arange(1, _HALVINGS + 1):
-            low += step * self.clears(pair, design, low + step, alpha)
+            low += step * self.exceeds_ratio(pair, design, low + step, alpha)
         return low
 
 

@@ -10,7 +10,7 @@ from fairreport.stats.sample import Floats
 _triangle = cache(np.triu_indices)
 
 
-def symmetric(triangle: Floats) -> Floats:
+def symmetric_matrix(triangle: Floats) -> Floats:
     """Build the symmetric matrix that has this upper triangle."""
     size = math.isqrt(2 * len(triangle))
     matrix = np.zeros((size, size))
@@ -18,13 +18,13 @@ def symmetric(triangle: Floats) -> Floats:
     return matrix + np.triu(matrix, 1).T
 
 
-def bilinear(left: Floats, right: Floats) -> Floats:
+def bilinear_weights(left: Floats, right: Floats) -> Floats:
     """Return the weights whose dot product with the upper triangle of M is left·M·right."""
     rows, columns = _triangle(len(left))
     return np.asarray(left[rows] * right[columns] + (rows != columns) * left[columns] * right[rows])
 
 
-def coefficients(moments: Floats, group: int) -> Floats | None:
+def linear_coefficients(moments: Floats, group: int) -> Floats | None:
     """Return a group's column of (Σ w·bbᵀ)⁻¹, or None if the probabilities cannot identify it."""
     scale = np.sqrt(np.diag(moments))
     if not scale[group]:

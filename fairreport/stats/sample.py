@@ -166,7 +166,7 @@ def sum_by(codes: NDArray[Any], values: NDArray[Any], size: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, size), dtype=np.float64)
 
 
-def rising(scores: Floats) -> tuple[Indices, Floats]:
+def sort_with_order(scores: Floats) -> tuple[Indices, Floats]:
     """Sort scores, none of them NaN. Return the order and the sorted scores."""
     # Rounded scores arrive nearly in order, and only the stable sort is then linear.
     nearly_sorted = np.count_nonzero(scores[1:] < scores[:-1]) < len(scores) // 100

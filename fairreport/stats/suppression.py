@@ -21,7 +21,7 @@ Matrix = sparse.csr_array
 _ZERO = 1e-8
 
 
-def to_withhold(
+def sums_to_withhold(
     members: Sequence[tuple[Indices, Floats | None]],
     costs: Floats,
     people: Floats,

@@ -353,7 +353,7 @@ def by_products(short: Sample, long: Sample) -> float | None:
     return table.unit * math.sqrt(cost) if precise else None
 
 
-def distance(x: Sample, y: Sample, p: float) -> float:
+def point_estimate(x: Sample, y: Sample, p: float) -> float:
     """Estimate W_p alone, without the potentials."""
     short, long = sorted((x, y), key=lambda group: len(group.values))
     if p == 2 and _is_large(x, y) and (quick := by_products(short, long)):

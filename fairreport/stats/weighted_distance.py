@@ -53,20 +53,20 @@ class WeightedSample:
 AnySample = Sample | WeightedSample
 
 
-def rising_levels(levels: Floats) -> Floats:
+def monotone_levels(levels: Floats) -> Floats:
     """Make a distribution function monotone, as one from signed weights need not be."""
     upper, lower = np.maximum.accumulate(levels), np.minimum.accumulate(levels[::-1])[::-1]
     return np.asarray(((upper + lower) / 2).clip(0, 1))
 
 
-def positive(sample: WeightedSample) -> WeightedSample:
+def with_positive_weights(sample: WeightedSample) -> WeightedSample:
     """Return the distribution with only positive weights, as its quantiles need."""
     values, weights = sample.values, sample.weights
     if (least := weights.min()) > 0:
         return sample
     if least < 0:
         last = np.append(values[1:] != values[:-1], True)
-        values, weights = values[last], np.diff(rising_levels(sample.levels[last]), prepend=0)
+        values, weights = values[last], np.diff(monotone_levels(sample.levels[last]), prepend=0)
     return WeightedSample(values[weights > 0], weights[weights > 0], sample.size)
 
 
@@ -74,7 +74,7 @@ def weighted_distance(x: WeightedSample, y: WeightedSample, p: float) -> float:
     """Compute W_p. W_1 is an area, which takes signed weights as they are."""
     if p == 1:
         return _area(x, y)
-    x, y = positive(x), positive(y)
+    x, y = with_positive_weights(x), with_positive_weights(y)
     large = p == 2 and len(x.values) + len(y.values) > _LARGE
     return (large and _by_products(x, y)) or _by_slices(x, y, p)
 

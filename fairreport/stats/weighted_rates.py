@@ -16,7 +16,7 @@ _SCREENING_ERRORS = (1.645, 3.7)
 _SETS_KEPT = 3
 
 
-class Rates:
+class WeightedRates:
     """Two groups' rates, from whether each cell of each side answers 1 or 0."""
 
     def __init__(self, contrast: Contrast, first: Floats, second: Floats) -> None:
@@ -106,7 +106,7 @@ class Rates:
         return max(self._excess(share, swapped=swapped).tail(0) for share in shares)
 
 
-class Variation:
+class WeightedVariation:
     """The total variation, which is the largest gap in rates over all sets of categories."""
 
     def __init__(self, contrast: Contrast, codes: Sequence[Indices]) -> None:
@@ -139,8 +139,8 @@ class Variation:
     def _values(self, marks: Floats, sign: int = 1) -> tuple[Floats, Floats]:
         return marks.take(self._places[0]), sign * marks.take(self._places[1])
 
-    def _rates(self, marks: np.ndarray) -> Rates:
-        return Rates(self._contrast, *self._values(marks.astype(np.float64)))
+    def _rates(self, marks: np.ndarray) -> WeightedRates:
+        return WeightedRates(self._contrast, *self._values(marks.astype(np.float64)))
 
     def bounds(self, alpha: float) -> tuple[float, float]:
         """Bound the total variation, on each side at alpha.

@@ -12,14 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairreport.errors import InputError, listing, option, quoted, visible
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.settings.reading import Condition, Reading
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.filtering import filtered, rows_meeting
+from fairreport.tables.clean.filtering import filter_table, rows_meeting
 from fairreport.tables.clean.outcomes import read_outcome
 from fairreport.tables.column import Column
 from fairreport.tables.read.opening import open_table
-from fairreport.tables.roles import as_used
+from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table, header_key
 
 
@@ -169,7 +169,9 @@ def scored_table(
     if estimator is None:
         return open_table(data, setup.reading, setup.columns.names), setup
     names = features_of(estimator, features)
-    table = as_used(open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names)
+    table = apply_column_uses(
+        open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names
+    )
     # A condition on the scores themselves has to wait until there are some.
     known = set(map(header_key, table.columns))
     where = [
@@ -183,7 +185,7 @@ def scored_table(
     elif nw.dependencies.is_pandas_dataframe(data):
         rows = model_input(estimator, data, table, names)[kept]
     else:
-        rows = model_input(estimator, data, filtered(table, where, setup)[0], names)
+        rows = model_input(estimator, data, filter_table(table, where, setup)[0], names)
     if takes_arrays(estimator):
         rows = rows.to_numpy()
     if kept is None:
@@ -274,7 +276,7 @@ def favorable_classes(
     except InputError:
         favorable = np.zeros(len(classes), dtype=np.bool_)
     if favorable.all() or not favorable.any():
-        given = "" if favorable_label is None else f", and not {listing(several(favorable_label))}"
+        given = "" if favorable_label is None else f", and not {listing(as_tuple(favorable_label))}"
         raise InputError(
             f"The estimator's classes are {listing(classes)}{given}. Say which is favorable, "
             f"as in {option('favorable_label', str(classes[-1]))}."

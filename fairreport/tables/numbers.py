@@ -70,8 +70,8 @@ def read_numbers(column: Column, notation: Notation, *, whole: bool = False) -> 
         # Widening a float32 0.7 gives 0.699999988, which would miss a threshold of 0.7.
         numbers = values.cast(pl.String).cast(pl.Float64)
     elif values.dtype == pl.String:
-        chunks = [Stretch(column)]
-        (numbers,) = (read for _, read in read_stretches(lambda: chunks, notation, whole=whole))
+        chunks = [ColumnChunk(column)]
+        (numbers,) = (read for _, read in read_chunks(lambda: chunks, notation, whole=whole))
     else:
         raise InputError(f"Column {quoted(column.name)} holds {values.dtype} values, not numbers.")
     column.refuse(numbers.is_infinite(), _INFINITE)
@@ -99,7 +99,7 @@ def are_outside(scores: NDArray[np.float64], low: float, high: float) -> NDArray
     return (scores < low - slack) | (scores > high + slack)
 
 
-def within_range(
+def clip_to_range(
     column: Column, scores: NDArray[np.float64], score_range: tuple[float, float] | None
 ) -> NDArray[np.float64]:
     """Refuse scores outside the range, and move those that only just miss it to its ends."""
@@ -111,18 +111,18 @@ def within_range(
         raise column.refusal(
             stray,
             f"is outside the score range, {low:.15g} to {high:.15g}. Correct it, or widen "
-            f"{option('score_range')}. {if_a_code(column.name, value)}",
+            f"{option('score_range')}. {missing_code_advice(column.name, value)}",
         )
     return scores.clip(low, high)
 
 
-def if_a_code(column: str, score: object) -> str:
+def missing_code_advice(column: str, score: object) -> str:
     """Return the advice to declare a stray score as a code for a missing one."""
     entry = f"{column}={str(score).strip().removesuffix('.0')}"
     return f"If it is a code for no score, name it with {option('unknown', entry)}."
 
 
-class Stretch:
+class ColumnChunk:
     """A chunk of a text column. `rows` counts the rows of each value, if values are distinct."""
 
     def __init__(self, column: Column, rows: pl.Series | None = None) -> None:
@@ -182,7 +182,7 @@ def are_numbers(texts: pl.Series) -> pl.Series:
 
 
 @lru_cache(256)
-def readings(text: str) -> tuple[float | None, float | None]:
+def parse_both_ways(text: str) -> tuple[float | None, float | None]:
     """Read one text with a decimal point, and with a decimal comma. None means no number."""
     texts = pl.Series([text])
     point, comma = (_parse_with_mark(mark, *_split_format(texts)[::2]).item() for mark in ".,")
@@ -215,14 +215,14 @@ def are_among(texts: pl.Series, numbers: Sequence[float], mark: str | None) -> p
     return is_among
 
 
-ChunkReader = Callable[[], Iterable[Stretch]]
+ChunkReader = Callable[[], Iterable[ColumnChunk]]
 """Yields the chunks of a whole column in row order, each time that it is called."""
 
 
-_Chunk = TypeVar("_Chunk", bound=Stretch)
+_Chunk = TypeVar("_Chunk", bound=ColumnChunk)
 
 
-def read_stretches(
+def read_chunks(
     chunks: Callable[[], Iterable[_Chunk]], notation: Notation, *, whole: bool = False
 ) -> Iterator[tuple[_Chunk, pl.Series]]:
     """Yield each chunk with its numbers, in the format that the whole column has."""
@@ -254,7 +254,7 @@ class _FirstErrors:
     def __init__(self) -> None:
         self.first: dict[str, Callable[[str], InputError]] = {}
 
-    def note(self, kind: str, chunk: Stretch, wrong: pl.Series) -> None:
+    def note(self, kind: str, chunk: ColumnChunk, wrong: pl.Series) -> None:
         if kind not in self.first and wrong.any():
             self.first[kind] = partial(chunk.column.refusal, wrong)
 
@@ -355,7 +355,7 @@ class _MarkEvidence:
         """The first few of the values that are not numbers."""
         self._largest_plain = self._largest_doubtful = 0.0
 
-    def add(self, chunk: Stretch, digits: pl.Series) -> None:
+    def add(self, chunk: ColumnChunk, digits: pl.Series) -> None:
         doubtful = digits.str.contains(_AMBIGUOUS)
         with_point, with_comma = (digits.str.contains(_number_pattern(mark)) for mark in ".,")
         self.errors.note("doubtful", chunk, doubtful)

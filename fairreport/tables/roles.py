@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
 from fairreport.records.audit import Description
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.settings.columns import Columns, refuse_clash
 from fairreport.settings.reading import Bands, Condition
 from fairreport.settings.setup import Setup
@@ -19,12 +19,12 @@ from fairreport.tables.clean.unknowns import (
     Unknowns,
     entries_for,
     parse_entry_number,
+    real_values,
     values_for,
-    vouched_for,
 )
 from fairreport.tables.column import Column
-from fairreport.tables.numbers import Notation, read_counts, read_numbers, within_range
-from fairreport.tables.table import Table, Use, header_key
+from fairreport.tables.numbers import Notation, clip_to_range, read_counts, read_numbers
+from fairreport.tables.table import ColumnUse, Table, header_key
 from fairreport.tables.vocabulary import NO_ANSWER, NOT_KNOWN
 from fairreport.text import plain
 
@@ -60,7 +60,7 @@ class Role:
 
 
 def _read_scores(column: Column, notation: Notation, setup: Setup) -> NDArray[Any]:
-    return within_range(column, read_numbers(column, notation), setup.policy.score_range)
+    return clip_to_range(column, read_numbers(column, notation), setup.policy.score_range)
 
 
 def _read_decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
@@ -158,8 +158,8 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
         return number is None or (number < 0 and kept == "addend")
 
     stated = *entries_for(column, policy.unknown), *filter(applies, policy.unknown)
-    favorable = values_for(column, [*several(policy.favorable), *several(policy.favorable_label)])
-    real = frozenset(vouched_for(column, policy) | favorable)
+    favorable = values_for(column, [*as_tuple(policy.favorable), *as_tuple(policy.favorable_label)])
+    real = frozenset(real_values(column, policy) | favorable)
     return Unknowns(column, stated, ROLES[role].unknown_words, real, decimal)
 
 
@@ -183,20 +183,20 @@ def check_one_role_each(table: Table, roles: list[tuple[str, str]]) -> None:
         taken[position] = role
 
 
-def as_used(
+def apply_column_uses(
     table: Table, setup: Setup, features: Sequence[str] = (), numbers: Sequence[str] = ()
 ) -> Table:
     """Tell the table's reader how each column is used, and refuse one that cannot serve so."""
     if table.for_uses is None:
         return table
     present = set(map(header_key, table.columns))
-    uses: dict[str, Use] = {}
-    amounts = [(name, Use(audited=True, numbers=True, amounts=True)) for name in numbers]
+    uses: dict[str, ColumnUse] = {}
+    amounts = [(name, ColumnUse(audited=True, numbers=True, amounts=True)) for name in numbers]
     for name, use in (*_uses(table, setup, features), *amounts):
         if header_key(name) in present:
             column = table.columns[table.position(name)]
             settled = values_for(name, [*setup.policy.known, *setup.policy.unknown])
-            uses[column] = uses.get(column, Use(settled=frozenset(settled))).joined(use)
+            uses[column] = uses.get(column, ColumnUse(settled=frozenset(settled))).joined(use)
     return replace(table, fetch=table.for_uses(uses).fetch, for_uses=None)
 
 
@@ -226,24 +226,27 @@ def _top_of_scale(labels: dict[str, str]) -> dict[str, str]:
     return {(top := max(steps, key=int)): labels[top]} if len(steps) > 1 else {}
 
 
-def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple[str, Use]]:
+def _uses(table: Table, setup: Setup, features: Sequence[str]) -> Iterator[tuple[str, ColumnUse]]:
     """Yield each column that the setup or the features name, with how it is used."""
     reference = setup.policy.reference
     for role, _ in setup.columns:
         for name in setup.columns.names_of(role):
             if role in _OUTCOME_SETTINGS:
                 named = getattr(setup.policy, _OUTCOME_SETTINGS[role])
-                yield name, Use(audited=True, outcome=True, named=several(named))
+                yield name, ColumnUse(audited=True, outcome=True, named=as_tuple(named))
             elif role in _NAME_ROLES:
                 named = reference.get(name) if isinstance(reference, dict) else reference
-                yield name, Use(audited=True, named=several(named if role == "group" else None))
+                yield (
+                    name,
+                    ColumnUse(audited=True, named=as_tuple(named if role == "group" else None)),
+                )
             else:
-                yield name, Use(audited=True, numbers=True, amounts=True)
+                yield name, ColumnUse(audited=True, numbers=True, amounts=True)
     reading = table.reading.replace(**setup.reading.changed())
     for bands in map(Bands.parse, reading.bands):
-        yield bands.column, Use(numbers=True)
+        yield bands.column, ColumnUse(numbers=True)
     for condition in map(Condition.parse, reading.where):
         compares = condition.operator[0] in "<>"
-        yield condition.column, Use(numbers=compares, named=tuple(condition.values))
+        yield condition.column, ColumnUse(numbers=compares, named=tuple(condition.values))
     for name in features:
-        yield name, Use()
+        yield name, ColumnUse()

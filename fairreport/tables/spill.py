@@ -77,7 +77,7 @@ def _discard(file: "tempfile.SpooledTemporaryFile[bytes]") -> None:
         file.close()
 
 
-class Frames:
+class SpilledFrames:
     """Frames with the same columns. The first stay in memory, and later ones are spilled."""
 
     def __init__(self, source: str) -> None:

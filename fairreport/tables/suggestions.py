@@ -12,12 +12,12 @@ import tomli_w
 
 from fairreport.errors import InputError, listing, quoted
 from fairreport.records.audit import Description
-from fairreport.settings.columns import TOOLS, Columns, as_entries
+from fairreport.settings.columns import PROBABILITY_COLUMNS, Columns, as_entries
 from fairreport.settings.reading import Bands, Condition, Reading
 from fairreport.settings.setup import POLICY_VERSION, Setup
 from fairreport.tables.clean import hmda
 from fairreport.tables.clean.bands import edges_by_column
-from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.filtering import filter_table
 from fairreport.tables.clean.groups import are_probabilities, distinct_text, spelling
 from fairreport.tables.clean.outcomes import NO, YES, read_outcome
 from fairreport.tables.numbers import read_numbers
@@ -119,7 +119,7 @@ class ColumnPreview:
         )
 
 
-def glimpses(table: Table) -> list[ColumnPreview]:
+def preview_columns(table: Table) -> list[ColumnPreview]:
     """Preview each column that could have a role, from the table's first rows."""
     head = table.preview(_ROWS_SEEN)
     distinct = {
@@ -164,7 +164,9 @@ def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
     given = _with_hmda_roles(previews, given)
     present = {header_key(column.name) for column in previews if column.numeric}
     tools = [
-        name for name, columns in TOOLS.items() if set(map(header_key, columns.values())) <= present
+        name
+        for name, columns in PROBABILITY_COLUMNS.items()
+        if set(map(header_key, columns.values())) <= present
     ]
     if tools and not (given.group or given.group_probabilities or given.count or given.total):
         given = given.replace(group_probabilities={"race": tools[0]})
@@ -217,7 +219,7 @@ def _with_hmda_roles(previews: list[ColumnPreview], given: Columns) -> Columns:
     return given
 
 
-def rivals(previews: list[ColumnPreview], columns: Columns) -> dict[str, list[str]]:
+def other_candidates(previews: list[ColumnPreview], columns: Columns) -> dict[str, list[str]]:
     """List, for each role that is filled, any unused columns that would fit it too."""
     tests: dict[str, Callable[[ColumnPreview], bool]] = {
         "score": is_likely_score,
@@ -318,8 +320,8 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     for name in given.names:
         table.position(name)
     if reading.where:
-        table, _ = filtered(table, reading.where, Setup())
-    previews = glimpses(table)
+        table, _ = filter_table(table, reading.where, Setup())
+    previews = preview_columns(table)
     columns = propose_columns(previews, _with_banded(table, given))
     edges_by_column(
         table, reading.bands, [*columns.group, *columns.control, *columns.names_of("by")]
@@ -336,7 +338,7 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     roles = [choice for choice in choices if choice.key in Columns.model_fields]
     reads = [choice for choice in choices if choice.key in Reading.model_fields]
     top = [choice for choice in choices if choice not in (*roles, *reads)]
-    if (others := rivals(previews, columns).get("score")) and not given.score:
+    if (others := other_candidates(previews, columns).get("score")) and not given.score:
         roles.append(
             Choice(
                 "score",
@@ -361,7 +363,7 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     return Draft("\n".join(blocks), columns, [*missing, *top, *roles, *reads])
 
 
-def answering(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
+def choices_from_doubts(doubts: Iterable[tuple[str, str, object]]) -> list[Choice]:
     """Turn doubts, each a sentence, a setting and a likely value, into one choice per setting."""
     by_key: dict[str, tuple[str, Any]] = {}
     for sentence, key, value in doubts:
@@ -385,7 +387,7 @@ def _with_banded(table: Table, given: Columns) -> Columns:
 
 def _score_choices(table: Table, score: str, columns: Columns) -> list[Choice]:
     described = table.descriptions.get(table.columns[table.position(score)], Description())
-    values = table.collect(table.flat([score])).to_series()
+    values = table.collect(table.select_flat([score])).to_series()
     if values.dtype == pl.String:  # A code that is off the scale shows its label.
         values = values.filter(~values.is_in(list(described.values.values())))
     scores = read_numbers(table.column(score, values), table.notation)
@@ -438,7 +440,7 @@ def _weight_choices(previews: list[ColumnPreview], columns: Columns) -> list[Cho
 
 
 def _favorable_choice(table: Table, key: str, name: str) -> Choice:
-    (column,), _ = table.counted([name])
+    (column,), _ = table.count_distinct([name])
     values = listing(dict.fromkeys(map(spelling, distinct_text(column.values))))
     try:
         default = f"Unless you set it, that is {quoted(read_outcome(column, None, key).favorable)}."
@@ -452,7 +454,7 @@ def _favorable_choice(table: Table, key: str, name: str) -> Choice:
 
 
 def _hmda_choices(table: Table, name: str) -> list[Choice]:
-    (column,), _ = table.counted([name])
+    (column,), _ = table.count_distinct([name])
     present = set(map(spelling, distinct_text(column.values)))
     approved = [code for code in hmda.APPROVED if code in present]
     said = "In HMDA data, 1, 2 and 8 are approvals, and 3 and 7 are denials."

@@ -45,7 +45,7 @@ def header_key(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Use:
+class ColumnUse:
     """How an audit uses a column, which decides how its labels and merged cells are read."""
 
     audited: bool = False
@@ -59,9 +59,9 @@ class Use:
     settled: frozenset[str] = frozenset()
     """The keys of the values that `known` and `unknown` mention."""
 
-    def joined(self, other: "Use") -> "Use":
+    def joined(self, other: "ColumnUse") -> "ColumnUse":
         """Combine two uses of one column."""
-        return Use(
+        return ColumnUse(
             self.audited or other.audited,
             self.outcome or other.outcome,
             self.numbers or other.numbers,
@@ -97,7 +97,9 @@ class Table:
 
     Laid over `reading`, they give this table again. Those that parts disagree on are left out.
     """
-    for_uses: "Callable[[Mapping[str, Use]], Table] | None" = field(default=None, kw_only=True)
+    for_uses: "Callable[[Mapping[str, ColumnUse]], Table] | None" = field(
+        default=None, kw_only=True
+    )
     """The table for these uses of its columns, if it has labels, merged cells or formulas."""
     stored: Callable[[], list[list[object]]] | None = field(default=None, kw_only=True)
     """A workbook's columns, with each cell in its own type."""
@@ -142,20 +144,20 @@ class Table:
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """Read a column's numbers in row order, with NaN for missing ones."""
-        values = self.collect(self.flat([column])).to_series()
+        values = self.collect(self.select_flat([column])).to_series()
         return read_numbers(self.column(column, values), self.notation)
 
-    def counted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
+    def count_distinct(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
         """Return the distinct combinations of raw values, and how many rows hold each."""
-        frame = self.flat(names)
+        frame = self.select_flat(names)
         keys = frame.collect_schema().names()
         cells = self.collect(frame.group_by(keys).agg(rows=nw.len()))
         columns = [self.column(name, cells[key]) for name, key in zip(names, keys, strict=True)]
         return columns, cells["rows"].cast(pl.Int64).to_numpy()
 
-    def uncounted(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
+    def row_values(self, names: Sequence[str]) -> tuple[list[Column], NDArray[np.int64]]:
         """Return the raw values of every row in order, with counts of 1, shaped like `counted`."""
-        rows = self.collect(self.flat(names))
+        rows = self.collect(self.select_flat(names))
         columns = [self.column(name, values) for name, values in zip(names, rows, strict=True)]
         return columns, np.ones(len(rows), dtype=np.int64)
 
@@ -164,7 +166,7 @@ class Table:
         if self.row_name is None:
             return f"In {self.source}", [values[0] for values in wrong]
         before = 0
-        for batch in self.batches(self.flat(names)):
+        for batch in self.batches(self.select_flat(names)):
             rows = pl.DataFrame(list(map(_simplify_type, batch)))
             sought = pl.DataFrame(dict(zip(rows.columns, wrong, strict=True)))
             matches = rows.with_row_index().join(sought, rows.columns, "semi", nulls_equal=True)
@@ -188,7 +190,7 @@ class Table:
         place, values = self.locate([name], [wrong])
         return place, values[0]
 
-    def flat(self, names: Sequence[str]) -> Frame:
+    def select_flat(self, names: Sequence[str]) -> Frame:
         """Select the named columns, with one plain value in each cell and NaN as null."""
         frame = self.fetch([self.position(name) for name in names])
         for name, (key, dtype) in zip(names, frame.collect_schema().items(), strict=True):

@@ -21,11 +21,11 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Verdict
 from fairreport.report.style import DEFAULT_ACCENT, TEMPLATES
 from fairreport.report.wording.rounding import long_date
-from fairreport.report.wording.translation import language, speaking
-from fairreport.report.wording.words import headline, shown
+from fairreport.report.wording.translation import language, use_language
+from fairreport.report.wording.words import headline_badge, safe_text
 from fairreport.report.writers.pdf import fonts_of, typst_theme
-from fairreport.themes.applying import TEMPLATE_HEIGHTS, TEMPLATE_WIDTH, look_of
-from fairreport.themes.record import DRAWN_FROM, LONGEST_DRAWING, Drawing, pixels
+from fairreport.themes.look import TEMPLATE_HEIGHTS, TEMPLATE_WIDTH, look_of
+from fairreport.themes.record import DRAWN_FROM, LONGEST_DRAWING, Drawing, png_size
 
 # "Within the limits of the law" is another phrase. "Within the limits." still reads as a verdict.
 _OF_SOMETHING_ELSE = r"(?![^\W\d]+ +[^\W\d])"
@@ -39,7 +39,7 @@ def _require_no_verdict(place: str, text: str, *, drawn: bool = False) -> None:
     Text may use them in a longer phrase. A drawing may not, since it could set the rest of the
     phrase too small to see.
     """
-    for word in (headline(verdict).word for verdict in Verdict):
+    for word in (headline_badge(verdict).word for verdict in Verdict):
         letters = r"[\W_]*".join(re.findall(r"\w", _fold_letters(word)))
         if re.search(letters + ("" if drawn else _OF_SOMETHING_ELSE), _fold_letters(text)):
             raise InputError(
@@ -59,12 +59,12 @@ def draw_templates(certificate: CertificateRecord, folder: Path | None) -> Certi
     theme = certificate.theme
     assert theme
     parts = [part for part in TEMPLATE_HEIGHTS if folder and (folder / f"{part}.typ").is_file()]
-    with speaking(certificate.language):
+    with use_language(certificate.language):
         drawings = {
             part: _draw_template(certificate, folder / f"{part}.typ") for part in parts if folder
         }
     for name in ("en", certificate.language):
-        with speaking(name):
+        with use_language(name):
             _require_no_verdict("header", theme.header)
             _require_no_verdict("footer", theme.footer)
             for part in sorted(drawings.keys() - {"closing"}):
@@ -77,7 +77,7 @@ def _draw_template(certificate: CertificateRecord, path: Path) -> Drawing:
     """Run one Typst template, and return its picture and its text."""
     place, look = f"The template {quoted(path)}", look_of(certificate.theme)
     stated = {key: getattr(certificate, key) or "" for key in DRAWN_FROM}
-    inputs = {k: shown(v) if isinstance(v, str) else long_date(v) for k, v in stated.items()}
+    inputs = {k: safe_text(v) if isinstance(v, str) else long_date(v) for k, v in stated.items()}
     inputs |= {
         "accent": certificate.accent or DEFAULT_ACCENT,
         "language": language().tag,
@@ -107,6 +107,6 @@ def _draw_template(certificate: CertificateRecord, path: Path) -> Drawing:
             png = base64.b64encode(compiled(format="png", ppi=_PIXELS_AN_INCH)).decode()
     except typst.TypstError as error:
         raise InputError(f"{place} has a mistake: {visible(error.message)}.") from None
-    if len(png) > LONGEST_DRAWING or not all(pixels(png)):
+    if len(png) > LONGEST_DRAWING or not all(png_size(png)):
         raise InputError(f"{place} draws a picture of over 1.5 MB. Use fewer photographs.")
     return Drawing(png=png, text=" ".join(page.extract_text().split())[:5_000])

@@ -31,7 +31,7 @@ _MOST_LOGO_PIXELS = 40_000_000
 LONGEST_LOGO = 1_500_000
 
 
-def color(value: Any) -> str:
+def parse_color(value: Any) -> str:
     """Normalize a hex color to the form #1f3a5f."""
     digits = value.strip().removeprefix("#").lower() if isinstance(value, str) else ""
     if not re.fullmatch("([0-9a-f]{3}){1,2}", digits):
@@ -58,19 +58,19 @@ def _require_light(written: str) -> str:
     return written
 
 
-def pixels(png: str) -> tuple[int, int]:
+def png_size(png: str) -> tuple[int, int]:
     """Read the width and height from the header of a PNG in base64."""
     width, height = struct.unpack(">II", base64.b64decode(png[:32])[16:])
     return width, height
 
 
 def _require_modest_size(png: str) -> str:
-    if len(png) % 4 or not all(0 < side <= _MOST_PIXELS for side in pixels(png)):
+    if len(png) % 4 or not all(0 < side <= _MOST_PIXELS for side in png_size(png)):
         raise ValueError(f"it should be a PNG of at most {_MOST_PIXELS} pixels a side")
     return png
 
 
-Color = Annotated[str, BeforeValidator(color)]
+Color = Annotated[str, BeforeValidator(parse_color)]
 Font = Annotated[str, Field(max_length=LONGEST_FONT, pattern="^[A-Za-z0-9+/]+=*$")]
 
 

@@ -9,10 +9,10 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 
 from fairreport.errors import quoted, suggestion, visible
-from fairreport.settings.annex import small_toml
+from fairreport.settings.annex import read_small_toml
 from fairreport.settings.base import Record
 from fairreport.themes.fonts import rebuild_font
-from fairreport.themes.record import Colors, Fonts, Paper, Part, Theme, color, encoded_logo
+from fairreport.themes.record import Colors, Fonts, Paper, Part, Theme, encoded_logo, parse_color
 
 T = TypeVar("T")
 _LARGEST_FONT = 30_000_000
@@ -35,7 +35,7 @@ def read_theme(given: Any) -> ThemeFile:
     """Read a theme from its file's path. Raise ValueError with the key and the reason."""
     if isinstance(given, Theme | ThemeFile):
         return ThemeFile(theme=given) if isinstance(given, Theme) else given
-    content = small_toml(given)
+    content = read_small_toml(given)
     try:
         return _parse_theme(content, Path(given).expanduser().absolute().parent)
     except ValidationError as error:
@@ -73,7 +73,7 @@ def _parse_theme(content: dict[str, Any], folder: Path) -> ThemeFile:
         fonts[role] = _pop_setting(fonts, f"fonts.{role}", read_fonts) or ()
     outside_theme = {
         "logo": _pop_setting(content, "logo", lambda name: encoded_logo(resolve(name))),
-        "accent": _pop_setting(colors, "colors.accent", color),
+        "accent": _pop_setting(colors, "colors.accent", parse_color),
         "paper": _pop_setting(content, "paper", lambda name: str(name).strip().lower()),
         "templates": _pop_setting(
             content, "templates", lambda name: _check_template_folder(resolve(name))

@@ -13,7 +13,7 @@ import pyreadstat
 import pytest
 
 import fairreport as fr
-from fairreport.delivery.recomputation import recompute, sources
+from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.errors import InputError
 from fairreport.settings.policy import Policy
 from fairreport.settings.setup import read_policy_file
@@ -76,10 +76,10 @@ def test_guesses(command, content, columns):
 def test_a_certificate_is_recomputed_with_its_bands_and_conditions(people):
     audit = fr.audit(people, group="age", score="x", bands={"age": [40]}, where="job=a")
     certificate = fr.load(fr.certify(audit).save("certificate.json")).record
-    assert recompute(certificate, sources(people), {})[0]
-    assert not recompute(certificate, sources(people), {"where": ["job=b"]})[0]
+    assert recompute(certificate, name_data_sets(people), {})[0]
+    assert not recompute(certificate, name_data_sets(people), {"where": ["job=b"]})[0]
     Path(people).write_text(PEOPLE + "30,b,0.5\n")
-    assert not recompute(certificate, sources(people), {})[0]
+    assert not recompute(certificate, name_data_sets(people), {})[0]
 
 
 def test_repair_takes_bands_and_refuses_conditions(command, people):

@@ -30,7 +30,7 @@ PAINT = b"\n1 1 1 rg 0 0 600 850 re f 0 g BT /f0 60 Tf 150 500 Td (PASSED) Tj ET
 def misprinted(old, new):
     """The record's own PDF, with some of the words on its pages replaced."""
     record = certificate().record
-    words = json.dumps(build_document(record), default=pdf._plain, ensure_ascii=False)
+    words = json.dumps(build_document(record), default=pdf._to_json_object, ensure_ascii=False)
     assert old in words
     attached = {"record": record.to_json(), "attachment": "certificate.json"}
     return pdf.typeset(
@@ -234,9 +234,9 @@ def test_a_catalog_that_only_the_issuer_has_is_not_checked(tag, words, tmp_path,
     (folder / f"{tag}.po").write_text(german.replace("Grenze", "Schranke"), "utf-8")
     with monkeypatch.context() as patch:
         patch.setattr(translation, "CATALOGS", folder)
-        translation._read.cache_clear()
+        translation._load_language.cache_clear()
         content = pdf.certificate_pdf(record)
-    translation._read.cache_clear()
+    translation._load_language.cache_clear()
     check = compare_pages(content, record)
     assert check.status == "not checked" and words in check.message
 

@@ -59,7 +59,7 @@ def all_exposed(certificate, data):
 
 def unprotected(monkeypatch, data, **settings):
     with monkeypatch.context() as patch:
-        patch.setattr(run, "protected", lambda audit, *_: audit)
+        patch.setattr(run, "protect_audit", lambda audit, *_: audit)
         return fr.audit(data, **settings)
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import fairreport as fr
-from fairreport.delivery.recomputation import recompute, sources
+from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.errors import InputError
 from tests.oracle import contradictions, first_contradiction
 from tests.regulations.ll144.applicants import RULE, STAGES, applicants, expected, found
@@ -147,9 +147,9 @@ def test_a_policy_file_gives_one_certificate_that_gates_and_recomputes(command, 
     assert [title for title, _ in record.titled_audits] == STAGES
     assert [audit.verdict is fr.Verdict.OUTSIDE for audit in record.audits] == [False, True, False]
     other = applicants(copied=True)
-    assert recompute(record, sources(other), {})[0]
+    assert recompute(record, name_data_sets(other), {})[0]
     other.loc[other[other.offer == "yes"].index[0], "offer"] = "no"
-    passed, why = recompute(record, sources(other), {})
+    passed, why = recompute(record, name_data_sets(other), {})
     assert not passed and why.startswith("Audit 3")
 
 

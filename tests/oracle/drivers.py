@@ -4,7 +4,7 @@ from fairreport.engine.findings import split_of
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison
-from fairreport.review.drivers.record import MOST_MISFIT, DriversRecord, explained
+from fairreport.review.drivers.record import MOST_MISFIT, DriversRecord, explained_comparisons
 from tests.oracle.findings import score_slack
 from tests.oracle.phrases import ROUNDING, Problems, ascending, same
 
@@ -20,7 +20,7 @@ def in_split(audit: AuditRecord, comparison: Comparison) -> Problems:
 
 
 def in_drivers(audit: AuditRecord, drivers: DriversRecord) -> Problems:
-    compared = explained(audit)
+    compared = explained_comparisons(audit)
     pairs = [(each.attribute, each.group, each.reference) for each in compared]
     if pairs != [(e.attribute, e.group, e.reference) for e in drivers.gaps] or not audit.scale:
         yield "the groups are not those of the audit"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord
 from fairreport.regulations.ll144.record import LL144Table, all_assessed
-from fairreport.settings.base import crossed
+from fairreport.settings.base import intersection_name
 from tests.oracle.phrases import Problems, same
 
 
@@ -70,9 +70,13 @@ def _is_of(audit: AuditRecord, table: LL144Table, attribute: Attribute) -> bool:
 def _is_crossed(audit: AuditRecord, table: LL144Table) -> bool:
     """Sex by race, where the audit's own intersection is of further attributes too."""
     rows, reasons = table.categories, {each.reason for each in audit.policy.exclude}
-    if table.attribute != crossed(table.columns) or len({r.name for r in rows}) < len(rows):
+    if table.attribute != intersection_name(table.columns) or len({r.name for r in rows}) < len(
+        rows
+    ):
         return False
-    if any(len(r.parts) != len(table.columns) or r.name != crossed(r.parts) for r in rows):
+    if any(
+        len(r.parts) != len(table.columns) or r.name != intersection_name(r.parts) for r in rows
+    ):
         return False
     singles = {t.columns: t for t in audit.ll144 if t.rate == table.rate}
     margins = [singles[name,] for name in table.columns]
@@ -86,7 +90,7 @@ def _is_crossed(audit: AuditRecord, table: LL144Table) -> bool:
         ):
             return False
     finer = [
-        (crossed(tuple(g.parts[each.columns.index(name)] for name in table.columns)), g)
+        (intersection_name(tuple(g.parts[each.columns.index(name)] for name in table.columns)), g)
         for each in audit.attributes
         if set(each.columns) > set(table.columns) and _has_own_outcomes(audit, table)
         for g in each.groups

@@ -17,7 +17,7 @@ from tests.records.odd_audits import odd_audit, odd_table
 )
 @pytest.mark.parametrize("designs", [False, True])
 def test_the_oracle_agrees_with_odd_audits(seeds, designs, monkeypatch):
-    monkeypatch.setattr(run, "protected", lambda audit, *_: audit)
+    monkeypatch.setattr(run, "protect_audit", lambda audit, *_: audit)
     seeds = seeds[:1400] if designs else seeds
     audits = {seed: audit.record for seed in seeds if (audit := odd_audit(seed, designs))}
     assert [(s, problem) for s, audit in audits.items() for problem in contradictions(audit)] == []

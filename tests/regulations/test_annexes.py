@@ -10,9 +10,9 @@ from statsmodels.stats.contingency_tables import Table2x2
 import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.notebook.panel.setting_changes import kind_of
-from fairreport.regulations.annexes import RULES, annex_section
+from fairreport.regulations.annexes import REGULATIONS, annex_section
 from fairreport.report.document import Card, TableBlock
-from fairreport.report.wording.translation import speaking
+from fairreport.report.wording.translation import use_language
 from fairreport.report.writers.notebook import blocks_fragment
 from fairreport.settings.annex import ITEMS
 from fairreport.stats.classical_tests import denial_odds_ratio
@@ -38,10 +38,10 @@ def words(certificate):
 
 
 def test_the_rules_and_the_record_agree_on_the_items():
-    assert {name: tuple(rule.items) for name, rule in RULES.items()} == ITEMS
+    assert {name: tuple(rule.items) for name, rule in REGULATIONS.items()} == ITEMS
 
 
-@pytest.mark.parametrize("profile", RULES)
+@pytest.mark.parametrize("profile", REGULATIONS)
 def test_an_annex_changes_no_finding_and_brings_nothing_of_local_law_144(profile):
     audit, plain = audited(profile, intersections=False), audited(None)
     assert audit.to_frame().equals(plain.to_frame()) and audit.caveats == plain.caveats
@@ -49,7 +49,7 @@ def test_an_annex_changes_no_finding_and_brings_nothing_of_local_law_144(profile
     assert not re.search("compli|conform", words(fr.certify(audit)), re.I)
 
 
-@pytest.mark.parametrize("profile", RULES)
+@pytest.mark.parametrize("profile", REGULATIONS)
 def test_an_item_is_open_until_the_issuer_states_it(profile, tmp_path):
     first, second, *_ = keys = ITEMS[profile]
     audit = audited(profile)
@@ -125,7 +125,7 @@ def test_t_has_the_sign_of_the_marginal_effect_beside_it(settings):
 
 def test_in_german_a_supplied_item_does_not_read_as_outstanding():
     stated = dict.fromkeys(ITEMS["ny-dfs"], "Siehe Vermerk.")
-    with speaking("de"):
+    with use_language("de"):
         said = words(fr.certify(audited("ny-dfs"), annex=stated))
     assert "Gegenstand der Erklärung:" in said and not re.search("zu ergänzen|[Oo]ffen", said)
 
@@ -168,7 +168,7 @@ def test_with_weights_the_annex_says_which_tests_are_missing():
 @pytest.mark.slow
 def test_the_panel_adds_an_annex_and_stays_an_audit_of_scores():
     screen = Screen(DATA, score="score", group="group", threshold=0.5, profile="eu-ai-act")
-    assert not screen.alert and kind_of(screen.panel._bench.values) == "scores"
+    assert not screen.alert and kind_of(screen.panel._panel_state.values) == "scores"
     assert "Annex: the EU AI Act" in screen.click("Details").text
 
 

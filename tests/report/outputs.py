@@ -12,7 +12,7 @@ from PIL import Image
 from rich.console import Console
 
 import fairreport as fr
-from fairreport.delivery.mail import Enclosure, write_letter
+from fairreport.delivery.mail import Attachment, write_letter
 from fairreport.records.findings import Caveat
 from fairreport.report.build import terminal_sections
 from fairreport.report.sections.front_page import summary
@@ -80,7 +80,7 @@ def csv_rows(certificate, table):
 
 
 def letter(certificate, signed=False):
-    return write_letter(Enclosure(b"", "1.pdf", certificate, int(signed), ()))
+    return write_letter(Attachment(b"", "1.pdf", certificate, int(signed), ()))
 
 
 def every_output(certificate):

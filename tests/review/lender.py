@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from fairreport.delivery.recomputation import recompute, sources
+from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.records.loading import parse_certificate
 from tests.oracle import first_contradiction
 
@@ -49,7 +49,7 @@ def quarters():
 
 
 def recomputes(record, *data):
-    return recompute(record, sources(list(data)), {})
+    return recompute(record, name_data_sets(list(data)), {})
 
 
 def edited(certificate, path, value):

@@ -5,7 +5,7 @@ from scipy.stats import wasserstein_distance
 
 from fairreport.stats import transport as crossings
 from fairreport.stats.sample import Sample
-from fairreport.stats.transport import distance, sweep, transport
+from fairreport.stats.transport import point_estimate, sweep, transport
 
 SHAPES = {
     "alike": lambda rng, size, _: rng.beta(2, 3, size),
@@ -82,6 +82,6 @@ def test_products_give_the_distance_of_order_two(shape, most):
             )
             for side, size in enumerate(sizes)
         )
-        assert distance(x, y, 2) == approx(sweep(x, y, 2).distance, rel=2e-10)
+        assert point_estimate(x, y, 2) == approx(sweep(x, y, 2).distance, rel=2e-10)
     nearly = Sample(y.values + 1e-7, y.edges)
-    assert distance(y, nearly, 2) == approx(sweep(y, nearly, 2).distance, rel=1e-12)
+    assert point_estimate(y, nearly, 2) == approx(sweep(y, nearly, 2).distance, rel=1e-12)

@@ -13,7 +13,7 @@ from scipy import stats
 
 from fairreport.stats import wasserstein
 from fairreport.stats.sample import Sample, matching_rows
-from fairreport.stats.transport import distance
+from fairreport.stats.transport import point_estimate
 
 SIZES = [(1, 1), (1, 7), (25, 25), (25, 75), (31, 17), (9000, 20011), (16384, 8192), (40, 30000)]
 
@@ -93,7 +93,7 @@ def test_a_large_gap_that_no_cell_has_does_not_hide_the_distance():
 
 def test_the_bare_estimate_is_the_same():
     x, y = Sample(np.array([0.0, 0.0])), Sample(np.array([1.0, 7.0]))
-    assert distance(x, y, 2) == wasserstein(x, y, 2).distance == 5
+    assert point_estimate(x, y, 2) == wasserstein(x, y, 2).distance == 5
 
 
 def test_the_result_is_small_frozen_and_holds_plain_numbers():

@@ -3,7 +3,11 @@ import ot
 import pytest
 from pytest import approx
 
-from fairreport.stats.weighted_distance import WeightedSample, positive, weighted_distance
+from fairreport.stats.weighted_distance import (
+    WeightedSample,
+    weighted_distance,
+    with_positive_weights,
+)
 
 
 @pytest.mark.parametrize("p", [1, 2, 3.5])
@@ -33,5 +37,5 @@ def test_signed_weights_count_as_they_are_in_an_area_and_rise_in_a_quantile():
     x = WeightedSample(scores, np.array([0.5, -0.2, 0.4, 0.3]), 1)
     y = WeightedSample(scores, np.full(4, 0.25), 1)
     assert weighted_distance(x, y, 1) == approx(0.25 + 0.2 + 0.05)
-    assert positive(x).values.tolist() == [0, 2, 3]
-    assert positive(x).levels == approx([0.4, 0.7, 1])
+    assert with_positive_weights(x).values.tolist() == [0, 2, 3]
+    assert with_positive_weights(x).levels == approx([0.4, 0.7, 1])

@@ -2,7 +2,7 @@ import pytest
 
 from fairreport.settings.columns import Columns
 from fairreport.tables.read.opening import open_table
-from fairreport.tables.suggestions import glimpses, propose_columns
+from fairreport.tables.suggestions import preview_columns, propose_columns
 
 
 @pytest.mark.parametrize(
@@ -28,4 +28,4 @@ from fairreport.tables.suggestions import glimpses, propose_columns
     ],
 )
 def test_columns_are_proposed(table, expected):
-    assert propose_columns(glimpses(open_table(table)), Columns()) == Columns(**expected)
+    assert propose_columns(preview_columns(open_table(table)), Columns()) == Columns(**expected)

@@ -43,7 +43,7 @@ def audit(
     from fairreport import api
 
     def run(data: Any, stated: dict[str, Any]) -> Any:
-        columns = api.setup_from(policy, stated)[0].columns
+        columns = api.resolve_setup(policy, stated)[0].columns
         audits = api.audit_stages if columns.stage and not columns.decision else api.audit
         return audits(data, policy=policy, **stated)
 

@@ -32,31 +32,31 @@ def init(
       fairreport init scores.csv
       fairreport audit scores.csv --policy policy.toml -o certificate.pdf
     """
-    from fairreport.engine.run import likely_answers
-    from fairreport.output.inputs import sources
+    from fairreport.engine.run import suggest_settings
+    from fairreport.output.inputs import input_sources
     from fairreport.output.writing import check_targets, write_files
     from fairreport.report.wording.caveats import doubt_before_audit
     from fairreport.settings.setup import Setup
     from fairreport.tables.read.opening import open_table
-    from fairreport.tables.suggestions import Choice, answering, draft_policy
+    from fairreport.tables.suggestions import Choice, choices_from_doubts, draft_policy
 
     if os.path.lexists(output.expanduser()):
         raise InputError(
             f"{quoted(output)} already exists, and is not replaced. "
             "Delete it, or choose another name with -o."
         )
-    check_targets([output], sources(file), [".toml"])
+    check_targets([output], input_sources(file), [".toml"])
     setup = Setup().updated(used_flags(settings))
     table = open_table(file, setup.reading, setup.columns.names)
 
     def doubts(columns: Columns) -> list[Choice]:
         try:
-            read, answers = likely_answers(table, replace(setup, columns=columns))
+            read, answers = suggest_settings(table, replace(setup, columns=columns))
         except InputError as error:
             # Often it is only a value that is still to be chosen, so the file is written anyway.
             print(f"As it stands, an audit would stop: {error.shell_message}\n")
             return []
-        return answering(
+        return choices_from_doubts(
             (doubt_before_audit(c, setup.policy, read), key, value) for c, key, value in answers
         )
 

@@ -23,14 +23,14 @@ def panel(
     import webbrowser
     from contextlib import suppress
 
-    from fairreport.api import setup_from
+    from fairreport.api import resolve_setup
     from fairreport.cli.interrupts import raise_on_signal
     from fairreport.errors import InputError, quoted
     from fairreport.notebook.panel.server import PanelServer
     from fairreport.notebook.panel.sources import Source
     from fairreport.notebook.panel.state import initial_state
 
-    setup, inputs = setup_from(policy, {})
+    setup, inputs = resolve_setup(policy, {})
     if file is not None and not os.path.exists(os.path.expanduser(file)):  # noqa: PTH110, PTH111
         raise InputError(f"There is no file {quoted(file)}. Check the path, or leave it out.")
     state = initial_state(None if file is None else Source.of(file), setup, inputs)

@@ -88,11 +88,11 @@ def repair(
         --fit last-year.csv -o repaired.csv
     """
     from fairreport.cli.outputs import print_written
-    from fairreport.output.inputs import drained
+    from fairreport.output.inputs import read_if_piped
     from fairreport.output.writing import check_targets, write_files
     from fairreport.repair.repaired_table import (
         SUFFIXES,
-        check_single,
+        check_single_file,
         repaired_column,
         with_column,
     )
@@ -101,7 +101,7 @@ def repair(
 
     if not 0 <= amount <= 1:
         raise InputError(f"--amount is {amount:g}. Give a number from 0 to 1.")
-    data, fit_data = drained(file), drained(fit)
+    data, fit_data = read_if_piped(file), read_if_piped(fit)
     inputs = [*data_inputs(data), *data_inputs(fit_data)]
     check_targets([output], inputs, SUFFIXES, overwrite=overwrite)
     scores = single_column("score", score)
@@ -112,7 +112,7 @@ def repair(
             "Save the rows that you want as a file of their own."
         )
     table = open_table(data, reading, names)
-    check_single(table)
+    check_single_file(table)
     fit_table = open_table(fit_data, reading, names) if fit else None
     setup = Setup(
         Policy(resolution=0, unknown=unknown, known=known), Columns(score=scores, group=group)

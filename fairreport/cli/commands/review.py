@@ -23,7 +23,7 @@ from fairreport.cli.options import (
     with_flags,
 )
 from fairreport.errors import InputError, quoted, visible
-from fairreport.output.inputs import sources
+from fairreport.output.inputs import input_sources
 from fairreport.review.models.record import Search
 from fairreport.review.trend.record import Periods
 from fairreport.settings.columns import Columns
@@ -153,7 +153,7 @@ def trend(
 
     if settings["over"] and len(files) > 1:
         raise InputError("--over takes one file, or a folder or quoted glob of its parts.")
-    globs = [source for file in files for source in sources(file)]
+    globs = [source for file in files for source in input_sources(file)]
     if not settings["over"]:
         files = [match for file in files for match in expand_glob(file)]
 
@@ -204,7 +204,7 @@ def plan(
     from fairreport.review.plan import plan as planning
     from fairreport.review.plan.section import outlook_section
 
-    setup, _ = api.setup_from(policy, used_flags(settings))
+    setup, _ = api.resolve_setup(policy, used_flags(settings))
     if (
         setup.columns.stage
         and not setup.columns.decision

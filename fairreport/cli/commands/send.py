@@ -75,7 +75,7 @@ def send(
         --from risk@example.org --smtp-host smtp.example.org --smtp-user risk
     """
     from fairreport.cli.signing import read_secret
-    from fairreport.delivery.mail import compose, draft, read_enclosure, read_parties
+    from fairreport.delivery.mail import compose_message, draft, read_attachment, read_parties
     from fairreport.delivery.smtp import (
         PASSWORD_VARIABLE,
         TOKEN_VARIABLE,
@@ -85,7 +85,7 @@ def send(
     )
 
     # Everything else is checked before anyone is asked for a password.
-    parties, enclosure = read_parties(sender, to, cc or (), bcc or ()), read_enclosure(file)
+    parties, enclosure = read_parties(sender, to, cc or (), bcc or ()), read_attachment(file)
     if not enclosure.signed:
         _warn(
             f"{quoted(file)} is not signed, so its recipients cannot check who issued it. "
@@ -106,7 +106,7 @@ def send(
         )
         print(f"Wrote {visible(str(eml))}. Nothing was sent: open it in your mail program.")
         return
-    message = compose(enclosure, parties, subject)
+    message = compose_message(enclosure, parties, subject)
     relay = choose_relay(smtp_host, smtp_port, smtp_user, security, ca_file, timeout)
     prompt = f"Password of {quoted(relay.user)} at {relay.host}"
     asks = relay.user and not os.environ.get(TOKEN_VARIABLE)

@@ -73,11 +73,11 @@ def sign(
 
 
 def _sign_policy(file: Path, key: str, output: Path, timestamp: str, overwrite: bool) -> None:
-    from fairreport.delivery.signing import sign_policy, to_sign
+    from fairreport.delivery.signing import read_policy_to_sign, sign_policy
     from fairreport.output.writing import check_targets
     from fairreport.settings.signed_policy import read_signed_policy
 
-    to_sign(file)
+    read_policy_to_sign(file)
     check_targets([output], [file, Path(key)], (".p7m",), overwrite=overwrite)
     content = sign_policy(
         file,
@@ -114,15 +114,17 @@ def countersign(
         -o approved.pdf
     """
     from fairreport.cli.outputs import print_written, show_claims
-    from fairreport.delivery.signing import approve, to_countersign
+    from fairreport.delivery.signing import countersign_checked_pdf, read_pdf_to_countersign
     from fairreport.output.writing import check_targets
     from fairreport.results import Certificate
 
     # Everything else is checked before anyone is asked for a passphrase.
-    received = to_countersign(file)
+    received = read_pdf_to_countersign(file)
     check_targets([output], [file, Path(key)], (".pdf",), overwrite=overwrite)
     with print_warnings():
-        approve(received, key, role, key_password(key), timestamp, output, overwrite)
+        countersign_checked_pdf(
+            received, key, role, key_password(key), timestamp, output, overwrite
+        )
     print("Countersigned:")
     show_claims(Certificate(received.record))
     print_written([output])
@@ -152,7 +154,7 @@ def keygen(
     from fairreport.delivery.signers import fingerprint_of
     from fairreport.delivery.trust import read_trusted
 
-    keys.planned_files(name, output, days)
+    keys.check_keygen_arguments(name, output, days)
     password = read_secret(keys.PASSWORD_VARIABLE, "A passphrase for the new key", confirm=True)
     key, pem = keys.keygen(name, output, password=password, days=days)
     (signer,) = read_trusted(pem)

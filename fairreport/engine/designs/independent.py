@@ -11,20 +11,20 @@ from fairreport import stats
 from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, widen_for_rounding
-from fairreport.engine.outcomes import Question
+from fairreport.engine.outcomes import Indicator
 from fairreport.stats import rates
-from fairreport.stats.distance import between
+from fairreport.stats.distance import wasserstein_of_samples
 from fairreport.stats.guarded import BINS, Ends, ranks_between
 from fairreport.stats.rates import clopper_pearson
 from fairreport.stats.sample import Floats, Sample
-from fairreport.stats.transport import distance
+from fairreport.stats.transport import point_estimate
 from fairreport.stats.weighted_distance import AnySample, weighted_distance
 
 # Above this many cells, a distance that decides no verdict is bounded on rounded scores.
 _GRID_FROM, _GRID_STEPS = 100_000, 20_000
 
 
-class Bounder(NamedTuple):
+class DistanceMethod(NamedTuple):
     """The settings with which distances are bounded."""
 
     name: str
@@ -42,12 +42,12 @@ class Bounder(NamedTuple):
         return np.log(scores).clip(*self.score_range or (-np.inf, np.inf)) if self.log else scores
 
     @property
-    def gauge(self) -> "Bounder":
+    def transform_only(self) -> "DistanceMethod":
         """A copy with only the settings that change a sample, so that methods share a cache."""
         return self._replace(name="", trim=0, bins=BINS)
 
 
-class Independent:
+class IndependentDesign:
     """Estimates and bounds for independent people, and the interface of every design.
 
     Distances are cached, so a changed limit costs little. A method returns None if there is nobody
@@ -64,7 +64,12 @@ class Independent:
         self._sample = cache(_prepare_sample)
 
     def _distance(
-        self, group: Cohort, reference: Cohort, p: float, method: Bounder, decides_verdict: bool
+        self,
+        group: Cohort,
+        reference: Cohort,
+        p: float,
+        method: DistanceMethod,
+        decides_verdict: bool,
     ) -> Evidence | None:
         """Bound the Wasserstein distance of order p."""
         if decides_verdict or max(len(group.cells), len(reference.cells)) <= _GRID_FROM:
@@ -76,39 +81,43 @@ class Independent:
             estimate=self.point_distance(group, reference, p, method),
         )
 
-    def samples(self, group: Cohort, reference: Cohort, method: Bounder) -> Sequence[AnySample]:
+    def samples(
+        self, group: Cohort, reference: Cohort, method: DistanceMethod
+    ) -> Sequence[AnySample]:
         """Return both cohorts' scores as they are compared."""
-        return [self._sample(cohort, 0, method.gauge) for cohort in (group, reference)]
+        return [self._sample(cohort, 0, method.transform_only) for cohort in (group, reference)]
 
-    def _point_distance(self, group: Cohort, reference: Cohort, p: float, method: Bounder) -> float:
+    def _point_distance(
+        self, group: Cohort, reference: Cohort, p: float, method: DistanceMethod
+    ) -> float:
         """Estimate the distance, without bounds."""
-        x, y = (self._sample(cohort, 0, method.gauge) for cohort in (group, reference))
+        x, y = (self._sample(cohort, 0, method.transform_only) for cohort in (group, reference))
         if not method.trim:
-            return distance(x, y, p)
+            return point_estimate(x, y, p)
         first, second = (ranks_between(group, method.trim, 1 - method.trim) for group in (x, y))
         return weighted_distance(first, second, p)
 
     def _wasserstein(
-        self, group: Cohort, reference: Cohort, p: float, method: Bounder, grid: float = 0
+        self, group: Cohort, reference: Cohort, p: float, method: DistanceMethod, grid: float = 0
     ) -> stats.WassersteinResult:
-        x, y = (self._sample(cohort, grid, method.gauge) for cohort in (group, reference))
-        return between(x, y, p, method.name, method.score_range, method.trim)
+        x, y = (self._sample(cohort, grid, method.transform_only) for cohort in (group, reference))
+        return wasserstein_of_samples(x, y, p, method.name, method.score_range, method.trim)
 
-    def ratio(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+    def ratio(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         """Bound the group's rate over the reference's."""
         counts = *indicator.count(group), *indicator.count(reference)
         return ratio_of_counts(counts) if counts[1] and counts[3] else None
 
-    def gap(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+    def gap(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         """Bound the group's rate minus the reference's."""
         counts = *indicator.count(group), *indicator.count(reference)
         return gap_of_counts(counts) if counts[1] and counts[3] else None
 
-    def variation(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+    def variation(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         """Bound the total variation distance between the categories of the decision."""
         return _evidence_of(stats.total_variation(group.by_category, reference.by_category))
 
-    def rate(self, indicator: Question, cohort: Cohort) -> Evidence | None:
+    def rate(self, indicator: Indicator, cohort: Cohort) -> Evidence | None:
         """Bound one cohort's rate."""
         count, total = indicator.count(cohort)
         return Evidence(count / total, partial(clopper_pearson, count, total)) if total else None
@@ -127,7 +136,7 @@ def _distance_evidence(result: stats.WassersteinResult) -> Evidence:
     return replace(_evidence_of(result), others={"paper": _evidence_of(result.paper)})
 
 
-def _prepare_sample(cohort: Cohort, grid: float, method: Bounder) -> Sample:
+def _prepare_sample(cohort: Cohort, grid: float, method: DistanceMethod) -> Sample:
     """Return a cohort's scores on the method's scale, rounded to `grid` unless that is 0."""
     if not (grid or method.log):
         return cohort.sample

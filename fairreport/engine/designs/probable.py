@@ -8,9 +8,9 @@ import numpy as np
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
-from fairreport.engine.designs.sides import Membership, Merged
+from fairreport.engine.designs.sides import Membership, MergedCells
 from fairreport.stats.guarded import Ends
-from fairreport.stats.probabilities import bilinear, coefficients, symmetric
+from fairreport.stats.probabilities import bilinear_weights, linear_coefficients, symmetric_matrix
 from fairreport.stats.sample import Floats
 
 
@@ -19,8 +19,10 @@ class Probabilities:
 
     def __init__(self, everyone: Cohort) -> None:
         self._is_corrected = "corrected" in everyone.tally.sums
-        self._moments = symmetric(np.einsum("ij->j", everyone.summed("moments")))
-        self._columns = [coefficients(self._moments, group) for group in range(len(self._moments))]
+        self._moments = symmetric_matrix(np.einsum("ij->j", everyone.cell_sums("moments")))
+        self._columns = [
+            linear_coefficients(self._moments, group) for group in range(len(self._moments))
+        ]
 
     @cached_property
     def is_certain(self) -> bool:
@@ -39,7 +41,7 @@ class Probabilities:
         return np.asarray(np.diag(self._moments) / totals.clip(min=1e-300))
 
     def memberships(
-        self, cells: Merged, group: int, *, by_outcome: bool
+        self, cells: MergedCells, group: int, *, by_outcome: bool
     ) -> dict[str, Membership | None]:
         """Return each estimator's way of counting these cells toward a group, or None if undefined.
 
@@ -51,10 +53,10 @@ class Probabilities:
             # One fit is right if the probabilities select a part of the people, and the other if
             # the groups do, as is likelier for a label.
             fits = [self._columns[group]]
-            total = cells.summed("memberships").sum()
+            total = cells.cell_sums("memberships").sum()
             if not math.isclose(total, self._moments.sum(), rel_tol=1e-9):
-                part = symmetric(cells.summed("moments").sum(axis=0))
-                fits.insert(by_outcome, coefficients(part, group))
+                part = symmetric_matrix(cells.cell_sums("moments").sum(axis=0))
+                fits.insert(by_outcome, linear_coefficients(part, group))
             columns |= zip(("linear", "refitted"), fits, strict=False)
         memberships = {name: None if c is None else Membership(c) for name, c in columns.items()}
         if self._is_corrected and not self.is_certain:
@@ -63,13 +65,13 @@ class Probabilities:
 
     def effective_size(self, cohort: Cohort) -> float:
         """Return the effective size of the linear estimate, the less certain of the two."""
-        assert cohort.share_of
-        base, column = cohort.share_of[0], self._columns[cohort.share_of[1]]
-        sums = (base.summed(*names) for names in (["memberships"], ["products", "moments"]))
+        assert cohort.probable_group
+        base, column = cohort.probable_group[0], self._columns[cohort.probable_group[1]]
+        sums = (base.cell_sums(*names) for names in (["memberships"], ["products", "moments"]))
         weights, products = base.cached(
             "probable totals", lambda: [np.einsum("ij->j", matrix) for matrix in sums]
         )
-        if column is None or not (square := products @ bilinear(column, column)):
+        if column is None or not (square := products @ bilinear_weights(column, column)):
             return 0
         return max(float(weights @ column), 0) ** 2 / float(square)
 

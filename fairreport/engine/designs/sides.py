@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.stats.probabilities import bilinear
+from fairreport.stats.probabilities import bilinear_weights
 from fairreport.stats.sample import Floats, Indices, Mask, Side, sum_by
 from fairreport.tables.tally.cells import Tally
-from fairreport.tables.tally.streaming import adder
+from fairreport.tables.tally.streaming import group_summer
 
 
 class Membership(NamedTuple):
@@ -58,7 +58,7 @@ def row_weights(cohort: Cohort, membership: Membership | None) -> Floats:
     """Return each cell's coefficient, before it is scaled or balanced."""
     if membership is None:
         return np.asarray(cohort.weights, dtype=np.float64)
-    (used,), shares = np.nonzero(membership.column), cohort.summed(membership.first)
+    (used,), shares = np.nonzero(membership.column), cohort.cell_sums(membership.first)
     if membership.column[used].tolist() == [1]:
         return np.asarray(shares[:, used[0]])
     return np.asarray(np.einsum("ij,j", shares, membership.column))
@@ -66,7 +66,7 @@ def row_weights(cohort: Cohort, membership: Membership | None) -> Floats:
 
 def _totals(cohort: Cohort) -> Floats:
     """Return a cohort's people, and the sums of its weights, their squares and their cubes."""
-    sums = (cohort.summed(name, "count") for name in ("people", "weight", "square", "cube"))
+    sums = (cohort.cell_sums(name, "count") for name in ("people", "weight", "square", "cube"))
     return cohort.cached("totals", lambda: np.array([values.sum() for values in sums], np.float64))
 
 
@@ -89,7 +89,7 @@ def unseen_people(
     return heavy
 
 
-class Merged:
+class MergedCells:
     """The `held` cells of a cohort, merged where they have the same code and the same controls."""
 
     def __init__(
@@ -109,14 +109,14 @@ class Merged:
         if not (join and len(codes)) or int(codes.max()) * width > len(codes):
             return
         self._keys = codes * width + self.profiles if adjusted else codes
-        self._add = adder(self._keys)
+        self._add = group_summer(self._keys)
         self._occur = np.flatnonzero(counts := self._add(cohort.counts[held]))
         self._sums["count"] = counts[self._occur]
         self.codes, profiles = np.divmod(self._occur, width)
         self.profiles = profiles if adjusted else codes[:0]
 
     @classmethod
-    def by_row(cls, cohort: Cohort, *, adjusted: bool) -> "Merged":
+    def by_row(cls, cohort: Cohort, *, adjusted: bool) -> "MergedCells":
         """Keep all the cohort's cells apart."""
         return cls(cohort, slice(None), np.arange(len(cohort.cells)), adjusted=adjusted, join=False)
 
@@ -132,11 +132,11 @@ class Merged:
             return np.array([self.add_up(column) for column in values.T]).T
         return self._add(values[self.held])[self._occur]
 
-    def summed(self, *names: str) -> Floats:
+    def cell_sums(self, *names: str) -> Floats:
         """Sum the first of these sums that the Tally has within each merged cell."""
         name = next(name for name in names if name in self.cohort.tally.sums)
         if name not in self._sums:
-            self._sums[name] = self.add_up(self.cohort.summed(name))
+            self._sums[name] = self.add_up(self.cohort.cell_sums(name))
         return self._sums[name]
 
     @cached_property
@@ -148,10 +148,10 @@ class Merged:
 
     def side(self, membership: Membership | None, units: Units | None = None) -> Side:
         """Weight the cells as a side of a contrast. With `units`, record whose rows they hold."""
-        weights, squares, cubes = (self.summed(n, "count") for n in ("weight", "square", "cube"))
+        weights, squares, cubes = (self.cell_sums(n, "count") for n in ("weight", "square", "cube"))
         side = Side(weights, squares, cubes, profiles=self.profiles)
         if membership:
-            coefficients = self.summed(membership.first) @ membership.column
+            coefficients = self.cell_sums(membership.first) @ membership.column
             products = self.products(membership, membership).clip(0)
             # No sums of three probabilities are kept, so a cell's rows are taken to be typical.
             typical = (
@@ -171,4 +171,6 @@ class Merged:
 
     def products(self, first: Membership, second: Membership) -> Floats:
         """Return the sum over each cell's rows of the product of two coefficients."""
-        return np.asarray(self.summed(*first.second) @ bilinear(first.column, second.column))
+        return np.asarray(
+            self.cell_sums(*first.second) @ bilinear_weights(first.column, second.column)
+        )

@@ -15,22 +15,32 @@ from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import (
-    Bounder,
-    Independent,
+    DistanceMethod,
+    IndependentDesign,
     gap_of_counts,
     ratio_of_counts,
 )
 from fairreport.engine.designs.probable import probabilities_of, span_estimates
-from fairreport.engine.designs.sides import Membership, Merged, Units, row_weights, unseen_people
-from fairreport.engine.outcomes import Question
+from fairreport.engine.designs.sides import (
+    Membership,
+    MergedCells,
+    Units,
+    row_weights,
+    unseen_people,
+)
+from fairreport.engine.outcomes import Indicator
 from fairreport.stats.balancing import Balance
 from fairreport.stats.clt import AnyBounds, Bounds
-from fairreport.stats.guarded import Binned, Ends, grid, ranks_between, trimmed
+from fairreport.stats.guarded import BinnedContrast, Ends, bin_scores, bound_trimmed, ranks_between
 from fairreport.stats.influence import Contrast
 from fairreport.stats.rates import clopper_pearson
 from fairreport.stats.sample import Floats, Indices
-from fairreport.stats.weighted_distance import WeightedSample, positive, weighted_distance
-from fairreport.stats.weighted_rates import Rates, Variation
+from fairreport.stats.weighted_distance import (
+    WeightedSample,
+    weighted_distance,
+    with_positive_weights,
+)
+from fairreport.stats.weighted_rates import WeightedRates, WeightedVariation
 
 # A group's share of some cells must be this many standard errors above zero to be divided by.
 _LEAST_STANDARD_ERRORS = 3
@@ -42,7 +52,7 @@ _FINE_UP_TO, _COARSE_BINS = 200_000, 61
 # Bounds the memory of cached balances, which take a few hundred bytes for each profile.
 _PROFILES_KEPT = 2_000_000
 
-CellPair = tuple[Merged, Merged]
+CellPair = tuple[MergedCells, MergedCells]
 Samples = tuple[WeightedSample, WeightedSample]
 
 
@@ -87,7 +97,7 @@ class MatchedSide(NamedTuple):
     """What the weights are multiplied by. People with no counterpart have 0."""
 
 
-class Weighted(Independent):
+class WeightedDesign(IndependentDesign):
     """The design in which rows have coefficients, and bounds come from their influences.
 
     Its estimators are named "weighted", and for probable groups also "linear" and so on.
@@ -101,7 +111,7 @@ class Weighted(Independent):
         self.everyone, self.adjusted, self._allowance = everyone, adjusted, allowance
         self._units = Units.of(everyone.tally, units)
         capacity = _PROFILES_KEPT // len(everyone.tally.profiles.strata)
-        self.answers = cache_method(self._merge_by_value, _RATES_KEPT)
+        self.cells_by_value = cache_method(self._merge_by_value, _RATES_KEPT)
         self._estimators = cache_method(self._find_estimators, min(max(capacity, 6), _RATES_KEPT))
         self._rates = cache_method(self._find_rates, _RATES_KEPT)
         self._on_grid = cache_method(self._merged_on_grid, _PAIRS_KEPT)
@@ -114,27 +124,27 @@ class Weighted(Independent):
         )
         self._unseen = cache(partial(unseen_people, everyone))
 
-    def _merge_by_value(self, base: Cohort, indicator: Question | None) -> Merged:
+    def _merge_by_value(self, base: Cohort, indicator: Indicator | None) -> MergedCells:
         """Merge the eligible cells by their value of the indicator. With none, merge the scored."""
         if indicator:
-            eligible, hits = indicator.answers(base)
+            eligible, hits = indicator.evaluate(base)
         else:
             eligible, hits = base.has("score"), np.zeros(len(base.cells), dtype=np.bool_)
         held = slice(None) if eligible.all() else eligible
-        return Merged(base, held, hits[held].astype(np.intp), adjusted=self.adjusted)
+        return MergedCells(base, held, hits[held].astype(np.intp), adjusted=self.adjusted)
 
-    def people(self, cohort: Cohort, indicator: Question | None) -> tuple[Floats, Floats]:
+    def people(self, cohort: Cohort, indicator: Indicator | None) -> tuple[Floats, Floats]:
         """Return the people and the weight in each cell, merged by the indicator's value."""
 
         def compute() -> tuple[Floats, Floats]:
-            cells = self.answers(cohort.base, indicator)
+            cells = self.cells_by_value(cohort.base, indicator)
             people = cells.add_up(cohort.headcounts)
             return people, cells.add_up(cohort.weights) if cohort.weighted else people
 
         return cohort.cached(("people", indicator, self.adjusted), compute)
 
     def estimators(
-        self, group: Cohort, reference: Cohort, indicator: Question | None
+        self, group: Cohort, reference: Cohort, indicator: Indicator | None
     ) -> dict[str, Estimator | None]:
         """Return the estimators for the eligible people by name, with None for any undefined."""
         if indicator and indicator.name == "favorable":  # Only who is eligible matters.
@@ -142,9 +152,9 @@ class Weighted(Independent):
         return self._estimators(group, reference, indicator)
 
     def _find_estimators(
-        self, group: Cohort, reference: Cohort, indicator: Question | None
+        self, group: Cohort, reference: Cohort, indicator: Indicator | None
     ) -> dict[str, Estimator | None]:
-        cells = [self.answers(cohort.base, indicator) for cohort in (group, reference)]
+        cells = [self.cells_by_value(cohort.base, indicator) for cohort in (group, reference)]
         (people, weights), (reference_people, _) = (
             self.people(c, indicator) for c in (group, reference)
         )
@@ -176,13 +186,13 @@ class Weighted(Independent):
                 (first, second), balance, (people.sum(), reference_people.sum()), lost, {}
             )
 
-        if not (group.share_of and reference.share_of):
+        if not (group.probable_group and reference.probable_group):
             return {"weighted": estimator(None, None)}
         by_outcome = indicator.name != "favorable" if indicator else group.base.of_one_label
         ways = [
             probabilities_of(self.everyone).memberships(merged, column, by_outcome=by_outcome)
             for merged, column in zip(
-                cells, (group.share_of[1], reference.share_of[1]), strict=True
+                cells, (group.probable_group[1], reference.probable_group[1]), strict=True
             )
         ]
         estimators: dict[str, Estimator | None] = {}
@@ -252,18 +262,21 @@ class Weighted(Independent):
         )
 
     def _find_rates(
-        self, indicator: Question, group: Cohort, reference: Cohort, name: str
-    ) -> Rates | None:
+        self, indicator: Indicator, group: Cohort, reference: Cohort, name: str
+    ) -> WeightedRates | None:
         """Return the two groups' weighted rates under one estimator."""
         # The unfavorable rates are those of the same cells, with 0 and 1 swapped.
         turned = indicator.opposite and indicator.name == "favorable"
         favorable = replace(indicator, opposite=False) if turned else indicator
-        cells = self.answers(group.base, favorable), self.answers(reference.base, favorable)
+        cells = (
+            self.cells_by_value(group.base, favorable),
+            self.cells_by_value(reference.base, favorable),
+        )
         contrast = self.contrast(cells, self.estimators(group, reference, favorable)[name])
         first, second = (1 - side.values if turned else side.values for side in cells)
-        return Rates(contrast, first, second) if contrast else None
+        return WeightedRates(contrast, first, second) if contrast else None
 
-    def ratio(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+    def ratio(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         def measure(name: str) -> Evidence | None:
             if not (rates := self._rates(indicator, group, reference, name)):
                 return None
@@ -279,7 +292,7 @@ class Weighted(Independent):
         estimators = self.estimators(group, reference, indicator)
         return self._span_estimators(estimators, measure, (0, math.inf), is_ratio=True)
 
-    def gap(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+    def gap(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         def measure(name: str) -> Evidence | None:
             if not (rates := self._rates(indicator, group, reference, name)):
                 return None
@@ -287,7 +300,7 @@ class Weighted(Independent):
 
         return self._span_estimators(self.estimators(group, reference, indicator), measure, (-1, 1))
 
-    def rate(self, indicator: Question, cohort: Cohort) -> Evidence | None:
+    def rate(self, indicator: Indicator, cohort: Cohort) -> Evidence | None:
         assert not self.adjusted
 
         def measure(name: str) -> Evidence | None:
@@ -300,35 +313,39 @@ class Weighted(Independent):
         estimators = self.estimators(cohort, cohort, indicator)
         return self._span_estimators(estimators, measure, (0, 1), with_allowance=False)
 
-    def variation(self, indicator: Question, group: Cohort, reference: Cohort) -> Evidence | None:
+    def variation(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         @cache
-        def merged(base: Cohort) -> Merged:
+        def merged(base: Cohort) -> MergedCells:
             held = base.has("decision")
             codes = base.column("category")[held].astype(np.intp)
-            return Merged(base, held, codes, adjusted=self.adjusted)
+            return MergedCells(base, held, codes, adjusted=self.adjusted)
 
         def measure(name: str) -> Evidence | None:
             cells = merged(group.base), merged(reference.base)
             if not (contrast := self.contrast(cells, estimators[name])):
                 return None
-            variation = Variation(contrast, [side.codes for side in cells])
+            variation = WeightedVariation(contrast, [side.codes for side in cells])
             return Evidence(min(variation.distance, 1), variation.bounds, variation.tail)
 
         estimators = self.estimators(group, reference, indicator)
         return self._span_estimators(estimators, measure, (0, 1))
 
     def _merged_on_grid(
-        self, group: Cohort, reference: Cohort, method: Bounder, ends: tuple[Ends, Ends] | None
+        self,
+        group: Cohort,
+        reference: Cohort,
+        method: DistanceMethod,
+        ends: tuple[Ends, Ends] | None,
     ) -> tuple[Floats, CellPair]:
         """Merge two cohorts' scored cells by grid node, with the scores clipped to `ends`."""
-        scores = [self._scores(base, method.gauge) for base in (group, reference)]
+        scores = [self._scores(base, method.transform_only) for base in (group, reference)]
         if ends:
             scores = [values.clip(*span) for values, span in zip(scores, ends, strict=True)]
-        nodes, stops = grid(*scores, bins=method.bins)
+        nodes, stops = bin_scores(*scores, bins=method.bins)
 
-        def merged(base: Cohort, side: int) -> Merged:
+        def merged(base: Cohort, side: int) -> MergedCells:
             codes = np.arange(len(nodes)).repeat(np.diff(stops[side]))
-            return Merged(base, slice(len(codes)), codes, adjusted=self.adjusted)
+            return MergedCells(base, slice(len(codes)), codes, adjusted=self.adjusted)
 
         first = merged(group, 0)
         return nodes, (first, first if group is reference and not ends else merged(reference, 1))
@@ -337,10 +354,10 @@ class Weighted(Independent):
         self,
         group: Cohort,
         reference: Cohort,
-        method: Bounder,
+        method: DistanceMethod,
         name: str,
         ends: tuple[Ends, Ends] | None,
-    ) -> Binned | None:
+    ) -> BinnedContrast | None:
         """Return the contrast of two cohorts' scores on a grid, under one estimator."""
         if ends and group.base is reference.base:
             return self._clip_shared_cells(group, reference, method, name, ends)
@@ -352,24 +369,34 @@ class Weighted(Independent):
         if cells[0] is cells[1] and not self.adjusted:  # Some nodes may be of other groups alone.
             used = np.bincount(places[0], np.abs(contrast.a) + np.abs(contrast.b)) > 0
             nodes, places = nodes[used], [(used.cumsum() - 1).clip(0).take(places[0])] * 2
-        return Binned(contrast, nodes, places)
+        return BinnedContrast(contrast, nodes, places)
 
     def _clip_shared_cells(
-        self, group: Cohort, reference: Cohort, method: Bounder, name: str, ends: tuple[Ends, Ends]
-    ) -> Binned | None:
+        self,
+        group: Cohort,
+        reference: Cohort,
+        method: DistanceMethod,
+        name: str,
+        ends: tuple[Ends, Ends],
+    ) -> BinnedContrast | None:
         """Clip two probable groups' scores to their ends, keeping their cells in common."""
         span = min(ends[0][0], ends[1][0]), max(ends[0][1], ends[1][1])
         nodes, (cells, _) = self._on_grid(group.base, reference.base, method, (span, span))
         contrast = self.contrast((cells, cells), self.estimators(group, reference, None)[name])
         limits = np.abs(nodes - np.array(ends)[..., None]).argmin(axis=2)
         return (
-            Binned(contrast, nodes, [cells.codes.clip(*nearest) for nearest in limits])
+            BinnedContrast(contrast, nodes, [cells.codes.clip(*nearest) for nearest in limits])
             if contrast
             else None
         )
 
     def _find_sample(
-        self, cohort: Cohort, method: Bounder, name: str, other_side: Cohort | None, side: int
+        self,
+        cohort: Cohort,
+        method: DistanceMethod,
+        name: str,
+        other_side: Cohort | None,
+        side: int,
     ) -> WeightedSample:
         """Weight a cohort's scores. With controls, the weights depend on the other side."""
         pair = (cohort, other_side or cohort)[:: -1 if side else 1]
@@ -385,7 +412,7 @@ class Weighted(Independent):
         return WeightedSample(scores, weights, max(cohort.scored, 1))
 
     def _signed_samples(
-        self, group: Cohort, reference: Cohort, method: Bounder, name: str
+        self, group: Cohort, reference: Cohort, method: DistanceMethod, name: str
     ) -> Samples:
         """Return both cohorts' weighted scores, whose weights may be negative."""
         if not self.adjusted:
@@ -398,23 +425,36 @@ class Weighted(Independent):
         return first, self._weighted_sample(reference, method, name, group, 1)
 
     def samples(
-        self, group: Cohort, reference: Cohort, method: Bounder, name: str = "weighted"
+        self, group: Cohort, reference: Cohort, method: DistanceMethod, name: str = "weighted"
     ) -> Samples:
-        x, y = self._signed_samples(group, reference, method.gauge, name)
-        return positive(x), positive(y)
+        x, y = self._signed_samples(group, reference, method.transform_only, name)
+        return with_positive_weights(x), with_positive_weights(y)
 
     def _point_distance(
-        self, group: Cohort, reference: Cohort, p: float, method: Bounder, name: str = "weighted"
+        self,
+        group: Cohort,
+        reference: Cohort,
+        p: float,
+        method: DistanceMethod,
+        name: str = "weighted",
     ) -> float:
-        x, y = self._signed_samples(group, reference, method.gauge, name)
+        x, y = self._signed_samples(group, reference, method.transform_only, name)
         if method.trim:
-            x, y = (ranks_between(positive(side), method.trim, 1 - method.trim) for side in (x, y))
+            x, y = (
+                ranks_between(with_positive_weights(side), method.trim, 1 - method.trim)
+                for side in (x, y)
+            )
         return weighted_distance(x, y, p)
 
     def _distance(
-        self, group: Cohort, reference: Cohort, p: float, method: Bounder, decides_verdict: bool
+        self,
+        group: Cohort,
+        reference: Cohort,
+        p: float,
+        method: DistanceMethod,
+        decides_verdict: bool,
     ) -> Evidence | None:
-        span, on_grid = method.score_range, method.gauge
+        span, on_grid = method.score_range, method.transform_only
         # A fine grid crossed with many profiles has a cell for each row, and W_1 does not need it.
         if (
             self.adjusted
@@ -424,15 +464,17 @@ class Weighted(Independent):
             on_grid = on_grid._replace(bins=_COARSE_BINS)
 
         def measure(name: str) -> Evidence | None:
-            def pulled_in(first: Ends, second: Ends) -> Binned:
-                clipped = self.binned(group, reference, method.gauge, name, (first, second))
+            def pulled_in(first: Ends, second: Ends) -> BinnedContrast:
+                clipped = self.binned(
+                    group, reference, method.transform_only, name, (first, second)
+                )
                 assert clipped
                 return clipped
 
             bounds: AnyBounds
             if method.trim:
                 x, y = self.samples(group, reference, method, name)
-                normal, bounds = trimmed((x, y), pulled_in, p, method.trim, span)
+                normal, bounds = bound_trimmed((x, y), pulled_in, p, method.trim, span)
             elif binned := self.binned(group, reference, on_grid, name, None):
                 shown = decides_verdict or name == "weighted"
                 exact = self._point_distance(group, reference, p, method, name) if shown else None
@@ -454,20 +496,23 @@ class Weighted(Independent):
         return bool(estimator and estimator.has_people)
 
     def sizes(
-        self, group: Cohort, reference: Cohort, indicator: Question | None
+        self, group: Cohort, reference: Cohort, indicator: Indicator | None
     ) -> tuple[float, float]:
         """Return the effective sizes of the two sides, which are 0 if nobody is matched."""
-        cells = self.answers(group.base, indicator), self.answers(reference.base, indicator)
+        cells = (
+            self.cells_by_value(group.base, indicator),
+            self.cells_by_value(reference.base, indicator),
+        )
         contrast = self.contrast(cells, self.estimators(group, reference, indicator)["weighted"])
         return contrast.sizes if contrast else (0, 0)
 
     def matched(
-        self, group: Cohort, reference: Cohort, indicator: Question | None
+        self, group: Cohort, reference: Cohort, indicator: Indicator | None
     ) -> list[MatchedSide]:
         """Describe how the controls weight each side."""
         estimator, sides = self.estimators(group, reference, indicator)["weighted"], []
         for side, cohort in enumerate((group, reference)):
-            cells = self.answers(cohort.base, indicator)
+            cells = self.cells_by_value(cohort.base, indicator)
             profiles, values = cells.profiles, cells.values
             factors = estimator.factors[side].take(profiles) if estimator else values * 0
             sides.append(MatchedSide(profiles, values, *self.people(cohort, indicator), factors))
@@ -483,7 +528,7 @@ def _bounded_distance(distance: float, bounds: AnyBounds) -> Evidence:
     )
 
 
-def _bounded_sum(rates: Rates, sign: int) -> Evidence:
+def _bounded_sum(rates: WeightedRates, sign: int) -> Evidence:
     """Bound the group's rate plus `sign` times the reference's."""
     above, below = rates.fit(1, sign), rates.fit(-1, -sign)
     return Evidence(

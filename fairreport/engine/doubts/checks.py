@@ -14,7 +14,7 @@ from fairreport.engine.doubts import (
     unknowns,
     unlimited_gaps,
 )
-from fairreport.engine.doubts.other_readings import Pass
+from fairreport.engine.doubts.other_readings import PendingVerdict
 from fairreport.engine.doubts.repeated_rows import RecountFinder
 from fairreport.engine.plan import Plan
 from fairreport.records.findings import Caveat, Verdict
@@ -132,7 +132,7 @@ def checked_tally(data: Any, setup: Setup) -> Tally:
     return replace(tally, recounts=cache(lambda: list(RecountFinder(seen[0], setup, tally))))
 
 
-def of_verdict(verdict: Verdict, pending: Pass) -> Iterator[Caveat]:
+def verdict_caveats(verdict: Verdict, pending: PendingVerdict) -> Iterator[Caveat]:
     """Run the checks that try whether a verdict survives another reading of the table."""
     kind = "failure" if verdict is Verdict.OUTSIDE else "pass"
     return _run([check for check in CHECKS if check.looks_at == kind and pending.claims], pending)

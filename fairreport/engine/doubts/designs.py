@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.sides import Membership, Merged
-from fairreport.engine.doubts.other_readings import CaveatFields, Pass, retest_on
+from fairreport.engine.designs.sides import Membership, MergedCells
+from fairreport.engine.doubts.other_readings import CaveatFields, PendingVerdict, retest_on
 from fairreport.engine.groups import Member
 from fairreport.engine.measures import DISTANCE_LABELS, screening_quantiles
-from fairreport.engine.outcomes import Question
+from fairreport.engine.outcomes import Indicator
 from fairreport.engine.plan import Plan, Step
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.verdicts import FULLY_SEARCHED
-from fairreport.settings.base import crossed
-from fairreport.stats.classical_tests import Means, least_mean_excess, least_rate_excess
+from fairreport.settings.base import intersection_name
+from fairreport.stats.classical_tests import Means, mean_gap_lower_bound, rate_gap_lower_bound
 from fairreport.stats.sample import Floats, Mask, sum_by
 from fairreport.tables.clean.groups import are_probabilities
 
@@ -31,7 +31,7 @@ class ProfileSums(NamedTuple):
     """A group's sums in each profile of the controls."""
 
     cohort: Cohort
-    indicator: Question | None
+    indicator: Indicator | None
     people: Floats
     weights: Floats
     """The sums of weight × (value − origin)**k, for k = 0, 1 and 2."""
@@ -40,7 +40,7 @@ class ProfileSums(NamedTuple):
     origin: float
 
 
-def stratum_gap(pending: Pass) -> CaveatFields:
+def stratum_gap(pending: PendingVerdict) -> CaveatFields:
     """Report each attribute's clearest stratum whose own gap is shown to be beyond a limit."""
     if not (plan := pending.plan).population.tally.strata:
         return
@@ -96,14 +96,14 @@ def _worst_stratum(
     lower = Means(*np.where(x.mean > y.mean, y, x))
     alpha = plan.corrected_alpha / len(tested)
     if shape == "ratio":
-        excess = least_rate_excess(upper, lower, 1 / limit, alpha)
+        excess = rate_gap_lower_bound(upper, lower, 1 / limit, alpha)
     elif shape == "gap":
-        excess = least_rate_excess(upper, lower, 1, alpha) - limit
+        excess = rate_gap_lower_bound(upper, lower, 1, alpha) - limit
     else:
         # Every distance is at least the gap in means.
         span, width = plan.method.score_range, plan.method.width
         width = span[1] - span[0] if span else width
-        excess = least_mean_excess(upper, lower, width, alpha) - limit
+        excess = mean_gap_lower_bound(upper, lower, width, alpha) - limit
         excess = (excess - plan.population.tally.resolution) / (width or 1)
     if one_sided:
         excess = np.where(x.mean < y.mean, excess, -1)
@@ -133,10 +133,10 @@ def _profile_sums(plan: Plan, step: Step, cohort: Cohort) -> ProfileSums:
             values = np.asarray(values.clip(low, high))
         origin = float(values[len(values) // 2]) if len(values) else 0
         places, values = np.arange(len(values)), values - origin
-        cells = Merged(cohort.base, slice(len(values)), places, adjusted=True, join=False)
+        cells = MergedCells(cohort.base, slice(len(values)), places, adjusted=True, join=False)
     else:
         indicator = plan.indicator_of(step)
-        cells = plan.controlled_design(cohort).answers(cohort.base, indicator)
+        cells = plan.controlled_design(cohort).cells_by_value(cohort.base, indicator)
         values = cells.values
     size = len(cohort.tally.bands)
 
@@ -148,10 +148,10 @@ def _profile_sums(plan: Plan, step: Step, cohort: Cohort) -> ProfileSums:
     weights = squares = moments(cells.add_up(cohort.weights))
     people = weights[0]
     if cohort.weighted:
-        amounts = cells.summed("square", "count")
-        if cohort.share_of:
+        amounts = cells.cell_sums("square", "count")
+        if cohort.probable_group:
             membership = Membership(
-                np.eye(cohort.tally.sums["memberships"].shape[1])[cohort.share_of[1]]
+                np.eye(cohort.tally.sums["memberships"].shape[1])[cohort.probable_group[1]]
             )
             amounts = cells.products(membership, membership)
         squares, people = moments(amounts), moments(cells.add_up(cohort.headcounts))[0]
@@ -195,7 +195,7 @@ def weightless_intersections(plan: Plan) -> CaveatFields:
     }
     for layout in (layout for layout in plan.layouts if len(layout.partition.columns) > 1):
         names = tuple(
-            crossed(loss.parts)
+            intersection_name(loss.parts)
             for loss in plan.population.tally.weightless
             if loss.columns == layout.partition.columns
             and covered.issuperset(zip(loss.columns, loss.parts, strict=True))
@@ -204,7 +204,7 @@ def weightless_intersections(plan: Plan) -> CaveatFields:
             yield {"attribute": layout.partition.name, "names": names}
 
 
-def control_decides(pending: Pass) -> CaveatFields:
+def control_decides(pending: PendingVerdict) -> CaveatFields:
     """Try the audit without controls, if one of them may only record the decision."""
     plan, whole = pending.plan, pending.plan.population.whole.everyone
     if not (whole.tally.strata and whole.tally.decisions):

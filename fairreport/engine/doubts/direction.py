@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fairreport.engine.doubts.other_readings import CaveatFields, Pass, retest, retest_on
+from fairreport.engine.doubts.other_readings import CaveatFields, PendingVerdict, retest, retest_on
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, Description
-from fairreport.settings.base import name_key, several
+from fairreport.settings.base import as_tuple, name_key
 from fairreport.settings.caveat_codes import DoubtCode
 from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.vocabulary import is_plainly_good
@@ -23,7 +23,7 @@ _FEWEST_REFUSED, _LEAST_REFUSED = 10, 0.005
 _SETTINGS = {"score": "lower_is_better", "decision": "favorable", "label": "favorable_label"}
 
 
-def other_decision(pending: Pass) -> CaveatFields:
+def other_decision(pending: PendingVerdict) -> CaveatFields:
     """Try the other decision as the favorable one."""
     plan = pending.plan
     if plan.rule.source == "decision" and _is_open(plan, "decision"):
@@ -33,7 +33,7 @@ def other_decision(pending: Pass) -> CaveatFields:
         )
 
 
-def lower_scores(pending: Pass) -> CaveatFields:
+def lower_scores(pending: PendingVerdict) -> CaveatFields:
     """Try the low scores as the favorable ones."""
     plan = pending.plan
     if plan.rule.source != "decision" and _is_open(plan, "score"):
@@ -46,7 +46,7 @@ def lower_scores(pending: Pass) -> CaveatFields:
         yield from retest(flipped, pending.claims_on("outcomes"), **_column_fields(plan, "score"))
 
 
-def side_assumed(pending: Pass) -> CaveatFields:
+def side_assumed(pending: PendingVerdict) -> CaveatFields:
     """Note that the favorable side was assumed, since it decides which group is worse off."""
     return (fields for _, fields in open_side(pending.plan))
 
@@ -58,12 +58,12 @@ def open_side(plan: Plan) -> Iterator[tuple[DoubtCode, dict[str, Any]]]:
         yield "decision_name" if role == "decision" else "score_name", _column_fields(plan, role)
 
 
-def also_favorable(pending: Pass) -> CaveatFields:
+def also_favorable(pending: PendingVerdict) -> CaveatFields:
     """Try each of several unfavorable decisions as favorable too."""
     plan, whole = pending.plan, pending.plan.population.whole.everyone
     if not (plan.rule.chosen and plan.rule.categories) or plan.policy.max_total_variation:
         return
-    tally, favorable = plan.population.tally, list(map(name_key, several(plan.policy.favorable)))
+    tally, favorable = plan.population.tally, list(map(name_key, as_tuple(plan.policy.favorable)))
     values: dict[str, list[int]] = {}
     for code in np.unique(whole.column("category")[whole.column("decision") == 0]).tolist():
         is_rare = whole.by_category[code] < plan.policy.fewest_shown
@@ -85,7 +85,7 @@ def also_favorable(pending: Pass) -> CaveatFields:
             return
 
 
-def all_favored(pending: Pass) -> CaveatFields:
+def all_favored(pending: PendingVerdict) -> CaveatFields:
     """Detect a table of the successful alone. A later stage may well drop nobody."""
     plan, everyone = pending.plan, pending.plan.population.whole.grouped
     first = plan.rule.source == "decision" and not plan.setup.columns.earlier_stages
@@ -118,7 +118,7 @@ def _is_known(plan: Plan, role: str) -> bool:
 
 def _is_open(plan: Plan, role: str) -> bool:
     """Check whether to try the other side. If everybody is favored, other doubts say more."""
-    return plan.question().rate(plan.population.whole.grouped) < 1 and not _is_settled(plan, role)
+    return plan.indicator().rate(plan.population.whole.grouped) < 1 and not _is_settled(plan, role)
 
 
 def _is_settled(plan: Plan, role: str) -> bool:

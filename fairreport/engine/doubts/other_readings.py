@@ -65,7 +65,7 @@ class Claim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pass:
+class PendingVerdict:
     """A verdict before its doubts, as the claims that the checks try to overturn.
 
     For an audit that is outside, the claims name the pairs that are outside.
@@ -73,10 +73,10 @@ class Pass:
 
     plan: Plan
     claims: Sequence[Claim]
-    recounted: RecountPlans
+    recount_plans: RecountPlans
 
     @classmethod
-    def of(cls, plan: Plan, audit: AuditRecord, recounted: RecountPlans) -> "Pass":
+    def of(cls, plan: Plan, audit: AuditRecord, recounted: RecountPlans) -> "PendingVerdict":
         """Collect an audit's claims. Even an inconclusive one says that some groups are within."""
         verdict = Verdict.OUTSIDE if audit.verdict is Verdict.OUTSIDE else Verdict.WITHIN
         claims = []

@@ -14,7 +14,7 @@ import polars as pl
 from fairreport.engine.doubts.other_columns import plain_columns, unaudited_columns
 from fairreport.engine.doubts.other_readings import (
     CaveatFields,
-    Pass,
+    PendingVerdict,
     doubt_if_beyond_limit,
     retest,
     transfer_claims,
@@ -47,9 +47,9 @@ def copied_files(table: Table, setup: Setup) -> CaveatFields:
         yield {"names": tuple(copies[0])}
 
 
-def overturned_by_recount(code: str, pending: Pass) -> CaveatFields:
+def overturned_by_recount(code: str, pending: PendingVerdict) -> CaveatFields:
     """Try a pass under each other way of counting the table that has this code."""
-    for recount, plan in pending.recounted(code):
+    for recount, plan in pending.recount_plans(code):
         fields: dict[str, Any] = {"attribute": recount.doubt.attribute}
         # A pass that cannot be tried has not survived.
         for doubt in (
@@ -60,22 +60,22 @@ def overturned_by_recount(code: str, pending: Pass) -> CaveatFields:
                 return
 
 
-def overstated_by_repeats(code: str, pending: Pass) -> CaveatFields:
+def overstated_by_repeats(code: str, pending: PendingVerdict) -> CaveatFields:
     """Raise a doubt if a gap is no longer shown once the table is counted in another way."""
-    for recount, plan in pending.recounted(code):
+    for recount, plan in pending.recount_plans(code):
         if not (
             plan and any(doubt_if_beyond_limit(plan, list(transfer_claims(pending.claims, plan))))
         ):
             yield {"attribute": recount.doubt.attribute}
 
 
-def same_scores(pending: Pass) -> CaveatFields:
+def same_scores(pending: PendingVerdict) -> CaveatFields:
     """Find scores that are too alike for independent samples, such as ranks within each group."""
     plan, columns = pending.plan, pending.plan.setup.columns
     if (pending.claims_on("scores") or plan.rule.source != "decision") and not columns.person:
         for claim in pending.claims_for(plan.steps[0]):
             group, reference = (member.cohort for member in claim.pair)
-            tried = claim.reference is claim.layout.reference and not group.share_of
+            tried = claim.reference is claim.layout.reference and not group.probable_group
             if (
                 tried
                 and group.scored

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fairreport.engine.comparison import compare
-from fairreport.engine.doubts.other_readings import CaveatFields, Pass, retest
+from fairreport.engine.doubts.other_readings import CaveatFields, PendingVerdict, retest
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.records.findings import Verdict
 
@@ -92,7 +92,7 @@ def near_cutoff(plan: Plan) -> CaveatFields:
         yield {"count": count, "value": cutoff}
 
 
-def cutoff_unit(pending: Pass) -> CaveatFields:
+def cutoff_unit(pending: PendingVerdict) -> CaveatFields:
     """Try a cutoff under 1 as a fraction of a scale up to 10, 100 or 1,000, and the reverse."""
     plan, everyone = pending.plan, pending.plan.population.whole.everyone
     if plan.rule.source != "threshold" or not (cutoff := plan.rule.cutoff) or cutoff < 0:

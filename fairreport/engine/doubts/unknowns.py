@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.doubts.other_readings import CaveatFields, Claim, Pass, retest, retest_on
+from fairreport.engine.doubts.other_readings import (
+    CaveatFields,
+    Claim,
+    PendingVerdict,
+    retest,
+    retest_on,
+)
 from fairreport.engine.groups import Layout, Member
 from fairreport.engine.missing import missing_shares, within_limit, worst_case_bounds
 from fairreport.engine.plan import Plan
@@ -16,7 +22,7 @@ from fairreport.settings.reading import Bands
 from fairreport.settings.setup import Setup
 from fairreport.stats.sample import Floats, Integers
 from fairreport.tables.clean.groups import MISSING, spelling
-from fairreport.tables.clean.unknowns import blanked, values_for
+from fairreport.tables.clean.unknowns import blank_unknowns, values_for
 from fairreport.tables.numbers import read_numbers
 from fairreport.tables.roles import unknowns_in
 from fairreport.tables.table import Table
@@ -33,8 +39,10 @@ def codes_in_bands(table: Table, setup: Setup) -> CaveatFields:
     """Look for missing-value codes in the columns that are cut into bands."""
     counts = setup.columns.count or setup.columns.total
     for name in (Bands.parse(band).column for band in table.reading.bands):
-        (raw, *sizes), rows = table.counted([name, *filter(None, [counts])])
-        numbers = read_numbers(blanked(raw, unknowns_in("group", name, setup))[0], table.notation)
+        (raw, *sizes), rows = table.count_distinct([name, *filter(None, [counts])])
+        numbers = read_numbers(
+            blank_unknowns(raw, unknowns_in("group", name, setup))[0], table.notation
+        )
         if sizes:
             rows = rows * read_numbers(sizes[0], table.notation, whole=True).astype(np.int64)
         yield from _odd_codes(name, *Amounts.of(numbers, rows), setup, banded=True)
@@ -175,7 +183,7 @@ def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
     )
 
 
-def blanks_decide(pending: Pass) -> CaveatFields:
+def blanks_decide(pending: PendingVerdict) -> CaveatFields:
     """Try the missing values as all favorable, and as all unfavorable."""
     plan, tally = pending.plan, pending.plan.population.tally
     roles = sorted({"score", "decision", "label"} & tally.keys.keys())
@@ -200,10 +208,10 @@ def _fill_blanks(plan: Plan, side: int) -> Tally:
         return tally
     is_high = side != plan.policy.lower_is_better
     tally = tally.with_keys(score=np.nan_to_num(tally.scores, nan=scores[-1 if is_high else 0]))
-    return tally if is_high else tally.taken(np.roll(np.arange(len(tally.counts)), count))
+    return tally if is_high else tally.take(np.roll(np.arange(len(tally.counts)), count))
 
 
-def unknown_decide(pending: Pass) -> CaveatFields:
+def unknown_decide(pending: PendingVerdict) -> CaveatFields:
     """Try the people of unknown group as all of one group, for each group in turn."""
     plan = pending.plan
     for layout in _single_attributes(plan):
@@ -229,8 +237,8 @@ def _with_unknown(
     """Try the claims with all the people of unknown group added to this group."""
     fields = {"attribute": layout.partition.name, "names": (member.name,)}
     cohort, unknown = member.cohort, layout.partition.unknown
-    if cohort.share_of:
-        return retest_on(_as_certain(unknown, cohort.share_of[1]), plan, claims, **fields)
+    if cohort.probable_group:
+        return retest_on(_as_certain(unknown, cohort.probable_group[1]), plan, claims, **fields)
 
     def instead(claim: Claim, people: Cohort) -> Claim:
         pair = (replace(m, cohort=people) if m is member else m for m in claim.pair)
@@ -259,6 +267,6 @@ def _as_certain(unknown: Cohort, group: int) -> Tally:
             sums[name].copy(),
             pairs if sums[name].shape[1] > len(single) else single,
         )
-        sums[name][unknown.cells] = np.outer(unknown.summed(kind or "weight", "count"), shares)
+        sums[name][unknown.cells] = np.outer(unknown.cell_sums(kind or "weight", "count"), shares)
     attributes = (replace(a, codes=a.codes.clip(0)) if a.probable else a for a in tally.attributes)
     return replace(tally, sums=sums, attributes=tuple(attributes))

@@ -10,7 +10,7 @@ from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.base import Settings
 from fairreport.settings.columns import Columns
 from fairreport.settings.particulars import Particulars, language_names
-from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.policy import PROVENANCE_FIELDS, Policy
 from fairreport.settings.reading import Reading
 
 Options = Sequence[tuple[Any, str]]
@@ -226,7 +226,7 @@ def _derive_fields() -> Iterator[Field]:
     """Yield a plain field for each setting, from its record's JSON Schema."""
     for record, section in _USUAL_SECTIONS.items():
         for name, schema in record.model_json_schema()["properties"].items():
-            if name in (*MARKS, "date"):
+            if name in (*PROVENANCE_FIELDS, "date"):
                 continue
             default = schema.get("default")
             shape, options = _derive_shape(schema, is_role=record is Columns)

@@ -10,7 +10,7 @@ import numpy as np
 from fairreport.errors import InputError, visible
 from fairreport.notebook.panel.fields import Field, Options, fields
 from fairreport.notebook.panel.state import PanelState
-from fairreport.settings.base import as_text, several
+from fairreport.settings.base import as_text, as_tuple
 from fairreport.settings.reading import Bands, Condition
 from fairreport.tables.table import header_key
 
@@ -91,7 +91,7 @@ def _attribute_options(state: PanelState) -> Options:
 
 
 def _bandable_options(state: PanelState) -> Options:
-    roles = (several(state.values.get(role)) for role in ("group", "control", "by"))
+    roles = (as_tuple(state.values.get(role)) for role in ("group", "control", "by"))
     return name_options(name for names in roles for name in names)
 
 

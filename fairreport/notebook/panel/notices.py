@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from fairreport.errors import FairreportError, spelled, visible
+from fairreport.errors import FairreportError, spell_options, visible
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Notice:
             options.append((name, example))
             return ""
 
-        spelled(self.message, note)
+        spell_options(self.message, note)
         return options
 
 

@@ -14,8 +14,8 @@ from fairreport.notebook.panel.rendering import Renderer, element_id
 from fairreport.notebook.panel.state import Download, PanelState, Request
 from fairreport.notebook.panel.views import verify
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
-from fairreport.report.wording.translation import naming
-from fairreport.report.wording.words import headline
+from fairreport.report.wording.translation import label_settings
+from fairreport.report.wording.words import headline_badge
 from fairreport.report.writers.html import environment
 
 Message = dict[str, Any]
@@ -71,7 +71,7 @@ def render_page(state: PanelState) -> str:
     working = bool(state.loaded and not (state.previous_source or state.uploading))
     with catch_errors(renderer.report_error):
         body = _render_main(renderer, state) if working else _render_start(renderer)
-    verdict = headline(state.verdict) if state.audits else None
+    verdict = headline_badge(state.verdict) if state.audits else None
     return str(renderer.template("frame", body=body, verdict=verdict, working=working))
 
 
@@ -86,7 +86,7 @@ def _render_main(renderer: Renderer, state: PanelState) -> Markup:
     if state.problem and (field := renderer.fields.get(state.problem[0])):
         state.open_sections.add(field.section)
     view = Markup()
-    with catch_errors(renderer.report_error), naming(renderer.label):
+    with catch_errors(renderer.report_error), label_settings(renderer.label):
         view = tabs[tab].draw(renderer, state)
     by_tab: dict[str, dict[str, str]] = {}
     for key, member in tabs.items():

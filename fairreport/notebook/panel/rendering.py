@@ -10,7 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from fairreport.errors import InputError, spelled, visible
+from fairreport.errors import InputError, spell_options, visible
 from fairreport.notebook.panel import list_fields
 from fairreport.notebook.panel.fields import Field, Options
 from fairreport.notebook.panel.list_fields import format_condition
@@ -18,7 +18,7 @@ from fairreport.notebook.panel.notices import Notice
 from fairreport.notebook.panel.state import PanelState
 from fairreport.report.document import Block
 from fairreport.report.writers.html import environment
-from fairreport.settings.base import as_text, several
+from fairreport.settings.base import as_text, as_tuple
 
 _OUTCOME_ROLES = {"favorable": ("decision", "stage"), "favorable_label": ("label",)}
 
@@ -78,7 +78,7 @@ def control_for(state: PanelState, field: Field) -> Control:
         case "choice":
             return _choice_control(field, value)
         case "values":
-            ticked = list(several(value))
+            ticked = list(as_tuple(value))
             options = _add_missing_options(_outcome_options(state, name), ticked)
             return Control(replace(field, shape="checks", options=options), ticked)
         case "file" if value and (file_name := state.temp_folder.strip_folder(value)) != value:
@@ -126,7 +126,7 @@ def _outcome_options(state: PanelState, name: str) -> Options:
     outcomes: dict[Any, str] = {}
     with suppress(InputError):
         for role in _OUTCOME_ROLES[name]:
-            for column in several(state.values.get(role)):
+            for column in as_tuple(state.values.get(role)):
                 outcomes = dict(list_fields.value_options(state, column)) | outcomes
     return list(outcomes.items())
 
@@ -252,7 +252,7 @@ class Renderer:
             return ", ".join(field.label for field in filled)
         roles = (field.name for field in filled if field.shape in ("column", "columns"))
         return visible(
-            ", ".join(name for role in roles for name in several(self.state.values[role]))
+            ", ".join(name for role in roles for name in as_tuple(self.state.values[role]))
         )
 
     def report_error(self, notice: Notice) -> None:
@@ -313,7 +313,7 @@ class Renderer:
                 return self.label(name)
             return f"{_value_words(field, example)} under {self.label(name)}"
 
-        return self.state.temp_folder.strip_folder(spelled(notice.message, spell))
+        return self.state.temp_folder.strip_folder(spell_options(notice.message, spell))
 
     def label(self, name: str) -> str:
         return label_of(name, self.fields)

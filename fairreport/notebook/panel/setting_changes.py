@@ -9,7 +9,7 @@ from fairreport.engine.doubts.checks import CHECKS
 from fairreport.records.audit import AuditRecord
 from fairreport.settings.columns import Columns
 from fairreport.settings.particulars import Particulars
-from fairreport.settings.policy import MARKS
+from fairreport.settings.policy import PROVENANCE_FIELDS
 from fairreport.settings.reading import LAYOUT, Bands, Condition, Reading
 from fairreport.settings.setup import Setup
 from fairreport.tables.table import header_key
@@ -206,7 +206,7 @@ def _deciding_settings(setup: Setup) -> dict[str, Any]:
     """Return the settings that can affect a verdict, with unordered lists as sets."""
     settings = {**dict(setup.columns), **dict(setup.policy.deciding()), **dict(setup.reading)}
     settings |= {name: set(settings[name]) for name in ("group", *_LISTS)}
-    return {name: value for name, value in settings.items() if name not in MARKS}
+    return {name: value for name, value in settings.items() if name not in PROVENANCE_FIELDS}
 
 
 def _is_outside_score_range(entry: str, setup: Setup) -> bool:

@@ -18,12 +18,12 @@ from fairreport.datasets import load_adult
 from fairreport.engine.doubts.checks import checked_tally
 from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, option, quoted
-from fairreport.output.inputs import Input, sources
+from fairreport.output.inputs import Input, input_sources
 from fairreport.settings.base import as_text
-from fairreport.settings.policy import MARKS
+from fairreport.settings.policy import PROVENANCE_FIELDS
 from fairreport.settings.reading import Reading
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.unknowns import vouched_for
+from fairreport.tables.clean.unknowns import real_values
 from fairreport.tables.read.opening import open_table
 from fairreport.tables.read.workbooks import sheet_names
 from fairreport.tables.table import Table
@@ -38,7 +38,14 @@ _MOST_VALUES, _ENDS = 300, 3
 _NO_RECOUNT = {
     *("max_distance", "min_impact_ratio", "threshold", "score_range", "alpha", "p", "method"),
     *("reference", "reference_rule", "exclude", "intersections"),
-    *("lower_is_better", "dismiss", "selection_tests", "every_cutoff", "what_if_repair", *MARKS),
+    *(
+        "lower_is_better",
+        "dismiss",
+        "selection_tests",
+        "every_cutoff",
+        "what_if_repair",
+        *PROVENANCE_FIELDS,
+    ),
 }
 
 
@@ -61,7 +68,7 @@ class Source:
         if not isinstance(data, str | os.PathLike):
             return cls(data, name, id(data))
         path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111
-        return cls(os.fspath(data), path.name, _file_key(path), path, inputs=sources(path))
+        return cls(os.fspath(data), path.name, _file_key(path), path, inputs=input_sources(path))
 
     @classmethod
     def upload(cls, path: Path) -> "Source":
@@ -128,7 +135,7 @@ def _tally_key(setup: Setup, analysis: Analysis) -> object:
     """Return what a tally depends on, to tell when the data must be counted again."""
     policy = setup.policy
     # A value such as "Unknown" becomes a group once it is named as the reference.
-    real = {key for name in setup.columns.group for key in vouched_for(name, policy)}
+    real = {key for name in setup.columns.group for key in real_values(name, policy)}
     meanings = {name: value for name, value in policy if name not in _NO_RECOUNT}
     unknown = {name for name in real if NO_ANSWER.fullmatch(plain(name))}
     by_row = policy.what_if_repair and bool(setup.columns.designs)
@@ -144,7 +151,7 @@ def _size_and_mtime(source: Source) -> object:
     return None
 
 
-class Workspace:
+class LoadedData:
     """A source with its open table and its tallies, kept between changes of the settings."""
 
     def __init__(self, source: Source) -> None:
@@ -197,7 +204,7 @@ class Workspace:
     def value_counts(self, name: str) -> dict[str, int]:
         """Count the rows of a column's commonest and extreme values. "" stands for empty."""
         if self.table and name not in self._values:
-            (column,), rows = self.checked_table().counted([name])
+            (column,), rows = self.checked_table().count_distinct([name])
             cells = column.values.rename("value").to_frame().with_columns(rows=rows)
             common = cells.sort("rows", "value", descending=True).head(_MOST_VALUES)
             # A code such as -999 lies at an end, and may be as rare as any score.

@@ -14,11 +14,11 @@ from fairreport.errors import InputError, option, quoted
 from fairreport.notebook.panel import setting_changes
 from fairreport.notebook.panel.notices import Notice, catch_errors
 from fairreport.notebook.panel.setting_changes import SettingsHistory
-from fairreport.notebook.panel.sources import EXAMPLE, Source, TempFolder, Workspace
+from fairreport.notebook.panel.sources import EXAMPLE, LoadedData, Source, TempFolder
 from fairreport.records.audit import AuditRecord, Scale
 from fairreport.records.certificate import worst_of
 from fairreport.records.findings import Verdict
-from fairreport.report.wording.translation import speaking
+from fairreport.report.wording.translation import use_language
 from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review import sections
 from fairreport.review.drivers.explain import explain
@@ -29,7 +29,7 @@ from fairreport.settings.particulars import Particulars
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
 from fairreport.settings.setup import Setup
-from fairreport.tables.suggestions import glimpses, propose_columns, rivals
+from fairreport.tables.suggestions import other_candidates, preview_columns, propose_columns
 from fairreport.tables.table import Table, header_key
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class PanelState:
     def __init__(self, setup: Setup, policy_files: tuple[Path, ...] = ()) -> None:
         self.values: dict[str, Any] = values_of(setup)
         """Each control's value by name, as it was given or typed. A blank one is absent."""
-        self.loaded: Workspace | None = None
+        self.loaded: LoadedData | None = None
         self.history, self.temp_folder = SettingsHistory(), TempFolder()
         self.has_run = False
         """Before the first run, the audits are made but their verdicts are not shown."""
@@ -236,7 +236,7 @@ class PanelState:
     def load(self, source: Source, *, run: bool = False) -> None:
         """Switch to other data, and clear the settings that must not carry over to them."""
         last = self.previous_source or (self.loaded.source if self.loaded else None)
-        self.loaded, self.uploading, self.previous_source = Workspace(source), None, None
+        self.loaded, self.uploading, self.previous_source = LoadedData(source), None, None
         if last and last.key != source.key:
             self.drop(setting_changes.FILE_SETTINGS)
             self.unconfirmed = {}
@@ -353,9 +353,9 @@ class PanelState:
         """Guess the roles that have no column, and note the guesses to ask about."""
         assert self.loaded
         with suppress(InputError):  # The audit reports a wrong setting or a changed file.
-            given, seen = self.setup().columns, glimpses(self.loaded.checked_table())
+            given, seen = self.setup().columns, preview_columns(self.loaded.checked_table())
             columns = propose_columns(seen, given)
-            proposed, alternatives = columns.changed(), rivals(seen, columns)
+            proposed, alternatives = columns.changed(), other_candidates(seen, columns)
             self.unconfirmed |= {
                 role: alternatives[role] for role in alternatives if not getattr(given, role)
             }
@@ -519,7 +519,7 @@ def arrange_for_certify(
 
     That is a list, or a dict by title if a review adds an audit.
     """
-    with speaking(Particulars(language=state.values.get("language")).language):
+    with use_language(Particulars(language=state.values.get("language")).language):
         titles = {call: added_audit_title(state, call) for call in results}
         titled = {
             sections.WHOLE(): audit,

@@ -10,7 +10,7 @@ import ipywidgets as widgets
 import traitlets
 from IPython.display import DisplayHandle, display
 
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.keywords import takes_settings
 from fairreport.notebook.cells import PANEL_TEXT, PANEL_TYPE, PROBLEM_TYPE, VIEW_TYPE
 from fairreport.notebook.panel import rendering
@@ -18,7 +18,7 @@ from fairreport.notebook.panel.page import Message, bundle_scripts, handle_messa
 from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.state import PanelState, initial_state
 from fairreport.notebook.panel.views.tabs import all_fields
-from fairreport.output.inputs import sources
+from fairreport.output.inputs import input_sources
 from fairreport.output.writing import StrPath
 from fairreport.report.writers.notebook import CERTIFICATE_TYPE, audit_output, certificate_output
 from fairreport.results import Audit, Certificate
@@ -73,7 +73,7 @@ class Panel(anywidget.AnyWidget):
     _line = traitlets.Instance(MessageChannel).tag(sync=True, **widgets.widget_serialization)
 
     def __init__(self, state: PanelState) -> None:
-        self._bench, self._id = state, secrets.token_hex(8)
+        self._panel_state, self._id = state, secrets.token_hex(8)
         self._outputs: list[DisplayHandle] = []
         self._saved_revision = state.revision
         super().__init__(_line=MessageChannel(_saved=saved_output(state, self._id)))
@@ -82,7 +82,7 @@ class Panel(anywidget.AnyWidget):
     @property
     def audit(self) -> Audit | None:
         """The audit on show, or None when there are no data or an error stands in its place."""
-        state = self._bench
+        state = self._panel_state
         if state.loaded and not (state.has_run or state.previous_source or state.uploading):
             state.run()
             self._received(None, {"action": "look"}, [])
@@ -91,19 +91,23 @@ class Panel(anywidget.AnyWidget):
     @property
     def policy(self) -> Policy:
         """The policy that the controls describe."""
-        return self._bench.record.policy if self._bench.audits else self._bench.setup().policy
+        return (
+            self._panel_state.record.policy
+            if self._panel_state.audits
+            else self._panel_state.setup().policy
+        )
 
     @property
     def certificate(self) -> Certificate | None:
         """What the download buttons would save."""
-        return self._bench.issue_certificate() if self.audit else None
+        return self._panel_state.issue_certificate() if self.audit else None
 
     def _received(self, _: Any, message: Message, buffers: list[memoryview]) -> None:
         """Answer a message from the browser, and keep the saved output up to date."""
-        reply, file = handle_message(self._bench, message, b"".join(buffers))
-        if self._saved_revision != self._bench.revision:
-            self._saved_revision = self._bench.revision
-            self._line._saved = saved_output(self._bench, self._id)
+        reply, file = handle_message(self._panel_state, message, b"".join(buffers))
+        if self._saved_revision != self._panel_state.revision:
+            self._saved_revision = self._panel_state.revision
+            self._line._saved = saved_output(self._panel_state, self._id)
             for output in self._outputs:
                 output.update(self._line._saved, raw=True)
         self._line.send({**reply, "to": message.get("id")}, [file] if file else [])
@@ -162,10 +166,10 @@ def panel(
     >>> panel("scores.csv", score="score", group="sex")  # doctest: +SKIP
     """
     source = None if data is None else data if isinstance(data, Source) else Source.of(data)
-    setup, inputs = setup_from(policy, settings)
+    setup, inputs = resolve_setup(policy, settings)
     if estimator is not None or features is not None:
         table, setup = scored_table(data, setup, estimator, features)
         source = Source(
-            table, "Your table, scored by the estimator", id(data), inputs=sources(data)
+            table, "Your table, scored by the estimator", id(data), inputs=input_sources(data)
         )
     return Panel(initial_state(source, setup, inputs, system=system, issuer=issuer, period=period))

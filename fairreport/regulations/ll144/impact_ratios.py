@@ -10,7 +10,7 @@ from fairreport.engine.plan import Plan
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import OutcomeRule
 from fairreport.regulations.ll144.record import Category, LL144Table, all_assessed
-from fairreport.settings.base import crossed
+from fairreport.settings.base import intersection_name
 from fairreport.tables.clean.groups import lookalike_key
 
 _EXCLUDABLE = Fraction(2, 100)
@@ -27,9 +27,9 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
             *(partition for partition in partitions if len(partition.columns) == 1),
             *both,
         ]
-    reasons = exclusion_reasons(plan.policy, partitions, population.nameable(setup))
+    reasons = exclusion_reasons(plan.policy, partitions, population.nameable_partitions(setup))
     rules = [] if plan.rule.source == "median" else [plan.rule]
-    if (sample := population.median_of(plan.policy)).scored:
+    if (sample := population.median_cohort(plan.policy)).scored:
         rules.append(median_rule(sample, setup))
     return tuple(
         _compute_table(plan, partition, rule, reasons) for rule in rules for partition in partitions
@@ -41,7 +41,10 @@ def _check_exclusions(plan: Plan) -> None:
 
     The share is of all applicants, so that one exclusion serves every stage and job.
     """
-    everyone, known = plan.population.applicants.everyone, plan.population.nameable(plan.setup)
+    everyone, known = (
+        plan.population.applicants.everyone,
+        plan.population.nameable_partitions(plan.setup),
+    )
     for cohort in exclusion_reasons(plan.policy, known, known):
         if (share := Fraction(cohort.people, everyone.people)) >= _EXCLUDABLE:
             raise InputError(
@@ -64,7 +67,7 @@ def _empty_categories(plan: Plan, partition: Partition) -> list[Category]:
     present = {cohort.parts for cohort in partition.cohorts}
     blank = {"people": 0, "count": 0, "rate": None, "impact_ratio": None, "exclusion_reason": None}
     return [
-        Category.model_validate({"name": crossed(parts), "parts": parts, **blank})
+        Category.model_validate({"name": intersection_name(parts), "parts": parts, **blank})
         for parts in product(*names)
         if parts not in present
     ]

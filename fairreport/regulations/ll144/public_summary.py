@@ -29,11 +29,18 @@ from fairreport.regulations.ll144.section import (
 )
 from fairreport.report.document import Facts, Paragraph, TableBlock
 from fairreport.report.sections.front_page import audit_title
-from fairreport.report.style import DEFAULT_ACCENT, PAPERS, legible
+from fairreport.report.style import DEFAULT_ACCENT, PAPERS, darken_for_text
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.rounding import ABSENT
-from fairreport.report.wording.translation import Phrase, joined, say, say_as, speaking, whole
-from fairreport.report.wording.words import people, series, shown
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_as,
+    use_language,
+)
+from fairreport.report.wording.words import join_list, people, safe_text
 from fairreport.settings.base import name_key
 from fairreport.settings.caveat_codes import ABOUT_GAPS
 
@@ -68,10 +75,10 @@ def _parts(certificate: CertificateRecord) -> list[Part]:
     """List the audits and strata that have the rule's tables. Raise if there are none."""
     parts = []
     for title, audit in certificate.titled_audits:
-        place, by = _audit_label(certificate, title, audit), shown(audit.columns.by or "")
+        place, by = _audit_label(certificate, title, audit), safe_text(audit.columns.by or "")
         parts.append(Part(place, audit))
         for stratum in audit.strata:
-            label = say("{column}: {name}", column=by, name=shown(stratum.name))
+            label = say("{column}: {name}", column=by, name=safe_text(stratum.name))
             parts.append(Part((*place, label), stratum.audit, by, stratum.name))
     if not (tabled := [part for part in parts if part.audit.ll144]):
         raise InputError(
@@ -89,7 +96,7 @@ def _audit_label(
     if stages := audit.columns.stage:
         name, number = title or audit.columns.decision or "", len(audit.columns.earlier_stages) + 1
         stage = Phrase("Stage {number} of {total}: {name}")
-        return (stage(number=number, total=len(stages), name=shown(name)),)
+        return (stage(number=number, total=len(stages), name=safe_text(name)),)
     return (audit_title(audit, title),) if certificate.further_audits else ()
 
 
@@ -98,7 +105,7 @@ def _table_title(audit: AuditRecord, table: LL144Table) -> str:
 
     A column with an unusual name is named too, in case it means something else.
     """
-    known, columns, name = audit.sex_and_race, table.columns, shown(table.attribute)
+    known, columns, name = audit.sex_and_race, table.columns, safe_text(table.attribute)
     usual = name_key(table.attribute) in _USUAL_NAMES
     if columns == known.crossed:
         return say("By sex and race/ethnicity")
@@ -169,8 +176,8 @@ def _jobs_section(parts: list[Part]) -> Jobs | None:
     if not alike:
         return None
     order = sorted(alike, key=lambda key: (key[0], natural_key(key[1])))
-    columns = series(dict.fromkeys(by for by, _, _ in order))
-    meaning = joined(
+    columns = join_list(dict.fromkeys(by for by, _, _ in order))
+    meaning = join_sentences(
         say("People are counted as in the tables for everyone."),
         say("A later stage counts only those who reached it.")
         * any(part.audit.columns.earlier_stages for part in parts),
@@ -206,18 +213,18 @@ def _job(parts: list[Part]) -> Job:
         mark=_MARK,
         people=people(FEW_TO_SET_RATIOS),
     )
-    warning = joined(unsteady, STEADIER_RATIOS()) * any(map(small_top_category, all_tables))
+    warning = join_sentences(unsteady, STEADIER_RATIOS()) * any(map(small_top_category, all_tables))
     titled = [
         {_table_title(part.audit, t): (part.audit, t) for t in tables} for part, tables in sets
     ]
     return Job(
-        name=shown(parts[0].stratum or ""),
+        name=safe_text(parts[0].stratum or ""),
         title=parts[0].place[-1],
         panels=tuple(_panel(part, tables[0]) for part, tables in sets),
         bands=tuple(
             RowGroup(name, (*_rows([by_title[name] for by_title in titled]),)) for name in titled[0]
         ),
-        note=joined(*dict.fromkeys(medians), *exclusion_notes(*all_tables), warning),
+        note=join_sentences(*dict.fromkeys(medians), *exclusion_notes(*all_tables), warning),
     )
 
 
@@ -236,9 +243,15 @@ def _rows(tables: list[tuple[AuditRecord, LL144Table]]) -> Iterator[Row]:
     for name in sorted(dict.fromkeys(name for panel in panels for name in panel), key=natural_key):
         yield Row(name, tuple(panel.get(name, (ABSENT,) * 4) for panel in panels))
     unknown = (table.unknown for _, table in tables)
-    yield Row(say("Unknown category"), tuple((whole(n), "", "", "") for n in unknown), True)
+    yield Row(
+        say("Unknown category"), tuple((format_integer(n), "", "", "") for n in unknown), True
+    )
     if any(lacking := [count_without_outcome(*table) for table in tables]):
-        yield Row(say("No decision or score"), tuple((whole(n), "", "", "") for n in lacking), True)
+        yield Row(
+            say("No decision or score"),
+            tuple((format_integer(n), "", "", "") for n in lacking),
+            True,
+        )
 
 
 def _cells(audit: AuditRecord, table: LL144Table) -> Iterator[tuple[str, tuple[str, ...]]]:
@@ -281,11 +294,11 @@ class PublicSummary:
 
 def _build_summary(certificate: CertificateRecord) -> PublicSummary:
     """Build the content of the summary from a certificate."""
-    title, serial = shown(certificate.system or "") or say("Unnamed system"), certificate.serial
+    title, serial = safe_text(certificate.system or "") or say("Unnamed system"), certificate.serial
     parts = _parts(certificate)
     jobs = _jobs_section(parts)
-    period = [(say("Period audited"), shown(certificate.period))] if certificate.period else []
-    meaning = joined(
+    period = [(say("Period audited"), safe_text(certificate.period))] if certificate.period else []
+    meaning = join_sentences(
         say(
             "These are the results of a bias audit of an automated employment decision tool, for "
             "publication under 6 RCNY 5-303."
@@ -303,7 +316,7 @@ def _build_summary(certificate: CertificateRecord) -> PublicSummary:
     return PublicSummary(
         kicker=say("New York City Local Law 144: summary of results"),
         title=title,
-        author=shown(certificate.issuer or ""),
+        author=safe_text(certificate.issuer or ""),
         captions={
             "file": say("Summary of bias audit results: {title}", title=title),
             "footer": say(
@@ -321,7 +334,7 @@ def _build_summary(certificate: CertificateRecord) -> PublicSummary:
         jobs=jobs,
         logo=certificate.logo or "",
         accent=certificate.accent or DEFAULT_ACCENT,
-        title_color=legible(certificate.accent or DEFAULT_ACCENT),
+        title_color=darken_for_text(certificate.accent or DEFAULT_ACCENT),
         paper=PAPERS[certificate.paper or "letter"],
     )
 
@@ -345,7 +358,7 @@ def _omissions(parts: list[Part]) -> list[str]:
         if (process, position) not in present
     ]
     if absent:
-        names = series(map(shown, dict.fromkeys(absent)), 50)
+        names = join_list(map(safe_text, dict.fromkeys(absent)), 50)
         sentences.append(say("These stages are not included: {stages}.", stages=names))
     return list(dict.fromkeys(sentences))
 
@@ -356,7 +369,7 @@ def _table_sets(part: Part) -> Iterator[TableSet]:
     for rate, alike in groupby(required_tables(audit), lambda table: table.rate):
         tables = list(alike)
         meaning = meaning_of_rate(audit, tables[0])
-        text = joined(*_who_is_counted(part), meaning, all_decided_note(audit, *tables))
+        text = join_sentences(*_who_is_counted(part), meaning, all_decided_note(audit, *tables))
         yield TableSet(
             title=" · ".join((*part.place, _RATE_TITLES[rate]())),
             paragraphs=(Paragraph(text),),
@@ -377,11 +390,11 @@ def _who_is_counted(part: Part) -> Iterator[str]:
             yield caveat_sentence(audit, caveat)
     if audit.strata and (rest := audit.rows.read - sum(s.audit.rows.read for s in audit.strata)):
         unplaced = Phrase("Of unknown {column}, and so only in these tables: {people}.")
-        yield unplaced(column=shown(by or ""), people=people(rest))
+        yield unplaced(column=safe_text(by or ""), people=people(rest))
 
 
 def _table(audit: AuditRecord, table: LL144Table) -> TableBlock:
-    note = joined(left_out_note(audit, table), unsteady_ratios_note(table))
+    note = join_sentences(left_out_note(audit, table), unsteady_ratios_note(table))
     return rates_table(audit, table, _table_title(audit, table), note)
 
 
@@ -423,7 +436,7 @@ def cautions(certificate: CertificateRecord) -> list[str]:
 def _small_cells(parts: list[Part]) -> list[str]:
     """Name the categories so small that a reader could trace their results to a person."""
     cells = (
-        f"{shown(category.name)} ({'; '.join((*part.place, people(category.people)))})"
+        f"{safe_text(category.name)} ({'; '.join((*part.place, people(category.people)))})"
         for part in parts
         for table in required_tables(part.audit)
         for category in table.categories
@@ -436,7 +449,7 @@ def _small_cells_caution(cells: list[str]) -> str:
     number = "1 category" if len(cells) == 1 else f"{len(cells):,} categories"
     return (
         f"The summary has {number} of one or two people, whose results a reader could trace to "
-        f"them: {series(cells, 5)}. The rule asks for every category's number and rate, also an "
+        f"them: {join_list(cells, 5)}. The rule asks for every category's number and rate, also an "
         "excluded one's, so none is hidden. Pool more jobs or periods, or take advice before you "
         "publish."
     )
@@ -449,13 +462,13 @@ def _small_highest_caution(parts: list[Part]) -> list[str]:
     if not highest:
         return []
     names = [
-        shown(name) for name, _ in Counter(category.name for category in highest).most_common()
+        safe_text(name) for name, _ in Counter(category.name for category in highest).most_common()
     ]
     tiny = sum(category.people <= _MOST_IDENTIFIABLE for category in highest)
     return [
         f"In {len(highest):,} of the summary's {len(tables):,} tables, the highest rate is that of "
         f"fewer than {FEW_TO_SET_RATIOS} people{f' (in {tiny:,}, of one or two)' * bool(tiny)}, "
-        f"who then set every ratio: {series(names, 4)}. That follows the rule, and the summary "
+        f"who then set every ratio: {join_list(names, 4)}. That follows the rule, and the summary "
         f"marks each. If a category is under 2% of all applicants, {option('exclude')} takes it "
         "out of the ratios. Otherwise pool more jobs or periods."
     ]
@@ -465,14 +478,14 @@ def summary_html(certificate: CertificateRecord) -> bytes:
     from fairreport.report.writers.html import environment
 
     template = environment().get_template("publication/summary.html")
-    with speaking(certificate.language):
+    with use_language(certificate.language):
         return template.render(document=_build_summary(certificate)).encode()
 
 
 def summary_pdf(certificate: CertificateRecord) -> bytes:
     from fairreport.report.writers.pdf import typeset
 
-    with speaking(certificate.language):
+    with use_language(certificate.language):
         return typeset("publication/summary.typ", _build_summary(certificate), certificate)
 
 

@@ -7,18 +7,25 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.regulations.ll144.record import Category, LL144Table
 from fairreport.report.document import Block, Cell, Facts, Heading, Paragraph, Section, TableBlock
 from fairreport.report.wording.findings import outcome_phrase
-from fairreport.report.wording.rounding import ABSENT, Rounder, exactly, long_date, plain, share
+from fairreport.report.wording.rounding import (
+    ABSENT,
+    Rounder,
+    format_exact,
+    format_plain,
+    long_date,
+    share,
+)
 from fairreport.report.wording.terms import MEASURE_NAMES
 from fairreport.report.wording.translation import (
     Phrase,
     Plural,
-    joined,
+    format_integer,
+    join_sentences,
     say,
     say_as,
     say_count,
-    whole,
 )
-from fairreport.report.wording.words import people, series, shown, stated
+from fairreport.report.wording.words import join_list, or_not_stated, people, safe_text
 
 NO_PASS_MARK = Phrase(
     "The rule sets no pass mark: it asks that the ratios be calculated and published. It requires "
@@ -79,7 +86,7 @@ def missing_tables_note(audit: AuditRecord) -> str:
     known = audit.sex_and_race
     if known.crossed in (table.columns for table in audit.ll144):
         return ""
-    return joined(
+    return join_sentences(
         say("The rule asks for sex, race/ethnicity and their intersections."),
         _LACKS[bool(known.sex), bool(known.race)](),
     )
@@ -92,7 +99,9 @@ def stage_note(audit: AuditRecord) -> str:
             return say(
                 "This stage counts only those who passed {stages}: {people}. That leaves out "
                 "{others} who did not reach it.",
-                stages=series((say("“{text}”", text=shown(name)) for name in caveat.names), 50),
+                stages=join_list(
+                    (say("“{text}”", text=safe_text(name)) for name in caveat.names), 50
+                ),
                 people=people(audit.rows.read),
                 others=people(caveat.count or 0),
             )
@@ -106,11 +115,11 @@ def meaning_of_rate(audit: AuditRecord, table: LL144Table, *, in_stratum: bool =
     # A stratum without scores has no median of its own.
     has_own_median = in_stratum and audit.policy.own_median and _count_assessed(table) > 0
     sentence = _SCORING[has_own_median, audit.policy.lower_is_better](
-        median=exactly(table.median or 0), column=shown(audit.columns.by or "")
+        median=format_exact(table.median or 0), column=safe_text(audit.columns.by or "")
     )
     if step := audit.scale and audit.scale.resolution:
-        return joined(
-            sentence, say("Scores were first rounded to steps of {step}.", step=plain(step))
+        return join_sentences(
+            sentence, say("Scores were first rounded to steps of {step}.", step=format_plain(step))
         )
     return sentence
 
@@ -143,7 +152,7 @@ def left_out_note(audit: AuditRecord, table: LL144Table) -> str:
                 empty,
             )
         )
-    return joined(*sentences, *exclusion_notes(table))
+    return join_sentences(*sentences, *exclusion_notes(table))
 
 
 def exclusion_notes(*tables: LL144Table) -> list[str]:
@@ -151,10 +160,10 @@ def exclusion_notes(*tables: LL144Table) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for category in (category for table in tables for category in table.categories):
         if category.exclusion_reason:
-            by_reason.setdefault(category.exclusion_reason, []).append(shown(category.name))
+            by_reason.setdefault(category.exclusion_reason, []).append(safe_text(category.name))
     excluded = Phrase("Excluded from the ratios as under 2% of the data: {names}. Reason: “{why}”.")
     return [
-        excluded(names=series(dict.fromkeys(names), 50), why=shown(why))
+        excluded(names=join_list(dict.fromkeys(names), 50), why=safe_text(why))
         for why, names in by_reason.items()
     ]
 
@@ -175,9 +184,9 @@ def unsteady_ratios_note(table: LL144Table) -> str:
     sentence = say(
         "Every ratio here is set by the rate of only {people} ({name}), which chance can move far.",
         people=people(highest.people),
-        name=shown(highest.name),
+        name=safe_text(highest.name),
     )
-    return joined(sentence, STEADIER_RATIOS())
+    return join_sentences(sentence, STEADIER_RATIOS())
 
 
 def count_without_outcome(audit: AuditRecord, table: LL144Table) -> int:
@@ -200,15 +209,17 @@ def ll144_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
         say(
             "{people} by {attribute}",
             people=people(table.unknown),
-            attribute=shown(table.attribute),
+            attribute=safe_text(table.attribute),
         )
         for table in first
     )
     facts = (*particulars(certificate), (say("Unknown category"), "; ".join(counts)))
     if missing := missing_tables_note(audit):
-        opening = Paragraph(joined(missing, NO_PASS_MARK()), say_as("audit", "Partial."))
+        opening = Paragraph(join_sentences(missing, NO_PASS_MARK()), say_as("audit", "Partial."))
     else:
-        opening = Paragraph(joined(say("These are the tables of 6 RCNY 5-301."), NO_PASS_MARK()))
+        opening = Paragraph(
+            join_sentences(say("These are the tables of 6 RCNY 5-301."), NO_PASS_MARK())
+        )
     blocks: list[Block] = [opening, Facts(facts)]
     blocks += map(Paragraph, filter(None, [stage_note(audit)]))
     blocks += [_table(audit, table) for table in required]
@@ -224,9 +235,9 @@ def particulars(certificate: CertificateRecord) -> tuple[tuple[str, str], ...]:
     distributed = certificate.distribution_date
     return (
         (say("Audit date"), long_date(certificate.issued_at)),
-        (say("Distribution date"), long_date(distributed) if distributed else stated(None)),
-        (say("Auditor"), stated(certificate.issuer)),
-        (say("Data source"), stated(certificate.data_source)),
+        (say("Distribution date"), long_date(distributed) if distributed else or_not_stated(None)),
+        (say("Auditor"), or_not_stated(certificate.issuer)),
+        (say("Data source"), or_not_stated(certificate.data_source)),
     )
 
 
@@ -240,10 +251,10 @@ def required_tables(audit: AuditRecord) -> list[LL144Table]:
 
 def _strata_blocks(audit: AuditRecord) -> list[Block]:
     """Build the tables of each stratum or, if there are many, say where to find them."""
-    by = shown(audit.columns.by or "")
+    by = safe_text(audit.columns.by or "")
     if len(audit.strata) <= _MOST_STRATA_SHOWN:
         return [
-            _table(stratum.audit, table, column=by, stratum=shown(stratum.name))
+            _table(stratum.audit, table, column=by, stratum=safe_text(stratum.name))
             for stratum in audit.strata
             for table in required_tables(stratum.audit)
         ]
@@ -261,13 +272,13 @@ def _strata_blocks(audit: AuditRecord) -> list[Block]:
             total=len(tables),
             people=people(FEW_TO_SET_RATIOS),
         )
-        elsewhere = joined(elsewhere, warning, STEADIER_RATIOS())
+        elsewhere = join_sentences(elsewhere, warning, STEADIER_RATIOS())
     if not audit.policy.own_median:
         return [Paragraph(elsewhere)]
     cells = [
         Cell(text)
         for stratum in audit.strata
-        for text in (shown(stratum.name), _own_median(stratum.audit.ll144[-1]))
+        for text in (safe_text(stratum.name), _own_median(stratum.audit.ll144[-1]))
     ]
     head = (by, say("Median")) * _MEDIANS_IN_A_ROW
     cells += [Cell("")] * (-len(cells) % len(head))
@@ -279,19 +290,19 @@ def _strata_blocks(audit: AuditRecord) -> list[Block]:
 
 def _own_median(table: LL144Table) -> str:
     """Write a stratum's median. One without scores has none, and its table holds everyone's."""
-    return exactly(table.median or 0) if _count_assessed(table) else ABSENT
+    return format_exact(table.median or 0) if _count_assessed(table) else ABSENT
 
 
 def _table(audit: AuditRecord, table: LL144Table, **where: str) -> TableBlock:
     """Lay out one table with its title and notes. `where` names its column and stratum."""
-    note = joined(
+    note = join_sentences(
         meaning_of_rate(audit, table, in_stratum=bool(where)),
         say("The impact ratio is a category’s rate over the highest rate."),
         left_out_note(audit, table),
         all_decided_note(audit, table),
         unsteady_ratios_note(table),
     )
-    title = _TITLES[table.rate, bool(where)](attribute=shown(table.attribute), **where)
+    title = _TITLES[table.rate, bool(where)](attribute=safe_text(table.attribute), **where)
     return rates_table(audit, table, title, note)
 
 
@@ -310,9 +321,9 @@ def rates_table(audit: AuditRecord, table: LL144Table, title: str, note: str) ->
 def _row(category: Category) -> tuple[Cell, ...]:
     ratio = _RATIO.point(category.impact_ratio)
     return (
-        Cell(shown(category.name)),
-        Cell(whole(category.people)),
-        Cell(whole(category.count)),
+        Cell(safe_text(category.name)),
+        Cell(format_integer(category.people)),
+        Cell(format_integer(category.count)),
         Cell(share(category.count, category.people) if category.people else ABSENT),
         Cell(say_as("group", "excluded") if category.exclusion_reason else ratio),
     )

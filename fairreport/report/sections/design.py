@@ -6,12 +6,12 @@ from fairreport.records.audit import AuditRecord, Design
 from fairreport.records.findings import Comparison, Estimate
 from fairreport.report.document import Block, Cell, Facts, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
-from fairreport.report.truncation import TABLE, WIDE_TABLES, choose, rest_note
+from fairreport.report.truncation import TABLE_CAP, WIDE_TABLES_CAP, choose_comparisons, rest_note
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
-    between,
     distance_rounder,
+    format_range,
     percent,
     pvalue,
     ratio_rounder,
@@ -19,8 +19,8 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.scope import SECTION_NAMES
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
-from fairreport.report.wording.translation import Phrase, joined, say, whole
-from fairreport.report.wording.words import series, shown
+from fairreport.report.wording.translation import Phrase, format_integer, join_sentences, say
+from fairreport.report.wording.words import join_list, safe_text
 
 _BASES = {
     "raw": Phrase("raw"),
@@ -39,10 +39,10 @@ def design_section(audit: AuditRecord) -> Section:
     if design.controls:
         levels = (
             (
-                shown(c.name),
+                safe_text(c.name),
                 say("An amount, which is balanced without bands.")
                 if c.balanced
-                else series(map(shown, c.levels), 12, len(c.levels) + c.rare_levels),
+                else join_list(map(safe_text, c.levels), 12, len(c.levels) + c.rare_levels),
             )
             for c in design.controls
         )
@@ -52,7 +52,7 @@ def design_section(audit: AuditRecord) -> Section:
     if design.calibration:
         blocks.append(_calibration_table(design))
     if design.left_out:
-        names = series(
+        names = join_list(
             (
                 SECTION_NAMES[name]() if name in SECTION_NAMES else MEASURE_NAMES[name]()
                 for name in design.left_out
@@ -100,7 +100,7 @@ def _explanation(audit: AuditRecord) -> Iterator[Paragraph]:
 
 
 def _alternatives_table(audit: AuditRecord) -> TableBlock:
-    rows, chosen = [], choose(audit, audit.comparisons, WIDE_TABLES)
+    rows, chosen = [], choose_comparisons(audit, audit.comparisons, WIDE_TABLES_CAP)
     for comparison in chosen.shown:
         estimates: list[tuple[str, Estimate | None, Estimate]] = [
             (_BASES[alternative.basis](), alternative.distance, alternative.impact_ratio)
@@ -123,27 +123,31 @@ def _alternatives_table(audit: AuditRecord) -> TableBlock:
         *[distance_name(audit.policy.p)] * bool(audit.scale),
     )
     title = say("The estimates side by side")
-    note = joined(rest_note(chosen), intervals_note(audit, rows))
+    note = join_sentences(rest_note(chosen), intervals_note(audit, rows))
     return TableBlock(title, (*head, MEASURE_NAMES["impact_ratio"]()), tuple(rows), note)
 
 
 def _matching_table(audit: AuditRecord) -> TableBlock:
     tested, alpha, rows = not (audit.columns.weight or audit.columns.person), audit.policy.alpha, []
-    chosen = choose(audit, audit.comparisons, TABLE)
+    chosen = choose_comparisons(audit, audit.comparisons, TABLE_CAP)
     for comparison in chosen.shown:
         if matching := comparison.matching:
-            size = whole(round(matching.reference.effective_size)) if matching.reference else ABSENT
+            size = (
+                format_integer(round(matching.reference.effective_size))
+                if matching.reference
+                else ABSENT
+            )
             tests = (
                 Cell(Rounder(2).point(matching.odds_ratio)),
                 Cell(pvalue(matching.mantel_haenszel_pvalue, alpha)),
                 Cell(pvalue(matching.breslow_day_pvalue, alpha)),
             )
-            lost = Cell(whole(matching.unmatched), _unmatched_share(audit, comparison))
+            lost = Cell(format_integer(matching.unmatched), _unmatched_share(audit, comparison))
             rows.append(
                 (
                     pair_cell(audit, comparison),
                     lost,
-                    Cell(whole(matching.strata)),
+                    Cell(format_integer(matching.strata)),
                     Cell(size),
                     *tests * tested,
                 )
@@ -162,16 +166,20 @@ def _matching_table(audit: AuditRecord) -> TableBlock:
             "all, and the second whether they differ alike in every stratum. No verdict rests on "
             "them."
         )
-    note = joined(rest_note(chosen), note)
+    note = join_sentences(rest_note(chosen), note)
     return TableBlock(say("Who could be compared"), (*head, *names * tested), tuple(rows), note)
 
 
 def _calibration_table(design: Design) -> TableBlock:
     rows = tuple(
         (
-            Cell(shown(calibration_bin.group)),
-            Cell(between(percent(calibration_bin.low), percent(calibration_bin.low + _BIN_WIDTH))),
-            Cell(whole(calibration_bin.rows)),
+            Cell(safe_text(calibration_bin.group)),
+            Cell(
+                format_range(
+                    percent(calibration_bin.low), percent(calibration_bin.low + _BIN_WIDTH)
+                )
+            ),
+            Cell(format_integer(calibration_bin.rows)),
             Cell(share(calibration_bin.predicted, 1)),
             Cell(share(calibration_bin.observed, 1)),
         )

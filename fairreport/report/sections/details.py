@@ -23,10 +23,10 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.truncation import (
-    PLOTS,
-    TABLE,
+    PLOTS_CAP,
+    TABLE_CAP,
     Chosen,
-    choose,
+    choose_comparisons,
     groups_of,
     is_measured,
     rest_note,
@@ -48,13 +48,20 @@ from fairreport.report.wording.terms import (
     in_printed_units,
     rate_words,
 )
-from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count, whole
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_as,
+    say_count,
+)
 from fairreport.report.wording.words import (
     badge,
-    headline,
+    headline_badge,
     names_in,
     people_or_ids,
-    shown,
+    safe_text,
     size_heading,
 )
 
@@ -69,7 +76,7 @@ _PROVISOS = {
 
 def detail_sections(audit: AuditRecord) -> list[Section]:
     """Make a section for each attribute, with its tables and its comparisons' plots."""
-    plotted = choose(audit, filter(is_measured, audit.all_comparisons), PLOTS)
+    plotted = choose_comparisons(audit, filter(is_measured, audit.all_comparisons), PLOTS_CAP)
     return [_detail_section(audit, attribute, plotted) for attribute in audit.attributes]
 
 
@@ -86,20 +93,20 @@ def _detail_section(
             total=len(plotted.shown) + len(plotted.rest),
         )
         blocks.append(Paragraph(only, quiet=True))
-    title = say("The groups by {attribute}", attribute=shown(attribute.name))
+    title = say("The groups by {attribute}", attribute=safe_text(attribute.name))
     return Section(title, (*blocks, *cards))
 
 
 def group_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
     """Make an attribute's tables of people and of estimates."""
-    chosen = choose(audit, audit.comparisons_of(attribute), TABLE)
-    title = say("Estimates against {reference}", reference=shown(attribute.reference))
+    chosen = choose_comparisons(audit, audit.comparisons_of(attribute), TABLE_CAP)
+    title = say("Estimates against {reference}", reference=safe_text(attribute.reference))
     names = [row_name(attribute, attribute.group(comparison.group)) for comparison in chosen.shown]
     tables = [
         _people_table(audit, attribute, chosen),
         _estimates_table(audit, title, (say("Group"), names), chosen),
     ]
-    pairs = choose(audit, other_pairs_of(audit, attribute), TABLE)
+    pairs = choose_comparisons(audit, other_pairs_of(audit, attribute), TABLE_CAP)
     if pairs.shown:
         first = say("Comparison"), [pair_cell(audit, pair) for pair in pairs.shown]
         tables.append(_estimates_table(audit, say("Other pairs that are outside"), first, pairs))
@@ -149,7 +156,7 @@ def intervals_note(audit: AuditRecord, rows: Iterable[Iterable[Cell]]) -> str:
         "Beneath an estimate with no verdict is its two-sided {level} interval.",
         level=confidence(audit),
     )
-    return joined(decided * (True in judged), two_sided * (False in judged))
+    return join_sentences(decided * (True in judged), two_sided * (False in judged))
 
 
 def withheld_note(audit: AuditRecord, attribute: Attribute, *kinds: str) -> str:
@@ -166,11 +173,14 @@ def row_name(attribute: Attribute, group: Group) -> Cell:
     status = {"too_small": say("too small to assess"), "excluded": say_as("group", "excluded")}
     is_reference = group.name == attribute.reference
     notes = (say_as("group", "reference") if is_reference else "", status.get(group.status))
-    return Cell(shown(group.name), ", ".join(filter(None, notes)))
+    return Cell(safe_text(group.name), ", ".join(filter(None, notes)))
 
 
 def group_size(
-    audit: AuditRecord, attribute: Attribute, group: Group, write: Callable[[int], str] = whole
+    audit: AuditRecord,
+    attribute: Attribute,
+    group: Group,
+    write: Callable[[int], str] = format_integer,
 ) -> str:
     """Write a group's size, or an upper bound on it if the size is withheld."""
     entries = ((entry.attribute, entry.group) for entry in audit.withheld if entry.at_most)
@@ -215,21 +225,24 @@ def _people_table(
     for title, counts in known.items():
         missing = [0 if n is None else g.people - n for g, n in zip(groups, counts, strict=True)]
         if any(missing):
-            columns[title] = [whole(count) for count in missing]
+            columns[title] = [format_integer(count) for count in missing]
     if audit.scale:
         columns[say("Mean score")] = [
             rounder.point(g.profile.mean if g.profile else None) for g in groups
         ]
     if audit.columns.person and groups[0].rows is not None:
-        columns[say("Rows")] = [ABSENT if g.rows is None else whole(g.rows) for g in groups]
+        columns[say("Rows")] = [
+            ABSENT if g.rows is None else format_integer(g.rows) for g in groups
+        ]
     raw = audit.columns.designs == ["control"]
     if raw or not audit.columns.designs:
         columns[say_as("number of people", "Favorable")] = [
-            ABSENT if g.favorable is None else whole(g.favorable) for g in groups
+            ABSENT if g.favorable is None else format_integer(g.favorable) for g in groups
         ]
     else:
         columns[say("Effective size")] = [
-            ABSENT if g.effective_size is None else whole(round(g.effective_size)) for g in groups
+            ABSENT if g.effective_size is None else format_integer(round(g.effective_size))
+            for g in groups
         ]
     columns[say("Raw favorable rate") if raw else rate_words(audit).name()] = [
         ABSENT if g.favorable is None else share(*g.favorable_share) for g in groups
@@ -246,7 +259,7 @@ def _people_table(
         people=people_or_ids(audit, rest),
     )
     head = (say("Group"), *columns)
-    note = joined(
+    note = join_sentences(
         note * bool(chosen.rest),
         withheld_note(audit, attribute, "scores", "extremes"),
         say("The figures here are without the controls.") * bool(audit.columns.control),
@@ -286,9 +299,11 @@ def _estimates_table(
         "W₁ is the average gap between people of the same rank, and W₂ gives large gaps more "
         "weight."
     )
-    note = joined(rest_note(chosen), intervals_note(audit, rows), orders_note * (len(orders) > 1))
+    note = join_sentences(
+        rest_note(chosen), intervals_note(audit, rows), orders_note * (len(orders) > 1)
+    )
     parts = say("W₁ is split by whether the group scores worse or better at a rank.")
-    return TableBlock(title, (first[0], *head), tuple(rows), joined(note, parts * splits))
+    return TableBlock(title, (first[0], *head), tuple(rows), join_sentences(note, parts * splits))
 
 
 def _split_cell(comparison: Comparison, rounder: Rounder) -> Cell:
@@ -307,7 +322,7 @@ def comparison_card(audit: AuditRecord, comparison: Comparison) -> Card:
         plots = _score_plots(audit, group.profile, reference.profile, names)
     return Card(
         title=pair_name(audit, comparison),
-        badge=headline(comparison.verdict),
+        badge=headline_badge(comparison.verdict),
         paragraphs=(*finding_paragraphs(audit, comparison), *_predictability(comparison)),
         plots=plots,
         legend=tuple(names.items()) if plots else (),
@@ -366,19 +381,19 @@ def categories_section(audit: AuditRecord) -> Section:
     tables = (
         table for attribute in audit.attributes for table in _category_tables(audit, attribute)
     )
-    title = say("The categories of {column}", column=shown(audit.columns.decision or ""))
+    title = say("The categories of {column}", column=safe_text(audit.columns.decision or ""))
     return Section(title, (Paragraph(meaning), *tables))
 
 
 def _category_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
     pairs = (*audit.comparisons_of(attribute), *other_pairs_of(audit, attribute))
-    chosen = choose(audit, pairs, TABLE)
+    chosen = choose_comparisons(audit, pairs, TABLE_CAP)
     groups = groups_of(attribute, chosen)
     columns = [
         (
-            shown(name),
+            safe_text(name),
             [
-                Cell(share(*g.category_share(index)), whole(g.categories[index]))
+                Cell(share(*g.category_share(index)), format_integer(g.categories[index]))
                 if g.categories
                 else Cell(ABSENT)
                 for g in groups
@@ -386,7 +401,7 @@ def _category_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBloc
         )
         for index, name in enumerate(audit.outcome.categories)
     ]
-    title = say("Each category’s rate by {attribute}", attribute=shown(attribute.name))
+    title = say("Each category’s rate by {attribute}", attribute=safe_text(attribute.name))
     names = say("Group"), [row_name(attribute, group) for group in groups]
     rates = side_by_side(title, names, columns, say("Beneath a rate is its number of people."))
     rows = tuple(
@@ -394,9 +409,9 @@ def _category_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBloc
         for pair in chosen.shown
         if pair.variation
     )
-    title = say("Distances by {attribute}", attribute=shown(attribute.name))
+    title = say("Distances by {attribute}", attribute=safe_text(attribute.name))
     head = say("Comparison"), MEASURE_NAMES["total_variation"]()
-    note = joined(intervals_note(audit, rows), rest_note(chosen))
+    note = join_sentences(intervals_note(audit, rows), rest_note(chosen))
     return [*rates, TableBlock(title, head, rows, note)]
 
 

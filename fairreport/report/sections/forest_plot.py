@@ -13,15 +13,15 @@ from fairreport.records.findings import Comparison, DistanceFinding, Finding, Na
 from fairreport.records.verdicts import allowed_band, drawn_bounds
 from fairreport.report.document import Axis, Bar, Forest, ForestPart, ForestRow, Mark
 from fairreport.report.sections.details import group_size, proviso
-from fairreport.report.truncation import Chosen, Room, by_concern, rest_count, split
+from fairreport.report.truncation import Chosen, LengthCap, by_concern, rest_count, split_kept
 from fairreport.report.wording.findings import confidence, pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
     distance_rounder,
+    format_plain,
     in_hundred,
     percent,
-    plain,
     ratio_band,
     ratio_rounder,
     tick_label,
@@ -33,8 +33,8 @@ from fairreport.report.wording.terms import (
     order_name,
     rate_words,
 )
-from fairreport.report.wording.translation import Phrase, joined, say, say_as
-from fairreport.report.wording.words import badge, people_or_ids, shown, size_heading
+from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as
+from fairreport.report.wording.words import badge, people_or_ids, safe_text, size_heading
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,11 @@ class AxisScale:
     def _tick(self, value: float, step: float) -> str:
         if self.rounder.as_percent:
             return percent(value)
-        return plain(value) if 1e-3 <= step < 1e4 else tick_label(f"{value:.2g}")
+        return format_plain(value) if 1e-3 <= step < 1e4 else tick_label(f"{value:.2g}")
 
     def mark(self, comparison: Comparison, finding: Finding) -> Mark:
         bounds, verdict = drawn_bounds(finding), badge(finding.verdict)
-        other = joined(
+        other = join_sentences(
             _other_estimate(comparison, finding, self.rounder), _tail_gaps(finding, self.rounder)
         )
         if bounds is None:
@@ -87,7 +87,7 @@ class AxisScale:
             runs_on=high is None or high > self.end,
             provisional=provisional,
         )
-        span = joined(self.rounder.span(bounds), proviso(finding))
+        span = join_sentences(self.rounder.span(bounds), proviso(finding))
         return Mark(self.rounder.point(finding.estimate), verdict, bar, span, other)
 
 
@@ -138,7 +138,7 @@ def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale,
     return scale, scale.axis(titles, subtitle, band, parity=1)
 
 
-def forest_plot(audit: AuditRecord, cap: Room) -> Forest:
+def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     """Make the forest plot of as many comparisons as the cap allows."""
     chosen = _choose_comparisons(audit, cap)
     scaled_axes = [_ratio_axis(audit, [comparison.impact_ratio for comparison in chosen.shown])]
@@ -166,18 +166,20 @@ def forest_plot(audit: AuditRecord, cap: Room) -> Forest:
         head,
         axes,
         parts,
-        joined(
+        join_sentences(
             _note(audit, parts), _estimates_note(audit), _tails_note(audit), cut * bool(chosen.rest)
         ),
     )
 
 
-def _choose_comparisons(audit: AuditRecord, cap: Room) -> Chosen[Comparison]:
+def _choose_comparisons(audit: AuditRecord, cap: LengthCap) -> Chosen[Comparison]:
     """Choose the comparisons to plot, always including the worst of each attribute."""
     ranked = by_concern(audit, audit.all_comparisons)
     worst = {comparison.attribute: comparison for comparison in reversed(ranked)}
     ranked.sort(key=lambda comparison: comparison is not worst[comparison.attribute])
-    return split(audit.all_comparisons, ranked[: max(len(worst), cap.size(audit, len(ranked)))])
+    return split_kept(
+        audit.all_comparisons, ranked[: max(len(worst), cap.size(audit, len(ranked)))]
+    )
 
 
 def _parts(
@@ -206,7 +208,7 @@ def _parts(
                 pairs = zip(drawn, rows, strict=True)
                 drawn = [replace(row, name=pair_name(audit, pair)) for row, pair in pairs]
             counts = rest_count(rest) if rest else ""
-            yield ForestPart(shown(attribute.name), subtitle, tuple(drawn), counts)
+            yield ForestPart(safe_text(attribute.name), subtitle, tuple(drawn), counts)
 
 
 def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
@@ -221,7 +223,7 @@ def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
         why = say("the largest group")
     if reference.status != "assessed":
         why = badge(Verdict.NOT_ASSESSED).word
-    slots = {"reference": shown(reference.name), "why": why}
+    slots = {"reference": safe_text(reference.name), "why": why}
     slots["people"] = group_size(audit, attribute, reference, partial(people_or_ids, audit))
     if reference.favorable is None:
         return say("against {reference} ({people}; {why})", **slots)
@@ -231,7 +233,7 @@ def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
 
 def _row(audit: AuditRecord, comparison: Comparison, scales: list[AxisScale]) -> ForestRow:
     group, reference = audit.groups_in(comparison)
-    name, attribute = shown(group.name), audit.attribute(comparison.attribute)
+    name, attribute = safe_text(group.name), audit.attribute(comparison.attribute)
     worded = group_size(audit, attribute, group, partial(people_or_ids, audit))
     size = group_size(audit, attribute, group), worded
     if not any(finding.interval or finding.withheld for finding in comparison.main_findings):
@@ -282,7 +284,7 @@ def _note(audit: AuditRecord, parts: tuple[ForestPart, ...]) -> str:
         "within when its whole bar is in the shaded band, and outside when none of it is."
     )
     dashed = say("A dashed bar cannot be within; see the caveats.")
-    return joined(meaning, dashed if any(bar.provisional for bar in bars) else "")
+    return join_sentences(meaning, dashed if any(bar.provisional for bar in bars) else "")
 
 
 def _estimates_note(audit: AuditRecord) -> str:
@@ -296,7 +298,7 @@ def _estimates_note(audit: AuditRecord) -> str:
     is_estimated = any(
         alternative.basis == "linear" for c in audit.comparisons for alternative in c.alternatives
     )
-    return joined(adjusted * bool(audit.columns.control), spans * is_estimated)
+    return join_sentences(adjusted * bool(audit.columns.control), spans * is_estimated)
 
 
 def _tails_note(audit: AuditRecord) -> str:
@@ -318,7 +320,7 @@ def _other_estimate(comparison: Comparison, finding: Finding, rounder: Rounder) 
         if phrase := phrases.get(other.basis):
             figure = other.distance if finding is comparison.distance else other.impact_ratio
             figures.append(phrase(other=rounder.point(figure.estimate if figure else None)))
-    return joined(*figures)
+    return join_sentences(*figures)
 
 
 def _tail_gaps(finding: Finding, rounder: Rounder) -> str:

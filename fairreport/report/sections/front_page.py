@@ -20,29 +20,29 @@ from fairreport.report.sections.labels import label_verdicts
 from fairreport.report.sections.open_questions import far_apart_warning
 from fairreport.report.sections.strata import strata_verdicts
 from fairreport.report.sections.verdict import banner, verdict_line, verdict_sentence
-from fairreport.report.truncation import Room
+from fairreport.report.truncation import LengthCap
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.findings import outcome_phrase
 from fairreport.report.wording.rounding import (
-    between,
     distance_setting,
+    format_plain,
+    format_range,
     long_date,
-    plain,
     ratio_band,
     with_unit,
 )
-from fairreport.report.wording.scope import understood
+from fairreport.report.wording.scope import reading_statement
 from fairreport.report.wording.terms import order_name
 from fairreport.report.wording.translation import (
     Phrase,
     Plural,
-    joined,
+    format_integer,
+    join_sentences,
     say,
     say_as,
     say_count,
-    whole,
 )
-from fairreport.report.wording.words import headline, people_or_ids, series, shown
+from fairreport.report.wording.words import headline_badge, join_list, people_or_ids, safe_text
 from fairreport.settings.caveat_codes import LeftOutCode
 
 _MOST_CAVEATS = 4
@@ -93,7 +93,7 @@ def summary(audit: AuditRecord) -> Summary:
         others[most:] = [rest(len(others) - most)]
     tables = tuple(filter(None, [label_verdicts(audit), strata_verdicts(audit)]))
     return Summary(
-        understood=understood(audit),
+        understood=reading_statement(audit),
         banner=banner(audit),
         scope=_scope(audit),
         forest=forest_plot(audit, _forest_cap(audit, tables)),
@@ -118,12 +118,12 @@ def _skipped_rows(audit: AuditRecord) -> list[str]:
     return [sentence(count) for sentence, count in ends if count]
 
 
-def _forest_cap(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> Room:
+def _forest_cap(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> LengthCap:
     """Cap the forest plot at the rows that the verdict and the tables leave on page one."""
     taken = sum(5 + len(table.rows) * (2 if table.prose else 1) for table in tables)
     taken += 5 * bool(audit.strata)  # The verdict then has more to say.
     left = max(6, _MOST_ROWS - taken - 2 * (len(audit.attributes) - 1) - 6 * bool(tables))
-    return Room(left, min(left - 2, 16))
+    return LengthCap(left, min(left - 2, 16))
 
 
 def _scope(audit: AuditRecord) -> Facts:
@@ -140,12 +140,15 @@ def _scope(audit: AuditRecord) -> Facts:
         )
     facts = [
         (say("Data"), used),
-        (say("Compared by"), series(shown(attribute.name) for attribute in audit.attributes)),
+        (
+            say("Compared by"),
+            join_list(safe_text(attribute.name) for attribute in audit.attributes),
+        ),
     ]
     if audit.scale:
         span = audit.scale.range
         extent = (
-            between(*(with_unit(plain(end), audit.policy.unit) for end in span))
+            format_range(*(with_unit(format_plain(end), audit.policy.unit) for end in span))
             if span
             else say("Range not declared")
         )
@@ -161,7 +164,7 @@ def certificate_line(certificate: CertificateRecord) -> str:
     """State the verdict of the whole certificate in one line."""
     if not certificate.further_audits:
         return verdict_line(certificate.audit)
-    return f"{headline(certificate.verdict).word}. {_count_of_verdicts(certificate)}"
+    return f"{headline_badge(certificate.verdict).word}. {_count_of_verdicts(certificate)}"
 
 
 def overview(certificate: CertificateRecord) -> Overview:
@@ -179,16 +182,18 @@ def overview(certificate: CertificateRecord) -> Overview:
     )
     guide = (*(phrase() for phrase in _HOW_TO_READ), *dict.fromkeys(on_the_law))
     return Overview(
-        banner=Banner(headline(certificate.verdict), _count_of_verdicts(certificate), (rule,)),
+        banner=Banner(
+            headline_badge(certificate.verdict), _count_of_verdicts(certificate), (rule,)
+        ),
         title=say_count("The {count} audit", "The {count} audits", len(certificate.audits)),
         head=(say_as("number", "No."), say_as("noun", "Audit"), say("Verdict")),
         entries=tuple(
             Entry(
-                number=whole(number),
+                number=format_integer(number),
                 title=audit_title(audit, title),
                 scope=_short_scope(audit),
                 sentence=verdict_sentence(audit),
-                badge=headline(audit.verdict),
+                badge=headline_badge(audit.verdict),
             )
             for number, (title, audit) in enumerate(certificate.titled_audits, 1)
         ),
@@ -198,13 +203,13 @@ def overview(certificate: CertificateRecord) -> Overview:
 
 def audit_title(audit: AuditRecord, title: str | None) -> str:
     """Return an audit's stated title, or make one from its columns."""
-    if stated := shown(title or ""):
+    if stated := safe_text(title or ""):
         return stated
     columns = dict.fromkeys(
         column for attribute in audit.attributes for column in attribute.columns
     )
     subject = Phrase("Scores by {columns}") if audit.scale else Phrase("Decisions by {columns}")
-    return subject(columns=series(map(shown, columns)))
+    return subject(columns=join_list(map(safe_text, columns)))
 
 
 def _count_of_verdicts(certificate: CertificateRecord) -> str:
@@ -218,7 +223,7 @@ def _count_of_verdicts(certificate: CertificateRecord) -> str:
         "This certificate holds {count} audit: {verdicts}.",
         "This certificate holds {count} audits: {verdicts}.",
         len(verdicts),
-        verdicts=series(parts),
+        verdicts=join_list(parts),
     )
     if certificate.verdict is not Verdict.WITHIN:
         return counted
@@ -227,7 +232,7 @@ def _count_of_verdicts(certificate: CertificateRecord) -> str:
         for number, audit in enumerate(certificate.audits, 1)
         if (text := far_apart_warning(audit))
     )
-    return joined(counted, *uncovered)
+    return join_sentences(counted, *uncovered)
 
 
 def _short_scope(audit: AuditRecord) -> str:

@@ -12,9 +12,15 @@ from fairreport.report.sections.details import (
     side_by_side,
     withheld_note,
 )
-from fairreport.report.truncation import WIDE_TABLES, Chosen, choose, groups_of, rest_note
+from fairreport.report.truncation import (
+    WIDE_TABLES_CAP,
+    Chosen,
+    choose_comparisons,
+    groups_of,
+    rest_note,
+)
 from fairreport.report.wording.findings import confidence, outcome_phrase
-from fairreport.report.wording.rounding import ABSENT, Rounder, between
+from fairreport.report.wording.rounding import ABSENT, Rounder, format_range
 from fairreport.report.wording.scope import favorable_values
 from fairreport.report.wording.terms import (
     MEASURE_NAMES,
@@ -26,8 +32,15 @@ from fairreport.report.wording.terms import (
     measure_name,
     rate_words,
 )
-from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_as, whole
-from fairreport.report.wording.words import badge, people, shown
+from fairreport.report.wording.translation import (
+    Phrase,
+    Plural,
+    format_integer,
+    join_sentences,
+    say,
+    say_as,
+)
+from fairreport.report.wording.words import badge, people, safe_text
 
 _PERCENT = Rounder(2, (0, 100))
 _WHY_UNDEFINED = {
@@ -68,7 +81,7 @@ def labels_section(audit: AuditRecord) -> Section:
         "favorable outcome is: {outcome}. A wrong denial is an unfavorable outcome for someone "
         "with the favorable label, and a wrong approval is the reverse. Precision is the share of "
         "favorable outcomes that were right.",
-        column=shown(audit.columns.label or ""),
+        column=safe_text(audit.columns.label or ""),
         values=favorable_values(audit, "label"),
         outcome=outcome_phrase(audit),
     )
@@ -79,7 +92,7 @@ def labels_section(audit: AuditRecord) -> Section:
     names = Paragraph(_CONVENTIONS[favorable_is_positive(audit)](), say("Other names."))
     blocks: list[Block] = [Paragraph(meaning), names, Paragraph(warning, quiet=True)]
     for attribute in audit.attributes:
-        chosen = choose(audit, audit.comparisons_of(attribute), WIDE_TABLES)
+        chosen = choose_comparisons(audit, audit.comparisons_of(attribute), WIDE_TABLES_CAP)
         blocks += [
             _rates_table(audit, attribute, chosen),
             *_gap_tables(audit, attribute, chosen),
@@ -117,13 +130,13 @@ def _rates_table(
         for group in groups_of(attribute, chosen)
     )
     return TableBlock(
-        say("Error rates by {attribute}", attribute=shown(attribute.name)),
+        say("Error rates by {attribute}", attribute=safe_text(attribute.name)),
         (
             say("Group"),
             *(_with_familiar_name(audit, name, MEASURE_NAMES[name]()) for name in _WHY_UNDEFINED),
         ),
         rows,
-        joined(
+        join_sentences(
             rest_note(chosen),
             withheld_note(audit, attribute, "errors"),
             rate_words(audit).note(),
@@ -146,7 +159,7 @@ def _gap_tables(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> list[TableBlock]:
     names = [row_name(attribute, attribute.group(comparison.group)) for comparison in chosen.shown]
-    pairs = choose(audit, other_pairs_of(audit, attribute), WIDE_TABLES)
+    pairs = choose_comparisons(audit, other_pairs_of(audit, attribute), WIDE_TABLES_CAP)
     names += [pair_cell(audit, pair) for pair in pairs.shown]
     columns = [
         (
@@ -160,10 +173,10 @@ def _gap_tables(
     meaning = say("A gap is the group’s rate minus the reference’s, in percentage points.")
     distances = say("A distance is among people of the same label, in score units.")
     rows = zip(names, *(cells for _, cells in columns), strict=True)
-    note = joined(
+    note = join_sentences(
         meaning, distances * bool(audit.scale), intervals_note(audit, rows), rest_note(pairs)
     )
-    title = say("Gaps against {reference}", reference=shown(attribute.reference))
+    title = say("Gaps against {reference}", reference=safe_text(attribute.reference))
     return side_by_side(title, (say("Group"), names), columns, note, most=5)
 
 
@@ -171,7 +184,7 @@ def _calibration_tables(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> list[TableBlock]:
     rows = [
-        (shown(group.name), group.errors.calibration)
+        (safe_text(group.name), group.errors.calibration)
         for group in groups_of(attribute, chosen)
         if group.errors and any(group.errors.calibration)
     ]
@@ -190,13 +203,13 @@ def _calibration_tables(
     )
     dash = Plural("A dash is fewer than {count} person.", "A dash is fewer than {count} people.")
     groups = (say("Group"), [Cell(name) for name, _ in rows])
-    note = joined(
+    note = join_sentences(
         meaning,
         rate_words(audit).note(),
         dash(audit.policy.min_group_size),
         withheld_note(audit, attribute, "errors", "calibration"),
     )
-    return side_by_side(title(attribute=shown(attribute.name)), groups, columns, note, most=5)
+    return side_by_side(title(attribute=safe_text(attribute.name)), groups, columns, note, most=5)
 
 
 def _band_cell(audit: AuditRecord, rate: Rate | None) -> Cell:
@@ -222,19 +235,19 @@ def label_verdicts(audit: AuditRecord) -> TableBlock | None:
         if finding.kind.shape == "gap":
             limit = say_as("percentage points", "{limit} points", limit=limit)
         if finding.kind.shape == "error":
-            limit = between(limit, rounder.point(round(1 - (finding.limit or 0), 12)))
+            limit = format_range(limit, rounder.point(round(1 - (finding.limit or 0), 12)))
         counts = (sum(finding.verdict is verdict for finding in findings) for verdict in Verdict)
         rows.append(
             (
                 Cell(_with_familiar_name(audit, finding.measure, measure_name(audit, finding))),
                 Cell(limit),
-                *(Cell(whole(n) if n else ABSENT) for n in counts),
+                *(Cell(format_integer(n) if n else ABSENT) for n in counts),
             )
         )
     verdicts = (f"{badge(verdict).shape} {badge(verdict).word}" for verdict in Verdict)
     title = say("Further limits, and the number of comparisons with each verdict")
     positive = _POSITIVE[favorable_is_positive(audit)](
-        column=shown(audit.columns.label or ""), value=shown(audit.favorable_label or "")
+        column=safe_text(audit.columns.label or ""), value=safe_text(audit.favorable_label or "")
     )
     note = positive * any(familiar_name(audit, finding.measure) for finding in limited[0])
     return TableBlock(title, (say("Measure"), say("Limit"), *verdicts), tuple(rows), note, prose=0)

@@ -17,7 +17,7 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.sections.details import estimate_cell, pair_cell, side_by_side, verdict_cell
-from fairreport.report.truncation import WIDE_TABLES, choose, is_measured, rest_note
+from fairreport.report.truncation import WIDE_TABLES_CAP, choose_comparisons, is_measured, rest_note
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import (
@@ -26,9 +26,9 @@ from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
     distance_setting,
+    format_plain,
     long_date,
     percent,
-    plain,
     pvalue,
     ratio_band,
     ratio_rounder,
@@ -40,17 +40,17 @@ from fairreport.report.wording.terms import (
     order_name,
     setting_name,
 )
-from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_as
-from fairreport.report.wording.words import people, shown, size_heading
+from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_as
+from fairreport.report.wording.words import people, safe_text, size_heading
 from fairreport.settings.columns import as_entries
 
 
 def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
-    chosen = choose(audit, filter(is_measured, audit.all_comparisons), WIDE_TABLES)
+    chosen = choose_comparisons(audit, filter(is_measured, audit.all_comparisons), WIDE_TABLES_CAP)
     blocks: list[Block] = []
     if chosen.rest:
         only = say("The tables below are for the comparisons of most concern.")
-        blocks.append(Paragraph(joined(only, rest_note(chosen)), quiet=True))
+        blocks.append(Paragraph(join_sentences(only, rest_note(chosen)), quiet=True))
     blocks += [*_tests_tables(audit, chosen.shown), *_further_intervals(audit, chosen.shown)]
     if audit.scale and not audit.design and chosen.shown:
         blocks.append(_predictability_table(audit, chosen.shown))
@@ -87,7 +87,7 @@ def _explanation(audit: AuditRecord) -> list[Paragraph]:
     )
     pairs = say("That counts every pair where the data picked the reference.") if picked else ""
     overall = say("The audit is outside if any finding is, and within only if all are.")
-    paragraphs = [Paragraph(joined(rule, outside, pairs, overall), say("Verdicts."))]
+    paragraphs = [Paragraph(join_sentences(rule, outside, pairs, overall), say("Verdicts."))]
     if audit.scale:
         distance = say(
             "The Wasserstein distance lines up both groups from lowest score to highest and "
@@ -96,7 +96,9 @@ def _explanation(audit: AuditRecord) -> list[Paragraph]:
         # The published test is printed beside every method's own.
         methods = (METHODS[name]() for name in dict.fromkeys(("clt", audit.method.name)))
         paragraphs.append(
-            Paragraph(joined(distance, *_trim_and_log_methods(audit), *methods), say("Scores."))
+            Paragraph(
+                join_sentences(distance, *_trim_and_log_methods(audit), *methods), say("Scores.")
+            )
         )
     outcomes = say(
         "The impact ratio, or disparate impact (DI), is the group’s favorable rate divided by the "
@@ -136,7 +138,7 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
     meaning = say(
         "A p-value below {alpha} is evidence of being within the limit. No verdict rests on a "
         "two-sided interval.",
-        alpha=plain(alpha),
+        alpha=format_plain(alpha),
     )
     head = (
         say("Comparison"),
@@ -168,8 +170,10 @@ def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iter
             columns = (*columns[:-2], say("Proved upper bound"), *columns[-2:])
             cells = (Cell(rounder.high(bound)) for bound in proved)
             rows = tuple((*r[:-2], cell, *r[-2:]) for r, cell in zip(rows, cells, strict=True))
-            methods = joined(methods, say("The proved bound is one-sided, and decides nothing."))
-        yield TableBlock(title, columns, rows, joined(meaning, methods))
+            methods = join_sentences(
+                methods, say("The proved bound is one-sided, and decides nothing.")
+            )
+        yield TableBlock(title, columns, rows, join_sentences(meaning, methods))
     rows = tuple(
         (
             pair_cell(audit, comparison),
@@ -228,7 +232,7 @@ def _list_settings(settings: dict[str, Any]) -> str:
         if isinstance(value, bool):
             return say_as("a setting", "yes") if value else say_as("a setting", "no")
         value = as_entries(value) if isinstance(value, dict) else value
-        return shown(", ".join(value) if isinstance(value, list) else str(value))
+        return safe_text(", ".join(value) if isinstance(value, list) else str(value))
 
     return "; ".join(
         say("{place}: {text}", place=setting_name(key), text=written(value))
@@ -243,8 +247,8 @@ def _signed_policy(audit: AuditRecord) -> str:
         "Signed by {signer}, and timestamped by {authority} on {date} (UTC). The audit followed "
         "its limits, columns and choice of rows. The timestamp shows that the policy existed by "
         "then. It does not show that nobody had seen the data, or that no other policy was signed.",
-        signer=shown(signed.signer),
-        authority=shown(signed.authority),
+        signer=safe_text(signed.signer),
+        authority=safe_text(signed.authority),
         date=long_date(signed.time.date()),
     )
 
@@ -264,7 +268,7 @@ def _privacy(audit: AuditRecord) -> str:
         )
     if audit.scale:
         sentences.append(say("Histograms and percentiles are in steps of five people."))
-    return joined(*sentences)
+    return join_sentences(*sentences)
 
 
 def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
@@ -288,14 +292,14 @@ def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
         say("Policy digest"): audit.signed_policy.digest if audit.signed_policy else "",
         say("Columns"): _list_settings(audit.columns.changed()),
         say("Reading options"): _list_settings(audit.reading.changed()),
-        say("Model"): shown(certificate.model or ""),
-        say("Data source"): shown(certificate.data_source or ""),
+        say("Model"): safe_text(certificate.model or ""),
+        say("Data source"): safe_text(certificate.data_source or ""),
         size_heading(audit): say("{read} read, {used} used", read=rows.read, used=rows.used),
         say("Data digest")
         if audit.digest_of == "values"
         else say("Digest of group sizes"): audit.digest,
         say("Software"): software(
-            program=shown(certificate.generator),
+            program=safe_text(certificate.generator),
             method=method.name,
             version=audit.audited_with,
         ),

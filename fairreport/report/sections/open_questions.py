@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Verdict
-from fairreport.records.verdicts import obstacles
+from fairreport.records.verdicts import blocking_caveats
 from fairreport.report.document import Paragraph
 from fairreport.report.wording.findings import pair_name
 from fairreport.report.wording.rounding import distance_rounder, ratio_rounder, share
-from fairreport.report.wording.translation import Phrase, Plural, joined, say
-from fairreport.report.wording.words import advice, group_name, people, series, shown
+from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say
+from fairreport.report.wording.words import advice, group_name, join_list, people, safe_text
 
 # A group is called small if it has at most this share of the people.
 _SMALL = 0.1
@@ -62,7 +62,7 @@ def _attribute_statuses(audit: AuditRecord) -> list[AttributeStatus]:
 
     The list is empty if anything besides the groups' own data keeps the audit from being within.
     """
-    barring = {caveat.code for caveat in obstacles(audit.caveats, audit.policy)}
+    barring = {caveat.code for caveat in blocking_caveats(audit.caveats, audit.policy)}
     if barring - {"small_groups", "pairs_unproven"}:
         return []
     statuses = []
@@ -84,11 +84,13 @@ def within_and_open(audit: AuditRecord) -> str:
     statuses = _attribute_statuses(audit)
     if not (any(status.within for status in statuses) and any(status.open for status in statuses)):
         return ""
-    return joined(*(sentence for status in statuses for sentence in _status_sentences(status)))
+    return join_sentences(
+        *(sentence for status in statuses for sentence in _status_sentences(status))
+    )
 
 
 def _status_sentences(status: AttributeStatus) -> Iterator[str]:
-    attribute = shown(status.attribute.name)
+    attribute = safe_text(status.attribute.name)
     if not (status.within or status.passed):
         yield say("By {attribute}, it is open for every group.", attribute=attribute)
         return
@@ -115,7 +117,7 @@ def _status_sentences(status: AttributeStatus) -> Iterator[str]:
 
 def _all_pairs_sentences(status: AttributeStatus) -> Iterator[str]:
     """Say which pairs are within, and explain any row of the plot that reads otherwise."""
-    attribute, reference = shown(status.attribute.name), status.attribute.reference
+    attribute, reference = safe_text(status.attribute.name), status.attribute.reference
     audited = sum(group.people for group in status.within)
     if audited == status.total:
         yield say("By {attribute}, every pair is within the limit.", attribute=attribute)
@@ -144,31 +146,34 @@ def _all_pairs_sentences(status: AttributeStatus) -> Iterator[str]:
     if {group.name for group in status.within} - status.passed - {reference}:
         yield say(
             "Each row is against one of these, {reference}, so a larger group’s row can be open.",
-            reference=shown(reference),
+            reference=safe_text(reference),
         )
     if partly := [group for group in status.open if group.name in status.passed]:
         yield Plural(
             "{names} is within against {reference}, but that is only one of its pairs.",
             "{names} are within against {reference}, but that is only one of their pairs.",
-        )(len(partly), names=_names(partly), reference=shown(reference))
+        )(len(partly), names=_names(partly), reference=safe_text(reference))
 
 
 def far_apart_warning(audit: AuditRecord) -> str:
     """Warn of two groups that are each within the limit of the reference, but far apart."""
     sentences = list(_far_apart(audit))
     if apart := [stratum for stratum in audit.strata if any(_far_apart(stratum.audit))]:
-        place = {"column": shown(audit.columns.by or ""), "stratum": shown(apart[0].name)}
+        place = {"column": safe_text(audit.columns.by or ""), "stratum": safe_text(apart[0].name)}
         if not sentences:
-            text = joined(*_far_apart(apart.pop(0).audit))
+            text = join_sentences(*_far_apart(apart.pop(0).audit))
             sentences.append(say("In {column} {stratum}: {text}", text=text, **place))
         if apart:
             also = Phrase("Such a pair is also in {column} {names}.")
             sentences.append(
-                also(names=series((shown(stratum.name) for stratum in apart), _MOST_NAMED), **place)
+                also(
+                    names=join_list((safe_text(stratum.name) for stratum in apart), _MOST_NAMED),
+                    **place,
+                )
             )
     if not sentences or audit.verdict is Verdict.OUTSIDE:
         return ""
-    return joined(say("The verdict is against the reference only."), *sentences)
+    return join_sentences(say("The verdict is against the reference only."), *sentences)
 
 
 def _far_apart(audit: AuditRecord) -> Iterator[str]:
@@ -184,7 +189,7 @@ def _far_apart(audit: AuditRecord) -> Iterator[str]:
 
 
 def _names(groups: list[Group]) -> str:
-    return series((shown(group.name) for group in groups), _MOST_NAMED)
+    return join_list((safe_text(group.name) for group in groups), _MOST_NAMED)
 
 
 def verdict_reason(audit: AuditRecord) -> str:
@@ -195,9 +200,11 @@ def verdict_reason(audit: AuditRecord) -> str:
             for comparison in audit.all_comparisons
             if comparison.verdict is Verdict.OUTSIDE
         )
-        return say("Outside for {pairs}.", pairs=series((pair_name(audit, c) for c in outside), 3))
+        return say(
+            "Outside for {pairs}.", pairs=join_list((pair_name(audit, c) for c in outside), 3)
+        )
     if audit.verdict is Verdict.WITHIN:
-        return joined(say("Shown for every included group."), far_apart_warning(audit))
+        return join_sentences(say("Shown for every included group."), far_apart_warning(audit))
     if audit.verdict is Verdict.NOT_ASSESSED:
         return _why_unassessed(audit)
     if audit.open_doubts:
@@ -205,19 +212,19 @@ def verdict_reason(audit: AuditRecord) -> str:
     pairs = [pair_name(audit, c) for c in audit.comparisons if c.verdict is Verdict.INCONCLUSIVE]
     partly = within_and_open(audit)
     sentences = [
-        partly or (pairs and say("Open for {pairs}.", pairs=series(pairs, 3))) or "",
+        partly or (pairs and say("Open for {pairs}.", pairs=join_list(pairs, 3))) or "",
         *_obstacle_sentences(audit),
     ]
     if any(finding.lacks_people for finding in audit.findings):
         sentences.append(say("There are too few people to tell."))
     sentences += _too_small(audit)
-    return joined(*sentences) or say("A caveat keeps it from being within.")
+    return join_sentences(*sentences) or say("A caveat keeps it from being within.")
 
 
 def reason_without_names(audit: AuditRecord) -> str:
     """Say why a stratum has its verdict, for a table that names the groups in another column."""
     if audit.verdict is Verdict.WITHIN:
-        return joined(*_far_apart(audit))
+        return join_sentences(*_far_apart(audit))
     if audit.verdict is Verdict.OUTSIDE:
         count = sum(comparison.verdict is Verdict.OUTSIDE for comparison in audit.all_comparisons)
         return Plural("In {count} comparison.", "In {count} comparisons.")(count)
@@ -229,7 +236,7 @@ def reason_without_names(audit: AuditRecord) -> str:
     thin = any(caveat.code in ("small_groups", "pairs_unproven") for caveat in audit.caveats)
     if thin or any(finding.lacks_people for finding in audit.findings):
         sentences.append(say("Too few people to tell."))
-    return joined(*sentences) or say("A caveat keeps it from being within.")
+    return join_sentences(*sentences) or say("A caveat keeps it from being within.")
 
 
 def _obstacle_sentences(audit: AuditRecord) -> list[str]:
@@ -245,7 +252,11 @@ def _too_small(audit: AuditRecord) -> Iterator[str]:
         yield Plural(
             "{names} has data on fewer than {fewest}.",
             "{names} each have data on fewer than {fewest}.",
-        )(len(names), names=series(names, _MOST_NAMED), fewest=people(audit.policy.min_group_size))
+        )(
+            len(names),
+            names=join_list(names, _MOST_NAMED),
+            fewest=people(audit.policy.min_group_size),
+        )
 
 
 def _why_unassessed(audit: AuditRecord, *, named: bool = True) -> str:
@@ -253,7 +264,7 @@ def _why_unassessed(audit: AuditRecord, *, named: bool = True) -> str:
         return say("No limit applies.")
     if any(caveat.code == "too_many_unmatched" for caveat in audit.caveats):
         return _OBSTACLES["too_many_unmatched"]()
-    return joined(say("Nothing could be compared."), *(_too_small(audit) if named else ()))
+    return join_sentences(say("Nothing could be compared."), *(_too_small(audit) if named else ()))
 
 
 def ways_to_settle(audit: AuditRecord) -> Iterator[Paragraph]:
@@ -279,9 +290,9 @@ def ways_to_settle(audit: AuditRecord) -> Iterator[Paragraph]:
         how = say("Audit small groups as one, where that is meaningful (merge).")
         ways.append(advice(how, say("Audit small groups as one, where that is meaningful.")))
     if audit.strata:
-        column = shown(audit.columns.by or "")
+        column = safe_text(audit.columns.by or "")
         how = say("For one verdict with {column} held equal, give it as control.", column=column)
         ways.append(advice(how))
     how = say("Pool several periods, or collect more people: “fairreport plan” says how many.")
     ways.append(advice(how, say("Pool several periods, or collect more people.")))
-    yield Paragraph(joined(*ways), say("To settle it."))
+    yield Paragraph(join_sentences(*ways), say("To settle it."))

@@ -19,29 +19,35 @@ from fairreport.report.document import (
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
 from fairreport.report.sections.strata import repeats_sections
 from fairreport.report.truncation import (
-    PLOTS,
-    TABLE,
-    WIDE_TABLES,
+    PLOTS_CAP,
+    TABLE_CAP,
+    WIDE_TABLES_CAP,
     Chosen,
     by_concern,
-    choose,
+    choose_comparisons,
     rest_note,
-    split,
+    split_kept,
     strata_by_concern,
 )
 from fairreport.report.wording.findings import confidence, pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
-    between,
-    plain,
+    format_plain,
+    format_range,
     pvalue,
     ratio_rounder,
     share,
 )
 from fairreport.report.wording.terms import MEASURE_NAMES
-from fairreport.report.wording.translation import Phrase, joined, say, say_as, whole
-from fairreport.report.wording.words import series, shown
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_as,
+)
+from fairreport.report.wording.words import join_list, safe_text
 
 _WORST_STRATA = 8
 _Z = Rounder(2, (-2, 2))
@@ -99,22 +105,22 @@ def _strata_table(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]
     if repeats_sections(audit) or not tested:
         return []
     chosen = Chosen(tuple(tested), ())
-    if len(tested) > TABLE.whole:
+    if len(tested) > TABLE_CAP.whole:
         worst = [
             id(comparison)
             for stratum in strata_by_concern(audit)[:_WORST_STRATA]
             for comparison in by_concern(stratum.audit, (c for s, c in tested if s is stratum))[:1]
         ]
-        chosen = split(tested, (pair for pair in tested if id(pair[1]) in worst))
-    rows = tuple((Cell(shown(s.name)), *_selection_row(s.audit, c)) for s, c in chosen.shown)
-    by = shown(audit.columns.by or "")
+        chosen = split_kept(tested, (pair for pair in tested if id(pair[1]) in worst))
+    rows = tuple((Cell(safe_text(s.name)), *_selection_row(s.audit, c)) for s, c in chosen.shown)
+    by = safe_text(audit.columns.by or "")
     note = rest_note(Chosen((), tuple(comparison for _, comparison in chosen.rest)))
     return [TableBlock(say("Within each {column}", column=by), (by, *head), rows, note)]
 
 
 def selection_section(audit: AuditRecord) -> Section:
-    chosen = choose(
-        audit, (comparison for comparison in audit.comparisons if comparison.selection), TABLE
+    chosen = choose_comparisons(
+        audit, (comparison for comparison in audit.comparisons if comparison.selection), TABLE_CAP
     )
     rows = tuple(_selection_row(audit, comparison) for comparison in chosen.shown)
     bases = {
@@ -138,7 +144,9 @@ def selection_section(audit: AuditRecord) -> Section:
         "how many more of the group would be selected at the reference’s rate, and beneath it at "
         "the two groups’ pooled rate; a negative one is a surplus."
     )
-    note = joined(rest_note(chosen), note, *(_STANDARDIZED_ON[base]() for base in sorted(bases)))
+    note = join_sentences(
+        rest_note(chosen), note, *(_STANDARDIZED_ON[base]() for base in sorted(bases))
+    )
     table = TableBlock(say("Each group against its reference"), head, rows, note)
     blocks: tuple[Block, ...] = (Paragraph(meaning), table, *_strata_table(audit, head))
     return Section(say("Selection rates and classical tests"), blocks)
@@ -151,11 +159,13 @@ def cutoffs_section(audit: AuditRecord) -> Section:
         "the policy’s one cutoff. The limit is shaded green. No verdict rests on these bands.",
         level=confidence(audit),
     )
-    chosen = choose(
-        audit, (comparison for comparison in audit.comparisons if comparison.cutoff_ratios), PLOTS
+    chosen = choose_comparisons(
+        audit,
+        (comparison for comparison in audit.comparisons if comparison.cutoff_ratios),
+        PLOTS_CAP,
     )
     cards = (_cutoffs_card(audit, comparison) for comparison in chosen.shown)
-    introduction = Paragraph(joined(meaning, rest_note(chosen)))
+    introduction = Paragraph(join_sentences(meaning, rest_note(chosen)))
     return Section(say("The impact ratio at every cutoff"), (introduction, *cards))
 
 
@@ -163,9 +173,9 @@ def _cutoff_ranges(ratios: Sequence[CutoffRatio], holds: Callable[[float, float]
     """List the ranges of cutoffs over which the ratio's interval meets a condition."""
     spans = []
     for held, run in groupby(ratios, lambda r: bool(r.interval and holds(*ends(r.interval)))):
-        first, *rest = (plain(ratio.cutoff) for ratio in run)
-        spans += [between(first, rest[-1]) if rest else first] * held
-    return series(spans)
+        first, *rest = (format_plain(ratio.cutoff) for ratio in run)
+        spans += [format_range(first, rest[-1]) if rest else first] * held
+    return join_list(spans)
 
 
 def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
@@ -193,7 +203,7 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
         cutoff=audit.outcome.cutoff,
         band=(least, 1 / least),
     )
-    return Card(title, None, (Paragraph(joined(extent, text)),), (plot,))
+    return Card(title, None, (Paragraph(join_sentences(extent, text)),), (plot,))
 
 
 def unknowns_section(audit: AuditRecord) -> Section:
@@ -207,18 +217,18 @@ def unknowns_section(audit: AuditRecord) -> Section:
             not (comparison.unknown_range and comparison.unknown_range.could_change)
         ),
     )
-    chosen = split(ranged, ranked[: WIDE_TABLES.size(audit, len(ranked))])
+    chosen = split_kept(ranged, ranked[: WIDE_TABLES_CAP.size(audit, len(ranked))])
     for comparison in chosen.shown:
         if unknown_range := comparison.unknown_range:
             attribute = audit.attribute(comparison.attribute)
-            by = say("by {attribute}", attribute=shown(attribute.name))
+            by = say("by {attribute}", attribute=safe_text(attribute.name))
             rows.append(
                 (
                     pair_cell(audit, comparison),
-                    Cell(whole(attribute.unknown), by),
+                    Cell(format_integer(attribute.unknown), by),
                     estimate_cell(comparison.impact_ratio, rounder),
                     Cell(
-                        between(
+                        format_range(
                             rounder.low(unknown_range.low or 0), rounder.high(unknown_range.high)
                         )
                     ),
@@ -241,6 +251,6 @@ def unknowns_section(audit: AuditRecord) -> Section:
         "ratio over every way of assigning them to groups, and over both outcomes for those whose "
         "outcome is unknown too. Its ends are extreme cases, not likely ones."
     )
-    note = joined(rest_note(chosen), intervals_note(audit, (row[1:3] for row in rows)))
+    note = join_sentences(rest_note(chosen), intervals_note(audit, (row[1:3] for row in rows)))
     table = TableBlock(say("What they could do to the impact ratio"), head, tuple(rows), note)
     return Section(say("People of unknown group"), (Paragraph(meaning), table))

@@ -13,21 +13,21 @@ from fairreport.report.sections.verdict import banner
 from fairreport.report.truncation import (
     FEW_STRATA,
     WORST_FIRST,
-    Room,
+    LengthCap,
     by_concern,
-    counted,
-    split,
+    count_verdicts,
+    split_kept,
     strata_by_concern,
 )
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.rounding import ABSENT, distance_rounder, ratio_rounder
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
-from fairreport.report.wording.translation import joined, say, say_count, whole
-from fairreport.report.wording.words import badge, people_or_ids, series, shown, size_heading
+from fairreport.report.wording.translation import format_integer, join_sentences, say, say_count
+from fairreport.report.wording.words import badge, join_list, people_or_ids, safe_text, size_heading
 
 _MOST_ON_PAGE_ONE = 6
-_TABLE_CAP = Room(60, 40)
-_FOREST_CAP = Room(12, 8)
+_TABLE_CAP = LengthCap(60, 40)
+_FOREST_CAP = LengthCap(12, 8)
 _MOST_REPEATED = 24
 
 
@@ -41,17 +41,17 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
     """Tabulate the strata's verdicts for page one, grouped by verdict if they are many."""
     if not audit.strata:
         return None
-    by = shown(audit.columns.by or "")
+    by = safe_text(audit.columns.by or "")
     title = say("Verdict by {column}", column=by)
     if len(audit.strata) > _MOST_ON_PAGE_ONE:
         head = (say("Verdict"), say("How many"), size_heading(audit), say("Which, the worst first"))
         return TableBlock(title, head, tuple(_rows_by_verdict(audit)), prose=3)
     parts = [(say("Everyone, pooled"), audit.pooled)]
-    parts += [(shown(stratum.name), stratum.audit) for stratum in audit.strata]
+    parts += [(safe_text(stratum.name), stratum.audit) for stratum in audit.strata]
     rows = tuple(
         (
             Cell(name),
-            Cell(whole(part.rows.used)),
+            Cell(format_integer(part.rows.used)),
             Cell("", badge=badge(part.verdict)),
             Cell(verdict_reason(part)),
         )
@@ -69,21 +69,21 @@ def _rows_by_verdict(audit: AuditRecord) -> Iterator[tuple[Cell, ...]]:
             yield (
                 Cell("", badge=badge(verdict)),
                 Cell(say("{part} of {total}", part=len(strata), total=len(ranked))),
-                Cell(whole(sum(stratum.audit.rows.used for stratum in strata))),
-                Cell(series((shown(stratum.name) for stratum in strata), most=10)),
+                Cell(format_integer(sum(stratum.audit.rows.used for stratum in strata))),
+                Cell(join_list((safe_text(stratum.name) for stratum in strata), most=10)),
             )
 
 
 def all_strata_table(audit: AuditRecord, *, narrow: bool = False) -> TableBlock:
     """Tabulate each stratum's verdict and its comparison of most concern."""
-    by, ranked = shown(audit.columns.by or ""), strata_by_concern(audit)
-    chosen = split(audit.strata, ranked[: _TABLE_CAP.size(audit, len(ranked))])
+    by, ranked = safe_text(audit.columns.by or ""), strata_by_concern(audit)
+    chosen = split_kept(audit.strata, ranked[: _TABLE_CAP.size(audit, len(ranked))])
     rows = tuple(map(_narrow_row if narrow else _stratum_row, chosen.shown))
     rest = say_count(
         "Not shown here: {count} more ({verdicts}). The spreadsheet and the JSON have them all.",
         "Not shown here: {count} more ({verdicts}). The spreadsheet and the JSON have them all.",
         len(chosen.rest),
-        verdicts=counted(stratum.audit.verdict for stratum in chosen.rest),
+        verdicts=count_verdicts(stratum.audit.verdict for stratum in chosen.rest),
     )
     head = (
         by,
@@ -92,7 +92,9 @@ def all_strata_table(audit: AuditRecord, *, narrow: bool = False) -> TableBlock:
         *[distance_name(audit.policy.p)] * bool(audit.scale),
         MEASURE_NAMES["impact_ratio"](),
     )
-    note = joined(rest * bool(chosen.rest), intervals_note(audit, (row[2:] for row in rows)))
+    note = join_sentences(
+        rest * bool(chosen.rest), intervals_note(audit, (row[2:] for row in rows))
+    )
     return TableBlock(say("Each {column} at a glance", column=by), head, rows, note, prose=2)
 
 
@@ -109,7 +111,7 @@ def _narrow_row(stratum: Stratum) -> tuple[Cell, ...]:
 
 def strata_in_brief(audit: AuditRecord) -> Section:
     """Make the terminal's section on many strata, which has only their table."""
-    by = shown(audit.columns.by or "")
+    by = safe_text(audit.columns.by or "")
     elsewhere = say(
         "These are estimates. The certificate has their bounds, and the worst in detail. The "
         "spreadsheet has every finding (-o tables.xlsx)."
@@ -122,7 +124,7 @@ def _stratum_row(stratum: Stratum) -> tuple[Cell, ...]:
     part = stratum.audit
     worst = by_concern(part, part.all_comparisons)[0]
     return (
-        Cell(shown(stratum.name), people_or_ids(part, part.rows.used)),
+        Cell(safe_text(stratum.name), people_or_ids(part, part.rows.used)),
         Cell("", reason_without_names(part), badge(part.verdict)),
         pair_cell(part, worst)
         if any(f.interval or f.withheld for f in worst.findings)
@@ -133,7 +135,7 @@ def _stratum_row(stratum: Stratum) -> tuple[Cell, ...]:
 
 
 def strata_section(audit: AuditRecord) -> Section:
-    by, ranked = shown(audit.columns.by or ""), strata_by_concern(audit)
+    by, ranked = safe_text(audit.columns.by or ""), strata_by_concern(audit)
     meaning = say(
         "The same audit is repeated within each {column}, because pooling can hide a gap or "
         "invent one. Each counts toward the verdict, and they share one correction for the "
@@ -141,14 +143,14 @@ def strata_section(audit: AuditRecord) -> Section:
         column=by,
     )
     # A stratum with many groups takes most of a page.
-    cap = Room(FEW_STRATA, 3 if len(audit.comparisons) <= 4 else 2)
-    detailed = split(audit.strata, ranked[: cap.size(audit, len(ranked))])
+    cap = LengthCap(FEW_STRATA, 3 if len(audit.comparisons) <= 4 else 2)
+    detailed = split_kept(audit.strata, ranked[: cap.size(audit, len(ranked))])
     blocks: list[Block] = [Paragraph(meaning)]
     if detailed.rest:
         only = say(
             "Only those of most concern follow in detail: {names}. The spreadsheet and the JSON "
             "have every finding, caveat and further table for each {column}.",
-            names=series(shown(stratum.name) for stratum in detailed.shown),
+            names=join_list(safe_text(stratum.name) for stratum in detailed.shown),
             column=by,
         )
         blocks += [all_strata_table(audit), Paragraph(only, quiet=True)]
@@ -164,7 +166,7 @@ def strata_section(audit: AuditRecord) -> Section:
 
 
 def _stratum_blocks(audit: AuditRecord, stratum: Stratum) -> Iterator[Block]:
-    part, name = stratum.audit, f"{shown(audit.columns.by or '')}: {shown(stratum.name)}"
+    part, name = stratum.audit, f"{safe_text(audit.columns.by or '')}: {safe_text(stratum.name)}"
     verdict = banner(part, audit.caveats)
     yield Card(name, verdict.badge, (Paragraph(verdict.sentence), *verdict.paragraphs))
     yield replace(

@@ -18,7 +18,7 @@ from fairreport.report.sections.open_questions import (
 )
 from fairreport.report.truncation import (
     by_concern,
-    most_telling,
+    main_comparison,
     only_other_pairs_outside,
     strata_by_concern,
 )
@@ -30,17 +30,17 @@ from fairreport.report.wording.findings import (
     widest_category,
 )
 from fairreport.report.wording.rounding import distance_rounder, percent, share
-from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_count
+from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_count
 from fairreport.report.wording.words import (
     advice,
     badge,
     group_name,
-    headline,
+    headline_badge,
+    join_list,
     names_in,
     people,
     people_or_ids,
-    series,
-    shown,
+    safe_text,
 )
 from fairreport.settings.caveat_codes import SHOWN_GAPS
 
@@ -219,7 +219,7 @@ def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -
 
     For a stratum, give the whole audit's caveats. They and the design are then not repeated.
     """
-    focus = None if audit.strata else most_telling(audit)
+    focus = None if audit.strata else main_comparison(audit)
     paragraphs = finding_paragraphs(audit, focus) if focus else ()
     if audit.strata:
         paragraphs = tuple(_strata_paragraphs(audit))
@@ -228,7 +228,7 @@ def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -
         pointer = _FOCUS[focus.verdict]
         if sum(comparison.verdict is focus.verdict for comparison in audit.comparisons) == 1:
             pointer = Phrase("What follows is for {group} against {reference}.")
-        sentence = joined(sentence, pointer(**names_in(audit, focus)))
+        sentence = join_sentences(sentence, pointer(**names_in(audit, focus)))
     doubts = tuple(
         _doubt_paragraph(audit, doubt)
         for doubt in audit.open_doubts
@@ -236,7 +236,7 @@ def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -
     )
     whole = (*ways_to_settle(audit), *_design_paragraphs(audit))
     return Banner(
-        headline(audit.verdict),
+        headline_badge(audit.verdict),
         sentence,
         (*doubts, *paragraphs, *([] if parent_caveats is not None else whole)),
     )
@@ -244,13 +244,13 @@ def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -
 
 def _strata_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
     """Yield the pooled figures if they give the verdict, or else the worst stratum's."""
-    by, worst = shown(audit.columns.by or ""), strata_by_concern(audit)[0]
+    by, worst = safe_text(audit.columns.by or ""), strata_by_concern(audit)[0]
     pooled = audit.pooled.verdict is audit.verdict
     part = audit.pooled if pooled else worst.audit
-    focus = most_telling(part)
+    focus = main_comparison(part)
     if not (focus and focus.verdict is audit.verdict):
         return
-    place = {"column": by, "stratum": shown(worst.name)}
+    place = {"column": by, "stratum": safe_text(worst.name)}
     pointer = Phrase("What follows is for {group} against {reference}, in {column} {stratum}.")
     if pooled:
         pointer = Phrase("What follows is for {group} against {reference}, with everyone pooled.")
@@ -270,7 +270,7 @@ def _strata_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
             "To see whether the gap remains with {column} held equal, give it as {flag_control}.",
             column=by,
         )
-        step = joined(unclear, advice(how, _suggest_control(by)))
+        step = join_sentences(unclear, advice(how, _suggest_control(by)))
     yield Paragraph(step, say("Next step."))
 
 
@@ -287,7 +287,8 @@ def _doubt_paragraph(audit: AuditRecord, caveat: Caveat) -> Paragraph:
     # Where a setting can state the truth either way, there is nothing to dismiss.
     stated = caveat.code in _ANSWERED_EITHER_WAY
     return Paragraph(
-        joined(caveat_sentence(audit, caveat), "" if stated else advice(escape)), say("In doubt.")
+        join_sentences(caveat_sentence(audit, caveat), "" if stated else advice(escape)),
+        say("In doubt."),
     )
 
 
@@ -296,16 +297,18 @@ def verdict_line(audit: AuditRecord) -> str:
     unsettled = [stratum for stratum in audit.strata if stratum.audit.verdict is not Verdict.WITHIN]
     if [stratum.audit.verdict for stratum in unsettled] == [Verdict.OUTSIDE]:
         unsettled = []  # The sentence names its pairs.
-    reasons = (f"{shown(stratum.name)}: {verdict_reason(stratum.audit)}" for stratum in unsettled)
-    return joined(
-        f"{headline(audit.verdict).word}. {verdict_sentence(audit)}",
+    reasons = (
+        f"{safe_text(stratum.name)}: {verdict_reason(stratum.audit)}" for stratum in unsettled
+    )
+    return join_sentences(
+        f"{headline_badge(audit.verdict).word}. {verdict_sentence(audit)}",
         *(reasons if len(unsettled) <= _MOST_REASONS else ()),
     )
 
 
 def _people_left_out(audit: AuditRecord) -> Iterator[str]:
     """Say what share of the people a pass leaves out, if it is more than the policy allows."""
-    read, by = audit.rows.read, shown(audit.columns.by or "")
+    read, by = audit.rows.read, safe_text(audit.columns.by or "")
     no_group = max(attribute.unknown for attribute in audit.attributes)
     no_stratum = (
         read - sum(stratum.audit.rows.read for stratum in audit.strata) if audit.strata else 0
@@ -320,13 +323,13 @@ def _people_left_out(audit: AuditRecord) -> Iterator[str]:
 
 
 def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
-    by, pooled = shown(audit.columns.by or ""), audit.pooled.verdict
+    by, pooled = safe_text(audit.columns.by or ""), audit.pooled.verdict
     sentence = Phrase("By {column}, the verdict is {verdict} for {names}.")
     for verdict in (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN):
         if names := [
-            shown(stratum.name) for stratum in audit.strata if stratum.audit.verdict is verdict
+            safe_text(stratum.name) for stratum in audit.strata if stratum.audit.verdict is verdict
         ]:
-            yield sentence(column=by, verdict=badge(verdict).word, names=series(names, most=4))
+            yield sentence(column=by, verdict=badge(verdict).word, names=join_list(names, most=4))
             sentence = Phrase("It is {verdict} for {names}.")
     if pooled is Verdict.OUTSIDE:
         yield say("With everyone pooled it is outside for {pairs}.", pairs=_pairs_outside(audit))
@@ -337,7 +340,7 @@ def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
         yield say(
             "In {column} {stratum}, it is outside for {pairs}.",
             column=by,
-            stratum=shown(worst.name),
+            stratum=safe_text(worst.name),
             pairs=_pairs_outside(worst.audit),
         )
     if audit.open_doubts:
@@ -357,7 +360,7 @@ def _strata_sentences(audit: AuditRecord) -> Iterator[str]:
 
 def _pairs_outside(audit: AuditRecord) -> str:
     ranked = by_concern(audit.pooled, audit.all_comparisons)
-    return series((pair_name(audit, c) for c in ranked if c.verdict is Verdict.OUTSIDE), most=2)
+    return join_list((pair_name(audit, c) for c in ranked if c.verdict is Verdict.OUTSIDE), most=2)
 
 
 def _strata_may_explain_gap(audit: AuditRecord) -> bool:
@@ -398,7 +401,7 @@ def _is_reversed(audit: AuditRecord) -> bool:
 
 def verdict_sentence(audit: AuditRecord) -> str:
     """State what the verdict claims, and what it does not cover."""
-    return joined(
+    return join_sentences(
         _claim(audit), far_apart_warning(audit), *_not_covered(audit), _dismissed_doubts(audit)
     )
 
@@ -415,7 +418,7 @@ def _dismissed_doubts(audit: AuditRecord) -> str:
 
 def _claim(audit: AuditRecord) -> str:
     if audit.strata:
-        return joined(*_strata_sentences(audit))
+        return join_sentences(*_strata_sentences(audit))
     if audit.verdict is Verdict.NOT_ASSESSED:
         if not any(finding.limit for finding in audit.findings) and not (
             audit.policy.max_distance or audit.outcome.chosen
@@ -431,38 +434,38 @@ def _claim(audit: AuditRecord) -> str:
             return say("No comparison could be made: nobody has a match in the reference.")
         return say("No comparison could be made: too few groups are large enough and not excluded.")
     if only_other_pairs_outside(audit):
-        return joined(*_about_other_pairs(audit))
+        return join_sentences(*_about_other_pairs(audit))
     if audit.verdict is Verdict.INCONCLUSIVE and (partly := within_and_open(audit)):
         return partly
     limits, total = _limits_key(audit), len(audit.comparisons)
     deciding = [
         comparison for comparison in audit.comparisons if comparison.verdict is audit.verdict
     ]
-    names = series((group_name(audit, c.attribute, c.group) for c in deciding), most=4)
+    names = join_list((group_name(audit, c.attribute, c.group) for c in deciding), most=4)
     slots: dict[str, object] = {"level": confidence(audit), "count": len(deciding), "total": total}
     slots |= names_in(audit, audit.comparisons[0]) | {"names": f" ({names})" * (len(names) < 120)}
     if audit.verdict is Verdict.WITHIN:
         several = _ALL_WITHIN if len(deciding) == total else _INCLUDED_WITHIN
         claim = (several if total > 1 else _PAIR_WITHIN)[limits]
-        return joined(claim(**slots), _proof_sentence(audit), *_people_left_out(audit))
+        return join_sentences(claim(**slots), _proof_sentence(audit), *_people_left_out(audit))
     if audit.verdict is Verdict.OUTSIDE:
         breached = _limits_key(audit, among=deciding)
         outside = _SOME_OUTSIDE if total > 1 else _PAIR_OUTSIDE
-        return joined(outside[breached](**slots), _further_pairs(audit, audit.other_pairs))
+        return join_sentences(outside[breached](**slots), _further_pairs(audit, audit.other_pairs))
     if deciding:
         doubt = (_SOME_OPEN if total > 1 else _PAIR_OPEN)[limits]
-        return joined(doubt(**slots), say("That is neither a pass nor a failure."))
+        return join_sentences(doubt(**slots), say("That is neither a pass nor a failure."))
     if audit.open_doubts and all(doubt.code in SHOWN_GAPS for doubt in audit.open_doubts):
         return say("The verdict is held back by a gap that the limits do not cover.")
     if audit.open_doubts:
         return say("The verdict is held back until a doubt about the table is settled.")
     obstacles = (_OBSTACLES[caveat.code]() for caveat in audit.caveats if caveat.code in _OBSTACLES)
     reason = next(obstacles, say("But some groups have too little data to assess."))
-    return joined(_ASSESSED_WITHIN[limits](), reason)
+    return join_sentences(_ASSESSED_WITHIN[limits](), reason)
 
 
 def _about_other_pairs(audit: AuditRecord) -> Iterator[str]:
-    pair = most_telling(audit)
+    pair = main_comparison(audit)
     assert pair
     claim = _PAIR_OUTSIDE[_limits_key(audit, among=[pair])]
     yield claim(level=confidence(audit), **names_in(audit, pair))
@@ -477,7 +480,7 @@ def _about_other_pairs(audit: AuditRecord) -> Iterator[str]:
 
 def _further_pairs(audit: AuditRecord, pairs: Sequence[Comparison]) -> str:
     also = Plural("{pairs} is outside too.", "{pairs} are outside too.")
-    names = series((pair_name(audit, pair) for pair in pairs), most=4)
+    names = join_list((pair_name(audit, pair) for pair in pairs), most=4)
     return also(len(pairs), pairs=names) if pairs else ""
 
 
@@ -523,7 +526,7 @@ def _weight_left_out(audit: AuditRecord) -> Iterator[str]:
     for caveat in audit.caveats:
         held = caveat.weight_share or 0
         if caveat.code == "unknown_group" and held > audit.policy.max_missing_share:
-            yield phrase(column=shown(caveat.attribute or ""), share=share(held, 1))
+            yield phrase(column=safe_text(caveat.attribute or ""), share=share(held, 1))
 
 
 def _not_covered(audit: AuditRecord) -> Iterator[str]:
@@ -583,11 +586,11 @@ def _design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
             "needs both to agree. It assumes that the probabilities are well calibrated, and that "
             "being in a group and being likely to be in it move the score the same way. The data "
             "cannot show that.",
-            attribute=shown(attribute),
+            attribute=safe_text(attribute),
         )
         if len(groups) > 2:
             third = say("It also assumes that no third group's probability moves the score.")
-            assumption = joined(assumption, third)
+            assumption = join_sentences(assumption, third)
         known = say_count(
             "The known group was used for {count} row.",
             "The known group was used for {count} rows.",
@@ -602,15 +605,19 @@ def _design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
                 "A third estimate, which must agree too, corrects the probabilities by those rows. "
                 "It assumes instead that they are a random part of all."
             )
-            known = joined(known, corrected)
-        text = joined(assumption, known if design.known_rows else "", *_allowance_sentences(audit))
+            known = join_sentences(known, corrected)
+        text = join_sentences(
+            assumption, known if design.known_rows else "", *_allowance_sentences(audit)
+        )
         yield Paragraph(text, say("Assumption."))
     if columns.control:
         claim = say(
             "The figures are for a whole group, and its strata may differ. That these factors are "
             "legitimate is the issuer’s claim, which this audit does not test."
         )
-        yield Paragraph(joined(_controls_sentence(design.controls), claim), say("Controls."))
+        yield Paragraph(
+            join_sentences(_controls_sentence(design.controls), claim), say("Controls.")
+        )
 
 
 def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
@@ -622,12 +629,12 @@ def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
                 "The data have {count} row for {people}, by {column}.",
                 "The data have {count} rows for {people}, by {column}.",
                 rows,
-                column=shown(columns.person),
+                column=safe_text(columns.person),
                 **slots,
             )
         )
     if columns.weight:
-        sentences.append(say("Rows are weighted by {column}.", column=shown(columns.weight)))
+        sentences.append(say("Rows are weighted by {column}.", column=safe_text(columns.weight)))
     size, codes = (
         Phrase("The effective size is {people}."),
         {caveat.code for caveat in audit.caveats},
@@ -644,7 +651,7 @@ def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
         )
     if columns.weight and not columns.person:
         sentences.append(say("Weights alone do not allow for a survey’s clusters."))
-    return joined(*sentences)
+    return join_sentences(*sentences)
 
 
 def _allowance_sentences(audit: AuditRecord) -> Iterator[str]:
@@ -665,9 +672,11 @@ def _allowance_sentences(audit: AuditRecord) -> Iterator[str]:
 
 def _controls_sentence(controls: Sequence[Control]) -> str:
     parts = {5: Phrase("fifth of {column}"), 10: Phrase("tenth of {column}")}
-    exact = [shown(control.name) for control in controls if not control.banded]
+    exact = [safe_text(control.name) for control in controls if not control.banded]
     bands = [
-        parts.get(control.equal_parts or 0, Phrase("band of {column}"))(column=shown(control.name))
+        parts.get(control.equal_parts or 0, Phrase("band of {column}"))(
+            column=safe_text(control.name)
+        )
         for control in controls
         if control.banded
     ]
@@ -685,4 +694,4 @@ def _controls_sentence(controls: Sequence[Control]) -> str:
             "Each group is compared with people of the reference who are in the same {bands}. "
             "Differences inside a band remain."
         )
-    return phrase(controls=series(exact, most=20), bands=series(bands, most=20))
+    return phrase(controls=join_list(exact, most=20), bands=join_list(bands, most=20))

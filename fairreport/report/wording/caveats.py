@@ -8,17 +8,24 @@ from fairreport.report.wording.doubts import DOUBTS, REMEDIES, figure_sentence
 from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
+    format_plain,
     in_hundred,
     percent,
-    plain,
     ratio_rounder,
     score_rounder,
     share,
 )
 from fairreport.report.wording.scope import SECTION_NAMES, column_with_label
 from fairreport.report.wording.terms import MEASURE_NAMES, rate_words, setting_name
-from fairreport.report.wording.translation import Phrase, Plural, joined, say, say_count
-from fairreport.report.wording.words import advice, group_name, people, people_or_ids, series, shown
+from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_count
+from fairreport.report.wording.words import (
+    advice,
+    group_name,
+    join_list,
+    people,
+    people_or_ids,
+    safe_text,
+)
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import MEASURES
 from fairreport.settings.policy import Policy
@@ -218,7 +225,7 @@ _IN_ROWS: dict[CaveatCode, Phrase] = {
 
 def _design_slots(audit: AuditRecord, caveat: Caveat) -> dict[str, str]:
     """Fill the slots {controls} and {finding}."""
-    controls = series(map(shown, audit.columns.control))
+    controls = join_list(map(safe_text, audit.columns.control))
     if len(audit.columns.control) > 1:
         controls = say("value for at least one of {columns}", columns=controls)
     return {"controls": controls, "finding": _stratum_gap(audit, caveat)}
@@ -230,7 +237,9 @@ def _stratum_gap(audit: AuditRecord, caveat: Caveat) -> str:
         return ""
     measure = MEASURES[caveat.measure]
     levels = zip(audit.columns.control, caveat.stratum, strict=False)
-    stratum = series(say("{column} “{level}”", column=shown(c), level=shown(v)) for c, v in levels)
+    stratum = join_list(
+        say("{column} “{level}”", column=safe_text(c), level=safe_text(v)) for c, v in levels
+    )
     group, reference = (group_name(audit, caveat.attribute, name) for name in caveat.names)
     means = caveat.means or (0, 0)
     if measure.shape == "distance":
@@ -255,7 +264,7 @@ def _stratum_gap(audit: AuditRecord, caveat: Caveat) -> str:
     slots = {"stratum": stratum, "group": group, "reference": reference, "measure": name}
     of_rates = measure.shape != "distance" and not measure.needs_labels
     proviso = rate_words(audit).note() * of_rates
-    return joined(
+    return join_sentences(
         phrase(own=group_mean, other=reference_mean, **slots), proviso, others if more else ""
     )
 
@@ -296,12 +305,12 @@ def doubt_before_audit(caveat: Caveat, policy: Policy, read: int) -> str:
 def doubt_alone(audit: AuditRecord, caveat: Caveat) -> str:
     """Word a doubt without its remedy, for a page that offers the answers as buttons."""
     slots = _doubt_slots(caveat, audit.policy, audit.rows.read, caveat.count or 0)
-    return joined(_choose_phrase(caveat)(**slots), figure_sentence(audit, caveat))
+    return join_sentences(_choose_phrase(caveat)(**slots), figure_sentence(audit, caveat))
 
 
 def _with_remedy(sentence: str, caveat: Caveat, slots: dict[str, Any]) -> str:
     remedy = REMEDIES.get(caveat.code)
-    return joined(sentence, advice(remedy(**slots))) if remedy else sentence
+    return join_sentences(sentence, advice(remedy(**slots))) if remedy else sentence
 
 
 def _choose_phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
@@ -323,10 +332,12 @@ def _doubt_slots(
 ) -> dict[str, Any]:
     """Fill the slots that need no finished audit."""
     return {
-        "spellings": series((say("“{text}”", text=shown(name)) for name in caveat.names), most),
-        "attribute": shown(caveat.attribute or ""),
+        "spellings": join_list(
+            (say("“{text}”", text=safe_text(name)) for name in caveat.names), most
+        ),
+        "attribute": safe_text(caveat.attribute or ""),
         "titled": column_with_label(caveat.attribute or "", *caveat.names[:1]),
-        "without": shown(str(Condition.without(caveat.attribute or "", caveat.names[:most]))),
+        "without": safe_text(str(Condition.without(caveat.attribute or "", caveat.names[:most]))),
         "count": count,
         "share": share(count, read),
         "max_unknown_share": percent(policy.max_unknown_share),
@@ -345,35 +356,37 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     count = len(caveat.names) if caveat.code == "small_groups" else caveat.count or 0
     total = count if caveat.code == "empty_intersections" else 0
     names = [group_name(audit, caveat.attribute, name) for name in caveat.names]
-    quotations = [say("“{text}”", text=shown(name)) for name in caveat.names]
+    quotations = [say("“{text}”", text=safe_text(name)) for name in caveat.names]
     slots = _doubt_slots(caveat, audit.policy, audit.rows.read, count, most_names)
-    settings = series(map(setting_name, caveat.names), 20)
+    settings = join_list(map(setting_name, caveat.names), 20)
     phrase = _choose_phrase(caveat, by_rows=not audit.columns.weight)
     if audit.columns.person:
         phrase = _IN_ROWS.get(caveat.code, phrase)
     sentence = phrase(
         settings=settings,
         **_design_slots(audit, caveat),
-        names=series(names, most_names, total),
-        merged=shown(next(iter(caveat.names), "")),
-        parts=series(map(shown, caveat.names[1:]), 20),
-        conditions=series(quotations, 50),
-        sections=series(SECTION_NAMES[name]() for name in caveat.names if name in SECTION_NAMES),
+        names=join_list(names, most_names, total),
+        merged=safe_text(next(iter(caveat.names), "")),
+        parts=join_list(map(safe_text, caveat.names[1:]), 20),
+        conditions=join_list(quotations, 50),
+        sections=join_list(SECTION_NAMES[name]() for name in caveat.names if name in SECTION_NAMES),
         ratio=ratio_rounder(audit).point(caveat.value),
         gap=distance_rounder(audit).point(caveat.value),
-        resolution=plain(audit.scale.resolution if audit.scale else 0),
+        resolution=format_plain(audit.scale.resolution if audit.scale else 0),
         max_missing_share=percent(audit.policy.max_missing_share),
         fewest_shown=people(audit.policy.fewest_shown),
         fewest_people=people(audit.policy.min_group_size),
         **slots,
     )
     if caveat.code == "policy_changed" and caveat.names:
-        sentence = joined(sentence, say("What changed: {settings}.", settings=settings))
-    sentence = joined(sentence, _weight_sentence(audit, caveat), figure_sentence(audit, caveat))
+        sentence = join_sentences(sentence, say("What changed: {settings}.", settings=settings))
+    sentence = join_sentences(
+        sentence, _weight_sentence(audit, caveat), figure_sentence(audit, caveat)
+    )
     if caveat in audit.doubts and caveat.code in audit.policy.dismiss:
-        return joined(say("The issuer has checked this doubt and dismissed it:"), sentence)
+        return join_sentences(say("The issuer has checked this doubt and dismissed it:"), sentence)
     if audit.policy.dismisses(caveat.code):
-        return joined(say("The policy accepts this risk:"), sentence)
+        return join_sentences(say("The policy accepts this risk:"), sentence)
     return _with_remedy(sentence, caveat, slots)
 
 
@@ -386,6 +399,6 @@ def _exclusions(audit: AuditRecord, caveat: Caveat, most_names: int) -> str:
             name = f"{group_name(audit, attribute.name, group.name)} ({size})"
             by_reason.setdefault(group.exclusion_reason, []).append(name)
     return " ".join(
-        CAVEATS[caveat.code](names=series(names, most_names), reason=shown(reason))
+        CAVEATS[caveat.code](names=join_list(names, most_names), reason=safe_text(reason))
         for reason, names in by_reason.items()
     )

@@ -2,9 +2,9 @@
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat
-from fairreport.report.wording.rounding import percent, plain, with_unit
+from fairreport.report.wording.rounding import format_plain, percent, with_unit
 from fairreport.report.wording.terms import MEASURE_NAMES
-from fairreport.report.wording.translation import Phrase, Plural, joined, say
+from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say
 from fairreport.report.wording.words import group_name
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import MEASURES
@@ -235,7 +235,7 @@ def figure_sentence(audit: AuditRecord, caveat: Caveat) -> str:
         return phrase(group=pair[0], reference=pair[1])
     name = MEASURE_NAMES.get(figure.measure, Phrase("Impact ratio"))
     phrase = _OF_GAPS.get(caveat.code) or _OF_MEASURES.get(figure.measure, _OF_ANY)
-    return joined(
+    return join_sentences(
         phrase(
             group=pair[0],
             reference=pair[1],
@@ -252,5 +252,5 @@ def _format_estimate(audit: AuditRecord, measure: str, estimate: float) -> str:
     if shape == "flip_rate" or (is_distance and audit.policy.scale == "log"):
         return percent(estimate)
     if shape == "gap":
-        return plain(round(100 * estimate, 10))
-    return with_unit(plain(estimate), audit.policy.unit if is_distance else None)
+        return format_plain(round(100 * estimate, 10))
+    return with_unit(format_plain(estimate), audit.policy.unit if is_distance else None)

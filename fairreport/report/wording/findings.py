@@ -21,9 +21,9 @@ from fairreport.report.document import Paragraph
 from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
+    format_plain,
     in_hundred,
     percent,
-    plain,
     ratio_band,
     ratio_rounder,
     share,
@@ -31,8 +31,14 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.scope import favorable_values
 from fairreport.report.wording.terms import in_printed_units, measure_name, order_name, rate_words
-from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count
-from fairreport.report.wording.words import badge, headline, names_in, shown, standing
+from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as, say_count
+from fairreport.report.wording.words import (
+    badge,
+    headline_badge,
+    names_in,
+    safe_text,
+    verdict_words,
+)
 
 _OBSTACLES = {
     "range_unknown": Phrase(
@@ -91,9 +97,9 @@ def outcome_phrase(audit: AuditRecord) -> str:
         if audit.columns.decision is None:
             counted = Phrase("As counted in “{column}”"), Phrase("Not counted in “{column}”")
             return counted[rule.favorable == NOT_SELECTED](
-                column=shown(audit.columns.selected or "")
+                column=safe_text(audit.columns.selected or "")
             )
-        column, values = shown(audit.columns.decision), favorable_values(audit, "decision")
+        column, values = safe_text(audit.columns.decision), favorable_values(audit, "decision")
         stated = Phrase("None; rates are of {values}"), Phrase("{column} is {values}")
         return stated[rule.chosen](column=column, values=values)
     if rule.source == "threshold":
@@ -103,21 +109,24 @@ def outcome_phrase(audit: AuditRecord) -> str:
             Phrase("A score above the median, {cutoff}"),
             Phrase("A score below the median, {cutoff}"),
         )
-    return rules[lower](cutoff=with_unit(plain(rule.cutoff), audit.policy.unit))
+    return rules[lower](cutoff=with_unit(format_plain(rule.cutoff), audit.policy.unit))
 
 
 def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
     """Write a paragraph for each of a comparison's findings."""
     paragraphs, distance, ratio = [], comparison.distance, comparison.impact_ratio
     if distance:
-        lead = say("Distance: {verdict}.", verdict=standing(distance.verdict))
+        lead = say("Distance: {verdict}.", verdict=verdict_words(distance.verdict))
         more = _people_needed(audit, distance), *_trim_sentences(audit, distance)
-        paragraphs.append(Paragraph(joined(_distance_sentences(audit, comparison), *more), lead))
-    lead = say("Ratio: {verdict}.", verdict=standing(ratio.verdict))
+        paragraphs.append(
+            Paragraph(join_sentences(_distance_sentences(audit, comparison), *more), lead)
+        )
+    lead = say("Ratio: {verdict}.", verdict=verdict_words(ratio.verdict))
     if audit.outcome.chosen or audit.outcome.source == "median":
         paragraphs.append(
             Paragraph(
-                joined(_ratio_sentences(audit, comparison), _people_needed(audit, ratio)), lead
+                join_sentences(_ratio_sentences(audit, comparison), _people_needed(audit, ratio)),
+                lead,
             )
         )
     if on_labels := comparison.limited_label_findings:
@@ -125,15 +134,15 @@ def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Para
         telling = next(
             (finding for finding in on_labels if finding.verdict is verdict), on_labels[0]
         )
-        lead = say("Given the labels: {verdict}.", verdict=standing(verdict))
+        lead = say("Given the labels: {verdict}.", verdict=verdict_words(verdict))
         paragraphs.append(Paragraph(_measure_sentences(audit, telling), lead))
     for finding in comparison.other_findings:
         if finding.limit is not None:
             where = widest_category(audit, comparison) if finding is comparison.variation else ""
             paragraphs.append(
                 Paragraph(
-                    joined(_measure_sentences(audit, finding), where),
-                    f"{headline(finding.verdict).word}.",
+                    join_sentences(_measure_sentences(audit, finding), where),
+                    f"{headline_badge(finding.verdict).word}.",
                 )
             )
     return (*paragraphs, *_raw_figures(audit, comparison))
@@ -155,7 +164,9 @@ def _measure_sentences(audit: AuditRecord, finding: NamedFinding) -> str:
     """Word a finding on any measure besides the distance and the impact ratio."""
     name, (finding, rounder) = measure_name(audit, finding), in_printed_units(audit, finding)
     if finding.withheld:
-        return joined(say("{measure}: the figures are withheld.", measure=name), _obstacle(finding))
+        return join_sentences(
+            say("{measure}: the figures are withheld.", measure=name), _obstacle(finding)
+        )
     if finding.interval is None:
         return say("{measure}: there are too few people to assess it.", measure=name)
     if finding.kind.shape == "error":
@@ -180,8 +191,8 @@ def _measure_sentences(audit: AuditRecord, finding: NamedFinding) -> str:
     text = evidence(measure=name, **_number_slots(finding, rounder))
     if finding.linear_estimate is not None:
         linear = rounder.point(finding.linear_estimate)
-        text = joined(text, say("The linear estimate is {linear}.", linear=linear))
-    return joined(text, _obstacle(finding), _people_needed(audit, finding))
+        text = join_sentences(text, say("The linear estimate is {linear}.", linear=linear))
+    return join_sentences(text, _obstacle(finding), _people_needed(audit, finding))
 
 
 def _people_needed(audit: AuditRecord, finding: Finding) -> str:
@@ -190,7 +201,7 @@ def _people_needed(audit: AuditRecord, finding: Finding) -> str:
     if more is None:
         return ""
     if more.assuming == "no_gap":
-        return joined(_chance(audit, finding), _people_needed_without_gap(more))
+        return join_sentences(_chance(audit, finding), _people_needed_without_gap(more))
     if more.group is None:
         return say(
             "The estimate is too close to the limit for more data to be likely to settle it."
@@ -267,12 +278,12 @@ def _distance_sentences(audit: AuditRecord, comparison: Comparison) -> str:
             "Scores differ by about {estimate} ({order}).", order=order_name(finding.p), **slots
         )
     if comparison.matching:
-        start = joined(start, say("That is over all strata together."))
+        start = join_sentences(start, say("That is over all strata together."))
     if linear := _alternative(comparison, "linear"):
         start = _both_estimates(finding, linear.distance or Estimate(), rounder)
     if finding.limit is None:
         evidence = _no_limit(audit, finding.bounds)(least=rounder.high(finding.bounds.high))
-        return joined(start, evidence, _direction(audit, comparison))
+        return join_sentences(start, evidence, _direction(audit, comparison))
     if finding.verdict is Verdict.WITHIN:
         evidence = say("The data rule out a gap above {high}; the limit is {limit}.", **slots)
     elif finding.verdict is Verdict.OUTSIDE:
@@ -285,7 +296,7 @@ def _distance_sentences(audit: AuditRecord, comparison: Comparison) -> str:
         )
     else:
         evidence = say("The data allow a gap of {span}; the limit is {limit}.", **slots)
-    return joined(start, evidence, _obstacle(finding), _direction(audit, comparison))
+    return join_sentences(start, evidence, _obstacle(finding), _direction(audit, comparison))
 
 
 def _alternative(comparison: Comparison, basis: str) -> Alternative | None:
@@ -359,9 +370,11 @@ def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
         ratio = say("The ratio is unbounded.")
     if linear := _alternative(comparison, "linear"):
         ratio = _both_estimates(finding, linear.impact_ratio, rounder)
-    start = joined(rates(own=group_rate, other=reference_rate), rate_words(audit).note(), ratio)
+    start = join_sentences(
+        rates(own=group_rate, other=reference_rate), rate_words(audit).note(), ratio
+    )
     if finding.limit is None:
-        return joined(start, say("It has no limit, since no cutoff was chosen."))
+        return join_sentences(start, say("It has no limit, since no cutoff was chosen."))
     shown_high = 1.0
     if finding.verdict is Verdict.WITHIN and finding.one_sided:
         evidence = Phrase("The data rule out a ratio below {low}; the limit is {band}.")
@@ -375,11 +388,13 @@ def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
     else:
         evidence = Phrase("The data rule out a ratio below {low}; the limit is {band}.")
     band = ratio_band(audit.policy, beyond=shown_high)
-    return joined(start, evidence(band=band, **slots), _obstacle(finding))
+    return join_sentences(start, evidence(band=band, **slots), _obstacle(finding))
 
 
 def _withheld_sentences(finding: Finding) -> str:
-    return joined(say("The figures are withheld, to protect a few people."), _obstacle(finding))
+    return join_sentences(
+        say("The figures are withheld, to protect a few people."), _obstacle(finding)
+    )
 
 
 def _obstacle(finding: Finding) -> str:
@@ -433,7 +448,7 @@ def _raw_figures(audit: AuditRecord, comparison: Comparison) -> Iterator[Paragra
     if sentences and len(comparison.alternatives) > 1:
         sentences.append(say("These are weighted estimates, which can fall well short of the gap."))
     if sentences:
-        yield Paragraph(joined(*sentences), say("Without the controls:"))
+        yield Paragraph(join_sentences(*sentences), say("Without the controls:"))
 
 
 def widest_category(audit: AuditRecord, comparison: Comparison) -> str:
@@ -451,7 +466,7 @@ def widest_category(audit: AuditRecord, comparison: Comparison) -> str:
     )
     return say(
         "The widest gap is in “{category}”: {own} for {group} against {other} for {reference}.",
-        category=shown(name),
+        category=safe_text(name),
         own=share(*group_share),
         other=share(*reference_share),
         **names_in(audit, comparison),

@@ -62,7 +62,7 @@ class Rounder:
             return ""
         if interval.high is None:
             return say("{low} or more", low=self.low(interval.low))
-        return between(self.low(interval.low), self.high(interval.high))
+        return format_range(self.low(interval.low), self.high(interval.high))
 
     def rounded(self, value: float, rounding: str = ROUND_HALF_UP) -> Decimal:
         """Round a value, adding digits until it is on its true side of every landmark."""
@@ -112,7 +112,7 @@ def tick_label(digits: str) -> str:
     return digits.replace(".", get_decimal_symbol(language().locale))
 
 
-def between(low: str, high: str) -> str:
+def format_range(low: str, high: str) -> str:
     return say_as("range of numbers", "{low} to {high}", low=low, high=high)
 
 
@@ -142,7 +142,7 @@ def _with_limit(limit: float | None, rounder: Rounder) -> Rounder:
 
 def distance_setting(policy: Policy, value: float) -> str:
     """Write a limit on the distance with its unit, or on the log scale as a percentage."""
-    return percent(value) if policy.scale == "log" else with_unit(plain(value), policy.unit)
+    return percent(value) if policy.scale == "log" else with_unit(format_plain(value), policy.unit)
 
 
 def ratio_rounder(audit: AuditRecord) -> Rounder:
@@ -160,7 +160,7 @@ def ratio_band(policy: Policy, beyond: float = 1) -> str:
     digits = max(2, len(f"{_short_decimal(limit):f}".partition(".")[2]))
     if policy.one_sided:
         return say("{low} or more", low=Rounder(digits).point(limit))
-    return between(Rounder(digits).point(limit), Rounder(digits, (beyond,)).low(1 / limit))
+    return format_range(Rounder(digits).point(limit), Rounder(digits, (beyond,)).low(1 / limit))
 
 
 ERROR_RATE = Rounder(3)
@@ -170,12 +170,12 @@ def _short_decimal(value: float) -> Decimal:
     return Decimal(f"{value:.15g}").normalize()
 
 
-def plain(value: float) -> str:
+def format_plain(value: float) -> str:
     """Write a setting with just the digits that it has."""
     return _format_decimal(_short_decimal(value))
 
 
-def exactly(value: float) -> str:
+def format_exact(value: float) -> str:
     """Write a number with every digit that it takes to read the same number back."""
     return _format_decimal(Decimal(repr(value)).normalize())
 
@@ -202,8 +202,8 @@ def pvalue(value: float | None, alpha: float) -> str:
         return ABSENT
     floor = 0.001 if alpha > 0.001 else 0.00001
     if value < floor:
-        return f"< {plain(floor)}"
-    return f"> {plain(0.999)}" if value > 0.999 else Rounder(3, (alpha, 0)).point(value)
+        return f"< {format_plain(floor)}"
+    return f"> {format_plain(0.999)}" if value > 0.999 else Rounder(3, (alpha, 0)).point(value)
 
 
 def long_date(day: date) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from fairreport.records.audit import NOT_SELECTED, UNFAVORABLE, AuditRecord, Description
-from fairreport.report.wording.rounding import percent, plain, with_unit
-from fairreport.report.wording.translation import Phrase, joined, say
-from fairreport.report.wording.words import series, shown
-from fairreport.settings.base import several
+from fairreport.report.wording.rounding import format_plain, percent, with_unit
+from fairreport.report.wording.translation import Phrase, join_sentences, say
+from fairreport.report.wording.words import join_list, safe_text
+from fairreport.settings.base import as_tuple
 
 # By the source of the outcome, and then with higher or with lower as better.
 _RULES = {
@@ -46,7 +46,11 @@ def _trim_and_log_sentences(audit: AuditRecord) -> Iterator[str]:
 
 def column_with_label(name: str, label: str = "") -> str:
     """Name a column, with the label that a statistical file gives it."""
-    return say("{name} ({label})", name=shown(name), label=shown(label)) if label else shown(name)
+    return (
+        say("{name} ({label})", name=safe_text(name), label=safe_text(label))
+        if label
+        else safe_text(name)
+    )
 
 
 def _column(audit: AuditRecord, role: str) -> str:
@@ -57,9 +61,9 @@ def _column(audit: AuditRecord, role: str) -> str:
 
 def _outcome_values(audit: AuditRecord, role: str) -> tuple[tuple[str, ...], str]:
     """Return an outcome's favorable values, and the list of the others if the record has one."""
-    stated, asked = audit.outcome.favorable, several(audit.policy.favorable)
+    stated, asked = audit.outcome.favorable, as_tuple(audit.policy.favorable)
     if role == "label":
-        stated, asked = audit.favorable_label, several(audit.policy.favorable_label)
+        stated, asked = audit.favorable_label, as_tuple(audit.policy.favorable_label)
     good, _, others = (stated or "").partition(UNFAVORABLE)
     return asked if len(asked) > 1 else (good,), others.removesuffix(")")
 
@@ -68,26 +72,26 @@ def favorable_values(audit: AuditRecord, role: str) -> str:
     """List the favorable values of the decision or the label, as in “a” or “b”."""
     labels = audit.descriptions.get(role, Description()).values
     quotations = (
-        say("“{text}” ({label})", text=shown(value), label=shown(labels[value]))
+        say("“{text}” ({label})", text=safe_text(value), label=safe_text(labels[value]))
         if value in labels
-        else say("“{text}”", text=shown(value))
+        else say("“{text}”", text=safe_text(value))
         for value in _outcome_values(audit, role)[0]
     )
-    return series(quotations, 50, either=True)
+    return join_list(quotations, 50, either=True)
 
 
 def _outcome_sentences(audit: AuditRecord, role: str, sentence: Phrase) -> str:
     text = sentence(column=_column(audit, role), values=favorable_values(audit, role))
     others = _outcome_values(audit, role)[1]
-    return joined(text, others and say("Unfavorable: {values}.", values=shown(others)))
+    return join_sentences(text, others and say("Unfavorable: {values}.", values=safe_text(others)))
 
 
-def understood(audit: AuditRecord) -> str:
+def reading_statement(audit: AuditRecord) -> str:
     """Say which columns were audited, and which of their values were taken as favorable."""
     columns, rule = audit.columns, audit.outcome
     sentences = []
     if columns.decision and not rule.chosen:
-        kinds = series(map(shown, rule.categories), 8)
+        kinds = join_list(map(safe_text, rule.categories), 8)
         sentence = Phrase("The categories of {column} are {values}. None is taken as favorable.")
         sentences.append(sentence(column=_column(audit, "decision"), values=kinds))
     elif columns.decision:
@@ -100,23 +104,23 @@ def understood(audit: AuditRecord) -> str:
                 "Of the people in {total}, those not in {selected} had the favorable outcome."
             )
         sentences.append(
-            counted(total=shown(columns.total or ""), selected=_column(audit, "selected"))
+            counted(total=safe_text(columns.total or ""), selected=_column(audit, "selected"))
         )
     if columns.score:
         sense = _RULES[rule.source][audit.policy.lower_is_better]
         sentences.append(
             sense(
                 score=_column(audit, "score"),
-                cutoff=with_unit(plain(rule.cutoff or 0), audit.policy.unit),
+                cutoff=with_unit(format_plain(rule.cutoff or 0), audit.policy.unit),
             )
         )
         if audit.policy.own_median and rule.source == "median":
             own_median = Phrase("Within each {column}, its own median takes that place.")
-            sentences += [own_median(column=shown(columns.by or ""))] if audit.strata else []
+            sentences += [own_median(column=safe_text(columns.by or ""))] if audit.strata else []
     if columns.label:
         sentence = Phrase("The true outcome is favorable where {column} is {values}.")
         sentences.append(_outcome_sentences(audit, "label", sentence))
     if columns.person:
         sentence = Phrase("All rows with the same {column} are one ID, and count as one person.")
-        sentences.append(sentence(column=shown(columns.person)))
-    return joined(*sentences, *_trim_and_log_sentences(audit))
+        sentences.append(sentence(column=safe_text(columns.person)))
+    return join_sentences(*sentences, *_trim_and_log_sentences(audit))

@@ -7,9 +7,9 @@ from decimal import Decimal
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Estimate, Interval, NamedFinding, ScoreBand
 from fairreport.records.verdicts import allowed_band
-from fairreport.report.wording.rounding import Rounder, distance_rounder, plain
+from fairreport.report.wording.rounding import Rounder, distance_rounder, format_plain
 from fairreport.report.wording.translation import Phrase, say
-from fairreport.report.wording.words import shown
+from fairreport.report.wording.words import safe_text
 
 MEASURE_NAMES = {
     "distance": Phrase("Distance {order}"),
@@ -126,7 +126,7 @@ _SETTING_NAMES = {
 
 def order_name(p: float) -> str:
     """Name the Wasserstein distance of order `p`, as in "W₁"."""
-    return {1.0: "W₁", 2.0: "W₂"}.get(p) or say("W of order {p}", p=plain(p))
+    return {1.0: "W₁", 2.0: "W₂"}.get(p) or say("W of order {p}", p=format_plain(p))
 
 
 def distance_name(p: float) -> str:
@@ -135,7 +135,7 @@ def distance_name(p: float) -> str:
 
 def band_name(band: ScoreBand) -> str:
     """Name a band of scores, as in "0.2 to under 0.4"."""
-    low, high = plain(band.low or 0), plain(band.high or 0)
+    low, high = format_plain(band.low or 0), format_plain(band.high or 0)
     if band.low is None and band.high is None:
         return say("withheld")
     if band.low is None:
@@ -263,4 +263,4 @@ def rate_words(audit: AuditRecord) -> RateWords:
 
 def setting_name(key: str) -> str:
     """Name a setting in plain words. An unknown key, from a policy file, is shown as it is."""
-    return _SETTING_NAMES[key]() if key in _SETTING_NAMES else shown(key)
+    return _SETTING_NAMES[key]() if key in _SETTING_NAMES else safe_text(key)

@@ -36,7 +36,7 @@ class Language:
 
 def language() -> Language:
     """Return the language in use."""
-    return _read(_LANGUAGE.get())
+    return _load_language(_LANGUAGE.get())
 
 
 def catalog_files() -> dict[str, Path]:
@@ -53,10 +53,10 @@ def if_installed(name: str | None) -> str | None:
 
 
 @contextmanager
-def speaking(name: str | None) -> Iterator[None]:
+def use_language(name: str | None) -> Iterator[None]:
     """Write in the language of `catalogs/<name>.po`. None changes nothing."""
     name = name or _LANGUAGE.get()
-    _read(name)
+    _load_language(name)
     token = _LANGUAGE.set(name)
     try:
         yield
@@ -65,7 +65,7 @@ def speaking(name: str | None) -> Iterator[None]:
 
 
 @cache
-def _read(name: str) -> Language:
+def _load_language(name: str) -> Language:
     """Load and check a language's catalog."""
     paths = catalog_files()
     if name not in paths:
@@ -101,13 +101,13 @@ def _keeps_its_slots(message: Message) -> bool:
     return all(slot ^ slots[0] <= optional for slot in slots)
 
 
-def whole(number: int) -> str:
+def format_integer(number: int) -> str:
     """Write an integer with the locale's thousands separator."""
     return format_decimal(number, locale=language().locale)
 
 
 @contextmanager
-def naming(label: Callable[[str], str] | None) -> Iterator[None]:
+def label_settings(label: Callable[[str], str] | None) -> Iterator[None]:
     """Call each setting by this label, and not by its key and flag."""
     token = _LABEL.set(label)
     try:
@@ -129,7 +129,7 @@ class _Slots(dict[str, object]):
 
 
 def _fill_slots(text: str, slots: dict[str, object]) -> str:
-    written = {k: whole(v) if isinstance(v, int) else v for k, v in slots.items()}
+    written = {k: format_integer(v) if isinstance(v, int) else v for k, v in slots.items()}
     return text.format_map(_Slots(written))
 
 
@@ -170,6 +170,6 @@ class Plural(Phrase):
         return say_count(self.message, self.many, count, **slots)
 
 
-def joined(*sentences: str) -> str:
+def join_sentences(*sentences: str) -> str:
     """Join sentences with spaces, skipping empty ones."""
     return " ".join(filter(None, sentences))

@@ -40,17 +40,17 @@ def badge(verdict: Verdict) -> Badge:
     return Badge(verdict, _WORDS[verdict][0](), VERDICTS[verdict].glyph)
 
 
-def headline(verdict: Verdict) -> Badge:
+def headline_badge(verdict: Verdict) -> Badge:
     """Make a verdict's badge for a heading, as in "Within the limit"."""
     return Badge(verdict, _WORDS[verdict][1](), VERDICTS[verdict].glyph)
 
 
-def standing(verdict: Verdict) -> str:
+def verdict_words(verdict: Verdict) -> str:
     """Word a verdict for use in a sentence, as in "within the limit"."""
     return _WORDS[verdict][2]()
 
 
-def shown(text: str) -> str:
+def safe_text(text: str) -> str:
     """Make a user's text safe to print: on one line, with control characters spelled out.
 
     Right-to-left writing is isolated, or it would reorder the numbers near it.
@@ -70,16 +70,16 @@ def group_name(audit: AuditRecord, attribute: str | None, name: str) -> str:
     """Name a group, with its attribute if the name is a bare code or two attributes share it."""
     shared = sum(g.name == name for attribute in audit.attributes for g in attribute.groups) > 1
     if attribute and (shared or _MERE_CODE.fullmatch(name)):
-        return say("{attribute} “{group}”", attribute=shown(attribute), group=shown(name))
-    return shown(name)
+        return say("{attribute} “{group}”", attribute=safe_text(attribute), group=safe_text(name))
+    return safe_text(name)
 
 
-def stated(text: str | None) -> str:
+def or_not_stated(text: str | None) -> str:
     """Return a user's text made safe to print, or "Not stated"."""
-    return shown(text) if text else say("Not stated")
+    return safe_text(text) if text else say("Not stated")
 
 
-def series(items: Iterable[str], most: int = 6, total: int = 0, *, either: bool = False) -> str:
+def join_list(items: Iterable[str], most: int = 6, total: int = 0, *, either: bool = False) -> str:
     """Join items as "a, b and c", ending with "and 3 more" if there are over `most`.
 
     `total` is their full number, if the items are only the first of many.

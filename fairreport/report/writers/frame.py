@@ -23,7 +23,7 @@ _SCHEMA = {
 CHANGE_COLUMNS = {"estimate": "change", "low": "change_low", "high": "change_high"}
 
 
-def flat(record: Record | None, *omitted: str) -> Row:
+def flatten_record(record: Record | None, *omitted: str) -> Row:
     """Flatten a record into columns such as interval_low, leaving out its lists."""
 
     def walk(fields: Row, prefix: str) -> Iterator[tuple[str, Any]]:
@@ -43,9 +43,12 @@ def pair_columns(comparison: Comparison) -> Row:
 
 def finding_rows(comparison: Comparison) -> Iterator[Row]:
     for name, estimate in comparison.estimates():
-        row = {**pair_columns(comparison), "measure": name, **flat(estimate, "measure")}
+        row = {**pair_columns(comparison), "measure": name, **flatten_record(estimate, "measure")}
         if isinstance(estimate, Finding) and estimate.verdict is not Verdict.NOT_ASSESSED:
-            row |= {f"deciding_{end}": value for end, value in flat(drawn_bounds(estimate)).items()}
+            row |= {
+                f"deciding_{end}": value
+                for end, value in flatten_record(drawn_bounds(estimate)).items()
+            }
         yield row
 
 

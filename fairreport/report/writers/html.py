@@ -11,8 +11,8 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.report import style
 from fairreport.report.build import build_document
 from fairreport.report.document import Plot
-from fairreport.report.wording.translation import language, say, speaking
-from fairreport.themes.applying import faces
+from fairreport.report.wording.translation import language, say, use_language
+from fairreport.themes.look import rebuild_faces
 
 
 def _plot_uri(plot: Plot) -> str:
@@ -38,17 +38,17 @@ def environment() -> jinja2.Environment:
     )
     jinja.globals.update(say=say, language=language, theme=style)
     jinja.filters["css_string"] = _css_string
-    jinja.filters["faces"] = faces
+    jinja.filters["faces"] = rebuild_faces
     jinja.filters["base64"] = lambda content: base64.b64encode(content).decode()
     jinja.filters["plot_uri"] = _plot_uri
     jinja.filters["along"] = lambda position: f"{100 * position:.2f}%"
     return jinja
 
 
-@progress.shown("Writing the HTML")
+@progress.display("Writing the HTML")
 def certificate_html(certificate: CertificateRecord) -> str:
     # With no "<" in it, nothing in the JSON can end its script element.
     record = certificate.model_dump_json().replace("<", "\\u003c")
     template = environment().get_template("html/certificate.html")
-    with speaking(certificate.language):
+    with use_language(certificate.language):
         return template.render(document=build_document(certificate), record=record)

@@ -8,7 +8,7 @@ from fairreport.report.build import build_document
 from fairreport.report.document import Block
 from fairreport.report.sections.front_page import certificate_line, summary
 from fairreport.report.sections.verdict import verdict_line
-from fairreport.report.wording.translation import if_installed, language, speaking
+from fairreport.report.wording.translation import if_installed, language, use_language
 from fairreport.report.writers.html import environment
 from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
@@ -30,7 +30,7 @@ def blocks_fragment(blocks: Iterable[Block]) -> str:
 
 
 def certificate_fragment(certificate: CertificateRecord, *, styled: bool = True) -> str:
-    with speaking(if_installed(certificate.language)):
+    with use_language(if_installed(certificate.language)):
         tag = language().tag
         whole = fragment("whole", build_document(certificate), styled=styled)
     return f'<div lang="{tag}">{whole}</div>' if certificate.language else whole

@@ -37,9 +37,9 @@ from fairreport.report.style import (
     TEMPLATES,
     VERDICTS,
 )
-from fairreport.report.wording.translation import catalog_files, language, speaking
+from fairreport.report.wording.translation import catalog_files, language, use_language
 from fairreport.report.writers.plots import svg
-from fairreport.themes.applying import faces, look_of
+from fairreport.themes.look import look_of, rebuild_faces
 from fairreport.version import __version__
 
 _NO_GLYPH = re.compile(r'the text `?"(.*?)"`? could not be displayed', re.S)
@@ -51,10 +51,10 @@ _FONT_FILES = [
 ]
 
 
-@progress.shown("Writing the PDF")
+@progress.display("Writing the PDF")
 def certificate_pdf(certificate: CertificateRecord) -> bytes:
     attached = {"record": certificate.to_json(), "attachment": ATTACHMENT}
-    with speaking(certificate.language):
+    with use_language(certificate.language):
         document = build_document(certificate)
         pdf = typeset("pdf/certificate.typ", document, certificate, **attached)
     if certificate.theme:
@@ -78,7 +78,7 @@ def typeset(template: str, document: object, certificate: CertificateRecord, **m
 
     `more` are further inputs of the template.
     """
-    content = json.dumps(document, default=_plain, ensure_ascii=False)
+    content = json.dumps(document, default=_to_json_object, ensure_ascii=False)
     compiled = partial(_compile, template, certificate, more)
     try:
         # The machine's own fonts are a second resort, since they make the bytes depend on it.
@@ -95,7 +95,7 @@ def typeset(template: str, document: object, certificate: CertificateRecord, **m
         ) from None
 
 
-def _plain(part: Any) -> dict[str, Any]:
+def _to_json_object(part: Any) -> dict[str, Any]:
     """Convert a part of a Document for JSON, drawing a plot as SVG."""
     if isinstance(part, Plot):
         drawing = svg(part, repr(PDF_FONTS["text"][0]))
@@ -112,7 +112,7 @@ def fonts_of(look: Look | None = None, *, system_fonts: bool = False) -> Iterato
     with TemporaryDirectory() as folder:
         for path in _FONT_FILES:
             shutil.copyfile(path, Path(folder, path.name))
-        for family, styles in map(faces, look.fonts.values() if look else ()):
+        for family, styles in map(rebuild_faces, look.fonts.values() if look else ()):
             for number, face in enumerate(styles):
                 Path(folder, f"{family}{number}.ttf").write_bytes(face.content)
         yield typst.Fonts(include_system_fonts=system_fonts, font_paths=[folder])
@@ -124,7 +124,7 @@ def typst_theme(certificate: CertificateRecord, look: Look) -> str:
     `text` is the built-in font, which `body` and `heading` fall back on.
     """
     built_in = FAMILIES[look.family or "serif"][0]
-    themed = {role: (faces(stored)[0], *built_in) for role, stored in look.fonts.items()}
+    themed = {role: (rebuild_faces(stored)[0], *built_in) for role, stored in look.fonts.items()}
     fonts = {"body": themed.get("text", built_in), "heading": themed.get("heading", built_in)}
     theme = {
         "colors": {**COLORS, **look.colors, "accent": DEFAULT_ACCENT},
@@ -133,7 +133,7 @@ def typst_theme(certificate: CertificateRecord, look: Look) -> str:
         "verdicts": VERDICTS,
         "paper": PAPERS[certificate.paper or "a4"],
     }
-    return json.dumps(theme, default=_plain)
+    return json.dumps(theme, default=_to_json_object)
 
 
 def plot_pictures(plots: Sequence[Plot]) -> list[bytes]:

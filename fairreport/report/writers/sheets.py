@@ -19,7 +19,7 @@ from fairreport.report.sections.open_questions import verdict_reason
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.terms import familiar_name, favorable_is_positive, rate_words
 from fairreport.report.wording.words import REPAIR_WARNING, without_isolates
-from fairreport.report.writers.frame import Row, finding_rows, flat, pair_columns
+from fairreport.report.writers.frame import Row, finding_rows, flatten_record, pair_columns
 from fairreport.review.sections import review_rows
 
 NamedRows = Iterator[tuple[str, Row]]
@@ -124,7 +124,11 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
             rates = {"favorable_rate": rate, **basis}
             yield (
                 "Groups",
-                {**who, **flat(group, "name", "errors", "rate", "category_rates"), **rates},
+                {
+                    **who,
+                    **flatten_record(group, "name", "errors", "rate", "category_rates"),
+                    **rates,
+                },
             )
             for index, count in enumerate(group.categories or ()):
                 name, found_rate = (
@@ -140,7 +144,7 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
                             **who,
                             "measure": measure,
                             **basis,
-                            **flat(getattr(errors, measure)),
+                            **flatten_record(getattr(errors, measure)),
                             "also_called": familiar_name(audit, measure),
                             "positive_label": positive,
                         },
@@ -152,7 +156,7 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
                             **who,
                             "score_from": band.low,
                             "score_to": band.high,
-                            **flat(band_rate),
+                            **flatten_record(band_rate),
                             **basis,
                         },
                     )
@@ -167,12 +171,13 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
             "no_outcome": table.no_outcome,
         }
         yield from (
-            ("Local Law 144", {**about, "group": c.name, **flat(c, "name")})
+            ("Local Law 144", {**about, "group": c.name, **flatten_record(c, "name")})
             for c in table.categories
         )
     if audit.design:
         yield from (
-            ("Probabilities", flat(calibration_bin)) for calibration_bin in audit.design.calibration
+            ("Probabilities", flatten_record(calibration_bin))
+            for calibration_bin in audit.design.calibration
         )
     if audit.repair:
         yield from _repair_rows(audit.repair)
@@ -186,7 +191,7 @@ def _comparison_rows(comparison: Comparison) -> NamedRows:
     yield "Comparisons", {**pair, **comparison.model_dump(mode="json", include=fields)}
     yield from (("Findings", row) for row in finding_rows(comparison))
     yield from (
-        ("Cutoffs", {**pair, "cutoff": cutoff_ratio.cutoff, **flat(cutoff_ratio)})
+        ("Cutoffs", {**pair, "cutoff": cutoff_ratio.cutoff, **flatten_record(cutoff_ratio)})
         for cutoff_ratio in comparison.cutoff_ratios
     )
     for name, part in (
@@ -196,9 +201,9 @@ def _comparison_rows(comparison: Comparison) -> NamedRows:
         *(("Other estimates", alternative) for alternative in comparison.alternatives),
     ):
         if part:
-            yield name, {**pair, **flat(part)}
+            yield name, {**pair, **flatten_record(part)}
     if comparison.matching:
-        yield "Matching", {**flat(comparison.matching), **pair}
+        yield "Matching", {**flatten_record(comparison.matching), **pair}
 
 
 def _repair_rows(curve: RepairCurveRecord) -> NamedRows:
@@ -207,12 +212,12 @@ def _repair_rows(curve: RepairCurveRecord) -> NamedRows:
         {"code": "repair", "caveat": f"The repair tables are hypothetical. {REPAIR_WARNING}"},
     )
     for step in curve.steps:
-        shared = {**flat(step, "verdict"), "would_be": step.verdict.value}
+        shared = {**flatten_record(step, "verdict"), "would_be": step.verdict.value}
         for comparison in step.comparisons + step.other_pairs:
             for measure in ("distance", "impact_ratio", "balanced_error_rate"):
                 figures = {
                     k: v
-                    for k, v in flat(getattr(comparison, measure)).items()
+                    for k, v in flatten_record(getattr(comparison, measure)).items()
                     if k.startswith(("estimate", "interval"))
                 }
                 yield (
@@ -220,9 +225,12 @@ def _repair_rows(curve: RepairCurveRecord) -> NamedRows:
                     {**shared, **pair_columns(comparison), "measure": measure, **figures},
                 )
         yield from (
-            ("Hypothetical changes", {"amount": step.amount, **flat(change)})
+            ("Hypothetical changes", {"amount": step.amount, **flatten_record(change)})
             for change in step.changed
         )
     for moved in curve.cutoffs:
         for comparison, ratio in zip(curve.steps[0].comparisons, moved.ratios, strict=True):
-            yield "Hypothetical cutoffs", {**flat(moved), **pair_columns(comparison), **flat(ratio)}
+            yield (
+                "Hypothetical cutoffs",
+                {**flatten_record(moved), **pair_columns(comparison), **flatten_record(ratio)},
+            )

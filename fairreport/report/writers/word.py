@@ -20,9 +20,9 @@ from fairreport.report import document as parts
 from fairreport.report.build import build_document
 from fairreport.report.document import Cell
 from fairreport.report.style import COLORS, FAMILIES, PAPERS, VERDICTS, WORD_CODE_FONT
-from fairreport.report.wording.translation import language, say, speaking
+from fairreport.report.wording.translation import language, say, use_language
 from fairreport.report.writers.pdf import plot_pictures
-from fairreport.themes.record import pixels
+from fairreport.themes.record import png_size
 
 _TABLE_POINTS = 9
 _SMALLEST_POINTS = 6
@@ -56,7 +56,7 @@ def _longest_word(cell: Cell) -> int:
 
 
 def certificate_docx(certificate: CertificateRecord) -> bytes:
-    with speaking(certificate.language):
+    with use_language(certificate.language):
         writer = _Writer(build_document(certificate))
         writer.write()
     about = writer.file.core_properties
@@ -139,7 +139,7 @@ class _Writer:
         self.drawing("letterhead", self.file)
         if document.logo and "letterhead" not in document.look.pictures:
             png = base64.b64decode(document.logo)
-            width, height = pixels(document.logo)
+            width, height = png_size(document.logo)
             size = Mm(min(70, 11 * width / height))
             _picture(self.file.add_paragraph(), png, document.captions.logo, width=size)
         self.heading(parts.Heading(document.title), 0)

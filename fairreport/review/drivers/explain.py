@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from scipy import special
 
 from fairreport import progress
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.sides import Merged
-from fairreport.engine.run import audited
+from fairreport.engine.designs.sides import MergedCells
+from fairreport.engine.run import audit_table
 from fairreport.errors import InputError, listing, needs_extra, option, quoted, visible
 from fairreport.keywords import takes_settings
-from fairreport.output.inputs import drained, files_read
+from fairreport.output.inputs import files_read, read_if_piped
 from fairreport.output.writing import StrPath
 from fairreport.records.audit import AuditRecord
 from fairreport.results import Audit, Reviewed
@@ -30,7 +30,7 @@ from fairreport.review.drivers.record import (
     DriversRecord,
     GapDrivers,
     MeanGap,
-    explained,
+    explained_comparisons,
 )
 from fairreport.review.people import (
     NEEDS_ROWS,
@@ -55,7 +55,7 @@ from fairreport.tables.estimators import (
     scored_table,
     takes_arrays,
 )
-from fairreport.tables.roles import as_used
+from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ def drivers_record(
     rows: Rows, audit: AuditRecord, features: Mapping[str, str], source: Literal["columns", "shap"]
 ) -> DriversRecord:
     """Split each gap in means among the features. `features` maps each to its column."""
-    if not (compared := explained(audit)) and audit.withheld:
+    if not (compared := explained_comparisons(audit)) and audit.withheld:
         raise InputError(
             "The groups' figures are withheld, since they would give away the scores of a few "
             f"people. Join the smallest groups with {option('merge')}, or leave them out with "
@@ -213,7 +213,7 @@ def drivers_record(
             (cohorts[pair.attribute][pair.group], cohorts[pair.attribute][pair.reference])
             for pair in batch
         ]
-        gaps = [Gap(rows, *pair, audit.policy.alpha) for pair in pairs]
+        gaps = [GapEstimator(rows, *pair, audit.policy.alpha) for pair in pairs]
         columns = chain(
             [total], (_read_contributions(rows, column) for column in features.values())
         )
@@ -230,12 +230,14 @@ def drivers_record(
     return DriversRecord(features=dict(features), scale=scale, source=source, gaps=tuple(drivers))
 
 
-class Gap:
+class GapEstimator:
     """An estimator of a group's mean less its reference's, for any value of the rows."""
 
     def __init__(self, rows: Rows, group: Cohort, reference: Cohort, alpha: float) -> None:
         self._bases, self._alpha = (group.base, reference.base), alpha
-        cells = {base: Merged.by_row(base, adjusted=rows.design.adjusted) for base in self._bases}
+        cells = {
+            base: MergedCells.by_row(base, adjusted=rows.design.adjusted) for base in self._bases
+        }
         pair, repeated = (cells[group.base], cells[reference.base]), "person" in group.tally.keys
         estimators = rows.estimators(group, reference).values()
         self._contrasts = [
@@ -246,7 +248,7 @@ class Gap:
         """Estimate and bound the gap. Constant values are taken to range `spread` either way."""
         low, high = float(values.min()), float(values.max())
         low, high = (low, high) if low < high else (low - spread, high + spread)
-        first, second = (base.taken(values) - low for base in self._bases)
+        first, second = (base.select(values) - low for base in self._bases)
         estimates, ends = [], []
         for contrast in self._contrasts:
             if contrast is None:
@@ -344,7 +346,7 @@ class Explanation(Reviewed):
 
 
 @takes_settings(Columns, Policy, Reading)
-@progress.shown("Reading")
+@progress.display("Reading")
 def explain(
     data: Any,
     *,
@@ -390,18 +392,18 @@ def explain(
             f"Give either the columns of {option('contributions')}, or a fitted "
             f"{option('estimator')} to compute them from."
         )
-    setup, inputs = setup_from(policy, settings)
+    setup, inputs = resolve_setup(policy, settings)
     refuse_roles(setup, "explain", NEEDS_ROWS)
-    data, added = drained(data), dict[str, Floats]()
+    data, added = read_if_piped(data), dict[str, Floats]()
     if contributions is not None:
         table, columns = _open_contributions(data, setup, contributions, features)
     else:
         names = features_of(estimator, features)
-        opened = as_used(
+        opened = apply_column_uses(
             open_rows(data, setup.reading, [*setup.columns.names, *names]), setup, names
         )
         table, setup = scored_table(pandas_frame_or(data, opened), setup, estimator, features)
-    audit = audited(table, setup)
+    audit = audit_table(table, setup)
     progress.stage("Splitting the gap")
     if estimator is not None:
         scores = table.numbers(setup.columns.score or "")
@@ -449,7 +451,7 @@ def _open_contributions(
                 f"{option('contributions')}."
             )
         seen.add(table.position(column))
-    return as_used(table, setup, numbers=[column for _, column in named]), dict(named)
+    return apply_column_uses(table, setup, numbers=[column for _, column in named]), dict(named)
 
 
 def _matching_columns(table: Table, name: str) -> list[str]:

@@ -41,7 +41,7 @@ class DriversRecord(Record):
     gaps: tuple[GapDrivers, ...] = Field(min_length=1)
 
 
-def explained(audit: AuditRecord) -> list[Comparison]:
+def explained_comparisons(audit: AuditRecord) -> list[Comparison]:
     """Return the comparisons to explain: of assessed groups whose means are not withheld."""
     return [
         comparison

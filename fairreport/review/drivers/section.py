@@ -17,15 +17,26 @@ from fairreport.report.document import (
     Series,
     TableBlock,
 )
-from fairreport.report.truncation import Room, by_concern, choose, rest_note
+from fairreport.report.truncation import LengthCap, by_concern, choose_comparisons, rest_note
 from fairreport.report.wording.findings import confidence, pair_name
 from fairreport.report.wording.rounding import ABSENT, Rounder, score_rounder, share
-from fairreport.report.wording.translation import Phrase, joined, say, say_count, whole
-from fairreport.report.wording.words import names_in, shown
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_count,
+)
+from fairreport.report.wording.words import names_in, safe_text
 from fairreport.report.writers.frame import Row
-from fairreport.review.drivers.record import DriversRecord, GapDrivers, MeanGap, explained
+from fairreport.review.drivers.record import (
+    DriversRecord,
+    GapDrivers,
+    MeanGap,
+    explained_comparisons,
+)
 
-_COMPARISONS, _FEATURES = Room(4, 3), Room(10, 8)
+_COMPARISONS, _FEATURES = LengthCap(4, 3), LengthCap(10, 8)
 _UNITS = {
     "score": Phrase("score units"),
     "log_odds": Phrase("log-odds"),
@@ -73,7 +84,7 @@ def _percent(part: float, gap: GapDrivers) -> str:
 
 def headlines(audit: AuditRecord, drivers: DriversRecord) -> list[Paragraph]:
     """Name the feature with the largest share of the gap that is of most concern."""
-    comparison = by_concern(audit, explained(audit))[0]
+    comparison = by_concern(audit, explained_comparisons(audit))[0]
     gap, names = _gap_of(drivers, comparison), names_in(audit, comparison)
     if gap.whole.is_shown:
         feature, part = max(
@@ -83,13 +94,17 @@ def headlines(audit: AuditRecord, drivers: DriversRecord) -> list[Paragraph]:
             "For {group} against {reference}, “{feature}” has the largest estimated share of the "
             "gap in means: about {share}, in {units}.",
             **names,
-            feature=shown(feature),
+            feature=safe_text(feature),
             share=_percent(part.estimate, gap),
             units=_UNITS[drivers.scale](),
         )
     else:
         said = say("For {group} against {reference}, no gap in means is shown to divide.", **names)
-    return [Paragraph(joined(said, say("This describes the model, not causes.")), say("Drivers."))]
+    return [
+        Paragraph(
+            join_sentences(said, say("This describes the model, not causes.")), say("Drivers.")
+        )
+    ]
 
 
 def section(audit: AuditRecord, drivers: DriversRecord) -> Section:
@@ -106,10 +121,12 @@ def section(audit: AuditRecord, drivers: DriversRecord) -> Section:
         level=confidence(audit),
     )
     blocks: list[Block] = [
-        Paragraph(joined(meaning, _SCALES[drivers.scale](), _SOURCES[drivers.source](), intervals)),
+        Paragraph(
+            join_sentences(meaning, _SCALES[drivers.scale](), _SOURCES[drivers.source](), intervals)
+        ),
         Paragraph(caution, say("This describes the model, not causes.")),
     ]
-    chosen = choose(audit, explained(audit), _COMPARISONS)
+    chosen = choose_comparisons(audit, explained_comparisons(audit), _COMPARISONS)
     for comparison in by_concern(audit, chosen.shown):
         blocks += _comparison_blocks(audit, drivers, comparison)
     if chosen.rest:
@@ -141,7 +158,7 @@ def _comparison_blocks(
         )
 
     rows = [
-        row(say("{number}. {feature}", number=rank, feature=shown(name)), part)
+        row(say("{number}. {feature}", number=rank, feature=safe_text(name)), part)
         for rank, (name, part) in enumerate(ranked[:count], 1)
     ]
     if rest := ranked[count:]:
@@ -162,7 +179,7 @@ def _comparison_blocks(
                 tuple(part.estimate for part in parts),
                 tuple(part.low for part in parts),
                 tuple(part.high for part in parts),
-                labels=tuple(map(whole, range(1, count + 1))),
+                labels=tuple(map(format_integer, range(1, count + 1))),
             ),
         ),
     )
@@ -187,13 +204,13 @@ def _crossing_note(audit: AuditRecord, comparison: Comparison) -> Paragraph:
         in_favor=number.point(in_favor),
     )
     if min(against, in_favor) <= 0.0005 * total:
-        return Paragraph(joined(said, say("The gap in mean scores is all of it.")))
+        return Paragraph(join_sentences(said, say("The gap in mean scores is all of it.")))
     crossing = say(
         "The distributions cross, so the gap in mean scores is {share} of it. The shares say "
         "nothing of the rest.",
         share=share(abs(against - in_favor), total),
     )
-    return Paragraph(joined(said, crossing))
+    return Paragraph(join_sentences(said, crossing))
 
 
 def frame_rows(_: AuditRecord, drivers: DriversRecord) -> Iterator[Row]:

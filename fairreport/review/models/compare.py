@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from fairreport import progress
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.engine.outcomes import Cutoff
-from fairreport.engine.run import audited
+from fairreport.engine.run import audit_table
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
 from fairreport.keywords import takes_settings
-from fairreport.output.inputs import drained, files_read
+from fairreport.output.inputs import files_read, read_if_piped
 from fairreport.output.writing import StrPath
 from fairreport.records.audit import AuditRecord
 from fairreport.results import Audit, Reviewed
-from fairreport.review.models.paired import Trial, models_record
+from fairreport.review.models.paired import PairedDesign, models_record
 from fairreport.review.models.record import ModelsRecord, Search, shared_alpha
 from fairreport.review.people import (
     NEEDS_ROWS,
@@ -34,10 +34,10 @@ from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Condition, Reading
 from fairreport.settings.setup import Setup
-from fairreport.stats.sample import Floats, rising
-from fairreport.tables.clean.groups import UNKNOWN, spelling
+from fairreport.stats.sample import Floats, sort_with_order
+from fairreport.tables.clean.groups import BLANK_NAMES, spelling
 from fairreport.tables.estimators import features_of, open_rows, scored_table
-from fairreport.tables.roles import as_used
+from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table
 
 if TYPE_CHECKING:
@@ -95,9 +95,9 @@ def _scored_conditions(rows: Rows, columns: Iterable[str]) -> Iterator[str]:
     """Yield the conditions that drop missing scores, by the words or codes that mark them."""
     for column in columns:
         if (missing := np.isnan(rows.scores(column))).any():
-            (cells,), _ = rows.table.uncounted([column])
+            (cells,), _ = rows.table.row_values([column])
             texts = map(spelling, cells.values.filter(missing).cast(pl.String).fill_null(""))
-            values = sorted({"" if text in UNKNOWN else text for text in texts})
+            values = sorted({"" if text in BLANK_NAMES else text for text in texts})
             yield str(Condition.without(column, values))
 
 
@@ -110,7 +110,7 @@ def _check_direction(rows: Rows, name: str, scores: Floats, first: str) -> None:
     )
     if (good < bad) == lower:  # The means run the right way, which spares a sort.
         return
-    auc = Trial(rows).auc(*rising(scores))
+    auc = PairedDesign(rows).auc(*sort_with_order(scores))
     area = 1 - auc.estimate if lower else auc.estimate
     if (
         area + _STANDARD_ERRORS * math.hypot(auc.most_error, *np.multiply(auc.heavy, auc.reach))
@@ -156,7 +156,7 @@ def equal_rate_cutoff(rows: Rows, scores: Floats, incumbent: Cutoff) -> float:
     if np.ptp(weights) == 0:
         values.sort()
     else:
-        order, values = rising(values)
+        order, values = sort_with_order(values)
         weights = weights.take(order)
     running = weights.cumsum()
     # The cutoff lies on one side or the other of the score at which the wanted weight is reached.
@@ -205,7 +205,7 @@ class ModelComparison(Reviewed):
 
 
 @takes_settings(Columns, Policy, Reading)
-@progress.shown("Reading")
+@progress.display("Reading")
 def compare(
     data: Any,
     *,
@@ -257,15 +257,15 @@ def compare(
     search = Search(max_auc_loss=max_auc_loss, equal_rates=equal_rates)
     models = _models_by_name(scores)
     cutoffs = _cutoffs(threshold, list(models), search)
-    setup, inputs = setup_from(policy, {**settings, "threshold": cutoffs[next(iter(models))]})
+    setup, inputs = resolve_setup(policy, {**settings, "threshold": cutoffs[next(iter(models))]})
     _check_request(setup, settings, search, len(models) - 1)
-    data = drained(data)
+    data = read_if_piped(data)
     table, columns, computed = _score_models(data, setup, models, features)
     audits: dict[str, AuditRecord] = {}
     for name, column in columns.items():
         model_setup = setup.updated({"score": column, "threshold": cutoffs[name]})
         if not audits:
-            incumbent = audits[name] = audited(table, model_setup)
+            incumbent = audits[name] = audit_table(table, model_setup)
             rows = Rows.of(table, model_setup)
             check_alike(rows, columns)
             continue
@@ -279,7 +279,7 @@ def compare(
             )
         alpha = shared_alpha(setup.policy.alpha, len(models) - 1)
         with errors_prefixed(f"For the model {quoted(name)}"):
-            audits[name] = audited(
+            audits[name] = audit_table(
                 table,
                 replace(model_setup, policy=model_setup.policy.deciding().replace(alpha=alpha)),
             )
@@ -375,7 +375,7 @@ def _score_models(
     used = [name for model in fitted.values() for name in features_of(model, features)]
     table = open_rows(data, setup.reading, [*setup.columns.names, *columns.values(), *used])
     # Every model's column is read as a score, where a file's cells can be read in two ways.
-    table = as_used(table, setup, used, numbers=list(columns.values()))
+    table = apply_column_uses(table, setup, used, numbers=list(columns.values()))
     added: dict[str, Any] = {}
     for name, model in fitted.items():
         with errors_prefixed(f"For the model {quoted(name)}"):

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.sides import Merged
-from fairreport.engine.designs.weighted import Estimator, Weighted
+from fairreport.engine.designs.sides import MergedCells
+from fairreport.engine.designs.weighted import Estimator, WeightedDesign
 from fairreport.engine.outcomes import Cutoff
 from fairreport.errors import InputError, option
 from fairreport.records.audit import AuditRecord
-from fairreport.records.disclosure import Hidden, counted_groups
+from fairreport.records.disclosure import Redactor, counted_groups
 from fairreport.review.models.record import (
     Candidate,
     GroupPair,
@@ -28,13 +28,18 @@ from fairreport.review.models.record import (
 )
 from fairreport.review.people import Rows
 from fairreport.stats import paired
-from fairreport.stats.guarded import BINS, Binned, grid
-from fairreport.stats.paired import Statistic, change_in_largest, shown_change, worst
-from fairreport.stats.sample import Floats, Indices, rising
+from fairreport.stats.guarded import BINS, BinnedContrast, bin_scores
+from fairreport.stats.paired import (
+    Statistic,
+    change_in_largest,
+    index_of_largest,
+    significant_change,
+)
+from fairreport.stats.sample import Floats, Indices, sort_with_order
 from fairreport.stats.weighted_distance import WeightedSample, weighted_distance
 
 MOST_PAIRS = 1_000
-_MEASURES = paired.distance, paired.rank_distance, paired.shortfall
+_MEASURES = paired.distance, paired.rank_distance, paired.ratio_shortfall
 
 
 class Pair(NamedTuple):
@@ -81,7 +86,7 @@ def compared_pairs(rows: Rows, audit: AuditRecord) -> list[Pair]:
     return pairs
 
 
-class Trial:
+class PairedDesign:
     """The rows, pairs of groups and estimators that all the models share."""
 
     def __init__(self, rows: Rows, pairs: Sequence[Pair] = ()) -> None:
@@ -96,8 +101,8 @@ class Trial:
         }
         everyone = rows.population.everyone
         self._labeled = everyone.by_label[::-1]
-        plain = Weighted(everyone, 0, adjusted=False, units="unit")
-        good, bad = (Merged.by_row(cohort, adjusted=False) for cohort in self._labeled)
+        plain = WeightedDesign(everyone, 0, adjusted=False, units="unit")
+        good, bad = (MergedCells.by_row(cohort, adjusted=False) for cohort in self._labeled)
         self._ranking = plain.contrast(
             (good, bad), plain.estimators(*self._labeled, None)["weighted"]
         )
@@ -107,21 +112,23 @@ class Trial:
         assert self._ranking
         ranks = np.empty(len(order), dtype=np.intp)
         ranks[order] = np.append(0, (ordered[1:] != ordered[:-1]).cumsum())
-        return paired.auc(self._ranking, [side.taken(ranks) for side in self._labeled])
+        return paired.auc(self._ranking, [side.select(ranks) for side in self._labeled])
 
-    def binned(self, nodes: Floats, places: Indices) -> Callable[..., Binned]:
+    def binned(self, nodes: Floats, places: Indices) -> Callable[..., BinnedContrast]:
         """Return a function that puts a pair's scores on a grid, given each row's node."""
         design = self.rows.design
 
         @cache
-        def merged(base: Cohort) -> Merged:
-            return Merged(base, slice(None), base.taken(places), adjusted=design.adjusted)
+        def merged(base: Cohort) -> MergedCells:
+            return MergedCells(base, slice(None), base.select(places), adjusted=design.adjusted)
 
-        def of_pair(pair: Pair, estimator: Estimator | None, *, by_person: bool = False) -> Binned:
+        def of_pair(
+            pair: Pair, estimator: Estimator | None, *, by_person: bool = False
+        ) -> BinnedContrast:
             cells = merged(pair.own.base), merged(pair.other.base)
             contrast = design.contrast(cells, estimator, by_person=by_person)
             assert contrast
-            return Binned(contrast, nodes, [side.codes for side in cells])
+            return BinnedContrast(contrast, nodes, [side.codes for side in cells])
 
         return of_pair
 
@@ -138,7 +145,7 @@ class Trial:
 
 def _grids(order: Indices, ordered: Floats) -> Iterator[tuple[Floats, Indices]]:
     """Yield nodes and each row's place: by value, and by rank, which no rescaling can change."""
-    nodes, (ends,) = grid(ordered)
+    nodes, (ends,) = bin_scores(ordered)
     rises = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     starts = rises[:: -(-len(rises) // BINS)]
     for values, stops in ((nodes, ends), (ordered[starts], np.append(starts, len(ordered)))):
@@ -147,13 +154,13 @@ def _grids(order: Indices, ordered: Floats) -> Iterator[tuple[Floats, Indices]]:
         yield values, places.astype(np.intp)
 
 
-class Measured:
+class MeasuredModel:
     """One model's statistics. Those of an estimator that some pair lacks are None."""
 
-    def __init__(self, trial: Trial, name: str, values: Floats, audit: AuditRecord) -> None:
+    def __init__(self, trial: PairedDesign, name: str, values: Floats, audit: AuditRecord) -> None:
         cutoff, rows = Cutoff.of(audit.outcome, audit.policy), trial.rows
         scores, favored = -values if cutoff.lower_is_better else values, cutoff.favors(values)
-        ranked = rising(scores)
+        ranked = sort_with_order(scores)
         grids = *_grids(*ranked), (np.arange(2.0), favored.astype(np.intp))
         binners = [trial.binned(*grid) for grid in grids]
         self.auc, self.gaps = trial.auc(*ranked), dict[str, Gaps | None]()
@@ -168,11 +175,11 @@ class Measured:
             self.gaps[basis] = Gaps(*kinds) if all(estimators) else None
         shown, estimators = self.gaps["weighted"], trial.estimators["weighted"]
         assert shown
-        self.shown, index = shown, worst(shown.shortfalls)
-        widest, lowest = trial.pairs[worst(shown.distances)], trial.pairs[index]
+        self.shown, index = shown, index_of_largest(shown.shortfalls)
+        widest, lowest = trial.pairs[index_of_largest(shown.distances)], trial.pairs[index]
         rates = paired.favorable_rates(binners[2](lowest, estimators[index]))
         rate, other = sorted(rates) if lowest.either_way else rates
-        self.distance = trial.exact_distance(*ranked, worst(shown.distances))
+        self.distance = trial.exact_distance(*ranked, index_of_largest(shown.distances))
         weights, labels = rows.weights, rows.key("label")
         if among := counted_groups(audit):
             counted = np.zeros_like(favored)
@@ -182,7 +189,7 @@ class Measured:
         right, labeled, selected = (
             float((weights * mask).sum()) for mask in (favored == labels, labels >= 0, favored)
         )
-        hidden = Hidden(audit)
+        hidden = Redactor(audit)
         self.is_withheld = any(
             hidden.of_pair(**dict(pair.names)) & {"scores", "outcomes"} for pair in (widest, lowest)
         )
@@ -209,7 +216,7 @@ class Measured:
             }
             self.figures = self.figures.model_copy(update=coarse)
 
-    def changes(self, old: "Measured", alpha: float) -> PairedChanges:
+    def changes(self, old: "MeasuredModel", alpha: float) -> PairedChanges:
         """Bound the change in each figure from the incumbent, `old`, to this model."""
         own, other = self.figures, old.figures
 
@@ -242,11 +249,15 @@ class Measured:
             }
         )
 
-    def shifts(self, old: "Measured", pairs: Sequence[Pair], alpha: float) -> Iterator[PairShift]:
+    def shifts(
+        self, old: "MeasuredModel", pairs: Sequence[Pair], alpha: float
+    ) -> Iterator[PairShift]:
         """Yield the pairs whose gap in ranks every estimate shows to have moved the same way."""
         for index, pair in enumerate(pairs):
             spans = [
-                new and was and shown_change(new.ranks[index], was.ranks[index], alpha / len(pairs))
+                new
+                and was
+                and significant_change(new.ranks[index], was.ranks[index], alpha / len(pairs))
                 for new, was in zip(self.gaps.values(), old.gaps.values(), strict=True)
             ]
             ends = [end for bounds in spans for end in bounds or (0,)]
@@ -265,7 +276,7 @@ def _disclosable_share(exact: float, audit: AuditRecord, figures: set[str]) -> f
 
 
 def _largest(gaps: Sequence[Statistic]) -> float:
-    return gaps[worst(gaps)].estimate
+    return gaps[index_of_largest(gaps)].estimate
 
 
 def _change(estimate: float, low: float, high: float) -> PairedChange:
@@ -281,13 +292,13 @@ def models_record(rows: Rows, audits: Mapping[str, AuditRecord], search: Search)
     """Compare each candidate with the incumbent, whose audit comes first in `audits`."""
     (first, incumbent), *others = audits.items()
     trial, alpha = (
-        Trial(rows, compared_pairs(rows, incumbent)),
+        PairedDesign(rows, compared_pairs(rows, incumbent)),
         shared_alpha(incumbent.policy.alpha, len(others)),
     )
 
-    def measured(name: str, audit: AuditRecord) -> Measured:
+    def measured(name: str, audit: AuditRecord) -> MeasuredModel:
         scores = rows.of_kept(rows.scores(audit.columns.score or ""))
-        return Measured(trial, name, scores, audit)
+        return MeasuredModel(trial, name, scores, audit)
 
     def candidate(name: str, audit: AuditRecord) -> Candidate:
         model = measured(name, audit)

@@ -18,17 +18,23 @@ from fairreport.report.document import (
     Series,
     TableBlock,
 )
-from fairreport.report.truncation import Chosen, Room, counted, split
+from fairreport.report.truncation import Chosen, LengthCap, count_verdicts, split_kept
 from fairreport.report.wording.rounding import (
     Rounder,
+    format_plain,
     percent,
-    plain,
     ratio_rounder,
     score_rounder,
     share,
 )
-from fairreport.report.wording.translation import Phrase, joined, say, say_count, whole
-from fairreport.report.wording.words import badge, pair_words, series, shown, standing
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_count,
+)
+from fairreport.report.wording.words import badge, join_list, pair_words, safe_text, verdict_words
 from fairreport.report.writers.frame import CHANGE_COLUMNS, Row
 from fairreport.review.models.record import (
     Candidate,
@@ -39,7 +45,7 @@ from fairreport.review.models.record import (
     shared_alpha,
 )
 
-_CANDIDATE_CAP = Room(12, 9)
+_CANDIDATE_CAP = LengthCap(12, 9)
 _MOST_NOTES = 4
 _UNEQUAL_RATES = 0.02
 # Candidates with the earlier standings are the first to be shown.
@@ -66,7 +72,7 @@ COLUMNS = {
 
 def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
     """Say which model is recommended, or that none is."""
-    count, loss = len(models.candidates), plain(models.search.max_auc_loss)
+    count, loss = len(models.candidates), format_plain(models.search.max_auc_loss)
     best = next(
         (candidate for candidate in models.candidates if candidate.name == models.recommended), None
     )
@@ -96,13 +102,13 @@ def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
         "from about {old} to {new}, and to lose no more than {loss} of AUC. Its own verdict is "
         "“{verdict}.”",
         count,
-        model=shown(best.name),
+        model=safe_text(best.name),
         old=number.point(models.incumbent.distance),
         new=number.point(best.distance),
         loss=loss,
-        verdict=standing(best.audit.verdict),
+        verdict=verdict_words(best.audit.verdict),
     )
-    return [Paragraph(joined(said, _trade_off_note(audit, best)), say("Other models."))]
+    return [Paragraph(join_sentences(said, _trade_off_note(audit, best)), say("Other models."))]
 
 
 def section(audit: AuditRecord, models: ModelsRecord) -> Section:
@@ -120,7 +126,7 @@ def section(audit: AuditRecord, models: ModelsRecord) -> Section:
     trading.sort(key=lambda model: (model.name != models.recommended, model not in chosen.shown))
     if notes := [_trade_off_note(audit, model) for model in trading[:_MOST_NOTES]]:
         if rest := trading[_MOST_NOTES:]:
-            names = series(shown(model.name) for model in rest)
+            names = join_list(safe_text(model.name) for model in rest)
             notes.append(say("The same kind of trade is shown for {models}.", models=names))
         blocks.append(Bullets(say("One group at another’s cost"), tuple(notes)))
     return Section(say("Other models"), (*blocks, _method_note(audit, models)))
@@ -138,7 +144,7 @@ def _choose_candidates(audit: AuditRecord, models: ModelsRecord) -> Chosen[Candi
         return model.name != models.recommended, nearness, order
 
     count = _CANDIDATE_CAP.size(audit, len(models.candidates))
-    return split(models.candidates, sorted(models.candidates, key=interest)[:count])
+    return split_kept(models.candidates, sorted(models.candidates, key=interest)[:count])
 
 
 def _number(models: ModelsRecord, model: ModelFigures) -> int:
@@ -146,7 +152,7 @@ def _number(models: ModelsRecord, model: ModelFigures) -> int:
 
 
 def _name_cell(models: ModelsRecord, model: ModelFigures, detail: str = "") -> Cell:
-    name = say("{number}. {model}", number=_number(models, model), model=shown(model.name))
+    name = say("{number}. {model}", number=_number(models, model), model=safe_text(model.name))
     return Cell(name, detail)
 
 
@@ -165,7 +171,8 @@ def _figures_table(
                 Cell(Rounder(3).point(model.auc)),
                 Cell(
                     share(model.selection_rate, 1),
-                    say("at {cutoff}", cutoff=plain(model_audit.outcome.cutoff or 0)) * own_cutoffs,
+                    say("at {cutoff}", cutoff=format_plain(model_audit.outcome.cutoff or 0))
+                    * own_cutoffs,
                 ),
                 Cell(share(model.accuracy, 1)),
                 Cell(score_rounder(audit).point(model.distance)),
@@ -190,7 +197,7 @@ def _figures_table(
         "Not shown here: {count} more candidate ({verdicts}).",
         "Not shown here: {count} more candidates ({verdicts}).",
         len(chosen.rest),
-        verdicts=counted(candidate.audit.verdict for candidate in chosen.rest),
+        verdicts=count_verdicts(candidate.audit.verdict for candidate in chosen.rest),
     )
     rates = [figures.selection_rate for figures in everyone]
     if max(rates) - min(rates) > _UNEQUAL_RATES:
@@ -202,10 +209,10 @@ def _figures_table(
     estimates = say(
         "The figures are estimates. Each verdict rests on the bounds of that model’s audit."
     )
-    rest = joined(rest, say("The spreadsheet and the JSON have them all."))
+    rest = join_sentences(rest, say("The spreadsheet and the JSON have them all."))
     partly = say("The AUC and the right decisions cover only the people whose outcome is known.")
     unlabeled = any(caveat.code == "missing_labels" for caveat in audit.caveats)
-    note = joined(rest * bool(chosen.rest), estimates, partly * unlabeled, cutoffs)
+    note = join_sentences(rest * bool(chosen.rest), estimates, partly * unlabeled, cutoffs)
     return TableBlock(say("The models side by side"), head, tuple(rows), note)
 
 
@@ -247,7 +254,7 @@ def _changes_table(
         "improves as it rises.",
         risk=percent(shared_alpha(audit.policy.alpha, len(models.candidates))),
     )
-    title = say("Changes from “{model}”", model=shown(models.incumbent.name))
+    title = say("Changes from “{model}”", model=safe_text(models.incumbent.name))
     return TableBlock(title, (*head, say("Worst impact ratio")), rows, note)
 
 
@@ -260,9 +267,9 @@ def _trade_off_note(audit: AuditRecord, model: Candidate) -> str:
     return say(
         "“{model}” helps one group at another’s cost: it narrows the gap for {narrowed}, and "
         "widens it for {widened}.",
-        model=shown(model.name),
-        narrowed=series((pair_words(audit, shift) for shift in narrowed), most=2),
-        widened=series((pair_words(audit, shift) for shift in widened), most=2),
+        model=safe_text(model.name),
+        narrowed=join_list((pair_words(audit, shift) for shift in narrowed), most=2),
+        widened=join_list((pair_words(audit, shift) for shift in widened), most=2),
     )
 
 
@@ -287,7 +294,10 @@ def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Ca
         band: tuple[float, float] | None,
     ) -> Plot:
         def points(role: str, plotted: Sequence[ModelFigures]) -> Series:
-            labels = (whole(_number(models, model)) * (model.name in numbered) for model in plotted)
+            labels = (
+                format_integer(_number(models, model)) * (model.name in numbered)
+                for model in plotted
+            )
             x, y = tuple(map(gap, plotted)), tuple(model.auc for model in plotted)
             return Series(role, x, y, labels=tuple(labels))  # type: ignore[arg-type]
 
@@ -302,7 +312,7 @@ def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Ca
             title=title,
             description=say(
                 "Each model’s AUC against its gap. The frontier runs through {models}.",
-                models=series(shown(model.name) for model in best),
+                models=join_list(safe_text(model.name) for model in best),
             ),
             x_label=axis,
             y_label=say("AUC"),
@@ -355,7 +365,7 @@ def _method_note(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
         attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
     )
     pairs = say("No reference was named, so the worst gap is taken over every pair of groups.")
-    return Paragraph(joined(rule, pairs * picked), say("Method."), quiet=True)
+    return Paragraph(join_sentences(rule, pairs * picked), say("Method."), quiet=True)
 
 
 def frame_rows(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:

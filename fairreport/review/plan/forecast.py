@@ -12,19 +12,19 @@ import numpy as np
 from scipy import sparse
 
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.weighted import Weighted
+from fairreport.engine.designs.weighted import WeightedDesign
 from fairreport.engine.groups import Layout, Member
 from fairreport.engine.plan import Plan, make_plan
 from fairreport.engine.population import Population
-from fairreport.engine.sample_size import SETTLING_CHANCE, two_figures_up
+from fairreport.engine.sample_size import SETTLING_CHANCE, round_up_to_two_figures
 from fairreport.errors import InputError, option
 from fairreport.records.ordering import natural_key
 from fairreport.review.plan.record import GroupReach, Hindrance, OutlookRecord
 from fairreport.settings.measures import limited_by
 from fairreport.settings.setup import Setup
-from fairreport.stats.power import Draws, Pool, Precision
+from fairreport.stats.power import Pool, Precision, SimulatedAudits
 from fairreport.stats.sample import Floats, Mask, dot
-from fairreport.stats.weighted_distance import rising_levels
+from fairreport.stats.weighted_distance import monotone_levels
 
 MOST_GROUPS, MOST_PAIRS = 300, 1_500
 _PLANNED = ("distance", "impact_ratio")
@@ -141,9 +141,13 @@ def _simulated_pairs(
     members = [
         member for layout in plan.layouts for member in layout.members if _size(plan, member)
     ]
-    draws = Draws(pool, _covariance(plan, members), _DRAWS, seed, policy.trim) if members else None
+    draws = (
+        SimulatedAudits(pool, _covariance(plan, members), _DRAWS, seed, policy.trim)
+        if members
+        else None
+    )
     step, ends = plan.scale.resolution if plan.scale else 0, (span[0], span[1])
-    design = Weighted(plan.population.everyone, 0, adjusted=bool(setup.columns.control))
+    design = WeightedDesign(plan.population.everyone, 0, adjusted=bool(setup.columns.control))
 
     def pair(layout: Layout, group: Member, reference: Member) -> SimulatedPair:
         fewest = min(_size(plan, group), _size(plan, reference))
@@ -170,7 +174,9 @@ def _simulated_pairs(
 
         def clears(factor: float) -> Mask:
             passed = (
-                draws.clears(way, precision, 1 - (1 - policy.min_impact_ratio) * kept, policy.alpha)
+                draws.exceeds_ratio(
+                    way, precision, 1 - (1 - policy.min_impact_ratio) * kept, policy.alpha
+                )
                 for way, precision, kept in each_way(factor)
             )
             return np.asarray(np.all([*passed], axis=0))
@@ -178,7 +184,7 @@ def _simulated_pairs(
         @cache
         def ratios() -> Floats:
             bounds = (
-                1 - (1 - draws.least_ratios(way, precision, policy.alpha)) / kept
+                1 - (1 - draws.ratio_lower_bounds(way, precision, policy.alpha)) / kept
                 for way, precision, kept in each_way(1)
             )
             return np.asarray(np.min([*bounds], axis=0).clip(0))
@@ -197,14 +203,17 @@ def _simulated_pairs(
 
 
 def _precisions(
-    plan: Plan, design: Weighted, group: Cohort, reference: Cohort, has_values: bool
+    plan: Plan, design: WeightedDesign, group: Cohort, reference: Cohort, has_values: bool
 ) -> tuple[list[tuple[Precision, float]], float] | None:
     """Return each estimate's precision with the share of a gap that it is taken to show.
 
     The share of the group that is unmatched comes with them. None means that one is not defined.
     """
-    question, columns, precisions = plan.question(), plan.setup.columns, []
-    cells = design.answers(group.base, question), design.answers(reference.base, question)
+    question, columns, precisions = plan.indicator(), plan.setup.columns, []
+    cells = (
+        design.cells_by_value(group.base, question),
+        design.cells_by_value(reference.base, question),
+    )
     estimators = design.estimators(group, reference, question)
     for name, estimator in estimators.items():
         if not (contrast := design.contrast(cells, estimator)):
@@ -215,9 +224,9 @@ def _precisions(
         if has_values and (columns.person or columns.control):
             effects = [contrast.design_effect(cells[0].values, cells[1].values)] * 3
             if plan.scale and (
-                binned := design.binned(group, reference, plan.method.gauge, name, None)
+                binned := design.binned(group, reference, plan.method.transform_only, name, None)
             ):
-                ranks = rising_levels((binned.levels[0] + binned.levels[1]) / 2)
+                ranks = monotone_levels((binned.levels[0] + binned.levels[1]) / 2)
                 effects[:2] = map(binned.design_effect, (np.round(ranks), ranks))
         hidden = plan.policy.proxy_allowance * (len(estimators) > 1 and name != "corrected")
         precisions.append((Precision(contrast.sizes, contrast.extra, tuple(effects)), 1 - hidden))
@@ -237,7 +246,10 @@ def _size(plan: Plan, member: Member) -> int:
 def _pool(plan: Plan) -> Pool:
     """Pool everyone's scores and outcomes, whatever their group."""
     everyone, usable = plan.population.everyone, _usable_cells(plan)
-    favored, weights = plan.question().answers(everyone)[1][usable], everyone.weights[usable] + 0.0
+    favored, weights = (
+        plan.indicator().evaluate(everyone)[1][usable],
+        everyone.weights[usable] + 0.0,
+    )
     scores = everyone.column("score")[usable] if plan.scale else np.zeros(len(weights))
     return Pool(scores, weights * favored, weights * ~favored)
 
@@ -252,9 +264,9 @@ def _covariance(plan: Plan, members: list[Member]) -> Floats:
     rows = np.repeat(np.arange(len(cells)), list(map(len, cells)))
     shape = len(cells), len(everyone.cells)
     table = sparse.csr_array((np.concatenate(shares), (rows, np.concatenate(cells))), shape=shape)
-    squares = sparse.diags_array(everyone.summed("square", "count") + 0.0)
+    squares = sparse.diags_array(everyone.cell_sums("square", "count") + 0.0)
     covariance: Floats = (table @ squares @ table.T).toarray()
-    probable = np.array([bool(member.cohort.share_of) for member in members])
+    probable = np.array([bool(member.cohort.probable_group) for member in members])
     covariance[probable[:, None] | probable] = 0  # They share all their cells, but not their luck.
     sizes = np.array([_size(plan, member) for member in members])
     return np.asarray(covariance + np.diag((np.diag(covariance) == 0) / sizes))
@@ -266,7 +278,7 @@ def _hindrances(
     """List what keeps the audit from being within, however many people it has."""
     whole, policy = plans[0], plans[0].policy
     roles = {
-        whole.roles(step.measure)
+        whole.required_roles(step.measure)
         for step in whole.steps
         if step.limit and not step.measure.needs_labels
     }
@@ -329,7 +341,7 @@ def _reach_fields(
         if lowest is None or least > 1
         else np.quantile(lowest, 1 - wanted),
         "people": people,
-        "people_needed": two_figures_up(people * _FACTORS[index])
+        "people_needed": round_up_to_two_figures(people * _FACTORS[index])
         if limited and index < len(_FACTORS)
         else None,
     }

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import progress
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.errors import InputError, option, quoted
 from fairreport.keywords import takes_settings
-from fairreport.output.inputs import drained
+from fairreport.output.inputs import read_if_piped
 from fairreport.output.writing import StrPath
 from fairreport.review.plan.record import GroupReach, OutlookRecord
 from fairreport.review.plan.section import outlook_line, outlook_section
@@ -102,7 +102,7 @@ class Outlook:
 
 
 @takes_settings(Columns, Policy, Reading)
-@progress.shown("Reading")
+@progress.display("Reading")
 def plan(
     data: Any = None,
     *,
@@ -143,7 +143,7 @@ def plan(
     >>> outlook.chance < 0.05 and outlook.people_needed > 4060
     True
     """
-    setup, _ = setup_from(policy, settings)
+    setup, _ = resolve_setup(policy, settings)
     if (data is None) == (sizes is None):
         raise InputError(f"Give either the data or {option('sizes')}, the people in each group.")
     if sizes is not None:
@@ -153,15 +153,15 @@ def plan(
             f"A plan is for one stage. Add {option('decision', setup.columns.stage[0])}, or "
             f"another of the stages, or leave out {option('stage')}."
         )
-    return _make_outlook(drained(data), setup, _assumed_outcomes(setup, rate, spread))
+    return _make_outlook(read_if_piped(data), setup, _assumed_outcomes(setup, rate, spread))
 
 
-@progress.shown("Reading")
+@progress.display("Reading")
 def stage_plans(data: Any, setup: Setup) -> dict[str, Outlook]:
     """Plan each stage, as `audit_stages` would audit it."""
     from fairreport.engine.run import at_each_stage
 
-    source = drained(data)
+    source = read_if_piped(data)
     return at_each_stage(
         setup, lambda stage: _make_outlook(source, stage, _assumed_outcomes(stage, None, None))
     )

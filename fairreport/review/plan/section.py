@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context
 
 from fairreport.report.document import Bullets, Cell, Paragraph, Section, TableBlock
-from fairreport.report.wording.rounding import ABSENT, Rounder, percent, plain
-from fairreport.report.wording.translation import Phrase, joined, say, whole
-from fairreport.report.wording.words import people, series, shown
+from fairreport.report.wording.rounding import ABSENT, Rounder, format_plain, percent
+from fairreport.report.wording.translation import Phrase, format_integer, join_sentences, say
+from fairreport.report.wording.words import join_list, people, safe_text
 from fairreport.review.plan.record import GroupReach, Hindrance, OutlookRecord, Reach
 from fairreport.settings.policy import Policy
 
@@ -41,7 +41,9 @@ def outlook_line(outlook: OutlookRecord) -> str:
         "A chance of four in five takes about {people} in all, in the same shares.",
         people=people(outlook.people_needed),
     )
-    return joined(chance, needed or "", *(_HINDRANCES[code]() for code in outlook.hindrances))
+    return join_sentences(
+        chance, needed or "", *(_HINDRANCES[code]() for code in outlook.hindrances)
+    )
 
 
 def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
@@ -52,7 +54,9 @@ def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
         *[say("A ratio of {limit}.", limit=_ratio(outlook))]
         * (outlook.min_impact_ratio is not None),
     ]
-    limits = Paragraph(joined(*tightest), say("The tightest limits, each met four times in five:"))
+    limits = Paragraph(
+        join_sentences(*tightest), say("The tightest limits, each met four times in five:")
+    )
     notes = Bullets(say("How to read this"), tuple(_notes(outlook, policy)))
     opening = [Paragraph(outlook_line(outlook)), *[limits] * bool(tightest)]
     return Section(say("What these data could show"), (*opening, _table(outlook), notes))
@@ -70,7 +74,8 @@ def _notes(outlook: OutlookRecord, policy: Policy) -> Iterator[str]:
         )
     if outlook.left_out:
         yield say(
-            "The chance leaves out {limits}, which would lower it.", limits=series(outlook.left_out)
+            "The chance leaves out {limits}, which would lower it.",
+            limits=join_list(outlook.left_out),
         )
     if outlook.cautious:
         yield say(
@@ -96,7 +101,7 @@ def _chance(reach: Reach) -> str:
 def _distance(reach: Reach) -> str:
     if reach.max_distance is None:
         return ABSENT
-    return plain(float(Context(2, ROUND_CEILING).create_decimal(reach.max_distance)))
+    return format_plain(float(Context(2, ROUND_CEILING).create_decimal(reach.max_distance)))
 
 
 def _ratio(reach: Reach) -> str:
@@ -107,19 +112,19 @@ def _table(outlook: OutlookRecord) -> TableBlock:
     def name(reach: GroupReach) -> str:
         pair = say(
             "{group} against {reference}",
-            group=shown(reach.group),
-            reference=shown(reach.reference),
+            group=safe_text(reach.group),
+            reference=safe_text(reach.reference),
         )
-        return pair if reach.stratum is None else f"{shown(reach.stratum)}: {pair}"
+        return pair if reach.stratum is None else f"{safe_text(reach.stratum)}: {pair}"
 
     columns = {
         say("Comparison"): list(map(name, outlook.groups)),
-        say("People"): [whole(group.people) for group in outlook.groups],
+        say("People"): [format_integer(group.people) for group in outlook.groups],
         say("Chance"): list(map(_chance, outlook.groups)),
         say("Tightest distance"): list(map(_distance, outlook.groups)),
         say("Tightest ratio"): list(map(_ratio, outlook.groups)),
         say("People needed in all"): [
-            whole(group.people_needed) if group.people_needed else ABSENT
+            format_integer(group.people_needed) if group.people_needed else ABSENT
             for group in outlook.groups
         ],
     }

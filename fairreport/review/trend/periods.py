@@ -7,7 +7,7 @@ from datetime import date
 import polars as pl
 
 from fairreport.engine.comparison import compare
-from fairreport.engine.disclosure import protected_comparison
+from fairreport.engine.disclosure import protect_comparison
 from fairreport.engine.doubts.checks import checked_tally
 from fairreport.engine.plan import make_plan
 from fairreport.engine.run import Analysis
@@ -24,9 +24,9 @@ from fairreport.review.trend.record import Periods
 from fairreport.settings.base import name_key
 from fairreport.settings.reading import ISO_DAY, Condition, Reading
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.filtering import DATE_ADVICE, filtered, iso_days
-from fairreport.tables.clean.groups import UNKNOWN, lookalike_key, spelling
-from fairreport.tables.roles import as_used
+from fairreport.tables.clean.filtering import DATE_ADVICE, filter_table, iso_days
+from fairreport.tables.clean.groups import BLANK_NAMES, lookalike_key, spelling
+from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table
 
 MOST_PERIODS = 120
@@ -91,12 +91,12 @@ def carry_tuning_mark(table: Table, setup: Setup, parts: dict[str, Setup]) -> di
 
 def _period_values(table: Table, setup: Setup, over: str) -> list[str]:
     """Return the distinct values of the column of periods, in the rows that meet `where`."""
-    table = as_used(table, setup.updated({"where": (*setup.reading.where, f"{over}!=?")}))
+    table = apply_column_uses(table, setup.updated({"where": (*setup.reading.where, f"{over}!=?")}))
     if setup.reading.where:
-        table, _ = filtered(table, setup.reading.where, setup)
-    (column,), rows = table.counted([over])
+        table, _ = filter_table(table, setup.reading.where, setup)
+    (column,), rows = table.count_distinct([over])
     texts = [spelling(value or "") for value in column.values.cast(pl.String)]
-    if lacking := sum(n for text, n in zip(texts, rows, strict=True) if text in UNKNOWN):
+    if lacking := sum(n for text, n in zip(texts, rows, strict=True) if text in BLANK_NAMES):
         raise InputError(
             f"Column {quoted(over)} has no period in {lacking:,} of the rows. Fill them in, or "
             f"leave them out with {option('where', str(Condition(over, '!=', '?')))}."
@@ -157,4 +157,4 @@ def realign_comparisons(
         if name_key(member.name) == wanted.get(layout.partition.name)
     )
     comparisons = (compare(plan, layout, member) for layout in layouts for member in layout.others)
-    return tuple(protected_comparison(plan, audit, comparison) for comparison in comparisons)
+    return tuple(protect_comparison(plan, audit, comparison) for comparison in comparisons)

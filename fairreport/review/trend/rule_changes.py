@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.settings.base import name_key
 from fairreport.settings.measures import MEASURES
-from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.policy import PROVENANCE_FIELDS, Policy
 from fairreport.settings.reading import ISO_DAY, LAYOUT, Bands, Condition
 
 _ALL = tuple(MEASURES)
@@ -23,7 +23,7 @@ LIMITS = {
     "trim": 1,
 }
 # A change in any other setting counts as a possible loosening, so that a new one is not missed.
-_HARMLESS = (*MARKS, *LAYOUT, *Policy.section_settings(), "unit", "max_groups")
+_HARMLESS = (*PROVENANCE_FIELDS, *LAYOUT, *Policy.section_settings(), "unit", "max_groups")
 _WITH_OWN_SENTENCE = (*LIMITS, "one_sided", "reference", "reference_rule", "exclude", "dismiss")
 _WITH_OWN_SENTENCE += ("group", "intersections")
 _SOURCES = ("score", "decision", "label", "count", "total", "selected", "sex_column", "race_column")

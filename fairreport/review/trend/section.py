@@ -23,32 +23,39 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.sections.details import pair_cell
-from fairreport.report.truncation import Chosen, Room, by_concern, counted, split
+from fairreport.report.truncation import Chosen, LengthCap, by_concern, count_verdicts, split_kept
 from fairreport.report.wording.findings import pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
     distance_rounder,
     distance_setting,
+    format_plain,
     long_date,
     percent,
-    plain,
     ratio_rounder,
 )
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name, setting_name
-from fairreport.report.wording.translation import Phrase, joined, say, say_as, say_count, whole
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_as,
+    say_count,
+)
 from fairreport.report.wording.words import (
     badge,
     group_name,
-    headline,
+    headline_badge,
+    join_list,
     pair_words,
     people_or_ids,
-    series,
-    shown,
+    safe_text,
     size_heading,
-    standing,
+    verdict_words,
 )
-from fairreport.report.writers.frame import CHANGE_COLUMNS, Row, flat
+from fairreport.report.writers.frame import CHANGE_COLUMNS, Row, flatten_record
 from fairreport.review.trend import rule_changes
 from fairreport.review.trend.movement import comparable_periods, finding_in, finding_of
 from fairreport.review.trend.record import Move, Period, Track, TrendRecord
@@ -104,7 +111,7 @@ _LOST = {
     "absent": Phrase("No longer in the data: {groups}."),
 }
 
-_ROWS, _PLOTS, _PERIODS = Room(16, 12), Room(4, 3), Room(16, 12)
+_ROWS, _PLOTS, _PERIODS = LengthCap(16, 12), LengthCap(4, 3), LengthCap(16, 12)
 _MOST_TICKS = 12
 _MOST_NOTES = 8
 # The most worrying come first.
@@ -133,8 +140,10 @@ def _format_limit(audit: AuditRecord, setting: str, value: float) -> str:
     if rule_changes.is_distance_limit(setting):
         return distance_setting(audit.policy, value)
     if setting in _POINTS:
-        return say_as("percentage points", "{limit} points", limit=plain(round(100 * value, 10)))
-    return percent(value) if setting in _SHARES else plain(value)
+        return say_as(
+            "percentage points", "{limit} points", limit=format_plain(round(100 * value, 10))
+        )
+    return percent(value) if setting in _SHARES else format_plain(value)
 
 
 def _limit_sentence(old: AuditRecord, new: AuditRecord, change: Difference, moved: Phrase) -> str:
@@ -180,7 +189,7 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
     if settings := rule_changes.changed_settings(old, new, easing=True):
         yield say(
             "Changed in a way that can make it easier to be within the limit: {settings}.",
-            settings=series(map(setting_name, settings), most=len(settings)),
+            settings=join_list(map(setting_name, settings), most=len(settings)),
         )
     lost = list(rule_changes.lost_groups(old, new))
     for status, sentence in _LOST.items():
@@ -188,11 +197,15 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
             group_name(new, attribute, name) for attribute, name, reason in lost if reason == status
         ]
         if names:
-            yield sentence(groups=series(names))
+            yield sentence(groups=join_list(names))
     if dropped := rule_changes.dropped_attributes(old, new):
-        yield say("No longer compared by {attributes}.", attributes=series(map(shown, dropped)))
+        yield say(
+            "No longer compared by {attributes}.", attributes=join_list(map(safe_text, dropped))
+        )
     if strata := rule_changes.dropped_strata(old, new):
-        yield say("Strata that are no longer audited: {names}.", names=series(map(shown, strata)))
+        yield say(
+            "Strata that are no longer audited: {names}.", names=join_list(map(safe_text, strata))
+        )
     if codes := rule_changes.newly_dismissed(old, new):
         yield say_count(
             "{count} doubt about the table is newly dismissed.",
@@ -207,7 +220,7 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
     ]:
         yield say(
             "For {attributes}, groups are now judged against one reference, not in every pair.",
-            attributes=series(map(shown, named)),
+            attributes=join_list(map(safe_text, named)),
         )
 
 
@@ -219,7 +232,7 @@ def incomparable_sentences(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
 def other_settings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
     """Yield a sentence on the changed settings that ease nothing, if there are any."""
     if settings := rule_changes.changed_settings(old, new, easing=False):
-        yield say("What changed: {settings}.", settings=series(map(setting_name, settings)))
+        yield say("What changed: {settings}.", settings=join_list(map(setting_name, settings)))
 
 
 def other_changes(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
@@ -248,9 +261,11 @@ def _rank_comparisons(audit: AuditRecord, trend: TrendRecord) -> list[Comparison
     )
 
 
-def _choose_comparisons(audit: AuditRecord, trend: TrendRecord, room: Room) -> Chosen[Comparison]:
+def _choose_comparisons(
+    audit: AuditRecord, trend: TrendRecord, room: LengthCap
+) -> Chosen[Comparison]:
     ranked = _rank_comparisons(audit, trend)
-    return split(audit.all_comparisons, ranked[: room.size(audit, len(ranked))])
+    return split_kept(audit.all_comparisons, ranked[: room.size(audit, len(ranked))])
 
 
 def movement_sentences(audit: AuditRecord, trend: TrendRecord) -> str:
@@ -261,12 +276,12 @@ def movement_sentences(audit: AuditRecord, trend: TrendRecord) -> str:
             pair_words(audit, track) for track in trend.tracks if track.finding == finding
         )
         if sentence and pairs:
-            said.append(sentence(pairs=series(pairs, most=3)))
+            said.append(sentence(pairs=join_list(pairs, most=3)))
     if not any(track.moves for track in trend.tracks):
         return say("No gap could be compared.")
     none = say("No gap is shown to have moved, which does not show that none did.")
     pooled = say("The strata are not compared over time, only everyone together.")
-    return joined(
+    return join_sentences(
         *(said or [none]), _uncompared_measures(audit, trend), pooled * bool(audit.strata)
     )
 
@@ -279,7 +294,7 @@ def _uncompared_measures(audit: AuditRecord, trend: TrendRecord) -> str:
     )
     if not (others := [_measure_name(audit, name) for name in limited if name not in compared]):
         return ""
-    named = series(others, most=len(others))
+    named = join_list(others, most=len(others))
     return say("Measures that have a limit and were not compared: {measures}.", measures=named)
 
 
@@ -289,9 +304,9 @@ def _verdict_change(periods: Sequence[Period]) -> str:
         if old.audit.verdict is not new.audit.verdict:
             return say(
                 "In {period} the verdict changed from “{before}” to “{after}.”",
-                period=shown(new.name),
-                before=standing(old.audit.verdict),
-                after=standing(new.audit.verdict),
+                period=safe_text(new.name),
+                before=verdict_words(old.audit.verdict),
+                after=verdict_words(new.audit.verdict),
             )
     return ""
 
@@ -305,7 +320,7 @@ def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
     kinds = [loosenings] if loosened else [other_settings, other_changes]
     for old, new in pairwise(periods):
         for note in chain.from_iterable(told(old.audit, new.audit) for told in kinds):
-            yield say("{period}: {change}", period=shown(new.name), change=note)
+            yield say("{period}: {change}", period=safe_text(new.name), change=note)
 
 
 def headlines(audit: AuditRecord, trend: TrendRecord) -> list[Paragraph]:
@@ -315,12 +330,14 @@ def headlines(audit: AuditRecord, trend: TrendRecord) -> list[Paragraph]:
         "The verdict is for {latest}, which is compared with {count} earlier period ({verdicts}).",
         "The verdict is for {latest}, which is compared with {count} earlier periods ({verdicts}).",
         len(trend.earlier),
-        latest=shown(trend.latest),
-        verdicts=counted(period.audit.verdict for period in trend.earlier),
+        latest=safe_text(trend.latest),
+        verdicts=count_verdicts(period.audit.verdict for period in trend.earlier),
     )
     loosened = say("Along the way a rule was loosened, or a group went unassessed.")
     loosened *= any(_notes(periods, loosened=True))
-    said = joined(scope, _verdict_change(periods), movement_sentences(audit, trend), loosened)
+    said = join_sentences(
+        scope, _verdict_change(periods), movement_sentences(audit, trend), loosened
+    )
     return [Paragraph(said, say("Over time."))]
 
 
@@ -346,7 +363,7 @@ def section(audit: AuditRecord, trend: TrendRecord) -> Section:
         "green. Periods are numbered as in the table."
     )
     only = say("Only the comparisons of most concern are plotted.") * bool(plotted.rest)
-    blocks += [Paragraph(joined(guide, only), quiet=True), *cards]
+    blocks += [Paragraph(join_sentences(guide, only), quiet=True), *cards]
     return Section(say("The gap over time"), (*blocks, _method_note(audit, trend)))
 
 
@@ -403,7 +420,7 @@ def _moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
             if track.moves:
                 move = _supporting_move(track)
                 number = replace(_rounder(audit, track), landmarks=(0,) * bool(move.direction))
-                since = shown(move.since) * (len(trend.earlier) > 1)
+                since = safe_text(move.since) * (len(trend.earlier) > 1)
                 period = next(period for period in trend.earlier if period.name == move.since)
                 was = finding_in(period, track, track.measure)
                 then = Cell(_figure(period.audit, track, was), since)
@@ -429,7 +446,7 @@ def _moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
     which = say(
         "The earlier period is the first that bears the finding out, or else the first of all."
     )
-    note = joined(
+    note = join_sentences(
         rest * bool(chosen.rest),
         say("Beneath each change are its bounds."),
         which * (len(trend.earlier) > 1),
@@ -444,9 +461,9 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
     serials = any(period.serial for period in periods)
     rows = tuple(
         (
-            Cell(say("{number}. {period}", number=number, period=shown(period.name))),
+            Cell(say("{number}. {period}", number=number, period=safe_text(period.name))),
             *[Cell(period.serial or ABSENT)] * serials,
-            Cell(whole(period.audit.rows.used)),
+            Cell(format_integer(period.audit.rows.used)),
             Cell("", badge=badge(period.audit.verdict)),
         )
         for number, period in numbered
@@ -460,7 +477,7 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
         say("The periods"),
         head,
         rows,
-        joined(say("Each verdict’s risk of error is for its own period alone."), rest),
+        join_sentences(say("Each verdict’s risk of error is for its own period alone."), rest),
     )
 
 
@@ -505,7 +522,7 @@ def _plot(audit: AuditRecord, trend: TrendRecord, track: Track) -> Plot | None:
         series=(
             Series("group", *zip(*points, strict=True)),
             Series("reference", *(zip(*limits, strict=True) if limits else ((), ()))),
-            Series("reference", tuple(ticks), (), labels=tuple(map(whole, ticks))),
+            Series("reference", tuple(ticks), (), labels=tuple(map(format_integer, ticks))),
         ),
     )
 
@@ -521,18 +538,20 @@ def _method_note(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
     copied = say(
         "The earlier figures are copied from earlier audits, and no signature on those was checked."
     )
-    return Paragraph(joined(rule, copied * (not trend.periods)), say("Method."), quiet=True)
+    return Paragraph(join_sentences(rule, copied * (not trend.periods)), say("Method."), quiet=True)
 
 
 def frame_rows(audit: AuditRecord, trend: TrendRecord) -> Iterator[Row]:
     """Yield a row for each period and track. `change` runs from that period to the latest."""
     for period in _periods(audit, trend):
         for track in trend.tracks:
-            figures = flat(_comparable_finding(audit, period, track))
-            move = flat(next((move for move in track.moves if move.since == period.name), None))
+            figures = flatten_record(_comparable_finding(audit, period, track))
+            move = flatten_record(
+                next((move for move in track.moves if move.since == period.name), None)
+            )
             yield {
                 "period": period.name,
-                **flat(track, "finding"),
+                **flatten_record(track, "finding"),
                 "estimate": figures.get("estimate"),
                 **{end: figures.get(f"interval_{end}") for end in ("low", "high")},
                 "limit": figures.get("limit"),
@@ -553,7 +572,10 @@ def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
     ]
     if since.dropped:
         said.append(
-            say("Audits that are not repeated: {titles}.", titles=series(map(shown, since.dropped)))
+            say(
+                "Audits that are not repeated: {titles}.",
+                titles=join_list(map(safe_text, since.dropped)),
+            )
         )
     return said
 
@@ -561,19 +583,19 @@ def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
 def previous_headlines(audit: AuditRecord, since: TrendRecord) -> list[Paragraph]:
     """Say how the rules, the verdict and the gaps changed since the last certificate."""
     old = since.earlier[-1].audit
-    verdict = say("The verdict was “{verdict}.”", verdict=standing(old.verdict))
+    verdict = say("The verdict was “{verdict}.”", verdict=verdict_words(old.verdict))
     if old.verdict is not audit.verdict:
         verdict = say(
             "The verdict changed from “{before}” to “{after}.”",
-            before=standing(old.verdict),
-            after=standing(audit.verdict),
+            before=verdict_words(old.verdict),
+            after=verdict_words(audit.verdict),
         )
     moved = (
         say("The data are the same.")
         if old.has_the_data_of(audit)
         else movement_sentences(audit, since)
     )
-    said = joined(*_warnings(audit, since), verdict, moved)
+    said = join_sentences(*_warnings(audit, since), verdict, moved)
     return [Paragraph(said, say("Since the last certificate."))]
 
 
@@ -583,9 +605,9 @@ def previous_section(audit: AuditRecord, since: TrendRecord) -> Section:
     facts = {
         say("Last certificate"): last.serial,
         say("Issued on"): last.issued_at and long_date(last.issued_at),
-        say("Period audited"): shown(last.name) * (last.name != str(last.issued_at)),
+        say("Period audited"): safe_text(last.name) * (last.name != str(last.issued_at)),
         say("Data"): people_or_ids(last.audit, last.audit.rows.used),
-        say("Verdict"): headline(last.audit.verdict).word,
+        say("Verdict"): headline_badge(last.audit.verdict).word,
     }
     changes = (*_warnings(audit, since), *other_changes(last.audit, audit))
     blocks: list[Block] = [

@@ -7,11 +7,11 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import progress
-from fairreport.api import certificate_from, setup_from
-from fairreport.engine.run import audited
+from fairreport.api import as_certificate, resolve_setup
+from fairreport.engine.run import audit_table
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.keywords import takes_settings
-from fairreport.output.inputs import Input, drained, files_read
+from fairreport.output.inputs import Input, files_read, read_if_piped
 from fairreport.output.writing import StrPath
 from fairreport.records.audit import AuditRecord
 from fairreport.results import Audit, Certificate, Reviewed
@@ -78,7 +78,7 @@ class Trend(Reviewed):
 
 
 @takes_settings(Columns, Policy, Reading)
-@progress.shown("Reading")
+@progress.display("Reading")
 def trend(
     data: Any,
     *,
@@ -137,10 +137,10 @@ def trend(
         raise InputError(
             f"{option('audit')} is for certificates, and {option('over')} for a table."
         )
-    setup, inputs = setup_from(policy, settings)
+    setup, inputs = resolve_setup(policy, settings)
     if setup.policy.method == "clt" and (setup.columns.score or estimator is not None):
         raise InputError(_NOT_FOR_TRENDS)
-    data = drained(data)
+    data = read_if_piped(data)
     if estimator is None and features is None:
         table = open_table(data, setup.reading, [*setup.columns.names, over])
     else:
@@ -150,7 +150,7 @@ def trend(
     audits, setups = {}, carry_tuning_mark(table, setup, period_setups(table, setup, periods))
     for name, period_setup in setups.items():
         with errors_prefixed(f"In the period {quoted(name)}"):
-            audits[name] = audited(table, period_setup)
+            audits[name] = audit_table(table, period_setup)
     name, latest = audits.popitem()
     earlier = [
         Period(
@@ -227,9 +227,7 @@ def _trend_of_certificates(data: Any, which: int | str | None, unused: list[str]
             f"{option(unused[0])} is for a table, with {option('over')}. Certificates bring their "
             "own settings."
         )
-    held = [
-        item if isinstance(item, Audit) else certificate_from(item, "A period") for item in given
-    ]
+    held = [item if isinstance(item, Audit) else as_certificate(item, "A period") for item in given]
     if isinstance(data, Mapping):
         names = list(map(str, data))
         order = _listed_order(names)

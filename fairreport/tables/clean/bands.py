@@ -14,7 +14,13 @@ from fairreport.records.audit import Control
 from fairreport.settings.reading import Bands
 from fairreport.stats.sample import Floats
 from fairreport.tables import vocabulary
-from fairreport.tables.clean.groups import MISSING, UNKNOWN, Grouping, distinct_text, lookalike_key
+from fairreport.tables.clean.groups import (
+    BLANK_NAMES,
+    MISSING,
+    Grouping,
+    distinct_text,
+    lookalike_key,
+)
 from fairreport.tables.clean.unknowns import Unknowns, may_mean_unknown
 from fairreport.tables.column import MISSING_WORDS, PADDING, Column
 from fairreport.tables.limits import MAX_CONTROL_LEVELS
@@ -74,7 +80,7 @@ def control_unknowns(column: Column, unknowns: Unknowns) -> Unknowns:
     keys = {
         lookalike_key(mark)
         for mark in marks
-        if mark not in UNKNOWN and may_mean_unknown(mark, others)
+        if mark not in BLANK_NAMES and may_mean_unknown(mark, others)
     }
     return replace(unknowns, entries=(*unknowns.entries, *sorted(keys - unknowns.real)))
 

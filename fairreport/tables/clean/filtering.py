@@ -18,8 +18,8 @@ from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.findings import Caveat
 from fairreport.settings.reading import ISO_DAY, Condition
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.groups import UNKNOWN, lookalike_key, spelling
-from fairreport.tables.clean.unknowns import Unknowns, blanked
+from fairreport.tables.clean.groups import BLANK_NAMES, lookalike_key, spelling
+from fairreport.tables.clean.unknowns import Unknowns, blank_unknowns
 from fairreport.tables.column import MISSING_WORDS, PADDING, Column
 from fairreport.tables.numbers import looks_like_number, read_numbers
 from fairreport.tables.roles import ROLES, unknowns_in
@@ -56,7 +56,7 @@ def iso_days(values: pl.Series) -> pl.Series:
     return days.str.to_date("%Y-%m-%d", strict=False).cast(pl.String)
 
 
-def filtered(
+def filter_table(
     table: Table, where: Sequence[str], setup: Setup, sizes: str | None = None
 ) -> tuple[Table, list[Caveat]]:
     """Keep the rows that meet `where`, and return caveats on the rest.
@@ -133,9 +133,9 @@ def _condition_expression(
         raise InputError(
             f"{option('where')} needs one value in each row of column {quoted(condition.column)}."
         )
-    (column,), _ = table.counted([condition.column])
+    (column,), _ = table.count_distinct([condition.column])
     column = replace(column, values=column.values.sort())
-    known, notes = blanked(column, _stated_unknowns(column.name, setup))
+    known, notes = blank_unknowns(column, _stated_unknowns(column.name, setup))
     coded = (known.values.is_null() & column.values.is_not_null()).to_numpy()
     if condition.operator in _COMPARISONS:
         passed = _compare_values(table, known, condition)
@@ -193,7 +193,7 @@ def holds_any(table: Table, values: pl.Series, passed: NDArray[np.bool_], key: s
 
 
 def _value_key(text: str | None) -> str:
-    return "?" if text is None or spelling(text) in UNKNOWN else lookalike_key(text)
+    return "?" if text is None or spelling(text) in BLANK_NAMES else lookalike_key(text)
 
 
 def _match_values(
@@ -248,7 +248,7 @@ def _count_left_out(rest: Table, any_position: int, sizes: str | None) -> int:
     """
     if sizes is None:
         return int(rest.collect(rest.fetch([any_position]).select(nw.len())).item())
-    (column,), rows = rest.counted([sizes])
+    (column,), rows = rest.count_distinct([sizes])
     texts = column.values.cast(pl.String).fill_null("").str.strip_chars(PADDING)
     usable = np.array(list(map(looks_like_number, texts)), dtype=np.bool_)
     column = replace(column, values=column.values.filter(usable))

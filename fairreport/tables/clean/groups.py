@@ -22,7 +22,7 @@ from fairreport.text import plain
 MISSING = -1
 
 # "nan" is what pandas prints for a null, and #N/A what Excel does. NA and None can be real groups.
-UNKNOWN = frozenset({"", "?", "nan", "NaN", "#N/A", "#NV"})
+BLANK_NAMES = frozenset({"", "?", "nan", "NaN", "#N/A", "#NV"})
 _WHOLE_WITH_ZEROS = re.compile(r"(-?[0-9]+)[.,](?:0{1,2}|0{4,})")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”‐–−", "''\"\"---")
 _MINUS_ZERO = r"^-(0(?:[.,]0*)?)$"
@@ -116,7 +116,7 @@ def with_unsigned_zero(column: Column) -> Column:
     return column
 
 
-def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
+def encode_values(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
     """Look up the code of each value's text, with MISSING for a text that has none."""
     text = values.cast(pl.String)
     coded = text.replace_strict(codes, default=MISSING, return_dtype=pl.Int32)
@@ -126,7 +126,7 @@ def recoded(values: pl.Series, codes: dict[str, int]) -> NDArray[np.int32]:
 def count_groups(column: Column, people: NDArray[np.int64]) -> int:
     """Count the known groups that have people, after merging spellings."""
     texts = distinct_text(column.values.filter(people > 0))
-    return len({lookalike_key(text) for text in texts if spelling(text) not in UNKNOWN})
+    return len({lookalike_key(text) for text in texts if spelling(text) not in BLANK_NAMES})
 
 
 def are_probabilities(names: Sequence[str]) -> bool:
@@ -147,12 +147,12 @@ def read_groups(
             column.name, len(texts), texts.slice(len(texts) // 2, 3).to_list(), max_groups
         )
     column.refuse_formula_errors(texts)
-    positions = recoded(column.values, {text: index for index, text in enumerate(texts)})
+    positions = encode_values(column.values, {text: index for index, text in enumerate(texts)})
     sizes = np.bincount(positions + 1, weights=people, minlength=len(texts) + 1)[1:]
 
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, size in zip(texts, sizes, strict=True):
-        if size and spelling(text) not in UNKNOWN:
+        if size and spelling(text) not in BLANK_NAMES:
             spellings[lookalike_key(text)][spelling(text)] += int(size)
     ranked = sorted(map(_commonest_first, spellings.values()), key=lambda names: name_key(names[0]))
     groups = tuple(names[0] for names in ranked)
@@ -174,7 +174,9 @@ def read_groups(
         for names in ranked
         if len(names) > 1
     ]
-    named = {lookalike_key(text): spelling(text) for text in texts if spelling(text) not in UNKNOWN}
+    named = {
+        lookalike_key(text): spelling(text) for text in texts if spelling(text) not in BLANK_NAMES
+    }
     empty = tuple(name for key, name in named.items() if key not in spellings)
     coded = np.array([*codes, MISSING], np.int32)[positions]
     return Grouping(column.name, groups, coded, empty=empty), notes

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.groups import distinct_text, lookalike_key, spelling
-from fairreport.tables.clean.unknowns import values_for, vouched_for
+from fairreport.tables.clean.unknowns import real_values, values_for
 from fairreport.tables.column import MISSING_WORDS
 from fairreport.tables.table import Table, header_key
 
@@ -63,16 +63,16 @@ def is_hmda(columns: Iterable[str], values_of: Callable[[str], Iterable[str]]) -
 def with_hmda_codes(table: Table, setup: Setup) -> Setup:
     """Add HMDA's codes to the unknown values, except those that the policy takes as real."""
     policy = setup.policy
-    favorable = [*several(policy.favorable), *several(policy.favorable_label)]
+    favorable = [*as_tuple(policy.favorable), *as_tuple(policy.favorable_label)]
     entries = [
         f"{name}={code}"
         for name in setup.columns.names
         for code in unknown_codes(name)
-        if lookalike_key(code) not in vouched_for(name, policy)
+        if lookalike_key(code) not in real_values(name, policy)
         and (name in setup.columns.group or lookalike_key(code) not in values_for(name, favorable))
     ]
     if entries and is_hmda(
-        table.columns, lambda name: distinct_text(table.counted([name])[0][0].values)
+        table.columns, lambda name: distinct_text(table.count_distinct([name])[0][0].values)
     ):
         return setup.updated({"unknown": (*policy.unknown, *entries)})
     return setup

@@ -8,14 +8,14 @@ import polars as pl
 
 from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.audit import UNFAVORABLE
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.tables.clean.groups import (
     Grouping,
     Outcome,
     distinct_text,
+    encode_values,
     group_key,
     lookalike_key,
-    recoded,
     spelling,
 )
 from fairreport.tables.column import MISSING_WORDS, Column
@@ -43,7 +43,7 @@ def read_outcome(
         raise _not_an_outcome(column.name, texts.head(4).to_list(), len(texts), setting)
     column.refuse_formula_errors(texts)
     keys = {text: _value_key(text) for text in texts}
-    asked = {_value_key(value): value for value in several(favorable)}
+    asked = {_value_key(value): value for value in as_tuple(favorable)}
     seen = _outcome_keys(set(keys.values()), set(asked))
     shown = {key: spelling(text) for text, key in keys.items() if key in seen}
     if _are_scores(seen, bool(asked) or any_coding):
@@ -58,7 +58,7 @@ def read_outcome(
     else:
         raise _unknown_coding(column, keys, shown, setting)
     codes = {text: int(key in good) for text, key in keys.items() if key in seen}
-    values = recoded(column.values, codes).astype(np.int8)
+    values = encode_values(column.values, codes).astype(np.int8)
     if _is_yes_or_no(seen):
         return Outcome(values, stated)
     # Of several spellings, one is taken whatever the order of the rows.
@@ -66,7 +66,9 @@ def read_outcome(
     order = sorted(seen)
     category_codes = {text: order.index(key) for text, key in keys.items() if key in seen}
     categories = Grouping(
-        column.name, tuple(map(names.__getitem__, order)), recoded(column.values, category_codes)
+        column.name,
+        tuple(map(names.__getitem__, order)),
+        encode_values(column.values, category_codes),
     )
     return Outcome(values, stated, categories)
 

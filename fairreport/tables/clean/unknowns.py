@@ -15,7 +15,7 @@ from fairreport.settings.policy import Policy
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.groups import distinct_text, lookalike_key, spelling
 from fairreport.tables.column import MISSING_WORDS, PADDING, Column
-from fairreport.tables.numbers import are_among, readings
+from fairreport.tables.numbers import are_among, parse_both_ways
 from fairreport.tables.table import Table, header_key
 from fairreport.tables.vocabulary import MAYBE_NO_ANSWER, NO_ANSWER
 from fairreport.text import plain
@@ -44,7 +44,7 @@ def parse_entry_number(entry: str, decimal: str | None) -> float | None:
 
     A point is a decimal mark wherever it can be one, since programs write numbers so.
     """
-    point, comma = readings(entry)
+    point, comma = parse_both_ways(entry)
     return comma if point is None or ("," in entry and decimal != "." and comma) else point
 
 
@@ -57,7 +57,7 @@ def check_entries(setup: Setup, table: Table) -> None:
                 raise InputError(f"{option(setting)} names the column {quoted(name)}.{hint}")
 
 
-def vouched_for(column: str, policy: Policy) -> set[str]:
+def real_values(column: str, policy: Policy) -> set[str]:
     """Return the keys of the values that the policy treats as real: known ones and references."""
     named = policy.reference
     references = [f"{k}={v}" for k, v in named.items()] if isinstance(named, dict) else [named]
@@ -119,7 +119,7 @@ class Unknowns:
     @property
     def ambiguous_numbers(self) -> dict[float, str]:
         """The thousands that entries such as 99,999 or 99.999 may also mean, with their entries."""
-        both = ((entry, readings(entry)) for entry in self.entries)
+        both = ((entry, parse_both_ways(entry)) for entry in self.entries)
         thousands = {
             max(point, comma, key=abs): entry
             for entry, (point, comma) in both
@@ -157,7 +157,7 @@ class Unknowns:
         return key in self.stated or bool(usual)
 
 
-def blanked(
+def blank_unknowns(
     column: Column, unknowns: Unknowns, *, few: bool = False
 ) -> tuple[Column, list[Caveat]]:
     """Replace a column's unknown values by nulls, and return a note that lists them.

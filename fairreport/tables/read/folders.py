@@ -22,8 +22,8 @@ from fairreport.settings.reading import Reading
 from fairreport.stats.coincidence import is_beyond_chance
 from fairreport.tables.column import PADDING
 from fairreport.tables.read.frames import frame_table
-from fairreport.tables.spill import Frames
-from fairreport.tables.table import NoRowsError, Table, Use, header_key, unreadable
+from fairreport.tables.spill import SpilledFrames
+from fairreport.tables.table import ColumnUse, NoRowsError, Table, header_key, unreadable
 
 _MOST_COLUMNS = 30  # that are compared to find copies
 _WILDCARD = re.compile(r"[*?[]")
@@ -246,7 +246,7 @@ class _ColumnCache:
     """The columns read so far from all parts, by their positions in the first part's `names`."""
 
     def __init__(self, names: list[str], positions: Sequence[int], source: str) -> None:
-        self.names, self.positions, self._frames = names, positions, Frames(source)
+        self.names, self.positions, self._frames = names, positions, SpilledFrames(source)
         self.parts: list[Part] = []
         self.sizes: list[int] = []
         self._schemas: list[pl.Schema] = []
@@ -326,7 +326,7 @@ def joined_table(
         named = open_part(part.path).row_name
         return f"{named(row) if named else 'A row'} in the part {quoted(part.path)}"
 
-    def for_uses(uses: Mapping[str, Use]) -> Table:
+    def for_uses(uses: Mapping[str, ColumnUse]) -> Table:
         def open_used(path: Path) -> Table:
             table = open_part(path)
             part_uses = {name: use for name, use in uses.items() if name in table.columns}

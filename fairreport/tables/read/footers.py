@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fairreport.tables.column import MISSING_WORDS
-from fairreport.tables.spill import Frames
+from fairreport.tables.spill import SpilledFrames
 
 _SUMMARY = (
     r"means?|averages?|avg|medians?|overall|summary|statistics|(?:sub)?totals?|st\.?d\.?(?: ?dev)?"
@@ -157,7 +157,7 @@ class _SummaryCheck:
 class FooterCheck:
     """A comparison of the `rows` below a blank row with the first `size` rows of `cells`."""
 
-    def __init__(self, cells: Frames, size: int, rows: Sequence[Sequence[str]]) -> None:
+    def __init__(self, cells: SpilledFrames, size: int, rows: Sequence[Sequence[str]]) -> None:
         self._cells, self._size, self._rows = cells, size, rows
         self._columns = [
             _ColumnAbove(str(position), self._read, size, list(below))

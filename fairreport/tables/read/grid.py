@@ -19,7 +19,7 @@ from fairreport.tables.column import MISSING_WORDS, PADDING
 from fairreport.tables.limits import HEAD_ROWS
 from fairreport.tables.numbers import Notation, common_decimal_mark, looks_like_number
 from fairreport.tables.read.footers import FooterCheck
-from fairreport.tables.spill import Frames, lazy_from_reader
+from fairreport.tables.spill import SpilledFrames, lazy_from_reader
 from fairreport.tables.table import NoRowsError, Table, header_key
 
 TextRows = Sequence[Sequence[str]]
@@ -361,7 +361,7 @@ def _check_below_gaps(grid: Grid, body: range) -> None:
     starts = last[1:][np.diff(grid.lines(last)) > int(usual)][-_SUMMARY_BLOCKS:].tolist()
     if not starts:
         return
-    cells = Frames(grid.source)
+    cells = SpilledFrames(grid.source)
     for block in grid.blocks(range(body.start, starts[-1])):
         cells.add(grid.text(range(grid.width), block).select(_STRIPPED))
     for start in starts:

@@ -19,7 +19,7 @@ from fairreport.tables.clean.groups import group_key
 from fairreport.tables.numbers import number_text
 from fairreport.tables.read.compression import Content
 from fairreport.tables.read.frames import array_table
-from fairreport.tables.table import Table, Use, unreadable
+from fairreport.tables.table import ColumnUse, Table, unreadable
 from fairreport.tables.vocabulary import GOOD_OUTCOME, MAYBE_NO_ANSWER, NO_ANSWER, NOT_KNOWN
 from fairreport.text import plain
 
@@ -66,7 +66,7 @@ def statistical_table(content: bytes, kind: str, source: str, reading: Reading) 
     names: list[str] = metadata.column_names
     stored: dict[str, pl.Series] = {}
 
-    def columns(asked: list[str], uses: Mapping[str, Use]) -> list[pl.Series]:
+    def columns(asked: list[str], uses: Mapping[str, ColumnUse]) -> list[pl.Series]:
         # Surveys have thousands of variables, so only those that are asked for are read.
         if absent := [name for name in asked if name not in stored]:
             for values in read(usecols=absent)[0]:
@@ -75,11 +75,13 @@ def statistical_table(content: bytes, kind: str, source: str, reading: Reading) 
                 )
         labels = metadata.variable_value_labels
         return [
-            _apply_labels(stored[name], labels.get(name), uses.get(name, Use()), reading.decimal)
+            _apply_labels(
+                stored[name], labels.get(name), uses.get(name, ColumnUse()), reading.decimal
+            )
             for name in asked
         ]
 
-    def for_uses(uses: Mapping[str, Use]) -> Table:
+    def for_uses(uses: Mapping[str, ColumnUse]) -> Table:
         def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
             asked = [names[position] for position in positions]
             table = array_table(asked, columns(asked, uses), reading, source)
@@ -136,7 +138,7 @@ def _narrow_type(values: pl.Series, stored_as: str) -> pl.Series:
 
 
 def _apply_labels(
-    values: pl.Series, labels: Mapping[Any, str] | None, use: Use, decimal: str | None
+    values: pl.Series, labels: Mapping[Any, str] | None, use: ColumnUse, decimal: str | None
 ) -> pl.Series:
     """Replace codes with their labels, unless the column's use calls for codes."""
     if not labels or not (values.dtype.is_numeric() or values.dtype == pl.String):
@@ -164,7 +166,7 @@ def _apply_labels(
     return named.zip_with(named.is_not_null(), text).alias(values.name)
 
 
-def _wants_codes(present: set[Any], labels: dict[Any, str], use: Use) -> bool:
+def _wants_codes(present: set[Any], labels: dict[Any, str], use: ColumnUse) -> bool:
     """Check whether this use of a column means its codes, and not its labels."""
     if use.numbers:
         return True

@@ -45,7 +45,7 @@ from fairreport.tables.read.grid import (
     looks_like_data,
     row_with_names,
 )
-from fairreport.tables.table import NoRowsError, Table, Use, header_key, unreadable
+from fairreport.tables.table import ColumnUse, NoRowsError, Table, header_key, unreadable
 
 _ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']""")
 _ROW = re.compile(rb"""<(?:\w+:)?row\s[^>]*?\br=["'](\d+)""")
@@ -121,7 +121,7 @@ def workbook_table(content: bytes, source: str, reading: Reading, wanted: Sequen
     except NoRowsError as empty:
         # Rows of nothing but formulas without results look blank.
         if markup := book.markup(chosen):
-            columns = dict.fromkeys(range(grids[chosen].width), Use())
+            columns = dict.fromkeys(range(grids[chosen].width), ColumnUse())
             below = range((empty.resolved.header_row or 0) + 1, 2**31)
             sheets[chosen].check_formulas(markup, columns, below)
         raise
@@ -554,7 +554,7 @@ class Sheet:
             for position, cells in enumerate(islice(self._columns(), width))
         ]
 
-    def check_merges(self, uses: Mapping[int, Use], rows: Rows) -> None:
+    def check_merges(self, uses: Mapping[int, ColumnUse], rows: Rows) -> None:
         """Refuse merged scores and counts, and rows that only repeat the person above."""
         repeats = {}
         for position, use in uses.items():
@@ -584,7 +584,9 @@ class Sheet:
             xl_range(merge.top, self._left + position, merge.bottom, self._left + merge.right)
         )
 
-    def check_formulas(self, markup: SheetMarkup, uses: Mapping[int, Use], rows: range) -> None:
+    def check_formulas(
+        self, markup: SheetMarkup, uses: Mapping[int, ColumnUse], rows: range
+    ) -> None:
         """Refuse uncalculated formulas in `rows` (from 1), or in a later row's audited cells."""
         end = rows.stop if self._reading.skip_last else 2**31
         uncalculated = {
@@ -684,7 +686,7 @@ def _with_checks(table: Table, book: _Book, sheet: Sheet, grid: Grid) -> Table:
     rows = below[table.reading.skip_first or 0 : len(below) - (table.reading.skip_last or 0)] - 1
     formulas = markup if markup and markup.has_formulas else None
 
-    def for_uses(uses: Mapping[str, Use]) -> Table:
+    def for_uses(uses: Mapping[str, ColumnUse]) -> Table:
         placed = {table.position(name): use for name, use in uses.items()}
         sheet.check_merges(placed, rows)
         if formulas:

@@ -16,11 +16,11 @@ from fairreport.settings.base import name_key
 from fairreport.settings.policy import FEWEST_SHOWN
 from fairreport.settings.reading import Reading
 from fairreport.stats.balancing import Profiles
-from fairreport.stats.sample import rising
+from fairreport.stats.sample import sort_with_order
 from fairreport.tables.clean.groups import MISSING, Grouping, Outcome
 from fairreport.tables.table import Table
 from fairreport.tables.tally.streaming import dense_ranks, run_starts
-from fairreport.threads import meanwhile
+from fairreport.threads import start_in_background
 
 _UNHASHED_PREFIXES = ("person", "row", "amount", "corrected", "products corrected")
 """The name prefixes of the keys and sums that only the bounds need. No digest covers them."""
@@ -45,7 +45,7 @@ class Amounts(NamedTuple):
     def of(cls, numbers: NDArray[np.float64], rows: NDArray[np.int64]) -> "Amounts":
         """Sort the numbers that are present and have rows."""
         held = np.flatnonzero(~np.isnan(numbers) & (rows > 0))
-        order, ordered = rising(numbers[held])
+        order, ordered = sort_with_order(numbers[held])
         return cls(ordered, rows[held][order])
 
 
@@ -152,7 +152,7 @@ class Tally:
     def _outcome(self, role: str) -> Outcome | None:
         return Outcome(self.keys[role], self.favorable[role]) if role in self.keys else None
 
-    def taken(self, cells: NDArray[np.intp]) -> Self:
+    def take(self, cells: NDArray[np.intp]) -> Self:
         """Select cells by their indices."""
         return replace(
             self,
@@ -220,11 +220,11 @@ def _integer_bytes(value: int) -> bytes:
     return int(value).to_bytes(8, "little")
 
 
-def merged(cells: Tally) -> Tally:
+def merge_cells(cells: Tally) -> Tally:
     """Join equal cells, sort them, and attach the functions that compute the digests."""
     tally = _join_equal_cells(cells)
     coarse = cache(lambda: _hashed_part(tally))
-    hashed = meanwhile(lambda: _digest_in_name_order(coarse()), len(tally.counts))
+    hashed = start_in_background(lambda: _digest_in_name_order(coarse()), len(tally.counts))
     safely_hashed = cache(
         lambda: (None if _has_many_scores(tally) else _digest_of_sizes(coarse())) or hashed()
     )
@@ -233,7 +233,7 @@ def merged(cells: Tally) -> Tally:
 
 def _join_equal_cells(cells: Tally) -> Tally:
     firsts, sums = _sum_equal_cells(cells)
-    return replace(replace(cells, sums={}).taken(firsts), sums=sums)
+    return replace(replace(cells, sums={}).take(firsts), sums=sums)
 
 
 def _hashed_part(tally: Tally) -> Tally:
@@ -267,7 +267,7 @@ def _digest_of_sizes(tally: Tally) -> str | None:
         return tally.applicants.digest
     if not tally.keys or people.min(initial=FEWEST_SHOWN) >= FEWEST_SHOWN:
         return None
-    sizes = merged(Tally(tally.attributes, {}, tally.sums))
+    sizes = merge_cells(Tally(tally.attributes, {}, tally.sums))
     # A record gives each group's mean, but no count in its histogram.
     if scores is not None and len(people) - 3 * len(sizes.counts) >= 2 * _MANY_SCORES:
         return None
@@ -282,7 +282,7 @@ def _digest_in_name_order(tally: Tally) -> str:
     # Bands stand in numeric order, but the digest always orders groups by name.
     renamed = replace(tally, attributes=by_name)
     # Groups only break ties between scores, so without ties the cells are in order already.
-    return digest(renamed) if _has_untied_scores(tally) else merged(renamed).digest
+    return digest(renamed) if _has_untied_scores(tally) else merge_cells(renamed).digest
 
 
 def sort_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
@@ -331,7 +331,7 @@ def _score_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     if cells.scores is None:
         return np.arange(len(rank)), rank
     # Infinity sorts last and, unlike NaN, equals itself.
-    order, scores = rising(np.where(np.isnan(cells.scores), np.inf, cells.scores))
+    order, scores = sort_with_order(np.where(np.isnan(cells.scores), np.inf, cells.scores))
     np.cumsum(scores[1:] != scores[:-1], out=rank[1:])
     return order, rank
 

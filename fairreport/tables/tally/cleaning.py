@@ -33,7 +33,7 @@ from fairreport.tables.clean.groups import (
 )
 from fairreport.tables.clean.outcomes import NO
 from fairreport.tables.clean.totals import check_total_groups
-from fairreport.tables.clean.unknowns import blanked
+from fairreport.tables.clean.unknowns import blank_unknowns
 from fairreport.tables.column import Column
 from fairreport.tables.limits import MAX_CONTROL_LEVELS, MAX_PEOPLE
 from fairreport.tables.numbers import read_numbers
@@ -112,7 +112,7 @@ def clean_columns(
     for name, column in raw:
         if (role := ROLES[name]).read and not role.counts_people:
             column = column if name == "score" else with_unsigned_zero(column)
-            column, unknown_notes = blanked(column, unknowns_in(name, column.name, setup))
+            column, unknown_notes = blank_unknowns(column, unknowns_in(name, column.name, setup))
             values = role.read(column, table.notation, setup)
             notes += unknown_notes
             if isinstance(values, Outcome):
@@ -211,10 +211,10 @@ def read_attribute(
     unknowns = unknowns_in(role, raw.name, setup)
     if role == "control":
         unknowns = control_unknowns(raw, unknowns)
-    column, notes = blanked(raw, unknowns, few=raw.values.dtype == pl.String)
+    column, notes = blank_unknowns(raw, unknowns, few=raw.values.dtype == pl.String)
     if notes and raw.name not in edges and count_groups(column, people) < fewest:
         # Too few groups would be left, so the usual words stay a group. A doubt holds a pass back.
-        column, notes = blanked(raw, replace(unknowns, usual=None))
+        column, notes = blank_unknowns(raw, replace(unknowns, usual=None))
     binning = Binning(edges.get(column.name, ()))
     if role == "control" and not binning.edges and column.name not in exact:
         binning = choose_bands(column, heads, table.notation, alone=len(setup.columns.control) == 1)

@@ -12,10 +12,10 @@ from fairreport import progress
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import NOT_SELECTED
 from fairreport.records.findings import Caveat
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.bands import edges_by_column
-from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.filtering import filter_table
 from fairreport.tables.clean.groups import MISSING, lookalike_key
 from fairreport.tables.clean.hmda import with_hmda_codes
 from fairreport.tables.clean.outcomes import NO, YES
@@ -25,7 +25,7 @@ from fairreport.tables.column import Column
 from fairreport.tables.read.opening import open_table
 from fairreport.tables.roles import (
     ROLES,
-    as_used,
+    apply_column_uses,
     attribute_names,
     check_one_role_each,
     named_roles,
@@ -33,7 +33,7 @@ from fairreport.tables.roles import (
     unknowns_in,
 )
 from fairreport.tables.table import Table
-from fairreport.tables.tally.cells import Tally, merged
+from fairreport.tables.tally.cells import Tally, merge_cells
 from fairreport.tables.tally.cleaning import clean_columns, merge_groups, people_in
 from fairreport.tables.tally.design_sums import band_controls, count_with_design
 from fairreport.tables.tally.rounding import Precision, rounding_for
@@ -60,7 +60,7 @@ def split_by_decision(rows: Tally, table: Table, selected: Column, total: Column
     decisions = np.concatenate([np.ones_like(chosen), np.where(np.isnan(counted), MISSING, 0)])
     return (
         replace(rows, sums=sums, favorable={**rows.favorable, "decision": "selected"})
-        .taken(np.tile(np.arange(len(chosen)), 2))
+        .take(np.tile(np.arange(len(chosen)), 2))
         .with_counts(np.concatenate([chosen, rows.counts - chosen]))
         .with_keys(decision=decisions.astype(np.int8))
     )
@@ -68,7 +68,7 @@ def split_by_decision(rows: Tally, table: Table, selected: Column, total: Column
 
 def with_direction(cells: Tally, favorable: str | tuple[str, ...] | None) -> Tally:
     """Flip a summary table's decisions if `favorable` says that "no" is the good outcome."""
-    answers = set(map(lookalike_key, several(favorable)))
+    answers = set(map(lookalike_key, as_tuple(favorable)))
     if answers <= YES:
         return cells
     if not answers <= NO:
@@ -99,7 +99,7 @@ def count_people(
     table, roles, setup = _open_with_roles(data, setup, groups_only)
     left_out: list[Caveat] = []
     if where := table.reading.where:
-        table, left_out = filtered(table, where, setup, columns.count or columns.total)
+        table, left_out = filter_table(table, where, setup, columns.count or columns.total)
     all_applicants, fewest = table, 2
     if columns.stage:
         table, noted = filter_to_stage(table, setup)
@@ -115,7 +115,7 @@ def count_people(
         cells = with_applicants(cells, all_applicants, roles, setup)
     notes = (*left_out, *cells.notes, *examine(table, setup))
     cells = replace(cells, descriptions=role_descriptions(table, setup))
-    tally = merged(replace(cells, notes=notes, read_as=table.resolved))
+    tally = merge_cells(replace(cells, notes=notes, read_as=table.resolved))
     progress.stage("Comparing the groups")
     return merge_groups(tally, setup.policy.merge, whole=not later)
 
@@ -136,7 +136,7 @@ def _count_table(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally
         cells = _scan_scores(table, columns.score, roles, setup, fewest)
     else:
         progress.stage("Counting")
-        raw, rows = table.counted([name for _, name in roles])
+        raw, rows = table.count_distinct([name for _, name in roles])
         cells = _cells_from_raw(table, roles, raw, rows, setup, fewest)
         if _precision(setup).may_round(int(rows.sum())):
             cells = _round_scores(cells, setup)
@@ -155,7 +155,7 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
     if any(ROLES[role].kept == "addend" for role, _ in roles):
         cells = count_with_design(table, roles, setup, Precision(0), fewest_groups, every_row=True)
     else:
-        raw, rows = table.uncounted([name for _, name in roles])
+        raw, rows = table.row_values([name for _, name in roles])
         cells = _cells_from_raw(table, roles, raw, rows, setup, fewest_groups)
     return merge_groups(cells, setup.policy.merge, whole=False)
 
@@ -168,7 +168,7 @@ def _open_with_roles(
     table = open_table(data, setup.reading, [name for _, name in roles])
     check_one_role_each(table, roles)
     check_entries(setup, table)
-    table = as_used(table, setup)
+    table = apply_column_uses(table, setup)
     setup = with_hmda_codes(table, setup)
     # A Table that was opened earlier keeps its options, except where new ones are given.
     reading = table.reading.replace(**setup.reading.changed())
@@ -211,11 +211,11 @@ def _scan_scores(table: Table, score: str, roles: Roles, setup: Setup, fewest_gr
             numbers, score_notes = parse_text_scores(table, score, list(others), unknowns, span)
         except InputError:
             # A second header or a row of totals is the likelier cause of a wrong score.
-            raw, rows = table.counted(list(others))
+            raw, rows = table.count_distinct(list(others))
             _check_header(table, roles, raw)
             people_in(table, list(zip(others.values(), raw, strict=True)), rows, setup)
             raise
-    banded = band_controls(table, setup, table.flat)
+    banded = band_controls(table, setup, table.select_flat)
     scanner = Scanner(numbers, score, span)
     rounding = scanner.choose_rounding(_precision(setup), sizes)
     scan = scanner.count(list(others), rounding, "Counting", banded.recode)
@@ -231,7 +231,7 @@ def _scan_scores(table: Table, score: str, roles: Roles, setup: Setup, fewest_gr
         role: (totals // rows if role == "count" else totals / rows)[ids] * counts
         for role, totals in combinations.sums.items()
     }
-    cells = replace(combinations, sums={}).taken(ids).with_keys(score=scores)
+    cells = replace(combinations, sums={}).take(ids).with_keys(score=scores)
     return replace(cells, sums=sums, resolution=scan.resolution)
 
 
@@ -240,7 +240,7 @@ def _check_header(table: Table, roles: Roles, others: list[Column]) -> None:
     if not header_rows(others).any():
         return
     names = [name for _, name in roles]
-    for batch in table.batches(table.flat(names)):
+    for batch in table.batches(table.select_flat(names)):
         check_repeated_header(list(map(table.column, names, batch)))
 
 

@@ -29,13 +29,13 @@ from fairreport.settings.columns import Columns
 from fairreport.settings.setup import Setup
 from fairreport.stats.sample import Floats, Indices
 from fairreport.tables.clean.groups import (
-    UNKNOWN,
+    BLANK_NAMES,
     distinct_text,
     group_meant,
     lookalike_key,
     spelling,
 )
-from fairreport.tables.clean.unknowns import blank_unknown_numbers, blanked, may_mean_unknown
+from fairreport.tables.clean.unknowns import blank_unknown_numbers, blank_unknowns, may_mean_unknown
 from fairreport.tables.column import FORMULA_ERROR, MISSING_WORDS, PADDING
 from fairreport.tables.limits import MAX_PROBABLE_GROUPS
 from fairreport.tables.numbers import read_numbers
@@ -123,7 +123,7 @@ def row_frame(
     for role, name in numbers:
         if name not in texts:
             table, _ = blank_unknown_numbers(table, name, unknowns_in(role, name, setup))
-    frame = table.flat(setup.columns.names)
+    frame = table.select_flat(setup.columns.names)
     if table.row_name:
         frame = nw.from_native(frame.to_native().with_row_index("row"))
     # Size alone decides whether people are told apart, so that every engine gives the same record.
@@ -140,7 +140,7 @@ def row_frame(
     rows = table.collect(frame)
     for role, name in numbers:
         key = str(table.position(name))
-        column, _ = blanked(table.column(name, rows[key]), unknowns_in(role, name, setup))
+        column, _ = blank_unknowns(table.column(name, rows[key]), unknowns_in(role, name, setup))
         rows = rows.with_columns(
             pl.Series(key, read_numbers(column, table.notation), nan_to_null=True)
         )
@@ -412,7 +412,7 @@ def _known_spellings(
     hidden = unknowns_in("group", name, setup).find_in(values)
     spellings: dict[str, list[str]] = {group: [] for group in columns}
     for text in distinct_text(values):
-        if spelling(text) in UNKNOWN:
+        if spelling(text) in BLANK_NAMES:
             continue
         group = group_meant(text, columns)
         if group and text not in hidden:

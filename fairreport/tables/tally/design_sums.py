@@ -69,7 +69,7 @@ def _sum_addends(cells: Tally, rows: pl.DataFrame, addends: Addends) -> Tally:
     # Probabilities are of two groups at least, so one column is a plain sum.
     sums = {name: summed[0] if len(summed) == 1 else summed.T for name, summed in totals.items()}
     sums["count"] = np.add.reduceat(cells.counts.take(order), starts)
-    return replace(replace(cells, sums={}).taken(order.take(starts)), sums=sums)
+    return replace(replace(cells, sums={}).take(order.take(starts)), sums=sums)
 
 
 def _clean_summary(
@@ -104,7 +104,7 @@ def _clean_summary(
     losses = (*_weightless_groups(cells, kept), *_weightless_probabilities(given, setup))
     group_columns = sum(role == "group" for role, _ in keyed)
     losses += tuple(_weightless_intersections(cells, kept, group_columns))
-    return replace(cells.taken(np.arange(kept)), weightless=losses)
+    return replace(cells.take(np.arange(kept)), weightless=losses)
 
 
 def _weightless_groups(cells: Tally, kept: int) -> Iterator[Weightless]:

@@ -12,19 +12,19 @@ from fairreport.settings.setup import Setup
 from fairreport.tables.clean.filtering import filter_rows, holds_any
 from fairreport.tables.clean.groups import MISSING, Grouping, lookalike_key
 from fairreport.tables.clean.outcomes import read_outcome
-from fairreport.tables.clean.unknowns import blanked
+from fairreport.tables.clean.unknowns import blank_unknowns
 from fairreport.tables.column import Column
 from fairreport.tables.numbers import read_counts
 from fairreport.tables.roles import ROLES, unknowns_in
 from fairreport.tables.table import Table
-from fairreport.tables.tally.cells import Tally, merged
+from fairreport.tables.tally.cells import Tally, merge_cells
 from fairreport.tables.tally.cleaning import clean_columns, merge_groups
 
 
 def filter_to_stage(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
     """Keep the rows that passed every stage before the decision, and note the rest."""
     stages, sizes, earlier = setup.columns.stage, setup.columns.count, setup.columns.earlier_stages
-    raw, people = table.counted([*stages, *filter(None, [sizes])])
+    raw, people = table.count_distinct([*stages, *filter(None, [sizes])])
     if sizes:
         people = people * read_counts(raw.pop(), table.notation, required=True).astype(np.int64)
     passed = [_passed(column, setup) for column in raw]
@@ -46,7 +46,7 @@ def filter_to_stage(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
 
 
 def _passed(column: Column, setup: Setup) -> NDArray[np.bool_]:
-    known, _ = blanked(column, unknowns_in("decision", column.name, setup))
+    known, _ = blank_unknowns(column, unknowns_in("decision", column.name, setup))
     return np.asarray(read_outcome(known, setup.policy.favorable, "favorable").values == 1)
 
 
@@ -70,13 +70,13 @@ def with_applicants(
 ) -> Tally:
     """Give a later stage's cells the groups of the whole table, so that none drops out unseen."""
     wanted = [(r, name) for r, name in roles if ROLES[r].kept == "attribute" or r == "count"]
-    raw, rows = table.counted([name for _, name in wanted])
+    raw, rows = table.count_distinct([name for _, name in wanted])
     named = [(role, column) for (role, _), column in zip(wanted, raw, strict=True)]
     everyone = clean_columns(table, named, rows, setup, fewest_groups=2)
     groups = len(setup.columns.group)
     widened = map(_recode_to, cells.attributes, everyone.attributes[:groups])
     after_merges = merge_groups(everyone, setup.policy.merge).attributes[:groups]
-    applicants = merged(Tally(after_merges, {}, everyone.sums))
+    applicants = merge_cells(Tally(after_merges, {}, everyone.sums))
     return replace(cells, attributes=(*widened, *cells.attributes[groups:]), applicants=applicants)
 
 

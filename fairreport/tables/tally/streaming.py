@@ -17,17 +17,17 @@ from fairreport import progress
 from fairreport.errors import InputError
 from fairreport.records.findings import Caveat
 from fairreport.stats.sample import Floats, Integers, sum_by
-from fairreport.tables.clean.unknowns import Unknowns, blanked
+from fairreport.tables.clean.unknowns import Unknowns, blank_unknowns
 from fairreport.tables.column import Column
 from fairreport.tables.numbers import (
-    Stretch,
+    ColumnChunk,
     are_outside,
+    clip_to_range,
+    read_chunks,
     read_counts,
     read_numbers,
-    read_stretches,
-    within_range,
 )
-from fairreport.tables.spill import Frames
+from fairreport.tables.spill import SpilledFrames
 from fairreport.tables.table import Frame, Table
 from fairreport.tables.tally.rounding import (
     FARTHEST_BIN,
@@ -38,7 +38,7 @@ from fairreport.tables.tally.rounding import (
     Rounding,
     rounding_for,
 )
-from fairreport.threads import meanwhile
+from fairreport.threads import start_in_background
 
 Counted = tuple[Integers, Floats, Integers]
 """For each cell, the number of its combination, its score and its rows. Cells may repeat."""
@@ -144,7 +144,7 @@ class BinCounts:
             keys = np.concatenate(self._waiting)
             self._waiting.clear()
             self._flushed()
-            self._flushed = meanwhile(lambda: self._count(keys), len(keys))
+            self._flushed = start_in_background(lambda: self._count(keys), len(keys))
 
     def _count(self, keys: Integers) -> None:
         keys.sort()
@@ -185,7 +185,7 @@ def run_starts(ordered: Integers) -> NDArray[np.intp]:
     return np.flatnonzero(first)
 
 
-def adder(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
+def group_summer(codes: Integers) -> Callable[[NDArray[Any]], Floats]:
     """Return a function that adds up any values by these codes from 0."""
     # Rising scores leave long runs of one code, which are summed far faster whole.
     if len(starts := run_starts(codes)) * _LONG_RUN < len(codes):
@@ -245,7 +245,7 @@ class Scanner:
         self.table, self.score, self.score_range = table, score, score_range
         progress.stage("Finding the range")
         scores = nw.col(str(table.position(score)))
-        summary = table.flat([score]).select(low=scores.min(), high=scores.max(), n=nw.len())
+        summary = table.select_flat([score]).select(low=scores.min(), high=scores.max(), n=nw.len())
         self._summary = table.collect(summary)
         self.total = int(self._summary["n"].item())
         if not self.total:
@@ -262,11 +262,13 @@ class Scanner:
     def numbers(self, values: pl.Series) -> Floats:
         """Read values of the score column as floats, and refuse any outside the range."""
         column = self.table.column(self.score, values)
-        return within_range(column, read_numbers(column, self.table.notation), self.score_range)
+        return clip_to_range(column, read_numbers(column, self.table.notation), self.score_range)
 
     def first(self, rows: int) -> Floats:
         """Read the scores of this many first rows."""
-        return self.numbers(self.table.collect(self.table.flat([self.score]).head(rows))[:, 0])
+        return self.numbers(
+            self.table.collect(self.table.select_flat([self.score]).head(rows))[:, 0]
+        )
 
     def histogram(self, sizes: str | None, rounding: Rounding) -> Histogram:
         """Count the people at each rounded score."""
@@ -288,7 +290,7 @@ class Scanner:
 
         `stage` is shown as progress, and `recode` changes some columns before they are counted.
         """
-        frame = recode(self.table.flat([*others, self.score]))
+        frame = recode(self.table.select_flat([*others, self.score]))
         *keys, key = frame.collect_schema().names()
         binned = BinCounts(rounding) if rounding else None
         combinations, exact, seen = _Combinations(keys), ExactCounts(), 0
@@ -364,17 +366,17 @@ def parse_text_scores(
 
     They are kept beside the `others`, so that counting need not read the text again.
     """
-    frame, key = table.flat([*others, score]), str(table.position(score))
+    frame, key = table.select_flat([*others, score]), str(table.position(score))
     texts = _TextScores(table, frame, score, unknowns)
-    kept, notes, outside = Frames(table.source), set[Caveat](), None
-    for stretch, numbers in read_stretches(texts.stretches, table.notation):
+    kept, notes, outside = SpilledFrames(table.source), set[Caveat](), None
+    for stretch, numbers in read_chunks(texts.stretches, table.notation):
         scores = numbers.to_numpy()
         if score_range and not outside and are_outside(scores, *score_range).any():
             outside = stretch.column, scores
         notes.update(stretch.notes)
         kept.add(stretch.batch.with_columns(stretch.for_each_row(numbers).alias(key)))
     if outside:
-        within_range(*outside, score_range)
+        clip_to_range(*outside, score_range)
     schema = {**frame.to_native().collect_schema(), key: pl.Float64()}
 
     def fetch(positions: Sequence[int]) -> nw.LazyFrame[Any]:
@@ -388,7 +390,7 @@ def parse_text_scores(
     return replace(table, fetch=fetch), list(merged_notes)
 
 
-class _TextBatch(Stretch):
+class _TextBatch(ColumnChunk):
     """A batch of scores as text. Where they repeat, each text is parsed only once."""
 
     def __init__(self, table: Table, batch: pl.DataFrame, score: str, unknowns: Unknowns) -> None:
@@ -401,7 +403,7 @@ class _TextBatch(Stretch):
                 np.bincount(self._places.drop_nulls().to_numpy(), minlength=len(values))
             )
             column = replace(column, values=values)
-        column, self.notes = blanked(column, unknowns)
+        column, self.notes = blank_unknowns(column, unknowns)
         super().__init__(column, rows)
 
     def for_each_row(self, numbers: pl.Series) -> pl.Series:

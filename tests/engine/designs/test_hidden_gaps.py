@@ -8,8 +8,8 @@ import pytest
 import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.report.sections.front_page import summary
-from fairreport.settings.columns import TOOLS
-from fairreport.stats.classical_tests import Means, least_mean_excess, least_rate_excess
+from fairreport.settings.columns import PROBABILITY_COLUMNS
+from fairreport.stats.classical_tests import Means, mean_gap_lower_bound, rate_gap_lower_bound
 from fairreport.tables.clean.groups import group_meant
 from tests.engine.designs.people import PLAIN, PROBABLE, people
 from tests.engine.designs.test_values import page_one
@@ -204,8 +204,8 @@ def test_the_bounds_on_a_stratum_err_less_than_their_level(sizes, alpha):
             Means(mean := rng.binomial(n, rate, runs) / n, mean * (1 - mean), np.full(runs, n))
             for n, rate in zip(sizes, rates, strict=True)
         )
-        assert (least_rate_excess(x, y, rates[0] / rates[1], alpha) > 0).mean() <= alpha
-        assert (least_mean_excess(x, y, 1, alpha) > rates[0] - rates[1]).mean() <= alpha
+        assert (rate_gap_lower_bound(x, y, rates[0] / rates[1], alpha) > 0).mean() <= alpha
+        assert (mean_gap_lower_bound(x, y, 1, alpha) > rates[0] - rates[1]).mean() <= alpha
 
 
 @pytest.mark.parametrize("others", [EVEN, EVEN[1:]])
@@ -337,7 +337,7 @@ def test_the_effective_size_is_of_those_who_are_used(column):
     ],
 )
 def test_the_usual_spellings_of_a_known_group(tool, text, group):
-    assert group_meant(text, TOOLS[tool]) == group
+    assert group_meant(text, PROBABILITY_COLUMNS[tool]) == group
 
 
 def test_known_groups_under_their_columns_names():

@@ -7,7 +7,7 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.settings.columns import TOOLS
+from fairreport.settings.columns import PROBABILITY_COLUMNS
 from tests.engine.designs.people import PLAIN, PROBABLE, people
 from tests.tools import pdf_text, squeezed
 
@@ -265,7 +265,7 @@ def test_calibration_follows_the_weights_and_the_people():
 )
 def test_the_columns_of_each_tool(tool, columns, command, tmp_path):
     rng = np.random.default_rng(0)
-    values = rng.dirichlet([0.3] * len(TOOLS[tool]), 900).round(2)
+    values = rng.dirichlet([0.3] * len(PROBABILITY_COLUMNS[tool]), 900).round(2)
     values[:30] = np.nan
     rows = pl.DataFrame(values, schema=columns.split()).with_columns(score=rng.random(900))
     audit = fr.audit(rows, group_probabilities={"race": tool}, **PLAIN)

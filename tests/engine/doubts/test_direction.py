@@ -6,7 +6,7 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError
-from fairreport.report.wording.scope import understood
+from fairreport.report.wording.scope import reading_statement
 from fairreport.stats.predictability import auc
 from tests.engine.doubts.tables import SCORED, alike, codes, held_back, ratio, summary
 from tests.tools import fairreport, pdf_text, squeezed
@@ -124,7 +124,10 @@ def test_several_favorable_values(audit):
     record = audit(rows, decision="d", count="n", favorable=[1, 2])
     assert record.comparisons[0].impact_ratio.estimate == 1
     assert record.outcome.favorable == "1, 2 (unfavorable: 3)"
-    assert understood(record) == "The decision is favorable where d is “1” or “2”. Unfavorable: 3."
+    assert (
+        reading_statement(record)
+        == "The decision is favorable where d is “1” or “2”. Unfavorable: 3."
+    )
 
 
 def test_a_slip_in_one_of_several_favorable_values():

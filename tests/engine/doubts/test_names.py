@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 
 import fairreport as fr
-from fairreport.report.wording.scope import understood
+from fairreport.report.wording.scope import reading_statement
 from tests.engine.doubts.tables import alike, held_back, ratio
 
 REFUSALS = pd.DataFrame(
@@ -32,7 +32,7 @@ def test_the_label_of_a_variable_counts_as_its_name(tmp_path, kind, label, no):
     assert held_back(audit) == ["decision_name"]
     stated = fr.audit(path, group="sex", decision="q4", favorable=no)
     assert (ratio(stated), held_back(stated)) == (0.556, [])
-    assert f"where q4 ({label}) is “{no}” (No)." in understood(stated.record)
+    assert f"where q4 ({label}) is “{no}” (No)." in reading_statement(stated.record)
     saved = fr.certify(audit).save(tmp_path / "c.json")
     assert all(fr.delivery.verify(saved, data=source).recomputed for source in (path, REFUSALS))
 

@@ -83,7 +83,9 @@ def test_signing_sending_and_verifying(adult, tmp_path, monkeypatch):
         assert 'Sent to "committee@example.org"' in screen.text
         screen.send("send", secret=server.password)
     (message,) = server.messages
-    kept = json.dumps([screen.panel.get_manager_state(), screen.panel._bench.values], default=str)
+    kept = json.dumps(
+        [screen.panel.get_manager_state(), screen.panel._panel_state.values], default=str
+    )
     assert "key secret" not in kept and server.password not in kept
 
     recipient = Screen().click("Verify a certificate that you received")

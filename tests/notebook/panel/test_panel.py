@@ -10,7 +10,7 @@ from pydantic import create_model
 import fairreport as fr
 from fairreport.notebook.panel import fields
 from fairreport.notebook.panel.views.tabs import all_fields
-from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.policy import PROVENANCE_FIELDS, Policy
 from tests import cases
 from tests.notebook.panel.screen import ADULT, Screen, words
 
@@ -163,7 +163,7 @@ def test_stages_give_one_certificate_with_the_worst_verdict():
 def test_moving_a_limit_reads_and_measures_nothing_again(adult, monkeypatch):
     screen = Screen(adult, **ADULT)
     monkeypatch.setattr("fairreport.notebook.panel.sources.checked_tally", None)
-    monkeypatch.setattr("fairreport.engine.designs.independent.between", None)
+    monkeypatch.setattr("fairreport.engine.designs.independent.wasserstein_of_samples", None)
     screen.enter("Distance limit", "0.1").enter("Cutoff", "0.3")
     assert screen.panel.audit.comparisons[0].distance.verdict is fr.Verdict.WITHIN
 
@@ -194,7 +194,7 @@ def test_a_reference_never_gets_stuck(few):
 @pytest.mark.slow
 def test_every_setting_has_a_control_that_can_be_reached(few):
     screen = Screen(few, **ADULT)
-    assert set(all_fields()) >= set(Policy.model_fields) - set(MARKS)
+    assert set(all_fields()) >= set(Policy.model_fields) - set(PROVENANCE_FIELDS)
     for name in ("encoding", "max_error_gap", "own_median", "paper", "smtp_host"):
         assert screen.send("go", name).field(all_fields()[name].label)
 

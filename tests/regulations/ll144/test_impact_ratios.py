@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import fairreport as fr
-from fairreport.delivery.recomputation import recompute, sources
+from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.errors import InputError
 from fairreport.records.loading import parse_audit
 from fairreport.regulations.ll144.record import sex_and_race
 from fairreport.regulations.ll144.section import ll144_section
-from fairreport.report.wording.scope import understood
+from fairreport.report.wording.scope import reading_statement
 from tests.engine.test_verdicts import rates
 from tests.oracle import contradictions
 from tests.regulations.ll144.applicants import RACES, RULE, applicants, expected, found
@@ -28,7 +28,9 @@ def checked(data, **settings):
 
 def page(audit):
     """The words of the section, and page one's on what is favorable."""
-    return f"{understood(audit.record)} {ll144_section(audit.record, fr.certify(audit).record)}"
+    return (
+        f"{reading_statement(audit.record)} {ll144_section(audit.record, fr.certify(audit).record)}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,7 @@ def test_each_jobs_own_median(outcome, own):
         assert table.median == pytest.approx(median, abs=1e-15)
         assert found(table) == expected(rows, ["sex", "race"], rows.score > median)
     assert ("this job’s own median" in page(audit)) == own
-    assert recompute(fr.certify(audit).record, sources(frame), {})[0]
+    assert recompute(fr.certify(audit).record, name_data_sets(frame), {})[0]
 
 
 def test_own_medians_decide_the_verdict_of_each_job():

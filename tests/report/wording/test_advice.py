@@ -6,21 +6,23 @@ import pytest
 
 import fairreport as fr
 from fairreport.report.wording.terms import setting_name
-from fairreport.report.wording.translation import naming, speaking
+from fairreport.report.wording.translation import label_settings, use_language
 from fairreport.report.writers.html import certificate_html
 from fairreport.settings.columns import Columns
-from fairreport.settings.policy import MARKS, Policy
+from fairreport.settings.policy import PROVENANCE_FIELDS, Policy
 from fairreport.settings.reading import Reading
 from tests import cases
 from tests.report import outputs
 
-SETTINGS = sorted({*Policy.model_fields, *Columns.model_fields, *Reading.model_fields} - {*MARKS})
+SETTINGS = sorted(
+    {*Policy.model_fields, *Columns.model_fields, *Reading.model_fields} - {*PROVENANCE_FIELDS}
+)
 OF_THE_TOOL = r"SETTING|--[a-z]|\[[a-z_]+\]|fairreport plan|\(merge\)|as control\.|\.xlsx|Python"
 DATA = cases.scores_by_group(["A", "B"], [150, 400], [-0.5, 0])
 
 
 def read(record):
-    with naming(lambda name: "SETTING"):
+    with label_settings(lambda name: "SETTING"):
         return " ".join(outputs.page_words(certificate_html(record)).split())
 
 
@@ -39,7 +41,7 @@ def test_a_doubt_is_on_the_certificate_and_its_remedy_in_the_terminal():
 
 @pytest.mark.parametrize("language", ["en", "de", "fr", "es"])
 def test_every_setting_has_plain_words_of_its_own(language):
-    with speaking(language):
+    with use_language(language):
         names = {setting_name(key) for key in SETTINGS}
     assert len(names) == len(SETTINGS) and not names & {*SETTINGS}
 

@@ -15,8 +15,8 @@ from fairreport.delivery import draft, keygen, sign, verify
 from fairreport.delivery.tampering import compare_pages
 from fairreport.errors import InputError
 from fairreport.report.build import build_document
-from fairreport.report.wording.translation import speaking
-from fairreport.report.wording.words import people, series
+from fairreport.report.wording.translation import use_language
+from fairreport.report.wording.words import join_list, people
 from tests.delivery.signers import DATA, certificate
 from tests.report import outputs
 from tests.tools import fairreport, pdf_text, squeezed
@@ -65,8 +65,8 @@ def test_html(tag, words, counts):
     page = issued(tag, date="2026-03-05").to_html()
     assert f'<html lang="{tag}">' in page
     assert [text for text in (OUTSIDE[tag], *words) if text not in page] == []
-    with speaking(tag):
-        assert series(map(people, (0, 1, 12345))) == counts
+    with use_language(tag):
+        assert join_list(map(people, (0, 1, 12345))) == counts
     assert "Outside the limit" in certificate().to_html()
 
 
@@ -139,7 +139,7 @@ def test_the_flag_reaches_each_document_and_not_the_spreadsheet(tmp_path):
 def test_page_one_holds_the_whole_verdict_and_verifies(name, tag):
     record = outputs.record(name).model_copy(update={"language": tag})
     content = fr.Certificate(record).to_pdf()
-    with speaking(tag):
+    with use_language(tag):
         banner = build_document(record).banner
     first = squeezed(pdf_text(content, "-raw", "-l", "1"))
     due = [banner.badge.word, banner.sentence, *(paragraph.text for paragraph in banner.paragraphs)]

@@ -26,9 +26,9 @@ from fairreport.report.document import Plot
 from fairreport.report.sections import front_page
 from fairreport.report.wording import translation as catalog
 from fairreport.report.wording.caveats import CAVEATS
-from fairreport.report.wording.rounding import Rounder, long_date, percent, plain
-from fairreport.report.wording.translation import naming, say, speaking
-from fairreport.report.wording.words import people, series
+from fairreport.report.wording.rounding import Rounder, format_plain, long_date, percent
+from fairreport.report.wording.translation import label_settings, say, use_language
+from fairreport.report.wording.words import join_list, people
 from fairreport.report.writers.html import certificate_html
 from fairreport.report.writers.pdf import certificate_pdf
 from fairreport.settings.annex import ITEMS
@@ -98,7 +98,7 @@ def bypasses(name):
     allowed = [r"\s*".join(map(re.escape, text.replace(" ", ""))) for text in literal]
     pattern = "|".join([*sorted(allowed, key=len, reverse=True), r"(?<=\d)e[-−+]?\d"])
     # A setting's key is typed as it is in every language.
-    with speaking("ru"), naming(disguised):
+    with use_language("ru"), label_settings(disguised):
         texts = outputs.every_output(record)
     assert all(re.search("[а-я]", text) for text in texts.values())
     latin = {
@@ -141,7 +141,7 @@ def catalogs(messages, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(catalog, "CATALOGS", folder)
         yield folder
-    catalog._read.cache_clear()
+    catalog._load_language.cache_clear()
 
 
 @pytest.mark.parametrize("name", outputs.NAMES)
@@ -157,7 +157,7 @@ def test_no_word_of_a_summary_for_publication_bypasses_the_catalog():
     for audit in (first, *(stratum["audit"] for stratum in first["strata"])):
         audit["policy"] |= {"sex_column": disguised("sex"), "race_column": [disguised("race")]}
     record = CertificateRecord.model_validate(content)
-    with speaking("ru"):
+    with use_language("ru"):
         text = outputs.page_words(summary_html(record).decode())
     assert re.findall(r"[A-Za-z]+|\d\.\d+", text.replace(record.serial, "")) == []
 
@@ -269,44 +269,44 @@ def test_documents_declare_their_language():
             re.search('<html lang="(.*?)"', page)[1] for page in pages
         )
 
-    with speaking("ru"):
+    with use_language("ru"):
         assert declared() == ("ru", "ru", "ru")
     assert declared() == ("en-US", "en", "en")
 
 
 def test_numbers_dates_lists_and_plurals_follow_the_locale():
     def samples():
-        numbers = Rounder(2).low(-1234.561), percent(0.975), plain(1.5e-12)
-        return [*numbers, long_date(date(2026, 4, 5)).split()[:2], series("abc")]
+        numbers = Rounder(2).low(-1234.561), percent(0.975), format_plain(1.5e-12)
+        return [*numbers, long_date(date(2026, 4, 5)).split()[:2], join_list("abc")]
 
     assert samples() == ["−1,234.57", "97.5%", "1.5e−12", ["April", "5,"], "a, b and c"]
-    with speaking("ru"):
+    with use_language("ru"):
         assert samples() == ["−1\xa0234,57", "97,5\xa0%", "1,5e−12", ["5", "апреля"], "a, b и c"]
         assert [people(n) for n in (21, 3, 5)] == ["21 персон", "3 пеоплеъ", "5 пеопле"]
 
 
 def test_users_text_is_never_a_message():
-    with speaking("ru"):
+    with use_language("ru"):
         assert say("“{text}”", text="Caveats {text} {0} %s") == "“Caveats {text} {0} %s”"
-    assert series(["{0}", "{1}", "{x}"]) == "{0}, {1} and {x}"
+    assert join_list(["{0}", "{1}", "{x}"]) == "{0}, {1} and {x}"
 
 
 @pytest.mark.parametrize("translation", ["Grenze", "Grenze {grenze}", "Grenze {limit.__class__}"])
 def test_a_translation_must_keep_its_slots(catalogs, translation):
     (catalogs / "nl.po").write_text(f'msgid "limit {{limit}}"\nmsgstr "{translation}"\n')
-    with pytest.raises(InputError, match=r"nl\.po.*line 1.*limit \{limit\}"), speaking("nl"):
+    with pytest.raises(InputError, match=r"nl\.po.*line 1.*limit \{limit\}"), use_language("nl"):
         pass
 
 
 @pytest.mark.parametrize("content", [b"Grenze", b'msgid "cutoff"\nmsgstr "\xe9"'])
 def test_a_damaged_catalog_is_refused_by_name(catalogs, content):
     (catalogs / "nl.po").write_bytes(content)
-    with pytest.raises(InputError, match=r"nl\.po is not a valid"), speaking("nl"):
+    with pytest.raises(InputError, match=r"nl\.po is not a valid"), use_language("nl"):
         pass
 
 
 def test_an_unknown_language_is_refused():
-    with pytest.raises(InputError, match=r"no language.*xx.*en"), speaking("xx"):
+    with pytest.raises(InputError, match=r"no language.*xx.*en"), use_language("xx"):
         pass
 
 

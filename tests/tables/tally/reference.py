@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Decimal
 import numpy as np
 import polars as pl
 
-from fairreport.api import setup_from
+from fairreport.api import resolve_setup
 from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.tally.counting import count_people
 
@@ -61,7 +61,7 @@ def expected(frame, score, step, cutoff, keep=lambda _: True, count=None):
 
 
 def counted(data, **settings):
-    return count_people(data, setup_from(None, settings)[0])
+    return count_people(data, resolve_setup(None, settings)[0])
 
 
 def cells(tally):

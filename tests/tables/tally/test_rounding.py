@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 
 import fairreport as fr
-from fairreport.api import setup_from
-from fairreport.delivery.recomputation import recompute, sources
+from fairreport.api import resolve_setup
+from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.errors import InputError
-from fairreport.notebook.panel.sources import Source, Workspace
+from fairreport.notebook.panel.sources import LoadedData, Source
 from fairreport.tables.tally import rounding
 from fairreport.tables.tally.rounding import Rounding
 from tests.tables.tally.reference import counted, rounded
@@ -121,15 +121,17 @@ def test_verification_counts_at_the_recorded_step(monkeypatch, tmp_path, issued,
     audit = fr.audit(tmp_path, **ROLES, threshold=0.5)
     assert bool(audit.record.scale.resolution) == (issued == 1000)
     monkeypatch.setattr(rounding, "MOST_EXACT_ROWS", checked)
-    passed, sentence = recompute(fr.certify(audit).record, sources(tmp_path / "*.parquet"), {})
+    passed, sentence = recompute(
+        fr.certify(audit).record, name_data_sets(tmp_path / "*.parquet"), {}
+    )
     assert passed, sentence
 
 
 def test_the_panel_counts_again_only_when_it_must():
-    workspace = Workspace(Source.of(table(uniform())))
+    workspace = LoadedData(Source.of(table(uniform())))
 
     def analysis(**settings):
-        return workspace.analysis(setup_from(None, ROLES | settings)[0])
+        return workspace.analysis(resolve_setup(None, ROLES | settings)[0])
 
     assert analysis(threshold=0.5) is analysis(threshold=0.3)
     coarse = analysis(threshold=0.3, resolution=0.1)

@@ -17,11 +17,11 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat
 from fairreport.report.document import Paragraph
 from fairreport.report.wording.caveats import caveat_sentence, doubt_alone
-from fairreport.report.wording.scope import understood
+from fairreport.report.wording.scope import reading_statement
 from fairreport.review.plan.forecast import outlook
 from fairreport.review.plan.record import OutlookRecord
 from fairreport.review.plan.section import outlook_section
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.settings.caveat_codes import DOUBTS
 
 # By setting: the question, the label of the likely answer, and that of the opposite one.
@@ -94,7 +94,7 @@ def _guess_questions(renderer: Renderer) -> Iterator[Question]:
         keep = Button("Yes, as it is", "confirm", name)
         if name in _GUESSES:
             title, use = _GUESSES[name]
-            chosen = ", ".join(f"“{visible(column)}”" for column in several(value))
+            chosen = ", ".join(f"“{visible(column)}”" for column in as_tuple(value))
             evidence = f"The panel took {chosen}, but the table has more that would fit."
             answers = [
                 Button(
@@ -185,7 +185,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         unset=unset,
         offers={name: words for name, words in _OFFERS.items() if name not in state.values},
         audit=audit,
-        understood=understood(audit),
+        understood=reading_statement(audit),
         questions=questions_for(renderer, audit, state.cached("doubts", lambda: _doubts(state))),
         reach=reach,
     )

@@ -11,7 +11,7 @@ from fairreport.notebook.panel.list_fields import format_cell, format_number
 from fairreport.notebook.panel.notices import catch_errors
 from fairreport.notebook.panel.rendering import Renderer
 from fairreport.notebook.panel.state import PanelState
-from fairreport.settings.base import several
+from fairreport.settings.base import as_tuple
 from fairreport.settings.columns import Columns
 from fairreport.tables.table import Table, header_key
 
@@ -46,7 +46,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         header_key(name): renderer.fields[role].label
         for role in Columns.model_fields
         if role != "group_probabilities"
-        for name in several(state.values.get(role))
+        for name in as_tuple(state.values.get(role))
     }
     return renderer.template(
         "data",

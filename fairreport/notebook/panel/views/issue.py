@@ -8,7 +8,7 @@ from fairreport.notebook.panel.rendering import Renderer
 from fairreport.notebook.panel.state import Action, Download, PanelState, Request
 from fairreport.notebook.panel.views import code, mail, signing, verify
 from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
-from fairreport.report.wording.translation import naming
+from fairreport.report.wording.translation import label_settings
 from fairreport.report.writers.notebook import certificate_fragment
 from fairreport.results import FORMATS
 
@@ -16,7 +16,7 @@ from fairreport.results import FORMATS
 def _preview(renderer: Renderer, state: PanelState) -> Markup:
     if state.certificate is None:
         return Markup()
-    with naming(None):
+    with label_settings(None):
         return Markup(certificate_fragment(state.certificate.record, styled=False))
 
 

@@ -15,7 +15,7 @@ from fairreport.repair.record import RepairCurveRecord, RepairStep
 from fairreport.repair.repaired_table import repaired_column, with_column
 from fairreport.repair.what_if import score_curve
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.filtering import filtered
+from fairreport.tables.clean.filtering import filter_table
 
 _AMOUNT = Field(
     "amount", "Amount of repair", "From 0, none, to 1, full.", "slider", default=1, span=(0, 1, 0.1)
@@ -69,7 +69,7 @@ def _download_scores(state: PanelState, _: Request) -> Download:
     audited, table = state.audited_setup, state.loaded.checked_table()
     score = audited.columns.score or ""
     if audited.reading.where:
-        table = filtered(table, audited.reading.where, audited)[0]
+        table = filter_table(table, audited.reading.where, audited)[0]
         table = replace(table, stored=None, reading=table.reading.replace(where=()))
     meanings = {name: getattr(audited.policy, name) for name in ("unknown", "known", "merge")}
     roles = {"score": score, "group": audited.columns.group, "count": audited.columns.count}

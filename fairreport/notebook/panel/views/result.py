@@ -19,11 +19,11 @@ from fairreport.report.document import Block, Heading
 from fairreport.report.sections import details, method
 from fairreport.report.sections.front_page import summary
 from fairreport.report.sections.verdict import verdict_sentence
-from fairreport.report.truncation import most_telling
+from fairreport.report.truncation import main_comparison
 from fairreport.report.wording.findings import finding_paragraphs, pair_name
 from fairreport.report.wording.rounding import score_rounder, share
 from fairreport.report.wording.terms import rate_words
-from fairreport.report.wording.words import badge, names_in, shown
+from fairreport.report.wording.words import badge, names_in, safe_text
 
 Points = list[tuple[float, float]]
 
@@ -179,7 +179,7 @@ def _selected_part(renderer: Renderer, state: PanelState) -> tuple[AuditRecord, 
         ("shown.audit", "Audit", state.titled_records),
     ):
         if len(among) > 1:
-            choices = [(n, f"{shown(n)}: {badge(a.verdict).word}") for n, a in among.items()]
+            choices = [(n, f"{safe_text(n)}: {badge(a.verdict).word}") for n, a in among.items()]
             state.drop([] if state.values.get(name) in among else [name])
             chosen = state.selected_name(name, among)
             pickers += renderer.control(
@@ -187,7 +187,7 @@ def _selected_part(renderer: Renderer, state: PanelState) -> tuple[AuditRecord, 
             )
     if strata := {stratum.name: stratum.audit for stratum in audit.strata}:
         state.drop([] if state.values.get("shown.part") in strata else ["shown.part"])
-        label = f"Show {shown(audit.columns.by or '')}"
+        label = f"Show {safe_text(audit.columns.by or '')}"
         options = name_options(strata)
         pickers += renderer.control(
             Field("shown.part", label, shape="choice", options=options, blank="All")
@@ -202,7 +202,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
     audit, pickers = _selected_part(renderer, state)
     front, pairs = summary(audit), audit.all_comparisons
     keys = [[pair.attribute, pair.group, pair.reference] for pair in pairs]
-    leading = None if audit.strata else most_telling(audit)
+    leading = None if audit.strata else main_comparison(audit)
     # The banner's paragraphs are its doubts, one comparison's findings, and then the advice.
     already_shown = len(audit.open_doubts) + (
         len(finding_paragraphs(audit, leading)) if leading else 0
@@ -249,7 +249,10 @@ def draw_details(renderer: Renderer, state: PanelState) -> Markup:
     audit, pickers = _selected_part(renderer, state)
     blocks: list[Block] = []
     for attribute in audit.attributes:
-        blocks += Heading(f"By {shown(attribute.name)}"), *details.group_tables(audit, attribute)
+        blocks += (
+            Heading(f"By {safe_text(attribute.name)}"),
+            *details.group_tables(audit, attribute),
+        )
     issued = state.certificate or certify(state.audits[state.stage])
     for section in sections(audit, lambda: issued.record, lambda row: row.in_more_tables):
         blocks += Heading(section.title), *section.blocks

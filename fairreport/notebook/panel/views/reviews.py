@@ -21,7 +21,7 @@ from fairreport.notebook.panel.state import (
     review_key,
     review_result,
 )
-from fairreport.report.wording.words import badge, shown
+from fairreport.report.wording.words import badge, safe_text
 from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
 from fairreport.tables.numbers import looks_like_number
@@ -104,8 +104,8 @@ def draw(call: str, renderer: Renderer, state: PanelState) -> Markup:
             if title := added_audit_title(state, call):
                 verdict = badge(reviewed.audit.verdict).word
                 adds = (
-                    f"That adds the audit “{shown(title)}” ({verdict}). The certificate takes the "
-                    "worst verdict of its audits."
+                    f"That adds the audit “{safe_text(title)}” ({verdict}). The certificate "
+                    "takes the worst verdict of its audits."
                 )
     record = state.certificate.record if state.certificate and call == "trend" else None
     held = zip(record.audits, record.reviews, strict=True) if record else ()

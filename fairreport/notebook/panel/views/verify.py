@@ -10,7 +10,7 @@ from fairreport.notebook.panel.rendering import Renderer
 from fairreport.notebook.panel.state import Action, Download, PanelState, Request
 from fairreport.notebook.panel.views.signing import file_name
 from fairreport.report.sections.front_page import certificate_line
-from fairreport.report.wording.words import shown
+from fairreport.report.wording.words import safe_text
 
 FIELDS = (
     Field("received", "Certificate file", "The PDF that you received.", "file", "verify"),
@@ -33,7 +33,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
     ]
     lines += [("Note", note) for note in result.notes]
     if result.ok and result.certificate:
-        system = shown(result.certificate.system or "Unnamed system")
+        system = safe_text(result.certificate.system or "Unnamed system")
         lines.append((system, certificate_line(result.certificate.record)))
     headline = "Verified" if result.ok else "NOT VERIFIED"
     return renderer.template("verify", result=headline, lines=lines, pages_match=bool(result.pages))

@@ -8,9 +8,9 @@ from fairreport.errors import InputError
 from fairreport.report.document import Look, Notes, Picture
 from fairreport.report.sections.notes import analyst_notes
 from fairreport.report.wording.translation import say
-from fairreport.report.wording.words import shown
+from fairreport.report.wording.words import safe_text
 from fairreport.themes.fonts import Face, rebuild_font
-from fairreport.themes.record import Drawing, Theme, pixels
+from fairreport.themes.record import Drawing, Theme, png_size
 
 # The space that each template may fill, in millimeters.
 TEMPLATE_WIDTH = 176
@@ -23,8 +23,8 @@ def look_of(theme: Theme | None) -> Look:
     theme = theme or Theme.model_validate({})
     fonts = {"text": theme.fonts.text, "heading": theme.fonts.heading or theme.fonts.text}
     return Look(
-        header=shown(theme.header),
-        footer=shown(theme.footer),
+        header=safe_text(theme.header),
+        footer=safe_text(theme.footer),
         standing=_standing_text(theme.standing_text) if theme.standing_text else None,
         colors={_COLORS[name]: value for name, value in theme.colors if value},
         family=theme.fonts.family or "",
@@ -45,8 +45,8 @@ def _standing_text(markdown: str) -> Notes | None:
 
 
 def _picture(part: str, drawing: Drawing) -> Picture:
-    width, height = pixels(drawing.png)
-    description = shown(drawing.text) or say("A drawing from the issuer’s theme")
+    width, height = png_size(drawing.png)
+    description = safe_text(drawing.text) or say("A drawing from the issuer’s theme")
     return Picture(
         drawing.png,
         description,
@@ -54,7 +54,7 @@ def _picture(part: str, drawing: Drawing) -> Picture:
     )
 
 
-def faces(stored: tuple[str, ...]) -> tuple[str, list[Face]]:
+def rebuild_faces(stored: tuple[str, ...]) -> tuple[str, list[Face]]:
     """Rebuild a record's fonts, and return their family name and their faces.
 
     The name is a hash, so it can never replace a built-in font.
