@@ -13,9 +13,9 @@ import pyreadstat
 import pytest
 
 import fairreport as fr
+from fairreport import Policy
 from fairreport.delivery.recomputation import name_data_sets, recompute
 from fairreport.errors import InputError
-from fairreport.settings.policy import Policy
 from fairreport.settings.setup import read_policy_file
 
 PEOPLE = "age,job,x\n" + "".join(f"{20 + n},{'ab'[n % 2]},0.{n % 9}\n" for n in range(60))

@@ -1,8 +1,8 @@
 """What a record says of the pairs of groups besides those with a picked reference."""
 
+from fairreport import Verdict
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
-from fairreport.records.findings import Verdict
 from tests.oracle.phrases import Problems
 
 

@@ -2,9 +2,9 @@
 
 from itertools import takewhile
 
+from fairreport import Verdict
 from fairreport.errors import quoted
 from fairreport.records.audit import AuditRecord
-from fairreport.records.findings import Verdict
 from fairreport.records.verdicts import combined_verdict
 from fairreport.repair.record import RepairCurveRecord, RepairStep
 from tests.oracle.findings import in_comparison, nested

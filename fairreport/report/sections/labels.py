@@ -1,6 +1,6 @@
 """Errors and calibration by group, when there are labels."""
 
-from fairreport.records.audit import Attribute, AuditRecord
+from fairreport.records.audit import UNFAVORABLE, Attribute, AuditRecord
 from fairreport.records.findings import Comparison, LabelFinding, Rate, Verdict
 from fairreport.report.document import Block, Cell, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import (
@@ -247,7 +247,8 @@ def label_verdicts(audit: AuditRecord) -> TableBlock | None:
     verdicts = (f"{badge(verdict).shape} {badge(verdict).word}" for verdict in Verdict)
     title = say("Further limits, and the number of comparisons with each verdict")
     positive = _POSITIVE[favorable_is_positive(audit)](
-        column=safe_text(audit.columns.label or ""), value=safe_text(audit.favorable_label or "")
+        column=safe_text(audit.columns.label or ""),
+        value=safe_text((audit.favorable_label or "").partition(UNFAVORABLE)[0]),
     )
     note = positive * any(familiar_name(audit, finding.measure) for finding in limited[0])
     return TableBlock(title, (say("Measure"), say("Limit"), *verdicts), tuple(rows), note, prose=0)

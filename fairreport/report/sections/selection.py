@@ -1,5 +1,6 @@
 """The classical selection tests, the ratio at every cutoff, and the people of unknown group."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
@@ -201,7 +202,7 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
         y_label=MEASURE_NAMES["impact_ratio"](),
         series=(Series.of_estimates((ratio.cutoff, ratio) for ratio in ratios),),
         cutoff=audit.outcome.cutoff,
-        band=(least, 1 / least),
+        band=(least, 1 / least if capped else math.inf),
     )
     return Card(title, None, (Paragraph(join_sentences(extent, text)),), (plot,))
 

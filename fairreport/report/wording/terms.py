@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from fairreport.records.audit import AuditRecord
+from fairreport.records.audit import UNFAVORABLE, AuditRecord
 from fairreport.records.findings import Estimate, Interval, NamedFinding, ScoreBand
 from fairreport.records.verdicts import allowed_band
 from fairreport.report.wording.rounding import Rounder, distance_rounder, format_plain
@@ -155,7 +155,7 @@ def favorable_is_positive(audit: AuditRecord) -> bool:
 
     A label's yes is its positive value. Failing that, it is what a high score predicts.
     """
-    label = (audit.favorable_label or "").casefold()
+    label = (audit.favorable_label or "").partition(UNFAVORABLE)[0].casefold()
     return label in _YES or not (label in _NO or audit.policy.lower_is_better)
 
 

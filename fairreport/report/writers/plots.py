@@ -93,12 +93,13 @@ def _histogram(axes: Axes, plot: Plot) -> None:
 
 def _curve(axes: Axes, plot: Plot) -> None:
     """Draw estimates with their intervals, over the shaded limit."""
-    top = 1.1 * max(*(y for series in plot.series for y in series.y), *(plot.band or (0,)))
+    limits = filter(math.isfinite, plot.band or (0,))
+    top = 1.1 * max(*(y for series in plot.series for y in series.y), *limits)
     top = (
         max(top, *(min(end, 1.4 * top) for series in plot.series for end in (0, *series.high))) or 1
     )
     if plot.band:
-        axes.axhspan(*plot.band, color=COLORS["band"], linewidth=0)
+        axes.axhspan(plot.band[0], min(plot.band[1], top), color=COLORS["band"], linewidth=0)
     for series in plot.series:
         color = COLORS[series.role]
         if series.low:

@@ -108,3 +108,25 @@ def test_another_pair_that_is_outside_is_shown_like_any_comparison():
         "White",
         exported["corrected_bounds_high"],
     )
+
+
+@pytest.mark.parametrize("lateness", [[0, 1], [0, 1, 2]], ids=len)
+def test_the_positive_label_does_not_depend_on_how_many_values_it_has(lateness):
+    data = cases.scores_by_group(["A", "B"], 600, 0) | {"late": lateness * (1200 // len(lateness))}
+    audit = cases.audit_of(data, label="late", favorable_label=0, max_error_gap=0.2)
+    text = " ".join(outputs.page_words(fr.certify(audit).to_html()).split())
+    assert "Wrong denials (false positive rate)" in text and "(unfavorable: " not in text
+
+
+@pytest.mark.parametrize(("one_sided", "top"), [(False, 1.25), (True, math.inf)])
+def test_the_ratio_at_every_cutoff_is_drawn_over_the_limit_that_applies(one_sided, top):
+    data = cases.scores_by_group(["A", "B"], 600, [0.5, 0])
+    certificate = fr.certify(
+        cases.audit_of(data, every_cutoff=True, one_sided=one_sided, reference="B")
+    )
+    blocks = [
+        block for part in build_document(certificate.record).sections for block in part.blocks
+    ]
+    plots = [plot for block in blocks for plot in getattr(block, "plots", ())]
+    assert [plot.band for plot in plots if plot.style == "curve"] == [(0.8, top)]
+    assert certificate.to_pdf().startswith(b"%PDF")
