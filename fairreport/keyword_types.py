@@ -156,6 +156,7 @@ class CertifyKeywords(TypedDict, total=False):
     logo: str | PathLike[str] | bytes | None
     accent: str | None
     paper: str | None
+    detail: Literal["standard", "full"] | None
     language: str | None
 
 

@@ -87,6 +87,8 @@ class CertificateRecord(Record):
     accent: str | None = Field(None, pattern="^#[0-9a-f]{6}$")
     paper: Paper | None = None
     """The size of the PDF's pages. Null is A4."""
+    detail: Literal["standard", "full"] | None = None
+    """How much its pages print. Null is standard. The record itself always has everything."""
     language: str | None = Field(None, pattern=LANGUAGE_TAG)
     """The language of its pages and its email, such as de. Null is English."""
     verdict: Verdict

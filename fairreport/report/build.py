@@ -12,7 +12,6 @@ from fairreport.report.document import (
     Block,
     Captions,
     Card,
-    Chapter,
     Document,
     Facts,
     Forest,
@@ -22,20 +21,22 @@ from fairreport.report.document import (
     TableBlock,
 )
 from fairreport.report.sections import design, details, labels, method, selection, strata
-from fairreport.report.sections.front_page import audit_title, overview, summary
+from fairreport.report.sections.front_page import audit_title, front_page, leading_audit, summary
+from fairreport.report.sections.highlights import highlights
 from fairreport.report.sections.notes import analyst_notes
+from fairreport.report.sections.signatures import signature_block
 from fairreport.report.style import DEFAULT_ACCENT, darken_for_text
-from fairreport.report.truncation import FEW_STRATA
+from fairreport.report.truncation import FEW_STRATA, full_detail
 from fairreport.report.wording.rounding import long_date
-from fairreport.report.wording.translation import Phrase, say, say_as
-from fairreport.report.wording.words import or_not_stated, safe_text, verdict_words, without_advice
-from fairreport.review.sections import headlines, review_sections, with_headlines
+from fairreport.report.wording.translation import say
+from fairreport.report.wording.words import or_not_stated, safe_text, without_advice
+from fairreport.review.sections import review_sections
 from fairreport.themes.look import look_of
 
 # A function, because the panel makes a certificate only if a section asks for its particulars.
 GetCertificate = Callable[[], CertificateRecord]
 
-# A chapter of more lines than this, about six pages, gets a table of contents.
+# A certificate of more lines than this, about six pages, gets a table of contents.
 _MOST_LINES_WITHOUT_CONTENTS = 380
 
 
@@ -121,11 +122,6 @@ SECTIONS = {
         lambda audit, certificate: [annex_section(audit, certificate())],
         asked_for=True,
     ),
-    "method": SectionKind(
-        lambda audit: True,
-        lambda audit, certificate: [method.method_section(audit, certificate())],
-        in_more_tables=False,
-    ),
 }
 
 
@@ -151,7 +147,7 @@ def terminal_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterat
 @without_advice()
 def build_document(certificate: CertificateRecord) -> Document:
     """Write out every sentence and number of a certificate, in the current language."""
-    serial = certificate.serial
+    serial, lead = certificate.serial, leading_audit(certificate)
     title = safe_text(certificate.system or "") or say("Unnamed system")
     particulars = Facts(
         (
@@ -161,14 +157,10 @@ def build_document(certificate: CertificateRecord) -> Document:
             (say("Period audited"), or_not_stated(certificate.period)),
         )
     )
-    if certificate.further_audits:
-        front = with_headlines(
-            overview(certificate), [*_headlines_of_all(certificate), *_model_statement(certificate)]
-        )
-        chapters = tuple(_numbered_chapters(certificate, title, particulars))
-    else:
-        front = None
-        chapters = (Chapter(title, "", particulars, *_summary_and_sections(certificate, 0)),)
+    model = safe_text(certificate.model or "")
+    page_one = front_page(certificate, highlights(certificate, lead))
+    with full_detail(certificate.detail == "full"):
+        body = (*_body(certificate, page_one), method.appendix(certificate))
     return Document(
         kicker=say("Certificate of disparity audit"),
         title=title,
@@ -183,13 +175,12 @@ def build_document(certificate: CertificateRecord) -> Document:
             record=say("The certificate's record"),
         ),
         particulars=particulars,
-        banner=(front or chapters[0].summary).banner,
-        overview=front,
+        model=model and say("The model, as stated by the issuer: {model}", model=model),
+        summary=page_one,
+        signatures=signature_block(certificate),
         notes=analyst_notes(certificate.notes) if certificate.notes else None,
-        chapters=chapters,
-        contents=say("Contents")
-        if front or _estimate_lines(chapters[0]) > _MOST_LINES_WITHOUT_CONTENTS
-        else "",
+        sections=body,
+        contents=say("Contents") * (_estimate_lines(body) > _MOST_LINES_WITHOUT_CONTENTS),
         logo=certificate.logo or "",
         accent=certificate.accent or DEFAULT_ACCENT,
         title_color=darken_for_text(certificate.accent or DEFAULT_ACCENT),
@@ -198,35 +189,34 @@ def build_document(certificate: CertificateRecord) -> Document:
     )
 
 
-def _summary_and_sections(
-    certificate: CertificateRecord, index: int
-) -> tuple[Summary, tuple[Section, ...]]:
-    """Make an audit's front page and sections. Its review comes just before the method."""
-    audit, review = certificate.audits[index], certificate.reviews[index]
-    *details, method = sections(audit, lambda: certificate)
-    front = with_headlines(
-        summary(audit), [*headlines(audit, review), *_model_statement(certificate)]
-    )
-    return front, (*details, *review_sections(audit, review), method)
+def _body(certificate: CertificateRecord, page_one: Summary) -> Iterator[Section]:
+    """Yield the sections between page one and the appendix, audit by audit."""
+    several, lead = bool(certificate.further_audits), leading_audit(certificate)
+    for index, (title, audit) in enumerate(certificate.titled_audits):
+        name, whole = audit_title(audit, title), summary(audit)
+        if index != lead:
+            yield Section(name, _own_verdict(whole))
+        elif whole.tables or whole.forest != page_one.forest:
+            plot = (whole.forest,) * (whole.forest != page_one.forest)
+            yield Section(name if several else say("All results"), (*plot, *whole.tables))
+        for section in sections(audit, lambda: certificate):
+            if several and section.blocks:
+                yield replace(section, title=say("{title}: {text}", title=name, text=section.title))
+            elif section.blocks:
+                yield section
+        yield from review_sections(audit, certificate.reviews[index])
 
 
-def _headlines_of_all(certificate: CertificateRecord) -> Iterator[Paragraph]:
-    for number, audit_and_review in enumerate(
-        zip(certificate.audits, certificate.reviews, strict=True), 1
-    ):
-        for line in headlines(*audit_and_review):
-            yield replace(line, lead=say("Audit {number}: {title}", number=number, title=line.lead))
+def _own_verdict(page: Summary) -> tuple[Block, ...]:
+    """Lay out the summary of an audit that is not on page one."""
+    paragraphs = (Paragraph(page.banner.sentence), *page.banner.paragraphs)
+    card = Card(say("Verdict of this audit"), page.banner.badge, paragraphs)
+    notes = (bullets for bullets in (page.also_found, page.not_tested) if bullets.items)
+    return (page.scope, card, page.forest, *page.tables, *notes)
 
 
-def _model_statement(certificate: CertificateRecord) -> Iterator[Paragraph]:
-    if model := certificate.model:
-        yield Paragraph(
-            say("The model, as stated by the issuer: {model}", model=safe_text(model)), quiet=True
-        )
-
-
-def _estimate_lines(chapter: Chapter) -> int:
-    """Estimate a chapter's length in lines, the same for every format and paper."""
+def _estimate_lines(body: Iterable[Section]) -> int:
+    """Estimate the sections' length in lines, the same for every format and paper."""
 
     def lines(block: Block) -> int:
         if isinstance(block, TableBlock):
@@ -235,34 +225,4 @@ def _estimate_lines(chapter: Chapter) -> int:
             return 6 + sum(2 + len(part.rows) for part in block.parts)
         return 18 if isinstance(block, Card) else 4
 
-    return sum(lines(block) for section in chapter.sections for block in section.blocks)
-
-
-def _numbered_chapters(
-    certificate: CertificateRecord, system: str, particulars: Facts
-) -> Iterator[Chapter]:
-    """Yield a chapter for each of several audits, with its number in every title."""
-    total = len(certificate.audits)
-    # A front page may be passed on alone, so it names the verdict of the whole.
-    place = say(
-        "The verdict below is for this audit alone. The certificate’s verdict, the worst of its "
-        "{total} audits, is “{verdict}.”",
-        total=total,
-        verdict=verdict_words(certificate.verdict),
-    )
-    heading, subheading = (
-        Phrase("Audit {number} of {total}: {title}"),
-        Phrase("Audit {number}: {title}"),
-    )
-    for number, (title, audit) in enumerate(certificate.titled_audits, 1):
-        front, details = _summary_and_sections(certificate, number - 1)
-        yield Chapter(
-            title=heading(number=number, total=total, title=audit_title(audit, title)),
-            standing=place,
-            particulars=Facts(((say_as("what was audited", "System"), system), *particulars.items)),
-            summary=front,
-            sections=tuple(
-                replace(section, title=subheading(number=number, title=section.title))
-                for section in details
-            ),
-        )
+    return sum(lines(block) for section in body for block in section.blocks)

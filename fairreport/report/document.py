@@ -6,6 +6,7 @@ from typing import Literal
 
 from fairreport.records.findings import Estimate, Verdict
 from fairreport.records.verdicts import ends
+from fairreport.report.sections.signatures import SignatureBlock
 
 
 @dataclass(frozen=True)
@@ -195,19 +196,28 @@ class Banner:
 
 
 @dataclass(frozen=True)
+class Highlight:
+    """A line on page one about a review, or about another audit of the certificate."""
+
+    title: str
+    text: str
+    badge: Badge | None = None
+
+
+@dataclass(frozen=True)
 class Summary:
     """What stands alone on page one."""
 
-    understood: str
-    """Which column was audited, and which of its values are favorable."""
-    banner: Banner
     scope: Facts
+    banner: Banner
     forest: Forest
-    tables: tuple[TableBlock, ...]
-    """Further verdicts that count toward the banner's."""
-    left_out: Bullets
-    caveats: Bullets
-    limits: Bullets
+    also_found: Bullets
+    """It is left out if it has no items."""
+    not_tested: Bullets
+    next_step: Paragraph
+    highlights: tuple[Highlight, ...] = ()
+    tables: tuple[TableBlock, ...] = ()
+    """Further verdicts that count toward the banner's, where no later page has them."""
 
 
 @dataclass(frozen=True)
@@ -293,40 +303,6 @@ class Notes:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One audit in the overview."""
-
-    number: str
-    title: str
-    scope: str
-    sentence: str
-    badge: Badge
-
-
-@dataclass(frozen=True)
-class Overview:
-    """Page one of a certificate that holds several audits."""
-
-    banner: Banner
-    title: str
-    head: tuple[str, str, str]
-    entries: tuple[Entry, ...]
-    guide: Bullets
-
-
-@dataclass(frozen=True)
-class Chapter:
-    """One audit's front page and details."""
-
-    title: str
-    standing: str
-    """Its place among several audits, and the verdict of them all. Empty for a lone audit."""
-    particulars: Facts
-    summary: Summary
-    sections: tuple[Section, ...]
-
-
-@dataclass(frozen=True)
 class Captions:
     """The words around the content."""
 
@@ -371,11 +347,13 @@ class Document:
     serial: str
     captions: Captions
     particulars: Facts
-    banner: Banner
-    """The verdict of the whole certificate."""
-    overview: Overview | None
+    model: str
+    """The line that names the model's file or address, or empty."""
+    summary: Summary
+    """Page one. Its verdict is that of the whole certificate."""
+    signatures: SignatureBlock
     notes: Notes | None
-    chapters: tuple[Chapter, ...]
+    sections: tuple[Section, ...]
     contents: str
     """The title of the table of contents. Empty if the certificate is too short to need one."""
     logo: str
@@ -387,10 +365,5 @@ class Document:
     look: Look
 
     @property
-    def summary(self) -> Summary:
-        """The front page of the first audit."""
-        return self.chapters[0].summary
-
-    @property
-    def sections(self) -> tuple[Section, ...]:
-        return tuple(section for chapter in self.chapters for section in chapter.sections)
+    def banner(self) -> Banner:
+        return self.summary.banner

@@ -5,7 +5,9 @@ Those of most concern are kept, and the rest are counted by verdict, so none is 
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -25,6 +27,23 @@ _VERDICT_COUNTS = {
     Verdict.NOT_ASSESSED: Plural("{count} not assessed", "{count} not assessed"),
     Verdict.WITHIN: Plural("{count} within", "{count} within"),
 }
+
+
+_FULL_DETAIL = ContextVar("full_detail", default=False)
+
+
+@contextmanager
+def full_detail(wanted: bool = True) -> Iterator[None]:
+    """Build sections with every comparison and plot, and not only those of concern."""
+    token = _FULL_DETAIL.set(wanted)
+    try:
+        yield
+    finally:
+        _FULL_DETAIL.reset(token)
+
+
+def is_full_detail() -> bool:
+    return _FULL_DETAIL.get()
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from fairreport.records.audit import AuditRecord
-from fairreport.report.document import Overview, Paragraph, Section, Summary
+from fairreport.report.document import Highlight, Paragraph, Section, Summary
 from fairreport.report.wording.translation import Phrase
 from fairreport.report.writers.frame import Row
 from fairreport.review.drivers import section as drivers
 from fairreport.review.models import section as models
 from fairreport.review.record import Review
 from fairreport.review.trend import section as trend
-
-Front = TypeVar("Front", Summary, Overview)
 
 WHOLE = Phrase("Everyone audited")
 LATEST = Phrase("Latest period: {period}")
@@ -55,11 +53,9 @@ def headlines(audit: AuditRecord, review: Review) -> list[Paragraph]:
     return [line for name, part in parts for line in PARTS[name].headlines(audit, part)]
 
 
-def with_headlines(front: Front, lines: Iterable[Paragraph]) -> Front:
-    """Return page one's summary or overview with lines added to its banner."""
-    return replace(
-        front, banner=replace(front.banner, paragraphs=(*front.banner.paragraphs, *lines))
-    )
+def with_headlines(front: Summary, lines: Iterable[Paragraph]) -> Summary:
+    """Return an audit's summary with a review's lines added."""
+    return replace(front, highlights=tuple(Highlight(line.lead, line.text) for line in lines))
 
 
 def review_sections(audit: AuditRecord, review: Review) -> list[Section]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -170,6 +170,8 @@ class Particulars(Settings):
     """An accent color, such as #005a9c."""
     paper: Annotated[Paper | None, Accepts(str | None)] = None
     """The size of the PDF's pages: a4, the default, or letter for US Letter."""
+    detail: Literal["standard", "full"] | None = None
+    """standard, the default, details what is not within the limits. full prints everything."""
     language: str | None = None
     """Of the certificate and its email: en, the default, de, fr or es."""
 
@@ -178,7 +180,7 @@ class Particulars(Settings):
     def _parse_language(cls, value: Any) -> str | None:
         return None if value is None or value == "" else language_tag(value)
 
-    @field_validator("paper", mode="before")
+    @field_validator("paper", "detail", mode="before")
     @classmethod
     def _lower_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value

@@ -1,7 +1,8 @@
 // All text arrives as JSON strings, so none of it is ever read as Typst.
 #import "blocks.typ": *
 #import "notes.typ": analyst-notes
-#import "overview.typ": audit-list
+#import "highlights.typ": highlights
+#import "signatures.typ": signature-block
 
 #let doc = json(bytes(sys.inputs.document))
 #let accent = rgb(doc.title_color)
@@ -9,7 +10,7 @@
 #set document(
   title: doc.captions.file,
   author: if doc.author == "" { () } else { doc.author },
-  description: doc.banner.badge.word + ". " + doc.banner.sentence,
+  description: doc.summary.banner.badge.word + ". " + doc.summary.banner.sentence,
   keywords: sys.inputs.software,
 )
 #pdf.attach(
@@ -69,7 +70,7 @@
   },
 )
 
-#let masthead(title, roomy, standing: "") = {
+#let masthead(title, roomy) = {
   if "letterhead" in pictures {
     block(below: 7pt, drawing("letterhead"))
   } else if doc.logo != "" {
@@ -83,98 +84,64 @@
     h(1fr)
     text(size: 8.5pt, fill: quiet, doc.captions.number)
   })
-  let size = if title.clusters().len() > 48 or standing != "" or not roomy { 17pt } else { 24pt }
+  let size = if title.clusters().len() > 48 or not roomy { 17pt } else { 24pt }
   show heading: set text(size: size, fill: ink)
   show heading: set block(above: if roomy { 16pt } else { 9pt }, below: if roomy { 15pt } else { 9pt })
-  heading(level: 1, outlined: standing != "", bookmarked: true, title)
-  if standing != "" {
-    if roomy { v(-5pt) }
-    block(below: if roomy { 15pt } else { 8pt }, text(size: if roomy { 10pt } else { 8.8pt }, fill: quiet, standing))
-  }
+  heading(level: 1, outlined: false, bookmarked: true, title)
 }
 
-#let fact-strip(particulars, scope, roomy) = {
+#let fact-strip(items, roomy) = {
   let item((key, value)) = stack(spacing: 4pt, label-text(key), value)
-  set text(size: if roomy { 10pt } else { 8.8pt })
   set par(leading: 0.4em)
-  grid(
-    columns: (1fr,) * 4,
-    column-gutter: 8pt,
-    row-gutter: if roomy { 11pt } else { 6pt },
-    ..particulars.map(item),
-    ..scope.map(item),
-  )
+  grid(columns: (1fr,) * 4, column-gutter: 8pt, row-gutter: if roomy { 11pt } else { 6pt }, ..items.map(item))
+  if doc.model != "" { block(above: 7pt, text(size: 8.5pt, fill: quiet, doc.model)) }
 }
 
 #let banner(it, roomy) = {
   let color = verdict-colors.at(it.badge.verdict)
-  let gap = if roomy { 22pt } else { 9pt }
-  block(width: 100%, above: gap, below: gap, fill: color.lighten(94%), stroke: (left: 3pt + color), inset: if roomy { 13pt } else { 8pt }, {
+  let gap = if roomy { 20pt } else { 10pt }
+  block(width: 100%, above: gap, below: gap, fill: color.lighten(94%), stroke: (left: 3pt + color), inset: if roomy { 13pt } else { 9pt }, {
     show: built-in
-    set par(spacing: if roomy { 9pt } else { 5.5pt })
-    par(text(size: if roomy { 19pt } else { 14pt }, weight: "semibold", badge(it.badge)))
-    par(text(size: if roomy { 11.5pt } else { 9.8pt }, it.sentence))
-    set text(size: if roomy { 10pt } else { 8.8pt })
+    set par(spacing: if roomy { 10pt } else { 6.5pt })
+    par(text(size: if roomy { 19pt } else { 16pt }, weight: "semibold", badge(it.badge)))
+    par(text(size: if roomy { 12pt } else { 11pt }, it.sentence))
+    set text(size: if roomy { 11pt } else { 10pt })
     it.paragraphs.map(paragraph).join()
   })
 }
 
-#let notes(summary, roomy) = block(above: if roomy { 20pt } else { 9pt }, {
-  set text(size: if roomy { 10pt } else { 8.2pt })
-  show heading: set text(size: if roomy { 10.8pt } else { 9.2pt })
-  show heading: set block(above: if roomy { 15pt } else { 7pt }, below: if roomy { 7pt } else { 4pt })
-  let lists = (summary.left_out, summary.caveats, summary.limits)
-  let length(it) = it.items.map(str.len).sum()
-  // The caveats join whichever column is shorter.
-  let cut = if roomy or length(summary.left_out) < 1.5 * length(summary.limits) { 2 } else { 1 }
-  grid(
-    columns: if roomy { (3fr, 2fr) } else if cut == 2 { (1.25fr, 1fr) } else { (1fr, 1.25fr) },
-    column-gutter: if roomy { 9mm } else { 5mm },
-    lists.slice(0, cut).map(bullets).join(), lists.slice(cut).map(bullets).join(),
-  )
-})
+#let notes(summary, roomy) = {
+  let gap = if roomy { 18pt } else { 9pt }
+  let lists = (summary.also_found, summary.not_tested).filter(it => it.items != ())
+  // The longer list gets the wider column.
+  let share(it) = calc.sqrt(it.items.map(str.len).sum()) * 1fr
+  show heading: set block(below: 6pt)
+  set list(spacing: if roomy { 0.7em } else { 0.55em })
+  block(above: gap, grid(columns: lists.map(share), column-gutter: 7mm, ..lists.map(bullets)))
+  block(above: gap, width: 100%, fill: wash, inset: if roomy { 10pt } else { 7pt }, breakable: false, built-in(paragraph(summary.next_step)))
+}
 
 #let fits(body, share: 1) = measure(body, width: width - 2 * margin.x).height <= share * (height - margin.top - margin.bottom)
 
-// With many audits, each takes one line, to keep their verdicts on page one.
-#let overview-page(it) = context {
-  let body(roomy) = {
+// Page one takes the widest spacing that fits. Its type never shrinks: what cannot fit runs on.
+#let front-page(summary) = context {
+  let page-one((roomy, spacing)) = {
     masthead(doc.title, roomy)
-    fact-strip(doc.particulars.items, (), roomy)
-    banner(it.banner, roomy)
-    audit-list(it, roomy)
-    v(6pt)
-    bullets(it.guide)
-  }
-  body(fits(body(true)))
-}
-
-// A front page takes the roomiest setting that fits. If none does, the plot goes last and runs on.
-#let front-page(chapter) = context {
-  let summary = chapter.summary
-  let front(roomy) = {
-    masthead(chapter.title, roomy, standing: chapter.standing)
-    fact-strip(chapter.particulars.items, summary.scope.items, roomy)
-    block(above: if roomy { 16pt } else { 7pt }, text(size: if roomy { 11pt } else { 9.3pt }, weight: "semibold", summary.understood))
+    fact-strip(doc.particulars.items + summary.scope.items, roomy)
     banner(summary.banner, roomy)
+    forest(summary.forest, ..spacing)
+    highlights(summary.highlights)
+    notes(summary, roomy)
+    signature-block(doc.signatures)
   }
-  let tables(size, pad) = summary.tables.map(data-table.with(size: calc.min(size, 9.3pt), pad: calc.clamp(pad.pt(), 2.2, 4) * 1pt)).join()
   let settings = (
     (true, (size: 10.5pt, pad: 9pt)),
-    (true, (size: 9.8pt, pad: 4.5pt)),
-    (false, (size: 9.3pt, pad: 4pt)),
-    (true, (size: 9pt, pad: 3.5pt, stacked: false)),
-    (false, (size: 9pt, pad: 3.5pt, stacked: false)),
-    (false, (size: 8.5pt, pad: 2.8pt, stacked: false)),
-    (false, (size: 7.8pt, pad: 2pt, stacked: false)),
-    (false, (size: 7.2pt, pad: 1.55pt, stacked: false)),
+    (true, (size: 10pt, pad: 4.5pt)),
+    (false, (size: 10pt, pad: 4pt)),
+    (false, (size: 9.3pt, pad: 2.6pt, stacked: false)),
   )
-  let page-one((roomy, spacing)) = front(roomy) + forest(summary.forest, ..spacing) + tables(spacing.size, spacing.pad) + notes(summary, roomy)
   let fitting = settings.find(setting => fits(page-one(setting)))
-  if fitting != none { page-one(fitting) + pagebreak(weak: true) } else {
-    // What follows shares the page that it runs onto.
-    front(false) + tables(8.5pt, 2.8pt) + notes(summary, false) + forest(summary.forest, size: 8.5pt, pad: 2.8pt, stacked: false)
-  }
+  if fitting != none { page-one(fitting) + pagebreak(weak: true) } else { page-one(settings.last()) }
 }
 
 #let contents = if doc.contents != "" {
@@ -211,22 +178,13 @@
   }
 }
 
-#if doc.overview != none {
-  overview-page(doc.overview)
-  // The analyst's words never stand on page one. Without them, the contents follow the overview.
-  if doc.notes != none { pagebreak() }
-  block(breakable: doc.chapters.map(it => it.sections.len() + 1).sum() > 40, above: 26pt, contents)
-  notes-of-analyst
-}
-#for chapter in doc.chapters {
-  pagebreak(weak: true)
-  front-page(chapter)
-  if doc.overview == none { contents + notes-of-analyst }
-  for (number, section) in chapter.sections.enumerate(start: 1) {
-    if number == chapter.sections.len() { closing-section(section) } else {
-      heading(level: 1, section.title)
-      section.blocks.map(any-block).join()
-    }
+#front-page(doc.summary)
+#contents
+#notes-of-analyst
+#for (number, section) in doc.sections.enumerate(start: 1) {
+  if number == doc.sections.len() { closing-section(section) } else {
+    heading(level: 1, section.title)
+    section.blocks.map(any-block).join()
   }
 }
 #if look.standing != none { analyst-notes(look.standing) }

@@ -1,9 +1,10 @@
 """The section on a design: its other estimates, its matching and its calibration."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
-from fairreport.records.audit import AuditRecord, Design
-from fairreport.records.findings import Comparison, Estimate
+from fairreport.records.audit import AuditRecord, Control, Design
+from fairreport.records.findings import Comparison, Estimate, Verdict
 from fairreport.report.document import Block, Cell, Facts, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
 from fairreport.report.truncation import TABLE_CAP, WIDE_TABLES_CAP, choose_comparisons, rest_note
@@ -19,8 +20,14 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.scope import SECTION_NAMES
 from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
-from fairreport.report.wording.translation import Phrase, format_integer, join_sentences, say
-from fairreport.report.wording.words import join_list, safe_text
+from fairreport.report.wording.translation import (
+    Phrase,
+    format_integer,
+    join_sentences,
+    say,
+    say_count,
+)
+from fairreport.report.wording.words import join_list, people, people_or_ids, safe_text
 
 _BASES = {
     "raw": Phrase("raw"),
@@ -29,13 +36,17 @@ _BASES = {
     "corrected": Phrase("corrected"),
 }
 _BIN_WIDTH = 0.2
+_MISSING_CODES = {
+    "unknown_group",
+    *(f"missing_{kind}" for kind in ("scores", "decisions", "labels", "controls")),
+}
 
 
 def design_section(audit: AuditRecord) -> Section:
     """Make the section on how weights, IDs, controls or probabilities were allowed for."""
     design = audit.design
     assert design
-    blocks: list[Block] = list(_explanation(audit))
+    blocks: list[Block] = [*_design_paragraphs(audit), *_explanation(audit)]
     if design.controls:
         levels = (
             (
@@ -202,3 +213,129 @@ def _unmatched_share(audit: AuditRecord, comparison: Comparison) -> str:
         return heads
     both = Phrase("{people}; {weight} of the weight"), Phrase("{people}; {weight} of the rows")
     return both[not audit.columns.weight](people=heads, weight=share(matching.unmatched_weight, 1))
+
+
+def _design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
+    """Say what a verdict assumes of the weights, IDs, probabilities and controls."""
+    if (design := audit.design) is None:
+        return
+    columns = audit.columns
+    if columns.weight or columns.person:
+        yield Paragraph(
+            _evidence_sentences(audit, design.rows, design.effective_size), say("Evidence.")
+        )
+    for attribute, groups in columns.group_probabilities.items():
+        assumption = say(
+            "Groups by {attribute} are estimated from probabilities, in two ways, and a verdict "
+            "needs both to agree. It assumes that the probabilities are well calibrated, and that "
+            "being in a group and being likely to be in it move the score the same way. The data "
+            "cannot show that.",
+            attribute=safe_text(attribute),
+        )
+        if len(groups) > 2:
+            third = say("It also assumes that no third group's probability moves the score.")
+            assumption = join_sentences(assumption, third)
+        known = say_count(
+            "The known group was used for {count} row.",
+            "The known group was used for {count} rows.",
+            design.known_rows,
+        )
+        if any(
+            alternative.basis == "corrected"
+            for c in audit.comparisons
+            for alternative in c.alternatives
+        ):
+            corrected = say(
+                "A third estimate, which must agree too, corrects the probabilities by those rows. "
+                "It assumes instead that they are a random part of all."
+            )
+            known = join_sentences(known, corrected)
+        text = join_sentences(
+            assumption, known if design.known_rows else "", *_allowance_sentences(audit)
+        )
+        yield Paragraph(text, say("Assumption."))
+    if columns.control:
+        claim = say(
+            "The figures are for a whole group, and its strata may differ. That these factors are "
+            "legitimate is the issuer’s claim, which this audit does not test."
+        )
+        yield Paragraph(
+            join_sentences(_controls_sentence(design.controls), claim), say("Controls.")
+        )
+
+
+def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
+    columns, slots = audit.columns, {"people": people_or_ids(audit, audit.rows.read)}
+    sentences = []
+    if columns.person:
+        sentences.append(
+            say_count(
+                "The data have {count} row for {people}, by {column}.",
+                "The data have {count} rows for {people}, by {column}.",
+                rows,
+                column=safe_text(columns.person),
+                **slots,
+            )
+        )
+    if columns.weight:
+        sentences.append(say("Rows are weighted by {column}.", column=safe_text(columns.weight)))
+    size, codes = (
+        Phrase("The effective size is {people}."),
+        {caveat.code for caveat in audit.caveats},
+    )
+    if audit.rows.used < audit.rows.read or "missing_controls" in codes:
+        size = Phrase("The effective size of those who are used is {people}.")
+    sentences.append(size(people=people(round(effective))))
+    if columns.person and codes & _MISSING_CODES:
+        sentences.append(
+            say(
+                "Where only some of a person’s rows are left out, that share of the person is "
+                "counted."
+            )
+        )
+    if columns.weight and not columns.person:
+        sentences.append(say("Weights alone do not allow for a survey’s clusters."))
+    return join_sentences(*sentences)
+
+
+def _allowance_sentences(audit: AuditRecord) -> Iterator[str]:
+    if audit.design is None or audit.design.allowance is None:
+        return
+    yield say(
+        "The bounds allow for the probabilities to hide {share} of a gap.",
+        share=percent(audit.design.allowance),
+    )
+    if audit.verdict is Verdict.WITHIN:
+        parts = (part.design for part in (audit, *(stratum.audit for stratum in audit.strata)))
+        most = min(
+            part.largest_allowance or 0 for part in parts if part and part.allowance is not None
+        )
+        shown_share = max(math.floor(100 * most + 1e-9) / 100, audit.design.allowance)
+        yield say("The verdict would hold up to {share}.", share=percent(shown_share))
+
+
+def _controls_sentence(controls: Sequence[Control]) -> str:
+    parts = {5: Phrase("fifth of {column}"), 10: Phrase("tenth of {column}")}
+    exact = [safe_text(control.name) for control in controls if not control.banded]
+    bands = [
+        parts.get(control.equal_parts or 0, Phrase("band of {column}"))(
+            column=safe_text(control.name)
+        )
+        for control in controls
+        if control.banded
+    ]
+    if not bands:
+        phrase = Phrase(
+            "Each group is compared with people of the reference who have the same {controls}."
+        )
+    elif exact:
+        phrase = Phrase(
+            "Each group is compared with people of the reference who have the same {controls}, "
+            "and are in the same {bands}. Differences inside a band remain."
+        )
+    else:
+        phrase = Phrase(
+            "Each group is compared with people of the reference who are in the same {bands}. "
+            "Differences inside a band remain."
+        )
+    return phrase(controls=join_list(exact, most=20), bands=join_list(bands, most=20))

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Comparison, DistanceFinding, Finding, NamedFinding, Verdict
@@ -14,27 +15,33 @@ from fairreport.records.verdicts import allowed_band, drawn_bounds
 from fairreport.report.document import Axis, Bar, Forest, ForestPart, ForestRow, Mark
 from fairreport.report.sections.details import group_size, proviso
 from fairreport.report.truncation import Chosen, LengthCap, by_concern, rest_count, split_kept
-from fairreport.report.wording.findings import confidence, pair_name
+from fairreport.report.wording.findings import alternative, pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
     distance_rounder,
     format_plain,
-    in_hundred,
     percent,
+    rate_percent,
     ratio_band,
     ratio_rounder,
+    score_rounder,
     tick_label,
 )
 from fairreport.report.wording.terms import (
-    MEASURE_NAMES,
-    distance_name,
     in_printed_units,
-    order_name,
     rate_words,
 )
 from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as
-from fairreport.report.wording.words import badge, people_or_ids, safe_text, size_heading
+from fairreport.report.wording.words import (
+    badge,
+    has_outcome,
+    people_or_ids,
+    quoted_name,
+    safe_text,
+    score_name,
+    size_heading,
+)
 
 
 @dataclass(frozen=True)
@@ -108,10 +115,9 @@ def _axis_end(findings: list[Finding], least: float) -> float:
 def _distance_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale, Axis]:
     limit, rounder = audit.policy.max_distance, distance_rounder(audit)
     scale = AxisScale(_axis_end(findings, 1.3 * (limit or 0)), rounder)
-    order = order_name(audit.policy.p)
-    titles = Phrase("Distance between scores ({order})"), Phrase("Trimmed distance ({order})")
+    titles = Phrase("Gap in {score}"), Phrase("Gap in {score}, without the extremes")
     return scale, scale.axis(
-        (titles[bool(audit.policy.trim)](order=order), distance_name(audit.policy.p)),
+        (titles[bool(audit.policy.trim)](score=score_name(audit)), say("Gap")),
         say("limit {limit}", limit=rounder.point(limit)) if limit else say("no limit set"),
         (0, limit) if limit else None,
         parity=0,
@@ -121,10 +127,9 @@ def _distance_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisSca
 def _variation_axis(audit: AuditRecord, findings: list[NamedFinding]) -> tuple[AxisScale, Axis]:
     limit, rounder = audit.policy.max_total_variation or 0, in_printed_units(audit, findings[0])[1]
     scale = AxisScale(_axis_end([*findings], 1.3 * limit), rounder)
-    titles = say("Distance between shares (TV)"), say("Distance")
-    return scale, scale.axis(
-        titles, say("limit {limit}", limit=rounder.point(limit)), (0, limit), 0
-    )
+    titles = say("Gap in {score}", score=quoted_name(audit, "decision")), say("Gap")
+    subtitle = say("limit {limit}", limit=rounder.point(limit)) if limit else say("no limit set")
+    return scale, scale.axis(titles, subtitle, (0, limit) if limit else None, 0)
 
 
 def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale, Axis]:
@@ -134,42 +139,48 @@ def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale,
     subtitle = say("at the median, no limit") if audit.scale else say("no limit set")
     if band:
         subtitle = say("limit {limit}", limit=ratio_band(audit.policy))
-    titles = (say("Ratio of favorable rates (DI)"), MEASURE_NAMES["impact_ratio"]())
+    titles = say("Ratio of the rates"), say("Ratio")
     return scale, scale.axis(titles, subtitle, band, parity=1)
+
+
+def _plotted(audit: AuditRecord, comparison: Comparison) -> list[Finding]:
+    """List a comparison's findings that have an axis: a gap, a ratio, or both."""
+    # Without scores, the gap between the categories' shares takes the distance's place.
+    by_shares = audit.policy.max_total_variation or not has_outcome(audit)
+    gap = comparison.distance or (comparison.variation if by_shares else None)
+    return [*filter(None, [gap]), *[comparison.impact_ratio] * (has_outcome(audit) or not gap)]
+
+
+def _scaled_axis(audit: AuditRecord, findings: list[Any]) -> tuple[AxisScale, Axis]:
+    if findings[0].kind.shape == "ratio":
+        return _ratio_axis(audit, findings)
+    return (_distance_axis if audit.scale else _variation_axis)(audit, findings)
 
 
 def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     """Make the forest plot of as many comparisons as the cap allows."""
     chosen = _choose_comparisons(audit, cap)
-    scaled_axes = [_ratio_axis(audit, [comparison.impact_ratio for comparison in chosen.shown])]
-    if audit.scale:
-        distances: list[Finding] = [c.distance for c in chosen.shown if c.distance]
-        scaled_axes.insert(0, _distance_axis(audit, distances))
-    elif audit.policy.max_total_variation:
-        scaled_axes.insert(
-            0, _variation_axis(audit, [c.variation for c in chosen.shown if c.variation])
-        )
+    by_shape: dict[str, list[Finding]] = {}
+    for comparison in chosen.shown:
+        for finding in _plotted(audit, comparison):
+            by_shape.setdefault(finding.kind.shape, []).append(finding)
+    shapes = sorted(by_shape, key=lambda shape: shape == "ratio")
+    scaled_axes = [_scaled_axis(audit, by_shape[shape]) for shape in shapes]
     scales = [scale for scale, _ in scaled_axes]
     parts = tuple(
         part for attribute in audit.attributes for part in _parts(audit, attribute, chosen, scales)
     )
-    head = (say("Group"), size_heading(audit), rate_words(audit).head())
-    axes = tuple(axis for _, axis in scaled_axes)
-    title = say("Each group against its reference")
-    if audit.strata:
-        title = say("Each group against its reference, with everyone pooled")
-    if audit.columns.control and not audit.strata:
-        title = say("Each group against its reference, with the controls held equal")
-    cut = say("Those of most concern are shown. The spreadsheet and the JSON have them all.")
-    return Forest(
-        title,
-        head,
-        axes,
-        parts,
-        join_sentences(
-            _note(audit, parts), _estimates_note(audit), _tails_note(audit), cut * bool(chosen.rest)
-        ),
+    middle = say("Average") * bool(audit.scale)
+    head = (
+        say("Group"),
+        size_heading(audit),
+        rate_words(audit).head() if has_outcome(audit) else middle,
     )
+    title = say("Each group and the limits")
+    if audit.columns.control:
+        title = say("Each group and the limits, with the factors held equal")
+    axes = tuple(axis for _, axis in scaled_axes)
+    return Forest(title, head, axes, parts, _note(audit, parts))
 
 
 def _choose_comparisons(audit: AuditRecord, cap: LengthCap) -> Chosen[Comparison]:
@@ -212,23 +223,28 @@ def _parts(
 
 
 def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
-    """Describe an attribute's reference: its size, its rate and why it is the reference."""
+    """Describe an attribute's reference: its size, its figure and why it is the reference."""
     reference = attribute.group(attribute.reference)
-    why = (
-        say("picked as the highest rate")
-        if attribute.reference_picked
-        else say("named by the policy")
-    )
-    if attribute.reference_largest:
-        why = say("the largest group")
+    facts = [group_size(audit, attribute, reference, partial(people_or_ids, audit))]
+    # With controls, each row has its own figure for the reference.
+    if not audit.columns.control and (figure := _group_figure(audit, reference)):
+        phrase = rate_words(audit).in_hundred if has_outcome(audit) else Phrase("average {rate}")
+        facts.append(phrase(rate=figure))
     if reference.status != "assessed":
-        why = badge(Verdict.NOT_ASSESSED).word
-    slots = {"reference": safe_text(reference.name), "why": why}
-    slots["people"] = group_size(audit, attribute, reference, partial(people_or_ids, audit))
-    if reference.favorable is None:
-        return say("against {reference} ({people}; {why})", **slots)
-    slots["rate"] = rate_words(audit).in_hundred(rate=in_hundred(*reference.favorable_share))
-    return say("against {reference} ({people}, {rate}; {why})", **slots)
+        facts.append(badge(Verdict.NOT_ASSESSED).word)
+    elif attribute.reference_largest:
+        facts.append(say("the largest group"))
+    elif attribute.reference_picked:
+        facts.append(say("the highest rate") if has_outcome(audit) else say("picked from the data"))
+    name = safe_text(reference.name)
+    return say("compared with {reference} ({facts})", reference=name, facts=", ".join(facts))
+
+
+def _group_figure(audit: AuditRecord, group: Group) -> str:
+    """Write a group's favorable rate, or where there is none its average score."""
+    if has_outcome(audit):
+        return rate_percent(*group.favorable_share) if group.has_rate else ""
+    return score_rounder(audit).point(group.profile.mean) if group.profile else ""
 
 
 def _row(audit: AuditRecord, comparison: Comparison, scales: list[AxisScale]) -> ForestRow:
@@ -236,27 +252,21 @@ def _row(audit: AuditRecord, comparison: Comparison, scales: list[AxisScale]) ->
     name, attribute = safe_text(group.name), audit.attribute(comparison.attribute)
     worded = group_size(audit, attribute, group, partial(people_or_ids, audit))
     size = group_size(audit, attribute, group), worded
-    if not any(finding.interval or finding.withheld for finding in comparison.main_findings):
+    findings = _plotted(audit, comparison)
+    if len(findings) < len(scales) or not any(f.interval or f.withheld for f in findings):
         remark = _unassessed_remark(group, comparison, audit.policy.min_group_size)
         return ForestRow(name, *size, ABSENT, (), remark)
-    rate = say("withheld") if comparison.impact_ratio.withheld else ABSENT
-    if group.has_rate and reference.has_rate:
-        rates = {
-            "own": in_hundred(*group.favorable_share),
-            "other": in_hundred(*reference.favorable_share),
-        }
-        rate = say_as("two rates", "{own} against {other}", **rates)
-        if comparison.matching:
-            rate = say_as("two rates", "{own}, expected {other}", **rates)
-    # Without scores, a limit on the categories takes the distance's place.
-    plotted = [comparison.distance or comparison.variation, comparison.impact_ratio]
-    findings = [finding for finding in plotted[-len(scales) :] if finding]
+    figure, other = _group_figure(audit, group), _group_figure(audit, reference)
+    if figure and other and (comparison.matching or comparison.reference != attribute.reference):
+        figure = say_as("two rates", "{own} vs {other}", own=figure, other=other)
+    if not figure and (audit.scale or has_outcome(audit)):
+        figure = say("withheld") if findings[-1].withheld else ABSENT
     marks = tuple(
         scale.mark(comparison, finding) for scale, finding in zip(scales, findings, strict=True)
     )
     if group.exclusion_reason:
         name = say("{group} (excluded)", group=name)
-    return ForestRow(name, *size, rate, marks)
+    return ForestRow(name, *size, figure, marks)
 
 
 def _unassessed_remark(group: Group, comparison: Comparison, least: int) -> tuple[str, str]:
@@ -266,55 +276,37 @@ def _unassessed_remark(group: Group, comparison: Comparison, least: int) -> tupl
     reason = {
         "excluded": say("excluded by the policy"),
         "too_small": say("too few people") if few else say("values are missing"),
-        "assessed": say("the reference has too little data"),
+        "assessed": say("the comparison group has too little data"),
     }[group.status]
     if comparison.impact_ratio.reason == "too_many_unmatched":
-        reason = say("nobody has a match")
+        reason = say("nobody is comparable")
     return say("{shape} not assessed:", shape=badge(Verdict.NOT_ASSESSED).shape), reason
 
 
 def _note(audit: AuditRecord, parts: tuple[ForestPart, ...]) -> str:
-    if audit.verdict is Verdict.NOT_ASSESSED:
-        return say(
-            "A mark is the estimate, and its bar is the {level} interval.", level=confidence(audit)
+    """Say how to read the plot."""
+    marks = [mark for part in parts for row in part.rows for mark in row.marks]
+    comparisons = audit.all_comparisons
+    sentences = [say("Bars, like the figures in brackets, show the likely range.")]
+    if any(finding.limit for finding in audit.findings):
+        sentences.append(say("To pass, a whole bar must lie in the shaded band."))
+    if any(mark.bar and mark.bar.provisional for mark in marks):
+        sentences.append(say("A dashed bar cannot pass."))
+    if audit.columns.control:
+        sentences.append(say("The figure after “vs” is for comparable people."))
+    if any(alternative(comparison, "linear") for comparison in comparisons):
+        sentences.append(say("Estimated groups give two estimates, and a bar covers both."))
+    if any(comparison.distance and comparison.distance.tails for comparison in comparisons):
+        share = percent(audit.policy.trim)
+        sentences.append(
+            say("The extremes are the lowest and the highest {share}, untested.", share=share)
         )
-    bars = [mark.bar for part in parts for row in part.rows for mark in row.marks if mark.bar]
-    meaning = say(
-        "A mark is the estimate, and its bar spans the values that the data allow. A finding is "
-        "within when its whole bar is in the shaded band, and outside when none of it is."
-    )
-    dashed = say("A dashed bar cannot be within; see the caveats.")
-    return join_sentences(meaning, dashed if any(bar.provisional for bar in bars) else "")
-
-
-def _estimates_note(audit: AuditRecord) -> str:
-    """Explain adjusted figures, and those estimated from probabilities."""
-    adjusted = say(
-        "A group’s rate is of those who have a match, and the expected rate is the reference’s "
-        "at their mix of the controls. Raw "
-        "figures, and the rate beside a reference’s name, are without the controls."
-    )
-    spans = say("Marks and rates are of the weighted estimate. A bar spans the linear one too.")
-    is_estimated = any(
-        alternative.basis == "linear" for c in audit.comparisons for alternative in c.alternatives
-    )
-    return join_sentences(adjusted * bool(audit.columns.control), spans * is_estimated)
-
-
-def _tails_note(audit: AuditRecord) -> str:
-    if not any(
-        comparison.distance and comparison.distance.tails for comparison in audit.all_comparisons
-    ):
-        return ""
-    return say(
-        "Tails are the mean gaps in the lowest and the highest {share}, with no bounds or verdict.",
-        share=percent(audit.policy.trim),
-    )
+    return join_sentences(*sentences)
 
 
 def _other_estimate(comparison: Comparison, finding: Finding, rounder: Rounder) -> str:
     """Write the raw or the linear estimate that always stands beside a finding's own."""
-    phrases = {"raw": Phrase("(raw {other})"), "linear": Phrase("(linear {other})")}
+    phrases = {"raw": Phrase("(unadjusted {other})"), "linear": Phrase("(or {other})")}
     figures = []
     for other in reversed(comparison.alternatives):
         if phrase := phrases.get(other.basis):
@@ -328,4 +320,4 @@ def _tail_gaps(finding: Finding, rounder: Rounder) -> str:
     if not (isinstance(finding, DistanceFinding) and finding.tails):
         return ""
     low, high = rounder.signed(finding.tails.lowest), rounder.signed(finding.tails.highest)
-    return say("(tails {low}, {high})", low=low, high=high)
+    return say("(extremes {low}, {high})", low=low, high=high)

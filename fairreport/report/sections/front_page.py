@@ -1,61 +1,64 @@
-"""Page one, of a single audit or of several. No verdict can hide behind another."""
+"""Page one: the verdict, the plot, what else was found, what was not tested, and what to do."""
 
-from typing import get_args
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, get_args
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Verdict
-from fairreport.report.document import (
-    Banner,
-    Bullets,
-    Entry,
-    Facts,
-    Overview,
-    Paragraph,
-    Summary,
-    TableBlock,
-)
+from fairreport.report.document import Bullets, Facts, Forest, Highlight, Paragraph, Summary
 from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.labels import label_verdicts
-from fairreport.report.sections.open_questions import far_apart_warning
 from fairreport.report.sections.strata import strata_verdicts
-from fairreport.report.sections.verdict import banner, verdict_line, verdict_sentence
-from fairreport.report.truncation import LengthCap
+from fairreport.report.sections.verdict import (
+    banner,
+    deciding_part,
+    limits_of_pass,
+    next_step,
+    verdict_line,
+)
+from fairreport.report.truncation import (
+    WORST_FIRST,
+    LengthCap,
+    by_concern,
+    main_comparison,
+    strata_by_concern,
+)
 from fairreport.report.wording.caveats import caveat_sentence
-from fairreport.report.wording.findings import outcome_phrase
-from fairreport.report.wording.rounding import (
-    distance_setting,
-    format_plain,
-    format_range,
-    long_date,
-    ratio_band,
-    with_unit,
+from fairreport.report.wording.findings import outcome_phrase, pair_name
+from fairreport.report.wording.rounding import long_date, percent
+from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_count
+from fairreport.report.wording.words import (
+    badge,
+    group_name,
+    has_outcome,
+    headline_badge,
+    join_list,
+    people_or_ids,
+    safe_text,
+    score_name,
 )
-from fairreport.report.wording.scope import reading_statement
-from fairreport.report.wording.terms import order_name
-from fairreport.report.wording.translation import (
-    Phrase,
-    Plural,
-    format_integer,
-    join_sentences,
-    say,
-    say_as,
-    say_count,
-)
-from fairreport.report.wording.words import headline_badge, join_list, people_or_ids, safe_text
 from fairreport.settings.caveat_codes import LeftOutCode
 
-_MOST_CAVEATS = 4
-_MOST_ROWS = 40
-_NOT_SHOWN = (
-    Phrase("Why the groups differ, or whether a gap is justified or lawful."),
-    Phrase("That any one person was treated rightly, or that the model is accurate."),
-    Phrase(
-        "Anything about other groups, periods or cutoffs. The data are taken to be a random sample "
-        "of the people whom the system scores."
-    ),
+# For the verdict, the lines on reviews, the notes and the next step together.
+_MOST_WORDS = 185
+_ON_A_SCREEN = LengthCap(40, 16)
+_ON_PAPER, _BESIDE_HIGHLIGHTS = LengthCap(10, 8), LengthCap(4, 3)
+_UNTESTED = (
+    *get_args(LeftOutCode),
+    *("no_cutoff", "no_favorable", "no_distance_limit", "one_sided", "merged_groups"),
 )
-
+# These change how any verdict is read, so they are never left to a later page.
+_ESSENTIAL = (
+    *("policy_changed", "settings_corrected", "merged_groups", "too_close", "clt_method"),
+    *("side_assumed", "no_pass_mark", "rows_filtered", "excluded_groups", "no_cutoff"),
+)
+# These only say how the figures were made, so even a pass can leave them to a later page.
+_ROUTINE = (
+    *("merged_spellings", "scores_rounded", "range_assumed", "near_cutoff", "sections_left_out"),
+    *("threshold_unused", "unknown_values", "unmatched_reference"),
+)
 _AUDIT_COUNTS = {
     # Translators: this and the next three are the items of a list, and count audits.
     Verdict.OUTSIDE: Plural("{count} is outside the limit", "{count} are outside the limit"),
@@ -63,45 +66,151 @@ _AUDIT_COUNTS = {
     Verdict.NOT_ASSESSED: Plural("{count} is not assessed", "{count} are not assessed"),
     Verdict.WITHIN: Plural("{count} is within the limit", "{count} are within the limit"),
 }
-_HOW_TO_READ = (
-    Phrase(
-        "Each audit has its own front page, with its caveats and the people left out, and then its "
-        "details. An audit’s verdict speaks for that audit alone."
-    ),
-    Phrase("Each audit’s risk of error is its own. It is not adjusted for the number of audits."),
-    Phrase("The issuer chose which audits to include."),
-)
+
+
+class _Note(NamedTuple):
+    text: str
+    untested: bool = False
+    """It says what was not tested, and not what was found."""
+    essential: bool = True
+    routine: bool = False
 
 
 def summary(audit: AuditRecord) -> Summary:
-    """Make page one of an audit."""
-    left_out = _skipped_rows(audit)
-    others: list[str] = []
-    # The banner has the open doubts. Dismissed ones come first here, and are never cut.
-    dismissed = len(audit.doubts) - len(audit.open_doubts)
-    most = max(_MOST_CAVEATS, dismissed)
-    none = say("None besides the doubts above.") if audit.open_doubts else say("None were raised.")
+    """Make an audit's page one for a screen, which has room for every note and table."""
+    tables = tuple(filter(None, [label_verdicts(audit), strata_verdicts(audit)]))
+    return replace(_summary(audit, list(_notes(audit)), _ON_A_SCREEN), tables=tables)
+
+
+def _summary(audit: AuditRecord, notes: list[_Note], cap: LengthCap) -> Summary:
+    return Summary(
+        scope=_scope(audit),
+        banner=banner(audit),
+        forest=_plot(audit, cap),
+        also_found=Bullets(say("Also found"), tuple(n.text for n in notes if not n.untested)),
+        not_tested=Bullets(say("Not tested"), tuple(n.text for n in notes if n.untested)),
+        next_step=Paragraph(next_step(audit), say("What to do next.")),
+    )
+
+
+def leading_audit(certificate: CertificateRecord) -> int:
+    """Return the index of the first audit that has the certificate's verdict."""
+    return [audit.verdict for audit in certificate.audits].index(certificate.verdict)
+
+
+def front_page(certificate: CertificateRecord, highlights: tuple[Highlight, ...]) -> Summary:
+    """Make a certificate's page one, from the audit that gives it its verdict."""
+    lead = leading_audit(certificate)
+    title, audit = certificate.titled_audits[lead]
+    cap = _BESIDE_HIGHLIGHTS if highlights else _ON_PAPER
+    page = replace(_summary(audit, [], cap), highlights=highlights)
+    verdict = page.banner
+    texts: list[Paragraph | Highlight] = [*verdict.paragraphs, *highlights, page.next_step]
+    room = _MOST_WORDS - _words([verdict.sentence, *(part.text for part in texts)])
+    notes = _that_fit([*_notes(audit), *_notes_of_other_audits(certificate, lead)], room)
+    if certificate.further_audits:
+        which = say("The figures here are for “{title}”.", title=audit_title(audit, title))
+        whole = Paragraph(join_sentences(_count_of_verdicts(certificate), which), quiet=True)
+        verdict = replace(verdict, paragraphs=(*verdict.paragraphs, whole))
+    return replace(_summary(audit, notes, cap), banner=verdict, highlights=highlights)
+
+
+def _words(texts: Iterable[str]) -> int:
+    return sum(len(text.split()) for text in texts)
+
+
+def _that_fit(notes: list[_Note], room: int) -> list[_Note]:
+    """Keep the essential notes, then others in order while there is room, and count the rest."""
+    room -= _words(note.text for note in notes if note.essential)
+    kept, cut = [], 0
+    for note in (note for note in notes if not note.routine):
+        room -= 0 if note.essential else _words([note.text])
+        if note.essential or room >= 0:
+            kept.append(note)
+        else:
+            cut += 1
+    rest = Plural("The appendix has {count} more note.", "The appendix has {count} more notes.")
+    return [*kept, _Note(rest(cut))] if cut else kept
+
+
+def _notes(audit: AuditRecord) -> Iterator[_Note]:
+    """Yield all that qualifies an audit's verdict besides the open doubts, the weightiest first."""
+    yield from map(_Note, (*_other_verdicts(audit), *_estimated_groups(audit)))
     for caveat in audit.caveats:
         if caveat not in audit.open_doubts:
-            sentences = left_out if caveat.code in get_args(LeftOutCode) else others
-            sentences.append(caveat_sentence(audit, caveat))
-    if len(others) > most + 1:
-        rest = Plural(
-            "The method section has {count} lesser caveat.",
-            "The method section has {count} lesser caveats.",
+            routine = caveat.code in _ROUTINE
+            essential = caveat.code in _ESSENTIAL or caveat in audit.doubts
+            essential |= audit.verdict is Verdict.WITHIN and not routine
+            text = caveat_sentence(audit, caveat)
+            yield _Note(text, caveat.code in _UNTESTED, essential, routine)
+    yield from (_Note(text, untested=True) for text in _skipped_rows(audit))
+    if audit.columns.control:
+        yield _Note(say("Whether the factors held equal are legitimate."), untested=True)
+    if any(finding.limit and finding.kind.needs_labels for finding in audit.findings):
+        yield _Note(say("Why the groups differ, or whether that is lawful."), untested=True)
+    else:
+        never = say("The model’s errors, why the groups differ, or whether that is lawful.")
+        yield _Note(never, untested=True)
+
+
+def _notes_of_other_audits(certificate: CertificateRecord, lead: int) -> Iterator[_Note]:
+    """Yield what qualifies the other audits of a pass, since the pass rests on them too."""
+    if certificate.verdict is not Verdict.WITHIN:
+        return
+    said = {*(note.text for note in _notes(certificate.audits[lead])), ""}
+    for index, (title, audit) in enumerate(certificate.titled_audits):
+        limits = _Note(join_sentences(*limits_of_pass(audit)))
+        for note in (limits, *_notes(audit)) if index != lead else ():
+            if note.essential and note.text not in said:
+                said.add(note.text)
+                text = say("{title}: {text}", title=audit_title(audit, title), text=note.text)
+                yield note._replace(text=text)
+
+
+def _other_verdicts(audit: AuditRecord) -> Iterator[str]:
+    """Say which other comparisons are outside, and which strata have which verdict."""
+    part, stratum = deciding_part(audit)
+    main = main_comparison(part)
+    names = [
+        group_name(part, comparison.attribute, comparison.group)
+        if comparison in part.comparisons
+        else pair_name(part, comparison)
+        for comparison in by_concern(part, part.all_comparisons)
+        if comparison.verdict is Verdict.OUTSIDE and comparison is not main
+    ]
+    if names:
+        yield say_count(
+            "{count} more comparison is outside the limit: {names}.",
+            "{count} more comparisons are outside the limit: {names}.",
+            len(names),
+            names=join_list(names, 4),
         )
-        others[most:] = [rest(len(others) - most)]
-    tables = tuple(filter(None, [label_verdicts(audit), strata_verdicts(audit)]))
-    return Summary(
-        understood=reading_statement(audit),
-        banner=banner(audit),
-        scope=_scope(audit),
-        forest=forest_plot(audit, _forest_cap(audit, tables)),
-        tables=tables,
-        left_out=Bullets(say("People left out"), tuple(left_out or [say("Nobody.")])),
-        caveats=Bullets(say("Caveats"), tuple(others or [none])),
-        limits=Bullets(say("What this does not show"), tuple(phrase() for phrase in _NOT_SHOWN)),
+    if not audit.strata or audit.verdict is Verdict.WITHIN:
+        return
+    ranked = strata_by_concern(audit)
+    by_verdict = (
+        say("{verdict} for {names}", verdict=badge(verdict).word, names=join_list(levels, 3))
+        for verdict in WORST_FIRST
+        if (levels := [safe_text(s.name) for s in ranked if s.audit.verdict is verdict])
     )
+    column = safe_text(audit.columns.by or "")
+    yield say("By {column}: {verdicts}.", column=column, verdicts="; ".join(by_verdict))
+    if stratum:
+        yield say("Everyone together: {verdict}.", verdict=badge(audit.pooled.verdict).word)
+
+
+def _estimated_groups(audit: AuditRecord) -> Iterator[str]:
+    if audit.design and audit.columns.group_probabilities:
+        assumption = say(
+            "Groups by {attribute} are estimated from probabilities, which the verdict takes to "
+            "be accurate.",
+            attribute=join_list(map(safe_text, audit.columns.group_probabilities)),
+        )
+        allowance = say(
+            "It allows for them to hide {share} of a gap.",
+            share=percent(audit.design.allowance or 0),
+        )
+        yield join_sentences(assumption, allowance * (audit.design.allowance is not None))
 
 
 def _skipped_rows(audit: AuditRecord) -> list[str]:
@@ -118,12 +227,13 @@ def _skipped_rows(audit: AuditRecord) -> list[str]:
     return [sentence(count) for sentence, count in ends if count]
 
 
-def _forest_cap(audit: AuditRecord, tables: tuple[TableBlock, ...]) -> LengthCap:
-    """Cap the forest plot at the rows that the verdict and the tables leave on page one."""
-    taken = sum(5 + len(table.rows) * (2 if table.prose else 1) for table in tables)
-    taken += 5 * bool(audit.strata)  # The verdict then has more to say.
-    left = max(6, _MOST_ROWS - taken - 2 * (len(audit.attributes) - 1) - 6 * bool(tables))
-    return LengthCap(left, min(left - 2, 16))
+def _plot(audit: AuditRecord, cap: LengthCap) -> Forest:
+    part, stratum = deciding_part(audit)
+    plot = forest_plot(part, cap)
+    if not audit.strata:
+        return plot
+    whom = stratum or say("everyone together")
+    return replace(plot, title=say("{title}: {text}", title=plot.title, text=whom))
 
 
 def _scope(audit: AuditRecord) -> Facts:
@@ -138,23 +248,15 @@ def _scope(audit: AuditRecord) -> Facts:
         used = say_count(
             "{people}, from {count} row", "{people}, from {count} rows", lines, people=used
         )
-    facts = [
-        (say("Data"), used),
-        (
-            say("Compared by"),
-            join_list(safe_text(attribute.name) for attribute in audit.attributes),
-        ),
-    ]
+    facts = [(say("Data"), used)]
+    if audit.columns.weight:
+        facts.append((say("Weighted by"), safe_text(audit.columns.weight)))
     if audit.scale:
-        span = audit.scale.range
-        extent = (
-            format_range(*(with_unit(format_plain(end), audit.policy.unit) for end in span))
-            if span
-            else say("Range not declared")
-        )
-        sense = Phrase("{range}; higher is better"), Phrase("{range}; lower is better")
-        facts.append((say("Scores"), sense[audit.policy.lower_is_better](range=extent)))
-    facts.append((say("Favorable outcome"), outcome_phrase(audit)))
+        sense = Phrase("Higher {score}"), Phrase("Lower {score}")
+        better = sense[audit.policy.lower_is_better](score=score_name(audit))
+        facts.append((say("Better for a person"), better))
+    if has_outcome(audit):
+        facts.append((say("Favorable outcome"), outcome_phrase(audit)))
     if audit.signed_policy:
         facts.append((say("Policy timestamped"), long_date(audit.signed_policy.time.date())))
     return Facts(tuple(facts))
@@ -164,41 +266,14 @@ def certificate_line(certificate: CertificateRecord) -> str:
     """State the verdict of the whole certificate in one line."""
     if not certificate.further_audits:
         return verdict_line(certificate.audit)
-    return f"{headline_badge(certificate.verdict).word}. {_count_of_verdicts(certificate)}"
-
-
-def overview(certificate: CertificateRecord) -> Overview:
-    """Make page one of a certificate that holds several audits."""
-    rule = Paragraph(
-        say(
-            "The verdict above is the worst of them. It is within the limit only if every audit is."
-        )
+    word = headline_badge(certificate.verdict).word
+    notes = (
+        say("{title}: {text}", title=audit_title(audit, title), text=text)
+        for title, audit in certificate.titled_audits
+        if certificate.verdict is Verdict.WITHIN
+        and (text := join_sentences(*limits_of_pass(audit)))
     )
-    on_the_law = (
-        caveat_sentence(audit, caveat)
-        for audit in certificate.audits
-        for caveat in audit.caveats
-        if caveat.code == "no_pass_mark"
-    )
-    guide = (*(phrase() for phrase in _HOW_TO_READ), *dict.fromkeys(on_the_law))
-    return Overview(
-        banner=Banner(
-            headline_badge(certificate.verdict), _count_of_verdicts(certificate), (rule,)
-        ),
-        title=say_count("The {count} audit", "The {count} audits", len(certificate.audits)),
-        head=(say_as("number", "No."), say_as("noun", "Audit"), say("Verdict")),
-        entries=tuple(
-            Entry(
-                number=format_integer(number),
-                title=audit_title(audit, title),
-                scope=_short_scope(audit),
-                sentence=verdict_sentence(audit),
-                badge=headline_badge(audit.verdict),
-            )
-            for number, (title, audit) in enumerate(certificate.titled_audits, 1)
-        ),
-        guide=Bullets(say("How to read this certificate"), guide),
-    )
+    return join_sentences(f"{word}.", _count_of_verdicts(certificate), *notes)
 
 
 def audit_title(audit: AuditRecord, title: str | None) -> str:
@@ -209,7 +284,10 @@ def audit_title(audit: AuditRecord, title: str | None) -> str:
         column for attribute in audit.attributes for column in attribute.columns
     )
     subject = Phrase("Scores by {columns}") if audit.scale else Phrase("Decisions by {columns}")
-    return subject(columns=join_list(map(safe_text, columns)))
+    names = join_list(map(safe_text, columns))
+    if controls := join_list(map(safe_text, audit.columns.control)):
+        return say("With {controls} held equal", controls=controls)
+    return subject(columns=names)
 
 
 def _count_of_verdicts(certificate: CertificateRecord) -> str:
@@ -219,30 +297,9 @@ def _count_of_verdicts(certificate: CertificateRecord) -> str:
         for verdict, part in _AUDIT_COUNTS.items()
         if verdict in verdicts
     )
-    counted = say_count(
-        "This certificate holds {count} audit: {verdicts}.",
-        "This certificate holds {count} audits: {verdicts}.",
+    return say_count(
+        "The verdict is the worst of {count} audit: {verdicts}.",
+        "The verdict is the worst of {count} audits: {verdicts}.",
         len(verdicts),
         verdicts=join_list(parts),
     )
-    if certificate.verdict is not Verdict.WITHIN:
-        return counted
-    uncovered = (
-        say("Audit {number}: {text}", number=number, text=text)
-        for number, audit in enumerate(certificate.audits, 1)
-        if (text := far_apart_warning(audit))
-    )
-    return join_sentences(counted, *uncovered)
-
-
-def _short_scope(audit: AuditRecord) -> str:
-    """Describe an audit just enough to tell it from another of the same columns."""
-    policy, facts = audit.policy, [people_or_ids(audit, audit.rows.used)]
-    if audit.scale and policy.max_distance:
-        order, limit = order_name(policy.p), distance_setting(policy, policy.max_distance)
-        facts.append(say("limit on {order}: {limit}", order=order, limit=limit))
-    if audit.outcome.chosen:
-        facts.append(say("limit on the ratio: {band}", band=ratio_band(policy)))
-    if audit.caveats:
-        facts.append(say_count("{count} caveat", "{count} caveats", len(audit.caveats)))
-    return " · ".join(facts)

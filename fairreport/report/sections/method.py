@@ -45,6 +45,11 @@ from fairreport.report.wording.words import people, safe_text, size_heading
 from fairreport.settings.columns import as_entries
 
 
+def appendix(certificate: CertificateRecord) -> Section:
+    parts = (method_section(audit, certificate) for audit in certificate.audits)
+    return Section(say("Technical appendix"), tuple(b for part in parts for b in part.blocks))
+
+
 def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
     chosen = choose_comparisons(audit, filter(is_measured, audit.all_comparisons), WIDE_TABLES_CAP)
     blocks: list[Block] = []

@@ -1,158 +1,142 @@
-"""What an audit has shown and what it leaves open, and the ways to settle the rest."""
+"""Why an audit is neither within nor outside, and what would settle it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Verdict
 from fairreport.records.verdicts import blocking_caveats
-from fairreport.report.document import Paragraph
-from fairreport.report.wording.findings import pair_name
-from fairreport.report.wording.rounding import distance_rounder, ratio_rounder, share
+from fairreport.report.truncation import main_comparison
+from fairreport.report.wording.findings import obstacle_sentences, pair_name, people_needed
+from fairreport.report.wording.rounding import distance_rounder, ratio_rounder
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say
-from fairreport.report.wording.words import advice, group_name, join_list, people, safe_text
+from fairreport.report.wording.words import advice, group_name, join_list, names_in, safe_text
+from fairreport.settings.caveat_codes import SHOWN_GAPS
 
 # A group is called small if it has at most this share of the people.
 _SMALL = 0.1
 _MOST_NAMED = 4
-_OBSTACLES = {
-    "range_unknown": Phrase("The range of the scores is not declared."),
-    "too_many_missing": Phrase("Too many values are missing."),
-    "blanks_could_overturn": Phrase("The missing values could change the result."),
-    "weak_probabilities": Phrase("The probabilities do not tell who is in the group."),
-    "too_many_unmatched": Phrase("Too many people have no match in the reference."),
+_BLOCKING = {
+    "distance_untested": Phrase("The limit on scores could not be tested without scores."),
+    "labels_untested": Phrase("A limit that needs actual outcomes could not be tested."),
+    "cutoff_favors_all": Phrase("Every score passes the cutoff, so the rates say nothing."),
+    "nothing_compared": Phrase("The exclusions leave no groups to compare."),
 }
 _FAR_APART = {
     "other_pair_ratio": (
-        Phrase(
-            "For {group} against {other}, the ratio is about {value}, which is beyond the limit."
-        ),
+        Phrase("Between {group} and {other} the ratio is about {value}, beyond the limit."),
         ratio_rounder,
     ),
     "other_pair_distance": (
-        Phrase(
-            "The scores of {group} and {other} differ by about {value}, which is beyond the limit."
-        ),
+        Phrase("Between {group} and {other} the gap is about {value}, beyond the limit."),
         distance_rounder,
     ),
 }
 
 
-@dataclass(frozen=True)
-class AttributeStatus:
-    """One attribute's groups, divided into those shown to be within and those still open."""
-
-    attribute: Attribute
-    within: list[Group]
-    """With their reference, or where that was picked, with each other."""
-    open: list[Group]
-    passed: set[str]
-    """The groups whose own row, against the reference, is within."""
-
-    @property
-    def total(self) -> int:
-        return sum(group.people for group in self.attribute.groups)
-
-    def is_small(self, group: Group) -> bool:
-        return group.people <= _SMALL * self.total
+def _unsettled_groups(audit: AuditRecord, attribute: Attribute) -> tuple[list[Group], bool]:
+    """List the groups that are not shown to be within, and tell whether any other is."""
+    passed = {c.group for c in audit.comparisons_of(attribute) if c.verdict is Verdict.WITHIN}
+    settled = passed and passed | {attribute.reference}
+    included = [group for group in attribute.groups if group.status != "excluded" and group.people]
+    if attribute.reference_picked and all(group.name in settled for group in included):
+        settled = set(attribute.alike)  # Every row passes, so it is a pair without the reference.
+    unsettled = [group for group in included if group.name not in settled]
+    return sorted(unsettled, key=lambda group: -group.people), len(unsettled) < len(included)
 
 
-def _attribute_statuses(audit: AuditRecord) -> list[AttributeStatus]:
-    """Divide each attribute's groups into within and open.
+def _too_uncertain(audit: AuditRecord) -> list[str]:
+    """Name the attributes whose groups are estimated too roughly for a verdict."""
+    return [
+        safe_text(attribute.name)
+        for attribute in audit.attributes
+        if not _lacks_people(audit, attribute)
+        and any(
+            finding.verdict is Verdict.INCONCLUSIVE and finding.reason is None
+            for comparison in audit.comparisons_of(attribute)
+            for finding in comparison.findings
+        )
+    ]
 
-    The list is empty if anything besides the groups' own data keeps the audit from being within.
-    """
-    barring = {caveat.code for caveat in blocking_caveats(audit.caveats, audit.policy)}
-    if barring - {"small_groups", "pairs_unproven"}:
-        return []
-    statuses = []
+
+def _lacks_people(audit: AuditRecord, attribute: Attribute) -> bool:
+    """Tell whether more people are needed for a verdict on an attribute."""
+    findings = (f for comparison in audit.comparisons_of(attribute) for f in comparison.findings)
+    return any(f.lacks_people or (f.limit and f.reason == "too_small") for f in findings) or any(
+        caveat.code in ("pairs_unproven", "small_groups") and caveat.attribute == attribute.name
+        for caveat in audit.caveats
+    )
+
+
+def _too_few_people(audit: AuditRecord) -> Iterator[str]:
+    """Say for which attributes or groups there are too few people, and which are within."""
+    attributes, within = [], []
+    groups: list[str] = []
     for attribute in audit.attributes:
-        names = set(attribute.alike)
-        passed = {c.group for c in audit.comparisons_of(attribute) if c.verdict is Verdict.WITHIN}
-        if not attribute.reference_picked:
-            names = passed and passed | {attribute.reference}
-        included = (g for g in attribute.groups if g.status != "excluded" and g.people)
-        groups = sorted(included, key=lambda group: -group.people)
-        within = [group for group in groups if group.name in names]
-        rest = [group for group in groups if group.name not in names]
-        statuses.append(AttributeStatus(attribute, within, rest, passed))
-    return statuses
-
-
-def within_and_open(audit: AuditRecord) -> str:
-    """Say which groups are within and which are open, or nothing unless there are both."""
-    statuses = _attribute_statuses(audit)
-    if not (any(status.within for status in statuses) and any(status.open for status in statuses)):
-        return ""
-    return join_sentences(
-        *(sentence for status in statuses for sentence in _status_sentences(status))
-    )
-
-
-def _status_sentences(status: AttributeStatus) -> Iterator[str]:
-    attribute = safe_text(status.attribute.name)
-    if not (status.within or status.passed):
-        yield say("By {attribute}, it is open for every group.", attribute=attribute)
-        return
-    if status.attribute.reference_picked:
-        yield from _all_pairs_sentences(status)
-        return
-    yield say(
-        "By {attribute}, the gaps are within the limit for {names}, {share} of those audited.",
-        attribute=attribute,
-        names=_names(status.within),
-        share=share(sum(group.people for group in status.within), status.total),
-    )
-    if status.open:
-        sentence = Plural(
-            "It is open for {count} group ({names}).", "It is open for {count} groups ({names})."
+        unsettled, others_within = _unsettled_groups(audit, attribute)
+        if not _lacks_people(audit, attribute):
+            within += [safe_text(attribute.name)] * (not unsettled)
+        elif others_within and unsettled:
+            groups += (group_name(audit, attribute.name, group.name) for group in unsettled)
+        else:
+            attributes.append(safe_text(attribute.name))
+    if _is_on_the_limit(audit) and (main := main_comparison(audit)):
+        yield say(
+            "The gap between {group} and {reference} is too close to the limit to tell.",
+            **names_in(audit, main),
         )
-        if all(map(status.is_small, status.open)):
-            sentence = Plural(
-                "It is open for {count} small group ({names}).",
-                "It is open for {count} small groups ({names}).",
-            )
-        yield sentence(len(status.open), names=_names(status.open))
-
-
-def _all_pairs_sentences(status: AttributeStatus) -> Iterator[str]:
-    """Say which pairs are within, and explain any row of the plot that reads otherwise."""
-    attribute, reference = safe_text(status.attribute.name), status.attribute.reference
-    audited = sum(group.people for group in status.within)
-    if audited == status.total:
-        yield say("By {attribute}, every pair is within the limit.", attribute=attribute)
-        return
-    if not status.within:
-        yield say("By {attribute}, not every pair is shown to be within.", attribute=attribute)
     else:
-        yield say(
-            "By {attribute}, every pair among {names} ({share} of those audited) is within the "
-            "limit.",
-            attribute=attribute,
-            names=_names(status.within),
-            share=share(audited, status.total),
-        )
-    if status.within and status.open:
-        sentence = Plural(
-            "That is not shown for all pairs with {count} other group ({names}).",
-            "That is not shown for all pairs with {count} other groups ({names}).",
-        )
-        if all(map(status.is_small, status.open)):
-            sentence = Plural(
-                "That is not shown for all pairs with {count} small group ({names}).",
-                "That is not shown for all pairs with {count} small groups ({names}).",
-            )
-        yield sentence(len(status.open), names=_names(status.open))
-    if {group.name for group in status.within} - status.passed - {reference}:
-        yield say(
-            "Each row is against one of these, {reference}, so a larger group’s row can be open.",
-            reference=safe_text(reference),
-        )
-    if partly := [group for group in status.open if group.name in status.passed]:
-        yield Plural(
-            "{names} is within against {reference}, but that is only one of its pairs.",
-            "{names} are within against {reference}, but that is only one of their pairs.",
-        )(len(partly), names=_names(partly), reference=safe_text(reference))
+        if attributes:
+            yield say("There are too few people to tell by {names}.", names=join_list(attributes))
+        if groups:
+            names = join_list(groups, _MOST_NAMED)
+            yield say("There are too few people to tell for {names}.", names=names)
+    if uncertain := _too_uncertain(audit):
+        yield say("The estimates are too uncertain to tell by {names}.", names=join_list(uncertain))
+    barring = {caveat.code for caveat in blocking_caveats(audit.caveats, audit.policy)}
+    if (
+        within
+        and (attributes or groups or uncertain)
+        and barring <= {"small_groups", "pairs_unproven"}
+    ):
+        yield say("By {names}, the gaps are within the limits.", names=join_list(within))
+
+
+def _is_on_the_limit(audit: AuditRecord) -> bool:
+    """Tell whether the main comparison is so near a limit that more people would hardly help."""
+    main = main_comparison(audit)
+    forecasts = [finding.more_people for finding in main.findings] if main else []
+    return any(more and more.group is None and more.assuming == "estimate" for more in forecasts)
+
+
+def why_inconclusive(audit: AuditRecord) -> str:
+    """Say what keeps an audit, without its strata, from a pass or a failure."""
+    reasons = [
+        *_too_few_people(audit),
+        *obstacle_sentences([finding for finding in audit.findings if finding.limit]),
+        *dict.fromkeys(_BLOCKING[c.code]() for c in audit.caveats if c.code in _BLOCKING),
+    ]
+    if doubts := audit.open_doubts:
+        if all(doubt.code in SHOWN_GAPS for doubt in doubts):
+            reasons.append(say("There is a large gap that the limits do not cover."))
+        else:
+            reasons.append(say("A question about the data must be answered before a pass."))
+    return join_sentences(*reasons) or say("There are too few people to tell.")
+
+
+def why_unassessed(audit: AuditRecord) -> str:
+    """Say why an audit has no verdict."""
+    policy = audit.policy
+    if not (any(f.limit for f in audit.findings) or policy.max_distance or audit.outcome.chosen):
+        return say("No limit was set, so the groups are described and not judged.")
+    if any(caveat.code == "too_many_unmatched" for caveat in audit.caveats):
+        return say("Nothing could be compared, since the groups have no comparable people.")
+    if all(
+        attribute.group(attribute.reference).status == "too_small"
+        and not attribute.reference_picked
+        for attribute in audit.attributes
+    ):
+        return say("Nothing could be compared, since the comparison group is too small.")
+    return say("Nothing could be compared, since too few groups are large enough and included.")
 
 
 def far_apart_warning(audit: AuditRecord) -> str:
@@ -173,7 +157,8 @@ def far_apart_warning(audit: AuditRecord) -> str:
             )
     if not sentences or audit.verdict is Verdict.OUTSIDE:
         return ""
-    return join_sentences(say("The verdict is against the reference only."), *sentences)
+    scope = say("Each group was tested against the comparison group only.")
+    return join_sentences(scope, *sentences)
 
 
 def _far_apart(audit: AuditRecord) -> Iterator[str]:
@@ -184,41 +169,18 @@ def _far_apart(audit: AuditRecord) -> Iterator[str]:
             group, other = (group_name(audit, caveat.attribute, name) for name in caveat.names)
             sentence, rounder = _FAR_APART[caveat.code]
             if caveat.value is None:
-                sentence = Phrase("For {group} against {other}, the estimate is beyond the limit.")
+                sentence = Phrase("Between {group} and {other} the gap looks beyond the limit.")
             yield sentence(group=group, other=other, value=rounder(audit).point(caveat.value))
 
 
-def _names(groups: list[Group]) -> str:
-    return join_list((safe_text(group.name) for group in groups), _MOST_NAMED)
-
-
 def verdict_reason(audit: AuditRecord) -> str:
-    """Say why an audit or a stratum has its verdict, naming the groups."""
+    """Say in brief why an audit or a stratum has its verdict, naming the groups."""
     if audit.verdict is Verdict.OUTSIDE:
-        outside = (
-            comparison
-            for comparison in audit.all_comparisons
-            if comparison.verdict is Verdict.OUTSIDE
-        )
-        return say(
-            "Outside for {pairs}.", pairs=join_list((pair_name(audit, c) for c in outside), 3)
-        )
+        outside = (pair_name(audit, c) for c in audit.all_comparisons if c.verdict is audit.verdict)
+        return say("Outside for {pairs}.", pairs=join_list(outside, 3))
     if audit.verdict is Verdict.WITHIN:
-        return join_sentences(say("Shown for every included group."), far_apart_warning(audit))
-    if audit.verdict is Verdict.NOT_ASSESSED:
-        return _why_unassessed(audit)
-    if audit.open_doubts:
-        return say("Held back by a doubt about the table.")
-    pairs = [pair_name(audit, c) for c in audit.comparisons if c.verdict is Verdict.INCONCLUSIVE]
-    partly = within_and_open(audit)
-    sentences = [
-        partly or (pairs and say("Open for {pairs}.", pairs=join_list(pairs, 3))) or "",
-        *_obstacle_sentences(audit),
-    ]
-    if any(finding.lacks_people for finding in audit.findings):
-        sentences.append(say("There are too few people to tell."))
-    sentences += _too_small(audit)
-    return join_sentences(*sentences) or say("A caveat keeps it from being within.")
+        return join_sentences(say("Every gap tested is within."), far_apart_warning(audit))
+    return (why_unassessed if audit.verdict is Verdict.NOT_ASSESSED else why_inconclusive)(audit)
 
 
 def reason_without_names(audit: AuditRecord) -> str:
@@ -228,71 +190,54 @@ def reason_without_names(audit: AuditRecord) -> str:
     if audit.verdict is Verdict.OUTSIDE:
         count = sum(comparison.verdict is Verdict.OUTSIDE for comparison in audit.all_comparisons)
         return Plural("In {count} comparison.", "In {count} comparisons.")(count)
-    if audit.verdict is Verdict.NOT_ASSESSED:
-        return _why_unassessed(audit, named=False)
-    if audit.open_doubts:
-        return verdict_reason(audit)
-    sentences = _obstacle_sentences(audit)
-    thin = any(caveat.code in ("small_groups", "pairs_unproven") for caveat in audit.caveats)
-    if thin or any(finding.lacks_people for finding in audit.findings):
-        sentences.append(say("Too few people to tell."))
-    return join_sentences(*sentences) or say("A caveat keeps it from being within.")
+    thin = any(_lacks_people(audit, attribute) for attribute in audit.attributes)
+    if thin and not (audit.open_doubts or obstacle_sentences(audit.findings)):
+        return say("Too few people to tell.")
+    return verdict_reason(audit)
 
 
-def _obstacle_sentences(audit: AuditRecord) -> list[str]:
-    reasons = {finding.reason for finding in audit.findings}
-    return [sentence() for reason, sentence in _OBSTACLES.items() if reason in reasons]
-
-
-def _too_small(audit: AuditRecord) -> Iterator[str]:
-    small = (caveat for caveat in audit.caveats if caveat.code == "small_groups")
-    if names := [
-        group_name(audit, caveat.attribute, name) for caveat in small for name in caveat.names
-    ]:
-        yield Plural(
-            "{names} has data on fewer than {fewest}.",
-            "{names} each have data on fewer than {fewest}.",
-        )(
-            len(names),
-            names=join_list(names, _MOST_NAMED),
-            fewest=people(audit.policy.min_group_size),
-        )
-
-
-def _why_unassessed(audit: AuditRecord, *, named: bool = True) -> str:
-    if not any(finding.limit for finding in audit.findings):
-        return say("No limit applies.")
-    if any(caveat.code == "too_many_unmatched" for caveat in audit.caveats):
-        return _OBSTACLES["too_many_unmatched"]()
-    return join_sentences(say("Nothing could be compared."), *(_too_small(audit) if named else ()))
-
-
-def ways_to_settle(audit: AuditRecord) -> Iterator[Paragraph]:
-    """Suggest ways to settle an audit that lacks only evidence."""
-    parts = [audit, *(stratum.audit for stratum in audit.strata)]
-    thin = any(
-        f.lacks_people or (f.limit and f.reason == "too_small") for p in parts for f in p.findings
-    )
-    unproven = any(caveat.code == "pairs_unproven" for caveat in audit.caveats)
-    if audit.verdict in (Verdict.WITHIN, Verdict.OUTSIDE) or not (thin or unproven):
-        return
-    statuses, ways = [status for status in _attribute_statuses(audit) if status.open], []
-    if any(f.limit and f.reason == "range_unknown" for p in parts for f in p.findings):
-        ways.append(say("No distance can be within until {key_score_range} is declared."))
-    if any(
-        attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
+def ways_to_settle(audit: AuditRecord, part: AuditRecord) -> Iterator[str]:
+    """Say what would settle an audit, whose verdict comes from `part`: itself or a stratum."""
+    reasons = {finding.reason for finding in part.findings if finding.limit}
+    if audit.open_doubts or part.open_doubts:
+        yield say("Settle the point that is raised above, and audit again.")
+    if "range_unknown" in reasons:
+        how = say("State the lowest and highest possible score ({key_score_range}).")
+        yield advice(how, say("State the lowest and highest possible score."))
+    if reasons & {"too_many_missing", "blanks_could_overturn"}:
+        yield say("Fill in the missing values.")
+    if "weak_probabilities" in reasons or (
+        part.columns.group_probabilities and _too_uncertain(part)
     ):
-        how = say(
+        yield say("Find out the true group of more people.")
+    if "too_many_unmatched" in reasons:
+        yield say("Hold fewer factors equal.")
+    if not (thin := [a for a in part.attributes if _lacks_people(part, a)]):
+        return
+    if _is_on_the_limit(part):
+        yield say("Treat the gap as if it were at the limit, and look for a way to narrow it.")
+        return
+    yield say("Audit again with more people, for example by adding periods.")
+    if main := main_comparison(part):
+        yield people_needed(part, main)
+    yield from map(advice, _analysts_options(audit, part, thin))
+
+
+def _analysts_options(
+    audit: AuditRecord, part: AuditRecord, thin: list[Attribute]
+) -> Iterator[str]:
+    """Name the settings that let the same people show more."""
+    if any(attribute.reference_picked and len(attribute.groups) > 2 for attribute in thin):
+        yield say(
             "Name a large reference in advance ({key_reference}, or {key_reference_rule} largest)."
         )
-        ways.append(advice(how, say("Name a large reference in advance.")))
-    if any(len(s.attribute.columns) == 1 and sum(map(s.is_small, s.open)) > 1 for s in statuses):
-        how = say("Audit small groups as one, where that is meaningful (merge).")
-        ways.append(advice(how, say("Audit small groups as one, where that is meaningful.")))
+    for attribute in thin:
+        small = _SMALL * sum(group.people for group in attribute.groups)
+        unsettled = _unsettled_groups(part, attribute)[0]
+        if len(attribute.columns) == 1 and sum(g.people <= small for g in unsettled) > 1:
+            yield say("Audit small groups as one, where that is meaningful (merge).")
+            break
     if audit.strata:
         column = safe_text(audit.columns.by or "")
-        how = say("For one verdict with {column} held equal, give it as control.", column=column)
-        ways.append(advice(how))
-    how = say("Pool several periods, or collect more people: “fairreport plan” says how many.")
-    ways.append(advice(how, say("Pool several periods, or collect more people.")))
-    yield Paragraph(join_sentences(*ways), say("To settle it."))
+        yield say("For one verdict with {column} held equal, give it as control.", column=column)
+    yield say("“fairreport plan” says how many people a pass needs.")

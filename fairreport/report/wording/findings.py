@@ -1,19 +1,16 @@
-"""What one comparison found, in sentences."""
+"""What one comparison found, in sentences that use the user's own names."""
 
 import math
-from collections.abc import Iterator
-from decimal import ROUND_CEILING
 
 from fairreport.records.audit import NOT_SELECTED, QUANTILE_LEVELS, AuditRecord
 from fairreport.records.findings import (
     Alternative,
     Comparison,
     DistanceFinding,
-    Estimate,
     Finding,
     Interval,
-    MorePeople,
     NamedFinding,
+    Reason,
     Verdict,
 )
 from fairreport.records.verdicts import combined_verdict, drawn_bounds, ends
@@ -22,67 +19,43 @@ from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
     format_plain,
-    in_hundred,
     percent,
+    rate_percent,
     ratio_band,
+    ratio_limit,
     ratio_rounder,
     share,
     with_unit,
 )
-from fairreport.report.wording.scope import favorable_values
-from fairreport.report.wording.terms import in_printed_units, measure_name, order_name, rate_words
+from fairreport.report.wording.scope import favorable_answer, favorable_values
+from fairreport.report.wording.terms import in_printed_units, measure_name, rate_words
 from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as, say_count
 from fairreport.report.wording.words import (
-    badge,
+    advice,
+    has_outcome,
     headline_badge,
+    join_list,
     names_in,
+    quoted_name,
     safe_text,
-    verdict_words,
+    score_name,
 )
+from fairreport.review.models.record import GroupPair
 
-_OBSTACLES = {
-    "range_unknown": Phrase(
-        "It cannot be within the limit until the range of the scores is declared."
-    ),
-    "too_many_missing": Phrase(
-        "It cannot be within the limit, because too many values are missing."
-    ),
-    "too_many_unmatched": Phrase(
-        "It cannot be within the limit, because too many people have no match in the reference."
-    ),
-    "weak_probabilities": Phrase(
-        "It cannot be within the limit, because the probabilities do not tell who is in the group."
-    ),
-    "blanks_could_overturn": Phrase(
-        "It is not within the limit, because the missing values could put it beyond."
-    ),
-    "excluded": Phrase("The group is excluded from the verdict."),
-}
-# With controls, by whether a cutoff or decision was given.
-_EXPECTED = (
-    Phrase(
-        "The score beats the median for {own} in 100, against {other} in 100 expected at the "
-        "group’s mix of the controls."
-    ),
-    Phrase(
-        "The outcome is favorable for {own} in 100, against {other} in 100 expected at the "
-        "group’s mix of the controls."
-    ),
-)
-# By whether the group's scores are the lower ones, and whether lower is better.
-_DIRECTIONS = {
-    (True, False): Phrase("Scores are lower for {group} than for {reference}."),
-    (False, False): Phrase("Scores are higher for {group} than for {reference}."),
-    (True, True): Phrase("Scores are lower for {group} than for {reference}, and lower is better."),
-    (False, True): Phrase(
-        "Scores are higher for {group} than for {reference}, and lower is better."
-    ),
+_ANY = Interval(low=None, high=None)
+# Why a finding cannot be within its limit, whatever its figures.
+OBSTACLES: dict[Reason, Phrase] = {
+    "range_unknown": Phrase("A pass needs the lowest and highest possible score to be stated."),
+    "too_many_missing": Phrase("Too many values are missing for a pass."),
+    "too_many_unmatched": Phrase("Too many people have nobody comparable in the other group."),
+    "weak_probabilities": Phrase("The probabilities say too little about who is in the group."),
+    "blanks_could_overturn": Phrase("The missing values could put the gap beyond the limit."),
 }
 
 
-def pair_name(audit: AuditRecord, comparison: Comparison) -> str:
-    """Name a comparison, as in "Female against Male"."""
-    return say_as("comparison", "{group} against {reference}", **names_in(audit, comparison))
+def pair_name(audit: AuditRecord, pair: Comparison | GroupPair) -> str:
+    """Name a comparison, as in "Female compared with Male"."""
+    return say_as("comparison", "{group} compared with {reference}", **names_in(audit, pair))
 
 
 def confidence(audit: AuditRecord) -> str:
@@ -90,331 +63,269 @@ def confidence(audit: AuditRecord) -> str:
     return percent(1 - audit.policy.alpha)
 
 
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _cutoff_slots(audit: AuditRecord) -> dict[str, str]:
+    cutoff = with_unit(format_plain(audit.outcome.cutoff or 0), audit.policy.unit)
+    return {"score": score_name(audit), "cutoff": cutoff}
+
+
 def outcome_phrase(audit: AuditRecord) -> str:
-    """Describe the favorable outcome, as in "A score of 0.5 or more"."""
-    rule, lower = audit.outcome, audit.policy.lower_is_better
-    if rule.cutoff is None:
-        if audit.columns.decision is None:
-            counted = Phrase("As counted in “{column}”"), Phrase("Not counted in “{column}”")
-            return counted[rule.favorable == NOT_SELECTED](
-                column=safe_text(audit.columns.selected or "")
+    """Describe the favorable outcome, as in "“score” of 0.5 or more"."""
+    rule = audit.outcome
+    if rule.cutoff is not None:
+        phrases = Phrase("{score} of {cutoff} or more"), Phrase("{score} of {cutoff} or less")
+        if rule.source == "median":
+            phrases = (
+                Phrase("{score} above the median, {cutoff}"),
+                Phrase("{score} below the median, {cutoff}"),
             )
-        column, values = safe_text(audit.columns.decision), favorable_values(audit, "decision")
-        stated = Phrase("None; rates are of {values}"), Phrase("{column} is {values}")
-        return stated[rule.chosen](column=column, values=values)
-    if rule.source == "threshold":
-        rules = Phrase("A score of {cutoff} or more"), Phrase("A score of {cutoff} or less")
-    else:
-        rules = (
-            Phrase("A score above the median, {cutoff}"),
-            Phrase("A score below the median, {cutoff}"),
-        )
-    return rules[lower](cutoff=with_unit(format_plain(rule.cutoff), audit.policy.unit))
+        return phrases[audit.policy.lower_is_better](**_cutoff_slots(audit))
+    if audit.columns.decision is None:
+        counted = Phrase("As counted in “{column}”"), Phrase("Not counted in “{column}”")
+        column = safe_text(audit.columns.selected or "")
+        return counted[rule.favorable == NOT_SELECTED](column=column)
+    values = favorable_values(audit, "decision")
+    return say("{column} is {values}", column=quoted_name(audit, "decision"), values=values)
 
 
-def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
-    """Write a paragraph for each of a comparison's findings."""
-    paragraphs, distance, ratio = [], comparison.distance, comparison.impact_ratio
-    if distance:
-        lead = say("Distance: {verdict}.", verdict=verdict_words(distance.verdict))
-        more = _people_needed(audit, distance), *_trim_sentences(audit, distance)
-        paragraphs.append(
-            Paragraph(join_sentences(_distance_sentences(audit, comparison), *more), lead)
-        )
-    lead = say("Ratio: {verdict}.", verdict=verdict_words(ratio.verdict))
-    if audit.outcome.chosen or audit.outcome.source == "median":
-        paragraphs.append(
-            Paragraph(
-                join_sentences(_ratio_sentences(audit, comparison), _people_needed(audit, ratio)),
-                lead,
-            )
-        )
-    if on_labels := comparison.limited_label_findings:
-        verdict = combined_verdict(on_labels)
-        telling = next(
-            (finding for finding in on_labels if finding.verdict is verdict), on_labels[0]
-        )
-        lead = say("Given the labels: {verdict}.", verdict=verdict_words(verdict))
-        paragraphs.append(Paragraph(_measure_sentences(audit, telling), lead))
-    for finding in comparison.other_findings:
-        if finding.limit is not None:
-            where = widest_category(audit, comparison) if finding is comparison.variation else ""
-            paragraphs.append(
-                Paragraph(
-                    join_sentences(_measure_sentences(audit, finding), where),
-                    f"{headline_badge(finding.verdict).word}.",
-                )
-            )
-    return (*paragraphs, *_raw_figures(audit, comparison))
-
-
-def _number_slots(finding: Finding, rounder: Rounder) -> dict[str, str]:
-    """Fill the slots that any sentence on a finding may use."""
-    bounds = drawn_bounds(finding) or Interval(low=None, high=None)
-    return {
-        "estimate": rounder.point(finding.estimate),
-        "limit": rounder.point(finding.limit),
-        "low": rounder.low(bounds.low),
-        "high": rounder.high(bounds.high),
-        "span": rounder.span(bounds),
-    }
-
-
-def _measure_sentences(audit: AuditRecord, finding: NamedFinding) -> str:
-    """Word a finding on any measure besides the distance and the impact ratio."""
-    name, (finding, rounder) = measure_name(audit, finding), in_printed_units(audit, finding)
-    if finding.withheld:
-        return join_sentences(
-            say("{measure}: the figures are withheld.", measure=name), _obstacle(finding)
-        )
-    if finding.interval is None:
-        return say("{measure}: there are too few people to assess it.", measure=name)
-    if finding.kind.shape == "error":
-        evidence = Phrase(
-            "{measure}: it is about {estimate}. The data allow {span}; it must be above {limit} "
-            "whichever way the guess goes."
-        )
-    elif finding.kind.shape == "ratio":
-        evidence = Phrase(
-            "{measure}: the group’s is about {estimate} times the reference’s. The data allow "
-            "{span}; neither may be over {limit} times the other."
-        )
-    elif finding.kind.shape != "gap":
-        evidence = Phrase(
-            "{measure}: it is about {estimate}. The data allow {span}; the limit is {limit}."
-        )
-    else:
-        evidence = Phrase(
-            "{measure}: the gap is about {estimate} percentage points. The data allow {span}; "
-            "the limit is {limit} either way."
-        )
-    text = evidence(measure=name, **_number_slots(finding, rounder))
-    if finding.linear_estimate is not None:
-        linear = rounder.point(finding.linear_estimate)
-        text = join_sentences(text, say("The linear estimate is {linear}.", linear=linear))
-    return join_sentences(text, _obstacle(finding), _people_needed(audit, finding))
-
-
-def _people_needed(audit: AuditRecord, finding: Finding) -> str:
-    """Say how many more people would settle an inconclusive finding."""
-    more = finding.more_people
-    if more is None:
-        return ""
-    if more.assuming == "no_gap":
-        return join_sentences(_chance(audit, finding), _people_needed_without_gap(more))
-    if more.group is None:
-        return say(
-            "The estimate is too close to the limit for more data to be likely to settle it."
-        )
-    if more.group and more.reference:
-        needed = Phrase(
-            "If the estimate holds, about {count} more people in the group and {others} more "
-            "people in the reference would likely settle it as {verdict}."
-        )
-    elif more.group:
-        needed = Phrase(
-            "If the estimate holds, about {count} more people in the group would likely settle "
-            "it as {verdict}."
-        )
-    else:
-        needed = Phrase(
-            "If the estimate holds, about {others} more people in the reference would likely "
-            "settle it as {verdict}."
-        )
-    return needed(count=more.group, others=more.reference, verdict=badge(more.toward).word)
-
-
-def _chance(audit: AuditRecord, finding: Finding) -> str:
-    """Say whether a gap may be noise taken alone, or only after the correction for many tests."""
-    low, high = ends(finding.interval or Interval(low=None, high=None))
-    parity = 1 if finding.kind.shape == "ratio" else 0
-    if audit.tests <= 2 or low <= parity <= high:
-        return say("The estimate may be all noise.")
-    return say_count(
-        "Taken alone, this gap is unlikely to be chance. After allowing for {count} comparison it "
-        "could be, so no verdict is forecast.",
-        "Taken alone, this gap is unlikely to be chance. After allowing for {count} comparisons it "
-        "could be, so no verdict is forecast.",
-        audit.tests,
+def rate_name(audit: AuditRecord) -> str:
+    """Name the favorable rate in the user's words, as in "the “approved” rate"."""
+    if audit.outcome.cutoff is not None:
+        return say("the share with {outcome}", outcome=outcome_phrase(audit))
+    column = quoted_name(audit, "decision" if audit.columns.decision else "selected")
+    if (answer := favorable_answer(audit)) is None:
+        values = favorable_values(audit, "decision")
+        return say("the rate of {values} in {column}", values=values, column=column)
+    return (Phrase("the share without {column}"), Phrase("the {column} rate"))[answer](
+        column=column
     )
 
 
-def _people_needed_without_gap(more: MorePeople) -> str:
-    if more.group is None:
-        return say("Far more people would be needed.")
-    if more.group and more.reference:
-        needed = Phrase(
-            "With no true gap, meeting the limit would take about {count} more people in the group "
-            "and {others} more in the reference."
-        )
-    elif more.group:
-        needed = Phrase(
-            "With no true gap, meeting the limit would take about {count} more people in the group."
-        )
-    else:
-        needed = Phrase(
-            "With no true gap, meeting the limit would take about {others} more people in the "
-            "reference."
-        )
-    return needed(count=more.group, others=more.reference)
+def stated_findings(audit: AuditRecord, comparison: Comparison) -> list[Finding]:
+    """List the findings that are put into words, with those that give the verdict first."""
+    findings: list[Finding] = [comparison.impact_ratio] * has_outcome(audit)
+    findings += filter(None, [comparison.distance])
+    if on_labels := comparison.limited_label_findings:
+        verdict = combined_verdict(on_labels)
+        findings.append(min(on_labels, key=lambda finding: finding.verdict is not verdict))
+    findings += (
+        finding
+        for finding in comparison.other_findings
+        if finding.limit is not None or (finding is comparison.variation and not findings)
+    )
+    return sorted(findings, key=lambda finding: finding.verdict is not comparison.verdict)
 
 
-def _distance_sentences(audit: AuditRecord, comparison: Comparison) -> str:
-    finding, rounder = comparison.distance, distance_rounder(audit)
-    if finding and finding.withheld:
-        return _withheld_sentences(finding)
-    if finding and finding.reason == "too_many_unmatched" and not finding.bounds:
-        return _obstacle(finding)
-    if not (finding and finding.bounds and drawn_bounds(finding)):
-        return say_count(
-            "One of the two groups has fewer than {count} score.",
-            "One of the two groups has fewer than {count} scores.",
+def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
+    """Write a paragraph for each finding, led by its verdict where the findings disagree."""
+    findings = stated_findings(audit, comparison)
+    disagree = len({finding.verdict for finding in findings if finding.limit is not None}) > 1
+    paragraphs = (
+        Paragraph(
+            _finding_sentences(audit, comparison, finding),
+            f"{headline_badge(finding.verdict).word}." * (disagree and finding.limit is not None),
+        )
+        for finding in findings
+    )
+    return tuple(dict.fromkeys(paragraphs))
+
+
+def _finding_sentences(audit: AuditRecord, comparison: Comparison, finding: Finding) -> str:
+    if finding.withheld:
+        text = say("The figures are withheld, to protect a few people.")
+    elif drawn_bounds(finding) is None:
+        text = say_count(
+            "One of the two groups has data on fewer than {count} person.",
+            "One of the two groups has data on fewer than {count} people.",
             audit.policy.min_group_size,
         )
-    slots = _number_slots(finding, rounder)
-    start = say("Scores differ by about {estimate}.", **slots)
-    if finding.p != 1:
-        start = say(
-            "Scores differ by about {estimate} ({order}).", order=order_name(finding.p), **slots
-        )
-    if comparison.matching:
-        start = join_sentences(start, say("That is over all strata together."))
-    if linear := _alternative(comparison, "linear"):
-        start = _both_estimates(finding, linear.distance or Estimate(), rounder)
-    if finding.limit is None:
-        evidence = _no_limit(audit, finding.bounds)(least=rounder.high(finding.bounds.high))
-        return join_sentences(start, evidence, _direction(audit, comparison))
-    if finding.verdict is Verdict.WITHIN:
-        evidence = say("The data rule out a gap above {high}; the limit is {limit}.", **slots)
-    elif finding.verdict is Verdict.OUTSIDE:
-        evidence = say("The data rule out a gap below {low}; the limit is {limit}.", **slots)
-    elif finding.reason == "range_unknown":
-        evidence = say(
-            "The data allow a gap of {span}, or more if scores can lie beyond those seen; "
-            "the limit is {limit}.",
-            **slots,
-        )
+        if finding.reason == "too_many_unmatched":
+            return OBSTACLES["too_many_unmatched"]()
+    elif isinstance(finding, NamedFinding):
+        return _measure_sentences(audit, comparison, finding)
+    elif isinstance(finding, DistanceFinding):
+        return _distance_sentences(audit, comparison, finding)
     else:
-        evidence = say("The data allow a gap of {span}; the limit is {limit}.", **slots)
-    return join_sentences(start, evidence, _obstacle(finding), _direction(audit, comparison))
+        return _ratio_sentences(audit, comparison)
+    name = measure_name(audit, finding) if isinstance(finding, NamedFinding) else ""
+    return say("{measure}: {text}", measure=name, text=text) if name else text
 
 
-def _alternative(comparison: Comparison, basis: str) -> Alternative | None:
-    return next((other for other in comparison.alternatives if other.basis == basis), None)
+def obstacle_sentences(findings: list[Finding]) -> list[str]:
+    """Say what keeps these findings from being within, besides their figures."""
+    reasons = {finding.reason for finding in findings if finding.verdict is not Verdict.OUTSIDE}
+    return [sentence() for reason, sentence in OBSTACLES.items() if reason in reasons]
 
 
-def _both_estimates(weighted: Estimate, linear: Estimate, rounder: Rounder) -> str:
-    first, second = rounder.point(weighted.estimate), rounder.point(linear.estimate)
-    phrase = Phrase("The weighted estimate is {weighted}, and the linear one {linear}.")
-    if weighted.estimate is None:
-        phrase = Phrase("The weighted estimate is undefined, and the linear one is {linear}.")
-    if linear.estimate is None:
-        phrase = Phrase("The weighted estimate is {weighted}, and the linear one is undefined.")
-    return phrase(weighted=first, linear=second)
+def _figure(finding: Finding, rounder: Rounder) -> str:
+    """Write an estimate with the bounds that decided its verdict, as in "0.52 (0.45 to 0.59)"."""
+    bounds = drawn_bounds(finding)
+    if bounds and finding.reason == "range_unknown" and finding.verdict is not Verdict.OUTSIDE:
+        bounds = Interval(low=bounds.low, high=None)
+    if finding.estimate is None:
+        return rounder.span(bounds)
+    estimate = rounder.point(finding.estimate)
+    return say("{estimate} ({span})", estimate=estimate, span=rounder.span(bounds))
 
 
-def _no_limit(audit: AuditRecord, bounds: Interval) -> Phrase:
-    if bounds.high is None:
-        return Phrase("No limit was set.")
-    if audit.scale and audit.scale.bars_within(audit.policy):
-        return Phrase(
-            "No limit was set; the smallest that the data would meet is {least}, if no score can "
-            "lie beyond those seen."
-        )
-    return Phrase("No limit was set; the smallest that the data would meet is {least}.")
-
-
-def _direction(audit: AuditRecord, comparison: Comparison) -> str:
-    """Say which group has the lower scores."""
-    (group, reference), names = audit.groups_in(comparison), names_in(audit, comparison)
-    w1 = comparison.distance.w1.estimate if comparison.distance and comparison.distance.w1 else 0
-    if not (group.profile and reference.profile):
-        return ""
-    if not w1:
-        return say("The scores of {group} match those of {reference} in these data.", **names)
-    shift = group.profile.mean - reference.profile.mean
-    if audit.policy.trim or audit.policy.scale == "log":
-        shift, w1 = _summed_quantile_gaps(audit, comparison)
-        if not w1:
-            return ""
-    # W1 equals the gap in means only when one group is lower at every rank.
-    if abs(shift) < w1 / 2:
-        return say("Scores are lower for {group} than for {reference} at some ranks only.", **names)
-    return _DIRECTIONS[shift < 0, audit.policy.lower_is_better](**names)
+def _compared_names(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
+    """Fill {group} and {reference}. With controls, the reference is its comparable people."""
+    names = names_in(audit, comparison)
+    if comparison.matching:
+        names["reference"] = say("comparable people in {reference}", **names)
+    return names
 
 
 def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
     finding, rounder = comparison.impact_ratio, ratio_rounder(audit)
-    bounds, groups = drawn_bounds(finding), audit.groups_in(comparison)
-    if finding.withheld:
-        return _withheld_sentences(finding)
-    if finding.reason == "too_many_unmatched" and bounds is None:
-        return _obstacle(finding)
-    if bounds is None:
-        return say_count(
-            "One of the two groups has fewer than {count} outcome.",
-            "One of the two groups has fewer than {count} outcomes.",
-            audit.policy.min_group_size,
-        )
-    if not any(group.favorable_share[0] for group in groups):
-        return say("Nobody in either group has the favorable outcome, so the ratio is undefined.")
-    group_rate, reference_rate = (in_hundred(*group.favorable_share) for group in groups)
-    rates = Phrase("The score beats the median for {own} in 100 against {other} in 100.")
-    if audit.outcome.chosen:
-        rates = Phrase("The outcome is favorable for {own} in 100 against {other} in 100.")
-    if comparison.matching:
-        rates = _EXPECTED[audit.outcome.chosen]
-    slots = _number_slots(finding, rounder)
-    ratio = say("The ratio is {estimate}.", **slots)
-    if finding.estimate is None:
-        ratio = say("The ratio is unbounded.")
-    if linear := _alternative(comparison, "linear"):
-        ratio = _both_estimates(finding, linear.impact_ratio, rounder)
-    start = join_sentences(
-        rates(own=group_rate, other=reference_rate), rate_words(audit).note(), ratio
+    shares = [group.favorable_share for group in audit.groups_in(comparison)]
+    rates = say(
+        "{rate} is {own} for {group} and {other} for {reference}.",
+        rate=capitalized(rate_name(audit)),
+        own=rate_percent(*shares[0]),
+        other=rate_percent(*shares[1]),
+        **_compared_names(audit, comparison),
     )
+    if not any(favorable for favorable, _ in shares):
+        return rates
+    figure, (_, high) = _figure(finding, rounder), ends(drawn_bounds(finding) or _ANY)
     if finding.limit is None:
-        return join_sentences(start, say("It has no limit, since no cutoff was chosen."))
-    shown_high = 1.0
-    if finding.verdict is Verdict.WITHIN and finding.one_sided:
-        evidence = Phrase("The data rule out a ratio below {low}; the limit is {band}.")
-    elif finding.verdict is Verdict.WITHIN:
-        evidence = Phrase("The data rule out a ratio outside {span}; the limit is {band}.")
-        shown_high = float(rounder.rounded(bounds.high or 1, ROUND_CEILING))
-    elif finding.verdict is not Verdict.OUTSIDE:
-        evidence = Phrase("The data allow a ratio of {span}; the limit is {band}.")
-    elif bounds.high is not None and bounds.high < 1:
-        evidence = Phrase("The data rule out a ratio above {high}; the limit is {band}.")
-    else:
-        evidence = Phrase("The data rule out a ratio below {low}; the limit is {band}.")
-    band = ratio_band(audit.policy, beyond=shown_high)
-    return join_sentences(start, evidence(band=band, **slots), _obstacle(finding))
-
-
-def _withheld_sentences(finding: Finding) -> str:
-    return join_sentences(
-        say("The figures are withheld, to protect a few people."), _obstacle(finding)
-    )
-
-
-def _obstacle(finding: Finding) -> str:
-    obstacle = _OBSTACLES.get(finding.reason or "")
-    return obstacle() if obstacle and finding.verdict is not Verdict.OUTSIDE else ""
-
-
-def _trim_sentences(audit: AuditRecord, finding: DistanceFinding) -> Iterator[str]:
-    """Say what a trimmed distance lacks: an upper bound, or the gaps in the tails."""
-    if audit.policy.trim and finding.bounds and finding.bounds.high is None:
-        yield say("An upper bound needs more people, a larger trim or a declared range.")
-    if tails := finding.tails:
-        rounder = distance_rounder(audit)
-        yield say(
-            "In the tails, which are not judged, the group’s scores differ by {low} among the "
-            "lowest {share} and by {high} among the highest.",
-            low=rounder.signed(tails.lowest),
-            high=rounder.signed(tails.highest),
-            share=percent(audit.policy.trim),
+        ratio = say("That is a ratio of {figure}.", figure=figure)
+    elif audit.policy.one_sided or (high * finding.limit < 1 and (finding.estimate or 0) <= 1):
+        limit = ratio_limit(audit.policy)
+        ratio = say(
+            "That is a ratio of {figure}, and the limit is {limit}.", figure=figure, limit=limit
         )
+    else:
+        shown_high = rounder.high_value(high) if finding.verdict is Verdict.WITHIN else 1
+        band = ratio_band(audit.policy, beyond=shown_high)
+        ratio = say(
+            "That is a ratio of {figure}, and the limits are {band}.", figure=figure, band=band
+        )
+    return join_sentences(rates, ratio, rate_words(audit).note())
+
+
+def _distance_sentences(
+    audit: AuditRecord, comparison: Comparison, finding: DistanceFinding
+) -> str:
+    rounder, names = distance_rounder(audit), _compared_names(audit, comparison)
+    slots = {"score": score_name(audit), "figure": _figure(finding, rounder), **names}
+    if not (direction := score_direction(audit, comparison)):
+        gap = say("The gap in {score} between {group} and {reference} is {figure}", **slots)
+    elif direction < 0:
+        gap = say("{score} is lower for {group} than for {reference}. The gap is {figure}", **slots)
+    else:
+        gap = say(
+            "{score} is higher for {group} than for {reference}. The gap is {figure}", **slots
+        )
+    if finding.limit is not None:
+        text = say("{gap}, and the limit is {limit}.", gap=gap, limit=rounder.point(finding.limit))
+    else:
+        text = say("{gap}, with no limit set.", gap=gap)
+    if finding.limit is None and finding.bounds and finding.bounds.high is not None:
+        smallest = Phrase("The smallest limit that it would meet is {least}.")
+        if audit.scale and audit.scale.bars_within(audit.policy):
+            smallest = Phrase(
+                "The smallest limit that it would meet is {least}, if no score can lie beyond "
+                "those seen."
+            )
+        text = join_sentences(text, advice(smallest(least=rounder.high(finding.bounds.high))))
+    if audit.policy.trim and finding.bounds and finding.bounds.high is None:
+        needs = say("A pass needs more people, a larger trim or a stated range of scores.")
+        text = join_sentences(text, needs)
+    return text
+
+
+def score_direction(audit: AuditRecord, comparison: Comparison) -> int:
+    """Return -1 if the group's scores are shown to be lower, 1 if higher, and otherwise 0."""
+    (group, reference), finding = audit.groups_in(comparison), comparison.distance
+    bounds = finding and drawn_bounds(finding)
+    if not (
+        finding and finding.w1 and bounds and bounds.low and group.profile and reference.profile
+    ):
+        return 0
+    shift, w1 = group.profile.mean - reference.profile.mean, finding.w1.estimate
+    if audit.policy.trim or audit.policy.scale == "log":
+        shift, w1 = _summed_quantile_gaps(audit, comparison)
+    # W1 equals the gap in means only when one group is lower at every rank.
+    return int(math.copysign(1, shift)) if w1 and abs(shift) >= w1 / 2 else 0
+
+
+def _measure_sentences(audit: AuditRecord, comparison: Comparison, finding: NamedFinding) -> str:
+    """Word a finding on any measure besides the distance and the impact ratio."""
+    name, names = measure_name(audit, finding), _compared_names(audit, comparison)
+    widest = widest_category(audit, comparison) if finding is comparison.variation else ""
+    finding, rounder = in_printed_units(audit, finding)
+    if finding.kind.shape == "gap":
+        sentence = Phrase(
+            "{measure}: the rate is {figure} percentage points higher for {group} than for "
+            "{reference}, and the limit is {limit}."
+        )
+        if (finding.estimate or 0) < 0:
+            finding = _negated(finding)
+            names = {"group": names["reference"], "reference": names["group"]}
+    elif finding.kind.shape == "ratio":
+        sentence = Phrase(
+            "{measure}: the rate for {group} is {figure} times that for {reference}. Neither may "
+            "be over {limit} times the other."
+        )
+    elif finding.kind.shape == "error":
+        sentence = Phrase(
+            "{measure}: {figure} for {group} and {reference}. It must be above {limit}, whichever "
+            "way the guess goes."
+        )
+    elif finding.limit is None:
+        sentence = Phrase("{measure}: {figure} between {group} and {reference}.")
+    else:
+        sentence = Phrase(
+            "{measure}: {figure} between {group} and {reference}, and the limit is {limit}."
+        )
+    slots = {"figure": _figure(finding, rounder), "limit": rounder.point(finding.limit)}
+    return join_sentences(sentence(measure=name, **slots, **names), widest)
+
+
+def _negated(finding: NamedFinding) -> NamedFinding:
+    """Turn a gap round, so that it is the reference's rate less the group's."""
+
+    def negated(value: float | None) -> float | None:
+        return None if value is None else -value
+
+    intervals = {
+        name: Interval(low=negated(interval.high), high=negated(interval.low))
+        for name in ("interval", "bounds", "corrected_bounds")
+        if (interval := getattr(finding, name))
+    }
+    return finding.model_copy(update={"estimate": negated(finding.estimate), **intervals})
+
+
+def alternative(comparison: Comparison, basis: str) -> Alternative | None:
+    """Return a comparison's estimates on another basis, such as without the controls."""
+    return next((other for other in comparison.alternatives if other.basis == basis), None)
+
+
+def people_needed(audit: AuditRecord, comparison: Comparison) -> str:
+    """Say how many more people would settle an inconclusive comparison."""
+    forecasts = [more for finding in comparison.findings if (more := finding.more_people)]
+    if not forecasts:
+        return ""
+    # One finding that is outside settles it, but a pass needs them all.
+    toward_outside = [m for m in forecasts if m.toward is Verdict.OUTSIDE and m.group is not None]
+    more = (min if toward_outside else max)(
+        toward_outside or forecasts,
+        key=lambda m: math.inf if m.group is None else m.group + (m.reference or 0),
+    )
+    if more.group is None:
+        return say("Far more people would be needed.")
+    counts = zip((more.group, more.reference), names_in(audit, comparison).values(), strict=True)
+    needed = [say("{count} more in {group}", count=n, group=name) for n, name in counts if n]
+    if more.assuming == "no_gap":
+        sentence = Phrase("If there is no real gap, about {needed} would show that.")
+    else:
+        sentence = Phrase("If the gap is as estimated, about {needed} would settle it.")
+    return sentence(needed=join_list(needed))
 
 
 def _summed_quantile_gaps(audit: AuditRecord, comparison: Comparison) -> tuple[float, float]:
@@ -434,23 +345,6 @@ def _summed_quantile_gaps(audit: AuditRecord, comparison: Comparison) -> tuple[f
     return sum(gaps), sum(map(abs, gaps))
 
 
-def _raw_figures(audit: AuditRecord, comparison: Comparison) -> Iterator[Paragraph]:
-    """State a comparison's estimates without the controls."""
-    if not (raw := _alternative(comparison, "raw")):
-        return
-    sentences = []
-    if raw.distance:
-        gap = distance_rounder(audit).point(raw.distance.estimate)
-        sentences.append(say("Scores differ by about {estimate}.", estimate=gap))
-    if raw.impact_ratio.estimate is not None:
-        ratio = ratio_rounder(audit).point(raw.impact_ratio.estimate)
-        sentences.append(say("The ratio is {estimate}.", estimate=ratio))
-    if sentences and len(comparison.alternatives) > 1:
-        sentences.append(say("These are weighted estimates, which can fall well short of the gap."))
-    if sentences:
-        yield Paragraph(join_sentences(*sentences), say("Without the controls:"))
-
-
 def widest_category(audit: AuditRecord, comparison: Comparison) -> str:
     """Name the category in which the two groups' shares differ most."""
     group, reference = audit.groups_in(comparison)
@@ -465,7 +359,7 @@ def widest_category(audit: AuditRecord, comparison: Comparison) -> str:
         key=lambda row: abs(row[1][0] * row[2][1] - row[2][0] * row[1][1]),
     )
     return say(
-        "The widest gap is in “{category}”: {own} for {group} against {other} for {reference}.",
+        "The widest gap is in “{category}”: {own} for {group} and {other} for {reference}.",
         category=safe_text(name),
         own=share(*group_share),
         other=share(*reference_share),

@@ -56,6 +56,10 @@ class Rounder:
         """Write an upper bound, rounded up."""
         return UNBOUNDED() if value is None else self._text(self.rounded(value, ROUND_CEILING))
 
+    def high_value(self, value: float) -> float:
+        """Return the number that `high` writes."""
+        return float(self.rounded(value, ROUND_CEILING))
+
     def span(self, interval: Interval | None) -> str:
         """Write an interval, rounded outward."""
         if interval is None:
@@ -156,11 +160,19 @@ def ratio_band(policy: Policy, beyond: float = 1) -> str:
     The upper end rounds down, so that the range shown is never wider than the real one. It gets
     more digits if it would otherwise be rounded onto or across `beyond`.
     """
-    limit = policy.min_impact_ratio
-    digits = max(2, len(f"{_short_decimal(limit):f}".partition(".")[2]))
     if policy.one_sided:
-        return say("{low} or more", low=Rounder(digits).point(limit))
-    return format_range(Rounder(digits).point(limit), Rounder(digits, (beyond,)).low(1 / limit))
+        return say("{low} or more", low=ratio_limit(policy))
+    upper = Rounder(_ratio_digits(policy), (beyond,)).low(1 / policy.min_impact_ratio)
+    return format_range(ratio_limit(policy), upper)
+
+
+def ratio_limit(policy: Policy) -> str:
+    """Write the lowest ratio that the policy allows, as in "0.80"."""
+    return Rounder(_ratio_digits(policy)).point(policy.min_impact_ratio)
+
+
+def _ratio_digits(policy: Policy) -> int:
+    return max(2, len(f"{_short_decimal(policy.min_impact_ratio):f}".partition(".")[2]))
 
 
 ERROR_RATE = Rounder(3)
@@ -189,6 +201,12 @@ def in_hundred(count: float, total: float) -> str:
     """Write a rate per 100 that is never 0 unless nobody, and never 100 unless everybody."""
     value = 100 * count / total
     return Rounder(1 if 0 < min(value, 100 - value) < 3 else 0, (0, 100)).point(value)
+
+
+def rate_percent(count: float, total: float) -> str:
+    """Write a rate as a percentage that is never 0 unless nobody, nor 100 unless everybody."""
+    value = 100 * count / total
+    return Rounder(1 if 0 < min(value, 100 - value) < 5 else 0, (0, 100)).percent(value)
 
 
 def share(count: float, total: float) -> str:

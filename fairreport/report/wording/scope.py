@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from fairreport.records.audit import NOT_SELECTED, UNFAVORABLE, AuditRecord, Description
 from fairreport.report.wording.rounding import format_plain, percent, with_unit
 from fairreport.report.wording.translation import Phrase, join_sentences, say
-from fairreport.report.wording.words import join_list, safe_text
+from fairreport.report.wording.words import has_outcome, join_list, safe_text
 from fairreport.settings.base import as_tuple
 
 # By the source of the outcome, and then with higher or with lower as better.
 _RULES = {
     "threshold": (
-        Phrase("Any {score} of {cutoff} or more is favorable, since higher is better."),
-        Phrase("Any {score} of {cutoff} or less is favorable, since lower is better."),
+        Phrase("A “{score}” of {cutoff} or more is favorable, since higher is better."),
+        Phrase("A “{score}” of {cutoff} or less is favorable, since lower is better."),
     ),
     "median": (
-        Phrase("Any {score} above the median, {cutoff}, is favorable, since higher is better."),
-        Phrase("Any {score} below the median, {cutoff}, is favorable, since lower is better."),
+        Phrase("A “{score}” above the median, {cutoff}, is favorable, since higher is better."),
+        Phrase("A “{score}” below the median, {cutoff}, is favorable, since lower is better."),
     ),
-    "decision": (Phrase("A higher {score} is better."), Phrase("A lower {score} is better.")),
+    "decision": (Phrase("A higher “{score}” is better."), Phrase("A lower “{score}” is better.")),
 }
+
+_ANSWERS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 # For saying which parts of an audit its design rules out.
 SECTION_NAMES = {
@@ -36,7 +38,7 @@ def _trim_and_log_sentences(audit: AuditRecord) -> Iterator[str]:
     """Say how a trim or the log scale changes the meaning of the distance."""
     if audit.scale and (trim := audit.policy.trim):
         yield say(
-            "The distance covers the ranks from {low} to {high}, and no others.",
+            "The gap is measured from the {low} to the {high} mark of each group’s scores.",
             low=percent(trim),
             high=percent(1 - trim),
         )
@@ -80,6 +82,16 @@ def favorable_values(audit: AuditRecord, role: str) -> str:
     return join_list(quotations, 50, either=True)
 
 
+def favorable_answer(audit: AuditRecord) -> bool | None:
+    """Tell whether the favorable decision is its column's yes or its no. None is for a word."""
+    if audit.columns.decision is None:
+        return audit.outcome.favorable != NOT_SELECTED
+    values = _outcome_values(audit, "decision")[0]
+    if len(values) > 1 or audit.outcome.categories[2:] or audit.descriptions.get("decision"):
+        return None
+    return _ANSWERS.get(values[0].casefold())
+
+
 def _outcome_sentences(audit: AuditRecord, role: str, sentence: Phrase) -> str:
     text = sentence(column=_column(audit, role), values=favorable_values(audit, role))
     others = _outcome_values(audit, role)[1]
@@ -107,18 +119,20 @@ def reading_statement(audit: AuditRecord) -> str:
             counted(total=safe_text(columns.total or ""), selected=_column(audit, "selected"))
         )
     if columns.score:
-        sense = _RULES[rule.source][audit.policy.lower_is_better]
+        sense = _RULES[rule.source if has_outcome(audit) else "decision"][
+            audit.policy.lower_is_better
+        ]
         sentences.append(
             sense(
                 score=_column(audit, "score"),
                 cutoff=with_unit(format_plain(rule.cutoff or 0), audit.policy.unit),
             )
         )
-        if audit.policy.own_median and rule.source == "median":
+        if audit.policy.own_median and rule.source == "median" and has_outcome(audit):
             own_median = Phrase("Within each {column}, its own median takes that place.")
             sentences += [own_median(column=safe_text(columns.by or ""))] if audit.strata else []
     if columns.label:
-        sentence = Phrase("The true outcome is favorable where {column} is {values}.")
+        sentence = Phrase("The actual outcome is favorable where {column} is {values}.")
         sentences.append(_outcome_sentences(audit, "label", sentence))
     if columns.person:
         sentence = Phrase("All rows with the same {column} are one ID, and count as one person.")

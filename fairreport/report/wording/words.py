@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from babel.lists import format_list
 
 from fairreport.errors import visible
-from fairreport.records.audit import AuditRecord
+from fairreport.records.audit import AuditRecord, Description
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.report.document import Badge
 from fairreport.report.style import VERDICTS
@@ -74,6 +74,21 @@ def group_name(audit: AuditRecord, attribute: str | None, name: str) -> str:
     return safe_text(name)
 
 
+def quoted_name(audit: AuditRecord, role: str) -> str:
+    """Name a column as the user does: by its label in a statistical file, or by its heading."""
+    label = audit.descriptions.get(role, Description()).text
+    return say("“{text}”", text=safe_text(label or getattr(audit.columns, role) or ""))
+
+
+def score_name(audit: AuditRecord) -> str:
+    return quoted_name(audit, "score")
+
+
+def has_outcome(audit: AuditRecord) -> bool:
+    """Tell whether pages speak of a favorable outcome, which the user or a law must define."""
+    return audit.outcome.chosen or audit.policy.for_ll144
+
+
 def or_not_stated(text: str | None) -> str:
     """Return a user's text made safe to print, or "Not stated"."""
     return safe_text(text) if text else say("Not stated")
@@ -119,8 +134,8 @@ def names_in(audit: AuditRecord, comparison: Comparison | GroupPair) -> dict[str
 
 
 def pair_words(audit: AuditRecord, pair: GroupPair) -> str:
-    """Name a review's pair of groups, as in "Female against Male"."""
-    return say_as("comparison", "{group} against {reference}", **names_in(audit, pair))
+    """Name a review's pair of groups, as in "Female compared with Male"."""
+    return say_as("comparison", "{group} compared with {reference}", **names_in(audit, pair))
 
 
 @contextmanager

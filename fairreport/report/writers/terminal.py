@@ -40,14 +40,15 @@ def text(words: str, style: str = "") -> Text:
 
 def terminal_summary(summary: Summary) -> RenderableType:
     """Lay out an audit's page one."""
-    notes = (_bullets(summary.left_out), _bullets(summary.caveats))
+    notes = (_bullets(part) for part in (summary.also_found, summary.not_tested) if part.items)
     return Group(
-        text(summary.understood),
-        _banner(summary.banner),
         _facts(summary.scope),
+        _banner(summary.banner),
         *_forest(summary.forest),
         *map(_table, summary.tables),
+        *(_block(Paragraph(line.text, line.title)) for line in summary.highlights),
         *notes,
+        _block(summary.next_step),
     )
 
 

@@ -145,16 +145,15 @@ class _Writer:
         self.heading(parts.Heading(document.title), 0)
         notice = say(
             "It is an editable copy of the results of certificate {serial}, and cannot be signed "
-            "or verified. Quote a figure together with its verdict and the caveats.",
+            "or verified. Quote a figure together with its verdict and its notes.",
             serial=document.serial,
         )
         self.paragraph(parts.Paragraph(notice, say("This file is not a certificate.")))
-        if document.overview:
-            self.facts(document.particulars)
-            self.overview(document.overview)
-            self.notes(document.notes)
-        for chapter in document.chapters:
-            self.chapter(chapter)
+        self.summary(document.summary)
+        self.notes(document.notes)
+        for section in document.sections:
+            self.heading(parts.Heading(section.title), 1)
+            self.blocks(section.blocks)
         self.notes(document.look.standing)
         self.drawing("closing", self.file)
 
@@ -168,34 +167,14 @@ class _Writer:
                 width=size,
             )
 
-    def overview(self, overview: parts.Overview) -> None:
-        self.banner(overview.banner)
-        rows = tuple(
-            (
-                parts.Cell(entry.number),
-                parts.Cell(entry.title, f"{entry.sentence}\n{entry.scope}"),
-                parts.Cell("", badge=entry.badge),
-            )
-            for entry in overview.entries
-        )
-        self.blocks(
-            [parts.TableBlock(overview.title, overview.head, rows, prose=1), overview.guide]
-        )
-
-    def chapter(self, chapter: parts.Chapter) -> None:
-        front = chapter.summary
-        if chapter.standing:
-            self.heading(parts.Heading(chapter.title), 1).paragraph_format.page_break_before = True
-            self.paragraph(parts.Paragraph(chapter.standing, quiet=True))
-        self.facts(parts.Facts((*chapter.particulars.items, *front.scope.items)))
-        self.paragraph(parts.Paragraph(front.understood)).paragraph_format.space_before = Pt(10)
+    def summary(self, front: parts.Summary) -> None:
+        self.facts(parts.Facts((*self.document.particulars.items, *front.scope.items)))
+        if self.document.model:
+            self.paragraph(parts.Paragraph(self.document.model, quiet=True))
         self.banner(front.banner)
-        self.blocks([front.forest, *front.tables, front.left_out, front.caveats, front.limits])
-        if not self.document.overview:
-            self.notes(self.document.notes)
-        for section in chapter.sections:
-            self.heading(parts.Heading(section.title), 1)
-            self.blocks(section.blocks)
+        lines = (parts.Paragraph(line.text, line.title) for line in front.highlights)
+        notes = (bullets for bullets in (front.also_found, front.not_tested) if bullets.items)
+        self.blocks([front.forest, *lines, *notes, front.next_step])
 
     def banner(self, banner: parts.Banner) -> None:
         _badge(self.file.add_heading(level=1), banner.badge).font.size = Pt(18)

@@ -18,10 +18,10 @@ from fairreport.report.build import sections
 from fairreport.report.document import Block, Heading
 from fairreport.report.sections import details, method
 from fairreport.report.sections.front_page import summary
-from fairreport.report.sections.verdict import verdict_sentence
 from fairreport.report.truncation import main_comparison
 from fairreport.report.wording.findings import finding_paragraphs, pair_name
 from fairreport.report.wording.rounding import score_rounder, share
+from fairreport.report.wording.scope import reading_statement
 from fairreport.report.wording.terms import rate_words
 from fairreport.report.wording.words import badge, names_in, safe_text
 
@@ -203,10 +203,6 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
     front, pairs = summary(audit), audit.all_comparisons
     keys = [[pair.attribute, pair.group, pair.reference] for pair in pairs]
     leading = None if audit.strata else main_comparison(audit)
-    # The banner's paragraphs are its doubts, one comparison's findings, and then the advice.
-    already_shown = len(audit.open_doubts) + (
-        len(finding_paragraphs(audit, leading)) if leading else 0
-    )
     # The plots stay with one group while a limit moves, even if the reference changes.
     wanted = state.values.get("shown.pair") or []
     near = (
@@ -234,14 +230,14 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         pickers=pickers,
         front=front,
         is_plain=not (audit.strata or audit.columns.control),
-        sentence=verdict_sentence(audit),
+        sentence=front.banner.sentence,
         questions=questions_for(renderer, _selected_audit(state)),
         explored=explored,
         keys=keys,
         chosen=chosen,
         findings=finding_paragraphs(audit, pairs[chosen]) if pairs else (),
         pair=pair_name(audit, pairs[chosen]) if pairs else "",
-        advice=front.banner.paragraphs[already_shown:],
+        understood=reading_statement(audit),
     )
 
 
