@@ -36,6 +36,7 @@ for command in (
     init.init,
     review.plan,
     audit.audit,
+    review.review,
     review.compare,
     review.explain,
     review.trend,

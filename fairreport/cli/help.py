@@ -17,6 +17,7 @@ _MAIN_FLAGS = {
     "plan": f"--group --score --decision {_OUTCOME} --policy --sizes --rate --spread",
     "audit": f"--group --score --decision --favorable {_OUTCOME} --policy --system --issuer "
     "--output --gate",
+    "review": "--policy --system --issuer --model --previous --output --sign --gate",
     "compare": f"--scores --group --label {_OUTCOME} --equal-rates --max-auc-loss --policy "
     "--output",
     "explain": f"--contributions --group --score {_OUTCOME} --policy --output",

@@ -74,10 +74,12 @@ class IssueOptions:
         file: str,
         policy: Path | None,
         settings: dict[str, Any],
+        certify: Callable[..., Any] | None = None,
     ) -> None:
         """Check the files, run the audit, and write and summarize its certificate.
 
         `run` takes the data and the flags that were used, and returns what `certify` takes.
+        That is `fairreport.certify` unless another is given.
         """
         from fairreport import api, progress
         from fairreport.cli.outputs import (
@@ -103,7 +105,7 @@ class IssueOptions:
             if data is not file:  # Only now is it known what a pipe held.
                 check_targets(written, input_sources(data), overwrite=self.overwrite)
             result = run(data, used_flags(settings))
-        certificate = api.certify(result, **stated)
+        certificate = (certify or api.certify)(result, **stated)
         write_certificate(
             certificate, self.targets, self.sign, self.overwrite, self.summaries, self.timestamp
         )

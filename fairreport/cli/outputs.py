@@ -57,9 +57,13 @@ def show_summary(certificate: Certificate) -> None:
     """Print each audit's front page, and then the tables that were asked for."""
     console = Console()
     record = certificate.record
+    staged = len({audit.columns.decision for audit in record.audits}) > 1
+    kind, together = ("Stage", "All stages") if staged else ("Audit", "Overall")
+    if (trend := record.reviews[0].trend) and trend.periods:
+        print(f"The verdict covers the latest period alone: {visible(trend.latest)}.")
     for number, (title, audit) in enumerate(record.titled_audits, 1):
         if record.further_audits:
-            print(f"\nStage {number} of {len(record.audits)}: {title}\n")
+            print(f"\n{kind} {number} of {len(record.audits)}: {title}\n")
         asked = terminal_sections(audit, lambda: record)
         review = record.reviews[number - 1]
         front = with_headlines(summary(audit), headlines(audit, review))
@@ -67,7 +71,7 @@ def show_summary(certificate: Certificate) -> None:
         for part in (terminal_summary(front), *map(terminal_section, (*asked, *reviewed))):
             console.print(part, width=min(console.width, 100))
     if record.further_audits:
-        print(f"\nAll stages: {certificate_line(record)}")
+        print(f"\n{together}: {certificate_line(record)}")
 
 
 def show_section(section: Section) -> None:

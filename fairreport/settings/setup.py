@@ -9,11 +9,13 @@ import tomli_w
 
 from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted, suggestion
+from fairreport.settings.base import Settings
 from fairreport.settings.columns import Columns
 from fairreport.settings.measures import MEASURES
 from fairreport.settings.particulars import Particulars
 from fairreport.settings.policy import Policy
-from fairreport.settings.reading import LAYOUT, Reading
+from fairreport.settings.reading import LAYOUT, Condition, Reading
+from fairreport.settings.review import ReviewSettings
 from fairreport.settings.signed_policy import (
     SignedPolicy,
     extract_policy,
@@ -23,7 +25,11 @@ from fairreport.settings.signed_policy import (
 
 POLICY_VERSION = 3
 _LARGEST_FILE = 1_000_000
-_SECTIONS: dict[str, type[Columns] | type[Reading]] = {"columns": Columns, "reading": Reading}
+_SECTIONS: dict[str, type[Settings]] = {
+    "columns": Columns,
+    "reading": Reading,
+    "review": ReviewSettings,
+}
 # The settings that mean nothing without a score column.
 _SCORE_SETTINGS = (
     *("threshold", "score_range", "resolution", "own_median", "every_cutoff", "what_if_repair"),
@@ -41,6 +47,8 @@ class Setup:
     reading: Reading = field(default_factory=Reading)
     signed: SignedPolicy | None = None
     """The signed file that the settings were read from. They may have been changed since."""
+    review: ReviewSettings = field(default_factory=ReviewSettings)
+    """What `fairreport review` adds to the audit. Nothing else runs it."""
 
     @property
     def exact_medians(self) -> bool:
@@ -78,8 +86,37 @@ class Setup:
         policy, columns = staged.policy.replace(**unset), staged.columns.replace(score=None)
         return replace(staged, policy=policy, columns=columns)
 
+    def adjusted(self) -> "Setup":
+        """Return the setup of a review's second audit, which holds its factors equal."""
+        return self.updated(
+            {
+                "control": self.review.control,
+                "bands": (*self.reading.bands, *self.review.bands),
+                "unbanded": (*self.reading.unbanded, *self.review.unbanded),
+            }
+        )
+
+    def _in_review(self, audited: "Setup") -> "Setup":
+        """Return the setup of the audit in this policy's review that `audited` would be."""
+        held_equal = self.review.control and audited.columns.control == self.review.control
+        expected = self.adjusted() if held_equal else self
+        period = audited.reading.where[len(self.reading.where) :]
+        shape = [Condition.parse(condition)[:2] for condition in period]
+        operators = (">=", "<") if self.review.every else ("=",)
+        if shape != [(self.review.over, operator) for operator in operators]:
+            return expected
+        # A mark of changed settings moves from the table's digest to the period's.
+        mark = self.policy.tuned_on and audited.policy.tuned_on
+        return expected.updated({"where": (*self.reading.where, *period), "tuned_on": mark})
+
     def departures(self, signed: "Setup") -> list[str]:
-        """List the settings that differ from a signed policy's, and could change a verdict."""
+        """List the settings that differ from a signed policy's, and could change a verdict.
+
+        A recorded audit may be any of those in the policy's review. Settings that were laid over
+        the signed file may not, since that would let someone pick a period or drop an audit.
+        """
+        if not self.signed:
+            signed = signed._in_review(self)
         stage = self.columns.decision
         if stage and stage in signed.columns.stage and not signed.columns.decision:
             signed = signed.at_stage(stage)
@@ -98,9 +135,9 @@ class Setup:
     def to_toml(self) -> str:
         """Write a policy file with every setting that differs from its default."""
         content = {"schema_version": POLICY_VERSION, **self.policy.changed()}
-        for name, part in (("columns", self.columns), ("reading", self.reading)):
-            if part.changed():
-                content[name] = part.changed()
+        for name in _SECTIONS:
+            if changed := getattr(self, name).changed():
+                content[name] = changed
         return tomli_w.dumps(content)
 
 
@@ -147,10 +184,17 @@ def _setup_from_toml(content: dict[str, Any], place: str) -> Setup:
         sections = {name: content.pop(name, {}) for name in _SECTIONS}
         _check_headings(content, sections)
         columns, reading = Columns(**sections["columns"]), Reading(**sections["reading"])
-        return Setup(Policy(**content), columns, reading)
+        return Setup(Policy(**content), columns, reading, review=_review(sections["review"]))
     except InputError as error:
         # A key in a file is spelled as in Python, also for someone at a shell.
         raise InputError(f"{place}: {error}") from None
+
+
+def _review(table: dict[str, Any]) -> ReviewSettings:
+    try:
+        return ReviewSettings(**table)
+    except InputError as error:
+        raise InputError(f"Under [review]: {error}") from None
 
 
 def _check_headings(top: dict[str, Any], sections: dict[str, Any]) -> None:
@@ -163,6 +207,11 @@ def _check_headings(top: dict[str, Any], sections: dict[str, Any]) -> None:
         if misplaced := values.keys() & Policy.model_fields.keys():
             key = min(misplaced)
             raise InputError(f"{quoted(key)} belongs at the top, above the heading [{name}].")
+    for name, values in sections.items():
+        foreign = values.keys() - _SECTIONS[name].model_fields.keys()
+        for home, record in _SECTIONS.items():
+            if misplaced := foreign & record.model_fields.keys():
+                raise InputError(f"{quoted(min(misplaced))} belongs under the heading [{home}].")
     for key in (*top, *(name for values in sections.values() for name in values)):
         if key in Particulars.model_fields:
             raise InputError(

@@ -13,6 +13,11 @@ from fairreport.errors import InputError, listing, quoted, shell_word, visible
 from fairreport.settings.columns import Columns
 from fairreport.settings.reading import Reading
 
+_REVIEW_HINT = """
+# For a whole review, add a [review] table here and run fairreport review. It can hold factors
+# equal, find what drives a gap, compare models and follow a trend. See fairreport review --help.
+"""
+
 
 @with_flags(Columns, Reading)
 def init(
@@ -61,7 +66,7 @@ def init(
         )
 
     draft = draft_policy(table, setup.columns, doubts)
-    write_files({output: draft.text.encode()})
+    write_files({output: (draft.text + _REVIEW_HINT).encode()})
 
     print(f"Wrote {visible(str(output))}")
     for role in draft.columns.changed():

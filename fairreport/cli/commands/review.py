@@ -1,4 +1,4 @@
-"""fairreport compare, explain, trend and plan"""
+"""fairreport review, compare, explain, trend and plan"""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,6 +32,48 @@ from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
 
 _WITHOUT_DATA = "In place of data"
+
+
+@with_flags(Columns, Policy, Reading, Particulars)
+def review(
+    file: DataFile,
+    policy: Annotated[
+        Path, text_option("A policy file, whose [review] table names the parts.", "FILE", "Policy")
+    ],
+    output: Outputs = None,
+    overwrite: Overwrite = False,
+    sign: Sign = None,
+    timestamp: Timestamp = None,
+    gate: Gate = False,
+    previous: Previous = None,
+    **settings: Any,
+) -> None:
+    """Issue the audit and its reviews as one certificate.
+
+    \b
+    End the policy file with the parts that you want:
+      [review]
+      control = ["credit_tier"]  # a second audit, with these held equal
+      contributions = "shap_*"   # the features that drive the gap
+      scores = ["b", "c"]        # other models
+      over = "quarter"           # the trend
+
+    With a trend, the verdict and the other parts cover the latest period alone.
+
+    \b
+    For example:
+      fairreport review scores.csv --policy policy.toml -o review.pdf
+    """
+    from fairreport.review.whole import WholeReview, run_review
+
+    period = settings["period"]
+    IssueOptions(output or [], overwrite, sign, timestamp, gate, previous).issue(
+        lambda data, stated: run_review(data, policy, stated, period),
+        file,
+        policy,
+        settings,
+        WholeReview.certify,
+    )
 
 
 @with_flags(Search, Columns, Policy, Reading, Particulars)

@@ -1,6 +1,7 @@
 """What the controls and buttons outside the views do."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from fairreport.notebook.panel.state import (
 )
 from fairreport.notebook.panel.views.code import stated_setup
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
+from fairreport.settings.review import ReviewSettings
 from fairreport.settings.setup import read_policy_file
 from fairreport.tables.read.opening import open_table
 
@@ -102,7 +104,7 @@ def _stop_upload(state: PanelState, _: Request) -> None:
 
 
 def _load_settings(state: PanelState, path: Path) -> None:
-    values = _read_settings(path)
+    values, state.review_table = _read_settings(path)
     state.use_settings(values)
     said = f"The settings of {visible(path.name)} are in use."
     unused = (
@@ -112,21 +114,25 @@ def _load_settings(state: PanelState, path: Path) -> None:
     )
     if named := ", ".join(option(name, values[name]) for name in unused):
         said += f" Left out, as it may fit only the earlier file: {named}."
+    if state.review_table.changed():
+        said += " Its [review] table is kept when you save, but only fairreport review runs it."
     state.notices["settings"] = Notice(said)
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    """Read the controls' values from a policy file or a certificate."""
+def _read_settings(path: Path) -> tuple[dict[str, Any], ReviewSettings]:
+    """Read the controls' values and the [review] table from a policy file or a certificate."""
     if path.suffix.lower() not in (".pdf", ".html", ".htm", ".json"):
-        return values_of(read_policy_file(path))
+        setup = read_policy_file(path)
+        return values_of(setup), setup.review
     earlier = load(path)
     values = values_of(stated_setup([audit.record for audit in earlier.audits]))
-    return {**values, "system": earlier.system, "issuer": earlier.issuer}
+    return {**values, "system": earlier.system, "issuer": earlier.issuer}, ReviewSettings()
 
 
 def _save_settings(state: PanelState, _: Request) -> Download:
     shown = [audit.record for audit in state.audits.values()]
-    return "policy.toml", (stated_setup(shown) if shown else state.setup()).to_toml().encode()
+    setup = stated_setup(shown) if shown else state.setup()
+    return "policy.toml", replace(setup, review=state.review_table).to_toml().encode()
 
 
 def _run(state: PanelState, _: Request) -> None:

@@ -71,6 +71,8 @@ class PanelState:
     def __init__(self, setup: Setup, policy_files: tuple[Path, ...] = ()) -> None:
         self.values: dict[str, Any] = values_of(setup)
         """Each control's value by name, as it was given or typed. A blank one is absent."""
+        self.review_table = setup.review
+        """The policy file's [review] table, which has no controls and is kept for saving."""
         self.loaded: LoadedData | None = None
         self.history, self.temp_folder = SettingsHistory(), TempFolder()
         self.has_run = False

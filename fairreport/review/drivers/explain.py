@@ -396,7 +396,7 @@ def explain(
     refuse_roles(setup, "explain", NEEDS_ROWS)
     data, added = read_if_piped(data), dict[str, Floats]()
     if contributions is not None:
-        table, columns = _open_contributions(data, setup, contributions, features)
+        table, columns = open_contributions(data, setup, contributions, features)
     else:
         names = features_of(estimator, features)
         opened = apply_column_uses(
@@ -420,7 +420,7 @@ def explain(
     )
 
 
-def _open_contributions(
+def open_contributions(
     data: Any, setup: Setup, given: Any, features: object
 ) -> tuple[Table, dict[str, str]]:
     """Open the table, and map each feature to the column of contributions that was named."""

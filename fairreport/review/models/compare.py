@@ -255,42 +255,52 @@ def compare(
     'new'
     """
     search = Search(max_auc_loss=max_auc_loss, equal_rates=equal_rates)
-    models = _models_by_name(scores)
+    models = models_by_name(scores)
     cutoffs = _cutoffs(threshold, list(models), search)
     setup, inputs = resolve_setup(policy, {**settings, "threshold": cutoffs[next(iter(models))]})
-    _check_request(setup, settings, search, len(models) - 1)
+    check_request(setup, settings, search, len(models) - 1)
     data = read_if_piped(data)
     table, columns, computed = _score_models(data, setup, models, features)
-    audits: dict[str, AuditRecord] = {}
-    for name, column in columns.items():
-        model_setup = setup.updated({"score": column, "threshold": cutoffs[name]})
-        if not audits:
-            incumbent = audits[name] = audit_table(table, model_setup)
-            rows = Rows.of(table, model_setup)
-            check_alike(rows, columns)
-            continue
-        if search.equal_rates:
-            values, cutoff = (
-                rows.of_kept(rows.scores(column)),
-                Cutoff.of(incumbent.outcome, incumbent.policy),
-            )
-            model_setup = model_setup.updated(
-                {"threshold": equal_rate_cutoff(rows, values, cutoff)}
-            )
-        alpha = shared_alpha(setup.policy.alpha, len(models) - 1)
-        with errors_prefixed(f"For the model {quoted(name)}"):
-            audits[name] = audit_table(
-                table,
-                replace(model_setup, policy=model_setup.policy.deciding().replace(alpha=alpha)),
-            )
-    progress.stage("Comparing the models")
-    review = Review(models=models_record(rows, audits, search))
+    setup = setup.updated({"score": next(iter(columns.values()))})
+    incumbent = audit_table(table, setup)
+    review = Review(models=search_models(table, setup, incumbent, columns, cutoffs, search))
     return ModelComparison(
         Audit(incumbent, files_read(inputs, data, table.paths)), review, computed
     )
 
 
-def _models_by_name(scores: Any) -> dict[str, Any]:
+def search_models(
+    table: Table,
+    setup: Setup,
+    incumbent: AuditRecord,
+    columns: Mapping[str, str],
+    cutoffs: Mapping[str, Any],
+    search: Search,
+) -> ModelsRecord:
+    """Audit each candidate, and compare it with the incumbent, which `setup` audited.
+
+    `columns` has each model's column, the incumbent's first. A cutoff of None is the incumbent's.
+    """
+    rows = Rows.of(table, setup)
+    check_alike(rows, columns)
+    first, *candidates = columns
+    audits = {first: incumbent}
+    alpha = shared_alpha(setup.policy.alpha, len(candidates))
+    shared = replace(setup, policy=setup.policy.deciding().replace(alpha=alpha))
+    for name in candidates:
+        cutoff = cutoffs[name]
+        if search.equal_rates:
+            values = rows.of_kept(rows.scores(columns[name]))
+            cutoff = equal_rate_cutoff(rows, values, Cutoff.of(incumbent.outcome, incumbent.policy))
+        with errors_prefixed(f"For the model {quoted(name)}"):
+            audits[name] = audit_table(
+                table, shared.updated({"score": columns[name], "threshold": cutoff})
+            )
+    progress.stage("Comparing the models")
+    return models_record(rows, audits, search)
+
+
+def models_by_name(scores: Any) -> dict[str, Any]:
     """Map each model's name to its column or estimator, with the incumbent first."""
     if isinstance(scores, Mapping):
         named = [(str(name), model) for name, model in scores.items()]
@@ -337,9 +347,10 @@ def _cutoffs(threshold: Any, names: list[str], search: Search) -> dict[str, Any]
     return {name: threshold.get(name) for name in names}
 
 
-def _check_request(
+def check_request(
     setup: Setup, settings: Mapping[str, Any], search: Search, candidates: int
 ) -> None:
+    """Refuse settings under which models cannot be compared."""
     refuse_roles(setup, "compare", _REFUSED_ROLES)
     if settings.get("score"):
         raise InputError(

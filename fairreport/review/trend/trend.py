@@ -36,8 +36,10 @@ from fairreport.settings.base import name_key
 from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
+from fairreport.settings.setup import Setup
 from fairreport.tables.estimators import scored_table
 from fairreport.tables.read.opening import open_table
+from fairreport.tables.table import Table
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords
@@ -138,16 +140,36 @@ def trend(
             f"{option('audit')} is for certificates, and {option('over')} for a table."
         )
     setup, inputs = resolve_setup(policy, settings)
-    if setup.policy.method == "clt" and (setup.columns.score or estimator is not None):
-        raise InputError(_NOT_FOR_TRENDS)
+    check_method(setup, scored=bool(setup.columns.score) or estimator is not None)
     data = read_if_piped(data)
     if estimator is None and features is None:
         table = open_table(data, setup.reading, [*setup.columns.names, over])
     else:
         table, setup = scored_table(data, setup, estimator, features)
+    setups = trend_setups(table, setup, periods)
+    latest, record = trend_of_periods(table, setups, periods, setup.reading.where)
+    return Trend(Audit(latest, files_read(inputs, data, table.paths)), Review(trend=record))
+
+
+def check_method(setup: Setup, *, scored: bool) -> None:
+    """Refuse a method whose intervals cannot follow scores over time."""
+    if setup.policy.method == "clt" and scored:
+        raise InputError(_NOT_FOR_TRENDS)
+
+
+def trend_setups(table: Table, setup: Setup, periods: Periods) -> dict[str, Setup]:
+    """Check the column of periods, and return each period's setup, with the latest last."""
+    over = periods.over or ""
     if table.position(over) in map(table.position, setup.columns.names):
         raise InputError(f"{quoted(over)} is given as {option('over')} and in another role too.")
-    audits, setups = {}, carry_tuning_mark(table, setup, period_setups(table, setup, periods))
+    return carry_tuning_mark(table, setup, period_setups(table, setup, periods))
+
+
+def trend_of_periods(
+    table: Table, setups: Mapping[str, Setup], periods: Periods, where: tuple[str, ...]
+) -> tuple[AuditRecord, TrendRecord]:
+    """Audit each period of a table, and return the latest audit and the trend that leads to it."""
+    audits = {}
     for name, period_setup in setups.items():
         with errors_prefixed(f"In the period {quoted(name)}"):
             audits[name] = audit_table(table, period_setup)
@@ -161,8 +183,7 @@ def trend(
         for period, period_audit in audits.items()
     ]
     record = _trend_record(earlier, Period(name=name, audit=latest))
-    record = record.model_copy(update={"periods": periods, "where": setup.reading.where})
-    return Trend(Audit(latest, files_read(inputs, data, table.paths)), Review(trend=record))
+    return latest, record.model_copy(update={"periods": periods, "where": where})
 
 
 def _trend_record(earlier: Sequence[Period], latest: Period) -> TrendRecord:
