@@ -55,12 +55,17 @@ def see_section(title: str) -> str:
     return say("See the section “{title}”.", title=title)
 
 
+def attribute_names(audit: AuditRecord) -> str:
+    """List the columns by which an audit compares people."""
+    return join_list(safe_text(attribute.name) for attribute in audit.attributes)
+
+
 def describe_comparison(context: AnnexContext) -> Iterable[str]:
     """Say which attributes the audit compares, and its verdict."""
     yield say(
-        "The audit compares people by {attributes}. Its verdict, against the issuer’s own limits, "
-        "is “{verdict}.”",
-        attributes=join_list(safe_text(attribute.name) for attribute in context.audit.attributes),
+        "The audit compares people by {attributes}. The limits are the issuer’s own, and the "
+        "verdict is “{verdict}”.",
+        attributes=attribute_names(context.audit),
         verdict=verdict_words(context.audit.verdict),
     )
 
@@ -77,10 +82,10 @@ def describe_other_models(context: AnnexContext) -> Iterable[str]:
 def describe_drivers(context: AnnexContext) -> Iterable[str]:
     """Say whether the gap was split among features, and where."""
     if context.has("drivers"):
-        yield say("The gap in mean scores is split among the model’s features.")
+        yield say("The audit estimates how much of the gap comes from each of the model’s inputs.")
         yield see_section(say("What drives the gap"))
     else:
-        yield say("The gap is not split among the model’s features.")
+        yield say("The audit does not say which inputs cause a gap.")
 
 
 def describe_history(context: AnnexContext) -> Iterable[str]:
@@ -89,4 +94,4 @@ def describe_history(context: AnnexContext) -> Iterable[str]:
     pointers = [see_section(title) for part, title in titles.items() if context.has(part)]
     if pointers:
         return [say("The gap is compared with earlier results."), *pointers]
-    return [say("This is one audit, which is not compared with any earlier result.")]
+    return [say("The audit was not compared with any earlier result.")]

@@ -16,8 +16,8 @@ def annex_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
     regulation, context = REGULATIONS[audit.policy.profile or ""], AnnexContext(audit, certificate)
     stated = {key: safe_text(text) for key, text in (certificate.annex or {}).items()}
     scope = say(
-        "It paraphrases only the parts on which this audit bears. It is not legal advice, and no "
-        "finding that the rule is met."
+        "It summarizes only the parts that this audit touches. It is not legal advice, and does "
+        "not say that the rule is met."
     )
     cards = (
         _card(key, item, context, stated.get(key, "")) for key, item in regulation.items.items()
@@ -31,7 +31,7 @@ def annex_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
 
 def _open_items_paragraph(still_open: int, total: int) -> Paragraph:
     """Say on how many items the issuer has made no statement."""
-    unchecked = say("The issuer’s statements are its own word, and were not checked.")
+    unchecked = say("The issuer’s statements were not checked.")
     if not still_open:
         return Paragraph(unchecked, say("The issuer has made a statement on every item."))
     lead = say_count(
@@ -42,7 +42,7 @@ def _open_items_paragraph(still_open: int, total: int) -> Paragraph:
     )
     how = advice(
         say("The issuer supplies each in {flag_annex}, under the key in brackets."),
-        say("On an open item, the issuer has made no statement."),
+        say("The issuer has yet to answer each open item."),
     )
     return Paragraph(join_sentences(how, unchecked if still_open < total else ""), lead)
 

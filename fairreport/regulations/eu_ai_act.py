@@ -1,4 +1,4 @@
-"""Regulation (EU) 2024/1689: the parts of Articles 9 and 10 and of Annex IV that concern bias."""
+"""The parts of the AI Act that concern bias: Regulation (EU) 2024/1689, as amended by 2026/1744."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from fairreport.regulations.annex_items import (
     AnnexContext,
     Regulation,
     Requirement,
+    attribute_names,
     describe_comparison,
     describe_history,
     describe_other_models,
@@ -24,16 +25,15 @@ def _thresholds(context: AnnexContext) -> Iterator[str]:
             "Each measure that has a limit is tested against it with {level} confidence.",
             level=confidence(audit),
         )
-        yield see_section(say("Method, p-values and provenance"))
+        yield see_section(say("Technical appendix"))
     else:
         yield say("No measure was tested against a limit.")
     if "policy_changed" in audit.policy.changes_after_verdict(audit.digest):
         yield say("The policy was changed after a verdict on these data had been seen.")
     elif signed := audit.signed_policy:
         yield say(
-            "The policy that sets the measures and limits was signed by {signer} and timestamped "
-            "on {date}, which verifying the file checks. That shows that it existed by then, and "
-            "not that nobody had seen the data.",
+            "{signer} signed the measures and limits, with a timestamp of {date}. Verifying the "
+            "file checks both. They do not prove that nobody had seen the data by then.",
             signer=safe_text(signed.signer),
             date=long_date(signed.time.date()),
         )
@@ -47,14 +47,15 @@ def _biases(context: AnnexContext) -> Iterator[str]:
 
 
 def _mitigation(context: AnnexContext) -> Iterator[str]:
-    yield say("The audit is a means of detection. It prevents and mitigates nothing.")
+    yield say("The audit can detect bias. It does not prevent or reduce it.")
     yield from describe_other_models(context)
     if context.audit.repair:
         yield see_section(say("Hypothetical: what repair would do"))
 
 
 def _gaps(context: AnnexContext) -> Iterator[str]:
-    yield say("The front page lists the people who were left out, and the caveats.")
+    yield say("The audit notes who was left out, and what the data lack.")
+    yield see_section(say("Technical appendix"))
     groups = (group for attribute in context.audit.attributes for group in attribute.groups)
     if small := sum(group.status == "too_small" for group in groups):
         yield say_count(
@@ -66,35 +67,45 @@ def _gaps(context: AnnexContext) -> Iterator[str]:
 
 def _quality(context: AnnexContext) -> Iterator[str]:
     yield say(
-        "The audit used {people}, and gives the size of each group. It takes them to be a random "
-        "sample, and cannot show that they are.",
+        "The audit used {people}. It assumes that they are a random sample, and cannot check that.",
         people=people_or_ids(context.audit, context.audit.rows.used),
+    )
+
+
+def _sensitive_data(context: AnnexContext) -> Iterator[str]:
+    yield say(
+        "The audit uses data on {attributes}. It does not check whether those are special "
+        "categories, or whether these conditions were met.",
+        attributes=attribute_names(context.audit),
     )
 
 
 def _testing(context: AnnexContext) -> Iterator[str]:
     yield say(
-        "This is a dated report of one test for discriminatory impact, with its method and a "
-        "digest of its data. Whether it is signed is shown by verifying the file."
+        "This is the dated report of one test for discriminatory impact. Only verifying the file "
+        "proves who signed it, if anyone did."
     )
-    yield see_section(say("Method, p-values and provenance"))
+    yield see_section(say("Technical appendix"))
 
 
 def _limitations(context: AnnexContext) -> Iterator[str]:
     if context.audit.favorable_label is None:
-        yield say("No true outcomes were given, so accuracy was not measured for any group.")
+        yield say("No actual outcomes were given, so accuracy was not measured for any group.")
     else:
-        yield say("Rates of error are given by group.")
+        yield say("Each group is compared with its actual outcomes.")
         yield see_section(say("Errors by group"))
 
 
 def _metrics(context: AnnexContext) -> Iterator[str]:
-    yield say("The method says what each measure is, and the front page what it does not show.")
+    yield say("The technical appendix defines each measure, and page one says what was not tested.")
 
 
 RULE = Regulation(
     Phrase("Annex: the EU AI Act"),
-    Phrase("This annex concerns what Regulation (EU) 2024/1689 asks of a high-risk AI system."),
+    Phrase(
+        "This annex concerns what Regulation (EU) 2024/1689, as amended by Regulation (EU) "
+        "2026/1744, asks of a high-risk AI system."
+    ),
     {
         "thresholds": Requirement(
             Phrase("Article 9(8): metrics and thresholds defined in advance"),
@@ -149,6 +160,23 @@ RULE = Regulation(
                 "On whom the system is to be used, how well each data set represents them, and "
                 "how it was checked for errors."
             ),
+        ),
+        "sensitive_data": Requirement(
+            Phrase("Article 4a: sensitive data used to detect bias"),
+            Phrase(
+                "Use special categories of personal data, such as ethnic origin or health, only "
+                "as an exception, with safeguards, and as far as finding and correcting bias "
+                "strictly requires. Data protection law still applies, and six conditions must "
+                "all hold: (a) other data, even synthetic or anonymized, would not do; (b) reuse "
+                "is technically limited, with state-of-the-art security and privacy measures that "
+                "include pseudonymization; (c) access is strictly controlled, logged and confined "
+                "to authorized people under a duty of confidence; (d) no other party receives or "
+                "sees the data; (e) they are deleted when the bias is corrected or their "
+                "retention period ends, whichever is sooner; (f) the processing records say why "
+                "they were needed and other data would not do."
+            ),
+            _sensitive_data,
+            Phrase("Whether such data were used and, if so, how each condition was met."),
         ),
         "testing": Requirement(
             Phrase("Annex IV, point 2(g): validation and testing"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.findings import Comparison, Estimate
+from fairreport.records.findings import Comparison, Estimate, SelectionTests
 from fairreport.regulations.annex_items import (
     AnnexContext,
     Regulation,
@@ -12,6 +12,7 @@ from fairreport.regulations.annex_items import (
     describe_drivers,
     describe_history,
     describe_other_models,
+    see_section,
 )
 from fairreport.report.document import Cell, TableBlock
 from fairreport.report.sections.details import pair_cell
@@ -20,7 +21,7 @@ from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import ABSENT, Rounder, pvalue, share
 from fairreport.report.wording.terms import in_percent
 from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as
-from fairreport.report.wording.words import join_list, safe_text
+from fairreport.report.wording.words import has_outcome, join_list, safe_text, score_name
 
 _ODDS, _EFFECT, _T = Rounder(2, (0, 1)), Rounder(1, (0,)), Rounder(2)
 
@@ -34,19 +35,60 @@ def _tested_comparisons(audit: AuditRecord) -> list[Comparison]:
     ]
 
 
+def _tables(audit: AuditRecord) -> Iterator[TableBlock]:
+    """Yield the tables of denials or, if nothing says who is denied, of the scores alone."""
+    return _denial_tables(audit) if has_outcome(audit) else _score_tables(audit)
+
+
+def _score_tables(audit: AuditRecord) -> Iterator[TableBlock]:
+    """Yield the table of the gap in mean scores, if there are tests of it."""
+    if not (tested := _tested_comparisons(audit)):
+        return
+    chosen = choose_comparisons(audit, tested, TABLE_CAP)
+    rows = tuple(
+        (
+            pair_cell(audit, comparison),
+            Cell(_T.point(tests.standardized_difference)),
+            _t_cell(audit, tests),
+        )
+        for comparison in chosen.shown
+        if (tests := comparison.selection)
+    )
+    meaning = say(
+        "The standardized difference is the group’s average minus the comparison group’s, in "
+        "standard deviations. Welch’s t is positive where the group fares worse. No verdict rests "
+        "on these figures."
+    )
+    yield TableBlock(
+        say("Average {score}, with nothing held equal", score=score_name(audit)),
+        (
+            say("Comparison"),
+            say("Standardized mean difference"),
+            say_as("test statistic", "Welch’s t"),
+        ),
+        rows,
+        join_sentences(rest_note(chosen), meaning),
+    )
+
+
+def _t_cell(audit: AuditRecord, tests: SelectionTests) -> Cell:
+    chance = pvalue(tests.t_pvalue, audit.policy.alpha)
+    return Cell(_T.point(tests.t), say("p-value {value}", value=chance))
+
+
 def _denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
     """Yield the tables of denial rates, odds ratios and marginal effects."""
     head = (say("Comparison"), say("Denial rate"), say("Odds ratio"), say("Marginal effect"))
     meaning = say(
-        "A denial is any outcome but the favorable one. The marginal effect is the group’s rate "
-        "of denial less the reference’s, in percentage points. No verdict rests on these figures."
+        "A denial is any outcome but the favorable one. The marginal effect is the group’s denial "
+        "rate minus the comparison group’s. No verdict rests on these figures."
     )
     if counted := _tested_comparisons(audit):
         chosen = choose_comparisons(audit, counted, TABLE_CAP)
         method = say(
-            "Intervals are at {level}, and are not corrected for the number of groups. Welch’s t "
-            "tests the gap in mean scores, or in outcomes where scores are lacking. It is positive "
-            "where the group’s mean is the less favorable.",
+            "Each likely range has {level} confidence, taken on its own. Welch’s t tests the gap "
+            "in average scores, or without scores in outcomes. It is positive where the group "
+            "fares worse.",
             level=confidence(audit),
         )
         yield TableBlock(
@@ -59,7 +101,7 @@ def _denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
         comparison for comparison in audit.comparisons if _has_adjusted_rates(audit, comparison)
     ]:
         chosen = choose_comparisons(audit, rated, TABLE_CAP)
-        method = say("They follow from the audit’s estimated rates, and have no intervals.")
+        method = say("They are estimates, and their margin of error is not given.")
         inferred = say("With inferred groups, the true gap may be wider.")
         yield TableBlock(
             say("Denials, as the audit weighted or matched people"),
@@ -77,7 +119,7 @@ def _denial_tables(audit: AuditRecord) -> Iterator[TableBlock]:
 def _denial_rates_cell(group: tuple[float, float], reference: tuple[float, float]) -> Cell:
     """Make the cell of two denial rates, each from a favorable count and a total."""
     first, second = (share(total - favored, total) for favored, total in (group, reference))
-    return Cell(first, say_as("two rates", "against {other}", other=second))
+    return Cell(first, say("compared with {other}", other=second))
 
 
 def _estimate_cell(estimate: Estimate | None, rounder: Rounder) -> Cell:
@@ -96,7 +138,6 @@ def _effect_cell(effect: Estimate | None) -> Cell:
 def _counted_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]:
     tests = comparison.selection
     assert tests
-    chance = pvalue(tests.t_pvalue, audit.policy.alpha)
     return (
         pair_cell(audit, comparison),
         _denial_rates_cell(
@@ -104,7 +145,7 @@ def _counted_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]
         ),
         _estimate_cell(tests.denial_odds_ratio, _ODDS),
         _effect_cell(tests.marginal_effect),
-        Cell(_T.point(tests.t), say("p-value {value}", value=chance)),
+        _t_cell(audit, tests),
     )
 
 
@@ -137,7 +178,7 @@ def _proxies(context: AnnexContext) -> Iterator[str]:
 def _adverse_effects(context: AnnexContext) -> Iterator[str]:
     yield from describe_comparison(context)
     if context.audit.columns.group_probabilities:
-        yield say("Membership of some groups is inferred, and not observed.")
+        yield say("Who belongs to some of the groups was estimated, and is not known.")
     if controls := context.audit.columns.control:
         yield say("It holds {controls} equal.", controls=join_list(map(safe_text, controls)))
     else:
@@ -145,23 +186,20 @@ def _adverse_effects(context: AnnexContext) -> Iterator[str]:
 
 
 def _measures(context: AnnexContext) -> Iterator[str]:
-    yield say("The adverse impact ratio is the impact ratio on the front page.")
-    if any(_denial_tables(context.audit)):
-        yield say(
-            "Odds ratios of denial and the marginal effect of belonging to a group are at the "
-            "end of this annex."
-        )
-    if _tested_comparisons(context.audit):
-        yield say(
-            "The t-tests are there too. Z and the standardized mean difference are in the section "
-            "“{title}”.",
-            title=say("Selection rates and classical tests"),
-        )
+    audit = context.audit
+    if has_outcome(audit):
+        yield say("The ratio on page one is the adverse impact ratio.")
     else:
+        yield say("No cutoff or decision was given, so the measures of denials do not apply.")
+    if any(_tables(audit)):
+        yield say("This annex ends with further measures.")
+    if not _tested_comparisons(audit):
         yield say(
             "Z, t and the standardized mean difference are not given. They need enough "
             "independent people of known group and equal weight."
         )
+    elif has_outcome(audit):
+        yield see_section(say("Selection rates and classical tests"))
 
 
 RULE = Regulation(
@@ -243,5 +281,5 @@ RULE = Regulation(
             Phrase("That explanation, or the document that holds it."),
         ),
     },
-    _denial_tables,
+    _tables,
 )

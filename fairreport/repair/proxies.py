@@ -12,7 +12,7 @@ from fairreport.errors import InputError, listing, needs_extra, option, quoted, 
 from fairreport.keywords import takes_settings
 from fairreport.repair.inputs import frame_columns
 from fairreport.report.document import Cell, Paragraph, TableBlock
-from fairreport.report.wording.rounding import ERROR_RATE, format_range, percent
+from fairreport.report.wording.rounding import Rounder, format_range, percent
 from fairreport.report.wording.translation import say
 from fairreport.report.writers.notebook import fragment
 from fairreport.settings.policy import Policy
@@ -39,6 +39,7 @@ _THREADED_SIZE = 1_000_000
 # Each person is test data in one fold and training data in the rest, so errors are correlated in
 # pairs. Where the features say little, that doubles the variance.
 _VARIANCE_FACTOR = 2
+_PERCENT = Rounder(3, as_percent=True)
 
 
 class GroupPredictor:
@@ -190,7 +191,11 @@ def error_interval(codes: Indices, guesses: Indices, alpha: float) -> tuple[floa
 
 
 def _format_rate(value: float) -> str:
-    return ERROR_RATE.point(round(float(value), 3))
+    return _PERCENT.point(float(value))
+
+
+def _format_span(low: float, high: float) -> str:
+    return format_range(_PERCENT.low(float(low)), _PERCENT.high(float(high)))
 
 
 @dataclass(frozen=True)
@@ -258,12 +263,12 @@ class ProxyCheck:
 
     def __str__(self) -> str:
         return say(
-            "The features predict {attribute} with a balanced error rate of {error} ({level} "
-            "interval {span}). Guessing gives {chance}.",
+            "Guessing {attribute} from the features is wrong {error} of the time ({span}, with "
+            "{level} confidence). Guessing blindly is wrong {chance} of the time.",
             attribute=quoted(self.attribute),
             error=_format_rate(self.balanced_error_rate),
             level=percent(1 - self.alpha),
-            span=format_range(*map(_format_rate, self.interval)),
+            span=_format_span(*self.interval),
             chance=_format_rate(self.chance),
         )
 
@@ -274,10 +279,10 @@ class ProxyCheck:
         rows = tuple(
             (
                 Cell(visible(feature.feature)),
-                Cell(_format_rate(feature.gives_away)),
+                Cell(Rounder(1).point(100 * float(feature.gives_away))),
                 Cell(
                     _format_rate(feature.alone),
-                    format_range(_format_rate(feature.alone_low), _format_rate(feature.alone_high)),
+                    _format_span(feature.alone_low, feature.alone_high),
                 ),
                 Cell(_format_rate(feature.shuffled)),
             )
@@ -285,13 +290,13 @@ class ProxyCheck:
         )
         head = (
             say("Feature"),
-            say("Gives away"),
+            say("Gives away, in points"),
             say("Error from it alone"),
             say("Error with it shuffled"),
         )
         note = say(
-            "Cross-validated on {rows} people. A better classifier could find more, so an "
-            "error near that of guessing does not prove that the group is hidden.",
+            "Tested on {rows} people, with each group counted equally. A better method could find "
+            "more, so this cannot prove that the group is hidden.",
             rows=self.rows,
         )
         table = TableBlock(say("What each feature gives away"), head, rows, note)

@@ -19,7 +19,6 @@ from fairreport.report.document import (
 )
 from fairreport.report.sections.details import estimate_cell, side_by_side
 from fairreport.report.truncation import LengthCap, split_kept
-from fairreport.report.wording.findings import confidence
 from fairreport.report.wording.rounding import (
     ERROR_RATE,
     Rounder,
@@ -27,9 +26,15 @@ from fairreport.report.wording.rounding import (
     format_plain,
     ratio_rounder,
 )
-from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
+from fairreport.report.wording.terms import MEASURE_NAMES, plain_measure_name
 from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as, say_count
-from fairreport.report.wording.words import REPAIR_WARNING, group_name, names_in, safe_text
+from fairreport.report.wording.words import (
+    REPAIR_WARNING,
+    group_name,
+    has_outcome,
+    names_in,
+    safe_text,
+)
 
 _CHANGED = LengthCap(18, 12, LengthCap(6, 6))
 _WOULD_BE = {
@@ -39,22 +44,14 @@ _WOULD_BE = {
     Verdict.NOT_ASSESSED: Phrase("no limit to meet"),
 }
 _MOVES = {
-    ("geometric", "scores"): Phrase(
-        "Repair moves everyone part of the way to the scores of the same rank in a distribution "
-        "that all groups share."
+    "geometric": Phrase(
+        "Repair moves everyone part of the way toward values that all groups share."
     ),
-    ("geometric", "features"): Phrase(
-        "Repair moves everyone part of the way to the features of the same rank in a distribution "
-        "that all groups share, and the model is fitted again."
-    ),
-    ("random", "scores"): Phrase(
-        "Repair moves a random share of people all the way to the scores of the same rank in a "
-        "distribution that all groups share."
-    ),
-    ("random", "features"): Phrase(
-        "Repair moves a random share of people all the way to the features of the same rank in a "
-        "distribution that all groups share, and the model is fitted again."
-    ),
+    "random": Phrase("Repair moves a random share of people to values that all groups share."),
+}
+_SUBJECTS = {
+    "scores": Phrase("It changes the scores."),
+    "features": Phrase("It changes the model’s inputs, and the model is trained again."),
 }
 
 
@@ -69,7 +66,7 @@ def repair_blocks(audit: AuditRecord, curve: RepairCurveRecord) -> list[Block]:
         repair_card(audit, curve),
         steps_table(audit, curve.steps),
         *changes_tables(audit, curve.steps),
-        cutoffs_table(audit, curve),
+        *([cutoffs_table(audit, curve)] if has_outcome(audit) else []),
     ]
 
 
@@ -78,14 +75,16 @@ def preamble(curve: RepairCurveRecord) -> list[Paragraph]:
     disclaimer = say("No repair was applied, and nothing here is part of a verdict.")
     amounts = say("Amount 0 changes nothing, and 1 is full repair.")
     samples = say_count(
-        "It was fitted on {count} person and measured on {others} others.",
-        "It was fitted on {count} people and measured on {others} others.",
+        "It was worked out on {count} person and tested on {others} others.",
+        "It was worked out on {count} people and tested on {others} others.",
         curve.fitted_on,
         others=curve.measured_on,
     )
     return [
         Paragraph(join_sentences(disclaimer, REPAIR_WARNING()), say("Hypothetical.")),
-        Paragraph(join_sentences(_MOVES[curve.method, curve.subject](), amounts, samples)),
+        Paragraph(
+            join_sentences(_MOVES[curve.method](), _SUBJECTS[curve.subject](), amounts, samples)
+        ),
     ]
 
 
@@ -93,19 +92,15 @@ def _conclusion(curve: RepairCurveRecord) -> str:
     """Say which amount of repair would be enough, if any."""
     full = curve.steps[-1].verdict
     if full is Verdict.NOT_ASSESSED:
-        return say("With no limit that can be assessed, no amount can be called enough.")
+        return say("No limit could be tested, so no amount can be called enough.")
     if curve.smallest_amount is None:
         if full is Verdict.OUTSIDE:
-            return say("No amount is shown to be enough: even full repair would be outside.")
-        return say(
-            "No amount is shown to be enough: even full repair would be inconclusive. "
-            "More data may settle it."
-        )
+            return say("Even full repair would be outside the limit.")
+        return say("Even full repair would be inconclusive. More data may settle it.")
     if curve.smallest_amount == 0:
-        return say("The measured people would be within the limit with no repair.")
+        return say("For the people tested, the result would be within the limit with no repair.")
     return say(
-        "The smallest amount that would be within the limit is {amount}. "
-        "Amounts were tested from full repair downward, stopping at the first that failed.",
+        "The result would be within the limit from an amount of {amount} upward.",
         amount=format_plain(curve.smallest_amount),
     )
 
@@ -114,7 +109,7 @@ def _scope(audit: AuditRecord) -> Iterator[str]:
     """Say where the curve tests less than the audit, so that its `within` cannot pass for one."""
     if audit.strata:
         by = safe_text(audit.columns.by or "")
-        yield say("This is with everyone pooled, and says nothing of each {column}.", column=by)
+        yield say("This is for everyone together, and not for each {column}.", column=by)
     if audit.outcome.source == "decision":
         yield say("Outcomes here follow the cutoff, so this says nothing of the actual decisions.")
 
@@ -169,17 +164,18 @@ def _percent(share: float) -> Cell:
     return Cell(Rounder(1, (0, 100)).percent(100 * share))
 
 
+def _accuracy_cell(accuracy: float | None) -> Cell:
+    return Cell(Rounder(4, as_percent=True).point(accuracy))
+
+
 def _figures_note(audit: AuditRecord, steps: Sequence[RepairStep]) -> str:
-    """Say which comparison and which bounds the figures are of."""
-    whose = say("The widest distance and the most unequal ratio of any comparison.")
+    """Say which comparison the figures are of."""
+    whose = say("Each figure is for the pair of groups that differs most.")
     if len(steps[0].comparisons) == 1:
-        whose = say("{group} against {reference}.", **names_in(audit, steps[0].comparisons[0]))
-    bounds = say(
-        "A measure with a limit has the bounds that would decide, and any other its {level} "
-        "interval.",
-        level=confidence(audit),
-    )
-    return join_sentences(whose, bounds)
+        whose = say(
+            "{group} compared with {reference}.", **names_in(audit, steps[0].comparisons[0])
+        )
+    return join_sentences(whose, say("Each comes with its likely range."))
 
 
 def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
@@ -189,14 +185,10 @@ def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
     ratios = [(step.amount, _most_unequal_comparison(step).impact_ratio) for step in curve.steps]
     top = max([1 / ratio, *(point.estimate or 0 for _, point in ratios)])
     band = (ratio, top if policy.one_sided else 1 / ratio) if audit.outcome.chosen else None
-    plots = (
-        _plot(
-            distance_name(policy.p),
-            distances,
-            (0, policy.max_distance) if policy.max_distance else None,
-        ),
-        _plot(MEASURE_NAMES["impact_ratio"](), ratios, band),
-    )
+    limit = (0, policy.max_distance) if policy.max_distance else None
+    plots = [_plot(plain_measure_name(audit, "distance"), say("Gap"), distances, limit)]
+    if has_outcome(audit):
+        plots.append(_plot(plain_measure_name(audit, "impact_ratio"), say("Ratio"), ratios, band))
     legend = join_sentences(_figures_note(audit, curve.steps), say("The limit is shaded green."))
     return Card(
         say("What it would take"),
@@ -208,14 +200,17 @@ def repair_card(audit: AuditRecord, curve: RepairCurveRecord) -> Card:
 
 
 def _plot(
-    name: str, points: Sequence[tuple[float, Estimate | None]], band: tuple[float, float] | None
+    name: str,
+    axis: str,
+    points: Sequence[tuple[float, Estimate | None]],
+    band: tuple[float, float] | None,
 ) -> Plot:
     return Plot(
         style="curve",
         title=say("{measure} by amount of repair", measure=name),
         description=say("{measure} at each amount of repair, as in the table below.", measure=name),
         x_label=say("Amount of repair"),
-        y_label=name,
+        y_label=axis,
         series=(
             Series.of_estimates(
                 (amount, _with_deciding_bounds(estimate)) for amount, estimate in points
@@ -228,29 +223,28 @@ def _plot(
 def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> TableBlock:
     """Tabulate the measures and the accuracy at each amount."""
     columns = {
-        distance_name(audit.policy.p): [
+        plain_measure_name(audit, "distance"): [
             _cell_without_verdict(_widest_comparison(step).distance, distance_rounder(audit))
             for step in steps
-        ],
-        say("Impact ratio (DI)"): [
-            _cell_without_verdict(_most_unequal_comparison(s).impact_ratio, ratio_rounder(audit))
-            for s in steps
-        ],
-        say_as("balanced error rate", "BER"): [
-            _cell_without_verdict(_most_unequal_comparison(step).balanced_error_rate, ERROR_RATE)
-            for step in steps
-        ],
+        ]
     }
     note = _figures_note(audit, steps)
-    if steps[0].accuracy is not None:
-        columns[say("Accuracy")] = [Cell(Rounder(4).point(step.accuracy)) for step in steps]
-    if steps[0].added_risk_bound is not None:
-        columns[say("Added risk, at most")] = [
-            Cell(ERROR_RATE.high(s.added_risk_bound)) for s in steps
+    if has_outcome(audit):
+        unequal = [_most_unequal_comparison(step) for step in steps]
+        columns[plain_measure_name(audit, "impact_ratio")] = [
+            _cell_without_verdict(pair.impact_ratio, ratio_rounder(audit)) for pair in unequal
         ]
-        note = join_sentences(
-            note, say("The added risk bounds the rise in the best possible error rate.")
-        )
+        columns[MEASURE_NAMES["predictability"]()] = [
+            _cell_without_verdict(pair.balanced_error_rate, ERROR_RATE) for pair in unequal
+        ]
+        if steps[0].accuracy is not None:
+            columns[say("Accuracy")] = [_accuracy_cell(step.accuracy) for step in steps]
+    if steps[0].added_risk_bound is not None:
+        columns[say("Added errors, at most")] = [
+            Cell(ERROR_RATE.high(step.added_risk_bound)) for step in steps
+        ]
+        meaning = say("Added errors are the rise in the best possible model’s error rate.")
+        note = join_sentences(note, meaning)
     names = [Cell(format_plain(step.amount), _WOULD_BE[step.verdict]()) for step in steps]
     rows = tuple(zip(names, *columns.values(), strict=True))
     return TableBlock(
@@ -263,6 +257,8 @@ def steps_table(audit: AuditRecord, steps: Sequence[RepairStep]) -> TableBlock:
 
 def changes_tables(audit: AuditRecord, steps: Sequence[RepairStep]) -> list[TableBlock]:
     """Tabulate the share of each group whose outcome would change at each amount."""
+    if not has_outcome(audit):
+        return []
     groups = list(zip(*(step.changed for step in steps), strict=True))
     most_changed = sorted(groups, key=lambda changes: -changes[-1].share)
     chosen = split_kept(groups, most_changed[: _CHANGED.size(audit, len(groups))])
@@ -296,17 +292,17 @@ def cutoffs_table(audit: AuditRecord, curve: RepairCurveRecord) -> TableBlock:
             _cell_without_verdict(
                 step.ratios[_most_unequal_index(comparisons, step.ratios)], ratio_rounder(audit)
             ),
-            *[Cell(Rounder(4).point(step.accuracy))] * with_accuracy,
+            *[_accuracy_cell(step.accuracy)] * with_accuracy,
         )
         for step in curve.cutoffs
     )
-    ratio = say("Impact ratio (DI)") if len(comparisons) == 1 else say("Most unequal ratio")
+    ratio = say("Ratio of the rates") if len(comparisons) == 1 else say("Most unequal ratio")
     return TableBlock(
         say("Instead of repair: moving the one cutoff for everybody"),
         (say("Cutoff"), say("Favorable, of all"), ratio, *[say("Accuracy")] * with_accuracy),
         rows,
         say(
-            "One cutoff for all does not use the protected attribute, and leaves the distance as "
-            "it is. A cutoff chosen from this table needs an audit on fresh data."
+            "One cutoff for everybody does not use anyone’s group, and leaves the gap in scores "
+            "as it is. A cutoff chosen here needs an audit on fresh data."
         ),
     )

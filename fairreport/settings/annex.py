@@ -18,7 +18,7 @@ Statements = dict[str, Annotated[str, StringConstraints(max_length=LONGEST_STATE
 # For each profile, what only the issuer can supply.
 ITEMS = {
     "eu-ai-act": (
-        *("thresholds", "biases", "mitigation", "data_gaps", "data_quality"),
+        *("thresholds", "biases", "mitigation", "data_gaps", "data_quality", "sensitive_data"),
         *("testing", "limitations", "metrics", "monitoring"),
     ),
     "ny-dfs": (

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -180,3 +181,40 @@ def test_a_search_for_alternatives_is_cited_and_every_number_recomputes(tmp_path
     assert "See the section “Other models”" in words(certificate)
     path = certificate.save(tmp_path / "c.json")
     assert fr.delivery.verify(path, data=tmp_path / "d.parquet").recomputed
+
+
+def test_the_eu_annex_cites_the_amended_act_and_takes_a_statement_on_article_4a(tmp_path):
+    given = fr.certify(audited("eu-ai-act"), annex={"sensitive_data": "See assessment 12."})
+    loaded = fr.load(given.save(tmp_path / "c.json"))
+    assert "as amended by Regulation (EU) 2026/1744" in words(loaded)
+    assert "10(5)" not in words(loaded)
+    (card,) = (b for b in annex(loaded) if isinstance(b, Card) and "Article 4a" in b.title)
+    said = " ".join(outputs.page_words(blocks_fragment([card])).split())
+    assert re.findall(r"\(([a-z])\)", said) == list("abcdef")
+    assert "The issuer states: See assessment 12." in said and "(open)" not in said
+
+
+def test_a_certificate_from_before_article_4a_shows_that_item_as_open():
+    stored = fr.load(Path(cases.__file__).parent / "fixtures/v2/audits/eu-ai-act/certificate.json")
+    assert "Article 4a: sensitive data used to detect bias (open)" in words(stored)
+
+
+def test_without_a_cutoff_the_insurance_annex_has_no_denials_and_tests_the_scores():
+    certificate = fr.certify(audited("ny-dfs", threshold=None))
+    (table,) = (block for block in annex(certificate) if isinstance(block, TableBlock))
+    own, other = (DATA.filter(group=name)["score"].to_numpy() for name in "AB")
+    assert table.head[1:] == ("Standardized mean difference", "Welch’s t")
+    assert table.rows[0][2].text == f"{stats.ttest_ind(other, own, equal_var=False).statistic:.2f}"
+    assert not re.search("favorable|Denial rate|ratio on page one", words(certificate))
+
+
+@pytest.mark.parametrize("profile", REGULATIONS)
+@pytest.mark.parametrize("threshold", [0.5, None])
+def test_every_section_that_an_annex_names_is_in_the_certificate(profile, threshold, tmp_path):
+    labeled = DATA.with_columns(repaid=pl.int_range(pl.len()) % 3 > 0)
+    settings = {"label": "repaid", "favorable_label": True, "what_if_repair": True}
+    audit = cases.audit_of(labeled, profile=profile, threshold=threshold, **settings)
+    certificate = fr.certify(audit)
+    page = certificate.save(tmp_path / "c.html").read_text(encoding="utf-8")
+    headings = {re.sub("<.*?>", "", h).strip() for h in re.findall(r"(?s)<h\d.*?</h\d>", page)}
+    assert set(re.findall("See the section “(.*?)”", words(certificate))) <= headings

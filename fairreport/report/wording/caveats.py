@@ -9,14 +9,14 @@ from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
     format_plain,
-    in_hundred,
     percent,
+    rate_percent,
     ratio_rounder,
     score_rounder,
     share,
 )
 from fairreport.report.wording.scope import SECTION_NAMES, column_with_label
-from fairreport.report.wording.terms import MEASURE_NAMES, rate_words, setting_name
+from fairreport.report.wording.terms import plain_measure_name, rate_words, setting_name
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_count
 from fairreport.report.wording.words import (
     advice,
@@ -25,6 +25,7 @@ from fairreport.report.wording.words import (
     people,
     people_or_ids,
     safe_text,
+    score_name,
 )
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import MEASURES
@@ -37,132 +38,123 @@ _ALSO_BY_WEIGHT = ("too_many_missing", "too_many_unmatched")
 # A row may use any slot that `caveat_sentence` fills.
 CAVEATS: dict[CaveatCode, Phrase] = {
     **DOUBTS,
-    "stratum_gap": Phrase(
-        "The overall figure hides a gap that is shown to be beyond the limit. {finding}"
-    ),
+    "stratum_gap": Phrase("The overall figure hides a gap that is outside the limit. {finding}"),
     "weightless_intersections": Phrase(
         "Every row of {spellings} has a weight of 0, so no comparison covers it."
     ),
-    "weightless_groups": Phrase("Every row of {names} has a weight of 0."),
-    "many_zero_weights": Phrase("Up to {portion} of the rows of {names} have a weight of 0."),
+    "weightless_groups": Phrase(
+        "Every row of {names} has a weight of 0, so the result does not cover them."
+    ),
+    "many_zero_weights": Phrase(
+        "Up to {portion} of the rows of {names} have a weight of 0, and do not count."
+    ),
     "missing_controls": Plural(
-        "{count} person ({share}) has no {controls}, and no adjusted finding covers them.",
-        "{count} people ({share}) have no {controls}, and no adjusted finding covers them.",
+        "{count} person ({share}) with no {controls} is left out where factors are held equal.",
+        "{count} people ({share}) with no {controls} are left out where factors are held equal.",
     ),
     "unmatched": Plural(
-        "{count} person ({share}) in {names} has no match in the reference, and no adjusted "
-        "finding covers them.",
-        "{count} people ({share}) in {names} have no match in the reference, and no adjusted "
-        "finding covers them.",
+        "{count} person ({share}) in {names} is left out, because the comparison group has nobody "
+        "similar.",
+        "{count} people ({share}) in {names} are left out, because the comparison group has "
+        "nobody similar.",
     ),
     "unmatched_reference": Plural(
-        "{count} person ({share}) in the reference, {names}, is nobody’s match.",
-        "{count} people ({share}) in the reference, {names}, are nobody’s match.",
+        "{count} person ({share}) in {names} is left out, because no other group has anybody "
+        "similar.",
+        "{count} people ({share}) in {names} are left out, because no other group has anybody "
+        "similar.",
     ),
     "withheld": Phrase(
-        "Some figures are withheld, since they would give away the values of fewer than "
-        "{fewest_shown}. Every verdict is shown, and rests on everyone."
+        "Figures that would expose fewer than {fewest_shown} are withheld. The verdicts still "
+        "count everyone."
     ),
     "wide_limit": DOUBTS["limit_spans_range"],
     "policy_changed": Phrase(
-        "The policy was changed after a verdict on these data had been shown. The limits may have "
-        "been chosen to suit the result, so the stated confidence may not hold."
+        "The policy was changed after a verdict on these data had been seen, so it may have been "
+        "chosen to suit the result."
     ),
     "settings_corrected": Phrase(
-        "After a verdict had been shown, the issuer restated what the table means or which part of "
-        "it is audited: {settings}."
+        "After seeing a verdict, the issuer changed how the data are read: {settings}."
     ),
-    "merged_groups": Phrase(
-        "The policy merges {parts} into “{merged}”. The verdict covers them together, and says "
-        "nothing of any one of them."
-    ),
+    "merged_groups": Phrase("{parts} were tested together as “{merged}”, and not one by one."),
     "too_close": Phrase(
-        "The scores of {names} match the reference’s far more closely than independent samples "
-        "can. If a repair was fitted on these same people, or rows were copied, the bounds are "
-        "invalid. Audit fresh data."
+        "The scores of {names} are too like the comparison group’s. If they were copied or "
+        "adjusted to match, the result cannot be relied on."
     ),
     "distance_untested": Phrase(
-        "The policy limits the distance between scores, but the data have no scores."
+        "The data have no scores, so the limit on the gap in scores was not tested."
     ),
     "labels_untested": Phrase(
-        "The policy has a limit that could not be tested. Limits on errors need labels and a "
-        "cutoff or decisions. Limits on calibration and distance need labels and scores."
+        "One of the limits was not tested, because the data lack the actual outcomes, scores or "
+        "decisions that it needs."
     ),
     "unknown_could_change": Phrase(
-        "The ratio’s verdict for {names} could change, depending on which groups the people of "
-        "unknown {attribute} belong to."
+        "The verdict for {names} could change if everyone’s {attribute} were known."
     ),
     "no_pass_mark": Phrase(
-        "Local Law 144 sets no pass mark, so the verdict is against this policy’s own limits. The "
-        "law requires an independent auditor."
+        "Local Law 144 sets no pass mark, so the limits are the issuer’s own. The law requires an "
+        "independent auditor."
     ),
-    "cutoff_favors_all": Phrase("Every score passes the cutoff, so the ratio says nothing."),
+    "cutoff_favors_all": Phrase("Everyone passes the cutoff, so the rates cannot differ."),
     "nothing_compared": Phrase("The exclusions leave no two groups of {attribute} to compare."),
-    "nobody_favored": Phrase("Nobody has the favorable outcome."),
+    "nobody_favored": Phrase("Nobody has the favorable outcome, so the rates cannot differ."),
     "everybody_favored": Phrase("Everybody has the favorable outcome, so the rates cannot differ."),
     "range_unknown": Phrase(
-        "The range of possible scores was not declared, so scores beyond those seen cannot be "
-        "ruled out and no distance can be within a limit."
+        "The lowest and highest possible {score} were not stated, so the gap cannot be confirmed "
+        "as within the limit."
     ),
     "too_many_missing": Phrase(
-        "More than {max_missing_share} of the values are missing for {names}, so a finding that "
-        "needs them cannot be within its limit."
+        "Over {max_missing_share} of the values for {names} are missing, which is too many to "
+        "confirm a result within the limit."
     ),
     "too_many_unmatched": Phrase(
-        "For {names}, more than {max_missing_share} have no match in the reference or lack a "
-        "value, so a finding cannot be within its limit."
+        "Over {max_missing_share} of {names} lack a value or anybody similar to compare with, "
+        "which is too many to confirm a result within the limit."
     ),
     "weak_probabilities": Phrase(
-        "For {names}, the probabilities say too little about who is in the group. They could hide "
-        "nearly all of a gap, so no finding can be within its limit."
+        "It is too uncertain who belongs to {names}, so a large gap could be hidden."
     ),
-    "blanks_could_overturn": Phrase(
-        "For {names}, the missing values could put a finding beyond its limit, so it is not within."
-    ),
-    "sections_left_out": Phrase(
-        "The policy asks for {sections}, which cannot follow this audit’s design. That is left out."
-    ),
+    "blanks_could_overturn": Phrase("The missing values could put {names} outside the limit."),
+    "sections_left_out": Phrase("Requested, but not possible in this kind of audit: {sections}."),
     "zero_weights": Plural(
         "{count} row has a weight of 0, and is left out.",
         "{count} rows have a weight of 0, and are left out.",
     ),
     "pairs_unproven": Phrase(
-        "The data picked the reference for {attribute}, so the other pairs of groups must pass "
-        "too. That is not shown for {names}. A policy can name the reference."
+        "No comparison group was named for {attribute}, so every pair of groups must be within "
+        "the limit. That is not confirmed for {names}."
     ),
     "clt_method": Phrase(
-        "The distance was tested by the large-sample method (clt). With small groups, tied scores "
-        "or nearly equal groups, it errs far more often than its stated risk."
+        "The gap was tested by a method for large samples (clt). It is often wrong with small "
+        "groups, tied scores or nearly equal groups."
     ),
     "other_pair_ratio": Phrase(
-        "The verdict compares groups with the reference only. Between {names} the ratio is about "
-        "{ratio}, which is beyond the limit."
+        "The ratio between {names} is about {ratio}, which is past the limit. The verdict does "
+        "not cover that pair."
     ),
     "other_pair_distance": Phrase(
-        "The verdict compares scores with the reference only. Between {names} they differ by about "
-        "{gap}, which is beyond the limit."
+        "The gap in {score} between {names} is about {gap}, which is past the limit. The verdict "
+        "does not cover that pair."
     ),
     "heavy_tail": Phrase(
-        "For {names}, a few extreme scores make up most of the distance, so its bounds are less "
-        "certain than they look."
+        "A few extreme values of {score} make up most of the gap for {names}, so it is less "
+        "certain than it looks."
     ),
     "threshold_unused": Phrase(
         "The policy’s cutoff was not used, because the data hold the actual decisions."
     ),
     "no_distance_limit": Phrase(
-        "No limit was set on the distance between scores, so it has no verdict."
+        "No limit was set on the gap in {score}, so the verdict does not cover it."
     ),
     "one_sided": Phrase(
-        "The ratio is limited from below only, so a group that is favored far more than its "
-        "reference passes."
+        "The ratio has no upper limit, so a group can do far better than the comparison group and "
+        "still pass."
     ),
     "no_favorable": Phrase(
-        "No category was named as favorable. The rates and the ratio that are shown as "
-        "favorable are those of the commonest one, and have no verdict."
+        "No decision was named as the good one, so who is approved or selected was not tested."
     ),
     "no_cutoff": Phrase(
-        "No cutoff or decision was given. Rates are shown at the median score with no verdict, "
-        "since groups can agree there and differ at the real cutoff."
+        "No cutoff or decision was given, so who is approved or selected was not tested."
     ),
     "rows_filtered": Plural(
         "Only rows with {conditions} were audited, which leaves out {count} person.",
@@ -182,32 +174,29 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "The data have nobody in {count} combinations: {names}.",
     ),
     "unknown_group": Plural(
-        "{count} person ({share}) has no known {attribute}, and no comparison by {attribute} "
-        "covers them.",
-        "{count} people ({share}) have no known {attribute}, and no comparison by {attribute} "
-        "covers them.",
+        "{count} person ({share}) with no known {attribute} is left out of that comparison.",
+        "{count} people ({share}) with no known {attribute} are left out of that comparison.",
     ),
     "unknown_values": Phrase("In {attribute}, {spellings} counted as not known."),
     "missing_scores": Plural(
-        "{count} person ({share}) has no score, and no finding on scores covers them.",
-        "{count} people ({share}) have no score, and no finding on scores covers them.",
+        "{count} person ({share}) with no {score} is left out of the results that need it.",
+        "{count} people ({share}) with no {score} are left out of the results that need it.",
     ),
     "missing_decisions": Plural(
-        "{count} person ({share}) has no decision, and no finding on outcomes covers them.",
-        "{count} people ({share}) have no decision, and no finding on outcomes covers them.",
+        "{count} person ({share}) with no decision is left out of the results on decisions.",
+        "{count} people ({share}) with no decision are left out of the results on decisions.",
     ),
     "missing_labels": Plural(
-        "{count} person ({share}) has no label.",
-        "{count} people ({share}) have no label.",
+        "{count} person ({share}) with no actual outcome is left out of the results on errors.",
+        "{count} people ({share}) with no actual outcome are left out of the results on errors.",
     ),
     "merged_spellings": Phrase("In {attribute}, {spellings} were read as one."),
     "scores_rounded": Phrase(
-        "Scores were rounded to steps of {resolution}, and the bounds on each distance are widened "
-        "by one step. The favorable outcome uses the unrounded scores, and any other cutoff the "
-        "rounded ones."
+        "{score} was rounded to steps of {resolution}, and the gap’s margin of error allows for "
+        "that."
     ),
     "range_assumed": Phrase(
-        "Every score lies between 0 and 1, so that was taken as the possible range."
+        "The audit assumed that {score} always lies between 0 and 1, as it does in these data."
     ),
 }
 # With IDs these count rows, since the rows were dropped before their IDs were read.
@@ -245,27 +234,28 @@ def _stratum_gap(audit: AuditRecord, caveat: Caveat) -> str:
     if measure.shape == "distance":
         group_mean, reference_mean = map(score_rounder(audit).point, means)
         phrase = Phrase(
-            "In {stratum}, the mean score is {own} for {group} and {other} for {reference}."
+            "For {stratum}, the average {score} is {own} for {group} and {other} for {reference}."
         )
     else:
-        group_mean, reference_mean = (in_hundred(mean, 1) for mean in means)
+        group_mean, reference_mean = (rate_percent(mean, 1) for mean in means)
         phrase = Phrase(
-            "In {stratum}, the outcome is favorable for {own} in 100 of {group} and {other} in "
-            "100 of {reference}."
+            "For {stratum}, the favorable rate is {own} for {group} and {other} for {reference}."
         )
     name = ""
     if measure.needs_labels or not caveat.means:
-        name = MEASURE_NAMES[measure.name](band=say("one band"))
-        phrase = Phrase("In {stratum}, {group} and {reference} differ in this: {measure}.")
+        name = plain_measure_name(audit, measure.name)
+        phrase = Phrase("It is between {group} and {reference}, for {stratum} ({measure}).")
     more = (caveat.count or 1) - 1
     others = say_count(
-        "{count} more stratum is beyond it.", "{count} more strata are beyond it.", more
+        "{count} more such gap is hidden.", "{count} more such gaps are hidden.", more
     )
     slots = {"stratum": stratum, "group": group, "reference": reference, "measure": name}
     of_rates = measure.shape != "distance" and not measure.needs_labels
     proviso = rate_words(audit).note() * of_rates
     return join_sentences(
-        phrase(own=group_mean, other=reference_mean, **slots), proviso, others if more else ""
+        phrase(own=group_mean, other=reference_mean, score=score_name(audit), **slots),
+        proviso,
+        others if more else "",
     )
 
 
@@ -287,12 +277,12 @@ def _weight_sentence(audit: AuditRecord, caveat: Caveat) -> str:
 def _unknown_by_weight(*, by_rows: bool) -> Phrase:
     if by_rows:
         return Phrase(
-            "People with no known {attribute} have {portion} of the rows, and the policy allows "
-            "{max_unknown_share}. Those who are known may not speak for them."
+            "People with no known {attribute} have {portion} of the rows, above the "
+            "{max_unknown_share} allowed. The result may not hold for them."
         )
     return Phrase(
-        "People with no known {attribute} hold {portion} of the weight, and the policy allows "
-        "{max_unknown_share}. Those who are known may not speak for them."
+        "People with no known {attribute} hold {portion} of the weight, above the "
+        "{max_unknown_share} allowed. The result may not hold for them."
     )
 
 
@@ -316,13 +306,13 @@ def _with_remedy(sentence: str, caveat: Caveat, slots: dict[str, Any]) -> str:
 def _choose_phrase(caveat: Caveat, *, by_rows: bool = False) -> Phrase:
     if caveat.code in ("other_pair_ratio", "other_pair_distance") and caveat.value is None:
         return Phrase(
-            "The verdict compares groups with the reference only. Between {names} the estimate is "
-            "beyond the limit."
+            "The gap between {names} appears to be past the limit. The verdict does not cover "
+            "that pair."
         )
     if caveat.code == "unknown_group" and caveat.count is None:
-        return Phrase("No comparison by {attribute} covers anyone with no known {attribute}.")
+        return Phrase("People with no known {attribute} are left out of that comparison.")
     if caveat.code == "blanks_decide" and caveat.names == ("favorable",):
-        return Phrase("The missing values may all be favorable.")
+        return Phrase("The missing values may all be good for the people concerned.")
     weighed = caveat.code == "too_many_unknown" and caveat.weight_share is not None
     return _unknown_by_weight(by_rows=by_rows) if weighed else CAVEATS[caveat.code]
 
@@ -341,7 +331,6 @@ def _doubt_slots(
         "count": count,
         "share": share(count, read),
         "max_unknown_share": percent(policy.max_unknown_share),
-        "number": Rounder(2).point(caveat.value),
         "portion": share(caveat.value or 0, 1),
         "percent": percent(caveat.value or 0),
         "exact": Rounder(0, (caveat.value or 0,)).point(caveat.value),
@@ -364,6 +353,7 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
         phrase = _IN_ROWS.get(caveat.code, phrase)
     sentence = phrase(
         settings=settings,
+        score=score_name(audit),
         **_design_slots(audit, caveat),
         names=join_list(names, most_names, total),
         merged=safe_text(next(iter(caveat.names), "")),
@@ -378,13 +368,15 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
         fewest_people=people(audit.policy.min_group_size),
         **slots,
     )
+    if caveat.code == "scores_rounded" and audit.outcome.source == "threshold":
+        sentence = join_sentences(sentence, say("The cutoff was applied before rounding."))
     if caveat.code == "policy_changed" and caveat.names:
         sentence = join_sentences(sentence, say("What changed: {settings}.", settings=settings))
     sentence = join_sentences(
         sentence, _weight_sentence(audit, caveat), figure_sentence(audit, caveat)
     )
     if caveat in audit.doubts and caveat.code in audit.policy.dismiss:
-        return join_sentences(say("The issuer has checked this doubt and dismissed it:"), sentence)
+        return join_sentences(say("The issuer checked this and dismissed it:"), sentence)
     if audit.policy.dismisses(caveat.code):
         return join_sentences(say("The policy accepts this risk:"), sentence)
     return _with_remedy(sentence, caveat, slots)

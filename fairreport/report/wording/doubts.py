@@ -3,134 +3,134 @@
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat
 from fairreport.report.wording.rounding import format_plain, percent, with_unit
-from fairreport.report.wording.terms import MEASURE_NAMES
+from fairreport.report.wording.terms import plain_measure_name
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say
-from fairreport.report.wording.words import group_name
+from fairreport.report.wording.words import group_name, score_name
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import MEASURES
 
 DOUBTS: dict[CaveatCode, Phrase] = {
     "decision_name": Phrase(
-        "A yes in “{titled}” was taken as favorable, but it may be the bad outcome."
+        "The audit took a yes in “{titled}” as good for the person, but it may be bad."
     ),
     "label_name": Phrase(
-        "A yes in the label “{titled}” was taken as favorable, but the name suggests the opposite."
+        "The audit took a yes in “{titled}” as a good outcome, but the name suggests a bad one."
     ),
     "score_name": Phrase(
-        "A high “{titled}” was taken as good for the person, but a low one may be."
+        "The audit took a high “{titled}” as good for the person, but it may be bad."
     ),
     "against_labels": Phrase(
-        "The scores that were taken as better go with the unfavorable label (AUC {number})."
+        "Better scores go with worse actual outcomes, so a column may have been read backwards."
     ),
     "against_decisions": Phrase(
-        "The scores that were taken as better go with the unfavorable decision (AUC {number})."
+        "Better scores go with worse decisions, so a column may have been read backwards."
     ),
     "against_cutoff": Plural(
-        "The decision contradicts the cutoff for {count} person ({share}).",
-        "The decision contradicts the cutoff for {count} people ({share}).",
+        "The decision contradicts the cutoff for {count} person ({share}), so one of the two may "
+        "have been misread.",
+        "The decision contradicts the cutoff for {count} people ({share}), so one of the two may "
+        "have been misread.",
     ),
-    "decisions_against_labels": Phrase("The favorable decision goes with the unfavorable label."),
+    "decisions_against_labels": Phrase(
+        "Better decisions go with worse actual outcomes, so a column may have been read backwards."
+    ),
     "limit_spans_range": Phrase(
-        "The distance limit is as wide as the whole range of scores, so any data would meet it."
+        "The limit on the gap is as wide as the whole range of scores, so any data would meet it."
     ),
     "narrow_scores": Phrase(
-        "The scores in “{attribute}” fill only {percent} of their range, so the limit is easily "
-        "met."
+        "“{attribute}” fills only {percent} of its possible range, so the limit is easily met."
     ),
-    "constant_scores": Phrase(
-        "Every score in “{attribute}” is the same, so the groups cannot differ."
-    ),
+    "constant_scores": Phrase("Everyone has the same “{attribute}”, so the groups cannot differ."),
     "cutoff_decides": Plural(
-        "{count} score misses the cutoff only by an error of arithmetic, and a verdict depends on "
-        "it.",
-        "{count} scores miss the cutoff only by an error of arithmetic, and a verdict depends on "
-        "them.",
+        "{count} score misses the cutoff by a rounding error, and the verdict depends on it.",
+        "{count} scores miss the cutoff by a rounding error, and the verdict depends on them.",
     ),
     "near_cutoff": Plural(
-        "{count} score misses the cutoff only by an error of arithmetic, and counts as "
-        "unfavorable. No verdict depends on it.",
-        "{count} scores miss the cutoff only by an error of arithmetic, and count as unfavorable. "
-        "No verdict depends on them.",
+        "{count} score misses the cutoff by a rounding error. No verdict depends on it.",
+        "{count} scores miss the cutoff by a rounding error. No verdict depends on them.",
     ),
     "odd_codes": Plural(
-        "In “{attribute}”, {count} person has {spellings}, out of line with the other values.",
-        "In “{attribute}”, {count} people have {spellings}, out of line with the other values.",
+        "In “{attribute}”, {count} person has {spellings}, which may be a code and not a real "
+        "value.",
+        "In “{attribute}”, {count} people have {spellings}, which may be a code and not a real "
+        "value.",
     ),
     "too_many_unknown": Phrase(
-        "{portion} of the people have no known {attribute}, and the policy allows "
-        "{max_unknown_share}. Those who are known may not speak for them."
+        "{portion} of the people have no known {attribute}, above the {max_unknown_share} "
+        "allowed. The result may not hold for them."
     ),
     "unknown_as_group": Phrase(
-        "In “{attribute}”, {spellings} counted as a group. If it means “not known”, too few "
-        "people are known."
+        "In “{attribute}”, the audit took {spellings} as a group. If it means “not known”, too "
+        "few people are left to judge."
     ),
     "looks_unknown": Phrase(
-        "In “{attribute}”, {spellings} counted as a group, though never as the reference."
+        "In “{attribute}”, the audit took {spellings} as a group, but it may mean “not known”."
     ),
     "subtotals": Phrase(
-        "In “{attribute}”, the rows of {spellings} look like totals of other rows. If they are, "
-        "people count twice."
+        "In “{attribute}”, the rows of {spellings} look like totals, so people may be counted "
+        "twice."
     ),
     "copied_files": Phrase(
-        "The files {spellings} hold the same rows. If they are copies, people count twice."
+        "The files {spellings} hold the same rows, so people may be counted twice."
     ),
     "miscalibrated": Phrase(
-        "Among those whose {attribute} is known, the probabilities of {spellings} are far from "
-        "the shares that are observed."
+        "The probabilities of {spellings} do not fit the people whose {attribute} is known, so "
+        "the gaps may be wrong."
     ),
     "repeated_ids": Phrase(
-        "Values of “{attribute}” repeat, but each row was taken as another person."
+        "Values of “{attribute}” repeat. If those rows are the same people, the result is less "
+        "certain than it looks."
     ),
     "survey_weights": Phrase(
-        "“{attribute}” was taken as a number of people, but it looks like a survey’s weight, "
-        "which would overstate the evidence."
+        "“{attribute}” may be a survey weight and not a count of people, which would make the "
+        "result less certain than it looks."
     ),
     "side_assumed": Phrase(
-        "Nothing states which side of “{titled}” is good for the person. If it is the other, the "
+        "The audit assumed which side of “{titled}” is good for the person. If that is wrong, the "
         "groups change places."
     ),
     "cutoff_unit": Phrase("The cutoff lies beyond nearly all the scores, and may mean {exact}."),
     "also_favorable": Phrase("In “{attribute}”, {spellings} may be favorable too."),
     "all_favored": Phrase(
-        "Hardly anybody has the unfavorable outcome, so nothing was compared. The table may lack "
-        "the people who were turned down."
+        "Hardly anybody was turned down, so the rates say nothing. Those who were may be missing "
+        "from the data."
     ),
     "unused_count": Phrase(
-        "Each row was taken as one person, but “{attribute}” may be its count or weight."
+        "The audit took each row as one person, but “{attribute}” may say how many it stands for."
     ),
-    "copied_rows": Phrase("Many rows are alike to the last digit, and may be copies of one."),
+    "copied_rows": Phrase(
+        "Many rows are identical. If they are copies, the result is less certain than it looks."
+    ),
     "same_scores": Phrase(
-        "The scores of {spellings} match far more closely than those of different people can, so "
-        "the bounds are invalid. They may be copies, ranks within each group, or repaired on these "
-        "same people."
+        "The scores of {spellings} are too alike for different people, so the result cannot be "
+        "relied on. They may have been copied or adjusted to match."
     ),
     "unknown_decide": Phrase("The people with no known {attribute} may all be {spellings}."),
-    "blanks_decide": Phrase("The missing values may all be unfavorable."),
+    "blanks_decide": Phrase("The missing values may all be bad for the people concerned."),
     "weight_decides": Phrase(
-        "“{attribute}” is often 0 or follows the decision, so perhaps every row should count alike."
+        "The weight “{attribute}” is often 0 or follows the decision, so perhaps every row should "
+        "count equally."
     ),
     "control_decides": Phrase(
-        "“{attribute}” all but fixes the decision. It may be a result of the decision, and then "
-        "no factor should be held equal."
+        "“{attribute}” may be a result of the decision, so perhaps nothing should be held equal."
     ),
     "tails_decide": Phrase(
-        "The trim leaves out the highest and lowest scores, but perhaps they should count."
+        "The highest and lowest scores were left out, but perhaps they should count."
     ),
     "adverse_gap": Phrase(
-        "One group is shown to get the unfavorable outcome over twice as often as another, and "
-        "the policy sets no limit on that."
+        "One group gets the unfavorable outcome over twice as often as another, and no limit "
+        "covers that."
     ),
     "error_gap": Phrase(
-        "Two groups’ error rates are shown to differ by over 10 points, and the policy sets no "
-        "limit on that."
+        "Error rates differ between groups by over 10 percentage points, and no limit covers that."
     ),
     "paired_gap": Phrase(
-        "The same case’s score is shown to change with the group by more than the distance limit. "
-        "The distance misses changes that go both ways."
+        "Changing only the group moves a case’s score by more than the limit. Moves up and down "
+        "cancel out in the overall gap."
     ),
     "decisions_flip": Phrase(
-        "The same case’s decision is shown to change with the group in over 10% of the cases. "
-        "The rates miss changes that go both ways."
+        "Changing only the group changes the decision in over 10% of cases. Changes both ways "
+        "cancel out in the rates."
     ),
 }
 # These speak to the analyst, so they are left out of a certificate, and once a doubt is dismissed.
@@ -202,25 +202,33 @@ REMEDIES: dict[CaveatCode, Phrase] = {
         "If it is known for a quarter of them, give that column as {flag_group}. Or leave the "
         "group out of the verdict with {flag_exclude}."
     ),
-    "too_many_unmatched": Phrase("Use fewer controls, or wider bands."),
+    "too_many_unmatched": Phrase(
+        "Hold fewer factors equal with {flag_control}, or use wider bands."
+    ),
     "no_favorable": Phrase("Say which value is good for the person with {flag_favorable}."),
     "stratum_gap": Phrase(
-        "To judge each stratum on its own, give that column as {flag_by} and not as a control."
+        "To judge each part on its own, give that column as {flag_by} and not as {key_control}."
     ),
     "weightless_intersections": Phrase("Check {flag_weight}, or turn {key_intersections} off."),
 }
 
 _OF_GAPS = {
     "adverse_gap": Phrase("It is about {value} times as often for {group} as for {reference}."),
-    "error_gap": Phrase("{measure}: about {value} points for {group} against {reference}."),
+    "error_gap": Phrase("{measure}: about {value} points for {group} compared with {reference}."),
     "paired_gap": Phrase("Between {group} and {reference}, it changes by about {value}."),
     "decisions_flip": Phrase("Between {group} and {reference}, about {value} change."),
 }
 _OF_MEASURES = {
-    "impact_ratio": Phrase("Then the ratio for {group} against {reference} is about {value}."),
-    "distance": Phrase("Then the scores of {group} and {reference} differ by about {value}."),
+    "impact_ratio": Phrase(
+        "In that case, the rate for {group} is about {value} times the rate for {reference}."
+    ),
+    "distance": Phrase(
+        "In that case, the gap in {score} between {group} and {reference} is about {value}."
+    ),
 }
-_OF_ANY = Phrase("Then {group} against {reference} is about {value} in this: {measure}.")
+_OF_ANY = Phrase(
+    "In that case, the figure for {group} compared with {reference} is about {value} ({measure})."
+)
 
 
 def figure_sentence(audit: AuditRecord, caveat: Caveat) -> str:
@@ -229,20 +237,20 @@ def figure_sentence(audit: AuditRecord, caveat: Caveat) -> str:
         return ""
     pair = [group_name(audit, figure.attribute, name) for name in (figure.group, figure.reference)]
     if (estimate := figure.estimate) is None:
-        phrase = Phrase("Then {group} against {reference} is not shown to be within the limit.")
+        phrase = Phrase("In that case, {group} compared with {reference} may be outside the limit.")
         if caveat.code in _OF_GAPS:
-            phrase = Phrase("That is for {group} against {reference}.")
+            phrase = Phrase("This concerns {group} and {reference}.")
         return phrase(group=pair[0], reference=pair[1])
-    name = MEASURE_NAMES.get(figure.measure, Phrase("Impact ratio"))
     phrase = _OF_GAPS.get(caveat.code) or _OF_MEASURES.get(figure.measure, _OF_ANY)
     return join_sentences(
         phrase(
             group=pair[0],
             reference=pair[1],
             value=_format_estimate(audit, figure.measure, estimate),
-            measure=name(band=say("one band"), order=""),
+            measure=plain_measure_name(audit, figure.measure),
+            score=score_name(audit),
         ),
-        say("That is too uncertain to be within the limit.") * figure.uncertain,
+        say("Its margin of error crosses the limit.") * figure.uncertain,
     )
 
 

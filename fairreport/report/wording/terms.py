@@ -9,7 +9,7 @@ from fairreport.records.findings import Estimate, Interval, NamedFinding, ScoreB
 from fairreport.records.verdicts import allowed_band
 from fairreport.report.wording.rounding import Rounder, distance_rounder, format_plain
 from fairreport.report.wording.translation import Phrase, say
-from fairreport.report.wording.words import safe_text
+from fairreport.report.wording.words import safe_text, score_name
 
 MEASURE_NAMES = {
     "distance": Phrase("Distance {order}"),
@@ -17,14 +17,14 @@ MEASURE_NAMES = {
     "adverse_ratio": Phrase("Ratio of unfavorable rates"),
     "balanced_error_rate": Phrase("Balanced error rate (BER)"),
     "predictability": Phrase("Error of guessing the group (BER)"),
-    "total_variation": Phrase("Distance between the categories’ shares"),
+    "total_variation": Phrase("Gap between the categories’ shares"),
     "wrong_denials": Phrase("Wrong denials"),
     "wrong_approvals": Phrase("Wrong approvals"),
     # Translators: the share of favorable outcomes that were right.
     "precision": Phrase("Precision"),
     "calibration": Phrase("Calibration, score {band}"),
-    "distance_favorable_label": Phrase("Distance, favorable label"),
-    "distance_unfavorable_label": Phrase("Distance, unfavorable label"),
+    "distance_favorable_label": Phrase("Gap where the actual outcome was good"),
+    "distance_unfavorable_label": Phrase("Gap where the actual outcome was bad"),
     "best_cutoff_error_rate": Phrase("Balanced error rate at the best cutoff"),
 }
 _FALSE_POSITIVES, _FALSE_NEGATIVES = Phrase("false positive rate"), Phrase("false negative rate")
@@ -53,46 +53,46 @@ METHODS = {
 }
 
 _SETTING_NAMES = {
-    "max_distance": Phrase("the distance limit"),
+    "max_distance": Phrase("the limit on the gap"),
     "min_impact_ratio": Phrase("the ratio limit"),
     "threshold": Phrase("the cutoff"),
     "alpha": Phrase("the confidence"),
-    "p": Phrase("the order of the distance"),
-    "trim": Phrase("the trim"),
+    "p": Phrase("the way the gap is measured"),
+    "trim": Phrase("the share of extreme scores left out"),
     "scale": Phrase("the scale"),
     "method": Phrase("the method"),
-    "group": Phrase("the attributes compared"),
+    "group": Phrase("the groups compared"),
     "score": Phrase("the column of scores"),
     "decision": Phrase("the column of decisions"),
-    "label": Phrase("the column of true outcomes"),
-    "reference": Phrase("the reference"),
-    "reference_rule": Phrase("the rule for the reference"),
+    "label": Phrase("the column of actual outcomes"),
+    "reference": Phrase("the comparison group"),
+    "reference_rule": Phrase("the rule for choosing the comparison group"),
     "exclude": Phrase("the excluded groups"),
     "merge": Phrase("the merged groups"),
     "bands": Phrase("the bands"),
     "where": Phrase("the rows audited"),
-    "control": Phrase("the controls"),
-    "min_group_size": Phrase("the least group size"),
+    "control": Phrase("the factors held equal"),
+    "min_group_size": Phrase("the smallest group size"),
     "lower_is_better": Phrase("the direction of the score"),
     "favorable": Phrase("the favorable decision"),
-    "favorable_label": Phrase("the favorable label"),
+    "favorable_label": Phrase("the actual outcome that counts as good"),
     "score_range": Phrase("the range of scores"),
     "unknown": Phrase("the values that count as unknown"),
     "known": Phrase("the values that count as known"),
-    "dismiss": Phrase("the dismissed doubts"),
+    "dismiss": Phrase("the dismissed questions"),
     "unit": Phrase("the unit of the scores"),
     "one_sided": Phrase("the upper end of the ratio limit"),
     "max_adverse_ratio": Phrase("the limit on the ratio of unfavorable rates"),
     "min_ber": Phrase("the limit on the balanced error rate"),
-    "max_total_variation": Phrase("the limit on the distance between categories"),
+    "max_total_variation": Phrase("the limit on the gap between categories"),
     "max_error_gap": Phrase("the limit on gaps in errors"),
     "max_precision_gap": Phrase("the limit on the gap in precision"),
     "max_calibration_gap": Phrase("the limit on gaps in calibration"),
-    "max_label_distance": Phrase("the limit on the distance within a label"),
+    "max_label_distance": Phrase("the limit on the gap at the same actual outcome"),
     "max_missing_share": Phrase("the limit on missing values"),
     "max_unknown_share": Phrase("the limit on people of unknown group"),
     "proxy_allowance": Phrase("the allowance for error in the probabilities"),
-    "own_median": Phrase("the use of each stratum’s own median"),
+    "own_median": Phrase("the use of each part’s own median"),
     "intersections": Phrase("the comparison of combined groups"),
     "resolution": Phrase("the rounding of scores"),
     "selection_tests": Phrase("the classical tests"),
@@ -105,7 +105,7 @@ _SETTING_NAMES = {
     "count": Phrase("the number of people in a row"),
     "total": Phrase("the column of group sizes"),
     "selected": Phrase("the column of those selected"),
-    "by": Phrase("the column of strata"),
+    "by": Phrase("the column that splits the audit"),
     "weight": Phrase("the column of weights"),
     "person": Phrase("the column that identifies a person"),
     "group_probabilities": Phrase("the probabilities of groups"),
@@ -120,7 +120,7 @@ _SETTING_NAMES = {
     "skip_last": Phrase("the rows left out at the end"),
     "pad_short_rows": Phrase("the acceptance of short rows"),
     "max_groups": Phrase("the greatest number of groups"),
-    "unbanded": Phrase("the controls taken value by value"),
+    "unbanded": Phrase("the factors held equal value by value"),
 }
 
 
@@ -148,6 +148,17 @@ def band_name(band: ScoreBand) -> str:
 def measure_name(audit: AuditRecord, finding: NamedFinding) -> str:
     band = "" if finding.band is None else band_name(audit.score_bands[finding.band])
     return MEASURE_NAMES[finding.measure](band=band)
+
+
+def plain_measure_name(audit: AuditRecord, measure: str) -> str:
+    """Name a measure for a reader who does not know its technical name."""
+    if measure == "distance":
+        return say("Gap in {score}", score=score_name(audit))
+    if measure == "calibration":
+        return say("Actual outcomes at similar scores")
+    if measure == "impact_ratio" or measure not in MEASURE_NAMES:
+        return say("Ratio of the rates")
+    return MEASURE_NAMES[measure]()
 
 
 def favorable_is_positive(audit: AuditRecord) -> bool:
@@ -214,6 +225,7 @@ class RateWords:
     head: Phrase
     """Of the plot's column, in two lines."""
     in_hundred: Phrase
+    """Around {rate}, which is already written as a percentage."""
     proviso: Phrase | None = None
     """It follows any sentence or table that has such rates."""
 
@@ -226,30 +238,30 @@ _RATE_WORDS = {
     "group_probabilities": RateWords(
         "estimated",
         Phrase("Estimated favorable rate"),
-        Phrase("Estimated rate,\nin\u00a0100"),
-        Phrase("an estimated {rate} in 100 favorable"),
+        Phrase("Estimated\nrate"),
+        Phrase("an estimated {rate} favorable"),
         Phrase("These rates are estimates, and not counts of people."),
     ),
     "weight": RateWords(
         "weighted",
         Phrase("Weighted favorable rate"),
-        Phrase("Weighted rate,\nin\u00a0100"),
-        Phrase("a weighted {rate} in 100 favorable"),
+        Phrase("Weighted\nrate"),
+        Phrase("a weighted {rate} favorable"),
         Phrase("These rates are weighted, and not counts of people."),
     ),
     "person": RateWords(
         "rows",
         Phrase("Favorable rate of rows"),
-        Phrase("Favorable,\nin\u00a0100\u00a0rows"),
-        Phrase("{rate} in 100 rows favorable"),
+        Phrase("Favorable\nrows"),
+        Phrase("{rate} of rows favorable"),
         Phrase("These rates are of rows, and not of people."),
     ),
 }
 _RATE_OF_PEOPLE = RateWords(
     "people",
     Phrase("Favorable rate"),
-    Phrase("Favorable,\nin\u00a0100"),
-    Phrase("{rate} in 100 favorable"),
+    Phrase("Favorable\nrate"),
+    Phrase("{rate} favorable"),
 )
 
 

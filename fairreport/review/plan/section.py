@@ -12,10 +12,12 @@ from fairreport.settings.policy import Policy
 
 _HINDRANCES: dict[Hindrance, Phrase] = {
     "small_groups": Phrase(
-        "A group is too small to assess, which rules it out. Merge it with others ({key_merge}), "
-        "or exclude it with a reason ({key_exclude})."
+        "A group is too small to assess, so no pass is possible. Merge it with others "
+        "({key_merge}), or exclude it with a reason ({key_exclude})."
     ),
-    "range_unknown": Phrase("No distance can be within until {key_score_range} is declared."),
+    "range_unknown": Phrase(
+        "No gap can be confirmed as within the limit until {key_score_range} is stated."
+    ),
     "too_many_missing": Phrase(
         "Too many of a group’s values are missing ({key_max_missing_share})."
     ),
@@ -23,7 +25,9 @@ _HINDRANCES: dict[Hindrance, Phrase] = {
         "The probabilities say too little about one group. Exclude it with a reason "
         "({key_exclude}), or give the known groups."
     ),
-    "too_many_unmatched": Phrase("Too many people have no match in the reference ({key_control})."),
+    "too_many_unmatched": Phrase(
+        "Too many people have nobody similar in the comparison group ({key_control})."
+    ),
     "too_many_unknown": Phrase("Too many people are of unknown group ({key_max_unknown_share})."),
 }
 
@@ -33,12 +37,13 @@ def outlook_line(outlook: OutlookRecord) -> str:
     if outlook.chance is None:
         return say("The policy has no limit yet. Set {key_max_distance} or a {key_threshold}.")
     chance = say(
-        "With these {people}, the chance that a model with no gap is certified is {chance}.",
+        "With these {people}, the chance that a model with no gap comes out within the limit is "
+        "{chance}.",
         people=people(outlook.people),
         chance=_chance(outlook),
     )
     needed = outlook.people_needed and say(
-        "A chance of four in five takes about {people} in all, in the same shares.",
+        "An 80% chance takes about {people} in all, with the same mix of groups.",
         people=people(outlook.people_needed),
     )
     return join_sentences(
@@ -49,13 +54,13 @@ def outlook_line(outlook: OutlookRecord) -> str:
 def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
     """Build the section with the outlook for everyone and a table of the groups."""
     tightest = [
-        *[say("A distance of {limit}.", limit=_distance(outlook))]
-        * (outlook.max_distance is not None),
+        *[say("A gap of {limit}.", limit=_distance(outlook))] * (outlook.max_distance is not None),
         *[say("A ratio of {limit}.", limit=_ratio(outlook))]
         * (outlook.min_impact_ratio is not None),
     ]
     limits = Paragraph(
-        join_sentences(*tightest), say("The tightest limits, each met four times in five:")
+        join_sentences(*tightest),
+        say("The tightest limits that such a model has an 80% chance to meet, each on its own:"),
     )
     notes = Bullets(say("How to read this"), tuple(_notes(outlook, policy)))
     opening = [Paragraph(outlook_line(outlook)), *[limits] * bool(tightest)]
@@ -64,13 +69,12 @@ def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
 
 def _notes(outlook: OutlookRecord, policy: Policy) -> Iterator[str]:
     yield say(
-        "No gap between the groups was looked at. A model with a small true gap needs more people."
+        "The plan did not look at the actual gaps. A model with a small gap needs more people."
     )
     if outlook.picked:
         yield say(
-            "No reference is named, so every pair of groups must pass. Naming one, or "
-            "{key_reference_rule} largest, needs fewer people. The table is against the largest "
-            "group."
+            "No comparison group is named, so every pair of groups must pass. Naming one with "
+            "{key_reference} needs fewer people. The table compares each group with the largest."
         )
     if outlook.left_out:
         yield say(
@@ -79,8 +83,8 @@ def _notes(outlook: OutlookRecord, policy: Policy) -> Iterator[str]:
         )
     if outlook.cautious:
         yield say(
-            "Without scores, repeated rows and controls are taken to add nothing. "
-            "The chance may be higher."
+            "The chance may be higher, since without scores the plan cannot tell what repeated "
+            "rows or factors held equal add."
         )
     yield say(
         "Choose a limit by what gap would matter, and not by what the data can meet. The chance is "
@@ -111,7 +115,7 @@ def _ratio(reach: Reach) -> str:
 def _table(outlook: OutlookRecord) -> TableBlock:
     def name(reach: GroupReach) -> str:
         pair = say(
-            "{group} against {reference}",
+            "{group} compared with {reference}",
             group=safe_text(reach.group),
             reference=safe_text(reach.reference),
         )
@@ -121,7 +125,7 @@ def _table(outlook: OutlookRecord) -> TableBlock:
         say("Comparison"): list(map(name, outlook.groups)),
         say("People"): [format_integer(group.people) for group in outlook.groups],
         say("Chance"): list(map(_chance, outlook.groups)),
-        say("Tightest distance"): list(map(_distance, outlook.groups)),
+        say("Tightest gap"): list(map(_distance, outlook.groups)),
         say("Tightest ratio"): list(map(_ratio, outlook.groups)),
         say("People needed in all"): [
             format_integer(group.people_needed) if group.people_needed else ABSENT
@@ -131,8 +135,8 @@ def _table(outlook: OutlookRecord) -> TableBlock:
     columns = {head: cells for head, cells in columns.items() if set(cells) != {ABSENT}}
     rows = tuple(tuple(map(Cell, row)) for row in zip(*columns.values(), strict=True))
     note = say(
-        "People needed is the size that the group must reach for a chance of four in five, "
-        "counting those it has. Its reference grows in proportion."
+        "People needed is the size at which the group has an 80% chance, if its comparison group "
+        "grows with it."
     )
     needed = any(group.people_needed for group in outlook.groups)
     return TableBlock(say("Each group by itself"), tuple(columns), rows, note * needed)
