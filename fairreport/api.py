@@ -57,7 +57,7 @@ def audit(
     Returns
     -------
     Audit
-        The verdict and the findings, which `certify` takes.
+        The verdict and the findings. For a PDF, write ``certify(audit).save("certificate.pdf")``.
 
     Examples
     --------

@@ -16,6 +16,7 @@ EXAMPLE_SETTINGS: dict[str, Any] = {
     "reference": {"sex": "Male", "race": "White"},
     "intersections": False,
     "threshold": 0.5,
+    "lower_is_better": False,
     "max_distance": 0.05,
 }
 

@@ -20,18 +20,15 @@ class Measure:
     """The policy's setting."""
     needs_labels: bool = False
     by_band: bool = False
-    """Taken in each band of scores, and only if it has a limit."""
+    """Taken in each band of scores."""
     needs_categories: bool = False
+    only_if_limited: bool = False
+    """It is computed only where the policy gives it a limit."""
 
     @property
     def parity(self) -> float:
         """Its value for groups that do not differ."""
         return {"ratio": 1, "error": 0.5}.get(self.shape, 0)
-
-    @property
-    def only_if_limited(self) -> bool:
-        """Whether it is computed only when the policy gives it a limit."""
-        return self.by_band or self.name in ("predictability", "adverse_ratio")
 
     def limit_in(self, policy: Policy, outcome_chosen: bool = True) -> float | None:
         """Return the policy's limit on this measure, if it has one.
@@ -47,16 +44,24 @@ MEASURES = {
     for measure in (
         Measure("distance", "scores", "distance", "max_distance"),
         Measure("impact_ratio", "outcomes", "ratio", "min_impact_ratio"),
-        Measure("adverse_ratio", "outcomes", "ratio", "max_adverse_ratio"),
+        Measure("adverse_ratio", "outcomes", "ratio", "max_adverse_ratio", only_if_limited=True),
         Measure("balanced_error_rate", "outcomes", "level"),
-        Measure("predictability", "outcomes", "error", "min_ber"),
+        Measure("predictability", "outcomes", "error", "min_ber", only_if_limited=True),
         Measure(
             "total_variation", "outcomes", "variation", "max_total_variation", needs_categories=True
         ),
         Measure("wrong_denials", "outcomes", "gap", "max_error_gap", needs_labels=True),
         Measure("wrong_approvals", "outcomes", "gap", "max_error_gap", needs_labels=True),
         Measure("precision", "outcomes", "gap", "max_precision_gap", needs_labels=True),
-        Measure("calibration", "scores", "gap", "max_calibration_gap", True, by_band=True),
+        Measure(
+            "calibration",
+            "scores",
+            "gap",
+            "max_calibration_gap",
+            needs_labels=True,
+            by_band=True,
+            only_if_limited=True,
+        ),
         Measure("distance_favorable_label", "scores", "distance", "max_label_distance", True),
         Measure("distance_unfavorable_label", "scores", "distance", "max_label_distance", True),
         Measure("best_cutoff_error_rate", "scores", "level"),

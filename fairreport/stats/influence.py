@@ -85,7 +85,7 @@ class ExtraPerson(NamedTuple):
     """The cubes of the influences are known only roughly, so they may not narrow a bound."""
 
     def reaches(self, value: float, highest: Pair, expected: Pair) -> Pair:
-        """Return how far above a sum each could lie, given the highest possible f and g."""
+        """Return how far one more person could raise a sum, on the group's and the other side."""
         return highest[0] + max(expected) - value, highest[1] - min(expected)
 
 

@@ -26,8 +26,8 @@ from fairreport.report.truncation import (
     strata_by_concern,
 )
 from fairreport.report.wording.caveats import caveat_sentence
-from fairreport.report.wording.findings import outcome_phrase, pair_name
-from fairreport.report.wording.rounding import long_date, percent
+from fairreport.report.wording.findings import alternative, outcome_phrase, pair_name
+from fairreport.report.wording.rounding import distance_rounder, long_date, percent, ratio_rounder
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_count
 from fairreport.report.wording.words import (
     badge,
@@ -135,7 +135,7 @@ def _that_fit(notes: list[_Note], room: int) -> list[_Note]:
 
 def _notes(audit: AuditRecord) -> Iterator[_Note]:
     """Yield all that qualifies an audit's verdict besides the open doubts, the weightiest first."""
-    yield from map(_Note, (*_other_verdicts(audit), *_estimated_groups(audit)))
+    yield from map(_Note, (*_other_verdicts(audit), *_unadjusted(audit), *_estimated_groups(audit)))
     for caveat in audit.caveats:
         if caveat not in audit.open_doubts:
             routine = caveat.code in _ROUTINE
@@ -197,6 +197,27 @@ def _other_verdicts(audit: AuditRecord) -> Iterator[str]:
     yield say("By {column}: {verdicts}.", column=column, verdicts="; ".join(by_verdict))
     if stratum:
         yield say("Everyone together: {verdict}.", verdict=badge(audit.pooled.verdict).word)
+
+
+def _unadjusted(audit: AuditRecord) -> Iterator[str]:
+    """State the widest gap with nothing held equal, which adjusted figures put out of sight."""
+    raw = [(pair, found) for pair in audit.comparisons if (found := alternative(pair, "raw"))]
+    ratios = [(found.impact_ratio.estimate, pair) for pair, found in raw if has_outcome(audit)]
+    gaps = [(found.distance.estimate, pair) for pair, found in raw if found.distance]
+    if known := [(ratio, pair) for ratio, pair in ratios if ratio is not None]:
+        ratio, pair = min(known, key=lambda item: min(item[0], 1 / (item[0] or 1)))
+        yield say(
+            "With nothing held equal, the ratio is {figure} for {pair}.",
+            figure=ratio_rounder(audit).point(ratio),
+            pair=pair_name(audit, pair),
+        )
+    elif known := [(gap, pair) for gap, pair in gaps if gap is not None]:
+        gap, pair = max(known, key=lambda item: item[0])
+        yield say(
+            "With nothing held equal, the gap is {figure} for {pair}.",
+            figure=distance_rounder(audit).point(gap),
+            pair=pair_name(audit, pair),
+        )
 
 
 def _estimated_groups(audit: AuditRecord) -> Iterator[str]:

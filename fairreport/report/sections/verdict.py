@@ -72,7 +72,10 @@ def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -
         for doubt in owner.open_doubts
         if doubt not in (parent_caveats or ())
     )
-    paragraphs = (*dict.fromkeys(doubts), *(finding_paragraphs(part, main) if main else ()))
+    # The claim of an inconclusive audit names its obstacles.
+    unsaid = part.verdict is not Verdict.INCONCLUSIVE
+    findings = finding_paragraphs(part, main, with_obstacles=unsaid) if main else ()
+    paragraphs = (*dict.fromkeys(doubts), *findings)
     if parent_caveats is not None:
         return Banner(headline_badge(audit.verdict), verdict_sentence(audit), paragraphs)
     sentence = join_sentences(verdict_sentence(audit), coverage(audit))

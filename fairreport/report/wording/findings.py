@@ -51,6 +51,19 @@ OBSTACLES: dict[Reason, Phrase] = {
     "weak_probabilities": Phrase("The probabilities say too little about who is in the group."),
     "blanks_could_overturn": Phrase("The missing values could put the gap beyond the limit."),
 }
+_DIRECTIONS = {
+    -1: Phrase("{score} is lower for {group} than for {reference}."),
+    1: Phrase("{score} is higher for {group} than for {reference}."),
+}
+# By whether the groups were just named, and whether there is a limit.
+_GAP = {
+    (True, True): Phrase("The gap is {figure}, and the limit is {limit}."),
+    (True, False): Phrase("The gap is {figure}."),
+    (False, True): Phrase(
+        "The gap in {score} between {group} and {reference} is {figure}, and the limit is {limit}."
+    ),
+    (False, False): Phrase("The gap in {score} between {group} and {reference} is {figure}."),
+}
 
 
 def pair_name(audit: AuditRecord, pair: Comparison | GroupPair) -> str:
@@ -119,13 +132,18 @@ def stated_findings(audit: AuditRecord, comparison: Comparison) -> list[Finding]
     return sorted(findings, key=lambda finding: finding.verdict is not comparison.verdict)
 
 
-def finding_paragraphs(audit: AuditRecord, comparison: Comparison) -> tuple[Paragraph, ...]:
+def finding_paragraphs(
+    audit: AuditRecord, comparison: Comparison, *, with_obstacles: bool = True
+) -> tuple[Paragraph, ...]:
     """Write a paragraph for each finding, led by its verdict where the findings disagree."""
     findings = stated_findings(audit, comparison)
     disagree = len({finding.verdict for finding in findings if finding.limit is not None}) > 1
     paragraphs = (
         Paragraph(
-            _finding_sentences(audit, comparison, finding),
+            join_sentences(
+                _finding_sentences(audit, comparison, finding),
+                *obstacle_sentences([finding] if with_obstacles and finding.limit else []),
+            ),
             f"{headline_badge(finding.verdict).word}." * (disagree and finding.limit is not None),
         )
         for finding in findings
@@ -143,7 +161,7 @@ def _finding_sentences(audit: AuditRecord, comparison: Comparison, finding: Find
             audit.policy.min_group_size,
         )
         if finding.reason == "too_many_unmatched":
-            return OBSTACLES["too_many_unmatched"]()
+            text = say("The two groups have no comparable people.")
     elif isinstance(finding, NamedFinding):
         return _measure_sentences(audit, comparison, finding)
     elif isinstance(finding, DistanceFinding):
@@ -213,18 +231,12 @@ def _distance_sentences(
 ) -> str:
     rounder, names = distance_rounder(audit), _compared_names(audit, comparison)
     slots = {"score": score_name(audit), "figure": _figure(finding, rounder), **names}
-    if not (direction := score_direction(audit, comparison)):
-        gap = say("The gap in {score} between {group} and {reference} is {figure}", **slots)
-    elif direction < 0:
-        gap = say("{score} is lower for {group} than for {reference}. The gap is {figure}", **slots)
-    else:
-        gap = say(
-            "{score} is higher for {group} than for {reference}. The gap is {figure}", **slots
-        )
-    if finding.limit is not None:
-        text = say("{gap}, and the limit is {limit}.", gap=gap, limit=rounder.point(finding.limit))
-    else:
-        text = say("{gap}, with no limit set.", gap=gap)
+    direction = score_direction(audit, comparison)
+    gap = _GAP[bool(direction), finding.limit is not None]
+    text = join_sentences(
+        _DIRECTIONS[direction](**slots) if direction else "",
+        gap(limit=rounder.point(finding.limit), **slots),
+    )
     if finding.limit is None and finding.bounds and finding.bounds.high is not None:
         smallest = Phrase("The smallest limit that it would meet is {least}.")
         if audit.scale and audit.scale.bars_within(audit.policy):
