@@ -29,7 +29,8 @@ _VERDICT_COUNTS = {
 }
 
 
-_FULL_DETAIL = ContextVar("full_detail", default=False)
+# None outside a certificate: the panel and the terminal show every kind of table, with caps.
+_FULL_DETAIL: ContextVar[bool | None] = ContextVar("full_detail", default=None)
 
 
 @contextmanager
@@ -43,7 +44,12 @@ def full_detail(wanted: bool = True) -> Iterator[None]:
 
 
 def is_full_detail() -> bool:
-    return _FULL_DETAIL.get()
+    return _FULL_DETAIL.get() is True
+
+
+def is_standard_detail() -> bool:
+    """Tell whether a certificate is being built that has detail only for what is not within."""
+    return _FULL_DETAIL.get() is False
 
 
 @dataclass(frozen=True)
@@ -62,13 +68,14 @@ class LengthCap:
     def size(self, audit: AuditRecord, count: int) -> int:
         """Return how many of `count` items are shown."""
         cap = (self.with_many_strata or self) if len(audit.strata) > FEW_STRATA else self
-        return count if count <= cap.whole else cap.kept
+        return count if count <= cap.whole or is_full_detail() else cap.kept
 
 
 TABLE_CAP = LengthCap(50, 25, LengthCap(12, 8))
 WIDE_TABLES_CAP = LengthCap(20, 12, LengthCap(4, 3))
 """For a part that gives each comparison a row in several tables."""
-PLOTS_CAP = LengthCap(8, 6, LengthCap(2, 2))
+PLOTS_CAP = LengthCap(3, 2, LengthCap(2, 2))
+_DETAIL_CAP = LengthCap(6, 4, LengthCap(4, 3))
 
 
 @dataclass(frozen=True)
@@ -201,6 +208,24 @@ def choose_comparisons(
     """Keep as many of the comparisons of most concern as the cap allows."""
     listed = tuple(comparisons)
     return split_kept(listed, by_concern(audit, listed)[: cap.size(audit, len(listed))])
+
+
+def choose_for_detail(audit: AuditRecord, comparisons: Iterable[Comparison]) -> Chosen[Comparison]:
+    """Choose the rows of a table of detail: at standard detail, a few that are not within."""
+    listed = tuple(comparisons)
+    if not is_standard_detail():
+        return choose_comparisons(audit, listed, WIDE_TABLES_CAP)
+    return split_kept(listed, choose_comparisons(audit, of_concern(listed), _DETAIL_CAP).shown)
+
+
+def of_concern(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """List the comparisons that are not within, and have figures or a verdict to show."""
+    return [
+        comparison
+        for comparison in comparisons
+        if comparison.verdict is Verdict.OUTSIDE
+        or (comparison.verdict is not Verdict.WITHIN and is_measured(comparison))
+    ]
 
 
 def groups_of(attribute: Attribute, chosen: Chosen[Comparison]) -> list[Group]:

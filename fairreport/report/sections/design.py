@@ -4,22 +4,32 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fairreport.records.audit import AuditRecord, Control, Design
-from fairreport.records.findings import Comparison, Estimate, Verdict
+from fairreport.records.findings import Alternative, Comparison, Verdict
 from fairreport.report.document import Block, Cell, Facts, Paragraph, Section, TableBlock
-from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
-from fairreport.report.truncation import TABLE_CAP, WIDE_TABLES_CAP, choose_comparisons, rest_note
+from fairreport.report.sections.details import (
+    figure_cells,
+    figure_heads,
+    intervals_note,
+    pair_cell,
+)
+from fairreport.report.truncation import (
+    WIDE_TABLES_CAP,
+    choose_comparisons,
+    choose_for_detail,
+    is_standard_detail,
+    rest_note,
+)
+from fairreport.report.wording.findings import alternative
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
-    distance_rounder,
     format_range,
     percent,
     pvalue,
-    ratio_rounder,
     share,
 )
 from fairreport.report.wording.scope import SECTION_NAMES
-from fairreport.report.wording.terms import MEASURE_NAMES, distance_name
+from fairreport.report.wording.terms import MEASURE_NAMES
 from fairreport.report.wording.translation import (
     Phrase,
     format_integer,
@@ -27,13 +37,13 @@ from fairreport.report.wording.translation import (
     say,
     say_count,
 )
-from fairreport.report.wording.words import join_list, people, people_or_ids, safe_text
+from fairreport.report.wording.words import has_outcome, join_list, people, people_or_ids, safe_text
 
 _BASES = {
-    "raw": Phrase("raw"),
-    "weighted": Phrase("weighted"),
-    "linear": Phrase("linear"),
-    "corrected": Phrase("corrected"),
+    "raw": Phrase("with nothing held equal"),
+    "weighted": Phrase("counting people by their probability"),
+    "linear": Phrase("from the trend in the probabilities"),
+    "corrected": Phrase("corrected by those of known group"),
 }
 _BIN_WIDTH = 0.2
 _MISSING_CODES = {
@@ -46,138 +56,87 @@ def design_section(audit: AuditRecord) -> Section:
     """Make the section on how weights, IDs, controls or probabilities were allowed for."""
     design = audit.design
     assert design
-    blocks: list[Block] = [*_design_paragraphs(audit), *_explanation(audit)]
-    if design.controls:
-        levels = (
-            (
-                safe_text(c.name),
-                say("An amount, which is balanced without bands.")
-                if c.balanced
-                else join_list(map(safe_text, c.levels), 12, len(c.levels) + c.rare_levels),
-            )
-            for c in design.controls
-        )
-        blocks += [Facts(tuple(levels)), _alternatives_table(audit), _matching_table(audit)]
-    elif any(comparison.alternatives for comparison in audit.comparisons):
-        blocks.append(_alternatives_table(audit))
-    if design.calibration:
-        blocks.append(_calibration_table(design))
-    if design.left_out:
-        names = join_list(
-            (
-                SECTION_NAMES[name]() if name in SECTION_NAMES else MEASURE_NAMES[name]()
-                for name in design.left_out
-            ),
-            20,
-        )
-        sentence = say(
-            "These need independent rows of known group, or no controls: {names}.", names=names
-        )
+    blocks: list[Block] = [*_design_paragraphs(audit)]
+    if design.controls and not is_standard_detail():
+        blocks.append(Facts(tuple((safe_text(c.name), _levels(c)) for c in design.controls)))
+    tables = [_alternatives_table(audit), _matching_table(audit), _calibration_table(design)]
+    blocks += (table for table in tables if table.rows)
+    left_out = [name for name in design.left_out if has_outcome(audit) or name != "unknown_range"]
+    if left_out and not is_standard_detail():
+        names = join_list(((SECTION_NAMES | MEASURE_NAMES)[name]() for name in left_out), 20)
+        sentence = say("These cannot be worked out for such data: {names}.", names=names)
         blocks.append(Paragraph(sentence, say("Left out.")))
-    return Section(say("How the data were allowed for"), tuple(blocks))
+    return Section(say("How the groups were compared"), tuple(blocks))
 
 
-def _explanation(audit: AuditRecord) -> Iterator[Paragraph]:
-    columns = audit.columns
-    if columns.weight or columns.person or columns.control:
-        yield Paragraph(
-            say(
-                "A group’s effective size is the number of independent people of equal weight who "
-                "would give as much evidence. The bounds come from each person’s influence on the "
-                "estimate, over all their rows, and allow for one more heavy person in each group. "
-                "Their error rates are known from simulation."
-            )
-        )
-    if columns.control:
-        yield Paragraph(
-            say(
-                "The reference is weighted so that it has the group’s own mix of the controls. The "
-                "adjusted ratio is the group’s favorable rate over the rate that such people get "
-                "in the reference. A control that itself carries a bias hides that bias."
-            )
-        )
-    if columns.group_probabilities:
-        yield Paragraph(
-            say(
-                "The weighted estimate counts each person toward each group by their probability. "
-                "It is right if the score depends on the probabilities and not on the group. The "
-                "linear estimate, a regression on the probabilities, is right in the opposite "
-                "case. Findings show the first, with bounds that span both. "
-                "Their error rates are known from simulation. "
-                "Numbers of people are expected numbers, and the plots are of the weighted "
-                "estimate."
-            )
-        )
+def _levels(control: Control) -> str:
+    if control.balanced:
+        return say("An amount, which is balanced without bands.")
+    return join_list(map(safe_text, control.levels), 12, len(control.levels) + control.rare_levels)
 
 
 def _alternatives_table(audit: AuditRecord) -> TableBlock:
-    rows, chosen = [], choose_comparisons(audit, audit.comparisons, WIDE_TABLES_CAP)
+    rows, chosen = [], choose_for_detail(audit, (c for c in audit.comparisons if c.alternatives))
     for comparison in chosen.shown:
-        estimates: list[tuple[str, Estimate | None, Estimate]] = [
-            (_BASES[alternative.basis](), alternative.distance, alternative.impact_ratio)
-            for alternative in comparison.alternatives
+        estimates: list[tuple[str, Comparison | Alternative]] = [
+            (_BASES[other.basis](), other) for other in comparison.alternatives
         ]
         if comparison.matching and len(comparison.alternatives) == 1:
-            estimates.append((say("adjusted"), comparison.distance, comparison.impact_ratio))
+            estimates.append((say("with the factors held equal"), comparison))
         rows += [
-            (
-                pair_cell(audit, comparison),
-                Cell(basis),
-                *[estimate_cell(distance, distance_rounder(audit))] * bool(audit.scale),
-                estimate_cell(ratio, ratio_rounder(audit)),
-            )
-            for basis, distance, ratio in estimates
+            (pair_cell(audit, comparison), Cell(basis), *figure_cells(audit, figures))
+            for basis, figures in estimates
         ]
-    head = (
-        say("Comparison"),
-        say("Estimate"),
-        *[distance_name(audit.policy.p)] * bool(audit.scale),
-    )
-    title = say("The estimates side by side")
+    head = (say("Comparison"), say("Estimate"), *figure_heads(audit))
     note = join_sentences(rest_note(chosen), intervals_note(audit, rows))
-    return TableBlock(title, (*head, MEASURE_NAMES["impact_ratio"]()), tuple(rows), note)
+    shown = tuple(rows) if figure_heads(audit) else ()
+    return TableBlock(say("The estimates side by side"), head, shown, note, prose=1)
 
 
 def _matching_table(audit: AuditRecord) -> TableBlock:
-    tested, alpha, rows = not (audit.columns.weight or audit.columns.person), audit.policy.alpha, []
-    chosen = choose_comparisons(audit, audit.comparisons, TABLE_CAP)
-    for comparison in chosen.shown:
-        if matching := comparison.matching:
-            size = (
-                format_integer(round(matching.reference.effective_size))
-                if matching.reference
-                else ABSENT
-            )
-            tests = (
-                Cell(Rounder(2).point(matching.odds_ratio)),
-                Cell(pvalue(matching.mantel_haenszel_pvalue, alpha)),
-                Cell(pvalue(matching.breslow_day_pvalue, alpha)),
-            )
-            lost = Cell(format_integer(matching.unmatched), _unmatched_share(audit, comparison))
-            rows.append(
-                (
-                    pair_cell(audit, comparison),
-                    lost,
-                    Cell(format_integer(matching.strata)),
-                    Cell(size),
-                    *tests * tested,
-                )
-            )
-    head = (say("Comparison"), say("Not matched"), say("Strata"), say("Reference’s effective size"))
-    names = (say("Common odds ratio"), say("Cochran–Mantel–Haenszel p"), say("Breslow–Day p"))
-    note = say(
-        "People are not matched if a control is missing, or if nobody in the reference is like "
-        "them. They count as missing values do. The classical tests are left out, since they need "
-        "independent rows of equal weight."
+    """Tabulate who has no match. At standard detail, only groups that have such people."""
+    independent = not (audit.columns.weight or audit.columns.person)
+    tested = independent and has_outcome(audit) and not is_standard_detail()
+    listed = (
+        comparison
+        for comparison in audit.comparisons
+        if comparison.matching and (comparison.matching.unmatched or not is_standard_detail())
     )
-    if tested:
-        note = say(
-            "People are not matched if a control is missing, or if nobody in the reference is like "
-            "them. They count as missing values do. The first p asks whether the odds differ at "
-            "all, and the second whether they differ alike in every stratum. No verdict rests on "
-            "them."
+    rows, alpha, chosen = [], audit.policy.alpha, choose_comparisons(audit, listed, WIDE_TABLES_CAP)
+    for comparison in chosen.shown:
+        matching = comparison.matching
+        assert matching
+        size = matching.reference and format_integer(round(matching.reference.effective_size))
+        tests = (
+            Cell(Rounder(2).point(matching.odds_ratio)),
+            Cell(pvalue(matching.mantel_haenszel_pvalue, alpha)),
+            Cell(pvalue(matching.breslow_day_pvalue, alpha)),
         )
-    note = join_sentences(rest_note(chosen), note)
+        rows.append(
+            (
+                pair_cell(audit, comparison),
+                Cell(format_integer(matching.unmatched), _unmatched_share(audit, comparison)),
+                Cell(format_integer(matching.strata)),
+                Cell(size or ABSENT),
+                *tests * tested,
+            )
+        )
+    head = (
+        say("Comparison"),
+        say("Not matched"),
+        say("Sets of similar people"),
+        say("Comparable people, in effect"),
+    )
+    names = (say("Common odds ratio"), say("Cochran–Mantel–Haenszel p"), say("Breslow–Day p"))
+    unmatched = say(
+        "People are not matched if a factor is missing, or if nobody in the comparison group is "
+        "like them. They count as missing values."
+    )
+    meaning = say(
+        "The first p asks whether the groups differ at all, and the second whether they differ "
+        "alike in every set. No verdict rests on them."
+    )
+    note = join_sentences(rest_note(chosen), unmatched, meaning * tested)
     return TableBlock(say("Who could be compared"), (*head, *names * tested), tuple(rows), note)
 
 
@@ -198,7 +157,7 @@ def _calibration_table(design: Design) -> TableBlock:
     )
     head = (say("Group"), say("Probability"), say("Rows"), say("Predicted"), say("Observed"))
     note = say(
-        "Well calibrated probabilities predict the share that is observed. Those who state their "
+        "If the probabilities are accurate, the last two columns agree. Those who state their "
         "group may differ from those who do not."
     )
     return TableBlock(say("The probabilities, among those of known group"), head, rows, note)
@@ -226,41 +185,36 @@ def _design_paragraphs(audit: AuditRecord) -> Iterator[Paragraph]:
         )
     for attribute, groups in columns.group_probabilities.items():
         assumption = say(
-            "Groups by {attribute} are estimated from probabilities, in two ways, and a verdict "
-            "needs both to agree. It assumes that the probabilities are well calibrated, and that "
-            "being in a group and being likely to be in it move the score the same way. The data "
-            "cannot show that.",
+            "Groups by {attribute} are estimated from probabilities, in two ways that must agree. "
+            "The verdict assumes that the probabilities are accurate, and that being in a group "
+            "and being likely to be in it move the result the same way. The data cannot show that.",
             attribute=safe_text(attribute),
         )
-        if len(groups) > 2:
-            third = say("It also assumes that no third group's probability moves the score.")
-            assumption = join_sentences(assumption, third)
+        third = say("It also assumes that no third group's probability moves the score.")
         known = say_count(
             "The known group was used for {count} row.",
             "The known group was used for {count} rows.",
             design.known_rows,
         )
-        if any(
-            alternative.basis == "corrected"
-            for c in audit.comparisons
-            for alternative in c.alternatives
-        ):
+        if any(alternative(comparison, "corrected") for comparison in audit.comparisons):
             corrected = say(
-                "A third estimate, which must agree too, corrects the probabilities by those rows. "
-                "It assumes instead that they are a random part of all."
+                "A third estimate, which must agree too, takes those rows to be typical."
             )
             known = join_sentences(known, corrected)
         text = join_sentences(
-            assumption, known if design.known_rows else "", *_allowance_sentences(audit)
+            assumption,
+            third * (len(groups) > 2),
+            known * bool(design.known_rows),
+            *_allowance_sentences(audit),
         )
         yield Paragraph(text, say("Assumption."))
     if columns.control:
         claim = say(
-            "The figures are for a whole group, and its strata may differ. That these factors are "
-            "legitimate is the issuer’s claim, which this audit does not test."
+            "The result is an average over the whole group. The issuer chose these factors, and "
+            "a factor that is itself biased hides that bias."
         )
         yield Paragraph(
-            join_sentences(_controls_sentence(design.controls), claim), say("Controls.")
+            join_sentences(_controls_sentence(design.controls), claim), say("Held equal.")
         )
 
 
@@ -279,13 +233,9 @@ def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
         )
     if columns.weight:
         sentences.append(say("Rows are weighted by {column}.", column=safe_text(columns.weight)))
-    size, codes = (
-        Phrase("The effective size is {people}."),
-        {caveat.code for caveat in audit.caveats},
-    )
-    if audit.rows.used < audit.rows.read or "missing_controls" in codes:
-        size = Phrase("The effective size of those who are used is {people}.")
+    size = Phrase("The rows that were used give as much evidence as {people} picked at random.")
     sentences.append(size(people=people(round(effective))))
+    codes = {caveat.code for caveat in audit.caveats}
     if columns.person and codes & _MISSING_CODES:
         sentences.append(
             say(
@@ -294,7 +244,11 @@ def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
             )
         )
     if columns.weight and not columns.person:
-        sentences.append(say("Weights alone do not allow for a survey’s clusters."))
+        sentences.append(
+            say(
+                "If a survey picked whole households or areas, the likely ranges may be too narrow."
+            )
+        )
     return join_sentences(*sentences)
 
 
@@ -302,7 +256,7 @@ def _allowance_sentences(audit: AuditRecord) -> Iterator[str]:
     if audit.design is None or audit.design.allowance is None:
         return
     yield say(
-        "The bounds allow for the probabilities to hide {share} of a gap.",
+        "The likely ranges allow for the probabilities to hide {share} of a gap.",
         share=percent(audit.design.allowance),
     )
     if audit.verdict is Verdict.WITHIN:
@@ -316,26 +270,17 @@ def _allowance_sentences(audit: AuditRecord) -> Iterator[str]:
 
 def _controls_sentence(controls: Sequence[Control]) -> str:
     parts = {5: Phrase("fifth of {column}"), 10: Phrase("tenth of {column}")}
-    exact = [safe_text(control.name) for control in controls if not control.banded]
-    bands = [
+    names = (
         parts.get(control.equal_parts or 0, Phrase("band of {column}"))(
             column=safe_text(control.name)
         )
-        for control in controls
         if control.banded
-    ]
-    if not bands:
-        phrase = Phrase(
-            "Each group is compared with people of the reference who have the same {controls}."
-        )
-    elif exact:
-        phrase = Phrase(
-            "Each group is compared with people of the reference who have the same {controls}, "
-            "and are in the same {bands}. Differences inside a band remain."
-        )
-    else:
-        phrase = Phrase(
-            "Each group is compared with people of the reference who are in the same {bands}. "
-            "Differences inside a band remain."
-        )
-    return phrase(controls=join_list(exact, most=20), bands=join_list(bands, most=20))
+        else safe_text(control.name)
+        for control in controls
+    )
+    same = say(
+        "People are compared with others who have the same {controls}.",
+        controls=join_list(names, most=20),
+    )
+    remain = say("Differences inside a band remain.")
+    return join_sentences(same, remain * any(control.banded for control in controls))

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterable
 
 from fairreport.records.audit import QUANTILE_LEVELS, Attribute, AuditRecord, Group
 from fairreport.records.findings import (
+    Alternative,
     Comparison,
     Estimate,
     Finding,
-    Interval,
     ScoreProfile,
     Verdict,
 )
 from fairreport.records.verdicts import drawn_bounds
 from fairreport.report.document import (
-    Block,
     Card,
     Cell,
     Paragraph,
@@ -26,15 +25,23 @@ from fairreport.report.truncation import (
     PLOTS_CAP,
     TABLE_CAP,
     Chosen,
+    by_concern,
     choose_comparisons,
     groups_of,
     is_measured,
+    is_standard_detail,
+    main_comparison,
+    of_concern,
     rest_note,
 )
-from fairreport.report.wording.findings import confidence, finding_paragraphs, pair_name
+from fairreport.report.wording.findings import (
+    confidence,
+    finding_paragraphs,
+    pair_name,
+    people_needed,
+)
 from fairreport.report.wording.rounding import (
     ABSENT,
-    ERROR_RATE,
     UNBOUNDED,
     Rounder,
     distance_rounder,
@@ -44,8 +51,8 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.terms import (
     MEASURE_NAMES,
-    distance_name,
     in_printed_units,
+    plain_measure_name,
     rate_words,
 )
 from fairreport.report.wording.translation import (
@@ -58,10 +65,12 @@ from fairreport.report.wording.translation import (
 )
 from fairreport.report.wording.words import (
     badge,
+    has_outcome,
     headline_badge,
     names_in,
     people_or_ids,
     safe_text,
+    score_name,
     size_heading,
 )
 
@@ -75,32 +84,39 @@ _PROVISOS = {
 
 
 def detail_sections(audit: AuditRecord) -> list[Section]:
-    """Make a section for each attribute, with its tables and its comparisons' plots."""
+    """Make a section for each attribute, or at standard detail one on the worst comparisons."""
+    if is_standard_detail():
+        return [Section(say("A closer look"), _closer_look(audit))]
     plotted = choose_comparisons(audit, filter(is_measured, audit.all_comparisons), PLOTS_CAP)
-    return [_detail_section(audit, attribute, plotted) for attribute in audit.attributes]
-
-
-def _detail_section(
-    audit: AuditRecord, attribute: Attribute, plotted: Chosen[Comparison]
-) -> Section:
-    blocks: list[Block] = [*group_tables(audit, attribute)]
-    cards = [comparison_card(audit, c) for c in plotted.shown if c.attribute == attribute.name]
-    if cards and plotted.rest:
-        only = say_count(
-            "Of {total} measured comparisons, only the {count} of most concern is written out.",
-            "Of {total} measured comparisons, only the {count} of most concern are written out.",
-            len(plotted.shown),
-            total=len(plotted.shown) + len(plotted.rest),
+    return [
+        Section(
+            say("The groups by {attribute}", attribute=safe_text(attribute.name)),
+            (
+                *group_tables(audit, attribute),
+                *(
+                    comparison_card(audit, c)
+                    for c in plotted.shown
+                    if c.attribute == attribute.name
+                ),
+            ),
         )
-        blocks.append(Paragraph(only, quiet=True))
-    title = say("The groups by {attribute}", attribute=safe_text(attribute.name))
-    return Section(title, (*blocks, *cards))
+        for attribute in audit.attributes
+    ]
+
+
+def _closer_look(audit: AuditRecord) -> tuple[Card, ...]:
+    """Write out the few comparisons of most concern, the worst first."""
+    # Without plots, a card would only repeat the verdict's box.
+    stated = None if audit.scale or audit.strata else main_comparison(audit)
+    ranked = by_concern(audit, of_concern(audit.all_comparisons))
+    worst = ranked[: PLOTS_CAP.size(audit, len(ranked))]
+    return tuple(comparison_card(audit, pair) for pair in worst if pair is not stated)
 
 
 def group_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
     """Make an attribute's tables of people and of estimates."""
     chosen = choose_comparisons(audit, audit.comparisons_of(attribute), TABLE_CAP)
-    title = say("Estimates against {reference}", reference=safe_text(attribute.reference))
+    title = say("Compared with {reference}", reference=safe_text(attribute.reference))
     names = [row_name(attribute, attribute.group(comparison.group)) for comparison in chosen.shown]
     tables = [
         _people_table(audit, attribute, chosen),
@@ -110,7 +126,7 @@ def group_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBlock]:
     if pairs.shown:
         first = say("Comparison"), [pair_cell(audit, pair) for pair in pairs.shown]
         tables.append(_estimates_table(audit, say("Other pairs that are outside"), first, pairs))
-    return tables
+    return [table for table in tables if table.head[1:]]
 
 
 def other_pairs_of(audit: AuditRecord, attribute: Attribute) -> list[Comparison]:
@@ -151,12 +167,11 @@ def intervals_note(audit: AuditRecord, rows: Iterable[Iterable[Cell]]) -> str:
     """Explain the intervals beneath the estimates in these rows, skipping each row's name."""
     cells = [cell for _, *row in rows for cell in row if cell.detail]
     judged = {bool(c.badge and c.badge.verdict is not Verdict.NOT_ASSESSED) for c in cells}
-    decided = say("Beneath a verdict are the bounds that decided it.")
-    two_sided = say(
-        "Beneath an estimate with no verdict is its two-sided {level} interval.",
-        level=confidence(audit),
-    )
-    return join_sentences(decided * (True in judged), two_sided * (False in judged))
+    if False in judged:
+        return say(
+            "Beneath a figure is its likely range, at {level} confidence.", level=confidence(audit)
+        )
+    return say("Beneath a verdict is the likely range that decided it.") * bool(judged)
 
 
 def withheld_note(audit: AuditRecord, attribute: Attribute, *kinds: str) -> str:
@@ -172,7 +187,7 @@ def row_name(attribute: Attribute, group: Group) -> Cell:
     """Name a group in a table, and note whether it is the reference, small or excluded."""
     status = {"too_small": say("too small to assess"), "excluded": say_as("group", "excluded")}
     is_reference = group.name == attribute.reference
-    notes = (say_as("group", "reference") if is_reference else "", status.get(group.status))
+    notes = (say("comparison group") if is_reference else "", status.get(group.status))
     return Cell(safe_text(group.name), ", ".join(filter(None, notes)))
 
 
@@ -191,7 +206,7 @@ def group_size(
 def pair_cell(audit: AuditRecord, comparison: Comparison) -> Cell:
     """Name a comparison in a table: the group, and beneath it the reference."""
     names = names_in(audit, comparison)
-    return Cell(names["group"], say_as("comparison", "against {reference}", **names))
+    return Cell(names["group"], say("compared with {reference}", **names))
 
 
 def side_by_side(
@@ -220,33 +235,34 @@ def _people_table(
     known = {
         say("No score"): [group.scored for group in groups],
         say("No decision"): [group.decided if audit.columns.decision else None for group in groups],
-        say("No label"): [group.labeled for group in groups],
+        say("No actual outcome"): [group.labeled for group in groups],
     }
     for title, counts in known.items():
         missing = [0 if n is None else g.people - n for g, n in zip(groups, counts, strict=True)]
         if any(missing):
             columns[title] = [format_integer(count) for count in missing]
     if audit.scale:
-        columns[say("Mean score")] = [
+        columns[say("Average {score}", score=score_name(audit))] = [
             rounder.point(g.profile.mean if g.profile else None) for g in groups
         ]
     if audit.columns.person and groups[0].rows is not None:
         columns[say("Rows")] = [
             ABSENT if g.rows is None else format_integer(g.rows) for g in groups
         ]
-    raw = audit.columns.designs == ["control"]
-    if raw or not audit.columns.designs:
-        columns[say_as("number of people", "Favorable")] = [
-            ABSENT if g.favorable is None else format_integer(g.favorable) for g in groups
-        ]
-    else:
-        columns[say("Effective size")] = [
+    counted = audit.columns.designs in ([], ["control"])
+    if not counted:
+        columns[say("As much evidence as (people)")] = [
             ABSENT if g.effective_size is None else format_integer(round(g.effective_size))
             for g in groups
         ]
-    columns[say("Raw favorable rate") if raw else rate_words(audit).name()] = [
-        ABSENT if g.favorable is None else share(*g.favorable_share) for g in groups
-    ]
+    if has_outcome(audit) and counted:
+        columns[say_as("number of people", "Favorable")] = [
+            ABSENT if g.favorable is None else format_integer(g.favorable) for g in groups
+        ]
+    if has_outcome(audit):
+        columns[rate_words(audit).name()] = [
+            ABSENT if g.favorable is None else share(*g.favorable_share) for g in groups
+        ]
     rows = tuple(
         (row_name(attribute, group), *map(Cell, values))
         for group, *values in zip(groups, *columns.values(), strict=True)
@@ -262,8 +278,8 @@ def _people_table(
     note = join_sentences(
         note * bool(chosen.rest),
         withheld_note(audit, attribute, "scores", "extremes"),
-        say("The figures here are without the controls.") * bool(audit.columns.control),
-        say("Numbers of people are expected numbers.")
+        say("Nothing is held equal in this table.") * bool(audit.columns.control),
+        say("The numbers of people are estimates.")
         * any(column in audit.columns.group_probabilities for column in attribute.columns),
     )
     return TableBlock(say("Who is in the data"), head, rows, note)
@@ -272,45 +288,26 @@ def _people_table(
 def _estimates_table(
     audit: AuditRecord, title: str, first: tuple[str, list[Cell]], chosen: Chosen[Comparison]
 ) -> TableBlock:
-    p, rounder = audit.policy.p, distance_rounder(audit)
-    orders = list(dict.fromkeys((1, 2, p))) if audit.scale else []
-    if any(c.distance and c.distance.w1 and not c.distance.w2 for c in chosen.shown):
-        orders = orders[:1]
-    rows, splits = [], any(comparison.split for comparison in chosen.shown)
-    for name, comparison in zip(first[1], chosen.shown, strict=True):
-        distance = comparison.distance
-        distances = {1.0: distance.w1, 2.0: distance.w2, p: distance} if distance else {}
-        rows.append(
-            (
-                name,
-                *(estimate_cell(distances[order], rounder) for order in orders),
-                *[_split_cell(comparison, rounder)] * splits,
-                estimate_cell(comparison.impact_ratio, ratio_rounder(audit)),
-                estimate_cell(comparison.balanced_error_rate, ERROR_RATE),
-            )
-        )
-    head = (
-        *map(distance_name, orders),
-        *[say("W₁ against + in favor")] * splits,
-        say("Impact ratio (DI)"),
-        MEASURE_NAMES["balanced_error_rate"](),
+    rows = tuple(
+        (name, *figure_cells(audit, comparison))
+        for name, comparison in zip(first[1], chosen.shown, strict=True)
     )
-    orders_note = say(
-        "W₁ is the average gap between people of the same rank, and W₂ gives large gaps more "
-        "weight."
-    )
-    note = join_sentences(
-        rest_note(chosen), intervals_note(audit, rows), orders_note * (len(orders) > 1)
-    )
-    parts = say("W₁ is split by whether the group scores worse or better at a rank.")
-    return TableBlock(title, (first[0], *head), tuple(rows), join_sentences(note, parts * splits))
+    note = join_sentences(rest_note(chosen), intervals_note(audit, rows))
+    return TableBlock(title, (first[0], *figure_heads(audit)), rows, note)
 
 
-def _split_cell(comparison: Comparison, rounder: Rounder) -> Cell:
-    if comparison.split is None:
-        return Cell(ABSENT)
-    against, in_favor = (rounder.point(part) for _, part in comparison.split)
-    return Cell(f"{against} + {in_favor}")
+def figure_heads(audit: AuditRecord) -> list[str]:
+    """Name the gap and the ratio, as far as the audit has them."""
+    measures = ["distance"] * bool(audit.scale) + ["impact_ratio"] * has_outcome(audit)
+    return [plain_measure_name(audit, measure) for measure in measures]
+
+
+def figure_cells(audit: AuditRecord, figures: Comparison | Alternative) -> list[Cell]:
+    """Make the cells that stand under `figure_heads`."""
+    return [
+        *[estimate_cell(figures.distance, distance_rounder(audit))] * bool(audit.scale),
+        *[estimate_cell(figures.impact_ratio, ratio_rounder(audit))] * has_outcome(audit),
+    ]
 
 
 def comparison_card(audit: AuditRecord, comparison: Comparison) -> Card:
@@ -320,10 +317,11 @@ def comparison_card(audit: AuditRecord, comparison: Comparison) -> Card:
     plots: tuple[Plot, ...] = ()
     if group.profile and reference.profile:
         plots = _score_plots(audit, group.profile, reference.profile, names)
+    needed = people_needed(audit, comparison) * (comparison.verdict is Verdict.INCONCLUSIVE)
     return Card(
         title=pair_name(audit, comparison),
         badge=headline_badge(comparison.verdict),
-        paragraphs=(*finding_paragraphs(audit, comparison), *_predictability(comparison)),
+        paragraphs=(*finding_paragraphs(audit, comparison), *[Paragraph(needed)] * bool(needed)),
         plots=plots,
         legend=tuple(names.items()) if plots else (),
     )
@@ -333,17 +331,18 @@ def _score_plots(
     audit: AuditRecord, group: ScoreProfile, reference: ScoreProfile, names: dict[str, str]
 ) -> tuple[Plot, ...]:
     edges = audit.scale.bin_edges if audit.scale else ()
+    cutoff = audit.outcome.cutoff if has_outcome(audit) else None
     spread = Plot(
         style="histogram",
-        title=say("How the scores are spread"),
+        title=say("How {score} is spread", score=score_name(audit)),
         description=say("Histograms of the scores of {group} and {reference}.", **names),
-        x_label=say("Score (the end bins take in the tails)"),
+        x_label=say("Score (the end bars include all beyond them)"),
         y_label=say("% of the group"),
         series=(
             Series("reference", edges, tuple(100 * part for part in reference.histogram)),
             Series("group", edges, tuple(100 * part for part in group.histogram)),
         ),
-        cutoff=audit.outcome.cutoff,
+        cutoff=cutoff,
     )
     points = [
         (100 * level, group_score, reference_score)
@@ -357,16 +356,16 @@ def _score_plots(
     ranks, own_scores, other_scores = zip(*points, strict=True)
     gaps = Plot(
         style="gap",
-        title=say("The gap at each rank (shaded)"),
+        title=say("The gap, from lowest to highest (shaded)"),
         description=say(
             "The scores of {group} and {reference} at each percentile, with the gap between them "
             "shaded.",
             **names,
         ),
-        x_label=say("Percentile within the group"),
+        x_label=say("Place in the group (0 is lowest, 100 highest)"),
         y_label=say("Score"),
         series=(Series("reference", ranks, other_scores), Series("group", ranks, own_scores)),
-        cutoff=audit.outcome.cutoff,
+        cutoff=cutoff,
     )
     return spread, gaps
 
@@ -374,9 +373,8 @@ def _score_plots(
 def categories_section(audit: AuditRecord) -> Section:
     """Make the section on a decision that has several categories."""
     meaning = say(
-        "The distance between two groups’ shares, or total variation, is the part of one group "
-        "that would have to change category to match the other. Its estimate runs high in small "
-        "groups, and the bounds allow for that."
+        "The gap is the share of one group that would have to change category to match the other. "
+        "In small groups it tends to look larger than it is, and the likely range allows for that."
     )
     tables = (
         table for attribute in audit.attributes for table in _category_tables(audit, attribute)
@@ -401,37 +399,15 @@ def _category_tables(audit: AuditRecord, attribute: Attribute) -> list[TableBloc
         )
         for index, name in enumerate(audit.outcome.categories)
     ]
-    title = say("Each category’s rate by {attribute}", attribute=safe_text(attribute.name))
+    title = say("The share in each category, by {attribute}", attribute=safe_text(attribute.name))
     names = say("Group"), [row_name(attribute, group) for group in groups]
-    rates = side_by_side(title, names, columns, say("Beneath a rate is its number of people."))
+    rates = side_by_side(title, names, columns, say("Beneath a share is its number of people."))
     rows = tuple(
         (pair_cell(audit, pair), estimate_cell(*in_printed_units(audit, pair.variation)))
         for pair in chosen.shown
         if pair.variation
     )
-    title = say("Distances by {attribute}", attribute=safe_text(attribute.name))
+    title = say("Gaps by {attribute}", attribute=safe_text(attribute.name))
     head = say("Comparison"), MEASURE_NAMES["total_variation"]()
     note = join_sentences(intervals_note(audit, rows), rest_note(chosen))
     return [*rates, TableBlock(title, head, rows, note)]
-
-
-def _predictability(comparison: Comparison) -> tuple[Paragraph, ...]:
-    """Say how well the group can be guessed from the outcome."""
-    error_rate, variation = comparison.balanced_error_rate, comparison.variation
-    if variation and variation.estimate is not None and variation.interval:
-        # The best guess uses every category.
-        low, high = (
-            (1 - (end or 0)) / 2 for end in (variation.interval.high, variation.interval.low)
-        )
-        error_rate = Estimate(
-            estimate=(1 - variation.estimate) / 2, interval=Interval(low=low, high=high)
-        )
-    if error_rate.estimate is None:
-        return ()
-    text = say(
-        "Guessing the group from the outcome has a balanced error rate of {estimate} ({span}). "
-        "At 0.5 the outcome reveals nothing. This is not the model’s accuracy.",
-        estimate=ERROR_RATE.point(error_rate.estimate),
-        span=ERROR_RATE.span(error_rate.interval),
-    )
-    return (Paragraph(text, say("Predictability.")),)

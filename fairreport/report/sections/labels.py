@@ -1,8 +1,10 @@
 """Errors and calibration by group, when there are labels."""
 
+from collections.abc import Iterator
+
 from fairreport.records.audit import UNFAVORABLE, Attribute, AuditRecord
 from fairreport.records.findings import Comparison, LabelFinding, Rate, Verdict
-from fairreport.report.document import Block, Cell, Paragraph, Section, TableBlock
+from fairreport.report.document import Cell, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import (
     estimate_cell,
     intervals_note,
@@ -16,10 +18,11 @@ from fairreport.report.truncation import (
     WIDE_TABLES_CAP,
     Chosen,
     choose_comparisons,
+    choose_for_detail,
     groups_of,
+    is_standard_detail,
     rest_note,
 )
-from fairreport.report.wording.findings import confidence, outcome_phrase
 from fairreport.report.wording.rounding import ABSENT, Rounder, format_range
 from fairreport.report.wording.scope import favorable_values
 from fairreport.report.wording.terms import (
@@ -40,33 +43,33 @@ from fairreport.report.wording.translation import (
     say,
     say_as,
 )
-from fairreport.report.wording.words import badge, people, safe_text
+from fairreport.report.wording.words import (
+    badge,
+    has_outcome,
+    people,
+    quoted_name,
+    safe_text,
+)
 
 _PERCENT = Rounder(2, (0, 100))
 _WHY_UNDEFINED = {
-    "wrong_denials": Phrase("no favorable labels"),
-    "wrong_approvals": Phrase("no unfavorable labels"),
+    "wrong_denials": Phrase("no good outcomes"),
+    "wrong_approvals": Phrase("no bad outcomes"),
     "precision": Phrase("nobody is favored"),
 }
 
 # By whether the favorable label is the positive one.
-_CONVENTIONS = {
-    True: Phrase(
-        "The favorable label is taken as the positive one. So wrong denials are the false negative "
-        "rate, wrong approvals the false positive rate, and precision the positive predictive "
-        "value. If you call the unfavorable label positive, the two error rates swap names."
-    ),
-    False: Phrase(
-        "The unfavorable label is taken as the positive one, as for a risk score. So wrong denials "
-        "are the false positive rate, wrong approvals the false negative rate, and precision the "
-        "negative predictive value. If you call the favorable label positive, the two error rates "
-        "swap names."
-    ),
-}
 _POSITIVE = {
-    True: Phrase("The positive label is the favorable one: {column} is “{value}”."),
-    False: Phrase("The positive label is the unfavorable one: {column} is not “{value}”."),
+    True: Phrase("“Positive” means the good outcome here: {column} is “{value}”."),
+    False: Phrase("“Positive” means the bad outcome here: {column} is not “{value}”."),
 }
+
+
+def _meaning_of_positive(audit: AuditRecord) -> str:
+    return _POSITIVE[favorable_is_positive(audit)](
+        column=safe_text(audit.columns.label or ""),
+        value=safe_text((audit.favorable_label or "").partition(UNFAVORABLE)[0]),
+    )
 
 
 def _with_familiar_name(audit: AuditRecord, measure: str, name: str) -> str:
@@ -77,28 +80,54 @@ def _with_familiar_name(audit: AuditRecord, measure: str, name: str) -> str:
 def labels_section(audit: AuditRecord) -> Section:
     """Make the section on each group's error rates, their gaps, and calibration."""
     meaning = say(
-        "The label is what really happened, and it is favorable when {column} is {values}. The "
-        "favorable outcome is: {outcome}. A wrong denial is an unfavorable outcome for someone "
-        "with the favorable label, and a wrong approval is the reverse. Precision is the share of "
-        "favorable outcomes that were right.",
-        column=safe_text(audit.columns.label or ""),
+        "The actual outcome is good when {column} is {values}.",
+        column=quoted_name(audit, "label"),
         values=favorable_values(audit, "label"),
-        outcome=outcome_phrase(audit),
+    )
+    errors = say(
+        "Wrong denials are the share of people with a good outcome who were not favored. Wrong "
+        "approvals are the share with a bad outcome who were favored. Precision is the share of "
+        "those favored whose outcome was good."
     )
     warning = say(
-        "When the favorable label is commoner in one group, an imperfect score cannot equalize "
-        "all of these at once. Labels can also carry a bias of their own, which this cannot show."
+        "If good outcomes are commoner in one group, an imperfect model cannot make every kind of "
+        "error equal. Recorded outcomes can also be biased, which this audit cannot see."
     )
-    names = Paragraph(_CONVENTIONS[favorable_is_positive(audit)](), say("Other names."))
-    blocks: list[Block] = [Paragraph(meaning), names, Paragraph(warning, quiet=True)]
-    for attribute in audit.attributes:
-        chosen = choose_comparisons(audit, audit.comparisons_of(attribute), WIDE_TABLES_CAP)
-        blocks += [
-            _rates_table(audit, attribute, chosen),
-            *_gap_tables(audit, attribute, chosen),
-            *_calibration_tables(audit, attribute, chosen),
-        ]
-    return Section(say("Errors by group"), tuple(blocks))
+    if has_outcome(audit):
+        meaning = join_sentences(meaning, errors, _meaning_of_positive(audit))
+    tables = [table for attribute in audit.attributes for table in _tables(audit, attribute)]
+    blocks = (Paragraph(meaning), Paragraph(warning, quiet=True), *tables)
+    return Section(say("Errors by group"), blocks if tables else ())
+
+
+def _tables(audit: AuditRecord, attribute: Attribute) -> Iterator[TableBlock]:
+    """Yield an attribute's error rates, and the gaps and calibration that call for detail."""
+    comparisons, pairs = audit.comparisons_of(attribute), other_pairs_of(audit, attribute)
+    listed = choose_comparisons(audit, comparisons, WIDE_TABLES_CAP)
+    if has_outcome(audit) and not (is_standard_detail() and attribute.columns[1:]):
+        yield _rates_table(audit, attribute, listed)
+    detailed = choose_for_detail(audit, (*comparisons, *pairs))
+    yield from _gap_tables(audit, attribute, detailed)
+    if not is_standard_detail():
+        yield from _calibration_tables(audit, attribute, listed)
+    elif not has_outcome(audit) or any(map(_calibration_in_question, detailed.shown)):
+        yield from _calibration_tables(audit, attribute, detailed if detailed.shown else listed)
+
+
+def _calibration_in_question(comparison: Comparison) -> bool:
+    return any(
+        finding.measure == "calibration" and finding.verdict is not Verdict.WITHIN
+        for finding in comparison.limited_label_findings
+    )
+
+
+def _is_tabulated(audit: AuditRecord, finding: LabelFinding) -> bool:
+    """Tell whether a gap gets a column. One that has a limit always does."""
+    if finding.limit is not None:
+        return True
+    if finding.measure in _WHY_UNDEFINED:
+        return has_outcome(audit)
+    return not is_standard_detail() or (finding.is_distance and not has_outcome(audit))
 
 
 def _rate_cell(rate: Rate | None, why_undefined: str = "") -> Cell:
@@ -113,12 +142,7 @@ def _rate_cell(rate: Rate | None, why_undefined: str = "") -> Cell:
 def _rates_table(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> TableBlock:
-    beneath = Phrase("Each rate has its exact {level} interval and its counts beneath it.")
-    if audit.columns.designs not in ([], ["control"]):
-        beneath = Phrase(
-            "Each rate has its {level} interval beneath it, and then the people behind it, who are "
-            "counted without weights."
-        )
+    beneath = say("Beneath a rate are its likely range and the people counted.")
     rows = tuple(
         (
             row_name(attribute, group),
@@ -140,11 +164,7 @@ def _rates_table(
             rest_note(chosen),
             withheld_note(audit, attribute, "errors"),
             rate_words(audit).note(),
-            beneath(level=confidence(audit)),
-            say(
-                "Wrong denials are of those with the favorable label, and wrong approvals of those "
-                "without."
-            ),
+            beneath,
         ),
     )
 
@@ -158,26 +178,22 @@ def _finding_cell(audit: AuditRecord, finding: LabelFinding) -> Cell:
 def _gap_tables(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> list[TableBlock]:
-    names = [row_name(attribute, attribute.group(comparison.group)) for comparison in chosen.shown]
-    pairs = choose_comparisons(audit, other_pairs_of(audit, attribute), WIDE_TABLES_CAP)
-    names += [pair_cell(audit, pair) for pair in pairs.shown]
+    names = [pair_cell(audit, comparison) for comparison in chosen.shown]
     columns = [
-        (
-            _with_familiar_name(audit, findings[0].measure, measure_name(audit, findings[0])),
-            [_finding_cell(audit, finding) for finding in findings],
-        )
+        (measure_name(audit, findings[0]), [_finding_cell(audit, finding) for finding in findings])
         for findings in zip(
-            *(comparison.label_findings for comparison in chosen.shown + pairs.shown), strict=True
+            *(comparison.label_findings for comparison in chosen.shown), strict=True
         )
+        if _is_tabulated(audit, findings[0])
     ]
-    meaning = say("A gap is the group’s rate minus the reference’s, in percentage points.")
-    distances = say("A distance is among people of the same label, in score units.")
-    rows = zip(names, *(cells for _, cells in columns), strict=True)
-    note = join_sentences(
-        meaning, distances * bool(audit.scale), intervals_note(audit, rows), rest_note(pairs)
+    meaning = say(
+        "A gap between rates is in percentage points, and is negative if the first group’s rate "
+        "is the lower."
     )
-    title = say("Gaps against {reference}", reference=safe_text(attribute.reference))
-    return side_by_side(title, (say("Group"), names), columns, note, most=5)
+    rows = zip(names, *(cells for _, cells in columns), strict=True)
+    note = join_sentences(meaning, intervals_note(audit, rows), rest_note(chosen))
+    title = say("Gaps in errors by {attribute}", attribute=safe_text(attribute.name))
+    return side_by_side(title, (say("Comparison"), names), columns, note, most=5)
 
 
 def _calibration_tables(
@@ -195,11 +211,10 @@ def _calibration_tables(
         )
         for index, band in enumerate(audit.score_bands if rows else ())
     ]
-    title = Phrase("Calibration by {attribute}: the share with the favorable label")
+    title = Phrase("Good outcomes at similar scores, by {attribute}")
     meaning = say(
         "If a score means the same for every group, the shares in a column are alike. Beneath "
-        "each is its {level} interval.",
-        level=confidence(audit),
+        "each is its likely range."
     )
     dash = Plural("A dash is fewer than {count} person.", "A dash is fewer than {count} people.")
     groups = (say("Group"), [Cell(name) for name, _ in rows])
@@ -245,10 +260,8 @@ def label_verdicts(audit: AuditRecord) -> TableBlock | None:
             )
         )
     verdicts = (f"{badge(verdict).shape} {badge(verdict).word}" for verdict in Verdict)
-    title = say("Further limits, and the number of comparisons with each verdict")
-    positive = _POSITIVE[favorable_is_positive(audit)](
-        column=safe_text(audit.columns.label or ""),
-        value=safe_text((audit.favorable_label or "").partition(UNFAVORABLE)[0]),
+    title = say("Other limits: how many comparisons have each verdict")
+    note = _meaning_of_positive(audit) * any(
+        familiar_name(audit, finding.measure) for finding in limited[0]
     )
-    note = positive * any(familiar_name(audit, finding.measure) for finding in limited[0])
     return TableBlock(title, (say("Measure"), say("Limit"), *verdicts), tuple(rows), note, prose=0)

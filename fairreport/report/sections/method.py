@@ -1,11 +1,19 @@
-"""The last section: method, p-values and provenance."""
+"""The technical appendix: every comparison's statistics, the notes, the method and provenance."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.findings import Comparison, Finding, NamedFinding, PaperTest, Verdict
+from fairreport.records.findings import (
+    Comparison,
+    Estimate,
+    Finding,
+    PaperTest,
+    Verdict,
+)
 from fairreport.report.document import (
     Block,
     Bullets,
@@ -16,10 +24,19 @@ from fairreport.report.document import (
     Section,
     TableBlock,
 )
-from fairreport.report.sections.details import estimate_cell, pair_cell, side_by_side, verdict_cell
-from fairreport.report.truncation import WIDE_TABLES_CAP, choose_comparisons, is_measured, rest_note
+from fairreport.report.sections.details import estimate_cell, pair_cell, side_by_side
+from fairreport.report.sections.front_page import audit_title
+from fairreport.report.truncation import (
+    Chosen,
+    LengthCap,
+    by_concern,
+    is_full_detail,
+    is_measured,
+    rest_note,
+    split_kept,
+)
 from fairreport.report.wording.caveats import caveat_sentence
-from fairreport.report.wording.findings import confidence
+from fairreport.report.wording.findings import pair_name
 from fairreport.report.wording.rounding import (
     ABSENT,
     ERROR_RATE,
@@ -27,12 +44,15 @@ from fairreport.report.wording.rounding import (
     distance_rounder,
     distance_setting,
     format_plain,
+    format_range,
     long_date,
     percent,
     pvalue,
     ratio_band,
     ratio_rounder,
+    with_unit,
 )
+from fairreport.report.wording.scope import reading_statement
 from fairreport.report.wording.terms import (
     METHODS,
     in_printed_units,
@@ -41,208 +61,337 @@ from fairreport.report.wording.terms import (
     setting_name,
 )
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_as
-from fairreport.report.wording.words import people, safe_text, size_heading
+from fairreport.report.wording.words import (
+    badge,
+    has_outcome,
+    join_list,
+    people,
+    safe_text,
+    size_heading,
+)
 from fairreport.settings.columns import as_entries
+
+T = TypeVar("T")
+_Column = tuple[str, list[Cell]]
+_ROWS_CAP = LengthCap(24, 16)
+_MOST_NAMED = 50
 
 
 def appendix(certificate: CertificateRecord) -> Section:
-    parts = (method_section(audit, certificate) for audit in certificate.audits)
-    return Section(say("Technical appendix"), tuple(b for part in parts for b in part.blocks))
-
-
-def method_section(audit: AuditRecord, certificate: CertificateRecord) -> Section:
-    chosen = choose_comparisons(audit, filter(is_measured, audit.all_comparisons), WIDE_TABLES_CAP)
+    """Make the one appendix, which says once whatever the audits share."""
+    audits = _by_title(certificate)
     blocks: list[Block] = []
-    if chosen.rest:
-        only = say("The tables below are for the comparisons of most concern.")
-        blocks.append(Paragraph(join_sentences(only, rest_note(chosen)), quiet=True))
-    blocks += [*_tests_tables(audit, chosen.shown), *_further_intervals(audit, chosen.shown)]
-    if audit.scale and not audit.design and chosen.shown:
-        blocks.append(_predictability_table(audit, chosen.shown))
-    blocks += [Heading(say("Method")), *_explanation(audit)]
-    if audit.caveats:
-        blocks.append(all_caveats(audit))
-    blocks += [Heading(say("Provenance")), _provenance(audit, certificate)]
-    return Section(say("Method, p-values and provenance"), tuple(blocks))
+    for title, audit in audits.items():
+        name = say("{title}: {text}", title=title, text=say("Statistics"))
+        blocks += statistics_tables(
+            audit, name if certificate.further_audits else say("Statistics")
+        )
+    for titles, notes in _shared(audits, _notes).items():
+        heading = say("Notes on {subject}", subject=_quoted(titles))
+        blocks.append(
+            Bullets(say("Notes") if len(titles) == len(audits) else heading, tuple(notes))
+        )
+    blocks += [Heading(say("Method")), *_method(audits)]
+    blocks += [Heading(say("Provenance")), _provenance(audits, certificate)]
+    return Section(say("Technical appendix"), tuple(blocks))
+
+
+def _by_title(certificate: CertificateRecord) -> dict[str, AuditRecord]:
+    """Key the audits by their titles, with their numbers if two titles are the same."""
+    titles = [audit_title(audit, title) for title, audit in certificate.titled_audits]
+    if len(set(titles)) < len(titles):
+        titles = [f"{number}. {title}" for number, title in enumerate(titles, 1)]
+    return dict(zip(titles, certificate.audits, strict=True))
+
+
+def _shared(
+    audits: dict[str, AuditRecord], items_of: Callable[[AuditRecord], Iterable[T]]
+) -> dict[tuple[str, ...], list[T]]:
+    """Group the audits' items by the titles of the audits that have them, the commonest first."""
+    owners = defaultdict(list)
+    for title, audit in audits.items():
+        for item in dict.fromkeys(items_of(audit)):
+            owners[item].append(title)
+    groups = defaultdict(list)
+    for item, titles in sorted(owners.items(), key=lambda entry: -len(entry[1])):
+        groups[tuple(titles)].append(item)
+    return groups
+
+
+def _quoted(titles: Sequence[str]) -> str:
+    return join_list((say("“{text}”", text=title) for title in titles), len(titles))
+
+
+def _notes(audit: AuditRecord) -> Iterator[str]:
+    yield from (caveat_sentence(audit, caveat, _MOST_NAMED) for caveat in audit.caveats)
+    yield from filter(None, [_proof_sentence(audit)])
 
 
 def all_caveats(audit: AuditRecord) -> Bullets:
-    sentences = tuple(caveat_sentence(audit, caveat, most_names=50) for caveat in audit.caveats)
-    return Bullets(say("All caveats"), sentences)
+    return Bullets(say("Notes"), tuple(_notes(audit)))
 
 
-def _explanation(audit: AuditRecord) -> list[Paragraph]:
-    rule = say(
-        "Each test starts by assuming that the gap is at or beyond the limit, and needs evidence "
-        "to say otherwise. A finding is within when its one-sided {level} bounds are inside the "
-        "limit, so too little data gives inconclusive, never within.",
-        level=confidence(audit),
-    )
-    correction = Plural(
-        "It is outside when a bound is beyond the limit, with the {risk} risk of error divided by "
-        "{divisor} to allow for {count} test.",
-        "It is outside when a bound is beyond the limit, with the {risk} risk of error divided by "
-        "{divisor} to allow for {count} tests.",
-    )
-    outside = correction(
-        count=audit.tests, risk=percent(audit.policy.alpha), divisor=max(2, audit.tests)
-    )
-    picked = any(
-        attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
-    )
-    pairs = say("That counts every pair where the data picked the reference.") if picked else ""
-    overall = say("The audit is outside if any finding is, and within only if all are.")
-    paragraphs = [Paragraph(join_sentences(rule, outside, pairs, overall), say("Verdicts."))]
-    if audit.scale:
-        distance = say(
-            "The Wasserstein distance lines up both groups from lowest score to highest and "
-            "averages the gaps, in score units."
+def _proof_sentence(audit: AuditRecord) -> str:
+    """Say whether a pass on the distance also holds by the proved bound."""
+    limit, parts = audit.policy.max_distance, (audit, *(stratum.audit for stratum in audit.strata))
+    if not (limit and audit.scale and audit.verdict is Verdict.WITHIN):
+        return ""
+    if audit.method.name == "proved":
+        return say("The bounds on the distance are proved for every distribution in the range.")
+    judged = [c.distance for part in parts for c in part.comparisons if c.verdict is Verdict.WITHIN]
+    if all(distance and (distance.proved_bound or math.inf) < limit for distance in judged):
+        return say(
+            "Each group’s distance from its reference is also within the limit by a bound that is "
+            "proved for every distribution in the range."
         )
-        # The published test is printed beside every method's own.
-        methods = (METHODS[name]() for name in dict.fromkeys(("clt", audit.method.name)))
-        paragraphs.append(
-            Paragraph(
-                join_sentences(distance, *_trim_and_log_methods(audit), *methods), say("Scores.")
-            )
-        )
-    outcomes = say(
-        "The impact ratio, or disparate impact (DI), is the group’s favorable rate divided by the "
-        "reference’s. The balanced error rate (BER) is the error of guessing a person’s group from "
-        "the outcome. Both have the exact melded intervals of Fay, Proschan and Brittain (2015)."
-    )
-    paragraphs.append(Paragraph(outcomes, say("Outcomes.")))
-    if audit.design:
-        paragraphs.append(
-            Paragraph(
-                say("“How the data were allowed for” says where this audit departs from that.")
-            )
-        )
-    return paragraphs
-
-
-def _test_cells(finding: Finding, rounder: Rounder, alpha: float) -> tuple[Cell, ...]:
-    decided = Cell(ABSENT)
-    if finding.verdict is not Verdict.NOT_ASSESSED:
-        decided = verdict_cell("", finding, rounder)
-    two_sided = rounder.span(finding.interval) or ABSENT
-    return decided, Cell(pvalue(finding.pvalue, alpha)), Cell(two_sided)
-
-
-def _paper_cells(paper: PaperTest | None, rounder: Rounder, alpha: float) -> tuple[Cell, Cell]:
-    """Show the interval and the p-value of the published large-sample test."""
-    if paper is None:
-        return Cell(ABSENT), Cell(ABSENT)
-    outcomes = {True: say_as("test", "passes"), False: say_as("test", "does not pass"), None: ""}
-    return Cell(rounder.span(paper.interval)), Cell(
-        pvalue(paper.pvalue, alpha), outcomes[paper.rejected]
+    return say(
+        "The pass on the distance rests on the method “{method}”. The stricter bound that is "
+        "proved for every distribution does not confirm it.",
+        method=audit.method.name,
     )
 
 
-def _tests_tables(audit: AuditRecord, comparisons: Sequence[Comparison]) -> Iterator[TableBlock]:
-    alpha, rounder, level = audit.policy.alpha, distance_rounder(audit), confidence(audit)
-    meaning = say(
-        "A p-value below {alpha} is evidence of being within the limit. No verdict rests on a "
-        "two-sided interval.",
-        alpha=format_plain(alpha),
-    )
-    head = (
-        say("Comparison"),
-        say("Bounds that decided"),
-        say("p-value"),
-        say("Two-sided {level} interval", level=level),
-    )
-    rows = tuple(
-        (
-            pair_cell(audit, comparison),
-            *_test_cells(comparison.distance, rounder, alpha),
-            *_paper_cells(comparison.distance.paper, rounder, alpha),
-        )
-        for comparison in comparisons
-        if comparison.distance and comparison.distance.interval
-    )
-    proved = [c.distance.proved_bound for c in comparisons if c.distance and c.distance.interval]
-    if rows:
-        # Translators: "paper" marks the published large-sample test.
-        paper = say("{level} interval (paper)", level=level), say("p-value (paper)")
-        title = say("Equivalence tests of the distance {order}", order=order_name(audit.policy.p))
-        methods = say(
-            "The last two columns are the published large-sample method, and the others the "
-            "method “{method}”.",
-            method=audit.method.name,
-        )
-        columns: tuple[str, ...] = (*head, *paper)
-        if audit.method.name != "proved" and any(proved):
-            columns = (*columns[:-2], say("Proved upper bound"), *columns[-2:])
-            cells = (Cell(rounder.high(bound)) for bound in proved)
-            rows = tuple((*r[:-2], cell, *r[-2:]) for r, cell in zip(rows, cells, strict=True))
-            methods = join_sentences(
-                methods, say("The proved bound is one-sided, and decides nothing.")
-            )
-        yield TableBlock(title, columns, rows, join_sentences(meaning, methods))
-    rows = tuple(
-        (
-            pair_cell(audit, comparison),
-            *_test_cells(comparison.impact_ratio, ratio_rounder(audit), alpha),
-        )
-        for comparison in comparisons
-    )
-    if audit.outcome.chosen and rows:
-        yield TableBlock(say("Equivalence tests of the impact ratio"), head, rows, meaning)
-
-
-def _further_intervals(audit: AuditRecord, comparisons: Sequence[Comparison]) -> list[TableBlock]:
-    """Tabulate the further limits' two-sided intervals, which no other section shows."""
-
-    def cell(finding: NamedFinding) -> Cell:
-        scaled, rounder = in_printed_units(audit, finding)
-        return Cell(rounder.span(scaled.interval) or ABSENT)
-
-    limited = [comparison for comparison in comparisons if comparison.limited_findings]
-    columns = [
-        (measure_name(audit, findings[0]), [*map(cell, findings)])
-        for findings in zip(*(comparison.limited_findings for comparison in limited), strict=True)
+def statistics_tables(audit: AuditRecord, title: str) -> list[TableBlock]:
+    """Tabulate the estimates and tests of an audit's comparisons, and of those in its strata."""
+    by = safe_text(audit.columns.by or "")
+    parts = [("", audit), *((f"{by}: {safe_text(s.name)}", s.audit) for s in audit.strata)]
+    measured = [
+        _Row(where, part, comparison)
+        for where, part in parts
+        for comparison in part.all_comparisons
+        if is_measured(comparison) or comparison.verdict is Verdict.OUTSIDE
     ]
-    title = say("Two-sided {level} intervals for the further limits", level=confidence(audit))
-    names = say("Comparison"), [pair_cell(audit, comparison) for comparison in limited]
-    return side_by_side(title, names, columns, say("Gaps are in percentage points."), most=5)
+    # A stratum's comparisons get rows only after those of everyone together.
+    rank = {
+        id(c): place
+        for _, part in parts
+        for place, c in enumerate(by_concern(part, part.all_comparisons))
+    }
+    ranked = sorted(
+        measured,
+        key=lambda row: (
+            row.comparison.verdict is not Verdict.OUTSIDE,
+            bool(row.where),
+            rank[id(row.comparison)],
+        ),
+    )
+    chosen = split_kept(measured, ranked[: _ROWS_CAP.size(audit, len(ranked))])
+    if not chosen.shown:
+        return []
+    names = say("Comparison"), [row.name_cell() for row in chosen.shown]
+    pairs = [row.comparison for row in chosen.shown]
+    note = _rest_by_name(chosen.rest)
+    tables = side_by_side(title, names, list(_main_columns(audit, pairs)), note, most=7)
+    further = list(_further_columns(audit, pairs)) if is_full_detail() else []
+    return tables + side_by_side(say("{title}, continued", title=title), names, further)
 
 
-def _predictability_table(audit: AuditRecord, comparisons: Sequence[Comparison]) -> TableBlock:
-    any_rule = any(comparison.any_rule_error_rate is not None for comparison in comparisons)
-    rows = tuple(
-        (
-            pair_cell(audit, comparison),
-            estimate_cell(comparison.balanced_error_rate, ERROR_RATE),
-            estimate_cell(comparison.best_cutoff_error_rate, ERROR_RATE),
-            *[_any_rule_cell(comparison)] * any_rule,
+class _Row(NamedTuple):
+    where: str
+    """Its stratum, if it is in one."""
+    part: AuditRecord
+    comparison: Comparison
+
+    def name_cell(self) -> Cell:
+        cell = pair_cell(self.part, self.comparison)
+        outside = badge(Verdict.OUTSIDE) if self.comparison.verdict is Verdict.OUTSIDE else None
+        return Cell(cell.text, "\n".join(filter(None, [cell.detail, self.where])), outside)
+
+    def name(self) -> str:
+        return pair_name(self.part, self.comparison) + f" ({self.where})" * bool(self.where)
+
+
+def _rest_by_name(rest: Sequence[_Row]) -> str:
+    """Count the comparisons that have no row, and name those that are outside."""
+    outside = [row.name() for row in rest if row.comparison.verdict is Verdict.OUTSIDE]
+    named = say("Outside the limit: {names}.", names=join_list(outside, _MOST_NAMED))
+    counted = rest_note(Chosen((), tuple(row.comparison for row in rest)))
+    return join_sentences(counted, named * bool(outside))
+
+
+def _two_sided(estimate: Estimate | None, rounder: Rounder) -> Cell:
+    """Show an estimate over its two-sided interval, without the verdict that may not rest on it."""
+    if isinstance(estimate, Finding):
+        estimate = estimate.model_copy(update={"limit": None})
+    return estimate_cell(estimate, rounder)
+
+
+def _paper_cell(paper: PaperTest | None, rounder: Rounder, alpha: float) -> Cell:
+    return (
+        Cell(pvalue(paper.pvalue, alpha), rounder.span(paper.interval)) if paper else Cell(ABSENT)
+    )
+
+
+def _main_columns(audit: AuditRecord, pairs: Sequence[Comparison]) -> Iterator[_Column]:
+    alpha, rounder = audit.policy.alpha, distance_rounder(audit)
+    if audit.scale:
+        order, distances = order_name(audit.policy.p), [pair.distance for pair in pairs]
+        yield order, [_two_sided(distance, rounder) for distance in distances]
+        if audit.policy.max_distance:
+            head = say("p-value ({measure})", measure=order)
+            yield head, [Cell(pvalue(d.pvalue if d else None, alpha)) for d in distances]
+        if any(papers := [d.paper if d else None for d in distances]):
+            # Translators: "paper" marks the published large-sample test.
+            yield say("p-value (paper)"), [_paper_cell(paper, rounder, alpha) for paper in papers]
+    if has_outcome(audit):
+        yield "DI", [_two_sided(pair.impact_ratio, ratio_rounder(audit)) for pair in pairs]
+        if audit.outcome.chosen:
+            head = say("p-value ({measure})", measure="DI")
+            yield head, [Cell(pvalue(pair.impact_ratio.pvalue, alpha)) for pair in pairs]
+        yield "BER", [estimate_cell(pair.balanced_error_rate, ERROR_RATE) for pair in pairs]
+    others = [{finding.measure: finding for finding in pair.other_findings} for pair in pairs]
+    for measure, first in others[0].items():
+        if first.limit is not None or first.kind.needs_categories:
+            cells = [
+                estimate_cell(*in_printed_units(audit, row[measure]))
+                if measure in row
+                else Cell(ABSENT)
+                for row in others
+            ]
+            yield measure_name(audit, first), cells
+
+
+def _further_columns(audit: AuditRecord, pairs: Sequence[Comparison]) -> Iterator[_Column]:
+    """Yield the columns that only full detail has, as far as they hold anything."""
+    rounder = distance_rounder(audit)
+    distances = [pair.distance for pair in pairs]
+    columns = {
+        "W₁": [
+            estimate_cell(d.w1 if d else None, rounder) for d in distances if audit.policy.p != 1
+        ],
+        "W₂": [
+            estimate_cell(d.w2 if d else None, rounder) for d in distances if audit.policy.p != 2
+        ],
+        say("W₁ against + in favor"): [
+            Cell(" + ".join(rounder.point(part) for _, part in pair.split or ()) or ABSENT)
+            for pair in pairs
+        ],
+        say("Proved upper bound"): [
+            Cell(rounder.high(d.proved_bound) if d and d.proved_bound is not None else ABSENT)
+            for d in distances
+        ],
+        say("BER at the best cutoff"): [
+            estimate_cell(pair.best_cutoff_error_rate, ERROR_RATE) for pair in pairs
+        ],
+        say("BER of the best rule"): [
+            Cell(
+                ERROR_RATE.point(pair.any_rule_error_rate), ERROR_RATE.span(pair.any_rule_interval)
+            )
+            for pair in pairs
+        ],
+    }
+    yield from (item for item in columns.items() if any(cell.text != ABSENT for cell in item[1]))
+    # Strata have their own bands of scores, so they could not share these columns.
+    if not audit.strata:
+        for findings in zip(*(pair.limited_findings for pair in pairs), strict=True):
+            cells = [_two_sided(*in_printed_units(audit, finding)) for finding in findings]
+            yield measure_name(audit, findings[0]), cells
+
+
+def _method(audits: dict[str, AuditRecord]) -> Iterator[Paragraph]:
+    """Write each paragraph that applies to any audit, with each of its sentences once."""
+    topics: dict[str, Callable[[AuditRecord], Iterable[str]]] = {
+        say("Verdicts."): _on_verdicts,
+        say("Scores."): _on_scores,
+        say("Outcomes."): _on_outcomes,
+        say("Evidence."): _on_design,
+    }
+    for lead, sentences_of in topics.items():
+        sentences = dict.fromkeys(s for audit in audits.values() for s in sentences_of(audit))
+        if sentences:
+            yield Paragraph(join_sentences(*sentences), lead)
+    sample = say(
+        "The data are taken to be a random sample of the people whom the system scores. Nothing "
+        "is shown about any one person, or about other groups, periods or cutoffs."
+    )
+    several = say(
+        "Each audit’s risk of error is its own, and the issuer chose which audits to include."
+    )
+    yield Paragraph(join_sentences(sample, several * (len(audits) > 1)), say("Scope."))
+
+
+def _on_verdicts(audit: AuditRecord) -> Iterator[str]:
+    yield say(
+        "Each equivalence test assumes that the gap is at or beyond the limit, so too little data "
+        "gives inconclusive, never within. A finding is within only if its p-value is below the "
+        "risk of error, which puts its one-sided bounds inside the limit. It is outside if a bound "
+        "is beyond the limit with that risk divided among the tests. These bounds are the likely "
+        "range of a verdict. The other ranges, such as those of the main statistics above, are "
+        "two-sided intervals, and decide nothing."
+    )
+    yield say("The audit is outside if any finding is, and within only if all are.")
+    if any(a.reference_picked and len(a.groups) > 2 for a in audit.attributes):
+        yield say("Where the data picked the comparison group, every pair counts as a test.")
+
+
+def _on_scores(audit: AuditRecord) -> Iterator[str]:
+    if not audit.scale:
+        return
+    yield say(
+        "The gap is the Wasserstein distance: both groups are lined up from lowest score to "
+        "highest, and W₁ averages the differences. Higher orders, such as W₂, give large "
+        "differences more weight."
+    )
+    if is_full_detail():
+        yield say("W₁ is split by whether the group scores worse or better at a rank.")
+    yield from _trim_and_log_methods(audit)
+    yield METHODS[audit.method.name]()
+    if any(pair.distance and pair.distance.paper for pair in audit.comparisons):
+        yield say(
+            "“Paper” marks the p-value and interval of del Barrio, Gordaliza and Loubes (2019), "
+            "arXiv:1807.06796."
         )
-        for comparison in comparisons
-    )
-    head = [say("Comparison"), say("From the outcome"), say("From the best cutoff")]
-    head += [say("From the best rule")] * any_rule
-    note = say(
-        "At 0.5 nothing is revealed about the group, and at 0 or 1 everything is. "
-        "None of these is the model’s accuracy."
-    )
-    return TableBlock(say("Balanced error rate of guessing the group"), tuple(head), rows, note)
 
 
-def _any_rule_cell(comparison: Comparison) -> Cell:
-    estimate = ERROR_RATE.point(comparison.any_rule_error_rate)
-    return Cell(estimate, ERROR_RATE.span(comparison.any_rule_interval))
+def _on_outcomes(audit: AuditRecord) -> Iterator[str]:
+    if has_outcome(audit):
+        yield say(
+            "The ratio is the disparate impact (DI): the group’s favorable rate divided by the "
+            "comparison group’s."
+        )
+    if has_outcome(audit) or is_full_detail():
+        yield say(
+            "The balanced error rate (BER) is the error of guessing a person’s group from their "
+            "result. At 0.5 nothing is revealed. It is not the model’s accuracy."
+        )
+    if has_outcome(audit) and not audit.design:
+        yield say("Counts have the exact melded intervals of Fay, Proschan and Brittain (2015).")
+    if audit.outcome.categories:
+        yield say("The gap between categories is the total variation distance.")
 
 
-def _list_settings(settings: dict[str, Any]) -> str:
+def _on_design(audit: AuditRecord) -> Iterator[str]:
+    columns = audit.columns
+    if columns.control:
+        yield say(
+            "To hold factors equal, the comparison group is weighted to the group’s mix of them."
+        )
+    if columns.weight or columns.person or columns.control:
+        yield say(
+            "With weights, IDs or factors held equal, the bounds come from each person’s influence "
+            "on the estimate, and allow for one more heavy person in each group. Their error rates "
+            "are known from simulation."
+        )
+    if columns.group_probabilities:
+        yield say(
+            "Weighting people by their probabilities is right if the score depends on the "
+            "probabilities and not on the group. The linear estimate, a regression on them, is "
+            "right in the opposite case. Findings and plots show the first, with bounds that span "
+            "both. Their error rates are known from simulation."
+        )
+
+
+def _list_settings(settings: dict[str, Any]) -> list[str]:
     def written(value: Any) -> str:
         if isinstance(value, bool):
             return say_as("a setting", "yes") if value else say_as("a setting", "no")
         value = as_entries(value) if isinstance(value, dict) else value
         return safe_text(", ".join(value) if isinstance(value, list) else str(value))
 
-    return "; ".join(
+    return [
         say("{place}: {text}", place=setting_name(key), text=written(value))
         for key, value in settings.items()
-    )
+    ]
 
 
 def _signed_policy(audit: AuditRecord) -> str:
@@ -276,47 +425,84 @@ def _privacy(audit: AuditRecord) -> str:
     return join_sentences(*sentences)
 
 
-def _provenance(audit: AuditRecord, certificate: CertificateRecord) -> Facts:
-    policy, method, rows = audit.policy, audit.method, audit.rows
-    limit = band = say("no limit")
-    if policy.max_distance:
+def _range_of_scores(audit: AuditRecord) -> str:
+    if not audit.scale:
+        return ""
+    if not audit.scale.range:
+        return say("Not stated")
+    ends = (with_unit(format_plain(end), audit.policy.unit) for end in audit.scale.range)
+    span = format_range(*ends)
+    return span if audit.scale.range_source == "declared" else say("{range} (assumed)", range=span)
+
+
+def _limits(audit: AuditRecord) -> Iterator[str]:
+    policy = audit.policy
+    if policy.max_distance and audit.scale:
         limit = say("below {limit}", limit=distance_setting(policy, policy.max_distance))
+        yield say("{place}: {text}", place=order_name(policy.p), text=limit)
     if audit.outcome.chosen:
-        band = ratio_band(policy)
-    limits = Phrase("distance {order}: {limit}; impact ratio: {band}")
+        yield say("{place}: {text}", place="DI", text=ratio_band(policy))
+    yield say(
+        "risk of error {risk}; groups of {size} or more; at most {share} of values missing",
+        risk=percent(policy.alpha),
+        size=policy.min_group_size,
+        share=percent(policy.max_missing_share),
+    )
+
+
+def _facts(audit: AuditRecord, generator: str) -> Iterator[tuple[str, str]]:
+    """Yield an audit's provenance in small pieces, so that other audits can share some."""
+    tests = Plural(
+        "{count} test, so the risk for outside is divided by {divisor}",
+        "{count} tests, so the risk for outside is divided by {divisor}",
+    )
     software = Phrase("{program}; audited with version {version}; method {method}")
+    digest = say("Data digest") if audit.digest_of == "values" else say("Digest of group sizes")
     facts = {
-        say("Limits"): limits(order=order_name(policy.p), limit=limit, band=band),
-        say_as("the audit’s rules", "Policy"): say(
-            "risk of error {risk}; groups of {size} or more; at most {share} of values missing",
-            risk=percent(policy.alpha),
-            size=policy.min_group_size,
-            share=percent(policy.max_missing_share),
-        ),
-        say("Signed policy"): _signed_policy(audit),
-        say("Policy digest"): audit.signed_policy.digest if audit.signed_policy else "",
+        say("How it was read"): [reading_statement(audit)],
+        say("Range of scores"): [_range_of_scores(audit)],
+        say_as("the audit’s rules", "Policy"): [
+            *_limits(audit),
+            tests(audit.tests, divisor=max(2, audit.tests)),
+        ],
+        say("Signed policy"): [_signed_policy(audit)],
+        say("Policy digest"): [audit.signed_policy.digest if audit.signed_policy else ""],
         say("Columns"): _list_settings(audit.columns.changed()),
         say("Reading options"): _list_settings(audit.reading.changed()),
+        size_heading(audit): [
+            say("{read} read, {used} used", read=audit.rows.read, used=audit.rows.used)
+        ],
+        digest: [audit.digest],
+        say("Software"): [
+            software(program=generator, method=audit.method.name, version=audit.audited_with)
+        ],
+        say("Privacy"): [_privacy(audit)],
+    }
+    return ((key, value) for key, values in facts.items() for value in values if value)
+
+
+def _provenance(audits: dict[str, AuditRecord], certificate: CertificateRecord) -> Facts:
+    """List what all audits share, and then what differs under the titles of those it is for."""
+    common: list[tuple[str, str]] = []
+    differing: list[tuple[str, str]] = []
+    generator = safe_text(certificate.generator)
+    for titles, pieces in _shared(audits, lambda audit: _facts(audit, generator)).items():
+        keys = dict.fromkeys(key for key, _ in pieces)
+        facts = [(key, "; ".join(text for k, text in pieces if k == key)) for key in keys]
+        if len(titles) == len(audits):
+            common = facts
+        else:
+            texts = (say("{place}: {text}", place=k, text=v.removesuffix(".")) for k, v in facts)
+            differing.append((_quoted(titles), ". ".join(texts)))
+    whole = {
         say("Model"): safe_text(certificate.model or ""),
         say("Data source"): safe_text(certificate.data_source or ""),
-        size_heading(audit): say("{read} read, {used} used", read=rows.read, used=rows.used),
-        say("Data digest")
-        if audit.digest_of == "values"
-        else say("Digest of group sizes"): audit.digest,
-        say("Software"): software(
-            program=safe_text(certificate.generator),
-            method=method.name,
-            version=audit.audited_with,
-        ),
         say_as("the data behind the certificate", "Record"): say(
-            "This file carries every number at full precision, as JSON. It holds no rows."
-        ),
-        say("Privacy"): _privacy(audit),
-        say("Spreadsheet"): say(
-            "The issuer, or anyone with fairreport, can make every table in full from this file."
+            "This file carries every figure as JSON, from which fairreport makes the full "
+            "spreadsheet. It holds no rows."
         ),
     }
-    return Facts(tuple((key, value) for key, value in facts.items() if value))
+    return Facts((*common, *(fact for fact in whole.items() if fact[1]), *differing))
 
 
 def _trim_and_log_methods(audit: AuditRecord) -> Iterator[str]:

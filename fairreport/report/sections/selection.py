@@ -17,7 +17,7 @@ from fairreport.report.document import (
     Series,
     TableBlock,
 )
-from fairreport.report.sections.details import estimate_cell, intervals_note, pair_cell
+from fairreport.report.sections.details import estimate_cell, pair_cell
 from fairreport.report.sections.strata import repeats_sections
 from fairreport.report.truncation import (
     PLOTS_CAP,
@@ -26,6 +26,8 @@ from fairreport.report.truncation import (
     Chosen,
     by_concern,
     choose_comparisons,
+    is_standard_detail,
+    of_concern,
     rest_note,
     split_kept,
     strata_by_concern,
@@ -40,7 +42,7 @@ from fairreport.report.wording.rounding import (
     ratio_rounder,
     share,
 )
-from fairreport.report.wording.terms import MEASURE_NAMES
+from fairreport.report.wording.terms import plain_measure_name
 from fairreport.report.wording.translation import (
     Phrase,
     format_integer,
@@ -48,37 +50,16 @@ from fairreport.report.wording.translation import (
     say,
     say_as,
 )
-from fairreport.report.wording.words import join_list, safe_text
+from fairreport.report.wording.words import has_outcome, join_list, safe_text
 
 _WORST_STRATA = 8
 _Z = Rounder(2, (-2, 2))
-# By whether the band is ever inside the limit, and ever outside it.
-_BAND_POSITIONS = {
-    (True, True): Phrase(
-        "Among the cutoffs plotted, the whole band is inside the limit at {inside}, and outside "
-        "it at {outside}."
-    ),
-    (True, False): Phrase(
-        "Among the cutoffs plotted, the whole band is inside the limit at {inside}, and outside "
-        "it nowhere."
-    ),
-    (False, True): Phrase(
-        "Among the cutoffs plotted, the whole band is inside the limit nowhere, and outside it at "
-        "{outside}."
-    ),
-    (False, False): Phrase(
-        "Among the cutoffs plotted, the whole band is inside the limit nowhere, and outside it "
-        "nowhere."
-    ),
-}
 _STANDARDIZED_ON = {
     "scores": Phrase(
-        "The standardized difference is the gap in mean scores over their pooled standard "
-        "deviation."
+        "The standardized difference is the gap in average scores, in standard deviations."
     ),
     "outcomes": Phrase(
-        "The standardized difference is the gap in mean outcomes over their pooled standard "
-        "deviation."
+        "The standardized difference is the gap in the rates, in standard deviations."
     ),
 }
 
@@ -86,17 +67,20 @@ _STANDARDIZED_ON = {
 def _selection_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]:
     tests = comparison.selection
     assert tests
+    standardized = Cell(Rounder(2).point(tests.standardized_difference))
+    if not has_outcome(audit):
+        return pair_cell(audit, comparison), standardized
     group_rate, reference_rate = (
         share(g.favorable or 0, g.decided) for g in audit.groups_in(comparison)
     )
     short, pooled = map(Rounder(1).point, (tests.shortfall, tests.pooled_shortfall))
     return (
         pair_cell(audit, comparison),
-        Cell(group_rate, say_as("two rates", "against {other}", other=reference_rate)),
+        Cell(group_rate, say("compared with {reference}", reference=reference_rate)),
         Cell(pvalue(tests.fisher_pvalue, audit.policy.alpha)),
         Cell(_Z.point(tests.z), say("beyond 2") if abs(tests.z or 0) > 2 else ""),
-        Cell(short, say("{shortfall} pooled", shortfall=pooled)),
-        Cell(Rounder(2).point(tests.standardized_difference)),
+        Cell(short, say("{shortfall} at the joint rate", shortfall=pooled)),
+        standardized,
     )
 
 
@@ -127,37 +111,37 @@ def selection_section(audit: AuditRecord) -> Section:
     bases = {
         comparison.selection.standardized_on for comparison in chosen.shown if comparison.selection
     }
-    head = (
-        say("Comparison"),
+    tests = (
         say("Selection rate"),
         say("Fisher’s exact p"),
         say_as("test statistic", "Z"),
         say("Shortfall in people"),
-        say("Standardized difference"),
     )
+    head = (say("Comparison"), *tests * has_outcome(audit), say("Standardized difference"))
     meaning = say(
-        "These tests ask whether the rates differ at all. A small p, or a Z beyond two standard "
-        "deviations, is evidence that they do. A large p is not evidence that the groups are "
-        "treated alike, so no verdict rests on these tests."
+        "These tests ask only whether the rates differ at all. A small p, or a Z beyond 2, is "
+        "evidence that they do. A large p does not show that the groups are treated alike, so no "
+        "verdict rests on these tests."
     )
-    note = say(
-        "Fisher’s p is two-sided, and is not corrected for the number of groups. The shortfall is "
-        "how many more of the group would be selected at the reference’s rate, and beneath it at "
-        "the two groups’ pooled rate; a negative one is a surplus."
+    shortfall = say(
+        "The shortfall is how many more people would be selected at the comparison group’s rate, "
+        "and a negative one is a surplus. Each p is two-sided, and makes no allowance for the "
+        "number of groups."
     )
-    note = join_sentences(
-        rest_note(chosen), note, *(_STANDARDIZED_ON[base]() for base in sorted(bases))
-    )
-    table = TableBlock(say("Each group against its reference"), head, rows, note)
-    blocks: tuple[Block, ...] = (Paragraph(meaning), table, *_strata_table(audit, head))
-    return Section(say("Selection rates and classical tests"), blocks)
+    standardized = (_STANDARDIZED_ON[base]() for base in sorted(bases))
+    note = join_sentences(rest_note(chosen), shortfall * has_outcome(audit), *standardized)
+    table = TableBlock(say("Each group and its comparison group"), head, rows, note)
+    blocks: list[Block] = [table, *_strata_table(audit, head)]
+    if not has_outcome(audit):
+        return Section(say("Standardized difference"), tuple(blocks))
+    return Section(say("Selection rates and classical tests"), (Paragraph(meaning), *blocks))
 
 
 def cutoffs_section(audit: AuditRecord) -> Section:
     meaning = say(
-        "Each band holds at all cutoffs at once with {level} confidence, so it stays "
-        "valid for a cutoff that is picked after seeing it. That makes it wider than the bounds at "
-        "the policy’s one cutoff. The limit is shaded green. No verdict rests on these bands.",
+        "Would another cutoff change the result? The likely range here holds at all cutoffs at "
+        "once, with {level} confidence, so it is wider than for one cutoff. The limit is shaded "
+        "green. No verdict rests on these plots.",
         level=confidence(audit),
     )
     chosen = choose_comparisons(
@@ -167,7 +151,7 @@ def cutoffs_section(audit: AuditRecord) -> Section:
     )
     cards = (_cutoffs_card(audit, comparison) for comparison in chosen.shown)
     introduction = Paragraph(join_sentences(meaning, rest_note(chosen)))
-    return Section(say("The impact ratio at every cutoff"), (introduction, *cards))
+    return Section(say("The ratio at every cutoff"), (introduction, *cards))
 
 
 def _cutoff_ranges(ratios: Sequence[CutoffRatio], holds: Callable[[float, float], bool]) -> str:
@@ -189,19 +173,22 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
         ratios, lambda low, high: least < low and not (capped and high >= 1 / least)
     )
     outside = _cutoff_ranges(ratios, lambda low, high: high < least or (capped and low > 1 / least))
-    text = _BAND_POSITIONS[bool(inside), bool(outside)](inside=inside, outside=outside)
+    text = join_sentences(
+        inside and say("Its likely range is inside the limit at {cutoffs}.", cutoffs=inside),
+        outside and say("Its likely range is outside the limit at {cutoffs}.", cutoffs=outside),
+    ) or say("There are too few people to tell at any of these cutoffs.")
     if not estimates:
         return Card(title, None, (Paragraph(text),))
     low, high = rounder.point(min(estimates)), rounder.point(max(estimates))
     extent = say("The ratio runs from {low} to {high}.", low=low, high=high)
     plot = Plot(
         style="curve",
-        title=say("Impact ratio by cutoff"),
+        title=say("The ratio at every cutoff"),
         description=f"{title}. {extent}",
         x_label=say("Cutoff"),
-        y_label=MEASURE_NAMES["impact_ratio"](),
+        y_label=plain_measure_name(audit, "impact_ratio"),
         series=(Series.of_estimates((ratio.cutoff, ratio) for ratio in ratios),),
-        cutoff=audit.outcome.cutoff,
+        cutoff=audit.outcome.cutoff if has_outcome(audit) else None,
         band=(least, 1 / least if capped else math.inf),
     )
     return Card(title, None, (Paragraph(join_sentences(extent, text)),), (plot,))
@@ -209,49 +196,45 @@ def _cutoffs_card(audit: AuditRecord, comparison: Comparison) -> Card:
 
 def unknowns_section(audit: AuditRecord) -> Section:
     """Make the section on how far the people of unknown group could move each ratio."""
-    rounder, rows = ratio_rounder(audit), []
+    title = say("People of unknown group")
     ranged = [comparison for comparison in audit.comparisons if comparison.unknown_range]
-    # Those whose verdict could change matter most here.
-    ranked = sorted(
-        by_concern(audit, ranged),
-        key=lambda comparison: (
-            not (comparison.unknown_range and comparison.unknown_range.could_change)
-        ),
-    )
-    chosen = split_kept(ranged, ranked[: WIDE_TABLES_CAP.size(audit, len(ranked))])
-    for comparison in chosen.shown:
-        if unknown_range := comparison.unknown_range:
-            attribute = audit.attribute(comparison.attribute)
-            by = say("by {attribute}", attribute=safe_text(attribute.name))
-            rows.append(
-                (
-                    pair_cell(audit, comparison),
-                    Cell(format_integer(attribute.unknown), by),
-                    estimate_cell(comparison.impact_ratio, rounder),
-                    Cell(
-                        format_range(
-                            rounder.low(unknown_range.low or 0), rounder.high(unknown_range.high)
-                        )
-                    ),
-                    Cell(
-                        {True: say("Yes"), False: say("No"), None: ABSENT}[
-                            unknown_range.could_change
-                        ]
-                    ),
-                )
-            )
+    listed, cap = ranged, WIDE_TABLES_CAP
+    if is_standard_detail():
+        # A note names every group whose verdict could change, so a few examples are enough.
+        listed, cap = [pair for pair in of_concern(ranged) if _could_change(pair)], PLOTS_CAP
+    if not (listed and has_outcome(audit)):
+        return Section(title, ())
+    ranked = sorted(by_concern(audit, listed), key=_could_change, reverse=True)
+    chosen = split_kept(ranged, ranked[: cap.size(audit, len(ranked))])
+    rows = tuple(_unknowns_row(audit, comparison) for comparison in chosen.shown)
     head = (
         say("Comparison"),
         say_as("number of people", "Unknown"),
-        say("Ratio among the known"),
-        say("Range over all assignments"),
+        say("Ratio without them"),
+        say("With them, at the extremes"),
         say("Could its verdict change?"),
     )
     meaning = say(
-        "The audit leaves out people whose group is unknown. The range is that of the estimated "
-        "ratio over every way of assigning them to groups, and over both outcomes for those whose "
-        "outcome is unknown too. Its ends are extreme cases, not likely ones."
+        "The audit leaves out people whose group is unknown. The extremes come from placing them, "
+        "and any unknown outcomes, in every possible way. They are possible, and not likely."
     )
-    note = join_sentences(rest_note(chosen), intervals_note(audit, (row[1:3] for row in rows)))
-    table = TableBlock(say("What they could do to the impact ratio"), head, tuple(rows), note)
-    return Section(say("People of unknown group"), (Paragraph(meaning), table))
+    note = join_sentences(meaning, rest_note(chosen))
+    return Section(title, (TableBlock(say("What they could do to the ratio"), head, rows, note),))
+
+
+def _could_change(comparison: Comparison) -> bool:
+    return bool(comparison.unknown_range and comparison.unknown_range.could_change)
+
+
+def _unknowns_row(audit: AuditRecord, comparison: Comparison) -> tuple[Cell, ...]:
+    rounder, extremes = ratio_rounder(audit), comparison.unknown_range
+    assert extremes
+    attribute = audit.attribute(comparison.attribute)
+    by = say("by {attribute}", attribute=safe_text(attribute.name))
+    return (
+        pair_cell(audit, comparison),
+        Cell(format_integer(attribute.unknown), by),
+        estimate_cell(comparison.impact_ratio, rounder),
+        Cell(format_range(rounder.low(extremes.low or 0), rounder.high(extremes.high))),
+        Cell({True: say("Yes"), False: say("No"), None: ABSENT}[extremes.could_change]),
+    )
