@@ -76,8 +76,6 @@ class Series:
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
     """Infinite where there is no bound."""
-    labels: tuple[str, ...] = ()
-    """For each point, a number to print beside it, or its verdict."""
 
     @classmethod
     def of_estimates(cls, points: Iterable[tuple[float, Estimate | None]]) -> "Series":
@@ -94,7 +92,7 @@ class Series:
 class Plot:
     """A plot's data and labels. Users' names are kept out of it, and stand in the legend."""
 
-    style: Literal["histogram", "gap", "curve", "frontier", "bars", "history"]
+    style: Literal["histogram", "gap", "curve"]
     title: str
     description: str
     x_label: str
@@ -185,7 +183,45 @@ class Forest:
     kind: str = field(default="forest", init=False)
 
 
-Block = Paragraph | Heading | Bullets | Facts | TableBlock | Card | Forest
+@dataclass(frozen=True)
+class ChartItem:
+    """One named row or period of a chart. Positions run from 0 to 1."""
+
+    name: str
+    value: str
+    detail: str = ""
+    badge: Badge | None = None
+    solid: tuple[float, float] | None = None
+    """The two ends of a solid bar."""
+    bar: Bar | None = None
+    """A likely range, which needs a badge."""
+    bounds: str = ""
+    """That range in figures."""
+    band: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A chart whose names and figures are set as text, so that they may be in any script."""
+
+    layout: Literal["rows", "periods"]
+    title: str
+    head: tuple[str, str]
+    """What the names and the values are, where it is shown as a table."""
+    items: tuple[ChartItem, ...]
+    note: str = ""
+    kind: str = field(default="chart", init=False)
+
+    def as_table(self) -> TableBlock:
+        """Return the same content for a format that has no drawings."""
+        rows = tuple(
+            (Cell(item.name, item.detail), Cell(item.value, item.bounds, item.badge))
+            for item in self.items
+        )
+        return TableBlock(self.title, self.head, rows, self.note)
+
+
+Block = Paragraph | Heading | Bullets | Facts | TableBlock | Card | Forest | Chart
 
 
 @dataclass(frozen=True)
@@ -202,6 +238,7 @@ class Highlight:
     title: str
     text: str
     badge: Badge | None = None
+    chart: Chart | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairreport.records.audit import AuditRecord
-from fairreport.report.document import Highlight, Paragraph, Section, Summary
+from fairreport.report.document import Highlight, Section, Summary
 from fairreport.report.wording.translation import Phrase
 from fairreport.report.writers.frame import Row
 from fairreport.review.drivers import section as drivers
@@ -24,7 +24,7 @@ SCORED_BY_ALL = Phrase("People whom every model scored")
 class Part:
     """The functions that present one kind of review, and the columns of its rows."""
 
-    headlines: Callable[[AuditRecord, Any], Iterable[Paragraph]]
+    highlight: Callable[[AuditRecord, Any], Highlight]
     section: Callable[[AuditRecord, Any], Section]
     sheet: str
     rows: Callable[[AuditRecord, Any], Iterable[Row]]
@@ -32,13 +32,13 @@ class Part:
 
 
 PARTS = {
-    "models": Part(models.headlines, models.section, "Models", models.frame_rows, models.COLUMNS),
+    "models": Part(models.highlight, models.section, "Models", models.frame_rows, models.COLUMNS),
     "drivers": Part(
-        drivers.headlines, drivers.section, "Drivers", drivers.frame_rows, drivers.COLUMNS
+        drivers.highlight, drivers.section, "Drivers", drivers.frame_rows, drivers.COLUMNS
     ),
-    "trend": Part(trend.headlines, trend.section, "Trend", trend.frame_rows, trend.COLUMNS),
+    "trend": Part(trend.highlight, trend.section, "Trend", trend.frame_rows, trend.COLUMNS),
     "previous": Part(
-        trend.previous_headlines,
+        trend.previous_highlight,
         trend.previous_section,
         "Since the last",
         trend.frame_rows,
@@ -47,19 +47,26 @@ PARTS = {
 }
 
 
-def headlines(audit: AuditRecord, review: Review) -> list[Paragraph]:
+# What causes a gap is told before what could be done about it.
+_READING_ORDER = ("drivers", "models", "trend", "previous")
+
+
+def _presented(review: Review) -> list[tuple[Part, Any]]:
+    return [(PARTS[name], review.parts[name]) for name in _READING_ORDER if name in review.parts]
+
+
+def headlines(audit: AuditRecord, review: Review) -> list[Highlight]:
     """Return the lines that a review adds to page one."""
-    parts = review.parts.items()
-    return [line for name, part in parts for line in PARTS[name].headlines(audit, part)]
+    return [part.highlight(audit, record) for part, record in _presented(review)]
 
 
-def with_headlines(front: Summary, lines: Iterable[Paragraph]) -> Summary:
+def with_headlines(front: Summary, lines: Iterable[Highlight]) -> Summary:
     """Return an audit's summary with a review's lines added."""
-    return replace(front, highlights=tuple(Highlight(line.lead, line.text) for line in lines))
+    return replace(front, highlights=tuple(lines))
 
 
 def review_sections(audit: AuditRecord, review: Review) -> list[Section]:
-    return [PARTS[name].section(audit, part) for name, part in review.parts.items()]
+    return [part.section(audit, record) for part, record in _presented(review)]
 
 
 def review_rows(audit: AuditRecord, review: Review) -> Iterator[tuple[str, Row]]:

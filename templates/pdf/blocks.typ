@@ -1,4 +1,5 @@
 #import "theme.typ": *
+#import "chart.typ": chart
 #import "forest.typ": forest
 
 #let paragraph(it) = par(text(fill: if it.quiet { quiet } else { ink }, {
@@ -100,5 +101,6 @@
   facts: facts,
   table: data-table,
   card: card,
+  chart: chart,
   forest: it => block(breakable: false, above: 14pt, forest(it, size: 9pt, pad: 3pt, stacked: false)),
 ).at(it.kind)(it)

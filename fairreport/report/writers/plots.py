@@ -12,9 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from fairreport.records.findings import Verdict
 from fairreport.report.document import Plot
-from fairreport.report.style import COLORS, VERDICTS
+from fairreport.report.style import COLORS
 from fairreport.report.wording.rounding import tick_label
 from fairreport.report.wording.translation import language, say
 
@@ -64,16 +63,14 @@ def _draw_svg(plot: Plot, language_tag: str) -> str:
     # Starting from the defaults keeps a user's own style out of the certificate.
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
     with _DRAWING, matplotlib.rc_context({**defaults, **_STYLE}):
-        draw, height = _STYLES[plot.style]
-        figure = Figure(figsize=(3.35, height))
-        left = 0.15 + 0.03 * (plot.style in ("frontier", "bars"))
-        axes = figure.add_axes((left, 0.3565 / height, 0.97 - left, 1 - 0.496 / height))
+        figure = Figure(figsize=(3.35, 1.55))
+        axes = figure.add_axes((0.15, 0.23, 0.82, 0.68))
         axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(_Ticks())
-        draw(axes, plot)
+        _STYLES[plot.style](axes, plot)
         axes.grid(axis="y", color=COLORS["grid"], linewidth=0.5)
         blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(out, format="svg", transparent=True, metadata=blank)
@@ -133,78 +130,4 @@ def _gap(axes: Axes, plot: Plot) -> None:
         axes.text(1, plot.cutoff, say("cutoff"), va="bottom")
 
 
-def _frontier(axes: Axes, plot: Plot) -> None:
-    """Draw the incumbent model, the candidates, and a line through the best of them."""
-    incumbent, candidates, best = plot.series
-    axes.plot(best.x, best.y, color=COLORS["group"], linewidth=1)
-    axes.plot(
-        candidates.x, candidates.y, "o", color=COLORS["group"], markersize=3.5, mec="white", mew=0.4
-    )
-    axes.plot(incumbent.x, incumbent.y, "s", color=COLORS["reference"], markersize=5)
-    if plot.band:
-        axes.axvspan(*plot.band, color=COLORS["band"], linewidth=0)
-    axes.axhline(plot.cutoff or 0, color=_TEXT, linewidth=0.7, linestyle=(0, (3, 2)))
-    axes.margins(x=0.08, y=0.14)
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    taken: list[tuple[float, float]] = []
-    for series in (incumbent, candidates):
-        for x, y, label in zip(series.x, series.y, series.labels, strict=True):
-            across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
-            # Above the point, or else below it, unless both would run into another label.
-            for side in (0.055, -0.065) if label else ():
-                if all(abs(across - a) > 0.06 or abs(up + side - u) > 0.07 for a, u in taken):
-                    taken.append((across, up + side))
-                    axes.text(*taken[-1], label, ha="center", va="center", transform=axes.transAxes)
-                    break
-
-
-def _bars(axes: Axes, plot: Plot) -> None:
-    (series,) = plot.series
-    axes.bar(series.x, series.y, 0.6, color=COLORS["group"], alpha=0.55)
-    axes.vlines(series.x, series.low, series.high, color=COLORS["ink"], linewidth=1)
-    axes.axhline(0, color=COLORS["axis"], linewidth=0.8)
-    axes.set_xticks(series.x, series.labels)
-    axes.use_sticky_edges = False
-
-
-def _history(axes: Axes, plot: Plot) -> None:
-    """Draw each period's estimate and bounds over its shaded limit."""
-    findings, limits, ticks = plot.series
-    reach = 2 * max(map(abs, findings.y))
-    # A one-sided limit has no upper end, and is shaded to the top.
-    edges = (end for end in (*limits.low, *limits.high) if math.isfinite(end))
-    top = 1.08 * max(0, *findings.y, *edges, *(min(end, reach) for end in findings.high)) or 1
-    for x, low, high in zip(limits.x, limits.low, limits.high, strict=True):
-        axes.fill_between(
-            (x - 0.5, x + 0.5), low, min(high, top), color=COLORS["band"], linewidth=0.3
-        )
-    axes.plot(findings.x, findings.y, color=COLORS["axis"], linewidth=0.8)
-    for x, y, low, high, verdict in zip(
-        findings.x, findings.y, findings.low, findings.high, findings.labels, strict=True
-    ):
-        look = VERDICTS[Verdict(verdict)]
-        shape: Any = [(a, -b) for a, b in (*look.corners, *look.corners[:1])] or "o"
-        axes.plot((x, x), (low, min(high, top)), color=look.color, linewidth=1.2)
-        axes.plot(
-            x,
-            y,
-            marker=shape,
-            color=look.color,
-            markersize=4,
-            mfc="white" if look.hollow else look.color,
-        )
-    axes.set_xticks(ticks.x, ticks.labels)
-    lowest = min((*findings.low, *limits.low))
-    bottom = lowest - 0.08 * (top - lowest)
-    axes.set(xlim=(0.5, max(ticks.x) + 0.5), ylim=(bottom if lowest < 0 else max(bottom, 0), top))
-
-
-# How each is drawn, and its height in inches.
-_STYLES = {
-    "histogram": (_histogram, 1.55),
-    "gap": (_gap, 1.55),
-    "curve": (_curve, 1.55),
-    "bars": (_bars, 1.3),
-    "history": (_history, 1.55),
-    "frontier": (_frontier, 2.3),
-}
+_STYLES = {"histogram": _histogram, "gap": _gap, "curve": _curve}

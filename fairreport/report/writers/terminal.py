@@ -17,9 +17,11 @@ from fairreport.report.document import (
     Bullets,
     Card,
     Cell,
+    Chart,
     Facts,
     Forest,
     Heading,
+    Highlight,
     Mark,
     Paragraph,
     Section,
@@ -46,7 +48,7 @@ def terminal_summary(summary: Summary) -> RenderableType:
         _banner(summary.banner),
         *_forest(summary.forest),
         *map(_table, summary.tables),
-        *(_block(Paragraph(line.text, line.title)) for line in summary.highlights),
+        *map(_highlight, summary.highlights),
         *notes,
         _block(summary.next_step),
     )
@@ -69,11 +71,18 @@ def _block(block: Block) -> RenderableType:
             return Group(Text(), _facts(block))
         case TableBlock():
             return _table(block)
+        case Chart():
+            return _table(block.as_table())
         case Forest():
             return Group(text(f"\n{block.title}", "bold"), *_forest(block))
         case Card():
             title = Text.assemble("\n", text(block.title, "bold"), " ", _badge(block.badge))
             return Group(title, *map(_paragraph, block.paragraphs))
+
+
+def _highlight(line: Highlight) -> Text:
+    parts = text(f"\n{line.title}:", "bold"), _badge(line.badge), text(line.text)
+    return Text(" ").join(part for part in parts if part)
 
 
 def _paragraph(paragraph: Paragraph) -> Text:

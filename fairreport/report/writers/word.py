@@ -172,9 +172,13 @@ class _Writer:
         if self.document.model:
             self.paragraph(parts.Paragraph(self.document.model, quiet=True))
         self.banner(front.banner)
-        lines = (parts.Paragraph(line.text, line.title) for line in front.highlights)
+        self.forest(front.forest)
+        for line in front.highlights:
+            self.card(parts.Card(line.title, line.badge, (parts.Paragraph(line.text),)))
+            if line.chart:
+                self.rows(line.chart.as_table())
         notes = (bullets for bullets in (front.also_found, front.not_tested) if bullets.items)
-        self.blocks([front.forest, *lines, *notes, front.next_step])
+        self.blocks([*notes, front.next_step])
 
     def banner(self, banner: parts.Banner) -> None:
         _badge(self.file.add_heading(level=1), banner.badge).font.size = Pt(18)
@@ -222,6 +226,12 @@ class _Writer:
 
     def table(self, table: parts.TableBlock, level: int = 2) -> None:
         self.heading(parts.Heading(table.title), level)
+        self.rows(table)
+
+    def chart(self, chart: parts.Chart) -> None:
+        self.table(chart.as_table())
+
+    def rows(self, table: parts.TableBlock) -> None:
         shares = [
             3 if index == table.prose else 1 if index else 1.4 for index in range(len(table.head))
         ]

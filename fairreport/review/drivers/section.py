@@ -2,32 +2,34 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.findings import Comparison, Interval
+from fairreport.records.findings import Comparison, Interval, Verdict
 from fairreport.report.document import (
     Block,
-    Card,
     Cell,
+    Chart,
+    ChartItem,
+    Highlight,
     Paragraph,
-    Plot,
     Section,
-    Series,
     TableBlock,
 )
-from fairreport.report.truncation import LengthCap, by_concern, choose_comparisons, rest_note
-from fairreport.report.wording.findings import confidence, pair_name
-from fairreport.report.wording.rounding import ABSENT, Rounder, score_rounder, share
-from fairreport.report.wording.translation import (
-    Phrase,
-    format_integer,
-    join_sentences,
-    say,
-    say_count,
+from fairreport.report.sections.charts import solid_bars
+from fairreport.report.truncation import (
+    LengthCap,
+    by_concern,
+    is_full_detail,
+    rest_note,
+    split_kept,
 )
-from fairreport.report.wording.words import names_in, safe_text
+from fairreport.report.wording.findings import confidence, pair_name
+from fairreport.report.wording.rounding import Rounder, share
+from fairreport.report.wording.translation import Phrase, join_sentences, say, say_count
+from fairreport.report.wording.words import names_in, safe_text, score_name
 from fairreport.report.writers.frame import Row
 from fairreport.review.drivers.record import (
     DriversRecord,
@@ -36,29 +38,19 @@ from fairreport.review.drivers.record import (
     explained_comparisons,
 )
 
-_COMPARISONS, _FEATURES = LengthCap(4, 3), LengthCap(10, 8)
+_COMPARISONS, _FEATURES = LengthCap(3, 2), LengthCap(8, 6)
+_FEATURES_ON_PAGE_ONE = 3
+# Where the averages hold less of the gap than this, the shares need a warning.
+_MOST_OF_THE_GAP = 0.9
 _UNITS = {
     "score": Phrase("score units"),
     "log_odds": Phrase("log-odds"),
     "log": Phrase("log units"),
 }
-_SCALES = {
-    "score": Phrase("The contributions add up to the score, so the shares are in score units."),
-    "log_odds": Phrase(
-        "The contributions add up to the log-odds of the score, so the shares are in log-odds, and "
-        "not in the units of the distance and its limit."
-    ),
-    "log": Phrase(
-        "The contributions add up to the natural logarithm of the score, so the shares are in log "
-        "units, and not in those of the distance and its limit."
-    ),
-}
 _SOURCES = {
-    "columns": Phrase("The issuer supplied them."),
-    "shap": Phrase("The shap library computed them."),
+    "columns": Phrase("The issuer supplied each feature’s effect on each person."),
+    "shap": Phrase("The shap library computed each feature’s effect on each person."),
 }
-# By whether it works against the group.
-_WAYS = {True: Phrase("against the group"), False: Phrase("in its favor")}
 COLUMNS = {
     **dict.fromkeys(("attribute", "group", "feature"), pl.String),
     **dict.fromkeys(("contribution", "low", "high", "share"), pl.Float64),
@@ -78,139 +70,149 @@ def _ranked_features(drivers: DriversRecord, gap: GapDrivers) -> list[tuple[str,
     )
 
 
-def _percent(part: float, gap: GapDrivers) -> str:
-    return Rounder(0).percent(100 * part / gap.whole.estimate) if gap.whole.is_shown else ABSENT
+def _percent(fraction: float) -> str:
+    return Rounder(0).percent(100 * fraction)
 
 
-def headlines(audit: AuditRecord, drivers: DriversRecord) -> list[Paragraph]:
-    """Name the feature with the largest share of the gap that is of most concern."""
+def highlight(audit: AuditRecord, drivers: DriversRecord) -> Highlight:
+    """Name and chart the features with the largest shares of the gap of most concern."""
     comparison = by_concern(audit, explained_comparisons(audit))[0]
+    chart = _chart(audit, drivers, comparison, _FEATURES_ON_PAGE_ONE)
+    return Highlight(
+        say("What drives the gap"),
+        _finding(audit, drivers, comparison),
+        chart=chart and replace(chart, items=chart.items[:_FEATURES_ON_PAGE_ONE]),
+    )
+
+
+def _finding(audit: AuditRecord, drivers: DriversRecord, comparison: Comparison) -> str:
+    """Say which feature has the largest share of a comparison's gap."""
     gap, names = _gap_of(drivers, comparison), names_in(audit, comparison)
-    if gap.whole.is_shown:
-        feature, part = max(
-            _ranked_features(drivers, gap), key=lambda item: item[1].estimate / gap.whole.estimate
-        )
-        said = say(
-            "For {group} against {reference}, “{feature}” has the largest estimated share of the "
-            "gap in means: about {share}, in {units}.",
+    if not gap.whole.is_shown:
+        return say(
+            "No gap between the averages of {group} and {reference} was detected, so no feature "
+            "can be named.",
             **names,
-            feature=safe_text(feature),
-            share=_percent(part.estimate, gap),
-            units=_UNITS[drivers.scale](),
+        )
+    feature, part = max(
+        _ranked_features(drivers, gap), key=lambda item: item[1].estimate / gap.whole.estimate
+    )
+    fraction = part.estimate / gap.whole.estimate
+    if not part.is_shown:
+        sentence = Phrase(
+            "There are too few people to tell which feature drives the gap between {group} and "
+            "{reference}."
+        )
+    elif round(fraction, 2) > 1:
+        sentence = Phrase(
+            "In the model, “{feature}” seems to account for the whole average gap between {group} "
+            "and {reference}. Other features offset part of it."
         )
     else:
-        said = say("For {group} against {reference}, no gap in means is shown to divide.", **names)
-    return [
-        Paragraph(
-            join_sentences(said, say("This describes the model, not causes.")), say("Drivers.")
+        sentence = Phrase(
+            "In the model, about {share} of the average gap between {group} and {reference} comes "
+            "from “{feature}”."
         )
+    said = sentence(**names, feature=safe_text(feature), share=_percent(fraction))
+    return join_sentences(said, _crossing_note(comparison))
+
+
+def _crossing_note(comparison: Comparison) -> str:
+    """Warn if the averages, which are all that the shares divide, miss much of the gap."""
+    assert comparison.split
+    against, in_favor = comparison.split.against, comparison.split.in_favor
+    if abs(against - in_favor) >= _MOST_OF_THE_GAP * (against + in_favor):
+        return ""
+    return say(
+        "The averages show only {share} of the full gap.",
+        share=share(abs(against - in_favor), against + in_favor),
+    )
+
+
+def _chart(
+    audit: AuditRecord, drivers: DriversRecord, comparison: Comparison, count: int
+) -> Chart | None:
+    """Chart the largest shares in order and then the rest together, if there is a gap to share."""
+    gap = _gap_of(drivers, comparison)
+    if not gap.whole.is_shown:
+        return None
+    ranked, whole = _ranked_features(drivers, gap), gap.whole.estimate
+    # The feature that the sentence names is never cut for larger ones that offset the gap.
+    first = max(ranked, key=lambda item: item[1].estimate / whole)
+    ranked.sort(key=lambda item: item is not first)
+    shares = [
+        (safe_text(name), part.estimate / whole, say("could be chance") * (not part.is_shown))
+        for name, part in sorted(ranked[:count], key=lambda item: -item[1].estimate / whole)
     ]
+    if rest := ranked[count:]:
+        others = say_count("{count} other feature", "{count} other features", len(rest))
+        shares.append((others, sum(part.estimate for _, part in rest) / whole, ""))
+    items = [ChartItem(name, _percent(fraction), detail) for name, fraction, detail in shares]
+    fractions = [fraction for _, fraction, _ in shares]
+    return Chart(
+        "rows",
+        pair_name(audit, comparison),
+        (say("Feature"), say("Share of the average gap")),
+        solid_bars(items, fractions),
+        say("A feature with a negative share narrows the gap.") * (min(fractions) <= -0.005),
+    )
 
 
 def section(audit: AuditRecord, drivers: DriversRecord) -> Section:
-    """Build the section with a plot and a table of the features for each comparison shown."""
-    meaning = say(
-        "A feature’s share is its mean contribution in the group, less that in the reference."
-    )
+    """Build the section with a chart of the features for each comparison of concern."""
+    ranked = by_concern(audit, explained_comparisons(audit))
+    shown, count = ranked, len(drivers.features)
+    if not is_full_detail():
+        shown = [pair for pair in ranked if pair.verdict is not Verdict.WITHIN] or ranked[:1]
+        shown, count = shown[: _COMPARISONS.size(audit, len(shown))], _FEATURES.size(audit, count)
+    findings = (_finding(audit, drivers, comparison) for comparison in shown)
+    blocks: list[Block] = [Paragraph(join_sentences(*findings))]
+    for comparison in shown:
+        blocks += filter(None, [_chart(audit, drivers, comparison, count)])
+        if is_full_detail():
+            blocks.append(_effects_table(audit, drivers, comparison))
     caution = say(
-        "A feature can stand in for others that go with it, and a model fitted without it may "
-        "rebuild the gap from them. A share does not say whether a feature is justified."
+        "A model without a feature may rebuild the gap from related ones. A share does not say "
+        "whether a feature is justified."
     )
-    intervals = say(
-        "Each interval is two-sided at {level}, for its own feature and comparison alone.",
-        level=confidence(audit),
+    inner = say(
+        "The shares are estimated on the model’s internal scale, before it becomes {score}.",
+        score=score_name(audit),
     )
-    blocks: list[Block] = [
-        Paragraph(
-            join_sentences(meaning, _SCALES[drivers.scale](), _SOURCES[drivers.source](), intervals)
-        ),
-        Paragraph(caution, say("This describes the model, not causes.")),
-    ]
-    chosen = choose_comparisons(audit, explained_comparisons(audit), _COMPARISONS)
-    for comparison in by_concern(audit, chosen.shown):
-        blocks += _comparison_blocks(audit, drivers, comparison)
-    if chosen.rest:
-        blocks.append(Paragraph(rest_note(chosen), quiet=True))
-    return Section(say("What drives the gap"), tuple(blocks))
+    method = join_sentences(
+        _SOURCES[drivers.source](),
+        inner * (drivers.scale != "score"),
+        rest_note(split_kept(ranked, shown)),
+    )
+    blocks.append(Paragraph(caution, say("This describes the model, not causes.")))
+    return Section(say("What drives the gap"), (*blocks, Paragraph(method, quiet=True)))
 
 
-def _comparison_blocks(
+def _effects_table(
     audit: AuditRecord, drivers: DriversRecord, comparison: Comparison
-) -> Iterator[Block]:
+) -> TableBlock:
+    """Tabulate each feature's part of the gap in the model's own units, with its interval."""
     gap = _gap_of(drivers, comparison)
-    ranked = _ranked_features(drivers, gap)
-    count = _FEATURES.size(audit, len(ranked))
     largest = max(max(-part.low, part.high) for part in (gap.whole, *gap.parts)) or 1
-    number = Rounder(max(0, 2 - math.floor(math.log10(largest))))
-
-    def row(name: str, part: MeanGap) -> tuple[Cell, ...]:
-        against = (part.estimate > 0) == audit.policy.lower_is_better
-        return (
+    digits = max(0, 2 - math.floor(math.log10(largest)))
+    named = [(safe_text(name), part) for name, part in _ranked_features(drivers, gap)]
+    rows = tuple(
+        (
             Cell(name),
-            Cell(number.point(part.estimate)),
+            Cell(Rounder(digits).point(part.estimate)),
             Cell(
-                Rounder(number.digits, (0,) * part.is_shown).span(
-                    Interval(low=part.low, high=part.high)
-                )
+                Rounder(digits, (0,) * part.is_shown).span(Interval(low=part.low, high=part.high))
             ),
-            Cell(_percent(part.estimate, gap)),
-            Cell(_WAYS[against]() if part.is_shown else say("not shown")),
         )
-
-    rows = [
-        row(say("{number}. {feature}", number=rank, feature=safe_text(name)), part)
-        for rank, (name, part) in enumerate(ranked[:count], 1)
-    ]
-    if rest := ranked[count:]:
-        others = sum(part.estimate for _, part in rest)
-        name = say_count("{count} other feature", "{count} other features", len(rest))
-        rows.append(tuple(map(Cell, (name, number.point(others), "", _percent(others, gap), ""))))
-    names, parts = names_in(audit, comparison), [part for _, part in ranked[:count]]
-    plot = Plot(
-        style="bars",
-        title=say("The shares, numbered as in the table"),
-        description=say("Each feature’s share of the gap for {group}, with its interval.", **names),
-        x_label=say("Feature"),
-        y_label=_UNITS[drivers.scale](),
-        series=(
-            Series(
-                "group",
-                tuple(range(1, count + 1)),
-                tuple(part.estimate for part in parts),
-                tuple(part.low for part in parts),
-                tuple(part.high for part in parts),
-                labels=tuple(map(format_integer, range(1, count + 1))),
-            ),
-        ),
+        for name, part in (*named, (say("All features"), gap.whole))
     )
-    yield Card(pair_name(audit, comparison), None, (_crossing_note(audit, comparison),), (plot,))
-    yield TableBlock(
-        say("Shares for {group}, in {units}", **names, units=_UNITS[drivers.scale]()),
-        (say("Feature"), say("Share"), say("Interval"), say("Of the whole"), say("Direction")),
-        (*rows, row(say("The whole gap in means"), gap.whole)),
+    title = say(
+        "Average effect for {group} less that for {reference}, in {units}",
+        **names_in(audit, comparison),
+        units=_UNITS[drivers.scale](),
     )
-
-
-def _crossing_note(audit: AuditRecord, comparison: Comparison) -> Paragraph:
-    """Say how much of W₁ the gap in means accounts for."""
-    assert comparison.split
-    against, in_favor = comparison.split.against, comparison.split.in_favor
-    number, total = score_rounder(audit), against + in_favor
-    said = say(
-        "The distance W₁ is about {distance}: {against} against the group and {in_favor} in its "
-        "favor.",
-        distance=number.point(total),
-        against=number.point(against),
-        in_favor=number.point(in_favor),
-    )
-    if min(against, in_favor) <= 0.0005 * total:
-        return Paragraph(join_sentences(said, say("The gap in mean scores is all of it.")))
-    crossing = say(
-        "The distributions cross, so the gap in mean scores is {share} of it. The shares say "
-        "nothing of the rest.",
-        share=share(abs(against - in_favor), total),
-    )
-    return Paragraph(join_sentences(said, crossing))
+    note = say("Each range holds with {level} confidence, taken alone.", level=confidence(audit))
+    return TableBlock(title, (say("Feature"), say("Difference"), say("Likely range")), rows, note)
 
 
 def frame_rows(_: AuditRecord, drivers: DriversRecord) -> Iterator[Row]:

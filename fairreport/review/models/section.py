@@ -1,6 +1,6 @@
 """Models side by side, and whether any was shown to do better."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -10,15 +10,23 @@ from fairreport.records.findings import Interval
 from fairreport.report.document import (
     Block,
     Bullets,
-    Card,
     Cell,
+    Chart,
+    ChartItem,
+    Highlight,
     Paragraph,
-    Plot,
     Section,
-    Series,
     TableBlock,
 )
-from fairreport.report.truncation import Chosen, LengthCap, count_verdicts, split_kept
+from fairreport.report.sections.charts import solid_bars
+from fairreport.report.truncation import (
+    Chosen,
+    LengthCap,
+    count_verdicts,
+    is_full_detail,
+    split_kept,
+)
+from fairreport.report.wording.findings import confidence, pair_name
 from fairreport.report.wording.rounding import (
     Rounder,
     format_plain,
@@ -29,32 +37,38 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.translation import (
     Phrase,
-    format_integer,
     join_sentences,
     say,
     say_count,
 )
-from fairreport.report.wording.words import badge, join_list, pair_words, safe_text, verdict_words
+from fairreport.report.wording.words import (
+    badge,
+    has_outcome,
+    join_list,
+    safe_text,
+    score_name,
+    verdict_words,
+)
 from fairreport.report.writers.frame import CHANGE_COLUMNS, Row
 from fairreport.review.models.record import (
     Candidate,
-    ModelFigures,
     ModelsRecord,
     PairedChange,
     PairedChanges,
     shared_alpha,
 )
 
-_CANDIDATE_CAP = LengthCap(12, 9)
-_MOST_NOTES = 4
+_CANDIDATE_CAP = LengthCap(7, 5)
+_MOST_NOTES = 3
+_MODELS_ON_PAGE_ONE = 3
 _UNEQUAL_RATES = 0.02
 # Candidates with the earlier standings are the first to be shown.
 _STANDINGS = {
-    "qualifies": Phrase("meets both conditions"),
-    "worse_ratio": Phrase("worsens the impact ratio"),
+    "qualifies": Phrase("narrows the gap and stays accurate"),
+    "worse_ratio": Phrase("worsens the ratio"),
     "less_accurate": Phrase("may lose too much accuracy"),
-    "same_in_ranks": Phrase("not shown to narrow the gap in ranks"),
-    "not_narrower": Phrase("not shown to narrow the gap"),
+    "same_in_ranks": Phrase("may only rescale the scores"),
+    "not_narrower": Phrase("no narrowing was detected"),
 }
 COLUMNS = {
     "model": pl.String,
@@ -70,56 +84,57 @@ COLUMNS = {
 }
 
 
-def headlines(audit: AuditRecord, models: ModelsRecord) -> list[Paragraph]:
-    """Say which model is recommended, or that none is."""
-    count, loss = len(models.candidates), format_plain(models.search.max_auc_loss)
-    best = next(
-        (candidate for candidate in models.candidates if candidate.name == models.recommended), None
-    )
-    if best is None:
-        said = say_count(
-            "Of {count} candidate, none was shown both to narrow the gap and to lose no more than "
-            "{loss} of AUC. That does not show that no such model exists.",
-            "Of {count} candidates, none was shown both to narrow the gap and to lose no more than "
-            "{loss} of AUC. That does not show that no such model exists.",
-            count,
-            loss=loss,
+def highlight(audit: AuditRecord, models: ModelsRecord) -> Highlight:
+    """Say which model is recommended, or that none is, and chart the nearest to qualifying."""
+    nearest = _by_promise(models)[: _MODELS_ON_PAGE_ONE - 1]
+    chart = _gaps_chart(audit, models, nearest)
+    return Highlight(say("Other models"), _recommendation(audit, models), chart=chart)
+
+
+def _recommendation(audit: AuditRecord, models: ModelsRecord) -> str:
+    best = _by_promise(models)[0]
+    if best.name == models.recommended:
+        number = score_rounder(audit)
+        said = say(
+            "“{model}” is recommended. It narrows the largest gap from about {old} to {new}. Its "
+            "own verdict: {verdict}.",
+            model=safe_text(best.name),
+            old=number.point(models.incumbent.distance),
+            new=number.point(best.distance),
+            verdict=verdict_words(best.audit.verdict),
         )
-        if any(
-            candidate.standing(models.search) == "worse_ratio" for candidate in models.candidates
-        ):
-            said = say(
-                "No candidate is recommended. Each that was shown to narrow the gap and keep its "
-                "accuracy was also shown to worsen the impact ratio at its cutoff."
-            )
-        return [Paragraph(said, say("Other models."))]
-    number = score_rounder(audit)
-    said = say_count(
-        "Of {count} candidate, “{model}” is recommended: it is shown to narrow the worst gap, from "
-        "about {old} to {new}, and to lose no more than {loss} of AUC. Its own verdict is "
-        "“{verdict}.”",
-        "Of {count} candidates, “{model}” is recommended: it is shown to narrow the worst gap, "
-        "from about {old} to {new}, and to lose no more than {loss} of AUC. Its own verdict is "
-        "“{verdict}.”",
-        count,
-        model=safe_text(best.name),
-        old=number.point(models.incumbent.distance),
-        new=number.point(best.distance),
-        loss=loss,
-        verdict=verdict_words(best.audit.verdict),
+        return join_sentences(said, _trade_off_note(audit, best))
+    if best.standing(models.search) == "worse_ratio" and has_outcome(audit):
+        return say(
+            "No model is recommended. Each that clearly narrows the gap and stays accurate worsens "
+            "the ratio."
+        )
+    if best.standing(models.search) == "worse_ratio":
+        return say(
+            "No model is recommended. Each that clearly narrows the gap and stays accurate widens "
+            "it among middling scores."
+        )
+    return say_count(
+        "The {count} other model tried does not clearly narrow the gap and stay accurate. An "
+        "untried one might.",
+        "None of the {count} other models tried clearly narrows the gap and stays accurate. An "
+        "untried one might.",
+        len(models.candidates),
     )
-    return [Paragraph(join_sentences(said, _trade_off_note(audit, best)), say("Other models."))]
 
 
 def section(audit: AuditRecord, models: ModelsRecord) -> Section:
     """Build the section that sets the models side by side."""
-    chosen = _choose_candidates(audit, models)
+    ranked = _by_promise(models)
+    count = len(ranked) if is_full_detail() else _CANDIDATE_CAP.size(audit, len(ranked))
+    chosen = split_kept(ranked, ranked[:count])
     blocks: list[Block] = [
-        *(replace(line, lead="") for line in headlines(audit, models)),
+        Paragraph(_recommendation(audit, models)),
+        _gaps_chart(audit, models, chosen.shown),
         _figures_table(audit, models, chosen),
-        _frontier_card(audit, models, chosen.shown),
-        _changes_table(audit, models, chosen.shown),
     ]
+    if is_full_detail():
+        blocks.append(_changes_table(audit, models, chosen.shown))
     trading = [
         candidate for candidate in models.candidates if candidate.narrowed and candidate.widened
     ]
@@ -127,13 +142,13 @@ def section(audit: AuditRecord, models: ModelsRecord) -> Section:
     if notes := [_trade_off_note(audit, model) for model in trading[:_MOST_NOTES]]:
         if rest := trading[_MOST_NOTES:]:
             names = join_list(safe_text(model.name) for model in rest)
-            notes.append(say("The same kind of trade is shown for {models}.", models=names))
+            notes.append(say("The same goes for {models}.", models=names))
         blocks.append(Bullets(say("One group at another’s cost"), tuple(notes)))
     return Section(say("Other models"), (*blocks, _method_note(audit, models)))
 
 
-def _choose_candidates(audit: AuditRecord, models: ModelsRecord) -> Chosen[Candidate]:
-    """Choose the candidates to show, those nearest to qualifying first."""
+def _by_promise(models: ModelsRecord) -> list[Candidate]:
+    """Sort the candidates, with the recommended one and those nearest to qualifying first."""
 
     def interest(model: Candidate) -> tuple[bool, int, float]:
         nearness = list(_STANDINGS).index(model.standing(models.search))
@@ -143,88 +158,104 @@ def _choose_candidates(audit: AuditRecord, models: ModelsRecord) -> Chosen[Candi
         )
         return model.name != models.recommended, nearness, order
 
-    count = _CANDIDATE_CAP.size(audit, len(models.candidates))
-    return split_kept(models.candidates, sorted(models.candidates, key=interest)[:count])
+    return sorted(models.candidates, key=interest)
 
 
-def _number(models: ModelsRecord, model: ModelFigures) -> int:
-    return [listed.name for listed in (models.incumbent, *models.candidates)].index(model.name) + 1
-
-
-def _name_cell(models: ModelsRecord, model: ModelFigures, detail: str = "") -> Cell:
-    name = say("{number}. {model}", number=_number(models, model), model=safe_text(model.name))
-    return Cell(name, detail)
+def _gaps_chart(audit: AuditRecord, models: ModelsRecord, candidates: Sequence[Candidate]) -> Chart:
+    """Chart the largest gap of the current model and then of the candidates, beside accuracy."""
+    ranked = sorted(
+        candidates, key=lambda model: (model.name != models.recommended, model.distance)
+    )
+    shown = [models.incumbent, *ranked]
+    items = [
+        ChartItem(
+            safe_text(model.name)
+            if isinstance(model, Candidate)
+            else say("{model} (current)", model=safe_text(model.name)),
+            say("gap {gap}", gap=score_rounder(audit).point(model.distance)),
+            say("accuracy {auc}", auc=Rounder(3).point(model.auc)),
+        )
+        for model in shown
+    ]
+    everyone = (models.incumbent, *models.candidates)
+    best = pareto_frontier([(model.distance, model.auc) for model in everyone])
+    note = say(
+        "Accuracy (AUC) runs from 0.5 for a coin toss to 1. On these estimates, no model beats "
+        "{models} on both gap and accuracy.",
+        models=join_list(
+            (say("“{text}”", text=safe_text(everyone[index].name)) for index in best), either=True
+        ),
+    )
+    return Chart(
+        "rows",
+        say("Each model’s largest gap in its scores"),
+        (say("Model"), say("Largest gap")),
+        solid_bars(items, [model.distance for model in shown]),
+        note,
+    )
 
 
 def _figures_table(
     audit: AuditRecord, models: ModelsRecord, chosen: Chosen[Candidate]
 ) -> TableBlock:
-    rows, everyone = [], (models.incumbent, *models.candidates)
+    rows, decides = [], has_outcome(audit)
     own_cutoffs = any(candidate.audit.outcome != audit.outcome for candidate in models.candidates)
     for model in (models.incumbent, *chosen.shown):
-        model_audit = model.audit if isinstance(model, Candidate) else audit
-        role = say("recommended") if model.name == models.recommended else ""
+        model_audit, status = audit, say("current model")
+        if isinstance(model, Candidate):
+            model_audit, status = model.audit, _status_words(audit, models, model)
+        cutoff = say("at {cutoff}", cutoff=format_plain(model_audit.outcome.cutoff or 0))
+        at_cutoff = (
+            Cell(share(model.selection_rate, 1), cutoff * own_cutoffs),
+            Cell(share(model.accuracy, 1)),
+            Cell(ratio_rounder(audit).point(model.impact_ratio)),
+        )
         doubts = len(model_audit.open_doubts)
+        questions = say_count("{count} question", "{count} questions", doubts) * bool(doubts)
         rows.append(
             (
-                _name_cell(models, model, say("incumbent") if model_audit is audit else role),
-                Cell(Rounder(3).point(model.auc)),
-                Cell(
-                    share(model.selection_rate, 1),
-                    say("at {cutoff}", cutoff=format_plain(model_audit.outcome.cutoff or 0))
-                    * own_cutoffs,
-                ),
-                Cell(share(model.accuracy, 1)),
+                Cell(safe_text(model.name), status),
+                *at_cutoff * decides,
                 Cell(score_rounder(audit).point(model.distance)),
-                Cell(ratio_rounder(audit).point(model.impact_ratio)),
-                Cell(
-                    "",
-                    say_count("{count} doubt", "{count} doubts", doubts) * bool(doubts),
-                    badge(model_audit.verdict),
-                ),
+                Cell("", questions, badge(model_audit.verdict)),
             )
         )
-    head = (
-        say("Model"),
-        say("AUC"),
-        say("Selected"),
-        say("Right decisions"),
-        say("Worst distance W₁"),
-        say("Worst impact ratio"),
-        say("Verdict"),
-    )
+    of_cutoff = say("Selected"), say("Right decisions"), say("Worst ratio")
+    head = (say("Model"), *of_cutoff * decides, say("Largest gap"), say("Verdict"))
     rest = say_count(
-        "Not shown here: {count} more candidate ({verdicts}).",
-        "Not shown here: {count} more candidates ({verdicts}).",
+        "Not shown here: {count} more model ({verdicts}).",
+        "Not shown here: {count} more models ({verdicts}).",
         len(chosen.rest),
         verdicts=count_verdicts(candidate.audit.verdict for candidate in chosen.rest),
     )
-    rates = [figures.selection_rate for figures in everyone]
-    if max(rates) - min(rates) > _UNEQUAL_RATES:
-        cutoffs = say(
-            "The models select different shares of people, and a lenient cutoff flatters the ratio."
-        )
-    else:
-        cutoffs = say("The models select about the same share of people.")
-    estimates = say(
-        "The figures are estimates. Each verdict rests on the bounds of that model’s audit."
-    )
     rest = join_sentences(rest, say("The spreadsheet and the JSON have them all."))
-    partly = say("The AUC and the right decisions cover only the people whose outcome is known.")
-    unlabeled = any(caveat.code == "missing_labels" for caveat in audit.caveats)
-    note = join_sentences(rest * bool(chosen.rest), estimates, partly * unlabeled, cutoffs)
-    return TableBlock(say("The models side by side"), head, tuple(rows), note)
+    rates = [model.selection_rate for model in (models.incumbent, *models.candidates)]
+    lenient = say(
+        "The models select different shares of people, and a lenient cutoff flatters the ratio."
+    )
+    partly = say("Accuracy covers only the people whose actual outcome is known.")
+    note = join_sentences(
+        rest * bool(chosen.rest),
+        say("The figures are estimates, and each verdict allows for their margin of error."),
+        partly * any(caveat.code == "missing_labels" for caveat in audit.caveats),
+        lenient * (decides and max(rates) - min(rates) > _UNEQUAL_RATES),
+    )
+    return TableBlock(say("The models side by side"), head, tuple(rows), note, prose=0)
 
 
-def _status_words(models: ModelsRecord, model: Candidate) -> str:
+def _status_words(audit: AuditRecord, models: ModelsRecord, model: Candidate) -> str:
     """Word a candidate's standing, telling "shown to fail" from "not shown to hold"."""
     status, changes = model.standing(models.search), model.changes
+    if model.name == models.recommended:
+        return say("recommended")
     if status == "less_accurate" and changes.auc.high < -models.search.max_auc_loss:
         return say("loses too much accuracy")
     if status == "not_narrower" and changes.distance.low > 0:
         return say("widens the gap")
     if status == "same_in_ranks" and changes.rank_distance.low > 0:
-        return say("widens the gap in ranks")
+        return say("ranks the groups further apart")
+    if status == "worse_ratio" and not has_outcome(audit):
+        return say("widens the gap among middling scores")
     return _STANDINGS[status]()
 
 
@@ -239,23 +270,26 @@ def _changes_table(
     distance = replace(score_rounder(audit), landmarks=(0,))
     rows = tuple(
         (
-            _name_cell(models, candidate, _status_words(models, candidate)),
+            Cell(safe_text(candidate.name)),
             cell(candidate.changes.auc, Rounder(3, (-models.search.max_auc_loss,))),
             cell(candidate.changes.distance, distance),
             cell(candidate.changes.rank_distance, Rounder(3, (0,))),
-            cell(candidate.changes.parity, Rounder(2, (0,))),
+            *[cell(candidate.changes.parity, Rounder(2, (0,)))] * has_outcome(audit),
         )
         for candidate in candidates
     )
-    head = (say("Model"), say("AUC"), say("Worst distance W₁"), say("Worst distance in ranks"))
+    head = (say("Model"), say("Accuracy (AUC)"), say("Largest gap"), say("Largest gap in ranks"))
     note = say(
-        "Beneath each change are its paired bounds, each with a risk of error of {risk}. A "
-        "distance improves as it falls. The ratio is taken as the lower rate over the higher, and "
-        "improves as it rises.",
+        "Beneath each change is its likely range. Each end has a {risk} risk of being wrong.",
         risk=percent(shared_alpha(audit.policy.alpha, len(models.candidates))),
     )
-    title = say("Changes from “{model}”", model=safe_text(models.incumbent.name))
-    return TableBlock(title, (*head, say("Worst impact ratio")), rows, note)
+    ratio = say("The ratio is the lower rate over the higher, so a rise is good.")
+    return TableBlock(
+        say("Changes from “{model}”", model=safe_text(models.incumbent.name)),
+        (*head, *[say("Worst ratio")] * has_outcome(audit)),
+        rows,
+        join_sentences(note, ratio * has_outcome(audit)),
+    )
 
 
 def _trade_off_note(audit: AuditRecord, model: Candidate) -> str:
@@ -268,8 +302,8 @@ def _trade_off_note(audit: AuditRecord, model: Candidate) -> str:
         "“{model}” helps one group at another’s cost: it narrows the gap for {narrowed}, and "
         "widens it for {widened}.",
         model=safe_text(model.name),
-        narrowed=join_list((pair_words(audit, shift) for shift in narrowed), most=2),
-        widened=join_list((pair_words(audit, shift) for shift in widened), most=2),
+        narrowed=join_list((pair_name(audit, shift) for shift in narrowed), most=2),
+        widened=join_list((pair_name(audit, shift) for shift in widened), most=2),
     )
 
 
@@ -282,90 +316,18 @@ def pareto_frontier(points: Sequence[tuple[float, float]]) -> Iterator[int]:
             yield index
 
 
-def _frontier_card(audit: AuditRecord, models: ModelsRecord, tabled: Sequence[Candidate]) -> Card:
-    everyone = (models.incumbent, *models.candidates)
-    numbered = {models.incumbent.name, *(model.name for model in tabled)}
-
-    def plot(
-        title: str,
-        axis: str,
-        gap: Callable[[ModelFigures], float],
-        sign: int,
-        band: tuple[float, float] | None,
-    ) -> Plot:
-        def points(role: str, plotted: Sequence[ModelFigures]) -> Series:
-            labels = (
-                format_integer(_number(models, model)) * (model.name in numbered)
-                for model in plotted
-            )
-            x, y = tuple(map(gap, plotted)), tuple(model.auc for model in plotted)
-            return Series(role, x, y, labels=tuple(labels))  # type: ignore[arg-type]
-
-        best = [
-            everyone[index]
-            for index in pareto_frontier([(sign * gap(model), model.auc) for model in everyone])
-        ]
-        # The numbers in the tables come first when labels would overlap.
-        others = sorted(models.candidates, key=lambda model: model.name != models.recommended)
-        return Plot(
-            style="frontier",
-            title=title,
-            description=say(
-                "Each model’s AUC against its gap. The frontier runs through {models}.",
-                models=join_list(safe_text(model.name) for model in best),
-            ),
-            x_label=axis,
-            y_label=say("AUC"),
-            series=(
-                points("reference", everyone[:1]),
-                points("group", others),
-                points("group", best),
-            ),
-            cutoff=models.incumbent.auc - models.search.max_auc_loss,
-            band=band,
-        )
-
-    limit, least = audit.policy.max_distance, audit.policy.min_impact_ratio
-    plots = (
-        plot(
-            say("Against the distance"),
-            say("Worst distance W₁"),
-            lambda model: model.distance,
-            1,
-            (0, limit) if limit else None,
-        ),
-        plot(
-            say("Against the impact ratio"),
-            say("Worst ratio, lower rate over higher"),
-            lambda model: model.parity or 0,
-            -1,
-            (least, 1) if audit.outcome.chosen else None,
-        ),
-    )
-    guide = say(
-        "Each point is a model’s estimate, with its number in the tables. The line joins the "
-        "frontier: the models that no other beats on both. Any limit is shaded green, and the "
-        "dashed line is the least AUC that is allowed."
-    )
-    legend = ("reference", say("Incumbent (square)")), ("group", say("Candidates and frontier"))
-    return Card(say("Accuracy against gap"), None, (Paragraph(guide, quiet=True),), plots, legend)
-
-
 def _method_note(audit: AuditRecord, models: ModelsRecord) -> Paragraph:
     rule = say(
-        "All models scored the same people, and the incumbent’s widest gap is {pair}. A gap must "
-        "narrow in ranks as well as in score units, so that squeezing the scores together does not "
-        "count. The {risk} risk of error is shared among the candidates, for the recommendation "
-        "and for their verdicts. That holds only if these are all the candidates that were tried "
-        "on these people, and none was fitted on them.",
-        pair=pair_words(audit, models.incumbent.widest),
-        risk=percent(audit.policy.alpha),
+        "A model is recommended only if, with {level} confidence, it narrows the largest gap and "
+        "loses at most {loss} of accuracy (AUC). Squeezing the scores together does not count. "
+        "That confidence holds only if no other model was tried on these people, and none was "
+        "trained on them. Today the largest gap in {score} is for {pair}.",
+        level=confidence(audit),
+        loss=format_plain(models.search.max_auc_loss),
+        score=score_name(audit),
+        pair=pair_name(audit, models.incumbent.widest),
     )
-    picked = any(
-        attribute.reference_picked and len(attribute.groups) > 2 for attribute in audit.attributes
-    )
-    pairs = say("No reference was named, so the worst gap is taken over every pair of groups.")
-    return Paragraph(join_sentences(rule, pairs * picked), say("Method."), quiet=True)
+    return Paragraph(rule, say("Method."), quiet=True)
 
 
 def frame_rows(audit: AuditRecord, models: ModelsRecord) -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """Each group's bounds over time, whether its gap moved, and what changed in the rules."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -8,34 +7,29 @@ from itertools import chain, pairwise
 import polars as pl
 
 from fairreport.records.audit import AuditRecord
-from fairreport.records.findings import Comparison, Finding, Interval
-from fairreport.records.verdicts import allowed_band, drawn_bounds, ends
+from fairreport.records.findings import Finding, Interval, Verdict
 from fairreport.report.document import (
     Block,
     Bullets,
-    Card,
     Cell,
+    Chart,
     Facts,
+    Highlight,
     Paragraph,
-    Plot,
     Section,
-    Series,
     TableBlock,
 )
-from fairreport.report.sections.details import pair_cell
-from fairreport.report.truncation import Chosen, LengthCap, by_concern, count_verdicts, split_kept
-from fairreport.report.wording.findings import pair_name
+from fairreport.report.sections import charts
+from fairreport.report.truncation import LengthCap, by_concern, count_verdicts, is_full_detail
+from fairreport.report.wording.findings import pair_name, stated_findings
 from fairreport.report.wording.rounding import (
     ABSENT,
-    Rounder,
-    distance_rounder,
     distance_setting,
     format_plain,
     long_date,
     percent,
-    ratio_rounder,
 )
-from fairreport.report.wording.terms import MEASURE_NAMES, distance_name, setting_name
+from fairreport.report.wording.terms import setting_name
 from fairreport.report.wording.translation import (
     Phrase,
     format_integer,
@@ -47,9 +41,9 @@ from fairreport.report.wording.translation import (
 from fairreport.report.wording.words import (
     badge,
     group_name,
+    has_outcome,
     headline_badge,
     join_list,
-    pair_words,
     people_or_ids,
     safe_text,
     size_heading,
@@ -57,35 +51,35 @@ from fairreport.report.wording.words import (
 )
 from fairreport.report.writers.frame import CHANGE_COLUMNS, Row, flatten_record
 from fairreport.review.trend import rule_changes
-from fairreport.review.trend.movement import comparable_periods, finding_in, finding_of
+from fairreport.review.trend.movement import comparable_periods, finding_in
 from fairreport.review.trend.record import Move, Period, Track, TrendRecord
 from fairreport.review.trend.rule_changes import Difference
 from fairreport.settings.measures import MEASURES
 
 _LIMITS = {
-    "max_distance": Phrase("The limit on the distance"),
-    "min_impact_ratio": Phrase("The limit on the impact ratio"),
+    "max_distance": Phrase("The limit on the gap"),
+    "min_impact_ratio": Phrase("The limit on the ratio"),
     "max_adverse_ratio": Phrase("The limit on the ratio of unfavorable rates"),
-    "min_ber": Phrase("The limit on the balanced error rate"),
-    "max_total_variation": Phrase("The limit on the distance between categories"),
+    "min_ber": Phrase("The limit on how well the group can be guessed"),
+    "max_total_variation": Phrase("The limit on the gap between categories"),
     "max_error_gap": Phrase("The limit on gaps in errors"),
     "max_precision_gap": Phrase("The limit on the gap in precision"),
     "max_calibration_gap": Phrase("The limit on gaps in calibration"),
-    "max_label_distance": Phrase("The limit on the distance within a label"),
+    "max_label_distance": Phrase("The limit on the gap at the same actual outcome"),
     "alpha": Phrase("The limit on the risk of error"),
     "max_missing_share": Phrase("The limit on missing values"),
     "max_unknown_share": Phrase("The limit on people of unknown group"),
     "proxy_allowance": Phrase("The allowance for error in the probabilities"),
     "min_group_size": Phrase("The size below which a group is not assessed"),
-    "trim": Phrase("The trim of the distance"),
+    "trim": Phrase("The share of extreme scores left out"),
 }
 _SHARES = ("alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim")
 _POINTS = {measure.limit for measure in MEASURES.values() if measure.shape == "gap"}
 _MEANINGS = {
     "lower_is_better": Phrase("The direction of the scores changed, so no figure is compared."),
-    "p": Phrase("The order of the distance changed, so distances are not compared."),
-    "trim": Phrase("The trim changed, so distances are not compared."),
-    "scale": Phrase("Only one audit is on a log scale, so distances are not compared."),
+    "p": Phrase("The gap is measured differently, so gaps are not compared."),
+    "trim": Phrase("A different share of extreme scores is left out, so gaps are not compared."),
+    "scale": Phrase("Only one audit measures the gap in percent, so gaps are not compared."),
     "one_sided": Phrase(
         "Only one audit limits the ratio on both sides, so ratios are not compared."
     ),
@@ -93,14 +87,16 @@ _MEANINGS = {
         "The cutoff or the source of outcomes changed, so ratios are not compared."
     ),
     "favorable": Phrase("The favorable outcome changed, so ratios are not compared."),
-    "favorable_label": Phrase("The favorable label changed, so errors are not compared."),
+    "favorable_label": Phrase(
+        "The actual outcome that counts as good changed, so errors are not compared."
+    ),
     "weight": Phrase("Only one of the audits is weighted, so no figure is compared."),
-    "control": Phrase("The controls changed, so no figure is compared."),
-    "group_probabilities": Phrase("Only one audit has probable groups, so no figure is compared."),
+    "control": Phrase("The factors held equal changed, so no figure is compared."),
+    "group_probabilities": Phrase("Only one audit has estimated groups, so no figure is compared."),
     "merge": Phrase("Groups are merged differently, so no figure is compared."),
     "bands": Phrase("Groups are banded differently, so no figure is compared."),
-    "score_range": Phrase("The range of the scores changed, so distances are not compared."),
-    "method": Phrase("An audit uses the large-sample test, so distances are not compared."),
+    "score_range": Phrase("The range of the scores changed, so gaps are not compared."),
+    "method": Phrase("One audit uses a rougher test, so gaps are not compared."),
 }
 _LOST = {
     "excluded": Phrase("Newly excluded: {groups}."),
@@ -111,8 +107,8 @@ _LOST = {
     "absent": Phrase("No longer in the data: {groups}."),
 }
 
-_ROWS, _PLOTS, _PERIODS = LengthCap(16, 12), LengthCap(4, 3), LengthCap(16, 12)
-_MOST_TICKS = 12
+_ROWS, _CHARTS = LengthCap(6, 4), LengthCap(2, 2)
+_PERIODS_IN_A_CHART, _PERIODS_ON_PAGE_ONE, _PERIODS_IN_THE_TABLE = 10, 4, 6
 _MOST_NOTES = 8
 # The most worrying come first.
 _FINDINGS = {
@@ -123,7 +119,7 @@ _FINDINGS = {
     ),
     "reversed": (Phrase("changed sides"), Phrase("The gap changed sides for {pairs}.")),
     "narrower": (Phrase("narrowed"), Phrase("The gap narrowed for {pairs}.")),
-    "not_shown": (Phrase("no change shown"), None),
+    "not_shown": (Phrase("no change detected"), None),
     "not_measured": (Phrase("not compared"), None),
 }
 COLUMNS = {
@@ -167,7 +163,7 @@ def _reference_sentences(old: AuditRecord, new: AuditRecord, *, picked: bool) ->
         change for change in changes if picked or len(change[1].columns) == 1
     ] or changes:
         yield say(
-            "The reference was {before}, and is now {after}.",
+            "The comparison group was {before}, and is now {after}.",
             before=group_name(old, was.name, was.reference),
             after=group_name(new, now.name, now.reference),
         )
@@ -184,11 +180,11 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
             old, new, change, Phrase("{limit} was loosened from {before} to {after}.")
         )
     if new.policy.one_sided and not old.policy.one_sided and new.outcome.chosen:
-        yield say("The limit on the impact ratio was loosened: it now has no upper end.")
+        yield say("The limit on the ratio was loosened: it now has no upper end.")
     yield from _reference_sentences(old, new, picked=False)
     if settings := rule_changes.changed_settings(old, new, easing=True):
         yield say(
-            "Changed in a way that can make it easier to be within the limit: {settings}.",
+            "These changes can make a pass easier: {settings}.",
             settings=join_list(map(setting_name, settings), most=len(settings)),
         )
     lost = list(rule_changes.lost_groups(old, new))
@@ -203,13 +199,11 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
             "No longer compared by {attributes}.", attributes=join_list(map(safe_text, dropped))
         )
     if strata := rule_changes.dropped_strata(old, new):
-        yield say(
-            "Strata that are no longer audited: {names}.", names=join_list(map(safe_text, strata))
-        )
+        yield say("No longer audited separately: {names}.", names=join_list(map(safe_text, strata)))
     if codes := rule_changes.newly_dismissed(old, new):
         yield say_count(
-            "{count} doubt about the table is newly dismissed.",
-            "{count} doubts about the table are newly dismissed.",
+            "{count} more question about the data was set aside.",
+            "{count} more questions about the data were set aside.",
             len(codes),
         )
     picked = {attribute.name for attribute in old.attributes if attribute.reference_picked}
@@ -219,7 +213,7 @@ def loosenings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
         if attribute.name in picked and not attribute.reference_picked and len(attribute.groups) > 2
     ]:
         yield say(
-            "For {attributes}, groups are now judged against one reference, not in every pair.",
+            "For {attributes}, each group is now compared with one group, and not with all.",
             attributes=join_list(map(safe_text, named)),
         )
 
@@ -232,7 +226,7 @@ def incomparable_sentences(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
 def other_settings(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
     """Yield a sentence on the changed settings that ease nothing, if there are any."""
     if settings := rule_changes.changed_settings(old, new, easing=False):
-        yield say("What changed: {settings}.", settings=join_list(map(setting_name, settings)))
+        yield say("Also changed: {settings}.", settings=join_list(map(setting_name, settings)))
 
 
 def other_changes(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
@@ -244,46 +238,64 @@ def other_changes(old: AuditRecord, new: AuditRecord) -> Iterator[str]:
     yield from _reference_sentences(old, new, picked=True)
 
 
-def _tracks(trend: TrendRecord, comparison: Comparison) -> list[Track]:
-    pair = comparison.attribute, comparison.group, comparison.reference
-    return [
-        track for track in trend.tracks if (track.attribute, track.group, track.reference) == pair
+def _ranked_tracks(audit: AuditRecord, trend: TrendRecord) -> list[Track]:
+    """List the tracks that pages may speak of: those that moved, and then by concern."""
+    concern = [
+        (pair.attribute, pair.group, pair.reference, finding.kind.name)
+        for pair in by_concern(audit, audit.all_comparisons)
+        for finding in (*stated_findings(audit, pair), *pair.findings)
     ]
-
-
-def _rank_comparisons(audit: AuditRecord, trend: TrendRecord) -> list[Comparison]:
-    """Sort the comparisons by how their gaps moved, the most worrying first."""
-    order = list(_FINDINGS)
-    concerning = by_concern(audit, audit.all_comparisons)
+    places = {key: place for place, key in reversed(list(enumerate(concern)))}
     return sorted(
-        concerning,
-        key=lambda pair: min(order.index(track.finding) for track in _tracks(trend, pair)),
+        (track for track in trend.tracks if track.measure != "impact_ratio" or has_outcome(audit)),
+        key=lambda track: (
+            list(_FINDINGS).index(track.finding),
+            places.get(
+                (track.attribute, track.group, track.reference, track.measure), len(concern)
+            ),
+        ),
     )
 
 
-def _choose_comparisons(
-    audit: AuditRecord, trend: TrendRecord, room: LengthCap
-) -> Chosen[Comparison]:
-    ranked = _rank_comparisons(audit, trend)
-    return split_kept(audit.all_comparisons, ranked[: room.size(audit, len(ranked))])
-
-
-def movement_sentences(audit: AuditRecord, trend: TrendRecord) -> str:
-    """Say whether any gap moved."""
-    said = []
+def _moves(audit: AuditRecord, trend: TrendRecord) -> list[str]:
+    """Say which gaps are shown to have moved."""
+    tracks, said = _ranked_tracks(audit, trend), []
     for finding, (_, sentence) in _FINDINGS.items():
         pairs = dict.fromkeys(
-            pair_words(audit, track) for track in trend.tracks if track.finding == finding
+            pair_name(audit, track) for track in tracks if track.finding == finding
         )
         if sentence and pairs:
             said.append(sentence(pairs=join_list(pairs, most=3)))
-    if not any(track.moves for track in trend.tracks):
+    return said
+
+
+def _movement(audit: AuditRecord, trend: TrendRecord) -> str:
+    """Say whether any gap moved, and what was not compared."""
+    tracks = [track for track in _ranked_tracks(audit, trend) if track.moves]
+    if not tracks:
         return say("No gap could be compared.")
-    none = say("No gap is shown to have moved, which does not show that none did.")
-    pooled = say("The strata are not compared over time, only everyone together.")
-    return join_sentences(
-        *(said or [none]), _uncompared_measures(audit, trend), pooled * bool(audit.strata)
+    said = _moves(audit, trend) or [say("No change was detected."), _missed(audit, tracks)]
+    pooled = say(
+        "This is for everyone together, and not for each {column}.",
+        column=safe_text(audit.columns.by or ""),
     )
+    return join_sentences(*said, _uncompared_measures(audit, trend), pooled * bool(audit.strata))
+
+
+def _missed(audit: AuditRecord, tracks: Sequence[Track]) -> str:
+    """Say how large a change in the first track's measure the bounds allow, for any group."""
+    measure = tracks[0].measure
+    moves = [move for track in tracks if track.measure == measure for move in track.moves]
+    ends = [end for move in moves for end in (move.low, move.high)]
+    if None in ends:
+        return say("Even a large change could have been missed.")
+    largest = charts.in_unit(measure, max(abs(end or 0) for end in ends))
+    size = replace(charts.measure_rounder(audit, measure), landmarks=()).high(largest)
+    sentence = {
+        "impact_ratio": Phrase("A change of up to {size} in the ratio could have been missed."),
+        "distance": Phrase("A change of up to {size} in the gap could have been missed."),
+    }.get(measure, Phrase("{measure}: a change of up to {size} could have been missed."))
+    return sentence(size=size, measure=charts.measure_title(audit, measure))
 
 
 def _uncompared_measures(audit: AuditRecord, trend: TrendRecord) -> str:
@@ -292,10 +304,10 @@ def _uncompared_measures(audit: AuditRecord, trend: TrendRecord) -> str:
     limited = dict.fromkeys(
         finding.kind.name for finding in audit.findings if finding.limit is not None
     )
-    if not (others := [_measure_name(audit, name) for name in limited if name not in compared]):
+    others = [charts.measure_title(audit, name) for name in limited if name not in compared]
+    if not others:
         return ""
-    named = join_list(others, most=len(others))
-    return say("Measures that have a limit and were not compared: {measures}.", measures=named)
+    return say("Not compared: {measures}.", measures=join_list(others, most=len(others)))
 
 
 def _verdict_change(periods: Sequence[Period]) -> str:
@@ -323,78 +335,50 @@ def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
             yield say("{period}: {change}", period=safe_text(new.name), change=note)
 
 
-def headlines(audit: AuditRecord, trend: TrendRecord) -> list[Paragraph]:
-    """Say what the latest period is compared with, and whether any gap moved."""
+def _finding(audit: AuditRecord, trend: TrendRecord) -> str:
+    """Say which period the verdict covers, how the others fared, and whether any gap moved."""
     periods = _periods(audit, trend)
-    scope = say_count(
-        "The verdict is for {latest}, which is compared with {count} earlier period ({verdicts}).",
-        "The verdict is for {latest}, which is compared with {count} earlier periods ({verdicts}).",
-        len(trend.earlier),
-        latest=safe_text(trend.latest),
-        verdicts=count_verdicts(period.audit.verdict for period in trend.earlier),
-    )
+    scope = say("The verdict covers {latest} only.", latest=safe_text(trend.latest))
+    verdicts = [period.audit.verdict for period in trend.earlier]
+    earlier = say("Earlier periods: {verdicts}.", verdicts=count_verdicts(verdicts))
     loosened = say("Along the way a rule was loosened, or a group went unassessed.")
-    loosened *= any(_notes(periods, loosened=True))
-    said = join_sentences(
-        scope, _verdict_change(periods), movement_sentences(audit, trend), loosened
+    return join_sentences(
+        scope,
+        _verdict_change(periods) if len(set(verdicts)) == 1 else earlier,
+        _movement(audit, trend),
+        loosened * any(_notes(periods, loosened=True)),
     )
-    return [Paragraph(said, say("Over time."))]
+
+
+def highlight(audit: AuditRecord, trend: TrendRecord) -> Highlight:
+    """Sum up the trend, and chart the latest periods of the gap of most concern."""
+    tracks = [track for track in _ranked_tracks(audit, trend) if track.moves]
+    if not tracks:
+        return Highlight(say("Over time"), _finding(audit, trend))
+    chart = _chart(audit, _periods(audit, trend)[-_PERIODS_ON_PAGE_ONE:], tracks[0])
+    return Highlight(say("Over time"), _finding(audit, trend), chart=chart)
 
 
 def section(audit: AuditRecord, trend: TrendRecord) -> Section:
     """Build the section on the gap over time."""
-    periods, plotted = _periods(audit, trend), _choose_comparisons(audit, trend, _PLOTS)
-    blocks: list[Block] = [replace(headlines(audit, trend)[0], lead=""), _moves_table(audit, trend)]
+    periods = _periods(audit, trend)
+    blocks: list[Block] = [
+        Paragraph(_finding(audit, trend)),
+        *_charts(audit, trend),
+        _moves_table(audit, trend),
+    ]
     notes = [
         *_notes(periods, loosened=True),
         *(() if trend.periods else _notes(periods, loosened=False)),
     ]
-    if rest := notes[_MOST_NOTES:]:
+    if not is_full_detail() and (rest := notes[_MOST_NOTES:]):
         notes[_MOST_NOTES:] = [
             say_count("And {count} more change.", "And {count} more changes.", len(rest))
         ]
     if notes:
         blocks.append(Bullets(say("Changes in the rules and the groups"), tuple(notes)))
     blocks.append(_periods_table(periods))
-    ranked = (pair for pair in _rank_comparisons(audit, trend) if pair in plotted.shown)
-    cards = (card for pair in ranked for card in _cards(audit, trend, pair))
-    guide = say(
-        "In the plots, each bar spans the bounds that decided its verdict, and any limit is shaded "
-        "green. Periods are numbered as in the table."
-    )
-    only = say("Only the comparisons of most concern are plotted.") * bool(plotted.rest)
-    blocks += [Paragraph(join_sentences(guide, only), quiet=True), *cards]
     return Section(say("The gap over time"), (*blocks, _method_note(audit, trend)))
-
-
-def _measure_name(audit: AuditRecord, measure: str) -> str:
-    if measure == "calibration":
-        return say("Calibration")
-    return distance_name(audit.policy.p) if measure == "distance" else MEASURE_NAMES[measure]()
-
-
-def _rounder(audit: AuditRecord, track: Track) -> Rounder:
-    kind = MEASURES[track.measure]
-    if kind.shape == "distance":
-        number = distance_rounder(audit)
-    else:
-        number = ratio_rounder(audit) if kind.shape == "ratio" else Rounder(3)
-    if track.measure in ("distance", "impact_ratio"):
-        return number
-    limit = kind.limit_in(audit.policy)
-    marks = (limit, round(2 * kind.parity - limit, 12)) if limit else ()
-    if kind.shape == "gap":
-        return Rounder(1, tuple(_in_unit(track, mark) for mark in marks))
-    return replace(number, landmarks=marks)
-
-
-def _in_points(track: Track) -> bool:
-    return MEASURES[track.measure].shape == "gap"
-
-
-def _in_unit(track: Track, value: float) -> float:
-    """Convert a gap between rates to percentage points, and leave other measures as they are."""
-    return round(100 * value, 12) if _in_points(track) else value
 
 
 def _supporting_move(track: Track) -> Move:
@@ -405,88 +389,76 @@ def _supporting_move(track: Track) -> Move:
     return next(matching, track.moves[0])
 
 
-def _figure(audit: AuditRecord, track: Track, finding: Finding | None) -> str:
-    if finding is None or finding.estimate is None:
-        return ABSENT
-    return _rounder(audit, track).point(_in_unit(track, finding.estimate))
-
-
 def _moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
-    chosen, rows = _choose_comparisons(audit, trend, _ROWS), []
-    for comparison in chosen.shown:
-        for track in _tracks(trend, comparison):
-            finding = finding_of(comparison, track.measure)
-            now, then, change = Cell(_figure(audit, track, finding)), Cell(ABSENT), Cell(ABSENT)
-            if track.moves:
-                move = _supporting_move(track)
-                number = replace(_rounder(audit, track), landmarks=(0,) * bool(move.direction))
-                since = safe_text(move.since) * (len(trend.earlier) > 1)
-                period = next(period for period in trend.earlier if period.name == move.since)
-                was = finding_in(period, track, track.measure)
-                then = Cell(_figure(period.audit, track, was), since)
-                low, high = (end and _in_unit(track, end) for end in (move.low, move.high))
-                span = number.span(Interval(low=low, high=high))
-                change = Cell(number.point(_in_unit(track, move.estimate)), span)
-            unit = say("percentage points") * _in_points(track)
-            cells = Cell(_measure_name(audit, track.measure), unit), then, now, change
-            rows.append((pair_cell(audit, comparison), *cells, Cell(_FINDINGS[track.finding][0]())))
-    head = (
-        say("Comparison"),
-        say("Measure"),
-        say("Earlier"),
-        say("Now"),
-        say("Change"),
-        say("The gap"),
-    )
+    tracks, rows = _ranked_tracks(audit, trend), []
+    count = len(tracks) if is_full_detail() else _ROWS.size(audit, len(tracks))
+    latest = _periods(audit, trend)[-1]
+    for track in tracks[:count]:
+        now = Cell(charts.estimate_text(audit, finding_in(latest, track, track.measure)))
+        then = change = Cell(ABSENT)
+        if track.moves:
+            move = _supporting_move(track)
+            period = next(period for period in trend.earlier if period.name == move.since)
+            was = charts.estimate_text(period.audit, finding_in(period, track, track.measure))
+            then = Cell(was, safe_text(move.since) * (len(trend.earlier) > 1))
+            number = charts.measure_rounder(audit, track.measure)
+            number = replace(number, landmarks=(0,) * bool(move.direction))
+            low, high = (
+                end and charts.in_unit(track.measure, end) for end in (move.low, move.high)
+            )
+            change = Cell(
+                number.signed(charts.in_unit(track.measure, move.estimate)),
+                number.span(Interval(low=low, high=high)),
+            )
+        name = Cell(pair_name(audit, track), charts.measure_title(audit, track.measure))
+        rows.append((name, then, now, change, Cell(_FINDINGS[track.finding][0]())))
+    head = (say("Comparison"), say("Earlier"), say("Now"), say("Change"), say("The gap"))
     rest = say_count(
-        "Not shown here: {count} more comparison. The spreadsheet and the JSON have them all.",
-        "Not shown here: {count} more comparisons. The spreadsheet and the JSON have them all.",
-        len(chosen.rest),
+        "The spreadsheet and the JSON have {count} more row.",
+        "The spreadsheet and the JSON have {count} more rows.",
+        len(tracks) - count,
     )
-    which = say(
-        "The earlier period is the first that bears the finding out, or else the first of all."
-    )
-    note = join_sentences(
-        rest * bool(chosen.rest),
-        say("Beneath each change are its bounds."),
-        which * (len(trend.earlier) > 1),
-    )
-    return TableBlock(say("Did the gap move?"), head, tuple(rows), note)
+    ranges = say("Beneath each change is its likely range.")
+    note = join_sentences(ranges, rest * (count < len(tracks)))
+    return TableBlock(say("Did the gap move?"), head, tuple(rows), note, prose=0)
 
 
 def _periods_table(periods: Sequence[Period]) -> TableBlock:
-    numbered = list(enumerate(periods, 1))
-    if len(numbered) > _PERIODS.whole:
-        numbered = [numbered[0], *numbered[1 - _PERIODS.kept :]]
+    shown = periods if is_full_detail() else periods[-_PERIODS_IN_THE_TABLE:]
     serials = any(period.serial for period in periods)
     rows = tuple(
         (
-            Cell(say("{number}. {period}", number=number, period=safe_text(period.name))),
+            Cell(safe_text(period.name)),
             *[Cell(period.serial or ABSENT)] * serials,
             Cell(format_integer(period.audit.rows.used)),
             Cell("", badge=badge(period.audit.verdict)),
         )
-        for number, period in numbered
+        for period in shown
     )
     sizes = size_heading(periods[-1].audit)
     head = (say("Period"), *[say("Certificate")] * serials, sizes, say("Verdict"))
-    rest = say("The spreadsheet and the JSON have the periods in between.") * (
-        len(numbered) < len(periods)
-    )
-    return TableBlock(
-        say("The periods"),
-        head,
-        rows,
-        join_sentences(say("Each verdict’s risk of error is for its own period alone."), rest),
-    )
+    rest = ""
+    if verdicts := [period.audit.verdict for period in periods[: -len(shown)]]:
+        rest = say("Earlier periods: {verdicts}.", verdicts=count_verdicts(verdicts))
+    return TableBlock(say("Each period’s verdict"), head, rows, rest)
 
 
-def _cards(audit: AuditRecord, trend: TrendRecord, comparison: Comparison) -> Iterator[Card]:
-    plots = tuple(
-        filter(None, (_plot(audit, trend, track) for track in _tracks(trend, comparison)))
-    )
-    for start in range(0, len(plots), 2):
-        yield Card(pair_name(audit, comparison), None, (), plots[start : start + 2])
+def _charts(audit: AuditRecord, trend: TrendRecord) -> Iterator[Chart]:
+    """Chart the latest periods of the gaps of most concern, or in full detail everything."""
+    periods = _periods(audit, trend)
+    tracks = [track for track in _ranked_tracks(audit, trend) if track.moves]
+    stops = range(len(periods), 0, -_PERIODS_IN_A_CHART)
+    if not is_full_detail():
+        concerning = [track for track in tracks if _is_of_concern(periods[-1], track)] or tracks[:1]
+        tracks, stops = concerning[: _CHARTS.size(audit, len(concerning))], stops[:1]
+    for track in tracks:
+        for stop in reversed(stops):
+            yield _chart(audit, periods[max(stop - _PERIODS_IN_A_CHART, 0) : stop], track)
+
+
+def _is_of_concern(latest: Period, track: Track) -> bool:
+    finding = finding_in(latest, track, track.measure)
+    return track.finding != "not_shown" or not finding or finding.verdict is not Verdict.WITHIN
 
 
 def _comparable_finding(audit: AuditRecord, period: Period, track: Track) -> Finding | None:
@@ -495,44 +467,24 @@ def _comparable_finding(audit: AuditRecord, period: Period, track: Track) -> Fin
     return finding_in(period, track, track.measure) if alike else None
 
 
-def _plot(audit: AuditRecord, trend: TrendRecord, track: Track) -> Plot | None:
-    periods, points, limits = _periods(audit, trend), [], []
-    for number, period in enumerate(periods, 1):
-        measured = _comparable_finding(audit, period, track)
-        if measured and measured.estimate is not None and (bounds := drawn_bounds(measured)):
-            figures = (_in_unit(track, value) for value in (measured.estimate, *ends(bounds)))
-            points.append((number, *figures, measured.verdict.value))
-            if band := allowed_band(measured):
-                low = band[0] if _in_points(track) else max(band[0], 0)
-                limits.append((number, 0, _in_unit(track, low), _in_unit(track, band[1])))
-    if not points:
-        return None
-    ticks = range(len(periods), 0, -math.ceil(len(periods) / _MOST_TICKS))
-    name, finding = _measure_name(audit, track.measure), _FINDINGS[track.finding][0]()
-    return Plot(
-        style="history",
-        title=say("{measure}: {finding}", measure=name, finding=finding),
-        description=say(
-            "{measure} for {pair} in each period, against the limit.",
-            measure=name,
-            pair=pair_words(audit, track),
-        ),
-        x_label=say("Period"),
-        y_label=say("percentage points") * _in_points(track),
-        series=(
-            Series("group", *zip(*points, strict=True)),
-            Series("reference", *(zip(*limits, strict=True) if limits else ((), ()))),
-            Series("reference", tuple(ticks), (), labels=tuple(map(format_integer, ticks))),
-        ),
+def _chart(audit: AuditRecord, periods: Sequence[Period], track: Track) -> Chart:
+    items = charts.finding_items(
+        [
+            (safe_text(period.name), period.audit, _comparable_finding(audit, period, track))
+            for period in periods
+        ]
     )
+    measure = charts.measure_title(audit, track.measure)
+    title = say("{measure}: {text}", measure=measure, text=pair_name(audit, track))
+    if limit := charts.limit_text(periods[-1].audit, track.measure):
+        title = say("{chart} (limit {limit})", chart=title, limit=limit)
+    return Chart("periods", title, (say("Period"), measure), items)
 
 
 def _method_note(audit: AuditRecord, trend: TrendRecord) -> Paragraph:
     rule = say(
-        "The latest figures are tested against each earlier period’s. The {risk} risk of showing a "
-        "change where there is none covers all of these periods, groups and measures together. A "
-        "later review is a further look, with a risk of its own. A change may come from the model "
-        "or from the people whom it scores.",
+        "The risk of reporting a change where there is none is {risk}, for all these periods, "
+        "groups and measures together. A change may come from the model or from the people.",
         risk=percent(audit.policy.alpha),
     )
     copied = say(
@@ -580,23 +532,29 @@ def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
     return said
 
 
-def previous_headlines(audit: AuditRecord, since: TrendRecord) -> list[Paragraph]:
-    """Say how the rules, the verdict and the gaps changed since the last certificate."""
-    old = since.earlier[-1].audit
-    verdict = say("The verdict was “{verdict}.”", verdict=verdict_words(old.verdict))
+def changes_since(audit: AuditRecord, since: TrendRecord, *, news_only: bool = False) -> list[str]:
+    """Say how the rules, the verdict and the gaps changed since the last certificate.
+
+    With `news_only`, what stayed the same goes unsaid.
+    """
+    old, said = since.earlier[-1].audit, _warnings(audit, since)
     if old.verdict is not audit.verdict:
-        verdict = say(
-            "The verdict changed from “{before}” to “{after}.”",
-            before=verdict_words(old.verdict),
-            after=verdict_words(audit.verdict),
+        before, after = verdict_words(old.verdict), verdict_words(audit.verdict)
+        said.append(
+            say("The verdict changed from “{before}” to “{after}.”", before=before, after=after)
         )
-    moved = (
-        say("The data are the same.")
-        if old.has_the_data_of(audit)
-        else movement_sentences(audit, since)
+    elif not news_only:
+        said.append(say("The verdict is the same."))
+    if news_only:
+        return [*said, *_moves(audit, since)]
+    same_data = old.has_the_data_of(audit)
+    return [*said, say("The data are the same.") if same_data else _movement(audit, since)]
+
+
+def previous_highlight(audit: AuditRecord, since: TrendRecord) -> Highlight:
+    return Highlight(
+        say("Since the last certificate"), join_sentences(*changes_since(audit, since))
     )
-    said = join_sentences(*_warnings(audit, since), verdict, moved)
-    return [Paragraph(said, say("Since the last certificate."))]
 
 
 def previous_section(audit: AuditRecord, since: TrendRecord) -> Section:

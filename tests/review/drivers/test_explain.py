@@ -88,7 +88,8 @@ def test_a_wrong_request_is_explained(change, settings, words):
 def test_the_section_is_recomputed_and_an_edit_refused(tmp_path):
     certificate, data = fr.certify(usual()), borrowers()
     words = outputs.page_words(certificate.to_html())
-    assert "describes the model, not causes" in words and "in log-odds" in words
+    assert "describes the model, not causes" in words and "model’s internal scale" in words
+    assert "in log-odds" in outputs.page_words(fr.certify(usual(), detail="full").to_html())
     assert recomputes(certificate.record, data.reverse())[0]
     swapped = data.rename({"zip_code": "noise", "noise": "zip_code"})
     assert "review.drivers" in recomputes(certificate.record, swapped)[1]
@@ -109,7 +110,9 @@ def test_every_audit_splits_the_distance(lower, parts):
     data = {"g": ["A", "A", "B", "B"] * 10, "s": [1, 7, 3, 6] * 10}
     audit = fr.audit(data, score="s", group="g", reference="B", lower_is_better=lower)
     assert tuple(dict(audit.comparisons[0].split).values()) == approx(parts)
-    assert "{:.2f} + {:.2f}".format(*parts) in outputs.page_words(fr.certify(audit).to_html())
+    assert "{:.2f} + {:.2f}".format(*parts) in outputs.page_words(
+        fr.certify(audit, detail="full").to_html()
+    )
 
 
 def test_shap_is_named_when_it_is_missing(monkeypatch):

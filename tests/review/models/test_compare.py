@@ -70,7 +70,7 @@ def test_the_bounds_on_auc_are_delongs():
 @pytest.mark.parametrize("disguise", [lambda s: 0.25 + s / 2, lambda s: s**0.2, lambda s: s + 0])
 def test_rescaled_or_lenient_scores_are_no_better(disguise):
     result = compared(borrowers().with_columns(fairer=disguise(pl.col("champion"))))
-    assert result.recommended is None and "none was shown" in str(result)
+    assert result.recommended is None and "does not clearly narrow the gap" in str(result)
     assert result.record.candidates[0].changes.rank_distance.estimate == approx(0, abs=1e-12)
 
 
@@ -221,7 +221,7 @@ def test_the_certificate_has_the_answer_on_page_one_and_the_rows_in_its_tables()
 
 def test_the_table_says_when_accuracy_covers_only_some_people():
     data = borrowers().with_columns(repaid=pl.when(pl.col("champion") > 0.3).then("repaid"))
-    said = "cover only the people whose outcome is known"
+    said = "covers only the people whose actual outcome is known"
     assert said in fr.certify(compared(data)).to_html()
     assert said not in fr.certify(four()).to_html()
 

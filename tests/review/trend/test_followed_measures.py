@@ -35,7 +35,9 @@ def test_a_shift_between_categories_is_a_trend_and_the_verdict_changes():
     row = found.to_frame().row(by_predicate=pl.col("change") > 0, named=True)
     assert (row["measure"], row["change"]) == ("total_variation", approx(0.2))
     said = page_one(fr.certify(found))
-    assert "The gap widened for sex “F” against sex “M”." in said and "not compared" not in said
+    assert (
+        "The gap widened for sex “F” compared with sex “M”." in said and "Not compared" not in said
+    )
     assert "In 2026 the verdict changed from “within the limit” to “outside the limit.”" in said
     old, new = (period.audit for period in (found.record.earlier[0], found))
     said = page_one(fr.certify(new, previous=fr.certify(fr.Audit(old))))
@@ -50,7 +52,7 @@ def test_gaps_widen_on_either_side_and_calibration_is_named_as_left_out():
     assert {findings[name] for name in ("wrong_denials", "wrong_approvals", "predictability")} == {
         "wider"
     }
-    assert "have a limit and were not compared: Calibration." in page_one(fr.certify(found))
+    assert "Not compared: Calibration." in page_one(fr.certify(found))
 
 
 @pytest.mark.parametrize("measure", ["predictability", "precision", "distance_favorable_label"])

@@ -37,7 +37,7 @@ usual = cache(of_table)
 
 
 def page_one(certificate):
-    return " ".join(line.text for line in build_document(certificate.record).banner.paragraphs)
+    return " ".join(line.text for line in build_document(certificate.record).summary.highlights)
 
 
 def test_a_table_and_its_certificates_give_the_same_trend():
@@ -161,21 +161,21 @@ def test_an_edited_record_is_refused(path, value, words, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"max_distance": 0.3}, "The limit on the distance was loosened from 0.05 to 0.3."),
+        ({"max_distance": 0.3}, "The limit on the gap was loosened from 0.05 to 0.3."),
         ({"max_distance": None}, "was 0.05, and has been removed"),
-        ({"min_impact_ratio": 0.5}, "impact ratio was loosened from 0.8 to 0.5"),
+        ({"min_impact_ratio": 0.5}, "the ratio was loosened from 0.8 to 0.5"),
         ({"exclude": "race=Black:pilot"}, "Newly excluded: Black."),
         ({"where": "race!=Black"}, "Not among the rows that are now selected: Black."),
         ({"merge": "race=Black,Asian:Others"}, "Now merged or divided differently: "),
         ({"unknown": "race=Asian"}, "Now counted as unknown: Asian."),
-        ({"reference": "Black"}, "The reference was White, and is now Black."),
-        ({"one_sided": True}, "impact ratio was loosened: it now has no upper end."),
-        ({"trim": 0.05}, "The trim of the distance was loosened from 0% to 5%."),
+        ({"reference": "Black"}, "The comparison group was White, and is now Black."),
+        ({"one_sided": True}, "the ratio was loosened: it now has no upper end."),
+        ({"trim": 0.05}, "The share of extreme scores left out was loosened from 0% to 5%."),
         ({"alpha": 0.1}, "risk of error was loosened from 5% to 10%."),
-        ({"where": "w>1"}, "easier to be within the limit: the rows audited."),
-        ({"method": "clt"}, "easier to be within the limit: the method."),
-        ({"resolution": 0.01}, "easier to be within the limit: the rounding of scores."),
-        ({"threshold": 0.2}, "have a limit and were not compared: Impact ratio."),
+        ({"where": "w>1"}, "can make a pass easier: the rows audited."),
+        ({"method": "clt"}, "can make a pass easier: the method."),
+        ({"resolution": 0.01}, "can make a pass easier: the rounding of scores."),
+        ({"threshold": 0.2}, "Not compared: Ratio of the rates."),
         ({"min_group_size": 200}, "Now too small to assess: Asian."),
         ({"threshold": 0.2}, "so ratios are not compared"),
     ],
@@ -212,7 +212,7 @@ def test_a_released_certificate_can_be_the_previous_one(tmp_path):
 def test_limits_are_printed_as_on_the_rest_of_the_page():
     log = {"scale": "log", "trim": 0.05}
     new = fr.certify(audit(NAMES[2], **log, max_distance=0.1), previous=certified(NAMES[0], **log))
-    assert "distance was loosened from 5% to 10%." in page_one(new)
+    assert "the gap was loosened from 5% to 10%." in page_one(new)
 
 
 def test_the_next_period_of_a_table_is_no_loosening():
@@ -220,7 +220,7 @@ def test_the_next_period_of_a_table_is_no_loosening():
         fr.audit(quarters(), score="score", where={"quarter": e}, **POLICY) for e in NAMES[:2]
     )
     said = page_one(fr.certify(new, previous=fr.certify(old)))
-    assert "easier" not in said and "What changed: the rows audited." in said
+    assert "easier" not in said and "Also changed: the rows audited." in said
 
 
 def test_a_group_that_left_the_data_is_named():
@@ -239,12 +239,12 @@ def test_periods_in_the_wrong_order_are_refused():
 
 def test_a_filter_that_leaves_out_more_rows_is_a_loosening():
     new = fr.certify(audit(NAMES[2], where="w>2"), previous=certified(NAMES[0], where="w>1"))
-    assert "easier to be within the limit: the rows audited." in page_one(new)
+    assert "can make a pass easier: the rows audited." in page_one(new)
 
 
 def test_a_trend_of_certificates_lists_a_setting_that_eases_nothing():
     found = fr.trend({NAMES[0]: audit(NAMES[0]), NAMES[2]: audit(NAMES[2], method="proved")})
-    assert "Q1 2026: What changed: the method." in fr.certify(found).to_html()
+    assert "Q1 2026: Also changed: the method." in fr.certify(found).to_html()
 
 
 def renamed_quarters(*names):
