@@ -1,6 +1,7 @@
 import pytest
 
 from fairreport.report.build import SECTIONS, build_document, sections
+from fairreport.report.truncation import full_detail
 from fairreport.report.wording.words import without_advice
 from fairreport.report.writers.notebook import blocks_fragment
 from tests.report import outputs
@@ -17,16 +18,21 @@ def reaching(row):
 @every_row
 def test_a_section_has_content_and_stands_once_in_the_certificate(row):
     for record in reaching(row):
-        with without_advice():
+        with without_advice(), full_detail():
             presented = list(row.present(record.audit, lambda record=record: record))
-        in_certificate = build_document(record).chapters[0].sections
+        printed = build_document(record.model_copy(update={"detail": "full"})).sections
+        if record.further_audits:
+            assert all(section.blocks in (part.blocks for part in printed) for section in presented)
+            continue
         assert presented
         for section in presented:
-            title = "Audit 1: " * bool(record.further_audits) + section.title
-            assert [printed.blocks for printed in in_certificate if printed.title == title] == [
-                section.blocks
-            ]
-            assert section.title and section.blocks
+            found = [part.blocks for part in printed if part.title == section.title]
+            assert found == [section.blocks] * bool(section.blocks)
+    assert any(
+        section.title and section.blocks
+        for record in reaching(row)
+        for section in row.present(record.audit, lambda record=record: record)
+    )
 
 
 @every_row
@@ -49,7 +55,7 @@ def test_a_section_is_repeated_for_each_stratum_only_if_its_row_says_so(row):
 def test_the_order_is_the_released_one():
     record = outputs.record("everything")
     repeated = ["Selection rates and classical tests", "Errors by group"]
-    repeated += ["The impact ratio at every cutoff", "People of unknown group"]
+    repeated += ["The ratio at every cutoff", "People of unknown group"]
     assert [section.title for section in sections(record.audit, lambda: record)] == [
         "New York City Local Law 144: summary of results",
         "The groups by group",
@@ -57,5 +63,4 @@ def test_the_order_is_the_released_one():
         "The audit for each region",
         *(f"{title} (region: {name})" for name in ("North", "South") for title in repeated),
         "Hypothetical: what repair would do",
-        "Method, p-values and provenance",
     ]

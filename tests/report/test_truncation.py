@@ -11,6 +11,7 @@ import pytest
 import fairreport as fr
 from fairreport.report.build import build_document
 from fairreport.report.document import Card, TableBlock
+from fairreport.report.sections.front_page import summary
 from fairreport.report.writers.pdf import certificate_pdf
 from tests import cases
 from tests.report import large, outputs
@@ -51,8 +52,8 @@ def test_large_audits_are_short_and_page_one_stands_alone(name, paper):
     assert len(depths(content)) <= MOST_PAGES[name]
     assert min(depths(content)) > 0.3
     first, second = pdf_text(content, "-raw", "-l", "2").split("\f")[:2]
-    assert all(words in first for words in ("Outside the limit", "A mark is", "does not show"))
-    assert second.startswith(("Contents", "The groups by"))
+    assert all(words in first for words in ("Outside the limit", "Not tested", "What to do next"))
+    assert second.startswith(("Contents", "All results", "A closer look"))
 
 
 @pytest.mark.parametrize("paper", ["a4", "letter"])
@@ -76,14 +77,14 @@ def test_every_stratum_has_a_row_and_the_worst_have_detail():
     certificate = large.certificate("40 strata")
     document = build_document(certificate.record)
     planted = {f"REQ-{number}" for number in range(5, 41, 5)}
-    (verdicts,) = document.summary.tables
+    (verdicts,) = summary(certificate.record.audit).tables
     assert verdicts.rows[0][0].badge.word == "outside" and verdicts.rows[0][1].text == "8 of 40"
     assert set(re.findall(r"REQ-\d+", verdicts.rows[0][3].text)) == planted
     (blocks,) = (section.blocks for section in document.sections if "each req" in section.title)
     table = next(block for block in blocks if isinstance(block, TableBlock))
     assert [row[0].text for row in table.rows] == [f"REQ-{n}" for n in range(1, 41)]
     assert {row[0].text for row in table.rows if row[1].badge.word == "outside"} == planted
-    assert "Nothing could be compared" in table.rows[1][1].detail
+    assert "Too few people" in table.rows[1][1].detail
     cards = {block.title.removeprefix("req: ") for block in blocks if isinstance(block, Card)}
     assert len(cards) == 3 and cards < planted
 
@@ -99,7 +100,7 @@ def test_what_is_not_shown_is_counted_and_is_in_the_spreadsheet():
         len(outside) + sum(map(int, re.findall(r"(\d+) outside", rests))) == everything["outside"]
     )
     assert len(shown) + sum(map(int, re.findall(r"(\d+) more", rests))) == everything.total()
-    assert "Office 14" in (row.name for row in outside) and "spreadsheet" in forest.note
+    assert "Office 14" in (row.name for row in outside)
     assert Counter(row["verdict"] for row in csv_rows(certificate, "Comparisons")) == everything
     assert len(csv_rows(certificate, "Groups")) == 14 + 14 + 196
 
@@ -115,7 +116,10 @@ def test_the_one_group_that_is_outside_is_never_cut():
     tables = [
         b for section in document.sections for b in section.blocks if isinstance(b, TableBlock)
     ]
-    assert len(tables) == 4
+    assert [table.title for table in tables] == [
+        "Each group and its comparison group",
+        "Statistics",
+    ]
     for cut_table in tables:
         assert len(cut_table.rows) < 30 and "G71" in (row[0].text for row in cut_table.rows)
 

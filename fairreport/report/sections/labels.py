@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairreport.records.audit import UNFAVORABLE, Attribute, AuditRecord
 from fairreport.records.findings import Comparison, LabelFinding, Rate, Verdict
-from fairreport.report.document import Cell, Paragraph, Section, TableBlock
+from fairreport.report.document import Block, Cell, Paragraph, Section, TableBlock
 from fairreport.report.sections.details import (
     estimate_cell,
     intervals_note,
@@ -96,7 +96,7 @@ def labels_section(audit: AuditRecord) -> Section:
     if has_outcome(audit):
         meaning = join_sentences(meaning, errors, _meaning_of_positive(audit))
     tables = [table for attribute in audit.attributes for table in _tables(audit, attribute)]
-    blocks = (Paragraph(meaning), Paragraph(warning, quiet=True), *tables)
+    blocks: tuple[Block, ...] = (Paragraph(meaning), Paragraph(warning, quiet=True), *tables)
     return Section(say("Errors by group"), blocks if tables else ())
 
 

@@ -463,7 +463,7 @@ def _facts(audit: AuditRecord, generator: str) -> Iterator[tuple[str, str]]:
         say("Range of scores"): [_range_of_scores(audit)],
         say_as("the audit’s rules", "Policy"): [
             *_limits(audit),
-            tests(audit.tests, divisor=max(2, audit.tests)),
+            tests(audit.tests, divisor=max(2, audit.tests)) * bool(audit.tests),
         ],
         say("Signed policy"): [_signed_policy(audit)],
         say("Policy digest"): [audit.signed_policy.digest if audit.signed_policy else ""],

@@ -12,7 +12,7 @@ from tests.report import outputs
 
 
 def tables(record):
-    sections = build_document(record).sections
+    sections = build_document(record.model_copy(update={"detail": "full"})).sections
     return [
         block for section in sections for block in section.blocks if isinstance(block, TableBlock)
     ]
@@ -41,11 +41,10 @@ def test_beside_a_verdict_stand_the_bounds_that_decided_it():
     ratio, record = audit.comparisons[0].impact_ratio, fr.certify(audit).record
     # The two-sided interval is wholly outside the limit, and would contradict the verdict.
     assert ratio.verdict is fr.Verdict.INCONCLUSIVE and ratio.interval.high < 0.8
-    cell = cells(record, "Estimates against", "A")["Impact ratio (DI)"]
+    cell = cells(record, "Compared with", "A")["Ratio of the rates"]
     assert (cell.badge.word, cell.detail) == ("inconclusive", span(ratio.corrected_bounds))
-    method = cells(record, "Equivalence tests of the impact ratio", "g “A”")
-    assert method["Bounds that decided"].detail == span(ratio.corrected_bounds)
-    assert method["Two-sided 95% interval"].text == span(ratio.interval)
+    two_sided = cells(record, "Statistics", "g “A”")["DI"]
+    assert (two_sided.badge, two_sided.detail) == (None, span(ratio.interval))
     counts = {
         kind: text.count(span(ratio.interval))
         for kind, text in outputs.every_output(record).items()
@@ -58,7 +57,7 @@ def test_bounds_inside_the_limit_say_why_they_are_not_enough():
     audit = cases.audit_of(
         {**data, "score": 500 * data["score"]}, threshold=250, max_distance=50, reference="B"
     )
-    cell = cells(fr.certify(audit).record, "Estimates against", "A")["Distance W₁"]
+    cell = cells(fr.certify(audit).record, "Compared with", "A")["Gap in “score”"]
     assert cell.badge.word == "inconclusive" and "if no score lies beyond those seen" in cell.detail
 
 
@@ -67,7 +66,7 @@ def test_for_a_risk_score_the_rates_have_the_names_that_propublica_gave_them():
     row = cells(record, "Error rates", "African-American")
     assert row["Wrong denials (false positive rate)"].text == "44.85%"
     assert row["Wrong approvals (false negative rate)"].text == "27.99%"
-    assert "the unfavorable one: reoffended is not “0”" in outputs.terminal(record)
+    assert "the bad outcome here: reoffended is not “0”" in outputs.terminal(record)
 
 
 @pytest.mark.parametrize("values", [(1, 0), (True, False), ("repaid", "defaulted")])
@@ -95,10 +94,10 @@ def test_another_pair_that_is_outside_is_shown_like_any_comparison():
     certificate = fr.certify(audit)
     document = build_document(certificate.record)
     (row,) = document.summary.forest.parts[1].rows
-    assert (row.name, row.rate) == ("Black against White", "20 against 39")
+    assert (row.name, row.rate) == ("Black compared with White", "20% vs 39%")
     assert (row.marks[0].value, row.marks[0].badge.word) == ("0.50", "outside")
-    assert cells(certificate.record, "Other pairs", "Black")["Impact ratio (DI)"].text == "0.50"
-    assert row.name in (getattr(block, "title", "") for block in document.sections[0].blocks)
+    assert cells(certificate.record, "Other pairs", "Black")["Ratio of the rates"].text == "0.50"
+    assert "Black and White differ" in document.summary.banner.sentence
     outside = audit.to_frame().filter(verdict="outside")
     assert outside.select("group", "reference").rows() == [("Black", "White")]
     (exported,) = (
