@@ -110,12 +110,12 @@ def test_a_pass_needs_only_the_appendix_unless_full_detail_is_wanted():
     assert {"W₂", "Proved upper bound"} <= set(blocks(appendix, TableBlock)[1].head)
 
 
-@pytest.mark.parametrize(("size", "proved"), [(600, False), (20000, True)])
-def test_the_appendix_says_whether_the_proved_bound_confirms_a_pass(size, proved):
-    data = cases.scores_by_group(["A", "B"], size, 0)
-    audit = cases.audit_of(data, threshold=None, score_range=(0, 1))
+@pytest.mark.parametrize(("limit", "proved"), [(0.045, False), (0.05, True)])
+def test_the_appendix_says_whether_the_proved_bound_confirms_a_pass(limit, proved):
+    data = cases.scores_by_group(["A", "B"], 600, 0)
+    audit = cases.audit_of(data, threshold=None, max_distance=limit, score_range=(0, 1))
     assert audit.verdict is fr.Verdict.WITHIN
-    assert (audit.comparisons[0].distance.proved_bound < 0.05) == proved
+    assert (audit.comparisons[0].distance.proved_bound < limit) == proved
     appendix = sections(fr.certify(audit))[-1]
     assert ("also within the limit by a bound" in words(appendix)) == proved
     assert ("does not confirm it" in words(appendix)) != proved
