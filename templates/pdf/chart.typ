@@ -67,7 +67,7 @@
 
 #let chart-body(it, small: false) = context {
   show: built-in
-  set text(size: if small { 8.5pt } else if it.layout == "rows" { 9.3pt } else { 8.5pt }, number-width: "tabular")
+  set text(size: if small { 8.5pt } else if it.layout == "rows" { 9.3pt } else if it.items.len() > 9 { 7.6pt } else { 8.5pt }, number-width: "tabular")
   set par(leading: 0.4em)
   context if it.layout == "rows" { rows(it, if small { 10pt } else { 13pt }) } else {
     periods(it, if small { 8mm } else { 21mm }, if small [ ] else { linebreak() })

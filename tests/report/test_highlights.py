@@ -147,11 +147,11 @@ def test_without_a_cutoff_no_review_speaks_of_a_ratio():
 
 
 def test_full_detail_charts_every_period():
-    data = loans().with_columns(year=2001 + pl.int_range(4000) % 12)
+    data = loans().with_columns(year=2001 + pl.int_range(4000) % 14)
     trend = fr.trend(data, over="year", score="champion", **POLICY)
     usual, full = (charts(fr.certify(trend, detail=detail)) for detail in ("standard", "full"))
-    assert [len(chart.items) for chart in usual] == [10, 10]
-    assert sum(len(chart.items) for chart in full) == 12 * 2 * 2
+    assert [len(chart.items) for chart in usual] == [12, 12]
+    assert sum(len(chart.items) for chart in full) == 14 * 2 * 2
 
 
 def test_names_stay_text_in_every_format(tmp_path):
