@@ -132,7 +132,8 @@ def sections(
 ) -> tuple[Section, ...]:
     """Make an audit's sections in order, of the kinds that `wanted` accepts."""
     rows = (row for row in SECTIONS.values() if wanted(row) and row.applies(audit))
-    return tuple(section for row in rows for section in row.present(audit, certificate))
+    made = (section for row in rows for section in row.present(audit, certificate))
+    return tuple(section for section in made if section.blocks)
 
 
 def terminal_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterator[Section]:
@@ -141,7 +142,7 @@ def terminal_sections(audit: AuditRecord, certificate: GetCertificate) -> Iterat
         if name == "strata" and len(audit.strata) > FEW_STRATA:
             yield strata.strata_in_brief(audit)
         elif row.asked_for and row.applies(audit):
-            yield from row.present(audit, certificate)
+            yield from (part for part in row.present(audit, certificate) if part.blocks)
 
 
 @without_advice()
@@ -193,17 +194,15 @@ def _body(certificate: CertificateRecord, page_one: Summary) -> Iterator[Section
     """Yield the sections between page one and the appendix, audit by audit."""
     several, lead = bool(certificate.further_audits), leading_audit(certificate)
     for index, (title, audit) in enumerate(certificate.titled_audits):
-        name, whole = audit_title(audit, title), summary(audit)
+        name, whole = audit_title(audit, title), summary(audit, every_note=False)
         if index != lead:
             yield Section(name, _own_verdict(whole))
         elif whole.tables or whole.forest != page_one.forest:
             plot = (whole.forest,) * (whole.forest != page_one.forest)
             yield Section(name if several else say("All results"), (*plot, *whole.tables))
         for section in sections(audit, lambda: certificate):
-            if several and section.blocks:
-                yield replace(section, title=say("{title}: {text}", title=name, text=section.title))
-            elif section.blocks:
-                yield section
+            titled = say("{title}: {text}", title=name, text=section.title)
+            yield replace(section, title=titled) if several else section
         yield from review_sections(audit, certificate.reviews[index])
 
 
@@ -212,7 +211,7 @@ def _own_verdict(page: Summary) -> tuple[Block, ...]:
     paragraphs = (Paragraph(page.banner.sentence), *page.banner.paragraphs)
     card = Card(say("Verdict of this audit"), page.banner.badge, paragraphs)
     notes = (bullets for bullets in (page.also_found, page.not_tested) if bullets.items)
-    return (page.scope, card, page.forest, *page.tables, *notes)
+    return (card, page.scope, page.forest, *page.tables, *notes)
 
 
 def _estimate_lines(body: Iterable[Section]) -> int:
@@ -223,6 +222,6 @@ def _estimate_lines(body: Iterable[Section]) -> int:
             return 6 + 2 * len(block.rows)
         if isinstance(block, Forest):
             return 6 + sum(2 + len(part.rows) for part in block.parts)
-        return 18 if isinstance(block, Card) else 4
+        return {"card": 18, "chart": 10}.get(block.kind, 4)
 
     return sum(lines(block) for section in body for block in section.blocks)

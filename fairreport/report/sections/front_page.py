@@ -76,10 +76,11 @@ class _Note(NamedTuple):
     routine: bool = False
 
 
-def summary(audit: AuditRecord) -> Summary:
-    """Make an audit's page one for a screen, which has room for every note and table."""
+def summary(audit: AuditRecord, *, every_note: bool = True) -> Summary:
+    """Make an audit's page one for a screen or a later page, which has room for its tables."""
+    notes = list(_notes(audit)) if every_note else _that_fit(list(_notes(audit)), 0)
     tables = tuple(filter(None, [label_verdicts(audit), strata_verdicts(audit)]))
-    return replace(_summary(audit, list(_notes(audit)), _ON_A_SCREEN), tables=tables)
+    return replace(_summary(audit, notes, _ON_A_SCREEN), tables=tables)
 
 
 def _summary(audit: AuditRecord, notes: list[_Note], cap: LengthCap) -> Summary:

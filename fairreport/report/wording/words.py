@@ -13,7 +13,7 @@ from fairreport.records.audit import AuditRecord, Description
 from fairreport.records.findings import Comparison, Verdict
 from fairreport.report.document import Badge
 from fairreport.report.style import VERDICTS
-from fairreport.report.wording.translation import Phrase, language, say, say_as, say_count
+from fairreport.report.wording.translation import Phrase, language, say, say_count
 from fairreport.review.models.record import GroupPair
 
 # Each verdict in a table, as a headline, and after a colon.
@@ -131,11 +131,6 @@ def names_in(audit: AuditRecord, comparison: Comparison | GroupPair) -> dict[str
         "group": group_name(audit, comparison.attribute, comparison.group),
         "reference": group_name(audit, comparison.attribute, comparison.reference),
     }
-
-
-def pair_words(audit: AuditRecord, pair: GroupPair) -> str:
-    """Name a review's pair of groups, as in "Female compared with Male"."""
-    return say_as("comparison", "{group} compared with {reference}", **names_in(audit, pair))
 
 
 @contextmanager

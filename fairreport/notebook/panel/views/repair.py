@@ -14,6 +14,7 @@ from fairreport.repair import section
 from fairreport.repair.record import RepairCurveRecord, RepairStep
 from fairreport.repair.repaired_table import repaired_column, with_column
 from fairreport.repair.what_if import score_curve
+from fairreport.report.wording.words import has_outcome
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.filtering import filter_table
 
@@ -56,10 +57,11 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         return renderer.control(_AMOUNT)
     steps = [curve.steps[0], chosen] if chosen.amount else [chosen]
     tables = [section.steps_table(audit, steps), *section.changes_tables(audit, [chosen])]
+    at_cutoffs = [section.cutoffs_table(audit, curve)] if has_outcome(audit) else []
     return renderer.template(
         "repair",
         preamble=section.preamble(curve),
-        blocks=[*tables, section.repair_card(audit, curve), section.cutoffs_table(audit, curve)],
+        blocks=[*tables, section.repair_card(audit, curve), *at_cutoffs],
     )
 
 

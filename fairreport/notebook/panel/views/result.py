@@ -18,7 +18,7 @@ from fairreport.report.build import sections
 from fairreport.report.document import Block, Heading
 from fairreport.report.sections import details, method
 from fairreport.report.sections.front_page import summary
-from fairreport.report.truncation import main_comparison
+from fairreport.report.truncation import full_detail, main_comparison
 from fairreport.report.wording.findings import finding_paragraphs, pair_name
 from fairreport.report.wording.rounding import score_rounder, share
 from fairreport.report.wording.scope import reading_statement
@@ -252,6 +252,8 @@ def draw_details(renderer: Renderer, state: PanelState) -> Markup:
     issued = state.certificate or certify(state.audits[state.stage])
     for section in sections(audit, lambda: issued.record, lambda row: row.in_more_tables):
         blocks += Heading(section.title), *section.blocks
+    with full_detail():
+        blocks += method.statistics_tables(audit, "Statistics")
     return pickers + renderer.blocks(
         [*blocks, *([method.all_caveats(audit)] if audit.caveats else [])]
     )
