@@ -37,29 +37,36 @@ _ADDRESS_HINT = 'Write it as risk@example.org or as "Risk, Europe" <risk@example
 _LONGEST_STEM = 100
 
 _ATTACHED = Phrase(
-    "The certificate is attached as {name}. This message is only a summary: the certificate "
-    "gives the caveats, the people left out and what the audit does not show."
+    "The certificate is attached as {name}. Read it before you decide: it also says who was left "
+    "out and what was not tested."
 )
 _SIGNED = Phrase(
-    "The PDF carries a digital signature, but this message is no proof of who made it. Get the "
-    "issuer’s signer.pem by a route that you trust, other than this message, and run:"
+    "The PDF carries a digital signature. This email and the names printed in the PDF prove "
+    "nothing: only one of these checks does. First get the issuer’s key file, signer.pem, by a "
+    "route that you trust, and not from this email."
+)
+_IN_READER = Phrase(
+    "Add signer.pem to Reader’s trusted certificates, and open the Signatures panel. It must say "
+    "that the signature is valid. An unknown signer could be anyone."
+)
+_IN_PANEL = Phrase(
+    "Run “{panel}”. Under “{tab}”, open “{section}”, and choose the PDF and signer.pem."
 )
 _AFTER_SIGNED = Phrase("If you have the audited data, add --data FILE to recompute every number.")
 _COUNTERSIGNED = Phrase(
-    "It is countersigned, and the command requires every signature. Get each approver’s .pem file "
-    "in the same way."
+    "This command also checks each approver. Get their .pem files in the same way."
 )
-_TIMESTAMPED = Phrase("The file tsa.pem is that of the timestamp authority.")
+_TIMESTAMPED = Phrase("The file tsa.pem comes from the timestamp authority.")
 _SIGNED_POLICY = Phrase(
-    "The certificate cites a signed policy, and policy-signer.pem is the file of whoever signed "
-    "that. If you hold the policy, add --policy FILE to check that it is the same."
+    "The file policy-signer.pem comes from whoever signed the audit’s policy. If you hold that "
+    "policy, add --policy FILE to check that it is the same."
 )
 _UNSIGNED = Phrase(
     "The PDF is not signed, so nothing shows who issued it or that it is unchanged. Ask the "
     "issuer for a signed copy. If you have the audited data, you can still recompute its numbers:"
 )
 _AFTER_UNSIGNED = Phrase(
-    "That reports whether the numbers match, and fails for want of a signature."
+    "This tells you whether the numbers match. It still says NOT VERIFIED, because nobody signed."
 )
 
 # Headers with users' text are encoded here and written as they stand. Left to itself, the email
@@ -217,6 +224,8 @@ class Letter:
     document: Document
     attached: str
     advice: str
+    checks: tuple[tuple[str, str], ...]
+    """Where and how to check a signed file. The last way leads into the command."""
     command: str
     afterword: str
     language: str | None
@@ -250,10 +259,21 @@ def write_letter(enclosure: Attachment) -> Letter:
             document=build_document(enclosure.record),
             attached=_ATTACHED(name=name),
             advice=_SIGNED() if signed else _UNSIGNED(),
+            checks=_ways_to_check() if signed else (),
             command=f"fairreport verify {argument} {join_sentences(*flags)}",
             afterword=join_sentences(*remarks),
             language=enclosure.record.language,
         )
+
+
+def _ways_to_check() -> tuple[tuple[str, str], ...]:
+    # The panel is in English, whatever the certificate's language.
+    section = "Verify a certificate that you received"
+    return (
+        (say("In Adobe Reader."), _IN_READER()),
+        (say("In a browser."), _IN_PANEL(panel="fairreport panel", tab="Issue", section=section)),
+        (say("On the command line."), say("Run:")),
+    )
 
 
 def _verify_flags(enclosure: Attachment) -> Iterator[tuple[str, str]]:

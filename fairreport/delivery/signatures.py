@@ -8,10 +8,12 @@ import hashlib
 import io
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from asn1crypto import cms, parser
 from cryptography import x509
+from pyhanko.pdf_utils.generic import parse_pdf_date
+from pyhanko.pdf_utils.misc import PdfReadError
 from pyhanko.pdf_utils.reader import PdfFileReader
 from pyhanko.sign.general import extract_certificate_info, extract_signer_info
 from pyhanko.sign.validation.generic_cms import get_signing_cert_attr, validate_sig_integrity
@@ -134,6 +136,8 @@ class Signature:
     """None for a document timestamp."""
     stamp: Timestamp | None
     role: str | None
+    day: date | None = None
+    """The day of signing, by the signer's own clock."""
 
 
 def looks_signed(content: bytes) -> bool:
@@ -202,4 +206,12 @@ def _verify_last_signature(revision: bytes, start: int, end: int) -> Signature:
     signed = verify_signature(envelope, content)
     reason = embedded.sig_object.get("/Reason")
     role = visible(reason.strip()) if isinstance(reason, str) else None
-    return Signature(len(revision), signed, signed.stamp, role or None)
+    day = _stated_day(embedded.sig_object.get("/M"))
+    return Signature(len(revision), signed, signed.stamp, role or None, day)
+
+
+def _stated_day(moment: object) -> date | None:
+    try:
+        return parse_pdf_date(str(moment)).date()
+    except (PdfReadError, ValueError):
+        return None

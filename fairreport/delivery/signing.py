@@ -7,15 +7,20 @@ import re
 import urllib.error
 import urllib.request
 import warnings
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from asn1crypto import cms, tsp
+from cryptography import x509
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers
 from pyhanko.sign.general import SigningError
 from pyhanko.sign.timestamps import TimeStamper, TimestampRequestError
+from pypdf import PdfReader
 
 from fairreport.api import load
+from fairreport.delivery.blocks import BlockStyle, draw_block, pdf_to_sign, places_in
 from fairreport.delivery.keys import open_signer
 from fairreport.delivery.signatures import (
     MOST_SIGNATURES,
@@ -202,6 +207,7 @@ def sign(
     *,
     password: str | None = None,
     role: str | None = None,
+    approvers: int = 2,
     timestamp: str | None = None,
     output: StrPath | None = None,
     overwrite: bool = False,
@@ -221,6 +227,8 @@ def sign(
         The key's passphrase or PIN. By default, FAIRREPORT_KEY_PASSWORD or FAIRREPORT_KEY_PIN.
     role : str, optional
         What you sign as, such as "Analyst".
+    approvers : int, default 2
+        For how many approvers' blocks the page keeps room, from 0 to 19.
     timestamp : str, optional
         The address of an RFC 3161 server. Without it the network is not used.
     output : path, optional
@@ -239,10 +247,15 @@ def sign(
     >>> sign("certificate.pdf", "signer.p12", output="signed.pdf")  # doctest: +SKIP
     """
     certificate, role = _load_consistent(certificate), _check_role(role) if role else None
+    if type(approvers) is not int or not 0 <= approvers < MOST_SIGNATURES:
+        raise InputError(
+            f"{option('approvers')} cannot be {quoted(approvers)}. Use 0 to {MOST_SIGNATURES - 1}."
+        )
     server = None if timestamp is None else TimestampClient(timestamp)
     targets, inputs = _check_output(output, ".pdf", certificate._inputs, key, overwrite)
     with open_signer(key, password) as signer:
-        content = add_signature(certificate.to_pdf(), signer, role, server)
+        pdf = pdf_to_sign(certificate.record, 1 + approvers)
+        content = add_signature(pdf, signer, role, server, certificate.record)
     _check_new_signature(content, certificate.record)
     if certificate._was_signed:
         dropped = (
@@ -325,8 +338,15 @@ def countersign_checked_pdf(
                     f"The key of {quoted(name_of(earlier))} has signed {received.place} already. "
                     "An approver needs a key of their own."
                 )
-        content = add_signature(received.content, signer, role, server)
+        content = add_signature(received.content, signer, role, server, received.record)
     _check_new_signature(content, received.record)
+    if _free_place(received.content) is None:
+        unprinted = (
+            "The page has no room left for your block. Your signature counts, and Adobe Reader and "
+            "verify list it. To have it printed, ask the issuer to sign again with room for more "
+            "approvers."
+        )
+        warnings.warn(SigningWarning(unprinted), stacklevel=4)
     write_files(dict.fromkeys(targets, content), inputs, overwrite=overwrite)
     return content
 
@@ -413,27 +433,57 @@ def _check_new_signature(content: bytes, record: CertificateRecord) -> None:
         warnings.warn(SigningWarning(message), stacklevel=4)
 
 
+def _free_place(pdf: bytes) -> Any:
+    """Return the first place for a signer's block that is still empty, or None."""
+    return next((p for p in places_in(PdfReader(io.BytesIO(pdf))) if "/V" not in p), None)
+
+
+class _DatedSigner(signers.PdfSigner):
+    """States a given time in the signature, so that it agrees with the printed date."""
+
+    moment: datetime
+
+    def init_signing_session(self, *args: Any, **keywords: Any) -> Any:
+        session = super().init_signing_session(*args, **keywords)
+        session.system_time = self.moment
+        return session
+
+
 def add_signature(
     pdf: bytes,
     signer: signers.Signer,
     role: str | None = None,
     server: TimestampClient | None = None,
+    record: CertificateRecord | None = None,
 ) -> bytes:
-    """Append a PAdES signature to a PDF, in a new field."""
+    """Append a PAdES signature to a PDF.
+
+    Given the file's record and a free place, it prints its block there. Otherwise it is invisible.
+    """
     # Typst ends without a newline, and PDF/A wants one before the first added object.
     writer = IncrementalPdfFileWriter(
         io.BytesIO(pdf if pdf.endswith(b"\n") else pdf + b"\n"), strict=False
     )
-    taken = {name for name, _, _ in fields.enumerate_sig_fields(writer)}
-    names = ("Signature", *(f"Signature {number + 2}" for number in range(len(taken))))
-    name = next(name for name in names if name not in taken)
-    # PDF/UA wants each field to have a name that can be read aloud.
-    spoken = role or "The issuer's signature"
+    now, field, style = datetime.now().astimezone(), None, None
+    if record and (place := _free_place(pdf)):
+        assert signer.signing_cert
+        first = not any(fields.enumerate_sig_fields(writer, filled_status=True))
+        holder = x509.load_der_x509_certificate(signer.signing_cert.dump())
+        block = draw_block(record, place, holder, role, now.date(), first=first)
+        name, style = str(place["/T"]), BlockStyle(block=block)
+    else:
+        taken = {name for name, _, _ in fields.enumerate_sig_fields(writer)}
+        names = ("Signature", *(f"Signature {number + 2}" for number in range(len(taken))))
+        name = next(name for name in names if name not in taken)
+        # PDF/UA wants each field to have a name that can be read aloud.
+        field = fields.SigFieldSpec(name, readable_field_name=role or "The issuer's signature")
     details = signers.PdfSignatureMetadata(
         field_name=name, md_algorithm="sha256", subfilter=fields.SigSeedSubFilter.PADES, reason=role
     )
-    field, signed = fields.SigFieldSpec(name, readable_field_name=spoken), io.BytesIO()
-    signing = signers.PdfSigner(details, signer, timestamper=server, new_field_spec=field)
+    signing = _DatedSigner(
+        details, signer, timestamper=server, stamp_style=style, new_field_spec=field
+    )
+    signing.moment, signed = now, io.BytesIO()
     try:
         run_coroutine(signing.async_sign_pdf(writer, output=signed))
     except SigningError as error:

@@ -17,9 +17,17 @@ from pyhanko.sign import diff_analysis as diff
 from pyhanko.sign.fields import MDPPerm, enumerate_sig_fields
 from pyhanko.sign.validation import SignatureCoverageLevel
 from pypdf import PageObject, PdfReader
-from pypdf.generic import IndirectObject, NameObject, NullObject, StreamObject
 
+from fairreport.delivery.blocks import block_status, pdf_to_sign, places_in
 from fairreport.delivery.checks import Check, make_check, skip_check
+from fairreport.delivery.pdf_objects import (
+    annotations,
+    object_number,
+    objects_equal,
+    plain_value,
+    range_end,
+    signed_length,
+)
 from fairreport.delivery.signatures import (
     MOST_SIGNATURES,
     BrokenSignatureError,
@@ -56,14 +64,12 @@ _OTHER_CHANGE = "Something other than a signature, a timestamp or validation dat
 # What signing adds to the catalog or rewrites. The form and the metadata are checked apart.
 _SIGNING_KEYS = {"/AcroForm", "/DSS", "/Extensions", "/Metadata", "/Perms", "/Version"}
 _FORM_KEYS = {"/Fields", "/SigFlags", "/DA", "/DR", "/Q", "/NeedAppearances"}
+# What signing may set in a field that was left empty.
+_FILLING_KEYS = {"/V", "/AP", "/AS", "/F", "/Ff", "/DA", "/Q"}
 _SHOWN_PROPERTY = re.compile(r"^/(Title|Subject|Author)$|/dc/elements/1\.1/}(title|descr|creator)")
 _OBJECT_START = re.compile(rb"(?:[\r\n]|endobj|%%EOF)[ \t\f\0]*+(\d{1,10})\s++(\d{1,10})\s*+obj")
 _ROOT_REFERENCE = re.compile(rb"/Root\s++(\d{1,10})\s++\d++\s++R")
 _READ_A_COPY = "Do not rely on them: save a copy drawn from the record, and read that."
-
-
-def _annotations(page: PageObject) -> list[Any]:
-    return [annotation.get_object() for annotation in page.annotations or ()]
 
 
 def _is_visible(annotation: Any) -> bool:
@@ -96,8 +102,6 @@ def forbidden_addition(
     """Describe the first forbidden change that was made after signing, or return None.
 
     A signature may have a mark on the page only if its `covered` is in `may_show`.
-
-    A signature may have a mark on the page only if its `covered` is in `may_show`.
     """
     if len(content) == signatures[0].covered:
         return None
@@ -108,11 +112,6 @@ def forbidden_addition(
     except Exception:  # A damaged PDF can raise nearly anything.
         problem = _describe_added_bytes(len(content) - signatures[-1].covered)
     return problem and f"{problem} after signing."
-
-
-def _range_end(byte_range: Any) -> int:
-    """Return the offset at which a signature's /ByteRange ends."""
-    return int(byte_range[2] + byte_range[3])
 
 
 def _describe_added_bytes(count: int) -> str:
@@ -127,9 +126,9 @@ def _forbidden_changes(
     embedded = [
         signature
         for signature in reader.embedded_signatures
-        if _range_end(signature.byte_range) >= issued
+        if range_end(signature.byte_range) >= issued
     ]
-    if [_range_end(signature.byte_range) for signature in embedded] != [
+    if [range_end(signature.byte_range) for signature in embedded] != [
         signature.covered for signature in signatures
     ] or any(
         signature.evaluate_signature_coverage() < SignatureCoverageLevel.ENTIRE_REVISION
@@ -213,45 +212,56 @@ def _content_stream(page: PageObject) -> bytes:
 
 def _page_changes(content: bytes, issued: int, may_show: Collection[int]) -> Iterator[str]:
     """Yield a phrase for each page that changed, and each added field that could mislead."""
-
-    def covered(widget: Any) -> int:
-        field = widget if "/V" in widget else widget.get("/Parent", {})
-        return _range_end(field["/V"]["/ByteRange"]) if "/V" in field else 0
-
     before, after = (PdfReader(io.BytesIO(pdf)) for pdf in (content[:issued], content))
     for number, (old, new) in enumerate(zip(before.pages, after.pages, strict=True), 1):
         if _content_stream(old) != _content_stream(new):  # as a second parser sees it
             yield _OTHER_CHANGE
         # An empty field that the issuer left for an approver is judged once it is signed.
-        kept = {widget.indirect_reference.idnum: covered(widget) for widget in _annotations(old)}
-        for widget in _annotations(new):
-            if kept.get(widget.indirect_reference.idnum) == covered(widget):
+        kept = {
+            widget.indirect_reference.idnum: signed_length(widget) for widget in annotations(old)
+        }
+        for widget in annotations(new):
+            if kept.get(widget.indirect_reference.idnum) == signed_length(widget):
                 continue
             if "/A" in widget or "/AA" in widget:
                 yield "A field that runs an action was added"
             if _is_visible(widget) and _covers_text(new, widget):
                 yield f"A signature field was put over the text of page {number}"
-            if _is_visible(widget) and covered(widget) not in may_show:
+            if _is_visible(widget) and signed_length(widget) not in may_show:
                 yield "A mark was put on a page, by a signer whom you do not trust,"
 
 
-def compare_pages(pdf: bytes, record: CertificateRecord) -> Check:
-    """Check that a PDF shows just what this program draws from its record."""
+def has_genuine_block(
+    content: bytes, signatures: Sequence[Signature], signature: Signature
+) -> bool:
+    """Tell whether a signature shows just its own block, in a place that the issuer kept."""
     try:
-        return _compare(pdf, record)
+        record = parse_certificate(embedded_json(content[: signatures[0].covered], ""), "")
+        return block_status(content, record, signatures, signature) == "genuine"
+    except Exception:  # A damaged PDF can raise nearly anything.
+        return False
+
+
+def compare_pages(
+    pdf: bytes, record: CertificateRecord, signatures: Sequence[Signature] = ()
+) -> Check:
+    """Check that a PDF shows just what this program draws from its record and its signatures."""
+    try:
+        return _compare(pdf, record, signatures)
     except Exception:  # A damaged PDF can raise nearly anything.
         return make_check(False, "The pages cannot be read.")
 
 
-def _compare(pdf: bytes, record: CertificateRecord) -> Check:
+def _compare(pdf: bytes, record: CertificateRecord, signatures: Sequence[Signature]) -> Check:
+    reader = PdfReader(io.BytesIO(pdf))
     marks = [
-        (number, _covers_text(page, annotation))
-        for number, page in enumerate(PdfReader(io.BytesIO(pdf)).pages, 1)
-        for annotation in _annotations(page)
+        (number, annotation, _covers_text(page, annotation))
+        for number, page in enumerate(reader.pages, 1)
+        for annotation in annotations(page)
         if _is_visible(annotation)
     ]
     # No version draws such a thing, so this needs no drawing.
-    if covered := [number for number, is_over_text in marks if is_over_text]:
+    if covered := [number for number, _, is_over_text in marks if is_over_text]:
         return make_check(False, f"Something lies over the text of page {covered[0]}.")
     if record.generator != f"fairreport {__version__}":
         return skip_check(
@@ -264,15 +274,24 @@ def _compare(pdf: bytes, record: CertificateRecord) -> Check:
             f"{quoted(record.language)} is not installed here. Rely only on the verdict given "
             "here, or ask the issuer for its .po file."
         )
+    places = places_in(reader)[:MOST_SIGNATURES] if signatures else []
     try:
-        drawn = certificate_pdf(record)
+        drawn = pdf_to_sign(record, len(places)) if places else certificate_pdf(record)
     except Exception:  # The record is a stranger's, and may suit only their libraries.
         return skip_check(
             "The pages were not compared with the record, which cannot be drawn here. "
             "Rely only on the verdict given here."
         )
 
-    if difference := next(_differences(pdf, drawn), None):
+    blocks = {
+        signature.covered: block_status(pdf, record, signatures, signature)
+        for signature in signatures
+        if places
+    }
+    for number, status in enumerate(blocks.values(), 1):
+        if status == "forged":
+            return make_check(False, f"The block of signature {number} is not its signer's.")
+    if difference := next(_differences(pdf, drawn, blocks), None):
         theirs, ours = stated_software(pdf), stated_software(drawn)
         changes = [
             f"{name} {theirs[name]}, here {version}"
@@ -286,38 +305,52 @@ def _compare(pdf: bytes, record: CertificateRecord) -> Check:
             f"Other software could also explain it, and the file names some: {'; '.join(changes)}. "
             f"{_READ_A_COPY}"
         )
-    if marks:
+    confirmed = {
+        object_number(place)
+        for place in places
+        if "/V" not in place or blocks[signed_length(place)] == "genuine"
+    }
+    if foreign := [number for number, mark, _ in marks if object_number(mark) not in confirmed]:
         return skip_check(
-            f"Page {marks[0][0]} has a visible signature, which could show anything and was not "
+            f"Page {foreign[0]} has a visible signature, which could show anything and was not "
             "compared. All else is as drawn again from the record."
         )
     return make_check(True, "Every page is the same as when drawn again from the record.")
 
 
-def _differences(pdf: bytes, drawn: bytes) -> Iterator[str]:
-    """Yield a phrase for each way in which a PDF differs from the freshly drawn one."""
+def _differences(pdf: bytes, drawn: bytes, signed: Collection[int]) -> Iterator[str]:
+    """Yield a phrase for each way in which a PDF differs from the freshly drawn one.
+
+    `signed` holds the length that each signature covers. Their blocks are judged apart.
+    """
     # Where a lenient reader guesses, a viewer may guess otherwise.
     given, fresh = (PdfReader(io.BytesIO(content), strict=True) for content in (pdf, drawn))
     if len(given.pages) != len(fresh.pages):
         yield f"The file has {len(given.pages)} pages, and its record gives {len(fresh.pages)}"
     pairs = list(zip(given.pages, fresh.pages, strict=True))
     # Links lead from page to page. Taking those as settled pins a difference on its own page.
-    seen = {(_object_number(page), _object_number(fresh_page)) for page, fresh_page in pairs}
+    seen = {(object_number(page), object_number(fresh_page)) for page, fresh_page in pairs}
+    for place, blank in zip(places_in(given), places_in(fresh), strict=False):
+        seen.add((object_number(place), object_number(blank)))
+        free = _FILLING_KEYS if signed_length(place) in signed else {"/Ff"}
+        sides = [{k: v for k, v in side.items() if k not in free} for side in (place, blank)]
+        if not objects_equal(sides[0], sides[1], seen):
+            yield "A place for a signature was moved, or shows a block that nobody signed"
     for number, (page, fresh_page) in enumerate(pairs, 1):
         entries: list[dict[str, Any]] = [
             {
                 **side,
-                "/Annots": [mark for mark in _annotations(side) if not _is_signature_field(mark)],
+                "/Annots": [mark for mark in annotations(side) if not _is_signature_field(mark)],
             }
             for side in (page, fresh_page)
         ]
-        if not _objects_equal(entries[0], entries[1], seen):
+        if not objects_equal(entries[0], entries[1], seen):
             yield f"Page {number} is not what the record gives"
     catalogs = [
         {key: value for key, value in reader.root_object.items() if key not in _SIGNING_KEYS}
         for reader in (given, fresh)
     ]
-    if not _objects_equal(catalogs[0], catalogs[1], seen) or not _has_only_signature_fields(given):
+    if not objects_equal(catalogs[0], catalogs[1], seen) or not _has_only_signature_fields(given):
         yield "The layers, form, bookmarks, tags or attachments are not what the record gives"
     if _shown_properties(pdf) != _shown_properties(drawn):
         yield "The title, subject or author is not what the record gives"
@@ -325,60 +358,9 @@ def _differences(pdf: bytes, drawn: bytes) -> Iterator[str]:
         yield "The file is built so that viewers may show different pages"
 
 
-def _object_number(pdf_object: Any) -> int:
-    return int(pdf_object.indirect_reference.idnum)
-
-
-def _objects_equal(given: Any, fresh: Any, seen: set[tuple[int, int]]) -> bool:
-    """Compare two PDF objects and all that they refer to, however numbered or compressed."""
-    pending = [(given, fresh)]
-    while pending:
-        left, right = pending.pop()
-        if isinstance(left, IndirectObject) and isinstance(right, IndirectObject):
-            if (left.idnum, right.idnum) in seen:
-                continue
-            seen.add((left.idnum, right.idnum))
-        left, right = _plain_value(left), _plain_value(right)
-        if type(left) is not type(right):
-            return False
-        if isinstance(left, dict):
-            if left.keys() != right.keys():
-                return False
-            pending += [(left[key], right[key]) for key in left]
-        elif isinstance(left, list):
-            if len(left) != len(right):
-                return False
-            pending += zip(left, right, strict=True)
-        # A program that saves a PDF may write its numbers with fewer digits.
-        elif not (
-            math.isclose(left, right, rel_tol=1e-6) if type(left) is float else left == right
-        ):
-            return False
-    return True
-
-
-def _plain_value(item: Any) -> Any:
-    """Convert the outermost level of a PDF object to a plain Python value."""
-    item = item.get_object() if isinstance(item, IndirectObject) else item
-    if isinstance(item, StreamObject):
-        entries = {key: value for key, value in item.items() if key != "/Length"}
-        if entries.get("/Filter") in ("/FlateDecode", ["/FlateDecode"]):
-            del entries["/Filter"]
-        return {**entries, None: item.get_data()}
-    if isinstance(item, dict):
-        return dict(item.items())
-    if isinstance(item, list):
-        return list(item)
-    if isinstance(item, int | float):
-        return float(item)
-    if isinstance(item, NameObject):
-        return item
-    return None if isinstance(item, NullObject) else getattr(item, "original_bytes", item)
-
-
 def _is_signature_field(widget: Any) -> bool:
     parent = widget.get("/Parent", {})
-    field = {**_plain_value(parent), **widget}
+    field = {**plain_value(parent), **widget}
     return (
         widget.get("/Subtype") == "/Widget"
         and field.get("/FT") == "/Sig"
@@ -391,22 +373,22 @@ def _has_only_signature_fields(reader: PdfReader) -> bool:
 
     Some viewers draw a field that no page lists, or an XFA form.
     """
-    form = _plain_value(reader.root_object.get("/AcroForm", {}))
+    form = plain_value(reader.root_object.get("/AcroForm", {}))
     listed = {
-        _object_number(mark)
+        object_number(mark)
         for page in reader.pages
-        for mark in _annotations(page)
+        for mark in annotations(page)
         if _is_visible(mark)
     }
 
     def is_harmless(field: Any) -> bool:
-        if _is_visible(field) and _object_number(field) not in listed:
+        if _is_visible(field) and object_number(field) not in listed:
             return False
         if "/Kids" in field:
             return all(is_harmless(kid.get_object()) for kid in field["/Kids"])
         return _is_signature_field(field)
 
-    fields = _plain_value(form.get("/Fields", []))
+    fields = plain_value(form.get("/Fields", []))
     return form.keys() <= _FORM_KEYS and all(is_harmless(field.get_object()) for field in fields)
 
 
@@ -426,7 +408,7 @@ def _is_ambiguous(pdf: bytes, reader: PdfReader) -> bool:
             for number, match in last.items()
             if number in offsets
         )
-        or set(map(int, _ROOT_REFERENCE.findall(pdf))) != {_object_number(reader.root_object)}
+        or set(map(int, _ROOT_REFERENCE.findall(pdf))) != {object_number(reader.root_object)}
         or open_pdf(pdf).xrefs.hybrid_xrefs_present
     )
 
@@ -470,7 +452,7 @@ def read_checked_pdf(pdf: StrPath | bytes) -> CheckedPdf:
             f"{place} was changed after it was signed, or its signature is unsound, so it would "
             f"fail verification. {problem} Use the file as it was signed."
         )
-    if (pages := compare_pages(content, record)).status == "failed":
+    if (pages := compare_pages(content, record, signatures)).status == "failed":
         raise InputError(
             f"The pages of {place} differ from its record. {pages.message} Ask for a new copy."
         )

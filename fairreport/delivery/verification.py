@@ -22,7 +22,7 @@ from fairreport.delivery.signatures import (
 )
 from fairreport.delivery.signers import count_people, fingerprint_of, name_of
 from fairreport.delivery.signing import verify_policy_signature
-from fairreport.delivery.tampering import compare_pages, forbidden_addition
+from fairreport.delivery.tampering import compare_pages, forbidden_addition, has_genuine_block
 from fairreport.delivery.trust import Files, Signer, Trust, check_signers, describe_timestamp
 from fairreport.errors import InputError, VerificationError, listing, option, quoted
 from fairreport.keywords import takes_settings
@@ -297,7 +297,7 @@ def verify(
 
     pages = cited = same = recomputed = _NO_RECORD
     if record and consistent:
-        pages = compare_pages(content, record) if signatures else _NO_SIGNATURE
+        pages = compare_pages(content, record, signatures) if signatures else _NO_SIGNATURE
         cited = _check_signed_policies(record, anchors, people[0].time if people else None)
     if expected is None:
         same = skip_check("No policy was given.")
@@ -352,7 +352,13 @@ def _check_whole_file(
     if not signatures:
         return _NO_SIGNATURE
     trusted = [person._covered for person in people if person.trusted]
-    if problem := forbidden_addition(content, signatures, trusted):
+    # Anyone may approve, so a stranger's block is allowed if it says only who signed.
+    may_show = trusted + [
+        signature.covered
+        for signature in signatures[1:]
+        if signature.covered not in trusted and has_genuine_block(content, signatures, signature)
+    ]
+    if problem := forbidden_addition(content, signatures, may_show):
         return make_check(False, problem)
     if signatures[0].covered == len(content):
         return make_check(True, "The signature covers the whole file.")

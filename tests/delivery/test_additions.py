@@ -182,8 +182,11 @@ def test_an_approver_may_sign_a_field_that_the_issuer_left(tmp_path):
     assert result.ok and result.pages
 
 
-def test_signatures_timestamps_and_validation_data_are_accepted(tmp_path):
-    content = signed()
+@pytest.mark.parametrize("printed", [False, True])
+def test_signatures_timestamps_and_validation_data_are_accepted(printed, tmp_path):
+    content = (
+        fr.delivery.sign(certificate(), ISSUER.p12(tmp_path / "k.p12")) if printed else signed()
+    )
     for add in (with_timestamp, APPROVER.signs, with_validation_data):
         content = add(content)
         result = verified(tmp_path, content, [ISSUER], [CLOCK])

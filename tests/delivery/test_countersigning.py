@@ -146,4 +146,10 @@ def test_poppler_can_sign_first_or_second(tmp_path):
     assert second.ok and (second.signers[1].name, second.signers[1].role) == ("Board", "Approver")
     first = by_poppler(unsigned())
     assert second.pages and verified(tmp_path, first, [ROOT]).pages
-    assert verified(tmp_path, countersign(first, "issuer.p12", role="Author"), [ROOT], signers=2)
+    with pytest.warns(UserWarning, match="no room"):
+        both = countersign(first, "issuer.p12", role="Author")
+    assert verified(tmp_path, both, [ROOT], signers=2)
+    between, last = by_poppler(sign(certificate(), "issuer.p12")), party("Legal", ROOT)
+    three = countersign(between, last.p12(tmp_path / "legal.p12"), role="Counsel")
+    result = verified(tmp_path, three, [ROOT], signers=3)
+    assert result.ok and result.pages, result

@@ -58,6 +58,7 @@ def test_the_bodies_give_the_verdict_of_the_whole_certificate(drafted):
     for body in bodies(message):
         assert "Outside the limit" in body and "Within the limit" not in body
         assert document.banner.sentence in body and document.serial in body
+        assert body.index(document.summary.next_step.text) < body.index("is attached as")
         assert all(value in body for _, value in document.particulars.items)
         assert "is not signed" in body and "carries a digital signature" not in body
 
@@ -67,6 +68,8 @@ def test_only_an_intact_signature_is_called_one(drafted, tmp_path):
     signed = sign(certificate("decisions"), key, password="")
     for body in bodies(drafted(signed)):
         assert "carries a digital signature" in body and "--trust signer.pem" in body
+        for words in ("prove nothing", "Adobe Reader", "fairreport panel", "fairreport verify"):
+            assert words in body
         assert "not signed" not in body and "verified" not in body.lower()
     for changed in (signed + b"\n", signed.replace(b"%PDF-1.7", b"%PDF-1.6", 1)):
         with pytest.raises(InputError, match="changed after it was signed"):

@@ -192,9 +192,9 @@ def test_genuine_pages_pass_however_they_were_saved_and_signed(tmp_path):
 
 def test_sign_draws_once(tmp_path, monkeypatch):
     drawings, typeset = [], pdf.typeset
-    monkeypatch.setattr(pdf, "typeset", lambda *a, **k: drawings.append(1) or typeset(*a, **k))
+    monkeypatch.setattr(pdf, "typeset", lambda *a, **k: drawings.append(a[0]) or typeset(*a, **k))
     fr.delivery.sign(certificate(), SIGNER.p12(tmp_path / "k.p12"))
-    assert len(drawings) == 1
+    assert drawings == ["pdf/certificate.typ", "pdf/signer.typ"]
 
 
 def test_another_versions_pages_are_not_checked(tmp_path):

@@ -194,4 +194,5 @@ def test_what_is_not_signed(signing, command):
 def test_the_annex_of_the_ai_act_points_to_it(signing):
     audit = fr.audit(DATA, policy=signing(f'profile = "eu-ai-act"\n{POLICY}'))
     page = fr.certify(audit).to_html()
-    assert "was signed by Committee and timestamped on" in page and "Nothing here" not in page
+    assert "Committee signed the measures and limits, with a timestamp of" in page
+    assert "Nothing here" not in page

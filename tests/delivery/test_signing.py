@@ -8,6 +8,7 @@ import pytest
 import fairreport as fr
 from fairreport.delivery import keygen, sign, verify
 from fairreport.errors import InputError
+from fairreport.report.writers.pdf import certificate_pdf
 from tests.delivery.signers import certificate, party, rsa_key, unsigned
 from tests.tools import assert_conforms, program
 
@@ -50,7 +51,7 @@ def test_edited_pages_are_not_what_is_signed(tmp_path, key):
     writer = pypdf.PdfWriter(clone_from=io.BytesIO(unsigned()))
     writer.insert_blank_page(index=0)
     writer.write(tmp_path / "edited.pdf")
-    assert sign(tmp_path / "edited.pdf", key).startswith(unsigned())
+    assert sign(tmp_path / "edited.pdf", key).startswith(certificate_pdf(certificate().record, 3))
 
 
 def test_an_altered_record_is_not_signed(tmp_path, key):

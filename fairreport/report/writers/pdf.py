@@ -28,6 +28,7 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.records.loading import ATTACHMENT
 from fairreport.report.build import build_document
 from fairreport.report.document import Document, Look, Plot
+from fairreport.report.sections.signatures import SignerBlock, signature_block
 from fairreport.report.style import (
     COLORS,
     DEFAULT_ACCENT,
@@ -52,14 +53,23 @@ _FONT_FILES = [
 
 
 @progress.display("Writing the PDF")
-def certificate_pdf(certificate: CertificateRecord) -> bytes:
+def certificate_pdf(certificate: CertificateRecord, places: int = 0) -> bytes:
+    """Draw a certificate: an unsigned copy, or one to be signed, with `places` for its signers."""
     attached = {"record": certificate.to_json(), "attachment": ATTACHMENT}
     with use_language(certificate.language):
-        document = build_document(certificate)
+        foot = signature_block(certificate, places)
+        document = dataclasses.replace(build_document(certificate), signatures=foot)
         pdf = typeset("pdf/certificate.typ", document, certificate, **attached)
     if certificate.theme:
         _require_verdict_on_page_one(pdf, document)
     return pdf
+
+
+def signer_pdf(
+    block: SignerBlock, certificate: CertificateRecord, size: tuple[float, float]
+) -> bytes:
+    """Draw one signer's block on a page of the given size in points."""
+    return typeset("pdf/signer.typ", block, certificate, size=json.dumps(size))
 
 
 def _require_verdict_on_page_one(pdf: bytes, document: Document) -> None:
