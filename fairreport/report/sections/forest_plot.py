@@ -234,8 +234,8 @@ def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
         facts.append(badge(Verdict.NOT_ASSESSED).word)
     elif attribute.reference_largest:
         facts.append(say("the largest group"))
-    elif attribute.reference_picked:
-        facts.append(say("the highest rate") if has_outcome(audit) else say("picked from the data"))
+    elif attribute.reference_picked and has_outcome(audit):
+        facts.append(say("the highest rate"))
     name = safe_text(reference.name)
     return say("compared with {reference} ({facts})", reference=name, facts=", ".join(facts))
 
@@ -292,10 +292,14 @@ def _note(audit: AuditRecord, parts: tuple[ForestPart, ...]) -> str:
         sentences.append(say("To pass, a whole bar must lie in the shaded band."))
     if any(mark.bar and mark.bar.provisional for mark in marks):
         sentences.append(say("A dashed bar cannot pass."))
+    if any(mark.bar and mark.bar.runs_on for mark in marks):
+        sentences.append(say("An arrow runs off the scale."))
     if audit.columns.control:
         sentences.append(say("The figure after “vs” is for comparable people."))
     if any(alternative(comparison, "linear") for comparison in comparisons):
-        sentences.append(say("Estimated groups give two estimates, and a bar covers both."))
+        sentences.append(
+            say("The figure after “or” is a second estimate, and the bar covers both.")
+        )
     if any(comparison.distance and comparison.distance.tails for comparison in comparisons):
         share = percent(audit.policy.trim)
         sentences.append(
@@ -311,7 +315,9 @@ def _other_estimate(comparison: Comparison, finding: Finding, rounder: Rounder) 
     for other in reversed(comparison.alternatives):
         if phrase := phrases.get(other.basis):
             figure = other.distance if finding is comparison.distance else other.impact_ratio
-            figures.append(phrase(other=rounder.point(figure.estimate if figure else None)))
+            text = rounder.point(figure.estimate if figure else None)
+            if other.basis == "raw" or text != rounder.point(finding.estimate):
+                figures.append(phrase(other=text))
     return join_sentences(*figures)
 
 

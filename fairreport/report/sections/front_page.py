@@ -147,11 +147,10 @@ def _notes(audit: AuditRecord) -> Iterator[_Note]:
     yield from (_Note(text, untested=True) for text in _skipped_rows(audit))
     if audit.columns.control:
         yield _Note(say("Whether the factors held equal are legitimate."), untested=True)
+    never = say("Other groups, the model’s errors, why groups differ, or whether that is lawful.")
     if any(finding.limit and finding.kind.needs_labels for finding in audit.findings):
-        yield _Note(say("Why the groups differ, or whether that is lawful."), untested=True)
-    else:
-        never = say("The model’s errors, why the groups differ, or whether that is lawful.")
-        yield _Note(never, untested=True)
+        never = say("Other groups, why groups differ, or whether that is lawful.")
+    yield _Note(never, untested=True)
 
 
 def _notes_of_other_audits(certificate: CertificateRecord, lead: int) -> Iterator[_Note]:
@@ -181,8 +180,8 @@ def _other_verdicts(audit: AuditRecord) -> Iterator[str]:
     ]
     if names:
         yield say_count(
-            "{count} more comparison is outside the limit: {names}.",
-            "{count} more comparisons are outside the limit: {names}.",
+            "{count} other comparison is outside too: {names}.",
+            "{count} other comparisons are outside too: {names}.",
             len(names),
             names=join_list(names, 4),
         )
@@ -224,12 +223,11 @@ def _unadjusted(audit: AuditRecord) -> Iterator[str]:
 def _estimated_groups(audit: AuditRecord) -> Iterator[str]:
     if audit.design and audit.columns.group_probabilities:
         assumption = say(
-            "Groups by {attribute} are estimated from probabilities, which the verdict takes to "
-            "be accurate.",
+            "Groups by {attribute} are not known, but estimated from probabilities.",
             attribute=join_list(map(safe_text, audit.columns.group_probabilities)),
         )
         allowance = say(
-            "It allows for them to hide {share} of a gap.",
+            "The verdict assumes that this hides at most {share} of a gap.",
             share=percent(audit.design.allowance or 0),
         )
         yield join_sentences(assumption, allowance * (audit.design.allowance is not None))

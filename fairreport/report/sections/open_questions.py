@@ -199,8 +199,11 @@ def reason_without_names(audit: AuditRecord) -> str:
 def ways_to_settle(audit: AuditRecord, part: AuditRecord) -> Iterator[str]:
     """Say what would settle an audit, whose verdict comes from `part`: itself or a stratum."""
     reasons = {finding.reason for finding in part.findings if finding.limit}
-    if audit.open_doubts or part.open_doubts:
-        yield say("Settle the point that is raised above, and audit again.")
+    codes = {doubt.code for doubt in (*audit.open_doubts, *part.open_doubts)}
+    if codes & set(SHOWN_GAPS):
+        yield say("Look into the gap above. Decide how large it may be, and audit with that limit.")
+    if codes - set(SHOWN_GAPS):
+        yield say("Have the analyst answer the question above, and audit again.")
     if "range_unknown" in reasons:
         how = say("State the lowest and highest possible score ({key_score_range}).")
         yield advice(how, say("State the lowest and highest possible score."))

@@ -179,7 +179,7 @@ def coverage(audit: AuditRecord) -> str:
             **slots,
         )
     strata = say(
-        "It covers each {column}, and everyone together.", column=safe_text(audit.columns.by or "")
+        "Each {column} was tested, and everyone together.", column=safe_text(audit.columns.by or "")
     )
     return join_sentences(sentence, strata * bool(audit.strata))
 
@@ -193,7 +193,7 @@ def _tested_measures(audit: AuditRecord) -> list[str]:
             names.append(say("the shares in {column}", column=quoted_name(audit, "decision")))
         if audit.outcome.chosen:
             by_cutoff = audit.outcome.cutoff is not None
-            names.append(say("the rate at the cutoff") if by_cutoff else rate_name(audit))
+            names.append(say("the share who meet the cutoff") if by_cutoff else rate_name(audit))
     if any(kind.on == "scores" and not kind.needs_labels for kind in kinds):
         names.append(say("the gap in {score}", score=score_name(audit)))
     if any(kind.needs_labels for kind in kinds):

@@ -100,8 +100,12 @@ def outcome_phrase(audit: AuditRecord) -> str:
         counted = Phrase("As counted in “{column}”"), Phrase("Not counted in “{column}”")
         column = safe_text(audit.columns.selected or "")
         return counted[rule.favorable == NOT_SELECTED](column=column)
-    values = favorable_values(audit, "decision")
-    return say("{column} is {values}", column=quoted_name(audit, "decision"), values=values)
+    column, answer = quoted_name(audit, "decision"), favorable_answer(audit)
+    if answer is None:
+        return say(
+            "{column} is {values}", column=column, values=favorable_values(audit, "decision")
+        )
+    return (Phrase("No in {column}"), Phrase("Yes in {column}"))[answer](column=column)
 
 
 def rate_name(audit: AuditRecord) -> str:
@@ -112,6 +116,8 @@ def rate_name(audit: AuditRecord) -> str:
     if (answer := favorable_answer(audit)) is None:
         values = favorable_values(audit, "decision")
         return say("the rate of {values} in {column}", values=values, column=column)
+    if answer and audit.columns.stage:
+        return say("the share who pass {column}", column=column)
     return (Phrase("the share without {column}"), Phrase("the {column} rate"))[answer](
         column=column
     )
@@ -197,16 +203,28 @@ def _compared_names(audit: AuditRecord, comparison: Comparison) -> dict[str, str
     return names
 
 
-def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
-    finding, rounder = comparison.impact_ratio, ratio_rounder(audit)
-    shares = [group.favorable_share for group in audit.groups_in(comparison)]
-    rates = say(
+def _two_rates(
+    audit: AuditRecord, comparison: Comparison, name: str, shares: list[tuple[float, float]]
+) -> str:
+    return say(
         "{rate} is {own} for {group} and {other} for {reference}.",
-        rate=capitalized(rate_name(audit)),
+        rate=capitalized(name),
         own=rate_percent(*shares[0]),
         other=rate_percent(*shares[1]),
         **_compared_names(audit, comparison),
     )
+
+
+def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
+    finding, rounder = comparison.impact_ratio, ratio_rounder(audit)
+    shares = [group.favorable_share for group in audit.groups_in(comparison)]
+    rates = _two_rates(audit, comparison, rate_name(audit), shares)
+    if audit.outcome.cutoff is None and favorable_answer(audit) is False:
+        # The column counts the bad outcome, and that is the rate that its owner knows.
+        column = quoted_name(audit, "decision" if audit.columns.decision else "selected")
+        unfavorable = [(total - favorable, total) for favorable, total in shares]
+        known = say("the {column} rate", column=column)
+        rates = join_sentences(_two_rates(audit, comparison, known, unfavorable), rates)
     if not any(favorable for favorable, _ in shares):
         return rates
     figure, (_, high) = _figure(finding, rounder), ends(drawn_bounds(finding) or _ANY)
@@ -215,7 +233,9 @@ def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
     elif audit.policy.one_sided or (high * finding.limit < 1 and (finding.estimate or 0) <= 1):
         limit = ratio_limit(audit.policy)
         ratio = say(
-            "That is a ratio of {figure}, and the limit is {limit}.", figure=figure, limit=limit
+            "That is a ratio of {figure}, and the limit is a minimum of {limit}.",
+            figure=figure,
+            limit=limit,
         )
     else:
         shown_high = rounder.high_value(high) if finding.verdict is Verdict.WITHIN else 1
@@ -332,11 +352,13 @@ def people_needed(audit: AuditRecord, comparison: Comparison) -> str:
     if more.group is None:
         return say("Far more people would be needed.")
     counts = zip((more.group, more.reference), names_in(audit, comparison).values(), strict=True)
-    needed = [say("{count} more in {group}", count=n, group=name) for n, name in counts if n]
+    needed = [
+        say("{count} more people for {group}", count=n, group=name) for n, name in counts if n
+    ]
     if more.assuming == "no_gap":
-        sentence = Phrase("If there is no real gap, about {needed} would show that.")
+        sentence = Phrase("If there is no real gap, about {needed} would likely show that.")
     else:
-        sentence = Phrase("If the gap is as estimated, about {needed} would settle it.")
+        sentence = Phrase("If the gap is as estimated, about {needed} would likely settle it.")
     return sentence(needed=join_list(needed))
 
 
