@@ -76,7 +76,7 @@ class AxisScale:
     def _tick(self, value: float, step: float) -> str:
         if self.rounder.as_percent:
             return percent(value)
-        return format_plain(value) if 1e-3 <= step < 1e4 else tick_label(f"{value:.2g}")
+        return format_plain(value) if 1e-3 <= step < 1e6 else tick_label(f"{value:.2g}")
 
     def mark(self, comparison: Comparison, finding: Finding) -> Mark:
         bounds, verdict = drawn_bounds(finding), badge(finding.verdict)
@@ -138,7 +138,10 @@ def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale,
     scale = AxisScale(min(_axis_end(findings, least), 2 * least), ratio_rounder(audit))
     subtitle = say("at the median, no limit") if audit.scale else say("no limit set")
     if band:
-        subtitle = say("limit {limit}", limit=ratio_band(audit.policy))
+        # The limit gets enough digits to stand above every bound that is within it.
+        within = [f.bounds.high or 1 for f in findings if f.bounds and f.verdict is Verdict.WITHIN]
+        highest = scale.rounder.high_value(max(within, default=1))
+        subtitle = say("limit {limit}", limit=ratio_band(audit.policy, beyond=highest))
     titles = say("Ratio of the rates"), say("Ratio")
     return scale, scale.axis(titles, subtitle, band, parity=1)
 

@@ -38,8 +38,9 @@ def _unsettled_groups(audit: AuditRecord, attribute: Attribute) -> tuple[list[Gr
     passed = {c.group for c in audit.comparisons_of(attribute) if c.verdict is Verdict.WITHIN}
     settled = passed and passed | {attribute.reference}
     included = [group for group in attribute.groups if group.status != "excluded" and group.people]
-    if attribute.reference_picked and all(group.name in settled for group in included):
-        settled = set(attribute.alike)  # Every row passes, so it is a pair without the reference.
+    # Every pair counts, so the rows against a picked reference may not show who is in question.
+    if attribute.reference_picked and len(settled) in (0, len(included)):
+        settled = set(attribute.alike)
     unsettled = [group for group in included if group.name not in settled]
     return sorted(unsettled, key=lambda group: -group.people), len(unsettled) < len(included)
 
@@ -69,7 +70,7 @@ def _lacks_people(audit: AuditRecord, attribute: Attribute) -> bool:
 
 def _too_few_people(audit: AuditRecord) -> Iterator[str]:
     """Say for which attributes or groups there are too few people, and which are within."""
-    attributes, within = [], []
+    attributes, within, alike = [], [], []
     groups: list[str] = []
     for attribute in audit.attributes:
         unsettled, others_within = _unsettled_groups(audit, attribute)
@@ -77,6 +78,8 @@ def _too_few_people(audit: AuditRecord) -> Iterator[str]:
             within += [safe_text(attribute.name)] * (not unsettled)
         elif others_within and unsettled:
             groups += (group_name(audit, attribute.name, group.name) for group in unsettled)
+            if len(attribute.alike) > 1 and not {g.name for g in unsettled} & {*attribute.alike}:
+                alike.append([group_name(audit, attribute.name, name) for name in attribute.alike])
         else:
             attributes.append(safe_text(attribute.name))
     if _is_on_the_limit(audit) and (main := main_comparison(audit)):

@@ -281,7 +281,10 @@ def next_step(audit: AuditRecord) -> str:
     """Say what to do about the verdict."""
     part, stratum = deciding_part(audit)
     if audit.verdict is Verdict.WITHIN:
-        return say("These gaps need no action. Audit again when the model or the people change.")
+        step = say("The gaps that were tested need no action.")
+        if any(limits_of_pass(audit)):
+            step = say("Look into what this pass leaves out, above.")
+        return join_sentences(step, say("Audit again when the model or the people change."))
     if audit.verdict is Verdict.OUTSIDE:
         return join_sentences(*_steps_for_a_breach(audit, stratum))
     if steps := join_sentences(*ways_to_settle(audit, part)):
