@@ -33,6 +33,7 @@ from fairreport.records.certificate import CertificateRecord
 from fairreport.records.consistency import first_contradiction
 from fairreport.records.loading import embedded_json, parse_certificate, read_certificate_file
 from fairreport.results import Certificate
+from fairreport.review.completeness import unfollowed_keys
 from fairreport.settings.base import name_key
 from fairreport.settings.reading import Reading
 from fairreport.settings.setup import Setup, read_policy_file
@@ -128,6 +129,10 @@ def _check_same_policy(record: CertificateRecord, expected: Setup) -> Check:
         if problem := _policy_difference(audit, expected):
             subject = f"Audit {number}" if record.further_audits else "The audit"
             return make_check(False, f"{subject} {problem}.")
+    if keys := unfollowed_keys(record, expected):
+        return make_check(
+            False, f"The certificate does not follow your policy's [review] in {listing(keys)}."
+        )
     subject = "Every audit" if record.further_audits else "The audit"
     if expected.signed:
         return make_check(True, f"{subject} cites your very file, and followed it.")

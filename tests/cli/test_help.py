@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from fairreport.cli import app
 from tests.tools import fairreport
 
 COMMANDS = typer.main.get_command(app).commands
-LONG = ["init", "plan", "audit", "compare", "explain", "trend", "repair", "verify"]
+LONG = ["init", "plan", "audit", "review", "compare", "explain", "trend", "repair", "verify"]
 
 
 @pytest.fixture
@@ -102,6 +103,9 @@ def test_the_examples_run_with_the_flags_that_are_shown(
         for quarter in (1, 2, 3):
             people(quarter).write_csv("q.csv")
             command("audit", "q.csv", *roles, f"--period=2026-Q{quarter}", f"-oq{quarter}.pdf")
+    if name == "review":
+        columns = '[columns]\nscore = "score"\ngroup = "sex"\n'
+        Path("policy.toml").write_text(f'{columns}[review]\nover = "quarter"')
     if name == "verify":
         command("keygen", "--name", "Model Risk", "-o", "signer.p12")
         command("audit", "scores.csv", *roles, "--sign", "signer.p12", "-o", "certificate.pdf")

@@ -1,7 +1,6 @@
 """fairreport verify and schema"""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 
 from fairreport.cli.issuing import Overwrite
 from fairreport.cli.options import used_flags, with_flags
-from fairreport.errors import VerificationError, for_shell, listing, visible
+from fairreport.errors import VerificationError, for_shell, visible
 from fairreport.settings.reading import Reading
 
 _CHECK_LABELS = {
@@ -92,11 +91,8 @@ def verify(
 
     from fairreport.cli.outputs import print_written, show_claims
     from fairreport.delivery import verification
-    from fairreport.delivery.checks import make_check
     from fairreport.output.writing import check_targets
     from fairreport.results import FORMATS
-    from fairreport.review.completeness import unfollowed_keys
-    from fairreport.settings.setup import read_policy_file
 
     if output:
         check_targets([output], [file], FORMATS, overwrite=overwrite)
@@ -111,11 +107,6 @@ def verify(
         data=data or None,
         **used_flags(settings),
     )
-    if policy and result.certificate and result.same_policy:
-        expected = read_policy_file(policy.expanduser())
-        if keys := unfollowed_keys(result.certificate.record, expected):
-            problem = f"The certificate does not follow your policy's [review] in {listing(keys)}."
-            result = replace(result, same_policy=make_check(False, problem))
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True)

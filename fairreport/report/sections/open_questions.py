@@ -96,12 +96,13 @@ def _too_few_people(audit: AuditRecord) -> Iterator[str]:
     if uncertain := _too_uncertain(audit):
         yield say("The estimates are too uncertain to tell by {names}.", names=join_list(uncertain))
     barring = {caveat.code for caveat in blocking_caveats(audit.caveats, audit.policy)}
-    if (
-        within
-        and (attributes or groups or uncertain)
-        and barring <= {"small_groups", "pairs_unproven"}
-    ):
+    if not (attributes or groups or uncertain) or barring - {"small_groups", "pairs_unproven"}:
+        return
+    if within:
         yield say("By {names}, the gaps are within the limits.", names=join_list(within))
+    if alike:
+        names = join_list(alike[0], _MOST_NAMED)
+        yield say("Among {names}, the gaps are within the limits.", names=names)
 
 
 def _is_on_the_limit(audit: AuditRecord) -> bool:

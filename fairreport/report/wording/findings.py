@@ -243,7 +243,25 @@ def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
         ratio = say(
             "That is a ratio of {figure}, and the limits are {band}.", figure=figure, band=band
         )
-    return join_sentences(rates, ratio, rate_words(audit).note())
+    return join_sentences(rates, ratio, _widened(audit, finding), rate_words(audit).note())
+
+
+def _widened(audit: AuditRecord, ratio: Finding) -> str:
+    """Say so if a ratio's range holds 1 only because of the correction for many tests."""
+    (low, high), (wide_low, wide_high) = (
+        ends(b or _ANY) for b in (ratio.interval, drawn_bounds(ratio))
+    )
+    if (
+        ratio.verdict is not Verdict.INCONCLUSIVE
+        or low <= 1 <= high
+        or not wide_low <= 1 <= wide_high
+    ):
+        return ""
+    return say_count(
+        "Taken alone, this gap is unlikely to be chance. Its range allows for {count} comparison.",
+        "Taken alone, this gap is unlikely to be chance. Its range allows for {count} comparisons.",
+        audit.tests,
+    )
 
 
 def _distance_sentences(
