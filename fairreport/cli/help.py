@@ -15,8 +15,8 @@ _OUTCOME = "--threshold --lower-is-better --reference --min-impact-ratio --max-d
 _MAIN_FLAGS = {
     "init": "--group --score --decision --label --sheet --output",
     "plan": f"--group --score --decision {_OUTCOME} --policy --sizes --rate --spread",
-    "audit": f"--group --score --decision --favorable {_OUTCOME} --policy --system --issuer "
-    "--output --gate",
+    "audit": f"--group --score --decision --favorable {_OUTCOME} --score-range --policy "
+    "--system --issuer --output --gate",
     "review": "--policy --system --issuer --model --previous --output --sign --gate",
     "compare": f"--scores --group --label {_OUTCOME} --equal-rates --max-auc-loss --policy "
     "--output",

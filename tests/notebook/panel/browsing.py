@@ -13,7 +13,7 @@ expect.set_options(timeout=60_000)
 # Text that is cut off, or that makes a pane scroll sideways.
 _CLIPPED = """root => [root, ...root.querySelectorAll("div, td, th, button, figcaption")]
     .filter(e => e.scrollWidth > e.clientWidth + 1)
-    .filter(e => !e.closest(".fr-scroll, .fr-chart, .fr-track"))
+    .filter(e => !e.closest(".fr-scroll, .fr-canvas, .fr-track"))
     .map(e => `${e.className} ${e.textContent.slice(0, 40)}`)"""
 
 

@@ -100,8 +100,9 @@ def test_a_score_out_of_range_names_the_setting_that_blanks_it():
 def test_the_way_to_settle_it_begins_with_the_range():
     data = {**points(), "race": [*"ABCA"] * 100}
     screen = Screen(data, score="points", group="race", max_distance=90, threshold=700)
-    assert "To settle it. No distance can be within until “Possible scores”" in screen.text
-    assert "To settle it. No distance" not in screen.enter("Possible scores", ["300", "850"]).text
+    step = "State the lowest and highest possible score"
+    assert f"What to do next. {step} (“Possible scores”)." in screen.text
+    assert step not in screen.enter("Possible scores", ["300", "850"]).text
 
 
 def test_it_names_the_other_columns_that_would_fit():

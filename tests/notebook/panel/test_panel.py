@@ -51,10 +51,10 @@ def test_before_the_first_run_it_asks_about_each_doubt():
         {**data, "risk": (random.random(300).repeat(3) / 2 + random.random(900) / 2).round(3)}
     )
     screen.enter("Cutoff", "0.5").send("outlook")
-    assert "Any risk of 0.5 or more is favorable" in screen.text
+    assert "A “risk” of 0.5 or more is favorable" in screen.text
     assert "the chance that a model with no gap is certified" in screen.text
     screen.click("Lower is better", "Count each person once", "It means “not known”")
-    assert "Any risk of 0.5 or less is favorable" in screen.text
+    assert "A “risk” of 0.5 or less is favorable" in screen.text
     assert not screen.page.select(".fr-badge")
     audit = screen.click("Run the audit").panel.audit.record
     assert (audit.columns.person, audit.policy.unknown) == ("customer_id", ("sex=NA",))
@@ -141,12 +141,27 @@ def test_it_shows_each_column_and_the_first_rows(few):
 @pytest.mark.slow
 def test_a_row_opens_its_comparison_and_the_shaded_area_is_its_distance(adult):
     screen = Screen(adult, **{**ADULT, "group": "race"}, reference="White").click("Black")
-    assert "Black against White, in words" in screen.text
+    assert "Black compared with White, in words" in screen.text
     outline = screen.page.select_one(".fr-fill-gap")["points"]
     x, y = np.array([point.split(",") for point in outline.split()], dtype=float).T / 100
     (black,) = (pair for pair in screen.panel.audit.comparisons if pair.group == "Black")
     area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
     assert area == pytest.approx(black.distance.estimate, rel=0.05)
+
+
+def test_without_a_cutoff_the_plots_name_their_groups_and_show_no_rate_or_median(few):
+    screen = Screen(few, score="score", group="sex", reference="Male", max_distance=0.05)
+    assert list(map(words, screen.page.select(".fr-rate"))) == ["Female", "Male"]
+    assert not screen.page.select(".fr-flag, .fr-cut, .fr-cutline")
+    for tab in ("Result", "Details"):
+        view = words(screen.click(tab).page.select_one(".fr-view")).lower()
+        assert "median" not in view and "favorable" not in view
+    women = few.filter(sex="Female")["score"]
+    screen.click("Result").enter("Cutoff", "0.2")
+    assert f"Female {(women >= 0.2).mean():.0%} favorable" in words(
+        screen.page.select(".fr-rate")[0]
+    )
+    assert words(screen.page.select_one(".fr-flag")) == "cutoff 0.2"
 
 
 def test_stages_give_one_certificate_with_the_worst_verdict():

@@ -64,6 +64,8 @@ def test_from_an_upload_to_a_signed_certificate(opened, adult_csv, tmp_path):
     expect(panel.get_by_role("slider", name="Distance limit")).to_be_focused()
 
     handle = panel.get_by_role("slider", name="Cutoff in the plot")
+    expect(handle).to_have_count(0)
+    enter(panel, "Cutoff", "0.3")
     box, start = handle.bounding_box(), float(handle.input_value())
     along, middle = box["width"] - 24, box["y"] + box["height"] / 2
     page.mouse.move(box["x"] + 12 + start * along, middle)
@@ -80,7 +82,7 @@ def test_from_an_upload_to_a_signed_certificate(opened, adult_csv, tmp_path):
     panel.get_by_label("Issuer").fill("Model Risk")
     file = downloaded(button(panel, "Download PDF"), tmp_path)
     text = " ".join(pdf_text(file.read_bytes(), "-raw", "-l", "1").split())
-    for words in ("Outside the limit", "Model Risk", "the distance limit and the cutoff"):
+    for words in ("Outside the limit", "Model Risk", "the limit on the gap and the cutoff"):
         assert words in text
 
     page.reload()
@@ -119,7 +121,7 @@ def test_every_view_passes_axe_and_nothing_is_clipped(opened, scheme, width):
         unfold(panel, title)
     panel.get_by_role("combobox", name="Filter rows").select_option("race")
     check("White (13,946)")
-    expect(panel).to_contain_text("Black against White, in words")
+    expect(panel).to_contain_text("Black compared with White, in words")
     for tab, text in ("Details", "By race"), ("Data", "first rows"), ("Explore", "Candid"):
         open_tab(panel, tab)
         check(text)
@@ -152,7 +154,7 @@ def test_no_message_or_label_hides_anything_in_a_narrow_window(opened):
     panel = opened(width=1024)
     button(panel, "Use the example").click()
     label, plot = (
-        panel.locator(selector).first.bounding_box() for selector in (".fr-flag", ".fr-chart")
+        panel.locator(selector).first.bounding_box() for selector in (".fr-flag", ".fr-canvas")
     )
     assert label["y"] + label["height"] <= plot["y"]
     before = button(panel, "Save settings").bounding_box()

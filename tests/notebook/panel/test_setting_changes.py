@@ -30,7 +30,7 @@ def test_a_tuned_limit_is_named_on_the_certificate_until_it_is_undone(adult, few
     screen = Screen(few, **ADULT).enter("Distance limit", "0.1").enter("Cutoff", "0.4")
     assert "Changed after a verdict: “Distance limit”, “Cutoff”" in screen.text
     panel = screen.panel
-    assert "What changed: the distance limit and the cutoff." in panel.certificate.to_html()
+    assert "What changed: the limit on the gap and the cutoff." in panel.certificate.to_html()
     assert fr.audit(few, score="score", group="sex", policy=panel.policy) == panel.audit
     fresh = fr.audit(adult.tail(3000), score="score", group="sex", policy=panel.policy)
     assert "policy_changed" not in {caveat.code for caveat in fresh.caveats}
@@ -44,7 +44,8 @@ def test_another_job_or_a_corrected_label_is_noted_without_the_warning(few, tmp_
     screen.add("Filter rows", "race", Values=["Black"])
     assert changes(screen) == {"settings_corrected": ("favorable_label", "where")}
     page = fr.load(screen.click("Issue").download("Download as JSON", tmp_path)).to_html()
-    assert "the favorable label and the rows audited" in page and "to suit the result" not in page
+    assert "the actual outcome that counts as good and the rows audited" in page
+    assert "to suit the result" not in page
 
 
 @pytest.mark.slow

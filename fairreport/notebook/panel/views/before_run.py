@@ -126,7 +126,7 @@ def _range_questions(renderer: Renderer, audit: AuditRecord) -> Iterator[Questio
     if matters and audit.scale and audit.scale.bars_within(audit.policy):
         yield Question(
             "What are the lowest and the highest possible score?",
-            "Until you give them, the distance cannot be within its limit, however many people "
+            "Until you give them, the gap cannot be within its limit, however many people "
             f"there are. For scores with no ends, set {renderer.label('trim')}.",
             tuple(
                 Button(f"Go to {renderer.label(name)}", "go", name)

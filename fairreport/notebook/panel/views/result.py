@@ -20,10 +20,10 @@ from fairreport.report.sections import details, method
 from fairreport.report.sections.front_page import summary
 from fairreport.report.truncation import full_detail, main_comparison
 from fairreport.report.wording.findings import finding_paragraphs, pair_name
-from fairreport.report.wording.rounding import score_rounder, share
+from fairreport.report.wording.rounding import rate_percent, score_rounder
 from fairreport.report.wording.scope import reading_statement
 from fairreport.report.wording.terms import rate_words
-from fairreport.report.wording.words import badge, names_in, safe_text
+from fairreport.report.wording.words import badge, has_outcome, names_in, safe_text, score_name
 
 Points = list[tuple[float, float]]
 
@@ -110,7 +110,7 @@ def _score_plots(audit: AuditRecord, pair: Comparison) -> list[Plot]:
         f"Scores from {format_number(edges[-2])} up",
     )
     spread = Plot(
-        "How the scores are spread",
+        f"How {score_name(audit)} is spread",
         "Histograms of the scores of {group} and {reference}.".format(**names),
         polyline(stairs(group), top),
         polyline(stairs(reference), top),
@@ -123,8 +123,8 @@ def _score_plots(audit: AuditRecord, pair: Comparison) -> list[Plot]:
     title = "Share below each score"
     is_area = (audit.policy.p, audit.policy.trim, audit.policy.scale) == (1, 0, "linear")
     if pair.distance and is_area:
-        distance = score_rounder(audit).point(pair.distance.estimate)
-        title = f"The shaded area is the distance, {distance}"
+        size = score_rounder(audit).point(pair.distance.estimate)
+        title = f"The shaded area is the gap, {size}"
     below = [*(f"Scores under {format_number(edge)}" for edge in edges[1:-1]), "All scores"]
     gap = Plot(
         title,
@@ -142,16 +142,18 @@ def _score_plots(audit: AuditRecord, pair: Comparison) -> list[Plot]:
 
 def _rate_bars(audit: AuditRecord, pair: Comparison) -> list[tuple[str, float, str]]:
     """Return each side's role, the length of its bar and its favorable rate."""
+    if not has_outcome(audit):
+        return []
     sides = dict(zip(("group", "reference"), audit.groups_in(pair), strict=True))
     if any(side.favorable is None or not side.favorable_share[1] for side in sides.values()):
         return []
     shares = {role: side.favorable_share for role, side in sides.items()}
-    return [(role, round(100 * k / n, 2), share(k, n)) for role, (k, n) in shares.items()]
+    return [(role, round(100 * k / n, 2), rate_percent(k, n)) for role, (k, n) in shares.items()]
 
 
 def _cutoff_marker(audit: AuditRecord) -> CutoffMarker | None:
     value = audit.outcome.cutoff
-    if audit.scale is None or value is None:
+    if audit.scale is None or value is None or not has_outcome(audit):
         return None
     low, high = audit.scale.bin_edges[0], audit.scale.bin_edges[-1]
     label = (
