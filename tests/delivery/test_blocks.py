@@ -252,3 +252,14 @@ def test_the_file_is_archival_and_accessible_after_each_signature(tmp_path):
         path.write_bytes(content)
     assert "Gegengezeichnet am" in page_one(content)
     assert_conforms(*paths)
+
+
+@pytest.mark.parametrize("approvers", [0, 3])
+def test_the_command_keeps_room_for_as_many_approvers_as_asked(
+    approvers, command, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FAIRREPORT_KEY_PASSWORD", "a long passphrase")
+    key, _ = fr.delivery.keygen("Model Risk", tmp_path / "key.p12", password="a long passphrase")
+    plain, signed = certificate().save(tmp_path / "c.json"), tmp_path / "signed.pdf"
+    command("sign", plain, "--key", key, "--approvers", str(approvers), "-o", signed)
+    assert len(pypdf.PdfReader(signed).get_fields()) == 1 + approvers

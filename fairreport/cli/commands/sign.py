@@ -27,6 +27,9 @@ def sign(
     role: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What you sign as, such as Author.")
     ] = None,
+    approvers: Annotated[
+        int, typer.Option(metavar="N", help="For how many approvers page one keeps room.")
+    ] = 2,
     timestamp: Timestamp = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -63,6 +66,7 @@ def sign(
             key,
             password=password,
             role=role,
+            approvers=approvers,
             timestamp=timestamp,
             output=output,
             overwrite=overwrite,
