@@ -11,6 +11,7 @@ from fairreport.records.findings import (
     Comparison,
     Estimate,
     Finding,
+    Interval,
     PaperTest,
     Verdict,
 )
@@ -222,6 +223,16 @@ def _paper_cell(paper: PaperTest | None, rounder: Rounder, alpha: float) -> Cell
     )
 
 
+def _error_rate(pair: Comparison) -> Estimate:
+    """Return the BER of guessing the group from the result, using every category that it has."""
+    variation = pair.variation
+    if not (variation and variation.estimate is not None and variation.interval):
+        return pair.balanced_error_rate
+    low, high = variation.interval.low or 0, variation.interval.high
+    interval = Interval(low=0 if high is None else (1 - high) / 2, high=(1 - low) / 2)
+    return Estimate(estimate=(1 - variation.estimate) / 2, interval=interval)
+
+
 def _main_columns(audit: AuditRecord, pairs: Sequence[Comparison]) -> Iterator[_Column]:
     alpha, rounder = audit.policy.alpha, distance_rounder(audit)
     if audit.scale:
@@ -238,7 +249,7 @@ def _main_columns(audit: AuditRecord, pairs: Sequence[Comparison]) -> Iterator[_
         if audit.outcome.chosen:
             head = say("p-value ({measure})", measure="DI")
             yield head, [Cell(pvalue(pair.impact_ratio.pvalue, alpha)) for pair in pairs]
-        yield "BER", [estimate_cell(pair.balanced_error_rate, ERROR_RATE) for pair in pairs]
+        yield "BER", [estimate_cell(_error_rate(pair), ERROR_RATE) for pair in pairs]
     others = [{finding.measure: finding for finding in pair.other_findings} for pair in pairs]
     for measure, first in others[0].items():
         if first.limit is not None or first.kind.needs_categories:

@@ -53,16 +53,16 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "{count} people ({share}) with no {controls} are left out where factors are held equal.",
     ),
     "unmatched": Plural(
-        "{count} person ({share}) in {names} is left out, because the comparison group has nobody "
-        "similar.",
-        "{count} people ({share}) in {names} are left out, because the comparison group has "
-        "nobody similar.",
+        "{count} person in {names} ({share} of everyone) is left out, because the comparison "
+        "group has nobody similar.",
+        "{count} people in {names} ({share} of everyone) are left out, because the comparison "
+        "group has nobody similar.",
     ),
     "unmatched_reference": Plural(
-        "{count} person ({share}) in {names} is left out, because no other group has anybody "
-        "similar.",
-        "{count} people ({share}) in {names} are left out, because no other group has anybody "
-        "similar.",
+        "{count} person in {names} ({share} of everyone) is left out, because no other group "
+        "has anybody similar.",
+        "{count} people in {names} ({share} of everyone) are left out, because no other group "
+        "has anybody similar.",
     ),
     "withheld": Phrase(
         "Figures that would expose fewer than {fewest_shown} are withheld. The verdicts still "

@@ -141,7 +141,7 @@ def _chart(
     first = max(ranked, key=lambda item: item[1].estimate / whole)
     ranked.sort(key=lambda item: item is not first)
     shares = [
-        (safe_text(name), part.estimate / whole, say("could be chance") * (not part.is_shown))
+        (safe_text(name), part.estimate / whole, say("uncertain") * (not part.is_shown))
         for name, part in sorted(ranked[:count], key=lambda item: -item[1].estimate / whole)
     ]
     if rest := ranked[count:]:

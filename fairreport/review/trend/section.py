@@ -338,7 +338,11 @@ def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
 def _finding(audit: AuditRecord, trend: TrendRecord) -> str:
     """Say which period the verdict covers, how the others fared, and whether any gap moved."""
     periods = _periods(audit, trend)
-    scope = say("The verdict covers {latest} only.", latest=safe_text(trend.latest))
+    scope = say(
+        "The trend’s verdict is that of {latest} alone: {verdict}.",
+        latest=safe_text(trend.latest),
+        verdict=verdict_words(audit.verdict),
+    )
     verdicts = [period.audit.verdict for period in trend.earlier]
     earlier = say("Earlier periods: {verdicts}.", verdicts=count_verdicts(verdicts))
     loosened = say("Along the way a rule was loosened, or a group went unassessed.")
