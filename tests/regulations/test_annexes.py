@@ -12,6 +12,7 @@ import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.notebook.panel.setting_changes import kind_of
 from fairreport.regulations.annexes import REGULATIONS, annex_section
+from fairreport.report.build import build_document
 from fairreport.report.document import Card, TableBlock
 from fairreport.report.wording.translation import use_language
 from fairreport.report.writers.notebook import blocks_fragment
@@ -208,13 +209,43 @@ def test_without_a_cutoff_the_insurance_annex_has_no_denials_and_tests_the_score
     assert not re.search("favorable|Denial rate|ratio on page one", words(certificate))
 
 
+def pointed_to(certificate):
+    """The titles that the annexes point to, each checked against the certificate's sections."""
+    titles = {section.title for section in build_document(certificate.record).sections}
+    # With several audits, a section's title starts with that of its audit.
+    titles |= {title.partition(": ")[2] for title in titles if certificate.record.further_audits}
+    named = set(re.findall("See the section “(.*?)”", words(certificate)))
+    assert named <= titles
+    return named
+
+
 @pytest.mark.parametrize("profile", REGULATIONS)
 @pytest.mark.parametrize("threshold", [0.5, None])
-def test_every_section_that_an_annex_names_is_in_the_certificate(profile, threshold, tmp_path):
-    labeled = DATA.with_columns(repaid=pl.int_range(pl.len()) % 3 > 0)
-    settings = {"label": "repaid", "favorable_label": True, "what_if_repair": True}
+@pytest.mark.parametrize("detail", ["standard", "full"])
+@pytest.mark.parametrize("design", [{"what_if_repair": True}, {"weight": "w"}], ids=str)
+def test_every_section_that_an_annex_names_is_in_the_certificate(
+    profile, threshold, detail, design
+):
+    row = pl.int_range(pl.len())
+    labeled = DATA.with_columns(repaid=row % 3 > 0, w=1 + row % 2)
+    settings = {"label": "repaid", "favorable_label": True, **design}
     audit = cases.audit_of(labeled, profile=profile, threshold=threshold, **settings)
-    certificate = fr.certify(audit)
-    page = certificate.save(tmp_path / "c.html").read_text(encoding="utf-8")
-    headings = {re.sub("<.*?>", "", h).strip() for h in re.findall(r"(?s)<h\d.*?</h\d>", page)}
-    assert set(re.findall("See the section “(.*?)”", words(certificate))) <= headings
+    named = pointed_to(fr.certify(audit, detail=detail))
+    assert "Technical appendix" in named or profile == "ny-dfs"
+
+
+def test_the_annexes_of_a_whole_review_point_to_each_of_its_sections():
+    data, named = borrowers().with_columns(year=2024 + pl.col("w")), set()
+    for profile in REGULATIONS:
+        settings = {"label": "repaid", "profile": profile, **POLICY}
+        latest = {"where": "year=2027", **settings}
+        found = [
+            fr.compare(data, scores=MODELS, **latest),
+            fr.explain(data, score="champion", contributions=PARTS, **latest),
+            fr.trend(data, over="year", score="champion", **settings),
+        ]
+        named |= pointed_to(fr.certify(found, previous=fr.certify(found[0].audits["fairer"])))
+    assert named == {
+        *("Other models", "What drives the gap", "The gap over time", "Technical appendix"),
+        *("Since the last certificate", "Errors by group", "Selection rates and classical tests"),
+    }

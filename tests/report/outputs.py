@@ -66,6 +66,18 @@ def page_words(html):
     return unescape(" ".join([text, *labels, *generated]))
 
 
+def notes(page):
+    """The items of the two lists on page one."""
+    return [*page.also_found.items, *page.not_tested.items]
+
+
+def prose(page):
+    """Each text of page one besides the particulars and the plot."""
+    verdict = page.banner
+    texts = [verdict.sentence, *(part.text for part in (*verdict.paragraphs, *page.highlights))]
+    return [*texts, *notes(page), page.next_step.text]
+
+
 def terminal(certificate, **options):
     console = Console(file=io.StringIO(), width=400, **options)
     for audit in certificate.audits:

@@ -15,7 +15,7 @@ from fairreport.settings.setup import parse_policy, read_policy_file
 from tests.delivery.signers import party, time_authority
 from tests.delivery.time_server import time_server
 from tests.review.lender import PARTS, POLICY, borrowers
-from tests.tools import fairreport
+from tests.tools import fairreport, pdf_text
 
 BASE = """max_distance = 0.05
 threshold = 0.5
@@ -97,6 +97,14 @@ def test_without_the_table_it_is_the_audit_and_other_commands_ignore_the_table(r
     Path("policy.toml").write_text(WHOLE)
     command("audit", "loans.csv", "--policy=policy.toml", "-o", "audit.json")
     assert fr.load("audit.json") == plain
+
+
+def test_page_one_says_once_what_changed_since_the_last_certificate(review):
+    review(BASE.replace("0.05", "0.04") + PARTS_OF_ALL).save("last.json")
+    issued = review(BASE + PARTS_OF_ALL, "--previous=last.json", "--overwrite")
+    assert all(part.previous for part in issued.record.reviews) and len(issued.audits) == 2
+    first = " ".join(pdf_text(issued.to_pdf(), "-raw", "-l", "1").split())
+    assert first.count("Since the last certificate") == 1 and "loosened from 0.04 to 0.05" in first
 
 
 def test_own_cutoffs_and_bands(review):

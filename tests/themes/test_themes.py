@@ -16,10 +16,12 @@ from fairreport.errors import InputError
 from fairreport.notebook.exporters import HTMLCertificateExporter
 from fairreport.report.build import build_document
 from fairreport.report.style import COLORS, VERDICTS
+from fairreport.report.writers.pdf import certificate_pdf
 from fairreport.themes.fonts import rebuild_font
 from tests import cases
 from tests.delivery.signers import party, verified
 from tests.notebook.samples import notebook, showing
+from tests.report import outputs
 from tests.themes.themes import FONTS, whole_theme, written
 from tests.tools import assert_conforms, pdf_text, program, squeezed
 
@@ -68,12 +70,12 @@ def test_the_record_alone_makes_the_same_pages_and_holds_no_template(certificate
     assert certificate.record.theme.drawings["letterhead"].text == "Office of Model Risk"
 
 
-def test_signing_keeps_the_look_and_the_pages_verify(pdf, tmp_path):
+def test_signing_keeps_the_look_and_the_pages_verify(certificate, pdf, tmp_path):
     signer = party("Model Risk")
     (tmp_path / "c.pdf").write_bytes(pdf)
     signed = fr.delivery.sign(tmp_path / "c.pdf", signer.p12(tmp_path / "key.p12"))
     result = verified(tmp_path, signed, [signer])
-    assert signed.startswith(pdf) and result.ok and result.pages
+    assert signed.startswith(certificate_pdf(certificate.record, 3)) and result.ok and result.pages
 
 
 def test_an_exported_notebook_keeps_the_theme_but_no_drawing_of_other_particulars(certificate):
@@ -103,7 +105,7 @@ def test_the_verdict_and_caveats_are_in_the_built_in_font_and_the_title_is_not(c
 
     pypdf.PdfReader(io.BytesIO(pdf)).pages[0].extract_text(visitor_text=note)
     front = build_document(certificate.record).summary
-    for text in (front.banner.badge.word, front.banner.sentence, *front.caveats.items):
+    for text in (front.banner.badge.word, front.banner.sentence, *outputs.notes(front)):
         assert squeezed(text) in squeezed(runs[False])
     assert "Hiring2" in squeezed(runs[True])
 
@@ -259,5 +261,7 @@ def test_crowded_pages_in_the_widest_look_show_the_verdict_and_every_caveat(name
     pdf = made.to_pdf()
     assert compare_pages(pdf, made.record)
     text = squeezed(pdf_text(pdf, "-raw")).replace("-", "")
-    for chapter in build_document(made.record).chapters:
-        assert all(squeezed(e).replace("-", "") in text for e in chapter.summary.caveats.items)
+    document = build_document(made.record)
+    lists = [b for section in document.sections for b in section.blocks if b.kind == "bullets"]
+    due = [*outputs.prose(document.summary), *(item for part in lists for item in part.items)]
+    assert [said for said in due if squeezed(said).replace("-", "") not in text] == []

@@ -7,6 +7,7 @@ import pytest
 
 import fairreport as fr
 from fairreport.errors import InputError
+from fairreport.report.build import build_document
 from tests import cases
 from tests.tools import pdf_text
 
@@ -37,14 +38,15 @@ def test_the_verdict_is_the_worst(names, worst):
 def test_a_first_within_does_not_hide_a_later_outside(pair):
     content = pair.to_pdf()
     first, *others = pdf_text(content, "-layout").split("\f")
-    assert "holds 2 audits: 1 is outside the limit and 1 is within the limit" in first
-    assert first.index("Outside the limit") < first.index("Within the limit")
-    rows = [line.split() for line in first.splitlines()]
-    assert ["1", "Scores", "Within", "the", "limit"] in rows
-    assert ["2", "Hiring", "Outside", "the", "limit"] in rows
-    for title in "Audit 1 of 2: Scores", "Audit 2 of 2: Hiring":
-        (front,) = (page for page in others if title in page)
-        assert all(words in front for words in ("Screening", "“outside the limit.”", "Caveats"))
+    said = " ".join(first.split())
+    assert "worst of 2 audits: 1 is outside the limit and 1 is within the limit" in said
+    assert "The figures here are for “Hiring”." in said
+    assert first.index("Outside the limit") < first.lower().index("within")
+    (other,) = build_document(pair.record).summary.highlights
+    assert (other.title, other.badge.verdict) == ("Scores", fr.Verdict.WITHIN) and "Scores" in said
+    # A later page must not pass for the verdict of the whole.
+    (own,) = (page for page in others if "Verdict of this audit" in page)
+    assert all(words in own for words in ("Scores", "Within the limit", "Not tested"))
     assert pypdf.PdfReader(io.BytesIO(content)).metadata.subject.startswith("Outside the limit")
     assert "Outside the limit" in repr(pair)
     assert pair._repr_mimebundle_()["text/plain"].startswith("Outside the limit")

@@ -32,26 +32,27 @@ def test_ids_are_not_called_people(data, whole, group):
     page = summary(audit.record)
     assert dict(page.scope.items)["Data"] == whole and page.forest.head[1] == "IDs"
     assert {row.people for row in page.forest.parts[0].rows} == {group}
-    assert "All rows with the same case are one ID" in page.understood
     assert f"({group} IDs" in page.forest.parts[0].subtitle
     words = outputs.page_words(fr.certify(audit).to_html())
-    assert whole in words and f"for {whole.split()[0]} people" not in words
+    assert "All rows with the same case are one ID" in words
+    assert whole in words and f"{whole.split()[0]} people, " not in words
 
 
 def test_a_condition_leaves_out_rows_of_households():
     audit = fr.audit(cases("FM", 1000, 2), group="g", decision="d", person="case", where="case<400")
-    assert "leaves out 200 rows" in summary(audit.record).left_out.items[0]
+    assert "leaves out 200 rows" in summary(audit.record).not_tested.items[0]
 
 
 @pytest.mark.parametrize(
     ("skipped", "said"),
     [
-        ({"skip_first": 1}, "the 1 row that was skipped at the start"),
-        ({"skip_last": 3}, "the 3 rows that were skipped at the end"),
-        ({"skip_first": 0, "skip_last": 0}, "Nobody."),
+        ({"skip_first": 1}, ["the 1 row that was skipped at the start"]),
+        ({"skip_last": 3}, ["the 3 rows that were skipped at the end"]),
+        ({"skip_first": 0, "skip_last": 0}, []),
     ],
 )
 def test_skipped_rows_are_counted(skipped, said):
     audit = fr.audit(cases("FM", 100, 1), group="g", decision="d", **skipped)
-    (line,) = summary(audit.record).left_out.items
-    assert said in line and audit.rows.read == 100 - sum(skipped.values())
+    *lines, _ = summary(audit.record).not_tested.items
+    assert lines == [f"Anyone in {rows} of each table." for rows in said]
+    assert audit.rows.read == 100 - sum(skipped.values())

@@ -35,7 +35,7 @@ def test_a_doubt_is_on_the_certificate_and_its_remedy_in_the_terminal():
     settings = {"max_distance": 5, "score_range": (0, 100), "profile": "ny-dfs"}
     record = fr.certify(fr.audit(DATA, group="group", score="score", **settings)).record
     said, terminal = read(record), outputs.terminal(record)
-    assert "In doubt. The scores in “score” fill only" in said and "narrow_scores" not in said
+    assert "Question. “score” fills only" in said and "narrow_scores" not in said
     assert "add narrow_scores to dismiss (--dismiss)" in terminal and "[proxies]" in terminal
 
 

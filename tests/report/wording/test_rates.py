@@ -32,18 +32,21 @@ def certificate(**design):
 )
 def test_every_rate_says_what_it_is_of(design, word):
     issued = certificate(**design)
-    document = build_document(issued.record)
+    document = build_document(issued.record.model_copy(update={"detail": "full"}))
     forest, blocks = document.summary.forest, [b for s in document.sections for b in s.blocks]
     tables = {block.title.split()[0]: block for block in blocks if isinstance(block, TableBlock)}
-    (ratio,) = (paragraph for paragraph in document.banner.paragraphs if "in 100" in paragraph.text)
+    (ratio,) = (
+        paragraph for paragraph in document.banner.paragraphs if "a ratio of" in paragraph.text
+    )
     places = [forest.head[2], forest.parts[0].subtitle, ratio.text, tables["Who"].head[-1]]
-    places += [tables["Error"].note, tables["Calibration"].note]
+    places += [tables["Error"].note, tables["Good"].note]
     for table in ("Groups", "Error rates", "Calibration"):
         places.append(outputs.csv_rows(issued, table)[0]["rate_basis"])
     assert [place for place in places if word not in place.lower()] == []
-    assert not any("% of" in cell.text for row in tables["Calibration"].rows for cell in row)
+    assert not any("% of" in cell.text for row in tables["Good"].rows for cell in row)
     assert " ".join(forest.head[2].split()) in outputs.terminal(issued.record)
 
 
 def test_a_count_of_people_needs_no_proviso():
-    assert "These rates" not in certificate().to_html()
+    record = certificate().record.model_copy(update={"detail": "full"})
+    assert "These rates" not in fr.Certificate(record).to_html()

@@ -76,7 +76,9 @@ def bypasses(name):
     content = with_users_text_disguised(migrated(outputs.record(name).model_dump(mode="json")))
     record = CertificateRecord.model_validate(content)
     commands = [outputs.letter(record, signed).command for signed in (False, True)]
-    literal = [record.serial, record.generator, "1.pdf", *commands, "W₁", "W₂"]
+    literal = [record.serial, record.generator, "1.pdf", *commands, "W₁", "W₂", "DI", "BER"]
+    # The panel is in English, so the email quotes its labels as they are.
+    literal += ["fairreport panel", "Issue", "Verify a certificate that you received"]
     literal += [
         entry.serial
         for r in record.reviews

@@ -7,8 +7,9 @@ import pytest
 
 import fairreport as fr
 from fairreport.report.build import build_document
-from fairreport.report.document import Card, Paragraph, TableBlock
+from fairreport.report.document import Bullets, Card, Paragraph, TableBlock
 from tests import cases
+from tests.report import outputs
 from tests.tools import assert_conforms, pdf_text, program, squeezed
 
 LATIN = [name for name in cases.BUILDERS if name not in ("foreign", "forty")]
@@ -30,14 +31,14 @@ class Page(HTMLParser):
 
 def statements(document):
     summary = document.summary
-    yield from (summary.banner.sentence, summary.banner.badge.word, summary.forest.note)
-    yield from (paragraph.text for paragraph in summary.banner.paragraphs)
-    yield from (*summary.left_out.items, *summary.caveats.items, *summary.limits.items)
+    yield from (summary.banner.badge.word, summary.forest.note, *outputs.prose(summary))
     for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, TableBlock):
             yield from (text for row in block.rows for c in row for text in (c.text, c.detail))
         elif isinstance(block, Card):
             yield from (paragraph.text for paragraph in block.paragraphs)
+        elif isinstance(block, Bullets):
+            yield from block.items
         elif isinstance(block, Paragraph):
             yield block.text
 
@@ -58,26 +59,31 @@ def test_page_one_stands_alone():
     for words in [
         "Credit model 4.2",
         "Outside the limit",
-        "Scores differ by about 0.070. The data rule out a gap below 0.062; the limit is 0.050.",
+        "The gap is 0.070 (0.062 to 0.077), and the limit is 0.050.",
         "lower for Female than for Male",
-        "8 in 100 against 16 in 100",
-        "People left out",
-        "What this does not show",
+        "8% for Female and 16% for Male",
+        "Not tested",
+        "What to do next",
         "Page 1 of 3",
     ]:
         assert squeezed(words) in text
 
 
-def test_forty_groups_fit_on_page_one():
-    text = pdf_text(cases.certificate("forty").to_pdf(), "-l", "1")
-    assert all(f"Region {number:02}" in text for number in range(1, 41))
-    assert "too few people" in text and "What this does not show" in text
+def test_page_one_shows_or_counts_forty_groups_and_the_next_pages_show_them_all():
+    first, rest = pdf_text(cases.certificate("forty").to_pdf(), "-raw").split("\f", 1)
+    (part, *_) = build_document(cases.certificate("forty").record).summary.forest.parts
+    assert len(part.rows) + int(re.search(r"(\d+) more", part.rest)[1]) == 39
+    assert all(row.name in first for row in part.rows) and squeezed(part.rest) in squeezed(first)
+    assert "Not tested" in first and "What to do next" in first
+    results = rest.split("Technical appendix\n")[0]
+    assert all(f"Region {number:02}" in results for number in range(1, 41))
+    assert "too few people" in results
 
 
 def test_a_ratio_just_under_the_limit_shows_its_digits():
     table = {"g": ["A", "B"], "k": [1999, 2500], "n": [5000, 5000]}
     audit = fr.audit(table, group="g", selected="k", total="n")
-    assert "The ratio is 0.7996." in fr.certify(audit).to_html()
+    assert "That is a ratio of 0.7996 (" in fr.certify(audit).to_html()
 
 
 def test_user_text_stays_text():
@@ -137,7 +143,8 @@ def test_the_page_works_offline_and_fits_the_screen(browser, tmp_path, name, wid
 @pytest.mark.parametrize("width", [390, 620, 760])
 def test_no_table_is_cut_on_a_small_screen(browser, width):
     page = browser.new_page(viewport={"width": width, "height": 800})
-    page.set_content(cases.certificate("everything").to_html())
+    record = cases.certificate("everything").record.model_copy(update={"detail": "full"})
+    page.set_content(fr.Certificate(record).to_html())
     cut = (
         "all => all.filter(each => each.scrollWidth > each.clientWidth).map(each => each.ariaLabel)"
     )

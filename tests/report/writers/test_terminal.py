@@ -21,7 +21,8 @@ def test_the_command_shows_the_tables_that_were_asked_for():
 
 @pytest.mark.parametrize("width", [40, 60, 80, 100])
 def test_no_number_is_cut_or_broken(width):
-    for section in build_document(cases.certificate("everything").record).sections:
+    record = cases.certificate("everything").record.model_copy(update={"detail": "full"})
+    for section in build_document(record).sections:
         console = Console(file=io.StringIO(), width=width)
         console.print(terminal_section(section))
         printed = {word.rstrip(",") for word in console.file.getvalue().split()}

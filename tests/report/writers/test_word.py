@@ -46,7 +46,7 @@ def test_it_has_real_headings_and_tables_and_says_that_it_is_no_certificate(tmp_
         "▲\xa0Outside the limit",
         *(section.title for section in document.sections),
     ]
-    assert {document.banner.sentence, *document.summary.caveats.items} <= set(texts)
+    assert {document.banner.sentence, *outputs.notes(document.summary)} <= set(texts)
     asian = next(row for row in cells(file) if row[:2] == ["Asian", "616"])
     assert f"{302 / 616 / (412 / 797):.2f}" in asian[3]
     assert file.tables[1].rows[0]._tr.xpath(".//w:tblHeader")
@@ -56,10 +56,13 @@ def test_several_audits_keep_their_verdicts_and_notes_stay_text():
     notes = "# Why\n\n3. <b>one</b> \uffff\n4. [two](https://example.org)\n\n|a|b|\n|-|-|\n|1|2|"
     audits = {cases.HOSTILE[0]: cases.certificate("decisions").audit}
     file = opened(fr.certify(audits | {"Risk": cases.certificate("propublica").audit}, notes=notes))
-    assert f"Audit 1 of 2: {cases.HOSTILE[0]}" in headings(file, 1)
-    assert headings(file, 1).count("▲\xa0Outside the limit") == 3
+    texts = [paragraph.text for paragraph in file.paragraphs]
+    assert any(f"The figures here are for “{cases.HOSTILE[0]}”." in text for text in texts)
+    assert headings(file, 1)[0] == "▲\xa0Outside the limit"
+    own = texts[texts.index("Risk") + 1]
+    assert "Verdict of this audit" in own and "▲\xa0Outside the limit" in own
     assert "Why" in headings(file, 2) and ["1", "2"] in cells(file)
-    assert "4.\ttwo (https://example.org)" in [paragraph.text for paragraph in file.paragraphs]
+    assert "4.\ttwo (https://example.org)" in texts
 
 
 @pytest.mark.parametrize("language", ["de", "fr", "es"])
@@ -93,7 +96,8 @@ def test_without_the_extra_the_message_names_it_and_nothing_is_written(monkeypat
 
 @pytest.mark.slow
 def test_it_takes_the_theme_and_describes_each_plot(tmp_path):
-    file = opened(fr.certify(cases.certificate("within").audit, theme=whole_theme(tmp_path)))
+    audit = cases.certificate("within").audit
+    file = opened(fr.certify(audit, theme=whole_theme(tmp_path), detail="full"))
     assert file.sections[0].header.paragraphs[0].text == "Model Risk <b>internal</b>"
     assert round(file.sections[0].page_width.inches, 2) == 8.5
     described = [shape._inline.docPr.get("descr") for shape in file.inline_shapes]
@@ -106,4 +110,6 @@ def test_every_section_and_caveat_is_there(name):
     record = outputs.record(name)
     file, document = opened(fr.Certificate(record)), build_document(record)
     assert {section.title for section in document.sections} <= set(headings(file, 1))
-    assert set(document.summary.caveats.items) <= {paragraph.text for paragraph in file.paragraphs}
+    lists = [block for block in document.sections[-1].blocks if block.kind == "bullets"]
+    notes = {*outputs.notes(document.summary), *(item for part in lists for item in part.items)}
+    assert notes <= {paragraph.text for paragraph in file.paragraphs}

@@ -89,7 +89,9 @@ def test_the_command_and_the_notebook_view(command, capsys):
     command("plan", "--sizes", "Men=4000", "--sizes", "<b>Women=600", "--rate", "0.3")
     found = fr.plan(sizes={"Men": 4000, "<b>Women": 600}, rate=0.3)
     said = " ".join(capsys.readouterr().out.split())
-    assert f"certified is {found.chance:.0%}." in said and "<b>Women against Men" in said
+    assert (
+        f"within the limit is {found.chance:.0%}." in said and "<b>Women compared with Men" in said
+    )
     assert "&lt;b&gt;Women" in found._repr_mimebundle_()["text/html"]
 
 
@@ -101,7 +103,7 @@ def test_the_command_plans_each_stage_on_those_who_reached_it(command, tmp_path,
     parts = " ".join(capsys.readouterr().out.split()).split("Stage ")[1:]
     for stage, part in zip(STAGES, parts, strict=True):
         assert f"of 3: {stage}" in part and f"these {frame[stage].count():,} people" in part
-        assert "people in all" in part and ("A distance of" in part) is (stage == "screen")
+        assert "people in all" in part and ("A gap of" in part) is (stage == "screen")
     with pytest.raises(InputError, match=r"one stage\. Add .*decision"):
         fr.plan(frame, group="job", stage=STAGES)
 
