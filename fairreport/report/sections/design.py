@@ -19,7 +19,7 @@ from fairreport.report.truncation import (
     is_standard_detail,
     rest_note,
 )
-from fairreport.report.wording.findings import alternative
+from fairreport.report.wording.findings import alternative, capitalized
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
@@ -29,7 +29,7 @@ from fairreport.report.wording.rounding import (
     share,
 )
 from fairreport.report.wording.scope import SECTION_NAMES
-from fairreport.report.wording.terms import MEASURE_NAMES
+from fairreport.report.wording.terms import MEASURE_NAMES, in_printed_units, measure_name
 from fairreport.report.wording.translation import (
     Phrase,
     format_integer,
@@ -59,7 +59,12 @@ def design_section(audit: AuditRecord) -> Section:
     blocks: list[Block] = [*_design_paragraphs(audit)]
     if design.controls and not is_standard_detail():
         blocks.append(Facts(tuple((safe_text(c.name), _levels(c)) for c in design.controls)))
-    tables = [_alternatives_table(audit), _matching_table(audit), _calibration_table(design)]
+    tables = [
+        _alternatives_table(audit),
+        _other_limits_table(audit),
+        _matching_table(audit),
+        _calibration_table(design),
+    ]
     blocks += (table for table in tables if table.rows)
     left_out = [name for name in design.left_out if has_outcome(audit) or name != "unknown_range"]
     if left_out and not is_standard_detail():
@@ -91,6 +96,29 @@ def _alternatives_table(audit: AuditRecord) -> TableBlock:
     note = join_sentences(rest_note(chosen), intervals_note(audit, rows))
     shown = tuple(rows) if figure_heads(audit) else ()
     return TableBlock(say("The estimates side by side"), head, shown, note, prose=1)
+
+
+def _other_limits_table(audit: AuditRecord) -> TableBlock:
+    """Tabulate both estimates from probabilities for the limits that the plot does not show."""
+    limited = (c for c in audit.comparisons if c.limited_findings and alternative(c, "linear"))
+    rows, chosen = [], choose_for_detail(audit, limited)
+    for comparison in chosen.shown:
+        for finding in comparison.limited_findings:
+            printed, rounder = in_printed_units(audit, finding)
+            if printed.linear_estimate is not None:
+                both = map(rounder.point, (printed.estimate, printed.linear_estimate))
+                name = measure_name(audit, finding)
+                rows.append((pair_cell(audit, comparison), Cell(name), *map(Cell, both)))
+    bases = (capitalized(_BASES[basis]()) for basis in ("weighted", "linear"))
+    head = (say("Comparison"), say("Measure"), *bases)
+    units = say(
+        "A gap between rates is in percentage points, and is negative if the first group’s rate "
+        "is the lower."
+    )
+    in_points = any(f.kind.shape == "gap" for c in chosen.shown for f in c.limited_findings)
+    title = say("{title}, continued", title=say("The estimates side by side"))
+    note = join_sentences(rest_note(chosen), units * in_points)
+    return TableBlock(title, head, tuple(rows), note, prose=1)
 
 
 def _matching_table(audit: AuditRecord) -> TableBlock:
