@@ -1,6 +1,7 @@
 """A picked reference hides no pair, and the other ways to choose what is compared."""
 
 import json
+import re
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +13,7 @@ from fairreport.errors import InputError
 from fairreport.records.audit import AuditRecord
 from fairreport.settings.setup import Setup
 from tests.engine.designs.people import PLAIN, PROBABLE, people
+from tests.engine.pages import all_pages, on_screen
 from tests.engine.test_verdicts import V, codes, rates
 from tests.oracle import contradictions
 
@@ -24,7 +26,7 @@ def test_a_pair_without_the_picked_reference_makes_the_audit_outside():
     assert (audit.attributes[0].reference, audit.verdict) == ("Pacific", V.OUTSIDE)
     assert (pair.group, pair.reference) == ("Black", "White")
     assert pair.impact_ratio.estimate == pytest.approx((77 / 392) / (315 / 808))
-    assert "between Black and White is outside" in str(audit)
+    assert "Black and White differ by more than the limit" in str(audit)
     assert not list(contradictions(audit.record))
 
 
@@ -90,29 +92,35 @@ UNEVEN = {"White": (4000, 8000), "Black": (750, 1500), "A": (25, 50), "B": (30, 
 def test_what_is_shown_and_what_is_open(rule):
     audit = rates(UNEVEN | {"B": (33, 60)}, reference_rule=rule)
     assert audit.verdict is V.INCONCLUSIVE
-    claim = {
-        "largest": "within the limit for White and Black, 98.8% of those audited. It is open for",
-        "highest": "pair among White and Black (98.8% of those audited) is within the limit. "
-        "That is not shown for all pairs with",
-    }
-    assert f"{claim[rule]} 3 small groups (B, A and C)" in str(audit)
-    page = fr.certify(audit).to_html()
-    assert "Audit small groups as one" in page and "collect more people." in page
-    to_analyst = audit._repr_mimebundle_()["text/html"]
-    for advice in ("(merge)", "fairreport plan"):
+    assert "too few people to tell for g “B”, g “A” and g “C”." in str(audit)
+    if rule == "highest":
+        assert "Among White and Black, the gaps are within the limits." in str(audit)
+    else:
+        assert re.search(r"Black 1,500 50% [^a-z]+to[^a-z]+ within", all_pages(audit))
+    page, to_analyst = all_pages(audit), on_screen(audit)
+    assert "Audit again with more people" in page
+    for advice in ("Audit small groups as one", "(merge)", "fairreport plan"):
         assert advice in to_analyst and advice not in page
-    assert ("Name a large reference" in page) is (rule == "highest")
+    assert ("Name a large reference" in to_analyst) is (rule == "highest")
 
 
 def test_nothing_is_called_shown_while_a_limit_is_untested():
-    assert "of those audited" not in str(rates(UNEVEN, max_distance=0.05))
+    table = {"g": [*"AABBCC"], "sex": [*"FM"] * 3, "k": [2000] * 4 + [10] * 2}
+    table["n"] = [2 * selected for selected in table["k"]]
+    roles = {"group": ["g", "sex"], "selected": "k", "total": "n", "intersections": False}
+    shown = "By sex, the gaps are within the limits."
+    assert shown in str(fr.audit(table, **roles))
+    assert shown not in str(fr.audit(table, **roles, max_distance=0.05))
+    untested = str(rates(UNEVEN, max_distance=0.05))
+    assert "could not be tested" in untested and "within" not in untested
 
 
 def test_each_stratum_has_its_reason():
     table = {"job": [*"xxyy"], "g": [*"ABAB"], "k": [2, 20, 10, 20], "n": [4, 40, 20, 40]}
-    said = str(fr.audit(table, group="g", by="job", selected="k", total="n"))
-    assert "x: Nothing could be compared. g “A” has data on fewer than 10 people." in said
-    assert "y: Open for g “A” against g “B”. There are too few people to tell." in said
+    said = all_pages(fr.audit(table, group="g", by="job", selected="k", total="n"))
+    assert "x 44 ○ not assessed Nothing could be compared, since too few groups are large" in said
+    assert "fewer than 10 people: g “A”." in said.partition("Notes on job: x")[2]
+    assert "y 60 ◆ inconclusive There are too few people to tell by g." in said
 
 
 @pytest.mark.parametrize(
@@ -124,7 +132,7 @@ def test_merged_groups_are_audited_as_one(merge, tmp_path):
     assert set(audit.comparisons) == set(by_hand.comparisons)
     assert audit.digest == rates(UNEVEN).digest
     loaded = fr.load(fr.certify(audit).save(tmp_path / "c.html"))
-    assert "merges A, B and C into “Rest”" in loaded.to_html()
+    assert "A, B and C were tested together as “Rest”" in loaded.to_html()
 
 
 def test_merged_probabilities_are_added_up():

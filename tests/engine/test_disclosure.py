@@ -76,7 +76,7 @@ def test_no_hidden_cell_can_be_solved_for_and_no_verdict_changes(name, monkeypat
     certificate = fr.certify(audit)
     assert all_exposed(certificate, data) == []
     assert verdicts(audit) == verdicts(bare)
-    assert "Some figures are withheld" in page_words(certificate.to_html())
+    assert "fewer than 5 people are withheld" in page_words(certificate.to_html())
     path = certificate.save(tmp_path / "c.json")
     assert fr.delivery.verify(path, data=data.reverse()).recomputed
 
@@ -120,8 +120,9 @@ def test_a_withheld_finding_that_is_outside_is_said_to_be_in_every_format():
     (found,) = (c for c in certificate.audit.comparisons if c.group == "M × N")
     assert (found.verdict, found.distance.estimate, found.split) == ("outside", None, None)
     words = page_words(certificate.to_html())
-    assert "(race “N” and M × N) are outside both limits" in words
-    assert "Some figures are withheld" in words
+    assert "race “N” and race “W” differ by more than the limit" in words
+    assert "1 other comparison is outside too: M × N." in words
+    assert "fewer than 5 people are withheld" in words
     assert all(write(certificate) for write in FORMATS.values())
 
 
@@ -197,7 +198,7 @@ def test_the_third_stage_does_not_list_a_small_intersection():
         assert not {"F × N", "M × N"} & {group.name for group in audit.attributes[2].groups}
         caveats = {caveat.code: caveat for caveat in audit.record.caveats}
         assert "empty_intersections" not in caveats and caveats["unknown_group"].count is None
-    assert "anyone with no known race" in page_words(certificate.to_html())
+    assert "People with no known race are left out" in page_words(certificate.to_html())
 
 
 def test_a_group_whose_weight_is_one_persons_is_withheld():

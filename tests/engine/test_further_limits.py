@@ -10,8 +10,11 @@ from pytest import approx
 
 import fairreport as fr
 from fairreport.errors import InputError
+from fairreport.report.sections.method import all_caveats
 from fairreport.report.sections.verdict import verdict_sentence
+from tests.engine.pages import all_pages, on_screen, page_one
 from tests.oracle import contradictions
+from tests.tools import squeezed
 
 ADULT = {"score": "score", "group": "sex", "reference": "Male"}
 PAY = {"score": "pay", "group": "g", "reference": "a", "trim": 0.05}
@@ -36,15 +39,11 @@ def audited(data, **settings):
     return audit
 
 
-def page(audit):
-    return " ".join(fr.certify(audit).to_html().split())
-
-
 @pytest.mark.parametrize(
     ("method", "limit", "verdict", "said"),
     [
         ("guarded", 0.08, "within", "also within the limit by a bound that is proved"),
-        ("guarded", 0.078, "within", None),
+        ("guarded", 0.078, "within", "proved for every distribution does not confirm it"),
         ("proved", 0.08, "within", "The bounds on the distance are proved"),
         ("proved", 0.078, "inconclusive", None),
         ("proved", 0.05, "outside", None),
@@ -52,8 +51,10 @@ def page(audit):
 )
 def test_the_proved_bound(adult, method, limit, verdict, said):
     audit = audited(adult, **ADULT, method=method, max_distance=limit)
-    sentence = verdict_sentence(audit.record)
-    assert audit.verdict == verdict and (said in sentence if said else "proved" not in sentence)
+    notes = " ".join(all_caveats(audit.record).items)
+    assert audit.verdict == verdict and (
+        said in all_pages(audit) if said else " proved" not in notes
+    )
     assert audit.comparisons[0].distance.proved_bound == approx(0.079282, abs=1e-6)
 
 
@@ -75,8 +76,8 @@ def test_no_cap_decides_a_trimmed_verdict():
         ("within", audits[0].comparisons[0].distance.bounds)
     }
     untrimmed = audited(pay(b=1.01), **PAY | {"trim": 0}, max_distance=60)
-    assert untrimmed.verdict == "inconclusive" and "was not declared" in page(untrimmed)
-    assert "set trim (--trim)" in untrimmed._repr_mimebundle_()["text/html"]
+    assert untrimmed.verdict == "inconclusive" and "were not stated" in all_pages(untrimmed)
+    assert "set trim (--trim)" in on_screen(untrimmed)
 
 
 def test_whole_weights_give_the_estimate_of_repeated_rows():
@@ -93,15 +94,19 @@ def test_page_one_has_the_ranks_the_tails_and_the_unit():
         "pay": np.c_[amounts, amounts + 900 * (np.arange(6000) >= 5700)].ravel(),
     }
     audit = audited(rows, **PAY, max_distance=60, unit="€")
-    text = page(audit)
-    assert audit.verdict == "within" and "covers the ranks from 5% to 95%" in text
-    assert "(tails €0, +€900)" in text and "the limit is €60" in text
-    assert "by about +€900, which is beyond the limit" in verdict_sentence(audit.record)
+    text = page_one(audit)
+    assert audit.verdict == "within"
+    assert squeezed("leaves out the lowest and the highest 5% of each group") in text
+    assert squeezed("(extremes €0, +€900)") in text and squeezed("the limit is €60") in text
+    assert "by about €900, which is beyond the limit" in verdict_sentence(audit.record)
 
 
 def test_too_few_people_for_the_trim():
     audit = audited(pay(b=1).group_by("g").head(60), **PAY, max_distance=1e6)
-    assert audit.verdict == "inconclusive" and "An upper bound needs more people" in page(audit)
+    assert (
+        audit.verdict == "inconclusive"
+        and "A pass needs more people, a larger trim" in all_pages(audit)
+    )
 
 
 def test_percentages_compound_between_pairs():
@@ -129,14 +134,16 @@ def test_the_same_approvals_can_hide_a_gap_in_denials():
     rows = tiers([6000, 1000, 3000], [6000, 2500, 1500])
     plain = audited(rows, **TIERS, favorable="approve")
     assert plain.verdict == "within" and plain.comparisons[0].variation.estimate == approx(0.15)
-    assert plain.attributes[0].group("b").categories == (6000, 2500, 1500) and "25.0%" in page(
+    assert plain.attributes[0].group("b").categories == (6000, 2500, 1500) and "25.0%" in all_pages(
         plain
     )
     assert (
         audited(rows, **TIERS, favorable="approve", max_total_variation=0.05).verdict == "outside"
     )
-    assert "“deny”: 25.0% for g “b” against 10.0%" in verdict_sentence(plain.record)
-    assert "balanced error rate of 0.425" in page(plain)
+    assert "“deny”: 25.0% for g “b” and 10.0%" in verdict_sentence(plain.record)
+    assert "Look into what this pass leaves out" in all_pages(plain)
+    appendix = all_pages(plain).partition("Technical appendix")[2]
+    assert "0.425" in appendix  # The balanced error rate, (1 - 0.15) / 2.
     assert "total_variation" in plain.to_frame()["measure"]
 
 
@@ -144,7 +151,7 @@ def test_the_same_approvals_can_hide_a_gap_in_denials():
 def test_tiers_need_no_favorable_one(names):
     audit = audited(tiers([3000] * 3, [2950, 3000, 3050], names), **TIERS, max_total_variation=0.03)
     assert audit.verdict == "within" and audit.comparisons[0].impact_ratio.limit is None
-    assert "None is taken as favorable" in page(audit)
+    assert "None is taken as favorable" in all_pages(audit)
 
 
 @pytest.mark.parametrize("favorable", [None, "no"])
@@ -184,7 +191,7 @@ def test_a_limit_on_the_balanced_error_rate(adult, limit, verdict, reference):
 def test_the_one_sided_rule(adult, design):
     given = ADULT | design | {"threshold": 0.5, "one_sided": True}
     favored = audited(adult, **given | {"reference": "Female"})
-    assert favored.verdict == "within" and "limited from below only" in page(favored)
+    assert favored.verdict == "within" and "The ratio has no upper limit" in all_pages(favored)
     assert audited(adult, **given).verdict == "outside"
     assert (
         audited(adult, **given | {"reference": "Female", "one_sided": False}).verdict == "outside"

@@ -9,10 +9,14 @@ import scipy.stats
 
 import fairreport as fr
 from fairreport.errors import InputError
+from fairreport.report.sections.verdict import banner
+from fairreport.report.wording.terms import measure_name
 from fairreport.stats.classical_tests import fisher_pvalue
 from fairreport.stats.rates import local_level
 from tests import cases
+from tests.engine.pages import all_pages, page_one
 from tests.engine.test_verdicts import V, codes, rates
+from tests.tools import squeezed
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -65,7 +69,10 @@ def test_a_limit_on_labels_counts_toward_the_verdict(limit):
     assert cases.audit_of(labeled(), label="y", **setting).verdict is V.WITHIN
     assert cases.audit_of(labeled(flip=1), label="y", dismiss="error_gap").verdict is V.WITHIN
     audit = cases.audit_of(labeled(flip=1), label="y", **setting)
-    assert audit.verdict is V.OUTSIDE and "Given the labels: outside" in fr.certify(audit).to_html()
+    box = banner(audit.record)
+    assert audit.verdict is V.OUTSIDE and "errors against “y”" in box.sentence
+    worst = next(f for f in audit.comparisons[0].limited_label_findings if f.verdict is V.OUTSIDE)
+    assert f"Outside the limit. {measure_name(audit.record, worst)}:" in all_pages(audit)
     for found in audit.comparisons[0].limited_label_findings:
         assert (found.verdict is V.WITHIN) == (found.pvalue < 0.05)
     assert "labels_untested" in codes(untested := cases.audit_of(labeled(), **setting))
@@ -95,7 +102,7 @@ def test_one_label_class_leaves_that_rate_undefined():
     audit = fr.audit(data, group="g", decision="d", label="y", min_group_size=1)
     errors = audit.attributes[0].group("A").errors
     assert (errors.wrong_approvals.estimate, errors.wrong_denials.estimate) == (None, 0.5)
-    assert "no unfavorable labels" in fr.certify(audit).to_html()
+    assert "no bad outcomes" in fr.certify(audit).to_html()
 
 
 @pytest.mark.parametrize("alpha", [0.005, 0.025, 0.2])
@@ -158,14 +165,16 @@ def by_job(*selected, totals=(4000,) * 4):
 def test_pooling_can_hide_a_gap():
     audit = by_job(1000, 2000, 2000, 1000)
     assert (audit.record.pooled.verdict, audit.verdict) == (V.WITHIN, V.OUTSIDE)
-    assert "Pooling hides that gap" in str(audit) and audit.record.tests == 3
+    assert "In job “x”:" in str(audit) and audit.record.tests == 3
+    said = page_one(audit)
+    assert squeezed("outside for x and y") in said and squeezed("Everyone together: within") in said
     assert audit.to_frame()["stratum"].unique().sort().to_list() == [None, "x", "y"]
 
 
 def test_pooling_can_invent_a_gap():
     audit = by_job(1800, 400, 1200, 5400, totals=(9000, 2000, 2000, 9000))
     assert [stratum.audit.verdict for stratum in audit.record.strata] == [V.WITHIN, V.WITHIN]
-    assert audit.verdict is V.OUTSIDE and "spread over job" in str(audit)
+    assert audit.verdict is V.OUTSIDE and squeezed("spread over job") in page_one(audit)
 
 
 def test_strata_share_the_median_that_page_one_states():
@@ -183,7 +192,7 @@ def test_strata_share_the_median_that_page_one_states():
     data["s"] = np.concatenate([np.linspace(*ends, 500) for ends in ranges])
     audit = fr.audit(data, score="s", group="g", by="job", threshold="median", what_if_repair=True)
     assert [stratum.audit.verdict for stratum in audit.record.strata] == [V.OUTSIDE, V.OUTSIDE]
-    assert "says nothing of each job" in fr.certify(audit).to_html()
+    assert "for everyone together, and not for each job" in fr.certify(audit).to_html()
 
 
 def test_within_by_strata_says_who_is_left_out():

@@ -8,6 +8,7 @@ import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.records.verdicts import drawn_bounds
 from tests.cases import audit_of, scores_by_group
+from tests.engine.pages import all_pages
 from tests.oracle import contradictions
 
 V = fr.Verdict
@@ -249,7 +250,7 @@ def test_a_cutoff_that_everyone_passes_bars_within():
     data = alike(["a", "b"])
     data["score"] = 50 + 50 * data["score"]
     audit = audit_of(data, threshold=7, max_distance=None)
-    assert audit.verdict is V.INCONCLUSIVE and "every score passes the cutoff" in str(audit)
+    assert audit.verdict is V.INCONCLUSIVE and "Every score passes the cutoff" in str(audit)
 
 
 def test_an_attribute_with_nothing_left_to_compare_bars_within():
@@ -288,4 +289,5 @@ def test_a_bound_within_the_limit_is_printed_within_it():
     audit = rates(
         {"a": (665_000, 10**6), "b": (500_000, 10**6)}, reference="b", min_impact_ratio=0.75
     )
-    assert "1.32 to 1.333; the limit is 0.75 to 1.3333." in fr.certify(audit).to_html()
+    assert "(1.32 to 1.333), and the limits are 0.75 to 1.3333." in (page := all_pages(audit))
+    assert "limit 0.75 to 1.3333 " in page  # Above the plot.

@@ -7,9 +7,8 @@ import pytest
 import fairreport as fr
 from fairreport.errors import InputError
 from tests.engine.designs.people import PLAIN, PROBABLE, people
-from tests.engine.designs.test_values import page_one
+from tests.engine.pages import all_pages
 from tests.review.lender import recomputes
-from tests.tools import squeezed
 
 ROLES = PLAIN | {"group": "race"}
 FIRST = pl.int_range(pl.len()) < 40
@@ -91,10 +90,10 @@ def test_a_negative_code_for_every_column_reaches_the_probabilities():
         audit(9.999, unknown=9.999)
 
 
-def test_page_one_says_how_a_person_with_some_blank_rows_is_counted():
-    said = squeezed("that share of the person is counted")
-    assert said in page_one(fr.audit(coded("score", None), person="customer", **ROLES))
-    assert said not in page_one(fr.audit(people(400), person="customer", **ROLES))
+def test_the_certificate_says_how_a_person_with_some_blank_rows_is_counted():
+    said = "that share of the person is counted"
+    assert said in all_pages(fr.audit(coded("score", None), person="customer", **ROLES))
+    assert said not in all_pages(fr.audit(people(400), person="customer", **ROLES))
 
 
 @pytest.mark.parametrize("how", WRITTEN)

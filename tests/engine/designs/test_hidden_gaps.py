@@ -12,7 +12,7 @@ from fairreport.settings.columns import PROBABILITY_COLUMNS
 from fairreport.stats.classical_tests import Means, mean_gap_lower_bound, rate_gap_lower_bound
 from fairreport.tables.clean.groups import group_meant
 from tests.engine.designs.people import PLAIN, PROBABLE, people
-from tests.engine.designs.test_values import page_one
+from tests.engine.pages import all_pages, page_one
 from tests.tools import squeezed
 
 ROLES = {"group": "sex", "decision": "hired", "reference": "M"}
@@ -36,7 +36,8 @@ def caveat(audit, code):
 def said(audit):
     page = summary(audit.record)
     paragraphs = (paragraph.text for paragraph in page.banner.paragraphs)
-    return " ".join([page.banner.sentence, *paragraphs, *page.left_out.items, *page.caveats.items])
+    notes = (*page.not_tested.items, *page.also_found.items)
+    return " ".join([page.banner.sentence, *paragraphs, *notes])
 
 
 def reloaded(audit, tmp_path):
@@ -52,7 +53,8 @@ def test_a_missing_control_is_a_missing_value_on_either_side(sex, mark):
     audit = fr.audit(table(*EVEN, (sex, mark, 700, 700)), **ROLES, control="tier")
     assert audit.verdict == "inconclusive"
     assert caveat(audit, "too_many_missing").names == (sex,)
-    assert "700 people (14.9%) have no tier" in " ".join(summary(audit.record).left_out.items)
+    not_tested = " ".join(summary(audit.record).not_tested.items)
+    assert "700 people (14.9%) with no tier are left out" in not_tested
 
 
 def test_a_few_missing_controls_are_listed_and_clean_data_leave_nobody_out(tmp_path):
@@ -83,7 +85,8 @@ def test_the_unmatched_of_both_sides_are_listed():
         ("unmatched", ("F",), 40),
         ("unmatched_reference", ("M",), 30),
     ]
-    assert "40 people (1.0%) in sex “F” have no match" in summary(audit.record).left_out.items[0]
+    note = summary(audit.record).not_tested.items[0]
+    assert all(part in note for part in ("40 people", "(1.0%", "in sex “F”", "nobody similar"))
 
 
 def jobs(name, scale=10, step=1):
@@ -105,7 +108,7 @@ def jobs(name, scale=10, step=1):
 def test_codes_are_taken_value_by_value(name, step, settings):
     audit = fr.audit(jobs(name, step=step), **ROLES, control=name, **settings)
     assert audit.comparisons[0].impact_ratio.estimate == pytest.approx(0.75)
-    assert audit.verdict == "outside" and f"the same {name}." in said(audit)
+    assert audit.verdict == "outside" and f"with {name} held equal." in said(audit)
 
 
 def test_an_amount_beside_other_controls_is_balanced():
@@ -145,7 +148,7 @@ def test_ratios_that_cancel_hold_the_verdict_back(weight, tmp_path):
     assert (audit.verdict, audit.comparisons[0].impact_ratio.estimate) == ("inconclusive", 1)
     found = caveat(audit, "stratum_gap")
     assert (found.stratum, found.means, found.count) == (("A",), (0.6, 0.3), 2)
-    assert "In tier “A”" in said(audit) and "--by" in said(audit) and reloaded(audit, tmp_path)
+    assert "For tier “A”" in said(audit) and "--by" in said(audit) and reloaded(audit, tmp_path)
     assert fr.audit(table(*CROSSING), **settings, dismiss="stratum_gap").verdict == "within"
 
 
@@ -158,7 +161,7 @@ def test_scores_that_cancel_name_every_control():
     audit = fr.audit(rows, **settings, control=["tier", "zone"])
     assert audit.comparisons[0].verdict == "within" and audit.verdict == "inconclusive"
     assert caveat(audit, "stratum_gap").means == pytest.approx((0.7, 0.5), abs=0.015)
-    assert "In tier “A” and zone “S”" in said(audit) and "over all strata" in said(audit)
+    assert "For tier “A” and zone “S”" in said(audit) and "overall figure hides" in said(audit)
 
 
 def test_with_a_picked_reference_every_pair_is_searched():
@@ -252,8 +255,8 @@ def test_a_probable_group_with_many_rows_of_no_weight_is_named():
 @pytest.mark.parametrize(
     ("heavy", "words"),
     [
-        (("F", None, 0, 50, 20), "(1.2%) have no tier"),
-        (("F", "Z", 0, 50, 20), "(1.2%) in sex “F” have no match"),
+        (("F", None, 0, 50, 20), "with no tier are left out"),
+        (("F", "Z", 0, 50, 20), "the comparison group has nobody similar"),
         ((None, "A", 0, 50, 20), "hold 20.0% of the weight"),
     ],
 )
@@ -263,13 +266,14 @@ def test_a_share_of_the_weight_is_called_so(heavy, words):
     )
     assert words in said(audit) and "That is 20.0% of the weight" in said(audit)
     if heavy[0]:
+        assert "50 people" in said(audit) and "(1.2%" in said(audit)
         assert "of the people or of the weight" in said(audit)
         assert "2.4%; 33.3% of the weight" in fr.certify(audit).to_html()
 
 
 def test_too_much_unknown_weight_is_not_called_people():
     audit = fr.audit(table(*EVEN, (None, "A", 0, 50, 80)), **ROLES, weight="w")
-    assert "hold 50.0% of the weight, and the policy allows 25%" in said(audit)
+    assert "hold 50.0% of the weight, above the 25% allowed" in said(audit)
     assert "of the weight" not in said(fr.audit(table(*EVEN, (None, "A", 0, 2000)), **ROLES))
 
 
@@ -279,7 +283,7 @@ def test_with_strata_page_one_has_the_expected_rate_and_the_raw_figure():
     )
     rows = pl.concat(rows.with_columns(year=year) for year in (1, 2))
     page = page_one(fr.audit(rows, **ROLES, control="tier", by="year"))
-    assert squeezed("27, expected 27") in page and squeezed("1.00 (raw 0.50)") in page
+    assert squeezed("27% vs 27%") in page and squeezed("1.00 (unadjusted 0.50)") in page
 
 
 def test_page_one_has_both_estimates_of_every_finding():
@@ -290,17 +294,18 @@ def test_page_one_has_both_estimates_of_every_finding():
         weighted, linear = (one.impact_ratio.estimate for one in comparison.alternatives)
         assert (row.marks[1].value, row.marks[1].other) == (
             f"{weighted:.2f}",
-            f"(linear {linear:.2f})",
+            f"(or {linear:.2f})" * (f"{linear:.2f}" != f"{weighted:.2f}"),
         )
-        assert "(linear 0.0" in row.marks[0].other
+        assert "(or 0.0" in row.marks[0].other
     audit = fr.audit(people(), **settings, max_error_gap=0.1)
     parts = people().select("repaid", denied=pl.col("repaid") & (pl.col("score") < 0.5))
     shares = np.linalg.lstsq(people()["pr_a", "pr_b", "pr_c"].to_numpy(), parts.to_numpy() + 0.0)[0]
     rates = shares[:, 1] / shares[:, 0]
     found = audit.comparisons[0].label_findings[0]
     assert found.linear_estimate == pytest.approx(rates[0] - rates[1])
-    assert "The linear estimate is" in said(audit)
-    assert "no third group's probability" in said(audit)
+    both = f"{100 * found.estimate:.1f} {100 * (rates[0] - rates[1]):.1f}".replace("-", "−")
+    assert f"Wrong denials {both}" in all_pages(audit).partition("side by side, continued")[2]
+    assert "no third group's probability" in all_pages(audit)
 
 
 def test_a_control_without_values_is_refused():

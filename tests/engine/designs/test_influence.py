@@ -196,7 +196,7 @@ def test_bands_are_held_equal_where_the_user_asks():
     weights = (np.bincount(wanted) / np.bincount(held))[held]
     gap = stats.wasserstein_distance(own["score"].log(), other["score"].log(), None, weights)
     assert audit.comparisons[0].distance.estimate == approx(np.expm1(gap))
-    assert "in the same band of loss" in fr.certify(audit).to_html()
+    assert "have the same band of loss" in fr.certify(audit).to_html()
 
 
 @pytest.mark.parametrize("people", [1000, 30_000])
@@ -320,4 +320,4 @@ def test_known_groups_correct_overconfident_probabilities():
     means = (np.average(data["score"], weights=w) for w in (1 - z, z))
     assert corrected.estimate == approx(np.subtract(*means), abs=1e-3)
     assert found.distance.verdict == "inconclusive"
-    assert "a random part of all" in fr.certify(audit).to_html()
+    assert "takes those rows to be typical" in fr.certify(audit).to_html()

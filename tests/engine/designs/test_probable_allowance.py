@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import fairreport as fr
-from tests.engine.designs.test_values import page_one
+from tests.engine.pages import all_pages, page_one
 from tests.oracle import contradictions
 from tests.tools import squeezed
 
@@ -78,7 +78,7 @@ def test_a_pass_states_the_largest_allowance_that_it_survives(more, blanks):
     verdicts = [fr.audit(rows, **settings, proxy_allowance=most + s).verdict for s in (0, 2e-4)]
     assert verdicts == ["within", "inconclusive"]
     said = f"hide 25% of a gap. The verdict would hold up to {int(100 * most + 1e-9)}%."
-    assert squeezed(said) in page_one(audit)
+    assert said in all_pages(audit) and squeezed("hides at most 25% of a gap") in page_one(audit)
 
 
 def test_groups_that_are_certain_need_no_allowance():
@@ -148,7 +148,7 @@ def test_a_pass_is_held_back_if_the_blanks_could_overturn_it(limit):
     assert audited(0.001).verdict == "within"
     held = audited(0.04)
     assert held.verdict == "inconclusive" and list(contradictions(held.record)) == []
-    assert squeezed("the missing values could put a finding beyond its limit") in page_one(held)
+    assert squeezed("The missing values could put the gap beyond the limit") in page_one(held)
 
 
 @pytest.mark.parametrize("reference", ["A", "B", None])

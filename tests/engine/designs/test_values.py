@@ -9,15 +9,12 @@ import fairreport as fr
 from fairreport.errors import InputError
 from fairreport.settings.columns import PROBABILITY_COLUMNS
 from tests.engine.designs.people import PLAIN, PROBABLE, people
-from tests.tools import pdf_text, squeezed
+from tests.engine.pages import all_pages, on_screen, page_one
+from tests.tools import squeezed
 
 
 def pair(audit):
     return next(comparison for comparison in audit.comparisons if comparison.group == "A")
-
-
-def page_one(audit):
-    return squeezed(pdf_text(fr.certify(audit).to_pdf(), "-l", "1", "-raw"))
 
 
 @pytest.mark.parametrize("p", [1, 2, 3.5])
@@ -78,7 +75,7 @@ def test_copies_of_a_person_add_no_evidence():
     for measure in ("distance", "impact_ratio"):
         found, due = (getattr(pair(audit), measure).bounds.high for audit in (copied, plain))
         assert found == pytest.approx(due)
-    assert squeezed("12,000 rows for 1,500 IDs") in page_one(copied)
+    assert squeezed("1,500 IDs, from 12,000 rows") in page_one(copied)
 
 
 def test_within_a_period_a_person_has_only_that_periods_rows():
@@ -163,16 +160,19 @@ def test_a_gap_that_is_all_in_the_control():
     audit = matched(*SIMPSON)
     assert (audit.verdict, pair(audit).impact_ratio.estimate) == ("within", pytest.approx(1))
     said = page_one(audit)
-    assert squeezed("the same tier") in said and squeezed("the issuer’s claim") in said
-    assert squeezed("32 in 100, against 32") in said and squeezed("The ratio is 0.47") in said
+    assert squeezed("with tier held equal") in said
+    assert squeezed("Whether the factors held equal are legitimate") in said
+    assert squeezed("32% for g “A” and 32% for comparable people in g “B”") in said
+    assert squeezed("With nothing held equal, the ratio is 0.47") in said
+    assert "the same tier" in all_pages(audit) and "issuer chose these factors" in all_pages(audit)
 
 
 @pytest.mark.parametrize("shrink", [1, 10])
 def test_a_reversal_points_to_the_control(shrink):
     small = ([(k // shrink, n // shrink) for k, n in side] for side in SIMPSON)
-    assert "--control" in str(matched(*small, control=None, by="tier"))
+    assert "--control" in on_screen(matched(*small, control=None, by="tier"))
     same_way = [(500, 2000), (500, 2000)], [(1000, 2000), (1000, 2000)]
-    assert "--control" not in str(matched(*same_way, control=None, by="tier"))
+    assert "--control" not in on_screen(matched(*same_way, control=None, by="tier"))
 
 
 @pytest.mark.parametrize(("lost", "verdict"), [(100, "within"), (1000, "inconclusive")])
@@ -183,7 +183,7 @@ def test_people_without_a_match_count_as_missing(lost, verdict):
 
 def test_nobody_matched():
     audit = matched([(0, 0), (50, 100)], [(2000, 4000), (0, 0)])
-    assert audit.verdict == "not_assessed" and "nobody has a match" in fr.certify(audit).to_html()
+    assert audit.verdict == "not_assessed" and "have no comparable people" in all_pages(audit)
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
@@ -211,7 +211,8 @@ def test_both_estimates_from_probabilities(weight):
         assert whole.interval.low == min(estimate.interval.low for estimate in both)
         assert whole.interval.high == max(estimate.interval.high for estimate in both)
     assert found.n == round(b[:, 0].sum())
-    assert squeezed("It assumes that the probabilities are well calibrated") in page_one(audit)
+    assert squeezed("are not known, but estimated from probabilities") in page_one(audit)
+    assert "assumes that the probabilities are accurate" in all_pages(audit)
 
 
 def test_probabilities_that_tell_nothing_are_inconclusive():

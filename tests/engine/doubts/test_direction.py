@@ -145,7 +145,7 @@ def test_a_role_given_twice(command, role):
 def test_a_dismissed_doubt_is_printed_and_verifies(tmp_path):
     audit = decided("rejected", dismiss="decision_name")
     assert audit.verdict is fr.Verdict.WITHIN
-    assert "dismissed it: A yes in “rejected”" in fr.certify(audit).to_html()
+    assert "dismissed it: The audit took a yes in “rejected”" in fr.certify(audit).to_html()
     assert "--favorable" not in audit._repr_mimebundle_()["text/html"]
     assert "--favorable" in decided("rejected")._repr_mimebundle_()["text/html"]
     assert fr.load(fr.certify(audit).save(tmp_path / "c.json")).audit == audit

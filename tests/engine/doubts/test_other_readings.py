@@ -58,9 +58,9 @@ def test_a_plainly_good_name_spares_the_question(name):
 def test_the_doubt_gives_the_figure_and_the_setting():
     audit = summary(("F", 3000, 2640), ("M", 3000, 2880), names=("sex", "n", "x"), reference="F")
     assert caveat_sentence(audit.record, audit.caveats[0]) == (
-        "A yes in “x” was taken as favorable, but it may be the bad outcome. Then the ratio for "
-        "sex “M” against sex “F” is about 0.33. Say which value is good for the person with "
-        "favorable (--favorable)."
+        "The audit took a yes in “x” as good for the person, but it may be bad. In that case, the "
+        "rate for sex “M” is about 0.33 times the rate for sex “F”. Say which value is good for "
+        "the person with favorable (--favorable)."
     )
 
 
@@ -181,7 +181,7 @@ def test_the_unknown_may_all_be_of_one_group():
     accepted = counted([*EVEN, (None, 0, 1200)], max_unknown_share=0.25)
     assert accepted.verdict == "within"
     assert "The policy accepts this risk" in fr.certify(accepted).to_html()
-    assert "The pass rests on 1 doubt" in str(accepted)
+    assert "set aside 1 question that would have held this pass back" in str(accepted)
 
 
 @pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"control": "tier"}, "probable"], ids=str)
