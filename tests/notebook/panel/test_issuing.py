@@ -98,6 +98,8 @@ def test_signing_sending_and_verifying(adult, tmp_path, monkeypatch):
     assert "NOT VERIFIED" not in recipient.text
     assert recipient.click("Verify").page.select_one(".fr-notice h3").text == "Verified"
     copy = recipient.download("Download an unsigned copy", tmp_path)
-    assert message.attachment.startswith(copy.read_bytes()) and copy.name.endswith("-copy.pdf")
+    assert copy.read_bytes() == screen.panel.certificate.to_pdf() and copy.name.endswith(
+        "-copy.pdf"
+    )
     (tmp_path / "r.pdf").write_bytes(message.attachment)
-    assert fr.load(tmp_path / "r.pdf").audit == screen.panel.audit
+    assert fr.load(tmp_path / "r.pdf") == fr.load(copy)

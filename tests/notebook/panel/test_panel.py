@@ -52,7 +52,7 @@ def test_before_the_first_run_it_asks_about_each_doubt():
     )
     screen.enter("Cutoff", "0.5").send("outlook")
     assert "A “risk” of 0.5 or more is favorable" in screen.text
-    assert "the chance that a model with no gap is certified" in screen.text
+    assert "the chance that a model with no gap comes out within the limit" in screen.text
     screen.click("Lower is better", "Count each person once", "It means “not known”")
     assert "A “risk” of 0.5 or less is favorable" in screen.text
     assert not screen.page.select(".fr-badge")

@@ -159,7 +159,7 @@ def test_a_review_that_fails_stops_the_certificate():
 def test_a_trend_from_a_column_or_from_certificates():
     screen = Screen(quarters(), score="score", **POLICY).click("Explore", "Trend")
     screen.enter("Column of periods", "quarter").click("Follow the gap")
-    assert "The gap widened for Black against White" in screen.text
+    assert "The gap widened for Black compared with White" in screen.text
     old, new = (quarters().filter(quarter=name) for name in ("Q3 2025", "Q1 2026"))
     last = fr.certify(fr.audit(old, score="score", **POLICY), date="2025-10-01").to_json().encode()
     screen = Screen(new, score="score", **{**POLICY, "max_distance": 0.1}).click("Explore", "Trend")

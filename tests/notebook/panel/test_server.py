@@ -53,7 +53,7 @@ def test_from_an_upload_to_a_signed_certificate(opened, adult_csv, tmp_path):
     upload(panel, adult_csv)
     button(panel, "Remove race").click()
     enter(panel, "Distance limit", "0.06")
-    expect(panel).to_contain_text("the chance that a model with no gap is certified")
+    expect(panel).to_contain_text("the chance that a model with no gap comes out within the limit")
     button(panel, "Run the audit").press("Enter")
     expect(verdict).to_contain_text("Outside the limit")
 
