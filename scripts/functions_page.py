@@ -27,6 +27,8 @@ def _paragraphs(found: Any) -> Iterator[str]:
     for part in (inspect.getdoc(found) or "").split("\n\n"):
         section = _SECTION.fullmatch(part)
         title, body = section.groups() if section else ("", part)
+        if title == "Examples" and "+SKIP" in body:
+            continue  # It needs files or a server, and every example of the manual runs as printed.
         if title == "Examples":
             yield f"```pycon\n{_DIRECTIVE.sub('', body)}\n```"
         elif title in ("Parameters", "Attributes"):

@@ -113,7 +113,9 @@ def front_page(certificate: CertificateRecord, highlights: tuple[Highlight, ...]
         which = say("The figures here are for “{title}”.", title=audit_title(audit, title))
         whole = Paragraph(join_sentences(_count_of_verdicts(certificate), which), quiet=True)
         verdict = replace(verdict, paragraphs=(*verdict.paragraphs, whole))
-    return replace(_summary(audit, notes, cap), banner=verdict, highlights=highlights)
+    step = replace(page.next_step, text=next_step(audit, certificate.audits))
+    page = _summary(audit, notes, cap)
+    return replace(page, banner=verdict, highlights=highlights, next_step=step)
 
 
 def _words(texts: Iterable[str]) -> int:

@@ -277,12 +277,12 @@ def _differs_elsewhere(comparison: Comparison) -> bool:
     return (variation.corrected_bounds.low or 0) > abs(2 * error - 1)
 
 
-def next_step(audit: AuditRecord) -> str:
-    """Say what to do about the verdict."""
+def next_step(audit: AuditRecord, others: Sequence[AuditRecord] = ()) -> str:
+    """Say what to do about the verdict. A pass also rests on a certificate's other audits."""
     part, stratum = deciding_part(audit)
     if audit.verdict is Verdict.WITHIN:
         step = say("The gaps that were tested need no action.")
-        if any(limits_of_pass(audit)):
+        if any(any(limits_of_pass(passed)) for passed in (audit, *others)):
             step = say("Look into what this pass leaves out, above.")
         return join_sentences(step, say("Audit again when the model or the people change."))
     if audit.verdict is Verdict.OUTSIDE:
