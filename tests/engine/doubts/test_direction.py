@@ -164,6 +164,8 @@ def test_what_was_understood_comes_first(tmp_path):
     data.write_csv(tmp_path / "d.csv")
     flags = ["--score", "decile_score", "--group", "sex", "--threshold", 4, "--lower-is-better"]
     done = fairreport("audit", "d.csv", *flags, "-o", "c.pdf", cwd=tmp_path)
-    sentence = "Any decile_score of 4 or less is favorable, since lower is better."
-    assert done.stdout.startswith(sentence)
-    assert squeezed(sentence) in squeezed(pdf_text((tmp_path / "c.pdf").read_bytes(), "-l", "1"))
+    page_one = pdf_text((tmp_path / "c.pdf").read_bytes(), "-l", "1", "-raw")
+    facts = "Better for a person Lower “decile_score” Favorable outcome “decile_score” of 4 or less"
+    for text in (done.stdout, page_one):
+        shown = squeezed(text).casefold()
+        assert shown.index(squeezed(facts).casefold()) < shown.index("withinthelimit")
