@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import subprocess
+from itertools import pairwise
 
 import numpy as np
 import pypdf
@@ -260,8 +261,15 @@ def test_crowded_pages_in_the_widest_look_show_the_verdict_and_every_caveat(name
     made = fr.certify([cases.certificate(name).audit for name in names.split()], theme=path)
     pdf = made.to_pdf()
     assert compare_pages(pdf, made.record)
-    text = squeezed(pdf_text(pdf, "-raw")).replace("-", "")
+    pages = [squeezed(page).replace("-", "") for page in pdf_text(pdf, "-raw").split("\f")]
     document = build_document(made.record)
     lists = [b for section in document.sections for b in section.blocks if b.kind == "bullets"]
-    due = [*outputs.prose(document.summary), *(item for part in lists for item in part.items)]
-    assert [said for said in due if squeezed(said).replace("-", "") not in text] == []
+    for said in (*outputs.prose(document.summary), *(i for part in lists for i in part.items)):
+        whole = squeezed(said).replace("-", "")
+        # A note may run on to the next page.
+        splits = [(whole[:cut], whole[cut:]) for cut in range(len(whole) + 1)]
+        assert any(
+            start in page and end in following
+            for page, following in pairwise(pages)
+            for start, end in splits
+        ), said

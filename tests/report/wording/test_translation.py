@@ -43,7 +43,7 @@ CYRILLIC = str.maketrans(string.ascii_letters, LETTERS + LETTERS.upper())
 USERS_FIELDS = {
     *("system", "issuer", "period", "data_source", "notes", "title", "audit_title", "columns"),
     *("name", "names", "attribute", "group", "reference", "favorable", "favorable_label"),
-    *("exclusion_reason", "levels", "parts", "recommended", "latest", "since"),
+    *("exclusion_reason", "levels", "parts", "recommended", "latest", "since", "alike"),
 }
 
 
@@ -178,7 +178,7 @@ def test_a_word_planted_in_a_plot_or_a_margin_is_caught(monkeypatch):
     real = build.Captions
     monkeypatch.setattr(build, "Captions", lambda **words: real(**words | {"footer": "margin"}))
     monkeypatch.setattr("fairreport.report.sections.details.Plot", _plot_with_a_word)
-    assert bypasses("plain") == {kind: {"margin", "axis"} for kind in ("HTML", "PDF")}
+    assert bypasses("controlled") == {kind: {"margin", "axis"} for kind in ("HTML", "PDF")}
 
 
 def _plot_with_a_word(**parts):
