@@ -15,7 +15,6 @@ from fairreport.regulations.annexes import REGULATIONS, annex_section
 from fairreport.report.build import build_document
 from fairreport.report.document import Card, TableBlock
 from fairreport.report.wording.translation import use_language
-from fairreport.report.writers.notebook import blocks_fragment
 from fairreport.settings.annex import ITEMS
 from fairreport.stats.classical_tests import denial_odds_ratio
 from tests import cases
@@ -36,7 +35,7 @@ def annex(certificate):
 
 
 def words(certificate):
-    return " ".join(outputs.page_words(blocks_fragment(annex(certificate))).split())
+    return " ".join(outputs.page_words(outputs.blocks_fragment(annex(certificate))).split())
 
 
 def test_the_rules_and_the_record_agree_on_the_items():
@@ -190,7 +189,7 @@ def test_the_eu_annex_cites_the_amended_act_and_takes_a_statement_on_article_4a(
     assert "as amended by Regulation (EU) 2026/1744" in words(loaded)
     assert "10(5)" not in words(loaded)
     (card,) = (b for b in annex(loaded) if isinstance(b, Card) and "Article 4a" in b.title)
-    said = " ".join(outputs.page_words(blocks_fragment([card])).split())
+    said = " ".join(outputs.page_words(outputs.blocks_fragment([card])).split())
     assert re.findall(r"\(([a-z])\)", said) == list("abcdef")
     assert "The issuer states: See assessment 12." in said and "(open)" not in said
 

@@ -17,6 +17,7 @@ from fairreport.records.findings import Caveat
 from fairreport.report.build import terminal_sections
 from fairreport.report.sections.front_page import summary
 from fairreport.report.writers.html import certificate_html
+from fairreport.report.writers.notebook import fragment
 from fairreport.report.writers.pdf import certificate_pdf
 from fairreport.report.writers.sheets import certificate_csv
 from fairreport.report.writers.terminal import terminal_section, terminal_summary
@@ -76,6 +77,10 @@ def prose(page):
     verdict = page.banner
     texts = [verdict.sentence, *(part.text for part in (*verdict.paragraphs, *page.highlights))]
     return [*texts, *notes(page), page.next_step.text]
+
+
+def blocks_fragment(blocks):
+    return fragment("blocks", tuple(blocks), styled=False)
 
 
 def terminal(certificate, **options):

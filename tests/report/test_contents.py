@@ -3,7 +3,6 @@ import pytest
 from fairreport.report.build import SECTIONS, build_document, sections
 from fairreport.report.truncation import full_detail
 from fairreport.report.wording.words import without_advice
-from fairreport.report.writers.notebook import blocks_fragment
 from tests.report import outputs
 
 every_row = pytest.mark.parametrize("row", SECTIONS.values(), ids=SECTIONS)
@@ -39,7 +38,7 @@ def test_a_section_has_content_and_stands_once_in_the_certificate(row):
 def test_a_section_can_be_laid_out_alone(row):
     record = reaching(row)[0]
     for section in row.present(record.audit, lambda: record):
-        words = outputs.page_words(blocks_fragment(section.blocks))
+        words = outputs.page_words(outputs.blocks_fragment(section.blocks))
         assert words.strip() and "{" not in words
 
 

@@ -8,7 +8,6 @@ from fairreport.repair.section import repair_section
 from fairreport.report.wording.caveats import CAVEATS, caveat_sentence
 from fairreport.report.wording.translation import use_language
 from fairreport.report.wording.words import without_advice
-from fairreport.report.writers.notebook import blocks_fragment
 from tests import cases
 from tests.report import outputs
 
@@ -42,6 +41,6 @@ def test_a_hidden_gap_whose_means_are_withheld_is_named_by_its_column():
 @pytest.mark.parametrize("threshold", [None, 0.5])
 def test_repair_speaks_of_rates_only_if_there_is_a_cutoff(threshold):
     section = repair_section(premiums(threshold=threshold, what_if_repair=True))
-    said = outputs.page_words(blocks_fragment(section.blocks))
+    said = outputs.page_words(outputs.blocks_fragment(section.blocks))
     assert "Gap in “premium”" in said
     assert bool(re.search(r"(?i)\b(ratio|cutoff|favorable|outcome)", said)) == bool(threshold)

@@ -6,6 +6,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.regulations.ll144.record import Category, LL144Table
 from fairreport.report.document import Block, Cell, Facts, Heading, Paragraph, Section, TableBlock
+from fairreport.report.truncation import is_full_detail
 from fairreport.report.wording.findings import outcome_phrase
 from fairreport.report.wording.rounding import (
     ABSENT,
@@ -252,7 +253,7 @@ def required_tables(audit: AuditRecord) -> list[LL144Table]:
 def _strata_blocks(audit: AuditRecord) -> list[Block]:
     """Build the tables of each stratum or, if there are many, say where to find them."""
     by = safe_text(audit.columns.by or "")
-    if len(audit.strata) <= _MOST_STRATA_SHOWN:
+    if len(audit.strata) <= _MOST_STRATA_SHOWN or is_full_detail():
         return [
             _table(stratum.audit, table, column=by, stratum=safe_text(stratum.name))
             for stratum in audit.strata

@@ -231,7 +231,7 @@ def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
     facts = [group_size(audit, attribute, reference, partial(people_or_ids, audit))]
     # With controls, each row has its own figure for the reference.
     if not audit.columns.control and (figure := _group_figure(audit, reference)):
-        phrase = rate_words(audit).in_hundred if has_outcome(audit) else Phrase("average {rate}")
+        phrase = rate_words(audit).with_figure if has_outcome(audit) else Phrase("average {rate}")
         facts.append(phrase(rate=figure))
     if reference.status != "assessed":
         facts.append(badge(Verdict.NOT_ASSESSED).word)

@@ -227,5 +227,12 @@ def _funnel(stages: list[tuple[str, AuditRecord]]) -> Highlight:
         for title, audit in stages
     )
     title, head = say("Stage by stage"), (say("Stage"), say("Worst ratio"))
-    text = say("The people who reached each stage, its worst ratio and its verdict.")
+    verdicts = (
+        say("{verdict} for {names}", verdict=badge(verdict).word, names=join_list(names))
+        for verdict in WORST_FIRST
+        if (names := [name for name, audit in stages if audit.verdict is verdict])
+    )
+    text = say(
+        "The verdict is {verdicts}. Each stage shows its worst ratio.", verdicts="; ".join(verdicts)
+    )
     return Highlight(title, text, chart=Chart("rows", title, head, items))

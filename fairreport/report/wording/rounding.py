@@ -197,12 +197,6 @@ def percent(share: float) -> str:
     return _format_in_locale(_short_decimal(round(100 * share, 8)), percent=True)
 
 
-def in_hundred(count: float, total: float) -> str:
-    """Write a rate per 100 that is never 0 unless nobody, and never 100 unless everybody."""
-    value = 100 * count / total
-    return Rounder(1 if 0 < min(value, 100 - value) < 3 else 0, (0, 100)).point(value)
-
-
 def rate_percent(count: float, total: float) -> str:
     """Write a rate as a percentage that is never 0 unless nobody, nor 100 unless everybody."""
     value = 100 * count / total

@@ -129,10 +129,6 @@ def order_name(p: float) -> str:
     return {1.0: "W₁", 2.0: "W₂"}.get(p) or say("W of order {p}", p=format_plain(p))
 
 
-def distance_name(p: float) -> str:
-    return MEASURE_NAMES["distance"](order=order_name(p))
-
-
 def band_name(band: ScoreBand) -> str:
     """Name a band of scores, as in "0.2 to under 0.4"."""
     low, high = format_plain(band.low or 0), format_plain(band.high or 0)
@@ -224,7 +220,7 @@ class RateWords:
     name: Phrase
     head: Phrase
     """Of the plot's column, in two lines."""
-    in_hundred: Phrase
+    with_figure: Phrase
     """Around {rate}, which is already written as a percentage."""
     proviso: Phrase | None = None
     """It follows any sentence or table that has such rates."""

@@ -1,11 +1,8 @@
 """Audits and certificates as notebook outputs: static HTML, with the record beside it."""
 
-from collections.abc import Iterable
-
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.report.build import build_document
-from fairreport.report.document import Block
 from fairreport.report.sections.front_page import certificate_line, summary
 from fairreport.report.sections.verdict import verdict_line
 from fairreport.report.wording.translation import if_installed, language, use_language
@@ -23,10 +20,6 @@ def fragment(macro: str, content: object, *, styled: bool = True) -> str:
     """Lay out part of a page with one of the certificate's own macros."""
     template = environment().get_template("notebook/fragment.html")
     return template.render(macro=macro, content=content, styled=styled)
-
-
-def blocks_fragment(blocks: Iterable[Block]) -> str:
-    return fragment("blocks", tuple(blocks), styled=False)
 
 
 def certificate_fragment(certificate: CertificateRecord, *, styled: bool = True) -> str:

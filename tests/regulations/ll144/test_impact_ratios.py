@@ -10,6 +10,7 @@ from fairreport.errors import InputError
 from fairreport.records.loading import parse_audit
 from fairreport.regulations.ll144.record import sex_and_race
 from fairreport.regulations.ll144.section import ll144_section
+from fairreport.report.build import build_document
 from fairreport.report.wording.scope import reading_statement
 from tests.engine.test_verdicts import rates
 from tests.oracle import contradictions
@@ -271,3 +272,12 @@ def test_the_rule_allows_one_year():
     assert str(fr.certify(plain, **dates).valid_until) == "2027-05-02"
     last = fr.certify(ruled, date="2026-05-01", valid_until="2027-05-01")
     assert str(last.valid_until) == "2027-05-01"
+
+
+@pytest.mark.parametrize(("detail", "tables"), [("standard", 0), ("full", 3 * 6)])
+def test_full_detail_has_the_tables_of_every_job(detail, tables):
+    frame = applicants().assign(job=lambda frame: "Req " + (frame.index % 6).astype(str))
+    audit = fr.audit(frame, **RULE, decision="screen", by="job")
+    sections = build_document(fr.certify(audit, detail=detail).record).sections
+    (law,) = (section for section in sections if "Local Law 144" in section.title)
+    assert sum("Req " in getattr(block, "title", "") for block in law.blocks) == tables

@@ -14,7 +14,6 @@ from fairreport.report.build import build_document
 from fairreport.report.document import Bullets, Card, Facts, TableBlock
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.words import without_advice
-from fairreport.report.writers.notebook import blocks_fragment
 from tests import cases
 from tests.regulations.ll144.applicants import STAGES, applicants
 from tests.report import large, outputs
@@ -30,7 +29,7 @@ def blocks(section, kind):
 
 
 def words(*parts):
-    html = blocks_fragment([block for section in parts for block in section.blocks])
+    html = outputs.blocks_fragment([block for section in parts for block in section.blocks])
     return " ".join(outputs.page_words(html).split())
 
 

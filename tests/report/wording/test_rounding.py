@@ -2,7 +2,7 @@ import pytest
 
 from fairreport import Policy
 from fairreport.records.findings import Interval
-from fairreport.report.wording.rounding import Rounder, in_hundred, pvalue, ratio_band
+from fairreport.report.wording.rounding import Rounder, pvalue, rate_percent, ratio_band
 
 RATIO = Rounder(2, (0.8, 1.25))
 
@@ -22,12 +22,12 @@ def test_bounds_round_outward_without_crossing_a_limit():
 
 
 def test_rates_keep_their_extremes_apart():
-    assert [in_hundred(k, 100_000) for k in (0, 4, 8246, 99_999, 100_000)] == [
-        "0",
-        "0.004",
-        "8",
-        "99.999",
-        "100",
+    assert [rate_percent(k, 100_000) for k in (0, 4, 8246, 99_999, 100_000)] == [
+        "0%",
+        "0.004%",
+        "8%",
+        "99.999%",
+        "100%",
     ]
 
 
