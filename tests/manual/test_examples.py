@@ -87,7 +87,7 @@ def _serve(line):
 def console(text, variables):
     public = {
         name: getattr(package, name)
-        for package in (fr.stats, fr.repair)
+        for package in (fr.stats, fr.repair, fr.delivery)
         for name in package.__all__
     }
     test = doctest.DocTestParser().get_doctest(text, public, "example", None, 0)
