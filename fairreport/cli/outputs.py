@@ -11,7 +11,13 @@ from fairreport.output.writing import write_files
 from fairreport.regulations.ll144.public_summary import SUMMARY_FORMATS, cautions
 from fairreport.report.build import terminal_sections
 from fairreport.report.document import Section
-from fairreport.report.sections.front_page import certificate_line, summary
+from fairreport.report.sections.front_page import (
+    certificate_line,
+    front_page,
+    leading_audit,
+    summary,
+)
+from fairreport.report.sections.highlights import highlights
 from fairreport.report.writers.terminal import terminal_section, terminal_summary, text
 from fairreport.results import FORMATS, Certificate
 from fairreport.review.sections import headlines, review_sections, with_headlines
@@ -61,6 +67,11 @@ def show_summary(certificate: Certificate) -> None:
     kind, together = ("Stage", "All stages") if staged else ("Audit", "Overall")
     if (trend := record.reviews[0].trend) and trend.periods:
         print(f"The verdict covers the latest period alone: {visible(trend.latest)}.")
+    if sum(len(review.parts.keys() - {"previous"}) for review in record.reviews) > 1 and not staged:
+        # The tables of a whole review would run to hundreds of lines.
+        page_one = front_page(record, highlights(record, leading_audit(record)))
+        console.print(terminal_summary(page_one), width=min(console.width, 100))
+        return
     for number, (title, audit) in enumerate(record.titled_audits, 1):
         if record.further_audits:
             print(f"\n{kind} {number} of {len(record.audits)}: {title}\n")

@@ -170,7 +170,7 @@ class ForestPart:
     subtitle: str
     rows: tuple[ForestRow, ...]
     rest: str = ""
-    """A count of the rows that are not shown, by verdict."""
+    """Under the last part, a count of all the rows that are not shown, by verdict."""
 
 
 @dataclass(frozen=True)

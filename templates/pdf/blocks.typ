@@ -102,5 +102,5 @@
   table: data-table,
   card: card,
   chart: chart,
-  forest: it => block(breakable: false, above: 14pt, forest(it, size: 9pt, pad: 3pt, stacked: false)),
+  forest: it => block(breakable: it.parts.map(part => part.rows.len()).sum() > 12, above: 14pt, forest(it, size: 9pt, pad: 3pt, stacked: false)),
 ).at(it.kind)(it)

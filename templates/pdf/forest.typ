@@ -44,7 +44,7 @@
 #let reading(mark, between) = {
   let weight = if mark.badge.verdict == "outside" { "semibold" } else { "regular" }
   mark.value
-  if mark.other != "" { " " + mark.other }
+  if mark.other != "" { text(size: 0.82em, " " + mark.other) }
   between
   text(fill: verdict-colors.at(mark.badge.verdict), weight: weight, mark.badge.word)
 }
@@ -55,11 +55,12 @@
   set text(size: size, number-width: "tabular")
   set par(leading: 0.45em)
   let head(body) = text(size: 8.5pt, fill: quiet, body)
+  // A second estimate in brackets takes its room from the bar, and fits on no single line.
+  let long = it.parts.any(part => part.rows.any(row => row.marks.any(mark => mark.other != "")))
+  let stacked = stacked or long
   let (name, _, rate) = it.head
   let heads = if stacked { (name, rate) } else { it.head }
   let measures = it.axes.len()
-  // A second estimate in brackets takes its room from the bar.
-  let long = it.parts.any(part => part.rows.any(row => row.marks.any(mark => mark.other != "")))
   // So does a verdict longer than any in English, which would leave its "not" on the line above.
   let wordy = it.parts.any(part => part.rows.any(row => row.marks.any(mark => mark.badge.word.clusters().len() > 12)))
   let second = (if long { 9mm } else { 0mm }) + (if theme.wide_letters { 5mm } else { 0mm }) + (if wordy and not long { 5mm } else { 0mm })

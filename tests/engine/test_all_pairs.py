@@ -94,7 +94,7 @@ def test_what_is_shown_and_what_is_open(rule):
     assert audit.verdict is V.INCONCLUSIVE
     assert "too few people to tell for g “B”, g “A” and g “C”." in str(audit)
     if rule == "highest":
-        assert "Among White and Black, the gaps are within the limits." in str(audit)
+        assert "Compared with each other, White and Black are within the limits." in str(audit)
     else:
         assert re.search(r"Black 1,500 50% [^a-z]+to[^a-z]+ within", all_pages(audit))
     page, to_analyst = all_pages(audit), on_screen(audit)

@@ -173,6 +173,8 @@ def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     parts = tuple(
         part for attribute in audit.attributes for part in _parts(audit, attribute, chosen, scales)
     )
+    if chosen.rest:
+        parts = (*parts[:-1], replace(parts[-1], rest=rest_count(chosen.rest)))
     middle = say("Average") * bool(audit.scale)
     head = (
         say("Group"),
@@ -204,16 +206,13 @@ def _parts(
         (_reference_subtitle(audit, attribute), True),
         (say("other pairs that are outside"), False),
     ):
-        rows, rest = (
-            [
-                comparison
-                for comparison in comparisons
-                if comparison.attribute == attribute.name
-                and (comparison.reference == attribute.reference) == usual
-            ]
-            for comparisons in (chosen.shown, chosen.rest)
-        )
-        if rows or rest:
+        rows = [
+            comparison
+            for comparison in chosen.shown
+            if comparison.attribute == attribute.name
+            and (comparison.reference == attribute.reference) == usual
+        ]
+        if rows:
             places = {
                 id(comparison): index for index, comparison in enumerate(audit.all_comparisons)
             }
@@ -221,8 +220,7 @@ def _parts(
             if not usual:
                 pairs = zip(drawn, rows, strict=True)
                 drawn = [replace(row, name=pair_name(audit, pair)) for row, pair in pairs]
-            counts = rest_count(rest) if rest else ""
-            yield ForestPart(safe_text(attribute.name), subtitle, tuple(drawn), counts)
+            yield ForestPart(safe_text(attribute.name), subtitle, tuple(drawn))
 
 
 def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:

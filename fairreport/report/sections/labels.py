@@ -191,7 +191,11 @@ def _gap_tables(
         "is the lower."
     )
     rows = zip(names, *(cells for _, cells in columns), strict=True)
-    note = join_sentences(meaning, intervals_note(audit, rows), rest_note(chosen))
+    # A comparison's verdict says nothing of its errors unless they have a limit.
+    untested = say("These gaps have no limit. The spreadsheet and the JSON have every group’s.")
+    limited = any(comparison.limited_label_findings for comparison in chosen.shown)
+    rest = rest_note(chosen) if limited else untested * bool(chosen.rest)
+    note = join_sentences(meaning, intervals_note(audit, rows), rest)
     title = say("Gaps in errors by {attribute}", attribute=safe_text(attribute.name))
     return side_by_side(title, (say("Comparison"), names), columns, note, most=5)
 

@@ -102,7 +102,7 @@ def _too_few_people(audit: AuditRecord) -> Iterator[str]:
         yield say("By {names}, the gaps are within the limits.", names=join_list(within))
     if alike:
         names = join_list(alike[0], _MOST_NAMED)
-        yield say("Among {names}, the gaps are within the limits.", names=names)
+        yield say("Compared with each other, {names} are within the limits.", names=names)
 
 
 def _is_on_the_limit(audit: AuditRecord) -> bool:

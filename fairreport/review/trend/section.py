@@ -257,24 +257,25 @@ def _ranked_tracks(audit: AuditRecord, trend: TrendRecord) -> list[Track]:
     )
 
 
-def _moves(audit: AuditRecord, trend: TrendRecord) -> list[str]:
-    """Say which gaps are shown to have moved."""
+def _moves(audit: AuditRecord, trend: TrendRecord, *, brief: bool = False) -> list[str]:
+    """Say which gaps are shown to have moved, or in brief only those of most concern."""
     tracks, said = _ranked_tracks(audit, trend), []
     for finding, (_, sentence) in _FINDINGS.items():
         pairs = dict.fromkeys(
             pair_name(audit, track) for track in tracks if track.finding == finding
         )
         if sentence and pairs:
-            said.append(sentence(pairs=join_list(pairs, most=3)))
-    return said
+            said.append(sentence(pairs=join_list(pairs, most=2 if brief else 3)))
+    return said[:1] if brief else said
 
 
-def _movement(audit: AuditRecord, trend: TrendRecord) -> str:
+def _movement(audit: AuditRecord, trend: TrendRecord, *, brief: bool = False) -> str:
     """Say whether any gap moved, and what was not compared."""
     tracks = [track for track in _ranked_tracks(audit, trend) if track.moves]
     if not tracks:
         return say("No gap could be compared.")
-    said = _moves(audit, trend) or [say("No change was detected."), _missed(audit, tracks)]
+    unmoved = [say("No change was detected."), _missed(audit, tracks)]
+    said = _moves(audit, trend, brief=brief) or unmoved
     pooled = say(
         "This is for everyone together, and not for each {column}.",
         column=safe_text(audit.columns.by or ""),
@@ -335,7 +336,7 @@ def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
             yield say("{period}: {change}", period=safe_text(new.name), change=note)
 
 
-def _finding(audit: AuditRecord, trend: TrendRecord) -> str:
+def _finding(audit: AuditRecord, trend: TrendRecord, *, brief: bool = False) -> str:
     """Say which period the verdict covers, how the others fared, and whether any gap moved."""
     periods = _periods(audit, trend)
     scope = say(
@@ -349,7 +350,7 @@ def _finding(audit: AuditRecord, trend: TrendRecord) -> str:
     return join_sentences(
         scope,
         _verdict_change(periods) if len(set(verdicts)) == 1 else earlier,
-        _movement(audit, trend),
+        _movement(audit, trend, brief=brief),
         loosened * any(_notes(periods, loosened=True)),
     )
 
@@ -360,7 +361,7 @@ def highlight(audit: AuditRecord, trend: TrendRecord) -> Highlight:
     if not tracks:
         return Highlight(say("Over time"), _finding(audit, trend))
     chart = _chart(audit, _periods(audit, trend)[-_PERIODS_ON_PAGE_ONE:], tracks[0])
-    return Highlight(say("Over time"), _finding(audit, trend), chart=chart)
+    return Highlight(say("Over time"), _finding(audit, trend, brief=True), chart=chart)
 
 
 def section(audit: AuditRecord, trend: TrendRecord) -> Section:
@@ -397,7 +398,11 @@ def _moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
     tracks, rows = _ranked_tracks(audit, trend), []
     count = len(tracks) if is_full_detail() else _ROWS.size(audit, len(tracks))
     latest = _periods(audit, trend)[-1]
-    for track in tracks[:count]:
+    # Each kind of change that the text names has a row.
+    firsts = {track.finding: track for track in reversed(tracks) if _FINDINGS[track.finding][1]}
+    shown = [t for at, t in enumerate(tracks) if at < count or t is firsts.get(t.finding)]
+    count = len(shown)
+    for track in shown:
         now = Cell(charts.estimate_text(audit, finding_in(latest, track, track.measure)))
         then = change = Cell(ABSENT)
         if track.moves:

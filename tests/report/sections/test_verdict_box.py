@@ -46,7 +46,7 @@ def test_a_claim_about_pairs_explains_each_row_that_reads_otherwise():
     audit = rates({"White": (4000, 8000), "Black": (750, 1500), "Other": (14, 20)})
     assert {comparison.verdict for comparison in audit.comparisons} == {V.INCONCLUSIVE}
     assert "too few people to tell for g “Other”." in str(audit)
-    assert "Among White and Black, the gaps are within the limits." in str(audit)
+    assert "Compared with each other, White and Black are within the limits." in str(audit)
 
     audit = rates(
         {"White": (4000, 8000), "Black": (720, 1500), "Asian": (130, 300), "Other": (140, 290)}
@@ -56,7 +56,7 @@ def test_a_claim_about_pairs_explains_each_row_that_reads_otherwise():
     ] == ["Asian"]
     assert "too few people to tell for Asian." in str(audit)
     # Other is within beside White, but that is only one of its pairs.
-    assert "Among White and Black, the gaps are within the limits." in str(audit)
+    assert "Compared with each other, White and Black are within the limits." in str(audit)
 
 
 def test_two_groups_far_apart_are_named_wherever_within_is_said():
