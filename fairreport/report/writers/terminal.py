@@ -161,7 +161,8 @@ class _Rows:
             for column in zip(head, *rows, strict=True)
         ]
         widths = [min(_LONGEST_WORD, max(size.minimum for size in column)) for column in sizes]
-        spare = options.max_width - sum(widths) - 2 * (len(widths) - 1)
+        # One more, since rich 13 counts the first column's padding although it draws none.
+        spare = options.max_width - sum(widths) - 2 * (len(widths) - 1) - 1
         if spare < 0:
             for name, *cells in rows:
                 yield Text.assemble(name, style="bold")
