@@ -110,6 +110,7 @@ class BinnedContrast:
     def __init__(self, contrast: Contrast, nodes: Floats, places: Sequence[Indices]) -> None:
         self.contrast, self.nodes, self._places = contrast, nodes, places
         self._costs: dict[float, tuple[Potentials, float]] = {}
+        self._last_sum: tuple[Potentials, WeightedSum] | None = None
 
     @classmethod
     def of_samples(cls, x: Sample, y: Sample) -> "BinnedContrast":
@@ -135,6 +136,13 @@ class BinnedContrast:
     def sum(self, f: Floats, g: Floats) -> WeightedSum:
         """Estimate a·f + b·g, from each node's value."""
         return self.contrast.sum(f.take(self._places[0]), g.take(self._places[1]))
+
+    def _sum_of(self, pair: Potentials) -> WeightedSum:
+        """Estimate a pair's sum, keeping the last one, since with IDs it passes over every row."""
+        last = self._last_sum
+        if last is None or last[0] is not pair:
+            last = self._last_sum = pair, self.sum(pair.f, pair.g)
+        return last[1]
 
     def at(self, nodes: Floats) -> "BinnedContrast":
         """Return the same groups with the nodes moved."""
@@ -203,7 +211,7 @@ class BinnedContrast:
     def normal(self, p: float, distance: float) -> CostDistribution:
         """Return the central limit theorem's approximation to the cost."""
         pair, _ = self._cost(p)
-        terms = self.sum(pair.f, pair.g).influences
+        terms = self._sum_of(pair).influences
         error = math.sqrt(dot(terms, terms))
         return CostDistribution.normal(p, distance, error, pair.unit, min(self.contrast.sizes))
 
@@ -218,13 +226,12 @@ class BinnedContrast:
             spread = unit * fit.deviation ** (1 / p)
             return CostDistribution(p, distance, float(spread), float(fit.skewness), float(offset))
 
+        lowest = -sample_pair.f.min(), -sample_pair.g.min()
+        less = self.contrast.above(self._sum_of(sample_pair), lowest, -1)
         above = [centered(*self._upper_fit(*pair, p, score_range)) for pair in self._candidates(p)]
         # Scores that never vary and have no declared range say nothing about the next score.
         if not (score_range or self.normal(p, distance).spread):
             above = []
-        less = self.contrast.above(
-            self.sum(sample_pair.f, sample_pair.g), (-sample_pair.f.min(), -sample_pair.g.min()), -1
-        )
         below = centered(PearsonFit(-less.mean, less.deviation, -less.skewness), sample_pair.unit)
         ceiling = score_range[1] - score_range[0] if score_range else math.inf
         return Bounds(tuple(above), below, self.noise(p), ceiling, folded=True)
@@ -243,7 +250,7 @@ class BinnedContrast:
         scale = (pair.unit / unit) ** p if unit else 0
         f, g = pair.f * scale, pair.g * scale
         ends = (gaps / (unit or 1)) ** p - [g[outer[0]], f[outer[1]]]
-        value, terms, (low, high) = self.sum(pair.f, pair.g)
+        value, terms, (low, high) = self._sum_of(pair)
         scaled = WeightedSum(value * scale, terms * scale, (low * scale, high * scale))
         return self.contrast.above(scaled, (max(f.max(), *ends[0]), max(g.max(), *ends[1]))), unit
 
