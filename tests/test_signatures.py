@@ -120,6 +120,7 @@ print(json.dumps(found))
 
 
 @pytest.mark.parametrize("jedi", [True, False])
+@pytest.mark.slow
 def test_ipython_completes_the_settings(jedi, monkeypatch, tmp_path):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     # In a new process, where no public name has been loaded yet.

@@ -21,6 +21,7 @@ def test_the_demo(tmp_path):
     assert [attribute.name for attribute in certificate.audit.attributes] == ["sex", "race"]
 
 
+@pytest.mark.slow
 def test_the_same_input_and_date_give_the_same_bytes(adult_csv, tmp_path):
     (tmp_path / "matplotlibrc").write_text("axes.facecolor: red\nlines.marker: o\n")
     for run, env in enumerate([{}, {"TZ": "Asia/Tokyo", "MATPLOTLIBRC": str(tmp_path)}]):
@@ -76,6 +77,7 @@ def test_flags_of_every_shape(adult_csv, tmp_path):
         ([*ADULT, "-o", "absent/c.pdf"], 6, "no folder"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_message_and_no_file(adult_csv, tmp_path, arguments, code, words):
     result = fairreport("audit", adult_csv, "-o", "c.json", *arguments, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (code, "")

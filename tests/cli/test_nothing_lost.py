@@ -237,6 +237,7 @@ def test_a_signed_policy_replaces_a_foreign_file_only_if_asked():
         sign_policy("policy.toml", "key.p12", **asked, overwrite=True)
 
 
+@pytest.mark.slow
 def test_a_rerun_in_a_new_process_replaces_every_format():
     outputs = [f"-oc{suffix}" for suffix in SUFFIXES]
     assert fairreport(*AUDIT, *outputs, "--date", "2026-01-31").returncode == 0

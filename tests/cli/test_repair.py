@@ -47,6 +47,7 @@ def test_a_german_file_stays_german(tmp_path):
         (FITTED, ["--column", "x"], "already a column"),
     ],
 )
+@pytest.mark.slow
 def test_wrong_requests(tmp_path, content, arguments, words):
     result = repair(tmp_path, content, *arguments)
     assert result.returncode == 2 and words in result.stderr

@@ -22,6 +22,7 @@ def close(one, other):
 
 
 @every_design
+@pytest.mark.slow
 def test_a_certificate_loads_recomputes_from_any_copy_and_holds_no_id(design, tmp_path):
     certificate = fr.certify(fr.audit(people(), **FULL, **design))
     path = certificate.save(tmp_path / "c.json", tmp_path / "c.html", tmp_path / "c.csv")
