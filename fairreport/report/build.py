@@ -201,7 +201,7 @@ def _body(certificate: CertificateRecord, page_one: Summary) -> Iterator[Section
             plot = (whole.forest,) * (whole.forest != page_one.forest)
             yield Section(name if several else say("All results"), (*plot, *whole.tables))
         for section in sections(audit, lambda: certificate):
-            titled = say("{title}: {text}", title=name, text=section.title)
+            titled = say("{place}: {text}", place=name, text=section.title)
             yield replace(section, title=titled) if several else section
         yield from review_sections(audit, certificate.reviews[index])
 

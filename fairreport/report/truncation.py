@@ -15,7 +15,7 @@ from fairreport.records.audit import Attribute, AuditRecord, Group, Stratum
 from fairreport.records.findings import Comparison, Finding, RatioFinding, Verdict
 from fairreport.records.verdicts import drawn_bounds, ends, from_parity
 from fairreport.report.wording.translation import Plural, join_sentences, say, say_count
-from fairreport.report.wording.words import join_list
+from fairreport.report.wording.words import badge, join_list
 
 T = TypeVar("T")
 WORST_FIRST = (Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.NOT_ASSESSED, Verdict.WITHIN)
@@ -249,6 +249,15 @@ def count_verdicts(verdicts: Iterable[Verdict]) -> str:
     counts = Counter(verdicts)
     return join_list(
         _VERDICT_COUNTS[verdict](counts[verdict]) for verdict in WORST_FIRST if verdict in counts
+    )
+
+
+def names_by_verdict(named: Sequence[tuple[str, Verdict]], most: int = 6) -> str:
+    """List names under their verdicts, worst first, as in "outside for West; within for East"."""
+    return "; ".join(
+        say("{verdict} for {names}", verdict=badge(verdict).word, names=join_list(names, most))
+        for verdict in WORST_FIRST
+        if (names := [name for name, own in named if own is verdict])
     )
 
 

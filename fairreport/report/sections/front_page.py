@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Verdict
-from fairreport.report.document import Bullets, Facts, Forest, Highlight, Paragraph, Summary
+from fairreport.report.document import Banner, Bullets, Facts, Forest, Highlight, Paragraph, Summary
 from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.labels import label_verdicts
 from fairreport.report.sections.strata import strata_verdicts
@@ -19,10 +19,10 @@ from fairreport.report.sections.verdict import (
     verdict_line,
 )
 from fairreport.report.truncation import (
-    WORST_FIRST,
     LengthCap,
     by_concern,
     main_comparison,
+    names_by_verdict,
     strata_by_concern,
 )
 from fairreport.report.wording.caveats import caveat_sentence
@@ -80,17 +80,20 @@ def summary(audit: AuditRecord, *, every_note: bool = True) -> Summary:
     """Make an audit's page one for a screen or a later page, which has room for its tables."""
     notes = list(_notes(audit)) if every_note else _that_fit(list(_notes(audit)), 0)
     tables = tuple(filter(None, [label_verdicts(audit), strata_verdicts(audit)]))
-    return replace(_summary(audit, notes, _ON_A_SCREEN), tables=tables)
+    page = _summary(audit, banner(audit), notes, next_step(audit), _ON_A_SCREEN)
+    return replace(page, tables=tables)
 
 
-def _summary(audit: AuditRecord, notes: list[_Note], cap: LengthCap) -> Summary:
+def _summary(
+    audit: AuditRecord, verdict: Banner, notes: list[_Note], step: str, cap: LengthCap
+) -> Summary:
     return Summary(
         scope=_scope(audit),
-        banner=banner(audit),
+        banner=verdict,
         forest=_plot(audit, cap),
         also_found=Bullets(say("Also found"), tuple(n.text for n in notes if not n.untested)),
         not_tested=Bullets(say("Not tested"), tuple(n.text for n in notes if n.untested)),
-        next_step=Paragraph(next_step(audit), say("What to do next.")),
+        next_step=Paragraph(step, say("What to do next.")),
     )
 
 
@@ -104,18 +107,15 @@ def front_page(certificate: CertificateRecord, highlights: tuple[Highlight, ...]
     lead = leading_audit(certificate)
     title, audit = certificate.titled_audits[lead]
     cap = _BESIDE_HIGHLIGHTS if highlights else _ON_PAPER
-    page = replace(_summary(audit, [], cap), highlights=highlights)
-    verdict = page.banner
-    texts: list[Paragraph | Highlight] = [*verdict.paragraphs, *highlights, page.next_step]
-    room = _MOST_WORDS - _words([verdict.sentence, *(part.text for part in texts)])
+    verdict, step = banner(audit), next_step(audit, certificate.audits)
+    texts: list[Paragraph | Highlight] = [*verdict.paragraphs, *highlights]
+    room = _MOST_WORDS - _words([verdict.sentence, step, *(part.text for part in texts)])
     notes = _that_fit([*_notes(audit), *_notes_of_other_audits(certificate, lead)], room)
     if certificate.further_audits:
         which = say("The figures here are for “{title}”.", title=audit_title(audit, title))
         whole = Paragraph(join_sentences(_count_of_verdicts(certificate), which), quiet=True)
         verdict = replace(verdict, paragraphs=(*verdict.paragraphs, whole))
-    step = replace(page.next_step, text=next_step(audit, certificate.audits))
-    page = _summary(audit, notes, cap)
-    return replace(page, banner=verdict, highlights=highlights, next_step=step)
+    return replace(_summary(audit, verdict, notes, step, cap), highlights=highlights)
 
 
 def _words(texts: Iterable[str]) -> int:
@@ -165,7 +165,7 @@ def _notes_of_other_audits(certificate: CertificateRecord, lead: int) -> Iterato
         for note in (limits, *_notes(audit)) if index != lead else ():
             if note.essential and note.text not in said:
                 said.add(note.text)
-                text = say("{title}: {text}", title=audit_title(audit, title), text=note.text)
+                text = say("{place}: {text}", place=audit_title(audit, title), text=note.text)
                 yield note._replace(text=text)
 
 
@@ -189,14 +189,9 @@ def _other_verdicts(audit: AuditRecord) -> Iterator[str]:
         )
     if not audit.strata or audit.verdict is Verdict.WITHIN:
         return
-    ranked = strata_by_concern(audit)
-    by_verdict = (
-        say("{verdict} for {names}", verdict=badge(verdict).word, names=join_list(levels, 3))
-        for verdict in WORST_FIRST
-        if (levels := [safe_text(s.name) for s in ranked if s.audit.verdict is verdict])
-    )
+    ranked = [(safe_text(s.name), s.audit.verdict) for s in strata_by_concern(audit)]
     column = safe_text(audit.columns.by or "")
-    yield say("By {column}: {verdicts}.", column=column, verdicts="; ".join(by_verdict))
+    yield say("By {column}: {verdicts}.", column=column, verdicts=names_by_verdict(ranked, most=3))
     if stratum:
         yield say("Everyone together: {verdict}.", verdict=badge(audit.pooled.verdict).word)
 
@@ -255,7 +250,7 @@ def _plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     if not audit.strata:
         return plot
     whom = stratum or say("everyone together")
-    return replace(plot, title=say("{title}: {text}", title=plot.title, text=whom))
+    return replace(plot, title=say("{place}: {text}", place=plot.title, text=whom))
 
 
 def _scope(audit: AuditRecord) -> Facts:
@@ -290,7 +285,7 @@ def certificate_line(certificate: CertificateRecord) -> str:
         return verdict_line(certificate.audit)
     word = headline_badge(certificate.verdict).word
     notes = (
-        say("{title}: {text}", title=audit_title(audit, title), text=text)
+        say("{place}: {text}", place=audit_title(audit, title), text=text)
         for title, audit in certificate.titled_audits
         if certificate.verdict is Verdict.WITHIN
         and (text := join_sentences(*limits_of_pass(audit)))

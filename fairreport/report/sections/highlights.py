@@ -13,7 +13,12 @@ from fairreport.report.sections import charts
 from fairreport.report.sections.front_page import audit_title
 from fairreport.report.sections.open_questions import verdict_reason
 from fairreport.report.sections.verdict import deciding_part
-from fairreport.report.truncation import WORST_FIRST, count_verdicts, main_comparison
+from fairreport.report.truncation import (
+    WORST_FIRST,
+    count_verdicts,
+    main_comparison,
+    names_by_verdict,
+)
 from fairreport.report.wording.findings import pair_name, stated_findings
 from fairreport.report.wording.translation import join_sentences, say, say_count
 from fairreport.report.wording.words import (
@@ -83,7 +88,7 @@ def _since_the_last(
             # The first says all, and the others only what is new.
             changes = changes_since(certificate.audits[index], since, news_only=bool(said))
             if text := join_sentences(*changes):
-                titled = say("{title}: {text}", title=titles[index], text=text)
+                titled = say("{place}: {text}", place=titles[index], text=text)
                 said.append(text if index == lead else titled)
     if said:
         yield Highlight(say("Since the last certificate"), join_sentences(*said))
@@ -227,12 +232,6 @@ def _funnel(stages: list[tuple[str, AuditRecord]]) -> Highlight:
         for title, audit in stages
     )
     title, head = say("Stage by stage"), (say("Stage"), say("Worst ratio"))
-    verdicts = (
-        say("{verdict} for {names}", verdict=badge(verdict).word, names=join_list(names))
-        for verdict in WORST_FIRST
-        if (names := [name for name, audit in stages if audit.verdict is verdict])
-    )
-    text = say(
-        "The verdict is {verdicts}. Each stage shows its worst ratio.", verdicts="; ".join(verdicts)
-    )
+    verdicts = names_by_verdict([(name, audit.verdict) for name, audit in stages])
+    text = say("The verdict is {verdicts}. Each stage shows its worst ratio.", verdicts=verdicts)
     return Highlight(title, text, chart=Chart("rows", title, head, items))

@@ -83,7 +83,7 @@ def appendix(certificate: CertificateRecord) -> Section:
     audits = _by_title(certificate)
     blocks: list[Block] = []
     for title, audit in audits.items():
-        name = say("{title}: {text}", title=title, text=say("Statistics"))
+        name = say("{place}: {text}", place=title, text=say("Statistics"))
         blocks += statistics_tables(
             audit, name if certificate.further_audits else say("Statistics")
         )

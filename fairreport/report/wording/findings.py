@@ -175,7 +175,7 @@ def _finding_sentences(audit: AuditRecord, comparison: Comparison, finding: Find
     else:
         return _ratio_sentences(audit, comparison)
     name = measure_name(audit, finding) if isinstance(finding, NamedFinding) else ""
-    return say("{measure}: {text}", measure=name, text=text) if name else text
+    return say("{place}: {text}", place=name, text=text) if name else text
 
 
 def obstacle_sentences(findings: list[Finding]) -> list[str]:

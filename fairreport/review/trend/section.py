@@ -484,7 +484,7 @@ def _chart(audit: AuditRecord, periods: Sequence[Period], track: Track) -> Chart
         ]
     )
     measure = charts.measure_title(audit, track.measure)
-    title = say("{measure}: {text}", measure=measure, text=pair_name(audit, track))
+    title = say("{place}: {text}", place=measure, text=pair_name(audit, track))
     if limit := charts.limit_text(periods[-1].audit, track.measure):
         title = say("{chart} (limit {limit})", chart=title, limit=limit)
     return Chart("periods", title, (say("Period"), measure), items)
