@@ -88,7 +88,7 @@ def _may_be_outside(plan: Plan, step: Step, pair: Pair) -> bool:
     group, reference = (member.cohort for member in pair)
     if step.measure.name != "distance" or not plan.setup.columns.control:
         return True
-    design, limit = plan.controlled_design(group), _additive_limit(plan, step)
+    design, limit = plan.weighted_design(group), _additive_limit(plan, step)
     matched = design.is_comparable(group, reference)
     return matched and design.point_distance(group, reference, plan.policy.p, plan.method) > limit
 

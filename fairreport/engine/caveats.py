@@ -298,7 +298,7 @@ def _about_unmatched(plan: Plan, layout: Layout) -> Iterator[Caveat]:
     groups, reference = [m for m in layout.others if m.assessed], layout.reference
     if not (groups and reference.assessed):
         return
-    design, strata = plan.controlled_design(reference.cohort), plan.population.tally.profiles.strata
+    design, strata = plan.weighted_design(reference.cohort), plan.population.tally.profiles.strata
     pairs = [design.matched(m.cohort, reference.cohort, plan.indicator()) for m in groups]
     # A person of the reference is unmatched only if no group has their stratum.
     wanted = [strata[side.profiles[side.weights > 0]] for side, _ in pairs]

@@ -56,7 +56,7 @@ def _alternative(
 
 def _matching(plan: Plan, group: Cohort, reference: Cohort) -> Matching:
     """Describe how the controls matched the two groups, with the Mantel-Haenszel tests."""
-    design, indicator, tally = plan.controlled_design(group), plan.indicator(), group.tally
+    design, indicator, tally = plan.weighted_design(group), plan.indicator(), group.tally
     sides = design.matched(group, reference, indicator)
     lost, (people, weights) = sides[0].factors == 0, (sides[0].people, sides[0].weights)
     unmatched: dict[str, Any] = {
@@ -93,7 +93,7 @@ def _matching(plan: Plan, group: Cohort, reference: Cohort) -> Matching:
 
 def _matched_profiles(plan: Plan, group: Cohort, reference: Cohort) -> list[ScoreProfile | None]:
     """Summarize each side's scores as the controls weight them, where it has enough people."""
-    design = plan.controlled_design(group)
+    design = plan.weighted_design(group)
     if not (plan.scale and design.is_comparable(group, reference)):
         return [None, None]
     fewest = max(FEWEST_SHOWN, plan.policy.min_group_size)

@@ -435,7 +435,7 @@ def _unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Ite
             indicator = plan.indicator(kind.name, getattr(finding, "band", None))
         elif kind.on == "outcomes":
             indicator = plan.indicator()
-        design, fewest = plan.controlled_design(pair[0]), plan.policy.fewest_shown
+        design, fewest = plan.weighted_design(pair[0]), plan.policy.fewest_shown
         sizes, (group_side, _) = design.sizes(*pair, indicator), design.matched(*pair, indicator)
         unmatched = whole_people(group_side.people[group_side.factors == 0].sum())
         subtracted = hidden.isdisjoint({kind.on, name, *["errors"] * kind.needs_labels})

@@ -12,6 +12,7 @@ from fairreport.engine.designs.weighted import WeightedDesign
 from fairreport.engine.groups import Layout, doubtful_groups, exclusion_reasons, make_layout
 from fairreport.engine.outcomes import Indicator, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
+from fairreport.engine.quantities import Quantity
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
 from fairreport.settings.columns import is_compatible, refuse_clash
@@ -67,11 +68,23 @@ class Plan:
         """Return the design that bounds this cohort's figures. A `raw` one ignores the controls."""
         return self.population.design(cohort, self.policy, raw=raw)
 
-    def controlled_design(self, cohort: Cohort) -> WeightedDesign:
-        """Return the design of an audit that has controls."""
-        design = self.design(cohort)
-        assert isinstance(design, WeightedDesign)
-        return design
+    def weighted_design(self, cohort: Cohort) -> WeightedDesign:
+        """Return the design that bounds by influences, as controls and gaps in means need."""
+        return self.population.weighted_design(cohort, self.policy)
+
+    @cached_property
+    def scores(self) -> Quantity:
+        """The score as a quantity, within its range or else everyone's lowest and highest.
+
+        With `trim`, it is pulled in to everyone's quantiles at that share.
+        """
+        everyone, trim = self.population.whole.everyone, self.policy.trim
+        seen = everyone.scored_cells[0][[0, -1]]
+        if trim:
+            seen = everyone.distribution.quantile(np.array([trim, 1 - trim]))
+        low, high = self.method.transform(seen).tolist()
+        span = None if trim else self.method.score_range
+        return Quantity(span or (low, high), self.method.log)
 
     def supports(self, feature: str) -> bool:
         """Check whether a measure or section is available under the audit's design."""

@@ -94,12 +94,16 @@ class Population:
 
     def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> IndependentDesign:
         """Return the design that bounds this cohort's figures. A `raw` one ignores the controls."""
-        adjusted = bool(self.tally.controls) and not raw
-        if not (adjusted or cohort.weighted):
-            return self._plain
-        return self._weighted(
-            policy.proxy_allowance if cohort.probable_group else 0, adjusted=adjusted
-        )
+        if cohort.weighted or (self.tally.controls and not raw):
+            return self.weighted_design(cohort, policy, raw=raw)
+        return self._plain
+
+    def weighted_design(
+        self, cohort: Cohort, policy: Policy, *, raw: bool = False
+    ) -> WeightedDesign:
+        """Return the design that bounds by influences, which suits plain counts too."""
+        allowance = policy.proxy_allowance if cohort.probable_group else 0
+        return self._weighted(allowance, adjusted=bool(self.tally.controls) and not raw)
 
     @cached_property
     def probabilities(self) -> Probabilities:

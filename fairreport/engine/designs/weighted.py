@@ -29,10 +29,11 @@ from fairreport.engine.designs.sides import (
     unseen_people,
 )
 from fairreport.engine.outcomes import Indicator
+from fairreport.engine.quantities import Quantity
 from fairreport.stats.balancing import Balance
 from fairreport.stats.clt import AnyBounds, Bounds
 from fairreport.stats.guarded import BinnedContrast, Ends, bin_scores, bound_trimmed, ranks_between
-from fairreport.stats.influence import Contrast
+from fairreport.stats.influence import Contrast, PearsonFit
 from fairreport.stats.rates import clopper_pearson
 from fairreport.stats.sample import Floats, Indices
 from fairreport.stats.weighted_distance import (
@@ -313,6 +314,28 @@ class WeightedDesign(IndependentDesign):
         estimators = self.estimators(cohort, cohort, indicator)
         return self._span_estimators(estimators, measure, (0, 1), with_allowance=False)
 
+    def mean_gap(self, quantity: Quantity, group: Cohort, reference: Cohort) -> Evidence | None:
+        """Bound the group's mean of a quantity minus the reference's."""
+        low, high = quantity.ends
+
+        @cache
+        def counted(base: Cohort) -> tuple[MergedCells, Floats]:
+            held = self.cells_by_value(base, quantity.among).held
+            values = quantity.values(base)[held]
+            codes = np.arange(len(values))
+            return MergedCells(base, held, codes, adjusted=self.adjusted, join=False), values
+
+        def measure(name: str) -> Evidence | None:
+            (first, f), (second, g) = counted(group.base), counted(reference.base)
+            if not (contrast := self.contrast((first, second), estimators[name])):
+                return None
+            gap = contrast.sum(f, -g)
+            above, below = contrast.above(gap, (high, -low)), contrast.above(gap, (-low, high), -1)
+            return _bounded_both_ways(gap.value, above, below)
+
+        estimators = self.estimators(group, reference, quantity.among)
+        return self._span_estimators(estimators, measure, (low - high, high - low))
+
     def variation(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         @cache
         def merged(base: Cohort) -> MergedCells:
@@ -530,9 +553,14 @@ def _bounded_distance(distance: float, bounds: AnyBounds) -> Evidence:
 
 def _bounded_sum(rates: WeightedRates, sign: int) -> Evidence:
     """Bound the group's rate plus `sign` times the reference's."""
-    above, below = rates.fit(1, sign), rates.fit(-1, -sign)
+    value = rates.own + sign * rates.other
+    return _bounded_both_ways(value, rates.fit(1, sign), rates.fit(-1, -sign))
+
+
+def _bounded_both_ways(value: float, above: PearsonFit, below: PearsonFit) -> Evidence:
+    """Wrap the upper bounds of a value and of its negative as Evidence."""
     return Evidence(
-        rates.own + sign * rates.other,
+        value,
         lambda alpha: (-below.upper(alpha), above.upper(alpha)),
         lambda limit: max(above.tail(limit), below.tail(limit)),
     )

@@ -74,7 +74,7 @@ def _worst_stratum(
     log = shape == "distance" and plan.method.log
     limit = math.log1p(limit) if log else limit
     group, reference = (sums[member] for member in pair)
-    design = plan.controlled_design(group.cohort)
+    design = plan.weighted_design(group.cohort)
     estimator = design.estimators(group.cohort, reference.cohort, group.indicator)["weighted"]
     if not estimator:
         return
@@ -136,7 +136,7 @@ def _profile_sums(plan: Plan, step: Step, cohort: Cohort) -> ProfileSums:
         cells = MergedCells(cohort.base, slice(len(values)), places, adjusted=True, join=False)
     else:
         indicator = plan.indicator_of(step)
-        cells = plan.controlled_design(cohort).cells_by_value(cohort.base, indicator)
+        cells = plan.weighted_design(cohort).cells_by_value(cohort.base, indicator)
         values = cells.values
     size = len(cohort.tally.bands)
 
