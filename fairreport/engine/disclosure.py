@@ -194,6 +194,7 @@ class Suppression:
         for stratum, plan in self.plans.items():
             for layout, attribute in zip(plan.layouts, self.parts[stratum].attributes, strict=True):
                 level = _COSTS[stratum is not None, len(attribute.columns) > 1]
+                level /= 3 if len(attribute.columns) > 2 else 1  # Before the pairs of attributes.
                 for member, group in zip(layout.members, attribute.groups, strict=True):
                     # Withholding the reference withholds every comparison with it.
                     uses = len(layout.members) if member is layout.reference else 1

@@ -12,7 +12,7 @@ from fairreport.errors import InputError, listing, option, quoted, suggestion
 from fairreport.records.audit import OutcomeRule
 from fairreport.regulations.ll144.record import Attributes, named_among
 from fairreport.settings.base import CROSS, as_tuple, name_key
-from fairreport.settings.policy import Policy
+from fairreport.settings.policy import LEAST_REFERENCE_SHARE, Policy
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.groups import Grouping, lookalike_key
 from fairreport.tables.clean.hmda import unknown_codes
@@ -133,19 +133,24 @@ def make_layout(
         return Layout(partition, tuple(members), named, picked=False)
     # Size does not depend on any outcome, so the largest group is as good as named in advance.
     largest = policy.reference_rule == "largest"
-    reference = max(members, key=lambda member: _reference_priority(member, by_rate=not largest))
+    # A small group's rate is often the highest by chance, and would blur every comparison.
+    least = math.inf if largest else LEAST_REFERENCE_SHARE * sum(m.decided for m in members)
+    reference = max(members, key=lambda m: _reference_priority(m, by_rate=m.decided >= least))
     return Layout(partition, tuple(members), reference, picked=not largest, largest=largest)
 
 
 def _reference_priority(member: Member, by_rate: bool) -> tuple[bool | Fraction | int, ...]:
-    """Return a sort key that is highest for the group best suited to be the reference."""
+    """Return a sort key that is highest for the group best suited to be the reference.
+
+    Groups that do not compete `by_rate` come after those that do, and by their size.
+    """
     return (
         not (member.doubtful or member.weak) and member.exclusion_reason is None,
         member.assessed,
         member.exclusion_reason is None,
         member.enough_outcomes,
         member.enough_scores,
-        member.rate if by_rate and member.enough_outcomes else Fraction(0),
+        member.rate if by_rate and member.enough_outcomes else -1,
         member.cohort.people,
     )
 
@@ -203,6 +208,29 @@ def exclusion_reasons(
                 if marks <= set(zip(partition.columns, cohort.parts, strict=True)):
                     reasons.setdefault(cohort, exclusion.reason)
     return reasons
+
+
+def with_emptied_pairs(
+    reasons: dict[Cohort, str], partitions: list[Partition], fewest: int
+) -> dict[Cohort, str]:
+    """Also exclude each small combination of two attributes whose people are all excluded.
+
+    They are then excluded by name in the combinations of all the attributes, which come last.
+    """
+    *coarser, finest = partitions
+    excluded = [
+        (set(zip(finest.columns, cohort.parts, strict=True)), cohort)
+        for cohort in finest.cohorts
+        if cohort in reasons
+    ]
+    emptied = {}
+    for partition in (partition for partition in coarser if len(partition.columns) > 1):
+        for cohort in (cohort for cohort in partition.cohorts if cohort.people < fewest):
+            marks = set(zip(partition.columns, cohort.parts, strict=True))
+            parts = [part for its_marks, part in excluded if marks <= its_marks]
+            if parts and sum(part.people for part in parts) >= cohort.people:
+                emptied[cohort] = reasons[parts[0]]
+    return emptied | reasons
 
 
 def check_sex_and_race(attributes: Attributes, policy: Policy) -> None:

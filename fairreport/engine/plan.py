@@ -9,7 +9,13 @@ import numpy as np
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.independent import DistanceMethod, IndependentDesign
 from fairreport.engine.designs.weighted import WeightedDesign
-from fairreport.engine.groups import Layout, doubtful_groups, exclusion_reasons, make_layout
+from fairreport.engine.groups import (
+    Layout,
+    doubtful_groups,
+    exclusion_reasons,
+    make_layout,
+    with_emptied_pairs,
+)
 from fairreport.engine.outcomes import Indicator, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
 from fairreport.engine.quantities import Quantity
@@ -41,7 +47,7 @@ class Plan:
     layouts: list[Layout]
     steps: list[Step]
     tests: int
-    """The number of findings that `outside` is corrected for."""
+    """The number of findings that `outside` is corrected for, or with no limit a shown gap."""
     opposite: bool = False
     """The unfavorable decision is taken as the favorable one."""
 
@@ -135,6 +141,7 @@ def make_plan(population: Population, setup: Setup) -> Plan:
     check_cutoff(whole.everyone, rule, policy, scale)
     partitions, references = population.partitions(policy), population.references(policy)
     exclusions = exclusion_reasons(policy, partitions, population.nameable_partitions(setup))
+    exclusions = with_emptied_pairs(exclusions, partitions, policy.min_group_size)
     doubtful = doubtful_groups(setup, whole.tally.attributes)
     weak = whole.weak_groups()
     layouts = [
@@ -151,7 +158,9 @@ def make_plan(population: Population, setup: Setup) -> Plan:
         and is_compatible(measure.name, setup.columns.designs)
         for step in _steps(measure, measure.limit_in(policy, rule.chosen), len(population.bands))
     ]
-    tests = sum(layout.pairs(step.measure.on) for step in steps if step.limit for layout in layouts)
+    # With no limit, the pages lead with the largest distance, which any pair could have had.
+    tested = [s for s in steps if s.limit] or [s for s in steps if s.measure.name == "distance"]
+    tests = sum(layout.pairs(step.measure.on) for step in tested for layout in layouts)
     return Plan(population, setup, scale, rule, layouts, steps, tests)
 
 

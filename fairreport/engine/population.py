@@ -1,6 +1,7 @@
 """The people of one audit or stratum, with the results that do not depend on the policy."""
 
 from functools import cache, cached_property, partial
+from itertools import combinations
 
 import numpy as np
 
@@ -162,10 +163,16 @@ class Population:
         return self._scale(self.everyone, groups, column, policy.score_range, policy.scale == "log")
 
     def partitions(self, policy: Policy) -> list[Partition]:
-        """Return the groups of each attribute, and their intersection if the policy asks for it."""
-        if policy.intersections and len(self._singles) > 1 and self._intersection.cohorts:
-            return [*self._singles, self._intersection]
-        return self._singles
+        """Return the groups of each attribute, and if the policy asks for it their intersections.
+
+        Those are of each two attributes, and last of all of them. Any sets in between would double
+        in number with each attribute.
+        """
+        if not (policy.intersections and len(self._singles) > 1 and self._intersection.cohorts):
+            return self._singles
+        pairs = combinations(self.tally.attributes, 2) if len(self._singles) > 2 else ()
+        crossed = (self._crossed(self.everyone, pair) for pair in pairs)
+        return [*self._singles, *crossed, self._intersection]
 
     def _auc(self, ranker: str, outcome: str) -> tuple[float, int, int]:
         """Return the AUC of one role for an outcome, and the favorable and unfavorable counts."""

@@ -237,7 +237,7 @@ class AuditRecord(Record):
     """By role, the labels that a statistical file gives to the score and the outcomes."""
     method: Method
     tests: int
-    """The number of findings that `outside` is corrected for."""
+    """The number of findings that `outside` is corrected for, or with no limit a shown gap."""
     scale: Scale | None
     outcome: OutcomeRule
     attributes: tuple[Attribute, ...]

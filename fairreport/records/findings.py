@@ -68,7 +68,7 @@ class Finding(Estimate):
     bounds: Interval | None = None
     """Each one-sided at 1 - alpha. They decide `within`."""
     corrected_bounds: Interval | None = None
-    """Each one-sided at 1 - alpha / max(2, tests). They decide `outside`."""
+    """Each one-sided at 1 - alpha / max(2, tests). They decide `outside`, or a shown gap."""
     more_people: MorePeople | None = None
     withheld: bool = False
     """Its figures are left out, since they would give away the values of a few people."""

@@ -115,6 +115,8 @@ def worst_verdict(pooled: Verdict, strata: Sequence[Verdict]) -> Verdict:
 
 def drawn_bounds(finding: Finding) -> Interval | None:
     """Return the bounds that decided the verdict, so that a bar never contradicts it."""
+    if finding.reason == "no_limit" and finding.kind.name == "distance":
+        return finding.corrected_bounds  # They decide whether a gap is shown.
     if finding.verdict is Verdict.NOT_ASSESSED:
         return finding.interval
     return finding.bounds if finding.verdict is Verdict.WITHIN else finding.corrected_bounds

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from fairreport.records.audit import Attribute, AuditRecord, Group, Stratum
-from fairreport.records.findings import Comparison, Finding, RatioFinding, Verdict
+from fairreport.records.findings import Comparison, Finding, Verdict
 from fairreport.records.verdicts import drawn_bounds, ends, from_parity
 from fairreport.report.wording.translation import Plural, join_sentences, say, say_count
 from fairreport.report.wording.words import badge, join_list
@@ -83,58 +83,40 @@ class Chosen(Generic[T]):
     """A list divided into the items that are shown and the rest."""
 
     shown: tuple[T, ...]
-    """In the record's order."""
+    """Those of most concern first."""
     rest: tuple[T, ...]
 
 
-def _severity(finding: Finding) -> float:
-    """Score a finding, in units of its limit, to rank it among those of the same verdict.
+def _shown_gap(finding: Finding) -> float:
+    """Measure the bound nearest to no gap, in units of the limit if there is one.
 
-    That is the gap that is shown to exist, or for one that is within, the largest possible.
+    It is above 0 if a gap is shown, and otherwise the further below 0 the further from shown.
     """
-    bounds = drawn_bounds(finding)
-    if bounds is None:
+    if (bounds := drawn_bounds(finding)) is None:
         return -math.inf
-    if finding.verdict is Verdict.INCONCLUSIVE:
-        return _nearness_to_outside(finding, *ends(bounds))
     low, high = (from_parity(finding, end) for end in ends(bounds))
     if finding.kind.shape in ("distance", "variation") and low <= 0:
-        low = -high  # No gap is shown, so the narrower bounds go first, as they do for a ratio.
-    return max(-low, high) if finding.verdict is Verdict.WITHIN else max(low, -high)
+        # A distance's lower bound stops at 0, so the upper margin stands in for the lower.
+        return min(2 * from_parity(finding, finding.estimate or 0) - high, 0)
+    return max(low, -high)
 
 
-def _nearness_to_outside(finding: Finding, low: float, high: float) -> float:
-    """Score how near an inconclusive finding is to being outside, which is at 1.
+def concern_key(comparison: Comparison) -> tuple[float, ...]:
+    """Return the sort key of every list of findings: the verdict, then the gap that is shown.
 
-    An estimate beyond the limit is above 0, by the part of its margin of error that is beyond too.
-    One inside is below 0, down to -1 for no gap.
+    An estimate alone would put the smallest group first. The unmeasured come last.
     """
-    estimate, limit = finding.estimate, finding.limit or 1
-    if finding.kind.shape == "ratio" and not estimate:
-        # Nobody is favored on one side, so only a bound says how far off the other is.
-        limit = min(limit, 1 / limit)
-        return min(limit / high if estimate == 0 else limit * low, 1)
-    if estimate is None:
-        return -math.inf
-    estimate, low, high = (from_parity(finding, value) for value in (estimate, low, high))
-    margin = high - estimate if estimate < 0 else estimate - low
-    if finding.kind.shape in ("distance", "variation"):
-        if not (finding.bounds and finding.bounds.low):
-            return -1 - high  # Noise alone gives small groups a large distance.
-        margin = margin if low > 0 else max(margin, high - estimate)
-    beyond = abs(estimate) - 1
-    return beyond / max(margin, beyond) if beyond > 0 else beyond
-
-
-def _concern_key(comparison: Comparison) -> tuple[bool, int, float]:
-    """Return a sort key that puts the most concerning comparison first, and the unmeasured last."""
-    deciding = (finding for finding in comparison.findings if finding.verdict is comparison.verdict)
-    gravity = max(map(_severity, deciding), default=-math.inf)
-    has_verdict = any(finding.withheld and finding.limit for finding in comparison.findings)
+    limited = [finding for finding in comparison.findings if finding.limit]
+    deciding = [finding for finding in limited if finding.verdict is comparison.verdict]
+    in_scores = _shown_gap(comparison.distance) if comparison.distance else -math.inf
+    shown = max(map(_shown_gap, deciding), default=in_scores)
     return (
-        not (is_measured(comparison) or has_verdict),
+        not (is_measured(comparison) or any(finding.withheld for finding in limited)),
         WORST_FIRST.index(comparison.verdict),
-        -gravity,
+        bool(comparison.distance and comparison.distance.reason == "excluded"),
+        -max(shown, 0),
+        -max(in_scores, 0),
+        -shown,
     )
 
 
@@ -143,63 +125,30 @@ def is_measured(comparison: Comparison) -> bool:
     return any(finding.interval for finding in comparison.findings)
 
 
-def only_other_pairs_outside(audit: AuditRecord) -> bool:
-    """Tell whether only pairs that do not include the reference are outside."""
-    return bool(audit.other_pairs) and not any(
-        comparison.verdict is Verdict.OUTSIDE for comparison in audit.comparisons
-    )
-
-
 def main_comparison(audit: AuditRecord) -> Comparison | None:
     """Pick the comparison that best explains the audit's verdict."""
-    among = audit.other_pairs if only_other_pairs_outside(audit) else audit.comparisons
     measured = [
         comparison
-        for comparison in among
+        for comparison in audit.all_comparisons
         if any(finding.interval or finding.withheld for finding in comparison.findings)
     ]
-    same_verdict = [comparison for comparison in measured if comparison.verdict is audit.verdict]
-    if audit.verdict is Verdict.INCONCLUSIVE and same_verdict:
-        return min(same_verdict, key=_concern_key)
-    judged = [
-        comparison for comparison in measured if comparison.verdict is not Verdict.NOT_ASSESSED
-    ]
-    return max(
-        same_verdict or judged or measured,
-        key=lambda comparison: max(
-            _bound_in_limits(finding, comparison.verdict) for finding in comparison.findings
-        ),
-        default=None,
-    )
-
-
-def _bound_in_limits(finding: Finding, verdict: Verdict) -> float:
-    """Measure the bound that decided a verdict, from 0 at parity to 1 at the limit."""
-    if finding.verdict is not verdict or not (finding.bounds and finding.corrected_bounds):
-        return 0
-    if finding.limit is None or verdict is Verdict.NOT_ASSESSED:
-        return 0 if isinstance(finding, RatioFinding) else finding.estimate or 0
-    outside = verdict is Verdict.OUTSIDE
-    bounds = finding.corrected_bounds if outside else finding.bounds
-    reaches = [abs(from_parity(finding, end)) for end in ends(bounds)]
-    return min(reaches) if outside else max(reaches)
+    judged = [pair for pair in measured if pair.verdict is not Verdict.NOT_ASSESSED]
+    return min(judged or measured, key=concern_key, default=None)
 
 
 def by_concern(audit: AuditRecord, comparisons: Iterable[Comparison]) -> list[Comparison]:
     """Sort comparisons by concern, starting with the one that the verdict names."""
     named = main_comparison(audit)
     return sorted(
-        comparisons, key=lambda comparison: (comparison is not named, _concern_key(comparison))
+        comparisons, key=lambda comparison: (comparison is not named, concern_key(comparison))
     )
 
 
 def split_kept(items: Sequence[T], kept: Iterable[T]) -> Chosen[T]:
-    """Divide items into those that are in `kept`, by identity, and the rest."""
-    ids = set(map(id, kept))
-    return Chosen(
-        tuple(item for item in items if id(item) in ids),
-        tuple(item for item in items if id(item) not in ids),
-    )
+    """Divide items into those that are in `kept`, by identity and in its order, and the rest."""
+    shown = tuple(kept)
+    ids = set(map(id, shown))
+    return Chosen(shown, tuple(item for item in items if id(item) not in ids))
 
 
 def choose_comparisons(
@@ -230,16 +179,16 @@ def of_concern(comparisons: Iterable[Comparison]) -> list[Comparison]:
 
 def groups_of(attribute: Attribute, chosen: Chosen[Comparison]) -> list[Group]:
     """List an attribute's reference and the groups whose comparisons are shown."""
-    names = {attribute.reference, *(comparison.group for comparison in chosen.shown)}
-    return [group for group in attribute.groups if group.name in names]
+    names = [attribute.reference, *(comparison.group for comparison in chosen.shown)]
+    return [attribute.group(name) for name in dict.fromkeys(names)]
 
 
 def strata_by_concern(audit: AuditRecord) -> list[Stratum]:
     """Sort the strata by verdict, worst first, and then by their worst comparison."""
 
-    def concern(stratum: Stratum) -> tuple[int, tuple[bool, int, float]]:
+    def concern(stratum: Stratum) -> tuple[int, tuple[float, ...]]:
         part = stratum.audit
-        return WORST_FIRST.index(part.verdict), min(map(_concern_key, part.all_comparisons))
+        return WORST_FIRST.index(part.verdict), min(map(concern_key, part.all_comparisons))
 
     return sorted(audit.strata, key=concern)
 

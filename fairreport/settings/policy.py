@@ -29,6 +29,8 @@ _ANSWERING = ("lower_is_better", "max_missing_share", "max_unknown_share")
 # For a doubt, the setting that accepts its risk if it is stated.
 _ACCEPTED_BY = {"unknown_decide": "max_unknown_share", "blanks_decide": "max_missing_share"}
 FEWEST_SHOWN = 5
+LEAST_REFERENCE_SHARE = 0.02
+"""A group with less of the people is not picked as the reference for its rate."""
 _DISTANCE_LIMITS = ("max_distance", "max_label_distance")
 _PERCENT = re.compile(r"\s*(\d*[.,]?\d+)\s*%\s*")
 _OR_PERCENTAGE = Accepts(float | str | None)
@@ -173,7 +175,8 @@ class Policy(Settings):
     ] = None
     """The group that the others are compared with. Name a large one in advance."""
     reference_rule: Literal["highest", "largest"] = "highest"
-    """Where no reference is named: the group with the highest favorable rate, or the largest."""
+    """Where no reference is named: the highest favorable rate among the groups with at least 2% of
+    the people, or the largest group."""
     score_range: Annotated[tuple[float, float] | None, Accepts(Sequence[float] | None)] = None
     """The lowest and highest score that the model can give."""
     min_group_size: int = Field(10, ge=1)
@@ -181,7 +184,7 @@ class Policy(Settings):
     max_missing_share: float = Field(0.05, ge=0, le=1)
     """A finding cannot be within its limit if more of either group's values are missing."""
     intersections: bool = True
-    """With several attributes, compare their combinations too."""
+    """With several attributes, compare each two of them combined, and all of them combined."""
     exclude: Annotated[tuple[Exclusion, ...], BeforeValidator(parse_exclusions), _ENTRIES] = ()
     """Groups left out of the verdict, each with a reason that is printed."""
     merge: Annotated[Merges, BeforeValidator(parse_merges), _ENTRIES] = {}  # noqa: RUF012

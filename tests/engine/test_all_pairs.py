@@ -17,7 +17,7 @@ from tests.engine.pages import all_pages, on_screen
 from tests.engine.test_verdicts import V, codes, rates
 from tests.oracle import contradictions
 
-HIRING = {"Black": (77, 392), "White": (315, 808), "Pacific": (7, 15)}
+HIRING = {"Black": (48, 245), "White": (191, 490), "Pacific": (7, 15)}  # Pacific is just 2%.
 
 
 def test_a_pair_without_the_picked_reference_makes_the_audit_outside():
@@ -25,7 +25,7 @@ def test_a_pair_without_the_picked_reference_makes_the_audit_outside():
     (pair,) = audit.other_pairs
     assert (audit.attributes[0].reference, audit.verdict) == ("Pacific", V.OUTSIDE)
     assert (pair.group, pair.reference) == ("Black", "White")
-    assert pair.impact_ratio.estimate == pytest.approx((77 / 392) / (315 / 808))
+    assert pair.impact_ratio.estimate == pytest.approx((48 / 245) / (191 / 490))
     assert "Black and White differ by more than the limit" in str(audit)
     assert not list(contradictions(audit.record))
 

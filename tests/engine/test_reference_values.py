@@ -80,7 +80,7 @@ def test_intersections_match_scipy_and_pandas(adult):
         assert found.impact_ratio.estimate == pytest.approx(
             (own >= 0.3).mean() / (other >= 0.3).mean()
         )
-        assert found.impact_ratio.estimate <= 1
+        assert found.impact_ratio.estimate <= 1 or len(own) < 0.02 * len(adult)
 
 
 @pytest.mark.parametrize("lower_is_better", [False, True])

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import combinations
 
 from fairreport.errors import quoted
 from fairreport.records.audit import Attribute, AuditRecord, Group
@@ -47,6 +48,8 @@ def steps_of(audit: AuditRecord) -> list[tuple[Measure, int | None, float | None
 def tests_in(audit: AuditRecord) -> int:
     """Without the strata. Where the data picked the reference, every pair of groups counts."""
     tests, limited = 0, Counter(measure.on for measure, _, limit in steps_of(audit) if limit)
+    if not limited and audit.scale and audit.audited_with not in ("0.1.0", "0.2.0"):
+        limited = Counter(["scores"])
     for attribute in audit.attributes:
         assessed = [each for each in attribute.groups if each.status == "assessed"]
         for on, findings in limited.items():
@@ -179,10 +182,13 @@ def _in_intersection(audit: AuditRecord, singles: list[Attribute]) -> Problems:
     somebody = sum(each.unknown for each in singles) < audit.rows.read
     if audit.policy.intersections and len(singles) > 1 and somebody and not crossed:
         yield "the intersections are missing"
+    names = tuple(each.name for each in singles)
+    due = [*dict.fromkeys([*combinations(names, 2), names])]
+    if crossed and [each.columns for each in crossed] not in (due, [names]):
+        yield "its intersections are not those of its attributes"
+        return
     for attribute in crossed:
-        if attribute.columns != tuple(each.name for each in singles):
-            yield "its intersections are not those of its attributes"
-        for at, single in enumerate(singles):
+        for at, single in enumerate(map(audit.attribute, attribute.columns)):
             people: Counter[str] = Counter()
             for group in attribute.groups:
                 people[group.parts[at]] += group.people

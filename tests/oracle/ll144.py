@@ -14,6 +14,7 @@ def in_ll144(audit: AuditRecord) -> Problems:
     rates = ["selection"] * (audit.outcome.source != "median") + ["scoring"] * bool(audit.scale)
     attributes = {each.columns: each for each in audit.attributes}
     tabled = list(attributes) if audit.policy.for_ll144 else []
+    tabled = [each for each in tabled if len(each) == 1 or each == tabled[-1]]
     if tabled and (both := audit.sex_and_race.crossed):
         tabled = [*(each for each in tabled if len(each) == 1), both]
     listed = [(table.rate, table.columns) for table in audit.ll144]

@@ -196,8 +196,15 @@ def _in_pick(audit: AuditRecord, attribute: Attribute) -> Problems:
     doubtful = {(each.attribute, name) for each in doubts for name in each.names}
     rivals = [g for g in rated if doubtful.isdisjoint(zip(attribute.columns, g.parts, strict=True))]
     largest = attribute.reference_largest
+    # Since version 0.3, a group under 2% goes by its size, behind all the others.
+    old = audit.audited_with in ("0.1.0", "0.2.0")
+    everyone = 0 if old else sum(g.decided for g in attribute.groups)
     claims = {
-        g.name: (has_enough(audit, g, "scores"), g.people if largest else _rate(g)) for g in rivals
+        g.name: (
+            has_enough(audit, g, "scores"),
+            *((0, g.people) if largest or 50 * g.decided < everyone else (1, _rate(g))),
+        )
+        for g in rivals
     }
     if claims and claims.get(reference.name) != max(claims.values()):
         most = "most people" if largest else "highest rate"

@@ -82,9 +82,10 @@ def test_every_stratum_has_a_row_and_the_worst_have_detail():
     assert set(re.findall(r"REQ-\d+", verdicts.rows[0][3].text)) == planted
     (blocks,) = (section.blocks for section in document.sections if "each req" in section.title)
     table = next(block for block in blocks if isinstance(block, TableBlock))
-    assert [row[0].text for row in table.rows] == [f"REQ-{n}" for n in range(1, 41)]
+    assert sorted(row[0].text for row in table.rows) == sorted(f"REQ-{n}" for n in range(1, 41))
+    assert {row[0].text for row in table.rows[:8]} == planted
     assert {row[0].text for row in table.rows if row[1].badge.word == "outside"} == planted
-    assert "Too few people" in table.rows[1][1].detail
+    assert "Too few people" in table.rows[8][1].detail
     cards = {block.title.removeprefix("req: ") for block in blocks if isinstance(block, Card)}
     assert len(cards) == 3 and cards < planted
 

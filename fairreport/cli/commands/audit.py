@@ -35,6 +35,7 @@ def audit(
 
     \b
     For example:
+      fairreport audit scores.csv --score score --group sex
       fairreport audit scores.csv --score score --group sex \\
         --threshold 0.5 --max-distance 0.05 -o certificate.pdf
       fairreport audit hires.csv --decision hired --group sex --group race \\

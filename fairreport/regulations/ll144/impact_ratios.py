@@ -21,12 +21,10 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
     population, setup = plan.population, plan.setup
     if population.whole is population:
         _check_exclusions(plan)
-    partitions = population.partitions(plan.policy)
-    if both := population.sex_by_race(setup):
-        partitions = [
-            *(partition for partition in partitions if len(partition.columns) == 1),
-            *both,
-        ]
+    audited = population.partitions(plan.policy)
+    singles = [partition for partition in audited if len(partition.columns) == 1]
+    # The rule crosses sex with race. If those are not known, all the attributes stand in.
+    partitions = [*singles, *(population.sex_by_race(setup) or audited[len(singles) :][-1:])]
     reasons = exclusion_reasons(plan.policy, partitions, population.nameable_partitions(setup))
     rules = [] if plan.rule.source == "median" else [plan.rule]
     if (sample := population.median_cohort(plan.policy)).scored:

@@ -152,6 +152,8 @@ def estimate_cell(estimate: Estimate | None, rounder: Rounder) -> Cell:
     text = rounder.point(estimate.estimate)
     if estimate.estimate is None:
         text = UNBOUNDED() if estimate.interval.low else say_as("number", "undefined")
+    if isinstance(estimate, Finding) and estimate.reason == "no_limit":
+        return Cell(text, rounder.span(drawn_bounds(estimate)))
     if not isinstance(estimate, Finding) or estimate.limit is None:
         return Cell(text, rounder.span(estimate.interval))
     return verdict_cell(text, estimate, rounder)

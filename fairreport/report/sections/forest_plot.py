@@ -3,7 +3,6 @@
 It is a table whose cells hold bars, so that names wrap, in any script, and rows break across pages.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +24,7 @@ from fairreport.report.wording.rounding import (
     rate_percent,
     ratio_band,
     ratio_rounder,
+    round_up,
     score_rounder,
     tick_label,
 )
@@ -42,6 +42,9 @@ from fairreport.report.wording.words import (
     score_name,
     size_heading,
 )
+from fairreport.settings.policy import LEAST_REFERENCE_SHARE
+
+_ROWS_PER_INTERSECTION = 5
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class AxisScale:
         band: tuple[float, float] | None,
         parity: float,
     ) -> Axis:
-        step = _round_up(self.end / 4)
+        step = round_up(self.end / 4)
         ticks = [index * step for index in range(int(self.end / step + 1e-9) + 1)]
         return Axis(
             title=titles[0],
@@ -96,12 +99,6 @@ class AxisScale:
         )
         span = join_sentences(self.rounder.span(bounds), proviso(finding))
         return Mark(self.rounder.point(finding.estimate), verdict, bar, span, other)
-
-
-def _round_up(value: float) -> float:
-    """Round up to 1, 2 or 5 times a power of ten."""
-    unit = 10.0 ** math.floor(math.log10(value))
-    return next(step * unit for step in (1, 2, 5, 10) if step * unit >= value * (1 - 1e-9))
 
 
 def _axis_end(findings: list[Finding], least: float) -> float:
@@ -170,8 +167,9 @@ def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     shapes = sorted(by_shape, key=lambda shape: shape == "ratio")
     scaled_axes = [_scaled_axis(audit, by_shape[shape]) for shape in shapes]
     scales = [scale for scale, _ in scaled_axes]
+    attributes = map(audit.attribute, dict.fromkeys(pair.attribute for pair in chosen.shown))
     parts = tuple(
-        part for attribute in audit.attributes for part in _parts(audit, attribute, chosen, scales)
+        part for attribute in attributes for part in _parts(audit, attribute, chosen, scales)
     )
     if chosen.rest:
         parts = (*parts[:-1], replace(parts[-1], rest=rest_count(chosen.rest)))
@@ -182,20 +180,29 @@ def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
         rate_words(audit).head() if has_outcome(audit) else middle,
     )
     title = say("Each group and the limits")
-    if audit.columns.control:
+    if not any(finding.limit for finding in audit.findings):
+        title = say("Each group and its gap")
+    elif audit.columns.control:
         title = say("Each group and the limits, with the factors held equal")
     axes = tuple(axis for _, axis in scaled_axes)
     return Forest(title, head, axes, parts, _note(audit, parts))
 
 
 def _choose_comparisons(audit: AuditRecord, cap: LengthCap) -> Chosen[Comparison]:
-    """Choose the comparisons to plot, always including the worst of each attribute."""
+    """Choose the comparisons to plot, always including the worst of each single attribute.
+
+    Each intersection costs a heading, so a plot that is cut keeps only the few of most concern.
+    """
     ranked = by_concern(audit, audit.all_comparisons)
-    worst = {comparison.attribute: comparison for comparison in reversed(ranked)}
-    ranked.sort(key=lambda comparison: comparison is not worst[comparison.attribute])
-    return split_kept(
-        audit.all_comparisons, ranked[: max(len(worst), cap.size(audit, len(ranked)))]
-    )
+    if (size := cap.size(audit, len(ranked))) == len(ranked):
+        return split_kept(ranked, ranked)
+    attributes = dict.fromkeys(comparison.attribute for comparison in ranked)
+    crossed = [name for name in attributes if len(audit.attribute(name).columns) > 1]
+    left_out = crossed[max(1, size // _ROWS_PER_INTERSECTION) :]
+    candidates = [comparison for comparison in ranked if comparison.attribute not in left_out]
+    worst = {comparison.attribute: comparison for comparison in reversed(candidates)}
+    candidates.sort(key=lambda comparison: comparison is not worst[comparison.attribute])
+    return split_kept(ranked, by_concern(audit, candidates[: max(len(worst), size)]))
 
 
 def _parts(
@@ -236,9 +243,21 @@ def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
     elif attribute.reference_largest:
         facts.append(say("the largest group"))
     elif attribute.reference_picked and has_outcome(audit):
-        facts.append(say("the highest rate"))
+        facts.append(_why_picked(attribute))
     name = safe_text(reference.name)
     return say("compared with {reference} ({facts})", reference=name, facts=", ".join(facts))
+
+
+def _why_picked(attribute: Attribute) -> str:
+    """Say among which groups a picked reference has the highest rate."""
+    least = LEAST_REFERENCE_SHARE * sum(group.decided for group in attribute.groups)
+    reference = attribute.group(attribute.reference)
+    assessed = [group for group in attribute.groups if group.status == "assessed"]
+    if reference.decided < least and reference.people == max(group.people for group in assessed):
+        return say("the largest group")
+    if any(group.decided < least <= reference.decided for group in assessed):
+        return say("the highest rate of the larger groups")
+    return say("the highest rate")
 
 
 def _group_figure(audit: AuditRecord, group: Group) -> str:

@@ -6,10 +6,11 @@ from typing import NamedTuple, get_args
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.findings import Verdict
+from fairreport.records.findings import Caveat, Verdict
 from fairreport.report.document import Banner, Bullets, Facts, Forest, Highlight, Paragraph, Summary
 from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.labels import label_verdicts
+from fairreport.report.sections.largest_gap import has_no_limit, other_shown_gaps
 from fairreport.report.sections.strata import strata_verdicts
 from fairreport.report.sections.verdict import (
     banner,
@@ -139,8 +140,10 @@ def _that_fit(notes: list[_Note], room: int) -> list[_Note]:
 def _notes(audit: AuditRecord) -> Iterator[_Note]:
     """Yield all that qualifies an audit's verdict besides the open doubts, the weightiest first."""
     yield from map(_Note, (*_other_verdicts(audit), *_unadjusted(audit), *_estimated_groups(audit)))
+    yield from (_Note(text, essential=False) for text in other_shown_gaps(audit))
     for caveat in audit.caveats:
-        if caveat not in audit.open_doubts:
+        said = caveat.code == "no_distance_limit" and has_no_limit(audit)
+        if not (said or caveat in audit.open_doubts or _is_repeated_in_finest(audit, caveat)):
             routine = caveat.code in _ROUTINE
             essential = caveat.code in _ESSENTIAL or caveat in audit.doubts
             essential |= audit.verdict is Verdict.WITHIN and not routine
@@ -153,6 +156,14 @@ def _notes(audit: AuditRecord) -> Iterator[_Note]:
     if any(finding.limit and finding.kind.needs_labels for finding in audit.findings):
         never = say("Other groups, why groups differ, or whether that is lawful.")
     yield _Note(never, untested=True)
+
+
+def _is_repeated_in_finest(audit: AuditRecord, caveat: Caveat) -> bool:
+    """Tell whether a note on two attributes combined is also made of all of them combined."""
+    *coarser, finest = audit.attributes
+    pairs = {attribute.name for attribute in coarser if len(attribute.columns) > 1}
+    repeated = any((c.code, c.attribute) == (caveat.code, finest.name) for c in audit.caveats)
+    return caveat.attribute in pairs and repeated and caveat not in audit.doubts
 
 
 def _notes_of_other_audits(certificate: CertificateRecord, lead: int) -> Iterator[_Note]:
@@ -187,7 +198,7 @@ def _other_verdicts(audit: AuditRecord) -> Iterator[str]:
             len(names),
             names=join_list(names, 4),
         )
-    if not audit.strata or audit.verdict is Verdict.WITHIN:
+    if not audit.strata or audit.verdict is Verdict.WITHIN or has_no_limit(audit):
         return
     ranked = [(safe_text(s.name), s.audit.verdict) for s in strata_by_concern(audit)]
     column = safe_text(audit.columns.by or "")

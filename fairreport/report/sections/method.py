@@ -27,6 +27,7 @@ from fairreport.report.document import (
 )
 from fairreport.report.sections.details import estimate_cell, pair_cell, side_by_side
 from fairreport.report.sections.front_page import audit_title
+from fairreport.report.sections.largest_gap import has_no_limit
 from fairreport.report.truncation import (
     Chosen,
     LengthCap,
@@ -467,6 +468,11 @@ def _facts(audit: AuditRecord, generator: str) -> Iterator[tuple[str, str]]:
         "{count} test, so the risk for outside is divided by {divisor}",
         "{count} tests, so the risk for outside is divided by {divisor}",
     )
+    if has_no_limit(audit):
+        tests = Plural(
+            "{count} test, so the risk of showing a gap by chance is divided by {divisor}",
+            "{count} tests, so the risk of showing a gap by chance is divided by {divisor}",
+        )
     software = Phrase("{program}; audited with version {version}; method {method}")
     digest = say("Data digest") if audit.digest_of == "values" else say("Digest of group sizes")
     facts = {

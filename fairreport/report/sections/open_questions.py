@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Verdict
 from fairreport.records.verdicts import blocking_caveats
-from fairreport.report.truncation import main_comparison
+from fairreport.report.sections.largest_gap import has_no_limit, shown_pairs
+from fairreport.report.truncation import by_concern, main_comparison
 from fairreport.report.wording.findings import obstacle_sentences, pair_name, people_needed
 from fairreport.report.wording.rounding import distance_rounder, ratio_rounder
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say
 from fairreport.report.wording.words import advice, group_name, join_list, names_in, safe_text
-from fairreport.settings.caveat_codes import SHOWN_GAPS
+from fairreport.settings.caveat_codes import FROM_REVIEWS, SHOWN_GAPS
 
 # A group is called small if it has at most this share of the people.
 _SMALL = 0.1
@@ -119,7 +120,10 @@ def why_inconclusive(audit: AuditRecord) -> str:
         *obstacle_sentences([finding for finding in audit.findings if finding.limit]),
         *dict.fromkeys(_BLOCKING[c.code]() for c in audit.caveats if c.code in _BLOCKING),
     ]
-    if doubts := audit.open_doubts:
+    doubts = [doubt for doubt in audit.open_doubts if doubt.code not in FROM_REVIEWS.values()]
+    if len(doubts) < len(audit.open_doubts):
+        reasons.append(say("A part of the data is beyond the limit."))
+    if doubts:
         if all(doubt.code in SHOWN_GAPS for doubt in doubts):
             reasons.append(say("There is a large gap that the limits do not cover."))
         else:
@@ -180,8 +184,14 @@ def _far_apart(audit: AuditRecord) -> Iterator[str]:
 def verdict_reason(audit: AuditRecord) -> str:
     """Say in brief why an audit or a stratum has its verdict, naming the groups."""
     if audit.verdict is Verdict.OUTSIDE:
-        outside = (pair_name(audit, c) for c in audit.all_comparisons if c.verdict is audit.verdict)
+        outside = (
+            pair_name(audit, c)
+            for c in by_concern(audit, audit.all_comparisons)
+            if c.verdict is audit.verdict
+        )
         return say("Outside for {pairs}.", pairs=join_list(outside, 3))
+    if has_no_limit(audit):
+        return shown_pairs(audit)
     if audit.verdict is Verdict.WITHIN:
         return join_sentences(say("Every gap tested is within."), far_apart_warning(audit))
     return (why_unassessed if audit.verdict is Verdict.NOT_ASSESSED else why_inconclusive)(audit)
@@ -206,7 +216,9 @@ def ways_to_settle(audit: AuditRecord, part: AuditRecord) -> Iterator[str]:
     codes = {doubt.code for doubt in (*audit.open_doubts, *part.open_doubts)}
     if codes & set(SHOWN_GAPS):
         yield say("Look into the gap above. Decide how large it may be, and audit with that limit.")
-    if codes - set(SHOWN_GAPS):
+    if codes & set(FROM_REVIEWS.values()):
+        yield say("Find out what causes that gap, and audit those people on their own.")
+    if codes - {*SHOWN_GAPS, *FROM_REVIEWS.values()}:
         yield say("Have the analyst answer the question above, and audit again.")
     if "range_unknown" in reasons:
         how = say("State the lowest and highest possible score ({key_score_range}).")

@@ -91,12 +91,13 @@ def _strata_table(audit: AuditRecord, head: tuple[str, ...]) -> list[TableBlock]
         return []
     chosen = Chosen(tuple(tested), ())
     if len(tested) > TABLE_CAP.whole:
+        rows_by_id = {id(row[1]): row for row in tested}
         worst = [
-            id(comparison)
+            rows_by_id[id(comparison)]
             for stratum in strata_by_concern(audit)[:_WORST_STRATA]
             for comparison in by_concern(stratum.audit, (c for s, c in tested if s is stratum))[:1]
         ]
-        chosen = split_kept(tested, (pair for pair in tested if id(pair[1]) in worst))
+        chosen = split_kept(tested, worst)
     rows = tuple((Cell(safe_text(s.name)), *_selection_row(s.audit, c)) for s, c in chosen.shown)
     by = safe_text(audit.columns.by or "")
     note = rest_note(Chosen((), tuple(comparison for _, comparison in chosen.rest)))

@@ -56,7 +56,7 @@ def strata_verdicts(audit: AuditRecord) -> TableBlock | None:
         head = (say("Verdict"), say("How many"), size_heading(audit), say("Which, the worst first"))
         return TableBlock(title, head, tuple(_rows_by_verdict(audit)), prose=3)
     parts = [(say("Everyone together"), audit.pooled)]
-    parts += [(safe_text(stratum.name), stratum.audit) for stratum in audit.strata]
+    parts += [(safe_text(stratum.name), stratum.audit) for stratum in strata_by_concern(audit)]
     rows = tuple(
         (
             Cell(name),

@@ -7,6 +7,14 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat, Comparison, NamedFinding, Verdict
 from fairreport.records.verdicts import drawn_bounds, ends
 from fairreport.report.document import Banner, Paragraph
+from fairreport.report.sections.largest_gap import (
+    gap_in_ranks,
+    has_no_limit,
+    headline,
+    leading_badge,
+    meaning_of_a_limit,
+    stratum_of_largest_gap,
+)
 from fairreport.report.sections.open_questions import (
     far_apart_warning,
     ways_to_settle,
@@ -18,6 +26,7 @@ from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.findings import (
     confidence,
     finding_paragraphs,
+    is_side_uncertain,
     rate_name,
     score_direction,
     widest_category,
@@ -33,26 +42,25 @@ from fairreport.report.wording.words import (
     safe_text,
     score_name,
 )
-from fairreport.settings.caveat_codes import SHOWN_GAPS
+from fairreport.settings.caveat_codes import FROM_REVIEWS, SHOWN_GAPS
 
 # A setting can state the truth about these either way, so there is nothing to dismiss.
 _ANSWERED_EITHER_WAY = (
     *("decision_name", "label_name", "score_name", "unknown_decide", "blanks_decide"),
     *("odd_codes", "too_many_unknown", "unknown_as_group"),
 )
-# While one of these stands, the group that seems to fare worse may fare better.
-_SIDE_UNCERTAIN = (
-    *("side_assumed", "decision_name", "score_name", "against_labels", "against_decisions"),
-    *("against_cutoff", "decisions_against_labels"),
-)
 
 
 def deciding_part(audit: AuditRecord) -> tuple[AuditRecord, str]:
     """Return the part that gives an audit its verdict, and its name if it is a stratum."""
-    if not audit.strata or audit.pooled.verdict is audit.verdict:
-        return audit.pooled if audit.strata else audit, ""
-    ranked = strata_by_concern(audit)
-    worst = next((s for s in ranked if s.audit.verdict is not Verdict.WITHIN), None)
+    if not audit.strata:
+        return audit, ""
+    if audit.pooled.verdict is audit.verdict:
+        named = stratum_of_largest_gap(audit)
+        worst = next((stratum for stratum in audit.strata if stratum.name == named), None)
+    else:
+        ranked = strata_by_concern(audit)
+        worst = next((s for s in ranked if s.audit.verdict is not Verdict.WITHIN), None)
     if worst is None:
         return audit.pooled, ""
     column, name = safe_text(audit.columns.by or ""), safe_text(worst.name)
@@ -75,31 +83,38 @@ def banner(audit: AuditRecord, parent_caveats: Sequence[Caveat] | None = None) -
     # The claim of an inconclusive audit names its obstacles.
     unsaid = part.verdict is not Verdict.INCONCLUSIVE
     findings = finding_paragraphs(part, main, with_obstacles=unsaid) if main else ()
+    if has_no_limit(audit):  # The sentence has the figures.
+        findings = tuple(map(Paragraph, filter(None, [gap_in_ranks(audit)])))
     paragraphs = (*dict.fromkeys(doubts), *findings)
     if parent_caveats is not None:
-        return Banner(headline_badge(audit.verdict), verdict_sentence(audit), paragraphs)
+        return Banner(leading_badge(audit), verdict_sentence(audit), paragraphs)
     sentence = join_sentences(verdict_sentence(audit), coverage(audit))
-    return Banner(headline_badge(audit.verdict), sentence, paragraphs)
+    return Banner(leading_badge(audit), sentence, paragraphs)
 
 
 def _doubt_paragraph(audit: AuditRecord, caveat: Caveat) -> Paragraph:
     escape = say("If all is as it should be, add {code} to {flag_dismiss}.", code=caveat.code)
     lead = say("Question.")
-    if caveat.code in SHOWN_GAPS:
+    if caveat.code in (*SHOWN_GAPS, *FROM_REVIEWS.values()):
         escape = say("To pass despite it, add {code} to {flag_dismiss}.", code=caveat.code)
-        lead = say("Gap without a limit.")
+        unlimited = caveat.code in SHOWN_GAPS
+        lead = say("Gap without a limit.") if unlimited else say("Gap beyond the limit.")
     how = "" if caveat.code in _ANSWERED_EITHER_WAY else advice(escape)
     return Paragraph(join_sentences(caveat_sentence(audit, caveat), how), lead)
 
 
 def verdict_line(audit: AuditRecord) -> str:
     """State an audit's verdict in one line."""
+    if has_no_limit(audit):
+        return headline(audit)
     word = headline_badge(audit.verdict).word
     return join_sentences(f"{word}.", verdict_sentence(audit), coverage(audit))
 
 
 def verdict_sentence(audit: AuditRecord) -> str:
     """State what the verdict claims, and what a pass leaves out."""
+    if has_no_limit(audit):
+        return headline(audit)
     part, stratum = deciding_part(audit)
     claim = _claim(part)
     if stratum:
@@ -138,7 +153,7 @@ def _claim(audit: AuditRecord) -> str:
 
 def _side_that_fares_worse(audit: AuditRecord, comparison: Comparison) -> int:
     """Return -1 for the group and 1 for the reference, or 0 unless every breach points one way."""
-    if any(caveat.code in _SIDE_UNCERTAIN for caveat in audit.caveats):
+    if is_side_uncertain(audit):
         return 0
     sides = set()
     for finding in comparison.findings:
@@ -287,10 +302,11 @@ def next_step(audit: AuditRecord, others: Sequence[AuditRecord] = ()) -> str:
         return join_sentences(step, say("Audit again when the model or the people change."))
     if audit.verdict is Verdict.OUTSIDE:
         return join_sentences(*_steps_for_a_breach(audit, stratum))
+    if not any(finding.limit for finding in audit.findings):
+        step = say("Decide how large a gap is acceptable, and audit again with that limit.")
+        return join_sentences(step, meaning_of_a_limit(audit) if audit.scale else "")
     if steps := join_sentences(*ways_to_settle(audit, part)):
         return steps
-    if not any(finding.limit for finding in audit.findings):
-        return say("Decide how large a gap is acceptable, and audit again with that limit.")
     return say("Audit again with data on which every limit can be tested.")
 
 

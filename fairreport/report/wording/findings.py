@@ -31,7 +31,6 @@ from fairreport.report.wording.scope import favorable_answer, favorable_values
 from fairreport.report.wording.terms import in_printed_units, measure_name, rate_words
 from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as, say_count
 from fairreport.report.wording.words import (
-    advice,
     has_outcome,
     headline_badge,
     join_list,
@@ -51,6 +50,11 @@ OBSTACLES: dict[Reason, Phrase] = {
     "weak_probabilities": Phrase("The probabilities say too little about who is in the group."),
     "blanks_could_overturn": Phrase("The missing values could put the gap beyond the limit."),
 }
+# While one of these stands, the group that seems to fare worse may fare better.
+_SIDE_UNCERTAIN = (
+    *("side_assumed", "decision_name", "score_name", "against_labels", "against_decisions"),
+    *("against_cutoff", "decisions_against_labels"),
+)
 _DIRECTIONS = {
     -1: Phrase("{score} is lower for {group} than for {reference}."),
     1: Phrase("{score} is higher for {group} than for {reference}."),
@@ -74,6 +78,11 @@ def pair_name(audit: AuditRecord, pair: Comparison | GroupPair) -> str:
 def confidence(audit: AuditRecord) -> str:
     """Write the confidence level, as in "95%"."""
     return percent(1 - audit.policy.alpha)
+
+
+def is_side_uncertain(audit: AuditRecord) -> bool:
+    """Tell whether it is in doubt which side of the score or the decision is the good one."""
+    return any(caveat.code in _SIDE_UNCERTAIN for caveat in audit.caveats)
 
 
 def capitalized(text: str) -> str:
@@ -195,7 +204,7 @@ def _figure(finding: Finding, rounder: Rounder) -> str:
     return say("{estimate} ({span})", estimate=estimate, span=rounder.span(bounds))
 
 
-def _compared_names(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
+def compared_names(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
     """Fill {group} and {reference}. With controls, the reference is its comparable people."""
     names = names_in(audit, comparison)
     if comparison.matching:
@@ -211,7 +220,7 @@ def _two_rates(
         rate=capitalized(name),
         own=rate_percent(*shares[0]),
         other=rate_percent(*shares[1]),
-        **_compared_names(audit, comparison),
+        **compared_names(audit, comparison),
     )
 
 
@@ -267,7 +276,7 @@ def _widened(audit: AuditRecord, ratio: Finding) -> str:
 def _distance_sentences(
     audit: AuditRecord, comparison: Comparison, finding: DistanceFinding
 ) -> str:
-    rounder, names = distance_rounder(audit), _compared_names(audit, comparison)
+    rounder, names = distance_rounder(audit), compared_names(audit, comparison)
     slots = {"score": score_name(audit), "figure": _figure(finding, rounder), **names}
     direction = score_direction(audit, comparison)
     gap = _GAP[bool(direction), finding.limit is not None]
@@ -275,14 +284,6 @@ def _distance_sentences(
         _DIRECTIONS[direction](**slots) if direction else "",
         gap(limit=rounder.point(finding.limit), **slots),
     )
-    if finding.limit is None and finding.bounds and finding.bounds.high is not None:
-        smallest = Phrase("The smallest limit that it would meet is {least}.")
-        if audit.scale and audit.scale.bars_within(audit.policy):
-            smallest = Phrase(
-                "The smallest limit that it would meet is {least}, if no score can lie beyond "
-                "those seen."
-            )
-        text = join_sentences(text, advice(smallest(least=rounder.high(finding.bounds.high))))
     if audit.policy.trim and finding.bounds and finding.bounds.high is None:
         needs = say("A pass needs more people, a larger trim or a stated range of scores.")
         text = join_sentences(text, needs)
@@ -306,7 +307,7 @@ def score_direction(audit: AuditRecord, comparison: Comparison) -> int:
 
 def _measure_sentences(audit: AuditRecord, comparison: Comparison, finding: NamedFinding) -> str:
     """Word a finding on any measure besides the distance and the impact ratio."""
-    name, names = measure_name(audit, finding), _compared_names(audit, comparison)
+    name, names = measure_name(audit, finding), compared_names(audit, comparison)
     widest = widest_category(audit, comparison) if finding is comparison.variation else ""
     finding, rounder = in_printed_units(audit, finding)
     if finding.kind.shape == "gap":

@@ -83,6 +83,12 @@ class Rounder:
             digits += 1
 
 
+def round_up(value: float) -> float:
+    """Round up to 1, 2 or 5 times a power of ten."""
+    unit = 10.0 ** math.floor(math.log10(value))
+    return next(step * unit for step in (1, 2, 5, 10) if step * unit >= value * (1 - 1e-9))
+
+
 def _format_decimal(number: Decimal) -> str:
     power = number.adjusted()
     if not number or -9 <= power < 15:

@@ -290,7 +290,8 @@ def test_page_one_has_both_estimates_of_every_finding():
     settings = PLAIN | {"group_probabilities": PROBABLE, "reference": "B", "label": "repaid"}
     audit = fr.audit(people(), **settings, by="quarter")
     (part,) = summary(audit.record).forest.parts
-    for comparison, row in zip(audit.comparisons, part.rows, strict=True):
+    rows = sorted(part.rows, key=lambda row: row.name)
+    for comparison, row in zip(audit.comparisons, rows, strict=True):
         weighted, linear = (one.impact_ratio.estimate for one in comparison.alternatives)
         assert (row.marks[1].value, row.marks[1].other) == (
             f"{weighted:.2f}",

@@ -57,7 +57,7 @@ def test_which_attributes_are_sex_and_race(attributes, sex, race):
 
 def test_sex_by_race_is_there_beside_a_third_attribute():
     frame = applicants()
-    audit = checked(frame, **THREE, by="job")
+    audit = checked(frame, **THREE, by="job", min_group_size=1)  # The oracle needs every figure.
     parts = [
         (frame, audit.record),
         *((frame[frame.job == s.name], s.audit) for s in audit.record.strata),

@@ -89,7 +89,7 @@ def test_with_a_favorable_positive_label_a_wrong_denial_is_a_false_negative(valu
 
 
 def test_another_pair_that_is_outside_is_shown_like_any_comparison():
-    table = {"g": ["Black", "White", "Pacific"], "k": [77, 315, 7], "n": [392, 808, 15]}
+    table = {"g": ["Black", "White", "Pacific"], "k": [48, 191, 7], "n": [245, 490, 15]}
     audit = fr.audit(table, group="g", total="n", selected="k")
     certificate = fr.certify(audit)
     document = build_document(certificate.record)

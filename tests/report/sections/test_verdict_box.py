@@ -44,6 +44,10 @@ def test_the_comparison_of_most_concern_is_not_the_largest_or_the_noisiest(black
 
 def test_a_claim_about_pairs_explains_each_row_that_reads_otherwise():
     audit = rates({"White": (4000, 8000), "Black": (750, 1500), "Other": (14, 20)})
+    assert [comparison.verdict for comparison in audit.comparisons] == [V.WITHIN, V.INCONCLUSIVE]
+    assert "too few people to tell for g “Other”." in str(audit)
+
+    audit = rates({"White": (750, 1500), "Black": (450, 900), "Other": (32, 50)})
     assert {comparison.verdict for comparison in audit.comparisons} == {V.INCONCLUSIVE}
     assert "too few people to tell for g “Other”." in str(audit)
     assert "Compared with each other, White and Black are within the limits." in str(audit)
