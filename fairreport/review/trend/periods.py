@@ -14,6 +14,7 @@ from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison
+from fairreport.review.trend.calendar_periods import first_day, period_name, period_number
 from fairreport.review.trend.period_names import (
     in_time_order,
     lack_years,
@@ -30,7 +31,6 @@ from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table
 
 MOST_PERIODS = 120
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 def period_setups(
@@ -47,14 +47,15 @@ def period_setups(
         else _conditions_by_value(over, texts)
     )
     if not 2 <= len(conditions) <= MOST_PERIODS:
-        advice = f" Gather dates into periods, as in {option('every', 'quarter')}." * (
-            len(conditions) > 1
-        )
+        advice = (
+            f" Gather dates into longer periods, as in {option('every', 'quarter')}. To watch "
+            "each day or week, use fairreport monitor."
+        ) * (len(conditions) > 1)
         raise InputError(
             f"A trend takes 2 to {MOST_PERIODS} periods, and column {quoted(over)} has "
             f"{len(conditions):,}: {listing(conditions, 3)}.{advice}"
         )
-    names = _ordered_names(over, list(conditions), recorded)
+    names = list(conditions) if periods.every else _ordered_names(over, list(conditions), recorded)
     plain = replace(setup, policy=setup.policy.deciding())
     return {
         name: (setup if name == names[-1] else plain).updated(
@@ -114,23 +115,22 @@ def _conditions_by_value(over: str, texts: list[str]) -> dict[str, tuple[str, ..
 
 
 def _conditions_by_date(over: str, texts: list[str], every: str) -> dict[str, tuple[str, ...]]:
-    """Map each month, quarter or year that has a date to the conditions that select it."""
-    months, conditions, days = _MONTHS[every], {}, iso_days(pl.Series(texts))
+    """Map each period that has a date, in order, to the conditions that select it."""
+    days = iso_days(pl.Series(texts))
     if days.has_nulls():
         text = pl.Series(texts).filter(days.is_null())[0]
         raise InputError(
             f"Column {quoted(over)} holds {quoted(text)}, which cannot be read as a date for "
             f"certain. If the column names the periods, leave out {option('every')}. {DATE_ADVICE}"
         )
-    for day in map(date.fromisoformat, days.unique().sort()):
-        part = (day.month - 1) // months
-        first, after = (
-            f"{day.year + month // 12}-{month % 12 + 1:02}-01"
-            for month in (part * months, (part + 1) * months)
+    numbers = {period_number(date.fromisoformat(day), every) for day in days.unique()}
+    return {
+        period_name(number, every): (
+            str(Condition(over, ">=", str(first_day(number, every)))),
+            str(Condition(over, "<", str(first_day(number + 1, every)))),
         )
-        name = {"month": first[:7], "quarter": f"{day.year}-Q{part + 1}", "year": first[:4]}[every]
-        conditions[name] = str(Condition(over, ">=", first)), str(Condition(over, "<", after))
-    return dict(conditions)
+        for number in sorted(numbers)
+    }
 
 
 def realign_comparisons(

@@ -31,8 +31,8 @@ class Periods(Settings):
 
     over: str | None = None
     """The column that holds each row's period or date."""
-    every: Literal["month", "quarter", "year"] | None = None
-    """Gather that column's dates into periods: month, quarter or year."""
+    every: Literal["day", "week", "month", "quarter", "year"] | None = None
+    """Gather that column's dates into periods: day, week, month, quarter or year."""
 
 
 class Period(Record):

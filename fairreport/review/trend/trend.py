@@ -104,7 +104,7 @@ def trend(
     over : str, optional
         The table's column of periods or dates.
     every : str, optional
-        Gather dates by "month", "quarter" or "year".
+        Gather dates by "day", "week", "month", "quarter" or "year".
     audit : int or str, optional
         For certificates that hold several audits, the number or title of one.
     estimator : fitted estimator, optional

@@ -1,0 +1,1 @@
+"""`monitor`: an alarm when a gap moves from its baseline, or is beyond a limit."""
