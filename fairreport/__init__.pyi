@@ -7,7 +7,9 @@ from .records.loading import json_schema
 from .results import Audit, Certificate
 from .review.drivers.explain import Explanation, explain
 from .review.models.compare import ModelComparison, compare
+from .review.monitor.monitor import Monitor, monitor
 from .review.plan.plan import Outlook, plan
+from .review.scan.scan import Scan, scan
 from .review.scorer import scorer
 from .review.trend.trend import Trend, trend
 from .settings.policy import Policy
@@ -18,9 +20,11 @@ __all__ = [
     "Certificate",
     "Explanation",
     "ModelComparison",
+    "Monitor",
     "Outlook",
     "Panel",
     "Policy",
+    "Scan",
     "Trend",
     "Verdict",
     "__version__",
@@ -35,9 +39,11 @@ __all__ = [
     "json_schema",
     "load",
     "load_ipython_extension",
+    "monitor",
     "panel",
     "plan",
     "repair",
+    "scan",
     "scorer",
     "stats",
     "trend",

@@ -9,7 +9,18 @@ from typing import Any, TextIO
 
 import typer
 
-from fairreport.cli.commands import audit, init, panel, repair, review, send, sign, verify
+from fairreport.cli.commands import (
+    audit,
+    init,
+    monitor,
+    panel,
+    repair,
+    review,
+    scan,
+    send,
+    sign,
+    verify,
+)
 from fairreport.cli.help import ShortHelpCommand, with_help_all
 from fairreport.errors import FairreportError, OutputError, visible
 from fairreport.version import __version__
@@ -36,6 +47,8 @@ for command in (
     init.init,
     review.plan,
     audit.audit,
+    scan.scan,
+    monitor.monitor,
     review.review,
     review.compare,
     review.explain,

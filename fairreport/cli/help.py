@@ -17,6 +17,10 @@ _MAIN_FLAGS = {
     "plan": f"--group --score --decision {_OUTCOME} --policy --sizes --rate --spread",
     "audit": f"--group --score --decision --favorable {_OUTCOME} --score-range --policy "
     "--system --issuer --output --gate",
+    "scan": "--group --context --score --decision --favorable --label --threshold "
+    "--lower-is-better --policy --output --gate",
+    "monitor": f"--over --every --baseline --group --score --decision {_OUTCOME} --policy "
+    "--output --gate",
     "review": "--policy --system --issuer --model --previous --output --sign --gate",
     "compare": f"--scores --group --label {_OUTCOME} --equal-rates --max-auc-loss --policy "
     "--output",

@@ -75,11 +75,13 @@ class IssueOptions:
         policy: Path | None,
         settings: dict[str, Any],
         certify: Callable[..., Any] | None = None,
+        gate_code: Callable[[Any], int] | None = None,
     ) -> None:
         """Check the files, run the audit, and write and summarize its certificate.
 
         `run` takes the data and the flags that were used, and returns what `certify` takes.
-        That is `fairreport.certify` unless another is given.
+        That is `fairreport.certify` unless another is given. `gate_code` gives the exit code of
+        --gate from that result, where the verdict does not.
         """
         from fairreport import api, progress
         from fairreport.cli.outputs import (
@@ -117,7 +119,9 @@ class IssueOptions:
         else:
             print("\nNo file was written. For a certificate, add -o certificate.pdf")
         if self.gate:
-            raise typer.Exit(_GATE_CODES[certificate.verdict.value])
+            raise typer.Exit(
+                gate_code(result) if gate_code else _GATE_CODES[certificate.verdict.value]
+            )
 
     def _check_files(self, inputs: list[Input]) -> None:
         """Refuse outputs that cannot be written or signed, before any slow work."""

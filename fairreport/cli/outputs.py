@@ -65,6 +65,10 @@ def show_summary(certificate: Certificate) -> None:
     record = certificate.record
     staged = len({audit.columns.decision for audit in record.audits}) > 1
     kind, together = ("Stage", "All stages") if staged else ("Audit", "Overall")
+    if record.reviews[0].parts.keys() == {"monitor"} and not record.further_audits:
+        show_section(review_sections(record.audit, record.reviews[0])[0])
+        print(f"\nAll periods together: {text(certificate_line(record)).plain}")
+        return
     if (trend := record.reviews[0].trend) and trend.periods:
         print(f"The verdict covers the latest period alone: {visible(trend.latest)}.")
     if sum(len(review.parts.keys() - {"previous"}) for review in record.reviews) > 1 and not staged:

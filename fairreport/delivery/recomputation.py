@@ -22,8 +22,9 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.records.findings import Verdict
 from fairreport.review.recompute import recompute_review
-from fairreport.review.record import Review
+from fairreport.review.record import Review, held_back
 from fairreport.settings.base import name_key
+from fairreport.settings.caveat_codes import FROM_REVIEWS
 from fairreport.settings.reading import LAYOUT
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.outcomes import YES
@@ -288,7 +289,8 @@ def _audit_tally(tally: Tally, recorded: AuditRecord, setup: Setup) -> AuditReco
         sides = [*setup.policy.dismiss, "decision_name", "score_name"]
         return analysis.unprotected(setup.updated({"dismiss": sides}))
     # A certificate may withhold more than one audit would, for the sake of its other audits.
-    return analysis.audit(setup, recorded)
+    again, codes = analysis.audit(setup, recorded), {doubt.code for doubt in recorded.doubts}
+    return held_back(again, (code for code in FROM_REVIEWS.values() if code in codes))
 
 
 def _audit_fault(recorded: AuditRecord, again: AuditRecord) -> str | None:

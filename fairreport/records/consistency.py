@@ -13,7 +13,7 @@ from fairreport.records.certificate import CertificateRecord, worst_of
 from fairreport.records.findings import Comparison, Finding
 from fairreport.records.verdicts import combined_verdict, ends, finding_verdict, worst_verdict
 from fairreport.review.models.record import recommendation
-from fairreport.review.record import Review
+from fairreport.review.record import Review, held_back
 from fairreport.settings.setup import Setup, parse_policy
 
 _ROUNDING = 1e-9
@@ -71,6 +71,8 @@ def contradictions(audit: AuditRecord, review: Review | None = None) -> Iterator
     due = worst_verdict(audit.pooled.verdict, [part.verdict for _, part in strata])
     if audit.verdict is not due:
         yield f"its verdict is {audit.verdict}, but its findings give {due}"
+    if held_back(audit, review.doubts) is not audit:
+        yield "it passes although its review shows a gap beyond a limit"
     models = review.models
     if models and models.recommended != recommendation(models.candidates, models.search):
         yield "the recommendation does not follow from the bounds"

@@ -8,7 +8,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import SCHEMA_VERSION, CertificateRecord, FurtherAudit, worst_of
 from fairreport.records.consistency import signed_after
 from fairreport.records.disclosure import withhold_across
-from fairreport.review.record import Review
+from fairreport.review.record import Review, held_back
 from fairreport.settings.annex import require_annex_for
 from fairreport.settings.particulars import LONGEST_NAME, Particulars
 from fairreport.themes.theme_file import ThemeFile
@@ -18,10 +18,10 @@ from fairreport.version import __version__
 def issue(audits: Sequence[FurtherAudit], stated: Particulars) -> CertificateRecord:
     """Make a certificate's record, withholding what its audits would give away together."""
     cleared = withhold_across([audit.audit for audit in audits])
-    first, *further = (
-        chapter.model_copy(update={"audit": audit})
+    first, *further = audits = [
+        chapter.model_copy(update={"audit": held_back(audit, (chapter.review or Review()).doubts)})
         for chapter, audit in zip(audits, cleared, strict=True)
-    )
+    ]
     if any(signed_after(audit.audit, stated.date) for audit in audits):
         raise InputError(
             f"{option('date')} cannot be {stated.date}: the policy was signed after that day."

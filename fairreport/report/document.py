@@ -92,7 +92,7 @@ class Series:
 class Plot:
     """A plot's data and labels. Users' names are kept out of it, and stand in the legend."""
 
-    style: Literal["histogram", "gap", "curve"]
+    style: Literal["histogram", "gap", "curve", "timeline"]
     title: str
     description: str
     x_label: str
@@ -100,6 +100,10 @@ class Plot:
     series: tuple[Series, ...]
     cutoff: float | None = None
     band: tuple[float, float] | None = None
+    ticks: tuple[tuple[float, str], ...] = ()
+    """For a timeline, the dates along it."""
+    shaded: tuple[tuple[float, float], ...] = ()
+    """For a timeline, the stretches in which an alarm stood."""
 
 
 @dataclass(frozen=True)

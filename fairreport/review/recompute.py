@@ -7,8 +7,10 @@ from fairreport.errors import InputError, listing
 from fairreport.records.audit import AuditRecord
 from fairreport.review.drivers.explain import drivers_record
 from fairreport.review.models.paired import models_record
+from fairreport.review.monitor.monitor import repeat_monitor
 from fairreport.review.people import Rows
 from fairreport.review.record import Review
+from fairreport.review.scan.scan import repeat_scan
 from fairreport.review.trend.movement import tracks_of
 from fairreport.review.trend.periods import period_setups, realign_comparisons
 from fairreport.review.trend.record import Period, TrendRecord
@@ -36,6 +38,10 @@ def recompute_review(data: Any, audit: AuditRecord, review: Review) -> Review:
     if drivers := review.drivers:
         columns = list(drivers.features.values())
         again["drivers"] = drivers_record(rows(columns), audit, drivers.features, drivers.source)
+    if review.scan:
+        again["scan"] = repeat_scan(data, audit, review.scan)
+    if review.monitor:
+        again["monitor"] = repeat_monitor(data, audit, review.monitor)
     if (trend := review.trend) and trend.periods:
         whole = replace(setup, reading=setup.reading.replace(where=trend.where))
         table = open_table(data, whole.reading, [*setup.columns.names, trend.periods.over or ""])

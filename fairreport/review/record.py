@@ -1,10 +1,16 @@
-"""The reviews that belong to one audit. None of them changes its verdict."""
+"""The reviews that belong to one audit. One that shows a limit broken holds a pass back."""
+
+from collections.abc import Iterable
 
 from fairreport.records.audit import AuditRecord
+from fairreport.records.findings import Caveat, Verdict, sort_caveats
 from fairreport.review.drivers.record import DriversRecord
 from fairreport.review.models.record import ModelsRecord
+from fairreport.review.monitor.record import MonitorRecord
+from fairreport.review.scan.record import ScanRecord
 from fairreport.review.trend.record import TrendRecord
 from fairreport.settings.base import Record
+from fairreport.settings.caveat_codes import FROM_REVIEWS, DoubtCode
 
 
 class Review(Record):
@@ -13,11 +19,19 @@ class Review(Record):
     trend: TrendRecord | None = None
     previous: TrendRecord | None = None
     """Against the last certificate."""
+    scan: ScanRecord | None = None
+    monitor: MonitorRecord | None = None
 
     @property
     def parts(self) -> dict[str, Record]:
         """The reviews that are present, by the name of their field."""
         return {name: part for name, part in self if part}
+
+    @property
+    def doubts(self) -> list[DoubtCode]:
+        """The doubt of each review that shows a gap beyond a limit in a part of the data."""
+        parts = ((getattr(self, name), code) for name, code in FROM_REVIEWS.items())
+        return [code for part, code in parts if part and part.beyond_limit]
 
     @property
     def histories(self) -> list[TrendRecord]:
@@ -46,3 +60,16 @@ class Review(Record):
             if not trend.periods
             for period in trend.earlier
         ]
+
+
+def held_back(audit: AuditRecord, doubts: Iterable[DoubtCode]) -> AuditRecord:
+    """Add its reviews' doubts to a pass. It is then inconclusive, unless they are dismissed."""
+    new = [code for code in doubts if code not in {caveat.code for caveat in audit.caveats}]
+    if not new or audit.verdict is not Verdict.WITHIN:
+        return audit
+    caveats = sort_caveats([*audit.caveats, *(Caveat(code=code) for code in new)])
+    if all(map(audit.policy.dismisses, new)):
+        return audit.model_copy(update={"caveats": caveats})
+    design = audit.design and audit.design.model_copy(update={"largest_allowance": None})
+    changes = {"caveats": caveats, "design": design, "verdict": Verdict.INCONCLUSIVE}
+    return audit.model_copy(update=changes)

@@ -12,11 +12,14 @@ from fairreport.report.wording.translation import Phrase
 from fairreport.report.writers.frame import Row
 from fairreport.review.drivers import section as drivers
 from fairreport.review.models import section as models
+from fairreport.review.monitor import section as monitor
 from fairreport.review.record import Review
+from fairreport.review.scan import section as scan
 from fairreport.review.trend import section as trend
 
 WHOLE = Phrase("Everyone audited")
 LATEST = Phrase("Latest period: {period}")
+SEARCHED = Phrase("The columns that were searched")
 SCORED_BY_ALL = Phrase("People whom every model scored")
 
 
@@ -44,11 +47,15 @@ PARTS = {
         trend.frame_rows,
         trend.COLUMNS,
     ),
+    "scan": Part(scan.highlight, scan.section, "Subgroups", scan.frame_rows, scan.COLUMNS),
+    "monitor": Part(
+        monitor.highlight, monitor.section, "Monitor", monitor.frame_rows, monitor.COLUMNS
+    ),
 }
 
 
 # What causes a gap is told before what could be done about it.
-_READING_ORDER = ("drivers", "models", "trend", "previous")
+_READING_ORDER = ("monitor", "scan", "drivers", "models", "trend", "previous")
 
 
 def _presented(review: Review) -> list[tuple[Part, Any]]:

@@ -58,6 +58,8 @@ DoubtCode = Literal[
     "error_gap",
     "paired_gap",
     "decisions_flip",
+    "subgroup_gap",
+    "period_gap",
 ]
 DOUBTS: tuple[DoubtCode, ...] = get_args(DoubtCode)
 SHOWN_GAPS = (
@@ -68,7 +70,9 @@ SHOWN_GAPS = (
     "paired_gap",
     "decisions_flip",
 )
-ABOUT_GAPS = (*SHOWN_GAPS, "unknown_decide", "blanks_decide")
+FROM_REVIEWS: dict[str, DoubtCode] = {"scan": "subgroup_gap", "monitor": "period_gap"}
+"""By review, the doubt that a certificate adds to a pass if that review shows a limit broken."""
+ABOUT_GAPS = (*SHOWN_GAPS, *FROM_REVIEWS.values(), "unknown_decide", "blanks_decide")
 """The doubts that question the verdict alone, and none of the audit's figures."""
 # In order of weight, which is the order in which they are stored and shown.
 CaveatCode = Literal[

@@ -38,7 +38,7 @@ class ReviewSettings(Settings):
     """The candidates' own cutoffs. The others have the policy's threshold."""
     over: OneColumn = None
     """The column that holds each row's period or date."""
-    every: Literal["month", "quarter", "year"] | None = None
+    every: Literal["day", "week", "month", "quarter", "year"] | None = None
     """Gather that column's dates into periods."""
 
     @field_validator("bands", mode="before")

@@ -132,6 +132,12 @@ DOUBTS: dict[CaveatCode, Phrase] = {
         "Changing only the group changes the decision in over 10% of cases. Changes both ways "
         "cancel out in the rates."
     ),
+    "subgroup_gap": Phrase(
+        "The groups as a whole are within the limits, but the search found a subgroup that is not."
+    ),
+    "period_gap": Phrase(
+        "All the days together are within the limits, but some stretch of them is not."
+    ),
 }
 # These speak to the analyst, so they are left out of a certificate, and once a doubt is dismissed.
 REMEDIES: dict[CaveatCode, Phrase] = {

@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from fairreport.records.findings import Verdict
 from fairreport.report.document import Plot
-from fairreport.report.style import COLORS
+from fairreport.report.style import COLORS, VERDICTS
 from fairreport.report.wording.rounding import tick_label
 from fairreport.report.wording.translation import language, say
 
@@ -130,4 +131,22 @@ def _gap(axes: Axes, plot: Plot) -> None:
         axes.text(1, plot.cutoff, say("cutoff"), va="bottom")
 
 
-_STYLES = {"histogram": _histogram, "gap": _gap, "curve": _curve}
+def _timeline(axes: Axes, plot: Plot) -> None:
+    """Draw a dot for each period over the baseline and the limit, with a bar above each alarm."""
+    dots, *lines = plot.series
+    size = 1.6 if len(dots.x) > 60 else 3
+    axes.plot(dots.x, dots.y, "o", color=COLORS["group"], markersize=size, markeredgewidth=0)
+    for line in lines:
+        axes.plot(line.x, line.y, color=COLORS["quiet"], linewidth=0.9)
+    limits = list(filter(math.isfinite, plot.band or ()))
+    axes.update_datalim([(dots.x[0], limit) for limit in limits])
+    axes.margins(x=0.02, y=0.12)
+    bottom, top = axes.set_ylim(axes.get_ylim())
+    if plot.band:
+        axes.axhspan(max(plot.band[0], bottom), min(plot.band[1], top), color=COLORS["band"], lw=0)
+    for start, end in plot.shaded:
+        axes.axvspan(start, end, 0.95, 1, color=VERDICTS[Verdict.OUTSIDE].color, linewidth=0)
+    axes.set_xticks(*zip(*plot.ticks, strict=True))
+
+
+_STYLES = {"histogram": _histogram, "gap": _gap, "curve": _curve, "timeline": _timeline}
