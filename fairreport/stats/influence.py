@@ -23,12 +23,18 @@ _SLIGHT_SKEW = 0.01
 # The normal tail underflows before this many standard deviations.
 _FARTHEST = 50.0
 _TINY = 1e-300
+# One outlier skews a fit so much that its other tail ends after about one standard deviation, and
+# leaves out everyone else's noise. Beyond this level, a short tail goes on as a normal one does.
+_FAR_LEVEL = 0.025
+_FAR_POINT = -float(special.ndtri(_FAR_LEVEL))
 # Where weights have a long tail, the people whom a sample lacks are heavier than those it shows.
 _UNSEEN_EXCESS = 0.75
 
 
 def upper_quantile(alpha: float, skewness: float) -> float:
     """Return the point with probability `alpha` above it in a standardized Pearson III."""
+    if skewness < 0 and alpha < _FAR_LEVEL:
+        return upper_quantile(_FAR_LEVEL, skewness) - float(special.ndtri(alpha)) - _FAR_POINT
     if abs(skewness) < _SLIGHT_SKEW:
         return float(cornish_fisher(-float(special.ndtri(alpha)), skewness))
     shape = 4 / skewness**2
@@ -38,6 +44,8 @@ def upper_quantile(alpha: float, skewness: float) -> float:
 
 def upper_tail(point: float, skewness: float) -> float:
     """Return the probability above `point` in a standardized Pearson III."""
+    if skewness < 0 and (beyond := point - upper_quantile(_FAR_LEVEL, skewness)) > 0:
+        return float(special.ndtr(-_FAR_POINT - beyond))
     if abs(skewness) < _SLIGHT_SKEW:
         z = point = min(max(point, -_FARTHEST), _FARTHEST)
         for _ in range(8 if skewness else 0):

@@ -6,6 +6,20 @@ import numpy as np
 from scipy import optimize, stats
 
 
+class Law:
+    """Pearson III, whose short tail goes on as a normal one beyond its 2.5% point."""
+
+    def __init__(self, skewness, mean, deviation):
+        self.near, self.is_short = stats.pearson3(skewness, mean, deviation), skewness < 0
+        self.far = stats.norm(self.near.isf(0.025) - deviation * stats.norm.isf(0.025), deviation)
+
+    def isf(self, alpha):
+        return (self.far if self.is_short and alpha < 0.025 else self.near).isf(alpha)
+
+    def sf(self, point):
+        return (self.far if self.is_short and point > self.near.isf(0.025) else self.near).sf(point)
+
+
 class Rows:
     """Two groups' rows. `a` and `b` add up to 1, and `person` numbers the people from 0."""
 
@@ -27,7 +41,7 @@ class Rows:
         e, d = (h / (1 + h) * (top - mean) for h, top, mean in sides)
         variance = c @ c + e**2 + d**2 + 2 * self.overlap * e * d
         third = np.sum(c**3) + e**3 + d**3 + 3 * self.overlap * e * d * (e + d)
-        return stats.pearson3(2 * third / variance**1.5, sum(means) + e + d, math.sqrt(variance))
+        return Law(2 * third / variance**1.5, sum(means) + e + d, math.sqrt(variance))
 
     def highest_ratio(self, hits, alpha):
         def bound(ratio):
