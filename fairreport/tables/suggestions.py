@@ -353,7 +353,7 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
         + _toml_line("schema_version", POLICY_VERSION),
         *map(_open_choice, [*top, *_USUAL_CHOICES]),
         _comment("Where you name no reference, the largest group is taken. With \"highest\" it is "
-                 "the one with the highest rate, which needs far more data.")
+                 "the large group with the highest rate, which needs far more data.")
         + _toml_line("reference_rule", "largest"),
         "[columns]\n" + _roles_toml(columns, given)
         + "".join(map(_open_choice, [*missing, *roles])),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, combinations
 
 import narwhals as nw
 import numpy as np
@@ -135,18 +135,13 @@ def _weightless_probabilities(given: RowFrame, setup: Setup) -> Iterator[Weightl
 
 def _weightless_intersections(cells: Tally, kept: int, group_columns: int) -> Iterator[Weightless]:
     """Yield the intersections of the group columns whose rows all have weight 0."""
-    if group_columns < 2:
-        return
-    attributes = cells.attributes[:group_columns]
-    codes = pl.DataFrame(
-        {str(index): attribute.codes for index, attribute in enumerate(attributes)}
-    )
-    gone = codes[kept:].unique().join(codes[:kept].unique(), on=codes.columns, how="anti")
-    for row in sorted(key for key in gone.rows() if MISSING not in key):
-        parts = tuple(
-            attribute.groups[code] for attribute, code in zip(attributes, row, strict=True)
-        )
-        yield Weightless(tuple(attribute.name for attribute in attributes), parts, 1)
+    for size in sorted({2, max(group_columns, 2)}):
+        for attributes in combinations(cells.attributes[:group_columns], size):
+            codes = pl.DataFrame({str(index): a.codes for index, a in enumerate(attributes)})
+            gone = codes[kept:].unique().join(codes[:kept].unique(), on=codes.columns, how="anti")
+            for row in sorted(key for key in gone.rows() if MISSING not in key):
+                parts = tuple(a.groups[code] for a, code in zip(attributes, row, strict=True))
+                yield Weightless(tuple(attribute.name for attribute in attributes), parts, 1)
 
 
 @dataclass(frozen=True)
