@@ -6,7 +6,7 @@ A look uses only the periods up to it, so rows of later periods never change its
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -21,6 +21,7 @@ from fairreport.review.monitor.screening import (
     Variable,
     as_ratio,
     as_share,
+    block_quantiles,
     cells_of,
     running,
 )
@@ -33,6 +34,8 @@ SCREENED = ("impact_ratio", "adverse_ratio", "wrong_denials", "wrong_approvals",
 
 # A stretch that the bounds did not confirm is tried again when it looks worse, or this much later.
 _RETRY_AFTER = 7
+# Far fewer standard errors than a bound needs. A distance that is nearer than this is not bounded.
+_NEAR = 2
 
 
 @dataclass(frozen=True)
@@ -257,6 +260,25 @@ class Gap:
                 yield alarm.model_copy(update={"ended": resumed - 1})
                 break
 
+    @cached_property
+    def _stands_out(self) -> Floats:
+        """Mark the blocks that are worth bounding, by a rough distance where there is one."""
+        looks, plan = self.looks, self.plan
+        if self.measure != "distance" or not plan.has_one_distribution_each:
+            return np.ones(looks.periods + 1)
+        sides = (cells_of(m.cohort, self._variable, looks.periods)[0] for m in self.pair)
+        (first, own), (second, other) = (
+            side.cohort.cached(looks, partial(block_quantiles, side, looks.baseline, looks.block))
+            for side in sides
+        )
+        cut = int(plan.policy.trim * first.shape[1])
+        gaps = np.abs(first - second)[:, cut : -cut or None]
+        rough, variance = (gaps**plan.policy.p).mean(axis=1) ** (1 / plan.policy.p), own + other
+        limit = self.allowed[1] if self.allowed else math.inf
+        limit = math.log1p(limit) if plan.method.log else limit
+        moved = np.abs(rough - rough[0]) > _NEAR * np.sqrt(variance + variance[0])
+        return np.asarray(moved | (rough - limit > _NEAR * np.sqrt(variance)))
+
     def alarms_in_blocks(self, alphas: Floats, explained: list[Alarm]) -> Iterator[Alarm]:
         """Bound each block of periods. No alarm is raised in one that `explained` has one for."""
         standing: dict[AlarmKind, tuple[Alarm, float]] = {}
@@ -265,6 +287,8 @@ class Gap:
             stop, alpha = int(self.looks.stops[look]), float(alphas[look])
             start = stop - self.looks.block
             known = {a.kind for a in explained if a.raised < stop and start <= (a.ended or stop)}
+            if not self._stands_out[(stop - self.looks.baseline) // self.looks.block]:
+                known = set(self.kinds)
             kinds = [kind for kind in self.kinds if kind in standing or kind not in known]
             if not (kinds and (evidence := self._evidence(start, stop))):
                 continue

@@ -200,7 +200,7 @@ def _monitor_record(
 
 
 def _is_unfinished(days: list[date], every: str) -> bool:
-    """Tell whether the last period may get more rows: it holds today, or the data stop inside it."""
+    """Tell whether the last period may grow: it holds today, or the data stop inside it."""
     last = period_number(days[-1], every)
     names_periods = all(day == first_day(period_number(day, every), every) for day in days)
     reached = names_periods or days[-1] == last_day(last, every)

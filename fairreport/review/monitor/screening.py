@@ -20,6 +20,7 @@ from fairreport.stats.sample import Floats, Indices
 
 Variable = Indicator | Quantity
 _TINY = 1e-300
+_PARTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +166,29 @@ class Screen:
             ):
                 variance = variance + (slope * squares * self._width) ** 2
         return value, variance + _TINY
+
+
+def block_quantiles(cells: Cells, baseline: int, block: int) -> tuple[Floats, Floats]:
+    """Summarize the scores of the baseline, and then of each block of periods.
+
+    Return the mean score in each of some equal parts of the people, and the variance of their mean.
+    """
+    blocks = (np.maximum((cells.periods - baseline) // block, -1) + 1).astype(np.int16)
+    sizes = np.bincount(blocks, minlength=(cells.length - baseline) // block + 1)
+    means, variances = np.zeros((len(sizes), _PARTS)), np.zeros(len(sizes))
+    # A stable sort leaves each block in the order of its scores.
+    parts = np.split(np.argsort(blocks, kind="stable"), sizes.cumsum()[:-1])
+    squares = cells.products(cells.cohort)
+    for index, part in enumerate(parts):
+        scores, weights = cells.values[part], cells.weights[part]
+        if total := weights.sum():
+            levels = np.linspace(0, total, _PARTS + 1)
+            integral = np.interp(levels, running(weights), running(weights * scores))
+            means[index] = np.diff(integral) * _PARTS / total
+            variances[index] = (
+                squares[part] * (scores - means[index].mean()) ** 2
+            ).sum() / total**2
+    return means, variances
 
 
 def running(values: Floats) -> Floats:

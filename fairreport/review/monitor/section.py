@@ -293,7 +293,7 @@ def section(audit: AuditRecord, record: MonitorRecord) -> Section:
         blocks.append(_alarm_table(audit, record))
     if remarks := join_sentences(*_remarks(audit, record)):
         blocks.append(Paragraph(remarks, quiet=True))
-    return Section(say("Monitoring"), tuple(blocks))
+    return Section(say("Monitoring"), (*blocks, *_cards(audit, record)))
 
 
 def frame_rows(audit: AuditRecord, record: MonitorRecord) -> Iterator[Row]:

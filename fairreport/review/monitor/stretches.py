@@ -1,6 +1,7 @@
 """The engine's own bounds on one comparison, in a stretch of periods."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,9 @@ def evidence_in(
 
     `plan` is the baseline's, so that no later period changes the result.
     """
-    cohorts = _cohorts_in(pair, start, stop)
+    select = partial(_cohorts_in, pair, start, stop)
+    # Every measure needs the baseline's people.
+    cohorts = select() if start else pair[0].cohort.cached(("until", stop), select)
     if not all(len(cohort.cells) for cohort in cohorts):
         return None
     fewest, scores = plan.policy.min_group_size, plan.scale and plan.scores
