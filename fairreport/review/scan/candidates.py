@@ -21,6 +21,7 @@ from fairreport.tables.tally.streaming import dense_ranks
 MOST_CANDIDATES = 2_000_000
 MOST_CONDITIONS, MOST_CONTEXTS = 3, 2
 _TINY = 1e-300
+_ROUNDS = 20
 
 # The sums that the screen needs of each measure. SQUARE is of squared weights, and SHARED of the
 # products of a person's weights on the two sides.
@@ -183,9 +184,24 @@ def check_size(searched: Sequence[Family]) -> None:
 
 def shortfalls(own: Floats, other: Floats) -> Floats:
     """Return by how many standard errors each subgroup's mean is under its other side's."""
+    result = np.zeros(own.shape[1])
+    peopled = np.flatnonzero(np.minimum(own[PEOPLE], other[PEOPLE]) > 0.5)
+    own, other = own[:, peopled], other[:, peopled]
     first, second = (np.maximum(side[WEIGHT], 1e-100) for side in (own, other))
     mean = (own[FIRST] + other[FIRST]) / (first + second)
     spread = (own[SECOND] + other[SECOND]) / (first + second) - mean**2
     scale = own[SQUARE] / first**2 + other[SQUARE] / second**2 - 2 * own[SHARED] / first / second
     error = np.sqrt(np.maximum(spread, 1e-9) * np.maximum(scale, _TINY))
-    return np.asarray((other[FIRST] / second - own[FIRST] / first) / error)
+    result[peopled] = (other[FIRST] / second - own[FIRST] / first) / error
+    return result
+
+
+def without_gaps(sums: Floats, explained: Sequence[tuple[Mask, Mask]]) -> Floats:
+    """Shift each subgroup's values until its mean is that of its other side, by backfitting."""
+    sums = sums.copy()
+    for _, (own, other) in product(range(_ROUNDS), explained):
+        first, second = (sums[FIRST] @ side / (sums[WEIGHT] @ side or 1) for side in (own, other))
+        shift = (second - first) * own
+        sums[SECOND] += shift * (2 * sums[FIRST] + shift * sums[WEIGHT])
+        sums[FIRST] += shift * sums[WEIGHT]
+    return sums

@@ -20,6 +20,8 @@ from fairreport.tables.tally.cells import Amounts
 _MOST_CODES = 12
 _MOST_EVEN_EDGES, _MOST_EDGES = 15, 20
 _FULLEST_BAND = 0.2
+# With up to this share of words among its different values, it is an amount with wrong cells.
+_MOST_STRAY = 0.1
 
 
 def read_amounts(table: Table, name: str, setup: Setup) -> Amounts | None:
@@ -31,7 +33,9 @@ def read_amounts(table: Table, name: str, setup: Setup) -> Amounts | None:
     if column.values.dtype == pl.String:
         texts = column.distinct.drop_nulls().str.strip_chars(PADDING)
         texts = texts.filter(~texts.str.to_lowercase().is_in(MISSING_WORDS))
-        if texts.str.contains(r"^0\d").any() or not are_numbers(texts).all():
+        if texts.str.contains(r"^0\d").any() or (~are_numbers(texts)).sum() > _MOST_STRAY * len(
+            texts
+        ):
             return None
     elif not column.values.dtype.is_numeric():
         return None

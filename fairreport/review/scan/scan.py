@@ -24,7 +24,6 @@ from fairreport.review.scan.follow_up import audit_settings
 from fairreport.review.scan.measures import criteria_of
 from fairreport.review.scan.record import ScanRecord, Trait
 from fairreport.review.scan.search import MOST_SUBGROUPS, ProbablePair, Search, worst_first
-from fairreport.settings.base import as_tuple
 from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Bands, Reading
@@ -121,7 +120,7 @@ def scan(
     ['sex F and age 60 or over']
     """
     setup, inputs = api.resolve_setup(policy, settings)
-    within = tuple(map(str, as_tuple(context) if isinstance(context, str) else context or ()))
+    within = Columns(group=context or ()).group
     data = read_if_piped(data)
     if estimator is None and features is None:
         table, model = open_table(data, setup.reading, [*setup.columns.names, *within]), {}
@@ -144,8 +143,8 @@ def repeat_scan(data: Any, audit: AuditRecord, record: ScanRecord) -> ScanRecord
 
 
 def _searched_columns(columns: Columns, context: Sequence[str]) -> Columns:
-    """Make the context and `by` further attributes, so that one Tally has them all."""
-    return columns.replace(group=(*columns.group, *context, *columns.names_of("by")), by=None)
+    """Make the context's columns further attributes, so that one Tally has them all."""
+    return columns.replace(group=(*columns.group, *context))
 
 
 def _choose_bands(

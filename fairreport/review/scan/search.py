@@ -1,4 +1,4 @@
-"""The search: screen every subgroup, confirm the best, set its people apart, and look again.
+"""The search: screen every subgroup, confirm the best, take its gap out, and look again.
 
 A gap is reported only if the engine's bounds show it, at alpha shared among all the tests that
 could have been reported. So the screen and the order of the search can cost power, and no more.
@@ -23,6 +23,7 @@ from fairreport.review.scan.candidates import (
     Candidate,
     Family,
     shortfalls,
+    without_gaps,
 )
 from fairreport.review.scan.measures import Criterion
 from fairreport.review.scan.record import Sensitivity, Subgroup, SubgroupGap, Trait
@@ -42,13 +43,6 @@ class ProbablePair(NamedTuple):
 
     columns: tuple[int, int]
     traits: tuple[Trait, Trait]
-
-
-class Pool(NamedTuple):
-    """The combinations that one step looks at, and those in which its subgroups must lie."""
-
-    people: Mask
-    parent: Mask
 
 
 class Found(NamedTuple):
@@ -116,60 +110,70 @@ class Search:
         )
         return own, other
 
-    def _sides(
-        self, family: Family, criterion: Criterion, pool: Mask, rows: slice = slice(None)
-    ) -> tuple[Floats, Floats]:
-        own, partner = self.sums[criterion]
-        return family.sides(own[rows] * pool, None if partner is None else partner[rows] * pool)
-
-    def _headcounts(self, family: Family, criterion: Criterion, pool: Mask) -> Floats:
+    def _headcounts(self, family: Family, criterion: Criterion) -> Floats:
         """Count the people in each subgroup, and on its other side."""
-        return np.concatenate(self._sides(family, criterion, pool, slice(PEOPLE + 1))).round(6)
+        own, partner = self.sums[criterion]
+        sides = family.sides(own[[PEOPLE]], None if partner is None else partner[[PEOPLE]])
+        return np.concatenate(sides).round(6)
 
     @cached_property
     def testable(self) -> dict[Family, Mask]:
         """By family, measure and subgroup, whether both sides have enough people."""
         least = self.plan.policy.min_group_size
         return {
-            family: np.array(
-                [self._headcounts(family, c, self.everyone).min(0) >= least for c in self.criteria]
-            )
+            family: np.array([self._headcounts(family, c).min(0) >= least for c in self.criteria])
             for family in self.families
         }
 
     def run(self, alpha: float) -> Iterator[Found]:
         """Yield the distinct subgroups that are shown to be worse off, by bounds at `alpha`."""
-        pools = [Pool(self.everyone, self.everyone)]
-        while pools:
-            pool = pools.pop(0)
-            for candidate in self._promising(pool, alpha):
-                own, other = candidate.masks(len(self.everyone))
+        explained: list[tuple[Mask, Mask]] = []
+        taken = ~self.everyone
+        for _ in range(2 * MOST_SUBGROUPS):
+            for candidate in self._promising(explained, taken, alpha):
+                own, other = candidate.masks(len(taken))
                 other = own if self.probable else other
-                is_part = not pool.people.all()
-                if is_part and not self._gaps(own & pool.people, other & pool.people, alpha):
+                # A further finding needs a gap without those found, or a deeper one among them.
+                parents = [parent for parent, _ in explained if not (own & ~parent).any()]
+                pools = (parents or [~taken]) if explained else []
+                if not all(self._gaps(own & pool, other & pool, alpha) for pool in pools):
                     continue
                 if found := self._confirm(candidate, own, other, alpha):
                     yield found
-                elif not is_part:
+                elif not explained:
                     continue
-                # A further finding needs a gap without these people, or a deeper one among them.
-                pools.append(Pool(pool.people & ~own, pool.parent))
-                pools += [] if self.probable else [Pool(pool.people & own, own)]
+                explained.append((own, other))
+                taken = taken | own
                 break
+            else:
+                return
 
-    def _promising(self, pool: Pool, alpha: float) -> Iterator[Candidate]:
-        """Yield the subgroups that best explain a gap in a pool, less a cost for each condition."""
+    def _screen(self, family: Family, criterion: Criterion, pool: Mask) -> Floats:
+        """Return each subgroup's shortfall among the people of a pool."""
+        own, partner = self.sums[criterion]
+        return shortfalls(*family.sides(own * pool, None if partner is None else partner * pool))
+
+    def _promising(
+        self, explained: Sequence[tuple[Mask, Mask]], taken: Mask, alpha: float
+    ) -> Iterator[Candidate]:
+        """Yield the subgroups that best explain the gap that is left, simpler ones first."""
         ranked, least = [], -_PROMISING * special.ndtri(alpha)
+        left = {
+            criterion: without_gaps(sums, explained)
+            for criterion, (sums, _) in self.sums.items()
+            if explained and not self.probable
+        }
         for family, testable in self.testable.items():
             best = np.zeros(testable.shape[1])
+            nested = [family.totals(~parent[None] + 0.0)[0][0] == 0 for parent, _ in explained]
             for criterion, allowed in zip(self.criteria, testable, strict=True):
-                own, other = self._sides(family, criterion, pool.people)
-                people = np.minimum(own[PEOPLE], other[PEOPLE]).round(6)
-                usable = np.flatnonzero(allowed & (people >= self.plan.policy.min_group_size))
-                shortfall = shortfalls(own[:, usable], other[:, usable])
-                best[usable] = np.maximum(best[usable], shortfall)
-            if best.max(initial=0) >= least and not pool.parent.all():
-                best *= family.totals(~pool.parent[None] + 0.0)[0][0] == 0
+                shortfall = self._screen(family, criterion, ~taken)
+                if left:
+                    remains = (shortfall >= least) | np.any(nested, axis=0)
+                    for (parent, _), inside in zip(explained, nested, strict=True):
+                        remains &= ~inside | (self._screen(family, criterion, parent) >= least)
+                    shortfall = shortfalls(*family.sides(left[criterion], None)) * remains
+                best = np.maximum(best, shortfall * allowed)
             places = np.flatnonzero(best >= least)
             # Rounded, so that the order in which an engine adds rows cannot break a tie.
             merits = (best[places] ** 2 - family.costs[places]).round(4)
@@ -258,7 +262,7 @@ class Search:
             typical, options = _TYPICAL_SHARE * self.plan.population.everyone.people, []
             for family, testable in self.testable.items():
                 if not family.among and len(places := np.flatnonzero(testable[index])):
-                    people = self._headcounts(family, criterion, self.everyone)[0, places]
+                    people = self._headcounts(family, criterion)[0, places]
                     misses = np.abs(np.log(people / typical))
                     options.append((misses.min(), Candidate(family, int(places[misses.argmin()]))))
             if not options:
@@ -266,8 +270,8 @@ class Search:
             candidate = min(options, key=lambda option: option[0])[1]
             plan, group, other = self._compared(*candidate.masks(len(self.everyone)))
             if evidence := criterion.evidence(plan, group, other, as_gap=True):
-                margin = -criterion.shortfall(criterion.bounds(plan, evidence, alpha))
-                margin += criterion.better * (criterion.is_ratio - (evidence.estimate or 0))
+                bound = criterion.bounds(plan, evidence, alpha, as_gap=True)[criterion.better > 0]
+                margin = abs(bound - (evidence.estimate or 0))
                 gap = margin * (1 - special.ndtri(_POWER) / special.ndtri(alpha))
                 gap = relative_gap(gap) if criterion.is_log else gap
                 if 0 < gap < math.inf:

@@ -17,7 +17,6 @@ from fairreport.report.wording.rounding import (
     distance_rounder,
     distance_setting,
     format_plain,
-    rate_percent,
     ratio_limit,
     score_rounder,
 )
@@ -103,11 +102,11 @@ def _figures(audit: AuditRecord, gap: SubgroupGap) -> tuple[str, str]:
 def _levels(audit: AuditRecord, gap: SubgroupGap) -> dict[str, str]:
     """Fill the slots {own} and {others} with each side's mean or rate."""
     assert gap.levels
-    own, others = (
-        score_rounder(audit).point(level) if gap.measure == "mean_score" else rate_percent(level, 1)
-        for level in gap.levels
-    )
-    return {"own": own, "others": others}
+    first, second = gap.levels
+    rounder = Rounder(3, (0, 1), as_percent=True)
+    rounder = score_rounder(audit) if gap.measure == "mean_score" else rounder
+    own = replace(rounder, landmarks=(*rounder.landmarks, second))
+    return {"own": own.point(first), "others": rounder.point(second)}
 
 
 def _finding(audit: AuditRecord, subgroup: Subgroup) -> str:
@@ -115,7 +114,7 @@ def _finding(audit: AuditRecord, subgroup: Subgroup) -> str:
     gap = subgroup.gaps[0]
     said = [_FINDINGS[gap.measure](who=_traits(subgroup.who), other=_other_side(subgroup))]
     if subgroup.among:
-        said.append(say("This is among people with {among}.", among=_traits(subgroup.among)))
+        said.append(say("Both sides are people with {among}.", among=_traits(subgroup.among)))
     if gap.levels and gap.measure == "mean_score":
         slots = _levels(audit, gap) | {"score": score_name(audit)}
         said.append(say("Their average {score} is {own} against {others}.", **slots))
