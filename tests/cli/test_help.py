@@ -14,6 +14,7 @@ from tests.tools import fairreport
 
 COMMANDS = typer.main.get_command(app).commands
 LONG = ["init", "plan", "audit", "review", "compare", "explain", "trend", "repair", "verify"]
+LONG += ["scan", "monitor"]
 
 
 @pytest.fixture

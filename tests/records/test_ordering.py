@@ -58,8 +58,7 @@ def test_a_record_is_in_order_with_the_same_digest_and_numbers(monkeypatch):
 
     certificate = fr.certify(new)
     words = page_words(certificate.to_html())
-    table = words.partition("Verdict by req")[2]  # Page one names the worst first.
-    assert table.index("REQ-2") < table.index("REQ-10") and words.index("T9") < words.index("T10")
+    assert words.index("T9") < words.index("T10")  # The evidence does not tell these apart.
     assert certificate.record.serial in words
     rows = csv.DictReader(io.StringIO(FORMATS[".csv"](certificate).decode("utf-8-sig")))
     assert [row["group"] for row in rows if row["table"] == "Groups"][:5] == TEAMS

@@ -254,6 +254,8 @@ def meaning_of_a_limit(audit: AuditRecord) -> str:
     """Explain a limit in the score's units, by an example that depends on no gap."""
     assert audit.scale
     low, high = audit.scale.bin_edges[0], audit.scale.bin_edges[-1]
+    if all(edge % 1 == 0.5 for edge in audit.scale.bin_edges):  # A bin for each whole score.
+        low, high = low + 0.5, high - 0.5
     if audit.scale.range:
         low, high = max(low, audit.scale.range[0]), min(high, audit.scale.range[1])
     log = audit.policy.scale == "log"
