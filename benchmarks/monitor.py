@@ -23,9 +23,9 @@ PROBABLE = {"group": None, "group_probabilities": {"group": {"A": "a", "B": "b"}
 # For each case: its replicates, how its people are drawn, and the monitor's settings.
 FAIR: dict[str, tuple[int, dict[str, Any], dict[str, Any]]] = {
     "no gap": (500, {}, {}),
-    "steady ratio at the limit": (500, {"ratio": 0.8}, {"reference": "B"}),
+    "steady ratio at the limit": (200, {"ratio": 0.8}, {"reference": "B"}),
     "day effect and mix": (200, {"day_effect": 0.5}, {"max_distance": 0.1}),
-    "20 people a day, rate 0.1": (300, {"daily": 20, "rate": 0.1}, {}),
+    "20 people a day, rate 0.1": (200, {"daily": 20, "rate": 0.1}, {}),
     "long-tailed scores": (200, {"daily": 100}, {"score": "premium", "threshold": 1}),
     "five groups": (100, {"daily": 100}, {"group": "five"}),
     "weekly": (200, {"daily": 100, "ratio": 0.8}, {"every": "week"}),

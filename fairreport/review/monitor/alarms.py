@@ -27,7 +27,7 @@ from fairreport.review.monitor.screening import (
 )
 from fairreport.review.monitor.stretches import evidence_in
 from fairreport.review.trend.movement import Margins, change_bounds
-from fairreport.stats.sample import Floats, Indices
+from fairreport.stats.sample import Floats, Indices, Mask
 
 SCREENED = ("impact_ratio", "adverse_ratio", "wrong_denials", "wrong_approvals", "precision")
 """The steps that are tested at every look. The others are tested once in each block."""
@@ -96,16 +96,16 @@ class Gap:
         sides = (cells_of(m.cohort, self._variable, self.looks.periods)[1] for m in self.pair)
         return running(np.column_stack(list(sides)))
 
-    def has_enough(self, starts: Indices | int, stops: Indices | int) -> Floats:
+    def has_enough(self, starts: Indices | int, stops: Indices | int) -> Mask:
         """Mark the stretches in which both groups have the policy's minimum size."""
         fewest = (self.people[stops] - self.people[starts]).min(axis=-1)
         return np.asarray(fewest > self.plan.policy.min_group_size - 1e-6)
 
     @cached_property
     def screen(self) -> Screen:
-        sides = (cells_of(m.cohort, self._variable, self.looks.periods)[0] for m in self.pair)
+        own, other = (cells_of(m.cohort, self._variable, self.looks.periods)[0] for m in self.pair)
         span = (0, 1) if self.step else self.plan.scores.ends
-        return Screen(*sides, baseline=self.looks.baseline, is_ratio=self._is_ratio, span=span)
+        return Screen(own, other, self.looks.baseline, is_ratio=self._is_ratio, span=span)
 
     @cached_property
     def allowed(self) -> tuple[float, float] | None:
@@ -209,7 +209,7 @@ class Gap:
         enough = self.has_enough(starts, stops) & ~np.isnan(value)
         return np.where(enough, excess / np.sqrt(variance), -np.inf)
 
-    def _is_back(self, kind: AlarmKind, value: Floats, level: Floats, before: float) -> Floats:
+    def _is_back(self, kind: AlarmKind, value: Floats, level: Floats, before: float) -> Mask:
         """Mark the values within the limit, or nearer to the baseline than to an alarm's level."""
         if kind == "moved":
             return np.asarray(np.abs(value - before) < np.abs(value - level))
@@ -261,11 +261,11 @@ class Gap:
                 break
 
     @cached_property
-    def _stands_out(self) -> Floats:
+    def _stands_out(self) -> Mask:
         """Mark the blocks that are worth bounding, by a rough distance where there is one."""
         looks, plan = self.looks, self.plan
         if self.measure != "distance" or not plan.has_one_distribution_each:
-            return np.ones(looks.periods + 1)
+            return np.ones(looks.periods + 1, dtype=np.bool_)
         sides = (cells_of(m.cohort, self._variable, looks.periods)[0] for m in self.pair)
         (first, own), (second, other) = (
             side.cohort.cached(looks, partial(block_quantiles, side, looks.baseline, looks.block))

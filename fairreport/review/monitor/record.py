@@ -1,13 +1,14 @@
 """What a monitor watched, each period's figures, and the alarms."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fairreport.review.models.record import GroupPair
 from fairreport.review.trend.calendar_periods import period_name, period_number
 from fairreport.settings.base import Record, Settings
+from fairreport.settings.measures import MEASURES
 
 MEAN_GAP = "mean_gap"
 """The one measure that an audit lacks: the group's mean score less the reference's."""
@@ -70,7 +71,7 @@ class Watch(GroupPair):
 
 
 class Baseline(Record):
-    periods: int
+    periods: int = Field(ge=1, le=MOST_PERIODS)
     rows: int = 0
     digest: str | None = None
     """Of its rows. Null while it is not over."""
@@ -83,12 +84,24 @@ class MonitorRecord(Record):
     schedule: Schedule
     start: date
     """The first day in the data."""
-    periods: int
+    periods: int = Field(ge=0, le=MOST_PERIODS)
     """The periods that are over, with the baseline's and any empty ones."""
     unfinished: bool
     """One more period has begun, and is not looked at yet."""
     baseline: Baseline
     watches: tuple[Watch, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_watches(self) -> Self:
+        for watch in self.watches:
+            times = [t for a in watch.alarms for t in (a.since, a.raised, a.ended or a.raised)]
+            if (
+                watch.measure not in (MEAN_GAP, *MEASURES)
+                or len(watch.estimates) not in (0, self.periods)
+                or not all(self.baseline.periods <= time < self.periods for time in times)
+            ):
+                raise ValueError("a watched gap does not fit the monitor's measures and periods")
+        return self
 
     @property
     def horizon(self) -> int:

@@ -7,6 +7,7 @@ held equal by the Mantel-Haenszel weights, so days that differ in their mix make
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -54,11 +55,11 @@ class Cells:
         """Count the people of each period."""
         cohort = self.cohort
         if "person" not in cohort.tally.keys:
-            return np.bincount(self.periods, cohort.headcounts[self.held], self.length)
+            return np.asarray(np.bincount(self.periods, cohort.headcounts[self.held], self.length))
         persons = cohort.column("person")[self.held].astype(np.int64)
         _, once = np.unique(persons * self.length + self.periods, return_index=True)
         shares = self.weights / cohort.base.weights[self.held]
-        return np.bincount(self.periods[once], shares[once], self.length)
+        return np.asarray(np.bincount(self.periods[once], shares[once], self.length))
 
 
 def cells_of(cohort: Cohort, variable: Variable, length: int) -> tuple[Cells, Floats]:
@@ -103,7 +104,7 @@ def _moments(cells: Cells, terms: Sequence[Any], factors: Any = 1.0) -> tuple[Fl
     products = np.empty((len(terms), len(terms), cells.length))
     products[pairs] = products[pairs[::-1]] = cells.add_up(
         cells.products(cells.cohort) * factors**2,
-        [terms[i] * terms[j] for i, j in zip(*pairs, strict=True)],
+        [left * right for left, right in combinations_with_replacement(terms, 2)],
     )
     return cells.add_up(cells.weights * factors, terms), products
 

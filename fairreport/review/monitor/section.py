@@ -24,7 +24,6 @@ from fairreport.report.document import (
 from fairreport.report.sections.charts import in_unit, measure_rounder, measure_title
 from fairreport.report.wording.findings import pair_name
 from fairreport.report.wording.rounding import (
-    ABSENT,
     Rounder,
     format_range,
     long_date,
@@ -58,6 +57,7 @@ _DIRECTIONS = {
 COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("period", "stratum", "attribute", "group", "reference"), pl.String),
     "measure": pl.String,
+    "band": pl.Int64,
     **dict.fromkeys(("estimate", "baseline"), pl.Float64),
     **dict.fromkeys(("in_baseline", "moved", "beyond_limit"), pl.Boolean),
     "since": pl.String,
@@ -190,18 +190,19 @@ def highlight(audit: AuditRecord, record: MonitorRecord) -> Highlight:
 
 
 def _alarm_table(audit: AuditRecord, record: MonitorRecord) -> TableBlock:
-    alarms, periods = _by_concern(record), _PERIODS[record.schedule.every]
+    alarms = _by_concern(record)
     rows = tuple(
         (
             Cell(_who(audit, watch), _title(audit, watch)),
-            Cell(
-                _finding(watch, alarm),
-                say("since about {date}", date=_first_day(record, alarm.since)),
-            ),
+            Cell(_finding(watch, alarm), say("since about {date}", date=record.name(alarm.since))),
             Cell(_figure(audit, watch, watch.baseline)),
             Cell(_figure(audit, watch, alarm.estimate), _likely_range(audit, watch, alarm)),
-            Cell(_last_day(record, alarm.raised), say("from {time}", time=periods(alarm.window))),
-            Cell(ABSENT if alarm.ended is None else _last_day(record, alarm.ended)),
+            Cell(
+                record.name(alarm.raised),
+                say("ended {date}", date=record.name(alarm.ended))
+                if alarm.ended
+                else say("still stands"),
+            ),
         )
         for watch, alarm in alarms[:_MOST_ALARMS]
     )
@@ -210,7 +211,7 @@ def _alarm_table(audit: AuditRecord, record: MonitorRecord) -> TableBlock:
         say("Each likely range allows for all the looks and comparisons."),
         say("The spreadsheet has every alarm.") * (len(alarms) > _MOST_ALARMS),
     )
-    return TableBlock(say("Alarms"), (*head, say("Raised"), say("Ended")), rows, note, prose=1)
+    return TableBlock(say("Alarms"), (*head, say("Raised")), rows, note, prose=0)
 
 
 def _timeline(audit: AuditRecord, record: MonitorRecord, watch: Watch) -> Plot:

@@ -65,9 +65,15 @@ def _watch(gap: Gap, stratum: str | None, attribute: str, alarms: list[Alarm]) -
         low, high = gap.plan.scores.ends
         digits -= math.floor(math.log10(high - low or 1) + 0.5)
     allowed = gap.allowed and (gap.outward(gap.allowed[0]), gap.outward(gap.allowed[1]))
+    limits = [end for end in allowed or () if end is not None]
 
     def rounded(value: float | None, way: Callable[[float], int] = round) -> float | None:
-        return value and round(way(value * 10.0**digits) / 10.0**digits, digits)
+        if value is None:
+            return None
+        short = round(way(value * 10.0**digits) / 10.0**digits, digits)
+        # A bound just beyond a limit must not be rounded onto it.
+        crosses = any(min(value, short) <= end <= max(value, short) for end in limits)
+        return value if crosses and way is not round else short
 
     def shown(alarm: Alarm) -> Alarm:
         bounds = {"low": rounded(alarm.low, math.floor), "high": rounded(alarm.high, math.ceil)}
@@ -95,7 +101,12 @@ def _period_estimates(gap: Gap, alarms: list[Alarm]) -> Floats:
     people, shown = np.diff(gap.people, axis=0), gap.has_enough(periods, periods + 1)
     windows = [(alarm.raised + 1 - alarm.window, alarm.raised + 1) for alarm in alarms]
     # A stretch's figure less those of its other periods would be that of the withheld ones.
-    for start, stop in (*windows, (0, looks.baseline), (looks.baseline, looks.periods)):
+    for start, stop in (
+        *windows,
+        (0, looks.baseline),
+        (looks.baseline, looks.periods),
+        (0, looks.periods),
+    ):
         hidden = people[start:stop][~shown[start:stop]].sum(axis=0)
         if ((hidden > 0) & (hidden < gap.plan.policy.fewest_shown)).any():
             shown[start + np.flatnonzero(shown[start:stop])[-1:]] = False

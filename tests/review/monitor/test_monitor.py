@@ -113,7 +113,7 @@ def test_too_few_people_are_not_called_a_quiet_year():
 
 
 def test_a_period_that_is_not_over_gets_no_look():
-    weeks = [fr.monitor(FALL.filter(NUMBER < n), **DECISIONS, every="week") for n in (35, 41, 42)]
+    weeks = [fr.monitor(FALL.filter(n > NUMBER), **DECISIONS, every="week") for n in (35, 41, 42)]
     assert [found.record.looks for found in weeks] == [1, 1, 2]
     assert [found.alarm for found in weeks] == [None, None, "2025-W07"]
     until_today = pl.col("on") + (date.today() - date.fromisoformat(day(49)))
@@ -189,3 +189,43 @@ def test_an_estimator_scores_the_rows():
     model = LogisticRegression().fit(FALL.select("score"), FALL["approved"])
     found = fr.monitor(FALL, over="on", group="sex", estimator=model, threshold=0.5)
     assert day(38) <= found.alarm <= day(42)
+
+
+UNUSUAL = {
+    "log scale": {"scale": "log", "max_distance": 0.1, "score": "premium", "threshold": 150},
+    "trim and p": {"trim": 0.05, "p": 2, "max_distance": 0.03},
+    "proved": {"method": "proved", "score_range": (0, 1), "max_distance": 0.03},
+    "lower is better": {"lower_is_better": True, "reference": "Female", "one_sided": True},
+    "other limits": {"min_ber": 0.45, "max_adverse_ratio": 1.2, "label": "repaid"}
+    | {"max_calibration_gap": 0.1, "max_label_distance": 0.05, "max_precision_gap": 0.1},
+    "categories": {"decision": "grade", "max_total_variation": 0.05, "score": None}
+    | {"threshold": None},
+    "a stage": {
+        "stage": ["repaid", "hired"],
+        "decision": "hired",
+        "score": None,
+        "threshold": None,
+    },
+    "three attributes": {"group": ["sex", "tier", "repaid"]},
+    "everything": DESIGNS["probabilities"]
+    | {"weight": "weight", "person": "id", "control": "repaid", "by": "tier"},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", UNUSUAL.values(), ids=UNUSUAL)
+def test_other_settings_raise_an_alarm_that_a_page_shows(settings):
+    data = decisions(days=58, bad=range(30, 58)).with_columns(
+        premium=100 + 100 * pl.col("score"),
+        grade=(4 * pl.col("score")).cast(int),
+        hired=pl.col("repaid") & pl.col("approved"),
+    )
+    found = fr.monitor(data, **SCORES | settings)
+    assert found.alarm >= day(30) and found.record.beyond_limit and len(found.to_frame())
+    assert "Alarm raised on" in fr.certify(found).to_html()
+
+
+def test_an_open_table_is_taken():
+    from fairreport.tables.read.opening import open_table
+
+    assert fr.monitor(open_table(FALL), **DECISIONS).record == fr.monitor(FALL, **DECISIONS).record
