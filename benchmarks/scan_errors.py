@@ -74,7 +74,7 @@ def main() -> None:
     """Scan fresh samples. The plain audit only carries the settings, so it is run once."""
     print("case,scans,tests,reported")
     for number, (name, settings) in enumerate(CASES.items()):
-        random = np.random.default_rng([5, number])
+        random = np.random.default_rng([6, number])
         first = fr.scan(sample(random, settings), context="channel", **GROUPS | settings)
         audit, reported = first.audit.record, 0
         for _ in range(SCANS):

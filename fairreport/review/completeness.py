@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.review.record import Review
+from fairreport.settings.reading import Bands
 from fairreport.settings.setup import Setup
 
 
@@ -26,6 +27,7 @@ def unfollowed_keys(record: CertificateRecord, expected: Setup) -> list[str]:
         for key, holds in (
             ("contributions", _has_drivers),
             ("scores", _has_models),
+            ("scan", _has_scan),
             ("over", _has_trend),
         )
         if getattr(wanted, key) and not (main and all(holds(*part, expected) for part in main))
@@ -60,6 +62,14 @@ def _has_models(audit: AuditRecord, review: Review, expected: Setup) -> bool:
         or policy.threshold == wanted.model_threshold.get(name or "", audit.policy.threshold)
         for name, policy in found
     )
+
+
+def _has_scan(audit: AuditRecord, review: Review, expected: Setup) -> bool:
+    scan, context = review.scan, expected.review.context
+    if not scan or scan.context != context:
+        return False
+    of_groups = [bands for bands in scan.bands if Bands.parse(bands).column not in context]
+    return tuple(of_groups) == audit.reading.bands
 
 
 def _has_trend(_: AuditRecord, review: Review, expected: Setup) -> bool:

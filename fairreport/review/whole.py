@@ -19,6 +19,7 @@ from fairreport.review.models.compare import check_request, models_by_name, sear
 from fairreport.review.models.record import Search
 from fairreport.review.people import NEEDS_ROWS, Rows, refuse_roles
 from fairreport.review.record import Review
+from fairreport.review.scan.scan import check_context, scan_of_audit
 from fairreport.review.trend.record import Periods
 from fairreport.review.trend.trend import check_method, trend_of_periods, trend_setups
 from fairreport.settings.columns import refuse_clash
@@ -166,6 +167,9 @@ def _check_columns(table: Table, setup: Setup) -> None:
                     raise InputError(
                         f"{quoted(name)} is also the {option(role)} column. Take it out here."
                     )
+    if wanted.context:
+        with _blaming("context"):
+            check_context(table, setup, wanted.context)
     if wanted.contributions:
         with _blaming("contributions"):
             open_contributions(table, setup, wanted.contributions, None)
@@ -183,6 +187,9 @@ def _audit_and_review(table: Table, setup: Setup) -> tuple[AuditRecord, Review, 
         setup = [*setups.values()][-1]
     else:
         audit = audit_table(table, setup)
+    if wanted.scan:
+        with _blaming("scan"):
+            parts["scan"] = scan_of_audit(table, audit, wanted.context)
     if wanted.contributions:
         progress.stage("Splitting the gap")
         with _blaming("contributions"):

@@ -13,6 +13,7 @@ from fairreport.settings.reading import Reading
 _NEEDS = {
     **dict.fromkeys(("bands", "unbanded"), ("control", '["income"]')),
     **dict.fromkeys(("max_auc_loss", "equal_rates", "model_threshold"), ("scores", '["b", "c"]')),
+    "context": ("scan", "true"),
     "every": ("over", '"decided_on"'),
 }
 
@@ -36,6 +37,10 @@ class ReviewSettings(Settings):
     """Set each candidate's cutoff to select as many people as the audited score's does."""
     model_threshold: dict[str, float] = {}  # noqa: RUF012
     """The candidates' own cutoffs. The others have the policy's threshold."""
+    scan: bool = False
+    """Search the audit's groups for subgroups that are treated worse."""
+    context: SeveralColumns = ()
+    """The columns within whose values that search is repeated."""
     over: OneColumn = None
     """The column that holds each row's period or date."""
     every: Literal["day", "week", "month", "quarter", "year"] | None = None
@@ -46,7 +51,9 @@ class ReviewSettings(Settings):
     def _canonical_bands(cls, value: Any) -> Any:
         return Reading(bands=value).bands
 
-    @field_validator("control", "unbanded", "contributions", "scores", "over", mode="wrap")
+    @field_validator(
+        "control", "unbanded", "contributions", "scores", "context", "over", mode="wrap"
+    )
     @classmethod
     def _column_names(cls, value: Any, check: Any) -> Any:
         try:
@@ -94,5 +101,5 @@ class ReviewSettings(Settings):
         """The columns that it names, apart from patterns."""
         given = self.contributions
         features = given.values() if isinstance(given, dict) else given
-        named = (*self.control, *features, *self.scores, self.over)
+        named = (*self.control, *features, *self.scores, *self.context, self.over)
         return [name for name in named if name and "*" not in name]

@@ -13,7 +13,7 @@ from fairreport.records.audit import AuditRecord, Group
 from fairreport.review.scan.candidates import Axis, band_traits
 from fairreport.review.scan.record import Subgroup, Trait
 from fairreport.review.scan.search import Found, without_figures
-from fairreport.stats.sample import Indices, Mask
+from fairreport.stats.sample import Indices, Mask, sum_by
 from fairreport.stats.suppression import sums_to_withhold
 from fairreport.tables.clean.groups import MISSING
 
@@ -61,8 +61,8 @@ def protect_subgroups(
         withheld = sums_to_withhold(
             [*(members for _, members in figures), *fixed],
             np.array(costs),
-            np.bincount(cell, people, 3 * size),
-            None if of_scores else np.bincount(cell, people * favored, 3 * size),
+            sum_by(cell, people, 3 * size),
+            None if of_scores else sum_by(cell, people * favored, 3 * size),
             [],
             plan.policy.fewest_shown,
         )

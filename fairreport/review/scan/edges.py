@@ -76,7 +76,7 @@ def coarse_edges(amounts: Amounts, edges: list[float]) -> list[float]:
 
 def _quantiles(amounts: Amounts, *levels: float) -> Floats:
     running = amounts.rows.cumsum()
-    return amounts.ordered[running.searchsorted(running[-1] * np.array(levels))]
+    return np.asarray(amounts.ordered[running.searchsorted(running[-1] * np.array(levels))])
 
 
 def _multiples(low: float, high: float) -> Iterator[list[float]]:

@@ -1,11 +1,9 @@
 """What a scan measures, which direction is worse, and the engine's bounds for two cohorts."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence, interval, relative_gap
@@ -15,8 +13,6 @@ from fairreport.engine.quantities import Quantity
 from fairreport.review.scan.record import ScanMeasure, SubgroupGap
 from fairreport.settings.measures import MEASURES
 from fairreport.stats.sample import Floats, Mask
-
-_NEAR_LEVELS = (0.45, 0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,22 +62,10 @@ class Criterion:
         """Return how much worse the bounds show a subgroup to be. It is shown if above 0."""
         return self.better * (self.is_ratio - bounds[self.better > 0])
 
-    def bounds(
-        self, plan: Plan, evidence: Evidence, alpha: float, *, as_gap: bool = False
-    ) -> tuple[float, float]:
-        """Return the bounds, made safe far out and widened by any step of rounded scores."""
+    def bounds(self, plan: Plan, evidence: Evidence, alpha: float) -> tuple[float, float]:
+        """Return the bounds, widened by any step to which the scores were rounded."""
         low, high = evidence.bounds(alpha)
-        is_mean = isinstance(self.of, Quantity)
-        if is_mean or plan.setup.columns.designs:  # Bounds on plain counts are exact.
-            lows, highs = zip(*map(evidence.bounds, _NEAR_LEVELS), strict=True)
-            high = max(high, _extrapolate(highs, alpha))
-            if self.is_ratio and not as_gap:
-                inverses = [1 / bound if bound > 0 else math.inf for bound in lows]
-                low = min(low, 1 / max(_extrapolate(inverses, alpha), 1e-300))
-            else:
-                low = min(low, -_extrapolate([-bound for bound in lows], alpha))
-                low, high = (low, high) if is_mean else (max(low, -1), min(high, 1))
-        step = plan.population.tally.resolution * is_mean
+        step = plan.population.tally.resolution * isinstance(self.of, Quantity)
         return low - step, high + step
 
     def gap(self, evidence: Evidence, bounds: tuple[float, float]) -> SubgroupGap:
@@ -98,17 +82,6 @@ class Criterion:
             limit=self.limit,
             beyond_limit=bool(shown > allowed),
         )
-
-
-def _extrapolate(bounds: Sequence[float], alpha: float) -> float:
-    """Carry upper bounds at the two near levels out to `alpha`, along a normal tail.
-
-    The engine's bounds fit three moments. One outlier skews that fit so much that its other tail
-    ends after about one standard error, and leaves out the noise of everyone else.
-    """
-    first, second, far = special.ndtri([*_NEAR_LEVELS, alpha]).tolist()
-    slope = (bounds[1] - bounds[0]) / (second - first)
-    return bounds[0] + slope * (far - first) if math.isfinite(slope) else math.inf
 
 
 def criteria_of(plan: Plan) -> list[Criterion]:

@@ -37,7 +37,6 @@ from fairreport.tables.roles import (
     apply_column_uses,
     attribute_names,
     check_one_role_each,
-    named_roles,
 )
 from fairreport.tables.table import Table, header_key
 from fairreport.tables.tally.counting import count_people
@@ -127,13 +126,25 @@ def scan(
     else:
         table, setup = scored_table(data, setup, estimator, features)
         model = {"score": None, "estimator": estimator, "features": features}
-    check_one_role_each(table, [*named_roles(setup.columns), *(("context", c) for c in within)])
-    fine, coarse = _choose_bands(table, setup, within)
+    check_context(table, setup, within)
+    fine, coarse = _choose_bands(table, setup, within, (*setup.columns.group, *within))
     table = replace(table, reading=table.reading.replace(bands=()))
     stated: dict[str, Any] = {**settings, "score": setup.columns.score, "bands": coarse}
     audit = api.audit(table, policy=policy, **stated).record
     review = Review(scan=scan_record(table, audit, within, fine))
     return Scan(Audit(audit, files_read(inputs, data, table.paths)), review, model)
+
+
+def check_context(table: Table, setup: Setup, context: Sequence[str]) -> None:
+    """Refuse a column of the context that the table lacks, or that has another role."""
+    roles = [(role, name) for role, _ in setup.columns for name in setup.columns.names_of(role)]
+    check_one_role_each(table, [*roles, *(("context", name) for name in context)])
+
+
+def scan_of_audit(table: Table, audit: AuditRecord, context: tuple[str, ...]) -> ScanRecord:
+    """Scan the people of a finished audit, whose groups and bands stay as they are."""
+    setup = Setup(audit.policy, audit.columns, audit.reading)
+    return scan_record(table, audit, context, _choose_bands(table, setup, context, context)[0])
 
 
 def repeat_scan(data: Any, audit: AuditRecord, record: ScanRecord) -> ScanRecord:
@@ -148,9 +159,12 @@ def _searched_columns(columns: Columns, context: Sequence[str]) -> Columns:
 
 
 def _choose_bands(
-    table: Table, setup: Setup, context: Sequence[str]
+    table: Table, setup: Setup, context: Sequence[str], to_cut: Sequence[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the bands of the search, and the fewer ones of the plain audit."""
+    """Return the bands of the search, and the fewer ones of the plain audit.
+
+    Each amount among the columns `to_cut` gets edges, unless the settings give it some.
+    """
     columns, policy = setup.columns, setup.policy
     setup = replace(setup, columns=_searched_columns(columns, context))
     given = setup.reading.bands or table.reading.bands
@@ -164,7 +178,7 @@ def _choose_bands(
     # A setting that names a column's values takes them for groups.
     named = [*banded, *policy.merge, *(entry.attribute for entry in policy.exclude)]
     named += columns.group_probabilities
-    for name in (*columns.group, *context):
+    for name in to_cut:
         if header_key(name) in map(header_key, named):
             continue
         if (amounts := read_amounts(table, name, setup)) and (edges := fine_edges(amounts)):

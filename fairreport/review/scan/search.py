@@ -165,7 +165,9 @@ class Search:
         }
         for family, testable in self.testable.items():
             best = np.zeros(testable.shape[1])
-            nested = [family.totals(~parent[None] + 0.0)[0][0] == 0 for parent, _ in explained]
+            nested = [
+                family.totals(np.array([~parent], np.float64))[0][0] == 0 for parent, _ in explained
+            ]
             for criterion, allowed in zip(self.criteria, testable, strict=True):
                 shortfall = self._screen(family, criterion, ~taken)
                 if left:
@@ -270,9 +272,9 @@ class Search:
             candidate = min(options, key=lambda option: option[0])[1]
             plan, group, other = self._compared(*candidate.masks(len(self.everyone)))
             if evidence := criterion.evidence(plan, group, other, as_gap=True):
-                bound = criterion.bounds(plan, evidence, alpha, as_gap=True)[criterion.better > 0]
+                bound = criterion.bounds(plan, evidence, alpha)[criterion.better > 0]
                 margin = abs(bound - (evidence.estimate or 0))
-                gap = margin * (1 - special.ndtri(_POWER) / special.ndtri(alpha))
+                gap = margin * float(1 - special.ndtri(_POWER) / special.ndtri(alpha))
                 gap = relative_gap(gap) if criterion.is_log else gap
                 if 0 < gap < math.inf:
                     rough = float(f"{gap:.2g}")

@@ -10,7 +10,10 @@ from scipy import stats
 
 import fairreport as fr
 from fairreport.errors import InputError
+from fairreport.review.completeness import unfollowed_keys
 from fairreport.review.scan.edges import fine_edges
+from fairreport.review.whole import run_review
+from fairreport.settings.setup import read_policy_file
 from fairreport.tables.tally.cells import Amounts
 from tests.review.lender import recomputes
 
@@ -283,3 +286,24 @@ def test_the_command_gates_and_prints_commands_that_run(command, tmp_path, capsy
     assert command("scan", path, *flags) == 3
     _, *words = shlex.split(capsys.readouterr().out.splitlines()[-1])
     assert "channel=web" in words and not command(*words)
+
+
+@pytest.mark.slow
+def test_a_whole_review_scans_its_latest_period_and_holds_the_pass_back(tmp_path):
+    policy, latest = tmp_path / "policy.toml", pl.col("year") == 2026
+    columns = 'threshold = 0.3\n[columns]\nscore = "score"\ngroup = "sex"\n[review]\n'
+    policy.write_text(f'{columns}scan = true\ncontext = ["race"]\nover = "year"')
+    factor = pl.when(latest & WOMEN & (pl.col("race") == "C")).then(0.65).otherwise(1)
+    data = people().with_columns(year=2025 + pl.col("id") % 2)
+    data = data.select("sex", "race", "year", pl.col("score") * factor)
+    whole = run_review(data, policy, {})
+    (subgroup,) = whole.main[""].review.scan.subgroups
+    assert subgroup.people == len(data.filter(factor < 1))
+    record, expected = whole.certify().record, read_policy_file(policy)
+    assert (whole.main[""].audit.verdict, record.verdict) == ("within", "inconclusive")
+    assert recomputes(record, data)[0] and not unfollowed_keys(record, expected)
+    policy.write_text(f'{columns}scan = true\nover = "year"')
+    assert unfollowed_keys(run_review(data, policy, {}).certify().record, expected) == ["scan"]
+    policy.write_text(f'{columns}context = ["race"]')
+    with pytest.raises(InputError, match="scan = true"):
+        run_review(data, policy, {})
