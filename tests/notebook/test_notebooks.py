@@ -36,7 +36,7 @@ def test_the_magic_and_static_outputs(tmp_path):
     widget, saved, audit, certificate, error = run(notebook, tmp_path, allow_errors=True)
     assert "application/vnd.jupyter.widget-view+json" in widget.data
     for output in (saved, audit, certificate):
-        assert "Not assessed" in output.data["text/html"]
+        assert "Gap found, no limit set" in output.data["text/html"]
         assert "<script" not in output.data["text/html"]
     assert "Model 7" in certificate.data["text/html"]
     assert 'Did you mean "frame"' in str(error)
