@@ -18,7 +18,7 @@ from fairreport.engine.doubts.other_readings import PendingVerdict
 from fairreport.engine.doubts.repeated_rows import RecountFinder
 from fairreport.engine.plan import Plan
 from fairreport.records.findings import Caveat, Verdict
-from fairreport.settings.caveat_codes import CaveatCode
+from fairreport.settings.caveat_codes import FROM_REVIEWS, CaveatCode
 from fairreport.settings.reading import Condition
 from fairreport.settings.setup import Setup
 from fairreport.tables.table import Table
@@ -35,7 +35,9 @@ class Check:
     """Yields the fields of each caveat. `looks_at` says what it takes."""
     setting: str
     """The setting that settles the doubt."""
-    looks_at: Literal["plan", "pass", "failure", "audited columns", "other columns"] = "plan"
+    looks_at: Literal["plan", "pass", "failure", "audited columns", "other columns", "review"] = (
+        "plan"
+    )
     """A check takes the plan, a pending pass or failure, or for columns a table and a setup."""
     answer: Callable[[Caveat], object] = lambda _: None
     """Gives the likely value of the setting."""
@@ -116,6 +118,8 @@ CHECKS = (
     Check("probabilities_as_groups", designs.probabilities_as_groups, "group_probabilities"),
     Check("subtotals", subtotals.subtotals, "where", "other columns", _suggest_condition),
     Check("copied_files", repeated_rows.copied_files, "dismiss", "other columns"),
+    # A certificate raises these from its reviews, so no audit runs them.
+    *(Check(code, lambda: (), "dismiss", "review") for code in FROM_REVIEWS.values()),
 )
 CHECK_CODES = {check.code for check in CHECKS}
 
