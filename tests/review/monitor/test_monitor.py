@@ -183,6 +183,7 @@ def test_counts_give_what_rows_give():
     assert found.record.watches == fr.monitor(FALL, **DECISIONS).record.watches
 
 
+@pytest.mark.slow
 def test_an_estimator_scores_the_rows():
     from sklearn.linear_model import LogisticRegression
 

@@ -28,10 +28,12 @@ def test_the_gate_fails_while_an_alarm_stands(run, capsys):
     assert "Alarm raised on" in "".join(capsys.readouterr().out.splitlines()[:5])
 
 
+@pytest.mark.slow
 def test_an_alarm_that_came_and_went_between_two_runs_fails_the_gate_once(run, tmp_path):
     assert [run(days, "-o", tmp_path / "out.json") for days in (30, 60, 60)] == [0, 3, 0]
 
 
+@pytest.mark.slow
 def test_the_last_output_guards_the_baseline(run, tmp_path):
     output = tmp_path / "out.json"
     run(30, "-o", output)

@@ -17,7 +17,7 @@ DATES = {
     "zoned": TIMES.dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Kolkata"),
     "text": TIMES.dt.to_string("%d/%m/%Y %H:%M"),
 }
-SLOW = [pytest.param(engine, marks=pytest.mark.slow) for engine in ("dask", "spark")]
+SLOW = [pytest.param(engine, marks=pytest.mark.slow) for engine in ("folder", "dask", "spark")]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def expected():
     return found.record
 
 
-@pytest.mark.parametrize("engine", ["pandas", "csv", "folder", "duckdb", *SLOW])
+@pytest.mark.parametrize("engine", ["pandas", "csv", "duckdb", *SLOW])
 @pytest.mark.parametrize("dates", DATES.values(), ids=DATES)
 def test_the_record_is_the_same(engine, dates, expected, tmp_path, request):
     frame, data = DATA.with_columns(on=dates), tmp_path / "parts"
