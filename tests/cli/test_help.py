@@ -87,6 +87,9 @@ def people(seed):
             "shap_debt": debt - 0.25,
             "repaid": random.binomial(1, score),
             "hired": random.choice(["yes", "no"], 400),
+            "age": random.integers(20, 80, 400),
+            "product": random.choice(["card", "loan"], 400),
+            "approved": random.integers(0, 2, 400),
         }
     )
 
@@ -104,6 +107,11 @@ def test_the_examples_run_with_the_flags_that_are_shown(
         for quarter in (1, 2, 3):
             people(quarter).write_csv("q.csv")
             command("audit", "q.csv", *roles, f"--period=2026-Q{quarter}", f"-oq{quarter}.pdf")
+    if name == "monitor":
+        Path("decisions").mkdir()
+        for day in range(1, 10):
+            rows = people(day).with_columns(decided_on=pl.date(2026, 1, day))
+            rows.write_csv(f"decisions/{day}.csv")
     if name == "review":
         columns = '[columns]\nscore = "score"\ngroup = "sex"\n'
         Path("policy.toml").write_text(f'{columns}[review]\nover = "quarter"')
