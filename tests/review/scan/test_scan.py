@@ -291,7 +291,8 @@ def test_the_command_gates_and_prints_commands_that_run(command, tmp_path, capsy
 @pytest.mark.slow
 def test_a_whole_review_scans_its_latest_period_and_holds_the_pass_back(tmp_path):
     policy, latest = tmp_path / "policy.toml", pl.col("year") == 2026
-    columns = 'threshold = 0.3\n[columns]\nscore = "score"\ngroup = "sex"\n[review]\n'
+    columns = "lower_is_better = false\nthreshold = 0.3\n"
+    columns += '[columns]\nscore = "score"\ngroup = "sex"\n[review]\n'
     policy.write_text(f'{columns}scan = true\ncontext = ["race"]\nover = "year"')
     factor = pl.when(latest & WOMEN & (pl.col("race") == "C")).then(0.65).otherwise(1)
     data = people().with_columns(year=2025 + pl.col("id") % 2)
