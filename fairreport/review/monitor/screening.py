@@ -175,7 +175,7 @@ def block_quantiles(cells: Cells, baseline: int, block: int) -> tuple[Floats, Fl
     Return the mean score in each of some equal parts of the people, and the variance of their mean.
     """
     blocks = (np.maximum((cells.periods - baseline) // block, -1) + 1).astype(np.int16)
-    sizes = np.bincount(blocks, minlength=(cells.length - baseline) // block + 1)
+    sizes = np.bincount(blocks, minlength=(cells.length - baseline) // block + 2)
     means, variances = np.zeros((len(sizes), _PARTS)), np.zeros(len(sizes))
     # A stable sort leaves each block in the order of its scores.
     parts = np.split(np.argsort(blocks, kind="stable"), sizes.cumsum()[:-1])

@@ -230,3 +230,7 @@ def test_an_open_table_is_taken():
     from fairreport.tables.read.opening import open_table
 
     assert fr.monitor(open_table(FALL), **DECISIONS).record == fr.monitor(FALL, **DECISIONS).record
+
+
+def test_a_group_may_be_absent_from_the_latest_periods():
+    assert fr.monitor(decisions(days=58).filter(~FEMALE | (NUMBER < 56)), **SCORES).alarm is None
