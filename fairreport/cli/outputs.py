@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -66,7 +67,9 @@ def show_summary(certificate: Certificate) -> None:
     staged = len({audit.columns.decision for audit in record.audits}) > 1
     kind, together = ("Stage", "All stages") if staged else ("Audit", "Overall")
     if record.reviews[0].parts.keys() == {"monitor"} and not record.further_audits:
-        show_section(review_sections(record.audit, record.reviews[0])[0])
+        (watched,) = review_sections(record.audit, record.reviews[0])
+        # Its cards hold only plots.
+        show_section(replace(watched, blocks=tuple(b for b in watched.blocks if b.kind != "card")))
         print(f"\nAll periods together: {text(certificate_line(record)).plain}")
         return
     if (trend := record.reviews[0].trend) and trend.periods:

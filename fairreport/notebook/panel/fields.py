@@ -111,7 +111,8 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
     "groups": [
         _row("reference", "Reference", "Best named in advance.", shape="references"),
         _row("reference_rule", "Where none is named", "",
-             options=(("highest", "The highest favorable rate"), ("largest", "The largest group"))),
+             options=(("highest", "The highest rate among the larger groups"),
+                      ("largest", "The largest group"))),
         _row("intersections", "Combinations of groups", "Such as women of each race."),
         _row("bands", "Bands", "Divides a number, such as age, into groups.", shape="entries"),
         _row("merge", "Merge groups", "They are audited as one.", shape="entries"),

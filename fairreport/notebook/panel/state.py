@@ -23,6 +23,9 @@ from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review import sections
 from fairreport.review.drivers.explain import explain
 from fairreport.review.models.compare import UnevenRowsError, compare
+from fairreport.review.monitor.monitor import monitor
+from fairreport.review.record import held_back
+from fairreport.review.scan.scan import scan
 from fairreport.review.trend.trend import trend
 from fairreport.settings.columns import Columns
 from fairreport.settings.particulars import Particulars
@@ -37,6 +40,8 @@ REVIEW_CALLS: dict[str, Callable[..., Reviewed]] = {
     "compare": compare,
     "explain": explain,
     "trend": trend,
+    "scan": scan,
+    "monitor": monitor,
 }
 PREVIOUS_FILE, NEXT_TREND_FILE, TREND_FILES = "trend.previous", "trend.file", "trend.files"
 _LONGEST_PERIOD = 60
@@ -415,7 +420,7 @@ def review_result(state: PanelState, call: str) -> Reviewed:
 def _run_review(state: PanelState, call: str) -> tuple[dict[str, Any], Reviewed]:
     def run() -> tuple[dict[str, Any], Reviewed]:
         settings = _review_settings(state, call)
-        if not settings.keys() & {"scores", "contributions", "over", "files"}:
+        if call != "scan" and not settings.keys() & {"scores", "contributions", "over", "files"}:
             raise InputError("Choose the columns or the files first.")
         if "files" in settings:
             return _trend_of_certificates(state, settings)
@@ -433,7 +438,8 @@ def _review_table(
     columns = record.columns.replace(score=None) if call == "compare" else record.columns
     switches = ("shared_rows", "first_audit")
     given = {name: value for name, value in settings.items() if name not in switches}
-    given |= columns.changed()
+    further = given.pop("further", ())
+    given |= columns.replace(group=(*columns.group, *further)).changed()
 
     def run() -> tuple[dict[str, Any], Reviewed]:
         keywords = record.reading.changed() | given
@@ -485,7 +491,11 @@ def add_trend_file(state: PanelState, path: str) -> None:
 
 def certified_reviews(state: PanelState) -> list[str]:
     """List the reviews whose switches put them on the certificate."""
-    offered = () if "" not in state.records else REVIEW_CALLS if state.record.scale else ("trend",)
+    offered = (
+        call
+        for call in REVIEW_CALLS
+        if "" in state.records and (state.record.scale or call not in ("compare", "explain"))
+    )
     return [call for call in offered if state.values.get(f"{call}.certify")]
 
 
@@ -496,6 +506,8 @@ def added_audit_title(state: PanelState, call: str) -> str | None:
         return None
     if reviewed.review.trend:
         return sections.LATEST(period=reviewed.review.trend.latest[:_LONGEST_PERIOD])
+    if reviewed.review.scan:
+        return sections.SEARCHED()
     if "where" in review_keywords(state, call):
         return sections.SCORED_BY_ALL()
     raise InputError(
@@ -505,13 +517,14 @@ def added_audit_title(state: PanelState, call: str) -> str | None:
 
 
 def titled_records(state: PanelState) -> dict[str, AuditRecord]:
-    """Return all the certificate's audits by title, or none if no review adds one."""
-    added = {
-        title: review_result(state, call).audit.record
-        for call in certified_reviews(state)
-        if (title := added_audit_title(state, call))
-    }
-    return {sections.WHOLE(): state.record, **added} if added else {}
+    """Return all the certificate's audits by title, or none if no review adds or changes one."""
+    titled = unreviewed = {sections.WHOLE(): state.record}
+    for call in certified_reviews(state):
+        reviewed, title = review_result(state, call), added_audit_title(state, call)
+        title = title or sections.WHOLE()
+        audit = titled.get(title, reviewed.audit.record)
+        titled = titled | {title: held_back(audit, reviewed.review.doubts)}
+    return {} if titled == unreviewed else titled
 
 
 def arrange_for_certify(

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from fairreport.notebook.panel.rendering import Renderer
 from fairreport.notebook.panel.sources import EXAMPLE
 from fairreport.notebook.panel.state import (
+    REVIEW_CALLS,
     PanelState,
     arrange_for_certify,
     certified_reviews,
@@ -19,7 +20,7 @@ from fairreport.notebook.panel.views import signing
 from fairreport.records.audit import AuditRecord
 from fairreport.settings.setup import Setup
 
-_VARIABLES = {"compare": "models", "explain": "drivers", "trend": "trend"}
+_VARIABLES = {call: call for call in REVIEW_CALLS} | {"compare": "models", "explain": "drivers"}
 _TEMPORARY = "# A temporary copy, which lasts as long as the panel. Name your own file instead.\n"
 
 

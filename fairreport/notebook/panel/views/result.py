@@ -204,7 +204,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
     audit, pickers = _selected_part(renderer, state)
     front, pairs = summary(audit), audit.all_comparisons
     keys = [[pair.attribute, pair.group, pair.reference] for pair in pairs]
-    leading = None if audit.strata else main_comparison(audit)
+    leading = main_comparison(audit)
     # The plots stay with one group while a limit moves, even if the reference changes.
     wanted = state.values.get("shown.pair") or []
     near = (

@@ -1,4 +1,4 @@
-"""The Models, Drivers and Trend tabs. Each runs on a click, since it may take many audits."""
+"""The views of the reviews. Each runs on a click, since it may take many audits."""
 
 from dataclasses import replace
 from pathlib import PurePath
@@ -26,12 +26,7 @@ from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
 from fairreport.tables.numbers import looks_like_number
 
-_LENGTHS = (
-    (None, "No, it names the periods"),
-    ("month", "By month"),
-    ("quarter", "By quarter"),
-    ("year", "By year"),
-)
+_LENGTHS = [(length, f"By {length}") for length in ("day", "week", "month", "quarter", "year")]
 _REVIEW_FIELDS = (
     Field("compare.scores", "Candidates", "Other models’ scores of the same people.", "checks"),
     Field("compare.max_auc_loss", "Most AUC to lose", blank="0.01"),
@@ -43,8 +38,29 @@ _REVIEW_FIELDS = (
         "A column for each feature, such as SHAP values.",
         "checks",
     ),
+    Field("scan.further", "Also search by", "Other protected columns, such as age.", "checks"),
+    Field("scan.context", "Also search within", "Columns such as product or region.", "checks"),
+    Field("monitor.over", "Column of dates", shape="column"),
+    Field("monitor.every", "Look", shape="choice", options=_LENGTHS[:3], default="day"),
+    Field(
+        "monitor.baseline",
+        "Baseline",
+        "Its last date, or its number of periods.",
+        blank="Automatic",
+    ),
+    Field(
+        "monitor.horizon",
+        "Horizon",
+        "The periods that share the risk of a false alarm.",
+        blank="A year",
+    ),
     Field("trend.over", "Column of periods", shape="column"),
-    Field("trend.every", "Gather its dates", shape="choice", options=_LENGTHS),
+    Field(
+        "trend.every",
+        "Gather its dates",
+        shape="choice",
+        options=[(None, "No, it names the periods"), *_LENGTHS],
+    ),
     Field(
         NEXT_TREND_FILE,
         "Or earlier certificates",
@@ -61,40 +77,57 @@ _REVIEW_FIELDS = (
 _PREVIOUS = Field(
     PREVIOUS_FILE, "Last certificate", "The new one then says what has changed since.", "file"
 )
-_BUTTONS = {"compare": "Compare the models", "explain": "Split the gap", "trend": "Follow the gap"}
+_BUTTONS = {
+    "compare": "Compare the models",
+    "explain": "Split the gap",
+    "trend": "Follow the gap",
+    "scan": "Search the subgroups",
+    "monitor": "Look for alarms",
+}
 
 
 def fields_of(call: str) -> list[Field]:
-    """Return the fields of one review: "compare", "explain" or "trend"."""
+    """Return the fields of one review, by the name of its call."""
     return [field for field in (*_REVIEW_FIELDS, _PREVIOUS) if field.name.startswith(f"{call}.")]
+
+
+def is_lone(state: PanelState) -> bool:
+    """Tell whether the verdict on show is that of a lone audit, and not of stages."""
+    return "" in state.audits
 
 
 def has_scores(state: PanelState) -> object:
     """Tell whether the verdict on show is that of a lone audit of scores."""
-    return "" in state.audits and state.record.scale
+    return is_lone(state) and state.record.scale
+
+
+def _unused_columns(state: PanelState) -> Options:
+    """List the columns without a role."""
+    assert state.loaded
+    table = state.loaded.checked_table()
+    taken = set(map(table.position, state.record.columns.names))
+    options = enumerate(list_fields.column_options(state))
+    return [option for position, option in options if position not in taken]
 
 
 def _unused_numeric_columns(state: PanelState) -> Options:
     """List the numeric columns without a role, which may be scores or contributions."""
     assert state.loaded
     table = state.loaded.checked_table()
-    taken = set(map(table.position, state.record.columns.names))
     head = table.preview(50)
     numeric = [
         column.dtype.is_numeric() or any(looks_like_number(str(cell)) for cell in column)
         for column in head
     ]
-    return [
-        option
-        for position, option in enumerate(list_fields.column_options(state))
-        if position not in taken and numeric[position]
-    ]
+    return [option for option in _unused_columns(state) if numeric[table.position(option[0])]]
 
 
 def draw(call: str, renderer: Renderer, state: PanelState) -> Markup:
     asked = [field for field in fields_of(call) if field in _REVIEW_FIELDS and field.applies(state)]
     ticks = None
-    if asked[0].shape == "checks":
+    if call == "scan":
+        asked = [replace(field, options=_unused_columns(state)) for field in asked]
+    elif asked[0].shape == "checks":
         ticks = replace(asked.pop(0), options=_unused_numeric_columns(state))
     blocks, lone, adds = [], "" in state.records, ""
     if call in certified_reviews(state) or state.is_cached(review_key(state, call)):

@@ -45,6 +45,8 @@ VIEWS = {
     "compare": _review("Models", "compare", applies=reviews.has_scores),
     "explain": _review("Drivers", "explain", applies=reviews.has_scores),
     "trend": _review("Trend", "trend", actions=reviews.ACTIONS),
+    "scan": _review("Scan", "scan", applies=reviews.is_lone),
+    "monitor": _review("Monitor", "monitor", applies=reviews.is_lone),
     # Last, so that opening the tab does not start the slow work of a repair.
     "repair": View("Repair", repair.draw, repair.applies, repair.ACTIONS, repair.FIELDS, _EXPLORE),
     "data": View("Data", data.draw, lambda _: True, fields=data.FIELDS),
