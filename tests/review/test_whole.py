@@ -195,7 +195,7 @@ def test_a_part_that_is_missing_or_differs_is_named(review):
         (BASE + "[review]\ncontrol = true", "`control` cannot be"),
         (BASE + '[review]\nover = ""', "should name columns in quotes"),
         (BASE + '[review]\nevery = "quarter"', "`every` needs `over`"),
-        (BASE + '[review]\nover = "day"\nevery = "week"', "'month', 'quarter' or 'year'"),
+        (BASE + '[review]\nover = "day"\nevery = "hour"', "'month', 'quarter' or 'year'"),
         (BASE + "[review]\nequal_rates = true", "`equal_rates` needs `scores`"),
         (WHOLE + "model_threshold = { fairer = 0.4 }", "Take one out"),
         (WHOLE + "model_threshold = 0.4", "as in { b = 0.55 }"),

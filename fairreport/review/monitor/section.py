@@ -37,11 +37,11 @@ from fairreport.report.wording.translation import (
     say,
     say_count,
 )
-from fairreport.report.wording.words import join_list, safe_text, score_name
+from fairreport.report.wording.words import join_list, names_in, safe_text, score_name
 from fairreport.report.writers.frame import Row
+from fairreport.review.monitor.events import by_concern, direction, events, has_loser
 from fairreport.review.monitor.record import MEAN_GAP, Alarm, MonitorRecord, Watch
 from fairreport.review.trend.calendar_periods import first_day, last_day
-from fairreport.settings.measures import MEASURES
 
 _MOST_ALARMS, _MOST_CHARTS, _MOST_TICKS = 12, 3, 4
 _PERIODS = {
@@ -100,51 +100,26 @@ def _likely_range(audit: AuditRecord, watch: Watch, alarm: Alarm) -> str:
     return _rounder(audit, watch).span(Interval(low=low, high=high))
 
 
-def _direction(watch: Watch, alarm: Alarm) -> str:
-    """Say whether a gap moved toward no gap, away from it, or across it."""
-    parity = 0 if watch.measure == MEAN_GAP else MEASURES[watch.measure].parity
-    old, new = (math.inf if x is None else x - parity for x in (watch.baseline, alarm.estimate))
-    if old * new >= 0:
-        return "wider" if abs(new) > abs(old) else "narrower"
-    # A value that is much nearer to no gap than the other may well be none at all.
-    return (
-        "wider"
-        if abs(new) > 2 * abs(old)
-        else "narrower"
-        if abs(old) > 2 * abs(new)
-        else "reversed"
-    )
-
-
 def _finding(watch: Watch, alarm: Alarm) -> str:
     if alarm.kind == "beyond_limit":
         return say("The gap is beyond the limit.")
-    return _DIRECTIONS[_direction(watch, alarm)]()
-
-
-def _by_concern(record: MonitorRecord) -> list[tuple[Watch, Alarm]]:
-    """Order the alarms: those that stand, then limits, then gaps that did not narrow."""
-
-    def key(pair: tuple[Watch, Alarm]) -> tuple[bool, ...]:
-        moved = pair[1].kind == "moved"
-        return pair[1].ended is not None, moved, moved and _direction(*pair) == "narrower"
-
-    return sorted(record.alarms, key=key)
+    return _DIRECTIONS[direction(watch, alarm)]()
 
 
 def _alarm_sentences(audit: AuditRecord, record: MonitorRecord, watch: Watch, alarm: Alarm) -> str:
     slots = {"who": _who(audit, watch), "measure": _title(audit, watch)}
-    slots["now"] = _figure(audit, watch, alarm.estimate)
+    slots |= {"now": _figure(audit, watch, alarm.estimate), "date": _last_day(record, alarm.raised)}
+    loser = say("It is to the disadvantage of {group}.", **names_in(audit, watch))
     if watch.baseline is None:
-        figures = say("{who}. {measure}: {now} at the alarm.", **slots)
+        figures = say("{who}. {measure}: {now} at the alarm of {date}.", **slots)
     else:
         figures = say(
-            "{who}. {measure}: {before} in the baseline, and {now} at the alarm.",
+            "{who}. {measure}: {before} in the baseline, and {now} at the alarm of {date}.",
             before=_figure(audit, watch, watch.baseline),
             **slots,
         )
     since = say("This began about {date}.", date=_first_day(record, alarm.since))
-    return join_sentences(figures, _finding(watch, alarm), since)
+    return join_sentences(figures, _finding(watch, alarm), loser * has_loser(watch, alarm), since)
 
 
 def _headline(audit: AuditRecord, record: MonitorRecord) -> tuple[str, str]:
@@ -169,9 +144,9 @@ def _headline(audit: AuditRecord, record: MonitorRecord) -> tuple[str, str]:
             say("No gap is shown to be beyond a limit, which does not show that all are within.")
             * limits,
         )
-    (watch, alarm), *others = _by_concern(record)
-    same_gap = (other.raised for other in watch.alarms if other.ended == alarm.ended)
-    raised = _last_day(record, min(same_gap))
+    (watch, alarm), *others = events(audit, record)
+    standing = [other.raised for _, other in record.alarms if other.ended is None]
+    raised = _last_day(record, min(standing, default=alarm.raised))
     if alarm.ended is None:
         lead = say("Alarm raised on {raised}, and standing on {date}.", raised=raised, date=latest)
     else:
@@ -190,7 +165,7 @@ def highlight(audit: AuditRecord, record: MonitorRecord) -> Highlight:
 
 
 def _alarm_table(audit: AuditRecord, record: MonitorRecord) -> TableBlock:
-    alarms = _by_concern(record)
+    alarms = events(audit, record)
     rows = tuple(
         (
             Cell(_who(audit, watch), _title(audit, watch)),
@@ -209,7 +184,7 @@ def _alarm_table(audit: AuditRecord, record: MonitorRecord) -> TableBlock:
     head = say("Groups"), say("What was found"), say("Baseline"), say("At the alarm")
     note = join_sentences(
         say("Each likely range allows for all the looks and comparisons."),
-        say("The spreadsheet has every alarm.") * (len(alarms) > _MOST_ALARMS),
+        say("The spreadsheet has every alarm.") * (len(record.alarms) > len(rows)),
     )
     return TableBlock(say("Alarms"), (*head, say("Raised")), rows, note, prose=0)
 
@@ -249,9 +224,12 @@ def _timeline(audit: AuditRecord, record: MonitorRecord, watch: Watch) -> Plot:
 def _cards(audit: AuditRecord, record: MonitorRecord) -> Iterator[Card]:
     """Draw the comparisons that have alarms, or else the first ones."""
     plots: dict[str, dict[str, Watch]] = {}
-    for watch in [watch for watch, _ in _by_concern(record)] + list(record.watches):
-        if sum(value is not None for value in watch.estimates) > 1:
-            plots.setdefault(_who(audit, watch), {})[watch.measure] = watch
+    pairs: dict[object, str] = {}
+    for watch in [watch for watch, _ in by_concern(audit, record)] + list(record.watches):
+        who = _who(audit, watch)
+        pair = watch.stratum, watch.attribute, frozenset((watch.group, watch.reference))
+        if sum(y is not None for y in watch.estimates) > 1 and pairs.setdefault(pair, who) == who:
+            plots.setdefault(who, {})[watch.measure] = watch
     key = say(
         "Each dot is one period, and the line is the baseline. Green is what a limit allows, and "
         "a red bar marks an alarm. Periods with too few people have no dot."

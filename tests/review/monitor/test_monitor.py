@@ -234,3 +234,11 @@ def test_an_open_table_is_taken():
 
 def test_a_group_may_be_absent_from_the_latest_periods():
     assert fr.monitor(decisions(days=58).filter(~FEMALE | (NUMBER < 56)), **SCORES).alarm is None
+
+
+def test_the_group_that_lost_is_named_first_and_once_although_it_is_the_reference():
+    found = fr.monitor(FALL, **SCORES, reference="Female")
+    text = str(found)
+    assert len(found.record.alarms) > 1 and "more alarm" not in text
+    assert "Female compared with Male" in text and "disadvantage of Female" in text
+    assert "in the baseline, and 0." in text
