@@ -18,6 +18,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review.monitor.alarms import Looks
 from fairreport.review.monitor.baseline import check_baseline, describe_baseline
+from fairreport.review.monitor.blanks import check_blanks
 from fairreport.review.monitor.record import MOST_PERIODS, Baseline, MonitorRecord, Schedule
 from fairreport.review.monitor.watches import watch_gaps
 from fairreport.review.record import Review
@@ -191,6 +192,7 @@ def _monitor_record(
         return record
     setup = replace(setup, policy=setup.policy.deciding())
     tally = _count_by_period(table, setup, record)
+    check_blanks(tally, setup.columns, record)
     looks = Looks(record.baseline.periods, record.periods, record.horizon, _BLOCK[every])
     early = tally.take(np.flatnonzero(tally.keys["period"] < looks.baseline))
     progress.stage("Looking at each period")

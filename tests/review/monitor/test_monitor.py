@@ -242,3 +242,20 @@ def test_the_group_that_lost_is_named_first_and_once_although_it_is_the_referenc
     assert len(found.record.alarms) > 1 and "more alarm" not in text
     assert "Female compared with Male" in text and "disadvantage of Female" in text
     assert "in the baseline, and 0." in text
+
+
+@pytest.mark.parametrize("column", ["sex", "score"])
+def test_a_column_that_goes_blank_is_an_error_until_it_is_back(column):
+    def blank(days):
+        return decisions().with_columns(pl.when(~NUMBER.is_in(days)).then(column).alias(column))
+
+    with pytest.raises(InputError, match=f"{column}.* 0% of the rows since {day(47)}"):
+        fr.monitor(blank([47, 48, 49]), **SCORES)
+    assert fr.monitor(blank([45, 46]), **SCORES).alarm is None
+
+
+def test_the_latest_decisions_may_be_pending():
+    pending = decisions().with_columns(pl.when(NUMBER < 45).then("approved").alias("approved"))
+    assert fr.monitor(pending, **DECISIONS).alarm is None
+    with pytest.raises(InputError, match=f"since {day(45)}"):
+        fr.monitor(pending, **DECISIONS, baseline=3)
