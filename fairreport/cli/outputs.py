@@ -66,11 +66,12 @@ def show_summary(certificate: Certificate) -> None:
     record = certificate.record
     staged = len({audit.columns.decision for audit in record.audits}) > 1
     kind, together = ("Stage", "All stages") if staged else ("Audit", "Overall")
-    if record.reviews[0].parts.keys() == {"monitor"} and not record.further_audits:
-        (watched,) = review_sections(record.audit, record.reviews[0])
+    if [*record.reviews[0].parts] in (["monitor"], ["scan"]) and not record.further_audits:
+        (found,) = review_sections(record.audit, record.reviews[0])
         # Its cards hold only plots.
-        show_section(replace(watched, blocks=tuple(b for b in watched.blocks if b.kind != "card")))
-        print(f"\nAll periods together: {text(certificate_line(record)).plain}")
+        show_section(replace(found, blocks=tuple(b for b in found.blocks if b.kind != "card")))
+        whole = "All periods together" if record.reviews[0].monitor else "The groups as a whole"
+        print(f"\n{whole}: {text(certificate_line(record)).plain}")
         return
     if (trend := record.reviews[0].trend) and trend.periods:
         print(f"The verdict covers the latest period alone: {visible(trend.latest)}.")

@@ -343,7 +343,10 @@ def _data_files(data: Any) -> list[Input]:
 def _check_intact(content: bytes, signed: bool) -> tuple[list[Signature], Check]:
     """Read the signatures, and check that no signed byte has changed."""
     if not signed:
-        return [], make_check(False, "The file is not signed, so anyone could have written it.")
+        advice = "Its issuer can sign it with fairreport sign."
+        return [], make_check(
+            False, f"The file is not signed, so anyone could have written it. {advice}"
+        )
     try:
         return read_signatures(content), make_check(True, "No signed byte has changed.")
     except BrokenSignatureError as error:

@@ -72,7 +72,7 @@ def contradictions(audit: AuditRecord, review: Review | None = None) -> Iterator
     if audit.verdict is not due:
         yield f"its verdict is {audit.verdict}, but its findings give {due}"
     if held_back(audit, review.doubts) is not audit:
-        yield "it passes although its review shows a gap beyond a limit"
+        yield "it passes although its review holds a pass back"
     models = review.models
     if models and models.recommended != recommendation(models.candidates, models.search):
         yield "the recommendation does not follow from the bounds"

@@ -243,6 +243,8 @@ class Highlight:
     text: str
     badge: Badge | None = None
     chart: Chart | None = None
+    leads: bool = False
+    """It is the answer that was asked for, so it stands in the verdict's box."""
 
 
 @dataclass(frozen=True)

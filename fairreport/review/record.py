@@ -1,4 +1,4 @@
-"""The reviews that belong to one audit. One that shows a limit broken holds a pass back."""
+"""The reviews that belong to one audit. A scan or a monitor can hold a pass back."""
 
 from collections.abc import Iterable
 
@@ -29,9 +29,12 @@ class Review(Record):
 
     @property
     def doubts(self) -> list[DoubtCode]:
-        """The doubt of each review that shows a gap beyond a limit in a part of the data."""
-        parts = ((getattr(self, name), code) for name, code in FROM_REVIEWS.items())
-        return [code for part, code in parts if part and part.beyond_limit]
+        """The doubt of each review whose findings a pass must not hide."""
+        raised = {
+            "scan": self.scan and self.scan.beyond_limit,
+            "monitor": self.monitor and self.monitor.holds_pass_back,
+        }
+        return [code for name, code in FROM_REVIEWS.items() if raised[name]]
 
     @property
     def histories(self) -> list[TrendRecord]:

@@ -71,7 +71,7 @@ SHOWN_GAPS = (
     "decisions_flip",
 )
 FROM_REVIEWS: dict[str, DoubtCode] = {"scan": "subgroup_gap", "monitor": "period_gap"}
-"""By review, the doubt that a certificate adds to a pass if that review shows a limit broken."""
+"""By review, the doubt that a certificate adds to a pass for what that review found."""
 ABOUT_GAPS = (*SHOWN_GAPS, *FROM_REVIEWS.values(), "unknown_decide", "blanks_decide")
 """The doubts that question the verdict alone, and none of the audit's figures."""
 # In order of weight, which is the order in which they are stored and shown.

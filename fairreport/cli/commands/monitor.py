@@ -1,5 +1,6 @@
 """fairreport monitor"""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,7 +53,7 @@ def monitor(
         bool,
         typer.Option(
             "--gate",
-            help="Exit 3 if an alarm stands or was raised since the last run, and otherwise 0.",
+            help="Exit 3 if an alarm stands, or the alarms differ from the last run's. Otherwise 0.",
         ),
     ] = False,
     previous: Annotated[
@@ -71,9 +72,10 @@ def monitor(
         --group sex --gate -o monitor.html
     """
     from fairreport.review.monitor import monitor as monitoring
-    from fairreport.review.monitor.baseline import check_baseline
+    from fairreport.review.monitor.baseline import check_baseline, rewritten_alarms
 
     last_runs: list[MonitorRecord] = []
+    changes: dict[str, None] = {}
 
     def run(data: Any, stated: dict[str, Any]) -> monitoring.Monitor:
         if previous:
@@ -85,12 +87,15 @@ def monitor(
         for last, way_out in ways_out:
             check_baseline(last, result.record, way_out)
             last_runs.append(last)
+            changes[rewritten_alarms(last, result.record)] = None
+        for change in filter(None, changes):
+            print(f"Warning: {change}", file=sys.stderr)
         return result
 
     def gate_code(result: monitoring.Monitor) -> int:
         seen = max((last.periods for last in last_runs), default=result.record.periods)
         is_new = any(alarm.raised >= seen for _, alarm in result.record.alarms)
-        return _ALARM if result.standing or is_new else 0
+        return _ALARM if result.standing or is_new or any(changes) else 0
 
     IssueOptions(output or [], overwrite, sign, timestamp, gate, None).issue(
         run, file, policy, settings, gate_code=gate_code

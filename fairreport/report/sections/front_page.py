@@ -109,6 +109,9 @@ def front_page(certificate: CertificateRecord, highlights: tuple[Highlight, ...]
     title, audit = certificate.titled_audits[lead]
     cap = _BESIDE_HIGHLIGHTS if highlights else _ON_PAPER
     verdict, step = banner(audit), next_step(audit, certificate.audits)
+    answers = (Paragraph(line.text, f"{line.title}.") for line in highlights if line.leads)
+    verdict = replace(verdict, paragraphs=(*answers, *verdict.paragraphs))
+    highlights = tuple(line for line in highlights if not line.leads)
     texts: list[Paragraph | Highlight] = [*verdict.paragraphs, *highlights]
     room = _MOST_WORDS - _words([verdict.sentence, step, *(part.text for part in texts)])
     notes = _that_fit([*_notes(audit), *_notes_of_other_audits(certificate, lead)], room)

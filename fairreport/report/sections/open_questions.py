@@ -122,7 +122,7 @@ def why_inconclusive(audit: AuditRecord) -> str:
     ]
     doubts = [doubt for doubt in audit.open_doubts if doubt.code not in FROM_REVIEWS.values()]
     if len(doubts) < len(audit.open_doubts):
-        reasons.append(say("A part of the data is beyond the limit."))
+        reasons.append(say("A gap was found in a part of the data."))
     if doubts:
         if all(doubt.code in SHOWN_GAPS for doubt in doubts):
             reasons.append(say("There is a large gap that the limits do not cover."))

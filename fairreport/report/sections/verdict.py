@@ -98,7 +98,7 @@ def _doubt_paragraph(audit: AuditRecord, caveat: Caveat) -> Paragraph:
     if caveat.code in (*SHOWN_GAPS, *FROM_REVIEWS.values()):
         escape = say("To pass despite it, add {code} to {flag_dismiss}.", code=caveat.code)
         unlimited = caveat.code in SHOWN_GAPS
-        lead = say("Gap without a limit.") if unlimited else say("Gap beyond the limit.")
+        lead = say("Gap without a limit.") if unlimited else say("Gap in a part of the data.")
     how = "" if caveat.code in _ANSWERED_EITHER_WAY else advice(escape)
     return Paragraph(join_sentences(caveat_sentence(audit, caveat), how), lead)
 
@@ -203,7 +203,7 @@ def _tested_measures(audit: AuditRecord) -> list[str]:
     kinds = [finding.kind for finding in audit.findings if finding.limit is not None]
     names = []
     if any(kind.on != "scores" and not kind.needs_labels for kind in kinds):
-        categories = any(kind.shape == "variation" for kind in kinds)
+        categories = any(kind.needs_categories for kind in kinds)
         if categories:
             names.append(say("the shares in {column}", column=quoted_name(audit, "decision")))
         if audit.outcome.chosen:

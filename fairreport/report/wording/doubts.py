@@ -136,7 +136,8 @@ DOUBTS: dict[CaveatCode, Phrase] = {
         "The groups as a whole are within the limits, but the search found a subgroup that is not."
     ),
     "period_gap": Phrase(
-        "All the days together are within the limits, but some stretch of them is not."
+        "All the days together are within the limits, but in some of them a gap was beyond a "
+        "limit, or has widened and not come back."
     ),
 }
 # These speak to the analyst, so they are left out of a certificate, and once a doubt is dismissed.

@@ -40,6 +40,18 @@ def _present(attribute: Grouping) -> Grouping:
     return replace(attribute, groups=groups, codes=codes[attribute.codes])
 
 
+def rewritten_alarms(last: MonitorRecord, record: MonitorRecord) -> str:
+    """Say so if the periods that the last run looked at now give other alarms."""
+    then, now = (run.alarms_before(last.periods) for run in (last, record))
+    if then == now:
+        return ""
+    return (
+        f"The rows up to {last.name(last.periods - 1)} or the settings have changed since the last "
+        f"run. Of the alarms until then, {len(then - now)} are gone and {len(now - then)} are new. "
+        "Check that the change was meant."
+    )
+
+
 def check_baseline(last: MonitorRecord, record: MonitorRecord, way_out: str) -> None:
     """Refuse a baseline other than the last run's. `way_out` says how to accept the new one."""
     old, new = last.baseline, record.baseline

@@ -1,45 +1,24 @@
 """Alarms as a reader meets them: one for each group that lost, with that group named first."""
 
-import math
-
 from fairreport.records.audit import AuditRecord
 from fairreport.review.monitor.record import MEAN_GAP, Alarm, MonitorRecord, Watch
-from fairreport.review.trend.record import Direction
 from fairreport.settings.measures import MEASURES
 
 # The side of parity on which the group is better off than its reference.
 _BETTER = {"impact_ratio": 1, "adverse_ratio": -1, "wrong_denials": -1, MEAN_GAP: 1}
 
 
-def _from_parity(watch: Watch, value: float | None) -> float:
-    parity = 0 if watch.measure == MEAN_GAP else MEASURES[watch.measure].parity
-    return math.inf if value is None else value - parity
-
-
-def direction(watch: Watch, alarm: Alarm) -> Direction:
-    """Say whether a gap moved toward no gap, away from it, or across it."""
-    old, new = (_from_parity(watch, value) for value in (watch.baseline, alarm.estimate))
-    # A value that is much nearer to no gap than the other may well be none at all.
-    if old * new < 0 and abs(old) / 2 <= abs(new) <= 2 * abs(old):
-        return "reversed"
-    return "wider" if abs(new) > abs(old) else "narrower"
-
-
-def _has_narrowed(watch: Watch, alarm: Alarm) -> bool:
-    return alarm.kind == "moved" and direction(watch, alarm) == "narrower"
-
-
 def has_loser(watch: Watch, alarm: Alarm) -> bool:
     """Tell whether an alarm is of a gap that leaves one of its groups worse off."""
-    return watch.measure in _BETTER and not _has_narrowed(watch, alarm)
+    return watch.measure in _BETTER and not watch.has_narrowed(alarm)
 
 
 def loser_first(audit: AuditRecord, watch: Watch, alarm: Alarm) -> tuple[Watch, Alarm]:
     """Swap the two groups if the reference is the one that is worse off, or was before."""
     is_mean = watch.measure == MEAN_GAP
     better = -1 if is_mean and audit.policy.lower_is_better else _BETTER.get(watch.measure, 0)
-    value = watch.baseline if _has_narrowed(watch, alarm) else alarm.estimate
-    if not better or better * _from_parity(watch, value) <= 0:
+    value = watch.baseline if watch.has_narrowed(alarm) else alarm.estimate
+    if not better or better * watch.from_parity(value) <= 0:
         return watch, alarm
     is_ratio = not is_mean and MEASURES[watch.measure].shape == "ratio"
 
@@ -73,7 +52,7 @@ def by_concern(audit: AuditRecord, record: MonitorRecord) -> list[tuple[Watch, A
 
     def key(pair: tuple[Watch, Alarm]) -> tuple[bool, ...]:
         watch, alarm = pair
-        kind = alarm.kind == "moved", _has_narrowed(watch, alarm)
+        kind = alarm.kind == "moved", watch.has_narrowed(alarm)
         return alarm.ended is not None, *kind, watch.measure != "impact_ratio"
 
     return sorted((loser_first(audit, *pair) for pair in record.alarms), key=key)

@@ -1,5 +1,6 @@
 """`monitor`: has a gap moved from its baseline, or gone beyond a limit?"""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -17,7 +18,7 @@ from fairreport.output.writing import StrPath
 from fairreport.records.audit import AuditRecord
 from fairreport.results import Audit, Certificate, Reviewed
 from fairreport.review.monitor.alarms import Looks
-from fairreport.review.monitor.baseline import check_baseline, describe_baseline
+from fairreport.review.monitor.baseline import check_baseline, describe_baseline, rewritten_alarms
 from fairreport.review.monitor.blanks import check_blanks
 from fairreport.review.monitor.record import MOST_PERIODS, Baseline, MonitorRecord, Schedule
 from fairreport.review.monitor.watches import watch_gaps
@@ -105,7 +106,8 @@ def monitor(
     horizon : int, optional
         The number of periods over which the risk of a false alarm is alpha. By default a year.
     previous : Monitor, Certificate or path, optional
-        The last run. A baseline that has changed since is an error.
+        The last run. A baseline that has changed since is an error, and past alarms that have
+        changed give a warning.
     estimator : fitted estimator, optional
         A model that scores the rows, in place of `score`.
     features : sequence of str, optional
@@ -143,6 +145,8 @@ def monitor(
     record = _monitor_record(table, setup, schedule)
     if last:
         check_baseline(last, record, f"leave out {option('previous')}")
+        if change := rewritten_alarms(last, record):
+            warnings.warn(change, stacklevel=4)
     return Monitor(Audit(audit, files_read(inputs, data, table.paths)), Review(monitor=record))
 
 

@@ -1,5 +1,6 @@
 """What a monitor watched, each period's figures, and the alarms."""
 
+import math
 from datetime import date
 from typing import Annotated, Literal, Self
 
@@ -7,6 +8,7 @@ from pydantic import Field, model_validator
 
 from fairreport.review.models.record import GroupPair
 from fairreport.review.trend.calendar_periods import period_name, period_number
+from fairreport.review.trend.record import Direction
 from fairreport.settings.base import Record, Settings
 from fairreport.settings.measures import MEASURES
 
@@ -69,6 +71,22 @@ class Watch(GroupPair):
     """Each period's own figure, or null for too few people. Empty if it is tested in blocks."""
     alarms: tuple[Alarm, ...] = ()
 
+    def from_parity(self, value: float | None) -> float:
+        """Return how far a figure is above that of no gap."""
+        parity = 0 if self.measure == MEAN_GAP else MEASURES[self.measure].parity
+        return math.inf if value is None else value - parity
+
+    def direction(self, alarm: Alarm) -> Direction:
+        """Say whether the gap moved toward no gap, away from it, or across it."""
+        old, new = map(self.from_parity, (self.baseline, alarm.estimate))
+        # A value that is much nearer to no gap than the other may well be none at all.
+        if old * new < 0 and abs(old) / 2 <= abs(new) <= 2 * abs(old):
+            return "reversed"
+        return "wider" if abs(new) > abs(old) else "narrower"
+
+    def has_narrowed(self, alarm: Alarm) -> bool:
+        return alarm.kind == "moved" and self.direction(alarm) == "narrower"
+
 
 class Baseline(Record):
     periods: int = Field(ge=1, le=MOST_PERIODS)
@@ -121,6 +139,20 @@ class MonitorRecord(Record):
     def beyond_limit(self) -> bool:
         """Whether a gap was shown to be beyond one of the policy's limits, at any look."""
         return any(alarm.kind == "beyond_limit" for _, alarm in self.alarms)
+
+    @property
+    def holds_pass_back(self) -> bool:
+        """Whether a limit was broken at any look, or an alarm stands that is no narrowing."""
+        standing = ((watch, alarm) for watch, alarm in self.alarms if alarm.ended is None)
+        return self.beyond_limit or not all(watch.has_narrowed(alarm) for watch, alarm in standing)
+
+    def alarms_before(self, period: int) -> set[tuple[object, ...]]:
+        """Identify each alarm that was raised before a period, so that two runs can be compared."""
+        return {
+            (w.stratum, w.attribute, w.group, w.measure, w.band, alarm.kind, alarm.raised)
+            for w, alarm in self.alarms
+            if alarm.raised < period
+        }
 
     def number(self, period: int) -> int:
         """Return the calendar's number of a period that is counted from the start."""

@@ -39,7 +39,7 @@ from fairreport.report.wording.translation import (
 )
 from fairreport.report.wording.words import join_list, names_in, safe_text, score_name
 from fairreport.report.writers.frame import Row
-from fairreport.review.monitor.events import by_concern, direction, events, has_loser
+from fairreport.review.monitor.events import by_concern, events, has_loser
 from fairreport.review.monitor.record import MEAN_GAP, Alarm, MonitorRecord, Watch
 from fairreport.review.trend.calendar_periods import first_day, last_day
 
@@ -103,7 +103,7 @@ def _likely_range(audit: AuditRecord, watch: Watch, alarm: Alarm) -> str:
 def _finding(watch: Watch, alarm: Alarm) -> str:
     if alarm.kind == "beyond_limit":
         return say("The gap is beyond the limit.")
-    return _DIRECTIONS[direction(watch, alarm)]()
+    return _DIRECTIONS[watch.direction(alarm)]()
 
 
 def _alarm_sentences(audit: AuditRecord, record: MonitorRecord, watch: Watch, alarm: Alarm) -> str:
@@ -161,7 +161,7 @@ def _headline(audit: AuditRecord, record: MonitorRecord) -> tuple[str, str]:
 
 
 def highlight(audit: AuditRecord, record: MonitorRecord) -> Highlight:
-    return Highlight(say("Monitoring"), join_sentences(*_headline(audit, record)))
+    return Highlight(say("Monitoring"), join_sentences(*_headline(audit, record)), leads=True)
 
 
 def _alarm_table(audit: AuditRecord, record: MonitorRecord) -> TableBlock:

@@ -61,7 +61,7 @@ def _gaps(early: Plan, whole: Plan, looks: Looks) -> Iterator[tuple[str, Gap]]:
 def _watch(gap: Gap, stratum: str | None, attribute: str, alarms: list[Alarm]) -> Watch:
     """Record a gap, with its figures rounded to about a thousandth of their range."""
     digits = 3
-    if gap.measure == MEAN_GAP or (gap.step and gap.step.measure.shape == "distance"):
+    if gap.measure == MEAN_GAP or (gap.step and gap.step.measure.unit == "scores"):
         low, high = gap.plan.scores.ends
         digits -= math.floor(math.log10(high - low or 1) + 0.5)
     allowed = gap.allowed and (gap.outward(gap.allowed[0]), gap.outward(gap.allowed[1]))

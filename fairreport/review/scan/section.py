@@ -156,7 +156,9 @@ def highlight(audit: AuditRecord, record: ScanRecord) -> Highlight:
     more = say_count(
         "{count} more subgroup was found.", "{count} more subgroups were found.", len(rest)
     )
-    return Highlight(_TITLE(), join_sentences(_finding(audit, worst), more * bool(rest)))
+    return Highlight(
+        _TITLE(), join_sentences(_finding(audit, worst), more * bool(rest)), leads=True
+    )
 
 
 def section(audit: AuditRecord, record: ScanRecord) -> Section:

@@ -55,3 +55,20 @@ def test_a_certificate_is_recomputed_and_other_dates_do_not_pass(tmp_path):
 def test_a_pass_is_held_back_by_a_stretch_beyond_the_limit():
     found = fr.monitor(DATA, **SCORES)
     assert found.audit.verdict == "within" and fr.certify(found).verdict == "inconclusive"
+
+
+def test_a_standing_alarm_holds_a_pass_back_although_no_limit_is_broken():
+    found = fr.monitor(decisions(bad=range(45, 50)), **SCORES, min_impact_ratio=0.3)
+    assert found.standing and not found.record.beyond_limit and found.audit.verdict == "within"
+    certificate = fr.certify(found)
+    assert certificate.verdict == "inconclusive" and "need no action" not in certificate.to_html()
+
+
+@pytest.mark.slow
+def test_a_correction_that_adds_or_removes_an_alarm_fails_the_gate_once(run, tmp_path, capsys):
+    steady, output = decisions(days=60), ("-o", tmp_path / "out.json")
+    codes = [run(60, *output, data=data) for data in (steady, DATA, DATA, steady, steady)]
+    assert codes == [0, 3, 0, 3, 0]
+    assert capsys.readouterr().err.count("have changed since the last run") == 2
+    with pytest.warns(UserWarning, match="0 are new"):
+        fr.monitor(steady, **SCORES, previous=fr.monitor(DATA, **SCORES))
