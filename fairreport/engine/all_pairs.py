@@ -86,7 +86,7 @@ def _outside_pairs(
 def _may_be_outside(plan: Plan, step: Step, pair: Pair) -> bool:
     """Rule out a pair under controls by its point estimate, which costs far less than bounds."""
     group, reference = (member.cohort for member in pair)
-    if step.measure.name != "distance" or not plan.setup.columns.control:
+    if step.measure.name != "distance" or not plan.setup.columns.holds_equal:
         return True
     design, limit = plan.weighted_design(group), _additive_limit(plan, step)
     matched = design.is_comparable(group, reference)
@@ -98,6 +98,8 @@ def _search_priority(plan: Plan, step: Step, members: list[Member]) -> Floats:
 
     The score is 0 where a plain estimate is inside, since that pair cannot be outside.
     """
+    if not step.measure.has_position:
+        return np.ones((len(members), len(members)))
     positions, errors = map(
         np.array, zip(*(_position(plan, step, m) for m in members), strict=True)
     )
@@ -171,8 +173,10 @@ def intervals_imply_within(
 
     Each end of an interval errs at half of alpha, so two of them together err at alpha.
     """
-    if plan.setup.columns.control or not step.limit:
+    if plan.setup.columns.holds_equal or not step.limit:
         return False  # Each comparison has its own weights.
+    if not (step.measure.has_position or step.measure.shape == "gap"):
+        return False  # Nothing says that two such figures bound a third.
     (low, high), (second_low, second_high) = first, second
     if step.measure.shape == "ratio":
         least = min(step.limit, 1 / step.limit)

@@ -90,8 +90,8 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
     # People of unknown group have a caveat of their own, so they are not counted here.
     missing: dict[CaveatCode, int] = {
         "missing_scores": grouped.people - grouped.scored if scale else 0,
-        "missing_decisions": grouped.people - grouped.decided if tally.decisions else 0,
-        "missing_labels": grouped.people - grouped.labeled if tally.labels else 0,
+        "missing_decisions": grouped.people - grouped.decided if rule.source == "decision" else 0,
+        "missing_labels": grouped.people - grouped.labeled if tally.label_role else 0,
     }
     yield from (Caveat(code=code, count=count) for code, count in missing.items() if count)
     yield from tally.notes
@@ -169,10 +169,9 @@ def _is_incomplete(member: Member, plan: Plan) -> bool:
     needed = {
         plan.required_roles(s.measure) for s in plan.steps if s.limit and not s.measure.needs_labels
     }
-    if member.cohort.tally.labels and any(
-        measure.needs_labels for measure in limited_by(plan.policy)
-    ):
-        needed.add(("label",))
+    role = member.cohort.tally.label_role
+    if role and any(measure.needs_labels for measure in limited_by(plan.policy)):
+        needed.add((role,))
     most = plan.policy.max_missing_share
     return any(member.cohort.missing_share(*roles) > most for roles in needed)
 
@@ -241,6 +240,7 @@ def _with_design_caveats(plan: Plan, caveats: list[Caveat]) -> list[Caveat]:
         if not (known := grouped.has("control")).all():
             count = max(grouped.people_in(~known), 1)
             extended.append(Caveat(code="missing_controls", count=count))
+    if plan.setup.columns.holds_equal:
         for layout in plan.layouts:
             extended += _about_unmatched(plan, layout)
     return [_with_weight_share(plan, caveat) for caveat in extended]

@@ -230,7 +230,8 @@ class Cohort:
     @cached_property
     def labeled(self) -> int:
         """The number of people with a label."""
-        return self.people_in(self.has("label")) if self.tally.labels else 0
+        role = self.tally.label_role
+        return self.people_in(self.has(role)) if role else 0
 
     @cached_property
     def used(self) -> int:

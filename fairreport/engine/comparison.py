@@ -83,7 +83,7 @@ def _judge(plan: Plan, step: Step, pair: Pair, evidence: Evidence | None) -> Fin
         return _make_finding(plan, step, reason=_why_unmeasured(plan, step, pair))
     fields = {**dict(evidence.to_estimate(plan.policy.alpha)), **evidence.details}
     # Each bound on a gap takes an integral, which is wasted where there is no limit.
-    if step.limit or step.measure.shape != "gap":
+    if step.limit or step.measure.shape != "gap" or step.measure.within_cases:
         fields |= _bounds(plan, evidence)
     if step.measure.name not in Comparison.model_fields and "linear" in evidence.others:
         fields["linear_estimate"] = evidence.others["linear"].estimate
@@ -128,6 +128,8 @@ def _reason_against_pass(plan: Plan, step: Step, pair: Pair, evidence: Evidence)
     )
     if max(group_missing, reference_missing) > plan.policy.max_missing_share:
         return "too_many_missing"
+    if evidence.obstacle:
+        return evidence.obstacle
     if group_missing + (1 - group_missing) * evidence.unmatched > plan.policy.max_missing_share:
         return "too_many_unmatched"
     unbounded = (
@@ -147,7 +149,7 @@ def _why_unmeasured(plan: Plan, step: Step, pair: Pair) -> Reason:
     if pair[0].exclusion_reason:
         return "excluded"
     enough = all(_size(step, member) >= plan.policy.min_group_size for member in pair)
-    unmatched = enough and plan.setup.columns.control and not step.measure.needs_labels
+    unmatched = enough and plan.setup.columns.holds_equal and not step.measure.needs_labels
     return "too_many_unmatched" if unmatched else "too_small"
 
 

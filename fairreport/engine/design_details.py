@@ -34,7 +34,7 @@ def design_fields(
         _alternative(plan, basis, distance and distance.others[basis], evidence)
         for basis, evidence in (ratio.others if ratio else {}).items()
     )
-    if not (plan.setup.columns.control and group.enough_outcomes and reference.enough_outcomes):
+    if not (plan.setup.columns.holds_equal and group.enough_outcomes and reference.enough_outcomes):
         return {"alternatives": alternatives}
     design = plan.design(group.cohort, raw=True)
     scored = group.enough_scores and reference.enough_scores
@@ -79,7 +79,7 @@ def _matching(plan: Plan, group: Cohort, reference: Cohort) -> Matching:
         )
     )
     tests: dict[str, Any] = {}
-    if not group.weighted:
+    if not (group.weighted or plan.setup.columns.ranked_within):
         counts = (
             sum_by(tally.bands[side.profiles], amounts, len(tally.strata[0].codes) + 1)[1:]
             for side in sides

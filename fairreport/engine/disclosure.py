@@ -12,8 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fairreport.engine import amounts
+from fairreport.engine.auc import WITH_LABELS
 from fairreport.engine.cohorts import Cohort, Partition, whole_people
 from fairreport.engine.groups import Member
+from fairreport.engine.matched import exposing_measures
 from fairreport.engine.measures import DISTANCE_LABELS
 from fairreport.engine.outcomes import Indicator
 from fairreport.engine.plan import Plan
@@ -41,7 +44,7 @@ CLEARED = (
     *("audited_with", "verdict", "rows", "rows_of_counts", "digest", "digest_of", "policy"),
     *("columns", "reading", "read_as", "descriptions", "method", "tests", "scale", "outcome"),
     *("attributes", "comparisons", "other_pairs", "caveats", "favorable_label", "score_bands"),
-    *("ll144", "strata", "repair", "design", "signed_policy"),
+    *("ll144", "strata", "repair", "design", "signed_policy", "amounts"),
 )
 
 
@@ -63,6 +66,9 @@ class Cells:
         )
         codes["outcome"] = np.where(decided, favored, np.int8(MISSING))
         codes |= {role: tally.keys[role] for role in ("label", "control") if role in tally.keys}
+        if "actual" in tally.keys:
+            known, nonzero = amounts.WITH_AMOUNTS.evaluate(everyone)
+            codes["actual"] = np.where(known, nonzero, np.int8(MISSING))
         codes |= {} if by is None else {"stratum": by}
         if tally.scores is not None:
             # Cells are in the order of their scores, with the missing last.
@@ -166,12 +172,17 @@ class Suppression:
         """Return the figures to withhold, by place. The main ones are the last to go."""
         plan, cells = self.plans[None], self.cells
         self._hide_thin_groups()
+        self._hide_plain_beside_lists()
+        for stratum, part in self.parts.items():
+            for comparison in part.all_comparisons:
+                pair = Place(stratum, comparison.attribute, comparison.group, comparison.reference)
+                self._hide(pair, exposing_measures(self.plans[stratum], comparison))
         for pair, comparison in self._matched_comparisons():
             self._hide(pair, _unsafe_matches(self.plans[pair.stratum], comparison, _EVERY_FIGURE))
         if any(self.secrets.values()) or cells.people.min() < self.fewest:
             outcomes = [*self._sums("outcomes"), *self._unknown_sums(), *self._published_sums()]
             self._solve(outcomes, cells.having("outcome"), "outcome", self.secrets["outcomes"])
-            if plan.rule.cutoff is not None and plan.rule.chosen:
+            if plan.rule.source != "decision" and plan.rule.chosen:
                 # A histogram shows how many pass the cutoff. With few values, so does a distance.
                 scores = plan.population.everyone.scored_cells[0]
                 few = np.count_nonzero(np.diff(scores)) < _FEW_DISTINCT_SCORES
@@ -184,6 +195,8 @@ class Suppression:
             if "label" in cells.codes:
                 shown = filter(self._is_shown, outcomes)
                 self._solve_labels([Sum(total.cells, weights=total.weights) for total in shown])
+        if "actual" in cells.codes:
+            self._solve_amounts()
         for pair, comparison in self._matched_comparisons():
             hidden = self.hidden.get(pair._replace(reference=None), set())
             self._hide(pair, _unsafe_matches(self.plans[pair.stratum], comparison, hidden))
@@ -226,6 +239,16 @@ class Suppression:
             for figure in self.secrets.keys() & figures:
                 self.secrets[figure].append(self._cells_of(group))
 
+    def _hide_plain_beside_lists(self) -> None:
+        """Withhold a group's plain figures if only a few of it are missing from those on lists."""
+        for pair, comparison in self._matched_comparisons():
+            unmatched = comparison.matching.unmatched if comparison.matching else 0
+            if self.parts[None].columns.ranked_within and 0 < unmatched < self.fewest:
+                group = self._pair(pair)[0]
+                self._hide(group.place, _EVERY_FIGURE)
+                for secrets in self.secrets.values():
+                    secrets.append(self._cells_of(group))
+
     @cached_property
     def _strata(self) -> dict[str | None, Indices]:
         """The cells of everyone, and of each stratum."""
@@ -249,7 +272,7 @@ class Suppression:
     def _matched_comparisons(self) -> Iterator[tuple[Place, Comparison]]:
         """Yield each comparison that is made under controls, with its place."""
         for stratum, part in self.parts.items():
-            for comparison in part.all_comparisons if part.columns.control else ():
+            for comparison in part.all_comparisons if part.columns.holds_equal else ():
                 place = Place(stratum, comparison.attribute, comparison.group, comparison.reference)
                 yield place, comparison
 
@@ -265,7 +288,7 @@ class Suppression:
                 yield Sum(self._cells_of(group), group.place, figure, group.cost)
         people = cells.having("band" if scored else "outcome")
         for pair, comparison in self._matched_comparisons():
-            if comparison.matching and comparison.matching.group:
+            if "control" in cells.codes and comparison.matching and comparison.matching.group:
                 group_cells, reference_cells = map(self._cells_of, self._pair(pair))
                 levels, cost = self._exact_strata, 5 * self._pair(pair)[0].cost
                 wanted, held = (
@@ -331,7 +354,8 @@ class Suppression:
             halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
             alike = any(caveat.code in ALL_ALIKE for caveat in self.parts[stratum].caveats)
             alike &= plan.indicator().count(population.everyone)[1] >= self.fewest
-            if halved or alike or len(columns.earlier_stages) < len(columns.stage) - 1:
+            halved |= plan.rule.source == "top" and stratum is None
+            if halved or alike or len(columns.earlier_stages) < len(columns.audited_stages) - 1:
                 yield Sum(self._strata[stratum])
 
     def _solve_labels(self, outcomes: list[Sum]) -> None:
@@ -370,6 +394,32 @@ class Suppression:
                     bands.append(Sum(*part, group.cost * (1 + rate.of / group.record.people)))
         if bands:
             self._solve(bands, cells.having("band", "label"), "label")
+
+    def _solve_amounts(self) -> None:
+        """Withhold the errors and calibration that expose an outlying amount, or a few amounts."""
+        cells, sums, secrets = self.cells, [], []
+        for group in self.groups.values():
+            if not (errors := group.record.amounts):
+                continue
+            cohort, own = group.member.cohort, self._cells_of(group)
+            if amounts.is_dominated(cohort):
+                secrets.append(own)
+            if amounts.is_dominated(cohort) or "scores" in self.hidden.get(group.place, ()):
+                self._hide(group.place, ["amounts"])
+                continue
+            sums.append(Sum(own, group.place, "amounts", group.cost))
+            in_bands = amounts.band_cells(self.plans[group.place.stratum], cohort)
+            for band, (means, held) in enumerate(zip(errors.calibration, in_bands, strict=True)):
+                part = Sum(cells.where(own, "band", band), group.place, f"calibration_{band + 1}")
+                if amounts.has_outlier(cohort, held):
+                    self._hide(group.place, [part.figure] * bool(means))
+                    secrets.append(part.cells)
+                elif means:
+                    sums.append(part._replace(cost=group.cost / 100))
+        # Where most amounts are 0, a mean is the total of the few people who have another.
+        known = cells.having("actual")
+        for people in (known, known * (cells.codes["actual"] == 1)):
+            self._solve(sums, people, None, secrets)
 
     def _solve(
         self, sums: Iterable[Sum], people: Floats, role: str | None, secrets: Sequence[Indices] = ()
@@ -432,8 +482,10 @@ def _unsafe_matches(plan: Plan, comparison: Comparison, hidden: set[str]) -> Ite
         indicator: Indicator | None = None
         if name in DISTANCE_LABELS:
             pair = pair[0].by_label[DISTANCE_LABELS[name]], pair[1].by_label[DISTANCE_LABELS[name]]
-        elif kind.needs_labels:
-            indicator = plan.indicator(kind.name, getattr(finding, "band", None))
+        elif kind.needs_labels and not kind.rate:
+            indicator = amounts.WITH_AMOUNTS if kind.needs == "amounts" else WITH_LABELS
+        elif kind.needs_labels and kind.rate:
+            indicator = plan.indicator(kind.rate, getattr(finding, "band", None))
         elif kind.on == "outcomes":
             indicator = plan.indicator()
         design, fewest = plan.weighted_design(pair[0]), plan.policy.fewest_shown
@@ -477,10 +529,12 @@ def protect_audit(
 def protect_comparison(plan: Plan, audit: AuditRecord, comparison: Comparison) -> Comparison:
     """Return a further comparison of an audit's groups, without the figures that it withholds."""
     pair, entries = comparison.model_dump(include={"attribute", "group", "reference"}), []
-    if audit.columns.control:
+    if audit.columns.holds_equal:
         # Suppression never saw this pair's matched people, so hide all that the group hides.
         hidden = Redactor(audit).of(comparison.attribute, comparison.group)
         entries = [Withheld(**pair, figures=(*hidden, *_unsafe_matches(plan, comparison, hidden)))]
+    if exposing := tuple(exposing_measures(plan, comparison)):
+        entries.append(Withheld(**pair, figures=exposing))
     extended = audit.model_copy(update={"withheld": (*audit.withheld, *entries)})
     return Redactor(extended).comparison(comparison)
 

@@ -35,10 +35,11 @@ def worst_case_bounds(
     (group_share, reference_share), (low, high) = shares, bounds
     if not (most := max(group_share, reference_share)):
         return bounds
+    if not step.measure.has_position:
+        return -math.inf, math.inf
     if step.measure.shape == "ratio":
         # What each rate is multiplied by, if it counts all who are missing.
-        adverse = step.measure.name == "adverse_ratio"
-        rates = (float(1 - member.rate if adverse else member.rate) for member in pair)
+        rates = (float(plan.indicator_of(step).rate(member.cohort)) for member in pair)
         group_factor, reference_factor = (
             1 - s + s / (r or 1e-300) for s, r in zip(shares, rates, strict=True)
         )

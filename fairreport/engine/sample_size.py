@@ -24,7 +24,8 @@ def estimate_more_people(plan: Plan, finding: Finding, sizes: tuple[int, int]) -
     Both groups grow in proportion. The error is read off the bounds, and shrinks as 1/√n.
     """
     band, estimate = allowed_band(finding), finding.estimate
-    if finding.reason or estimate is None:
+    # Matched cases may lack repeats rather than people, which a plan works out.
+    if finding.reason or estimate is None or finding.kind.within_cases:
         return None
     if not (band and finding.bounds and finding.corrected_bounds):
         return None

@@ -143,7 +143,7 @@ def smoothed_quantiles(
 
 def score_bands(everyone: Cohort) -> tuple[ScoreBand, ...]:
     """Choose the bands for calibration: each score if there are few, or else rounded fifths."""
-    if not (everyone.tally.labels and everyone.scored):
+    if not (everyone.tally.label_role and everyone.scored):
         return ()
     scores = everyone.scored_cells[0]
     distinct = scores[np.diff(scores, prepend=-np.inf) > 0]

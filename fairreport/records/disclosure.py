@@ -22,8 +22,10 @@ _OF_A_GROUP = {
     **dict.fromkeys(("people", "scored", "decided", "labeled"), ()),
     **dict.fromkeys(("rows", "effective_size"), ("size",)),
     **dict.fromkeys(("favorable", "categories", "category_rates", "rate"), ("outcomes",)),
+    "favorable_range": ("outcomes",),
     "profile": ("scores", "extremes"),
     "errors": ("outcomes", "errors"),
+    "amounts": ("scores", "amounts"),
 }
 _OF_A_COMPARISON = {
     **dict.fromkeys(("attribute", "group", "reference", "n", "reference_n", "verdict"), ()),
@@ -85,7 +87,7 @@ class Redactor:
     """An audit's withheld figures, with methods that remove them from parts of its record."""
 
     def __init__(self, audit: AuditRecord) -> None:
-        self._controlled = bool(audit.columns.control)
+        self._controlled = audit.columns.holds_equal
         self._figures: dict[tuple[str, ...], set[str]] = {}
         self._sizes: dict[tuple[str, ...], int] = {}
         for entry in audit.withheld:
@@ -138,10 +140,13 @@ class Redactor:
         fields = _kept_fields(group, _OF_A_GROUP, withheld)
         for name in ("people", "scored", "decided", "labeled"):
             fields[name] = self._size(attribute, group.name, fields[name])
-        if errors := fields.get("errors"):
-            bands = enumerate(errors.calibration, 1)
-            kept = tuple(None if f"calibration_{n}" in withheld else rate for n, rate in bands)
-            fields["errors"] = errors.model_copy(update={"calibration": kept})
+        for name in ("errors", "amounts"):
+            if errors := fields.get(name):
+                bands = enumerate(errors.calibration, 1)
+                kept = tuple(None if f"calibration_{n}" in withheld else rate for n, rate in bands)
+                fields[name] = errors.model_copy(update={"calibration": kept})
+        if "scores" in withheld and fields.get("errors"):
+            fields["errors"] = fields["errors"].model_copy(update={"auc": None})
         return Group(**fields)
 
     def comparison(self, comparison: Comparison) -> Comparison:
@@ -238,8 +243,7 @@ def _kept_fields(
 def _redact_finding(finding: F, withheld: set[str]) -> F:
     """Return a finding without its withheld figures. The verdict stays."""
     kind, band = finding.kind, getattr(finding, "band", None)
-    needs = {kind.on, kind.name if band is None else f"{kind.name}_{band + 1}"}
-    needs |= {"outcomes", "errors"} if kind.needs_labels else set()
+    needs = {*kind.rests_on, kind.name if band is None else f"{kind.name}_{band + 1}"}
     if finding.interval and withheld & needs:
         return type(finding)(
             **{name: value for name, value in finding if name in _OF_A_FINDING}, withheld=True
@@ -277,9 +281,10 @@ def withhold_across(audits: Sequence[AuditRecord]) -> list[AuditRecord]:
 
 
 def _are_of_the_same_values(one: AuditRecord, other: AuditRecord) -> bool:
-    shared = [getattr(one.columns, role) for role in ("score", "decision", "selected")]
+    shared = [getattr(one.columns, role) for role in ("score", "decision", "selected", "rate")]
     return (one.rows.read, one.reading.where) == (other.rows.read, other.reading.where) and any(
-        name in (other.columns.score, other.columns.decision, other.columns.selected)
+        name
+        in (other.columns.score, other.columns.decision, other.columns.selected, other.columns.rate)
         for name in filter(None, shared)
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fairreport.records.findings import Estimate, Interval
+from fairreport.records.findings import Estimate, Interval, Reason
 
 _LARGEST_EXPONENT = 700
 
@@ -27,6 +27,8 @@ class Evidence:
     """The share of those with every value who have no counterpart in the reference."""
     pvalue_from_below: Callable[[float], float] = lambda limit: 1.0
     """For a ratio, gives the p-value of the one-sided test that it is above the limit."""
+    obstacle: Reason | None = None
+    """What bars a pass whatever the bounds are, where only the measure itself can tell."""
 
     def to_estimate(self, alpha: float) -> Estimate:
         """Return the estimate with its two-sided interval at level 1 − alpha."""

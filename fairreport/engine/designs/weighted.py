@@ -29,7 +29,7 @@ from fairreport.engine.designs.sides import (
     unseen_people,
 )
 from fairreport.engine.outcomes import Indicator
-from fairreport.engine.quantities import Quantity
+from fairreport.engine.quantities import Linearized, Quantity
 from fairreport.stats.balancing import Balance
 from fairreport.stats.clt import AnyBounds, Bounds
 from fairreport.stats.guarded import BinnedContrast, Ends, bin_scores, bound_trimmed, ranks_between
@@ -115,6 +115,7 @@ class WeightedDesign(IndependentDesign):
         self.cells_by_value = cache_method(self._merge_by_value, _RATES_KEPT)
         self._estimators = cache_method(self._find_estimators, min(max(capacity, 6), _RATES_KEPT))
         self._rates = cache_method(self._find_rates, _RATES_KEPT)
+        self._unmerged = cache_method(self._keep_apart, _PAIRS_KEPT)
         self._on_grid = cache_method(self._merged_on_grid, _PAIRS_KEPT)
         self.binned = cache_method(self._find_binned, 3 * _PAIRS_KEPT)
         self._weighted_sample = cache_method(
@@ -316,25 +317,40 @@ class WeightedDesign(IndependentDesign):
 
     def mean_gap(self, quantity: Quantity, group: Cohort, reference: Cohort) -> Evidence | None:
         """Bound the group's mean of a quantity minus the reference's."""
-        low, high = quantity.ends
-
-        @cache
-        def counted(base: Cohort) -> tuple[MergedCells, Floats]:
-            held = self.cells_by_value(base, quantity.among).held
-            values = quantity.values(base)[held]
-            codes = np.arange(len(values))
-            return MergedCells(base, held, codes, adjusted=self.adjusted, join=False), values
+        low, high = quantity.possible
 
         def measure(name: str) -> Evidence | None:
-            (first, f), (second, g) = counted(group.base), counted(reference.base)
-            if not (contrast := self.contrast((first, second), estimators[name])):
+            cells = tuple(self._unmerged(side.base, quantity.among) for side in (group, reference))
+            if not (contrast := self.contrast((cells[0], cells[1]), estimators[name])):
                 return None
-            gap = contrast.sum(f, -g)
-            above, below = contrast.above(gap, (high, -low)), contrast.above(gap, (-low, high), -1)
-            return _bounded_both_ways(gap.value, above, below)
+            first, second = (
+                quantity.linearized(side.cohort, side.held, shares)
+                for side, shares in zip(cells, (contrast.a, contrast.b), strict=True)
+            )
+            return _bounded_difference(contrast, first, second) if first and second else None
 
         estimators = self.estimators(group, reference, quantity.among)
         return self._span_estimators(estimators, measure, (low - high, high - low))
+
+    def mean(self, quantity: Quantity, cohort: Cohort) -> Evidence | None:
+        """Bound one cohort's mean of a quantity."""
+        assert not self.adjusted
+
+        def measure(name: str) -> Evidence | None:
+            cells = self._unmerged(cohort.base, quantity.among)
+            if not (contrast := self.contrast((cells, cells), estimators[name])):
+                return None
+            own = quantity.linearized(cells.cohort, cells.held, contrast.a)
+            return own and _bounded_difference(contrast, own, (np.zeros(len(contrast.b)), (0, 0)))
+
+        estimators = self.estimators(cohort, cohort, quantity.among)
+        return self._span_estimators(estimators, measure, quantity.possible, with_allowance=False)
+
+    def _keep_apart(self, base: Cohort, indicator: Indicator | None) -> MergedCells:
+        """Take the eligible cells without merging any."""
+        held = self.cells_by_value(base, indicator).held
+        codes = np.arange(len(base.cells[held]))
+        return MergedCells(base, held, codes, adjusted=self.adjusted, join=False)
 
     def variation(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         @cache
@@ -555,6 +571,14 @@ def _bounded_sum(rates: WeightedRates, sign: int) -> Evidence:
     """Bound the group's rate plus `sign` times the reference's."""
     value = rates.own + sign * rates.other
     return _bounded_both_ways(value, rates.fit(1, sign), rates.fit(-1, -sign))
+
+
+def _bounded_difference(contrast: Contrast, first: Linearized, second: Linearized) -> Evidence:
+    """Bound the mean of the group's values less the mean of the reference's."""
+    (f, (low, high)), (g, (second_low, second_high)) = first, second
+    gap = contrast.sum(f, -g)
+    above = contrast.above(gap, (high, -second_low))
+    return _bounded_both_ways(gap.value, above, contrast.above(gap, (-low, second_high), -1))
 
 
 def _bounded_both_ways(value: float, above: PearsonFit, below: PearsonFit) -> Evidence:

@@ -52,7 +52,9 @@ def stratum_gap(pending: PendingVerdict) -> CaveatFields:
         if layout.picked and len(others) < FULLY_SEARCHED:
             pairs += combinations(others, 2)
         gaps = []
-        for step in (s for s in plan.steps if s.limit and not s.measure.needs_categories):
+        for step in (
+            s for s in plan.steps if s.limit and (s.measure.rate or s.measure.shape == "distance")
+        ):
             sums = {
                 member: _profile_sums(plan, step, member.cohort)
                 for member in (*others, layout.reference)

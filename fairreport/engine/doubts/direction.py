@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairreport.engine.doubts.other_readings import CaveatFields, PendingVerdict, retest, retest_on
+from fairreport.engine.doubts.ranks import bottom_instead
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.plan import Plan
 from fairreport.records.audit import RARE, Description
@@ -36,7 +37,10 @@ def other_decision(pending: PendingVerdict) -> CaveatFields:
 def lower_scores(pending: PendingVerdict) -> CaveatFields:
     """Try the low scores as the favorable ones."""
     plan = pending.plan
-    if plan.rule.source != "decision" and _is_open(plan, "score"):
+    if plan.rule.source == "top":
+        if _is_open(plan, "score"):
+            yield from bottom_instead(pending, _column_fields(plan, "score"))
+    elif plan.rule.source != "decision" and _is_open(plan, "score"):
         flipped = replace(plan, opposite=True)
         scores = plan.population.everyone.scored_cells[0]
         first, after = scores.searchsorted(np.nextafter(plan.rule.cutoff or 0, [-np.inf, np.inf]))
@@ -88,7 +92,7 @@ def also_favorable(pending: PendingVerdict) -> CaveatFields:
 def all_favored(pending: PendingVerdict) -> CaveatFields:
     """Detect a table of the successful alone. A later stage may well drop nobody."""
     plan, everyone = pending.plan, pending.plan.population.whole.grouped
-    first = plan.rule.source == "decision" and not plan.setup.columns.earlier_stages
+    first = plan.rule.cutoff is None and not plan.setup.columns.earlier_stages
     if first and pending.claims_on("outcomes"):
         refused = everyone.people_in(everyone.column("decision") == 0)
         if refused < min(_FEWEST_REFUSED, _LEAST_REFUSED * everyone.decided):
@@ -97,7 +101,7 @@ def all_favored(pending: PendingVerdict) -> CaveatFields:
 
 def _column(plan: Plan, role: str) -> tuple[str, Description]:
     """Return the name of a role's column, and the file's own description of it."""
-    role = "selected" if role == "decision" and plan.setup.columns.selected else role
+    role = plan.setup.columns.outcome_role if role == "decision" else role
     described = plan.population.tally.descriptions.get(role, Description())
     return getattr(plan.setup.columns, role) or "", described
 
@@ -160,6 +164,8 @@ def _association(plan: Plan, ranker: str, outcome: str) -> tuple[int, float]:
     """
     if not {ranker, outcome} <= plan.population.tally.keys.keys():
         return 0, 0.5
+    if plan.policy.top and "decision" in (ranker, outcome):
+        return 0, 0.5  # That decision only restates the score.
     auc, good, bad = plan.population.whole.auc(ranker, outcome)
     auc = 1 - auc if ranker == "score" and plan.policy.lower_is_better else auc
     noise = math.sqrt((good + bad + 1) / (12 * good * bad)) if good and bad else math.inf

@@ -175,7 +175,7 @@ def looks_unknown(plan: Plan) -> CaveatFields:
 def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
     """Check whether so few are missing that no values of theirs could overturn the claim."""
     evidence = claim.evidence(plan)
-    if not evidence or claim.step.measure.needs_labels or plan.setup.columns.control:
+    if not evidence or claim.step.measure.needs_labels or plan.setup.columns.holds_equal:
         return False  # The shares would be of other people than the claim is.
     bounds = evidence.bounds(plan.policy.alpha)
     return within_limit(
@@ -186,7 +186,7 @@ def _is_safe(plan: Plan, claim: Claim, shares: Sequence[float]) -> bool:
 def blanks_decide(pending: PendingVerdict) -> CaveatFields:
     """Try the missing values as all favorable, and as all unfavorable."""
     plan, tally = pending.plan, pending.plan.population.tally
-    roles = sorted({"score", "decision", "label"} & tally.keys.keys())
+    roles = sorted({"score", "decision", "label", "actual"} & tally.keys.keys())
     if plan.population.grouped.has(*roles).all():
         return
     shares = ((claim, missing_shares(plan, claim.step, claim.pair)) for claim in pending.claims)
@@ -204,11 +204,21 @@ def _fill_blanks(plan: Plan, side: int) -> Tally:
     tally, scores = plan.population.tally, plan.population.whole.everyone.scored_cells[0]
     outcomes = {role: tally.keys[role] for role in ("decision", "label") if role in tally.keys}
     tally = tally.with_keys(**{r: np.where(v == MISSING, side, v) for r, v in outcomes.items()})
+    is_high = side != plan.policy.lower_is_better
+    if "actual" in tally.keys:
+        tally = tally.with_keys(actual=_filled_amounts(tally.keys["actual"], tally.counts, side))
     if tally.scores is None or not (count := int(np.isnan(tally.scores).sum())):
         return tally
-    is_high = side != plan.policy.lower_is_better
     tally = tally.with_keys(score=np.nan_to_num(tally.scores, nan=scores[-1 if is_high else 0]))
     return tally if is_high else tally.take(np.roll(np.arange(len(tally.counts)), count))
+
+
+def _filled_amounts(amounts: Floats, rows: Integers, side: int) -> Floats:
+    """Give the missing amounts the mean of the lowest or highest twentieth of the others."""
+    known = np.flatnonzero(~np.isnan(amounts))
+    order = known[np.argsort(amounts[known])][:: -1 if side else 1]
+    within = np.diff(rows[order].cumsum().clip(max=rows[known].sum() / 20), prepend=0)
+    return np.nan_to_num(amounts, nan=float(amounts[order] @ within / (within.sum() or 1)))
 
 
 def unknown_decide(pending: PendingVerdict) -> CaveatFields:

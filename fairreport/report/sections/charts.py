@@ -11,9 +11,9 @@ from fairreport.report.document import Bar, ChartItem
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
-    distance_rounder,
     ratio_band,
     ratio_rounder,
+    unit_rounder,
 )
 from fairreport.report.wording.terms import MEASURE_NAMES
 from fairreport.report.wording.translation import say
@@ -30,29 +30,26 @@ def measure_title(audit: AuditRecord, measure: str) -> str:
     if measure == "calibration":
         return say("Calibration")
     name = MEASURE_NAMES[measure]()
-    in_points = MEASURES[measure].shape == "gap"
+    in_points = MEASURES[measure].unit == "points"
     return say("{measure} (gap in percentage points)", measure=name) if in_points else name
 
 
 def in_unit(measure: str, value: float) -> float:
     """Convert a gap between rates to percentage points, and leave other measures as they are."""
-    return round(100 * value, 12) if MEASURES[measure].shape == "gap" else value
+    return round(100 * value, 12) if MEASURES[measure].unit == "points" else value
 
 
 def measure_rounder(audit: AuditRecord, measure: str) -> Rounder:
     """Round a measure, in the unit of `in_unit`, without crossing the audit's limit."""
     kind = MEASURES[measure]
-    if kind.shape == "distance":
-        rounder = distance_rounder(audit)
-    else:
-        rounder = ratio_rounder(audit) if kind.shape == "ratio" else Rounder(3)
+    rounder = ratio_rounder(audit) if kind.shape == "ratio" else unit_rounder(audit, kind)
     if measure in ("distance", "impact_ratio"):
         return rounder
     limit = kind.limit_in(audit.policy)
     marks = (limit, round(2 * kind.parity - limit, 12)) if limit else ()
-    if kind.shape == "gap":
-        return Rounder(1, tuple(in_unit(measure, mark) for mark in marks))
-    return replace(rounder, landmarks=marks)
+    if limit and kind.shape == "ratio":
+        marks = limit, 1 / limit
+    return replace(rounder, landmarks=tuple(in_unit(measure, mark) for mark in marks))
 
 
 def estimate_text(audit: AuditRecord, finding: Finding | None) -> str:

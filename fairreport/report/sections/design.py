@@ -20,6 +20,7 @@ from fairreport.report.truncation import (
     rest_note,
 )
 from fairreport.report.wording.findings import alternative, capitalized
+from fairreport.report.wording.ranks import only_lists_held_equal
 from fairreport.report.wording.rounding import (
     ABSENT,
     Rounder,
@@ -41,10 +42,12 @@ from fairreport.report.wording.words import has_outcome, join_list, people, peop
 
 _BASES = {
     "raw": Phrase("with nothing held equal"),
+    "held equal": Phrase("with the factors held equal"),
     "weighted": Phrase("counting people by their probability"),
     "linear": Phrase("from the trend in the probabilities"),
     "corrected": Phrase("corrected by those of known group"),
 }
+_ON_LISTS = {"raw": Phrase("on all their lists"), "held equal": Phrase("on the same lists")}
 _BIN_WIDTH = 0.2
 _MISSING_CODES = {
     "unknown_group",
@@ -81,13 +84,14 @@ def _levels(control: Control) -> str:
 
 
 def _alternatives_table(audit: AuditRecord) -> TableBlock:
+    bases = _BASES | _ON_LISTS if only_lists_held_equal(audit) else _BASES
     rows, chosen = [], choose_for_detail(audit, (c for c in audit.comparisons if c.alternatives))
     for comparison in chosen.shown:
         estimates: list[tuple[str, Comparison | Alternative]] = [
-            (_BASES[other.basis](), other) for other in comparison.alternatives
+            (bases[other.basis](), other) for other in comparison.alternatives
         ]
         if comparison.matching and len(comparison.alternatives) == 1:
-            estimates.append((say("with the factors held equal"), comparison))
+            estimates.append((bases["held equal"](), comparison))
         rows += [
             (pair_cell(audit, comparison), Cell(basis), *figure_cells(audit, figures))
             for basis, figures in estimates
@@ -115,7 +119,7 @@ def _other_limits_table(audit: AuditRecord) -> TableBlock:
         "A gap between rates is in percentage points, and is negative if the first group’s rate "
         "is the lower."
     )
-    in_points = any(f.kind.shape == "gap" for c in chosen.shown for f in c.limited_findings)
+    in_points = any(f.kind.unit == "points" for c in chosen.shown for f in c.limited_findings)
     title = say("{title}, continued", title=say("The estimates side by side"))
     note = join_sentences(rest_note(chosen), units * in_points)
     return TableBlock(title, head, tuple(rows), note, prose=1)
@@ -123,11 +127,11 @@ def _other_limits_table(audit: AuditRecord) -> TableBlock:
 
 def _matching_table(audit: AuditRecord) -> TableBlock:
     """Tabulate who has no match. At standard detail, only groups that have such people."""
-    independent = not (audit.columns.weight or audit.columns.person)
+    independent = not (audit.columns.weight or audit.columns.person or audit.columns.ranked_within)
     tested = independent and has_outcome(audit) and not is_standard_detail()
     listed = (
         comparison
-        for comparison in audit.comparisons
+        for comparison in audit.comparisons * bool(audit.columns.control)
         if comparison.matching and (comparison.matching.unmatched or not is_standard_detail())
     )
     rows, alpha, chosen = [], audit.policy.alpha, choose_comparisons(audit, listed, WIDE_TABLES_CAP)
@@ -262,7 +266,8 @@ def _evidence_sentences(audit: AuditRecord, rows: int, effective: float) -> str:
     if columns.weight:
         sentences.append(say("Rows are weighted by {column}.", column=safe_text(columns.weight)))
     size = Phrase("The rows that were used give as much evidence as {people} picked at random.")
-    sentences.append(size(people=people(round(effective))))
+    if not columns.ranked_within:
+        sentences.append(size(people=people(round(effective))))
     codes = {caveat.code for caveat in audit.caveats}
     if columns.person and codes & _MISSING_CODES:
         sentences.append(

@@ -78,6 +78,8 @@ _PROVISOS = {
     "range_unknown": Phrase("if no score lies beyond those seen"),
     "too_many_missing": Phrase("if the missing are like the rest"),
     "blanks_could_overturn": Phrase("if the missing are like the rest"),
+    "too_few_amounts": Phrase("if no large amounts were missed"),
+    "one_amount_dominates": Phrase("if no large amounts were missed"),
     "weak_probabilities": Phrase("if the probabilities are right"),
     "too_many_unmatched": Phrase("if the missing are like the rest"),
 }
@@ -251,7 +253,7 @@ def _people_table(
         columns[say("Rows")] = [
             ABSENT if g.rows is None else format_integer(g.rows) for g in groups
         ]
-    counted = audit.columns.designs in ([], ["control"])
+    counted = {"control", "ranked_within"}.issuperset(audit.columns.designs)
     if not counted:
         columns[say("As much evidence as (people)")] = [
             ABSENT if g.effective_size is None else format_integer(round(g.effective_size))
@@ -259,7 +261,10 @@ def _people_table(
         ]
     if has_outcome(audit) and counted:
         columns[say_as("number of people", "Favorable")] = [
-            ABSENT if g.favorable is None else format_integer(g.favorable) for g in groups
+            ABSENT
+            if g.favorable is None
+            else "–".join(map(format_integer, g.favorable_range or [g.favorable]))
+            for g in groups
         ]
     if has_outcome(audit):
         columns[rate_words(audit).name()] = [
@@ -281,6 +286,7 @@ def _people_table(
         note * bool(chosen.rest),
         withheld_note(audit, attribute, "scores", "extremes"),
         say("Nothing is held equal in this table.") * bool(audit.columns.control),
+        say("This table covers all of each group’s lists.") * bool(audit.columns.ranked_within),
         say("The numbers of people are estimates.")
         * any(column in audit.columns.group_probabilities for column in attribute.columns),
     )

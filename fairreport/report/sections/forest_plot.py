@@ -182,6 +182,8 @@ def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     title = say("Each group and the limits")
     if not any(finding.limit for finding in audit.findings):
         title = say("Each group and its gap")
+    elif audit.columns.ranked_within and not audit.columns.control:
+        title = say("Each group and the limits, on the same lists")
     elif audit.columns.control:
         title = say("Each group and the limits, with the factors held equal")
     axes = tuple(axis for _, axis in scaled_axes)
@@ -235,7 +237,7 @@ def _reference_subtitle(audit: AuditRecord, attribute: Attribute) -> str:
     reference = attribute.group(attribute.reference)
     facts = [group_size(audit, attribute, reference, partial(people_or_ids, audit))]
     # With controls, each row has its own figure for the reference.
-    if not audit.columns.control and (figure := _group_figure(audit, reference)):
+    if not audit.columns.holds_equal and (figure := _group_figure(audit, reference)):
         phrase = rate_words(audit).with_figure if has_outcome(audit) else Phrase("average {rate}")
         facts.append(phrase(rate=figure))
     if reference.status != "assessed":
@@ -316,6 +318,10 @@ def _note(audit: AuditRecord, parts: tuple[ForestPart, ...]) -> str:
         sentences.append(say("An arrow runs off the scale."))
     if audit.columns.control:
         sentences.append(say("The figure after “vs” is for comparable people."))
+    elif audit.columns.ranked_within:
+        sentences.append(
+            say("The figure after “vs” is for the comparison group on the same lists.")
+        )
     if any(alternative(comparison, "linear") for comparison in comparisons):
         sentences.append(
             say("The figure after “or” is a second estimate, and the bar covers both.")

@@ -104,14 +104,20 @@ def _tables(audit: AuditRecord, attribute: Attribute) -> Iterator[TableBlock]:
     """Yield an attribute's error rates, and the gaps and calibration that call for detail."""
     comparisons, pairs = audit.comparisons_of(attribute), other_pairs_of(audit, attribute)
     listed = choose_comparisons(audit, comparisons, WIDE_TABLES_CAP)
-    if has_outcome(audit) and not (is_standard_detail() and attribute.columns[1:]):
+    if (has_outcome(audit) or _has_auc(attribute)) and not (
+        is_standard_detail() and attribute.columns[1:]
+    ):
         yield _rates_table(audit, attribute, listed)
     detailed = choose_for_detail(audit, (*comparisons, *pairs))
-    yield from _gap_tables(audit, attribute, detailed)
+    yield from gap_tables(audit, attribute, detailed)
     if not is_standard_detail():
         yield from _calibration_tables(audit, attribute, listed)
     elif not has_outcome(audit) or any(map(_calibration_in_question, detailed.shown)):
         yield from _calibration_tables(audit, attribute, detailed if detailed.shown else listed)
+
+
+def _has_auc(attribute: Attribute) -> bool:
+    return any(group.errors and group.errors.auc for group in attribute.groups)
 
 
 def _calibration_in_question(comparison: Comparison) -> bool:
@@ -123,7 +129,7 @@ def _calibration_in_question(comparison: Comparison) -> bool:
 
 def _is_tabulated(audit: AuditRecord, finding: LabelFinding) -> bool:
     """Tell whether a gap gets a column. One that has a limit always does."""
-    if finding.limit is not None:
+    if finding.limit is not None or audit.amounts:
         return True
     if finding.measure in _WHY_UNDEFINED:
         return has_outcome(audit)
@@ -142,30 +148,35 @@ def _rate_cell(rate: Rate | None, why_undefined: str = "") -> Cell:
 def _rates_table(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> TableBlock:
-    beneath = say("Beneath a rate are its likely range and the people counted.")
-    rows = tuple(
-        (
-            row_name(attribute, group),
-            *(
-                _rate_cell(getattr(group.errors, name, None), why())
-                for name, why in _WHY_UNDEFINED.items()
-            ),
+    groups, notes = groups_of(attribute, chosen), []
+    columns = {say("Group"): [row_name(attribute, group) for group in groups]}
+    if has_outcome(audit):
+        notes += (
+            rate_words(audit).note(),
+            say("Beneath a rate are its likely range and the people counted."),
         )
-        for group in groups_of(attribute, chosen)
+        for name, why in _WHY_UNDEFINED.items():
+            head = _with_familiar_name(audit, name, MEASURE_NAMES[name]())
+            columns[head] = [_rate_cell(getattr(g.errors, name, None), why()) for g in groups]
+    if _has_auc(attribute):
+        areas = (group.errors and group.errors.auc for group in groups)
+        columns[MEASURE_NAMES["auc"]()] = [estimate_cell(area, Rounder(3)) for area in areas]
+        notes.append(
+            say(
+                "The AUC is the chance that a person with a good outcome has a better score than "
+                "one of the same group with a bad outcome. Guessing gives 0.5."
+            )
+        )
+    title = (
+        Phrase("Error rates by {attribute}")
+        if has_outcome(audit)
+        else Phrase("Errors by {attribute}")
     )
     return TableBlock(
-        say("Error rates by {attribute}", attribute=safe_text(attribute.name)),
-        (
-            say("Group"),
-            *(_with_familiar_name(audit, name, MEASURE_NAMES[name]()) for name in _WHY_UNDEFINED),
-        ),
-        rows,
-        join_sentences(
-            rest_note(chosen),
-            withheld_note(audit, attribute, "errors"),
-            rate_words(audit).note(),
-            beneath,
-        ),
+        title(attribute=safe_text(attribute.name)),
+        tuple(columns),
+        tuple(zip(*columns.values(), strict=True)),
+        join_sentences(rest_note(chosen), withheld_note(audit, attribute, "errors"), *notes),
     )
 
 
@@ -175,9 +186,10 @@ def _finding_cell(audit: AuditRecord, finding: LabelFinding) -> Cell:
     return estimate_cell(*in_printed_units(audit, finding))
 
 
-def _gap_tables(
+def gap_tables(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> list[TableBlock]:
+    """Tabulate the gaps that need labels, for the chosen comparisons."""
     names = [pair_cell(audit, comparison) for comparison in chosen.shown]
     columns = [
         (measure_name(audit, findings[0]), [_finding_cell(audit, finding) for finding in findings])
@@ -190,6 +202,8 @@ def _gap_tables(
         "A gap between rates is in percentage points, and is negative if the first group’s rate "
         "is the lower."
     )
+    if audit.amounts:
+        meaning = say("A gap is negative if the first group’s figure is the lower.")
     rows = zip(names, *(cells for _, cells in columns), strict=True)
     # A comparison's verdict says nothing of its errors unless they have a limit.
     untested = say("These gaps have no limit. The spreadsheet and the JSON have every group’s.")
@@ -251,7 +265,7 @@ def label_verdicts(audit: AuditRecord) -> TableBlock | None:
     for findings in zip(*limited, strict=True):
         finding, rounder = in_printed_units(audit, findings[0])
         limit = rounder.point(finding.limit)
-        if finding.kind.shape == "gap":
+        if finding.kind.unit == "points":
             limit = say_as("percentage points", "{limit} points", limit=limit)
         if finding.kind.shape == "error":
             limit = format_range(limit, rounder.point(round(1 - (finding.limit or 0), 12)))

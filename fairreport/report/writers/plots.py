@@ -149,4 +149,18 @@ def _timeline(axes: Axes, plot: Plot) -> None:
     axes.set_xticks(*zip(*plot.ticks, strict=True))
 
 
-_STYLES = {"histogram": _histogram, "gap": _gap, "curve": _curve, "timeline": _timeline}
+def _calibration(axes: Axes, plot: Plot) -> None:
+    """Draw mean actual outcomes against mean scores, beside the line on which they are equal."""
+    ends = [pick(x for series in plot.series for x in series.x) for pick in (min, max)]
+    axes.plot(ends, ends, color=_TEXT, linewidth=0.7, linestyle=(0, (3, 2)))
+    for series in plot.series:
+        axes.plot(series.x, series.y, "o-", color=COLORS[series.role], linewidth=1.3, markersize=3)
+
+
+_STYLES = {
+    "histogram": _histogram,
+    "gap": _gap,
+    "curve": _curve,
+    "timeline": _timeline,
+    "calibration": _calibration,
+}

@@ -126,7 +126,16 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
                 "Groups",
                 {
                     **who,
-                    **flatten_record(group, "name", "errors", "rate", "category_rates"),
+                    **flatten_record(
+                        group,
+                        "name",
+                        "errors",
+                        "amounts",
+                        "rate",
+                        "category_rates",
+                        "favorable_range",
+                    ),
+                    **_count_range("favorable", group.favorable_range),
                     **rates,
                 },
             )
@@ -136,7 +145,14 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
                     truediv(*group.category_share(index)),
                 )
                 yield "Categories", {**who, "category": name, "people": count, "rate": found_rate}
+            if amounts := group.amounts:
+                yield "Errors", {**who, **flatten_record(amounts)}
+                for band, means in zip(audit.score_bands, amounts.calibration, strict=True):
+                    edges = {"score_from": band.low, "score_to": band.high}
+                    yield "Calibration", {**who, **edges, **flatten_record(means)}
             if errors := group.errors:
+                if errors.auc:
+                    yield "AUC", {**who, **flatten_record(errors.auc)}
                 for measure in ("wrong_denials", "wrong_approvals", "precision"):
                     yield (
                         "Error rates",
@@ -171,7 +187,12 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
             "no_outcome": table.no_outcome,
         }
         yield from (
-            ("Local Law 144", {**about, "group": c.name, **flatten_record(c, "name")})
+            (
+                "Local Law 144",
+                {**about, "group": c.name, **flatten_record(c, "name", "count_range", "ids")}
+                | _count_range("count", c.count_range)
+                | ({} if c.ids is None else {"ids": c.ids}),
+            )
             for c in table.categories
         )
     if audit.design:
@@ -183,6 +204,11 @@ def _audit_rows(audit: AuditRecord) -> NamedRows:
         yield from _repair_rows(audit.repair)
     for caveat in audit.caveats:
         yield "Caveats", {"code": caveat.code, "caveat": caveat_sentence(audit, caveat, 50)}
+
+
+def _count_range(name: str, ends: tuple[int, int] | None) -> dict[str, int | None]:
+    """Return the cells that replace a count, if several counts fit a rounded rate."""
+    return {name: None, f"{name}_low": ends[0], f"{name}_high": ends[1]} if ends else {}
 
 
 def _comparison_rows(comparison: Comparison) -> NamedRows:

@@ -66,6 +66,11 @@ class UnevenRowsError(InputError):
 
 def check_alike(rows: Rows, columns: Mapping[str, str]) -> None:
     """Check that all models score the same rows, on one scale and in one direction."""
+    if not rows.population.tally.labels:
+        raise InputError(
+            f"compare measures accuracy on a label of two values, and "
+            f"{quoted(rows.setup.columns.label)} holds amounts. Audit each model on its own."
+        )
     labels, first = rows.key("label"), next(iter(columns))
     if not ((labels == 0).any() and (labels == 1).any()):
         raise InputError(

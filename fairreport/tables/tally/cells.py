@@ -80,6 +80,8 @@ class Tally:
     keys: Mapping[str, NDArray[Any]]
     """By role, the values that tell cells apart: the score, and integers from MISSING up.
 
+    A label of amounts is not the key "label", but the floats "actual".
+
     Among the integers are each row's person, and the level of each control that is an amount.
     """
     sums: Mapping[str, NDArray[Any]]
@@ -94,6 +96,8 @@ class Tally:
     notes: tuple[Caveat, ...] = ()
     resolution: float = 0
     """The step to which the scores were rounded. 0 means that they are exact."""
+    label_rounding: float = 0
+    """The largest share by which the key "actual" was rounded."""
     read_as: Reading | None = None
     rows_of_counts: int | None = None
     descriptions: Descriptions = field(default_factory=dict)
@@ -149,6 +153,11 @@ class Tally:
     def labels(self) -> Outcome | None:
         return self._outcome("label")
 
+    @property
+    def label_role(self) -> str | None:
+        """The key that holds the label, if there is one."""
+        return next((role for role in ("label", "actual") if role in self.keys), None)
+
     def _outcome(self, role: str) -> Outcome | None:
         return Outcome(self.keys[role], self.favorable[role]) if role in self.keys else None
 
@@ -194,7 +203,10 @@ def digest(tally: Tally) -> str:
             sha.update(outcome.values.astype("i1").data)
     sha.update(counts.astype("<i8", order="C", copy=False).data)
     for role in sorted(tally.keys.keys() - {"score", "decision", "label"}):
-        sha.update(role.encode() + tally.keys[role].astype("<i8").tobytes())
+        values = tally.keys[role]
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), _MISSING_SCORE, (values + 0.0).view(np.int64))
+        sha.update(role.encode() + values.astype("<i8").tobytes())
     if roles := sorted(tally.sums.keys() - {"count"}):
         turns = np.arange(1, len(counts) + 1) * _GOLDEN
         multipliers = 1 + (turns - np.floor(turns))  # The same bits as `% 1`, which is far slower.
@@ -295,7 +307,8 @@ def sort_order(cells: Tally) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     order, rank = _score_order(cells)
     if not len(rank) or rank[-1] + 1 == len(rank):  # No scores are tied.
         return order, rank
-    for key in keys:
+    for values in keys:
+        key = np.unique(values, return_inverse=True)[1] if values.dtype.kind == "f" else values
         span = int(key.max()) + 2
         if int(rank.max()) * span >= 2**62:
             rank = dense_ranks(rank)

@@ -118,7 +118,7 @@ def clean_columns(
             if isinstance(values, Outcome):
                 keys[name], outcomes[name] = values.values, values
             elif role.kept == "key":
-                keys[name] = values
+                keys["actual" if name == "label" else name] = values
             else:
                 sums[name] = rows * values
     heads = sums["count"] if heads is None else heads
