@@ -1,4 +1,4 @@
-"""Paired comparisons: two models on the same people, and the same case in two groups.
+"""Comparing two models on the same people.
 
 Both models score the same people, so a change has the difference of their influences.
 """
@@ -7,23 +7,18 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from fairreport.stats import influence
 from fairreport.stats.guarded import BinnedContrast, potentials
 from fairreport.stats.influence import Contrast, pearson_fit
-from fairreport.stats.sample import Floats, Indices, Integers, dot, sum_by
+from fairreport.stats.sample import Floats, Indices, dot, sum_by
 
 ByPerson = Callable[[], BinnedContrast]
 """Gives the same groups with their people told apart, which takes a pass over all their rows."""
 
 _MOST_SKEW = 2
-
-# These tell matched cases from households, fewer of which span both groups or are as alike.
-_FEWEST_CASES, _LEAST_SHARED, _LEAST_CORRELATION = 10, 0.8, 0.3
 
 
 @dataclass(frozen=True)
@@ -200,51 +195,3 @@ def significant_change(new: Statistic, old: Statistic, alpha: float) -> tuple[fl
     below, above = _margins(new, old, alpha)
     low, high = change - new.bias() - below, change + old.bias() + above
     return (low, high) if low > 0 or high < 0 else None
-
-
-class Cases(NamedTuple):
-    """One group's cells: each has a case, a value and a number of rows."""
-
-    cases: Indices
-    values: Floats
-    rows: Integers
-
-
-def change_within_cases(
-    first: Cases, second: Cases, *, alpha: float, is_matched: bool = False
-) -> tuple[float, float] | None:
-    """Return the mean size of a case's change beyond that between repeats, and a lower bound.
-
-    None means that the groups are not versions of the same cases. Unless it `is_matched` by other
-    evidence, their values must be related.
-    """
-    size = int(max(first.cases.max(initial=0), second.cases.max(initial=0))) + 1
-    n, m = (sum_by(side.cases, side.rows, size) for side in (first, second))
-    both = (n > 0) & (m > 0)
-    if both.sum() < max(_FEWEST_CASES, _LEAST_SHARED * min(map(np.count_nonzero, (n, m)))):
-        return None
-    n, m = n[both], m[both]
-    x, y = (sum_by(side.cases, side.rows * side.values, size)[both] for side in (first, second))
-    spreads = np.cov(x / n, y / m)
-    is_related = abs(spreads[0, 1]) > _LEAST_CORRELATION * math.sqrt(spreads[0, 0] * spreads[1, 1])
-    if not (is_matched or is_related):
-        return None
-    joined = Cases._make(map(np.concatenate, zip(first, second, strict=True)))
-    within_first, within_second, within_both = (
-        _sum_pair_differences(side, size)[both] for side in (first, second, joined)
-    )
-    repeats = (n * (n - 1) + m * (m - 1)) / 2
-    noise = (within_first + within_second) / repeats.clip(1)
-    noise[repeats == 0] = noise[repeats > 0].mean() if repeats.any() else 0
-    excess = (within_both - within_first - within_second) / (n * m) - noise
-    margin = special.stdtrit(len(n) - 1, 1 - alpha) * excess.std(ddof=1) / math.sqrt(len(n))
-    return float(excess.mean()), float(excess.mean() - margin)
-
-
-def _sum_pair_differences(side: Cases, size: int) -> Floats:
-    """Sum the absolute differences between each two rows of a case."""
-    order = np.lexsort((side.values, side.cases))
-    cases, values, rows = side.cases[order], side.values[order], side.rows[order]
-    totals = sum_by(cases, rows, size)
-    below = rows.cumsum() - rows - (totals.cumsum() - totals)[cases]
-    return sum_by(cases, rows * values * (2 * below + rows - totals[cases]), size)

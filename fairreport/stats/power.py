@@ -6,6 +6,7 @@ be, with the variance and the heavy people of the pair's own design, at any mult
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from fairreport.stats.weighted_distance import WeightedSample
 
 _BINS = 48
 _FINE_LEVELS = (np.arange(4096) + 0.5) / 4096
+_MEAN_LEVELS = (np.arange(200) + 0.5) / 200
 _HALVINGS = 12
 
 
@@ -68,6 +70,10 @@ class Precision(NamedTuple):
         (n, m), (own, other) = self.sizes, self.extra.heavy
         extra = self.extra._replace(heavy=(own / factor, other / factor))
         return Precision((n * factor, m * factor), extra, self.effects)
+
+    def matched(self, effects: tuple[float, ...]) -> "Precision":
+        """Return the precision if both groups are versions of the same cases."""
+        return Precision(self.sizes, self.extra._replace(overlap=1), effects)
 
     @property
     def swapped(self) -> "Precision":
@@ -173,6 +179,60 @@ class SimulatedAudits:
         for step in 0.5 ** np.arange(1, _HALVINGS + 1):
             low += step * self.exceeds_ratio(pair, design, low + step, alpha)
         return low
+
+
+class ChanceChanges(NamedTuple):
+    """The size of a matched case's change, if noise alone makes it: mean and central moments."""
+
+    mean: float
+    variance: float
+    third: float
+
+    @classmethod
+    def of(cls, sizes: Floats, shares: Floats) -> "ChanceChanges":
+        mean = float(shares @ sizes)
+        return cls(mean, *(float(shares @ (sizes - mean) ** power) for power in (2, 3)))
+
+    @classmethod
+    def of_scores(cls, difference: float, deviation: float, repeats: float) -> "ChanceChanges":
+        """Take averages of repeats as normal, which overstates the size for any other noise.
+
+        Two single scores differ by `difference` on average, and their averages by no more.
+        """
+        square = 2 * deviation**2 / repeats
+        mean = min(difference, math.sqrt(2 / math.pi * square))
+        # The third moment is that of the size of a normal value, or of a rare jump if that is more.
+        cube = 4 / math.pi * square**2 / (mean or 1)
+        return cls(mean, square - mean**2, cube - 3 * mean * square + 2 * mean**3)
+
+    @classmethod
+    @lru_cache(64)
+    def of_decisions(cls, disagreement: float, rate: float, repeats: float) -> "ChanceChanges":
+        """Give the cases' chances the Beta distribution that has this rate and disagreement."""
+        if not disagreement:
+            return cls(0, 0, 0)
+        share, runs = min(disagreement / (2 * rate * (1 - rate)), 0.999), round(repeats)
+        total = share / (1 - share)
+        a, b, hits = rate * total, (1 - rate) * total, np.arange(runs + 1)
+        ways, both = -special.betaln(hits + 1, runs - hits + 1), np.arange(2 * runs + 1)
+        ways -= math.log(runs + 1)
+        together = special.betaln(a + both, b + 2 * runs - both) - special.betaln(a, b)
+        chances = np.exp(np.add.outer(ways, ways) + together[np.add.outer(hits, hits)])
+        shares = np.bincount(np.abs(np.subtract.outer(hits, hits)).ravel(), chances.ravel())
+        return cls.of(hits / runs, shares)
+
+    def chance_within(self, limit: float, width: float, cases: float, alpha: float) -> float:
+        """Return the chance that so many cases put the upper bound of their mean under a limit."""
+        if not self.mean:
+            means = np.zeros(1)
+        else:
+            shape = self.mean**2 * cases / self.variance
+            means = special.gammaincinv(shape, _MEAN_LEVELS) * self.mean / shape
+        # A sample whose mean is higher has a larger spread too.
+        grown, extra = means / (self.mean or 1), ExtraPerson((1 / cases, 0), 0)
+        moments = grown * self.variance / cases, grown * self.third / cases**2
+        fit = pearson_fit(means, *moments, extra, (width - means, 0))
+        return float(np.mean(_upper(fit, alpha) < limit))
 
 
 def _upper(fit: PearsonFit, alpha: float) -> Floats:

@@ -231,6 +231,15 @@ def plan(
     spread: Annotated[
         str | None, text_option("The scores' standard deviation.", "NUMBER", _WITHOUT_DATA)
     ] = None,
+    noise: Annotated[
+        str | None,
+        text_option(
+            "The mean difference between two repeats of a matched case.", "NUMBER", _WITHOUT_DATA
+        ),
+    ] = None,
+    repeats: Annotated[
+        str | None, text_option("The rows of each matched case in each group.", "N", _WITHOUT_DATA)
+    ] = None,
     **settings: Any,
 ) -> None:
     """Before an audit, see what these group sizes can prove. No gap is looked at.
@@ -251,14 +260,15 @@ def plan(
         setup.columns.stage
         and not setup.columns.decision
         and file
-        and not (sizes or rate or spread)
+        and not (sizes or rate or spread or noise or repeats)
     ):
         for number, (name, stage_plan) in enumerate(planning.stage_plans(file, setup).items(), 1):
-            print(f"\nStage {number} of {len(setup.columns.stage)}: {visible(name)}")
+            print(f"\nStage {number} of {len(setup.columns.audited_stages)}: {visible(name)}")
             show_section(outlook_section(stage_plan.record, stage_plan.policy))
         return
     people = _parse_sizes(sizes) if sizes else None
     stated: dict[str, Any] = {"rate": rate, "spread": spread, **used_flags(settings)}
+    stated |= {"noise": noise, "repeats": repeats}
     result = planning.plan(file, sizes=people, policy=policy, **stated)
     show_section(outlook_section(result.record, result.policy))
 

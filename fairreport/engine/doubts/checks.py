@@ -73,13 +73,14 @@ CHECKS = (
     Check("cutoff_unit", units.cutoff_unit, "threshold", "pass", lambda caveat: caveat.value),
     Check("unknown_decide", unknowns.unknown_decide, "max_unknown_share", "pass"),
     Check("blanks_decide", unknowns.blanks_decide, "max_missing_share", "pass"),
+    Check("blanks_decide", unlimited_gaps.unpaired_decide, "max_missing_share", "pass"),
     Check("same_scores", repeated_rows.same_scores, "person", "pass"),
     Check("control_decides", designs.control_decides, "control", "pass"),
     Check("tails_decide", unlimited_gaps.tails_decide, "trim", "pass"),
     Check("adverse_gap", unlimited_gaps.adverse_gap, "max_adverse_ratio", "pass"),
     Check("error_gap", unlimited_gaps.error_gap, "max_error_gap", "pass"),
-    Check("paired_gap", unlimited_gaps.paired_gap, "dismiss", "pass"),
-    Check("decisions_flip", unlimited_gaps.decisions_flip, "dismiss", "pass"),
+    Check("paired_gap", unlimited_gaps.paired_gap, "max_paired_gap", "pass"),
+    Check("decisions_flip", unlimited_gaps.decisions_flip, "max_flip_rate", "pass"),
     *(
         Check(code, partial(repeated_rows.overturned_by_recount, code), setting, "pass", answer)
         for code, (setting, answer) in RECOUNT_CHECKS.items()
@@ -126,14 +127,14 @@ CHECK_CODES = {check.code for check in CHECKS}
 
 def checked_tally(data: Any, setup: Setup) -> Tally:
     """Count the people, and run the checks that need the table itself."""
-    seen: list[Table] = []
+    seen: list[tuple[Table, Setup]] = []
 
     def examined(table: Table, setup: Setup) -> Iterator[Caveat]:
-        seen.append(table)
+        seen.append((table, setup))
         return _run([check for check in CHECKS if "columns" in check.looks_at], table, setup)
 
     tally = count_people(data, setup, examined, subtotals.refuse_worded_rows)
-    return replace(tally, recounts=cache(lambda: list(RecountFinder(seen[0], setup, tally))))
+    return replace(tally, recounts=cache(lambda: list(RecountFinder(*seen[0], tally))))
 
 
 def verdict_caveats(verdict: Verdict, pending: PendingVerdict) -> Iterator[Caveat]:

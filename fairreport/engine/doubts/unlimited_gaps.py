@@ -1,19 +1,20 @@
 """Whether a pass would stand beside a large gap on which the policy sets no limit."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
+from fairreport.engine.cases import can_have_cases, has_cases
+from fairreport.engine.designs.evidence import relative_gap
 from fairreport.engine.doubts.other_readings import (
     CaveatFields,
     Claim,
     PendingVerdict,
     doubt_if_beyond_limit,
 )
+from fairreport.engine.doubts.unknowns import blanks_decide
+from fairreport.engine.matched import matched_cases
 from fairreport.engine.plan import Plan, Step
 from fairreport.settings.measures import MEASURES
-from fairreport.stats.paired import Cases, change_within_cases
+from fairreport.stats.matched import MatchedCases
 
 LARGE_RATIO, LARGE_GAP = 2.0, 0.1
 
@@ -47,42 +48,43 @@ def tails_decide(pending: PendingVerdict) -> CaveatFields:
 
 
 def paired_gap(pending: PendingVerdict) -> CaveatFields:
-    """Find matched cases that move far in both directions, which the distance misses."""
-    claims = [claim for claim in pending.claims if claim.step.measure.name == "distance"]
-    return _change_within_cases(pending.plan, claims, "paired_gap")
+    """Raise a doubt if matched cases move further than the distance may, in both directions."""
+    policy = pending.plan.policy
+    if pending.plan.scale and policy.max_distance and not policy.max_paired_gap:
+        yield from _within_cases(pending, Step(MEASURES["paired_gap"], policy.max_distance))
 
 
 def decisions_flip(pending: PendingVerdict) -> CaveatFields:
     """Raise a doubt if many matched cases get another decision in the other group."""
-    if pending.plan.rule.chosen:
-        claims = pending.claims_for(Step(MEASURES["impact_ratio"], LARGE_GAP))
-        yield from _change_within_cases(pending.plan, claims, "flip_rate")
+    if pending.plan.rule.chosen and not pending.plan.policy.max_flip_rate:
+        yield from _within_cases(pending, Step(MEASURES["flip_rate"], LARGE_GAP))
 
 
-def _change_within_cases(plan: Plan, claims: list[Claim], measure: str) -> CaveatFields:
-    """Report the largest change within matched cases that is shown to be beyond its limit."""
-    if "person" not in plan.population.tally.keys:
+def _within_cases(pending: PendingVerdict, step: Step) -> CaveatFields:
+    """Try a step on the pairs of groups whose IDs are matched cases, and not households."""
+    plan, whole = pending.plan, pending.plan.population.whole
+    if not can_have_cases(whole.tally):
         return
-    log = plan.method.log and measure == "paired_gap"
-    alpha = plan.policy.alpha / max(2, len(claims))
-    beyond, signs = [], plan.population.whole.tally.recounts()
-    is_matched = any(sign.doubt.code == "paired_gap" for sign in signs)
-    for claim in (claim for claim in claims if not claim.group.cohort.probable_group):
-        if change := change_within_cases(*_cases(plan, claim), alpha=alpha, is_matched=is_matched):
-            estimate, least = np.expm1(change) if log else change
-            if least > (claim.step.limit or 0):
-                beyond.append((estimate, claim))
-    if beyond:
-        estimate, claim = max(beyond, key=lambda entry: entry[0])
-        yield {"figure": claim.figure(measure, estimate)}
+    claims = [claim for claim in pending.claims_for(step) if _cases(plan, claim).mostly_paired]
+    if claims and not has_cases(plan.population, plan.setup):
+        # Cases may move too far to be alike, and show by their other columns.
+        signs = any(sign.doubt.code == "paired_gap" for sign in whole.tally.recounts())
+        claims = [claim for claim in claims if signs or _cases(plan, claim).are_alike]
+    yield from doubt_if_beyond_limit(plan, claims)
 
 
-def _cases(plan: Plan, claim: Claim) -> Iterator[Cases]:
-    """Yield each group's values by person: scores, or outcomes as 0 and 1."""
-    for cohort in (member.cohort for member in claim.pair):
-        if claim.step.measure.on == "scores":
-            held, values = cohort.has("score"), plan.method.transform(cohort.column("score"))
-        else:
-            held, favored = plan.indicator().evaluate(cohort)
-            values = favored.astype(np.float64)
-        yield Cases(cohort.column("person")[held], values[held], cohort.counts[held])
+def unpaired_decide(pending: PendingVerdict) -> CaveatFields:
+    """Try the cases that lack one side as having changed as far as is possible."""
+    plan = pending.plan
+    for claim in (claim for claim in pending.claims if claim.step.measure.within_cases):
+        cases, on_logs = _cases(plan, claim), claim.step.measure.on == "scores" and plan.method.log
+        most = cases.size_bounds(plan.policy.alpha)[1] if cases.unpaired_share else 0
+        most += cases.unpaired_share * (cases.width - most)
+        if (relative_gap(most) if on_logs else most) >= (claim.step.limit or 0):
+            if not any(blanks_decide(pending)):
+                yield {"figure": claim.figure(claim.step.measure.name, None)}
+            return
+
+
+def _cases(plan: Plan, claim: Claim) -> MatchedCases:
+    return matched_cases(plan, claim.step.measure.on, claim.group.cohort, claim.reference.cohort)

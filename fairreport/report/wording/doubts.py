@@ -2,6 +2,7 @@
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat
+from fairreport.report.wording.matched import SCORED_ONCE, case_finding
 from fairreport.report.wording.rounding import format_plain, percent, with_unit
 from fairreport.report.wording.terms import plain_measure_name
 from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say
@@ -197,6 +198,8 @@ REMEDIES: dict[CaveatCode, Phrase] = {
     "tails_decide": Phrase("If they should, give {flag_score_range} in place of {key_trim}."),
     "adverse_gap": Phrase("Set one with {flag_max_adverse_ratio}."),
     "error_gap": Phrase("Set one with {flag_max_error_gap}."),
+    "paired_gap": Phrase("Set a limit on that with {flag_max_paired_gap}."),
+    "decisions_flip": Phrase("Set a limit on that with {flag_max_flip_rate}."),
     "cutoff_favors_all": Phrase("Check that the cutoff is in the scores’ units."),
     "nobody_favored": Phrase("Check the cutoff or the favorable value."),
     "everybody_favored": Phrase("Check the favorable value."),
@@ -258,14 +261,22 @@ def figure_sentence(audit: AuditRecord, caveat: Caveat) -> str:
             score=score_name(audit),
         ),
         say("Its margin of error crosses the limit.") * figure.uncertain,
+        SCORED_ONCE() * _lacks_repeats(audit, figure.measure),
     )
 
 
+def _lacks_repeats(audit: AuditRecord, measure: str) -> bool:
+    """Tell whether a measure is of matched cases whose noise could not be measured."""
+    findings = (case_finding(comparison, measure) for comparison in audit.comparisons)
+    return any(finding and finding.cases and finding.cases.noise is None for finding in findings)
+
+
 def _format_estimate(audit: AuditRecord, measure: str, estimate: float) -> str:
-    shape = MEASURES[measure].shape if measure in MEASURES else measure
-    is_distance = shape in ("distance", "paired_gap")
-    if shape == "flip_rate" or (is_distance and audit.policy.scale == "log"):
-        return percent(estimate)
-    if shape == "gap":
+    kind = MEASURES.get(measure)
+    if kind is None or kind.unit == "number":
+        return format_plain(estimate)
+    if kind.unit == "points":
         return format_plain(round(100 * estimate, 10))
-    return with_unit(format_plain(estimate), audit.policy.unit if is_distance else None)
+    if kind.unit == "percent" or (audit.policy.scale == "log" and kind.shape != "gap"):
+        return percent(estimate)
+    return with_unit(format_plain(estimate), audit.policy.unit)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fairreport.engine.cases import CASE_LIMITS
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.weighted import WeightedDesign
 from fairreport.engine.groups import Layout, Member
@@ -19,6 +20,7 @@ from fairreport.engine.population import Population
 from fairreport.engine.sample_size import SETTLING_CHANCE, round_up_to_two_figures
 from fairreport.errors import InputError, option
 from fairreport.records.ordering import natural_key
+from fairreport.review.plan.cases import CaseDesign, Noise, case_plan
 from fairreport.review.plan.record import GroupReach, Hindrance, OutlookRecord
 from fairreport.settings.measures import limited_by
 from fairreport.settings.setup import Setup
@@ -27,7 +29,7 @@ from fairreport.stats.sample import Floats, Mask, dot
 from fairreport.stats.weighted_distance import monotone_levels
 
 MOST_GROUPS, MOST_PAIRS = 300, 1_500
-_PLANNED = ("distance", "impact_ratio")
+_PLANNED = ("distance", "impact_ratio", "paired_gap", "flip_rate")
 _DRAWS = 1_000
 _FACTORS = [1.03**step for step in range(-235, 470)]  # from a thousandth to a million
 
@@ -39,6 +41,10 @@ class AssumedOutcomes:
     pool: Pool
     has_scores: bool
     has_rate: bool
+    noise: Noise | None = None
+    """Between the repeats of a matched case, if the policy has a limit on those."""
+    effects: tuple[float, ...] = ()
+    """What matching then leaves of the variance, as in `Precision`."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class SimulatedPair:
     distances: Callable[[float], Floats] | None = None
     ratios: tuple[Callable[[float], Mask], Callable[[], Floats]] | None = None
     """Whether each draw meets the limit, and its tightest limit at the present size."""
+    cases: CaseDesign | None = None
 
 
 def outlook(
@@ -66,6 +73,8 @@ def outlook(
     unplanned: dict[str, Any] = dict.fromkeys(
         ("min_ber", "max_total_variation", "max_adverse_ratio")
     )
+    if assumed:  # There are no values yet, and a table of sizes has no cases.
+        unplanned |= dict.fromkeys(CASE_LIMITS)
     blind = replace(blind, policy=blind.policy.replace(**unplanned))
     plans = {name: make_plan(population, blind) for name, population in populations.items()}
     _check_size(list(plans.values()), setup)
@@ -93,6 +102,11 @@ def outlook(
         for pair in sorted(pairs, key=place)
         if pair.reference is pair.layout.reference
     )
+
+    def cases_needed(repeats: int, cases: float) -> int | None:
+        factor = _least_factor(_chance(pairs, setup, bool(hindrances), repeats))
+        return round_up_to_two_figures(cases * factor) if factor else None
+
     small = any(pair.least_factor > 1 for pair in pairs)
     return OutlookRecord(
         **_reach_fields(pairs, setup, populations[None].grouped.used, barred=bool(hindrances)),
@@ -103,6 +117,7 @@ def outlook(
             {kind.limit or "": 0 for kind in limited_by(setup.policy) if kind.name not in _PLANNED}
         ),
         cautious=bool(assumed and (setup.columns.person or setup.columns.control)),
+        matched=case_plan([pair.cases for pair in pairs if pair.cases], cases_needed),
     )
 
 
@@ -157,6 +172,12 @@ def _simulated_pairs(
         if not (draws and precisions):
             return SimulatedPair(stratum, layout, group, reference, math.inf)
         indices, (designs, unmatched) = (members.index(group), members.index(reference)), precisions
+        if assumed and assumed.effects:
+            designs = [(precision.matched(assumed.effects), kept) for precision, kept in designs]
+        cases = None
+        if any(getattr(setup.policy, name) for name in CASE_LIMITS):
+            cohorts = group.cohort, reference.cohort
+            cases = CaseDesign.of(plan, setup.policy, cohorts, assumed and assumed.noise)
         ways = [indices] if policy.one_sided else [indices, indices[::-1]]
 
         def each_way(factor: float) -> Iterator[tuple[tuple[int, int], Precision, float]]:
@@ -193,6 +214,7 @@ def _simulated_pairs(
             *(stratum, layout, group, reference, policy.min_group_size / fewest, unmatched),
             distances=distances if has_scores else None,
             ratios=(clears, ratios) if has_rate else None,
+            cases=cases,
         )
 
     return [
@@ -295,7 +317,14 @@ def _hindrances(
         if len(layout.partition.columns) < 2
     )
     applies: dict[Hindrance, object] = {
-        "range_unknown": policy.max_distance and whole.scale and whole.scale.bars_within(policy),
+        "range_unknown": whole.scale
+        and (
+            (policy.max_distance and whole.scale.bars_within(policy))
+            or (policy.max_paired_gap and not whole.scale.range)
+        ),
+        "cases_unpaired": any(
+            pair.cases and pair.cases.unpaired > policy.max_missing_share for pair in pairs
+        ),
         "too_many_missing": not assumed
         and any(
             member.cohort.missing_share(*role) > policy.max_missing_share
@@ -310,6 +339,38 @@ def _hindrances(
     return tuple(code for code, holds in applies.items() if holds)
 
 
+def _chance(
+    pairs: Sequence[SimulatedPair], setup: Setup, barred: bool, repeats: int | None = None
+) -> Callable[[float], float]:
+    """Return the chance of a pass for each multiple of the people, at these repeats of a case."""
+    limit = setup.policy.max_distance
+    least = max((pair.least_factor for pair in pairs), default=math.inf)
+    cases = [pair.cases for pair in pairs if pair.cases]
+    # Fewer repeats than now raise the variance of the other gaps, at most in proportion.
+    noisy = [design.noise.repeats for design in cases if design.noise.is_present]
+    kept = min(1, repeats / max(noisy)) if repeats and noisy else 1
+
+    @cache
+    def chance(factor: float) -> float:
+        of_cases = math.prod(design.chance(factor, repeats) for design in cases)
+        within = np.full(_DRAWS, factor >= least and of_cases > 0 and not barred)
+        for pair in pairs:
+            if pair.ratios and within.any():
+                within &= pair.ratios[0](factor * kept)
+        for pair in pairs:
+            if pair.distances and limit and within.any():
+                within &= pair.distances(factor * kept) < limit
+        return float(within.mean()) * of_cases
+
+    return chance
+
+
+def _least_factor(chance: Callable[[float], float]) -> float | None:
+    """Find the least multiple of the people that has a chance of four in five, if any has."""
+    index = bisect_left(_FACTORS, True, key=lambda factor: chance(factor) >= SETTLING_CHANCE)
+    return _FACTORS[index] if index < len(_FACTORS) else None
+
+
 def _reach_fields(
     pairs: Sequence[SimulatedPair], setup: Setup, people: int, barred: bool
 ) -> dict[str, Any]:
@@ -318,20 +379,10 @@ def _reach_fields(
     distances = [pair.distances for pair in pairs if pair.distances]
     ratios = [pair.ratios for pair in pairs if pair.ratios]
     least = max((pair.least_factor for pair in pairs), default=math.inf)
-
-    @cache
-    def chance(factor: float) -> float:
-        within = np.full(_DRAWS, factor >= least and not barred)
-        for clears, _ in ratios:
-            if within.any():
-                within &= clears(factor)
-        for bounds in distances:
-            if within.any() and policy.max_distance:
-                within &= bounds(factor) < policy.max_distance
-        return float(within.mean())
-
-    index = bisect_left(_FACTORS, True, key=lambda factor: chance(factor) >= wanted)
+    chance = _chance(pairs, setup, barred)
+    factor = _least_factor(chance)
     limited = ratios or (distances and policy.max_distance) or math.isinf(least)
+    limited = limited or any(pair.cases for pair in pairs)
     widest = np.max([distance(1) for distance in distances], axis=0) if distances else None
     lowest = np.min([tightest() for _, tightest in ratios], axis=0) if ratios else None
     return {
@@ -341,7 +392,5 @@ def _reach_fields(
         if lowest is None or least > 1
         else np.quantile(lowest, 1 - wanted),
         "people": people,
-        "people_needed": round_up_to_two_figures(people * _FACTORS[index])
-        if limited and index < len(_FACTORS)
-        else None,
+        "people_needed": round_up_to_two_figures(people * factor) if limited and factor else None,
     }

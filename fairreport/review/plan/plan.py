@@ -21,7 +21,8 @@ from fairreport.settings.setup import Setup
 if TYPE_CHECKING:
     import polars
 
-    from fairreport.keyword_types import AuditKeywords
+    from fairreport.keyword_types import PlanKeywords
+    from fairreport.review.plan.cases import Noise
     from fairreport.review.plan.forecast import AssumedOutcomes
 
 
@@ -66,6 +67,18 @@ class Outlook:
         """In all, for a chance of four in five, with the groups in their present shares."""
         return self.record.people_needed
 
+    @property
+    def cases_needed(self) -> int | None:
+        """With a limit on matched cases, how many give a chance of four in five."""
+        cheapest = self.record.matched and self.record.matched.cheapest
+        return cheapest.cases if cheapest else None
+
+    @property
+    def repeats_needed(self) -> int | None:
+        """The rows that each of those cases needs in each group, chosen for the fewest in all."""
+        cheapest = self.record.matched and self.record.matched.cheapest
+        return cheapest.repeats if cheapest else None
+
     def to_frame(self) -> "polars.DataFrame":
         """Tabulate the outlook of each group against its reference.
 
@@ -107,10 +120,12 @@ def plan(
     data: Any = None,
     *,
     sizes: Mapping[str, int] | None = None,
-    rate: float | None = None,
+    rate: float | str | None = None,
     spread: float | None = None,
+    noise: float | None = None,
+    repeats: int | None = None,
     policy: Policy | StrPath | None = None,
-    **settings: "Unpack[AuditKeywords]",
+    **settings: "Unpack[PlanKeywords]",
 ) -> Outlook:
     """Estimate the chance that a model with no gap is certified, and the people needed.
 
@@ -123,10 +138,16 @@ def plan(
         As for `audit`.
     sizes : mapping of str to int, optional
         Each group's number of people, in place of `data`.
-    rate : float, optional
-        The overall favorable rate, where there is no column of scores or decisions.
+    rate : float or str, optional
+        The overall favorable rate, where there is no column of scores or decisions. With `total`,
+        the column of rates.
     spread : float, optional
         The scores' standard deviation, likewise.
+    noise : float, optional
+        For matched cases, likewise, the mean difference between two scores of the same version.
+        Without `spread`, it is the chance that two of its decisions differ.
+    repeats : int, optional
+        With `noise`, the rows that each case has in each group. The default is 1.
     policy : Policy or path, optional
         A Policy or a TOML policy file.
     **settings
@@ -144,16 +165,20 @@ def plan(
     True
     """
     setup, _ = resolve_setup(policy, settings)
+    if setup.columns.total and isinstance(rate, str):
+        setup, rate = setup.updated({"rate": rate}), None
     if (data is None) == (sizes is None):
         raise InputError(f"Give either the data or {option('sizes')}, the people in each group.")
     if sizes is not None:
         data, setup = _table_of_sizes(sizes, setup)
     if setup.columns.stage and not setup.columns.decision:
+        first = (setup.columns.audited_stages or setup.columns.stage)[0]
         raise InputError(
-            f"A plan is for one stage. Add {option('decision', setup.columns.stage[0])}, or "
+            f"A plan is for one stage. Add {option('decision', first)}, or "
             f"another of the stages, or leave out {option('stage')}."
         )
-    return _make_outlook(read_if_piped(data), setup, _assumed_outcomes(setup, rate, spread))
+    assumed = _assumed_outcomes(setup, rate, spread, noise, repeats)
+    return _make_outlook(read_if_piped(data), setup, assumed)
 
 
 @progress.display("Reading")
@@ -163,7 +188,7 @@ def stage_plans(data: Any, setup: Setup) -> dict[str, Outlook]:
 
     source = read_if_piped(data)
     return at_each_stage(
-        setup, lambda stage: _make_outlook(source, stage, _assumed_outcomes(stage, None, None))
+        setup, lambda stage: _make_outlook(source, stage, _assumed_outcomes(stage))
     )
 
 
@@ -191,23 +216,33 @@ def _table_of_sizes(sizes: Mapping[str, int], setup: Setup) -> tuple[dict[str, l
     return table, Setup(setup.policy).updated({"group": name, "count": "sizes"})
 
 
-def _assumed_outcomes(setup: Setup, rate: Any, spread: Any) -> "AssumedOutcomes | None":
+def _assumed_outcomes(
+    setup: Setup, rate: Any = None, spread: Any = None, noise: Any = None, repeats: Any = None
+) -> "AssumedOutcomes | None":
     """Return what stands in for scores and decisions, or None if the data have them."""
     from fairreport.review.plan.forecast import AssumedOutcomes
     from fairreport.stats.power import Pool
 
     columns, policy = setup.columns, setup.policy
-    measured = columns.score or columns.decision or columns.selected
+    measured = columns.score or columns.decision or columns.selected or columns.rate
     if bool(measured) == (rate is not None or spread is not None):
         raise InputError(
             f"A plan needs either a {option('score')} or {option('decision')} column, or in their "
             f"place the overall favorable rate, as in {option('rate', 0.3)}, or the scores' "
             f"standard deviation, as in {option('spread', 0.2)}."
         )
-    if policy.max_distance and not (columns.score or spread is not None):
+    for name in ("max_distance", "max_paired_gap"):
+        if getattr(policy, name) and not (columns.score or spread is not None):
+            raise InputError(
+                f"To plan for {option(name)}, give a {option('score')} column, or "
+                f"{option('spread')} in place of any scores and decisions."
+            )
+    of_cases = policy.max_paired_gap or policy.max_flip_rate
+    if (noise is not None or repeats is not None) and (measured or not of_cases):
         raise InputError(
-            f"To plan for {option('max_distance')}, give a {option('score')} column, or "
-            f"{option('spread')} in place of any scores and decisions."
+            f"{option('noise')} and {option('repeats')} stand in for the scores and decisions of "
+            f"matched cases. They need {option('max_paired_gap')} or {option('max_flip_rate')}, "
+            "and no such column."
         )
     if measured:
         return None
@@ -218,7 +253,37 @@ def _assumed_outcomes(setup: Setup, rate: Any, spread: Any) -> "AssumedOutcomes 
     hint = f"for scores from {low:g} to {high:g}. For others, give {option('score_range')}"
     deviation = None if spread is None else _number_below("spread", spread, (high - low) / 2, hint)
     pool = Pool.like(share or 0.5, deviation, (low, high))
-    return AssumedOutcomes(pool, has_scores=spread is not None, has_rate=rate is not None)
+    assumed = AssumedOutcomes(pool, has_scores=spread is not None, has_rate=rate is not None)
+    if not of_cases:
+        return assumed
+    between = _assumed_noise(policy, share, deviation, noise, repeats)
+    return replace(assumed, noise=between, effects=between.effects(deviation))
+
+
+def _assumed_noise(
+    policy: Policy, rate: float | None, spread: float | None, noise: Any, repeats: Any
+) -> "Noise":
+    """Check what is stated of the repeats of a matched case."""
+    from fairreport.review.plan.cases import REPEATS, Noise
+
+    if policy.max_flip_rate and rate is None:
+        raise InputError(
+            f"To plan for {option('max_flip_rate')}, give the overall favorable {option('rate')}."
+        )
+    if policy.scale == "log" and spread:
+        raise InputError(
+            f"To plan for matched cases on {option('scale', 'log')}, give a pilot table."
+        )
+    if repeats is not None and not (str(repeats).isdecimal() and 0 < int(repeats) <= REPEATS[-1]):
+        raise InputError(
+            f"{option('repeats')} cannot be {quoted(repeats)}: it should be a whole number from 1 "
+            f"to {REPEATS[-1]:,}."
+        )
+    if noise is not None:
+        most = spread or 2 * (rate or 0) * (1 - (rate or 0))
+        hint = "which is about how much different cases differ. For a model with no noise, give 0"
+        noise = 0 if str(noise) in ("0", "0.0") else _number_below("noise", noise, most, hint)
+    return Noise.assumed(noise, int(repeats or 1), rate, spread)
 
 
 def _number_below(name: str, value: Any, most: float, hint: str) -> float:

@@ -11,6 +11,7 @@ Hindrance = Literal[
     "weak_probabilities",
     "too_many_unmatched",
     "too_many_unknown",
+    "cases_unpaired",
 ]
 
 
@@ -34,6 +35,33 @@ class GroupReach(Reach):
     reference: str
 
 
+class CaseOption(Record):
+    """One design with a chance of four in five."""
+
+    repeats: int
+    """The rows of each case in each group."""
+    cases: int
+
+
+class CasePlan(Record):
+    """What the limits on matched cases need."""
+
+    cases: int
+    repeats: float
+    noise: float | None
+    """The mean difference between two scores of a case in one group."""
+    disagreement: float | None
+    """The chance that two such decisions differ."""
+    noise_known: bool
+    """If not, the plan takes the model to have none."""
+    options: tuple[CaseOption, ...]
+
+    @property
+    def cheapest(self) -> CaseOption | None:
+        """The option with the fewest rows."""
+        return min(self.options, key=lambda option: option.cases * option.repeats, default=None)
+
+
 class OutlookRecord(Reach):
     groups: tuple[GroupReach, ...]
     hindrances: tuple[Hindrance, ...]
@@ -44,3 +72,4 @@ class OutlookRecord(Reach):
     """The policy's limits that the chance does not cover."""
     cautious: bool
     """There are no values to show what people or controls explain, so the chance can be higher."""
+    matched: CasePlan | None = None

@@ -5,9 +5,15 @@ from decimal import ROUND_CEILING, Context
 
 from fairreport.report.document import Bullets, Cell, Paragraph, Section, TableBlock
 from fairreport.report.wording.rounding import ABSENT, Rounder, format_plain, percent
-from fairreport.report.wording.translation import Phrase, format_integer, join_sentences, say
+from fairreport.report.wording.translation import (
+    Phrase,
+    Plural,
+    format_integer,
+    join_sentences,
+    say,
+)
 from fairreport.report.wording.words import join_list, people, safe_text
-from fairreport.review.plan.record import GroupReach, Hindrance, OutlookRecord, Reach
+from fairreport.review.plan.record import CasePlan, GroupReach, Hindrance, OutlookRecord, Reach
 from fairreport.settings.policy import Policy
 
 _HINDRANCES: dict[Hindrance, Phrase] = {
@@ -29,6 +35,7 @@ _HINDRANCES: dict[Hindrance, Phrase] = {
         "Too many people have nobody similar in the comparison group ({key_control})."
     ),
     "too_many_unknown": Phrase("Too many people are of unknown group ({key_max_unknown_share})."),
+    "cases_unpaired": Phrase("Too many cases lack a version in one of the groups for a pass."),
 }
 
 
@@ -36,6 +43,9 @@ def outlook_line(outlook: OutlookRecord) -> str:
     """Say the chance of being certified, the people needed, and what stands in the way."""
     if outlook.chance is None:
         return say("The policy has no limit yet. Set {key_max_distance} or a {key_threshold}.")
+    hindrances = [_HINDRANCES[code]() for code in outlook.hindrances]
+    if outlook.matched:
+        return join_sentences(*_about_cases(outlook, outlook.matched), *hindrances)
     chance = say(
         "With these {people}, the chance that a model with no gap comes out within the limit is "
         "{chance}.",
@@ -46,9 +56,43 @@ def outlook_line(outlook: OutlookRecord) -> str:
         "An 80% chance takes about {people} in all, with the same mix of groups.",
         people=people(outlook.people_needed),
     )
-    return join_sentences(
-        chance, needed or "", *(_HINDRANCES[code]() for code in outlook.hindrances)
+    return join_sentences(chance, needed or "", *hindrances)
+
+
+def _about_cases(outlook: OutlookRecord, matched: CasePlan) -> Iterator[str]:
+    """Say the chance with these matched cases, and the cases and repeats that are needed."""
+    yield say(
+        "With {design}, the chance that a model with no gap comes out within the limit is "
+        "{chance}.",
+        design=_design(matched.cases, round(matched.repeats)),
+        chance=_chance(outlook),
     )
+    if best := matched.cheapest:
+        yield say("An 80% chance takes about {design}.", design=_design(best.cases, best.repeats))
+    elif not outlook.hindrances:
+        yield say("The noise is too large for any likely number of repeats.")
+    if not matched.noise_known:
+        yield say(
+            "That assumes a model with no noise. To allow for noise, repeat a pilot’s rows, or "
+            "without a table give {flag_noise}."
+        )
+
+
+def _design(cases: int, repeats: int) -> str:
+    return Plural(
+        "{cases} cases and {count} row of each in every group",
+        "{cases} cases and {count} rows of each in every group",
+    )(repeats, cases=format_integer(cases))
+
+
+def _options_table(matched: CasePlan) -> TableBlock:
+    rows = tuple(
+        tuple(Cell(format_integer(n)) for n in (way.repeats, way.cases, way.repeats * way.cases))
+        for way in matched.options
+    )
+    head = say("Repeats"), say("Cases"), say("Rows in each group")
+    note = say("A pass counts the noise as change, and only repeats average it out.")
+    return TableBlock(say("Designs with an 80% chance"), head, rows, note)
 
 
 def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
@@ -64,7 +108,10 @@ def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
     )
     notes = Bullets(say("How to read this"), tuple(_notes(outlook, policy)))
     opening = [Paragraph(outlook_line(outlook)), *[limits] * bool(tightest)]
-    return Section(say("What these data could show"), (*opening, _table(outlook), notes))
+    tables = [_table(outlook)]
+    if outlook.matched and len(outlook.matched.options) > 1:
+        tables.insert(0, _options_table(outlook.matched))
+    return Section(say("What these data could show"), (*opening, *tables, notes))
 
 
 def _notes(outlook: OutlookRecord, policy: Policy) -> Iterator[str]:
