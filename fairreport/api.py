@@ -89,7 +89,8 @@ def audit_stages(
     """Audit each stage of a process on the people who passed the stages before it.
 
     `stage` names the decision columns in order. Scores are audited with the first stage, on
-    everyone.
+    everyone. With `furthest_stage`, `stage` lists that column's values instead. The first is the
+    one that everyone reached, and each later one is audited.
 
     Parameters
     ----------
@@ -202,7 +203,7 @@ def certify(
     inputs += tuple(filter(None, [model_file(particulars.get("model"))]))
     if previous is not None:
         last = as_certificate(previous, option("previous"))
-        contents = with_previous(contents, last.record, stated.date, stated.period)
+        contents = with_previous(contents, last.record, stated.date, stated.period, stated.system)
         inputs += last._inputs
     record = issue(contents, stated)
     if stated.theme:

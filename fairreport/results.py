@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from fairreport.errors import OutputError, for_python, needs_extra
 from fairreport.keywords import checks_keywords
@@ -17,6 +17,7 @@ from fairreport.records.findings import Caveat, Comparison, Verdict
 from fairreport.report.sections.front_page import certificate_line
 from fairreport.report.sections.verdict import verdict_line
 from fairreport.review.record import Review
+from fairreport.settings.particulars import Particulars
 from fairreport.settings.policy import Policy
 
 if TYPE_CHECKING:
@@ -304,7 +305,13 @@ class Certificate:
         return targets[0]
 
     @checks_keywords
-    def save_summary(self, path: StrPath, *more: StrPath, overwrite: bool = False) -> Path:
+    def save_summary(
+        self,
+        path: StrPath,
+        *more: StrPath,
+        detail: Literal["standard", "full"] | None = None,
+        overwrite: bool = False,
+    ) -> Path:
         """Write the summary that Local Law 144 asks to be published, as PDF or HTML.
 
         It has no verdict. Before anything is written, a UserWarning tells of each reason to hold
@@ -314,6 +321,9 @@ class Certificate:
         ----------
         path, *more : path
             Files that end in .pdf or .html.
+        detail : {"standard", "full"}, optional
+            With "full", the tables for each value of `by` follow, however many or small they are.
+            The default is the certificate's own.
         overwrite : bool, default False
             Replace a file that fairreport did not write, or that is changed, signed or read-only.
             An input is never replaced.
@@ -331,11 +341,11 @@ class Certificate:
 
         targets = [Path(name).expanduser() for name in (path, *more)]
         check_targets(targets, self._inputs, SUMMARY_FORMATS, overwrite=overwrite)
-        for caution in cautions(self.record):
+        chosen = Particulars().replace(detail=detail or self.record.detail).detail
+        record = self.record.model_copy(update={"detail": chosen})
+        for caution in cautions(record):
             warnings.warn(for_python(caution), stacklevel=3)
-        contents = {
-            target: SUMMARY_FORMATS[target.suffix.lower()](self.record) for target in targets
-        }
+        contents = {target: SUMMARY_FORMATS[target.suffix.lower()](record) for target in targets}
         write_files(contents, self._inputs, overwrite=overwrite)
         return targets[0]
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairreport.engine.caveats import unknown_stratum_caveats
+from fairreport.engine.designs.lists import cross_lists
 from fairreport.engine.disclosure import Plans, protect_audit
 from fairreport.engine.doubts.checks import (
     CHECK_CODES,
@@ -49,7 +50,7 @@ class Analysis:
 
     def __init__(self, tally: Tally, setup: Setup) -> None:
         """Split the Tally into strata. Its attributes are the groups, `by` and the controls."""
-        tally = cross_controls(tally)
+        tally = cross_lists(cross_controls(tally))
         self._recounts, self._recounted = tally.recounts, dict[int, Analysis | None]()
         self._strata: dict[str, Population] = {}
         self._by = tally.attributes[-1].codes if setup.columns.by else None
@@ -157,13 +158,18 @@ def at_each_stage(setup: Setup, run: Callable[[Setup], T]) -> dict[str, T]:
         raise InputError(
             f"Name the column of decisions of each stage, in order, as {option('stage')}."
         )
+    if not setup.columns.audited_stages:
+        raise InputError(
+            f"With {option('furthest_stage')}, {option('stage')} lists its values in order. The "
+            "first is the one that everyone reached, such as Applied, so give two or more."
+        )
     if setup.columns.decision:
         raise InputError(
             f"Each stage is its own decision, so leave out {option('decision')}. "
             "For one stage alone, pass both to fairreport.audit."
         )
     results: dict[str, T] = {}
-    for name in setup.columns.stage:
+    for name in setup.columns.audited_stages:
         stage_setup = setup.at_stage(name)
         try:
             results[name] = run(stage_setup)

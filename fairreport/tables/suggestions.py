@@ -18,6 +18,7 @@ from fairreport.settings.setup import POLICY_VERSION, Setup
 from fairreport.tables.clean import hmda
 from fairreport.tables.clean.bands import edges_by_column
 from fairreport.tables.clean.filtering import filter_table
+from fairreport.tables.clean.furthest_stage import stage_key
 from fairreport.tables.clean.groups import are_probabilities, distinct_text, spelling
 from fairreport.tables.clean.outcomes import NO, YES, read_outcome
 from fairreport.tables.numbers import read_numbers
@@ -53,12 +54,29 @@ _WORDS = {
     "abgelehnt absage refus refuse rejet rejete resolucion accorde accordee accepte acceptee "
     "retenu retenue embauche admis octroye aprobado aprobada concedido concedida aceptado "
     "contratado admitido seleccionado rechazado rechazada denegado denegada descartado",
+    "stage": "stage step phase stufe etape etapa fase",
     "total": "total applicants candidates n count bewerber bewerbungen anzahl gesamt "
     "candidats candidatures demandes effectif candidatos solicitantes solicitudes",
     "selected": f"{_SELECTED} ausgewahlt zusagen retenus embauches admis accordes acceptes "
     "aprobados aprobadas concedidos concedidas aceptados contratados admitidos seleccionados",
 }
 _COUNTS = ("count", "freq", "frequency", "anzahl", "häufigkeit")
+_RATE = (
+    r"(?:selection|scoring|hire|hiring|offer|pass|approval|acceptance) rate(?: pct| percent)?"
+    r"|(?:auswahl|einstellungs|zusage)quote|taux de selection|tasa de seleccion"
+)
+# The usual steps of hiring, in their usual order.
+_STAGES = (
+    r"appl\w+|new|lead|submitted|received|beworben|bewerbung|candidature|solicitud",
+    r"\w*review\w*|shortlist\w*",
+    r"screen\w*|phone|vorauswahl|preselec\w+",
+    r"assess\w+|test|exercise|prueba",
+    r"interview\w*|\w*gesprach|entretien|entrevista",
+    r"on ?site|panel|final",
+    r"references?|background",
+    r"offer\w*|angebot|offre|oferta",
+    r"hire[ds]?|accepted|started|eingestellt|embauche\w*|contratad\w+",
+)
 _TELLING_VALUES = (
     {"homme", "femme"},
     {"hombre", "mujer"},
@@ -183,7 +201,10 @@ def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
         group = take(lambda c: c.holds_protected_groups and 0 < len(c.values) <= 50, 2) or take(
             lambda c: c.sounds_like("group") and 0 < len(c.values) <= 50, 2
         )
-    audited = given.score or given.decision or given.total
+    if not (given.decision or given.total or given.stage):
+        given = _with_furthest_stage(previews, free, given)
+        take(lambda column: column.name == given.furthest_stage)
+    audited = given.score or given.decision or given.total or given.stage
     roles = {} if audited else _guess_audited_columns(free, take)
     if not given.group_probabilities:
         group = group or take(_could_be_groups)
@@ -191,6 +212,30 @@ def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
         role: names[0] for role, names in roles.items() if names and not getattr(given, role)
     }
     return given.replace(group=group, **guessed)
+
+
+def _place_of_stage(value: str) -> int | None:
+    """Find a value's place among the usual steps of hiring, unless it says how a process ended."""
+    words = plain(value)
+    if re.search(r"\b(?:reject|withdr|declin|fail|not\b)", words):
+        return None
+    places = [n for n, stage in enumerate(_STAGES) if re.search(rf"\b(?:{stage})\b", words)]
+    return max(places, default=None)
+
+
+def _with_furthest_stage(
+    previews: list[ColumnPreview], free: list[ColumnPreview], given: Columns
+) -> Columns:
+    """Propose the column of the last stage reached, with the values that are plainly stages."""
+    named = [c for c in previews if header_key(c.name) == header_key(given.furthest_stage or "")]
+    likely = sorted(free, key=lambda column: not column.sounds_like("stage"))
+    for column in named or [column for column in likely if len(column.values) <= _MOST_LISTED]:
+        spellings = {stage_key(value): value for value in reversed(column.values)}.values()
+        places = {v: place for v in spellings if (place := _place_of_stage(v)) is not None}
+        if len(set(places.values())) >= (2 if named or column.sounds_like("stage") else 3):
+            stages = sorted(places, key=lambda value: (places[value], value))
+            return given.replace(furthest_stage=column.name, stage=stages)
+    return given
 
 
 def holds_hmda(previews: list[ColumnPreview]) -> bool:
@@ -266,6 +311,9 @@ def _guess_audited_columns(
     selected = next((column for column in free if is_count(column, "selected")), None)
     if selected and (total := take(lambda c: c is not selected and is_count(c, "total"))):
         return {"selected": take(lambda c: c is selected), "total": total}
+    rates = [c for c in free if c.numeric and re.fullmatch(_RATE, plain(c.name))]
+    if rates and (total := take(lambda c: c not in rates and is_count(c, "total"))):
+        return {"rate": take(lambda c: c is rates[0]), "total": total}
     # A name is surer than a label, which may be any question that mentions the word.
     decision = take(lambda c: _could_be_decisions(replace(c, label=""))) or take(
         _could_be_decisions
@@ -345,6 +393,7 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
                 f"These could be scores too: {listing(others)}. To audit one, put its name above.",
             )
         )
+    roles += _stage_choices(previews, columns, given)
     if not any(role.key == "weight" for role in roles):
         roles += _weight_choices(previews, columns)
     blocks = [
@@ -418,8 +467,26 @@ def _score_choices(table: Table, score: str, columns: Columns) -> list[Choice]:
             + (assumed if low >= 0 and high <= 1 else "Without it no distance can be within."),
         ),
     ]
-    decided = columns.decision or columns.selected
+    decided = columns.decision or columns.total or columns.stage
     return [choice for choice in choices if not (decided and choice.key == "threshold")]
+
+
+def _stage_choices(previews: list[ColumnPreview], columns: Columns, given: Columns) -> list[Choice]:
+    """Ask for the order of the stages, and name the values that were not taken for stages."""
+    if not columns.furthest_stage or given.stage:
+        return []
+    key, listed = header_key(columns.furthest_stage), set(map(stage_key, columns.stage))
+    values = [v for column in previews if header_key(column.name) == key for v in column.values]
+    guidance = (
+        f"The values of {quoted(columns.furthest_stage)}, in the order of your process. The first "
+        "is the one that everyone reached, and each later one is audited."
+    )
+    if others := [value for value in values if stage_key(value) not in listed]:
+        guidance += (
+            f" Not taken for stages: {listing(others)}. Add those that are. Replace the others in "
+            "the data by the last stage that was reached."
+        )
+    return [Choice("stage", guidance)]
 
 
 def _weight_choices(previews: list[ColumnPreview], columns: Columns) -> list[Choice]:
@@ -474,7 +541,13 @@ def _missing_roles(columns: Columns) -> list[Choice]:
     missing = []
     if not (columns.group or columns.group_probabilities):
         missing.append(Choice("group", 'No column of groups was recognized. Write ["its name"].'))
-    if not (columns.score or columns.decision or columns.total):
+    if not (
+        columns.score
+        or columns.decision
+        or columns.total
+        or columns.stage
+        or columns.furthest_stage
+    ):
         missing += [
             Choice("score", "No scores were recognized. Name their column, in quotes."),
             Choice("decision", "If there are no scores, name the column of decisions instead."),

@@ -41,6 +41,7 @@ def init(
     from fairreport.output.inputs import input_sources
     from fairreport.output.writing import check_targets, write_files
     from fairreport.report.wording.caveats import doubt_before_audit
+    from fairreport.settings.base import as_tuple
     from fairreport.settings.setup import Setup
     from fairreport.tables.read.opening import open_table
     from fairreport.tables.suggestions import Choice, choices_from_doubts, draft_policy
@@ -56,7 +57,10 @@ def init(
 
     def doubts(columns: Columns) -> list[Choice]:
         try:
-            read, answers = suggest_settings(table, replace(setup, columns=columns))
+            first = replace(setup, columns=columns)
+            if columns.audited_stages and not columns.decision:
+                first = first.at_stage(columns.audited_stages[0])
+            read, answers = suggest_settings(table, first)
         except InputError as error:
             # Often it is only a value that is still to be chosen, so the file is written anyway.
             print(f"As it stands, an audit would stop: {error.shell_message}\n")
@@ -71,7 +75,8 @@ def init(
     print(f"Wrote {visible(str(output))}")
     for role in draft.columns.changed():
         guessed = "" if getattr(setup.columns, role) else " (a guess, so check it)"
-        print(f"  {role}: {listing(draft.columns.names_of(role))}{guessed}")
+        names = draft.columns.names_of(role) or as_tuple(getattr(draft.columns, role))
+        print(f"  {role}: {listing(names, 12)}{guessed}")
     if draft.choices:
         print("\nOpen it and set what only you can choose:")
     for choice in draft.choices:

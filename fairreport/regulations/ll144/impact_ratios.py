@@ -3,15 +3,19 @@
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
+
 from fairreport.engine.cohorts import Cohort, Partition
+from fairreport.engine.designs.rounded import favorable_range
 from fairreport.engine.groups import exclusion_reasons
-from fairreport.engine.outcomes import favorable_and_decided, median_rule
+from fairreport.engine.outcomes import Indicator, median_rule
 from fairreport.engine.plan import Plan
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import OutcomeRule
 from fairreport.regulations.ll144.record import Category, LL144Table, all_assessed
 from fairreport.settings.base import intersection_name
 from fairreport.tables.clean.groups import lookalike_key
+from fairreport.tables.tally.margins import has_margins
 
 _EXCLUDABLE = Fraction(2, 100)
 
@@ -24,7 +28,10 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
     audited = population.partitions(plan.policy)
     singles = [partition for partition in audited if len(partition.columns) == 1]
     # The rule crosses sex with race. If those are not known, all the attributes stand in.
-    partitions = [*singles, *(population.sex_by_race(setup) or audited[len(singles) :][-1:])]
+    crossed = population.sex_by_race(setup) or audited[len(singles) :][-1:]
+    # A summary table that lists sexes and races apart may have no rows that cross them.
+    lacking = has_margins(population.tally)
+    partitions = [*singles, *(p for p in crossed if p.cohorts or not lacking)]
     reasons = exclusion_reasons(plan.policy, partitions, population.nameable_partitions(setup))
     rules = [] if plan.rule.source == "median" else [plan.rule]
     if (sample := population.median_cohort(plan.policy)).scored:
@@ -32,6 +39,25 @@ def ll144_tables(plan: Plan) -> tuple[LL144Table, ...]:
     return tuple(
         _compute_table(plan, partition, rule, reasons) for rule in rules for partition in partitions
     )
+
+
+def _rows(cohort: Cohort) -> int:
+    return int(cohort.counts.sum())
+
+
+def _count_rows(cohort: Cohort, indicator: Indicator) -> tuple[int, int]:
+    """Count the applications with the favorable outcome, and those with any outcome."""
+    if cohort.has_row_each:
+        return indicator.count(cohort)
+    eligible, favored = indicator.evaluate(cohort)
+    return int(cohort.counts @ (eligible & favored)), int(cohort.counts @ eligible)
+
+
+def _count_ids(cohort: Cohort, indicator: Indicator) -> int:
+    """Count the different people behind the applications that have an outcome."""
+    if "person" not in cohort.tally.keys:
+        return indicator.count(cohort)[1]
+    return len(np.unique(cohort.column("person")[indicator.evaluate(cohort)[0]]))
 
 
 def _check_exclusions(plan: Plan) -> None:
@@ -44,7 +70,7 @@ def _check_exclusions(plan: Plan) -> None:
         plan.population.nameable_partitions(plan.setup),
     )
     for cohort in exclusion_reasons(plan.policy, known, known):
-        if (share := Fraction(cohort.people, everyone.people)) >= _EXCLUDABLE:
+        if (share := Fraction(_rows(cohort), _rows(everyone))) >= _EXCLUDABLE:
             raise InputError(
                 f"Local Law 144 lets a category be excluded only if it is under 2% of the data, "
                 f"and {quoted(cohort.name)} is {float(share):.1%}. Remove it from "
@@ -56,7 +82,8 @@ def _empty_categories(plan: Plan, partition: Partition) -> list[Category]:
     """List the categories that the data name and nobody is in. Of crossings, only sex by race."""
     population = plan.population
     required = population.whole is population and partition in population.sex_by_race(plan.setup)
-    if len(partition.columns) > 1 and not required:
+    # A combination that a summary table does not list may still have people.
+    if len(partition.columns) > 1 and (has_margins(population.tally) or not required):
         return []
     names = (
         {lookalike_key(name): name for name in (*attribute.empty, *attribute.groups)}.values()
@@ -75,9 +102,8 @@ def _compute_table(
     plan: Plan, partition: Partition, rule: OutcomeRule, reasons: dict[Cohort, str]
 ) -> LL144Table:
     """Compute each category's rate, and its ratio to the highest that is not excluded."""
-    counts = {
-        cohort: favorable_and_decided(cohort, rule, plan.policy) for cohort in partition.cohorts
-    }
+    indicator = Indicator.of(rule, plan.policy)
+    counts = {cohort: _count_rows(cohort, indicator) for cohort in partition.cohorts}
     rates = {cohort: Fraction(*counted) for cohort, counted in counts.items() if counted[1]}
     included = {cohort: rate for cohort, rate in rates.items() if cohort not in reasons}
     highest = max(included.values(), default=0)
@@ -92,12 +118,14 @@ def _compute_table(
             if highest and cohort in included
             else None,
             exclusion_reason=reasons.get(cohort),
+            ids=_count_ids(cohort, indicator) if plan.setup.columns.person else None,
+            count_range=favorable_range(cohort),
         )
         for cohort, (count, people) in counts.items()
     )
-    unknown, scoring = partition.unknown.people, rule.source == "median"
+    unknown, scoring = _rows(partition.unknown), rule.source == "median"
     if unknown and not all_assessed(plan.setup.columns):
-        unknown = favorable_and_decided(partition.unknown, rule, plan.policy)[1]
+        unknown = _count_rows(partition.unknown, indicator)[1]
     counted = unknown + sum(category.people for category in categories)
     return LL144Table(
         attribute=partition.name,
@@ -106,5 +134,5 @@ def _compute_table(
         median=rule.cutoff if scoring else None,
         categories=(*categories, *_empty_categories(plan, partition)),
         unknown=unknown,
-        no_outcome=plan.population.everyone.people - counted,
+        no_outcome=_rows(plan.population.everyone) - counted,
     )

@@ -16,20 +16,24 @@ from fairreport.regulations.ll144.section import (
     STEADIER_RATIOS,
     all_decided_note,
     count_without_outcome,
+    counted,
     exclusion_notes,
+    heads,
     left_out_note,
     meaning_of_rate,
     missing_tables_note,
     particulars,
     rates_table,
     required_tables,
+    size_note,
+    size_of,
     small_top_category,
-    stage_note,
     unsteady_ratios_note,
 )
 from fairreport.report.document import Facts, Paragraph, TableBlock
 from fairreport.report.sections.front_page import audit_title
 from fairreport.report.style import DEFAULT_ACCENT, PAPERS, darken_for_text
+from fairreport.report.truncation import FEW_STRATA
 from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.rounding import ABSENT
 from fairreport.report.wording.translation import (
@@ -83,17 +87,48 @@ def _parts(certificate: CertificateRecord) -> list[Part]:
     if not (tabled := [part for part in parts if part.audit.ll144]):
         raise InputError(
             "The summary is made of the tables of Local Law 144, and this certificate has none. "
-            f"Audit with {option('profile', 'nyc-ll144')}, and without {option('weight')}, "
-            f"{option('person')} or {option('group_probabilities')}."
+            f"Audit with {option('profile', 'nyc-ll144')}, and without {option('weight')} "
+            f"or {option('group_probabilities')}."
         )
     return tabled
+
+
+def _published(certificate: CertificateRecord) -> list[Part]:
+    """List the parts that the summary prints.
+
+    Short of full detail, it has the strata only if they are few and expose nobody.
+    """
+    parts = _parts(certificate)
+    strata = [part for part in parts if part.in_stratum]
+    is_few = len({(part.by, part.stratum) for part in strata}) <= FEW_STRATA
+    if certificate.detail == "full" or (is_few and not _small_cells(strata)):
+        return parts
+    return [part for part in parts if not part.in_stratum]
+
+
+def _unprinted_note(parts: list[Part]) -> str:
+    """Say where the tables of the strata are, for a summary that leaves them out."""
+    split = [part.audit for part in parts if part.audit.strata]
+    return join_sentences(
+        *dict.fromkeys(
+            say(
+                "The tables here pool every {column} in the data ({number} in all). The audit also "
+                "has these tables for each {column}. They are left to the certificate and its "
+                "record, since they are many or could show the results of one or two people.",
+                column=safe_text(audit.columns.by or ""),
+                number=format_integer(len(audit.strata)),
+            )
+            for audit in split
+            if not audit.columns.earlier_stages or audit is split[0]
+        )
+    )
 
 
 def _audit_label(
     certificate: CertificateRecord, title: str | None, audit: AuditRecord
 ) -> tuple[str, ...]:
     """Name an audit by its stage or its title. A certificate's only audit gets no name."""
-    if stages := audit.columns.stage:
+    if stages := audit.columns.audited_stages:
         name, number = title or audit.columns.decision or "", len(audit.columns.earlier_stages) + 1
         stage = Phrase("Stage {number} of {total}: {name}")
         return (stage(number=number, total=len(stages), name=safe_text(name)),)
@@ -178,7 +213,7 @@ def _jobs_section(parts: list[Part]) -> Jobs | None:
     order = sorted(alike, key=lambda key: (key[0], natural_key(key[1])))
     columns = join_list(dict.fromkeys(by for by, _, _ in order))
     meaning = join_sentences(
-        say("People are counted as in the tables for everyone."),
+        say("The counting is the same as in the tables for everyone."),
         say("A later stage counts only those who reached it.")
         * any(part.audit.columns.earlier_stages for part in parts),
         say(
@@ -229,11 +264,11 @@ def _job(parts: list[Part]) -> Job:
 
 
 def _panel(part: Part, table: LL144Table) -> ColumnGroup:
-    applicants, counted = rates_table(part.audit, table, "", "").head[1:3]
+    applicants, favored = rates_table(part.audit, table, "", "").head[1:3]
     return ColumnGroup(
         " · ".join((*part.place[:-1], _RATE_TITLES[table.rate]())),
-        people(part.audit.rows.read),
-        (applicants, counted, say_as("column", "Rate"), say("Impact ratio")),
+        counted(part.audit, size_of(part.audit)),
+        (applicants, favored, say_as("column", "Rate"), say("Impact ratio")),
     )
 
 
@@ -295,7 +330,7 @@ class PublicSummary:
 def _build_summary(certificate: CertificateRecord) -> PublicSummary:
     """Build the content of the summary from a certificate."""
     title, serial = safe_text(certificate.system or "") or say("Unnamed system"), certificate.serial
-    parts = _parts(certificate)
+    parts = _published(certificate)
     jobs = _jobs_section(parts)
     period = [(say("Period audited"), safe_text(certificate.period))] if certificate.period else []
     meaning = join_sentences(
@@ -310,7 +345,7 @@ def _build_summary(certificate: CertificateRecord) -> PublicSummary:
             column=jobs.columns,
         )
         if jobs
-        else "",
+        else _unprinted_note(parts),
     )
     partial = (Paragraph(omission, say_as("audit", "Partial.")) for omission in _omissions(parts))
     return PublicSummary(
@@ -350,7 +385,7 @@ def _omissions(parts: list[Part]) -> list[str]:
         if (text := missing_tables_note(part.audit))
     ]
     stages = (part.audit.columns for part in audits if part.audit.columns.stage)
-    present = {(stage.stage, len(stage.earlier_stages)) for stage in stages}
+    present = {(stage.audited_stages, len(stage.earlier_stages)) for stage in stages}
     absent = [
         name
         for process, _ in sorted(present)
@@ -381,27 +416,36 @@ def _table_sets(part: Part) -> Iterator[TableSet]:
 def _who_is_counted(part: Part) -> Iterator[str]:
     """Yield sentences on whom an audit's tables count."""
     audit, by = part.audit, part.audit.columns.by
-    size = Phrase("The data hold {people}.")
-    if audit.columns.earlier_stages:
-        size = Phrase("Only those who reached this stage are counted: {people}.")
-    yield stage_note(audit) or size(people=people(audit.rows.read))
+    yield size_note(audit)
     for caveat in audit.caveats:
-        if caveat.code in ("rows_filtered", "merged_groups"):
+        if caveat.code == "rows_filtered":
+            conditions = (say("“{text}”", text=safe_text(name)) for name in caveat.names)
+            yield say(
+                "Only rows with {conditions} were audited, which leaves out {others}.",
+                conditions=join_list(conditions, 50),
+                others=counted(audit, caveat.count or 0),
+            )
+        elif caveat.code in ("merged_groups", "counts_from_rates"):
             yield caveat_sentence(audit, caveat)
-    if audit.strata and (rest := audit.rows.read - sum(s.audit.rows.read for s in audit.strata)):
+    if audit.strata and (rest := size_of(audit) - sum(size_of(s.audit) for s in audit.strata)):
         unplaced = Phrase("Of unknown {column}, and so only in these tables: {people}.")
-        yield unplaced(column=safe_text(by or ""), people=people(rest))
+        yield unplaced(column=safe_text(by or ""), people=counted(audit, rest))
 
 
 def _table(audit: AuditRecord, table: LL144Table) -> TableBlock:
-    note = join_sentences(left_out_note(audit, table), unsteady_ratios_note(table))
+    note = join_sentences(left_out_note(audit, table), unsteady_ratios_note(audit, table))
     return rates_table(audit, table, _table_title(audit, table), note)
 
 
 def cautions(certificate: CertificateRecord) -> list[str]:
     """List the reasons to hold the summary back. Options are marked as in an error's message."""
-    parts = _parts(certificate)
+    parts = _published(certificate)
     messages = [_small_cells_caution(cells)] if (cells := _small_cells(parts)) else []
+    if len(cells) > len(_small_cells([part for part in parts if not part.in_stratum])):
+        messages += [
+            f"The tables for each value of {option('by')} add to these. To leave them to the "
+            f"certificate, pass {option('detail', 'standard')}."
+        ]
     messages += _small_highest_caution(parts)
     messages += (
         f"The rule requires {what}, and the summary says “Not stated”. Give {option(setting)}."
@@ -436,11 +480,11 @@ def cautions(certificate: CertificateRecord) -> list[str]:
 def _small_cells(parts: list[Part]) -> list[str]:
     """Name the categories so small that a reader could trace their results to a person."""
     cells = (
-        f"{safe_text(category.name)} ({'; '.join((*part.place, people(category.people)))})"
+        f"{safe_text(category.name)} ({'; '.join((*part.place, people(heads(category))))})"
         for part in parts
         for table in required_tables(part.audit)
         for category in table.categories
-        if 0 < category.people <= _MOST_IDENTIFIABLE
+        if 0 < heads(category) <= _MOST_IDENTIFIABLE
     )
     return list(dict.fromkeys(cells))
 
@@ -464,7 +508,7 @@ def _small_highest_caution(parts: list[Part]) -> list[str]:
     names = [
         safe_text(name) for name, _ in Counter(category.name for category in highest).most_common()
     ]
-    tiny = sum(category.people <= _MOST_IDENTIFIABLE for category in highest)
+    tiny = sum(heads(category) <= _MOST_IDENTIFIABLE for category in highest)
     return [
         f"In {len(highest):,} of the summary's {len(tables):,} tables, the highest rate is that of "
         f"fewer than {FEW_TO_SET_RATIOS} people{f' (in {tiny:,}, of one or two)' * bool(tiny)}, "

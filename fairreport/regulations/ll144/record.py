@@ -31,13 +31,17 @@ class Category(Record):
     parts: tuple[str, ...]
     """Its group under each of the table's columns."""
     people: int
-    """Those whose outcome, or score, is known."""
+    """Those whose outcome, or score, is known. Someone with several rows counts for each."""
     count: int
     """Those selected, or scoring better than the median."""
     rate: float | None
     impact_ratio: float | None
     """To the highest rate among the categories that are not excluded."""
     exclusion_reason: str | None
+    ids: int | None = None
+    """With `person`, how many different people those are."""
+    count_range: tuple[int, int] | None = None
+    """The counts that fit a rounded rate, if several do. `count` is then only the nearest."""
 
 
 class LL144Table(Record):
@@ -76,7 +80,7 @@ def sex_and_race(attributes: Attributes, policy: Policy) -> SexAndRace:
     """
     sex = next(iter(named_among(attributes, [policy.sex_column or ""])), None)
     race = named_among(attributes, policy.race_column)
-    sex = sex or _best_match(_without(attributes, *race), _SEX, _are_sexes)
+    sex = sex or _best_match(_without(attributes, *race), _SEX, are_sexes)
     race = race or _guess_race(_without(attributes, sex))
     crossed = (
         tuple(attribute for attribute in attributes if attribute in (sex, *race))
@@ -100,7 +104,7 @@ def _guess_race(attributes: Attributes) -> tuple[str, ...]:
     }
     rest = _without(attributes, *origins)
     worded = {name: groups for name, groups in rest.items() if _mentions(name, _RACE)}
-    race = _best_match(worded or rest, f"{_RACE}|{_ETHNICITY}", _are_races)
+    race = _best_match(worded or rest, f"{_RACE}|{_ETHNICITY}", are_races)
     if race is None:
         return ()
     origin = _best_match(origins, _ETHNICITY, lambda _: True)
@@ -137,7 +141,8 @@ def _best_match(
     return best[0] if len(best) == 1 and any(strongest) else None
 
 
-def _are_sexes(groups: Sequence[str]) -> bool:
+def are_sexes(groups: Sequence[str]) -> bool:
+    """Tell whether the groups include men and women."""
     words = list(map(_words, groups))
     both = all(any(re.fullmatch(sex, word) for word in words) for sex in (_MALE, _FEMALE))
     # Among other letters, M and W may as well be married and widowed.
@@ -145,8 +150,13 @@ def _are_sexes(groups: Sequence[str]) -> bool:
     return both and (letters <= {"m", "f", "x", "u"} or letters == {"m", "w"})
 
 
-def _are_races(groups: Sequence[str]) -> bool:
-    races = [group for group in groups if _mentions(group, _RACES)]
+def mentions_race(group: str) -> bool:
+    return _mentions(group, _RACES)
+
+
+def are_races(groups: Sequence[str]) -> bool:
+    """Tell whether most of the groups are races, and of two kinds at least."""
+    races = list(filter(mentions_race, groups))
     # Native and Non-native are speakers.
     kinds = {
         word for group in races for word in _words(group).split() if re.fullmatch(_RACES, word)

@@ -6,7 +6,7 @@ from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
 from fairreport.regulations.ll144.record import Category, LL144Table
 from fairreport.report.document import Block, Cell, Facts, Heading, Paragraph, Section, TableBlock
-from fairreport.report.truncation import is_full_detail
+from fairreport.report.truncation import FEW_STRATA, is_full_detail
 from fairreport.report.wording.findings import outcome_phrase
 from fairreport.report.wording.rounding import (
     ABSENT,
@@ -14,12 +14,12 @@ from fairreport.report.wording.rounding import (
     format_exact,
     format_plain,
     long_date,
+    percent,
     share,
 )
 from fairreport.report.wording.terms import MEASURE_NAMES
 from fairreport.report.wording.translation import (
     Phrase,
-    Plural,
     format_integer,
     join_sentences,
     say,
@@ -45,14 +45,8 @@ _LACKS = {
     (True, True): Phrase("There is no table of sex by race/ethnicity."),
 }
 _NO_OUTCOME = {
-    "selection": Plural(
-        "Also left out, and not counted as rejected: {count} person with no decision.",
-        "Also left out, and not counted as rejected: {count} people with no decision.",
-    ),
-    "scoring": Plural(
-        "Also left out: {count} person with no score.",
-        "Also left out: {count} people with no score.",
-    ),
+    "selection": Phrase("Also left out, and not counted as rejected: {people} with no decision."),
+    "scoring": Phrase("Also left out: {people} with no score."),
 }
 # By whether the median is a stratum's own, and then whether lower is better.
 _SCORING = {
@@ -70,8 +64,8 @@ _SCORING = {
     ),
 }
 
-_RATIO = Rounder(3, (0.8, 1))
-_MOST_STRATA_SHOWN = 4
+_RATIO, _ROUGH_RATIO = Rounder(3, (0.8, 1)), Rounder(2, (0.8, 1))
+_ABOUT = "≈"
 _MEDIANS_IN_A_ROW = 3
 # By the kind of rate, and whether the table is of one stratum.
 _TITLES = {
@@ -80,6 +74,66 @@ _TITLES = {
     ("selection", False): Phrase("Selection rates by {attribute}"),
     ("selection", True): Phrase("Selection rates by {attribute}, for {column} {stratum}"),
 }
+
+
+def size_of(audit: AuditRecord) -> int:
+    """Count what the tables count, which is rows even where one person has several."""
+    return audit.design.rows if audit.design else audit.rows.read
+
+
+def _has_repeats(audit: AuditRecord) -> bool:
+    return size_of(audit) > audit.rows.read
+
+
+def counted(audit: AuditRecord, count: int) -> str:
+    """Word a count from the tables. Only a summary table says that its numbers are people."""
+    if audit.columns.total:
+        return people(count)
+    return say_count("{count} application", "{count} applications", count)
+
+
+def counting_note(audit: AuditRecord) -> str:
+    """Say how someone with several applications is counted, or how a summary table was read."""
+    if audit.columns.total:
+        rounded = (caveat for caveat in audit.caveats if caveat.code == "rates_rounded")
+        note = Phrase(
+            "The data give rates rounded to steps of {step}, and no counts. A range shows the "
+            "counts that fit, and “≈” marks a figure that depends on which is right."
+        )
+        return join_sentences(*(note(step=percent(caveat.value or 0)) for caveat in rounded))
+    if not audit.columns.person:
+        return say("Anyone who applied more than once is counted each time.")
+    if not _has_repeats(audit):
+        return say("Nobody has more than one.")
+    return say(
+        "They come from {people}. The tables count applications, so anyone who applied more than "
+        "once is counted each time.",
+        people=people(audit.rows.read),
+    )
+
+
+def size_note(audit: AuditRecord) -> str:
+    """Say how many the tables count, and how."""
+    size = Phrase("The data hold {people}.")
+    if audit.columns.earlier_stages:
+        size = Phrase("Only those who reached this stage are counted: {people}.")
+    elif any(caveat.code == "separate_rows" for caveat in audit.caveats):
+        size = Phrase("The data list each attribute in separate rows, and hold at least {people}.")
+    sentence, left_out = size(people=counted(audit, size_of(audit))), ""
+    for caveat in (caveat for caveat in audit.caveats if caveat.code == "stage_not_reached"):
+        names = [say("“{text}”", text=safe_text(name)) for name in caveat.names]
+        size = Phrase("This stage counts only those who passed {stages}: {people}.")
+        if audit.columns.furthest_stage:
+            size = Phrase("This stage counts only those who reached {stages}: {people}.")
+            names = names[-1:]
+        sentence = size(stages=join_list(names, 50), people=counted(audit, size_of(audit)))
+        left_out = say(
+            "Left out as not having got so far: {others}.",
+            others=counted(audit, caveat.count or 0),
+        )
+    # The first stage has said how rows are counted.
+    how = counting_note(audit) if audit.columns.person or not left_out else ""
+    return join_sentences(sentence, how, left_out)
 
 
 def missing_tables_note(audit: AuditRecord) -> str:
@@ -91,22 +145,6 @@ def missing_tables_note(audit: AuditRecord) -> str:
         say("The rule asks for sex, race/ethnicity and their intersections."),
         _LACKS[bool(known.sex), bool(known.race)](),
     )
-
-
-def stage_note(audit: AuditRecord) -> str:
-    """Say who reached this stage of a process, or return "" if nobody dropped out before it."""
-    for caveat in audit.caveats:
-        if caveat.code == "stage_not_reached":
-            return say(
-                "This stage counts only those who passed {stages}: {people}. That leaves out "
-                "{others} who did not reach it.",
-                stages=join_list(
-                    (say("“{text}”", text=safe_text(name)) for name in caveat.names), 50
-                ),
-                people=people(audit.rows.read),
-                others=people(caveat.count or 0),
-            )
-    return ""
 
 
 def meaning_of_rate(audit: AuditRecord, table: LL144Table, *, in_stratum: bool = False) -> str:
@@ -133,19 +171,28 @@ def _count_assessed(table: LL144Table) -> int:
 def all_decided_note(audit: AuditRecord, *tables: LL144Table) -> str:
     """Say that nobody lacks a decision, if that is so. Otherwise return ""."""
     decided = audit.outcome.source == "decision" and tables[0].rate == "selection"
-    if decided and all(_count_assessed(table) == audit.rows.read for table in tables):
+    if decided and all(_count_assessed(table) == size_of(audit) for table in tables):
         return say("Nobody is left out for lack of a decision.")
     return ""
 
 
 def left_out_note(audit: AuditRecord, table: LL144Table) -> str:
     """Say who is in no row of a table, and which categories are in no ratio."""
-    sentences = [say("Left out as of unknown category: {people}.", people=people(table.unknown))]
+    unknown = counted(audit, table.unknown)
+    sentences = [say("Left out as of unknown category: {people}.", people=unknown)]
+    apart = any(caveat.code == "separate_rows" for caveat in audit.caveats)
+    if apart and table.unknown:
+        sentences = [
+            say(
+                "Of unknown category, or in one that the data do not list: {people}.",
+                people=unknown,
+            )
+        ]
     if lacking := count_without_outcome(audit, table):
         # A cutoff decides for everyone who has a score.
         rate = table.rate if audit.outcome.source == "decision" else "scoring"
-        sentences.append(_NO_OUTCOME[rate](lacking))
-    if empty := _count_empty_combinations(audit, table):
+        sentences.append(_NO_OUTCOME[rate](people=counted(audit, lacking)))
+    if not apart and (empty := _count_empty_combinations(audit, table)):
         sentences.append(
             say_count(
                 "{count} other combination has nobody.",
@@ -169,22 +216,27 @@ def exclusion_notes(*tables: LL144Table) -> list[str]:
     ]
 
 
+def heads(category: Category) -> int:
+    """Count a category's people, each once where the audit can tell them apart."""
+    return category.ids or category.people
+
+
 def small_top_category(table: LL144Table) -> Category | None:
     """Return the category with the highest rate, if it has only a few people."""
     rated = [category for category in table.categories if category.impact_ratio is not None]
     highest = max(
         rated, key=lambda category: (category.impact_ratio, category.people), default=None
     )
-    return highest if highest and len(rated) > 1 and highest.people < FEW_TO_SET_RATIOS else None
+    return highest if highest and len(rated) > 1 and heads(highest) < FEW_TO_SET_RATIOS else None
 
 
-def unsteady_ratios_note(table: LL144Table) -> str:
+def unsteady_ratios_note(audit: AuditRecord, table: LL144Table) -> str:
     """Warn if a table's ratios rest on the rate of a few people. Otherwise return ""."""
     if not (highest := small_top_category(table)):
         return ""
     sentence = say(
         "Every ratio here is set by the rate of only {people} ({name}), which chance can move far.",
-        people=people(highest.people),
+        people=people(highest.ids) if highest.ids else counted(audit, highest.people),
         name=safe_text(highest.name),
     )
     return join_sentences(sentence, STEADIER_RATIOS())
@@ -192,7 +244,7 @@ def unsteady_ratios_note(table: LL144Table) -> str:
 
 def count_without_outcome(audit: AuditRecord, table: LL144Table) -> int:
     """Count the people who are not in a table for lack of a decision or a score."""
-    return audit.rows.read - _count_assessed(table)
+    return size_of(audit) - _count_assessed(table)
 
 
 def _count_empty_combinations(audit: AuditRecord, table: LL144Table) -> int:
@@ -209,7 +261,7 @@ def ll144_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
     counts = (
         say(
             "{people} by {attribute}",
-            people=people(table.unknown),
+            people=counted(audit, table.unknown),
             attribute=safe_text(table.attribute),
         )
         for table in first
@@ -222,7 +274,8 @@ def ll144_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
             join_sentences(say("These are the tables of 6 RCNY 5-301."), NO_PASS_MARK())
         )
     blocks: list[Block] = [opening, Facts(facts)]
-    blocks += map(Paragraph, filter(None, [stage_note(audit)]))
+    follows = say("The verdict’s likely ranges count each person once.") * _has_repeats(audit)
+    blocks.append(Paragraph(join_sentences(size_note(audit), follows)))
     blocks += [_table(audit, table) for table in required]
     blocks += _strata_blocks(audit)
     if others := [table for table in audit.ll144 if table not in required]:
@@ -253,15 +306,14 @@ def required_tables(audit: AuditRecord) -> list[LL144Table]:
 def _strata_blocks(audit: AuditRecord) -> list[Block]:
     """Build the tables of each stratum or, if there are many, say where to find them."""
     by = safe_text(audit.columns.by or "")
-    if len(audit.strata) <= _MOST_STRATA_SHOWN or is_full_detail():
+    if len(audit.strata) <= FEW_STRATA or is_full_detail():
         return [
             _table(stratum.audit, table, column=by, stratum=safe_text(stratum.name))
             for stratum in audit.strata
             for table in required_tables(stratum.audit)
         ]
     elsewhere = say(
-        "The tables for each {column} are in the summary for publication, the spreadsheet and the "
-        "JSON record.",
+        "The tables for each {column} are in the spreadsheet and the JSON record.",
         column=by,
     )
     tables = [table for stratum in audit.strata for table in required_tables(stratum.audit)]
@@ -301,7 +353,7 @@ def _table(audit: AuditRecord, table: LL144Table, **where: str) -> TableBlock:
         say("The impact ratio is a category’s rate over the highest rate."),
         left_out_note(audit, table),
         all_decided_note(audit, table),
-        unsteady_ratios_note(table),
+        unsteady_ratios_note(audit, table),
     )
     title = _TITLES[table.rate, bool(where)](attribute=safe_text(table.attribute), **where)
     return rates_table(audit, table, title, note)
@@ -315,16 +367,22 @@ def rates_table(audit: AuditRecord, table: LL144Table, title: str, note: str) ->
         head = say("Below median"), say("Scoring rate")
     else:
         head = say("Above median"), say("Scoring rate")
-    columns = (say("Category"), say("Applicants"), *head, MEASURE_NAMES["impact_ratio"]())
-    return TableBlock(title, columns, tuple(map(_row, table.categories)), note)
+    size = say("Applications") if _has_repeats(audit) else say("Applicants")
+    columns = (say("Category"), size, *head, MEASURE_NAMES["impact_ratio"]())
+    rough = any(category.count_range for category in table.categories)
+    rows = tuple(_row(category, rough=rough) for category in table.categories)
+    return TableBlock(title, columns, rows, note)
 
 
-def _row(category: Category) -> tuple[Cell, ...]:
-    ratio = _RATIO.point(category.impact_ratio)
+def _row(category: Category, *, rough: bool) -> tuple[Cell, ...]:
+    """Lay out a category. In a `rough` table, rounded rates leave some counts open."""
+    ratio, rate = _RATIO.point(category.impact_ratio), share(category.count, category.people)
+    if rough and category.impact_ratio is not None:
+        ratio = _ABOUT + _ROUGH_RATIO.point(category.impact_ratio)
     return (
         Cell(safe_text(category.name)),
         Cell(format_integer(category.people)),
-        Cell(format_integer(category.count)),
-        Cell(share(category.count, category.people) if category.people else ABSENT),
+        Cell("–".join(map(format_integer, category.count_range or [category.count]))),
+        Cell(_ABOUT + rate if category.count_range else rate),
         Cell(say_as("group", "excluded") if category.exclusion_reason else ratio),
     )

@@ -15,7 +15,7 @@ TOTAL = (
     r"|totale|totaal|total général|合計|合计)\s*(?:\(.*\))?[:.]?\s*$"
 )
 # These can name a group of people, so they only raise doubt in a table of counts.
-_EVERYONE = r"(?i)^\s*(?:all|overall|everyone|alle|both|(?:all|total) \w+|.+ total)\s*$"
+EVERYONE = r"(?i)^\s*(?:all|overall|everyone|alle|both|(?:all|total) \w+|.+ total)\s*$"
 
 
 def footer_advice(rows: int) -> str:
@@ -44,7 +44,7 @@ def check_total_groups(
         if sizes is not None and len(names) > 2:
             text = column.values.cast(pl.String).fill_null("").str.strip_chars()
             people = rows * sizes
-            for suspect in (text.str.contains(_EVERYONE), text == ""):
+            for suspect in (text.str.contains(EVERYONE), text == ""):
                 share = people[suspect.to_numpy()].sum()
                 # "All" may also hold people of unknown group, but a blank must match exactly.
                 excess = 2 * share - people.sum()
