@@ -15,7 +15,9 @@ import calibration_audit as whole
 import calibration_bounds as further
 import calibration_designs as designs
 import calibration_distance as distance
+import calibration_errors as errors
 import calibration_exact as exact
+import calibration_matched as matched
 import calibration_rule as rule
 from calibration_tables import tables
 from ledger import RESULTS, Ledger, Row
@@ -39,6 +41,11 @@ def parts(ledger: Ledger, replicates: int) -> dict[str, tuple[Iterable[Row], Cal
         "bounds": (further.bound_cells(replicates), further.errors),
         "bound_reruns": (rule.rerun_cells(ledger, "bounds"), further.errors),
         "bound_power": (further.power_cells(replicates), further.power),
+        "matched": (matched.cells(replicates), matched.errors),
+        "matched_reruns": (rule.rerun_cells(ledger, "matched"), matched.errors),
+        "errors": (errors.error_cells(replicates), errors.errors),
+        "error_reruns": (rule.rerun_cells(ledger, "errors"), errors.errors),
+        "error_limits": (errors.broken_cells(replicates), errors.errors),
         "few_valued": (exact.few_valued_cells(), exact.few_valued),
     }
 

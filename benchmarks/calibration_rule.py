@@ -19,8 +19,10 @@ CELL = "pair", "n", "m", "p"
 DESIGN_CELL = "case", "pair", "n", "m", "measure"
 # Each part whose cells are run again, with the part that holds the reruns and what names a cell.
 _RERUN = {
+    "matched": ("matched_reruns", ("model", "cases", "repeats", "weights")),
     "bounded": ("reruns", CELL),
     "designs": ("design_reruns", DESIGN_CELL),
+    "errors": ("error_reruns", ("measure", "law", "design", "n", "m")),
     "bounds": ("bound_reruns", ("bound", *CELL)),
 }
 # The most power that the default may lose against clt at p = 1, by group size.

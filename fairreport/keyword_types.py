@@ -12,8 +12,10 @@ from typing import Any, Literal, TypedDict
 class _Columns(TypedDict, total=False):
     group: str | int | Sequence[str | int] | None
     score: str | int | None
+    relative_to: str | int | None
     decision: str | int | None
     stage: str | int | Sequence[str | int] | None
+    furthest_stage: str | int | None
     label: str | int | None
     count: str | int | None
     total: str | int | None
@@ -22,6 +24,7 @@ class _Columns(TypedDict, total=False):
     weight: str | int | None
     person: str | int | None
     control: str | int | Sequence[str | int] | None
+    ranked_within: str | int | None
     group_probabilities: str | Sequence[str] | Mapping[str, str | Mapping[Any, str]] | None
 
 
@@ -37,6 +40,7 @@ class _Policy(TypedDict, total=False):
     one_sided: bool | None
     min_ber: float | None
     max_total_variation: float | None
+    top: int | str | None
     own_median: bool | None
     lower_is_better: bool | None
     favorable: str | float | Iterable[str | float] | None
@@ -51,9 +55,15 @@ class _Policy(TypedDict, total=False):
     merge: str | Sequence[Any] | Mapping[str, Any] | None
     resolution: float | None
     max_error_gap: float | None
+    max_error_ratio: float | None
+    max_auc_gap: float | None
+    max_bias_gap: float | None
+    max_absolute_error_gap: float | None
     max_precision_gap: float | None
     max_calibration_gap: float | None
     max_label_distance: float | str | None
+    max_paired_gap: float | str | None
+    max_flip_rate: float | None
     selection_tests: bool | None
     every_cutoff: bool | None
     profile: Literal["nyc-ll144", "eu-ai-act", "ny-dfs"] | None
@@ -102,6 +112,7 @@ class PolicyKeywords(TypedDict, total=False):
     min_ber: float | None
     max_total_variation: float | None
     threshold: float | Literal["median"] | None
+    top: int | str | None
     own_median: bool
     lower_is_better: bool
     favorable: str | float | Iterable[str | float] | None
@@ -116,9 +127,15 @@ class PolicyKeywords(TypedDict, total=False):
     merge: str | Sequence[Any] | Mapping[str, Any]
     resolution: float | None
     max_error_gap: float | None
+    max_error_ratio: float | None
+    max_auc_gap: float | None
+    max_bias_gap: float | None
+    max_absolute_error_gap: float | None
     max_precision_gap: float | None
     max_calibration_gap: float | None
     max_label_distance: float | str | None
+    max_paired_gap: float | str | None
+    max_flip_rate: float | None
     selection_tests: bool
     every_cutoff: bool
     profile: Literal["nyc-ll144", "eu-ai-act", "ny-dfs"] | None
@@ -137,6 +154,7 @@ class PolicyKeywords(TypedDict, total=False):
 
 
 class AuditKeywords(_Columns, _Policy, _Reading, total=False):
+    rate: str | int | None
     method: Literal["guarded", "clt", "proved"] | None
     threshold: float | Literal["median"] | None
 
@@ -161,7 +179,13 @@ class CertifyKeywords(TypedDict, total=False):
 
 
 class CompareKeywords(_Columns, _Policy, _Reading, total=False):
+    rate: str | int | None
     method: Literal["guarded", "clt", "proved"] | None
+
+
+class PlanKeywords(_Columns, _Policy, _Reading, total=False):
+    method: Literal["guarded", "clt", "proved"] | None
+    threshold: float | Literal["median"] | None
 
 
 class ReadingKeywords(_Reading, total=False):
@@ -169,4 +193,5 @@ class ReadingKeywords(_Reading, total=False):
 
 
 class RepairKeywords(_Columns, _Policy, _Reading, total=False):
+    rate: str | int | None
     threshold: float | Literal["median"] | None

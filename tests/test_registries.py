@@ -39,9 +39,12 @@ FULL = {
     "threshold": 0.5,
     "reference": "B",
 }
-LIMITS = {each.limit: 0.3 for each in MEASURES.values() if each.limit}
-LIMITS |= {"min_impact_ratio": 0.8, "max_adverse_ratio": 1.5}
-every_measure = pytest.mark.parametrize("measure", MEASURES.values(), ids=MEASURES)
+LIMITS = {each.limit: 0.3 for each in MEASURES.values() if each.limit and not each.needs}
+LIMITS |= {"min_impact_ratio": 0.8, "max_adverse_ratio": 1.5, "max_error_ratio": 1.5}
+# The measures that need amounts or matched cases are tested on data that have them.
+every_measure = pytest.mark.parametrize(
+    "measure", [m for m in MEASURES.values() if not m.needs], ids=lambda m: m.name
+)
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +161,9 @@ def test_the_correction_counts_each_finding_that_has_a_limit(people, limit):
 )
 def test_a_limit_that_cannot_be_tested_bars_within(limit):
     counts = {"sex": ["F", "M"], "n": [5000, 5000], "hired": [2500, 2500]}
-    audit = fr.audit(counts, group="sex", total="n", selected="hired", **{limit: 0.3})
+    audit = fr.audit(
+        counts, group="sex", total="n", selected="hired", **{limit: LIMITS.get(limit, 0.3)}
+    )
     assert audit.verdict is fr.Verdict.INCONCLUSIVE
 
 

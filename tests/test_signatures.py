@@ -61,6 +61,7 @@ def test_every_setting_is_in_the_signature_and_in_the_help(name):
     call = PUBLIC[name]
     shown = words(pydoc.render_doc(call, renderer=pydoc.plaintext))
     own = {"compare": "threshold", "repair_curve": "method", "feature_repair_curve": "method"}
+    own["plan"] = "rate"
     for record in RECORDS[name]:
         assert set(record.model_fields) <= set(named(call))
         for key, field in record.model_fields.items():

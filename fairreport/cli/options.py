@@ -72,7 +72,7 @@ _MORE_HELP = {
         ),
         " Repeat it for several.",
     ),
-    "stage": " Repeat it for each.",
+    "stage": " With --furthest-stage, a value of that column. Repeat it for each.",
     "where": " Also != < <= and >, inside quotes. Repeat it for rows that meet several.",
     "reference": " With several attributes, repeat it as sex=Male.",
 }
@@ -124,6 +124,7 @@ def with_flags(*records: type[Settings]) -> Callable[[Command], Command]:
             _flag(name, field, _HEADINGS[record])
             for record in records
             for name, field in record.model_fields.items()
+            if name not in signature.parameters
         ]
         # The columns come first in the help, since no command runs without them.
         parameters = [*declared[:1], *flags, *declared[1:]]

@@ -6,10 +6,13 @@ import numpy as np
 
 from fairreport import progress
 from fairreport.engine.all_pairs import judge_pairs
+from fairreport.engine.amounts import amount_errors, amount_scale
 from fairreport.engine.caveats import caveats_of
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.comparison import compare
 from fairreport.engine.design_details import largest_allowance
+from fairreport.engine.designs.rounded import favorable_range
+from fairreport.engine.exposure import count_lists, group_exposure
 from fairreport.engine.groups import Layout, Member
 from fairreport.engine.measures import error_rates
 from fairreport.engine.plan import Plan
@@ -59,6 +62,7 @@ def run_plan(plan: Plan) -> AuditRecord:
         caveats=caveats,
         favorable_label=tally.favorable.get("label"),
         score_bands=population.bands,
+        amounts=amount_scale(plan),
         design=_design_record(plan, verdict) if setup.columns.designs else None,
     )
     return with_splits(audit)
@@ -121,11 +125,13 @@ def _group_record(plan: Plan, member: Member) -> Group:
         people=cohort.people,
         scored=cohort.scored if scale else None,
         decided=member.decided,
-        labeled=cohort.labeled if labeled else None,
+        labeled=cohort.labeled if cohort.tally.label_role else None,
         favorable=member.favorable if member.enough_outcomes else None,
+        favorable_range=favorable_range(cohort) if member.enough_outcomes else None,
         categories=cohort.by_category if plan.rule.categories and member.enough_outcomes else None,
         profile=plan.population.profile(cohort, scale.bin_edges) if scale and profiled else None,
         errors=error_rates(plan, member) if labeled and member.enough_outcomes else None,
+        amounts=amount_errors(plan, member),
         **(_group_design_fields(plan, member) if plan.setup.columns.designs else {}),
     )
 
@@ -138,6 +144,7 @@ def _group_design_fields(plan: Plan, member: Member) -> dict[str, Any]:
         "category_rates": cohort.category_rates if is_categorized and cohort.weighted else None,
         "rows": None if cohort.probable_group else int(cohort.counts.sum()),
         "effective_size": _effective_size(plan, _complete_cases(cohort)),
+        "exposure": group_exposure(plan, member),
     }
 
 
@@ -164,6 +171,7 @@ def _design_record(plan: Plan, verdict: Verdict) -> Design:
         effective_size=_effective_size(plan, _complete_cases(plan.population.grouped)),
         left_out=tuple(left_out),
         controls=tally.controls,
+        lists=count_lists(tally),
         known_rows=tally.known_rows,
         calibration=tuple(
             row for row in tally.calibration if row.effective_size >= plan.policy.min_group_size

@@ -11,6 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from fairreport.engine.amounts import error_gap
+from fairreport.engine.auc import auc_gap, group_auc
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import (
     Evidence,
@@ -21,6 +23,7 @@ from fairreport.engine.designs.evidence import (
 )
 from fairreport.engine.designs.independent import IndependentDesign
 from fairreport.engine.groups import Member
+from fairreport.engine.matched import change_within_cases, shift_within_cases
 from fairreport.engine.outcomes import Indicator
 from fairreport.engine.plan import Plan, Step
 from fairreport.records.findings import ErrorRates, PaperTest, Rate, Tails
@@ -83,8 +86,8 @@ def impact_ratio(plan: Plan, _: Step, group: Member, reference: Member) -> Evide
     return ratio
 
 
-def adverse_ratio(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | None:
-    """Measure the group's unfavorable rate over the reference's."""
+def rate_ratio(plan: Plan, step: Step, group: Member, reference: Member) -> Evidence | None:
+    """Measure the group's rate of a bad event over the reference's, such as of wrong denials."""
     if not (group.enough_outcomes and reference.enough_outcomes):
         return None
     ratio = plan.design(group.cohort).ratio(plan.indicator_of(step), group.cohort, reference.cohort)
@@ -150,7 +153,7 @@ def best_cutoff(plan: Plan, _: Step, group: Member, reference: Member) -> Eviden
 EVIDENCE: dict[str, Callable[[Plan, Step, Member, Member], Evidence | None]] = {
     "distance": distance,
     "impact_ratio": impact_ratio,
-    "adverse_ratio": adverse_ratio,
+    "adverse_ratio": rate_ratio,
     "balanced_error_rate": balanced_error_rate,
     "predictability": balanced_error_rate,
     "total_variation": total_variation,
@@ -160,7 +163,15 @@ EVIDENCE: dict[str, Callable[[Plan, Step, Member, Member], Evidence | None]] = {
     "calibration": rate_gap,
     "distance_favorable_label": distance_within_label,
     "distance_unfavorable_label": distance_within_label,
+    "wrong_denials_ratio": rate_ratio,
+    "wrong_approvals_ratio": rate_ratio,
+    "auc": auc_gap,
+    "mean_error": error_gap,
+    "absolute_error": error_gap,
     "best_cutoff_error_rate": best_cutoff,
+    "paired_gap": change_within_cases,
+    "paired_shift": shift_within_cases,
+    "flip_rate": change_within_cases,
 }
 # The same without details, which no verdict needs, for the many pairs that are not shown.
 VERDICT_EVIDENCE = EVIDENCE | {"distance": distance_without_details}
@@ -201,6 +212,7 @@ def error_rates(plan: Plan, member: Member) -> ErrorRates:
     bands = (plan.indicator("calibration", band) for band in range(len(plan.population.bands)))
     return ErrorRates(
         **{name: rate(plan.indicator(name)) for name in names},
+        auc=group_auc(plan, member),
         calibration=tuple(
             rate(band) if _has_enough(plan, band, member) else None for band in bands
         ),

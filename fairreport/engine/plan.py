@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fairreport.engine.cases import check_case_limits, has_cases
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.independent import DistanceMethod, IndependentDesign
 from fairreport.engine.designs.weighted import WeightedDesign
@@ -22,7 +23,7 @@ from fairreport.engine.quantities import Quantity
 from fairreport.errors import InputError, option, quoted
 from fairreport.records.audit import AuditRecord, OutcomeRule, Scale
 from fairreport.settings.columns import is_compatible, refuse_clash
-from fairreport.settings.measures import MEASURES, Measure
+from fairreport.settings.measures import MEASURES, Measure, limited_by
 from fairreport.settings.policy import Policy
 from fairreport.settings.setup import Setup
 
@@ -100,9 +101,9 @@ class Plan:
     def has_one_distribution_each(self) -> bool:
         """Whether a group has the same distribution in every pair.
 
-        That is not so with controls or group probabilities.
+        That is not so with controls, lists or group probabilities.
         """
-        return not (self.setup.columns.control or self.setup.columns.group_probabilities)
+        return not (self.setup.columns.holds_equal or self.setup.columns.group_probabilities)
 
     def indicator(self, name: str = "favorable", band: int | None = None) -> Indicator:
         """Return the indicator of the favorable outcome, or of a rate that needs labels."""
@@ -113,16 +114,16 @@ class Plan:
 
     def indicator_of(self, step: Step) -> Indicator:
         """Return the indicator whose rates this step compares."""
-        if step.measure.name == "adverse_ratio":
+        assert step.measure.rate, f"{step.measure.name} compares no rates"
+        if step.measure.rate == "unfavorable":
             return replace(self.indicator(), opposite=not self.opposite)
-        if step.measure.needs_labels:
-            return self.indicator(step.measure.name, step.band)
-        return self.indicator()
+        return self.indicator(step.measure.rate, step.band)
 
     def required_roles(self, measure: Measure) -> tuple[str, ...]:
         """Return the roles in which a person needs a value to count in this measure."""
         decided = measure.on == "outcomes" and self.rule.cutoff is None
-        others = ["label"] * measure.needs_labels + ["control"] * bool(self.setup.columns.control)
+        label = "actual" if measure.needs == "amounts" else "label"
+        others = [label] * measure.needs_labels + ["control"] * bool(self.setup.columns.control)
         return "decision" if decided else "score", *others
 
     def with_references_of(self, audit: AuditRecord) -> "Plan":
@@ -149,19 +150,38 @@ def make_plan(population: Population, setup: Setup) -> Plan:
         for partition in partitions
     ]
     _check_settings(setup, scale, rule, layouts)
+    _check_label(setup, population.tally.label_role)
+    check_case_limits(population, setup, rule)
     steps = [
         step
         for measure in MEASURES.values()
         if (scale or measure.on != "scores")
-        and (population.tally.labels or not measure.needs_labels)
+        and (population.tally.labels or not measure.needs_labels or measure.needs == "amounts")
         and (rule.categories or not measure.needs_categories)
+        and measure.needs in (None, *_features(population, setup))
         and is_compatible(measure.name, setup.columns.designs)
         for step in _steps(measure, measure.limit_in(policy, rule.chosen), len(population.bands))
     ]
     # With no limit, the pages lead with the largest distance, which any pair could have had.
-    tested = [s for s in steps if s.limit] or [s for s in steps if s.measure.name == "distance"]
+    # A shift within cases could lead too, in either direction.
+    leading = ("distance", "paired_shift", "paired_shift")
+    tested = [s for s in steps if s.limit] or [
+        s for name in leading for s in steps if s.measure.name == name
+    ]
     tests = sum(layout.pairs(step.measure.on) for step in tested for layout in layouts)
     return Plan(population, setup, scale, rule, layouts, steps, tests)
+
+
+def _features(population: Population, setup: Setup) -> list[str]:
+    """Name what these data have, of the things that only some measures need."""
+    cases = has_cases(population, setup)
+    present: dict[str, object] = {
+        "cases": cases,
+        "decided_cases": cases
+        and (setup.columns.decision or setup.policy.top or setup.policy.threshold is not None),
+        "amounts": "actual" in population.tally.keys,
+    }
+    return [name for name, has in present.items() if has]
 
 
 def _steps(measure: Measure, limit: float | None, bands: int) -> list[Step]:
@@ -169,6 +189,30 @@ def _steps(measure: Measure, limit: float | None, bands: int) -> list[Step]:
     if measure.by_band:
         return [Step(measure, limit, band) for band in range(bands) if limit]
     return [Step(measure, limit)] if limit or not measure.only_if_limited else []
+
+
+def _check_label(setup: Setup, role: str | None) -> None:
+    """Refuse settings that are for the other kind of label: of amounts, or of two values."""
+    label, of_amounts = quoted(setup.columns.label), role == "actual"
+    if of_amounts and not setup.columns.score:
+        raise InputError(
+            f"The label {label} holds amounts. Name the {option('score')} that predicts them."
+        )
+    if of_amounts and setup.columns.relative_to:
+        raise InputError(
+            f"The label {label} holds amounts, and {option('relative_to')} takes the score out of "
+            "their unit. Make two audits, one with each."
+        )
+    for measure in limited_by(setup.policy) if role else ():
+        if measure.needs_labels and (measure.needs == "amounts") != of_amounts:
+            advice = (
+                f"is for a label of two values, and {label} is read as amounts. Leave it out, or "
+                f"name the good value as {option('favorable_label')} in an audit without "
+                f"{option('max_bias_gap')} and {option('max_absolute_error_gap')}."
+                if of_amounts
+                else f"is for a label of amounts. Leave it out, or {option('favorable_label')}."
+            )
+            raise InputError(f"{option(measure.limit or '')} {advice}")
 
 
 def _check_settings(

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from fairreport.records.amounts import AmountErrors, AmountScale
 from fairreport.records.findings import (
     Caveat,
     Comparison,
@@ -15,6 +16,7 @@ from fairreport.records.findings import (
     Side,
     Verdict,
 )
+from fairreport.records.ranks import Exposure
 from fairreport.records.verdicts import blocking_caveats, combined_verdict
 from fairreport.regulations.ll144.record import LL144Table, SexAndRace, sex_and_race
 from fairreport.repair.record import RepairCurveRecord
@@ -65,6 +67,8 @@ class Design(Record):
     left_out: tuple[str, ...]
     """The sections and measures that cannot follow this design."""
     controls: tuple[Control, ...] = ()
+    lists: int = 0
+    """With `ranked_within`, the number of lists."""
     known_rows: int = 0
     """Rows whose known group was used in place of their probabilities."""
     calibration: tuple[CalibrationBin, ...] = ()
@@ -119,7 +123,7 @@ class Scale(Record):
 class OutcomeRule(Record):
     """Who counts as having the favorable outcome."""
 
-    source: Literal["decision", "threshold", "median"]
+    source: Literal["decision", "threshold", "median", "top"]
     cutoff: float | None = None
     favorable: str | None = None
     """The favorable value of the decision column."""
@@ -144,16 +148,20 @@ class Group(Record):
     labeled: int | None = None
     favorable: int | None = None
     """Null for a group below the minimum size, as is the profile, or if it is `withheld`."""
+    favorable_range: tuple[int, int] | None = None
+    """The counts that fit a rounded rate, if several do. `favorable` is then only the nearest."""
     categories: tuple[int, ...] | None = None
     """The people in each of the outcome's categories."""
     category_rates: tuple[float, ...] | None = None
     """Their shares, where people are weighted."""
     profile: ScoreProfile | None = None
     errors: ErrorRates | None = None
+    amounts: AmountErrors | None = None
     rate: float | None = None
     """Under a design, the weighted favorable rate. The counts of people are not weighted."""
     rows: int | None = None
     effective_size: float | None = None
+    exposure: Exposure | None = None
 
     def category_share(self, category: int) -> tuple[float, float]:
         """Return a category's rate as a numerator and a denominator."""
@@ -247,6 +255,8 @@ class AuditRecord(Record):
     caveats: tuple[Caveat, ...]
     favorable_label: str | None = None
     score_bands: tuple[ScoreBand, ...] = ()
+    amounts: AmountScale | None = None
+    """Null unless the label is an amount."""
     """Of the groups' calibration."""
     ll144: tuple[LL144Table, ...] = ()
     strata: tuple[Stratum, ...] = ()

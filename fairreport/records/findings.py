@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Annotated, Literal, get_args
 
+from fairreport.records.matched import CaseFigures
 from fairreport.settings.base import Record, one_of
 from fairreport.settings.caveat_codes import CaveatCode
 from fairreport.settings.measures import MEASURES, Measure
@@ -32,6 +33,9 @@ Reason = Literal[
     "too_many_unmatched",
     "weak_probabilities",
     "blanks_could_overturn",
+    "too_few_amounts",
+    "one_amount_dominates",
+    "cases_unpaired",
 ]
 
 
@@ -135,6 +139,7 @@ class NamedFinding(Finding):
     """For calibration, an index into the audit's score bands."""
     linear_estimate: float | None = None
     """With group probabilities, the other estimate, if it is defined."""
+    cases: CaseFigures | None = None
 
     @property
     def kind(self) -> Measure:
@@ -336,6 +341,8 @@ class ErrorRates(Record):
     """Of those with the favorable outcome, the ones with the favorable label."""
     calibration: tuple[Rate | None, ...]
     """In each score band, those with the favorable label. Null below the minimum group size."""
+    auc: Estimate | None = None
+    """Null without scores, or if either label has fewer people than the minimum group size."""
 
 
 class Figure(Record):

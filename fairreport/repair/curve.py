@@ -22,6 +22,7 @@ from fairreport.settings.columns import Columns
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import Reading
 from fairreport.stats.barycenter import RepairMethod
+from fairreport.tables.tally.ranks import refuse_for_repair
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import RepairKeywords
@@ -153,6 +154,7 @@ def repair_curve(
     setup, _ = resolve_setup(policy, settings)
     setup = replace(setup, columns=setup.columns.replace(by=None))
     by_row = replace(setup, policy=setup.policy.replace(what_if_repair=True))
+    refuse_for_repair(setup)
     measured, fitted = cross_controls(checked_tally(data, by_row)), None
     if fit is not None:
         fitted = cross_controls(checked_tally(fit, setup))

@@ -218,7 +218,8 @@ def _read_people(data: Any, setup: Setup, names: list[str]) -> _People:
     table, setup = with_scores(table, setup, np.zeros(len(values)))
     # The zeros only hold the scores' place, so they need not lie in the range.
     cells = read_rows(table, replace(setup, policy=setup.policy.replace(score_range=None)))
-    assert cells.labels is not None
+    if cells.labels is None:
+        raise InputError(f"The label {quoted(setup.columns.label)} must have two values here.")
 
     codes = np.column_stack([attribute.codes for attribute in cells.attributes])
     grouped = np.asarray((codes != MISSING).all(axis=1))

@@ -17,6 +17,7 @@ from fairreport.stats.barycenter import RepairMethod
 from fairreport.tables.table import Table
 from fairreport.tables.tally.cells import merge_cells
 from fairreport.tables.tally.counting import count_people, read_rows
+from fairreport.tables.tally.ranks import refuse_for_repair
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".arrow", ".json", ".jsonl")
 _WHOLE = "-?(0|[1-9][0-9]*)"
@@ -42,6 +43,7 @@ def repaired_column(
     split_ties: bool,
 ) -> RepairedColumn:
     """Repair a table's scores, by a repair that is fitted on `fit` or else on the table itself."""
+    refuse_for_repair(setup)
     # New rows may all be of one group, or be one person.
     people = read_rows(table, setup, fewest_groups=2 if fit is None else 0)
     itself = merge_cells(people)

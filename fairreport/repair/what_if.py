@@ -308,7 +308,7 @@ def smallest_amount(steps: Sequence[RepairStep]) -> float | None:
 def _on_scores_alone(setup: Setup) -> Setup:
     """Drop the decision column from a setup, so that outcomes follow the repaired scores."""
     columns = setup.columns
-    if (columns.decision or columns.selected) and setup.policy.threshold is None:
+    if (columns.decision or columns.total) and setup.policy.threshold is None:
         raise InputError(
             "Decisions must be taken anew from the repaired scores. "
             f"Give the cutoff that they follow with {option('threshold')}."

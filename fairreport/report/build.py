@@ -20,9 +20,11 @@ from fairreport.report.document import (
     Summary,
     TableBlock,
 )
-from fairreport.report.sections import design, details, labels, method, selection, strata
+from fairreport.report.sections import design, details, labels, method, ranks, selection, strata
+from fairreport.report.sections.amounts import amounts_section
 from fairreport.report.sections.front_page import audit_title, front_page, leading_audit, summary
 from fairreport.report.sections.highlights import highlights
+from fairreport.report.sections.matched import case_findings, matched_section
 from fairreport.report.sections.notes import analyst_notes
 from fairreport.report.sections.signatures import signature_block
 from fairreport.report.style import DEFAULT_ACCENT, darken_for_text
@@ -67,10 +69,22 @@ SECTIONS = {
         lambda audit, certificate: [ll144.ll144_section(audit, certificate())],
         asked_for=True,
     ),
+    "ranks": SectionKind(
+        lambda audit: audit.columns.ranked_within,
+        lambda audit, _: [ranks.ranks_section(audit)],
+        asked_for=True,
+        per_stratum=True,
+    ),
     "design": SectionKind(
         lambda audit: audit.design,
         lambda audit, _: [design.design_section(audit)],
         asked_for=True,
+    ),
+    "matched": SectionKind(
+        case_findings,
+        lambda audit, _: [matched_section(audit)],
+        asked_for=True,
+        per_stratum=True,
     ),
     "groups": SectionKind(
         lambda audit: True,
@@ -92,6 +106,12 @@ SECTIONS = {
     "labels": SectionKind(
         lambda audit: audit.favorable_label is not None,
         lambda audit, _: [labels.labels_section(audit)],
+        asked_for=True,
+        per_stratum=True,
+    ),
+    "amounts": SectionKind(
+        lambda audit: audit.amounts,
+        lambda audit, _: [amounts_section(audit)],
         asked_for=True,
         per_stratum=True,
     ),

@@ -92,7 +92,7 @@ class Series:
 class Plot:
     """A plot's data and labels. Users' names are kept out of it, and stand in the legend."""
 
-    style: Literal["histogram", "gap", "curve", "timeline"]
+    style: Literal["histogram", "gap", "curve", "timeline", "calibration"]
     title: str
     description: str
     x_label: str

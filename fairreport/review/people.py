@@ -27,10 +27,12 @@ from fairreport.tables.numbers import read_numbers
 from fairreport.tables.roles import apply_column_uses, unknowns_in
 from fairreport.tables.table import Table, header_key
 from fairreport.tables.tally.counting import read_rows
+from fairreport.tables.tally.relative_scores import with_relative_scores
 
 NEEDS_ROWS = {
     "by": f"Take one of its values at a time, with {option('where')}.",
     "stage": "Use the scores of everyone who entered the first stage.",
+    "ranked_within": "It takes people to be independent. Audit each model on its own.",
     "total": "It needs each person's score, which a summary table lacks.",
 }
 
@@ -40,7 +42,7 @@ def refuse_roles(setup: Setup, command: str, refused: Mapping[str, str]) -> None
     for role, advice in refused.items():
         if getattr(setup.columns, role):
             raise InputError(f"{command} cannot follow {option(role)}. {advice}")
-    if changed := {"trim", "scale"} & setup.policy.changed().keys():
+    if changed := {"trim", "scale", "top"} & setup.policy.changed().keys():
         raise InputError(
             f"{command} works on all the scores as they are. Leave out {option(min(changed))}."
         )
@@ -129,7 +131,10 @@ class Rows:
     def scores(self, name: str) -> Floats:
         """Read a column of scores, for every row of the table, kept or not."""
         if name not in self._scores:
-            self._scores[name] = _numbers(self.table, self.setup, "score", name)
+            setup = replace(self.setup, columns=self.setup.columns.replace(score=name))
+            self._scores[name] = _numbers(
+                with_relative_scores(self.table, setup)[0], setup, "score", name
+            )
         return self._scores[name]
 
     def amounts(self, name: str) -> Floats:

@@ -30,7 +30,7 @@ PROBABILITY_COLUMNS = {
 }
 
 # The roles that make an audit something other than a plain count of independent people.
-DESIGNS = ("weight", "person", "control", "group_probabilities")
+DESIGNS = ("weight", "person", "control", "ranked_within", "group_probabilities")
 # The designs that need a row for each person or event.
 _BY_ROW = ("weight", "person", "group_probabilities")
 
@@ -114,10 +114,15 @@ class Columns(Settings):
     """The columns that hold each person's group, one for each attribute."""
     score: OneColumn = None
     """The model's score for each person."""
+    relative_to: OneColumn = None
+    """A column that the score is divided by, such as the expected loss. The result is audited."""
     decision: OneColumn = None
     """The decision that was taken, such as yes or no. It replaces the cutoff."""
     stage: SeveralColumns = ()
     """The decision columns of a process, in order. Each is audited on those who reached it."""
+    furthest_stage: OneColumn = None
+    """One column with the last stage reached. The stages are then its values, in order, starting
+    with the one that everyone reached."""
     label: OneColumn = None
     """The true outcome."""
     count: OneColumn = None
@@ -126,6 +131,8 @@ class Columns(Settings):
     """In a summary table, the number of people in the row's group."""
     selected: OneColumn = None
     """In a summary table, how many of them got the favorable outcome."""
+    rate: OneColumn = None
+    """In a summary table that lacks that count, their share, such as 0.43 or 43%."""
     by: OneColumn = None
     """Repeat the audit within each value of this column, such as a job, region or period."""
 
@@ -135,6 +142,9 @@ class Columns(Settings):
     """An ID. The rows of one person count as one person's evidence."""
     control: SeveralColumns = ()
     """A legitimate factor that the comparison holds equal, such as a credit tier."""
+    ranked_within: OneColumn = None
+    """The list on which each person competes, such as a vacancy. Groups are compared on the same
+    lists."""
     group_probabilities: _Probabilities = {}  # noqa: RUF012
     """The probability of a group, as race:Black=pr_black, or race=surgeo, race=wru or race=cfpb."""
 
@@ -144,6 +154,8 @@ class Columns(Settings):
             return tuple(
                 name for columns in self.group_probabilities.values() for name in columns.values()
             )
+        if self.furthest_stage and role in ("stage", "decision"):
+            return ()  # They are values of that column.
         if role == "stage":  # The stage that is audited has the role of the decision.
             return tuple(name for name in self.stage if not self._is_decision(name))
         return as_tuple(getattr(self, role))
@@ -152,13 +164,28 @@ class Columns(Settings):
         return name_key(name) == name_key(self.decision or "")
 
     @property
+    def audited_stages(self) -> tuple[str, ...]:
+        """The stages that have a decision. The first value of `furthest_stage` has none."""
+        return self.stage[1:] if self.furthest_stage else self.stage
+
+    @property
+    def outcome_role(self) -> str:
+        """The role of the column that says who was favored."""
+        return "selected" if self.selected else "rate" if self.rate else "decision"
+
+    @property
     def earlier_stages(self) -> tuple[str, ...]:
         """The stages before the one that is audited."""
-        return tuple(takewhile(lambda name: not self._is_decision(name), self.stage))
+        return tuple(takewhile(lambda name: not self._is_decision(name), self.audited_stages))
 
     @property
     def names(self) -> list[str]:
         return [name for role, _ in self for name in self.names_of(role)]
+
+    @property
+    def holds_equal(self) -> bool:
+        """Whether the reference is weighted to each group's mix of controls or of lists."""
+        return bool(self.control or self.ranked_within)
 
     @property
     def designs(self) -> list[str]:
@@ -180,8 +207,9 @@ CLASHES = {
     "count": _COUNTS,
     "total": _COUNTS,
     "proved": Clash(DESIGNS, "Its proof is for independent people of equal weight.", refused=True),
-    "selection_tests": Clash(_BY_ROW, "They are tests of plain counts."),
-    "profile": Clash(_BY_ROW, "The law asks for plain counts."),
+    "selection_tests": Clash((*_BY_ROW, "ranked_within"), "They are tests of plain counts."),
+    "what_if_repair": Clash(("ranked_within",), "It moves scores, and ranks nobody again."),
+    "profile": Clash(("weight", "group_probabilities"), "The law asks for plain counts."),
     "best_cutoff_error_rate": Clash(DESIGNS, "Its interval is for independent people."),
     "unknown_range": Clash(DESIGNS, "It moves whole people of equal weight between groups."),
 }

@@ -12,6 +12,7 @@ from fairreport.errors import InputError, option, quoted, suggestion
 from fairreport.keywords import FIELD_DEFAULT, Accepts, takes_settings
 from fairreport.settings.base import Record, Settings, as_text, name_key
 from fairreport.settings.caveat_codes import DOUBTS, CaveatCode
+from fairreport.settings.top import parse_top
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import PolicyKeywords
@@ -31,7 +32,7 @@ _ACCEPTED_BY = {"unknown_decide": "max_unknown_share", "blanks_decide": "max_mis
 FEWEST_SHOWN = 5
 LEAST_REFERENCE_SHARE = 0.02
 """A group with less of the people is not picked as the reference for its rate."""
-_DISTANCE_LIMITS = ("max_distance", "max_label_distance")
+_DISTANCE_LIMITS = ("max_distance", "max_label_distance", "max_paired_gap")
 _PERCENT = re.compile(r"\s*(\d*[.,]?\d+)\s*%\s*")
 _OR_PERCENTAGE = Accepts(float | str | None)
 _VALUES = Accepts(str | float | Iterable[str | float] | None)
@@ -162,6 +163,9 @@ class Policy(Settings):
     """The limit on the distance between two groups' shares of the decision's categories."""
     threshold: float | Literal["median"] | None = None
     """A score at or beyond this is favorable; median means better than the pooled median."""
+    top: Annotated[int | str | None, BeforeValidator(parse_top)] = None
+    """In place of a cutoff, the best so many are favorable, such as 5 or 10%: overall, or on each
+    list. All who are tied for the last place count."""
     own_median: bool = False
     """Split the scores of each job, or other value of `by`, at its own median."""
     lower_is_better: bool = False
@@ -193,12 +197,25 @@ class Policy(Settings):
     """Round scores to this step before counting. Automatic above 2 million rows, unless 0."""
     max_error_gap: float | None = Field(None, gt=0, lt=1)
     """With labels, the limit on the gaps in the rates of wrong denials and of wrong approvals."""
+    max_error_ratio: float | None = Field(None, gt=1, le=1000)
+    """With labels, neither group's rate of wrong denials or of wrong approvals may be more than
+    this many times the other's."""
+    max_auc_gap: float | None = Field(None, gt=0, lt=1)
+    """With labels, the limit on the gap in AUC, which is how well the score ranks the outcomes."""
+    max_bias_gap: float | None = Field(None, gt=0, le=1e100)
+    """With a label of amounts, the limit on the gap in mean error, in score units."""
+    max_absolute_error_gap: float | None = Field(None, gt=0, le=1e100)
+    """With a label of amounts, the limit on the gap in mean absolute error, in score units."""
     max_precision_gap: float | None = Field(None, gt=0, lt=1)
     """With labels, the limit on the gap in precision."""
     max_calibration_gap: float | None = Field(None, gt=0, lt=1)
     """With labels, the limit on the gap in the favorable label's rate, in each band of scores."""
     max_label_distance: Annotated[float | None, _OR_PERCENTAGE] = Field(None, gt=0, le=1e100)
     """With labels, the limit on the distance among people of the same label."""
+    max_paired_gap: Annotated[float | None, _OR_PERCENTAGE] = Field(None, gt=0, le=1e100)
+    """With matched cases as `person`, the limit on the mean size of a case's change in score."""
+    max_flip_rate: float | None = Field(None, gt=0, lt=1)
+    """With matched cases, the limit on the share of decisions that change with the group."""
     selection_tests: Annotated[bool, _SECTION] = False
     """Add Fisher's exact test, Z, the shortfall and the standardized mean difference."""
     every_cutoff: Annotated[bool, _SECTION] = False
@@ -348,6 +365,12 @@ class Policy(Settings):
                 f"{option('method', 'proved')} covers only the untrimmed distance of order 1. "
                 f"Leave out {option('trim' if self.trim else 'p')}."
             )
+        for name in ("threshold", "own_median", "resolution", "what_if_repair"):
+            if self.top and (getattr(self, name) or (name == "threshold" and self.threshold == 0)):
+                raise InputError(
+                    f"{option('top')} selects by the ranks of the exact scores, with no cutoff. "
+                    f"Leave out {option(name)}."
+                )
         if self.scale == "log":
             self._check_log_scale()
         return self

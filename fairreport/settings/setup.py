@@ -33,7 +33,7 @@ _SECTIONS: dict[str, type[Settings]] = {
 # The settings that mean nothing without a score column.
 _SCORE_SETTINGS = (
     *("threshold", "score_range", "resolution", "own_median", "every_cutoff", "what_if_repair"),
-    *("trim", "scale", "unit"),
+    *("trim", "scale", "unit", "top"),
     *(measure.limit for measure in MEASURES.values() if measure.on == "scores" and measure.limit),
 )
 
@@ -53,7 +53,8 @@ class Setup:
     @property
     def exact_medians(self) -> bool:
         """Whether the scores are left unrounded, however many there are, unless a step is given."""
-        return self.policy.own_median or self.policy.for_ll144
+        ranked = self.policy.top or self.columns.ranked_within
+        return bool(self.policy.own_median or self.policy.for_ll144 or ranked)
 
     def updated(self, settings: dict[str, Any]) -> "Setup":
         """Copy the setup with these settings replaced, in whichever part. None changes nothing."""
@@ -80,11 +81,11 @@ class Setup:
         Scores are audited at the first stage alone. Later they would only echo the first selection.
         """
         staged = self.updated({"decision": name})
-        if self.columns.score is None or name == self.columns.stage[0]:
+        if self.columns.score is None or name == self.columns.audited_stages[0]:
             return staged
         unset = {key: Policy.model_fields[key].default for key in _SCORE_SETTINGS}
-        policy, columns = staged.policy.replace(**unset), staged.columns.replace(score=None)
-        return replace(staged, policy=policy, columns=columns)
+        columns = staged.columns.replace(score=None, relative_to=None)
+        return replace(staged, policy=staged.policy.replace(**unset), columns=columns)
 
     def adjusted(self) -> "Setup":
         """Return the setup of a review's second audit, which holds its factors equal."""

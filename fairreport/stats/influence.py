@@ -222,27 +222,28 @@ class Contrast:
         return dot(product, terms[2])
 
     @cached_property
-    def _shares(self) -> list[Floats]:
+    def shares(self) -> list[Floats]:
+        """Each person's share of each side."""
         return [np.abs(self.by_person(*side)) for side in ((1.0, 0.0), (0.0, 1.0))]
 
     @cached_property
     def sizes(self) -> Pair:
         """Kish's effective number of people on each side, 1 / ΣA²."""
-        first, second = (1 / dot(shares, shares) for shares in self._shares)
+        first, second = (1 / dot(shares, shares) for shares in self.shares)
         return first, second
 
     @cached_property
     def extra(self) -> ExtraPerson:
         """The one more person on each side, whose share is h = H + 0.75·(H − 1/n)."""
         heavy = []
-        for side, shares, size in zip(self.sides, self._shares, self.sizes, strict=True):
+        for side, shares, size in zip(self.sides, self.shares, self.sizes, strict=True):
             if side.people is None:
                 seen = float(np.abs(side.cubes).sum() / side.squares.sum())
             else:
                 seen = self.third(shares, shares, shares) * size
             seen = max([seen, *(min(times / side.heads, most) for times, most in side.unseen)])
             heavy.append(seen + _UNSEEN_EXCESS * max(seen - 1 / size, 0))
-        overlap = dot(*self._shares) * math.sqrt(self.sizes[0] * self.sizes[1])
+        overlap = dot(*self.shares) * math.sqrt(self.sizes[0] * self.sizes[1])
         return ExtraPerson((heavy[0], heavy[1]), min(overlap, 1), self.sides[0].rough)
 
     def design_effect(self, first: Floats, second: Floats) -> float:

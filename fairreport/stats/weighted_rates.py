@@ -9,7 +9,7 @@ import numpy as np
 
 from fairreport.stats.influence import Contrast, PearsonFit, pearson_fit
 from fairreport.stats.rates import Counts
-from fairreport.stats.sample import Floats, Indices, dot
+from fairreport.stats.sample import Floats, Indices, Pair, dot
 
 _MOST_ENUMERATED = 12
 _SCREENING_ERRORS = (1.645, 3.7)
@@ -63,14 +63,18 @@ class WeightedRates:
 
     def _fit(self, s: float, t: float, value: float) -> PearsonFit:
         (uu, uv, vv), (uuu, uuv, uvv, vvv) = self._covariances, self._third_moments
-        low, high = self._expected
         return pearson_fit(
             value,
             s * s * uu + 2 * s * t * uv + t * t * vv,
             s**3 * uuu + 3 * s * t * (s * uuv + t * uvv) + t**3 * vvv,
             self._extra,
-            self._extra.reaches(value, (max(s, 0), max(t, 0)), (t * low, t * high)),
+            self._reaches(s, t, value),
         )
+
+    def _reaches(self, s: float, t: float, value: float) -> Pair:
+        """Return how far one more person on each side could raise the sum."""
+        low, high = self._expected
+        return self._extra.reaches(value, (max(s, 0), max(t, 0)), (t * low, t * high))
 
     def _excess(self, share: float, *, swapped: bool) -> PearsonFit:
         """Bound one rate less the other times share / (1 - share), to scale."""

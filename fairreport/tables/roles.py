@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
 from fairreport.records.audit import Description
-from fairreport.settings.base import as_tuple
+from fairreport.settings.base import as_tuple, name_key
 from fairreport.settings.columns import Columns, refuse_clash
 from fairreport.settings.reading import Bands, Condition
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.groups import Outcome
+from fairreport.tables.clean.labels import read_label
+from fairreport.tables.clean.lists import read_lists
 from fairreport.tables.clean.outcomes import read_outcome
 from fairreport.tables.clean.unknowns import (
     Unknowns,
@@ -33,7 +35,7 @@ _INIT_HINT = outside_the_panel(
     "To see a file's columns with a guess at their roles, run: fairreport init FILE"
 )
 
-_NAME_ROLES = ("group", "by", "control", "person")
+_NAME_ROLES = ("group", "furthest_stage", "by", "control", "person", "ranked_within")
 # For each role that holds outcomes, the setting that names its favorable values.
 _OUTCOME_SETTINGS = {"decision": "favorable", "stage": "favorable", "label": "favorable_label"}
 
@@ -42,9 +44,10 @@ _OUTCOME_SETTINGS = {"decision": "favorable", "stage": "favorable", "label": "fa
 class Role:
     """How a column in this role is read, and how the Tally keeps it."""
 
-    kept: Literal["attribute", "key", "summed", "addend", "filter"]
+    kept: Literal["attribute", "key", "summed", "addend", "filter", "divisor"]
     """An attribute divides people into groups. A key tells cells apart. The rest are added up:
-    once read, or as addends row by row in the engine that holds the data. A filter picks rows.
+    once read, or as addends row by row in the engine that holds the data. A filter picks rows,
+    and a divisor goes into the score.
     """
     read: Reader | None = None
     """Attributes have none, since all are read alike, as names or bands."""
@@ -78,8 +81,8 @@ def _read_decisions(column: Column, _: Notation, setup: Setup) -> Outcome:
     return read_outcome(column, policy.favorable, "favorable", any_coding=any_coding)
 
 
-def _read_labels(column: Column, _: Notation, setup: Setup) -> Outcome:
-    return read_outcome(column, setup.policy.favorable_label, "favorable_label")
+def _read_labels(column: Column, notation: Notation, setup: Setup) -> NDArray[Any] | Outcome:
+    return read_label(column, notation, setup.policy)
 
 
 def _count_reader(*, required: bool) -> Reader:
@@ -93,6 +96,18 @@ ROLES = {
     "control": Role("attribute", unknown_words=NOT_KNOWN),
     "weight": Role("addend"),
     "person": Role("addend"),
+    "ranked_within": Role(
+        "key",
+        lambda column, *_: read_lists(column),
+        excludes=("total",),
+        why="Lists need a row for each person, or for each score.",
+    ),
+    "relative_to": Role(
+        "divisor",
+        unknown_words=NOT_KNOWN,
+        needs=("score",),
+        why="That is the column which is divided by it.",
+    ),
     "group_probabilities": Role("addend"),
     "count": Role("summed", _count_reader(required=True), counts_people=True),
     "total": Role(
@@ -100,7 +115,6 @@ ROLES = {
         _count_reader(required=True),
         counts_people=True,
         audited=True,
-        needs=("selected",),
         excludes=("decision", "count"),
         why=_SUMMARY,
     ),
@@ -110,6 +124,16 @@ ROLES = {
         "filter",
         needs=("decision",),
         why="That says which stage to audit. For all of them, call fairreport.audit_stages.",
+    ),
+    "furthest_stage": Role(
+        "filter", needs=("stage",), why="That lists its values in order, from the first stage."
+    ),
+    "rate": Role(
+        "summed",
+        lambda column, notation, _: read_numbers(column, notation),
+        needs=("total",),
+        excludes=("selected", "score", "label"),
+        why="A table of rates has a total and a rate in each row, and nothing else to audit.",
     ),
     "label": Role("key", _read_labels, unknown_words=NOT_KNOWN),
     "selected": Role("summed", _count_reader(required=False), needs=("total",), why=_SUMMARY),
@@ -133,10 +157,17 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
         for other in role.excludes:
             if other in given:
                 raise InputError(f"{option(other)} cannot be used with {option(name)}. {role.why}")
-    if columns.stage and len(columns.names_of("stage")) != len(columns.stage) - 1:
+    if columns.total and not (columns.selected or columns.rate):
+        raise InputError(
+            f"{option('total')} needs {option('selected')} too, or else {option('rate')}. {_SUMMARY}"
+        )
+    stages = list(map(name_key, columns.audited_stages))
+    if columns.stage and stages.count(name_key(columns.decision or "")) != 1:
         raise InputError(
             f"{quoted(columns.decision)} must be one of the stages, and only once. "
             f"{option('stage')} is {listing(columns.stage)}."
+            + " Everyone reached the first, so it is not audited."
+            * bool(columns.furthest_stage)
         )
     if not (groups_only or any(ROLES[name].audited for name in given)):
         raise InputError(
@@ -151,10 +182,13 @@ def unknowns_in(role: str, column: str, setup: Setup) -> Unknowns:
     """Collect the values that mean "not known" in a column that has this role."""
     policy = setup.policy
     decimal, kept = setup.reading.decimal, ROLES[role].kept
+    if role == "score" and setup.columns.relative_to:
+        return Unknowns(column, ())  # The codes were taken out before the scores were divided.
 
     def applies(entry: str) -> bool:
         # A code such as 99 for every column may well be a real count, weight or ID.
-        number = None if kept in ("attribute", "key") else parse_entry_number(entry, decimal)
+        is_coded = kept in ("attribute", "key", "divisor") and role != "ranked_within"
+        number = None if is_coded else parse_entry_number(entry, decimal)
         return number is None or (number < 0 and kept == "addend")
 
     stated = *entries_for(column, policy.unknown), *filter(applies, policy.unknown)
@@ -205,7 +239,7 @@ def role_descriptions(table: Table, setup: Setup) -> dict[str, Description]:
     if not table.descriptions:
         return {}
     by_role = {}
-    for role in ("score", "selected", *_OUTCOME_SETTINGS):
+    for role in ("score", "selected", "rate", *_OUTCOME_SETTINGS):
         for name in setup.columns.names_of(role):
             described = table.descriptions.get(table.columns[table.position(name)], Description())
             values = (

@@ -51,7 +51,7 @@ MAYBE_NO_ANSWER = re.compile(
 _GOOD = any_of(
     r"approv(?:ed?|als?) accept(?:ed|ance)? hire[ds]? selected admit(?:ted)? admissions? passed",
     r"promoted granted repaid repay(?:ment)? eligible successful qualified offer(?:ed|s)? funded",
-    r"good favou?rable invited shortlisted interviewed callback awarded graduated",
+    r"selection good favou?rable invited shortlisted interviewed callback awarded graduated",
     r"credit_score fico",
     r"genehmigt bewilligt eingestellt angenommen bestanden zugelassen zusagen? eingeladen",
     r"approuvee?s? accordee?s? accepte+s? admise?s? embauchee?s? recrutee?s? rembourse+s?",
@@ -60,7 +60,7 @@ _GOOD = any_of(
 )
 _FILLER = any_of(
     "is was got has been flag status n num number count total final auto p prob probability of",
-    "score pred predicted loan credit claim job application applicant candidate",
+    "rate pct percent score pred predicted loan credit claim job application applicant candidate",
 )
 GOOD_OUTCOME = re.compile(f"{_GOOD}|yes|true|ja|oui|si")
 

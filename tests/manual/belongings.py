@@ -35,6 +35,10 @@ def people(rows=1500, seed=0):
             **{"pr_black": black, "pr_white": 1 - black},
             **{"black": 0.92 * black, "white": 0.92 * (1 - black), **rare},
             **{"screen": screen, "interview": interview, "offer": offer},
+            "status": np.array(["Applied", "Screen", "Interview", "Offer"])[
+                screen + interview + offer
+            ],
+            "candidate_id": np.arange(rows),
             "approved": (score > 0.45).astype(int),
             "repaid": (rng.random(rows) < score).astype(int),
             "outcome": rng.choice(["approve", "refer", "deny"], rows),

@@ -27,9 +27,16 @@ from fairreport.report.truncation import (
     strata_by_concern,
 )
 from fairreport.report.wording.caveats import caveat_sentence
-from fairreport.report.wording.findings import alternative, outcome_phrase, pair_name
+from fairreport.report.wording.findings import alternative, capitalized, outcome_phrase, pair_name
 from fairreport.report.wording.rounding import distance_rounder, long_date, percent, ratio_rounder
-from fairreport.report.wording.translation import Phrase, Plural, join_sentences, say, say_count
+from fairreport.report.wording.translation import (
+    Phrase,
+    Plural,
+    format_integer,
+    join_sentences,
+    say,
+    say_count,
+)
 from fairreport.report.wording.words import (
     badge,
     group_name,
@@ -54,9 +61,11 @@ _UNTESTED = (
 _ESSENTIAL = (
     *("policy_changed", "settings_corrected", "merged_groups", "too_close", "clt_method"),
     *("side_assumed", "no_pass_mark", "rows_filtered", "excluded_groups", "no_cutoff"),
+    *("rates_rounded", "intersections_untested"),
 )
 # These only say how the figures were made, so even a pass can leave them to a later page.
 _ROUTINE = (
+    *("separate_rows", "counts_from_rates"),
     *("merged_spellings", "scores_rounded", "range_assumed", "near_cutoff", "sections_left_out"),
     *("threshold_unused", "unknown_values", "unmatched_reference"),
 )
@@ -287,7 +296,11 @@ def _scope(audit: AuditRecord) -> Facts:
         better = sense[audit.policy.lower_is_better](score=score_name(audit))
         facts.append((say("Better for a person"), better))
     if has_outcome(audit):
-        facts.append((say("Favorable outcome"), outcome_phrase(audit)))
+        facts.append((say("Favorable outcome"), capitalized(outcome_phrase(audit))))
+    if audit.design and audit.columns.ranked_within:
+        column = safe_text(audit.columns.ranked_within)
+        lists = say("{count}, by {column}", count=format_integer(audit.design.lists), column=column)
+        facts.append((say("Lists"), lists))
     if audit.signed_policy:
         facts.append((say("Policy timestamped"), long_date(audit.signed_policy.time.date())))
     return Facts(tuple(facts))

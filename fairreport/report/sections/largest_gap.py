@@ -17,6 +17,7 @@ from fairreport.report.wording.findings import (
     pair_name,
     score_direction,
 )
+from fairreport.report.wording.matched import least_shift, shift_sentence
 from fairreport.report.wording.rounding import (
     distance_rounder,
     distance_setting,
@@ -52,6 +53,8 @@ class _Gap(NamedTuple):
     comparison: Comparison
     low: float
     high: float
+    within_cases: bool = False
+    """Only the shift within matched cases shows it, and `low` is that of the shift."""
 
 
 def has_no_limit(audit: AuditRecord) -> bool:
@@ -77,7 +80,13 @@ def _gaps(audit: AuditRecord) -> list[_Gap]:
 
 
 def _shown_gaps(audit: AuditRecord) -> list[_Gap]:
-    return [gap for gap in _gaps(audit) if gap.low > 0] if has_no_limit(audit) else []
+    gaps = _gaps(audit) if has_no_limit(audit) else []
+    shifts = (
+        gap._replace(low=least_shift(gap.comparison), within_cases=True)
+        for gap in gaps
+        if gap.low <= 0
+    )
+    return [gap for gap in (*gaps, *sorted(shifts, key=lambda gap: -gap.low)) if gap.low > 0]
 
 
 def stratum_of_largest_gap(audit: AuditRecord) -> str | None:
@@ -130,6 +139,8 @@ def _in_stratum(audit: AuditRecord, gap: _Gap, text: str) -> str:
 def _describe(gap: _Gap) -> str:
     """Say who is behind, with both averages and the size of the gap."""
     audit, comparison = gap.part, gap.comparison
+    if gap.within_cases:
+        return shift_sentence(audit, comparison, confidence(audit))
     assert comparison.distance
     rounder = distance_rounder(audit)
     size = Phrase("The gap is {gap}, and with {level} confidence at least {least}.")
@@ -247,7 +258,12 @@ def other_shown_gaps(audit: AuditRecord) -> Iterator[str]:
     for pair in pooled:
         single = len(audit.attribute(pair.attribute).columns) == 1
         if single and pair is largest[pair.attribute] and pair is not shown[0].comparison:
-            yield _both_groups(audit, pair)
+            within_cases = any(gap.within_cases for gap in shown if gap.comparison is pair)
+            yield (
+                shift_sentence(audit, pair, confidence(audit))
+                if within_cases
+                else _both_groups(audit, pair)
+            )
 
 
 def meaning_of_a_limit(audit: AuditRecord) -> str:

@@ -384,6 +384,13 @@ def _on_design(audit: AuditRecord) -> Iterator[str]:
             "on the estimate, and allow for one more heavy person in each group. Their error rates "
             "are known from simulation."
         )
+    if columns.ranked_within:
+        yield say(
+            "The comparison group is weighted to the group’s mix of lists. The bounds come from "
+            "each list’s influence on the estimate, and from that of anyone on several lists. They "
+            "allow for one more list that goes wholly one way. Their error rates are known from "
+            "simulation. The exposure of a rank is 1 / log₂(1 + rank)."
+        )
     if columns.group_probabilities:
         yield say(
             "Weighting people by their probabilities is right if the score depends on the "

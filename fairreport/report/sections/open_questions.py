@@ -229,12 +229,27 @@ def ways_to_settle(audit: AuditRecord, part: AuditRecord) -> Iterator[str]:
         part.columns.group_probabilities and _too_uncertain(part)
     ):
         yield say("Find out the true group of more people.")
-    if "too_many_unmatched" in reasons:
+    if reasons & {"too_few_amounts", "one_amount_dominates"}:
+        yield say("Audit more periods together, or cap large amounts at a level fixed in advance.")
+    if "too_many_unmatched" in reasons and part.columns.control:
         yield say("Hold fewer factors equal.")
+    if "cases_unpaired" in reasons:
+        yield say("Score every case in every group.")
+    if any(
+        f.kind.within_cases and f.verdict is Verdict.INCONCLUSIVE and not f.reason
+        for f in part.findings
+    ):
+        yield say("Audit again with more cases, or more repeats of each.")
+        yield advice(say("“fairreport plan” says how many."))
+    elif "too_many_unmatched" in reasons:
+        yield say("Find out why the groups are on different lists.")
     if not (thin := [a for a in part.attributes if _lacks_people(part, a)]):
         return
     if _is_on_the_limit(part):
         yield say("Treat the gap as if it were at the limit, and look for a way to narrow it.")
+        return
+    if part.columns.ranked_within:
+        yield say("Audit again with more lists, for example by adding periods.")
         return
     yield say("Audit again with more people, for example by adding periods.")
     if main := main_comparison(part):

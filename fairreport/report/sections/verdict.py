@@ -201,6 +201,8 @@ def coverage(audit: AuditRecord) -> str:
 
 def _tested_measures(audit: AuditRecord) -> list[str]:
     kinds = [finding.kind for finding in audit.findings if finding.limit is not None]
+    of_cases = {kind.name for kind in kinds if kind.within_cases}
+    kinds = [kind for kind in kinds if not kind.within_cases]
     names = []
     if any(kind.on != "scores" and not kind.needs_labels for kind in kinds):
         categories = any(kind.needs_categories for kind in kinds)
@@ -213,6 +215,8 @@ def _tested_measures(audit: AuditRecord) -> list[str]:
         names.append(say("the gap in {score}", score=score_name(audit)))
     if any(kind.needs_labels for kind in kinds):
         names.append(say("errors against {column}", column=quoted_name(audit, "label")))
+    names += [say("the change within a case")] * ("paired_gap" in of_cases)
+    names += [say("the decisions that flip")] * ("flip_rate" in of_cases)
     return names
 
 

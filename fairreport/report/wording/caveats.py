@@ -5,6 +5,7 @@ from typing import Any
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Caveat
 from fairreport.report.wording.doubts import DOUBTS, REMEDIES, figure_sentence
+from fairreport.report.wording.ranks import ON_LISTS, only_lists_held_equal
 from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
@@ -52,6 +53,10 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "{count} person ({share}) with no {controls} is left out where factors are held equal.",
         "{count} people ({share}) with no {controls} are left out where factors are held equal.",
     ),
+    "tied_at_edge": Plural(
+        "{count} person ({share}) is tied for the last place at the top, and counts as having one.",
+        "{count} people ({share}) are tied for the last place at the top. All count as having one.",
+    ),
     "unmatched": Plural(
         "{count} person in {names} ({share} of everyone) is left out, because the comparison "
         "group has nobody similar.",
@@ -74,7 +79,7 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "chosen to suit the result."
     ),
     "settings_corrected": Phrase(
-        "After seeing a verdict, the issuer changed how the data are read: {settings}."
+        "After seeing a verdict, the issuer changed these settings: {settings}."
     ),
     "merged_groups": Phrase("{parts} were tested together as “{merged}”, and not one by one."),
     "too_close": Phrase(
@@ -189,6 +194,21 @@ CAVEATS: dict[CaveatCode, Phrase] = {
     "missing_labels": Plural(
         "{count} person ({share}) with no actual outcome is left out of the results on errors.",
         "{count} people ({share}) with no actual outcome are left out of the results on errors.",
+    ),
+    "rates_rounded": Phrase(
+        "The table gives rates rounded to steps of {percent}, and no counts. The rates and ratios "
+        "here are approximate. The likely ranges and the verdict hold for every count that fits."
+    ),
+    "counts_from_rates": Phrase(
+        "The counts were worked out from rates rounded to steps of {percent}. Only one count fits "
+        "each rate."
+    ),
+    "separate_rows": Phrase(
+        "The table lists {spellings} in separate rows, which were read as the same people. The "
+        "number of people is the fewest that fits all rows, so more may be of unknown group."
+    ),
+    "intersections_untested": Phrase(
+        "The table has no rows for the combinations of {spellings}, so those were not tested."
     ),
     "merged_spellings": Phrase("In {attribute}, {spellings} were read as one."),
     "scores_rounded": Phrase(
@@ -351,6 +371,20 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     phrase = _choose_phrase(caveat, by_rows=not audit.columns.weight)
     if audit.columns.person:
         phrase = _IN_ROWS.get(caveat.code, phrase)
+    if caveat.code == "empty_intersections" and "separate_rows" in (c.code for c in audit.caveats):
+        phrase = Plural(
+            "The table has no row for {count} combination, so it was not tested: {names}.",
+            "The table has no rows for {count} combinations, so they were not tested: {names}.",
+        )
+    if caveat.code == "stage_not_reached" and audit.columns.furthest_stage:
+        quotations = quotations[-1:]
+        phrase = Plural(
+            "This stage is audited on those who reached {conditions}, which leaves out {count} row.",
+            "This stage is audited on those who reached {conditions}, which leaves out {count} "
+            "rows.",
+        )
+    if on_lists := only_lists_held_equal(audit) and caveat.code in ON_LISTS:
+        phrase = ON_LISTS[caveat.code]
     sentence = phrase(
         settings=settings,
         score=score_name(audit),
@@ -379,7 +413,7 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
         return join_sentences(say("The issuer checked this and dismissed it:"), sentence)
     if audit.policy.dismisses(caveat.code):
         return join_sentences(say("The policy accepts this risk:"), sentence)
-    return _with_remedy(sentence, caveat, slots)
+    return sentence if on_lists else _with_remedy(sentence, caveat, slots)
 
 
 def _exclusions(audit: AuditRecord, caveat: Caveat, most_names: int) -> str:

@@ -15,6 +15,8 @@ from fairreport.records.findings import (
 )
 from fairreport.records.verdicts import combined_verdict, drawn_bounds, ends
 from fairreport.report.document import Paragraph
+from fairreport.report.wording.matched import case_sentences
+from fairreport.report.wording.ranks import only_lists_held_equal, top_phrase
 from fairreport.report.wording.rounding import (
     Rounder,
     distance_rounder,
@@ -48,6 +50,9 @@ OBSTACLES: dict[Reason, Phrase] = {
     "too_many_missing": Phrase("Too many values are missing for a pass."),
     "too_many_unmatched": Phrase("Too many people have nobody comparable in the other group."),
     "weak_probabilities": Phrase("The probabilities say too little about who is in the group."),
+    "cases_unpaired": Phrase("Too many cases lack a version in one of the groups for a pass."),
+    "too_few_amounts": Phrase("Too few people have an actual outcome other than 0 for a pass."),
+    "one_amount_dominates": Phrase("One person’s amount weighs too much in a group for a pass."),
     "blanks_could_overturn": Phrase("The missing values could put the gap beyond the limit."),
 }
 # While one of these stands, the group that seems to fare worse may fare better.
@@ -97,6 +102,8 @@ def _cutoff_slots(audit: AuditRecord) -> dict[str, str]:
 def outcome_phrase(audit: AuditRecord) -> str:
     """Describe the favorable outcome, as in "“score” of 0.5 or more"."""
     rule = audit.outcome
+    if rule.source == "top":
+        return top_phrase(audit)
     if rule.cutoff is not None:
         phrases = Phrase("{score} of {cutoff} or more"), Phrase("{score} of {cutoff} or less")
         if rule.source == "median":
@@ -105,9 +112,11 @@ def outcome_phrase(audit: AuditRecord) -> str:
                 Phrase("{score} below the median, {cutoff}"),
             )
         return phrases[audit.policy.lower_is_better](**_cutoff_slots(audit))
+    if audit.columns.furthest_stage:
+        return say("Reached {stage}", stage=quoted_name(audit, "decision"))
     if audit.columns.decision is None:
         counted = Phrase("As counted in “{column}”"), Phrase("Not counted in “{column}”")
-        column = safe_text(audit.columns.selected or "")
+        column = safe_text(audit.columns.selected or audit.columns.rate or "")
         return counted[rule.favorable == NOT_SELECTED](column=column)
     column, answer = quoted_name(audit, "decision"), favorable_answer(audit)
     if answer is None:
@@ -119,12 +128,16 @@ def outcome_phrase(audit: AuditRecord) -> str:
 
 def rate_name(audit: AuditRecord) -> str:
     """Name the favorable rate in the user's words, as in "the “approved” rate"."""
-    if audit.outcome.cutoff is not None:
+    if audit.outcome.source != "decision":
         return say("the share with {outcome}", outcome=outcome_phrase(audit))
-    column = quoted_name(audit, "decision" if audit.columns.decision else "selected")
+    column = quoted_name(audit, audit.columns.outcome_role)
     if (answer := favorable_answer(audit)) is None:
         values = favorable_values(audit, "decision")
         return say("the rate of {values} in {column}", values=values, column=column)
+    if answer and audit.columns.rate:
+        return say("the rate in {column}", column=column)
+    if audit.columns.furthest_stage:
+        return say("the share who reach {stage}", stage=column)
     if answer and audit.columns.stage:
         return say("the share who pass {column}", column=column)
     return (Phrase("the share without {column}"), Phrase("the {column} rate"))[answer](
@@ -207,7 +220,9 @@ def _figure(finding: Finding, rounder: Rounder) -> str:
 def compared_names(audit: AuditRecord, comparison: Comparison) -> dict[str, str]:
     """Fill {group} and {reference}. With controls, the reference is its comparable people."""
     names = names_in(audit, comparison)
-    if comparison.matching:
+    if comparison.matching and only_lists_held_equal(audit):
+        names["reference"] = say("{reference} on the same lists", **names)
+    elif comparison.matching:
         names["reference"] = say("comparable people in {reference}", **names)
     return names
 
@@ -230,7 +245,7 @@ def _ratio_sentences(audit: AuditRecord, comparison: Comparison) -> str:
     rates = _two_rates(audit, comparison, rate_name(audit), shares)
     if audit.outcome.cutoff is None and favorable_answer(audit) is False:
         # The column counts the bad outcome, and that is the rate that its owner knows.
-        column = quoted_name(audit, "decision" if audit.columns.decision else "selected")
+        column = quoted_name(audit, audit.columns.outcome_role)
         unfavorable = [(total - favorable, total) for favorable, total in shares]
         known = say("the {column} rate", column=column)
         rates = join_sentences(_two_rates(audit, comparison, known, unfavorable), rates)
@@ -310,11 +325,18 @@ def _measure_sentences(audit: AuditRecord, comparison: Comparison, finding: Name
     name, names = measure_name(audit, finding), compared_names(audit, comparison)
     widest = widest_category(audit, comparison) if finding is comparison.variation else ""
     finding, rounder = in_printed_units(audit, finding)
+    if finding.kind.within_cases:
+        return case_sentences(audit, comparison, finding, _figure(finding, rounder))
     if finding.kind.shape == "gap":
         sentence = Phrase(
             "{measure}: the rate is {figure} percentage points higher for {group} than for "
             "{reference}, and the limit is {limit}."
         )
+        if finding.kind.unit != "points":
+            sentence = Phrase(
+                "{measure}: {figure} higher for {group} than for {reference}, and the limit is "
+                "{limit}."
+            )
         if (finding.estimate or 0) < 0:
             finding = _negated(finding)
             names = {"group": names["reference"], "reference": names["group"]}

@@ -13,6 +13,7 @@ from babel.numbers import format_decimal, get_decimal_symbol
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Interval
 from fairreport.report.wording.translation import Phrase, language, say, say_as
+from fairreport.settings.measures import Measure
 from fairreport.settings.policy import Policy
 
 ABSENT = "–"
@@ -140,6 +141,20 @@ def distance_rounder(audit: AuditRecord) -> Rounder:
     if audit.policy.scale == "linear":
         return score_rounder(audit)
     return _with_limit(audit.policy.max_distance, Rounder(3, as_percent=True))
+
+
+def unit_rounder(audit: AuditRecord, measure: Measure) -> Rounder:
+    """Round a measure in its printed unit. The caller adds the limit as a landmark."""
+    if measure.shape == "distance":
+        return distance_rounder(audit)
+    if measure.within_cases and measure.on == "scores" and audit.policy.scale == "log":
+        return _with_limit(measure.limit_in(audit.policy), Rounder(3, as_percent=True))
+    if measure.unit == "scores":
+        return _with_limit(
+            measure.limit_in(audit.policy), replace(score_rounder(audit), landmarks=())
+        )
+    digits = 1 if measure.unit == "points" else 2 if measure.shape == "ratio" else 3
+    return Rounder(digits, as_percent=measure.unit == "percent")
 
 
 def _with_limit(limit: float | None, rounder: Rounder) -> Rounder:

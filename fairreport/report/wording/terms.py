@@ -7,7 +7,7 @@ from decimal import Decimal
 from fairreport.records.audit import UNFAVORABLE, AuditRecord
 from fairreport.records.findings import Estimate, Interval, NamedFinding, ScoreBand
 from fairreport.records.verdicts import allowed_band
-from fairreport.report.wording.rounding import Rounder, distance_rounder, format_plain
+from fairreport.report.wording.rounding import Rounder, format_plain, unit_rounder
 from fairreport.report.wording.translation import Phrase, say
 from fairreport.report.wording.words import safe_text, score_name
 
@@ -25,6 +25,14 @@ MEASURE_NAMES = {
     "calibration": Phrase("Calibration, score {band}"),
     "distance_favorable_label": Phrase("Gap where the actual outcome was good"),
     "distance_unfavorable_label": Phrase("Gap where the actual outcome was bad"),
+    "paired_gap": Phrase("Change within a case"),
+    "paired_shift": Phrase("Change within a case, with its sign"),
+    "flip_rate": Phrase("Decisions that flip"),
+    "wrong_denials_ratio": Phrase("Ratio of wrong denials"),
+    "wrong_approvals_ratio": Phrase("Ratio of wrong approvals"),
+    "auc": Phrase("Ranking quality (AUC)"),
+    "mean_error": Phrase("Mean error"),
+    "absolute_error": Phrase("Mean size of error"),
     "best_cutoff_error_rate": Phrase("Balanced error rate at the best cutoff"),
 }
 _FALSE_POSITIVES, _FALSE_NEGATIVES = Phrase("false positive rate"), Phrase("false negative rate")
@@ -53,6 +61,10 @@ METHODS = {
 }
 
 _SETTING_NAMES = {
+    "models": Phrase("the comparison of models"),
+    "trend": Phrase("the periods of the trend"),
+    "scan": Phrase("the search of subgroups"),
+    "monitor": Phrase("the schedule of monitoring"),
     "max_distance": Phrase("the limit on the gap"),
     "min_impact_ratio": Phrase("the ratio limit"),
     "threshold": Phrase("the cutoff"),
@@ -86,9 +98,15 @@ _SETTING_NAMES = {
     "min_ber": Phrase("the limit on the balanced error rate"),
     "max_total_variation": Phrase("the limit on the gap between categories"),
     "max_error_gap": Phrase("the limit on gaps in errors"),
+    "max_error_ratio": Phrase("the limit on ratios of errors"),
+    "max_auc_gap": Phrase("the limit on the gap in AUC"),
+    "max_bias_gap": Phrase("the limit on the gap in mean error"),
+    "max_absolute_error_gap": Phrase("the limit on the gap in the size of errors"),
     "max_precision_gap": Phrase("the limit on the gap in precision"),
     "max_calibration_gap": Phrase("the limit on gaps in calibration"),
     "max_label_distance": Phrase("the limit on the gap at the same actual outcome"),
+    "max_paired_gap": Phrase("the limit on the change within a case"),
+    "max_flip_rate": Phrase("the limit on decisions that flip"),
     "max_missing_share": Phrase("the limit on missing values"),
     "max_unknown_share": Phrase("the limit on people of unknown group"),
     "proxy_allowance": Phrase("the allowance for error in the probabilities"),
@@ -102,12 +120,17 @@ _SETTING_NAMES = {
     "race_column": Phrase("the column of race or ethnicity"),
     "what_if_repair": Phrase("the hypothetical repair"),
     "stage": Phrase("the stages"),
+    "furthest_stage": Phrase("the column of the last stage reached"),
+    "rate": Phrase("the column of rates"),
     "count": Phrase("the number of people in a row"),
     "total": Phrase("the column of group sizes"),
     "selected": Phrase("the column of those selected"),
     "by": Phrase("the column that splits the audit"),
     "weight": Phrase("the column of weights"),
     "person": Phrase("the column that identifies a person"),
+    "ranked_within": Phrase("the column of lists"),
+    "relative_to": Phrase("the column that the score is divided by"),
+    "top": Phrase("the number of places at the top"),
     "group_probabilities": Phrase("the probabilities of groups"),
     "encoding": Phrase("the text encoding"),
     "separator": Phrase("the mark between cells"),
@@ -191,9 +214,8 @@ def in_printed_units(audit: AuditRecord, finding: NamedFinding) -> tuple[NamedFi
 
     A gap between rates is in percentage points, and a distance in score units.
     """
-    if finding.kind.shape != "gap":
-        rounder = Rounder(2 if finding.kind.shape == "ratio" else 3)
-        rounder = distance_rounder(audit) if finding.is_distance else rounder
+    if finding.kind.unit != "points":
+        rounder = unit_rounder(audit, finding.kind)
         band = filter(math.isfinite, allowed_band(finding) or ())
         return finding, replace(
             rounder,

@@ -393,7 +393,8 @@ def explain(
             f"{option('estimator')} to compute them from."
         )
     setup, inputs = resolve_setup(policy, settings)
-    refuse_roles(setup, "explain", NEEDS_ROWS)
+    undivided = "The contributions add up to the score itself, so leave it out."
+    refuse_roles(setup, "explain", NEEDS_ROWS | {"relative_to": undivided})
     data, added = read_if_piped(data), dict[str, Floats]()
     if contributions is not None:
         table, columns = open_contributions(data, setup, contributions, features)

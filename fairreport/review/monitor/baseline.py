@@ -16,7 +16,11 @@ def describe_baseline(tally: Tally, periods: int) -> Baseline:
     attributes = tuple(
         map(_present, tally.attributes[: len(tally.attributes) - len(tally.controls)])
     )
-    keys = {role: tally.keys[role] for role in ("score", "decision", "label") if role in tally.keys}
+    keys = {
+        role: tally.keys[role]
+        for role in ("score", "decision", "label", "actual")
+        if role in tally.keys
+    }
     sums = {
         name: tally.sums[name] for name in ("count", "weight", "memberships") if name in tally.sums
     }
@@ -25,7 +29,7 @@ def describe_baseline(tally: Tally, periods: int) -> Baseline:
         periods=periods,
         rows=int(tally.counts.sum()),
         digest=merge_cells(cells).safe_digest,
-        digest_without_scores=merge_cells(cells.with_keys(score=None)).safe_digest,
+        digest_without_scores=merge_cells(cells.with_keys(score=None, actual=None)).safe_digest,
         resolution=tally.resolution,
     )
 

@@ -35,6 +35,7 @@ from fairreport.tables.read.opening import open_table
 from fairreport.tables.table import Table
 from fairreport.tables.tally.cells import Tally
 from fairreport.tables.tally.counting import count_people
+from fairreport.tables.tally.margins import require_plain_counts
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords
@@ -133,6 +134,11 @@ def monitor(
     schedule = Schedule(over=over, every=every, baseline=baseline, horizon=horizon)
     last = None if previous is None else last_run(previous)
     setup, inputs = resolve_setup(policy, settings)
+    if setup.policy.top and not setup.columns.ranked_within:
+        raise InputError(
+            f"{option('top')} of everyone would let later days decide who was selected before. "
+            f"Name the lists as {option('ranked_within')}, or give a {option('threshold')}."
+        )
     check_method(setup, scored=bool(setup.columns.score) or estimator is not None)
     data = read_if_piped(data)
     if estimator is None and features is None:
@@ -233,6 +239,7 @@ def _count_by_period(table: Table, setup: Setup, record: MonitorRecord) -> Tally
     day = table.columns[-1]
     dated = setup.updated({"group": (*setup.columns.group, day), "max_groups": 31 * MOST_PERIODS})
     tally = count_people(table, dated)
+    require_plain_counts(tally, "A monitor")
     days = next(attribute for attribute in tally.attributes if attribute.name == day)
     every = record.schedule.every
     numbers = [period_number(date.fromordinal(int(name)), every) for name in days.groups]

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import api, progress
+from fairreport.engine.designs.lists import cross_lists
 from fairreport.engine.plan import Plan
 from fairreport.engine.population import Population
 from fairreport.engine.run import cross_controls
@@ -40,6 +41,7 @@ from fairreport.tables.roles import (
 )
 from fairreport.tables.table import Table, header_key
 from fairreport.tables.tally.counting import count_people
+from fairreport.tables.tally.margins import require_plain_counts
 
 if TYPE_CHECKING:
     from fairreport.keyword_types import AuditKeywords
@@ -196,7 +198,8 @@ def scan_record(
     setup = Setup(audit.policy, columns, audit.reading.replace(bands=bands))
     if audit.scale and audit.policy.resolution is None:
         setup = setup.updated({"resolution": audit.scale.resolution})
-    tally = cross_controls(count_people(table, setup))
+    tally = cross_lists(cross_controls(count_people(table, setup)))
+    require_plain_counts(tally, "A scan")
     population = Population(replace(tally, attributes=()))
     plan = Plan(population, setup, audit.scale, audit.outcome, [], [], 0)
     if not (criteria := criteria_of(plan)):

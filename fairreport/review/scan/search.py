@@ -224,7 +224,7 @@ class Search:
             if not criterion.shortfall(bounds) > 0:
                 continue
             gap = criterion.gap(evidence, bounds)
-            if not (self.probable or plan.population.tally.controls or criterion.is_log):
+            if not (self.probable or plan.setup.columns.holds_equal or criterion.is_log):
                 gap = gap.model_copy(update={"levels": tuple(map(criterion.level, sides))})
             if min(side.base.effective_size for side in sides) < plan.policy.fewest_shown:
                 gap = without_figures(gap)

@@ -59,7 +59,7 @@ def _findings_in(period: Period, pair: GroupPair, measure: TrackedMeasure) -> li
             name_key, (comparison.attribute, comparison.group, comparison.reference)
         )
         # With controls, the reference is weighted to the group, so the two cannot change places.
-        turn = [attribute, reference, group] == wanted and not period.audit.columns.control
+        turn = [attribute, reference, group] == wanted and not period.audit.columns.holds_equal
         if (turn or [attribute, group, reference] == wanted) and (
             finding := finding_of(comparison, measure)
         ):
@@ -279,7 +279,11 @@ def _similarity(new: FurtherAudit, title: str | None, old: AuditRecord) -> tuple
 
 
 def with_previous(
-    audits: Sequence[FurtherAudit], last: CertificateRecord, day: date, period: str | None
+    audits: Sequence[FurtherAudit],
+    last: CertificateRecord,
+    day: date,
+    period: str | None,
+    system: str | None = None,
 ) -> list[FurtherAudit]:
     """Match each audit to one in the last certificate, and add the changes to its review."""
     if last.issued_at > day:
@@ -320,13 +324,20 @@ def with_previous(
     for new, old in matched.items():
         name = last.period or str(last.issued_at)
         earlier = (
-            Period(name=name, audit=olds[old][1], serial=last.serial, issued_at=last.issued_at),
+            Period(
+                name=name,
+                audit=olds[old][1],
+                serial=last.serial,
+                issued_at=last.issued_at,
+                system=last.system,
+            ),
         )
         since = TrendRecord(
             earlier=earlier,
             latest="",
             tracks=tracks_of(earlier, chapters[new].audit),
             dropped=dropped if new == min(matched) else (),
+            system=system,
         )
         review = (chapters[new].review or Review()).model_copy(update={"previous": since})
         chapters[new] = chapters[new].model_copy(update={"review": review})

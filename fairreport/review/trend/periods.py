@@ -143,7 +143,7 @@ def realign_comparisons(
         for old in audit.attributes
         if old.name == attribute.name
         and name_key(old.reference) != name_key(attribute.reference)
-        and (len(old.groups) > 2 or audit.columns.control)
+        and (len(old.groups) > 2 or audit.columns.holds_equal)
     }
     if not wanted:
         return ()

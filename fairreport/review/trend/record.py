@@ -8,7 +8,7 @@ from pydantic import Field
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison
 from fairreport.review.models.record import GroupPair
-from fairreport.settings.base import Record, Settings
+from fairreport.settings.base import Record, Settings, name_key
 
 Direction = Literal["wider", "narrower", "reversed"]
 Movement = Literal["wider", "narrower", "reversed", "mixed", "not_shown", "not_measured"]
@@ -18,11 +18,18 @@ TrackedMeasure = Literal[
     "impact_ratio",
     "predictability",
     "total_variation",
+    "paired_gap",
+    "flip_rate",
     "wrong_denials",
     "wrong_approvals",
     "precision",
     "distance_favorable_label",
     "distance_unfavorable_label",
+    "wrong_denials_ratio",
+    "wrong_approvals_ratio",
+    "auc",
+    "mean_error",
+    "absolute_error",
 ]
 
 
@@ -41,6 +48,8 @@ class Period(Record):
     serial: str | None = None
     """Of the certificate that it comes from, whose signature was not checked."""
     issued_at: date | None = None
+    system: str | None = None
+    """As that certificate names it."""
     realigned: tuple[Comparison, ...] = ()
     """Against the latest period's reference, where this period's data picked another."""
 
@@ -73,3 +82,11 @@ class TrendRecord(Record):
     """The conditions on that table's rows, apart from their period."""
     dropped: tuple[str, ...] = ()
     """Audits of the earlier certificate that this one does not repeat."""
+    system: str | None = None
+    """As the latest period's certificate names it."""
+
+    @property
+    def other_systems(self) -> list[str]:
+        """The systems that the earlier certificates name, apart from the latest one's."""
+        named = {name_key(period.system): period.system for period in self.earlier if period.system}
+        return [name for key, name in named.items() if key != name_key(self.system or "")]

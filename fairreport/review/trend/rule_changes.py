@@ -12,6 +12,7 @@ from fairreport.settings.reading import ISO_DAY, LAYOUT, Bands, Condition
 
 _ALL = tuple(MEASURES)
 _DISTANCES = tuple(name for name, kind in MEASURES.items() if kind.shape == "distance")
+_DISTANCES += ("paired_gap",)
 _OUTCOMES = tuple(name for name, kind in MEASURES.items() if kind.on == "outcomes")
 _LABELED = tuple(name for name, kind in MEASURES.items() if kind.needs_labels)
 _YES = {"1", "true", "yes", "y", "t"}
@@ -26,7 +27,17 @@ LIMITS = {
 _HARMLESS = (*PROVENANCE_FIELDS, *LAYOUT, *Policy.section_settings(), "unit", "max_groups")
 _WITH_OWN_SENTENCE = (*LIMITS, "one_sided", "reference", "reference_rule", "exclude", "dismiss")
 _WITH_OWN_SENTENCE += ("group", "intersections")
-_SOURCES = ("score", "decision", "label", "count", "total", "selected", "sex_column", "race_column")
+_SOURCES = (
+    "score",
+    "decision",
+    "label",
+    "count",
+    "total",
+    "selected",
+    "rate",
+    "sex_column",
+    "race_column",
+)
 
 
 class Difference(NamedTuple):
@@ -57,6 +68,9 @@ _MEANINGS: dict[str, tuple[Callable[[AuditRecord], object], tuple[str, ...]]] = 
     "one_sided": (lambda audit: audit.policy.one_sided, ("impact_ratio",)),
     "threshold": (_cutoff, _OUTCOMES),
     "favorable": (lambda audit: _favorable_key(audit.outcome.favorable), _OUTCOMES),
+    "top": (lambda audit: audit.policy.top, _OUTCOMES),
+    "relative_to": (lambda audit: bool(audit.columns.relative_to), _ALL),
+    "ranked_within": (lambda audit: bool(audit.columns.ranked_within), _ALL),
     "weight": (lambda audit: bool(audit.columns.weight), _ALL),
     "control": (lambda audit: sorted(map(name_key, audit.columns.control)), _ALL),
     "group_probabilities": (lambda audit: bool(audit.columns.group_probabilities), _ALL),

@@ -63,9 +63,15 @@ _LIMITS = {
     "min_ber": Phrase("The limit on how well the group can be guessed"),
     "max_total_variation": Phrase("The limit on the gap between categories"),
     "max_error_gap": Phrase("The limit on gaps in errors"),
+    "max_error_ratio": Phrase("The limit on ratios of errors"),
+    "max_auc_gap": Phrase("The limit on the gap in AUC"),
+    "max_bias_gap": Phrase("The limit on the gap in mean error"),
+    "max_absolute_error_gap": Phrase("The limit on the gap in the size of errors"),
     "max_precision_gap": Phrase("The limit on the gap in precision"),
     "max_calibration_gap": Phrase("The limit on gaps in calibration"),
     "max_label_distance": Phrase("The limit on the gap at the same actual outcome"),
+    "max_paired_gap": Phrase("The limit on the change within a case"),
+    "max_flip_rate": Phrase("The limit on decisions that flip"),
     "alpha": Phrase("The limit on the risk of error"),
     "max_missing_share": Phrase("The limit on missing values"),
     "max_unknown_share": Phrase("The limit on people of unknown group"),
@@ -74,7 +80,8 @@ _LIMITS = {
     "trim": Phrase("The share of extreme scores left out"),
 }
 _SHARES = ("alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim")
-_POINTS = {measure.limit for measure in MEASURES.values() if measure.shape == "gap"}
+_SHARES += ("max_flip_rate",)
+_POINTS = {measure.limit for measure in MEASURES.values() if measure.unit == "points"}
 _MEANINGS = {
     "lower_is_better": Phrase("The direction of the scores changed, so no figure is compared."),
     "p": Phrase("The gap is measured differently, so gaps are not compared."),
@@ -336,6 +343,16 @@ def _notes(periods: Sequence[Period], *, loosened: bool) -> Iterator[str]:
             yield say("{period}: {change}", period=safe_text(new.name), change=note)
 
 
+def _other_systems(trend: TrendRecord) -> list[str]:
+    """Say so if the earlier certificates are of another system, or may be."""
+    if not trend.other_systems:
+        return []
+    systems = join_list(f"“{safe_text(name)}”" for name in trend.other_systems)
+    if trend.system:
+        return [say("Earlier figures are of another system: {systems}.", systems=systems)]
+    return [say("This audit names no system. Earlier figures are of {systems}.", systems=systems)]
+
+
 def _finding(audit: AuditRecord, trend: TrendRecord, *, brief: bool = False) -> str:
     """Say which period the verdict covers, how the others fared, and whether any gap moved."""
     periods = _periods(audit, trend)
@@ -349,6 +366,7 @@ def _finding(audit: AuditRecord, trend: TrendRecord, *, brief: bool = False) -> 
     loosened = say("Along the way a rule was loosened, or a group went unassessed.")
     return join_sentences(
         scope,
+        *_other_systems(trend),
         _verdict_change(periods) if len(set(verdicts)) == 1 else earlier,
         _movement(audit, trend, brief=brief),
         loosened * any(_notes(periods, loosened=True)),
@@ -527,6 +545,7 @@ def _warnings(audit: AuditRecord, since: TrendRecord) -> list[str]:
     """Say what changed since the last certificate that page one must mention."""
     old = since.earlier[-1].audit
     said = [
+        *_other_systems(since),
         *loosenings(old, audit),
         *other_settings(old, audit),
         *incomparable_sentences(old, audit),

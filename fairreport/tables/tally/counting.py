@@ -15,7 +15,9 @@ from fairreport.records.findings import Caveat
 from fairreport.settings.base import as_tuple
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.bands import edges_by_column
+from fairreport.tables.clean.categories import with_category_columns
 from fairreport.tables.clean.filtering import filter_table
+from fairreport.tables.clean.furthest_stage import with_stage_columns
 from fairreport.tables.clean.groups import MISSING, lookalike_key
 from fairreport.tables.clean.hmda import with_hmda_codes
 from fairreport.tables.clean.outcomes import NO, YES
@@ -33,9 +35,14 @@ from fairreport.tables.roles import (
     unknowns_in,
 )
 from fairreport.tables.table import Table
+from fairreport.tables.tally.amounts import count_rounded, has_many_amounts
 from fairreport.tables.tally.cells import Tally, merge_cells
 from fairreport.tables.tally.cleaning import clean_columns, merge_groups, people_in
 from fairreport.tables.tally.design_sums import band_controls, count_with_design
+from fairreport.tables.tally.margins import join_margins, named_in_rows, without_unnamed
+from fairreport.tables.tally.ranks import check_ranking, count_rivals, with_ranks
+from fairreport.tables.tally.relative_scores import with_relative_scores
+from fairreport.tables.tally.rounded_rates import split_by_rate
 from fairreport.tables.tally.rounding import Precision, rounding_for
 from fairreport.tables.tally.stages import filter_to_stage, with_applicants
 from fairreport.tables.tally.streaming import Scanner, holds_numbers, holds_text, parse_text_scores
@@ -97,9 +104,13 @@ def count_people(
     """
     columns = setup.columns
     table, roles, setup = _open_with_roles(data, setup, groups_only)
-    left_out: list[Caveat] = []
+    every_row, left_out = table, list[Caveat]()
     if where := table.reading.where:
         table, left_out = filter_table(table, where, setup, columns.count or columns.total)
+    if columns.furthest_stage or columns.total:
+        derive = with_stage_columns if columns.furthest_stage else with_category_columns
+        table, setup = derive(table, setup)
+        roles = _counted(named_roles(setup.columns, groups_only))
     all_applicants, fewest = table, 2
     if columns.stage:
         table, noted = filter_to_stage(table, setup)
@@ -107,39 +118,54 @@ def count_people(
     if later := columns.earlier_stages and not columns.group_probabilities:
         fewest = 0  # A stage may leave one group, and the others are put back below.
     try:
-        cells = _count_table(table, roles, setup, fewest)
+        divided, unknown = with_relative_scores(table, setup)
+        cells = _count_within_memory(divided, roles, setup, fewest)
     except InputError:
         explain(table, setup)
         raise
     if later:
         cells = with_applicants(cells, all_applicants, roles, setup)
-    notes = (*left_out, *cells.notes, *examine(table, setup))
+    notes = (*left_out, *unknown, *cells.notes, *examine(table, setup))
     cells = replace(cells, descriptions=role_descriptions(table, setup))
     tally = merge_cells(replace(cells, notes=notes, read_as=table.resolved))
     progress.stage("Comparing the groups")
+    tally = with_ranks(tally, setup.policy, count_rivals(every_row, table, setup))
     return merge_groups(tally, setup.policy.merge, whole=not later)
 
 
-def _count_table(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
+def _count_within_memory(table: Table, roles: Roles, setup: Setup, fewest: int) -> Tally:
+    """Count the table. If it is large and its label is an amount, both numbers are rounded."""
+    precision = _precision(setup)
+    if not has_many_amounts(table, setup):
+        return _count_table(table, roles, setup, fewest, precision)
+    coarse, names = replace(precision, coarse=True), [name for _, name in roles]
+    return count_rounded(
+        table, names, setup, lambda rounded: _count_table(rounded, roles, setup, fewest, coarse)
+    )
+
+
+def _count_table(
+    table: Table, roles: Roles, setup: Setup, fewest: int, precision: Precision
+) -> Tally:
     """Count the table by sums if it has a design, by a scan of its scores, or by a group-by."""
     columns = setup.columns
     if any(ROLES[role].kept == "addend" for role, _ in roles):
         progress.stage("Counting")
-        cells = count_with_design(table, roles, setup, _precision(setup), fewest)
-        if not cells.resolution and _precision(setup).may_round(int(cells.counts.sum())):
-            cells = _round_scores(cells, setup)
+        cells = count_with_design(table, roles, setup, precision, fewest)
+        if not cells.resolution and precision.may_round(int(cells.counts.sum())):
+            cells = _round_scores(cells, setup, precision)
     elif (
         columns.score
         and not columns.total
         and (holds_numbers(table, columns.score) or holds_text(table, columns.score))
     ):
-        cells = _scan_scores(table, columns.score, roles, setup, fewest)
+        cells = _scan_scores(table, columns.score, roles, setup, fewest, precision)
     else:
         progress.stage("Counting")
         raw, rows = table.count_distinct([name for _, name in roles])
         cells = _cells_from_raw(table, roles, raw, rows, setup, fewest)
-        if _precision(setup).may_round(int(rows.sum())):
-            cells = _round_scores(cells, setup)
+        if precision.may_round(int(rows.sum())):
+            cells = _round_scores(cells, setup, precision)
     return cells
 
 
@@ -152,6 +178,7 @@ def read_rows(data: Any, setup: Setup, fewest_groups: int = 2) -> Tally:
             f"{option(setting)} cannot be used here, since every row gets a result. "
             "Save the rows that you want as a table of their own."
         )
+    table, _ = with_relative_scores(table, setup)
     if any(ROLES[role].kept == "addend" for role, _ in roles):
         cells = count_with_design(table, roles, setup, Precision(0), fewest_groups, every_row=True)
     else:
@@ -165,6 +192,7 @@ def _open_with_roles(
 ) -> tuple[Table, Roles, Setup]:
     """Open the data and check its roles. Return the table, the roles to count and the setup."""
     roles = named_roles(setup.columns, groups_only)
+    check_ranking(setup)
     table = open_table(data, setup.reading, [name for _, name in roles])
     check_one_role_each(table, roles)
     check_entries(setup, table)
@@ -175,8 +203,12 @@ def _open_with_roles(
     # Wrong bands are refused before counting.
     edges_by_column(table, reading.bands, attribute_names(setup.columns))
     notation = replace(table.notation, stated=reading.decimal)
-    counted = [(role, name) for role, name in roles if ROLES[role].kept != "filter"]
-    return replace(table, reading=reading, notation=notation), counted, setup
+    return replace(table, reading=reading, notation=notation), _counted(roles), setup
+
+
+def _counted(roles: Roles) -> Roles:
+    """Leave out the roles that are used up before the rows are counted."""
+    return [(role, name) for role, name in roles if ROLES[role].kept not in ("filter", "divisor")]
 
 
 def _cells_from_raw(
@@ -192,14 +224,23 @@ def _cells_from_raw(
         raise InputError(f"There are no rows in {table.source}.")
     check_repeated_header(raw)
     named = [(role, column) for (role, _), column in zip(roles, raw, strict=True)]
-    cells, by_role = clean_columns(table, named, rows, setup, fewest_groups), dict(named)
-    if "selected" in by_role:
+    if not setup.columns.total:
+        return clean_columns(table, named, rows, setup, fewest_groups)
+    by_role = dict(named)
+    if (margins := named_in_rows(table, named, rows)) is not None:
+        table, named = without_unnamed(table, named, rows, margins)
+    cells = clean_columns(table, named, rows, setup, fewest_groups)
+    if "rate" in by_role:
+        cells = split_by_rate(cells, table, by_role["rate"], by_role["total"], rows, setup)
+    else:
         cells = split_by_decision(cells, table, by_role["selected"], by_role["total"])
-        return with_direction(cells, setup.policy.favorable)
-    return cells
+    cells = with_direction(cells, setup.policy.favorable)
+    return cells if margins is None else join_margins(cells, margins)
 
 
-def _scan_scores(table: Table, score: str, roles: Roles, setup: Setup, fewest_groups: int) -> Tally:
+def _scan_scores(
+    table: Table, score: str, roles: Roles, setup: Setup, fewest_groups: int, precision: Precision
+) -> Tally:
     """Count a score column in batches, and clean each combination of the other columns once."""
     others = {name: role for role, name in roles if role != "score"}
     span, sizes = setup.policy.score_range, setup.columns.count
@@ -217,7 +258,7 @@ def _scan_scores(table: Table, score: str, roles: Roles, setup: Setup, fewest_gr
             raise
     banded = band_controls(table, setup, table.select_flat)
     scanner = Scanner(numbers, score, span)
-    rounding = scanner.choose_rounding(_precision(setup), sizes)
+    rounding = scanner.choose_rounding(precision, sizes)
     scan = scanner.count(list(others), rounding, "Counting", banded.recode)
     if is_text:
         _check_header(table, roles, scan.columns)
@@ -252,14 +293,14 @@ def _precision(setup: Setup) -> Precision:
     return Precision(setup.policy.resolution, None if setup.columns.decision else cutoff)
 
 
-def _round_scores(cells: Tally, setup: Setup) -> Tally:
+def _round_scores(cells: Tally, setup: Setup, precision: Precision) -> Tally:
     """Round the scores that could not be rounded while they were counted."""
     scores = cells.scores
     if scores is None:
         return cells
     extremes = float(np.fmin.reduce(scores)), float(np.fmax.reduce(scores))
     rounding = rounding_for(
-        _precision(setup),
+        precision,
         extremes,
         setup.policy.score_range,
         lambda trial: (trial.rounded(scores), cells.counts),
