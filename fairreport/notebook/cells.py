@@ -81,7 +81,8 @@ def outputs_of(cell: NotebookNode, notebook: NotebookNode, place: str) -> Iterat
             seen.add(key)
             state = models[key].get("state", {})
             if PANEL_TYPE in (saved := state.get("_saved") or {}):
-                yield {"data": saved}
+                pending = {PROBLEM_TYPE: "It was still at work on a change."}
+                yield {"data": {**saved, **pending} if state.get("_pending") else saved}
             elif "fr-panel" in state.get("_dom_classes", ()):
                 # The panel of version 1 kept no record in its state.
                 refuse_unless_tagged()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,16 @@ from fairreport.notebook.panel.state import (
 )
 from fairreport.notebook.panel.views.code import stated_setup
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
+from fairreport.settings.measures import MEASURES
 from fairreport.settings.review import ReviewSettings
 from fairreport.settings.setup import read_policy_file
 from fairreport.tables.read.opening import open_table
+
+_PERCENT = re.compile(r"(\d*\.?\d+)\s*%")
+_SHARES = (
+    *("min_impact_ratio", "max_missing_share", "max_unknown_share", "proxy_allowance"),
+    *(measure.limit for measure in MEASURES.values() if measure.unit in ("points", "percent")),
+)
 
 
 def _set(state: PanelState, request: Request) -> None:
@@ -35,19 +43,24 @@ def _set(state: PanelState, request: Request) -> None:
     field = all_fields().get(name)
     if isinstance(value, str) and field and field.shape not in ("choice", "area", "column"):
         value = value.strip()
+    if name in _SHARES and isinstance(value, str) and (match := _PERCENT.fullmatch(value)):
+        value = str(Decimal(match[1]) / 100)
     if name == "kind":
         state.choose_kind(value)
     elif owner == "reference" and name != owner:
         given = state.values.get("reference")
         named = {**(state.references or (given if isinstance(given, dict) else {})), part: value}
         state.change(reference={key: group for key, group in named.items() if group is not None})
+    elif owner == "renamed" and value:
+        state.replace_columns({part: value})
+    elif part and owner in SETTINGS:
+        list_fields.set_part(state, owner, part, value)
     elif name == NEXT_TREND_FILE and value:
         state.put({name: value})
         add_trend_file(state, value)
     elif name == "score_range":
         state.change(score_range=value if any(value) else None)
     else:
-        state.drop(key for key in state.values if part == "column" and key.startswith(f"{owner}."))
         state.change(**{name: value})
 
 
@@ -149,11 +162,12 @@ def _undo_tuning(state: PanelState, _: Request) -> None:
 
 ACTIONS: dict[str, Action] = {
     "set": _set,
-    "add": lambda state, request: list_fields.add_entry(state, request.name),
+    "add": lambda state, request: list_fields.close_draft(state, request.name),
     "remove": lambda state, request: list_fields.remove_entry(state, request.name, request.value),
     "fold": _toggle_section,
     "go": _go_to_field,
     "run": _run,
+    "without": lambda state, request: state.replace_columns(dict.fromkeys(request.value)),
     "relate": lambda state, request: state.apply_relation(request.value),
     "example": lambda state, _: state.load(Source.example()),
     "open": _open_path,

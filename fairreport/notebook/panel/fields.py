@@ -62,6 +62,11 @@ def _if_set(*names: str) -> Callable[[PanelState], object]:
     return lambda state: state.values.keys() & set(names)
 
 
+def _if_undecided(rival: str) -> Callable[[PanelState], object]:
+    """Apply to scores that neither a decision nor the `rival` setting turns into outcomes."""
+    return lambda state: _IF_SCORED(state) and not _if_set("decision", "stage", rival)(state)
+
+
 def _is_file(state: PanelState) -> object:
     return state.loaded and state.loaded.source.path
 
@@ -88,15 +93,21 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
              options=[(key, kind.title) for key, kind in KINDS.items()]),
         _row("group", "Compare by", ""),
         _row("score", "Score", "", applies=_if_kind("scores", "ll144")),
+        _row("relative_to", "Divide the score by", "Such as the expected loss.",
+             applies=_IF_SCORED),
         _row("lower_is_better", "Direction", "", shape="choice", applies=_IF_SCORED,
              options=((False, "Higher is better"), (True, "Lower is better"))),
         _row("decision", "Decision", "", applies=_IF_ROWS),
+        _row("furthest_stage", "Last stage reached", "If one column holds it.",
+             applies=_if_kind("decisions", "ll144")),
         _row("stage", "Stages", "A column of decisions for each stage, in order.",
              applies=_if_kind("decisions", "ll144")),
         _row("total", "People in the group", "", applies=_if_kind("summary", "ll144")),
         _row("selected", "People selected", "", applies=_if_kind("summary", "ll144")),
+        _row("rate", "Or their rate", "Such as 0.43 or 43%.", applies=_if_kind("summary", "ll144")),
         _row("favorable", "Favorable decision", "What is good for the person.", shape="values",
-             applies=_if_set("decision", "stage", "selected")),
+             applies=lambda state: "furthest_stage" not in state.values
+             and _if_set("decision", "stage", "selected", "rate")(state)),
     ],
     "limits": [
         _row("max_distance", "Distance limit", "Largest average gap in score.",
@@ -104,7 +115,10 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
         _row("min_impact_ratio", "Ratio limit", "Least ratio of favorable rates.",
              shape="slider", span=(0.5, 0.99, 0.01)),
         _row("threshold", "Cutoff", "Where favorable scores begin.", shape="slider",
-             blank="none", applies=lambda b: _IF_SCORED(b) and not _if_set("decision", "stage")(b)),
+             blank="none", applies=_if_undecided("top")),
+        _row("top", "Or select the top", "A number or a share, such as 5 or 10%.",
+             applies=_if_undecided("threshold")),
+        _row("ranked_within", "On each list", "Such as each vacancy.", applies=_if_set("top")),
         _row("score_range", "Possible scores", "", shape="bounds", applies=_IF_SCORED),
         _row("alpha", "Confidence", "", shape="choice", options=_CONFIDENCE, blank=""),
     ],
@@ -138,7 +152,12 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
     "design": [
         _row("count", "People in each row", applies=_IF_ROWS),
         _row("weight", "Weight"),
-        _row("person", "Person’s ID", "If a person has several rows."),
+        _row("person", "Person’s ID", "If a person or a matched case has several rows."),
+        _row("max_flip_rate", "Limit on decisions that flip",
+             "In matched cases, the share that change with the group.", applies=_if_set("person")),
+        _row("max_paired_gap", "Limit on the change within a case",
+             "In matched cases, the average change in score.",
+             applies=lambda state: _IF_SCORED(state) and "person" in state.values),
         _row("control", "Hold equal"),
         _row("unbanded", "Hold equal exactly", shape="columns", applies=_if_set("control")),
         _row("group_probabilities", "Group probabilities",
@@ -147,10 +166,15 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
              applies=_if_set("group_probabilities")),
     ],
     "errors": [
-        _row("label", "True outcome", "What really happened, if you know.", applies=_IF_ROWS),
+        _row("label", "True outcome", "What really happened: a yes or no, or an amount.",
+             applies=_IF_ROWS),
         _row("favorable_label", "Favorable true outcome", "", shape="values",
              applies=_if_set("label")),
         _row("max_error_gap", "Error gap limit", applies=_if_set("label")),
+        _row("max_error_ratio", "Error ratio limit", applies=_if_set("label")),
+        _row("max_auc_gap", "AUC gap limit", applies=_if_set("label")),
+        _row("max_bias_gap", "Mean error gap limit", applies=_if_set("label")),
+        _row("max_absolute_error_gap", "Error size gap limit", applies=_if_set("label")),
         _row("max_precision_gap", "Precision gap limit", applies=_if_set("label")),
         _row("max_calibration_gap", "Calibration gap limit", applies=_if_set("label")),
         _row("max_label_distance", "Distance limit within an outcome", applies=_if_set("label")),
@@ -196,7 +220,8 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
         _row("theme", "Theme", "A TOML file. Type its path if it names other files.", shape="file"),
         _row("logo", "Logo", "A PNG or JPEG file.", shape="file"),
         _row("paper", "Paper", "", options=((None, "A4"), ("letter", "US Letter"))),
-        _row("language", "Language", "Of the certificate and its email.", options=_LANGUAGES),
+        _row("language", "Language", "Of the certificate and its email.", shape="choice",
+             options=_LANGUAGES),
     ],
 }
 # fmt: on

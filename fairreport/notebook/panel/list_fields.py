@@ -24,6 +24,8 @@ _OPERATORS = {
     "<": "is under",
 }
 
+_ADDED = "added"
+"""In an open draft, the entry that it has already put in the list."""
 Draft = dict[str, Any]
 """The values entered so far for a new entry, by part."""
 
@@ -167,8 +169,14 @@ def _merge_parts(state: PanelState, draft: Draft) -> list[Field]:
     return [Field("values", "Groups", shape="checks", options=groups), Field("name", "New name")]
 
 
+def _excludable(state: PanelState) -> dict[str, Iterable[str]]:
+    """Return the groups of each attribute, and of each intersection that was audited."""
+    attributes = state.record.attributes if state.records else ()
+    return {**state.groups} | {a.name: [group.name for group in a.groups] for a in attributes}
+
+
 def _exclusion_parts(state: PanelState, draft: Draft) -> list[Field]:
-    groups = name_options(state.groups.get(draft["column"], ()))
+    groups = name_options(_excludable(state).get(draft["column"], ()))
     group = Field("group", "Group", shape="choice", options=groups, blank="Choose…")
     return [group, Field("reason", "Reason")]
 
@@ -180,7 +188,16 @@ def _value_parts(state: PanelState, draft: Draft) -> list[Field]:
 
 def _probability_parts(state: PanelState, _: Draft) -> list[Field]:
     attribute = next(iter(state.values.get("group_probabilities", ())), "race")
-    return [Field("group", "Group"), Field("attribute", "Attribute", default=attribute)]
+    return [Field("attribute", "Attribute", default=attribute), Field("group", "Group")]
+
+
+def _stage_parts(state: PanelState, _: Draft) -> list[Field]:
+    """Offer the values of the column of last stages, or without one the columns."""
+    if column := state.values.get("furthest_stage"):
+        options, blank = value_options(state, column), "Pick the next stage…"
+    else:
+        options, blank = column_options(state), "Pick a column…"
+    return [Field("column", "Stage", shape="choice", options=options, blank=blank)]
 
 
 _VALUE_OF_A_COLUMN = ListEditor(
@@ -211,10 +228,11 @@ _EDITORS = {
         _nest,
     ),
     "exclude": ListEditor(
-        _column_first(_attribute_options, _exclusion_parts),
+        _column_first(lambda state: name_options(_excludable(state)), _exclusion_parts),
         lambda d: {"attribute": d["column"], "group": d["group"], "reason": d["reason"]},
         lambda entry: "{group}: {reason}".format(**entry),
     ),
+    "stage": ListEditor(_stage_parts, lambda draft: draft["column"]),
     "unknown": _VALUE_OF_A_COLUMN,
     "known": _VALUE_OF_A_COLUMN,
     "group_probabilities": ListEditor(
@@ -248,20 +266,51 @@ def draft_fields(state: PanelState, name: str) -> list[Field]:
     return [replace(part, name=f"{name}.{part.name}") for part in controls]
 
 
-def add_entry(state: PanelState, name: str) -> None:
-    """Add the drafted entry to a list setting, and clear the draft."""
-    draft = _draft(state, name)
-    for part in editor(name).parts(state, draft):
-        if draft.setdefault(part.name, part.default) is None:
-            raise InputError(f"Fill in “{part.label}” first.")
-    if name == "merge" and len(draft["values"]) < 2:
-        raise InputError("Tick two groups or more.")
-    entry, present = editor(name).entry(draft), entries(state, name)
-    state.drop(f"{name}.{part}" for part in draft)
-    state.change(**{name: editor(name).value(present + [entry] * (entry not in present))})
+def set_part(state: PanelState, name: str, part: str, value: Any) -> None:
+    """Fill in a part of a new entry. The entry counts as soon as it is whole.
+
+    While its last part is a list of ticks, it stays open and follows them.
+    """
+    if part == "column":
+        _clear_draft(state, name)
+    state.put({f"{name}.{part}": value})
+    draft, present = _draft(state, name), entries(state, name)
+    parts = editor(name).parts(state, draft)
+    draft = {field.name: field.default for field in parts} | draft
+    wanted = [entry for entry in present if entry != draft.get(_ADDED)]
+    state.drop([f"{name}.{_ADDED}"])
+    if not _what_is_missing(name, parts, draft):
+        entry = editor(name).entry(draft)
+        if parts[-1].shape != "checks":
+            _clear_draft(state, name)
+        elif entry not in wanted:
+            state.put({f"{name}.{_ADDED}": entry})
+        wanted += [entry] * (entry not in wanted)
+    if wanted != present:
+        state.change(**{name: editor(name).value(wanted)})
+
+
+def _what_is_missing(name: str, parts: list[Field], draft: Draft) -> str | None:
+    blank = [part.label for part in parts if draft.get(part.name, part.default) is None]
+    if blank:
+        return f"Fill in “{blank[0]}” first."
+    return "Tick two groups or more." if name == "merge" and len(draft["values"]) < 2 else None
+
+
+def _clear_draft(state: PanelState, name: str) -> None:
+    state.drop(f"{name}.{part}" for part in _draft(state, name))
+
+
+def close_draft(state: PanelState, name: str) -> None:
+    """Put away a new entry's controls, or say what it still lacks."""
+    if draft := _draft(state, name):
+        if missing := _what_is_missing(name, editor(name).parts(state, draft), draft):
+            raise InputError(missing)
+        _clear_draft(state, name)
 
 
 def remove_entry(state: PanelState, name: str, words: str) -> None:
     """Remove an entry by its text. By position, a double click would remove two."""
+    _clear_draft(state, name)
     left = [entry for entry in entries(state, name) if editor(name).words(entry) != words]
     state.change(**{name: editor(name).value(left)})

@@ -10,8 +10,8 @@ from fairreport.notebook.panel import setting_changes
 from fairreport.notebook.panel.actions import ACTIONS
 from fairreport.notebook.panel.fields import SECTIONS
 from fairreport.notebook.panel.notices import Notice, catch_errors
-from fairreport.notebook.panel.rendering import Renderer, element_id
-from fairreport.notebook.panel.state import Download, PanelState, Request
+from fairreport.notebook.panel.rendering import Renderer, element_id, label_of
+from fairreport.notebook.panel.state import NEXT_TREND_FILE, SETTINGS, Download, PanelState, Request
 from fairreport.notebook.panel.views import verify
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
 from fairreport.report.wording.translation import label_settings
@@ -44,7 +44,7 @@ def handle_message(
     action, name, value = message["action"], message.get("name", ""), message.get("value", {})
     file: Download | None = None
     if action != "look" and not message.get("quiet"):
-        state.notices = {}
+        state.notices, state.not_kept = {}, []
     is_stale = action != "look" and message.get("revision") != state.revision
     if is_stale:
         state.notices[""] = Notice(_STALE_PAGE, is_error=True)
@@ -57,22 +57,44 @@ def handle_message(
             {**value, "piece": piece} if action == "upload" else value,
             message.get("secret", ""),
         )
+        before = dict(state.values)
         with catch_errors(lambda notice: state.notices.update({name or action: notice})):
             file = actions[action](state, request)
+        meant = (name.partition(".")[0], name, *(value if action == "answer" else ()))
+        lost = setting_changes.not_kept(before, state.values)
+        state.not_kept += (key for key in lost if key not in meant and _label(key))
     reply = {"page": render_page(state), "revision": state.revision, "overtaken": is_stale}
     reply |= {"failed": any(notice.is_error for notice in state.notices.values())}
     reply |= {"focus": element_id(name)} if action == "go" else {}
     return (reply | {"file": file[0]}, file[1]) if file else (reply, b"")
 
 
+def _label(name: str) -> str | None:
+    """Label a control whose value is worth keeping, and no other."""
+    call, _, part = name.partition(".")
+    if part == "certify":
+        return f"“Put it on the certificate” under {VIEWS[call].title}"
+    worth_keeping = name in all_fields() and name not in ("kind", "path", NEXT_TREND_FILE)
+    return label_of(name, all_fields()) if worth_keeping else None
+
+
 def render_page(state: PanelState) -> str:
     """Render the whole panel: the start page, or the settings and the open tab."""
-    renderer, body = Renderer(state, all_fields()), Markup()
+    renderer, body = Renderer(state, all_fields(state.values.get("tab") or "")), Markup()
     working = bool(state.loaded and not (state.previous_source or state.uploading))
     with catch_errors(renderer.report_error):
         body = _render_main(renderer, state) if working else _render_start(renderer)
     verdict = headline_badge(state.verdict) if state.audits else None
-    return str(renderer.template("frame", body=body, verdict=verdict, working=working))
+    failing = state.failing_review and VIEWS[state.failing_review].title
+    not_kept = {
+        word: [_label(name) for name in state.not_kept if (name in state.values) == remains]
+        for word, remains in (("Cleared", False), ("Changed", True))
+    }
+    return str(
+        renderer.template(
+            "frame", body=body, verdict=verdict, working=working, not_kept=not_kept, failing=failing
+        )
+    )
 
 
 def _render_start(renderer: Renderer) -> Markup:
@@ -99,6 +121,8 @@ def _render_main(renderer: Renderer, state: PanelState) -> Markup:
         tabs=by_tab,
         tab=tab,
         view=view,
+        can_undo=first
+        and set(first.policy.tuned) & set(SETTINGS) - set(state.first_setup.policy.tuned),
         changes=first.policy.changes_after_verdict(first.digest) if first else {},
     )
 

@@ -52,6 +52,10 @@ def control_for(state: PanelState, field: Field) -> Control:
     """Fill in a field's value, and the options that depend on the data."""
     name = field.name
     value = state.kind if name == "kind" else state.values.get(name, field.default)
+    if name == "threshold" and state.values.get("lower_is_better"):
+        field = replace(field, help="Where favorable scores end.")
+    elif name == "stage" and "furthest_stage" in state.values:
+        field = replace(field, help="That column’s values in order, from the one that all reached.")
     match field.shape:
         case "columns" | "entries":
             chips = tuple(map(list_fields.editor(name).words, list_fields.entries(state, name)))
@@ -121,7 +125,7 @@ def _choice_control(field: Field, value: Any) -> Control:
 
 def _outcome_options(state: PanelState, name: str) -> Options:
     """List the decisions or labels from which the favorable ones are ticked."""
-    if name == "favorable" and "selected" in state.values:
+    if name == "favorable" and state.values.keys() & {"selected", "rate"}:
         return [("yes", "Being selected"), ("no", "Not being selected")]
     outcomes: dict[Any, str] = {}
     with suppress(InputError):
@@ -157,6 +161,8 @@ def score_step(low: float, high: float) -> float:
 
 def _slider_range(state: PanelState, name: str) -> tuple[float, float, float]:
     """Return the ends and step of the cutoff's or the distance's slider, in round numbers."""
+    if name == "max_distance" and state.values.get("scale") == "log":
+        return 0.005, 0.5, 0.005
     scale = state.scale
     low, high = (scale.range or (scale.bin_edges[0], scale.bin_edges[-1])) if scale else (0, 1)
     step = score_step(low, high)
@@ -219,6 +225,17 @@ class Renderer:
         """Render a field's control. Once set, its value is in `state.values` by name."""
         field = self.fields[field] if isinstance(field, str) else field
         return Markup(self._macros.control(control_for(self.state, field)))
+
+    def replacement_menu(self, column: str) -> Markup:
+        """Render the menu that picks a column in place of one that the table lacks."""
+        return self.control(
+            Field(
+                f"renamed.{column}",
+                f"Use in place of “{visible(column)}”",
+                shape="column",
+                blank="Pick a column…",
+            )
+        )
 
     def controls(self, section: str) -> Markup:
         """Render a section's controls that apply, hold a value or were pointed to."""
@@ -295,6 +312,8 @@ class Renderer:
                 buttons += (
                     Button(f"Read “{visible(sheet)}”", "set", name, sheet) for sheet in sheets
                 )
+            elif name == "header" and "names" in dict(notice.options):
+                continue  # It does nothing until the names are given.
             elif isinstance(example, int) or (example is not None and name in _FROM_THE_DATA):
                 label = f"Set {self.label(name)} to {_value_words(field, example)}"
                 buttons.append(Button(label, "set", field.name, example))

@@ -1,17 +1,15 @@
-"""Which settings outlast a change of data, and which changed after a verdict was shown."""
+"""Which settings outlast a change of data, of a column or of the kind of audit."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from fairreport.engine.doubts.checks import CHECKS
-from fairreport.records.audit import AuditRecord
+from fairreport.settings.base import as_text, as_tuple, name_key
 from fairreport.settings.columns import Columns
+from fairreport.settings.measures import MEASURES
 from fairreport.settings.particulars import Particulars
-from fairreport.settings.policy import PROVENANCE_FIELDS
-from fairreport.settings.reading import LAYOUT, Bands, Condition, Reading
-from fairreport.settings.setup import Setup
+from fairreport.settings.reading import Bands, Condition, Reading
 from fairreport.tables.table import header_key
 
 ISSUER_SETTINGS = ("issuer", "logo", "accent", "paper", "language", "theme")
@@ -28,24 +26,21 @@ _PERIOD_SETTINGS = (
     "dismiss",
 )
 _MODEL_SETTINGS = (
-    *(*_PERIOD_SETTINGS, *_MODEL_PARTICULARS, *Reading.model_fields),
+    *(*_PERIOD_SETTINGS, *_MODEL_PARTICULARS),
+    *(name for name in Reading.model_fields if name != "sheet"),
     *("lower_is_better", "favorable", "favorable_label", "threshold", "score_range", "unit"),
+    *("scale", "resolution"),
+    *(measure.limit for measure in MEASURES.values() if measure.on == "scores" and measure.limit),
 )
 # When the key changes, the setting that it maps to no longer makes sense.
-CLEARED_ON_CHANGE = {"decision": "favorable", "label": "favorable_label", "stage": "decision"}
-COLUMN_SETTINGS = (
-    *Columns.model_fields,
-    *("reference", "exclude", "merge", "bands", "unbanded", "where", "unknown", "known"),
-    *("favorable", "favorable_label", "sex_column", "race_column"),
-)
-
-# These state facts about the table. A change of any other setting could steer the result.
-_FACTS = (
-    *("favorable", "favorable_label", "lower_is_better", "score_range", "label", "person"),
-    *("dismiss", "sex_column", "race_column"),
-    *("encoding", "separator", "decimal", "sheet", "header", "names", "header_row"),
-)
-_LISTS = ("where", "unknown", "known")
+CLEARED_ON_CHANGE = {
+    "decision": ("favorable",),
+    "label": ("favorable_label",),
+    "stage": ("decision",),
+    "furthest_stage": ("stage", "decision", "favorable"),
+    "selected": ("rate",),
+    "rate": ("selected",),
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +60,8 @@ RELATIONS = {
     ),
     "model": Relation(
         "Another model",
-        "Also clears the system’s name, direction, cutoff, favorable values and filters.",
+        "Also clears the system’s name, direction, cutoff, limits on scores, favorable values "
+        "and filters.",
         _MODEL_SETTINGS,
     ),
     "correction": Relation("The same data, corrected", "Keeps the period and notes as well.", ()),
@@ -88,8 +84,11 @@ _SCORE_SETTINGS = (
     "score_range",
     "lower_is_better",
     "own_median",
+    "relative_to",
+    "top",
+    "ranked_within",
 )
-_SUMMARY_SETTINGS = ("total", "selected")
+_SUMMARY_SETTINGS = ("total", "selected", "rate")
 KINDS = {
     "scores": AuditKind(
         "Scores", "A row for each person, with a model’s score.", (*_SUMMARY_SETTINGS, "profile")
@@ -102,7 +101,16 @@ KINDS = {
     "summary": AuditKind(
         "Summary table",
         "A row for each group: how many applied, how many were selected.",
-        (*_SCORE_SETTINGS, "decision", "stage", "label", "favorable_label", "count", "profile"),
+        (
+            *_SCORE_SETTINGS,
+            "decision",
+            "stage",
+            "furthest_stage",
+            "label",
+            "favorable_label",
+            "count",
+            "profile",
+        ),
     ),
     "ll144": AuditKind("Local Law 144", "New York City’s bias audit of a hiring tool.", ()),
 }
@@ -112,9 +120,9 @@ def kind_of(values: Mapping[str, Any]) -> str:
     """Infer the kind of audit from the controls' values."""
     if values.get("profile") == "nyc-ll144":
         return "ll144"
-    if values.get("total") or values.get("selected"):
+    if values.get("total") or values.get("selected") or values.get("rate"):
         return "summary"
-    decided = values.get("decision") or values.get("stage")
+    decided = values.get("decision") or values.get("stage") or values.get("furthest_stage")
     return "decisions" if decided and not values.get("score") else "scores"
 
 
@@ -135,95 +143,91 @@ def drop_removed_attributes(values: Mapping[str, Any]) -> dict[str, Any]:
     return kept | {n: {k: v for k, v in values[n].items() if stays(k)} for n in by_attribute}
 
 
-class SettingsHistory:
-    """The settings of the first verdict shown on each set of data, to detect later tuning."""
-
-    def __init__(self) -> None:
-        self._first: dict[Hashable, Setup] = {}
-        self._files: dict[Hashable, Hashable] = {}
-        self._queried: set[str] = set()
-
-    def first_setups(self, keys: Iterable[Hashable]) -> list[Setup]:
-        """Return the settings of the first verdict under each key that has one."""
-        return [self._first[key] for key in keys if key in self._first]
-
-    def record_first(self, keys: Iterable[Hashable], shown: Setup) -> None:
-        """Keep these settings under each key that has had no verdict yet."""
-        for key in keys:
-            self._first.setdefault(key, shown)
-
-    def adopt_layout(self, keys: Iterable[Hashable], file: Hashable, reading: Reading) -> None:
-        """Take on a new file's layout, so that differing from the last file's is no change."""
-        for key in keys:
-            if key in self._first and self._files.get(key) != file:
-                first, layout = self._first[key], {name: getattr(reading, name) for name in LAYOUT}
-                self._first[key] = replace(first, reading=first.reading.replace(**layout))
-            self._files[key] = file
-
-    def note_doubts(self, audit: AuditRecord) -> None:
-        """Note the entries that would answer an audit's doubts. Adding one is not tuning."""
-        answers = (
-            check.answer(caveat)
-            for caveat in audit.caveats
-            for check in CHECKS
-            if check.code == caveat.code
-        )
-        self._queried.update(*(answer for answer in answers if isinstance(answer, list)))
-
-    def policy_marks(
-        self, keys: Iterable[Hashable], setup: Setup, digests: Sequence[str]
-    ) -> dict[str, Any]:
-        """Return the policy's marks for what differs from the first settings on these data."""
-        tuned: list[str] = []
-        corrected: list[str] = []
-        now = _deciding_settings(setup)
-        for before in map(_deciding_settings, self.first_setups(keys)):
-            for name, value in now.items():
-                if value != before[name]:
-                    (tuned if self._could_steer(name, before, setup) else corrected).append(name)
-        if not (tuned or corrected):
-            return {}
-        # A loaded policy can bring marks of its own.
-        earlier = setup.policy.changes_after_verdict(*digests)
-        if "policy_changed" in earlier:
-            tuned += earlier["policy_changed"] or ["policy"]
-        corrected += earlier.get("settings_corrected", ())
-        return {"tuned_on": digests[0], "tuned": tuned, "corrected": corrected}
-
-    def _could_steer(self, name: str, before: Mapping[str, Any], setup: Setup) -> bool:
-        """Tell whether a changed setting counts as tuning, and not as a correction."""
-        if name == "group":
-            return not before[name] <= set(setup.columns.group)
-        if name not in _LISTS:
-            return name not in _FACTS
-        unasked = (before[name] ^ _deciding_settings(setup)[name]) - self._queried
-        if name == "where":
-            return not all(_selects_one_stratum(Condition.parse(entry), setup) for entry in unasked)
-        return not all(_is_outside_score_range(entry, setup) for entry in unasked)
+def columns_named(values: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Map each column that the settings need to the settings that name it."""
+    named: dict[str, list[str]] = {}
+    for setting, value in values.items():
+        for column in _columns_in(setting, value, values):
+            named.setdefault(column, []).append(setting)
+    return named
 
 
-def _deciding_settings(setup: Setup) -> dict[str, Any]:
-    """Return the settings that can affect a verdict, with unordered lists as sets."""
-    settings = {**dict(setup.columns), **dict(setup.policy.deciding()), **dict(setup.reading)}
-    settings |= {name: set(settings[name]) for name in ("group", *_LISTS)}
-    return {name: value for name, value in settings.items() if name not in PROVENANCE_FIELDS}
+def _columns_in(setting: str, value: Any, values: Mapping[str, Any]) -> list[str]:
+    if setting == "group_probabilities":
+        return [column for columns in value.values() for column in columns.values()]
+    if setting in ("stage", "decision") and "furthest_stage" in values:
+        return []
+    if setting in (*Columns.model_fields, "unbanded"):
+        return list(as_tuple(value))
+    if setting in ("where", "bands"):
+        return [(Condition if setting == "where" else Bands).parse(text).column for text in value]
+    if setting in ("unknown", "known"):
+        return [text.partition("=")[0] for text in value if "=" in text[1:]]
+    return []
 
 
-def _is_outside_score_range(entry: str, setup: Setup) -> bool:
-    """Tell whether a COLUMN=VALUE entry names a score beyond the possible range."""
-    column, _, value = entry.partition("=")
-    span = setup.policy.score_range
-    if span and header_key(column) == header_key(setup.columns.score or ""):
-        with suppress(ValueError):
-            return not span[0] <= float(value.replace(",", ".")) <= span[1]
-    return False
+def replace_column(values: Mapping[str, Any], old: str, new: str | None) -> dict[str, Any]:
+    """Return the settings that change if a column has a new name, or with None is left out."""
+
+    def is_old(name: str) -> bool:
+        return header_key(name) == header_key(old)
+
+    def renamed(name: str) -> str | None:
+        """Rename a column, or the intersection that it is part of."""
+        parts = [new if is_old(part) else part for part in name.split(" × ")]
+        return None if None in parts else " × ".join(map(str, parts))
+
+    def entry(setting: str, given: Any) -> Any:
+        if setting == "exclude":
+            attribute = renamed(given["attribute"])
+            return attribute and {**given, "attribute": attribute}
+        if setting in ("where", "bands"):
+            parsed = (Condition if setting == "where" else Bands).parse(given)
+            column = renamed(parsed.column)
+            return column and str(parsed._replace(column=column))
+        if setting in ("unknown", "known"):
+            column, sign, rest = given.partition("=")
+            return (new and f"{new}={rest}") if sign and is_old(column) else given
+        return renamed(given)
+
+    changes: dict[str, Any] = {}
+    for setting, value in values.items():
+        if setting in ("reference", "merge") and isinstance(value, dict):
+            changes[setting] = {key: held for name, held in value.items() if (key := renamed(name))}
+        elif setting == "group_probabilities":
+            # The probabilities add up to 1, so they cannot do without one of their columns.
+            sets = {k: {g: renamed(c) for g, c in held.items()} for k, held in value.items()}
+            changes[setting] = {k: held for k, held in sets.items() if all(held.values())}
+        elif setting in ("exclude", "sex_column", "race_column") or _columns_in(
+            setting, value, values
+        ):
+            kept = [held for given in as_tuple(value) if (held := entry(setting, given))]
+            changes[setting] = next(iter(kept), None) if isinstance(value, str) else kept
+    return {setting: value for setting, value in changes.items() if value != values[setting]}
 
 
-def _selects_one_stratum(condition: Condition, setup: Setup) -> bool:
-    """Tell whether a filter picks one value of an unaudited column, such as one job.
+def not_kept(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """Name the controls that lost their value, or a part of it."""
+    return [
+        name for name, value in before.items() if not _parts(value) <= _parts(after.get(name, []))
+    ]
 
-    That makes an audit of its own. Any other filter trims the same people.
-    """
-    audited = set(map(header_key, setup.columns.replace(by=None).names))
-    one = condition.operator == "=" and len(condition.values) == 1
-    return one and header_key(condition.column) not in audited
+
+def _parts(value: Any) -> set[str]:
+    if isinstance(value, dict | list | tuple):
+        return set().union(*map(_parts, value.values() if isinstance(value, dict) else value))
+    return {name_key(as_text(value))}
+
+
+def names_old_period(values: Mapping[str, Any], where: Sequence[str]) -> bool:
+    """Tell whether the period mentions a value that the filters are about to stop selecting."""
+
+    def selected(conditions: Iterable[str]) -> set[str]:
+        parsed = map(Condition.parse, conditions)
+        return {
+            value for condition in parsed if condition.operator == "=" for value in condition.values
+        }
+
+    words = set(re.findall(r"\w+", name_key(values.get("period", ""))))
+    gone = selected(values.get("where", ())) - selected(where)
+    return any(set(re.findall(r"\w+", name_key(value)) or [""]) <= words for value in gone)

@@ -139,7 +139,8 @@ def _tally_key(setup: Setup, analysis: Analysis) -> object:
     meanings = {name: value for name, value in policy if name not in _NO_RECOUNT}
     unknown = {name for name in real if NO_ANSWER.fullmatch(plain(name))}
     by_row = policy.what_if_repair and bool(setup.columns.designs)
-    key = setup.columns, setup.reading, meanings, unknown, setup.exact_medians, by_row
+    ranked = policy.lower_is_better and bool(policy.top or setup.columns.ranked_within)
+    key = ranked, setup.columns, setup.reading, meanings, unknown, setup.exact_medians, by_row
     # How a tally's scores are rounded depends on the cutoff and the range.
     return (key, policy.threshold, policy.score_range) if analysis.pooled.tally.resolution else key
 

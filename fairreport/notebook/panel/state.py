@@ -1,6 +1,6 @@
 """A panel's state, and the reviews that it runs. Pages are drawn from it, and actions change it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,8 +12,8 @@ from fairreport.engine.doubts.checks import checked_tally
 from fairreport.engine.run import at_each_stage
 from fairreport.errors import InputError, option, quoted
 from fairreport.notebook.panel import setting_changes
+from fairreport.notebook.panel.history import REVIEW_NAMES, SettingsHistory, Shown
 from fairreport.notebook.panel.notices import Notice, catch_errors
-from fairreport.notebook.panel.setting_changes import SettingsHistory
 from fairreport.notebook.panel.sources import EXAMPLE, LoadedData, Source, TempFolder
 from fairreport.records.audit import AuditRecord, Scale
 from fairreport.records.certificate import worst_of
@@ -83,7 +83,7 @@ class PanelState:
         self.has_run = False
         """Before the first run, the audits are made but their verdicts are not shown."""
         self.previous_source: Source | None = None
-        """The last data, until the user says how the new data relate to them."""
+        """The last data or sheet, until the user says how the new data relate to them."""
         self.uploading: str | None = None
         """The name of a data file that is still being uploaded."""
         self.records: dict[str, AuditRecord] = {}
@@ -93,8 +93,12 @@ class PanelState:
         self.certificate: Certificate | None = None
         self.problem: tuple[str, Notice] | None = None
         """What stands in the way of an audit or a certificate, and the control that caused it."""
+        self.failing_review: str | None = None
+        """The review on the certificate, if any, whose error that is."""
         self.notices: dict[str, Notice] = {}
         """The last action's messages, by control or button."""
+        self.not_kept: list[str] = []
+        """The controls that the last action cleared or changed without being told to."""
         self.unconfirmed: dict[str, list[str]] = {}
         """The settings that nobody chose for this table, each with the columns that would fit."""
         self.groups: dict[str, tuple[str, ...]] = {}
@@ -108,6 +112,14 @@ class PanelState:
         self._policy_files = policy_files
         self._cache: dict[object, Any] = {}
         self._columns_seen: tuple[str, ...] | None = None
+        self._sheet_shown: str | None = None
+        self._previous_key: Hashable = None
+        self._corrects: Hashable = None
+        self._has_example_settings = False
+        self._marks: dict[str, Any] = {}
+        self._shown: Shown | None = None
+        self._keys: tuple[Hashable, ...] = ()
+        self._digests: tuple[str, ...] = ()
 
     @property
     def table(self) -> Table | None:
@@ -159,9 +171,16 @@ class PanelState:
     @property
     def first_setup(self) -> Setup:
         """The settings of the first verdict on these data."""
-        assert self.loaded
-        first = next(iter(self.records.values()))
-        return self.history.first_setups([self.loaded.source.key, first.digest])[0]
+        return self.history.first_setups(self._keys)[0]
+
+    @property
+    def missing_columns(self) -> dict[str, list[str]]:
+        """The columns that the table lacks, each with the settings that name it."""
+        if self.table is None:
+            return {}
+        present = set(map(header_key, self.table.columns))
+        named = setting_changes.columns_named(self.values)
+        return {name: held for name, held in named.items() if header_key(name) not in present}
 
     def setup(self) -> Setup:
         """Build the settings from the controls, or raise InputError if one is wrong."""
@@ -205,6 +224,10 @@ class PanelState:
 
     def change(self, **changes: Any) -> None:
         """Set controls, and redo the audit or the certificate if it depends on them."""
+        if "where" in changes and setting_changes.names_old_period(
+            self.values, changes["where"] or ()
+        ):
+            self.drop(["period"])
         self.put(changes)
         self.unconfirmed = {k: v for k, v in self.unconfirmed.items() if k not in changes}
         cause = next(iter(changes))
@@ -212,14 +235,14 @@ class PanelState:
             self.put({"reference": self.references} if self.references else {})
             self.put(setting_changes.drop_removed_attributes(self.values))
         cleared = setting_changes.CLEARED_ON_CHANGE
-        self.drop(cleared[name] for name in changes if name in cleared)
+        self.drop(key for name in changes for key in cleared.get(name, ()) if key not in changes)
         if changes.keys() & set(SETTINGS):
             self.refresh(cause)
         elif (
             changes.keys() & set(PARTICULARS) or cause.partition(".")[0] in REVIEW_CALLS
         ) and self.audits:
             self.revision += 1
-            self._attempt(self._certify, cause)
+            self._attempt(self._mark_and_certify, cause)
 
     def choose_kind(self, kind: str) -> None:
         """Switch the kind of audit, and clear the settings that do not fit it."""
@@ -238,44 +261,75 @@ class PanelState:
         self.drop(name for name in (*SETTINGS, "kind") if name not in kept)
         self.put({name: value for name, value in values.items() if name not in kept})
         self.unconfirmed = {name: [] for name in self.unconfirmed if name in kept}
+        self._has_example_settings = False
+        self.refresh()
+
+    def replace_columns(self, names: dict[str, str | None]) -> None:
+        """Give columns their new names in every setting, or with None go on without them."""
+        for old, new in names.items():
+            changes = setting_changes.replace_column(self.values, old, new)
+            self.put(changes)
+            for name in (name for name, value in changes.items() if value is None):
+                self.drop(setting_changes.CLEARED_ON_CHANGE.get(name, ()))
+        self._columns_seen = ()
         self.refresh()
 
     def load(self, source: Source, *, run: bool = False) -> None:
         """Switch to other data, and clear the settings that must not carry over to them."""
         last = self.previous_source or (self.loaded.source if self.loaded else None)
-        self.loaded, self.uploading, self.previous_source = LoadedData(source), None, None
-        if last and last.key != source.key:
-            self.drop(setting_changes.FILE_SETTINGS)
-            self.unconfirmed = {}
-        if last and last.key == source.key:
+        was_asking = self.previous_source is not None
+        self.loaded, self.uploading = LoadedData(source), None
+        if last and last.key == source.key and not was_asking:
             run = self.has_run
-        elif EXAMPLE in (source.key, last and last.key):
-            self.drop(name for name in self.values if name not in setting_changes.ISSUER_SETTINGS)
-            if run := source.key == EXAMPLE:
+            self._clear_views()
+        else:
+            self._leave_data(last, setting_changes.FILE_SETTINGS if last else ())
+        if source.key == EXAMPLE or (last and last.key == EXAMPLE):
+            self.previous_source = None
+            self.drop(["system"] * (self.values.get("system") == EXAMPLE_SYSTEM))
+            if source.key == EXAMPLE or self._has_example_settings:
+                self.drop(n for n in self.values if n not in setting_changes.ISSUER_SETTINGS)
+            run = self._has_example_settings = source.key == EXAMPLE
+            if run:
                 self.put({**values_of(Setup().updated(EXAMPLE_SETTINGS)), "system": EXAMPLE_SYSTEM})
-        elif last and self._columns_seen is not None:
-            affected = (
-                name for relation in setting_changes.RELATIONS.values() for name in relation.dropped
-            )
-            self.previous_source = last if self.values.keys() & set(affected) else None
-        self._columns_seen = None if self._columns_seen is None else ()
-        self.groups, self.references, self.scale = {}, {}, None
-        self.drop(name for name in self.values if "." in name or name == "tab")
-        self.open_sections = {"columns", "limits"}
         if run:
             self.run()
         else:
             self.has_run = False
             self.refresh()
 
+    def _leave_sheet(self, source: Source) -> None:
+        """Treat another sheet of the workbook as other data."""
+        last = replace(source, title=f"{source.title}, sheet {self._sheet_shown}")
+        self._leave_data(last, [name for name in setting_changes.FILE_SETTINGS if name != "sheet"])
+        self.has_run = False
+
+    def _leave_data(self, last: Source | None, dropped: Iterable[str]) -> None:
+        """Ask how the new data relate to the last, if the answer would clear any setting."""
+        if last and not self.previous_source:
+            self._previous_key = last.key, self._sheet_shown
+        self.drop(dropped)
+        self.unconfirmed = {} if last else self.unconfirmed
+        relations = setting_changes.RELATIONS.values()
+        matters = any(name in self.values for relation in relations for name in relation.dropped)
+        self.previous_source = last if matters and self._columns_seen is not None else None
+        self._sheet_shown, self._corrects = None, None
+        self._clear_views()
+
+    def _clear_views(self) -> None:
+        self._columns_seen = None if self._columns_seen is None else ()
+        self.groups, self.references, self.scale = {}, {}, None
+        self.drop(name for name in self.values if "." in name or name == "tab")
+        self.open_sections = {"columns", "limits"}
+
     def apply_relation(self, relation: str) -> None:
         """Apply the user's answer on how the new data relate to the last ones."""
-        if self.previous_source and self.loaded and relation == "correction":
-            for shown in self.history.first_setups([self.previous_source.key]):
-                self.history.record_first([self.loaded.source.key], shown)
+        self._corrects = self._previous_key if relation == "correction" else None
         self.drop(setting_changes.RELATIONS[relation].dropped)
         self.previous_source = None
         self.refresh()
+        if relation == "model" and self.missing_columns:
+            self.replace_columns(dict.fromkeys(self.missing_columns))
 
     def run(self) -> None:
         """Audit the data, and show the verdicts from now on."""
@@ -287,13 +341,13 @@ class PanelState:
     def refresh(self, cause: str | None = None) -> None:
         """Audit again. `cause` is the control that changed, where an error may be shown."""
         self.revision += 1
-        self.records, self._cache = {}, {}
+        self.records, self._cache, self._shown = {}, {}, None
         self._attempt(self._audit, cause)
 
     def _attempt(self, work: Callable[[], None], cause: str | None) -> None:
         """Do `work`, and keep any error as the problem of the control most likely at fault."""
         before, self.problem, self.certificate = self.problem, None, None
-        self.titled_records = {}
+        self.titled_records, self.failing_review = {}, None
 
         def record_problem(notice: Notice) -> None:
             named = [name for name, _ in notice.options]
@@ -312,49 +366,79 @@ class PanelState:
         if loaded is None or self.previous_source or self.uploading:
             return
         table = loaded.open(self.setup())
-        if table.columns != self._columns_seen:
-            self._adopt_columns(table)
+        if self._sheet_shown not in (None, table.resolved.sheet):
+            self._leave_sheet(loaded.source)
+            self._audit()
+            return
+        if table.columns != self._columns_seen and not self.missing_columns:
+            self._propose_columns()
+        self._columns_seen = table.columns
         setup = self.setup()
-        staged = setup.columns.stage and not setup.columns.decision
-        first = setup.updated({"decision": setup.columns.stage[0]}) if staged else setup
+        first = (
+            setup.updated({"decision": setup.columns.audited_stages[0]})
+            if _is_staged(setup)
+            else setup
+        )
         everyone = loaded.analysis(first).pooled
         self.groups = {attribute.name: attribute.groups for attribute in everyone.tally.attributes}
         self.references = {}
         self.references = everyone.references(setup.policy)
         self.scale = everyone.scale(first)
         # The same values can arrive from two sources, and one source can give several digests.
-        keys = (everyone.tally.digest, loaded.source.key)
-        digests = everyone.tally.safe_digest, everyone.tally.digest
-        stated = setup.updated({"reference": self.references or None})
-        if self.has_run:
-            self.history.adopt_layout(keys, loaded.source.key, setup.reading)
-            setup = setup.updated(self.history.policy_marks(keys, stated, digests))
-
-        def audit(stage_setup: Setup) -> AuditRecord:
-            return loaded.analysis(stage_setup).audit(stage_setup)
-
-        self.records = at_each_stage(setup, audit) if staged else {"": audit(setup)}
+        place = loaded.source.key, table.resolved.sheet
+        self._keys = place, everyone.tally.digest
+        self._digests = everyone.tally.safe_digest, everyone.tally.digest
+        # The last marks are the likeliest, and a right guess spares a second audit.
+        if not self.has_run or self._marks.get("tuned_on") not in self._digests:
+            self._marks = {}
+        self._make_records()
         for record in self.records.values():
             self.history.note_doubts(record)
         if self.has_run:
-            self.history.record_first(keys, stated)
-            self._certify()
+            self.history.carry_over(self._corrects, place)
+            self.history.adopt_layout(self._keys, place, setup)
+            self._sheet_shown, self._corrects = table.resolved.sheet, None
+            stated = setup.updated({"reference": self.references or None})
+            self._shown = Shown.of(stated, self.records)
+            self.history.record(self._keys, self._shown)
+            self._mark_and_certify()
 
-    def _certify(self) -> None:
+    def _make_records(self) -> None:
+        loaded, setup = self.loaded, self.setup().updated(self._marks)
+
+        def audit(stage_setup: Setup) -> AuditRecord:
+            assert loaded
+            return loaded.analysis(stage_setup).audit(stage_setup)
+
+        self.records = at_each_stage(setup, audit) if _is_staged(setup) else {"": audit(setup)}
+
+    def note_review(self, call: str, result: Reviewed) -> None:
+        """Remember what a review concluded, since that is a verdict too."""
+        if self._shown:
+            self.history.record(self._keys, self._with_review(self._shown, call, result))
+
+    def _with_review(self, shown: Shown, call: str, result: Reviewed) -> Shown:
+        if call not in REVIEW_NAMES:
+            return shown
+        return shown.with_review(REVIEW_NAMES[call], _review_settings(self, call), result)
+
+    def _mark_and_certify(self) -> None:
+        """Mark the audits with what changed after a verdict, and issue the certificate."""
+        assert self._shown
+        shown = self._shown
+        try:
+            for call in certified_reviews(self):
+                self.failing_review = call
+                shown = self._with_review(shown, call, review_result(self, call))
+                added_audit_title(self, call)
+            self.failing_review = None
+        finally:  # The audit stays on show if a review fails.
+            marks = self.history.policy_marks(self._keys, shown, self._digests)
+            if marks != self._marks:
+                self._marks, self._cache = marks, {}
+                self._make_records()
         self.titled_records = titled_records(self)
         self.certificate = self.issue_certificate()
-
-    def _adopt_columns(self, table: Table) -> None:
-        """Take on a table's columns, and propose roles for them.
-
-        The first table must have the columns that were named. If a later one lacks any, the
-        settings that name columns are cleared.
-        """
-        named = set(map(header_key, self.setup().columns.names))
-        if self._columns_seen is not None and not named <= set(map(header_key, table.columns)):
-            self.drop(setting_changes.COLUMN_SETTINGS)
-        self._columns_seen = table.columns
-        self._propose_columns()
 
     def _propose_columns(self) -> None:
         """Guess the roles that have no column, and note the guesses to ask about."""
@@ -368,7 +452,13 @@ class PanelState:
             }
             unfit = setting_changes.KINDS[self.kind].dropped if "kind" in self.values else ()
             unfit += ("decision", "score") if given.stage else ()
+            # Stages would narrow an audit of the scores to those who reached them.
+            unfit += ("furthest_stage", "stage") if given.score else ()
             self.put({role: names for role, names in proposed.items() if role not in unfit})
+
+
+def _is_staged(setup: Setup) -> bool:
+    return bool(setup.columns.audited_stages and not setup.columns.decision)
 
 
 def initial_state(
@@ -382,7 +472,9 @@ def initial_state(
             name: [] for name in setting_changes.ROW_SELECTORS if state.values.get(name)
         }
     if source:
-        limited = setup.policy.max_distance or setup.policy.threshold is not None
+        limited = (
+            setup.policy.max_distance or setup.policy.top or setup.policy.threshold is not None
+        )
         decided = setup.columns.decision or setup.columns.total or setup.columns.stage
         state.put({"path": source.data} if isinstance(source.data, str) else {})
         state.load(source, run=bool(limited or decided))
@@ -396,6 +488,10 @@ def _review_settings(state: PanelState, call: str) -> dict[str, Any]:
     settings = {
         key: controls[key] for key in controls if key not in ("certify", "previous", "file")
     }
+    # A column that has since been given a role is no longer among the boxes to tick.
+    taken = set(map(header_key, state.record.columns.names))
+    for key in settings.keys() & {"scores", "contributions", "further", "context"}:
+        settings[key] = [column for column in settings[key] if header_key(column) not in taken]
     if "scores" in settings:
         score = state.record.columns.score
         settings["scores"] = [score, *(column for column in settings["scores"] if column != score)]
@@ -404,7 +500,12 @@ def _review_settings(state: PanelState, call: str) -> dict[str, Any]:
 
 def review_key(state: PanelState, call: str) -> tuple[str, str]:
     """Return the key under which a review with its present settings is cached."""
-    return call, repr((_review_settings(state, call), state.values.get("period")))
+    return call, repr((_review_settings(state, call), trend_particulars(state)))
+
+
+def trend_particulars(state: PanelState) -> dict[str, Any]:
+    """Return the particulars by which a trend sets this audit among earlier certificates."""
+    return {name: state.values.get(name) for name in ("system", "period")}
 
 
 def review_keywords(state: PanelState, call: str) -> dict[str, Any]:
@@ -423,8 +524,11 @@ def _run_review(state: PanelState, call: str) -> tuple[dict[str, Any], Reviewed]
         if call != "scan" and not settings.keys() & {"scores", "contributions", "over", "files"}:
             raise InputError("Choose the columns or the files first.")
         if "files" in settings:
-            return _trend_of_certificates(state, settings)
-        return _review_table(state, call, settings)
+            result = _trend_of_certificates(state, settings)
+        else:
+            result = _review_table(state, call, settings)
+        state.note_review(call, result[1])
+        return result
 
     return state.cached(review_key(state, call), run)
 
@@ -471,9 +575,7 @@ def _trend_of_certificates(
                 f"{quoted(path)} holds {len(certificate.audits)} audits, and a trend follows one. "
                 f"If its first is the one, choose {option('first_audit', True)}."
             )
-    reviewed = trend(
-        [*earlier, certify(audit, period=state.values.get("period"))], audit=audit_number
-    )
+    reviewed = trend([*earlier, certify(audit, **trend_particulars(state))], audit=audit_number)
     if reviewed.audit != audit:
         raise InputError(
             f"The certificate of {quoted(reviewed.record.latest)} is later than this audit. Remove "

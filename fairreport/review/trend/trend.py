@@ -193,7 +193,9 @@ def _trend_record(earlier: Sequence[Period], latest: Period) -> TrendRecord:
         if problem := _why_incomparable(period.audit, latest.audit):
             raise InputError(f"{both}: {problem}")
     tracks = tracks_of(earlier, latest.audit)
-    return TrendRecord(earlier=tuple(earlier), latest=latest.name, tracks=tracks)
+    return TrendRecord(
+        earlier=tuple(earlier), latest=latest.name, tracks=tracks, system=latest.system
+    )
 
 
 def _why_incomparable(old: AuditRecord, new: AuditRecord) -> str | None:
@@ -322,4 +324,10 @@ def _period(name: str, held: Certificate | Audit, which: int | str | None) -> Pe
             f"The certificate of {quoted(name)} holds the audits {listing(titles)}. Name one as "
             f"{option('audit')}, by its title or number."
         )
-    return Period(name=name, audit=matches[0], serial=record.serial, issued_at=record.issued_at)
+    return Period(
+        name=name,
+        audit=matches[0],
+        serial=record.serial,
+        issued_at=record.issued_at,
+        system=record.system,
+    )

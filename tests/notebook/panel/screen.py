@@ -77,7 +77,7 @@ class Screen:
         self.enter(label, column)
         for part, value in parts.items():
             self.enter(part.replace("_", " "), value, inside=label)
-        return self.click(f"Add to {label}")
+        return self
 
     def click(self, *labels):
         for label in labels:

@@ -54,7 +54,7 @@ def test_a_corrected_file_has_its_own_layout_and_that_is_no_tuning():
     screen.click("Run the audit", "Data").upload("b.csv", HIRES)
     screen.click("The same data, corrected", "Run the audit")
     assert screen.panel.audit.rows.read == 40 and changes(screen) == {}
-    assert changes(screen.send("set", "skip_last", "2")) == {"policy_changed": ("skip_last",)}
+    assert changes(screen.send("set", "skip_last", "2")) == {"settings_corrected": ("skip_last",)}
 
 
 def test_it_asks_before_a_policy_file_chooses_the_rows(tmp_path):

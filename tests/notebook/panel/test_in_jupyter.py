@@ -153,7 +153,39 @@ def test_a_slow_start_a_large_upload_and_a_panel_in_a_box(opened, lab, adult, tm
     upload(panel, tmp_path / "many.csv")
     panel.get_by_role("button", name="Another model").click()
     expect(panel).to_contain_text("250,000 people")
+    enter(panel, "Distance limit", "0.05")
     button(panel, "Run the audit").click()
     made = fr.load(downloaded(button(panel, "Download PDF"), tmp_path))
     assert made.audit == fr.audit(many, score="score", group="sex", max_distance=0.05)
     assert made.system is None
+
+
+def test_save_and_export_follows_panels_inside_widgets(opened, lab, tmp_path):
+    code = """import ipywidgets as w
+out = w.Output()
+with out:
+    display(w.VBox([fr.panel(people, **settings)]))
+w.Tab([out])"""
+    page = opened("nested.ipynb", code)
+    toggle = "@jupyter-widgets/jupyterlab-manager:saveWidgetState"
+    if not page.evaluate("name => jupyterapp.commands.isToggled(name)", toggle):
+        command(page, toggle)
+    panel = run(page)
+    command(page, "docmanager:save")
+    enter(panel, "Distance limit", "0.05")
+    expect(panel.locator(".fr-verdict")).to_contain_text("Outside the limit")
+    assert exported_from_the_menu(page, tmp_path).verdict == "outside"
+
+    # Typed, with the focus still in the box.
+    panel.get_by_label("Distance limit", exact=True).fill("0.2")
+    assert "still at work on a change" in refusal(page, lab[1], "nested.ipynb")
+    page.keyboard.press("Control+s")
+    expect(panel.locator(".fr-verdict")).to_contain_text("Within the limit")
+    assert exported_from_the_menu(page, tmp_path).audit.policy.max_distance == 0.2
+
+    command(page, toggle)
+    enter(panel, "Distance limit", "0.04")
+    expect(panel.locator(".fr-verdict")).to_contain_text("Outside the limit")
+    assert exported_from_the_menu(page, tmp_path).audit.policy.max_distance == 0.04
+    panel.get_by_label("Distance limit", exact=True).press("Escape")
+    expect(panel.locator(":focus")).to_have_count(0)

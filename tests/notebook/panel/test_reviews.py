@@ -25,7 +25,8 @@ def warned(certificate):
 
 def by_month():
     """Everyone together is within, and the last month has too few people to tell."""
-    screen = Screen(hires((5000, 2500), (40, 20)), **HIRES).enter("Ratio limit", "0.75")
+    screen = Screen(hires((5000, 2500), (40, 20)), **HIRES, min_impact_ratio=0.99)
+    screen.enter("Ratio limit", "0.75")
     screen.click("Explore").enter("Column of periods", "day").enter("Gather its dates", "By month")
     return screen.click("Follow the gap")
 

@@ -162,3 +162,34 @@ def test_no_message_or_label_hides_anything_in_a_narrow_window(opened):
     button(panel, "Change data").click()
     expect(panel).to_contain_text("Still working")
     assert button(panel, "Save settings").bounding_box() == pytest.approx(before, abs=1)
+
+
+def test_a_download_takes_what_was_typed_once_and_is_signed_once_it_can_be(opened, tmp_path):
+    panel, downloads = opened(), []
+    button(panel, "Use the example").click()
+    limit, main = panel.get_by_label("Distance limit", exact=True), button(panel, "Download PDF")
+    limit.fill("0.33")
+    with panel.page.expect_download() as download:
+        main.dispatch_event("click")  # As in a browser whose buttons take no focus.
+    download.value.save_as(tmp_path / "typed.pdf")
+    expect(limit).to_be_focused()
+    assert fr.load(tmp_path / "typed.pdf").audit.policy.max_distance == 0.33
+
+    unfold(panel, "Weights and controls")
+    menu = panel.get_by_role("combobox", name="Hold equal", exact=True)
+    for key in ("ArrowDown", "ArrowDown", "ArrowUp", "ArrowUp", "Tab"):
+        menu.press(key)
+    open_tab(panel, "Issue")
+    expect(panel.locator("[data-key=control] .fr-chips")).to_have_count(0)
+
+    enter(panel, "Issuer", "Model Risk")
+    unfold(panel, "Sign")
+    button(panel, "Make a new key").dblclick()
+    expect(panel).to_contain_text("Keep it secret")
+    public = downloaded(button(panel, "Download the public key"), tmp_path)
+    panel.page.on("download", lambda download: downloads.append(download.suggested_filename))
+    button(panel, "Sign and download").dblclick()
+    expect(panel).to_contain_text("is signed")
+    assert fr.delivery.verify(downloaded(main, tmp_path), trust=public).ok
+    open_tab(panel, "Result")
+    assert len(downloads) == 2

@@ -69,7 +69,7 @@ def test_new_data_carry_over_only_what_is_said_to_hold(adult, answer, kept):
         exported(screen)
     made = screen.click(answer, "Run the audit").panel.certificate.record
     assert (made.system, made.period, made.data_source, made.audit.policy.lower_is_better) == kept
-    assert (made.issuer, made.audit.policy.max_distance) == ("Model Risk", 0.05)
+    assert (made.issuer, made.audit.policy.max_distance) == ("Model Risk", kept[0] and 0.05)
 
 
 def test_opening_a_path_again_reads_it_again(tmp_path):

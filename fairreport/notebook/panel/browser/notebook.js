@@ -19,7 +19,7 @@ function guardKeys(root, signal) {
 
 function initialize({ model }) {
   lineOf(model).then((line) => {
-    const keep = () => line.comm_live && keepSaved(model.widget_manager, line.get("_saved"));
+    const keep = () => line.comm_live && keepSaved(line);
     line.on("change:_saved", keep);
     keep();
   });
@@ -52,7 +52,10 @@ async function render({ model, el }) {
       waiting = { id, resolve: ending(resolve), reject: ending(reject) };
       send(4000);
     });
-  const keep = (isLate) => keepSaved(model.widget_manager, line.get("_saved"), isLate);
+  const keep = (isPending) => {
+    line.set("_pending", isPending);
+    keepSaved(line);
+  };
   const panel = mount(el, ask, keep);
   const hiding = el.appendChild(document.createElement("style"));
   const warning = el.appendChild(document.createElement("div"));

@@ -32,7 +32,8 @@ function nameAndValue(control) {
   return [control.dataset.name, isMenu ? JSON.parse(control.value) : control.value];
 }
 
-// `ask(message, piece)` gives a promise of [reply, file]. `onWait` hears when an answer is late.
+// `ask(message, piece)` gives a promise of [reply, file]. `onWait` hears whether
+// the screen holds a change that Python has not yet answered.
 export function mount(el, ask, onWait = () => {}) {
   const root = appendDiv(el, "fr fr-embedded fr-panel tex2jax_ignore mathjax_ignore");
   const state = appendDiv(root, "fr-link-state", "alert");
@@ -45,6 +46,7 @@ export function mount(el, ask, onWait = () => {}) {
   let revision = null;
   let lost = false;
   let resting;
+  let isKeyDown = false;
   tip.hidden = true;
 
   const isBusy = (control) =>
@@ -111,7 +113,24 @@ export function mount(el, ask, onWait = () => {}) {
     }
     current = null;
     root.classList.remove("fr-waiting");
-    if (!lost) onWait(false);
+    noteTyping();
+  }
+
+  function noteTyping() {
+    for (const box of typing) if (!box.isConnected) typing.delete(box);
+    const isInSettings = [...typing].some((box) => box.closest(".fr-rail"));
+    root.classList.toggle("fr-typing", isInSettings);
+    if (!lost) onWait(typing.size > 0);
+  }
+
+  function startTyping(control) {
+    typing.add(control);
+    noteTyping();
+  }
+
+  // What was typed counts before any button or shortcut does.
+  function commitAll() {
+    for (const control of typing) if (control.isConnected) commit(control, true);
   }
 
   function request(message) {
@@ -123,15 +142,16 @@ export function mount(el, ask, onWait = () => {}) {
     if (!current) work();
   }
 
-  function commit(control) {
+  function commit(control, isFinal = false) {
     typing.delete(control);
     const [name, value] = nameAndValue(control);
     // The first half of a range is not yet a mistake.
-    if (control.matches(".fr-bounds input:first-child") && value[0] && !value[1]) {
+    if (!isFinal && control.matches(".fr-bounds input:first-child") && value[0] && !value[1]) {
       typing.add(control);
       return;
     }
     for (const sibling of control.parentNode.children) typing.delete(sibling);
+    if (!lost) onWait(true);
     request({ action: "set", name, value });
   }
 
@@ -154,17 +174,38 @@ export function mount(el, ask, onWait = () => {}) {
       if (found) respond(found, event);
     });
 
-  on("input", "[type=text], textarea", (box) => typing.add(box));
-  on("input", "[type=range]", commit);
-  on("change", "[type=text], [type=checkbox], select, textarea", commit);
-  on("click", "[data-upload]", (button) => choose(button.dataset.upload));
+  on("input", "[type=text], textarea", startTyping);
+  on("input", "[type=range]", (slider) => commit(slider));
+  on("change", "[type=text], [type=checkbox], select, textarea", (control) => {
+    // Arrow keys step through a closed menu, and each step would add an entry.
+    const isBrowsing = isKeyDown && control.matches(".fr-draft select, .fr-error select");
+    if (isBrowsing) startTyping(control);
+    else commit(control);
+  });
+  on("focusout", "input, select, textarea", (control) => typing.has(control) && commit(control));
+  on("keydown", "select", (menu, event) => {
+    if (event.key === "Enter" && typing.has(menu)) commit(menu);
+    isKeyDown = event.key !== "Enter";
+    setTimeout(() => {
+      isKeyDown = false;
+    });
+  });
+  on("keydown", "*", (control, event) => {
+    if (event.key === "s" && (event.ctrlKey || event.metaKey)) commitAll();
+    if (event.key !== "Escape") return;
+    control.blur();
+    el.closest("[tabindex]")?.focus({ preventScroll: true });
+  });
+  on("click", "[data-upload]", (button, event) => event.detail > 1 || choose(button.dataset.upload));
   on("click", "[data-copy]", copy);
   on(
     "click",
     ".fr-row",
     (row, event) => event.target.closest("button") || row.querySelector("button").click(),
   );
-  on("click", "[data-action]", (button) => {
+  on("click", "[data-action]", (button, event) => {
+    if (event.detail > 1) return; // The second half of a double click.
+    commitAll();
     const { action, name, value, secret, reveal } = button.dataset;
     const box = secret && page.querySelector(`[data-name=${secret}]`);
     request({ action, name, value: JSON.parse(value ?? "null"), secret: box ? box.value : "" });

@@ -15,6 +15,7 @@ from fairreport.notebook.panel.state import (
     arrange_for_certify,
     certified_reviews,
     review_keywords,
+    trend_particulars,
 )
 from fairreport.notebook.panel.views import signing
 from fairreport.records.audit import AuditRecord
@@ -27,7 +28,7 @@ _TEMPORARY = "# A temporary copy, which lasts as long as the panel. Name your ow
 def stated_setup(audits: Sequence[AuditRecord]) -> Setup:
     """Recover the settings behind a lone audit, or behind the audits of all stages."""
     first = audits[0]
-    staged = len(audits) == len(first.columns.stage) > 1
+    staged = len(audits) == len(first.columns.audited_stages) > 1
     return Setup(
         first.policy,
         first.columns.replace(decision=None) if staged else first.columns,
@@ -73,7 +74,9 @@ def _script(state: PanelState) -> str:
 def _review_call(state: PanelState, call: str, reading: dict[str, Any]) -> str:
     keywords = review_keywords(state, call)
     if files := keywords.get("files"):
-        latest = f"fr.certify(audit, period={state.values.get('period')!r})"
+        latest = "fr.certify(audit, system={system!r}, period={period!r})".format(
+            **trend_particulars(state)
+        )
         return f"fr.trend([*{files!r}, {latest}]{', audit=1' * bool(keywords['audit'])})"
     return f"fr.{call}({_format_arguments(reading | keywords, 'data', 'policy=policy')})"
 

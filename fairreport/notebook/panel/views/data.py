@@ -46,6 +46,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         header_key(name): renderer.fields[role].label
         for role in Columns.model_fields
         if role != "group_probabilities"
+        and not (role == "stage" and "furthest_stage" in state.values)
         for name in as_tuple(state.values.get(role))
     }
     return renderer.template(

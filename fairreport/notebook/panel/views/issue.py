@@ -51,6 +51,12 @@ def _download(state: PanelState, request: Request) -> Download:
     except InputError:
         state.put({"tab": "issue"})
         raise
+    if request.value == ".pdf" and signing.signed_pdf(state):
+        return signing.download_signed(state, request)
+    if request.value == ".pdf" and "signed" in state.view_data:
+        state.notices["download"] = Notice(
+            "This PDF is not signed, as the certificate has changed."
+        )
     return signing.file_name(certificate.system, request.value), FORMATS[request.value](certificate)
 
 

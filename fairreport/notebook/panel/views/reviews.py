@@ -26,6 +26,7 @@ from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
 from fairreport.tables.numbers import looks_like_number
 
+_ROWS_SEEN = 1000
 _LENGTHS = [(length, f"By {length}") for length in ("day", "week", "month", "quarter", "year")]
 _REVIEW_FIELDS = (
     Field("compare.scores", "Candidates", "Other models’ scores of the same people.", "checks"),
@@ -114,7 +115,7 @@ def _unused_numeric_columns(state: PanelState) -> Options:
     """List the numeric columns without a role, which may be scores or contributions."""
     assert state.loaded
     table = state.loaded.checked_table()
-    head = table.preview(50)
+    head = table.preview(_ROWS_SEEN)
     numeric = [
         column.dtype.is_numeric() or any(looks_like_number(str(cell)) for cell in column)
         for column in head
@@ -167,7 +168,18 @@ def _run(state: PanelState, request: Request) -> None:
 
 
 def _tick_all(state: PanelState, request: Request) -> None:
-    state.change(**{request.name: [name for name, _ in _unused_numeric_columns(state)]})
+    """Tick the numeric columns, apart from those that look like IDs or a yes or no."""
+    assert state.table
+    head = state.table.preview(_ROWS_SEEN)
+
+    def is_amount(name: str) -> bool:
+        assert state.table
+        cells = head.to_series(state.table.position(name)).cast(str).str.strip_chars().drop_nulls()
+        is_whole = cells.str.contains(r"^\d+(\.0+)?$").all()
+        return not (is_whole and cells.n_unique() in (2, len(cells)))
+
+    ticked = [name for name, _ in _unused_numeric_columns(state) if is_amount(name)]
+    state.change(**{request.name: ticked})
 
 
 def _remove_file(state: PanelState, request: Request) -> None:

@@ -56,10 +56,10 @@ def _sign(state: PanelState, request: Request) -> Download:
     certificate = state.certificate = state.issue_certificate()
     state.view_data["signer"] = load_key(key, password).signer
     state.view_data["signed"] = certificate, delivery.sign(certificate, key, password=password)
-    return _download_signed(state, request)
+    return download_signed(state, request)
 
 
-def _download_signed(state: PanelState, _: Request) -> Download:
+def download_signed(state: PanelState, _: Request) -> Download:
     if (pdf := signed_pdf(state)) is None:
         raise InputError("The certificate has changed. Sign it again.")
     return file_name(state.issue_certificate().system, "-signed.pdf"), pdf
@@ -82,7 +82,7 @@ def _download_public_key(state: PanelState, _: Request) -> Download:
 
 ACTIONS: dict[str, Action] = {
     "sign": _sign,
-    "signed": _download_signed,
+    "signed": download_signed,
     "keygen": _make_key,
     "public": _download_public_key,
 }

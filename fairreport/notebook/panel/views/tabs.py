@@ -55,12 +55,12 @@ VIEWS = {
 
 
 @cache
-def all_fields() -> dict[str, Field]:
+def all_fields(view: str = "") -> dict[str, Field]:
     """Return the fields of the form and of every view, by name.
 
-    A review's field is also listed under its keyword, by which messages name it.
+    A review's field is also listed under its keyword, by which messages name it. Where two reviews
+    share a keyword, it is that of `view`.
     """
-    of_views = {field.name: field for view in VIEWS.values() for field in view.fields}
-    return (
-        {name.rpartition(".")[2]: field for name, field in of_views.items()} | fields() | of_views
-    )
+    of_views = {field.name: field for held in VIEWS.values() for field in held.fields}
+    preferred = (*of_views.values(), *(VIEWS[view].fields if view in VIEWS else ()))
+    return {field.name.rpartition(".")[2]: field for field in preferred} | fields() | of_views
