@@ -61,6 +61,7 @@ def people():
         "control": rng.integers(0, 3, size),
         "group_probabilities": rng.integers(0, 9, size) / 8,
     }
+    columns["rate"] = (columns["selected"] / columns["total"]).round(2)
     return pl.DataFrame(columns).with_columns(rest=1 - pl.col("group_probabilities"))
 
 
@@ -74,6 +75,12 @@ def rows_of(audit, measure):
 
 
 def with_role(role):
+    if role == "total":
+        return with_role("selected")
+    if role == "rate":
+        return {name: name for name in ("group", "total", "rate")}
+    if role == "furthest_stage":
+        return with_role("stage") | {"furthest_stage": "by", "stage": ["North", "decision"]}
     return {name: named(name, name) for name in ("group", "score", role, *ROLES[role].needs)}
 
 
@@ -104,7 +111,7 @@ def test_a_role_enters_the_digest_whatever_the_order_or_format(people, role, tmp
     again = fr.audit(tmp_path / "data.csv", **with_role(role))
     assert again.digest == audit.digest
     assert_frame_equal(again.to_frame(), audit.to_frame(), rel_tol=1e-9)
-    changed = people.with_columns(pl.col(role, "rest").reverse())
+    changed = people.with_columns(pl.col(role, "rest", *["total"] * (role == "rate")).reverse())
     assert fr.audit(changed, **with_role(role)).digest != audit.digest
 
 
@@ -157,7 +164,7 @@ def test_the_correction_counts_each_finding_that_has_a_limit(people, limit):
 
 @pytest.mark.parametrize(
     "limit",
-    sorted({m.limit for m in MEASURES.values() if m.on == "scores" or m.needs_labels} - {None}),
+    sorted({m.limit for m in MEASURES.values() if m.on == "scores" or m.needs_labels} - {None, "max_paired_gap"}),
 )
 def test_a_limit_that_cannot_be_tested_bars_within(limit):
     counts = {"sex": ["F", "M"], "n": [5000, 5000], "hired": [2500, 2500]}

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fairreport.engine.cohorts import Cohort
+from fairreport.engine.cohorts import Cohort, whole_people
 from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.groups import Member
 from fairreport.engine.plan import Plan, Step
@@ -15,15 +15,18 @@ from fairreport.records.amounts import AmountErrors, AmountScale, BandMeans
 from fairreport.records.findings import Estimate, Reason
 from fairreport.settings.policy import FEWEST_SHOWN
 from fairreport.stats.guarded import Ends
-from fairreport.stats.sample import Floats, Integers, Mask, dot
+from fairreport.stats.sample import Floats, Indices, Integers, Mask, dot
 
-FEWEST_NONZERO = 20
+FEWEST_NONZERO = 30
 """A pass needs this many people in each group whose actual outcome is not 0."""
 WITH_AMOUNTS = Complete("actual", None)
 # With this share of the squares, the width of a range tells one person's error to an eighth.
 _DOMINANT = 0.8
-# The extreme that the bounds allow for is at most this many times the fifth most extreme error.
-_BEYOND_FIFTH = 5
+# A sample understates a long tail, so the span of its five most extreme errors is stretched. The
+# result is capped at a multiple of the fifth, so that it tells nothing of an outlier.
+_STRETCH, _MOST_TIMES_FIFTH = 3, 20
+
+Cells = Mask | Indices | slice
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def amount_scale(plan: Plan) -> AmountScale | None:
         return None
 
     def extremes() -> Ends:
-        held = everyone.has("score", "actual")
+        held = WITH_AMOUNTS.cells(everyone)
         errors, rows = Error((0, 0)).values(everyone)[held], everyone.counts[held]
         return 0.0 - _extreme(-errors, rows), _extreme(errors, rows)
 
@@ -71,16 +74,19 @@ def amount_scale(plan: Plan) -> AmountScale | None:
 
 
 def _extreme(errors: Floats, rows: Integers) -> float:
-    """Round the highest error up to 1, 2 or 5 times a power of ten. An outlier is not told."""
+    """Extrapolate beyond the highest errors, and round up to 1, 2 or 5 times a power of ten."""
     top = np.argpartition(errors, max(len(errors) - FEWEST_SHOWN, 0))[-FEWEST_SHOWN:]
     highest = np.sort(errors[top].repeat(rows[top].clip(max=FEWEST_SHOWN)))[-FEWEST_SHOWN:]
-    if not len(highest) or (value := min(highest[-1], _BEYOND_FIFTH * abs(highest[0]))) <= 0:
+    fifth, first = highest[[0, -1]].tolist() if len(highest) else (0, 0)
+    if (value := min(fifth + _STRETCH * (first - fifth), _MOST_TIMES_FIFTH * abs(fifth))) <= 0:
         return 0.0
     power = math.floor(math.log10(value))
     return next(end for step in (1, 2, 5, 10) if (end := float(f"{step}e{power}")) >= value)
 
 
-def _error(plan: Plan, *, absolute: bool) -> Error:
+def error_of(plan: Plan, measure: str) -> Error:
+    """Return the quantity whose means a measure compares."""
+    absolute = measure == "absolute_error"
     scale = amount_scale(plan)
     assert scale
     low, high = scale.extremes
@@ -93,7 +99,7 @@ def error_gap(plan: Plan, step: Step, group: Member, reference: Member) -> Evide
         return None
     cohorts, error = (
         (group.cohort, reference.cohort),
-        _error(plan, absolute=step.measure.name == "absolute_error"),
+        error_of(plan, step.measure.name),
     )
     if not (gap := plan.weighted_design(group.cohort).mean_gap(error, *cohorts)):
         return None
@@ -110,9 +116,9 @@ def amount_errors(plan: Plan, member: Member) -> AmountErrors | None:
     """Estimate one group's own errors, or return None if it has too few people."""
     if "actual" not in member.cohort.tally.keys or not _has_enough(plan, member):
         return None
-    cohort, error = member.cohort, _error(plan, absolute=False)
+    cohort, error = member.cohort, error_of(plan, "mean_error")
     design = plan.population.weighted_design(cohort, plan.policy, raw=True)
-    held, rounding = cohort.has("score", "actual"), _rounding_error(cohort)
+    held, rounding = WITH_AMOUNTS.cells(cohort), _rounding_error(cohort)
     if not (whole := _means(cohort, held)):
         return None
 
@@ -128,7 +134,7 @@ def amount_errors(plan: Plan, member: Member) -> AmountErrors | None:
     return AmountErrors(
         **dict(whole),
         mean_error=estimate(error, rounding),
-        absolute_error=estimate(_error(plan, absolute=True), rounding),
+        absolute_error=estimate(error_of(plan, "absolute_error"), rounding),
         actual_over_expected=ratio,
         calibration=tuple(
             band if band and band.people >= plan.policy.min_group_size else None for band in bands
@@ -136,19 +142,22 @@ def amount_errors(plan: Plan, member: Member) -> AmountErrors | None:
     )
 
 
-def band_cells(plan: Plan, cohort: Cohort) -> list[Mask]:
-    """Mark the cells of each band of scores that have an actual outcome."""
+def band_cells(plan: Plan, cohort: Cohort) -> list[Cells]:
+    """Select the cells of each band of scores that have an actual outcome."""
     edges = [-math.inf, *(band.low or 0 for band in plan.population.bands[1:]), math.inf]
-    scores, known = cohort.column("score"), cohort.has("actual")
-    return [known & (scores >= low) & (scores < high) for low, high in pairwise(edges)]
+    bands = [slice(*ends) for ends in pairwise(cohort.scored_cells[0].searchsorted(edges))]
+    if isinstance(held := WITH_AMOUNTS.cells(cohort), slice):
+        return [*bands]
+    return [band.start + np.flatnonzero(held[band]) for band in bands]
 
 
-def _means(cohort: Cohort, cells: Mask) -> BandMeans | None:
-    weights = cohort.weights[cells].astype(np.float64)
+def _means(cohort: Cohort, cells: Cells) -> BandMeans | None:
+    weights = cohort.weights[cells]
     if not (total := float(weights.sum())):
         return None
     expected, actual = (dot(weights, cohort.column(r)[cells]) / total for r in ("score", "actual"))
-    return BandMeans(people=cohort.people_in(cells), expected=expected, actual=actual)
+    people = whole_people(float(cohort.headcounts[cells].sum()))
+    return BandMeans(people=people, expected=expected, actual=actual)
 
 
 def _has_enough(plan: Plan, member: Member) -> bool:
@@ -169,29 +178,29 @@ def is_dominated(cohort: Cohort) -> bool:
     """Tell whether one person has half of the actual amounts, or most of the errors' variance."""
 
     def compute() -> bool:
-        held = cohort.has("score", "actual")
+        held = WITH_AMOUNTS.cells(cohort)
         if not (weights := cohort.weights[held]).any():
             return False
         errors = Error((0, 0)).values(cohort)[held]
-        errors -= np.average(errors, weights=weights)
+        errors -= dot(weights, errors) / weights.sum()
         return _largest_share(cohort, held, errors, 2) > _DOMINANT or has_outlier(cohort, held)
 
     return cohort.cached("dominated", compute)
 
 
-def has_outlier(cohort: Cohort, cells: Mask) -> bool:
+def has_outlier(cohort: Cohort, cells: Cells) -> bool:
     """Tell whether one person has more than half of the actual amounts in these cells."""
     return _largest_share(cohort, cells, cohort.column("actual")[cells], 1) > 0.5
 
 
-def _largest_share(cohort: Cohort, cells: Mask, values: Floats, power: int) -> float:
+def _largest_share(cohort: Cohort, cells: Cells, values: Floats, power: int) -> float:
     """Return the largest share that one person has in the sum of |weight × value| ** power."""
     terms, copies = cohort.weights[cells] * values, cohort.counts[cells]
     if "person" in cohort.tally.keys:
         terms = np.bincount(cohort.column("person")[cells], terms)
         copies = np.ones(len(terms), dtype=np.int64)
     each = np.abs(terms / copies) ** power
-    return float(each.max(initial=0) / ((each * copies).sum() or 1))
+    return float(each.max(initial=0) / (dot(each, copies) or 1))
 
 
 def _rounding_error(cohort: Cohort) -> float:
@@ -199,8 +208,9 @@ def _rounding_error(cohort: Cohort) -> float:
     tally = cohort.tally
     if not tally.label_rounding:
         return tally.resolution / 2
-    held = cohort.has("score", "actual")
-    size = np.average(np.abs(cohort.column("actual")[held]), weights=cohort.weights[held])
+    held = WITH_AMOUNTS.cells(cohort)
+    weights = cohort.weights[held]
+    size = dot(weights, np.abs(cohort.column("actual")[held])) / (weights.sum() or 1)
     return tally.resolution / 2 + tally.label_rounding * float(size)
 
 

@@ -12,6 +12,7 @@ from fairreport.settings.setup import Setup
 from fairreport.stats.matched import MatchedCases, Versions
 from fairreport.stats.sample import Floats, Indices, Mask
 from fairreport.tables.tally.cells import Tally
+from fairreport.tables.tally.ranks import LIST
 from fairreport.tables.tally.rounding import MOST_EXACT_ROWS
 from fairreport.tables.tally.streaming import dense_ranks
 
@@ -32,6 +33,11 @@ def check_case_limits(population: Population, setup: Setup, rule: OutcomeRule) -
                 f"{option(name)} needs the known group of each version of a case. Give it as "
                 f"{option('group')}, and leave out {option('group_probabilities')}."
             )
+        if columns.ranked_within:
+            raise InputError(
+                f"{option(name)} needs each version of a case to be scored on its own, and those "
+                f"on one list compete. Leave out that limit, or {option('ranked_within')}."
+            )
         if not can_have_cases(population.tally):
             raise InputError(
                 f"{option(name)} needs the cases told apart, which is done for up to "
@@ -45,8 +51,9 @@ def check_case_limits(population: Population, setup: Setup, rule: OutcomeRule) -
 
 
 def can_have_cases(tally: Tally) -> bool:
-    """Tell whether the people are told apart, and their groups are known."""
-    return "person" in tally.keys and not any(attribute.probable for attribute in tally.attributes)
+    """Tell whether the people are told apart, are of known groups, and compete on no lists."""
+    probable = any(attribute.probable for attribute in tally.attributes)
+    return "person" in tally.keys and not (probable or LIST in tally.keys)
 
 
 def has_cases(population: Population, setup: Setup) -> bool:

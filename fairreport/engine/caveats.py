@@ -64,6 +64,8 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
     untested = set(limited_by(plan.policy)) - tested
     policy, rule, scale, tally = plan.policy, plan.rule, plan.scale, everyone.tally
     rate, decided = plan.indicator().rate(everyone), plan.indicator().count(everyone)[1]
+    # Limits on errors need no range of scores.
+    only_errors = {measure.needs for measure in tested if measure.on == "scores"} == {"amounts"}
     conditions: dict[CaveatCode, object] = {
         "distance_untested": any(
             measure.on == "scores" and not measure.needs_labels for measure in untested
@@ -73,7 +75,7 @@ def _about_the_whole(plan: Plan) -> Iterator[Caveat]:
         "nobody_favored": decided and rate == 0,
         "everybody_favored": decided and rate == 1 and rule.cutoff is None,
         "cutoff_favors_all": decided and rate == 1 and rule.cutoff is not None,
-        "range_unknown": scale and scale.bars_within(policy),
+        "range_unknown": scale and scale.bars_within(policy) and not only_errors,
         "range_assumed": scale and scale.range_source == "unit",
         "scores_rounded": scale and scale.resolution,
         "clt_method": scale and policy.method == "clt",

@@ -399,11 +399,11 @@ class Suppression:
         """Withhold the errors and calibration that expose an outlying amount, or a few amounts."""
         cells, sums, secrets = self.cells, [], []
         for group in self.groups.values():
-            if not (errors := group.record.amounts):
-                continue
             cohort, own = group.member.cohort, self._cells_of(group)
             if amounts.is_dominated(cohort):
                 secrets.append(own)
+            if not (errors := group.record.amounts):
+                continue
             if amounts.is_dominated(cohort) or "scores" in self.hidden.get(group.place, ()):
                 self._hide(group.place, ["amounts"])
                 continue
@@ -416,6 +416,13 @@ class Suppression:
                     secrets.append(part.cells)
                 elif means:
                     sums.append(part._replace(cost=group.cost / 100))
+        for stratum, plan in self.plans.items():
+            for layout in plan.layouts:
+                if amounts.is_dominated(layout.partition.unknown):
+                    grouped = [
+                        self._cells_in(stratum, layout.partition, m.cohort) for m in layout.members
+                    ]
+                    secrets.append(np.setdiff1d(self._strata[stratum], np.concatenate(grouped)))
         # Where most amounts are 0, a mean is the total of the few people who have another.
         known = cells.having("actual")
         for people in (known, known * (cells.codes["actual"] == 1)):

@@ -46,9 +46,9 @@ class Cutoff:
 
 
 def outcome_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
-    """Choose what defines the outcome: the decision column, a threshold or the median score."""
+    """Choose what defines the outcome: the decision column, the top, a threshold or the median."""
     policy = setup.policy
-    if policy.favorable is not None and everyone.tally.decisions is None:
+    if policy.favorable is not None and (everyone.tally.decisions is None or policy.top):
         raise InputError(
             f"{option('favorable')} is a value of the {option('decision')} column, and none is "
             f"named. If low scores are the favorable ones, pass {option('lower_is_better', True)}."
@@ -62,6 +62,8 @@ def outcome_rule(everyone: Cohort, setup: Setup) -> OutcomeRule:
         raise InputError(
             f"{option('own_median')} needs exact scores. Leave out {option('resolution')}."
         )
+    if policy.top:
+        return OutcomeRule(source="top", chosen=True)
     if decisions := everyone.tally.decisions:
         return OutcomeRule(
             source="decision",

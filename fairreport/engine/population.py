@@ -1,5 +1,7 @@
 """The people of one audit or stratum, with the results that do not depend on the policy."""
 
+from dataclasses import replace
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from itertools import combinations
 
@@ -8,7 +10,9 @@ import numpy as np
 from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort, Partition, make_partition
 from fairreport.engine.designs.independent import IndependentDesign
+from fairreport.engine.designs.lists import ListDesign
 from fairreport.engine.designs.probable import Probabilities, probabilities_of
+from fairreport.engine.designs.rounded import RoundedDesign, RoundedWeightedDesign
 from fairreport.engine.designs.weighted import WeightedDesign
 from fairreport.engine.groups import check_sex_and_race, named_references
 from fairreport.engine.scores import score_bands, score_profile, score_scale
@@ -20,12 +24,23 @@ from fairreport.settings.policy import Policy
 from fairreport.settings.setup import Setup
 from fairreport.stats.coincidence import closeness_pvalue
 from fairreport.stats.predictability import auc
-from fairreport.tables.clean.groups import MISSING, catch_all_groups
+from fairreport.tables.clean.groups import MISSING, Grouping, catch_all_groups
 from fairreport.tables.tally.cells import Tally
+from fairreport.tables.tally.ranks import LIST
+from fairreport.tables.tally.margins import has_margins, in_margin
+from fairreport.tables.tally.rounded_rates import ROUNDED
 from fairreport.threads import parallel_map
 
 # A probable group cannot be within if its own people's mean probability of it is below this.
 _WEAK = 0.25
+
+
+def _partition(everyone: Cohort, attributes: tuple[Grouping, ...]) -> Partition:
+    """Divide the people into groups, by these attributes' own rows if a summary table has such."""
+    if not has_margins(everyone.tally):
+        return make_partition(everyone, attributes)
+    tally, listed = in_margin(everyone.tally, attributes)
+    return replace(make_partition(Cohort(tally, everyone.cells), listed), attributes=attributes)
 
 
 class Population:
@@ -39,19 +54,22 @@ class Population:
         self.tally = tally
         self.everyone = Cohort(tally, np.arange(len(tally.counts)))
         self._is_stratum = stratum
-        self._plain, self._weighted = (
-            IndependentDesign(),
-            cache(partial(WeightedDesign, self.everyone)),
-        )
+        rounded = ROUNDED in tally.keys
+        self._has_lists = LIST in tally.keys
+        self._plain = RoundedDesign() if rounded else IndependentDesign()
+        weighted: Callable[..., WeightedDesign] = RoundedWeightedDesign if rounded else WeightedDesign
+        if self._has_lists:
+            weighted = partial(ListDesign, whole=(whole or self).everyone)
+        self._weighted = cache(partial(weighted, self.everyone))
         self.profile = cache(score_profile)
         self.closeness_pvalue = cache(
             lambda group, reference: closeness_pvalue(group.sample, reference.sample)
         )
         self.auc = cache_method(self._auc)
         alone = [(attribute,) for attribute in tally.attributes]
-        divide = partial(make_partition, self.everyone)
+        divide = partial(_partition, self.everyone)
         self._singles = list(parallel_map(divide, alone, len(tally.counts)))
-        self._scale, self._crossed = cache(score_scale), cache(make_partition)
+        self._scale, self._crossed = cache(score_scale), cache(_partition)
 
     @property
     def whole(self) -> "Population":
@@ -95,7 +113,7 @@ class Population:
 
     def design(self, cohort: Cohort, policy: Policy, *, raw: bool = False) -> IndependentDesign:
         """Return the design that bounds this cohort's figures. A `raw` one ignores the controls."""
-        if cohort.weighted or (self.tally.controls and not raw):
+        if cohort.weighted or self._has_lists or (self.tally.controls and not raw):
             return self.weighted_design(cohort, policy, raw=raw)
         return self._plain
 
@@ -104,7 +122,8 @@ class Population:
     ) -> WeightedDesign:
         """Return the design that bounds by influences, which suits plain counts too."""
         allowance = policy.proxy_allowance if cohort.probable_group else 0
-        return self._weighted(allowance, adjusted=bool(self.tally.controls) and not raw)
+        holds_equal = bool(self.tally.controls) or self._has_lists
+        return self._weighted(allowance, adjusted=holds_equal and not raw)
 
     @cached_property
     def probabilities(self) -> Probabilities:
@@ -160,7 +179,13 @@ class Population:
             cohort for division in self.partitions(setup.policy) for cohort in division.cohorts
         )
         column, policy = setup.columns.score or "", setup.policy
-        return self._scale(self.everyone, groups, column, policy.score_range, policy.scale == "log")
+        scale = self._scale(
+            self.everyone, groups, column, policy.score_range, policy.scale == "log"
+        )
+        if setup.columns.relative_to and scale.range_source == "unit":
+            # Ratios that happen to be under 1 are no probabilities, and an unseen one may be large.
+            return scale.model_copy(update={"range_source": "pooled", "range": None})
+        return scale
 
     def partitions(self, policy: Policy) -> list[Partition]:
         """Return the groups of each attribute, and if the policy asks for it their intersections.
@@ -168,11 +193,13 @@ class Population:
         Those are of each two attributes, and last of all of them. Any sets in between would double
         in number with each attribute.
         """
-        if not (policy.intersections and len(self._singles) > 1 and self._intersection.cohorts):
+        if not (policy.intersections and len(self._singles) > 1):
+            return self._singles
+        if not (self._intersection.cohorts or has_margins(self.tally)):
             return self._singles
         pairs = combinations(self.tally.attributes, 2) if len(self._singles) > 2 else ()
         crossed = (self._crossed(self.everyone, pair) for pair in pairs)
-        return [*self._singles, *crossed, self._intersection]
+        return [*self._singles, *(p for p in (*crossed, self._intersection) if p.cohorts)]
 
     def _auc(self, ranker: str, outcome: str) -> tuple[float, int, int]:
         """Return the AUC of one role for an outcome, and the favorable and unfavorable counts."""
@@ -196,8 +223,8 @@ class Population:
 
     @cached_property
     def _intersection(self) -> Partition:
-        intersection = make_partition(self.everyone, self.tally.attributes)
-        if not intersection.cohorts and self.applicants is self:
+        intersection = _partition(self.everyone, self.tally.attributes)
+        if not (intersection.cohorts or has_margins(self.tally)) and self.applicants is self:
             raise InputError(
                 "Nobody has a known group under every attribute, so there are no intersections. "
                 f"Pass {option('intersections', False)}."

@@ -20,6 +20,15 @@ class Complete(Indicator):
     def evaluate(self, cohort: Cohort) -> tuple[Mask, Mask]:
         return cohort.has("score", self.name), cohort.column(self.name) != 0
 
+    def cells(self, cohort: Cohort) -> Mask | slice:
+        """Select the cells that count, without a copy if that is all of them."""
+
+        def compute() -> Mask | slice:
+            held = cohort.has("score", self.name)
+            return slice(None) if held.all() else held
+
+        return cohort.cached(("complete", self.name), compute)
+
 
 @dataclass(frozen=True)
 class Quantity:

@@ -43,6 +43,8 @@ from fairreport.tables.tally.design_rows import WITHIN
 from fairreport.tables.tally.streaming import dense_ranks
 
 T = TypeVar("T")
+# How a summary table was read, which the pages of each stratum need to know.
+_OF_EVERY_STRATUM = ("rates_rounded", "separate_rows")
 
 
 class Analysis:
@@ -68,7 +70,8 @@ class Analysis:
             part = replace(part, sums={**part.sums, **within}, known_rows=0, calibration=())
             if "person" in part.keys and len(part.counts):
                 part = part.with_keys(person=dense_ranks(part.keys["person"]))
-            part = replace(part, notes=(), weightless=(), read_as=None, rows_of_counts=None)
+            notes = tuple(note for note in tally.notes if note.code in _OF_EVERY_STRATUM)
+            part = replace(part, notes=notes, weightless=(), read_as=None, rows_of_counts=None)
             self._strata[name] = Population(part, self.pooled, stratum=True)
 
     @property
@@ -154,7 +157,7 @@ def audit_each_stage(table: Table, setup: Setup) -> dict[str, AuditRecord]:
 
 def at_each_stage(setup: Setup, run: Callable[[Setup], T]) -> dict[str, T]:
     """Call `run` with the setup of each stage in order, and return the results by stage."""
-    if not setup.columns.stage:
+    if not (setup.columns.stage or setup.columns.furthest_stage):
         raise InputError(
             f"Name the column of decisions of each stage, in order, as {option('stage')}."
         )

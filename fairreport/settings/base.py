@@ -65,6 +65,7 @@ def _as_input_error(error: ValidationError, values: dict[str, Any]) -> InputErro
     if isinstance(cause, InputError):
         return cause
     reason = str(cause) if cause else problem["msg"].replace("Input should", "it should")
+    reason = reason.partition(", unable to ")[0]
     field = str(problem["loc"][0])
     if field not in values:
         return InputError(f"{option(field)} is required.")

@@ -165,7 +165,7 @@ def parse_policy(content: bytes, place: str) -> Setup:
         # Text copied from a web page has no-break spaces, which names are matched without.
         text = encoded.decode().replace("\xa0", " ")
         return replace(_setup_from_toml(tomllib.loads(text), place), signed=signed)
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(

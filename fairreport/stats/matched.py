@@ -54,13 +54,18 @@ class Versions:
     @cached_property
     def deviations(self) -> Floats:
         """Each cell's value less its case's mean, which is exactly 0 for a case's only cell."""
+        if len(self.cases) == np.count_nonzero(self.repeats):
+            return np.zeros(len(self.cases))
         is_varied = np.bincount(self.cases, minlength=self.size) > 1
         return np.asarray((self.values - self.means.take(self.cases)) * is_varied.take(self.cases))
 
     @cached_property
     def in_order(self) -> "Versions":
         """The same cells, sorted by case and then by value."""
-        order = np.argsort(self.cases + 1j * self.values, kind="stable")
+        by_value = np.argsort(self.values, kind="stable")
+        # With its position packed beside it, a case sorts far faster than by a stable argsort.
+        packed = np.sort(self.cases.take(by_value) << 32 | np.arange(len(by_value)))
+        order = by_value.take(packed & 0xFFFFFFFF)
         values, rows, weights = (x.take(order) for x in (self.values, self.rows, self.weights))
         return Versions(self.cases.take(order), values, rows, weights, self.size)
 
@@ -101,7 +106,7 @@ class MatchedCases:
         self.first, self.second, self.width = first, second, width or 1
         self.paired: Mask = (first.repeats > 0) & (second.repeats > 0)
         self.unpaired: Mask = (first.repeats > 0) != (second.repeats > 0)
-        self._at = np.flatnonzero(self.paired)
+        self._at = slice(None) if self.paired.all() else np.flatnonzero(self.paired)
         self._repeats = first.repeats[self._at], second.repeats[self._at]
         self.changes = first.means[self._at] - second.means[self._at]
         self.changes[np.abs(self.changes) < _TIE * self.width] = 0
@@ -132,15 +137,16 @@ class MatchedCases:
             for name in ("totals", "repeats")
         )
         lost, count = 2 * float(np.sum(totals / rows)), int(self.unpaired.sum())
-        return max(count / (count + len(self._at)), lost / (lost + float(self.weights.sum())))
+        return max(count / (count + len(self.changes)), lost / (lost + float(self.weights.sum())))
 
     @property
     def odd_count(self) -> int:
         """How many cases count otherwise here than most do, for their weight in the two groups."""
-        is_odd = np.zeros(len(self._at), dtype=np.bool_)
+        is_odd = np.zeros(len(self.changes), dtype=np.bool_)
         for side in (self.first, self.second):
             ratios = side.totals[self._at] / self.weights
-            is_odd |= ~np.isclose(ratios, np.median(ratios), rtol=1e-9)
+            if ratios.min() < ratios.max():
+                is_odd |= ~np.isclose(ratios, np.median(ratios), rtol=1e-9)
         return int(is_odd.sum() + self.unpaired.sum())
 
     @property
@@ -153,7 +159,7 @@ class MatchedCases:
     def mostly_paired(self) -> bool:
         """Whether most cases of the smaller group are in the other group too."""
         fewest = min(np.count_nonzero(side.repeats) for side in (self.first, self.second))
-        return len(self._at) >= max(FEWEST_CASES, _LEAST_SHARED * fewest)
+        return len(self.changes) >= max(FEWEST_CASES, _LEAST_SHARED * fewest)
 
     @property
     def are_alike(self) -> bool:
@@ -164,7 +170,7 @@ class MatchedCases:
     @property
     def repeats(self) -> float:
         """The mean number of rows that a case has in one group."""
-        return float(np.mean(self._repeats))
+        return float(self._repeats[0].mean() + self._repeats[1].mean()) / 2
 
     @cached_property
     def _contrast(self) -> Contrast:
@@ -190,7 +196,7 @@ class MatchedCases:
     def _largest_stray(self) -> float:
         """How far the oddest row that was seen would move the average of the fewest repeats."""
         sides = self.first, self.second
-        strays = (np.abs(s.deviations[self.paired.take(s.cases)]).max() for s in sides)
+        strays = (np.abs(s.deviations * self.paired.take(s.cases)).max() for s in sides)
         return float(max(strays)) / min(repeats.min() for repeats in self._repeats)
 
     @cached_property
@@ -206,14 +212,10 @@ class MatchedCases:
         return self._mean(self.changes, -reach, reach)
 
     @cached_property
-    def _pairs_of_repeats(self) -> Floats:
-        n, m = self._repeats
-        return np.asarray((n * (n - 1) + m * (m - 1)) / 2)
-
-    @cached_property
     def noise(self) -> float | None:
         """The mean difference between two rows of a case in one group, if enough cases have two."""
-        pairs = self._pairs_of_repeats
+        n, m = self._repeats
+        pairs = (n * (n - 1) + m * (m - 1)) / 2
         if (repeated := pairs > 0).sum() < min(FEWEST_CASES, len(pairs)):
             return None
         spreads = (self.first.spreads + self.second.spreads)[self._at]

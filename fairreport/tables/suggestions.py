@@ -479,7 +479,8 @@ def _stage_choices(previews: list[ColumnPreview], columns: Columns, given: Colum
     values = [v for column in previews if header_key(column.name) == key for v in column.values]
     guidance = (
         f"The values of {quoted(columns.furthest_stage)}, in the order of your process. The first "
-        "is the one that everyone reached, and each later one is audited."
+        "is the one that everyone reached, and each later one is audited. Check the guess "
+        "in the file."
     )
     if others := [value for value in values if stage_key(value) not in listed]:
         guidance += (

@@ -5,8 +5,10 @@ import pytest
 from nbclient import NotebookClient
 
 from fairreport.notebook.exporters import HTMLCertificateExporter
+from tests.tools import library
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+NEEDS = {"matched-cvs": ("huggingface_hub", "onnxruntime", "tokenizers")}
 
 
 def run(notebook, folder, **options):
@@ -19,6 +21,8 @@ def run(notebook, folder, **options):
 @pytest.mark.slow
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_every_notebook_runs_and_shows_results(path, tmp_path):
+    for name in NEEDS.get(path.stem, ()):
+        library(name)
     outputs = run(nbformat.read(path, 4), tmp_path)
     assert any("text/html" in output.get("data", ()) for output in outputs)
 

@@ -46,6 +46,10 @@ def _places(node, path=()):
 
 # Numbers that the rest of a record does not pin down. Only the data can confirm them.
 UNPINNED = {
+    *(
+        f"attributes.groups.errors.auc.{name}"
+        for name in ("estimate", "interval.low", "interval.high")
+    ),
     "attributes.groups.profile.quantiles",
     "comparisons.best_cutoff_error_rate.interval.high",
     "comparisons.best_cutoff_error_rate.interval.low",

@@ -33,9 +33,9 @@ from fairreport.engine.quantities import Linearized, Quantity
 from fairreport.stats.balancing import Balance
 from fairreport.stats.clt import AnyBounds, Bounds
 from fairreport.stats.guarded import BinnedContrast, Ends, bin_scores, bound_trimmed, ranks_between
-from fairreport.stats.influence import Contrast, PearsonFit
+from fairreport.stats.influence import Contrast, ExtraPerson, PearsonFit, pearson_fit
 from fairreport.stats.rates import clopper_pearson
-from fairreport.stats.sample import Floats, Indices
+from fairreport.stats.sample import Floats, Indices, dot
 from fairreport.stats.weighted_distance import (
     WeightedSample,
     weighted_distance,
@@ -98,6 +98,15 @@ class MatchedSide(NamedTuple):
     """What the weights are multiplied by. People with no counterpart have 0."""
 
 
+class Moments(NamedTuple):
+    """One group's mean, with the sums of the squares and the cubes of its influences."""
+
+    mean: float
+    variance: float
+    third: float
+    ends: Ends
+
+
 class WeightedDesign(IndependentDesign):
     """The design in which rows have coefficients, and bounds come from their influences.
 
@@ -116,6 +125,7 @@ class WeightedDesign(IndependentDesign):
         self._estimators = cache_method(self._find_estimators, min(max(capacity, 6), _RATES_KEPT))
         self._rates = cache_method(self._find_rates, _RATES_KEPT)
         self._unmerged = cache_method(self._keep_apart, _PAIRS_KEPT)
+        self._moments = cache_method(self._find_moments, _RATES_KEPT)
         self._on_grid = cache_method(self._merged_on_grid, _PAIRS_KEPT)
         self.binned = cache_method(self._find_binned, 3 * _PAIRS_KEPT)
         self._weighted_sample = cache_method(
@@ -317,34 +327,64 @@ class WeightedDesign(IndependentDesign):
 
     def mean_gap(self, quantity: Quantity, group: Cohort, reference: Cohort) -> Evidence | None:
         """Bound the group's mean of a quantity minus the reference's."""
-        low, high = quantity.possible
-
-        def measure(name: str) -> Evidence | None:
-            cells = tuple(self._unmerged(side.base, quantity.among) for side in (group, reference))
-            if not (contrast := self.contrast((cells[0], cells[1]), estimators[name])):
-                return None
-            first, second = (
-                quantity.linearized(side.cohort, side.held, shares)
-                for side, shares in zip(cells, (contrast.a, contrast.b), strict=True)
-            )
-            return _bounded_difference(contrast, first, second) if first and second else None
-
-        estimators = self.estimators(group, reference, quantity.among)
-        return self._span_estimators(estimators, measure, (low - high, high - low))
+        (low, high), estimators = (
+            quantity.possible,
+            self.estimators(group, reference, quantity.among),
+        )
+        return self._span_estimators(
+            estimators,
+            lambda name: self._difference(quantity, estimators[name], group, reference),
+            (low - high, high - low),
+        )
 
     def mean(self, quantity: Quantity, cohort: Cohort) -> Evidence | None:
         """Bound one cohort's mean of a quantity."""
         assert not self.adjusted
-
-        def measure(name: str) -> Evidence | None:
-            cells = self._unmerged(cohort.base, quantity.among)
-            if not (contrast := self.contrast((cells, cells), estimators[name])):
-                return None
-            own = quantity.linearized(cells.cohort, cells.held, contrast.a)
-            return own and _bounded_difference(contrast, own, (np.zeros(len(contrast.b)), (0, 0)))
-
         estimators = self.estimators(cohort, cohort, quantity.among)
-        return self._span_estimators(estimators, measure, quantity.possible, with_allowance=False)
+        return self._span_estimators(
+            estimators,
+            lambda name: self._difference(quantity, estimators[name], cohort, None),
+            quantity.possible,
+            with_allowance=False,
+        )
+
+    def _difference(
+        self,
+        quantity: Quantity,
+        estimator: Estimator | None,
+        group: Cohort,
+        reference: Cohort | None,
+    ) -> Evidence | None:
+        """Bound the group's mean under one estimator, less the reference's if there is one."""
+        # Groups that share no people and no weighting are each summed once, for all their pairs.
+        apart = not (self.adjusted or self._units or group.probable_group)
+        merge = self.cells_by_value if apart else self._unmerged
+        cells = merge(group.base, quantity.among), merge((reference or group).base, quantity.among)
+        if not (contrast := self.contrast(cells, estimator)):
+            return None
+        if apart:
+            own = self._moments(quantity, group)
+            other = self._moments(quantity, reference) if reference else Moments(0, 0, 0, (0, 0))
+            return _bounded_apart(contrast.extra, own, other) if own and other else None
+        first = quantity.linearized(cells[0].cohort, cells[0].held, contrast.a)
+        second: Linearized | None = np.zeros(len(contrast.b)), (0, 0)
+        if reference:
+            second = quantity.linearized(cells[1].cohort, cells[1].held, contrast.b)
+        return _bounded_difference(contrast, first, second) if first and second else None
+
+    def _find_moments(self, quantity: Quantity, cohort: Cohort) -> Moments | None:
+        """Sum a known group's values, and the squares and cubes of its rows' influences."""
+        held = self.cells_by_value(cohort, quantity.among).held
+        weights, squares, cubes = (
+            cohort.cell_sums(name, "count")[held] for name in ("weight", "square", "cube")
+        )
+        shares = weights / (total := float(weights.sum()))
+        if not (linearized := quantity.linearized(cohort, held, shares)):
+            return None
+        values, ends = linearized
+        terms = (values - (mean := dot(shares, values))) / total
+        squared = terms * terms
+        return Moments(mean, dot(squared, squares), dot(squared * terms, cubes), ends)
 
     def _keep_apart(self, base: Cohort, indicator: Indicator | None) -> MergedCells:
         """Take the eligible cells without merging any."""
@@ -579,6 +619,19 @@ def _bounded_difference(contrast: Contrast, first: Linearized, second: Linearize
     gap = contrast.sum(f, -g)
     above = contrast.above(gap, (high, -second_low))
     return _bounded_both_ways(gap.value, above, contrast.above(gap, (-low, second_high), -1))
+
+
+def _bounded_apart(extra: ExtraPerson, own: Moments, other: Moments) -> Evidence:
+    """Bound the difference of two independent means, as `_bounded_difference` would."""
+    gap, variance, third = (
+        own.mean - other.mean,
+        own.variance + other.variance,
+        own.third - other.third,
+    )
+    up = own.ends[1] - own.mean, other.mean - other.ends[0]
+    down = own.mean - own.ends[0], other.ends[1] - other.mean
+    above = pearson_fit(gap, variance, third, extra, up)
+    return _bounded_both_ways(gap, above, pearson_fit(-gap, variance, -third, extra, down))
 
 
 def _bounded_both_ways(value: float, above: PearsonFit, below: PearsonFit) -> Evidence:

@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 from fairreport.engine.doubts import (
     designs,
     direction,
+    ranks,
     repeated_rows,
     subtotals,
     units,
@@ -76,6 +77,7 @@ CHECKS = (
     Check("blanks_decide", unlimited_gaps.unpaired_decide, "max_missing_share", "pass"),
     Check("same_scores", repeated_rows.same_scores, "person", "pass"),
     Check("control_decides", designs.control_decides, "control", "pass"),
+    Check("ties_decide", ranks.ties_decide, "decision", "pass"),
     Check("tails_decide", unlimited_gaps.tails_decide, "trim", "pass"),
     Check("adverse_gap", unlimited_gaps.adverse_gap, "max_adverse_ratio", "pass"),
     Check("error_gap", unlimited_gaps.error_gap, "max_error_gap", "pass"),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairreport.engine.amounts import WITH_AMOUNTS, error_of
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.sides import Membership, MergedCells
 from fairreport.engine.doubts.other_readings import CaveatFields, PendingVerdict, retest_on
@@ -18,6 +19,7 @@ from fairreport.engine.plan import Plan, Step
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.verdicts import FULLY_SEARCHED
 from fairreport.settings.base import intersection_name
+from fairreport.settings.measures import Measure
 from fairreport.stats.classical_tests import Means, mean_gap_lower_bound, rate_gap_lower_bound
 from fairreport.stats.sample import Floats, Mask, sum_by
 from fairreport.tables.clean.groups import are_probabilities
@@ -52,9 +54,7 @@ def stratum_gap(pending: PendingVerdict) -> CaveatFields:
         if layout.picked and len(others) < FULLY_SEARCHED:
             pairs += combinations(others, 2)
         gaps = []
-        for step in (
-            s for s in plan.steps if s.limit and (s.measure.rate or s.measure.shape == "distance")
-        ):
+        for step in (s for s in plan.steps if s.limit and _is_a_mean(s.measure)):
             sums = {
                 member: _profile_sums(plan, step, member.cohort)
                 for member in (*others, layout.reference)
@@ -62,6 +62,11 @@ def stratum_gap(pending: PendingVerdict) -> CaveatFields:
             gaps += [gap for pair in pairs for gap in _worst_stratum(plan, step, pair, sums)]
         if gaps:
             yield {"attribute": layout.partition.name, **max(gaps, key=lambda gap: gap[0])[1]}
+
+
+def _is_a_mean(measure: Measure) -> bool:
+    """Tell whether a gap in the means of some value of each person is a floor to the measure."""
+    return bool(measure.rate) or measure.shape == "distance" or measure.needs == "amounts"
 
 
 def _worst_stratum(
@@ -99,6 +104,9 @@ def _worst_stratum(
     alpha = plan.corrected_alpha / len(tested)
     if shape == "ratio":
         excess = rate_gap_lower_bound(upper, lower, 1 / limit, alpha)
+    elif step.measure.needs == "amounts":
+        width = float(np.ptp(error_of(plan, step.measure.name).ends))
+        excess = (mean_gap_lower_bound(upper, lower, width, alpha) - limit) / (width or 1)
     elif shape == "gap":
         excess = rate_gap_lower_bound(upper, lower, 1, alpha) - limit
     else:
@@ -118,7 +126,8 @@ def _worst_stratum(
             "names": (pair[0].name, pair[1].name),
             "stratum": tuple(stratum.groups[stratum.codes[tested[worst]]] for stratum in strata),
             "measure": step.measure.name,
-            "means": (round(first, 10), round(second, 10)),
+            # A stratum's mean error could give away an outlying amount.
+            "means": None if step.measure.needs else (round(first, 10), round(second, 10)),
             "count": int(np.count_nonzero(excess > 0)),
         }
         yield float(excess[worst]), fields
@@ -136,6 +145,10 @@ def _profile_sums(plan: Plan, step: Step, cohort: Cohort) -> ProfileSums:
         origin = float(values[len(values) // 2]) if len(values) else 0
         places, values = np.arange(len(values)), values - origin
         cells = MergedCells(cohort.base, slice(len(values)), places, adjusted=True, join=False)
+    elif measure.needs == "amounts":
+        indicator, held = WITH_AMOUNTS, WITH_AMOUNTS.evaluate(cohort)[0]
+        values = error_of(plan, measure.name).values(cohort)[held]
+        cells = MergedCells(cohort.base, held, np.arange(len(values)), adjusted=True, join=False)
     else:
         indicator = plan.indicator_of(step)
         cells = plan.weighted_design(cohort).cells_by_value(cohort.base, indicator)
@@ -180,7 +193,7 @@ def _stratum_means(
         size = np.nan_to_num(total * (total / np.fmax(squares[0], spread)))
     people = summed(sums.people * (factors > 0))
     enough = (people.round(6) >= plan.policy.min_group_size) & (size.round(6) >= _FEWEST_EFFECTIVE)
-    mean = mean + sums.origin if step.measure.shape == "distance" else mean.clip(0, 1)
+    mean = mean + sums.origin if step.measure.unit == "scores" else mean.clip(0, 1)
     return Means(mean, variance, size), total, enough
 
 

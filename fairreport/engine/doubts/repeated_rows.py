@@ -72,6 +72,8 @@ def overstated_by_repeats(code: str, pending: PendingVerdict) -> CaveatFields:
 def same_scores(pending: PendingVerdict) -> CaveatFields:
     """Find scores that are too alike for independent samples, such as ranks within each group."""
     plan, columns = pending.plan, pending.plan.setup.columns
+    if columns.relative_to or columns.ranked_within:
+        return  # A proportional tariff gives like ratios, and every list has the same ranks.
     if (pending.claims_on("scores") or plan.rule.source != "decision") and not columns.person:
         for claim in pending.claims_for(plan.steps[0]):
             group, reference = (member.cohort for member in claim.pair)

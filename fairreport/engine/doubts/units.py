@@ -29,7 +29,12 @@ def limit_spans_range(plan: Plan) -> CaveatFields:
 
 
 def constant_scores(plan: Plan) -> CaveatFields:
-    """Raise a doubt if the scores are judged and are all the same."""
+    """Raise a doubt if the scores are judged and are all the same.
+
+    A tariff that is proportional to its divisor rightly gives everyone the same ratio.
+    """
+    if plan.setup.columns.relative_to:
+        return
     judged = plan.policy.max_distance or plan.rule.source != "decision"
     if plan.scale and judged and len(set(_extremes(plan))) == 1:
         yield {"attribute": plan.setup.columns.score}
@@ -44,7 +49,10 @@ def narrow_scores(plan: Plan) -> CaveatFields:
         return  # A percentage is the same in every unit.
     (bottom, top), (lowest, highest) = plan.scale.range, _extremes(plan)
     spread, width = highest - lowest, top - bottom
-    if (bottom, top) == (0, 1):
+    if plan.setup.columns.relative_to:
+        # Ratios may well be alike. Only a crowd at the low end suggests two different units.
+        sliver, spread = highest - bottom <= _SLIVER * width, spread or highest - bottom
+    elif (bottom, top) == (0, 1):
         # The probabilities of a rare event crowd at one end, and their unit is not in doubt.
         sliver = spread <= _SLIVER < min(lowest, 1 - highest)
     else:

@@ -112,8 +112,8 @@ def _audit_ranks(place: tuple[str, ...], audit: AuditRecord) -> Ranks:
 def _cutoff_misses_the_scores(audit: AuditRecord) -> bool:
     if not (audit.scale and isinstance(cutoff := audit.policy.threshold, float)):
         return False
-    low, *_, high = audit.scale.range or audit.scale.bin_edges
-    return not low <= cutoff <= high
+    low, *_, high = audit.scale.bin_edges
+    return not low <= cutoff <= high or "nobody_favored" in (c.code for c in audit.caveats)
 
 
 class SettingsHistory:

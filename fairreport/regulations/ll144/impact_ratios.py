@@ -57,7 +57,9 @@ def _count_ids(cohort: Cohort, indicator: Indicator) -> int:
     """Count the different people behind the applications that have an outcome."""
     if "person" not in cohort.tally.keys:
         return indicator.count(cohort)[1]
-    return len(np.unique(cohort.column("person")[indicator.evaluate(cohort)[0]]))
+    return int(
+        np.count_nonzero(np.bincount(cohort.column("person"), indicator.evaluate(cohort)[0]))
+    )
 
 
 def _check_exclusions(plan: Plan) -> None:

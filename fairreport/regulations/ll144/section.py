@@ -181,13 +181,12 @@ def left_out_note(audit: AuditRecord, table: LL144Table) -> str:
     unknown = counted(audit, table.unknown)
     sentences = [say("Left out as of unknown category: {people}.", people=unknown)]
     apart = any(caveat.code == "separate_rows" for caveat in audit.caveats)
-    if apart and table.unknown:
-        sentences = [
-            say(
-                "Of unknown category, or in one that the data do not list: {people}.",
-                people=unknown,
-            )
-        ]
+    if apart:
+        least = Phrase(
+            "Of unknown category, or in one that the data do not list: at least {people}."
+        )
+        none = say("The data do not say how many are of unknown category.")
+        sentences = [least(people=unknown) if table.unknown else none]
     if lacking := count_without_outcome(audit, table):
         # A cutoff decides for everyone who has a score.
         rate = table.rate if audit.outcome.source == "decision" else "scoring"
@@ -377,12 +376,15 @@ def rates_table(audit: AuditRecord, table: LL144Table, title: str, note: str) ->
 def _row(category: Category, *, rough: bool) -> tuple[Cell, ...]:
     """Lay out a category. In a `rough` table, rounded rates leave some counts open."""
     ratio, rate = _RATIO.point(category.impact_ratio), share(category.count, category.people)
+    if ends := category.count_range:
+        decimals = int(500 * (ends[1] - ends[0]) < category.people)
+        rate = _ABOUT + Rounder(decimals, (0, 100)).percent(100 * (category.rate or 0))
     if rough and category.impact_ratio is not None:
         ratio = _ABOUT + _ROUGH_RATIO.point(category.impact_ratio)
     return (
         Cell(safe_text(category.name)),
         Cell(format_integer(category.people)),
         Cell("–".join(map(format_integer, category.count_range or [category.count]))),
-        Cell(_ABOUT + rate if category.count_range else rate),
+        Cell(rate),
         Cell(say_as("group", "excluded") if category.exclusion_reason else ratio),
     )

@@ -3,6 +3,7 @@
 It is a table whose cells hold bars, so that names wrap, in any script, and rows break across pages.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 
 from fairreport.records.audit import Attribute, AuditRecord, Group
 from fairreport.records.findings import Comparison, DistanceFinding, Finding, NamedFinding, Verdict
-from fairreport.records.verdicts import allowed_band, drawn_bounds
+from fairreport.records.verdicts import allowed_band, drawn_bounds, ends
 from fairreport.report.document import Axis, Bar, Forest, ForestPart, ForestRow, Mark
 from fairreport.report.sections.details import group_size, proviso
 from fairreport.report.truncation import Chosen, LengthCap, by_concern, rest_count, split_kept
@@ -30,6 +31,7 @@ from fairreport.report.wording.rounding import (
 )
 from fairreport.report.wording.terms import (
     in_printed_units,
+    measure_name,
     rate_words,
 )
 from fairreport.report.wording.translation import Phrase, join_sentences, say, say_as
@@ -49,14 +51,16 @@ _ROWS_PER_INTERSECTION = 5
 
 @dataclass(frozen=True)
 class AxisScale:
-    """An axis from zero to `end`, and how its numbers are written."""
+    """An axis from `start` to `end`, and how its numbers are written."""
 
     end: float
     rounder: Rounder
+    start: float = 0
 
     def position(self, value: float | None) -> float:
         """Convert a value to a position from 0 to 1. None, for no bound, is at the end."""
-        return 1.0 if value is None else round(min(max(value / self.end, 0), 1), 4)
+        share = 1.0 if value is None else (value - self.start) / (self.end - self.start)
+        return round(min(max(share, 0), 1), 4)
 
     def axis(
         self,
@@ -65,8 +69,9 @@ class AxisScale:
         band: tuple[float, float] | None,
         parity: float,
     ) -> Axis:
-        step = round_up(self.end / 4)
-        ticks = [index * step for index in range(int(self.end / step + 1e-9) + 1)]
+        step = round_up((self.end - self.start) / 4)
+        first, last = (int(end / step * (1 + 1e-9)) for end in (self.start, self.end))
+        ticks = [index * step for index in range(first, last + 1)]
         return Axis(
             title=titles[0],
             short_title=titles[1],
@@ -129,6 +134,33 @@ def _variation_axis(audit: AuditRecord, findings: list[NamedFinding]) -> tuple[A
     return scale, scale.axis(titles, subtitle, (0, limit) if limit else None, 0)
 
 
+def _limited_axis(audit: AuditRecord, findings: list[NamedFinding]) -> tuple[AxisScale, Axis]:
+    """Make the axis of a measure that takes the distance's place, such as the mean error."""
+    kind, limit = findings[0].kind, findings[0].limit or 0
+    spans = (ends(bounds) for finding in findings if (bounds := drawn_bounds(finding)))
+    points = max(1.3 * limit, *(abs(finding.estimate or 0) for finding in findings))
+    # A bar has an arrow at its upper end only, so the lower ends are all shown.
+    lows, highs = zip((-points, points), *spans, strict=True)
+    start = 1.06 * min(filter(math.isfinite, lows)) if kind.shape == "gap" else 0
+    rounder = in_printed_units(audit, findings[0])[1]
+    scale = AxisScale(1.06 * min(max(highs), 1.5 * points), rounder, start)
+    title = measure_name(audit, findings[0])
+    if kind.shape == "gap":
+        title = say("{measure}: the gap", measure=title)
+    subtitle = say("limit {limit}", limit=rounder.point(limit))
+    return scale, scale.axis((title, say("Gap")), subtitle, (-limit, limit), parity=0)
+
+
+def _stand_in(audit: AuditRecord) -> str | None:
+    """Name the limited measure, if any, that is plotted in the place of an unlimited distance."""
+    if audit.policy.max_distance or not audit.scale:
+        return None
+    order = Verdict.OUTSIDE, Verdict.INCONCLUSIVE, Verdict.WITHIN, Verdict.NOT_ASSESSED
+    limited = (f for f in audit.findings if f.limit and not f.kind.has_position)
+    worst = min(limited, key=lambda finding: order.index(finding.verdict), default=None)
+    return worst.kind.name if worst else None
+
+
 def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale, Axis]:
     band = allowed_band(findings[0])
     least = max(1.5, 1.1 / band[0] if band else 0)
@@ -143,33 +175,38 @@ def _ratio_axis(audit: AuditRecord, findings: list[Finding]) -> tuple[AxisScale,
     return scale, scale.axis(titles, subtitle, band, parity=1)
 
 
-def _plotted(audit: AuditRecord, comparison: Comparison) -> list[Finding]:
+def _plotted(audit: AuditRecord, comparison: Comparison, stand_in: str | None) -> list[Finding]:
     """List a comparison's findings that have an axis: a gap, a ratio, or both."""
     # Without scores, the gap between the categories' shares takes the distance's place.
     by_shares = audit.policy.max_total_variation or not has_outcome(audit)
-    gap = comparison.distance or (comparison.variation if by_shares else None)
+    usual = comparison.distance or (comparison.variation if by_shares else None)
+    gap = next((f for f in comparison.limited_findings if f.measure == stand_in), usual)
     return [*filter(None, [gap]), *[comparison.impact_ratio] * (has_outcome(audit) or not gap)]
 
 
 def _scaled_axis(audit: AuditRecord, findings: list[Any]) -> tuple[AxisScale, Axis]:
     if findings[0].kind.shape == "ratio":
         return _ratio_axis(audit, findings)
+    if not findings[0].kind.has_position:
+        return _limited_axis(audit, findings)
     return (_distance_axis if audit.scale else _variation_axis)(audit, findings)
 
 
 def forest_plot(audit: AuditRecord, cap: LengthCap) -> Forest:
     """Make the forest plot of as many comparisons as the cap allows."""
-    chosen = _choose_comparisons(audit, cap)
+    chosen, stand_in = _choose_comparisons(audit, cap), _stand_in(audit)
     by_shape: dict[str, list[Finding]] = {}
     for comparison in chosen.shown:
-        for finding in _plotted(audit, comparison):
+        for finding in _plotted(audit, comparison, stand_in):
             by_shape.setdefault(finding.kind.shape, []).append(finding)
     shapes = sorted(by_shape, key=lambda shape: shape == "ratio")
     scaled_axes = [_scaled_axis(audit, by_shape[shape]) for shape in shapes]
     scales = [scale for scale, _ in scaled_axes]
     attributes = map(audit.attribute, dict.fromkeys(pair.attribute for pair in chosen.shown))
     parts = tuple(
-        part for attribute in attributes for part in _parts(audit, attribute, chosen, scales)
+        part
+        for attribute in attributes
+        for part in _parts(audit, attribute, chosen, scales, stand_in)
     )
     if chosen.rest:
         parts = (*parts[:-1], replace(parts[-1], rest=rest_count(chosen.rest)))
@@ -208,7 +245,11 @@ def _choose_comparisons(audit: AuditRecord, cap: LengthCap) -> Chosen[Comparison
 
 
 def _parts(
-    audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison], scales: list[AxisScale]
+    audit: AuditRecord,
+    attribute: Attribute,
+    chosen: Chosen[Comparison],
+    scales: list[AxisScale],
+    stand_in: str | None,
 ) -> Iterator[ForestPart]:
     """Yield an attribute's rows against the reference, then its other pairs that are outside."""
     for subtitle, usual in (
@@ -225,7 +266,9 @@ def _parts(
             places = {
                 id(comparison): index for index, comparison in enumerate(audit.all_comparisons)
             }
-            drawn = [replace(_row(audit, row, scales), index=places[id(row)]) for row in rows]
+            drawn = [
+                replace(_row(audit, row, scales, stand_in), index=places[id(row)]) for row in rows
+            ]
             if not usual:
                 pairs = zip(drawn, rows, strict=True)
                 drawn = [replace(row, name=pair_name(audit, pair)) for row, pair in pairs]
@@ -269,12 +312,14 @@ def _group_figure(audit: AuditRecord, group: Group) -> str:
     return score_rounder(audit).point(group.profile.mean) if group.profile else ""
 
 
-def _row(audit: AuditRecord, comparison: Comparison, scales: list[AxisScale]) -> ForestRow:
+def _row(
+    audit: AuditRecord, comparison: Comparison, scales: list[AxisScale], stand_in: str | None
+) -> ForestRow:
     group, reference = audit.groups_in(comparison)
     name, attribute = safe_text(group.name), audit.attribute(comparison.attribute)
     worded = group_size(audit, attribute, group, partial(people_or_ids, audit))
     size = group_size(audit, attribute, group), worded
-    findings = _plotted(audit, comparison)
+    findings = _plotted(audit, comparison, stand_in)
     if len(findings) < len(scales) or not any(f.interval or f.withheld for f in findings):
         remark = _unassessed_remark(group, comparison, audit.policy.min_group_size)
         return ForestRow(name, *size, ABSENT, (), remark)
@@ -337,6 +382,9 @@ def _note(audit: AuditRecord, parts: tuple[ForestPart, ...]) -> str:
 def _other_estimate(comparison: Comparison, finding: Finding, rounder: Rounder) -> str:
     """Write the raw or the linear estimate that always stands beside a finding's own."""
     phrases = {"raw": Phrase("(unadjusted {other})"), "linear": Phrase("(or {other})")}
+    if isinstance(finding, NamedFinding) and not finding.kind.has_position:
+        linear = finding.linear_estimate
+        return "" if linear is None else phrases["linear"](other=rounder.point(linear))
     figures = []
     for other in reversed(comparison.alternatives):
         if phrase := phrases.get(other.basis):

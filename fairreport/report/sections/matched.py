@@ -65,16 +65,16 @@ def _row(audit: AuditRecord, comparison: Comparison, measure: str) -> dict[str, 
         if cases and cases.noise
         else absent,
         say("Noise between repeats"): Cell(rounder.point(cases and cases.noise)),
+        say("Verdict"): Cell("", badge=badge(finding.verdict)) if finding.limit else absent,
     }
 
 
 def _estimate(audit: AuditRecord, finding: NamedFinding) -> Cell:
-    verdict = badge(finding.verdict) if finding.limit else None
     if finding.estimate is None:
-        return Cell(say("withheld") if finding.withheld else say("too few"), badge=verdict)
+        return Cell(say("withheld") if finding.withheld else say("too few"))
     rounder = in_printed_units(audit, finding)[1]
     write = rounder.signed if finding.kind.shape == "gap" else rounder.point
-    return Cell(write(finding.estimate), rounder.span(drawn_bounds(finding)), verdict)
+    return Cell(write(finding.estimate), rounder.span(drawn_bounds(finding)))
 
 
 def _notes(audit: AuditRecord) -> Iterator[str]:

@@ -306,6 +306,7 @@ def _method(audits: dict[str, AuditRecord]) -> Iterator[Paragraph]:
         say("Verdicts."): _on_verdicts,
         say("Scores."): _on_scores,
         say("Outcomes."): _on_outcomes,
+        say("Errors."): _on_errors,
         say("Evidence."): _on_design,
     }
     for lead, sentences_of in topics.items():
@@ -334,6 +335,15 @@ def _on_verdicts(audit: AuditRecord) -> Iterator[str]:
     yield say("The audit is outside if any finding is, and within only if all are.")
     if any(a.reference_picked and len(a.groups) > 2 for a in audit.attributes):
         yield say("Where the data picked the comparison group, every pair counts as a test.")
+
+
+def _on_errors(audit: AuditRecord) -> Iterator[str]:
+    if audit.amounts or audit.policy.max_auc_gap:
+        yield say(
+            "Mean errors and the AUC are bounded from each person’s influence on them, with one "
+            "more person of the least convenient value in each group. The risk of error is known "
+            "from simulation, not from a proof."
+        )
 
 
 def _on_scores(audit: AuditRecord) -> Iterator[str]:

@@ -112,6 +112,10 @@ DOUBTS: dict[CaveatCode, Phrase] = {
         "The weight “{attribute}” is often 0 or follows the decision, so perhaps every row should "
         "count equally."
     ),
+    "ties_decide": Phrase(
+        "People who are tied for the last place at the top were all given one, but perhaps none "
+        "of them got it."
+    ),
     "control_decides": Phrase(
         "“{attribute}” may be a result of the decision, so perhaps nothing should be held equal."
     ),
@@ -214,6 +218,9 @@ REMEDIES: dict[CaveatCode, Phrase] = {
     ),
     "too_many_unmatched": Phrase(
         "Hold fewer factors equal with {flag_control}, or use wider bands."
+    ),
+    "ties_decide": Phrase(
+        "Give finer scores, or who was really selected as {flag_decision} in place of {key_top}."
     ),
     "no_favorable": Phrase("Say which value is good for the person with {flag_favorable}."),
     "stratum_gap": Phrase(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fairreport.records.audit import NOT_SELECTED, UNFAVORABLE, AuditRecord, Description
+from fairreport.report.wording.ranks import ranking_sentences
 from fairreport.report.wording.rounding import format_plain, percent, with_unit
 from fairreport.report.wording.translation import Phrase, join_sentences, say
 from fairreport.report.wording.words import has_outcome, join_list, safe_text
@@ -106,32 +107,48 @@ def reading_statement(audit: AuditRecord) -> str:
         kinds = join_list(map(safe_text, rule.categories), 8)
         sentence = Phrase("The categories of {column} are {values}. None is taken as favorable.")
         sentences.append(sentence(column=_column(audit, "decision"), values=kinds))
+    elif columns.furthest_stage:
+        sentence = Phrase("The outcome is favorable where {column} is {stage} or a later stage.")
+        sentences.append(
+            sentence(column=_column(audit, "furthest_stage"), stage=_column(audit, "decision"))
+        )
     elif columns.decision:
         sentence = Phrase("The decision is favorable where {column} is {values}.")
         sentences.append(_outcome_sentences(audit, "decision", sentence))
-    elif columns.selected:
+    elif columns.total:
         counted = Phrase("Of the people in {total}, those in {selected} had the favorable outcome.")
         if rule.favorable == NOT_SELECTED:
             counted = Phrase(
                 "Of the people in {total}, those not in {selected} had the favorable outcome."
             )
         sentences.append(
-            counted(total=safe_text(columns.total or ""), selected=_column(audit, "selected"))
+            counted(total=safe_text(columns.total or ""), selected=_column(audit, columns.outcome_role))
         )
     if columns.score:
-        sense = _RULES[rule.source if has_outcome(audit) else "decision"][
-            audit.policy.lower_is_better
-        ]
+        sense = _RULES[rule.source if has_outcome(audit) and not audit.policy.top else "decision"]
+        score = _column(audit, "score")
+        if columns.relative_to:
+            divisor = _column(audit, "relative_to")
+            divided = Phrase(
+                "Each “{score}” is divided by that row’s “{divisor}”, which is taken as given. "
+                "Every gap, cutoff and range refers to the result."
+            )
+            sentences.append(divided(score=score, divisor=divisor))
+            score = say("{score} over {divisor}", score=score, divisor=divisor)
         sentences.append(
-            sense(
-                score=_column(audit, "score"),
+            sense[audit.policy.lower_is_better](
+                score=score,
                 cutoff=with_unit(format_plain(rule.cutoff or 0), audit.policy.unit),
             )
         )
         if audit.policy.own_median and rule.source == "median" and has_outcome(audit):
             own_median = Phrase("Within each {column}, its own median takes that place.")
             sentences += [own_median(column=safe_text(columns.by or ""))] if audit.strata else []
-    if columns.label:
+    sentences += ranking_sentences(audit)
+    if audit.amounts:
+        sentence = Phrase("The actual outcome is the amount in {column}.")
+        sentences.append(sentence(column=_column(audit, "label")))
+    elif columns.label:
         sentence = Phrase("The actual outcome is favorable where {column} is {values}.")
         sentences.append(_outcome_sentences(audit, "label", sentence))
     if columns.person:

@@ -81,7 +81,11 @@ def quoted_name(audit: AuditRecord, role: str) -> str:
 
 
 def score_name(audit: AuditRecord) -> str:
-    return quoted_name(audit, "score")
+    """Name the audited score, as in “premium”, or “premium” over “expected_loss”."""
+    score = quoted_name(audit, "score")
+    if audit.columns.relative_to:
+        return say("{score} over {divisor}", score=score, divisor=quoted_name(audit, "relative_to"))
+    return score
 
 
 def has_outcome(audit: AuditRecord) -> bool:

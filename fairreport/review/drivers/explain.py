@@ -394,7 +394,7 @@ def explain(
         )
     setup, inputs = resolve_setup(policy, settings)
     undivided = "The contributions add up to the score itself, so leave it out."
-    refuse_roles(setup, "explain", NEEDS_ROWS | {"relative_to": undivided})
+    refuse_roles(setup, "The search for drivers", NEEDS_ROWS | {"relative_to": undivided})
     data, added = read_if_piped(data), dict[str, Floats]()
     if contributions is not None:
         table, columns = open_contributions(data, setup, contributions, features)

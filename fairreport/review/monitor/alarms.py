@@ -138,6 +138,8 @@ class Gap:
     @cached_property
     def baseline(self) -> Evidence | None:
         evidence = self._evidence(0, self.looks.baseline)
+        if evidence and evidence.obstacle in ("too_few_amounts", "one_amount_dominates"):
+            return None  # It is no yardstick, and would give those amounts away.
         return evidence if evidence and not math.isnan(self.value(evidence)) else None
 
     def value(self, evidence: Evidence) -> float:

@@ -6,6 +6,7 @@ from fairreport.settings.measures import MEASURES
 
 # The side of parity on which the group is better off than its reference.
 _BETTER = {"impact_ratio": 1, "adverse_ratio": -1, "wrong_denials": -1, MEAN_GAP: 1}
+_BETTER |= {"wrong_denials_ratio": -1, "auc": 1, "absolute_error": -1}
 
 
 def has_loser(watch: Watch, alarm: Alarm) -> bool:

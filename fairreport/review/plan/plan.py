@@ -171,6 +171,11 @@ def plan(
         raise InputError(f"Give either the data or {option('sizes')}, the people in each group.")
     if sizes is not None:
         data, setup = _table_of_sizes(sizes, setup)
+    if setup.columns.ranked_within:
+        raise InputError(
+            f"A plan counts people, and with {option('ranked_within')} it is the lists that count. "
+            "Audit the lists that you have. Four times as many halve the likely range."
+        )
     if setup.columns.stage and not setup.columns.decision:
         first = (setup.columns.audited_stages or setup.columns.stage)[0]
         raise InputError(

@@ -73,8 +73,8 @@ def _about_cases(outlook: OutlookRecord, matched: CasePlan) -> Iterator[str]:
         yield say("The noise is too large for any likely number of repeats.")
     if not matched.noise_known:
         yield say(
-            "That assumes a model with no noise. To allow for noise, repeat a pilot’s rows, or "
-            "without a table give {flag_noise}."
+            "That assumes a model with no noise. To allow for noise, score a pilot’s cases more "
+            "than once, or without a table give {flag_noise}."
         )
 
 

@@ -11,7 +11,7 @@ from fairreport.errors import InputError, option, quoted
 from fairreport.regulations.ll144.record import are_races, are_sexes, mentions_race
 from fairreport.settings.reading import Condition
 from fairreport.settings.setup import Setup
-from fairreport.tables.clean.derived import with_columns
+from fairreport.tables.clean.derived import with_columns, without_columns
 from fairreport.tables.clean.groups import lookalike_key, spelling
 from fairreport.tables.clean.totals import EVERYONE, TOTAL
 from fairreport.tables.clean.unknowns import entries_for
@@ -26,9 +26,12 @@ _SEXES = r"(?:fe)?males?|(?:wo)?m[ae]n|non-? ?binary"
 _MARKS = " ,;:/|&+×–—-"
 _NAMES_A_KIND = {SEX: r"\b(?:sex|gender)\b", RACE: r"\b(?:race|ethnicity)\b"}
 _MOST_COLUMNS_TRIED = 30
+_TEXTS = (nw.String, nw.Categorical, nw.Enum)
 
 Parts = dict[str, str]
 """A row's group under each attribute that it names."""
+Kinds = tuple[Column, Column, dict[str, str]]
+"""Each row's kind and category, and the kinds that stand for sex and for race."""
 
 
 def with_category_columns(table: Table, setup: Setup) -> tuple[Table, Setup]:
@@ -36,11 +39,13 @@ def with_category_columns(table: Table, setup: Setup) -> tuple[Table, Setup]:
     columns = setup.columns
     for name in columns.group:
         (column,), _ = table.count_distinct([name])
-        names = list(map(spelling, column.values.drop_nulls()))
-        alone = [name for name in names if len(_recognize(name)) < 2]
-        races = [name for name in alone if mentions_race(name)]
-        if races and are_races(races) and are_sexes(alone):
-            return _split(table, column, setup)
+        rows = {text: _recognize(text) for text in map(spelling, column.values.drop_nulls())}
+        sexes = [text for text, parts in rows.items() if parts.keys() == {SEX}]
+        if len(rows) - len(sexes) < 2 or not (sexes or are_sexes(list(rows))):
+            continue
+        kinds = next(_kind_columns(table, column), None)
+        if kinds or are_races(list(filter(mentions_race, rows))):
+            return _split(table, column, kinds, setup)
     return table, setup
 
 
@@ -66,31 +71,37 @@ def _is_everyone(category: str) -> bool:
     return bool(re.match(TOTAL, category) or re.match(EVERYONE, category))
 
 
-def _kind_columns(table: Table, column: Column) -> Iterator[tuple[Column, Column, dict[str, str]]]:
+def text_columns(table: Table, besides: Sequence[str]) -> Iterator[str]:
+    """Yield the names of the table's first columns of text, apart from some."""
+    known = set(map(table.position, besides))
+    for position, name in enumerate(table.columns[:_MOST_COLUMNS_TRIED]):
+        if position in known or table.columns.count(name) > 1:
+            continue
+        try:
+            dtype = table.fetch([position]).collect_schema()[str(position)]
+        except InputError:
+            continue  # A column that cannot be read must not stop an audit that does not need it.
+        if dtype in _TEXTS:
+            yield name
+
+
+def _kind_columns(table: Table, column: Column) -> Iterator[Kinds]:
     """Yield each column that says which rows are sexes and which races, and its value for each."""
-    for name in table.columns[:_MOST_COLUMNS_TRIED]:
-        position = table.columns.index(name)
-        if position == table.position(column.name) or table.columns.count(name) > 1:
-            continue
-        if table.fetch([position]).collect_schema()[str(position)] not in (
-            nw.String,
-            nw.Categorical,
-            nw.Enum,
-        ):
-            continue
+    for name in text_columns(table, [column.name]):
         (kinds, categories), _ = table.count_distinct([name, column.name])
         seen: dict[str, set[str]] = {SEX: set(), RACE: set()}
         for kind, category in zip(kinds.values, categories.values, strict=True):
-            if len(parts := _recognize(spelling(category or ""))) == 1:
+            parts = _recognize(spelling(category or "")) or _recognize(spelling(kind or ""))
+            if len(parts) == 1:
                 seen[min(parts)].add(lookalike_key(kind or ""))
         sexes, races = seen.values()
         if len(sexes) == len(races) == 1 and sexes != races and "" not in sexes | races:
             yield kinds, categories, {min(sexes): SEX, min(races): RACE}
 
 
-def _split(table: Table, column: Column, setup: Setup) -> tuple[Table, Setup]:
+def _split(table: Table, column: Column, found: Kinds | None, setup: Setup) -> tuple[Table, Setup]:
     """Add the attributes' columns, in which "All" stands wherever a row does not name one."""
-    columns, found = setup.columns, next(_kind_columns(table, column), None)
+    columns = setup.columns
     sources = list(found[:2]) if found else [column]
     if found and header_key(found[0].name) in map(header_key, (columns.by or "", *columns.control)):
         raise InputError(
@@ -115,7 +126,7 @@ def _split(table: Table, column: Column, setup: Setup) -> tuple[Table, Setup]:
     unknown = setup.policy.unknown
     stated = [f"{name}={value}" for name in added for value in entries_for(column.name, unknown)]
     changed = setup.updated({"group": (*added, *kept), "unknown": (*unknown, *stated)})
-    return with_columns(table, positions, added), changed
+    return without_columns(with_columns(table, positions, added), positions), changed
 
 
 def _parts_of(row: Sequence[str], attributes: dict[str, str]) -> Parts | None:

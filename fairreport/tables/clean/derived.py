@@ -26,3 +26,18 @@ def with_columns(table: Table, sources: Sequence[int], added: Mapping[str, nw.Ex
 
     names = (f"{n} (in the file)" if header_key(n) in taken else n for n in table.columns)
     return replace(table, columns=(*names, *added), fetch=fetch, copies=copies)
+
+
+def without_columns(table: Table, dropped: Sequence[int]) -> Table:
+    """Remove columns whose meaning has passed to others, so that no check reads them again."""
+    kept = [position for position in range(len(table.columns)) if position not in dropped]
+
+    def fetch(positions: Sequence[int]) -> Frame:
+        frame = table.fetch([kept[position] for position in positions])
+        return frame.select(nw.col(str(kept[p])).alias(str(p)) for p in positions)
+
+    def copies(positions: Sequence[int]) -> list[list[str]]:
+        return table.copies([kept[position] for position in positions]) if table.copies else []
+
+    columns = tuple(table.columns[position] for position in kept)
+    return replace(table, columns=columns, fetch=fetch, copies=copies)

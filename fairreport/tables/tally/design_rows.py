@@ -106,7 +106,7 @@ class RowFrame:
             raise InputError(f"{self.place(row)}, column {quoted(name)}: {shown} {complaint}")
 
 
-def _as_float(frame: nw.LazyFrame[Any], key: str) -> nw.Expr:
+def as_float(frame: nw.LazyFrame[Any], key: str) -> nw.Expr:
     """Cast a column to Float64. A float32 means its shortest decimal, as elsewhere."""
     narrow = frame.collect_schema()[key] == nw.Float32
     return (nw.col(key).cast(nw.String) if narrow else nw.col(key)).cast(nw.Float64)
@@ -134,7 +134,7 @@ def row_frame(
         and table.collect(frame.select(nw.len())).item() <= MOST_EXACT_ROWS
     )
     if not (short or texts):
-        floats = (_as_float(frame, str(table.position(name))) for _, name in numbers)
+        floats = (as_float(frame, str(table.position(name))) for _, name in numbers)
         return RowFrame(table, frame.with_columns(*floats) if numbers else frame, collected=False)
     # The whole of a column decides how its text is read, so no engine can do that.
     rows = table.collect(frame)

@@ -14,10 +14,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairreport.errors import InputError, option, quoted
+from fairreport.errors import InputError, listing, option, quoted
 from fairreport.records.findings import Caveat
 from fairreport.settings.base import intersection_name
-from fairreport.stats.sample import Mask
+from fairreport.stats.sample import Floats, Mask
+from fairreport.tables.clean.categories import text_columns
 from fairreport.tables.clean.groups import MISSING, Grouping
 from fairreport.tables.clean.totals import EVERYONE, TOTAL, check_total_groups
 from fairreport.tables.column import MISSING_WORDS, PADDING, Column
@@ -40,21 +41,49 @@ _RESULTS = list(product((MISSING, 0, 1), (0, 1)))
 
 def named_in_rows(table: Table, raw: RawColumns, rows: NDArray[np.int64]) -> Mask | None:
     """Mark which attributes each row names, or return None if the rows are not margins."""
-    groups = [column for role, column in raw if role == "group"]
-    texts = [c.values.cast(pl.String).fill_null("").str.strip_chars(PADDING) for c in groups]
-    worded = np.array([t.str.contains(EVERYONE) | t.str.contains(TOTAL) for t in texts]).T
+    groups, total = [column for role, column in raw if role == "group"], dict(raw)["total"]
+    named = _named(groups, rows * read_counts(total, table.notation, required=True))
+    if named is None and any(_may_mean_all(_texts(column)).any() for column in groups):
+        _refuse_other_attribute(table, [column.name for column in groups], total.name)
+    return named
+
+
+def _texts(column: Column) -> pl.Series:
+    return column.values.cast(pl.String).fill_null("").str.strip_chars(PADDING).str.to_lowercase()
+
+
+def _says_all(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(EVERYONE) | texts.str.contains(TOTAL)
+
+
+def _may_mean_all(texts: pl.Series) -> pl.Series:
+    return _says_all(texts) | texts.is_in(MISSING_WORDS)
+
+
+def _refuse_other_attribute(table: Table, groups: list[str], total: str) -> None:
+    """Refuse a table whose rows are margins of an attribute that is not among the groups too."""
+    for name in text_columns(table, [*groups, total]):
+        (*columns, sizes), rows = table.count_distinct([*groups, name, total])
+        if _named(columns, rows * read_counts(sizes, table.notation, required=True)) is not None:
+            raise InputError(
+                f"The table lists {quoted(name)} in rows of its own, apart from {listing(groups)}, "
+                f"so people would count twice. Add {option('group', name)}."
+            )
+
+
+def _named(groups: Sequence[Column], people: Floats) -> Mask | None:
+    texts = list(map(_texts, groups))
+    worded = np.array(list(map(_says_all, texts))).T
     if _each_stands_alone(~worded):
         return ~worded
-    blank = np.array([t.str.to_lowercase().is_in(MISSING_WORDS) for t in texts]).T
-    named: Mask = ~(worded | blank)
+    named: Mask = ~np.array(list(map(_may_mean_all, texts))).T
     if not _each_stands_alone(named):
         return None
     # Beside combinations, a blank is an unknown group unless its row could hold them all.
-    people = rows * read_counts(dict(raw)["total"], table.notation, required=True)
     stacked = np.flatnonzero(~named.all(axis=0))
     crossed = named[:, stacked].sum(axis=1) > 1
     for position in stacked:
-        names = texts[position].str.to_lowercase().to_numpy()
+        names = texts[position].to_numpy()
         for name in set(names[named[:, position] & ~crossed]):
             if people[(names == name) & crossed].sum() > people[(names == name) & ~crossed].sum():
                 return None
@@ -96,7 +125,13 @@ class _People:
 
     @property
     def result(self) -> Result:
-        """Their result in the first margin that gives one."""
+        """Their result in the first margin that has one, unless a known group's row lacks it.
+
+        That blank is kept, so that the audit tries whether it could overturn a pass.
+        """
+        for margin, result in self.results.items():
+            if result[0] == MISSING and margin and MISSING not in map(self.codes.get, margin):
+                return result
         return next((r for r in self.results.values() if r[0] != MISSING), (MISSING, 0))
 
 
@@ -108,8 +143,9 @@ def join_margins(cells: Tally, named: Mask) -> Tally:
     others = [a.codes for a in cells.attributes[width:]]
     others += [values for key, values in cells.keys.items() if key not in ("decision", ROUNDED)]
     strata: dict[str, list[int]] = defaultdict(list)
-    for cell in np.flatnonzero(cells.counts):
+    for cell in np.flatnonzero(cells.counts).tolist():
         strata[repr([values[cell] for values in others])].append(cell)
+    _check_names(cells, named)
     examples, people = [], []
     for members in strata.values():
         rows: dict[Margin, dict[tuple[Margin, Result], int]] = defaultdict(lambda: defaultdict(int))
@@ -141,6 +177,23 @@ def join_margins(cells: Tally, named: Mask) -> Tally:
         attributes=(*groups, *tally.attributes[width:]),
         notes=(*cells.notes, *notes),
     )
+
+
+def _check_names(cells: Tally, named: Mask) -> None:
+    """Refuse a group that seems to have one name in its own row and another in the combinations."""
+    crossed = named[:, ~named.all(axis=0)].sum(axis=1) > 1
+    for attribute, is_named in zip(cells.attributes, named.T, strict=False):
+        alone, combined = (
+            set(attribute.codes[is_named & rows].tolist()) - {MISSING}
+            for rows in (~crossed, crossed)
+        )
+        if alone - combined and combined - alone:
+            own, other = (attribute.groups[min(c)] for c in (alone - combined, combined - alone))
+            raise InputError(
+                f"Under {quoted(attribute.name)}, {quoted(other)} is only in the combinations, and "
+                f"{quoted(own)} is in none of them. Name each group the same way in all rows, or "
+                "its people would count twice."
+            )
 
 
 def _pair_margins(
@@ -228,6 +281,9 @@ def in_margin(tally: Tally, attributes: Sequence[Grouping]) -> tuple[Tally, tupl
         for key, differing in zip(("decision", ROUNDED), own, strict=True)
         if key in tally.keys
     }
+    if ROUNDED in results:
+        # How the people outside these rows fared is a difference of rounded figures.
+        results[ROUNDED] |= (values == _UNLISTED) & (results["decision"] != MISSING)
     if len(attributes) > 1:
         listed = values != _UNLISTED
         attributes = [replace(a, codes=np.where(listed, a.codes, MISSING)) for a in attributes]

@@ -67,7 +67,9 @@ def split_by_rate(
         .take(np.tile(np.arange(len(low)), 4))
         .with_counts(counts * np.tile(rows, 4))
         .with_keys(decision=decisions.astype(np.int8))
-        .with_keys(rounded=np.repeat(np.int8([0, 1, 1, 0]), len(low)) if is_open else None)
+        .with_keys(
+            rounded=np.repeat(np.array([0, 1, 1, 0], np.int8), len(low)) if is_open else None
+        )
     )
 
 

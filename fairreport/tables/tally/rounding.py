@@ -93,6 +93,8 @@ class Precision:
     """The step. None is automatic, and 0 is exact."""
     cutoff: float | Literal["median"] | None = None
     """Where decisions are drawn from the scores."""
+    coarse: bool = False
+    """The automatic step is a hundred times as large, since the label splits the cells too."""
 
     def may_round(self, rows: int) -> bool:
         return rows > MOST_EXACT_ROWS if self.resolution is None else self.resolution > 0
@@ -131,6 +133,8 @@ def rounding_for(
     step = precision.resolution or _automatic_step(highest / _BINS - lowest / _BINS, filled)
     if not step:
         return None
+    if precision.coarse and not precision.resolution:
+        step = float(f"{100 * step:.0e}")
     if step < FINEST_STEP:
         raise InputError(
             f"{option('resolution')} is {step:g}, which is too fine to round to. "

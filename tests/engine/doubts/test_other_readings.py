@@ -9,7 +9,6 @@ from scipy import stats
 
 import fairreport as fr
 from fairreport.report.wording.caveats import caveat_sentence
-from fairreport.stats.paired import Cases, change_within_cases
 from tests.engine.doubts.tables import SCORED, alike, codes, held_back, summary
 
 
@@ -325,20 +324,6 @@ def test_matched_cases_that_move_both_ways():
 def test_cases_that_move_too_far_to_be_alike_show_by_their_other_columns():
     shared = {"years": np.arange(2000).repeat(2) % 30}
     assert held_back(cvs(22, 0, **shared)) == ["paired_gap", "decisions_flip"]
-
-
-def test_the_change_within_cases_agrees_with_every_pair_of_rows():
-    rng = np.random.default_rng(0)
-    base, cases = rng.normal(size=30), np.arange(30).repeat(3)
-    x, y = (base[cases] + rng.normal(0, 0.3, 90) for _ in range(2))
-    first, second = (Cases(cases, values, np.ones(90, dtype=np.int64)) for values in (x, y))
-
-    def total(a, b):
-        return np.abs(a.reshape(30, 3, 1) - b.reshape(30, 1, 3)).sum(axis=(1, 2))
-
-    excess = total(x, y) / 9 - (total(x, x) + total(y, y)) / 12
-    low = stats.ttest_1samp(excess, 0, alternative="greater").confidence_interval().low
-    assert change_within_cases(first, second, alpha=0.05) == approx((excess.mean(), low))
 
 
 def test_couples_are_not_matched_cases():

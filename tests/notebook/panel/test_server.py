@@ -184,10 +184,12 @@ def test_a_download_takes_what_was_typed_once_and_is_signed_once_it_can_be(opene
 
     enter(panel, "Issuer", "Model Risk")
     unfold(panel, "Sign")
+    panel.get_by_label("Key passphrase").fill("key secret")
     button(panel, "Make a new key").dblclick()
     expect(panel).to_contain_text("Keep it secret")
     public = downloaded(button(panel, "Download the public key"), tmp_path)
     panel.page.on("download", lambda download: downloads.append(download.suggested_filename))
+    panel.get_by_label("Key passphrase").fill("key secret")
     button(panel, "Sign and download").dblclick()
     expect(panel).to_contain_text("is signed")
     assert fr.delivery.verify(downloaded(main, tmp_path), trust=public).ok

@@ -82,7 +82,7 @@ POINTS = {"score": "score", "group": "sex", "score_range": (0, 100), "max_distan
 @pytest.mark.parametrize("gap", [0, 10])
 @pytest.mark.parametrize("first", [700, None])
 def test_a_corrected_or_a_first_cutoff_is_no_accusation(first, gap):
-    screen = Screen(scored(gap), **{**POINTS, "score_range": None}, threshold=first).enter(
+    screen = Screen(scored(gap), **{**POINTS, "score_range": (0, 1000)}, threshold=first).enter(
         "Cutoff", "70"
     )
     assert changes(screen) == {"settings_corrected": ("threshold",)}

@@ -155,8 +155,8 @@ def test_a_few_jobs_are_printed_unless_they_expose_someone(tmp_path):
 
 
 @pytest.mark.slow
-def test_verify_and_review_follow(tmp_path):
+def test_the_certificate_is_recomputed_from_one_column(tmp_path):
     export().to_csv(path := tmp_path / "export.csv", index=False)
     audits = fr.audit_stages(path, **ONE_COLUMN, **RULE, person="candidate_id")
     saved = fr.certify(audits).save(tmp_path / "certificate.json")
-    assert "DATA" in str(verify(saved, data=path))
+    assert "recomputed: passed" in str(verify(saved, data=path))

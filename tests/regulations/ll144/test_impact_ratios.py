@@ -98,7 +98,7 @@ def test_people_with_no_decision_are_not_counted_as_unknown():
     audit = checked(frame, **RULE, decision="interview")
     table, none = audit.record.ll144[0], frame.interview.isna()
     assert (table.unknown, table.no_outcome) == ((frame.sex.isna() & ~none).sum(), none.sum())
-    assert f"not counted as rejected: {none.sum():,} people with no decision" in page(audit)
+    assert f"not counted as rejected: {none.sum():,} applications with no decision" in page(audit)
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,8 @@ def certificate():
 @pytest.fixture(scope="module")
 def with_jobs():
     frame = applicants().assign(job=lambda f: [f"REQ-{8 + n % 5}" for n in f.index])
-    record = fr.certify(fr.audit_stages(frame, stage=STAGES, by="job", **DECIDED), **STATED).record
-    return frame, record
+    audits = fr.audit_stages(frame, stage=STAGES, by="job", **DECIDED)
+    return frame, fr.certify(audits, detail="full", **STATED).record
 
 
 def text_of(html):
@@ -55,7 +55,7 @@ def test_it_has_what_the_rule_requires_and_no_verdict(certificate, tmp_path):
     wanted = [
         *(STATED[name] for name in ("system", "issuer", "data_source")),
         *("March 2, 2026", "January 15, 2024", certificate.record.serial, "Stage 3 of 3: offer"),
-        f"unknown category: {reached.sex.isna().sum()} people",
+        f"unknown category: {reached.sex.isna().sum()} applications",
         "not counted as rejected",
         *(f"{name} {n} {k} {k / n:.1%} {ratio:.3f}" for name, (n, k, ratio) in rows.items()),
     ]
@@ -75,7 +75,7 @@ def test_every_jobs_tables_are_in_the_summary_and_the_spreadsheet(tmp_path):
     frame = applicants().assign(job=lambda f: [f"REQ-{8 + n % 5}" for n in f.index])
     audit = fr.audit(frame, **RULE, score="score", by="job", own_median=True)
     certificate = fr.certify(audit, **STATED)
-    text = text_of(summary_html(certificate.record))
+    text = text_of(summary_html(fr.certify(audit, detail="full").record))
     section = str(ll144_section(audit.record, certificate.record))
     with certificate.save(tmp_path / "t.csv").open(encoding="utf-8-sig") as file:
         sheet = [row for row in csv.DictReader(file) if row["table"] == "Local Law 144"]
@@ -98,7 +98,8 @@ def test_a_job_at_a_later_stage_counts_those_who_reached_it():
     text = text_of(summary_html(fr.certify(audit).record))
     for job, reached in frame[frame.interview == "yes"].job.value_counts().items():
         assert (
-            f"job: {job} Contents Stage 3 of 3: offer · Selection rates · {reached} people" in text
+            f"job: {job} Contents Stage 3 of 3: offer · Selection rates · {reached} applications"
+            in text
         )
     assert "A later stage counts only those who reached it." in text
 
@@ -135,7 +136,7 @@ def test_a_few_people_who_set_every_ratio_are_marked_and_can_be_excluded():
     (warning,) = cautions(record)
     assert "In 4 of the summary's 9 tables" in warning and "Islander" in warning
     everyone, clerks, drivers = text_of(summary_html(record)).split("job: ")
-    said = "set by the rate of only 3 people (Islander)"
+    said = "set by the rate of only 3 applications (Islander)"
     assert said in everyone and said in outputs.terminal(record) and "under 2%" in everyone
     assert "Islander 3 3 100.0% †1.000" in clerks and "under 2%" in clerks and "†" not in drivers
     record = fr.certify(fr.audit(frame, **settings, exclude="race=Islander:few"), **STATED).record

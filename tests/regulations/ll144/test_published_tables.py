@@ -116,7 +116,7 @@ def test_rates_that_cannot_be_read(rates, more, message):
 def test_no_page_shows_an_open_count_as_exact(tmp_path):
     audit = audit_rates([0.43, 0.5], profile="nyc-ll144")
     row = rates_table(audit.record, audit.record.ll144[0], "", "").rows[0]
-    assert [cell.text for cell in row] == ["F", "1,000", "425–435", "≈43.0%", "≈0.86"]
+    assert [cell.text for cell in row] == ["F", "1,000", "425–435", "≈43%", "≈0.86"]
     certificate = fr.certify(audit, detail="full")
     for name in ("certificate.html", "tables.csv"):
         text = certificate.save(tmp_path / name).read_text()
@@ -218,6 +218,44 @@ def test_each_margin_keeps_its_own_rounded_rates():
         name: (fits[0], fits[-1]) for name, fits in published.items()
     }
     assert audit.rows.read == CELLS.n.sum()
+
+
+def test_a_row_for_everyone_tells_how_many_are_of_unknown_group():
+    everyone = {"n": CELLS.n.sum(), "hired": CELLS.hired.sum()}
+    two = margins("All", pd.DataFrame([everyone]))
+    one = pd.concat([pd.DataFrame([everyone | {"category": "Total", "kind": "All"}]), categories()])
+    for table, group in ((two, ["sex", "race"]), (one, "category")):
+        audit = fr.audit(table, group=group, **COUNTS)
+        assert [attribute.unknown for attribute in audit.record.attributes] == [25, 40]
+
+
+def test_the_kind_decides_where_a_name_is_not_recognized():
+    table = categories().replace({"Female": "Wmn", "White": "W", "Black": "B", "Asian": "A"})
+    audit = fr.audit(table, group="category", **COUNTS)
+    names = [[group.name for group in attribute.groups] for attribute in audit.record.attributes]
+    assert names == [["Male", "Wmn"], ["A", "B", "W"]]
+
+
+def test_a_blank_in_one_margin_can_hold_a_pass_back():
+    rows = [
+        *[("F", "All", 100_000, 2000), ("M", "All", 96_000, 1920), ("M", "All", 4000, None)],
+        *[("All", "A", 100_000, 2000), ("All", "B", 100_000, 2000)],
+    ]
+    audit = fr.audit(pd.DataFrame(rows, columns=CELLS.columns), group=["sex", "race"], **COUNTS)
+    assert [doubt.code for doubt in audit.record.open_doubts] == ["blanks_decide"]
+
+
+def test_a_group_with_two_names_is_refused():
+    table = margins("All", CROSSED.replace("Black", "African American"))
+    with pytest.raises(InputError, match='"African American" is only in the combinations'):
+        fr.audit(table, group=["sex", "race"], **COUNTS)
+
+
+@pytest.mark.parametrize("blank", [None, "All"])
+def test_one_of_two_attributes_is_not_audited_on_the_rows_of_both(blank):
+    with pytest.raises(InputError, match='lists "race" in rows of its own'):
+        fr.audit(margins(blank, CROSSED), group="sex", **COUNTS)
+    assert fr.audit(CELLS, group="sex", **COUNTS).rows.read == CELLS.n.sum()
 
 
 def test_a_scan_is_refused():

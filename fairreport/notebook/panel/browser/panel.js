@@ -196,7 +196,11 @@ export function mount(el, ask, onWait = () => {}) {
     control.blur();
     el.closest("[tabindex]")?.focus({ preventScroll: true });
   });
-  on("click", "[data-upload]", (button, event) => event.detail > 1 || choose(button.dataset.upload));
+  on(
+    "click",
+    "[data-upload]",
+    (button, event) => event.detail > 1 || choose(button.dataset.upload),
+  );
   on("click", "[data-copy]", copy);
   on(
     "click",
