@@ -41,10 +41,16 @@ FULL = {
 }
 LIMITS = {each.limit: 0.3 for each in MEASURES.values() if each.limit and not each.needs}
 LIMITS |= {"min_impact_ratio": 0.8, "max_adverse_ratio": 1.5, "max_error_ratio": 1.5}
-# The measures that need amounts or matched cases are tested on data that have them.
-every_measure = pytest.mark.parametrize(
-    "measure", [m for m in MEASURES.values() if not m.needs], ids=lambda m: m.name
-)
+ALL_LIMITS = {each.limit: 0.3 for each in MEASURES.values() if each.limit} | LIMITS
+# What a measure's audit takes besides, by what the measure needs.
+_CASES = FULL | {"person": "case", "max_paired_gap": 0.3, "max_flip_rate": 0.3}
+SETTINGS = {
+    None: FULL | LIMITS,
+    "amounts": FULL | {"label": "weight", "max_bias_gap": 0.3, "max_absolute_error_gap": 0.3},
+    "cases": _CASES,
+    "decided_cases": _CASES,
+}
+every_measure = pytest.mark.parametrize("measure", MEASURES.values(), ids=MEASURES)
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +67,20 @@ def people():
         "control": rng.integers(0, 3, size),
         "group_probabilities": rng.integers(0, 9, size) / 8,
     }
+    columns |= {"relative_to": rng.integers(1, 5, size), "ranked_within": rng.integers(0, 60, size)}
     columns["rate"] = (columns["selected"] / columns["total"]).round(2)
-    return pl.DataFrame(columns).with_columns(rest=1 - pl.col("group_probabilities"))
+    case = pl.int_range(pl.len()).over("group") % 100
+    return pl.DataFrame(columns).with_columns(rest=1 - pl.col("group_probabilities"), case=case)
 
 
 @pytest.fixture(scope="module")
-def limited(people):
-    return fr.audit(people, **FULL, **LIMITS)
+def audits(people):
+    return {need: fr.audit(people, **settings) for need, settings in SETTINGS.items()}
+
+
+@pytest.fixture
+def limited(audits, measure):
+    return audits[measure.needs]
 
 
 def rows_of(audit, measure):
@@ -77,6 +90,8 @@ def rows_of(audit, measure):
 def with_role(role):
     if role == "total":
         return with_role("selected")
+    if role == "ranked_within":
+        return {name: name for name in ("group", "score", role)} | {"top": 3}
     if role == "rate":
         return {name: name for name in ("group", "total", "rate")}
     if role == "furthest_stage":
@@ -127,19 +142,30 @@ def test_a_role_names_what_it_lacks_or_excludes(people, role):
             fr.audit(people, **with_role(role) | {other: None})
 
 
-@every_measure
+# Matched cases cannot be given as counts.
+@pytest.mark.parametrize(
+    "measure", [m for m in MEASURES.values() if not m.within_cases], ids=lambda m: m.name
+)
 def test_a_measure_is_the_same_from_rows_and_from_counts(people, limited, measure):
-    counts = people.group_by("group", "score", "label", "decision").len("n")
-    again = fr.audit(counts, count="n", **FULL, **LIMITS)
+    settings = SETTINGS[measure.needs]
+    used = [settings[role] for role in ROLES if role in settings]
+    again = fr.audit(people.group_by(used).len("n"), count="n", **settings)
     assert len(rows_of(limited, measure)) >= 2
     assert rows_of(again, measure).equals(rows_of(limited, measure))
+
+
+@every_measure
+def test_a_measure_is_the_same_in_any_order_of_rows(people, limited, measure):
+    again = fr.audit(people.reverse(), **SETTINGS[measure.needs])
+    assert len(rows_of(limited, measure)) >= 2
+    assert_frame_equal(rows_of(again, measure), rows_of(limited, measure), rel_tol=1e-9)
 
 
 @every_measure
 def test_a_measure_lies_in_its_interval_and_has_a_verdict_if_it_has_a_limit(limited, measure):
     for row in rows_of(limited, measure).iter_rows(named=True):
         assert row["low"] <= row["estimate"] <= row["high"]
-        assert row["limit"] == LIMITS.get(measure.limit)
+        assert row["limit"] == ALL_LIMITS.get(measure.limit)
         assert (row["verdict"] in ("within", "outside", "inconclusive")) == bool(measure.limit)
 
 
@@ -164,13 +190,16 @@ def test_the_correction_counts_each_finding_that_has_a_limit(people, limit):
 
 @pytest.mark.parametrize(
     "limit",
-    sorted({m.limit for m in MEASURES.values() if m.on == "scores" or m.needs_labels} - {None, "max_paired_gap"}),
+    sorted(
+        m.limit
+        for m in {m.limit: m for m in MEASURES.values()}.values()
+        # Without `person`, a limit on matched cases is refused.
+        if m.limit and (m.on == "scores" or m.needs_labels) and not m.within_cases
+    ),
 )
 def test_a_limit_that_cannot_be_tested_bars_within(limit):
     counts = {"sex": ["F", "M"], "n": [5000, 5000], "hired": [2500, 2500]}
-    audit = fr.audit(
-        counts, group="sex", total="n", selected="hired", **{limit: LIMITS.get(limit, 0.3)}
-    )
+    audit = fr.audit(counts, group="sex", total="n", selected="hired", **{limit: ALL_LIMITS[limit]})
     assert audit.verdict is fr.Verdict.INCONCLUSIVE
 
 

@@ -53,7 +53,7 @@ def monitor(
         bool,
         typer.Option(
             "--gate",
-            help="Exit 3 if an alarm stands, or the alarms differ from the last run's. Otherwise 0.",
+            help="Exit 3 if an alarm stands or the alarms differ from the last run's, else 0.",
         ),
     ] = False,
     previous: Annotated[

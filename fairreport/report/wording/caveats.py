@@ -379,7 +379,8 @@ def caveat_sentence(audit: AuditRecord, caveat: Caveat, most_names: int = 6) -> 
     if caveat.code == "stage_not_reached" and audit.columns.furthest_stage:
         quotations = quotations[-1:]
         phrase = Plural(
-            "This stage is audited on those who reached {conditions}, which leaves out {count} row.",
+            "This stage is audited on those who reached {conditions}, which leaves out {count} "
+            "row.",
             "This stage is audited on those who reached {conditions}, which leaves out {count} "
             "rows.",
         )
