@@ -11,18 +11,18 @@ from fairreport.errors import InputError, option, visible
 from fairreport.notebook.panel import list_fields, setting_changes
 from fairreport.notebook.panel.fields import SECTIONS
 from fairreport.notebook.panel.notices import Notice
+from fairreport.notebook.panel.review_runs import NEXT_TREND_FILE
 from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.state import (
-    NEXT_TREND_FILE,
     SETTINGS,
     Action,
     Download,
     PanelState,
     Request,
-    add_trend_file,
     values_of,
 )
 from fairreport.notebook.panel.views.code import stated_setup
+from fairreport.notebook.panel.views.reviews import add_trend_file
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
 from fairreport.settings.measures import MEASURES
 from fairreport.settings.review import ReviewSettings

@@ -11,7 +11,8 @@ from fairreport.notebook.panel.actions import ACTIONS
 from fairreport.notebook.panel.fields import SECTIONS
 from fairreport.notebook.panel.notices import Notice, catch_errors
 from fairreport.notebook.panel.rendering import Renderer, element_id, label_of
-from fairreport.notebook.panel.state import NEXT_TREND_FILE, SETTINGS, Download, PanelState, Request
+from fairreport.notebook.panel.review_runs import NEXT_TREND_FILE
+from fairreport.notebook.panel.state import SETTINGS, Download, PanelState, Request
 from fairreport.notebook.panel.views import verify
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
 from fairreport.report.wording.translation import label_settings

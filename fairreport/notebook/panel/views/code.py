@@ -8,15 +8,15 @@ from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
 from fairreport.notebook.panel.rendering import Renderer
-from fairreport.notebook.panel.sources import EXAMPLE
-from fairreport.notebook.panel.state import (
+from fairreport.notebook.panel.review_runs import (
     REVIEW_CALLS,
-    PanelState,
     arrange_for_certify,
     certified_reviews,
     review_keywords,
     trend_particulars,
 )
+from fairreport.notebook.panel.sources import EXAMPLE
+from fairreport.notebook.panel.state import PanelState
 from fairreport.notebook.panel.views import signing
 from fairreport.records.audit import AuditRecord
 from fairreport.settings.setup import Setup

@@ -5,22 +5,21 @@ from pathlib import PurePath
 
 from markupsafe import Markup
 
+from fairreport.api import load
 from fairreport.notebook.panel import list_fields
 from fairreport.notebook.panel.fields import Field, Options
 from fairreport.notebook.panel.notices import catch_errors
 from fairreport.notebook.panel.rendering import Renderer
-from fairreport.notebook.panel.state import (
+from fairreport.notebook.panel.review_runs import (
     NEXT_TREND_FILE,
     PREVIOUS_FILE,
     TREND_FILES,
-    Action,
-    PanelState,
-    Request,
     added_audit_title,
     certified_reviews,
     review_key,
     review_result,
 )
+from fairreport.notebook.panel.state import Action, PanelState, Request
 from fairreport.report.wording.words import badge, safe_text
 from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
@@ -180,6 +179,13 @@ def _tick_all(state: PanelState, request: Request) -> None:
 
     ticked = [name for name, _ in _unused_numeric_columns(state) if is_amount(name)]
     state.change(**{request.name: ticked})
+
+
+def add_trend_file(state: PanelState, path: str) -> None:
+    """Check that a file is a certificate, and add it to those of the trend."""
+    load(path)
+    paths = [*dict.fromkeys([*state.values.get(TREND_FILES, ()), path])]
+    state.change(**{TREND_FILES: paths, NEXT_TREND_FILE: None})
 
 
 def _remove_file(state: PanelState, request: Request) -> None:
