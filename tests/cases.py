@@ -91,6 +91,29 @@ def _tiers():
     return fr.audit(rows, **settings, max_total_variation=0.1)
 
 
+def _ranked():
+    data = scores_by_group(["Women", "Men"], 600, [-0.4, 0])
+    data["vacancy"] = np.random.default_rng(3).integers(0, 60, 1200)
+    data["region"] = np.where(data["vacancy"] % 2, "North", "South")
+    return audit_of(data, threshold=None, top=4, ranked_within="vacancy", by="region")
+
+
+def _matched():
+    rng, cases = np.random.default_rng(4), np.arange(80).repeat(6)
+    names = np.tile(["Female name", "Male name"], 240)
+    scores = rng.uniform(0.2, 0.8, 80)[cases] - 0.05 * (names == "Female name")
+    data = {"group": names, "cv": cases, "score": scores + rng.normal(0, 0.02, 480)}
+    data["region"] = np.where(cases % 2, "North", "South")
+    return audit_of(data, person="cv", by="region", max_paired_gap=0.03, max_flip_rate=0.05)
+
+
+def _amounts():
+    data = scores_by_group(["Women", "Men"], 1500, 0)
+    data["cost"] = data["score"] * np.random.default_rng(5).gamma(4, np.repeat([0.25, 0.3], 1500))
+    data["region"] = np.tile(["North", "South"], 1500)
+    return audit_of(data, label="cost", by="region", max_bias_gap=0.05, max_absolute_error_gap=0.05)
+
+
 def _designed(name):
     return fr.audit(people(), label="repaid", every_cutoff=True, **PLAIN, **DESIGNS[name])
 
@@ -116,6 +139,9 @@ BUILDERS = {
     "ny_dfs": lambda: fr.audit(people(), profile="ny-dfs", **PLAIN, **DESIGNS["control"]),
     "eu_ai_act": lambda: _adult(threshold=0.5, max_distance=0.05, profile="eu-ai-act"),
     "tiers": _tiers,
+    "ranked": _ranked,
+    "matched": _matched,
+    "amounts": _amounts,
     "trimmed": lambda: _adult(
         trim=0.05,
         scale="log",

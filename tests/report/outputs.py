@@ -30,6 +30,7 @@ RELEASED = {
 }
 BUILT = ["everything", "propublica", "not_assessed", "inconclusive", "messy", "decisions"]
 BUILT += ["controlled", "probable", "reviewed", "ny_dfs", "eu_ai_act", "tiers", "trimmed"]
+BUILT += ["ranked", "matched", "amounts"]
 NAMES = [*RELEASED, *BUILT, "every caveat"]
 
 

@@ -44,7 +44,7 @@ def test_a_section_can_be_laid_out_alone(row):
 
 @every_row
 def test_a_section_is_repeated_for_each_stratum_only_if_its_row_says_so(row):
-    record = outputs.record("tiers" if row is SECTIONS["categories"] else "everything")
+    record = next((r for r in reaching(row) if r.audit.strata), outputs.record("everything"))
     titles = [section.title for section in sections(record.audit, lambda: record)]
     example = record if row.applies(record.audit) else reaching(row)[0]
     title = next(iter(row.present(example.audit, lambda: example))).title

@@ -196,16 +196,16 @@ CAVEATS: dict[CaveatCode, Phrase] = {
         "{count} people ({share}) with no actual outcome are left out of the results on errors.",
     ),
     "rates_rounded": Phrase(
-        "The table gives rates rounded to steps of {percent}, and no counts. The rates and ratios "
-        "here are approximate. The likely ranges and the verdict hold for every count that fits."
+        "The table gives rates rounded to steps of {percent}, and no counts. The estimates are "
+        "approximate. The likely ranges and the verdict hold for every count that fits."
     ),
     "counts_from_rates": Phrase(
         "The counts were worked out from rates rounded to steps of {percent}. Only one count fits "
         "each rate."
     ),
     "separate_rows": Phrase(
-        "The table lists {spellings} in separate rows, which were read as the same people. The "
-        "number of people is the fewest that fits all rows, so more may be of unknown group."
+        "The table lists {spellings} in separate rows, read as the same people. The total is the "
+        "fewest that fits, so more may be of unknown group."
     ),
     "intersections_untested": Phrase(
         "The table has no rows for the combinations of {spellings}, so those were not tested."
