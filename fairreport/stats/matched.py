@@ -197,7 +197,7 @@ class MatchedCases:
         """How far the oddest row that was seen would move the average of the fewest repeats."""
         sides = self.first, self.second
         strays = (np.abs(s.deviations * self.paired.take(s.cases)).max() for s in sides)
-        return float(max(strays)) / min(repeats.min() for repeats in self._repeats)
+        return float(max(strays) / min(repeats.min() for repeats in self._repeats))
 
     @cached_property
     def _reach(self) -> float:

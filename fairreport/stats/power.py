@@ -219,7 +219,7 @@ class ChanceChanges(NamedTuple):
         together = special.betaln(a + both, b + 2 * runs - both) - special.betaln(a, b)
         chances = np.exp(np.add.outer(ways, ways) + together[np.add.outer(hits, hits)])
         shares = np.bincount(np.abs(np.subtract.outer(hits, hits)).ravel(), chances.ravel())
-        return cls.of(hits / runs, shares)
+        return cls.of(hits / runs, np.asarray(shares, dtype=np.float64))
 
     def chance_within(self, limit: float, width: float, cases: float, alpha: float) -> float:
         """Return the chance that so many cases put the upper bound of their mean under a limit."""

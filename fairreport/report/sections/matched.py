@@ -64,7 +64,7 @@ def _row(audit: AuditRecord, comparison: Comparison, measure: str) -> dict[str, 
         say("With noise included"): Cell(rounder.point(cases.with_noise))
         if cases and cases.noise
         else absent,
-        say("Noise between repeats"): Cell(rounder.point(cases and cases.noise)),
+        say("Noise between repeats"): Cell(rounder.point(cases.noise if cases else None)),
         say("Verdict"): Cell("", badge=badge(finding.verdict)) if finding.limit else absent,
     }
 

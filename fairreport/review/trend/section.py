@@ -79,8 +79,8 @@ _LIMITS = {
     "min_group_size": Phrase("The size below which a group is not assessed"),
     "trim": Phrase("The share of extreme scores left out"),
 }
-_SHARES = ("alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim")
-_SHARES += ("max_flip_rate",)
+_SHARES = {"alpha", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim"}
+_SHARES |= {"max_flip_rate"}
 _POINTS = {measure.limit for measure in MEASURES.values() if measure.unit == "points"}
 _MEANINGS = {
     "lower_is_better": Phrase("The direction of the scores changed, so no figure is compared."),
