@@ -195,10 +195,10 @@ def has_outlier(cohort: Cohort, cells: Cells) -> bool:
 
 def _largest_share(cohort: Cohort, cells: Cells, values: Floats, power: int) -> float:
     """Return the largest share that one person has in the sum of |weight × value| ** power."""
-    terms, copies = cohort.weights[cells] * values, cohort.counts[cells]
+    terms, copies = cohort.weights[cells] * values, cohort.counts[cells].astype(np.float64)
     if "person" in cohort.tally.keys:
         terms = np.bincount(cohort.column("person")[cells], terms)
-        copies = np.ones(len(terms), dtype=np.int64)
+        copies = np.ones(len(terms))
     each = np.abs(terms / copies) ** power
     return float(each.max(initial=0) / (dot(each, copies) or 1))
 

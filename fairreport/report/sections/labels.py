@@ -148,7 +148,8 @@ def _rate_cell(rate: Rate | None, why_undefined: str = "") -> Cell:
 def _rates_table(
     audit: AuditRecord, attribute: Attribute, chosen: Chosen[Comparison]
 ) -> TableBlock:
-    groups, notes = groups_of(attribute, chosen), []
+    groups = groups_of(attribute, chosen)
+    notes: list[str] = []
     columns = {say("Group"): [row_name(attribute, group) for group in groups]}
     if has_outcome(audit):
         notes += (
@@ -159,7 +160,7 @@ def _rates_table(
             head = _with_familiar_name(audit, name, MEASURE_NAMES[name]())
             columns[head] = [_rate_cell(getattr(g.errors, name, None), why()) for g in groups]
     if _has_auc(attribute):
-        areas = (group.errors and group.errors.auc for group in groups)
+        areas = (group.errors.auc if group.errors else None for group in groups)
         columns[MEASURE_NAMES["auc"]()] = [estimate_cell(area, Rounder(3)) for area in areas]
         notes.append(
             say(

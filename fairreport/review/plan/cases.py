@@ -61,7 +61,7 @@ class Noise:
 
 def _disagreement(rate: float, share: float) -> float:
     """Return how often two scores lie on both sides of a cutoff, if noise has this share."""
-    return 4 * float(special.owens_t(special.ndtri(rate), math.sqrt(share / (2 - share))))
+    return 4 * float(special.owens_t(float(special.ndtri(rate)), math.sqrt(share / (2 - share))))
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class CaseDesign:
             )
         noise = assumed or Noise(
             cases.repeats,
-            scores and (scores.noise or 0),
+            (scores.noise or 0) if scores else None,
             scores.deviation if scores else 0,
             (outcomes.noise or 0) if plan.rule.chosen else None,
             float(plan.indicator().rate(plan.population.everyone)),

@@ -177,7 +177,7 @@ def _simulated_pairs(
         cases = None
         if any(getattr(setup.policy, name) for name in CASE_LIMITS):
             cohorts = group.cohort, reference.cohort
-            cases = CaseDesign.of(plan, setup.policy, cohorts, assumed and assumed.noise)
+            cases = CaseDesign.of(plan, setup.policy, cohorts, assumed.noise if assumed else None)
         ways = [indices] if policy.one_sided else [indices, indices[::-1]]
 
         def each_way(factor: float) -> Iterator[tuple[tuple[int, int], Precision, float]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import narwhals as nw
 
+from fairreport.records.findings import Caveat
 from fairreport.settings.setup import Setup
 from fairreport.tables.clean.unknowns import blank_unknown_numbers
 from fairreport.tables.limits import MAX_OUTCOME_VALUES
@@ -38,7 +39,8 @@ def count_rounded(
     `names` are the columns that are counted.
     """
     label = setup.columns.label or ""
-    unknowns, notes = unknowns_in("label", label, setup), []
+    unknowns = unknowns_in("label", label, setup)
+    notes: Sequence[Caveat] = ()
     if holds_text(table, label):
         others = [name for name in names if name != label]
         table, notes = parse_text_scores(table, label, others, unknowns, None)
