@@ -18,6 +18,7 @@ import calibration_distance as distance
 import calibration_errors as errors
 import calibration_exact as exact
 import calibration_matched as matched
+import calibration_ranks as ranks
 import calibration_rule as rule
 from calibration_tables import tables
 from ledger import RESULTS, Ledger, Row
@@ -46,6 +47,9 @@ def parts(ledger: Ledger, replicates: int) -> dict[str, tuple[Iterable[Row], Cal
         "errors": (errors.error_cells(replicates), errors.errors),
         "error_reruns": (rule.rerun_cells(ledger, "errors"), errors.errors),
         "error_limits": (errors.broken_cells(replicates), errors.errors),
+        "ranks": (ranks.rank_cells(replicates), ranks.errors),
+        "rank_reruns": (rule.rerun_cells(ledger, "ranks"), ranks.errors),
+        "rank_power": (ranks.power_cells(replicates), ranks.power),
         "few_valued": (exact.few_valued_cells(), exact.few_valued),
     }
 

@@ -20,7 +20,7 @@ from ledger import Row, generator
 import fairreport as fr
 from fairreport.engine.cohorts import Cohort
 from fairreport.engine.designs.evidence import Evidence
-from fairreport.engine.designs.independent import DistanceMethod
+from fairreport.engine.designs.independent import DistanceMethod, IndependentDesign
 from fairreport.engine.designs.lists import ListDesign, cross_lists
 from fairreport.engine.exposure import total_exposure
 from fairreport.engine.outcomes import Indicator
@@ -50,6 +50,10 @@ class Case:
     """The share of lists on which the group is far behind, in place of the shift."""
     repeats: int = 1
     """On how many lists a person is, on average. Most of their score is their own."""
+    spread: float = 1
+    """The standard deviation of the group's scores, where the reference has 1."""
+    overall: bool = False
+    """The top is that of everyone together, and the lists only set the number of people."""
 
 
 CASES = {
@@ -62,13 +66,16 @@ CASES = {
     "a few lists shut the group out": Case(top="30%", length=60, rare=0.12),
     "people on 5 lists": Case(repeats=5),
     "people on 40 lists": Case(repeats=40),
+    "top 10% of everyone": Case(top="10%", overall=True),
+    "top 10% of everyone, narrow group": Case(top="10%", shift=0, spread=0.6, overall=True),
+    "top 70% of everyone, wide group": Case(top="70%", spread=2, overall=True),
 }
 
 
 def rank_cells(replicates: int) -> Iterator[Row]:
     for case, lists, measure in product(CASES, LISTS, MEASURES):
-        runs = replicates // (2 if measure == "ratio" else 8)
-        yield {"case": case, "lists": lists, "measure": measure, "replicates": runs}
+        if measure == "ratio" or not CASES[case].overall:
+            yield {"case": case, "lists": lists, "measure": measure, "replicates": replicates // 3}
 
 
 def sample(case: Case, lists: int, rng: np.random.Generator) -> pl.DataFrame:
@@ -85,6 +92,8 @@ def sample(case: Case, lists: int, rng: np.random.Generator) -> pl.DataFrame:
         pool = max(len(on) // (2 * case.repeats), int(case.length))
         person = 2 * rng.integers(pool, size=len(on)) + in_group
         merit = 0.9 * rng.normal(size=2 * pool)[person] + 0.436 * merit
+    merit *= np.where(in_group, case.spread, 1)
+    on *= not case.overall
     merit += 0.5 * rng.normal(size=lists)[on] - shifts[on] * in_group
     score = 1 / (1 + np.exp(-merit))
     return pl.DataFrame({"list": on, "group": in_group, "score": score, "person": person})
@@ -118,15 +127,19 @@ def evidence(rows: pl.DataFrame, case: Case, measure: str) -> Evidence | None:
     """Measure a sample with the engine's own design."""
     keys = {"score": rows["score"].to_numpy(), LIST: rows["list"].to_numpy()}
     keys["group"] = rows["group"].to_numpy().astype(np.int8)
+    if case.overall:
+        del keys[LIST]
     if case.repeats > 1:
         keys["person"] = np.unique(rows["person"], return_inverse=True)[1]
     counted = merge_cells(Tally((), keys, {"count": np.ones(len(rows), dtype=np.int64)}))
     tally = cross_lists(with_ranks(counted, fr.Policy(top=case.top)))
     everyone = Cohort(tally, np.arange(len(tally.counts)))
     group, reference = (Cohort(tally, np.flatnonzero(tally.keys["group"] == k)) for k in (1, 0))
-    design = ListDesign(everyone, 0, adjusted=measure != "exposure", whole=everyone)
     if not (group.people and reference.people):
         return None
+    if case.overall:
+        return IndependentDesign().ratio(Indicator("favorable", None), group, reference)
+    design = ListDesign(everyone, 0, adjusted=measure != "exposure", whole=everyone)
     if measure == "ratio":
         return design.ratio(Indicator("favorable", None), group, reference)
     if measure == "W1":

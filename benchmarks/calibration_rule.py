@@ -23,6 +23,7 @@ _RERUN = {
     "bounded": ("reruns", CELL),
     "designs": ("design_reruns", DESIGN_CELL),
     "errors": ("error_reruns", ("measure", "law", "design", "n", "m")),
+    "ranks": ("rank_reruns", ("case", "lists", "measure")),
     "bounds": ("bound_reruns", ("bound", *CELL)),
 }
 # The most power that the default may lose against clt at p = 1, by group size.

@@ -172,7 +172,9 @@ class Suppression:
         """Return the figures to withhold, by place. The main ones are the last to go."""
         plan, cells = self.plans[None], self.cells
         self._hide_thin_groups()
-        self._hide_plain_beside_lists()
+        if plan.setup.columns.ranked_within:
+            self._hide_plain_beside_lists()
+            self._hide_uneven_references()
         for stratum, part in self.parts.items():
             for comparison in part.all_comparisons:
                 pair = Place(stratum, comparison.attribute, comparison.group, comparison.reference)
@@ -197,6 +199,8 @@ class Suppression:
                 self._solve_labels([Sum(total.cells, weights=total.weights) for total in shown])
         if "actual" in cells.codes:
             self._solve_amounts()
+        if plan.scale and plan.setup.columns.ranked_within:
+            self._solve_exposure()
         for pair, comparison in self._matched_comparisons():
             hidden = self.hidden.get(pair._replace(reference=None), set())
             self._hide(pair, _unsafe_matches(self.plans[pair.stratum], comparison, hidden))
@@ -243,11 +247,23 @@ class Suppression:
         """Withhold a group's plain figures if only a few of it are missing from those on lists."""
         for pair, comparison in self._matched_comparisons():
             unmatched = comparison.matching.unmatched if comparison.matching else 0
-            if self.parts[None].columns.ranked_within and 0 < unmatched < self.fewest:
+            if 0 < unmatched < self.fewest:
                 group = self._pair(pair)[0]
                 self._hide(group.place, _EVERY_FIGURE)
                 for secrets in self.secrets.values():
                     secrets.append(self._cells_of(group))
+
+    def _hide_uneven_references(self) -> None:
+        """Withhold a pair's figures if the lists weight all but a few of the reference alike."""
+        for pair, _ in self._matched_comparisons():
+            plan = self.plans[pair.stratum]
+            group, reference = (entry.member.cohort for entry in self._pair(pair))
+            for figure, indicator in (("scores", None), ("outcomes", plan.indicator())):
+                if indicator or plan.scale:
+                    side = plan.weighted_design(group).matched(group, reference, indicator)[1]
+                    kinds = np.unique(side.factors.astype(np.float32), return_inverse=True)[1]
+                    odd = side.people.sum() - np.bincount(kinds, side.people).max(initial=0)
+                    self._hide(pair, [figure] * (0 < whole_people(odd) < self.fewest))
 
     @cached_property
     def _strata(self) -> dict[str | None, Indices]:
@@ -354,7 +370,8 @@ class Suppression:
             halved = plan.rule.source == "median" and (stratum is None or plan.policy.own_median)
             alike = any(caveat.code in ALL_ALIKE for caveat in self.parts[stratum].caveats)
             alike &= plan.indicator().count(population.everyone)[1] >= self.fewest
-            halved |= plan.rule.source == "top" and stratum is None
+            # A stratum may be made of whole lists, whose places are known too.
+            halved |= plan.rule.source == "top" and bool(stratum is None or columns.ranked_within)
             if halved or alike or len(columns.earlier_stages) < len(columns.audited_stages) - 1:
                 yield Sum(self._strata[stratum])
 
@@ -394,6 +411,18 @@ class Suppression:
                     bands.append(Sum(*part, group.cost * (1 + rate.of / group.record.people)))
         if bands:
             self._solve(bands, cells.having("band", "label"), "label")
+
+    def _solve_exposure(self) -> None:
+        """Withhold the exposures that give away a few ranks, since each list's total is known."""
+        totals = [Sum(cells) for cells in self._strata.values()]
+        shown = [
+            Sum(self._cells_of(group), group.place, "exposure", group.cost)
+            for group in self.groups.values()
+            if group.record.exposure and not self.hidden.get(group.place)
+        ]
+        secrets = [*self.secrets["scores"], *self.secrets["outcomes"]]
+        if secrets or self.cells.people.min() < self.fewest:
+            self._solve([*totals, *shown], self.cells.having("band"), None, secrets)
 
     def _solve_amounts(self) -> None:
         """Withhold the errors and calibration that expose an outlying amount, or a few amounts."""

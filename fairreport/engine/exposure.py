@@ -19,7 +19,9 @@ _SUMMED_UP_TO = 100_000
 def group_exposure(plan: Plan, member: Member) -> Exposure | None:
     """Estimate a group's mean exposure, and its shares at the first ranks."""
     cohort, design = member.cohort, plan.design(member.cohort, raw=True)
-    if not (isinstance(design, ListDesign) and member.enough_scores and cohort.scored >= FEWEST_SHOWN):
+    if not (
+        isinstance(design, ListDesign) and member.enough_scores and cohort.scored >= FEWEST_SHOWN
+    ):
         return None
     size = len(cohort.scored_cells[0])
     ahead, tied, behind = (cohort.column(key)[:size] for key in ("ahead", "tied", "behind"))

@@ -1,7 +1,7 @@
 """The people of one audit or stratum, with the results that do not depend on the policy."""
 
-from dataclasses import replace
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import combinations
 
@@ -26,8 +26,8 @@ from fairreport.stats.coincidence import closeness_pvalue
 from fairreport.stats.predictability import auc
 from fairreport.tables.clean.groups import MISSING, Grouping, catch_all_groups
 from fairreport.tables.tally.cells import Tally
-from fairreport.tables.tally.ranks import LIST
 from fairreport.tables.tally.margins import has_margins, in_margin
+from fairreport.tables.tally.ranks import LIST
 from fairreport.tables.tally.rounded_rates import ROUNDED
 from fairreport.threads import parallel_map
 
@@ -57,7 +57,9 @@ class Population:
         rounded = ROUNDED in tally.keys
         self._has_lists = LIST in tally.keys
         self._plain = RoundedDesign() if rounded else IndependentDesign()
-        weighted: Callable[..., WeightedDesign] = RoundedWeightedDesign if rounded else WeightedDesign
+        weighted: Callable[..., WeightedDesign] = (
+            RoundedWeightedDesign if rounded else WeightedDesign
+        )
         if self._has_lists:
             weighted = partial(ListDesign, whole=(whole or self).everyone)
         self._weighted = cache(partial(weighted, self.everyone))

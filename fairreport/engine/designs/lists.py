@@ -34,7 +34,9 @@ def cross_lists(tally: Tally) -> Tally:
         return tally
     lists = tally.keys[LIST].astype(np.intp) + 1
     if not tally.controls:
-        return replace(tally, profiles=Profiles(np.arange(lists.max() + 1))).with_keys(profile=lists)
+        return replace(tally, profiles=Profiles(np.arange(lists.max() + 1))).with_keys(
+            profile=lists
+        )
     (strata, amounts), old = tally.profiles, tally.keys["profile"]
     lists, old = np.append(lists * (old > 0), 0), np.append(old, 0)
     profile = dense_ranks(lists * len(strata) + old)
@@ -69,7 +71,9 @@ class ListRates(WeightedRates):
 class ListDesign(WeightedDesign):
     """The design in which lists are the independent units. `adjusted` holds them equal."""
 
-    def __init__(self, everyone: Cohort, allowance: float, *, adjusted: bool, whole: Cohort) -> None:
+    def __init__(
+        self, everyone: Cohort, allowance: float, *, adjusted: bool, whole: Cohort
+    ) -> None:
         """`whole` has everyone on the lists, of whom a stratum may have only some."""
         super().__init__(everyone, allowance, adjusted=adjusted)
         self._whole, self._people = whole, self._units
@@ -85,16 +89,22 @@ class ListDesign(WeightedDesign):
         one_of_theirs[persons] = lists
         return np.bincount(persons, lists != one_of_theirs[persons]) > 0
 
+    def _is_about_places(self, indicator: Indicator | None) -> bool:
+        """Check whether the indicator is a place at the top, with only the lists held equal."""
+        tally, is_outcome = self.everyone.tally, indicator and indicator.name == "favorable"
+        return bool(is_outcome and "places" in tally.keys and not tally.controls)
+
     def _find_estimators(
         self, group: Cohort, reference: Cohort, indicator: Indicator | None
     ) -> dict[str, Estimator | None]:
         """Do not count as missing those who never meet the other group, unless most never do.
 
-        On short lists chance leaves many alone with their own group, and they lose to no other.
+        On short lists chance leaves many alone with their own group, and they lose no place to the
+        other. That holds only for `top`: their scores or decisions could still be the worst of all.
         """
         estimators = super()._find_estimators(group, reference, indicator)
         plain = estimators["weighted"]
-        if not (plain and plain.balance) or group.tally.controls:
+        if not (plain and plain.balance and self._is_about_places(indicator)):
             return estimators
         weights = self.people(reference, indicator)[1]
         meets = plain.balance.factors[self.cells_by_value(reference.base, indicator).profiles] > 0
@@ -136,14 +146,13 @@ class ListDesign(WeightedDesign):
         if not (contrast := self.contrast((first, second), estimator)):
             return None
         ranges = [(np.zeros(len(shares)), np.ones(len(shares))) for shares in contrast.shares]
-        tally, size = self.everyone.tally, self._lists.size
         # A list has only so many places, which limits any group's rate on it.
-        if indicator.name == "favorable" and "places" in tally.keys and not tally.controls:
+        if name == "weighted" and self._is_about_places(indicator):
+            size = self._lists.size
             misses, hits = self._weight_by_outcome[:: -1 if turned else 1]
             for side, (low, high) in zip(contrast.sides, ranges, strict=True):
-                if name == "weighted":
-                    own = (side.people @ np.ones(len(side.squares)))[:size].clip(1e-300)
-                    low[:size], high[:size] = 1 - misses.clip(0, own) / own, hits.clip(0, own) / own
+                own = side.people.sum(axis=1)[:size].clip(1e-300)
+                low[:size], high[:size] = 1 - misses.clip(0, own) / own, hits.clip(0, own) / own
         f, g = (1 - cells.values if turned else cells.values for cells in (first, second))
         return ListRates(contrast, f, g, ranges)
 

@@ -110,6 +110,9 @@ CHECKS = (
     Check("cutoff_decides", units.cutoff_decides, "threshold"),
     Check("near_cutoff", units.near_cutoff, "threshold"),
     Check("odd_codes", unknowns.codes_in_bands, "unknown", "audited columns", _suggest_values("=")),
+    Check(
+        "odd_codes", unknowns.codes_in_operands, "unknown", "audited columns", _suggest_values("=")
+    ),
     Check("odd_codes", unknowns.codes_in_controls, "unknown", answer=_suggest_values("=")),
     Check("odd_codes", unknowns.codes_in_scores, "unknown", answer=_suggest_values("=")),
     Check("too_many_unknown", unknowns.too_many_unknown, "max_unknown_share"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from fairreport.engine.cohorts import Cohort
@@ -27,6 +28,7 @@ from fairreport.tables.numbers import read_numbers
 from fairreport.tables.roles import unknowns_in
 from fairreport.tables.table import Table
 from fairreport.tables.tally.cells import Amounts, Tally
+from fairreport.tables.tally.relative_scores import with_numeric_operands
 from fairreport.text import plain
 
 # As codebooks write them: 999, 8888, 9998, 999.9 and, below zero, also -1 or -9.
@@ -59,6 +61,23 @@ def codes_in_scores(plan: Plan) -> CaveatFields:
     if plan.scale and plan.scale.range is None:
         cells = plan.population.whole.everyone.scored_cells
         yield from _odd_codes(plan.setup.columns.score or "", *cells, plan.setup, banded=False)
+
+
+def codes_in_operands(table: Table, setup: Setup) -> CaveatFields:
+    """Look for missing-value codes in a score and its divisor, which the division would hide."""
+    if not (setup.columns.score and setup.columns.relative_to):
+        return
+    table, _ = with_numeric_operands(table, setup)
+    for name in (setup.columns.score, setup.columns.relative_to):
+        key = str(table.position(name))
+        frame = table.select_flat([name]).select(nw.col(key).cast(nw.Float64))
+        frame = frame.filter(nw.col(key).is_finite())
+        ends = table.collect(frame.select(low=nw.col(key).min(), high=nw.col(key).max())).row(0)
+        # Counting every distinct value is slow, and a code lies at one end.
+        if any(end is not None and _CODE.fullmatch(spelling(end)) for end in ends):
+            values, rows = table.collect(frame.group_by(key).agg(nw.len())).sort(key)
+            people = rows.to_numpy().astype(np.int64)
+            yield from _odd_codes(name, values.to_numpy(), people, setup, banded=False)
 
 
 def _odd_codes(

@@ -42,7 +42,9 @@ def _rates_table(audit: AuditRecord) -> TableBlock:
     matched = (c for c in audit.comparisons if c.matching and has_outcome(audit))
     rows, chosen = [], choose_for_detail(audit, matched)
     for comparison in chosen.shown:
-        plain = map(audit.attribute(comparison.attribute).group, (comparison.group, comparison.reference))
+        plain = map(
+            audit.attribute(comparison.attribute).group, (comparison.group, comparison.reference)
+        )
         cells = []
         for pair in (audit.groups_in(comparison), plain):
             own, other = (share(*g.favorable_share) if g.has_rate else ABSENT for g in pair)
@@ -63,7 +65,9 @@ def _exposure_table(audit: AuditRecord, attribute: Attribute) -> TableBlock:
         if exposure := group.exposure:
             shares = (estimate_cell(in_percent(at), Rounder(1)) for at in exposure.first_ranks)
             mean, by_chance = estimate_cell(exposure.mean, Rounder(3)), exposure.by_chance
-            rows.append((row_name(attribute, group), mean, Cell(Rounder(3).point(by_chance)), *shares))
+            rows.append(
+                (row_name(attribute, group), mean, Cell(Rounder(3).point(by_chance)), *shares)
+            )
     head = (
         say("Group"),
         say("Exposure"),

@@ -59,6 +59,8 @@ def ranking_sentences(audit: AuditRecord) -> Iterator[str]:
         yield say("Everyone on a list who has a score is ranked, also those who are not audited.")
     else:
         yield say("Everyone audited who has a score is ranked, also people of unknown group.")
+    if audit.columns.weight or audit.columns.person:
+        yield say("Each row takes one place, whatever its weight or ID.")
     if isinstance(policy.top, str):
         yield say("The number of places is rounded up.")
     yield say("People who are tied for the last place all count as having one.")

@@ -12,7 +12,6 @@ The keys that this adds to a Tally follow from its scores and lists, so no diges
 
 import math
 from dataclasses import replace
-
 from typing import Any
 
 import numpy as np
@@ -25,8 +24,8 @@ from fairreport.settings.policy import Policy
 from fairreport.settings.setup import Setup
 from fairreport.settings.top import share_of
 from fairreport.stats.sample import Integers, Mask
-from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.clean.filtering import filter_rows, holds_any
+from fairreport.tables.clean.groups import MISSING
 from fairreport.tables.clean.lists import list_names
 from fairreport.tables.table import Table
 from fairreport.tables.tally.cells import Tally, merge_cells

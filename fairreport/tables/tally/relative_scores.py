@@ -28,9 +28,7 @@ def with_relative_scores(table: Table, setup: Setup) -> tuple[Table, list[Caveat
             f"{quoted(score)} over {quoted(divisor)} is a plain number, such as 1.2, with no unit. "
             f"Leave out {option('unit')}."
         )
-    undivided = replace(setup, columns=setup.columns.replace(relative_to=None))
-    table, score_notes = _as_numbers(table, "score", score, setup.columns.names, undivided)
-    table, divisor_notes = _as_numbers(table, "relative_to", divisor, setup.columns.names, setup)
+    table, notes = with_numeric_operands(table, setup)
     above, below = table.position(score), table.position(divisor)
     _check_divisors(table, divisor)
 
@@ -41,7 +39,18 @@ def with_relative_scores(table: Table, setup: Setup) -> tuple[Table, list[Caveat
         quotient = as_float(frame, str(above)) / as_float(frame, str(below)).fill_nan(None)
         return frame.with_columns(quotient.alias(str(above))).select(*map(str, positions))
 
-    return replace(table, fetch=fetch), [*score_notes, *divisor_notes]
+    return replace(table, fetch=fetch), notes
+
+
+def with_numeric_operands(table: Table, setup: Setup) -> tuple[Table, list[Caveat]]:
+    """Turn the score and its divisor into numbers, and note the values that meant "not known"."""
+    score, divisor, audited = setup.columns.score, setup.columns.relative_to, setup.columns.names
+    assert score
+    assert divisor
+    undivided = replace(setup, columns=setup.columns.replace(relative_to=None))
+    table, score_notes = _as_numbers(table, "score", score, audited, undivided)
+    table, divisor_notes = _as_numbers(table, "relative_to", divisor, audited, setup)
+    return table, [*score_notes, *divisor_notes]
 
 
 def _as_numbers(
