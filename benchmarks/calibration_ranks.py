@@ -139,7 +139,7 @@ def evidence(rows: pl.DataFrame, case: Case, measure: str) -> Evidence | None:
         return None
     if case.overall:
         return IndependentDesign().ratio(Indicator("favorable", None), group, reference)
-    design = ListDesign(everyone, 0, adjusted=measure != "exposure", whole=everyone)
+    design = ListDesign(everyone, 0, adjusted=measure != "exposure")
     if measure == "ratio":
         return design.ratio(Indicator("favorable", None), group, reference)
     if measure == "W1":

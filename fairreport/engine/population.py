@@ -61,7 +61,7 @@ class Population:
             RoundedWeightedDesign if rounded else WeightedDesign
         )
         if self._has_lists:
-            weighted = partial(ListDesign, whole=(whole or self).everyone)
+            weighted = ListDesign
         self._weighted = cache(partial(weighted, self.everyone))
         self.profile = cache(score_profile)
         self.closeness_pvalue = cache(

@@ -236,6 +236,12 @@ def test_lists_that_span_the_parts_of_a_table_are_ranked_whole(source, tmp_path)
     assert ratio(fr.audit(other, **LISTS, where="tier=A", weight="w")).estimate == approx(expected)
 
 
+def test_a_monitor_follows_lists_that_its_baseline_never_saw():
+    data = applicants([20] * 240, behind=np.repeat([0, 1.5], 120))
+    data["day"] = pd.Timestamp("2025-03-03") + pd.to_timedelta(data.job // 120, "D")
+    assert fr.monitor(data, over="day", baseline=1, **LISTS).alarm == "2025-03-04"
+
+
 def test_verify_notices_a_change_among_the_rivals(tmp_path):
     data, path = applicants(), tmp_path / "certificate.json"
     fr.certify(fr.audit(data, **LISTS, where="tier=A")).save(path)

@@ -71,13 +71,10 @@ class ListRates(WeightedRates):
 class ListDesign(WeightedDesign):
     """The design in which lists are the independent units. `adjusted` holds them equal."""
 
-    def __init__(
-        self, everyone: Cohort, allowance: float, *, adjusted: bool, whole: Cohort
-    ) -> None:
-        """`whole` has everyone on the lists, of whom a stratum may have only some."""
+    def __init__(self, everyone: Cohort, allowance: float, *, adjusted: bool) -> None:
         super().__init__(everyone, allowance, adjusted=adjusted)
-        self._whole, self._people = whole, self._units
-        self._units = self._lists = Units(LIST, int(whole.column(LIST).max()) + 1, None)
+        self._people = self._units
+        self._units = self._lists = Units(LIST, int(everyone.column(LIST).max(initial=0)) + 1, None)
 
     @cached_property
     def _on_several_lists(self) -> Mask:
@@ -158,10 +155,20 @@ class ListDesign(WeightedDesign):
 
     @cached_property
     def _weight_by_outcome(self) -> list[Floats]:
-        """The weight on each list of those who have no place, and of those who have one."""
-        whole = self._whole
-        decisions, lists = whole.column("decision"), whole.column(LIST)
-        return [sum_by(lists, whole.weights * (decisions == code)) for code in (0, 1)]
+        """The weight on each list that could go without a place, and that could have one.
+
+        The rows at hand may be only a part of their list, so its own length and places count.
+        """
+        keys, weights = self.everyone.tally.keys, self.everyone.weights
+        lists, scored = keys[LIST], keys["places"] >= 0
+        places, lengths = np.zeros((2, self._lists.size))
+        places[lists[scored]] = keys["places"][scored]
+        lengths[lists[scored]] = (keys["ahead"] + keys["tied"] + keys["behind"])[scored]
+        usual = sum_by(lists, weights) / sum_by(lists, self.everyone.counts).clip(1)
+        return [
+            np.maximum(usual * rows, sum_by(lists, weights * (keys["decision"] == code)))
+            for code, rows in enumerate((lengths - places, places))
+        ]
 
     def sizes(
         self, group: Cohort, reference: Cohort, indicator: Indicator | None
