@@ -159,16 +159,21 @@ class ListDesign(WeightedDesign):
 
         The rows at hand may be only a part of their list, so its own length and places count.
         """
-        keys, weights = self.everyone.tally.keys, self.everyone.weights
-        lists, scored = keys[LIST], keys["places"] >= 0
-        places, lengths = np.zeros((2, self._lists.size))
-        places[lists[scored]] = keys["places"][scored]
-        lengths[lists[scored]] = (keys["ahead"] + keys["tied"] + keys["behind"])[scored]
-        usual = sum_by(lists, weights) / sum_by(lists, self.everyone.counts).clip(1)
-        return [
-            np.maximum(usual * rows, sum_by(lists, weights * (keys["decision"] == code)))
-            for code, rows in enumerate((lengths - places, places))
-        ]
+        tally, size = self.everyone.tally, self._lists.size
+        keys, lists = tally.keys, tally.keys[LIST]
+        scored = np.flatnonzero(keys["places"] >= 0)
+        example = np.zeros(size, dtype=np.intp)
+        example[lists[scored]] = scored
+        places, *parts = (keys[name][example] for name in ("places", "ahead", "tied", "behind"))
+        outcomes = lists * 3 + (keys["decision"] + 1)
+        weights = sum_by(outcomes, self.everyone.weights, 3 * size).reshape(size, 3)
+        usual = (
+            weights.sum(axis=1) / sum_by(lists, tally.counts).clip(1)
+            if self.everyone.weighted
+            else 1
+        )
+        rows = sum(parts) - places, places
+        return [np.maximum(usual * rows[code], weights[:, code + 1]) for code in (0, 1)]
 
     def sizes(
         self, group: Cohort, reference: Cohort, indicator: Indicator | None
