@@ -22,6 +22,7 @@ from fairreport.tables.clean.furthest_stage import stage_key
 from fairreport.tables.clean.groups import are_probabilities, distinct_text, spelling
 from fairreport.tables.clean.outcomes import NO, YES, read_outcome
 from fairreport.tables.numbers import read_numbers
+from fairreport.tables.probability_sets import group_names, sets_adding_to_one
 from fairreport.tables.table import Table, header_key
 from fairreport.tables.vocabulary import names_a_weight, names_an_exposure
 from fairreport.text import plain
@@ -47,6 +48,8 @@ _WORDS = {
     "geschlecht herkunft ethnie nationalitat staatsangehorigkeit behinderung "
     "sexe nationalite handicap sexo raza etnia genero nacionalidad discapacidad "
     "black afam white asian hispanic latino minority female male woman women",
+    "sex": "sex gender geschlecht sexe sexo genero female male woman women",
+    "race": "race ethnicity ethnic raza etnia black afam white asian hispanic latino",
     "group": "group category gruppe kategorie groupe categorie grupo categoria",
     "age": "age alter edad",
     "decision": f"{_SELECTED} decision predicted prediction pred entscheidung entscheid zusage "
@@ -99,11 +102,14 @@ class ColumnPreview:
     numeric: bool
     label: str = ""
     """What a statistical file says of it."""
+    probability_set: tuple[str, ...] = ()
+    """The columns, this among them, that add up to 1 in each row."""
 
     @property
     def is_weight(self) -> bool:
         named = any(names_a_weight(n) or names_an_exposure(n) for n in (self.name, self.label))
-        return named and self.numeric and len(self.values) > 2 and not self.sounds_like("score")
+        varies = len(self.values) > 2 or self.fractional
+        return named and self.numeric and varies and not self.sounds_like("score")
 
     @property
     def fractional(self) -> bool:
@@ -120,21 +126,38 @@ class ColumnPreview:
         return {value.casefold() for value in self.values} <= YES | NO
 
     @property
+    def is_yes_or_no(self) -> bool:
+        """Whether it has two values that read as a decision, whatever its name."""
+        values = {value.casefold() for value in self.values}
+        answers = self.holds_answers and bool(values & YES and values & NO)
+        worded = len(values) == 2 and any(_sounds_like(value, "decision") for value in values)
+        return (answers or worded) and not self.holds_protected_groups
+
+    @property
+    def estimates_a_group(self) -> bool:
+        """Whether it is one of a set of probabilities whose names speak of groups."""
+        return any(_sounds_like(name, "protected") for name in self.probability_set)
+
+    @property
     def holds_protected_groups(self) -> bool:
         values = {value.casefold() for value in self.values}
-        named = self.sounds_like("protected") and not self.holds_probabilities
+        estimated = self.holds_probabilities or self.probability_set
+        named = self.sounds_like("protected") and not estimated
         return named or any(pair <= values for pair in _TELLING_VALUES)
 
     def sounds_like(self, role: str) -> bool:
         """Tell whether the column's name or label has one of the words for a role."""
-        words = plain(f"{self.name} {self.label}").split()
-        known = _WORDS[role].split()
-        # German joins its words, as in Risikoscore, and the last one says what the thing is.
-        endings = tuple(word for word in known if len(word) >= _SHORTEST_ENDING)
-        return {"id", "nr"}.isdisjoint(words) and any(
-            word in known or (word.endswith(endings) and not word.startswith(("un", "dis", "non")))
-            for word in words
-        )
+        return _sounds_like(f"{self.name} {self.label}", role)
+
+
+def _sounds_like(text: str, role: str) -> bool:
+    words, known = plain(text).split(), _WORDS[role].split()
+    # German joins its words, as in Risikoscore, and the last one says what the thing is.
+    endings = tuple(word for word in known if len(word) >= _SHORTEST_ENDING)
+    return {"id", "nr"}.isdisjoint(words) and any(
+        word in known or (word.endswith(endings) and not word.startswith(("un", "dis", "non")))
+        for word in words
+    )
 
 
 def preview_columns(table: Table) -> list[ColumnPreview]:
@@ -147,7 +170,7 @@ def preview_columns(table: Table) -> list[ColumnPreview]:
     }
     # The top of a sorted file shows few of the values of the column that it is sorted by.
     few = [position for position, values in distinct.items() if len(values) <= 2]
-    few = few[:_MOST_LOOKED_THROUGH]
+    few = sorted(few, key=lambda position: len(distinct[position]))[:_MOST_LOOKED_THROUGH]
     if few and head.height == _ROWS_SEEN:
         frame = table.fetch(few)
         for position in few:
@@ -155,7 +178,7 @@ def preview_columns(table: Table) -> list[ColumnPreview]:
             distinct[position] = _distinct(
                 pl.concat([distinct[position], rest.cast(pl.String).sort()])
             )
-    return [
+    previews = [
         _preview(
             head.columns[position],
             values,
@@ -163,6 +186,9 @@ def preview_columns(table: Table) -> list[ColumnPreview]:
         )
         for position, values in distinct.items()
     ]
+    fractions = head.select(pl.selectors.by_name([c.name for c in previews if c.fractional]))
+    sets = {name: names for names in sets_adding_to_one(fractions) for name in names}
+    return [replace(column, probability_set=sets.get(column.name, ())) for column in previews]
 
 
 def _preview(name: str, values: pl.Series, described: Description) -> ColumnPreview:
@@ -180,14 +206,9 @@ def _distinct(column: pl.Series) -> pl.Series:
 def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
     """Fill in the roles that are not given. A label is never guessed, since its sense varies."""
     given = _with_hmda_roles(previews, given)
-    present = {header_key(column.name) for column in previews if column.numeric}
-    tools = [
-        name
-        for name, columns in PROBABILITY_COLUMNS.items()
-        if set(map(header_key, columns.values())) <= present
-    ]
-    if tools and not (given.group or given.group_probabilities or given.count or given.total):
-        given = given.replace(group_probabilities={"race": tools[0]})
+    has_groups = given.group or given.group_probabilities
+    if not (has_groups or given.count or given.total):
+        given = given.replace(group_probabilities=_guess_probabilities(previews, given))
     taken = set(map(header_key, given.names))
     free = [column for column in previews if header_key(column.name) not in taken]
 
@@ -197,11 +218,13 @@ def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
         return [column.name for column in chosen]
 
     group = list(given.group)
+    if not has_groups:
+        group = take(lambda c: c.holds_protected_groups and 0 < len(c.values) <= 50, 2)
     if not (group or given.group_probabilities):
-        group = take(lambda c: c.holds_protected_groups and 0 < len(c.values) <= 50, 2) or take(
-            lambda c: c.sounds_like("group") and 0 < len(c.values) <= 50, 2
-        )
-    if not (given.decision or given.total or given.stage):
+        group = take(lambda c: c.sounds_like("group") and 0 < len(c.values) <= 50, 2)
+    # Stages would narrow an audit of the scores to those who reached them.
+    wants_stages = given.furthest_stage or not given.score
+    if wants_stages and not (given.decision or given.total or given.stage):
         given = _with_furthest_stage(previews, free, given)
         take(lambda column: column.name == given.furthest_stage)
     audited = given.score or given.decision or given.total or given.stage
@@ -212,6 +235,28 @@ def propose_columns(previews: list[ColumnPreview], given: Columns) -> Columns:
         role: names[0] for role, names in roles.items() if names and not getattr(given, role)
     }
     return given.replace(group=group, **guessed)
+
+
+def _guess_probabilities(previews: list[ColumnPreview], given: Columns) -> dict[str, Any]:
+    """Guess the columns of estimated groups: a known tool's, or a set that adds up to 1."""
+    taken = set(map(header_key, given.names))
+    free = [column for column in previews if header_key(column.name) not in taken]
+    present = {header_key(column.name) for column in free if column.numeric}
+    for tool, columns in PROBABILITY_COLUMNS.items():
+        if set(map(header_key, columns.values())) <= present:
+            return {"race": tool}
+    known = [c for c in free if c.holds_protected_groups or c.sounds_like("group")]
+    # A model's class probabilities add up to 1 too, so names that say nothing are a last resort.
+    is_last_resort = not (known or any(map(_could_be_groups, free)))
+    for column in sorted(free, key=lambda column: not column.estimates_a_group):
+        names = column.probability_set
+        fits = column.estimates_a_group or (is_last_resort and len(names) > 2)
+        if fits and taken.isdisjoint(map(header_key, names)):
+            kinds = (kind for kind in ("race", "sex") if any(_sounds_like(n, kind) for n in names))
+            attribute = next(kinds, "group")
+            if not any(other.sounds_like(attribute) for other in known):
+                return {attribute: dict(zip(group_names(names), names, strict=True))}
+    return {}
 
 
 def _place_of_stage(value: str) -> int | None:
@@ -265,18 +310,30 @@ def _with_hmda_roles(previews: list[ColumnPreview], given: Columns) -> Columns:
 
 
 def other_candidates(previews: list[ColumnPreview], columns: Columns) -> dict[str, list[str]]:
-    """List, for each role that is filled, any unused columns that would fit it too."""
+    """List the roles to ask about, each with the unused columns that would fit it.
+
+    They are those with a rival, those that rest on values alone, and an empty decision or weight.
+    """
     tests: dict[str, Callable[[ColumnPreview], bool]] = {
         "score": is_likely_score,
         "decision": _could_be_decisions,
         "group": lambda column: column.holds_protected_groups and 1 < len(column.values) <= 50,
     }
+    tests = {role: fits for role, fits in tests.items() if getattr(columns, role)}
+    decision = next((column for column in previews if column.name == columns.decision), None)
+    is_unnamed = decision is not None and not decision.sounds_like("decision")
+    if is_unnamed or not (columns.decision or columns.total or columns.stage):
+        tests["decision"] = lambda column: column.is_yes_or_no
+    if not (columns.weight or columns.count or columns.total):
+        tests["weight"] = lambda column: column.is_weight and names_an_exposure(column.name)
     taken = set(map(header_key, columns.names))
     free = [column for column in previews if header_key(column.name) not in taken]
-    fitting = {
-        role: [column.name for column in free if fits(column)] for role, fits in tests.items()
-    }
-    return {role: names for role, names in fitting.items() if names and getattr(columns, role)}
+    unsure = {"decision": is_unnamed, "group_probabilities": bool(columns.group_probabilities)}
+    asked: dict[str, list[str]] = {role: [] for role in unsure if unsure[role]}
+    for role, fits in tests.items():
+        if names := [column.name for column in free if fits(column)]:
+            asked[role] = names
+    return asked
 
 
 def _could_be_groups(column: ColumnPreview) -> bool:
@@ -291,7 +348,7 @@ def _could_be_decisions(column: ColumnPreview) -> bool:
 def is_likely_score(column: ColumnPreview) -> bool:
     """Tell whether a column looks like scores, and not a group's probability as in prob_black."""
     fits = column.holds_probabilities or (column.numeric and column.sounds_like("score"))
-    return fits and not column.sounds_like("protected")
+    return fits and not (column.sounds_like("protected") or column.estimates_a_group)
 
 
 def _guess_audited_columns(
@@ -323,9 +380,12 @@ def _guess_audited_columns(
         score = take(lambda c: c.numeric and len(c.values) > 2 and c.sounds_like("overall"))
     if not score and not decision:
         score = take(is_likely_score)
-    fractional = [column for column in free if column.fractional and not column.is_weight]
+    fractional = [c for c in free if c.fractional and not (c.is_weight or c.estimates_a_group)]
     if not score and len(fractional) == 1 and (not decision or "%" in fractional[0].name):
         score = take(lambda c: c is fractional[0])
+    # Beside a score, a yes or no is as often what really happened, so it is only asked about.
+    if not (score or decision) and sum(column.is_yes_or_no for column in free) == 1:
+        decision = take(lambda c: c.is_yes_or_no)
     count = take(lambda c: c.numeric and c.name.casefold() in _COUNTS)
     return {"score": score, "decision": decision, "count": count}
 
@@ -386,7 +446,14 @@ def draft_policy(table: Table, given: Columns, doubts: Callable[[Columns], list[
     roles = [choice for choice in choices if choice.key in Columns.model_fields]
     reads = [choice for choice in choices if choice.key in Reading.model_fields]
     top = [choice for choice in choices if choice not in (*roles, *reads)]
-    if (others := other_candidates(previews, columns).get("score")) and not given.score:
+    candidates = other_candidates(previews, columns)
+    if (others := candidates.get("decision")) and columns.score and not columns.decision:
+        guidance = (
+            f"Yes or no stands in {listing(others)}. If that is the model's decision, and not what "
+            "really happened, name it in quotes. It then takes the place of a cutoff."
+        )
+        roles.append(Choice("decision", guidance))
+    if (others := candidates.get("score")) and not given.score:
         roles.append(
             Choice(
                 "score",
