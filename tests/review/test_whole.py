@@ -204,7 +204,7 @@ def test_a_part_that_is_missing_or_differs_is_named(review):
         (WHOLE + "alpha = 0.1", '"alpha" belongs at the top'),
         (BASE + 'over = "quarter"', '"over" belongs under the heading [review]'),
         ('over = "quarter"\n' + BASE, '"over" belongs under the heading [review]'),
-        (WHOLE.replace('label = "repaid"', ""), "`scores` under [review]: compare needs the true"),
+        (WHOLE.replace('label = "repaid"', ""), "`scores` under [review]: Comparing models needs"),
         (WHOLE.replace('score = "champion"', ""), "Name the audited model's `score`"),
         (BASE + 'by = "w"\n' + PARTS_OF_ALL, "cannot follow `by`"),
         (BASE + 'control = "w"\n' + PARTS_OF_ALL, "name them under [columns] alone"),

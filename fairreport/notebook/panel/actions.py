@@ -10,8 +10,14 @@ from fairreport.api import load
 from fairreport.errors import InputError, option, visible
 from fairreport.notebook.panel import list_fields, setting_changes
 from fairreport.notebook.panel.fields import SECTIONS
+from fairreport.notebook.panel.jobs import JOBS
 from fairreport.notebook.panel.notices import Notice
 from fairreport.notebook.panel.review_runs import NEXT_TREND_FILE
+from fairreport.notebook.panel.saved_settings import (
+    KEPT_PARTICULARS,
+    read_particulars,
+    settings_file,
+)
 from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.state import (
     SETTINGS,
@@ -21,6 +27,7 @@ from fairreport.notebook.panel.state import (
     Request,
     values_of,
 )
+from fairreport.notebook.panel.views import verify
 from fairreport.notebook.panel.views.code import stated_setup
 from fairreport.notebook.panel.views.reviews import add_trend_file
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
@@ -31,7 +38,7 @@ from fairreport.tables.read.opening import open_table
 
 _PERCENT = re.compile(r"(\d*\.?\d+)\s*%")
 _SHARES = (
-    *("min_impact_ratio", "max_missing_share", "max_unknown_share", "proxy_allowance"),
+    *("min_impact_ratio", "max_missing_share", "max_unknown_share", "proxy_allowance", "trim"),
     *(measure.limit for measure in MEASURES.values() if measure.unit in ("points", "percent")),
 )
 
@@ -47,6 +54,8 @@ def _set(state: PanelState, request: Request) -> None:
         value = str(Decimal(match[1]) / 100)
     if name == "kind":
         state.choose_kind(value)
+    elif name == "job":
+        _choose_job(state, value)
     elif owner == "reference" and name != owner:
         given = state.values.get("reference")
         named = {**(state.references or (given if isinstance(given, dict) else {})), part: value}
@@ -64,13 +73,23 @@ def _set(state: PanelState, request: Request) -> None:
         state.change(**{name: value})
 
 
+def _choose_job(state: PanelState, job: str) -> None:
+    before = set(state.values)
+    state.choose_job(job)
+    preset = (all_fields()[name] for name in JOBS[job].presets if name in set(SETTINGS) - before)
+    said = [f"“{f.label}” to “{dict(f.options)[state.values[f.name]]}”" for f in preset]
+    if said:
+        state.notices["job"] = Notice(f"This job has set {' and '.join(said)}.")
+
+
 def _toggle_section(state: PanelState, request: Request) -> None:
     state.open_sections ^= {request.name}
 
 
 def _go_to_field(state: PanelState, request: Request) -> None:
     """Open the section or the tab that holds a field."""
-    field = all_fields()[request.name]
+    field = all_fields(job=state.job)[request.name]
+    state.drop(["search"])
     state.open_sections.add(field.section)
     state.view_data["sought"] = request.name
     if field.section not in SECTIONS:
@@ -85,7 +104,10 @@ def _open_path(state: PanelState, _: Request) -> None:
     source = Source.of(path)
     if source.path and not source.path.exists() and not re.search(r"[*?\[]", path):
         open_table(path)  # It names a likely file. A slip of the hand loses no setting.
-    state.load(source)
+    if verify.is_certificate(source.path):
+        verify.open_page(state, source.path)
+    else:
+        state.load(source)
 
 
 def _upload(state: PanelState, request: Request) -> None:
@@ -102,7 +124,10 @@ def _upload(state: PanelState, request: Request) -> None:
     except InputError:
         _stop_upload(state, request)
         raise
-    if path and request.name == "data":
+    if request.name == "data" and verify.is_certificate(path):
+        _stop_upload(state, request)
+        verify.open_page(state, path)
+    elif path and request.name == "data":
         state.drop(["path"])
         state.load(Source.upload(path))
     elif path and request.name == "settings":
@@ -136,16 +161,17 @@ def _read_settings(path: Path) -> tuple[dict[str, Any], ReviewSettings]:
     """Read the controls' values and the [review] table from a policy file or a certificate."""
     if path.suffix.lower() not in (".pdf", ".html", ".htm", ".json"):
         setup = read_policy_file(path)
-        return values_of(setup), setup.review
+        return values_of(setup) | read_particulars(path), setup.review
     earlier = load(path)
     values = values_of(stated_setup([audit.record for audit in earlier.audits]))
-    return {**values, "system": earlier.system, "issuer": earlier.issuer}, ReviewSettings()
+    named = earlier.record.model_dump(mode="json", include=set(KEPT_PARTICULARS))
+    return values | named, ReviewSettings()
 
 
 def _save_settings(state: PanelState, _: Request) -> Download:
     shown = [audit.record for audit in state.audits.values()]
     setup = stated_setup(shown) if shown else state.setup()
-    return "policy.toml", replace(setup, review=state.review_table).to_toml().encode()
+    return "policy.toml", settings_file(replace(setup, review=state.review_table), state.values)
 
 
 def _run(state: PanelState, _: Request) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
+from fairreport.notebook.panel.jobs import JOBS, QUICK
 from fairreport.notebook.panel.setting_changes import KINDS
 from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.base import Settings
@@ -44,10 +45,12 @@ class Field:
 SECTIONS = {
     "columns": "What to audit",
     "limits": "Limits",
+    "rule": "Local Law 144 and other rules",
+    "other": "Other columns and limits",
     "groups": "Reference and groups",
     "rows": "Rows and values",
     "design": "Weights and controls",
-    "errors": "Limits on errors",
+    "errors": "True outcomes and errors",
     "tables": "Extra tables",
     "more": "Method",
     "reading": "Reading the file",
@@ -67,6 +70,10 @@ def _if_undecided(rival: str) -> Callable[[PanelState], object]:
     return lambda state: _IF_SCORED(state) and not _if_set("decision", "stage", rival)(state)
 
 
+def _is_ll144(state: PanelState) -> bool:
+    return state.values.get("profile") == "nyc-ll144"
+
+
 def _is_file(state: PanelState) -> object:
     return state.loaded and state.loaded.source.path
 
@@ -80,6 +87,7 @@ def _row(name: str, label: str, help: str | None = None, **rest: Any) -> dict[st
 
 
 _IF_SCORED, _IF_ROWS = _if_set("score"), _if_kind("scores", "decisions", "ll144")
+_IF_LABELED = _if_set("label")
 _CONFIDENCE = ((0.1, "90%"), (0.05, "95%"), (0.025, "97.5%"), (0.01, "99%"), (0.001, "99.9%"))
 _LANGUAGES = (
     (None, "English"),
@@ -132,9 +140,9 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
         _row("merge", "Merge groups", "They are audited as one.", shape="entries"),
         _row("exclude", "Exclude a group", "The certificate prints your reason.", shape="entries"),
         _row("sex_column", "Column of sex", "", shape="column", blank="Automatic",
-             applies=_if_kind("ll144")),
+             applies=_is_ll144),
         _row("race_column", "Columns of race or ethnicity", "Only if their names do not say.",
-             shape="columns", applies=_if_kind("ll144")),
+             shape="columns", applies=_is_ll144),
         _row("min_group_size", "Least group size"),
         _row("max_groups", "Most groups"),
     ],
@@ -170,14 +178,23 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
              applies=_IF_ROWS),
         _row("favorable_label", "Favorable true outcome", "", shape="values",
              applies=_if_set("label")),
-        _row("max_error_gap", "Error gap limit", applies=_if_set("label")),
-        _row("max_error_ratio", "Error ratio limit", applies=_if_set("label")),
-        _row("max_auc_gap", "AUC gap limit", applies=_if_set("label")),
-        _row("max_bias_gap", "Mean error gap limit", applies=_if_set("label")),
-        _row("max_absolute_error_gap", "Error size gap limit", applies=_if_set("label")),
-        _row("max_precision_gap", "Precision gap limit", applies=_if_set("label")),
-        _row("max_calibration_gap", "Calibration gap limit", applies=_if_set("label")),
-        _row("max_label_distance", "Distance limit within an outcome", applies=_if_set("label")),
+        _row("max_error_gap", "Error gap limit",
+             "Largest gap in wrong denials or wrong approvals, such as 5%.", applies=_IF_LABELED),
+        _row("max_error_ratio", "Error ratio limit",
+             "How many times as often one group may be misjudged, such as 1.25.",
+             applies=_IF_LABELED),
+        _row("max_auc_gap", "AUC gap limit",
+             "Largest gap in how well the score ranks people, such as 0.05.", applies=_IF_LABELED),
+        _row("max_bias_gap", "Mean error gap limit",
+             "For amounts: largest gap in how much the score overshoots.", applies=_IF_LABELED),
+        _row("max_absolute_error_gap", "Error size gap limit",
+             "For amounts: largest gap in how far off the score is.", applies=_IF_LABELED),
+        _row("max_precision_gap", "Precision gap limit",
+             "Largest gap in the share of approvals that were right.", applies=_IF_LABELED),
+        _row("max_calibration_gap", "Calibration gap limit",
+             "Largest gap in true outcomes at the same score.", applies=_IF_LABELED),
+        _row("max_label_distance", "Distance limit within an outcome",
+             "Among people with the same true outcome.", applies=_IF_LABELED),
     ],
     "tables": [
         _row("what_if_repair", "What repair would do"),
@@ -187,7 +204,7 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
     ],
     "more": [
         _row("p", "Order of the distance"), _row("method", "Bounds"),
-        _row("trim", "Trim", "The share left out at each end, for scores with no upper end.",
+        _row("trim", "Trim", "The share left out at each end, such as 5%, if scores have no ends.",
              applies=_IF_SCORED),
         _row("scale", "Gaps", "As a percentage, a distance limit of 0.05 is 5%.",
              applies=_IF_SCORED,
@@ -213,6 +230,9 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
         _row("issuer", "Issuer", "Who stands behind it."),
         _row("period", "Period", "The time that the data cover."),
         _row("valid_until", "Valid until", "Such as 2027-06-30.", blank="In a year"),
+        _row("data_source", "Data source", "Where the data come from."),
+        _row("distribution_date", "Distribution date",
+             "When the tool was first used, such as 2025-03-31.", applies=_is_ll144),
     ],
     "appearance": [
         _row("notes", "Notes", shape="area"),
@@ -225,6 +245,13 @@ _OVERRIDES: dict[str, list[dict[str, Any]]] = {
     ],
 }
 # fmt: on
+JOB_FIELD = Field(
+    "job",
+    "Your job",
+    shape="choice",
+    options=[(key, job.title) for key, job in JOBS.items()],
+    default=QUICK,
+)
 _USUAL_SECTIONS: dict[type[Settings], str] = {
     Columns: "design",
     Policy: "more",
@@ -246,6 +273,19 @@ def fields() -> dict[str, Field]:
         name: replace(derived.get(name, Field(name)), **rows.get(name, {}))
         for name in {**rows, **derived}
     }
+
+
+def fields_for(job: str = QUICK) -> dict[str, Field]:
+    """Return the fields as a job arranges and names them."""
+    chosen = JOBS[job]
+    homes = {name: section for section, names in chosen.sections.items() for name in names}
+    arranged = {}
+    for name in {**homes, **fields()}:
+        field = fields()[name]
+        usual = "other" if field.section in chosen.sections else field.section
+        label, help = chosen.words.get(name, (field.label, field.help))
+        arranged[name] = replace(field, label=label, help=help, section=homes.get(name, usual))
+    return arranged
 
 
 def _derive_fields() -> Iterator[Field]:

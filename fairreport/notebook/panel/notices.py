@@ -6,7 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from fairreport.errors import FairreportError, spell_options, visible
+from fairreport.errors import FairreportError, spell_options
+
+_UNEXPECTED = (
+    "Something unexpected went wrong. The details are in the log: in JupyterLab under View, Show "
+    "Log Console, or else in the terminal."
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,6 @@ def catch_errors(report: Callable[[Notice], None]) -> Iterator[None]:
         report(Notice(error.marked_message, is_error=True))
     except KeyboardInterrupt:
         report(Notice("The work was interrupted.", is_error=True))
-    except Exception as error:
+    except Exception:
         logging.getLogger("fairreport").exception("The panel failed")
-        report(Notice(f"Something unexpected went wrong: {visible(repr(error))}", is_error=True))
+        report(Notice(_UNEXPECTED, is_error=True))

@@ -19,12 +19,14 @@ from fairreport.notebook.panel.state import PanelState
 from fairreport.report.document import Block
 from fairreport.report.writers.html import environment
 from fairreport.settings.base import as_text, as_tuple
+from fairreport.settings.columns import Columns
 
 _OUTCOME_ROLES = {"favorable": ("decision", "stage"), "favorable_label": ("label",)}
 
 # For these, a message suggests a real value, so a button can set it. Others only show the form.
 _FROM_THE_DATA = ("sheet", "decimal", "favorable", "favorable_label", "every")
 _MOST_SHEETS = 8
+_PASS = re.compile("[Pp]ass(?= \x02)")
 
 
 @dataclass(frozen=True)
@@ -301,7 +303,7 @@ class Renderer:
 
     def _remedies(self, notice: Notice, sheets: Sequence[str] = ()) -> list[Button]:
         """Make a button for each setting that a notice names, which sets it or goes to it."""
-        buttons = []
+        buttons, has_roles = [], bool(self.state.values.keys() & Columns.model_fields.keys())
         for name, example in notice.options:
             if not (field := self.fields.get(name)):
                 continue
@@ -312,14 +314,26 @@ class Renderer:
                 buttons += (
                     Button(f"Read “{visible(sheet)}”", "set", name, sheet) for sheet in sheets
                 )
-            elif name == "header" and "names" in dict(notice.options):
+            elif name == "header" and "names" in dict(notice.options) and (example or has_roles):
                 continue  # It does nothing until the names are given.
-            elif isinstance(example, int) or (example is not None and name in _FROM_THE_DATA):
+            elif self._is_fix(name, example):
                 label = f"Set {self.label(name)} to {_value_words(field, example)}"
                 buttons.append(Button(label, "set", field.name, example))
             else:
                 buttons.append(Button(f"Go to {self.label(name)}", "go", field.name))
         return list({button.label: button for button in buttons}.values())
+
+    def _is_fix(self, name: str, example: Any) -> bool:
+        """Tell whether a message's value is one to set with a click: real, new and harmless."""
+        state, loaded = self.state, self.state.loaded
+        is_real = isinstance(example, int) or (example is not None and name in _FROM_THE_DATA)
+        if not is_real or _text(example) == _text(state.values.get(name)):
+            return False
+        if not (loaded and name in ("skip_first", "skip_last")):
+            return True
+        return not state.cached(
+            (name, example), lambda: loaded.would_skip_people(state.setup(), name, example)
+        )
 
     def notice_text(self, notice: Notice) -> str:
         """Spell a notice's settings as the panel labels them, and hide temporary paths."""
@@ -332,7 +346,11 @@ class Renderer:
                 return self.label(name)
             return f"{_value_words(field, example)} under {self.label(name)}"
 
-        return self.state.temp_folder.strip_folder(spell_options(notice.message, spell))
+        # Here a setting is chosen, and not passed.
+        message = _PASS.sub(
+            lambda verb: "Choose" if verb[0] == "Pass" else "choose", notice.message
+        )
+        return self.state.temp_folder.strip_folder(spell_options(message, spell))
 
     def label(self, name: str) -> str:
         return label_of(name, self.fields)

@@ -32,6 +32,7 @@ _MODEL_SETTINGS = (
     *("scale", "resolution"),
     *(measure.limit for measure in MEASURES.values() if measure.on == "scores" and measure.limit),
 )
+LIMITS_IN_SCORE_UNITS = ("max_distance", "max_label_distance", "max_paired_gap")
 # When the key changes, the setting that it maps to no longer makes sense.
 CLEARED_ON_CHANGE = {
     "decision": ("favorable",),
@@ -70,10 +71,9 @@ RELATIONS = {
 
 @dataclass(frozen=True)
 class AuditKind:
-    """A kind of audit on the start page, and the settings that choosing it clears."""
+    """A kind of audit, and the settings that choosing it clears."""
 
     title: str
-    description: str
     dropped: tuple[str, ...]
 
 
@@ -90,17 +90,13 @@ _SCORE_SETTINGS = (
 )
 _SUMMARY_SETTINGS = ("total", "selected", "rate")
 KINDS = {
-    "scores": AuditKind(
-        "Scores", "A row for each person, with a model’s score.", (*_SUMMARY_SETTINGS, "profile")
-    ),
+    "scores": AuditKind("Scores", (*_SUMMARY_SETTINGS, "profile")),
     "decisions": AuditKind(
         "Decisions",
-        "A row for each person, with a yes or a no.",
         (*_SCORE_SETTINGS, *_SUMMARY_SETTINGS, "profile"),
     ),
     "summary": AuditKind(
         "Summary table",
-        "A row for each group: how many applied, how many were selected.",
         (
             *_SCORE_SETTINGS,
             "decision",
@@ -112,7 +108,7 @@ KINDS = {
             "profile",
         ),
     ),
-    "ll144": AuditKind("Local Law 144", "New York City’s bias audit of a hiring tool.", ()),
+    "ll144": AuditKind("Local Law 144", ()),
 }
 
 

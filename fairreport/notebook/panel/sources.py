@@ -202,6 +202,23 @@ class LoadedData:
                 f"Open it again under {option('path')}."
             )
 
+    def would_skip_people(self, setup: Setup, end: str, count: int) -> bool:
+        """Tell whether skipping `count` rows at one end would drop a row of a group that recurs.
+
+        `end` is skip_first or skip_last.
+        """
+        skipped = getattr(setup.reading, end) or 0
+        reading = setup.reading.replace(pad_short_rows=True, **{end: skipped})
+        if count <= skipped or not setup.columns.group:
+            return False
+        with suppress(InputError):  # Rows that cannot be read at all are nobody's.
+            table = open_table(self.source.data, reading, setup.columns.names)
+            groups = table.collect(table.select_flat(list(setup.columns.group)))
+            groups = groups if end == "skip_first" else groups.reverse()
+            gone, rest = groups.head(count - skipped), groups.slice(count - skipped)
+            return not gone.join(rest, on=groups.columns, how="semi").is_empty()
+        return False
+
     def value_counts(self, name: str) -> dict[str, int]:
         """Count the rows of a column's commonest and extreme values. "" stands for empty."""
         if self.table and name not in self._values:
@@ -211,7 +228,10 @@ class LoadedData:
             # A code such as -999 lies at an end, and may be as rare as any score.
             number = pl.col("value").cast(pl.String).str.strip_chars().cast(float, strict=False)
             ranked = cells.filter(number.is_finite()).sort(number)
-            common = pl.concat([common, ranked.head(_ENDS), ranked.tail(_ENDS)]).unique("value")
+            # So may a word such as "pending" among numbers.
+            words = cells.filter(number.is_null()).head(_MOST_VALUES * (len(ranked) > 0))
+            common = pl.concat([common, ranked.head(_ENDS), ranked.tail(_ENDS), words])
+            common = common.unique("value")
             counts = self._values[name] = {}
             for value, count in common.sort("value", nulls_last=True).iter_rows():
                 text = "" if value is None else as_text(value).strip()

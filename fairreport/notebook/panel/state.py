@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from fairreport.api import certify
 from fairreport.datasets.adult import EXAMPLE_SETTINGS, EXAMPLE_SYSTEM
 from fairreport.engine.run import at_each_stage
-from fairreport.errors import InputError
+from fairreport.errors import InputError, option
 from fairreport.notebook.panel import setting_changes
 from fairreport.notebook.panel.history import REVIEW_NAMES, SettingsHistory, Shown
+from fairreport.notebook.panel.jobs import JOBS, QUICK, implied_job
 from fairreport.notebook.panel.notices import Notice, catch_errors
 from fairreport.notebook.panel.review_runs import (
     PREVIOUS_FILE,
@@ -23,6 +24,7 @@ from fairreport.notebook.panel.review_runs import (
     review_settings,
     titled_records,
 )
+from fairreport.notebook.panel.saved_settings import read_particulars
 from fairreport.notebook.panel.sources import EXAMPLE, LoadedData, Source, TempFolder
 from fairreport.records.audit import AuditRecord, Scale
 from fairreport.records.certificate import worst_of
@@ -108,6 +110,8 @@ class PanelState:
         self._previous_key: Hashable = None
         self._corrects: Hashable = None
         self._has_example_settings = False
+        self._guessed: dict[str, Any] = {}
+        self._preset: dict[str, Any] = {}
         self._marks: dict[str, Any] = {}
         self._shown: Shown | None = None
         self._keys: tuple[Hashable, ...] = ()
@@ -122,6 +126,11 @@ class PanelState:
         """The kind of audit that was chosen, or else the one that the settings imply."""
         kind: str = self.values.get("kind") or setting_changes.kind_of(self.values)
         return kind
+
+    @property
+    def job(self) -> str:
+        job: str = self.values.get("job", QUICK)
+        return job
 
     @property
     def audits(self) -> dict[str, Audit]:
@@ -222,6 +231,9 @@ class PanelState:
             self.drop(["period"])
         self.put(changes)
         self.unconfirmed = {k: v for k, v in self.unconfirmed.items() if k not in changes}
+        for chosen in (self._guessed, self._preset):
+            for name in changes:
+                chosen.pop(name, None)
         cause = next(iter(changes))
         if changes.keys() & {"group", "group_probabilities", "control", "by"}:
             self.put({"reference": self.references} if self.references else {})
@@ -247,11 +259,32 @@ class PanelState:
             self._propose_columns()
         self.refresh("kind")
 
+    def choose_job(self, job: str) -> None:
+        """Switch the job. What the last one set or guessed goes, and the user's choices stay."""
+        unseen = self._preset | self._guessed if not self.has_run else {}
+        scale = self.values.get("scale")
+        self.drop(name for name, value in unseen.items() if self.values.get(name) == value)
+        self.put({"job": job})
+        self._apply_presets()
+        if self.values.get("scale") != scale:  # The same number would be another limit.
+            self.drop(setting_changes.LIMITS_IN_SCORE_UNITS)
+        self.open_sections |= {"columns", "limits"}
+        if self.table:
+            self._propose_columns()
+        self.refresh()
+
+    def _apply_presets(self) -> None:
+        presets = JOBS[self.job].presets
+        self._preset = {name: presets[name] for name in presets if name not in self.values}
+        self.put(self._preset)
+
     def use_settings(self, values: dict[str, Any]) -> None:
         """Replace the settings with loaded ones, except those that fit only one file."""
         kept = (*setting_changes.FILE_SETTINGS, "dismiss")
         self.drop(name for name in (*SETTINGS, "kind") if name not in kept)
         self.put({name: value for name, value in values.items() if name not in kept})
+        self.put({"job": values.get("job") or implied_job(values)})
+        self._guessed, self._preset = {}, {}
         self.unconfirmed = {name: [] for name in self.unconfirmed if name in kept}
         self._has_example_settings = False
         self.refresh()
@@ -319,6 +352,8 @@ class PanelState:
         self._corrects = self._previous_key if relation == "correction" else None
         self.drop(setting_changes.RELATIONS[relation].dropped)
         self.previous_source = None
+        if relation == "model":
+            self._apply_presets()
         self.refresh()
         if relation == "model" and self.missing_columns:
             self.replace_columns(dict.fromkeys(self.missing_columns))
@@ -365,6 +400,9 @@ class PanelState:
         if table.columns != self._columns_seen and not self.missing_columns:
             self._propose_columns()
         self._columns_seen = table.columns
+        for role, reason in JOBS[self.job].needs.items():
+            if role not in self.values:
+                raise InputError(f"Choose the column for {option(role)}. {reason}")
         setup = self.setup()
         first = (
             setup.updated({"decision": setup.columns.audited_stages[0]})
@@ -437,7 +475,9 @@ class PanelState:
         assert self.loaded
         with suppress(InputError):  # The audit reports a wrong setting or a changed file.
             given, seen = self.setup().columns, preview_columns(self.loaded.checked_table())
-            columns = propose_columns(seen, given)
+            free = (column.name for column in seen if column.name not in given.names)
+            by_name = JOBS[self.job].proposed_columns(free, given.changed())
+            columns = propose_columns(seen, given.replace(**by_name))
             proposed, alternatives = columns.changed(), other_candidates(seen, columns)
             self.unconfirmed |= {
                 role: alternatives[role] for role in alternatives if not getattr(given, role)
@@ -446,7 +486,9 @@ class PanelState:
             unfit += ("decision", "score") if given.stage else ()
             # Stages would narrow an audit of the scores to those who reached them.
             unfit += ("furthest_stage", "stage") if given.score else ()
-            self.put({role: names for role, names in proposed.items() if role not in unfit})
+            proposed = {role: names for role, names in proposed.items() if role not in unfit}
+            self._guessed |= {role: proposed[role] for role in proposed if role not in self.values}
+            self.put(proposed)
 
 
 def _is_staged(setup: Setup) -> bool:
@@ -458,7 +500,9 @@ def initial_state(
 ) -> PanelState:
     """Make a new panel's state. Run the audit at once if a limit or decision is given."""
     state = PanelState(setup, policy_files)
-    state.put(particulars)
+    saved = read_particulars(policy_files[0]) if policy_files else {}
+    state.put(saved | {name: value for name, value in particulars.items() if value is not None})
+    state.put({"job": saved.get("job") or implied_job(state.values)})
     if policy_files:
         state.unconfirmed = {
             name: [] for name in setting_changes.ROW_SELECTORS if state.values.get(name)

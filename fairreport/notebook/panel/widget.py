@@ -17,6 +17,7 @@ from fairreport.notebook.panel import rendering
 from fairreport.notebook.panel.page import Message, bundle_scripts, handle_message, stylesheet
 from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.state import PanelState, initial_state
+from fairreport.notebook.panel.views import verify
 from fairreport.notebook.panel.views.tabs import all_fields
 from fairreport.output.inputs import input_sources
 from fairreport.output.writing import StrPath
@@ -49,7 +50,7 @@ def saved_output(state: PanelState, panel_id: str) -> dict[str, str]:
         output[PROBLEM_TYPE] = "Its audit has not been run."
         if state.problem:
             # The message itself may quote a row.
-            place = rendering.label_of(state.problem[0], all_fields())
+            place = rendering.label_of(state.problem[0], all_fields(job=state.job))
             output[PROBLEM_TYPE] = f"It shows an error about {place}."
     opening = f'<div class="fr-saved-{escape(panel_id)} fr-revision-{state.revision}">'
     return {**output, "text/html": f"{opening}{output['text/html']}</div>", PANEL_TYPE: panel_id}
@@ -144,7 +145,7 @@ def panel(
     Parameters
     ----------
     data : path or table, optional
-        As for `fairreport.audit`.
+        As for `fairreport.audit`. The path of a certificate opens the page that verifies it.
     policy : Policy or path, optional
         A Policy or a TOML policy file.
     system, issuer, period : str, optional
@@ -167,6 +168,8 @@ def panel(
     """
     source = None if data is None else data if isinstance(data, Source) else Source.of(data)
     setup, inputs = resolve_setup(policy, settings)
+    if source and source.path and verify.is_certificate(source.path):
+        return Panel(verify.recipient_state(source.path, setup, inputs))
     if estimator is not None or features is not None:
         table, setup = scored_table(data, setup, estimator, features)
         source = Source(

@@ -363,7 +363,8 @@ def check_request(
         )
     if not setup.columns.label:
         raise InputError(
-            f"compare needs the true outcomes to measure accuracy. Name them as {option('label')}."
+            "Comparing models needs the true outcomes, to measure accuracy. "
+            f"Name them as {option('label')}."
         )
     if search.equal_rates and setup.policy.threshold is None:
         raise InputError(

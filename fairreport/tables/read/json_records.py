@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from fairreport.errors import InputError, listing
+from fairreport.errors import InputError, listing, outside_the_panel
 from fairreport.settings.reading import Reading
 from fairreport.tables import limits
 from fairreport.tables.read.frames import array_table
@@ -78,9 +78,8 @@ def _parse(text: str, source: str) -> tuple[Any, Callable[[int], str]]:
         listed = re.sub(r"\}(?=[ \t]*\n\s*\{)", "},", text)
         records = json.loads(f"[{listed}]", strict=False)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"Line {error.lineno} of {source} is not valid JSON: {error.msg.removesuffix(' at')}."
-        ) from None
+        detail = outside_the_panel(f": {error.msg.removesuffix(' at')}")
+        raise InputError(f"Line {error.lineno} of {source} is not valid JSON{detail}.") from None
     except ValueError:
         raise InputError(f"A number in {source} has thousands of digits.") from None
 

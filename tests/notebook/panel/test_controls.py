@@ -49,7 +49,7 @@ def test_the_top_of_each_list_follows_the_direction(people):
 def test_a_price_relative_to_its_cost_and_a_label_of_amounts(people):
     screen = Screen(people, group="sex", score="price").enter("Divide the score by", "cost")
     assert screen.panel.audit == fr.audit(people, group="sex", score="price", relative_to="cost")
-    screen = Screen(people, group="sex", score="price").click("Limits on errors")
+    screen = Screen(people, group="sex", score="price").click("True outcomes and errors")
     screen.enter("True outcome", "cost").enter("Mean error gap limit", "9")
     expected = fr.audit(people, group="sex", score="price", label="cost", max_bias_gap=9)
     assert screen.panel.audit == expected and screen.click("Details")
@@ -60,7 +60,7 @@ def test_an_intersection_can_be_excluded_and_a_language_is_picked(adult):
     screen.click("Reference and groups")
     screen.add("Exclude a group", "sex × race", Group="Female × Black", Reason="Audited apart")
     assert screen.panel.audit.record.attributes[-1].group("Female × Black").status == "excluded"
-    screen.click("Issue", "Source, notes and appearance").enter("Language", "Deutsch")
+    screen.click("Issue", "Notes and appearance").enter("Language", "Deutsch")
     assert screen.panel.certificate.record.language == "de"
 
 

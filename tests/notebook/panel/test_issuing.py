@@ -50,7 +50,7 @@ def test_local_law_144_gives_its_summary_and_the_code_for_its_stages(tmp_path):
 
 
 def test_the_language_is_the_certificates_and_not_the_panels(adult, tmp_path):
-    screen = Screen(adult.head(900), **ADULT).click("Issue", "Source, notes and appearance")
+    screen = Screen(adult.head(900), **ADULT).click("Issue", "Notes and appearance")
     screen.enter("Language", "Deutsch").click("Preview")
     assert "Zertifikat über ein Disparitätsaudit" in screen.text and "Language" in screen.text
     assert ran(screen, tmp_path).record.language == "de"
@@ -87,19 +87,5 @@ def test_signing_sending_and_verifying(adult, tmp_path, monkeypatch):
         [screen.panel.get_manager_state(), screen.panel._panel_state.values], default=str
     )
     assert "key secret" not in kept and server.password not in kept
-
-    recipient = Screen().click("Verify a certificate that you received")
-    assert (
-        "NOT VERIFIED"
-        in recipient.upload("r.pdf", message.attachment, "received").click("Verify").text
-    )
-    assert "unsigned copy" not in recipient.text
-    recipient.upload("signer.pem", public.read_bytes(), "trust")
-    assert "NOT VERIFIED" not in recipient.text
-    assert recipient.click("Verify").page.select_one(".fr-notice h3").text == "Verified"
-    copy = recipient.download("Download an unsigned copy", tmp_path)
-    assert copy.read_bytes() == screen.panel.certificate.to_pdf() and copy.name.endswith(
-        "-copy.pdf"
-    )
     (tmp_path / "r.pdf").write_bytes(message.attachment)
-    assert fr.load(tmp_path / "r.pdf") == fr.load(copy)
+    assert fr.delivery.verify(tmp_path / "r.pdf", trust=public).ok

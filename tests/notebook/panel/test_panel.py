@@ -36,8 +36,9 @@ def test_without_data_it_offers_the_example():
 
 
 def test_the_kind_of_audit_decides_which_columns_are_asked_for():
-    screen = Screen().click("Summary table")
+    screen = Screen().click("Hiring")
     screen.upload("h.csv", b"race,applicants,hired,score\nA,500,100,0.25\nB,500,300,0.75\n")
+    screen.enter("Kind of audit", "Summary")
     assert "Of the people in applicants, those in hired had the favorable outcome" in screen.text
     assert "People selected" in screen.text and "Distance limit" not in screen.text
     assert screen.enter("Kind of audit", "Local Law 144").panel.policy.profile == "nyc-ll144"

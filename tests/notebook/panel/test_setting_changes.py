@@ -43,7 +43,7 @@ def test_a_tuned_limit_is_named_on_the_certificate_until_it_is_undone(adult, few
 
 def test_another_job_or_a_corrected_label_is_noted_without_the_warning(few, tmp_path):
     screen = Screen(few, **ADULT, label="income", favorable_label="<=50K", where="race=White")
-    screen.click("Limits on errors").enter("Favorable true outcome", [">50K"])
+    screen.click("True outcomes and errors").enter("Favorable true outcome", [">50K"])
     screen.click("Rows and values", "Remove race is White")
     screen.add("Filter rows", "race", Values=["Black"])
     assert changes(screen) == {"settings_corrected": ("favorable_label", "where")}

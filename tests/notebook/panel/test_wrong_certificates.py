@@ -62,7 +62,7 @@ def test_a_wrong_date_stops_the_export_and_loses_nothing(adult):
 )
 def test_new_data_carry_over_only_what_is_said_to_hold(adult, answer, kept):
     screen = Screen(adult.head(900), **ADULT, **LAST_QUARTER, lower_is_better=True)
-    screen.click("Issue", "Source, notes and appearance").enter("Data source", "Warehouse")
+    screen.click("Issue", "Notes and appearance").enter("Data source", "Warehouse")
     screen.click("Change data").upload("q2.csv", adult.tail(900).write_csv().encode())
     assert screen.panel.certificate is None and "What is this table" in screen.text
     with pytest.raises(InputError, match="no certificate to give"):

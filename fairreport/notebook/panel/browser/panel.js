@@ -65,8 +65,8 @@ export function mount(el, ask, onWait = () => {}) {
       near?.querySelector(CONTROLS).focus({ preventScroll: true });
     }
     clearTimeout(resting);
-    const action = page.querySelector("[data-then]")?.dataset.then;
-    if (action) resting = setTimeout(() => current || request({ action, quiet: true }), 400);
+    const { then: action, name } = page.querySelector("[data-then]")?.dataset ?? {};
+    if (action) resting = setTimeout(() => current || request({ action, name, quiet: true }), 400);
   }
 
   async function exchange(message, piece) {
@@ -175,7 +175,7 @@ export function mount(el, ask, onWait = () => {}) {
     });
 
   on("input", "[type=text], textarea", startTyping);
-  on("input", "[type=range]", (slider) => commit(slider));
+  on("input", "[type=range], [type=search]", (control) => commit(control));
   on("change", "[type=text], [type=checkbox], select, textarea", (control) => {
     // Arrow keys step through a closed menu, and each step would add an entry.
     const isBrowsing = isKeyDown && control.matches(".fr-draft select, .fr-error select");

@@ -45,6 +45,13 @@ _GUESSES = {
 _MOST_RIVALS = 4
 _CHECKS = {check.code: check for check in CHECKS}
 
+# What is lost without each limit. The panel asks for those that the job puts under Limits.
+_WITHOUT = {
+    "max_distance": "Without a distance limit, the scores get no verdict.",
+    "max_paired_gap": "Without a limit on the change within a case, that gets no verdict.",
+    "threshold": "Without a cutoff, the favorable rates get no verdict.",
+    "max_flip_rate": "Without a limit on the decisions that flip, they get no verdict.",
+}
 _OFFERS = {
     "by": "Repeat for each job or region",
     "weight": "Rows have weights",
@@ -175,11 +182,13 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
             reach = renderer.blocks([Paragraph(renderer.notice_text(forecast), quiet=True)])
         else:
             reach = renderer.blocks(outlook_section(forecast, audit.policy).blocks)
-    unset = {}
-    if audit.scale and not audit.policy.max_distance:
-        unset["max_distance"] = "Without a distance limit, the scores get no verdict."
-    if not audit.outcome.chosen:
-        unset["threshold"] = "Without a cutoff, the favorable rates get no verdict."
+    unset = {
+        name: words
+        for name, words in _WITHOUT.items()
+        if (field := renderer.fields[name]).section == "limits"
+        and field.applies(state)
+        and name not in state.values
+    }
     return renderer.template(
         "before_run",
         unset=unset,

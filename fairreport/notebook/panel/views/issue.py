@@ -22,14 +22,13 @@ def _preview(renderer: Renderer, state: PanelState) -> Markup:
 
 _PARTS = {
     "appearance": (
-        "Source, notes and appearance",
+        "Notes and appearance",
         lambda renderer, _: renderer.controls("appearance"),
     ),
     "signing": ("Sign", signing.draw),
     "mail": ("Email", mail.draw),
     "code": ("Repeat it in Python", code.draw),
     "preview": ("Preview", _preview),
-    "verify": ("Verify a certificate that you received", verify.draw),
 }
 
 
@@ -68,4 +67,4 @@ def _download_summary(state: PanelState, request: Request) -> Download:
 
 ACTIONS: dict[str, Action] = {"download": _download, "summary": _download_summary}
 ACTIONS |= signing.ACTIONS | mail.ACTIONS | verify.ACTIONS
-FIELDS = (*signing.FIELDS, *mail.FIELDS, *verify.FIELDS)
+FIELDS = (*signing.FIELDS, *mail.FIELDS)

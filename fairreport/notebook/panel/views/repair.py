@@ -22,6 +22,7 @@ _AMOUNT = Field(
     "amount", "Amount of repair", "From 0, none, to 1, full.", "slider", default=1, span=(0, 1, 0.1)
 )
 FIELDS = (_AMOUNT,)
+PURPOSE = "Would moving the groups’ scores toward each other close the gap, and at what cost?"
 
 
 def applies(state: PanelState) -> object:
@@ -58,10 +59,12 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
     steps = [curve.steps[0], chosen] if chosen.amount else [chosen]
     tables = [section.steps_table(audit, steps), *section.changes_tables(audit, [chosen])]
     at_cutoffs = [section.cutoffs_table(audit, curve)] if has_outcome(audit) else []
+    card = section.repair_card(audit, curve)
     return renderer.template(
         "repair",
+        answer=card.paragraphs,
         preamble=section.preamble(curve),
-        blocks=[*tables, section.repair_card(audit, curve), *at_cutoffs],
+        blocks=[*tables, replace(card, paragraphs=()), *at_cutoffs],
     )
 
 

@@ -1,13 +1,14 @@
 """The Result and Details tabs: the verdict, the groups, one comparison's plots, and the tables."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from markupsafe import Markup
 
 from fairreport.api import certify
 from fairreport.notebook.panel.fields import Field
+from fairreport.notebook.panel.glossary import terms_of
 from fairreport.notebook.panel.list_fields import format_number, name_options
 from fairreport.notebook.panel.rendering import Renderer, score_step
 from fairreport.notebook.panel.state import PanelState
@@ -15,16 +16,22 @@ from fairreport.notebook.panel.views.before_run import questions_for
 from fairreport.records.audit import QUANTILE_LEVELS, AuditRecord
 from fairreport.records.findings import Comparison, ScoreProfile
 from fairreport.report.build import sections
-from fairreport.report.document import Block, Heading
+from fairreport.report.document import Banner, Block, Heading, Paragraph
 from fairreport.report.sections import details, method
+from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.front_page import summary
-from fairreport.report.truncation import full_detail, main_comparison
+from fairreport.report.sections.labels import label_verdicts
+from fairreport.report.sections.strata import strata_verdicts
+from fairreport.report.sections.verdict import deciding_part
+from fairreport.report.truncation import LengthCap, full_detail, main_comparison
+from fairreport.report.wording.caveats import caveat_sentence
 from fairreport.report.wording.findings import finding_paragraphs, pair_name
 from fairreport.report.wording.rounding import rate_percent, score_rounder
 from fairreport.report.wording.scope import reading_statement
 from fairreport.report.wording.terms import rate_words
 from fairreport.report.wording.words import badge, has_outcome, names_in, safe_text, score_name
 
+_FIRST_GROUPS = LengthCap(8, 6)
 Points = list[tuple[float, float]]
 
 
@@ -198,11 +205,23 @@ def _selected_part(renderer: Renderer, state: PanelState) -> tuple[AuditRecord, 
     return audit, Markup('<div class="fr-pickers">{}</div>').format(pickers)
 
 
+def _reasons(audit: AuditRecord, banner: Banner, asked_of: AuditRecord) -> list[Paragraph]:
+    """Return the paragraphs of the verdict's box, without the doubts that are put as questions."""
+    asked = tuple(caveat_sentence(audit, doubt) for doubt in asked_of.open_doubts)
+    return [paragraph for paragraph in banner.paragraphs if not paragraph.text.startswith(asked)]
+
+
 def draw(renderer: Renderer, state: PanelState) -> Markup:
     if not state.audits:
         return renderer.template("problem", title="There is no verdict until this is settled")
     audit, pickers = _selected_part(renderer, state)
-    front, pairs = summary(audit), audit.all_comparisons
+    # The plots are of the stratum that decides, as on the certificate.
+    whole, (audit, stratum) = audit, deciding_part(audit)
+    front, pairs = summary(whole), audit.all_comparisons
+    forest = front.forest
+    if not state.values.get("shown.all"):
+        forest = replace(forest_plot(audit, _FIRST_GROUPS), title=forest.title)
+    questions = questions_for(renderer, _selected_audit(state))
     keys = [[pair.attribute, pair.group, pair.reference] for pair in pairs]
     leading = main_comparison(audit)
     # The plots stay with one group while a limit moves, even if the reference changes.
@@ -218,6 +237,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         explored = renderer.template(
             "comparison",
             title=pair_name(audit, pairs[chosen]),
+            stratum=stratum,
             picker=len(pairs) > 1
             and Field("shown.pair", "Comparison", shape="choice", options=options),
             names=names_in(audit, pairs[chosen]),
@@ -231,15 +251,19 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         "result",
         pickers=pickers,
         front=front,
-        is_plain=not (audit.strata or audit.columns.control),
-        sentence=front.banner.sentence,
-        questions=questions_for(renderer, _selected_audit(state)),
+        forest=forest,
+        is_plain=not (whole.strata or audit.columns.holds_equal),
+        reasons=_reasons(whole, front.banner, _selected_audit(state)),
+        strata=strata_verdicts(whole),
+        other_limits=label_verdicts(whole),
+        terms=terms_of(whole),
+        questions=questions,
         explored=explored,
         keys=keys,
         chosen=chosen,
         findings=finding_paragraphs(audit, pairs[chosen]) if pairs else (),
         pair=pair_name(audit, pairs[chosen]) if pairs else "",
-        understood=reading_statement(audit),
+        understood=reading_statement(whole),
     )
 
 

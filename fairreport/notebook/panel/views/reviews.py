@@ -1,15 +1,22 @@
-"""The views of the reviews. Each runs on a click, since it may take many audits."""
+"""The views of the reviews. Each runs when first opened, and after a change only on a click."""
 
 from dataclasses import replace
 from pathlib import PurePath
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from fairreport.api import load
-from fairreport.notebook.panel import list_fields
-from fairreport.notebook.panel.fields import Field, Options
+from fairreport.notebook.panel.fields import Field
+from fairreport.notebook.panel.list_fields import name_options
 from fairreport.notebook.panel.notices import catch_errors
 from fairreport.notebook.panel.rendering import Renderer
+from fairreport.notebook.panel.review_columns import (
+    PROPOSALS,
+    amount_columns,
+    numeric_columns,
+    unused_columns,
+)
 from fairreport.notebook.panel.review_runs import (
     NEXT_TREND_FILE,
     PREVIOUS_FILE,
@@ -18,14 +25,14 @@ from fairreport.notebook.panel.review_runs import (
     certified_reviews,
     review_key,
     review_result,
+    review_settings,
 )
 from fairreport.notebook.panel.state import Action, PanelState, Request
 from fairreport.report.wording.words import badge, safe_text
 from fairreport.review.record import Review
 from fairreport.review.sections import review_sections
-from fairreport.tables.numbers import looks_like_number
 
-_ROWS_SEEN = 1000
+_NO_COLUMN = {"trend.over": None, "trend.every": None}
 _LENGTHS = [(length, f"By {length}") for length in ("day", "week", "month", "quarter", "year")]
 _REVIEW_FIELDS = (
     Field("compare.scores", "Candidates", "Other models’ scores of the same people.", "checks"),
@@ -77,12 +84,43 @@ _REVIEW_FIELDS = (
 _PREVIOUS = Field(
     PREVIOUS_FILE, "Last certificate", "The new one then says what has changed since.", "file"
 )
-_BUTTONS = {
-    "compare": "Compare the models",
-    "explain": "Split the gap",
-    "trend": "Follow the gap",
-    "scan": "Search the subgroups",
-    "monitor": "Look for alarms",
+
+
+class Words(NamedTuple):
+    """What a review's view says of itself."""
+
+    purpose: str
+    needs: str
+    """What to do while it has no answer."""
+    button: str
+
+
+WORDS = {
+    "compare": Words(
+        "Would another model narrow the gap, and stay as accurate?",
+        "Tick the other models’ scores below, and compare them.",
+        "Compare the models",
+    ),
+    "explain": Words(
+        "Which features does the gap in scores come from?",
+        "Tick the columns of each feature’s contribution below, and split the gap.",
+        "Split the gap",
+    ),
+    "trend": Words(
+        "Has the gap widened or narrowed over time?",
+        "Choose a column of periods or earlier certificates below, and follow the gap.",
+        "Follow the gap",
+    ),
+    "scan": Words(
+        "Is any smaller group treated worse than the overall result shows?",
+        "Tick any further columns below, and search the subgroups.",
+        "Search the subgroups",
+    ),
+    "monitor": Words(
+        "Did a gap open or grow on some date, by enough to raise an alarm?",
+        "Choose the column of dates below, and look for alarms.",
+        "Look for alarms",
+    ),
 }
 
 
@@ -101,35 +139,28 @@ def has_scores(state: PanelState) -> object:
     return is_lone(state) and state.record.scale
 
 
-def _unused_columns(state: PanelState) -> Options:
-    """List the columns without a role."""
-    assert state.loaded
-    table = state.loaded.checked_table()
-    taken = set(map(table.position, state.record.columns.names))
-    options = enumerate(list_fields.column_options(state))
-    return [option for position, option in options if position not in taken]
+def _open_with_proposal(state: PanelState, call: str) -> bool:
+    """Propose a review's columns once, and tell whether it is to run without a click.
 
-
-def _unused_numeric_columns(state: PanelState) -> Options:
-    """List the numeric columns without a role, which may be scores or contributions."""
-    assert state.loaded
-    table = state.loaded.checked_table()
-    head = table.preview(_ROWS_SEEN)
-    numeric = [
-        column.dtype.is_numeric() or any(looks_like_number(str(cell)) for cell in column)
-        for column in head
-    ]
-    return [option for option in _unused_columns(state) if numeric[table.position(option[0])]]
+    Once the user changes them it waits, or each tick on the way would count as a verdict seen.
+    """
+    mark = f"opened.{call}"
+    if mark not in state.values:
+        proposed = None if review_settings(state, call) else PROPOSALS[call](state)
+        state.put({f"{call}.{name}": value for name, value in (proposed or {}).items()})
+        state.put({mark: proposed is not None and repr(review_settings(state, call))})
+    return bool(state.values[mark] == repr(review_settings(state, call)))
 
 
 def draw(call: str, renderer: Renderer, state: PanelState) -> Markup:
     asked = [field for field in fields_of(call) if field in _REVIEW_FIELDS and field.applies(state)]
-    ticks = None
+    ticks, lone = None, "" in state.records
+    starts = lone and _open_with_proposal(state, call)
     if call == "scan":
-        asked = [replace(field, options=_unused_columns(state)) for field in asked]
+        asked = [replace(field, options=name_options(unused_columns(state))) for field in asked]
     elif asked[0].shape == "checks":
-        ticks = replace(asked.pop(0), options=_unused_numeric_columns(state))
-    blocks, lone, adds = [], "" in state.records, ""
+        ticks = replace(asked.pop(0), options=name_options(numeric_columns(state)))
+    blocks, adds = [], ""
     if call in certified_reviews(state) or state.is_cached(review_key(state, call)):
         with catch_errors(lambda notice: renderer.unplaced.update({call: notice})):
             reviewed = review_result(state, call)
@@ -155,7 +186,8 @@ def draw(call: str, renderer: Renderer, state: PanelState) -> Markup:
         ticks=ticks,
         asked=asked,
         files={path: PurePath(path).name for path in state.values.get(TREND_FILES, ())},
-        button=_BUTTONS[call],
+        words=WORDS[call],
+        starts=starts,
         certify=Field(f"{call}.certify", "Put it on the certificate", adds, "switch"),
         blocks=blocks,
         since=since,
@@ -167,25 +199,14 @@ def _run(state: PanelState, request: Request) -> None:
 
 
 def _tick_all(state: PanelState, request: Request) -> None:
-    """Tick the numeric columns, apart from those that look like IDs or a yes or no."""
-    assert state.table
-    head = state.table.preview(_ROWS_SEEN)
-
-    def is_amount(name: str) -> bool:
-        assert state.table
-        cells = head.to_series(state.table.position(name)).cast(str).str.strip_chars().drop_nulls()
-        is_whole = cells.str.contains(r"^\d+(\.0+)?$").all()
-        return not (is_whole and cells.n_unique() in (2, len(cells)))
-
-    ticked = [name for name, _ in _unused_numeric_columns(state) if is_amount(name)]
-    state.change(**{request.name: ticked})
+    state.change(**{request.name: amount_columns(state)})
 
 
 def add_trend_file(state: PanelState, path: str) -> None:
     """Check that a file is a certificate, and add it to those of the trend."""
     load(path)
     paths = [*dict.fromkeys([*state.values.get(TREND_FILES, ()), path])]
-    state.change(**{TREND_FILES: paths, NEXT_TREND_FILE: None})
+    state.change(**{TREND_FILES: paths, NEXT_TREND_FILE: None, **_NO_COLUMN})
 
 
 def _remove_file(state: PanelState, request: Request) -> None:
