@@ -5,6 +5,19 @@ from typing import Literal
 
 from fairreport.errors import for_python
 
+CHECK_LABELS = {
+    "intact": "Intact",
+    "whole_file": "Whole file signed",
+    "trusted": "Signer trusted",
+    "timestamp": "Timestamp",
+    "consistent": "Record consistent",
+    "pages": "Pages match",
+    "current": "In date",
+    "signed_policy": "Signed policy",
+    "same_policy": "Your policy",
+    "recomputed": "Numbers recompute",
+}
+
 
 @dataclass(frozen=True)
 class Check:

@@ -11,18 +11,6 @@ from fairreport.cli.options import used_flags, with_flags
 from fairreport.errors import VerificationError, for_shell, visible
 from fairreport.settings.reading import Reading
 
-_CHECK_LABELS = {
-    "intact": "Intact",
-    "whole_file": "Whole file signed",
-    "trusted": "Signer trusted",
-    "timestamp": "Timestamp",
-    "consistent": "Record consistent",
-    "pages": "Pages match",
-    "current": "In date",
-    "signed_policy": "Signed policy",
-    "same_policy": "Your policy",
-    "recomputed": "Numbers recompute",
-}
 _STATUSES = {
     "passed": ("passed", "green"),
     "failed": ("FAILED", "bold red"),
@@ -91,6 +79,7 @@ def verify(
 
     from fairreport.cli.outputs import print_written, show_claims
     from fairreport.delivery import verification
+    from fairreport.delivery.checks import CHECK_LABELS
     from fairreport.output.writing import check_targets
     from fairreport.results import FORMATS
 
@@ -113,7 +102,7 @@ def verify(
     table.add_column(overflow="fold")
     for name, check in result.checks.items():
         message = Text(visible(for_shell(check._marked_message)))
-        table.add_row(_CHECK_LABELS[name], Text(*_STATUSES[check.status]), message)
+        table.add_row(CHECK_LABELS[name], Text(*_STATUSES[check.status]), message)
     console = Console()
     headline = ("Verified", "bold green") if result.ok else ("NOT VERIFIED", "bold red")
     lines = [Text(*headline)]
