@@ -83,7 +83,7 @@ def _judge(plan: Plan, step: Step, pair: Pair, evidence: Evidence | None) -> Fin
         return _make_finding(plan, step, reason=_why_unmeasured(plan, step, pair))
     fields = {**dict(evidence.to_estimate(plan.policy.alpha)), **evidence.details}
     # Each bound on a gap takes an integral, which is wasted where there is no limit.
-    if step.limit or step.measure.shape != "gap" or step.measure.within_cases:
+    if step.limit or step.measure.shape != "gap" or step.measure.needs:
         fields |= _bounds(plan, evidence)
     if step.measure.name not in Comparison.model_fields and "linear" in evidence.others:
         fields["linear_estimate"] = evidence.others["linear"].estimate

@@ -163,8 +163,8 @@ def make_plan(population: Population, setup: Setup) -> Plan:
         for step in _steps(measure, measure.limit_in(policy, rule.chosen), len(population.bands))
     ]
     # With no limit, the pages lead with the largest distance, which any pair could have had.
-    # A shift within cases could lead too, in either direction.
-    leading = ("distance", "paired_shift", "paired_shift")
+    # A shift within cases or a gap in mean error could lead too, in either direction.
+    leading = ("distance", *("paired_shift", "mean_error") * 2)
     tested = [s for s in steps if s.limit] or [
         s for name in leading for s in steps if s.measure.name == name
     ]

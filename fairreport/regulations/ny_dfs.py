@@ -181,6 +181,9 @@ def _adverse_effects(context: AnnexContext) -> Iterator[str]:
         yield say("Who belongs to some of the groups was estimated, and is not known.")
     if controls := context.audit.columns.control:
         yield say("It holds {controls} equal.", controls=join_list(map(safe_text, controls)))
+    elif divisor := context.audit.columns.relative_to:
+        sentence = Phrase("It divides each score by {divisor}, which it takes as given.")
+        yield sentence(divisor=safe_text(divisor))
     else:
         yield say("It holds nothing equal, so the people compared may differ in their risk.")
 

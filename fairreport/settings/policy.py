@@ -29,6 +29,7 @@ PROVENANCE_FIELDS = ("tuned_on", "tuned", "corrected", "stated")
 _ANSWERING = ("lower_is_better", "max_missing_share", "max_unknown_share")
 # For a doubt, the setting that accepts its risk if it is stated.
 _ACCEPTED_BY = {"unknown_decide": "max_unknown_share", "blanks_decide": "max_missing_share"}
+_ACCEPTED_BY |= {"versions_absent": "max_missing_share"}
 FEWEST_SHOWN = 5
 LEAST_REFERENCE_SHARE = 0.02
 """A group with less of the people is not picked as the reference for its rate."""

@@ -140,6 +140,16 @@ class MatchedCases:
         return max(count / (count + len(self.changes)), lost / (lost + float(self.weights.sum())))
 
     @property
+    def absent_share(self) -> float:
+        """The mean share of a case's rows that one group lacks.
+
+        A group should have as many as the other, unless it never has that many.
+        """
+        n, m = self._repeats
+        lacking = (1 - own / np.minimum(other, own.max()) for own, other in ((n, m), (m, n)))
+        return float(np.average(np.maximum(*lacking).clip(0), weights=self.weights))
+
+    @property
     def odd_count(self) -> int:
         """How many cases count otherwise here than most do, for their weight in the two groups."""
         is_odd = np.zeros(len(self.changes), dtype=np.bool_)

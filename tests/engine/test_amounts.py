@@ -211,3 +211,51 @@ def test_the_pages_and_the_sheets_have_the_errors_in_score_units():
     assert "the limit is €60" in page and "Actual over expected" in page
     assert "percentage points" not in page
     assert repr(own(audit).actual_over_expected.estimate) in sheet
+
+
+def doubts(audit):
+    return [doubt.code for doubt in audit.record.open_doubts]
+
+
+def underpriced():
+    """Men's claims run 40% above their price."""
+    return book(8000).with_columns(pl.col("claim") * (1 + 0.4 * (pl.col("sex") == "M")))
+
+
+def test_a_gap_in_mean_error_leads_an_audit_with_no_limit():
+    data = underpriced()
+    said = " ".join(str(fr.audit(data, **BASE)).split())
+    assert said.startswith("The mean errors of")
+    assert f"{-errors_of(data.filter(sex='M')).mean():.1f} too low for" in said
+    assert "mean errors" not in str(fr.audit(book(8000), **BASE))
+
+
+def test_a_large_gap_in_mean_error_holds_a_pass_back():
+    limit = BASE | {"max_distance": 5, "score_range": (0, 200), "lower_is_better": True}
+    assert doubts(fr.audit(underpriced(), **limit)) == ["bias_gap"]
+    assert fr.audit(book(8000), **limit).verdict == "within"
+
+
+@pytest.mark.parametrize("unit", [1, 365])
+@pytest.mark.parametrize("spread", [0, 0.25])
+def test_claims_over_part_of_a_year_do_not_pass_against_a_yearly_price(unit, spread):
+    # Men cost 40% more in a year, and are insured for 1 / 1.4 of it, so the totals look even.
+    data = underpriced()
+    part = np.where(data["sex"] == "M", 1 / 1.4, 1)
+    part *= np.random.default_rng(1).uniform(1 - spread, 1 + spread, len(data))
+    settings = BASE | {"weight": "w", "max_bias_gap": 20}
+    totals = data.with_columns(pl.col("claim") * part, w=part * unit)
+    audit = fr.audit(totals, **settings)
+    assert audit.verdict == "inconclusive" and doubts(audit) == ["follows_weight"]
+    assert fr.audit(data.with_columns(w=part * unit), **settings).verdict == "outside"
+
+
+def test_weights_that_the_amounts_do_not_follow_raise_no_doubt():
+    assert fr.audit(book(8000), **BASE, weight="w", max_bias_gap=20).verdict == "within"
+
+
+def test_blanks_that_may_mean_no_claim_are_questioned():
+    blank = book().with_columns(pl.col("claim").replace(0, None))
+    assert doubts(fr.audit(blank, **BASE, **LIMITS)) == ["blank_for_zero"]
+    some = book().with_columns(pl.when(pl.col("id") % 5 > 0).then("claim"))
+    assert "blank_for_zero" not in doubts(fr.audit(some, **BASE, **LIMITS))

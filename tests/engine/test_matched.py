@@ -213,3 +213,23 @@ def test_a_plan_reads_the_noise_of_a_pilot_and_not_its_gap():
 def test_plans_that_are_refused(stated, message):
     with pytest.raises(InputError, match=message):
         fr.plan(sizes={"A": 50, "B": 50}, **stated)
+
+
+def test_rows_that_are_absent_hold_a_pass_back_and_an_uneven_design_does_not():
+    data = cvs(noise=1, repeats=4).with_columns(turn=pl.int_range(pl.len()) % 4)
+    kept = (pl.col("name") == "B") | (pl.col("turn") < 2)
+    limits = SCORES | {"max_paired_gap": 3}
+    assert fr.audit(data.filter(kept), **limits).verdict == "within"
+    dropped = data.filter(kept | (pl.col("cv") % 10 == 0))
+    assert [d.code for d in fr.audit(dropped, **limits).record.open_doubts] == ["versions_absent"]
+    assert fr.audit(dropped, **limits, max_missing_share=0.05).verdict == "within"
+
+
+def test_the_verdict_says_what_noise_may_stand_for():
+    def said(data):
+        return " ".join(str(fr.audit(data, **SCORES, max_paired_gap=3)).split())
+
+    assert "through the group or by chance" in said(cvs(noise=8))
+    assert "or by chance" not in said(cvs(moved=8, noise=1, repeats=2))
+    assert "does not show that each name" in said(cvs(noise=4, repeats=20))
+    assert "does not show that each name" not in said(cvs(noise=1, repeats=4))

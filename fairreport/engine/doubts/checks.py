@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any, Literal, cast
 
 from fairreport.engine.doubts import (
+    amounts,
     designs,
     direction,
     ranks,
@@ -75,12 +76,15 @@ CHECKS = (
     Check("unknown_decide", unknowns.unknown_decide, "max_unknown_share", "pass"),
     Check("blanks_decide", unknowns.blanks_decide, "max_missing_share", "pass"),
     Check("blanks_decide", unlimited_gaps.unpaired_decide, "max_missing_share", "pass"),
+    Check("versions_absent", unlimited_gaps.versions_absent, "max_missing_share", "pass"),
+    Check("follows_weight", amounts.weight_as_exposure, "weight", "pass"),
     Check("same_scores", repeated_rows.same_scores, "person", "pass"),
     Check("control_decides", designs.control_decides, "control", "pass"),
     Check("ties_decide", ranks.ties_decide, "decision", "pass"),
     Check("tails_decide", unlimited_gaps.tails_decide, "trim", "pass"),
     Check("adverse_gap", unlimited_gaps.adverse_gap, "max_adverse_ratio", "pass"),
     Check("error_gap", unlimited_gaps.error_gap, "max_error_gap", "pass"),
+    Check("bias_gap", unlimited_gaps.bias_gap, "max_bias_gap", "pass"),
     Check("paired_gap", unlimited_gaps.paired_gap, "max_paired_gap", "pass"),
     Check("decisions_flip", unlimited_gaps.decisions_flip, "max_flip_rate", "pass"),
     *(
@@ -115,6 +119,8 @@ CHECKS = (
     ),
     Check("odd_codes", unknowns.codes_in_controls, "unknown", answer=_suggest_values("=")),
     Check("odd_codes", unknowns.codes_in_scores, "unknown", answer=_suggest_values("=")),
+    Check("follows_weight", amounts.follows_weight, "weight"),
+    Check("blank_for_zero", amounts.blank_for_zero, "label"),
     Check("too_many_unknown", unknowns.too_many_unknown, "max_unknown_share"),
     Check("unknown_as_group", unknowns.unknown_as_group, "unknown", answer=_suggest_values("=")),
     Check("looks_unknown", unknowns.looks_unknown, "unknown", answer=_suggest_values("=")),

@@ -1,7 +1,11 @@
 """Whether a pass would stand beside a large gap on which the policy sets no limit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
+from fairreport.engine.amounts import WITH_AMOUNTS
 from fairreport.engine.cases import can_have_cases, has_cases
 from fairreport.engine.designs.evidence import relative_gap
 from fairreport.engine.doubts.other_readings import (
@@ -37,6 +41,17 @@ def error_gap(pending: PendingVerdict) -> CaveatFields:
         yield from doubt_if_beyond_limit(
             plan, [c for step in steps for c in pending.claims_for(step)]
         )
+
+
+def bias_gap(pending: PendingVerdict) -> CaveatFields:
+    """Raise a doubt if mean errors are shown to differ by a large share of the mean amount."""
+    plan, everyone = pending.plan, pending.plan.population.everyone
+    if "actual" in everyone.tally.keys and not plan.policy.max_bias_gap:
+        held = WITH_AMOUNTS.cells(everyone)
+        weights, sizes = everyone.weights[held], np.abs(everyone.column("actual")[held])
+        if large := LARGE_GAP * float(weights @ sizes / (weights.sum() or 1)):
+            claims = pending.claims_for(Step(MEASURES["mean_error"], large))
+            yield from doubt_if_beyond_limit(plan, claims)
 
 
 def tails_decide(pending: PendingVerdict) -> CaveatFields:
@@ -75,11 +90,22 @@ def _within_cases(pending: PendingVerdict, step: Step) -> CaveatFields:
 
 def unpaired_decide(pending: PendingVerdict) -> CaveatFields:
     """Try the cases that lack one side as having changed as far as is possible."""
+    return _if_unseen_moved_most(pending, lambda cases: cases.unpaired_share)
+
+
+def versions_absent(pending: PendingVerdict) -> CaveatFields:
+    """Try the rows that a case lacks in one group as having changed as far as is possible."""
+    return _if_unseen_moved_most(pending, lambda cases: cases.absent_share)
+
+
+def _if_unseen_moved_most(
+    pending: PendingVerdict, unseen: Callable[[MatchedCases], float]
+) -> CaveatFields:
     plan = pending.plan
     for claim in (claim for claim in pending.claims if claim.step.measure.within_cases):
         cases, on_logs = _cases(plan, claim), claim.step.measure.on == "scores" and plan.method.log
-        most = cases.size_bounds(plan.policy.alpha)[1] if cases.unpaired_share else 0
-        most += cases.unpaired_share * (cases.width - most)
+        most = cases.size_bounds(plan.policy.alpha)[1] if (share := unseen(cases)) else 0
+        most += share * (cases.width - most)
         if (relative_gap(most) if on_logs else most) >= (claim.step.limit or 0):
             if not any(blanks_decide(pending)):
                 yield {"figure": claim.figure(claim.step.measure.name, None)}

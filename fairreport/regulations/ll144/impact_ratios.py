@@ -122,6 +122,7 @@ def _compute_table(
             exclusion_reason=reasons.get(cohort),
             ids=_count_ids(cohort, indicator) if plan.setup.columns.person else None,
             count_range=favorable_range(cohort),
+            no_outcome=_rows(cohort) - people if plan.setup.columns.total else 0,
         )
         for cohort, (count, people) in counts.items()
     )

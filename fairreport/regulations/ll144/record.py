@@ -42,6 +42,8 @@ class Category(Record):
     """With `person`, how many different people those are."""
     count_range: tuple[int, int] | None = None
     """The counts that fit a rounded rate, if several do. `count` is then only the nearest."""
+    no_outcome: int = 0
+    """In a summary table, the further people whose rate or number selected is not given."""
 
 
 class LL144Table(Record):

@@ -85,6 +85,10 @@ def _has_repeats(audit: AuditRecord) -> bool:
     return size_of(audit) > audit.rows.read
 
 
+def _has_separate_rows(audit: AuditRecord) -> bool:
+    return any(caveat.code == "separate_rows" for caveat in audit.caveats)
+
+
 def counted(audit: AuditRecord, count: int) -> str:
     """Word a count from the tables. Only a summary table says that its numbers are people."""
     if audit.columns.total:
@@ -117,7 +121,7 @@ def size_note(audit: AuditRecord) -> str:
     size = Phrase("The data hold {people}.")
     if audit.columns.earlier_stages:
         size = Phrase("Only those who reached this stage are counted: {people}.")
-    elif any(caveat.code == "separate_rows" for caveat in audit.caveats):
+    elif _has_separate_rows(audit):
         size = Phrase("The data list each attribute in separate rows, and hold at least {people}.")
     sentence, left_out = size(people=counted(audit, size_of(audit))), ""
     for caveat in (caveat for caveat in audit.caveats if caveat.code == "stage_not_reached"):
@@ -180,8 +184,7 @@ def left_out_note(audit: AuditRecord, table: LL144Table) -> str:
     """Say who is in no row of a table, and which categories are in no ratio."""
     unknown = counted(audit, table.unknown)
     sentences = [say("Left out as of unknown category: {people}.", people=unknown)]
-    apart = any(caveat.code == "separate_rows" for caveat in audit.caveats)
-    if apart:
+    if apart := _has_separate_rows(audit):
         least = Phrase(
             "Of unknown category, or in one that the data do not list: at least {people}."
         )
@@ -257,12 +260,11 @@ def ll144_section(audit: AuditRecord, certificate: CertificateRecord) -> Section
     required = required_tables(audit)
     # With decisions and scores, the first table of each attribute speaks for it.
     first = [table for table in required if table.rate == required[0].rate]
+    count = Phrase("{people} by {attribute}")
+    if _has_separate_rows(audit):
+        count = Phrase("at least {people} by {attribute}")
     counts = (
-        say(
-            "{people} by {attribute}",
-            people=counted(audit, table.unknown),
-            attribute=safe_text(table.attribute),
-        )
+        count(people=counted(audit, table.unknown), attribute=safe_text(table.attribute))
         for table in first
     )
     facts = (*particulars(certificate), (say("Unknown category"), "; ".join(counts)))
@@ -381,10 +383,14 @@ def _row(category: Category, *, rough: bool) -> tuple[Cell, ...]:
         rate = _ABOUT + Rounder(decimals, (0, 100)).percent(100 * (category.rate or 0))
     if rough and category.impact_ratio is not None:
         ratio = _ABOUT + _ROUGH_RATIO.point(category.impact_ratio)
+    applicants = category.people
+    selected = "–".join(map(format_integer, category.count_range or [category.count]))
+    if category.no_outcome and not applicants:
+        applicants, selected = category.no_outcome, say("not given")
     return (
         Cell(safe_text(category.name)),
-        Cell(format_integer(category.people)),
-        Cell("–".join(map(format_integer, category.count_range or [category.count]))),
+        Cell(format_integer(applicants)),
+        Cell(selected),
         Cell(rate),
         Cell(say_as("group", "excluded") if category.exclusion_reason else ratio),
     )

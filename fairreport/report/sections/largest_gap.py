@@ -1,7 +1,7 @@
 """What an audit with no limit leads with: the largest gap that is shown, or what it could miss."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,10 +14,11 @@ from fairreport.report.wording.findings import (
     compared_names,
     confidence,
     is_side_uncertain,
+    mean_errors,
     pair_name,
     score_direction,
 )
-from fairreport.report.wording.matched import least_shift, shift_sentence
+from fairreport.report.wording.matched import shift_sentence
 from fairreport.report.wording.rounding import (
     distance_rounder,
     distance_setting,
@@ -26,10 +27,12 @@ from fairreport.report.wording.rounding import (
     percent,
     round_up,
     score_rounder,
+    unit_rounder,
     with_unit,
 )
 from fairreport.report.wording.translation import Phrase, join_sentences, say
 from fairreport.report.wording.words import advice, headline_badge, join_list, safe_text, score_name
+from fairreport.settings.measures import MEASURES
 
 # The limit that serves as an example, as a share of the scores' spread or, on a log scale, size.
 _EXAMPLE_SHARE = 0.05
@@ -53,8 +56,8 @@ class _Gap(NamedTuple):
     comparison: Comparison
     low: float
     high: float
-    within_cases: bool = False
-    """Only the shift within matched cases shows it, and `low` is that of the shift."""
+    measure: str = "distance"
+    """The measure that shows it. If that has a sign, `low` is the least size of its gap."""
 
 
 def has_no_limit(audit: AuditRecord) -> bool:
@@ -81,12 +84,21 @@ def _gaps(audit: AuditRecord) -> list[_Gap]:
 
 def _shown_gaps(audit: AuditRecord) -> list[_Gap]:
     gaps = _gaps(audit) if has_no_limit(audit) else []
-    shifts = (
-        gap._replace(low=least_shift(gap.comparison), within_cases=True)
+    # A shift within cases is a gap in the same scores, so it counts only where none is shown.
+    shifts = _signed_gaps((gap for gap in gaps if gap.low <= 0), "paired_shift")
+    return [gap for gap in (*gaps, *shifts, *_signed_gaps(gaps, "mean_error")) if gap.low > 0]
+
+
+def _signed_gaps(gaps: Iterable[_Gap], measure: str) -> list[_Gap]:
+    """List the same comparisons' gaps on a measure that has a sign, by the size that is shown."""
+    signed = (
+        gap._replace(low=max(low, -high), measure=measure)
         for gap in gaps
-        if gap.low <= 0
+        for finding in gap.comparison.named_findings
+        if finding.kind.name == measure and finding.corrected_bounds
+        for low, high in [ends(finding.corrected_bounds)]
     )
-    return [gap for gap in (*gaps, *sorted(shifts, key=lambda gap: -gap.low)) if gap.low > 0]
+    return sorted(signed, key=lambda gap: -gap.low)
 
 
 def stratum_of_largest_gap(audit: AuditRecord) -> str | None:
@@ -139,8 +151,17 @@ def _in_stratum(audit: AuditRecord, gap: _Gap, text: str) -> str:
 def _describe(gap: _Gap) -> str:
     """Say who is behind, with both averages and the size of the gap."""
     audit, comparison = gap.part, gap.comparison
-    if gap.within_cases:
-        return shift_sentence(audit, comparison, confidence(audit))
+    if gap.measure == "paired_shift":
+        return shift_sentence(audit, comparison, confidence(audit), gap.low)
+    if gap.measure == "mean_error":
+        sentence = say(
+            "The mean errors of {group} and {reference} differ, with {level} confidence by at "
+            "least {least}.",
+            level=confidence(audit),
+            least=replace(unit_rounder(audit, MEASURES[gap.measure]), landmarks=(0,)).low(gap.low),
+            **compared_names(audit, comparison),
+        )
+        return join_sentences(sentence, mean_errors(audit, comparison))
     assert comparison.distance
     rounder = distance_rounder(audit)
     size = Phrase("The gap is {gap}, and with {level} confidence at least {least}.")
@@ -202,7 +223,7 @@ def _who_is_behind(gap: _Gap) -> str:
 
 def gap_in_ranks(audit: AuditRecord) -> str:
     """Put the largest shown gap as a share of people, for a reader who does not know the score."""
-    if not (shown := _shown_gaps(audit)):
+    if not (shown := _shown_gaps(audit)) or shown[0].measure == "mean_error":
         return ""
     part = shown[0].part
     if not (sides := _worse_first(part, shown[0].comparison)):
@@ -253,16 +274,14 @@ def _what_could_be_missed(audit: AuditRecord) -> Iterator[str]:
 def other_shown_gaps(audit: AuditRecord) -> Iterator[str]:
     """State the largest shown gap of each single attribute, unless it is the headline."""
     shown = _shown_gaps(audit)
-    pooled = [gap.comparison for gap in shown if gap.stratum is None]
-    largest = {pair.attribute: pair for pair in reversed(pooled)}
-    for pair in pooled:
-        single = len(audit.attribute(pair.attribute).columns) == 1
-        if single and pair is largest[pair.attribute] and pair is not shown[0].comparison:
-            within_cases = any(gap.within_cases for gap in shown if gap.comparison is pair)
+    largest: dict[tuple[str, bool], _Gap] = {}
+    for gap in shown:
+        if gap.stratum is None and len(audit.attribute(gap.comparison.attribute).columns) == 1:
+            largest.setdefault((gap.comparison.attribute, gap.measure == "mean_error"), gap)
+    for gap in largest.values():
+        if gap is not shown[0]:
             yield (
-                shift_sentence(audit, pair, confidence(audit))
-                if within_cases
-                else _both_groups(audit, pair)
+                _both_groups(audit, gap.comparison) if gap.measure == "distance" else _describe(gap)
             )
 
 
@@ -286,4 +305,5 @@ def meaning_of_a_limit(audit: AuditRecord) -> str:
         limit=distance_setting(audit.policy, example),
     )
     how = say("Give it as {flag_max_distance}, and any cutoff in use as {flag_threshold}.")
-    return join_sentences(meaning, advice(how))
+    on_errors = say("For the gap in mean errors, give {flag_max_bias_gap}.") * bool(audit.amounts)
+    return join_sentences(meaning, advice(how), advice(on_errors))

@@ -88,6 +88,9 @@ def _too_few_people(audit: AuditRecord) -> Iterator[str]:
             "The gap between {group} and {reference} is too close to the limit to tell.",
             **names_in(audit, main),
         )
+    elif audit.columns.ranked_within and (attributes or groups):
+        names = join_list([*attributes, *groups], _MOST_NAMED)
+        yield say("There are too few lists to tell by {names}.", names=names)
     else:
         if attributes:
             yield say("There are too few people to tell by {names}.", names=join_list(attributes))
@@ -233,6 +236,8 @@ def ways_to_settle(audit: AuditRecord, part: AuditRecord) -> Iterator[str]:
         yield say("Audit more periods together, or cap large amounts at a level fixed in advance.")
     if "too_many_unmatched" in reasons and part.columns.control:
         yield say("Hold fewer factors equal.")
+    elif "too_many_unmatched" in reasons:
+        yield say("Find out why the groups are on different lists.")
     if "cases_unpaired" in reasons:
         yield say("Score every case in every group.")
     if any(
@@ -241,8 +246,6 @@ def ways_to_settle(audit: AuditRecord, part: AuditRecord) -> Iterator[str]:
     ):
         yield say("Audit again with more cases, or more repeats of each.")
         yield advice(say("“fairreport plan” says how many."))
-    elif "too_many_unmatched" in reasons:
-        yield say("Find out why the groups are on different lists.")
     if not (thin := [a for a in part.attributes if _lacks_people(part, a)]):
         return
     if _is_on_the_limit(part):

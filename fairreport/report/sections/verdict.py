@@ -15,6 +15,7 @@ from fairreport.report.sections.largest_gap import (
     meaning_of_a_limit,
     stratum_of_largest_gap,
 )
+from fairreport.report.sections.matched import case_findings
 from fairreport.report.sections.open_questions import (
     far_apart_warning,
     ways_to_settle,
@@ -47,7 +48,7 @@ from fairreport.settings.caveat_codes import FROM_REVIEWS, SHOWN_GAPS
 # A setting can state the truth about these either way, so there is nothing to dismiss.
 _ANSWERED_EITHER_WAY = (
     *("decision_name", "label_name", "score_name", "unknown_decide", "blanks_decide"),
-    *("odd_codes", "too_many_unknown", "unknown_as_group"),
+    *("odd_codes", "too_many_unknown", "unknown_as_group", "versions_absent"),
 )
 
 
@@ -137,6 +138,11 @@ def _claim(audit: AuditRecord) -> str:
         claim = Phrase(
             "With {level} confidence, the gap between {group} and {reference} is within the limits."
         )
+    elif _may_be_noise(main):
+        claim = Phrase(
+            "With {level} confidence, a case’s result differs between {group} and {reference} by "
+            "more than the limit allows, be it through the group or by chance."
+        )
     elif side := _side_that_fares_worse(audit, main):
         claim = Phrase(
             "With {level} confidence, results are worse for {group} than for {reference}, by more "
@@ -149,6 +155,14 @@ def _claim(audit: AuditRecord) -> str:
             "With {level} confidence, {group} and {reference} differ by more than the limit allows."
         )
     return claim(level=confidence(audit), **names)
+
+
+def _may_be_noise(comparison: Comparison) -> bool:
+    """Tell whether every breach is a change within cases that were scored only once."""
+    breaches = [finding for finding in comparison.findings if finding.verdict is Verdict.OUTSIDE]
+    return bool(breaches) and all(
+        isinstance(f, NamedFinding) and f.cases and f.cases.noise is None for f in breaches
+    )
 
 
 def _side_that_fares_worse(audit: AuditRecord, comparison: Comparison) -> int:
@@ -227,6 +241,11 @@ def limits_of_pass(audit: AuditRecord) -> Iterator[str]:
         return
     yield from _people_left_out(audit)
     yield from _tails_left_out(audit)
+    if any(f.limit and f.cases and (f.cases.noise or 0) > f.limit for f in case_findings(audit)):
+        yield say(
+            "A case’s rows within one group differ by more than the limit. If they are under "
+            "different names, this does not show that each name is treated alike."
+        )
     differing = [comparison for comparison in audit.comparisons if _differs_elsewhere(comparison)]
     if differing and not audit.policy.max_total_variation:
         pair = max(differing, key=lambda c: (c.variation and c.variation.estimate) or 0)
@@ -326,6 +345,8 @@ def _steps_for_a_breach(audit: AuditRecord, stratum: str) -> Iterator[str]:
         return
     if stratum:
         yield say("Start with {stratum}.", stratum=stratum)
+    if (main := main_comparison(deciding_part(audit)[0])) and _may_be_noise(main):
+        yield say("If the model’s answers vary, score each version several times, and audit again.")
     yield say(
         "Find out what causes the gap, and whether it is justified. If it is not, change the "
         "model or the process, and audit again."

@@ -116,6 +116,18 @@ DOUBTS: dict[CaveatCode, Phrase] = {
         "People who are tied for the last place at the top were all given one, but perhaps none "
         "of them got it."
     ),
+    "follows_weight": Phrase(
+        "“{attribute}” was taken to cover the score’s whole period, but it may be a total that "
+        "grows with the weight {spellings}."
+    ),
+    "blank_for_zero": Phrase(
+        "“{attribute}” is never 0, and {portion} of it is blank. The blanks were left out, but "
+        "they may mean 0."
+    ),
+    "versions_absent": Phrase(
+        "Some cases have fewer rows in one group than in the other. The absent rows may have had "
+        "quite different results."
+    ),
     "control_decides": Phrase(
         "“{attribute}” may be a result of the decision, so perhaps nothing should be held equal."
     ),
@@ -128,6 +140,10 @@ DOUBTS: dict[CaveatCode, Phrase] = {
     ),
     "error_gap": Phrase(
         "Error rates differ between groups by over 10 percentage points, and no limit covers that."
+    ),
+    "bias_gap": Phrase(
+        "Mean errors differ between groups by over a tenth of the mean actual outcome, and no "
+        "limit covers that."
     ),
     "paired_gap": Phrase(
         "Changing only the group moves a case’s score by more than the limit. Moves up and down "
@@ -197,6 +213,15 @@ REMEDIES: dict[CaveatCode, Phrase] = {
     "blanks_decide": Phrase(
         "Fill them in, or accept the risk by stating {flag_max_missing_share}."
     ),
+    "follows_weight": Phrase(
+        "If it is, divide it by the weight. Or give the score for the same period, and leave out "
+        "{flag_weight}."
+    ),
+    "blank_for_zero": Phrase("If they do, write 0 in those cells."),
+    "versions_absent": Phrase(
+        "Score every version, or accept the risk by stating {flag_max_missing_share}."
+    ),
+    "bias_gap": Phrase("Set one with {flag_max_bias_gap}."),
     "weight_decides": Phrase("If so, leave out {flag_weight}."),
     "control_decides": Phrase("If it is, take it out of {flag_control}."),
     "tails_decide": Phrase("If they should, give {flag_score_range} in place of {key_trim}."),
@@ -232,6 +257,7 @@ REMEDIES: dict[CaveatCode, Phrase] = {
 _OF_GAPS = {
     "adverse_gap": Phrase("It is about {value} times as often for {group} as for {reference}."),
     "error_gap": Phrase("{measure}: about {value} points for {group} compared with {reference}."),
+    "bias_gap": Phrase("{measure}: about {value} for {group} compared with {reference}."),
     "paired_gap": Phrase("Between {group} and {reference}, it changes by about {value}."),
     "decisions_flip": Phrase("Between {group} and {reference}, about {value} change."),
 }

@@ -26,6 +26,7 @@ from fairreport.report.wording.rounding import (
     ratio_band,
     ratio_limit,
     ratio_rounder,
+    score_rounder,
     share,
     with_unit,
 )
@@ -151,7 +152,10 @@ def stated_findings(audit: AuditRecord, comparison: Comparison) -> list[Finding]
     findings += filter(None, [comparison.distance])
     if on_labels := comparison.limited_label_findings:
         verdict = combined_verdict(on_labels)
-        findings.append(min(on_labels, key=lambda finding: finding.verdict is not verdict))
+        leading = min(on_labels, key=lambda finding: finding.verdict is not verdict)
+        # One finding speaks for them all, and one more for each other limit that is broken.
+        broken = (finding for finding in on_labels[::-1] if finding.verdict is Verdict.OUTSIDE)
+        findings += reversed({f.kind.limit: f for f in (*broken, leading)}.values())
     findings += (
         finding
         for finding in comparison.other_findings
@@ -299,6 +303,10 @@ def _distance_sentences(
         _DIRECTIONS[direction](**slots) if direction else "",
         gap(limit=rounder.point(finding.limit), **slots),
     )
+    if finding.limit is None and any(
+        f.limit and f.kind.unit == "scores" for f in comparison.findings
+    ):
+        text = join_sentences(text, say("That gap has no limit."))  # The other is in the same unit.
     if audit.policy.trim and finding.bounds and finding.bounds.high is None:
         needs = say("A pass needs more people, a larger trim or a stated range of scores.")
         text = join_sentences(text, needs)
@@ -327,6 +335,12 @@ def _measure_sentences(audit: AuditRecord, comparison: Comparison, finding: Name
     finding, rounder = in_printed_units(audit, finding)
     if finding.kind.within_cases:
         return case_sentences(audit, comparison, finding, _figure(finding, rounder))
+    if finding.measure == "mean_error" and (errors := mean_errors(audit, comparison)):
+        size = _negated(finding) if (finding.estimate or 0) < 0 else finding
+        gap = Phrase("That is a gap of {figure}, and the limit is {limit}.")
+        return join_sentences(
+            errors, gap(figure=_figure(size, rounder), limit=rounder.point(finding.limit))
+        )
     if finding.kind.shape == "gap":
         sentence = Phrase(
             "{measure}: the rate is {figure} percentage points higher for {group} than for "
@@ -358,6 +372,26 @@ def _measure_sentences(audit: AuditRecord, comparison: Comparison, finding: Name
         )
     slots = {"figure": _figure(finding, rounder), "limit": rounder.point(finding.limit)}
     return join_sentences(sentence(measure=name, **slots, **names), widest)
+
+
+def mean_errors(audit: AuditRecord, comparison: Comparison) -> str:
+    """Give both groups' mean errors, unless they are withheld or the gap holds factors equal."""
+    rounder, errors = score_rounder(audit), []
+    for group in audit.groups_in(comparison):
+        if comparison.matching or not group.amounts:
+            return ""
+        if (error := group.amounts.mean_error.estimate) is None:
+            return ""
+        side = Phrase("{size} too low") if error < 0 else Phrase("{size} too high")
+        errors.append(side(size=rounder.point(abs(error))))
+    return say(
+        "Against {label}, {score} is on average {own} for {group} and {other} for {reference}.",
+        label=quoted_name(audit, "label"),
+        score=score_name(audit),
+        own=errors[0],
+        other=errors[1],
+        **names_in(audit, comparison),
+    )
 
 
 def _negated(finding: NamedFinding) -> NamedFinding:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.findings import Comparison, NamedFinding, Verdict
-from fairreport.records.verdicts import ends
 from fairreport.report.wording.rounding import unit_rounder
 from fairreport.report.wording.terms import in_printed_units
 from fairreport.report.wording.translation import Phrase, join_sentences, say
@@ -52,16 +51,7 @@ def case_sentences(
     return join_sentences(found, noise, more * hides)
 
 
-def least_shift(comparison: Comparison) -> float:
-    """Return the size of the shift within cases that is shown, which is 0 if none is."""
-    finding = case_finding(comparison, "paired_shift")
-    if not (finding and finding.reason == "no_limit" and finding.corrected_bounds):
-        return 0
-    low, high = ends(finding.corrected_bounds)
-    return max(low, -high, 0)
-
-
-def shift_sentence(audit: AuditRecord, comparison: Comparison, level: str) -> str:
+def shift_sentence(audit: AuditRecord, comparison: Comparison, level: str, least: float) -> str:
     """Say which way the same case moves, by how much, and how much at the least."""
     finding = case_finding(comparison, "paired_shift")
     assert finding and finding.estimate
@@ -81,6 +71,6 @@ def shift_sentence(audit: AuditRecord, comparison: Comparison, level: str) -> st
         score=score_name(audit),
         gap=rounder.point(abs(finding.estimate)),
         level=level,
-        least=rounder.low(least_shift(comparison)),
+        least=rounder.low(least),
         **names_in(audit, comparison),
     )

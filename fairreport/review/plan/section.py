@@ -109,8 +109,9 @@ def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
     notes = Bullets(say("How to read this"), tuple(_notes(outlook, policy)))
     opening = [Paragraph(outlook_line(outlook)), *[limits] * bool(tightest)]
     tables = [_table(outlook)]
-    if outlook.matched and len(outlook.matched.options) > 1:
-        tables.insert(0, _options_table(outlook.matched))
+    if outlook.matched:  # Its limits and sizes are of other measures, and other repeats.
+        opening, tables = opening[:1], [_options_table(outlook.matched)]
+        tables *= len(outlook.matched.options) > 1
     return Section(say("What these data could show"), (*opening, *tables, notes))
 
 

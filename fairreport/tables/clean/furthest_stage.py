@@ -66,20 +66,24 @@ def _check_settings(setup: Setup) -> None:
 def _not_a_stage(column: Column, wrong: pl.Series, columns: Columns) -> InputError:
     """Build the error for the first row whose value is blank, or is none of the stages."""
     value = spelling(column.locate(column.values.filter(wrong))[1] or "")
-    is_blank = value in BLANK_NAMES
-    without = option("where", str(Condition.without(column.name, ["?" if is_blank else value])))
-    if is_blank:
+    if value in BLANK_NAMES:
+        without = option("where", str(Condition.without(column.name, ["?"])))
         complaint = (
             f"does not say how far this application got. Fill it in, with "
             f"{quoted(columns.stage[0])} if it passed no stage, or leave such rows out with "
             f"{without}."
         )
     else:
+        others = [
+            spelling(text) for text in column.values.filter(wrong).cast(pl.String).drop_nulls()
+        ]
+        others = [text for text in others if text != value and text not in BLANK_NAMES]
         complaint = (
             f"is none of the stages {listing(columns.stage, 12)}."
-            f"{suggestion(value, columns.stage)} If it is a stage, add it to {option('stage')} in "
-            f"its place. The first is the one that everyone reached. If it says how an "
-            f"application ended, write the last stage that was reached instead. {without} leaves "
-            "such rows out, which would hide any rejections among them."
+            + f" Nor is {listing(others, 8)}." * bool(others)
+            + f"{suggestion(value, columns.stage)} If it is a stage, add it to {option('stage')} "
+            f"in its place. The first is the one that everyone reached. If it says how an "
+            f"application ended, write the last stage that was reached instead. Leaving such rows "
+            f"out with {option('where')} would hide any hires and rejections among them."
         )
     return column.refusal(wrong, complaint)

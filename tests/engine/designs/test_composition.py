@@ -21,8 +21,11 @@ DESIGNS = {
     "person": "id",
     "control": ["tier", "income"],
     "group_probabilities": {"race": {"A": "pr_a", "B": "pr_b"}},
+    "ranked_within": "vacancy",
 }
-EVERY = [some for size in range(1, 5) for some in combinations(DESIGNS, size)]
+*_OF_PEOPLE, LISTS = DESIGNS
+EVERY = [some for size in range(1, 5) for some in combinations(_OF_PEOPLE, size)]
+EVERY += [(LISTS,), *((name, LISTS) for name in _OF_PEOPLE)]
 every_combination = pytest.mark.parametrize("designs", EVERY, ids="+".join)
 SCORED = {"score": "score", "threshold": 0.5, "max_distance": 0.05}
 
@@ -59,6 +62,11 @@ def applicants():
             "offered": score > 0.5,
             "action": np.select([score > 0.6, score > 0.4], ["approve", "refer"], "deny"),
             "one": 1,
+            "vacancy": 2 * rng.integers(75, size=size) + (year == 2026),
+            "cost": expit(merit) + rng.uniform(-0.1, 0.1, size),
+            "scaled": 2 * score * np.exp(-penalty),
+            "divisor": 2 * np.exp(-penalty),
+            "blurred": np.where(is_a[rows], rng.random(size), score),
         }
     )
 
@@ -86,6 +94,24 @@ def labels(designs):
     found = audit(designs, label="repaid", max_error_gap=0.05, max_label_distance=0.05)
     verdicts = {finding.measure: finding.verdict for finding in found.comparisons[0].label_findings}
     assert verdicts["wrong_denials"] == verdicts["distance_favorable_label"] == "outside"
+    return found
+
+
+def limited(measure, **more):
+    def check(designs):
+        found = audit(designs, **more)
+        verdicts = {f.measure: f.verdict for f in found.comparisons[0].limited_findings}
+        assert verdicts[measure] == "outside"
+        return found
+
+    return check
+
+
+def relative_to(designs):
+    found = audit(designs, score="scaled", relative_to="divisor", score_range=(0, 1))
+    assert found.comparisons[0].distance.verdict == "outside"
+    expected = audit(designs).comparisons[0].distance.estimate
+    assert found.comparisons[0].distance.estimate == approx(expected)
     return found
 
 
@@ -156,13 +182,13 @@ def trend(designs):
 
 
 def repair_curve(designs):
+    shuffled = applicants().sample(fraction=1, shuffle=True, seed=0)
+    again = fr.repair.repair_curve(shuffled, **settings(designs), **SCORED, amounts=[])
     found = audit(designs, what_if_repair=True)
     before, *_, after = (
         step.comparisons[0].distance.estimate for step in found.record.repair.steps
     )
     assert before > 0.12 and after < 0.045
-    shuffled = applicants().sample(fraction=1, shuffle=True, seed=0)
-    again = fr.repair.repair_curve(shuffled, **settings(designs), **SCORED, amounts=[])
     assert again.steps[-1].comparisons[0].distance.estimate == approx(after)
     return found
 
@@ -172,6 +198,11 @@ FEATURES = {
     "trim": distance_and_ratio(trim=0.05),
     "log scale": distance_and_ratio(scale="log", score_range=(0.001, 1)),
     "clt": distance_and_ratio(method="clt"),
+    "top": distance_and_ratio(top="40%", threshold=None),
+    "relative_to": relative_to,
+    "amounts": limited("mean_error", label="cost", max_bias_gap=0.05),
+    "auc": limited("auc", score="blurred", label="repaid", max_auc_gap=0.05),
+    "error ratio": limited("wrong_denials_ratio", label="repaid", max_error_ratio=1.25),
     **{check.__name__: check for check in (labels, categories, every_cutoff, by, stages, plan)},
     **{check.__name__: check for check in (compare, explain, trend, repair_curve)},
 }
@@ -184,7 +215,10 @@ FEATURES = {
     ids="+".join,
 )
 def test_a_feature_finds_the_planted_gap_and_is_certified(designs, feature, tmp_path):
-    if found := FEATURES[feature](designs):
+    if LISTS in designs and feature in ("plan", "compare", "explain", "repair_curve"):
+        with pytest.raises(InputError, match=LISTS):
+            FEATURES[feature](designs)
+    elif found := FEATURES[feature](designs):
         path = fr.certify(found).save(tmp_path / "c.json", tmp_path / "c.html")
         check = fr.delivery.verify(path, data=applicants()).recomputed
         assert check, check.message
@@ -195,6 +229,7 @@ ASKING = {
     "total": ({"total": "one", "selected": "offered", "score": None, "max_distance": None}, None),
     "proved": ({"method": "proved"}, None),
     "selection_tests": ({"selection_tests": True}, lambda a: a.comparisons[0].selection),
+    "what_if_repair": ({"what_if_repair": True}, lambda a: a.repair),
     "profile": ({"profile": "nyc-ll144"}, lambda a: a.ll144),
     "best_cutoff_error_rate": ({}, lambda a: a.comparisons[0].best_cutoff_error_rate),
     "unknown_range": ({}, lambda a: a.comparisons[0].unknown_range),

@@ -261,3 +261,11 @@ def test_one_of_two_attributes_is_not_audited_on_the_rows_of_both(blank):
 def test_a_scan_is_refused():
     with pytest.raises(InputError, match="separate rows"):
         fr.scan(margins("All"), group=["sex", "race"], **COUNTS)
+
+
+def test_a_category_with_no_rate_keeps_its_applicants():
+    rows = {"race": ["White", "Black", "Asian"], "n": [900, 400, 140]}
+    rows["selection rate"] = ["44%", "40%", "N/A"]
+    audit = fr.audit(rows, group="race", **RATES, profile="nyc-ll144").record
+    printed = {row[0].text: row for row in rates_table(audit, audit.ll144[0], "", "").rows}
+    assert [cell.text for cell in printed["Asian"][1:3]] == ["140", "not given"]
