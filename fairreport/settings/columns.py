@@ -205,7 +205,7 @@ class Clash(NamedTuple):
 _COUNTS = Clash(_BY_ROW, "It needs a row for each person or event, and not counts.", refused=True)
 CLASHES = {
     "count": _COUNTS,
-    "total": _COUNTS,
+    "total": _COUNTS._replace(designs=(*_BY_ROW, "ranked_within")),
     "proved": Clash(DESIGNS, "Its proof is for independent people of equal weight.", refused=True),
     "selection_tests": Clash((*_BY_ROW, "ranked_within"), "They are tests of plain counts."),
     "what_if_repair": Clash(("ranked_within",), "It moves scores, and ranks nobody again."),

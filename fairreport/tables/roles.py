@@ -96,12 +96,7 @@ ROLES = {
     "control": Role("attribute", unknown_words=NOT_KNOWN),
     "weight": Role("addend"),
     "person": Role("addend"),
-    "ranked_within": Role(
-        "key",
-        lambda column, *_: read_lists(column),
-        excludes=("total",),
-        why="Lists need a row for each person, or for each score.",
-    ),
+    "ranked_within": Role("key", lambda column, *_: read_lists(column)),
     "relative_to": Role(
         "divisor",
         unknown_words=NOT_KNOWN,
@@ -159,7 +154,8 @@ def named_roles(columns: Columns, groups_only: bool = False) -> list[tuple[str, 
                 raise InputError(f"{option(other)} cannot be used with {option(name)}. {role.why}")
     if columns.total and not (columns.selected or columns.rate):
         raise InputError(
-            f"{option('total')} needs {option('selected')} too, or else {option('rate')}. {_SUMMARY}"
+            f"{option('total')} needs {option('selected')} too, or else {option('rate')}. "
+            + _SUMMARY
         )
     stages = list(map(name_key, columns.audited_stages))
     if columns.stage and stages.count(name_key(columns.decision or "")) != 1:

@@ -135,7 +135,8 @@ def _worst_stratum(
 
 def _profile_sums(plan: Plan, step: Step, cohort: Cohort) -> ProfileSums:
     """Sum a cohort's values for this step within each profile of the controls."""
-    measure, indicator, origin = step.measure, None, 0.0
+    measure, origin = step.measure, 0.0
+    indicator: Indicator | None = None
     if measure.shape == "distance":
         cohort = cohort.by_label[DISTANCE_LABELS[measure.name]] if measure.needs_labels else cohort
         values = plan.method.transform(cohort.scored_cells[0])

@@ -47,6 +47,8 @@ from fairreport.report.wording.words import (
 from fairreport.settings.policy import LEAST_REFERENCE_SHARE
 
 _ROWS_PER_INTERSECTION = 5
+# Half of a digit's width, as a share of the narrowest axis.
+_ROOM_PER_CHARACTER = 0.03
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,16 @@ class AxisScale:
     ) -> Axis:
         step = round_up((self.end - self.start) / 4)
         first, last = (int(end / step * (1 + 1e-9)) for end in (self.start, self.end))
-        ticks = [index * step for index in range(first, last + 1)]
+        values = (index * step for index in range(first, last + 1))
+        ticks = [(self.position(value), self._tick(value, step)) for value in values]
+        # A long label at the very end would run into the limit that is printed beside it.
+        if 1 - ticks[-1][0] < _ROOM_PER_CHARACTER * (len(ticks[-1][1]) - 3):
+            ticks.pop()
         return Axis(
             title=titles[0],
             short_title=titles[1],
             subtitle=subtitle,
-            ticks=tuple((self.position(tick), self._tick(tick, step)) for tick in ticks),
+            ticks=tuple(ticks),
             band=(self.position(band[0]), self.position(band[1])) if band else None,
             parity=self.position(parity),
         )
@@ -148,7 +154,7 @@ def _limited_axis(audit: AuditRecord, findings: list[NamedFinding]) -> tuple[Axi
     if kind.shape == "gap":
         title = say("{measure}: the gap", measure=title)
     subtitle = say("limit {limit}", limit=rounder.point(limit))
-    return scale, scale.axis((title, say("Gap")), subtitle, (-limit, limit), parity=0)
+    return scale, scale.axis((title, title), subtitle, (-limit, limit), parity=0)
 
 
 def _stand_in(audit: AuditRecord) -> str | None:

@@ -208,10 +208,19 @@ FEATURES = {
 }
 
 
-@pytest.mark.parametrize("feature", FEATURES)
+# These have quick tests of their own under most designs.
+_SLOW = "top", "relative_to", "amounts", "auc", "error ratio"
+
+
+@pytest.mark.parametrize(
+    "feature", [pytest.param(name, marks=[pytest.mark.slow] * (name in _SLOW)) for name in FEATURES]
+)
 @pytest.mark.parametrize(
     "designs",
-    [pytest.param(some, marks=[pytest.mark.slow] * (1 < len(some) < 4)) for some in EVERY],
+    [
+        pytest.param(some, marks=[pytest.mark.slow] * (1 < len(some) < 4 or LISTS in some))
+        for some in EVERY
+    ],
     ids="+".join,
 )
 def test_a_feature_finds_the_planted_gap_and_is_certified(designs, feature, tmp_path):
