@@ -14,7 +14,7 @@ import fairreport as fr
 from tests.delivery.signers import party
 from tests.manual.pages import ROOT, examples
 
-TABLES = ["scores", "loans", "policies", "applicants", "quotes", "compas", "last-year", "new"]
+TABLES = ["scores", "loans", "applicants", "compas", "last-year", "new"]
 POLICY = {"max_distance": 0.05, "threshold": 0.5}
 ROLES = {"score": "score", "group": "sex"}
 
@@ -84,6 +84,10 @@ def _tables(folder):
         people(seed=int(name == "last-year")).write_csv(folder / f"{name}.csv")
     compas = people().with_columns(pl.col("race").replace("White", "Caucasian"))
     compas.write_csv(folder / "compas.csv")
+    policies = people().with_columns(expected_loss=pl.col("premium") * (0.6 + pl.col("b") / 5))
+    policies.write_csv(folder / "policies.csv")
+    people().with_columns(salary=100 * pl.col("premium")).write_csv(folder / "salaries.csv")
+    people().with_columns(vacancy=pl.col("candidate_id") // 15).write_csv(folder / "ranked.csv")
     (folder / "scores").mkdir()
     for month in (1, 2):
         part = people(seed=month).select("sex", "race", "score")
