@@ -484,8 +484,6 @@ class PanelState:
             }
             unfit = setting_changes.KINDS[self.kind].dropped if "kind" in self.values else ()
             unfit += ("decision", "score") if given.stage else ()
-            # Stages would narrow an audit of the scores to those who reached them.
-            unfit += ("furthest_stage", "stage") if given.score else ()
             proposed = {role: names for role, names in proposed.items() if role not in unfit}
             self._guessed |= {role: proposed[role] for role in proposed if role not in self.values}
             self.put(proposed)

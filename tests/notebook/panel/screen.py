@@ -64,7 +64,8 @@ class Screen:
         field = self.field(label, inside)
         control = field.select_one("input, select, textarea")
         if control.name == "select":
-            (option,) = [option for option in control("option") if words(option).startswith(value)]
+            fitting = [option for option in control("option") if words(option).startswith(value)]
+            (option,) = [option for option in fitting if words(option) == value] or fitting
             return self.send("set", control["data-name"], json.loads(option["value"]))
         if control.get("type") == "password":
             self._secrets[control["data-name"]] = value

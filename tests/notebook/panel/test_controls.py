@@ -44,6 +44,7 @@ def test_the_top_of_each_list_follows_the_direction(people):
     screen.enter("On each list", "vacancy").enter("Direction", "Lower")
     settings = {"top": "10%", "ranked_within": "vacancy", "lower_is_better": True}
     assert screen.panel.audit == fr.audit(people, group="sex", score="price", **settings)
+    assert "on the same lists" in screen.page.select_one(".fr-rate").text
 
 
 def test_a_price_relative_to_its_cost_and_a_label_of_amounts(people):

@@ -63,14 +63,14 @@ def test_an_insurer_audits_the_premium_over_the_expected_loss(people):
     roles = {"group": "sex", "score": "premium", "relative_to": "expected_loss"}
     rules = {"scale": "log", "lower_is_better": True, "trim": 0.05, "max_distance": 0.05}
     assert screen.panel.audit == fr.audit(data, **roles, **rules)
-    assert "worse for F than for M" in box(screen)
+    assert "worse for sex “F” than for sex “M”" in box(screen)
     screen.click("What to audit").enter("Expected loss", "None")
     assert "Choose the column for “Expected loss”" in screen.alert and not screen.panel.audit
 
 
 @pytest.mark.slow
 def test_another_job_takes_back_its_presets_and_a_limit_never_changes_its_unit(people):
-    screen = Screen(people.select("sex", "expected_loss", "premium")).enter("Distance limit", "0.5")
+    screen = Screen(people, group="sex", score="premium").enter("Distance limit", "0.5")
     screen.enter("Your job", "Insurance")
     assert "Cleared: “Distance limit”" in screen.text
     assert screen.enter("Your job", "A quick look").panel.policy == fr.Policy()
@@ -85,7 +85,9 @@ def test_matched_cases_show_the_change_within_a_case():
     screen.enter("Limit on decisions that flip", "2%").click("Run the audit")
     assert screen.panel.audit.record.columns.person == "cv_id"
     assert "Outside the limit" in box(screen) and "0.10" in box(screen)
-    assert "only its group does" in box(screen.click("Explain Decisions that flip"), ".fr-terms p")
+    assert "only their group does" in box(
+        screen.click("Explain Decisions that flip"), ".fr-terms p"
+    )
 
 
 @pytest.mark.slow
@@ -109,9 +111,9 @@ def test_the_result_opens_with_the_stratum_that_decides(people):
     screen = Screen(data, **LOANS, by="region", reference="M")
     north = data.filter(region="North")
     rate = (north.filter(sex="F")["score"] >= 0.5).mean()
-    assert "In region “North”" in box(screen) and f"{rate:.0%} for F" in box(screen)
+    assert "In region “North”" in box(screen) and f"{rate:.0%} for sex “F”" in box(screen)
     assert all(name in box(screen, ".fr-strata") for name in ("North", "East", "South", "West"))
-    assert f"F {rate:.0%} favorable" in box(screen, ".fr-rate")
+    assert f"{rate:.0%} favorable" in box(screen, ".fr-rate")
 
 
 @pytest.mark.slow
@@ -134,6 +136,24 @@ def test_each_review_opens_with_its_answer_and_then_waits_for_a_click(people, vi
     assert "born" not in [words(option) for option in screen.page.select("option[selected]")]
     screen.send("set", f"{then['data-name']}.context", ["region"])
     assert not screen.page.select("[data-then]")
+
+
+@pytest.mark.slow
+def test_repair_opens_with_its_answer_and_counts_whom_it_leaves(people):
+    data = people.with_columns(sex=pl.when(pl.int_range(N) >= 30).then("sex"))
+    screen = Screen(data, **LOANS).click("Explore", "Repair")
+    assert "would be" in box(screen, ".fr-answer") and "“sex” is unknown for 30." in screen.text
+    assert "as the group is unknown: 30." in screen.click("Download the repaired scores").text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("job", ["Hiring", "A quick look"])
+def test_what_local_law_144_requires_is_one_click_from_its_caution(people, job):
+    data = people.select("sex", "repaid", race=pl.Series(["White", "Asian"] * (N // 2)))
+    screen = Screen(data, group=["sex", "race"], decision="repaid", profile="nyc-ll144")
+    screen.enter("Your job", job).click("Issue", "Go to “Distribution date”")
+    screen.enter("Distribution date", "2025-03-31").enter("Data source", "Our tracking system")
+    assert "The rule requires" not in screen.text
 
 
 def test_saved_settings_keep_the_job_and_who_and_what_and_stay_a_policy(people, tmp_path):

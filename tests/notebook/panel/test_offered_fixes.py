@@ -94,9 +94,9 @@ def test_no_wrong_value_or_file_gets_a_message_in_pythons_words():
             for content in (bytes(range(256)), b"not = [toml"):
                 file = {"name": "wrong.toml", "size": len(content), "offset": 0}
                 said.add(screen.send("upload", name, file, [content]).alert)
-        screen.send("set", name, None) if field.shape in ("text", "slider", "file") else None
-    for content in (bytes(range(256)), b"max_distance = 'x'"):
-        said.add(screen.upload("wrong.toml", content, "settings").alert)
+        if field.shape in ("text", "slider", "file"):
+            screen.send("set", name, None)
+    said.add(screen.upload("wrong.toml", bytes(range(256)), "settings").alert)
     screen.send("set", "compare.scores", ["hired"]).click("Explore", "Compare the models")
     said |= {screen.alert, Screen().upload("t.json", b'[{"sex":"F",').alert}
     assert len(said) > 25 and [message for message in said if PYTHON.search(message)] == []

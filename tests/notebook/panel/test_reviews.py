@@ -130,7 +130,7 @@ def test_models_and_drivers_share_the_audit_of_a_file(tmp_path, suffix):
 def test_models_and_drivers_reach_the_certificate_and_follow_the_limits(tmp_path):
     data = borrowers(800)
     screen = Screen(data, score="champion", label="repaid", **POLICY).click("Explore", "Models")
-    assert "Choose the columns" in screen.click("Compare the models").alert
+    assert "Choose the columns" in screen.enter("Candidates", []).click("Compare the models").alert
     screen.enter("Candidates", ["fairer"]).click("Compare the models")
     assert "“fairer” is recommended" in screen.text and not screen.panel.certificate.record.review
     screen.send("set", CERTIFY[0], True).click("Drivers").enter("Contributions", PARTS[:2])

@@ -140,6 +140,8 @@ export function mount(el, ask, onWait = () => {}) {
       queue.pop();
     queue.push(message);
     if (!current) work();
+    // Work that the page began by itself shows no wait, until something of the user's is behind it.
+    else if (current.quiet) root.classList.add("fr-waiting");
   }
 
   function commit(control, isFinal = false) {

@@ -42,6 +42,17 @@ _GUESSES = {
     "decision": ("Is this the decision to audit?", "Use"),
     "group": ("Are these all the groups to compare?", "Also compare by"),
 }
+# By role that was left empty: the question, and what naming a column would change.
+_UNUSED = {
+    "decision": (
+        "Is a yes or no in the table the model’s decision?",
+        "It would take the place of a cutoff. What really happened is no decision.",
+    ),
+    "weight": (
+        "Should each row count by its exposure?",
+        "That suits time at risk, such as years insured. Without it, all rows count alike.",
+    ),
+}
 _MOST_RIVALS = 4
 _CHECKS = {check.code: check for check in CHECKS}
 
@@ -97,12 +108,28 @@ def _guess_questions(renderer: Renderer) -> Iterator[Question]:
     """Ask about each setting that was guessed, or came with a policy for another file."""
     for name, alternatives in renderer.state.unconfirmed.items():
         if not (value := renderer.state.values.get(name)):
+            has_cutoff = name == "decision" and renderer.state.values.keys() & {"threshold", "top"}
+            if name in _UNUSED and alternatives and not has_cutoff:
+                uses = (
+                    Button(f"Use “{visible(column)}”", "answer", value={name: column})
+                    for column in alternatives[:_MOST_RIVALS]
+                )
+                yield Question(*_UNUSED[name], (*uses, Button("No", "confirm", name)))
             continue
         keep = Button("Yes, as it is", "confirm", name)
-        if name in _GUESSES:
+        if name == "group_probabilities":
+            title = "Are these each person’s chances of being in a group?"
+            columns = [column for named in value.values() for column in named.values()]
+            evidence = (
+                f"The panel took {', '.join(f'“{visible(column)}”' for column in columns)}. "
+                "The groups’ counts are then estimates."
+            )
+            answers = [Button("No, leave them out", "set", name)]
+        elif name in _GUESSES:
             title, use = _GUESSES[name]
             chosen = ", ".join(f"“{visible(column)}”" for column in as_tuple(value))
-            evidence = f"The panel took {chosen}, but the table has more that would fit."
+            why = "but the table has more that would fit" if alternatives else "by its values alone"
+            evidence = f"The panel took {chosen}, {why}."
             answers = [
                 Button(
                     f"{use} “{visible(column)}”",
@@ -112,7 +139,7 @@ def _guess_questions(renderer: Renderer) -> Iterator[Question]:
                 for column in alternatives[:_MOST_RIVALS]
             ]
             answers += [Button(f"Go to {renderer.label(name)}", "go", name)] * bool(
-                alternatives[_MOST_RIVALS:]
+                alternatives[_MOST_RIVALS:] or not alternatives
             )
         elif name == "sheet":
             if not renderer.state.loaded or len(renderer.state.loaded.source.sheets) < 2:

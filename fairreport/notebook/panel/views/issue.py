@@ -39,7 +39,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
         "issue",
         formats=FORMATS,
         summaries=SUMMARY_FORMATS if published else (),
-        cautions=[renderer.notice_text(Notice(caution)) for caution in said],
+        cautions=[Notice(caution) for caution in said],
         parts=_PARTS,
     )
 

@@ -63,6 +63,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
     return renderer.template(
         "repair",
         answer=card.paragraphs,
+        ungrouped=[one for one in audit.attributes if one.unknown and len(one.columns) == 1],
         preamble=section.preamble(curve),
         blocks=[*tables, replace(card, paragraphs=()), *at_cutoffs],
     )
@@ -83,9 +84,10 @@ def _download_scores(state: PanelState, _: Request) -> Download:
     content = with_column(
         replace(table, in_parts=False), column.values.alias(f"{score}_repaired"), ".csv", like=score
     )
-    state.notices["repaired"] = Notice(
-        "The repair was fitted on these same rows, so an audit of the file would be invalid."
-    )
+    said = "The repair was fitted on these same rows, so an audit of the file would be invalid."
+    if column.ungrouped:
+        said += f" Scores left unchanged, as the group is unknown: {column.ungrouped:,}."
+    state.notices["repaired"] = Notice(said)
     return f"{PurePath(state.loaded.source.title).stem}-repaired.csv", content
 
 

@@ -152,7 +152,7 @@ def _rate_bars(audit: AuditRecord, pair: Comparison) -> list[tuple[str, float, s
     if not has_outcome(audit):
         return []
     sides = dict(zip(("group", "reference"), audit.groups_in(pair), strict=True))
-    if any(side.favorable is None or not side.favorable_share[1] for side in sides.values()):
+    if any(not (side.has_rate and side.favorable_share[1]) for side in sides.values()):
         return []
     shares = {role: side.favorable_share for role, side in sides.items()}
     return [(role, round(100 * k / n, 2), rate_percent(k, n)) for role, (k, n) in shares.items()]
@@ -245,6 +245,7 @@ def draw(renderer: Renderer, state: PanelState) -> Markup:
             rates=_rate_bars(audit, pairs[chosen]),
             rate_name=rate_words(audit).name().lower(),
             held_equal=pairs[chosen].matching is not None,
+            has_controls=bool(audit.columns.control),
             cutoff=_cutoff_marker(audit),
         )
     return renderer.template(
