@@ -248,3 +248,11 @@ def test_verify_notices_a_change_among_the_rivals(tmp_path):
     changed = data.assign(score=data.score.where(data.tier == "A", data.score / 2))
     results = [bool(fr.delivery.verify(path, data=rows).recomputed) for rows in (data, changed)]
     assert results == [True, False]
+
+
+def test_a_monitor_sees_a_fall_on_the_same_lists_that_the_pooled_rates_hide():
+    women = (0.5, 0.5) * 1000 + (0.75, 0.25) * 1000
+    rows = applicants((12, 20) * 2000, women=women, behind=np.repeat([0, 0.25], 2000))
+    rows["day"] = pd.Timestamp("2025-03-03") + pd.to_timedelta(rows.job // 2000, "D")
+    alarms = fr.monitor(rows, over="day", baseline=1, **LISTS).record.alarms
+    assert "impact_ratio" in [watch.measure for watch, _ in alarms]

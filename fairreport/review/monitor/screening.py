@@ -7,6 +7,7 @@ held equal by the Mantel-Haenszel weights, so days that differ in their mix make
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -18,6 +19,7 @@ from fairreport.engine.outcomes import Indicator
 from fairreport.engine.quantities import Quantity
 from fairreport.stats.probabilities import bilinear_weights
 from fairreport.stats.sample import Floats, Indices
+from fairreport.tables.tally.ranks import LIST
 
 Variable = Indicator | Quantity
 _TINY = 1e-300
@@ -98,6 +100,19 @@ def _control_terms(group: Cells, reference: Cells, baseline: int) -> tuple[Any, 
     return means[own], means[other], ((wanted + usual * (share or 1)) / (present + usual))[other]
 
 
+def _list_terms(group: Cells, reference: Cells) -> tuple[Any, Any, Any]:
+    """Return what `_control_terms` does, from each list itself, since later lists are new."""
+    strata = group.cohort.tally.profiles.strata
+    own, other = (strata[side.cohort.column("profile")[side.held]] for side in (group, reference))
+    wanted = np.bincount(own, group.weights, len(strata))
+    present, totals = (
+        np.bincount(other, reference.weights * x, len(strata)) for x in (1, reference.values)
+    )
+    means, factors = (x / present.clip(_TINY) for x in (totals, wanted * (present > 0)))
+    # Someone whose list has nobody of the reference shows no gap.
+    return np.where(present[own] > 0, means[own], group.values), means[other], factors[other]
+
+
 def _moments(cells: Cells, terms: Sequence[Any], factors: Any = 1.0) -> tuple[Floats, Floats]:
     """Sum the weighted terms by period, and their products with each other."""
     pairs = np.triu_indices(len(terms))
@@ -127,8 +142,10 @@ class Screen:
         sums, products = np.zeros((5, group.length)), np.zeros((5, 5, group.length))
         own, other = [1.0, group.values - span[0]], [1.0, reference.values - span[0]]
         factors: Any = 1.0
-        if group.cohort.tally.controls:
-            expected, fitted, factors = _control_terms(group, reference, baseline)
+        on_lists = LIST in group.cohort.tally.keys
+        if on_lists or group.cohort.tally.controls:
+            terms = _list_terms if on_lists else partial(_control_terms, baseline=baseline)
+            expected, fitted, factors = terms(group, reference)
             own, other = [*own, expected - span[0]], [1.0, reference.values - fitted]
             sums[:3], products[:3, :3] = _moments(group, own)
             sums[3:], products[3:, 3:] = _moments(reference, other, factors)

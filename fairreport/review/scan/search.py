@@ -29,6 +29,7 @@ from fairreport.review.scan.measures import Criterion
 from fairreport.review.scan.record import Sensitivity, Subgroup, SubgroupGap, Trait
 from fairreport.stats.probabilities import symmetric_matrix
 from fairreport.stats.sample import Floats, Indices, Mask
+from fairreport.tables.tally.ranks import LIST
 
 MOST_SUBGROUPS = 8
 # How many subgroups are put to the engine at each step, and how near to a gap they must screen.
@@ -79,6 +80,8 @@ class Search:
         strata = np.zeros(len(values), dtype=np.intp)
         if everyone.tally.controls:
             counted, strata = counted & everyone.has("control"), everyone.column("control") + 1
+        if LIST in everyone.tally.keys:
+            strata = everyone.tally.profiles.strata[everyone.column("profile")]
         weights = everyone.weights * counted
         means = np.bincount(strata, weights * values) / np.bincount(strata, weights).clip(1e-300)
         values = criterion.better * (values - means[strata])
