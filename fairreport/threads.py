@@ -1,11 +1,10 @@
-"""Work in other threads: array work shared among the cores, and coroutines run to their end."""
+"""Array work that is shared among the cores."""
 
-import asyncio
 import os
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -50,10 +49,3 @@ def _cores() -> int:
     if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return int(stated)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def run_coroutine(work: Coroutine[Any, Any, Result]) -> Result:
-    """Run a coroutine to its end, and return its result."""
-    # A notebook's kernel is running a loop in this thread, and loops do not nest.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, work).result()

@@ -4,23 +4,14 @@ import codecs
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
+from inspect import getdoc
 from typing import Any, TextIO
 
 import typer
+from typer.core import TyperGroup
 
-from fairreport.cli.commands import (
-    audit,
-    init,
-    monitor,
-    panel,
-    repair,
-    review,
-    scan,
-    send,
-    sign,
-    verify,
-)
 from fairreport.cli.help import ShortHelpCommand, with_help_all
 from fairreport.errors import FairreportError, OutputError, visible
 from fairreport.version import __version__
@@ -35,34 +26,66 @@ _ASCII_FALLBACKS = str.maketrans(
     | dict.fromkeys("\xa0\u202f", " ")
 )
 
+# Each command's module in cli/commands, in the order of --help.
+_MODULES = {
+    "demo": "audit",
+    "init": "init",
+    "plan": "review",
+    "audit": "audit",
+    "scan": "scan",
+    "monitor": "monitor",
+    "review": "review",
+    "compare": "review",
+    "explain": "review",
+    "trend": "review",
+    "panel": "panel",
+    "repair": "repair",
+    "keygen": "sign",
+    "sign": "sign",
+    "countersign": "sign",
+    "send": "send",
+    "verify": "verify",
+    "schema": "verify",
+}
+
+
+def _function(name: str) -> Any:
+    return getattr(import_module(f"fairreport.cli.commands.{_MODULES[name]}"), name)
+
+
+class _Commands(Mapping[str, Any]):
+    """The commands by name. Each is built when it is looked up, since it may have 100 flags."""
+
+    def __getitem__(self, name: str) -> Any:
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command(cls=ShortHelpCommand)(with_help_all(_function(name)))
+        return typer.main.get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
+
+
+class _LazyGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"commands": _Commands()})
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands by their docstrings, without building their flags."""
+        bare = [ShortHelpCommand(name, help=getdoc(_function(name))) for name in _MODULES]
+        TyperGroup(commands=bare).format_commands(ctx, formatter)
+
+
 app = typer.Typer(
+    cls=_LazyGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (
-    audit.demo,
-    init.init,
-    review.plan,
-    audit.audit,
-    scan.scan,
-    monitor.monitor,
-    review.review,
-    review.compare,
-    review.explain,
-    review.trend,
-    panel.panel,
-    repair.repair,
-    sign.keygen,
-    sign.sign,
-    sign.countersign,
-    send.send,
-    verify.verify,
-    verify.schema,
-):
-    app.command(cls=ShortHelpCommand)(with_help_all(command))
 
 
 def _ascii_fallback(error: UnicodeError) -> tuple[str, int]:

@@ -23,6 +23,7 @@ from pyhanko_certvalidator.revinfo.constants import KNOWN_CRL_EXTENSIONS
 from pyhanko_certvalidator.revinfo.validate_crl import verify_crl
 from pyhanko_certvalidator.sig_validate import DefaultSignatureValidator
 
+from fairreport.delivery.coroutines import run_coroutine
 from fairreport.delivery.keys import read_small_file
 from fairreport.delivery.signers import (
     as_asn1,
@@ -32,7 +33,6 @@ from fairreport.delivery.signers import (
 )
 from fairreport.errors import InputError, quoted, visible
 from fairreport.output.writing import StrPath
-from fairreport.threads import run_coroutine
 
 RevocationList = x509.CertificateRevocationList
 Reason = x509.ReasonFlags

@@ -21,6 +21,7 @@ from pypdf import PdfReader
 
 from fairreport.api import load
 from fairreport.delivery.blocks import BlockStyle, draw_block, pdf_to_sign, places_in
+from fairreport.delivery.coroutines import run_coroutine
 from fairreport.delivery.keys import open_signer
 from fairreport.delivery.signatures import (
     MOST_SIGNATURES,
@@ -41,7 +42,6 @@ from fairreport.records.consistency import first_contradiction
 from fairreport.results import Certificate
 from fairreport.settings.setup import parse_policy, policy_bytes
 from fairreport.settings.signed_policy import extract_policy, is_signed
-from fairreport.threads import run_coroutine
 
 _TIMEOUT = 30
 _LARGEST_REPLY = 1_000_000

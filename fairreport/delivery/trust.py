@@ -13,6 +13,7 @@ from pyhanko_certvalidator.errors import (
 )
 
 from fairreport.delivery.checks import Check, make_check, skip_check
+from fairreport.delivery.coroutines import run_coroutine
 from fairreport.delivery.keys import read_small_file
 from fairreport.delivery.revocation import check_revocation, read_revocation_list
 from fairreport.delivery.signatures import CmsSignature, Signature, Timestamp
@@ -27,7 +28,6 @@ from fairreport.delivery.signers import (
 )
 from fairreport.errors import InputError, option, quoted, visible
 from fairreport.output.writing import StrPath
-from fairreport.threads import run_coroutine
 
 Files = StrPath | Iterable[StrPath]
 Chain = Sequence[x509.Certificate]

@@ -1,7 +1,12 @@
 """The base classes of records and settings, and helpers for the names and values in them."""
 
+import ast
+import inspect
+import sys
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError
@@ -19,13 +24,39 @@ CROSS = " × "
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> Any:
+        described = handler(schema)
+        properties = handler.resolve_ref_schema(described).get("properties", {})
+        for name, docstring in _field_docstrings(cls).items():
+            properties[name].setdefault("description", docstring)
+        return described
+
+
+def _field_docstrings(record: type[Record]) -> dict[str, str]:
+    """Read the docstrings of a record's fields from its source, and from its bases'.
+
+    pydantic's `use_attribute_docstrings` would do so for every record at import, and far slower.
+    """
+    docstrings = {}
+    for base in reversed(record.__mro__[: record.__mro__.index(Record)]):
+        for statements in pairwise(_class_bodies(base.__module__).get(base.__name__, ())):
+            match statements:
+                case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    docstrings[name] = inspect.cleandoc(text)
+    return {name: text for name, text in docstrings.items() if name in record.model_fields}
+
+
+@lru_cache(maxsize=1)
+def _class_bodies(module: str) -> dict[str, list[ast.stmt]]:
+    """Parse the classes of a module. A frozen program or a notebook has no source to parse."""
+    try:
+        source = inspect.getsource(sys.modules[module])
+    except (OSError, TypeError):
+        return {}
+    return {node.name: node.body for node in ast.parse(source).body if type(node) is ast.ClassDef}
 
 
 class _ShortHelp(ModelMetaclass):
@@ -37,6 +68,12 @@ class _ShortHelp(ModelMetaclass):
 
 class Settings(Record, metaclass=_ShortHelp):
     """A record that a user fills in, so a mistake raises InputError with the fix."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        """Describe each field by its docstring, which flags and keywords show."""
+        for name, docstring in _field_docstrings(cls).items():
+            cls.model_fields[name].description = docstring
 
     def __init__(self, /, **values: Any) -> None:
         known = type(self).model_fields

@@ -98,3 +98,13 @@ def test_importing_loads_nothing_heavy(code):
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "fairreport" in loaded
     assert not loaded & {"scipy", "matplotlib", "ipywidgets", "nbconvert", "sklearn", "polars"}
+
+
+def test_an_audit_loads_no_other_command_or_writer(tmp_path):
+    (tmp_path / "d.csv").write_text("g,d\n" + "a,1\na,0\nb,1\nb,0\n" * 20)
+    code = "import sys; from fairreport.cli.application import run; run(); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "audit", tmp_path / "d.csv", "--group=g", "--decision=d"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert {name for name in loaded if "cli.commands." in name} == {"fairreport.cli.commands.audit"}
+    assert "fairreport.engine.run" in loaded
+    assert not loaded & {"markdown_it", "jinja2", "typst", "matplotlib", "pyhanko", "scipy.stats"}

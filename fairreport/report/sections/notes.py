@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+from typing import TYPE_CHECKING
 
 from fairreport.errors import visible
 from fairreport.report.document import (
@@ -23,6 +21,9 @@ from fairreport.report.document import (
 )
 from fairreport.report.wording.translation import say
 
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
+
 _ADDRESS = re.compile(r"(https?://|mailto:)[!-~]{1,2000}", re.I | re.A)
 _DEEPEST_HEADING = 4
 # Any deeper and the indents would leave no room for the words.
@@ -30,16 +31,21 @@ _DEEPEST_INDENT = 6
 _PLAIN = Span("")
 
 
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        # A link refused here would be printed as its source. `_spans` keeps only its words.
-        return True
+def _parse(markdown: str) -> "SyntaxTreeNode":
+    from markdown_it import MarkdownIt  # It is slow to import, and few certificates have notes.
+    from markdown_it.tree import SyntaxTreeNode
+
+    class Parser(MarkdownIt):
+        def validateLink(self, url: str) -> bool:
+            # A link refused here would be printed as its source. `_spans` keeps only its words.
+            return True
+
+    return SyntaxTreeNode(Parser("js-default", {"html": False}).parse(markdown))
 
 
 def analyst_notes(markdown: str) -> Notes | None:
     """Parse Markdown into a Document's notes, or return None if it has no content."""
-    tree = SyntaxTreeNode(_Parser("js-default", {"html": False}).parse(markdown))
-    blocks = tuple(_renumber_headings(_blocks(tree, depth=0)))
+    blocks = tuple(_renumber_headings(_blocks(_parse(markdown), depth=0)))
     if not blocks:
         return None
     return Notes(
@@ -64,7 +70,7 @@ def _renumber_headings(blocks: Iterator[NoteBlock]) -> Iterator[NoteBlock]:
             yield block
 
 
-def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[NoteBlock]:
+def _blocks(parent: "SyntaxTreeNode", depth: int) -> Iterator[NoteBlock]:
     for node in parent.children:
         match node.type:
             case "heading" | "paragraph":
@@ -86,7 +92,7 @@ def _blocks(parent: SyntaxTreeNode, depth: int) -> Iterator[NoteBlock]:
                 yield from _blocks(node, depth)
 
 
-def _text(node: SyntaxTreeNode, depth: int) -> Iterator[NoteBlock]:
+def _text(node: "SyntaxTreeNode", depth: int) -> Iterator[NoteBlock]:
     heading = node.type == "heading"
     # A heading inside a list or a quotation has no place in the outline.
     spans = tuple(_spans(node, Span("", strong=heading and depth > 0)))
@@ -94,7 +100,7 @@ def _text(node: SyntaxTreeNode, depth: int) -> Iterator[NoteBlock]:
         yield NoteHeading(spans, int(node.tag[1])) if heading and not depth else NoteText(spans)
 
 
-def _table(node: SyntaxTreeNode) -> NoteTable:
+def _table(node: "SyntaxTreeNode") -> NoteTable:
     rows = [row.children for part in node.children for row in part.children]
     head, *body = (tuple(tuple(_spans(cell)) for cell in row) for row in rows)
     styles = (str(cell.attrs.get("style", "left")) for cell in rows[0])
@@ -107,7 +113,7 @@ def _has_words(spans: Spans) -> bool:
     return any(c.isprintable() and not c.isspace() for span in spans for c in span.text)
 
 
-def _spans(parent: SyntaxTreeNode, style: Span = _PLAIN) -> Iterator[Span]:
+def _spans(parent: "SyntaxTreeNode", style: Span = _PLAIN) -> Iterator[Span]:
     """Flatten inline Markdown into runs of text, each in one style."""
     for node in parent.children:
         match node.type:
