@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from fairreport.notebook.panel.state import PanelState
+from fairreport.tables.numbers import looks_like_number
 from fairreport.tables.suggestions import ColumnPreview, preview_columns
 from fairreport.text import plain
 
@@ -46,7 +47,8 @@ def _unused_previews(state: PanelState) -> list[ColumnPreview]:
 
 def numeric_columns(state: PanelState) -> list[str]:
     """List the numeric columns without a role, which may be scores or contributions."""
-    return [column.name for column in _unused_previews(state) if column.numeric]
+    previews = _unused_previews(state)
+    return [column.name for column in previews if any(map(looks_like_number, column.values[:20]))]
 
 
 def amount_columns(state: PanelState) -> list[str]:

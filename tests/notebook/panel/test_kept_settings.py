@@ -125,6 +125,7 @@ CHOICES = {
     "system": ["Loans"],
     "weight": ["w", None],
     "skip_last": ["1"],
+    "job": ["lending", "hiring", "insurance", "matched", "quick"],
     "kind": ["scores", "decisions"],
     "control.column": ["tier"],
     "group.column": ["region"],

@@ -1,16 +1,20 @@
 """The panel starts from a job, and each view opens with its answer."""
 
 from datetime import date, timedelta
+from threading import Thread
 
 import numpy as np
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 
 import fairreport as fr
 from fairreport.notebook.panel.fields import SECTIONS, fields, fields_for
 from fairreport.notebook.panel.glossary import MEANINGS
 from fairreport.notebook.panel.jobs import JOBS
+from fairreport.notebook.panel.server import PanelServer
 from fairreport.settings.measures import MEASURES
+from tests.notebook.panel.browsing import button, new_page, open_tab
 from tests.notebook.panel.screen import Screen, words
 
 N = 1200
@@ -154,6 +158,39 @@ def test_what_local_law_144_requires_is_one_click_from_its_caution(people, job):
     screen.enter("Your job", job).click("Issue", "Go to “Distribution date”")
     screen.enter("Distribution date", "2025-03-31").enter("Data source", "Our tracking system")
     assert "The rule requires" not in screen.text
+
+
+@pytest.mark.slow
+def test_a_model_with_blank_first_rows_or_a_stray_word_can_be_ticked(people):
+    data = pl.concat([people.select("sex", "score", "challenger")] * 6)
+    row = pl.int_range(pl.len())
+    late = pl.when(row > 6000).then("challenger")
+    stray = pl.when(row != 3).then(pl.col("challenger").cast(str)).otherwise(pl.lit("pending"))
+    content = data.with_columns(late=late, stray=stray).write_csv().encode()
+    screen = Screen(**LOANS).upload("t.csv", content).click("Run the audit", "Explore")
+    offered = list(map(words, screen.field("Candidates").select(".fr-ticks label")))
+    assert offered == ["challenger", "late", "stray"]
+
+
+@pytest.mark.slow
+def test_in_a_browser_search_follows_the_keys_and_a_review_starts_by_itself(people, browser):
+    server = PanelServer(fr.panel(people, **LOANS)._panel_state, 0)
+    Thread(target=server.serve_forever, daemon=True).start()
+    page = new_page(browser)
+    try:
+        page.goto(server.address)
+        for part in (".fr-verdict", ".fr-terms", ".fr-groups"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+        page.get_by_label("Search the settings").press_sequentially("max auc")
+        expect(page.locator(".fr-found label")).to_have_text(["AUC gap limit"])
+        open_tab(page, "Explore")
+        button(page, "Drivers").click()
+        expect(page.get_by_label("Put it on the certificate")).to_be_visible()
+        expect(page.locator(".fr-answer")).to_contain_text("gap")
+    finally:
+        page.context.close()
+        server.shutdown()
+        server.server_close()
 
 
 def test_saved_settings_keep_the_job_and_who_and_what_and_stay_a_policy(people, tmp_path):
