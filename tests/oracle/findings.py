@@ -229,7 +229,7 @@ def _is_measurable(audit: AuditRecord, group: Group, finding: Finding) -> bool |
     measure = finding.kind
     if not measure.needs_labels:
         return has_enough(audit, group, measure.on)
-    if measure.shape == "gap":
+    if measure.shape == "gap" and measure.rate:
         return rate_behind(group, finding) is not None
     return None if has_enough(audit, group, measure.on) else False
 

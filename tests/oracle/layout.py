@@ -13,7 +13,8 @@ from tests.oracle.phrases import Problems, about, for_each
 
 
 def has_labels(audit: AuditRecord) -> bool:
-    return audit.columns.label is not None
+    """Tell whether the label is one of two values."""
+    return audit.columns.label is not None and not audit.amounts
 
 
 def adds_up(audit: AuditRecord) -> bool:
@@ -34,9 +35,8 @@ def steps_of(audit: AuditRecord) -> list[tuple[Measure, int | None, float | None
     """The measure, band and limit of each finding that a comparison must have."""
     steps: list[tuple[Measure, int | None, float | None]] = []
     for each in MEASURES.values():
-        possible = (audit.scale or each.on != "scores") and (
-            has_labels(audit) or not each.needs_labels
-        )
+        labeled = audit.amounts if each.needs == "amounts" else has_labels(audit)
+        possible = (audit.scale or each.on != "scores") and (labeled or not each.needs_labels)
         limit = each.limit_in(audit.policy, audit.outcome.chosen)
         if possible and each.by_band:
             steps += [(each, band, limit) for band in range(len(audit.score_bands)) if limit]
@@ -94,7 +94,9 @@ def in_layout(audit: AuditRecord) -> Problems:
 
 def _in_settings(audit: AuditRecord) -> Problems:
     policy, rule, scale = audit.policy, audit.outcome, audit.scale
-    if audit.columns.decision or audit.columns.selected:
+    if policy.top:
+        follows = (rule.source, rule.cutoff, rule.chosen) == ("top", None, True)
+    elif audit.columns.decision or audit.columns.total:
         may_stand_in = policy.max_total_variation and policy.favorable is None
         follows = (rule.source, rule.cutoff) == ("decision", None)
         follows &= bool(rule.chosen or (may_stand_in and rule.categories))
@@ -126,7 +128,7 @@ def _in_group(audit: AuditRecord, attribute: Attribute, group: Group) -> Problem
         or not 0 <= (group.favorable or 0) <= group.decided
         or (audit.outcome.cutoff is not None and group.decided != group.scored)
         or (group.scored is None) != (audit.scale is None)
-        or (group.labeled is None) == has_labels(audit)
+        or (group.labeled is None) == (audit.columns.label is not None)
         or (group.favorable is None) == has_enough(audit, group, "outcomes")
         or (group.errors is None) == (has_labels(audit) and group.favorable is not None)
         or len(group.parts) != len(attribute.columns)
