@@ -43,7 +43,8 @@ def test_loaded_settings_leave_out_nobody_in_a_new_file():
     assert "“Q1” under “Sheet”, 1 under “Rows to skip at the end”" in screen.text
     assert screen.upload("q2.xlsx", workbook(Q2=ROWS)).panel.audit.rows.read == 40
     assert screen.upload("q1.toml", POLICY, "settings").panel.audit.rows.read == 40
-    screen.click("Set “Rows to skip at the end” to 1").upload("b.toml", POLICY[:-24], "settings")
+    screen.click("Go to “Rows to skip at the end”").enter("Rows to skip at the end", "1")
+    screen.upload("b.toml", POLICY[:-24], "settings")
     assert screen.panel.audit.rows.read == 39
 
 
