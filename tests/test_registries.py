@@ -251,7 +251,7 @@ def test_notes_come_from_the_command_line_and_the_panel(command, people, tmp_pat
     with pytest.raises(InputError, match=r"absent\.md"):
         command(*words, "--notes", "absent.md")
     screen = Screen(people, **FULL)
-    screen.click("Issue", "Source, notes and appearance").enter("Notes", "Typed.")
+    screen.click("Issue", "Notes and appearance").enter("Notes", "Typed.")
     assert screen.panel.certificate.notes == "Typed."
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from fairreport.errors import InputError, quoted, visible
+from fairreport.errors import InputError, outside_the_panel, quoted, visible
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import SCHEMA_VERSION, AsIssued, CertificateRecord, serial_of
 from fairreport.records.migrations import migrated, serial_basis
@@ -60,7 +60,8 @@ def _parse_json(text: str | bytes, place: str) -> dict[str, Any]:
         ) from None
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{place} does not hold a certificate's JSON ({error}). Ask its issuer for a new copy."
+            f"{place} does not hold a certificate's JSON{outside_the_panel(f' ({error})')}. "
+            "Ask its issuer for a new copy."
         ) from None
     return content if isinstance(content, dict) else {}
 

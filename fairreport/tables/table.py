@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fairreport.errors import InputError, listing, option, quoted, suggestion
+from fairreport.errors import InputError, listing, option, outside_the_panel, quoted, suggestion
 from fairreport.records.audit import Description
 from fairreport.settings.base import name_key
 from fairreport.settings.reading import Reading
@@ -285,7 +285,8 @@ def _stream_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 def unreadable(source: str, error: BaseException) -> InputError:
     """Build the error for a damaged file, quoting the first line of the cause."""
     reason = str(error).partition("\n")[0]
-    return InputError(f"Cannot read {source}. It may be damaged or cut short: {quoted(reason)}.")
+    detail = outside_the_panel(f": {quoted(reason)}")
+    return InputError(f"Cannot read {source}. It may be damaged or cut short{detail}.")
 
 
 def _simplify_type(values: pl.Series) -> pl.Series:
