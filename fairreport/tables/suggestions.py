@@ -118,7 +118,8 @@ class ColumnPreview:
     @property
     def holds_probabilities(self) -> bool:
         many = self.fractional and len(self.values) > 5
-        return many and are_probabilities(self.values) and not self.is_weight
+        below_one = [value for value in self.values if not re.fullmatch(r"1[.,]0+", value)]
+        return many and are_probabilities(below_one) and not self.is_weight
 
     @property
     def holds_answers(self) -> bool:

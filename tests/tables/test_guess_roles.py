@@ -47,7 +47,7 @@ def shares(*names, seed=0):
     return dict(zip(names, drawn.T, strict=True))
 
 
-SEX, SCORE = {"sex": ["F", "M"] * 100}, {"model": np.linspace(0.01, 0.99, 200)}
+SEX, SCORE = {"sex": ["F", "M"] * 100}, {"model": np.linspace(0, 1, 200)}
 YES_NO = ["Yes", "No", "No", "Yes"] * 50
 
 

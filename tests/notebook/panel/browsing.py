@@ -2,11 +2,14 @@
 
 import os
 import subprocess
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from fairreport.notebook.panel.server import PanelServer
 from tests.tools import program
 
 expect.set_options(timeout=60_000)
@@ -27,9 +30,21 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+def retype(box, text):
+    """Uses the keys, since Firefox fires no change for text that Playwright fills in."""
+    box.press("ControlOrMeta+a")
+    box.press_sequentially(text)
+
+
+def double_click(control):
+    """The second click is made up, since Firefox counts each of Playwright's as a first."""
+    control.click()
+    control.dispatch_event("click", {"detail": 2})
+
+
 def enter(scope, label, text):
     box = scope.get_by_role("textbox", name=label, exact=True)
-    box.fill(text)
+    retype(box, text)
     box.press("Enter")
 
 
@@ -46,9 +61,20 @@ def unfold(panel, title):
     expect(fold).to_have_attribute("aria-expanded", "true")
 
 
-def upload(panel, path):
+@contextmanager
+def serving(state):
+    """Yields the address of a panel that is served from this process."""
+    with PanelServer(state, 0) as served:
+        threading.Thread(target=served.serve_forever).start()
+        try:
+            yield served.address
+        finally:
+            served.shutdown()
+
+
+def upload(panel, path, label="Upload a file"):
     with panel.page.expect_file_chooser() as chooser:
-        button(panel, "Upload a file").click()
+        button(panel, label).click()
     chooser.value.set_files(path)
 
 

@@ -95,7 +95,8 @@ def test_an_export_follows_the_screen_across_a_reload(opened, lab, tmp_path):
     expect(panel.locator(".fr-verdict")).to_contain_text("Outside the limit")
     command(page, "docmanager:save")
     certificate = exported_from_the_menu(page, tmp_path)
-    assert (certificate.verdict, certificate.audit.policy.tuned) == ("outside", ("max_distance",))
+    assert (certificate.verdict, certificate.audit.policy.max_distance) == ("outside", 0.05)
+    assert certificate.audit.policy.corrected == ("max_distance",)
     assert (certificate.system, certificate.notes) == ("Income model", "A *note*.")
 
     enter(panel, "Cutoff", "7o")
@@ -108,7 +109,7 @@ def test_an_export_follows_the_screen_across_a_reload(opened, lab, tmp_path):
     expect(panel.locator(".fr-verdict")).to_contain_text("Outside the limit")
 
     panel.evaluate("root => root.scrollIntoView()")
-    for part in (".fr-verdict", ".fr-charts", "[aria-label='Cutoff slider']"):
+    for part in (".fr-verdict", ".fr-groups", "[aria-label='Cutoff slider']"):
         expect(panel.locator(part)).to_be_in_viewport(ratio=0.99)
     page.set_viewport_size({"width": 1024, "height": 800})
     page.wait_for_timeout(1000)

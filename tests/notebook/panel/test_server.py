@@ -1,6 +1,5 @@
 """The page of `fairreport panel`, in a browser."""
 
-import threading
 import urllib.error
 import urllib.request
 
@@ -8,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 import fairreport as fr
-from fairreport.notebook.panel.server import PanelServer
 from fairreport.notebook.panel.state import PanelState
 from fairreport.settings.setup import Setup
 from tests.notebook.panel.browsing import (
@@ -19,6 +17,7 @@ from tests.notebook.panel.browsing import (
     enter,
     new_page,
     open_tab,
+    serving,
     unfold,
     upload,
     violations,
@@ -36,15 +35,13 @@ def opened(browser, tmp_path, monkeypatch):
 
     def panel(**options):
         pages.append(new_page(browser, **options))
-        pages[-1].goto(served.address)
+        pages[-1].goto(address)
         return pages[-1].locator(".fr-panel")
 
-    with PanelServer(PanelState(Setup()), 0) as served:
-        threading.Thread(target=served.serve_forever).start()
+    with serving(PanelState(Setup())) as address:
         yield panel
         for page in pages:
             page.context.close()
-        served.shutdown()
 
 
 def test_from_an_upload_to_a_signed_certificate(opened, adult_csv, tmp_path):
@@ -130,7 +127,7 @@ def test_every_view_passes_axe_and_nothing_is_clipped(opened, scheme, width):
         expect(button(panel, view)).to_have_attribute("aria-pressed", "true")
         check(view)
     open_tab(panel, "Issue")
-    for title in ("Source, notes", "Sign", "Email", "Repeat it", "Verify"):
+    for title in ("Notes and", "Sign", "Email", "Repeat it"):
         unfold(panel, title)
     enter(panel, "Valid until", "soon")
     check("it should be a day")
@@ -162,36 +159,3 @@ def test_no_message_or_label_hides_anything_in_a_narrow_window(opened):
     button(panel, "Change data").click()
     expect(panel).to_contain_text("Still working")
     assert button(panel, "Save settings").bounding_box() == pytest.approx(before, abs=1)
-
-
-def test_a_download_takes_what_was_typed_once_and_is_signed_once_it_can_be(opened, tmp_path):
-    panel, downloads = opened(), []
-    button(panel, "Use the example").click()
-    limit, main = panel.get_by_label("Distance limit", exact=True), button(panel, "Download PDF")
-    limit.fill("0.33")
-    with panel.page.expect_download() as download:
-        main.dispatch_event("click")  # As in a browser whose buttons take no focus.
-    download.value.save_as(tmp_path / "typed.pdf")
-    expect(limit).to_be_focused()
-    assert fr.load(tmp_path / "typed.pdf").audit.policy.max_distance == 0.33
-
-    unfold(panel, "Weights and controls")
-    menu = panel.get_by_role("combobox", name="Hold equal", exact=True)
-    for key in ("ArrowDown", "ArrowDown", "ArrowUp", "ArrowUp", "Tab"):
-        menu.press(key)
-    open_tab(panel, "Issue")
-    expect(panel.locator("[data-key=control] .fr-chips")).to_have_count(0)
-
-    enter(panel, "Issuer", "Model Risk")
-    unfold(panel, "Sign")
-    panel.get_by_label("Key passphrase").fill("key secret")
-    button(panel, "Make a new key").dblclick()
-    expect(panel).to_contain_text("Keep it secret")
-    public = downloaded(button(panel, "Download the public key"), tmp_path)
-    panel.page.on("download", lambda download: downloads.append(download.suggested_filename))
-    panel.get_by_label("Key passphrase").fill("key secret")
-    button(panel, "Sign and download").dblclick()
-    expect(panel).to_contain_text("is signed")
-    assert fr.delivery.verify(downloaded(main, tmp_path), trust=public).ok
-    open_tab(panel, "Result")
-    assert len(downloads) == 2

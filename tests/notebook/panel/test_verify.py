@@ -42,7 +42,7 @@ def give(screen, keyword, path):
 
 
 def answer(screen):
-    return words(screen.page.select_one(".fr-answer h3"))
+    return words(screen.page.select_one(".fr-overall h3"))
 
 
 def checks(screen):
@@ -50,7 +50,7 @@ def checks(screen):
 
 
 def looks_like_a_pass(screen):
-    signs = screen.page.select(".fr-badge, .fr-answer-verified, [data-action=verified_copy]")
+    signs = screen.page.select(".fr-badge, .fr-overall-verified, [data-action=verified_copy]")
     return bool(signs) or not answer(screen).startswith("NOT")
 
 
@@ -63,7 +63,7 @@ def test_the_answer_grows_with_what_the_recipient_confirms(issued, tmp_path):
     assert screen.send("verified_copy").file is None
 
     assert answer(screen.enter(FINGERPRINT, issued.fingerprint)) == (
-        "Verified, except for the numbers"
+        "Verified, with the numbers not checked"
     )
     assert checks(screen)["Numbers recompute"] == "not checked"
     assert "Within" in words(screen.page.select_one(".fr-badge"))
@@ -93,7 +93,7 @@ def test_one_wrong_file_takes_every_sign_of_a_pass_away(issued, keyword, name, c
     assert looks_like_a_pass(screen)
     screen.upload(name, content(issued), f"verify.{keyword}")
     assert answer(screen) == "NOT VERIFIED" and not looks_like_a_pass(screen)
-    assert reason in words(screen.page.select_one(".fr-answer p"))
+    assert reason in words(screen.page.select_one(".fr-overall p"))
     assert ("Signed by" in screen.text) == (keyword == "data")
     assert "fairreport-" not in screen.text
 
@@ -122,7 +122,7 @@ def test_a_result_outlasts_neither_its_file_nor_a_failed_upload(issued, tmp_path
 def test_pages_that_were_not_compared_are_named_in_the_answer(issued, monkeypatch):
     monkeypatch.setattr(verification, "compare_pages", lambda *_: skip_check("Other fonts."))
     screen = give(give(Screen(issued.signed), "trust", issued.public), "data", issued.data)
-    assert answer(screen) == "Verified, except for the pages"
+    assert answer(screen) == "Verified, with the pages not checked"
 
 
 @pytest.mark.slow

@@ -29,17 +29,17 @@ if TYPE_CHECKING:
 
 # By the keyword of `delivery.verify` that each fills, which is how its messages name them.
 _FIELDS = {
-    keyword: Field(f"verify.{keyword}", label, about, shape)
-    for keyword, label, about, shape in (
-        ("file", "Certificate", "", "file"),
-        ("fingerprint", "Fingerprint that you were given", "All 64 digits and letters.", "text"),
-        ("trust", "Or the signer’s .pem file", "That of their authority works too.", "file"),
-        ("data", "Audited data", "If you have them, to recompute every number.", "file"),
-        ("sheet", "Sheet of the data", "If it is not the one that was audited.", "text"),
-        ("trust_timestamps", "Timestamp authority", "The .pem file of one that you trust.", "file"),
-        ("trust_policy", "Policy’s signer", "The .pem file of one whom you trust.", "file"),
-        ("policy", "Your copy of the policy", "Every audit must rest on it.", "file"),
-        ("crl", "Revocation list", "From the signer’s authority.", "file"),
+    field.name: replace(field, name=f"verify.{field.name}")
+    for field in (
+        Field("file", "Certificate"),
+        Field("fingerprint", "Fingerprint that you were given", "All 64 digits and letters."),
+        Field("trust", "Or the signer’s .pem file", "That of their authority works too.", "file"),
+        Field("data", "Audited data", "If you have them, to recompute every number.", "file"),
+        Field("sheet", "Sheet of the data", "If your copy has it under another name."),
+        Field("trust_timestamps", "Timestamp authority", "Its .pem file, if you trust it.", "file"),
+        Field("trust_policy", "Policy’s signer", "Their .pem file, if you trust them.", "file"),
+        Field("policy", "Your copy of the policy", "Every audit must rest on it.", "file"),
+        Field("crl", "Revocation list", "From the signer’s authority.", "file"),
     )
 }
 _FINGERPRINT_DIGITS = 64
@@ -158,14 +158,14 @@ def _headline(result: "Verification", trust_given: bool) -> Headline:
         name: sentence
         for name, is_checked, sentence in (
             ("the pages", result.pages, "Its pages could say anything, so read a copy instead."),
-            ("the numbers", result.recomputed, "Without the data, its numbers are their word."),
+            ("the numbers", result.recomputed, "Without the data, the numbers are their word."),
             ("the policy", result.signed_policy or not cites_policy, "Its policy is unconfirmed."),
         )
         if not is_checked
     }
     reason = " ".join(["It comes from a signer whom you trust, and is in date.", *gaps.values()])
     if gaps:
-        return Headline("open", f"Verified, except for {' and '.join(gaps)}", reason)
+        return Headline("open", f"Verified, with {' and '.join(gaps)} not checked", reason)
     return Headline("verified", "Verified", f"{reason} Its numbers follow from the data.")
 
 
