@@ -14,6 +14,7 @@ from fairreport.decoding import to_utf8
 from fairreport.errors import InputError, quoted
 from fairreport.output.inputs import Input, input_sources, read_if_piped
 from fairreport.settings.particulars import Particulars
+from fairreport.settings.setup import read_policy_file
 
 Overwrite = Annotated[
     bool,
@@ -100,6 +101,9 @@ class IssueOptions:
         self._check_files([*inputs, *data_inputs(file)] if written else [])
         if notes_file:
             stated["notes"] = _read_notes(notes_file)
+        if policy and policy.expanduser().is_file():  # A pipe can be read only once.
+            lasting = read_policy_file(policy.expanduser()).certificate
+            stated |= {name: value for name, value in lasting if stated[name] is None}
         Particulars(**stated)  # A wrong one is refused before the data are read.
         stated["previous"] = self.previous and api.load(self.previous)
         with progress.display("Reading"):

@@ -240,6 +240,14 @@ class Particulars(Settings):
         return parse_day(value or date.today())
 
 
+class LastingParticulars(Settings):
+    """A policy file's [certificate] table: the particulars that outlast one period."""
+
+    system: str | None = None
+    issuer: str | None = None
+    distribution_date: str | Day | None = None
+
+
 def parse_day(value: Any) -> date:
     """Convert a date, a datetime or text such as 2026-03-31 to a date."""
     if isinstance(value, date):

@@ -12,7 +12,7 @@ from fairreport.errors import InputError, quoted, suggestion
 from fairreport.settings.base import Settings
 from fairreport.settings.columns import Columns
 from fairreport.settings.measures import MEASURES
-from fairreport.settings.particulars import Particulars
+from fairreport.settings.particulars import LastingParticulars, Particulars
 from fairreport.settings.policy import Policy
 from fairreport.settings.reading import LAYOUT, Condition, Reading
 from fairreport.settings.review import ReviewSettings
@@ -29,6 +29,7 @@ _SECTIONS: dict[str, type[Settings]] = {
     "columns": Columns,
     "reading": Reading,
     "review": ReviewSettings,
+    "certificate": LastingParticulars,
 }
 # The settings that mean nothing without a score column.
 _SCORE_SETTINGS = (
@@ -49,6 +50,8 @@ class Setup:
     """The signed file that the settings were read from. They may have been changed since."""
     review: ReviewSettings = field(default_factory=ReviewSettings)
     """What `fairreport review` adds to the audit. Nothing else runs it."""
+    certificate: LastingParticulars = field(default_factory=LastingParticulars)
+    """What the commands and the panel put on a certificate, unless they are told otherwise."""
 
     @property
     def exact_medians(self) -> bool:
@@ -185,7 +188,8 @@ def _setup_from_toml(content: dict[str, Any], place: str) -> Setup:
         sections = {name: content.pop(name, {}) for name in _SECTIONS}
         _check_headings(content, sections)
         columns, reading = Columns(**sections["columns"]), Reading(**sections["reading"])
-        return Setup(Policy(**content), columns, reading, review=_review(sections["review"]))
+        review, named = _review(sections["review"]), LastingParticulars(**sections["certificate"])
+        return Setup(Policy(**content), columns, reading, review=review, certificate=named)
     except InputError as error:
         # A key in a file is spelled as in Python, also for someone at a shell.
         raise InputError(f"{place}: {error}") from None
@@ -214,7 +218,7 @@ def _check_headings(top: dict[str, Any], sections: dict[str, Any]) -> None:
             if misplaced := foreign & record.model_fields.keys():
                 raise InputError(f"{quoted(min(misplaced))} belongs under the heading [{home}].")
     for key in (*top, *(name for values in sections.values() for name in values)):
-        if key in Particulars.model_fields:
+        if key in Particulars.model_fields.keys() - LastingParticulars.model_fields.keys():
             raise InputError(
                 f"{quoted(key)} is a setting of the certificate, and not of the audit. Take it "
                 f"out, and pass it to certify, or as --{key.replace('_', '-')} at a shell."

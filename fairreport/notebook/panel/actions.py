@@ -13,11 +13,6 @@ from fairreport.notebook.panel.fields import SECTIONS
 from fairreport.notebook.panel.jobs import JOBS
 from fairreport.notebook.panel.notices import Notice
 from fairreport.notebook.panel.review_runs import NEXT_TREND_FILE
-from fairreport.notebook.panel.saved_settings import (
-    KEPT_PARTICULARS,
-    read_particulars,
-    settings_file,
-)
 from fairreport.notebook.panel.sources import Source
 from fairreport.notebook.panel.state import (
     SETTINGS,
@@ -32,6 +27,7 @@ from fairreport.notebook.panel.views.code import stated_setup
 from fairreport.notebook.panel.views.reviews import add_trend_file
 from fairreport.notebook.panel.views.tabs import VIEWS, all_fields
 from fairreport.settings.measures import MEASURES
+from fairreport.settings.particulars import LastingParticulars
 from fairreport.settings.review import ReviewSettings
 from fairreport.settings.setup import read_policy_file
 from fairreport.tables.read.opening import open_table
@@ -161,17 +157,19 @@ def _read_settings(path: Path) -> tuple[dict[str, Any], ReviewSettings]:
     """Read the controls' values and the [review] table from a policy file or a certificate."""
     if path.suffix.lower() not in (".pdf", ".html", ".htm", ".json"):
         setup = read_policy_file(path)
-        return values_of(setup) | read_particulars(path), setup.review
+        return values_of(setup), setup.review
     earlier = load(path)
     values = values_of(stated_setup([audit.record for audit in earlier.audits]))
-    named = earlier.record.model_dump(mode="json", include=set(KEPT_PARTICULARS))
+    named = earlier.record.model_dump(mode="json", include=set(LastingParticulars.model_fields))
     return values | named, ReviewSettings()
 
 
 def _save_settings(state: PanelState, _: Request) -> Download:
     shown = [audit.record for audit in state.audits.values()]
     setup = stated_setup(shown) if shown else state.setup()
-    return "policy.toml", settings_file(replace(setup, review=state.review_table), state.values)
+    named = {name: state.values.get(name) for name in LastingParticulars.model_fields}
+    setup = replace(setup, review=state.review_table, certificate=LastingParticulars(**named))
+    return "policy.toml", setup.to_toml().encode()
 
 
 def _run(state: PanelState, _: Request) -> None:

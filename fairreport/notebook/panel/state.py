@@ -24,7 +24,6 @@ from fairreport.notebook.panel.review_runs import (
     review_settings,
     titled_records,
 )
-from fairreport.notebook.panel.saved_settings import read_particulars
 from fairreport.notebook.panel.sources import EXAMPLE, LoadedData, Source, TempFolder
 from fairreport.records.audit import AuditRecord, Scale
 from fairreport.records.certificate import worst_of
@@ -61,7 +60,8 @@ Action = Callable[["PanelState", Request], Download | None]
 
 def values_of(setup: Setup) -> dict[str, Any]:
     """Return the settings that differ from their defaults, as the controls hold them."""
-    return {**setup.columns.changed(), **setup.policy.changed(), **setup.reading.changed()}
+    parts = setup.columns, setup.policy, setup.reading, setup.certificate
+    return {name: value for part in parts for name, value in part.changed().items()}
 
 
 class PanelState:
@@ -498,9 +498,8 @@ def initial_state(
 ) -> PanelState:
     """Make a new panel's state. Run the audit at once if a limit or decision is given."""
     state = PanelState(setup, policy_files)
-    saved = read_particulars(policy_files[0]) if policy_files else {}
-    state.put(saved | {name: value for name, value in particulars.items() if value is not None})
-    state.put({"job": saved.get("job") or implied_job(state.values)})
+    state.put({name: value for name, value in particulars.items() if value is not None})
+    state.put({"job": implied_job(state.values)})
     if policy_files:
         state.unconfirmed = {
             name: [] for name in setting_changes.ROW_SELECTORS if state.values.get(name)

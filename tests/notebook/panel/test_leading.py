@@ -193,12 +193,15 @@ def test_in_a_browser_search_follows_the_keys_and_a_review_starts_by_itself(peop
         server.server_close()
 
 
-def test_saved_settings_keep_the_job_and_who_and_what_and_stay_a_policy(people, tmp_path):
+def test_saved_settings_keep_who_and_what_and_stay_a_policy(people, tmp_path, command):
     named = {"system": 'Screener "2"\n[columns]', "issuer": "Müller & Co"}
     screen = Screen(people, **LOANS, **named, period="Q1").enter("Your job", "Hiring")
     screen.send("set", "distribution_date", "2025-03-31")
     saved = screen.download("Save settings", tmp_path)
     assert fr.audit(people, policy=saved) == screen.panel.audit
+    pl.DataFrame(people).write_csv(tmp_path / "people.csv")
+    command("audit", tmp_path / "people.csv", "--policy", saved, "-o", tmp_path / "c.json")
+    assert fr.load(tmp_path / "c.json").record.issuer == named["issuer"]
     for again in (
         Screen(people).upload("p.toml", saved.read_bytes(), "settings"),
         Screen(people, policy=saved),
