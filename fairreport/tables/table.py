@@ -225,13 +225,13 @@ class Table:
             raise unreadable(self.source, error) from error
         return collected
 
-    def batches(self, frame: Frame) -> Iterator[pl.DataFrame]:
+    def batches(self, frame: Frame, rows: int | None = None) -> Iterator[pl.DataFrame]:
         """Yield the rows in order, in batches. An engine other than polars gives one batch."""
         if not frame.implementation.is_polars():
             yield self.collect(frame)
             return
         try:
-            yield from _stream_batches(frame.to_native())
+            yield from _stream_batches(frame.to_native(), rows or _BATCH_ROWS)
         except _FAILURES as error:
             raise unreadable(self.source, error) from error
 
@@ -248,7 +248,7 @@ class Table:
         return collected.rename(dict(zip(collected.columns, names, strict=True)))
 
 
-def _stream_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+def _stream_batches(frame: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
     """Yield a query's rows in batches, from a thread that runs it.
 
     Unlike `collect_batches`, this never takes a failure for the end, and can be left early.
@@ -263,7 +263,7 @@ def _stream_batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 
     def run() -> None:
         try:
-            frame.sink_batches(hand_over, chunk_size=_BATCH_ROWS, engine="streaming", lazy=False)
+            frame.sink_batches(hand_over, chunk_size=rows, engine="streaming", lazy=False)
             hand_over(None)
         except BaseException as error:
             hand_over(error)
