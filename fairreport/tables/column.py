@@ -8,6 +8,8 @@ from functools import cached_property
 import polars as pl
 
 from fairreport.errors import InputError, option, quoted
+from fairreport.stats.sample import Indices
+from fairreport.tables.distinct import factorize
 
 # Pasted text brings along zero-width spaces and byte order marks, which no reader can see.
 PADDING = " \0\t\r\n\x0b\x0c\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
@@ -32,8 +34,18 @@ class Column:
     """Whether a place is the row below the header, where units are often written."""
 
     @cached_property
+    def _factorized(self) -> tuple[Indices, Indices]:
+        return factorize(self.values.to_frame())
+
+    @cached_property
     def distinct(self) -> pl.Series:
-        return self.values.unique()
+        """The distinct values, as they first appear."""
+        return self.values[self._factorized[0]]
+
+    @property
+    def places(self) -> Indices:
+        """Each value's index among the `distinct` ones."""
+        return self._factorized[1]
 
     def refusal(self, wrong: pl.Series, complaint: str) -> InputError:
         """Build an error about the first row that holds one of the values marked as wrong."""

@@ -39,7 +39,8 @@ _DECLINED = any_of(
 _ANSWER = f"(?:{_NOT_KNOWN}|{_DECLINED})"
 NOT_KNOWN = re.compile(_NOT_KNOWN)
 """For outcomes and scores, where "Declined" is a result."""
-NO_ANSWER = re.compile(rf"{_ANSWER}(?: (?:or |oder |ou |o )?{_ANSWER})*")
+# One answer or several. Written with the answers twice, it would take twice as long to compile.
+NO_ANSWER = re.compile(rf"(?:(?:^|(?!^) (?:or |oder |ou |o )?){_ANSWER})+")
 MAYBE_NO_ANSWER = re.compile(
     any_of(
         "n_?a n_?d n_?r n_?c null nil none nan undefined not_applicable inapplicable",

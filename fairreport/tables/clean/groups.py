@@ -147,8 +147,9 @@ def read_groups(
             column.name, len(texts), texts.slice(len(texts) // 2, 3).to_list(), max_groups
         )
     column.refuse_formula_errors(texts)
-    positions = encode_values(column.values, {text: index for index, text in enumerate(texts)})
-    sizes = np.bincount(positions + 1, weights=people, minlength=len(texts) + 1)[1:]
+    index_of = {text: index for index, text in enumerate(texts)}
+    positions = np.array([index_of.get(t, MISSING) for t in column.distinct.cast(pl.String)], int)
+    sizes = np.bincount(positions + 1, np.bincount(column.places, people), len(texts) + 1)[1:]
 
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for text, size in zip(texts, sizes, strict=True):
@@ -178,7 +179,7 @@ def read_groups(
         lookalike_key(text): spelling(text) for text in texts if spelling(text) not in BLANK_NAMES
     }
     empty = tuple(name for key, name in named.items() if key not in spellings)
-    coded = np.array([*codes, MISSING], np.int32)[positions]
+    coded = np.array([*codes, MISSING], np.int32)[positions].take(column.places)
     return Grouping(column.name, groups, coded, empty=empty), notes
 
 

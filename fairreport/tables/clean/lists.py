@@ -9,13 +9,11 @@ from fairreport.tables.column import FORMULA_ERROR, MISSING_WORDS, PADDING, Colu
 
 def read_lists(column: Column) -> NDArray[np.int32]:
     """Number the lists from 0, in the order of their names, and refuse a row that is on none."""
-    names = list_names(column.distinct)
-    numbers = pl.DataFrame({"value": column.distinct, "list": names.rank("dense")})
-    rows = column.values.to_frame("value").join(numbers, "value", "left", maintain_order="left")
+    numbers = list_names(column.distinct).rank("dense").gather(column.places)
     column.refuse(
-        rows["list"].is_null(), "names no list. Give every row its list, or leave the row out."
+        numbers.is_null(), "names no list. Give every row its list, or leave the row out."
     )
-    return rows["list"].to_numpy().astype(np.int32) - np.int32(1)
+    return numbers.to_numpy().astype(np.int32) - np.int32(1)
 
 
 def list_names(values: pl.Series) -> pl.Series:

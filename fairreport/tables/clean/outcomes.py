@@ -58,7 +58,7 @@ def read_outcome(
     else:
         raise _unknown_coding(column, keys, shown, setting)
     codes = {text: int(key in good) for text, key in keys.items() if key in seen}
-    values = encode_values(column.values, codes).astype(np.int8)
+    values = encode_values(column.distinct, codes).astype(np.int8).take(column.places)
     if _is_yes_or_no(seen):
         return Outcome(values, stated)
     # Of several spellings, one is taken whatever the order of the rows.
@@ -68,7 +68,7 @@ def read_outcome(
     categories = Grouping(
         column.name,
         tuple(map(names.__getitem__, order)),
-        encode_values(column.values, category_codes),
+        encode_values(column.distinct, category_codes).take(column.places),
     )
     return Outcome(values, stated, categories)
 

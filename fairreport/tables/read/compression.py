@@ -21,6 +21,7 @@ Stage = Callable[[str, int | None], Callable[[int], None]]
 
 _START_BYTES = 2**16
 _ZIP = b"PK\x03\x04"
+WORKBOOK_STARTS = (_ZIP, b"\xd0\xcf\x11\xe0")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 # zipfile raises RuntimeError for a password and for a method that it does not know.
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)

@@ -16,7 +16,7 @@ from fairreport.decoding import NotTextError, UndecodableError, Utf8Stream
 from fairreport.errors import InputError, option, quoted, suggestion
 from fairreport.settings.reading import Reading
 from fairreport.tables import spill
-from fairreport.tables.read.compression import Content, Stage
+from fairreport.tables.read.compression import WORKBOOK_STARTS, Content, Stage
 from fairreport.tables.read.delimited import SAMPLE_BYTES, delimited_table
 from fairreport.tables.read.folders import (
     Part,
@@ -33,7 +33,6 @@ from fairreport.tables.read.stata_spss_sas import (
     statistical_format,
     statistical_table,
 )
-from fairreport.tables.read.workbooks import WORKBOOK_STARTS, workbook_table
 from fairreport.tables.spill import Spill
 from fairreport.tables.table import Table, unreadable
 
@@ -157,6 +156,8 @@ def _file_table(
     if content.start.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
         return _columnar_table(content.whole(), source, reading)
     if content.start.startswith(WORKBOOK_STARTS):
+        from fairreport.tables.read.workbooks import workbook_table  # Its libraries load slowly.
+
         return workbook_table(content.whole(), source, reading, wanted)
     if kind := statistical_format(content):
         return statistical_table(content.whole(), kind, source, reading)

@@ -34,6 +34,7 @@ from fairreport.settings.base import name_key
 from fairreport.settings.reading import Reading
 from fairreport.tables.limits import HEAD_ROWS, MAX_SPARSE_CELLS, check_columns
 from fairreport.tables.numbers import looks_like_number, number_text
+from fairreport.tables.read.compression import WORKBOOK_STARTS
 from fairreport.tables.read.grid import (
     Grid,
     Rows,
@@ -85,7 +86,6 @@ except python_calamine.CalamineError:
     pass  # the caller meets this again, and reports it
 """
 
-WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DAMAGE = (
     CalamineError,
     ElementTree.ParseError,

@@ -27,7 +27,7 @@ from fairreport.records.findings import Caveat
 from fairreport.settings.base import name_key
 from fairreport.settings.columns import Columns
 from fairreport.settings.setup import Setup
-from fairreport.stats.sample import Floats, Indices
+from fairreport.stats.sample import Floats
 from fairreport.tables.clean.groups import (
     BLANK_NAMES,
     distinct_text,
@@ -37,6 +37,7 @@ from fairreport.tables.clean.groups import (
 )
 from fairreport.tables.clean.unknowns import blank_unknown_numbers, blank_unknowns, may_mean_unknown
 from fairreport.tables.column import FORMULA_ERROR, MISSING_WORDS, PADDING
+from fairreport.tables.distinct import factorize
 from fairreport.tables.limits import MAX_PROBABLE_GROUPS
 from fairreport.tables.numbers import read_numbers
 from fairreport.tables.roles import unknowns_in
@@ -246,25 +247,13 @@ def _with_numbered_people(rows: RowFrame, name: str, setup: Setup) -> Frame:
     Each spelling is cleaned only once, and sums are taken by number, which is quicker.
     """
     frame = rows.table.collect(rows.frame)
-    examples, spellings = _factorize(frame[rows.key(name)])
+    examples, spellings = factorize(frame.select(rows.key(name)))
     once = replace(rows, frame=nw.from_native(frame.select(rows.key(name), "row")[examples].lazy()))
-    persons = rows.table.collect(_with_person(once, name, setup))["person"]
-    number = _factorize(persons)[1].take(spellings)
+    persons = rows.table.collect(_with_person(once, name, setup).select("person"))
+    number = factorize(persons)[1].take(spellings)
     whole, count = (np.bincount(number, w).take(number) for w in (frame["w"].to_numpy(), None))
     frame = frame.with_columns(person=number.astype(np.int32), whole=whole, share=1 / count)
     return nw.from_native(frame.lazy())
-
-
-def _factorize(values: pl.Series) -> tuple[Indices, Indices]:
-    """Return where each distinct value first stands, and each value's place among those.
-
-    They are told apart by a hash of 64 bits, which two of them hardly ever share.
-    """
-    hashed = values.hash().to_frame("hash").with_row_index("at").lazy()
-    first_rows = hashed.select(pl.col("at").min().over("hash")).collect(engine="streaming")
-    firsts = first_rows.to_series().to_numpy().astype(np.intp)
-    is_first = firsts == np.arange(len(firsts))
-    return np.flatnonzero(is_first), (is_first.cumsum() - 1).take(firsts)
 
 
 def addends(

@@ -32,7 +32,6 @@ from fairreport.tables.tally.cells import Tally, merge_cells
 from fairreport.tables.tally.cleaning import clean_columns
 from fairreport.tables.tally.design_rows import row_frame, with_weights
 from fairreport.tables.tally.relative_scores import with_relative_scores
-from fairreport.tables.tally.streaming import run_starts
 
 LIST = "ranked_within"
 """The key that numbers the lists from 0."""
@@ -114,25 +113,26 @@ def with_ranks(tally: Tally, policy: Policy, rivals: Tally | None = None) -> Tal
 
 def _rank(tally: Tally, policy: Policy) -> dict[str, NDArray[Any]]:
     """Compute the keys for merged cells, which are in score order with the missing last."""
-    scores = tally.keys["score"]
-    order = np.arange(scores.searchsorted(np.nan))[:: 1 if policy.lower_is_better else -1]
-    lists = tally.keys.get(LIST, np.zeros(len(scores), dtype=np.int32))
+    size, scored = len(tally.counts), int(tally.keys["score"].searchsorted(np.nan))
+    lists = tally.keys.get(LIST, np.zeros(size, dtype=np.int32))[:scored]
+    lengths = np.bincount(lists, tally.counts[:scored]).astype(np.int64)
+    best_first = slice(None, None, 1 if policy.lower_is_better else -1)
     # With its position packed beside it, a list sorts far faster than by a stable argsort.
-    order = order[np.sort(lists[order].astype(np.int64) << 32 | np.arange(len(order))) % 2**32]
-    lists, scores = lists[order], scores[order]
-    before = np.append(0, tally.counts[order].cumsum())
-    of_ties = np.flatnonzero((np.diff(lists, prepend=-1) != 0) | (scores != np.roll(scores, 1)))
-    list_start, length = _spans(before, run_starts(lists))
-    tie_start, tied = _spans(before, of_ties)
-    ahead = tie_start - list_start
-    keys: dict[str, NDArray[Any]] = {"ahead": ahead, "tied": tied, "behind": length - ahead - tied}
+    packed = np.sort(lists[best_first].astype(np.int64) << 32 | np.arange(scored))
+    order, on_list = np.arange(scored)[best_first][packed & 2**32 - 1], packed >> 32
+    scores = tally.keys["score"].take(order)
+    before = np.append(0, tally.counts.take(order).cumsum())
+    of_ties = np.flatnonzero((np.diff(on_list, prepend=-1) != 0) | (scores != np.roll(scores, 1)))
+    ahead, tied = np.empty((2, scored), dtype=np.int64)
+    tie_start, tied[order] = _spans(before, of_ties)
+    ahead[order] = tie_start - (lengths.cumsum() - lengths).take(on_list)
+    behind = lengths.take(lists) - ahead - tied
+    keys: dict[str, NDArray[Any]] = {"ahead": ahead, "tied": tied, "behind": behind}
     if policy.top:
-        keys["places"] = _places(policy.top, length)
+        keys["places"] = _places(policy.top, lengths).take(lists)
         keys["decision"] = (ahead < keys["places"]).astype(np.int8)
-    for name, values in keys.items():
-        keys[name] = np.full(len(tally.counts), MISSING, dtype=values.dtype)
-        keys[name][order] = values
-    return keys
+    unscored = 0, size - scored
+    return {name: np.pad(key, unscored, constant_values=MISSING) for name, key in keys.items()}
 
 
 def tied_at_edge(tally: Tally) -> Mask:
@@ -151,7 +151,6 @@ def _places(top: int | str, lengths: Integers) -> Integers:
     """Return the number of places on lists of these lengths. A share is rounded up."""
     if isinstance(top, int):
         return np.minimum(lengths, top)
-    starts = run_starts(lengths)
-    distinct, kinds = np.unique(lengths[starts], return_inverse=True)
+    distinct, kinds = np.unique(lengths, return_inverse=True)
     places = np.array([math.ceil(share_of(top) * n) for n in distinct.tolist()], dtype=np.int64)
-    return places[kinds].repeat(np.diff(starts, append=len(lengths)))
+    return places[kinds]

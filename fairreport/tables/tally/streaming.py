@@ -19,6 +19,7 @@ from fairreport.records.findings import Caveat
 from fairreport.stats.sample import Floats, Integers, sum_by
 from fairreport.tables.clean.unknowns import Unknowns, blank_unknowns
 from fairreport.tables.column import Column
+from fairreport.tables.distinct import factorize
 from fairreport.tables.numbers import (
     ColumnChunk,
     are_outside,
@@ -338,25 +339,13 @@ class _Combinations:
 
     def number_rows(self, batch: pl.DataFrame) -> Integers:
         """Return the number of each row's combination."""
-        keys = self._keys
-        if not keys or batch.is_empty():
+        if not self._keys or batch.is_empty():
             return np.zeros(len(batch), dtype=np.int64)
-        grouped = batch.with_row_index("at").group_by(keys).agg("at")
-        distinct = grouped.select(keys)
-        if self.known.is_empty():
-            self.known, ids = distinct, np.arange(len(distinct))
-        else:
-            new = distinct.join(self.known, on=keys, how="anti", nulls_equal=True)
-            self.known = pl.concat([self.known, new])
-            numbered = self.known.with_row_index("id")
-            distinct = distinct.join(
-                numbered, keys, "left", nulls_equal=True, maintain_order="left"
-            )
-            ids = distinct["id"].cast(pl.Int64).to_numpy()
-        row_ids = np.empty(len(batch), dtype=np.int64)
-        sizes = grouped["at"].list.len().to_numpy()
-        row_ids[grouped["at"].explode().to_numpy()] = np.repeat(ids, sizes)
-        return row_ids
+        # The known combinations stand first, so they keep their numbers.
+        rows = pl.concat([self.known, batch.select(self._keys)], how="diagonal")
+        firsts, ids = factorize(rows)
+        self.known = rows[firsts]
+        return ids[len(rows) - len(batch) :].astype(np.int64, copy=False)
 
 
 def parse_text_scores(
