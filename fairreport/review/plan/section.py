@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context
 
 from fairreport.report.document import Bullets, Cell, Paragraph, Section, TableBlock
-from fairreport.report.wording.rounding import ABSENT, Rounder, format_plain, percent
+from fairreport.report.wording.rounding import ABSENT, Rounder, distance_setting, percent
 from fairreport.report.wording.translation import (
     Phrase,
     Plural,
@@ -98,7 +98,8 @@ def _options_table(matched: CasePlan) -> TableBlock:
 def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
     """Build the section with the outlook for everyone and a table of the groups."""
     tightest = [
-        *[say("A gap of {limit}.", limit=_distance(outlook))] * (outlook.max_distance is not None),
+        *[say("A gap of {limit}.", limit=_distance(outlook, policy))]
+        * (outlook.max_distance is not None),
         *[say("A ratio of {limit}.", limit=_ratio(outlook))]
         * (outlook.min_impact_ratio is not None),
     ]
@@ -108,7 +109,7 @@ def outlook_section(outlook: OutlookRecord, policy: Policy) -> Section:
     )
     notes = Bullets(say("How to read this"), tuple(_notes(outlook, policy)))
     opening = [Paragraph(outlook_line(outlook)), *[limits] * bool(tightest)]
-    tables = [_table(outlook)]
+    tables = [_table(outlook, policy)]
     if outlook.matched:  # Its limits and sizes are of other measures, and other repeats.
         opening, tables = opening[:1], [_options_table(outlook.matched)]
         tables *= len(outlook.matched.options) > 1
@@ -150,17 +151,18 @@ def _chance(reach: Reach) -> str:
     return edge(share=percent(0.01 if reach.chance < 0.5 else 0.99))
 
 
-def _distance(reach: Reach) -> str:
+def _distance(reach: Reach, policy: Policy) -> str:
     if reach.max_distance is None:
         return ABSENT
-    return format_plain(float(Context(2, ROUND_CEILING).create_decimal(reach.max_distance)))
+    rounded = Context(2, ROUND_CEILING).create_decimal(reach.max_distance)
+    return distance_setting(policy, float(rounded))
 
 
 def _ratio(reach: Reach) -> str:
     return ABSENT if reach.min_impact_ratio is None else Rounder(2).low(reach.min_impact_ratio)
 
 
-def _table(outlook: OutlookRecord) -> TableBlock:
+def _table(outlook: OutlookRecord, policy: Policy) -> TableBlock:
     def name(reach: GroupReach) -> str:
         pair = say(
             "{group} compared with {reference}",
@@ -173,7 +175,7 @@ def _table(outlook: OutlookRecord) -> TableBlock:
         say("Comparison"): list(map(name, outlook.groups)),
         say("People"): [format_integer(group.people) for group in outlook.groups],
         say("Chance"): list(map(_chance, outlook.groups)),
-        say("Tightest gap"): list(map(_distance, outlook.groups)),
+        say("Tightest gap"): [_distance(group, policy) for group in outlook.groups],
         say("Tightest ratio"): list(map(_ratio, outlook.groups)),
         say("People needed in all"): [
             format_integer(group.people_needed) if group.people_needed else ABSENT
