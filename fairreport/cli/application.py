@@ -70,7 +70,8 @@ class _Commands(Mapping[str, Any]):
 
 class _LazyGroup(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": _Commands()})
+        settings["commands"] = _Commands()
+        super().__init__(**settings)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """List the commands by their docstrings, without building their flags."""
