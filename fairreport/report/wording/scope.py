@@ -122,7 +122,9 @@ def reading_statement(audit: AuditRecord) -> str:
                 "Of the people in {total}, those not in {selected} had the favorable outcome."
             )
         sentences.append(
-            counted(total=safe_text(columns.total or ""), selected=_column(audit, columns.outcome_role))
+            counted(
+                total=safe_text(columns.total or ""), selected=_column(audit, columns.outcome_role)
+            )
         )
     if columns.score:
         sense = _RULES[rule.source if has_outcome(audit) and not audit.policy.top else "decision"]
