@@ -67,7 +67,7 @@ def furnish(folder, clock, address):
     """Returns the issuer, whose key is also wanted on a token."""
     _tables(folder)
     _look(folder)
-    (folder / "policy.toml").write_text(_example("reference", "toml"))
+    (folder / "policy.toml").write_text(_example("files", "toml"))
     (folder / "annex.toml").write_text(_example("annexes", "toml"))
     for at, name in enumerate(["last-year", "q1", "q2", "q3"]):
         period = f"Q{at} 2025" if at else "2024"

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(f"docs/{each.name}" for each in (ROOT / "docs").glob("*.md"))]
-_PAGES_WITH_FORMULAS = {"method", "proof", "functions", "development"}
+_PAGES_WITH_FORMULAS = {"method", "proof", "reference", "development"}
 
 
 @dataclass(frozen=True)
