@@ -115,6 +115,9 @@ def _outcomes(rows: Iterable[tuple[str, int, int]]) -> Counter[tuple[str, bool]]
 def _adds_up(audit: AuditRecord, table: LL144Table) -> bool:
     rest = audit.rows.read - table.unknown - sum(row.people for row in table.categories)
     others = {each.no_outcome for each in audit.ll144 if each.rate == table.rate}
+    of_categories = [row.no_outcome for row in table.categories]
     return (
-        rest >= 0 and table.no_outcome == rest and (all_assessed(audit.columns) or len(others) == 1)
+        min(of_categories, default=0) >= 0
+        and sum(of_categories) <= rest == table.no_outcome
+        and (all_assessed(audit.columns) or len(others) == 1)
     )
