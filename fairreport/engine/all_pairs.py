@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fairreport.engine.comparison import compare, step_verdict
+from fairreport.engine.comparison import compare, has_verdict
 from fairreport.engine.groups import Layout, Member, Pair
 from fairreport.engine.measures import DISTANCE_LABELS, SCREENING_LEVELS, screening_quantiles
 from fairreport.engine.plan import Plan, Step
-from fairreport.records.findings import Comparison, Finding, Verdict
+from fairreport.records.findings import Comparison, Verdict
 from fairreport.records.verdicts import FULLY_SEARCHED, ends
 from fairreport.stats.sample import Floats
 
@@ -29,6 +30,14 @@ class PairResults:
     """The pair at which that ends."""
 
 
+class _AgainstReference(NamedTuple):
+    """What each group's comparison with the reference showed."""
+
+    verdicts: dict[str, Verdict]
+    intervals: dict[tuple[str, str, object], tuple[float, float]]
+    """By group, measure and band, for the findings that nothing bars from passing."""
+
+
 def judge_pairs(plan: Plan, layout: Layout, comparisons: Sequence[Comparison]) -> PairResults:
     """Find the pairs that are outside, or else the groups that are all within of each other.
 
@@ -37,12 +46,20 @@ def judge_pairs(plan: Plan, layout: Layout, comparisons: Sequence[Comparison]) -
     steps = [step for step in plan.steps if step.limit]
     if not (layout.picked and steps):
         return PairResults()
-    by_group = {comparison.group: comparison for comparison in comparisons}
-    outside = tuple(_outside_pairs(plan, layout, steps, by_group))
+    against = _AgainstReference(
+        {comparison.group: comparison.verdict for comparison in comparisons},
+        {
+            (comparison.group, finding.kind.name, getattr(finding, "band", None)): ends(interval)
+            for comparison in comparisons
+            for finding in comparison.findings
+            if (interval := finding.interval) and not finding.reason
+        },
+    )
+    outside = tuple(_outside_pairs(plan, layout, steps, against))
     if outside or any(comparison.verdict is Verdict.OUTSIDE for comparison in comparisons):
         return PairResults(outside)
     # The order is fixed by size and ends at the first failure, so the risk stays at alpha.
-    is_within = partial(_is_within, plan, layout, steps, by_group=by_group)
+    is_within = partial(_is_within, plan, layout, steps, against=against)
     alike: list[Member] = []
     unproven: tuple[str, ...] = ()
     for member in layout.by_size:
@@ -61,24 +78,21 @@ def _order_by_rate(first: Member, second: Member) -> Pair:
 
 
 def _outside_pairs(
-    plan: Plan, layout: Layout, steps: list[Step], by_group: dict[str, Comparison]
+    plan: Plan, layout: Layout, steps: list[Step], against: _AgainstReference
 ) -> Iterator[Comparison]:
     """Yield each group's clearest pair that is outside, unless it is outside already."""
     members = [member for member in layout.others if member.assessed]
     members.sort(key=lambda member: (member.rate, member.name))
-    settled = np.array([by_group[member.name].verdict is Verdict.OUTSIDE for member in members])
+    settled = np.array([against.verdicts[member.name] is Verdict.OUTSIDE for member in members])
     for step in steps if len(members) > 1 else ():
         priority = np.triu(_search_priority(plan, step, members), k=1)
         priority[settled] = 0
         order = np.argsort(-priority, axis=None, kind="stable")[:_MOST_TRIED]
         for low, high in zip(*np.unravel_index(order, priority.shape), strict=True):
             pair = members[low], members[high]
-            if settled[low] or priority[low, high] <= 0 or _is_implied(plan, step, pair, by_group):
+            if settled[low] or priority[low, high] <= 0 or _is_implied(plan, step, pair, against):
                 continue
-            if (
-                _may_be_outside(plan, step, pair)
-                and step_verdict(plan, step, pair) is Verdict.OUTSIDE
-            ):
+            if _may_be_outside(plan, step, pair) and has_verdict(plan, step, pair, Verdict.OUTSIDE):
                 settled[low] = True
                 yield compare(plan, replace(layout, reference=pair[1]), pair[0])
 
@@ -147,23 +161,21 @@ def _position(plan: Plan, step: Step, member: Member) -> tuple[Floats, float]:
 
 
 def _is_within(
-    plan: Plan, layout: Layout, steps: list[Step], pair: Pair, by_group: dict[str, Comparison]
+    plan: Plan, layout: Layout, steps: list[Step], pair: Pair, against: _AgainstReference
 ) -> bool:
     """Check that a pair is within every limit."""
     if layout.reference in pair:
-        return by_group[pair[pair[0] is layout.reference].name].verdict is Verdict.WITHIN
+        return against.verdicts[pair[pair[0] is layout.reference].name] is Verdict.WITHIN
     return all(
-        _is_implied(plan, step, pair, by_group) or step_verdict(plan, step, pair) is Verdict.WITHIN
+        _is_implied(plan, step, pair, against) or has_verdict(plan, step, pair, Verdict.WITHIN)
         for step in steps
     )
 
 
-def _is_implied(plan: Plan, step: Step, pair: Pair, by_group: dict[str, Comparison]) -> bool:
+def _is_implied(plan: Plan, step: Step, pair: Pair, against: _AgainstReference) -> bool:
     """Check whether two groups' findings against the reference already put them within."""
-    first, second = (_finding(by_group[member.name], step) for member in pair)
-    if first.reason or second.reason or not (first.interval and second.interval):
-        return False
-    return intervals_imply_within(plan, step, ends(first.interval), ends(second.interval))
+    first, second = (against.intervals.get((m.name, step.measure.name, step.band)) for m in pair)
+    return bool(first and second and intervals_imply_within(plan, step, first, second))
 
 
 def intervals_imply_within(
@@ -185,9 +197,3 @@ def intervals_imply_within(
         return max(high - second_low, second_high - low) < abs(step.limit - step.measure.parity)
     compounded = high * second_high if step.measure.shape == "distance" and plan.method.log else 0
     return high + second_high + compounded < step.limit
-
-
-def _finding(comparison: Comparison, step: Step) -> Finding:
-    """Return the comparison's finding for this step."""
-    wanted = step.measure, step.band
-    return next(f for f in comparison.findings if (f.kind, getattr(f, "band", None)) == wanted)

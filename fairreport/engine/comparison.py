@@ -20,7 +20,6 @@ from fairreport.records.findings import (
     DistanceFinding,
     Estimate,
     Finding,
-    Interval,
     LabelFinding,
     NamedFinding,
     RatioFinding,
@@ -69,12 +68,14 @@ def compare(plan: Plan, layout: Layout, group: Member) -> Comparison:
     )
 
 
-def step_verdict(plan: Plan, step: Step, pair: Pair) -> Verdict:
-    """Return the verdict that `compare` would give one step, without computing its details."""
+def has_verdict(plan: Plan, step: Step, pair: Pair, verdict: Verdict) -> bool:
+    """Check whether `compare` would find one step within, or outside, from only those bounds."""
     if (evidence := VERDICT_EVIDENCE[step.measure.name](plan, step, *pair)) is None:
-        return Verdict.NOT_ASSESSED
-    reason = _reason_against_pass(plan, step, pair, evidence)
-    return finding_verdict(_make_finding(plan, step, reason=reason, **_bounds(plan, evidence)))
+        return False
+    alpha = plan.corrected_alpha if verdict is Verdict.OUTSIDE else plan.policy.alpha
+    bounds, reason = evidence.interval(alpha), _reason_against_pass(plan, step, pair, evidence)
+    finding = _make_finding(plan, step, reason=reason, bounds=bounds, corrected_bounds=bounds)
+    return finding_verdict(finding) is verdict
 
 
 def _judge(plan: Plan, step: Step, pair: Pair, evidence: Evidence | None) -> Finding:
@@ -84,7 +85,8 @@ def _judge(plan: Plan, step: Step, pair: Pair, evidence: Evidence | None) -> Fin
     fields = {**dict(evidence.to_estimate(plan.policy.alpha)), **evidence.details}
     # Each bound on a gap takes an integral, which is wasted where there is no limit.
     if step.limit or step.measure.shape != "gap" or step.measure.needs:
-        fields |= _bounds(plan, evidence)
+        fields["bounds"] = evidence.interval(plan.policy.alpha)
+        fields["corrected_bounds"] = evidence.interval(plan.corrected_alpha)
     if step.measure.name not in Comparison.model_fields and "linear" in evidence.others:
         fields["linear_estimate"] = evidence.others["linear"].estimate
     # Numerical integration can give slightly more than 1.
@@ -98,12 +100,6 @@ def _judge(plan: Plan, step: Step, pair: Pair, evidence: Evidence | None) -> Fin
     if verdict is Verdict.INCONCLUSIVE and "linear" not in evidence.others:
         needed = estimate_more_people(plan, finding, (_size(step, pair[0]), _size(step, pair[1])))
     return finding.model_copy(update={"verdict": verdict, "more_people": needed})
-
-
-def _bounds(plan: Plan, evidence: Evidence) -> dict[str, Interval]:
-    """Return the bounds that decide `within`, and the corrected ones that decide `outside`."""
-    levels = {"bounds": plan.policy.alpha, "corrected_bounds": plan.corrected_alpha}
-    return {name: evidence.interval(alpha) for name, alpha in levels.items()}
 
 
 def _make_finding(plan: Plan, step: Step, **fields: Any) -> Finding:

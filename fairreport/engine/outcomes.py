@@ -171,11 +171,11 @@ class Indicator:
 
     def count(self, cohort: Cohort) -> tuple[int, int]:
         """Count the people whose value is 1, and all who count toward the rate, without weights."""
-        if self.name == "favorable" and self.cutoff and cohort.has_row_each:
-            count = int(self.cutoff.count(cohort)) if cohort.scored else 0
-            return cohort.scored - count if self.opposite else count, cohort.scored
 
         def compute() -> tuple[int, int]:
+            if self.name == "favorable" and self.cutoff and cohort.has_row_each:
+                count = int(self.cutoff.count(cohort)) if cohort.scored else 0
+                return cohort.scored - count if self.opposite else count, cohort.scored
             eligible, hits = self.evaluate(cohort)
             return cohort.people_in(eligible & hits), cohort.people_in(eligible)
 

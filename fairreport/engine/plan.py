@@ -17,7 +17,7 @@ from fairreport.engine.groups import (
     make_layout,
     with_emptied_pairs,
 )
-from fairreport.engine.outcomes import Indicator, check_cutoff, outcome_rule
+from fairreport.engine.outcomes import Cutoff, Indicator, check_cutoff, outcome_rule
 from fairreport.engine.population import Population
 from fairreport.engine.quantities import Quantity
 from fairreport.errors import InputError, option, quoted
@@ -105,10 +105,14 @@ class Plan:
         """
         return not (self.setup.columns.holds_equal or self.setup.columns.group_probabilities)
 
+    @cached_property
+    def _cutoff(self) -> Cutoff | None:
+        return Indicator.of(self.rule, self.policy).cutoff
+
     def indicator(self, name: str = "favorable", band: int | None = None) -> Indicator:
         """Return the indicator of the favorable outcome, or of a rate that needs labels."""
         if band is None:
-            return replace(Indicator.of(self.rule, self.policy, name), opposite=self.opposite)
+            return Indicator(name, self._cutoff, opposite=self.opposite)
         edges = [-math.inf, *(band.low or 0 for band in self.population.bands[1:]), math.inf]
         return Indicator(name, None, (edges[band], edges[band + 1]))
 
@@ -116,7 +120,7 @@ class Plan:
         """Return the indicator whose rates this step compares."""
         assert step.measure.rate, f"{step.measure.name} compares no rates"
         if step.measure.rate == "unfavorable":
-            return replace(self.indicator(), opposite=not self.opposite)
+            return Indicator("favorable", self._cutoff, opposite=not self.opposite)
         return self.indicator(step.measure.rate, step.band)
 
     def required_roles(self, measure: Measure) -> tuple[str, ...]:

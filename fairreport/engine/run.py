@@ -145,9 +145,14 @@ class Analysis:
                     yield recount, plan
 
 
+def analyze_table(table: Table, setup: Setup) -> Analysis:
+    """Count a table's people, ready to be audited."""
+    return Analysis(checked_tally(table, setup), setup)
+
+
 def audit_table(table: Table, setup: Setup) -> AuditRecord:
     """Count a table's people and audit them."""
-    return Analysis(checked_tally(table, setup), setup).audit(setup)
+    return analyze_table(table, setup).audit(setup)
 
 
 def audit_each_stage(table: Table, setup: Setup) -> dict[str, AuditRecord]:
@@ -196,7 +201,7 @@ def possible_doubts(plan: Plan, *, sides: bool = True) -> list[Caveat]:
 
 def suggest_settings(table: Table, setup: Setup) -> tuple[int, list[tuple[Caveat, str, object]]]:
     """Count the people, and list each possible doubt with its setting and a likely value."""
-    pooled = Analysis(checked_tally(table, setup), setup).pooled
+    pooled = analyze_table(table, setup).pooled
     checks = {check.code: check for check in CHECKS}
     # Neither side is the likely one, and a first policy file asks for it anyway.
     caveats = possible_doubts(make_plan(pooled, setup), sides=False)

@@ -1,8 +1,10 @@
 """A review's own numbers, computed again from the data and its audits."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from fairreport.engine.run import analyze_table
 from fairreport.errors import InputError, listing
 from fairreport.records.audit import AuditRecord
 from fairreport.review.drivers.explain import drivers_record
@@ -62,12 +64,10 @@ def _trend(
     recorded = [(period.name, period.audit.reading.where) for period in periods]
     if recorded != [(name, setup.reading.where) for name, setup in setups.items()]:
         raise InputError(f"Its periods are {listing(setups)}, which are not the recorded ones.")
-    earlier = tuple(
-        period.model_copy(
-            update={
-                "realigned": realign_comparisons(table, setups[period.name], period.audit, audit)
-            }
-        )
-        for period in trend.earlier
-    )
-    return trend.model_copy(update={"earlier": earlier})
+    earlier = []
+    for period in trend.earlier:
+        setup = setups[period.name]
+        analysis = partial(analyze_table, table, setup)
+        realigned = realign_comparisons(analysis, setup, period.audit, audit)
+        earlier.append(period.model_copy(update={"realigned": realigned}))
+    return trend.model_copy(update={"earlier": tuple(earlier)})

@@ -1,6 +1,7 @@
 """The Wasserstein distance between two groups, with its bounds and its equivalence test."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from operator import length_hint
 from typing import cast
@@ -285,29 +286,34 @@ def wasserstein(
 
 
 def wasserstein_of_samples(
-    x: Sample, y: Sample, p: float, method: str, score_range: Ends | None, trim: float = 0
+    x: Sample,
+    y: Sample,
+    p: float,
+    method: str,
+    score_range: Ends | None,
+    trim: float = 0,
+    on_grid: Callable[..., BinnedContrast] = BinnedContrast.of_samples,
 ) -> WassersteinResult:
-    """Compute `wasserstein` for two samples whose arguments are already checked."""
+    """Compute `wasserstein` for two samples whose arguments are already checked.
+
+    `on_grid` may be cached, so that several orders share one grid.
+    """
     bounds: AnyBounds
     if trim:
         x, y = x.compact(), y.compact()
-
-        def winsorize(x_ends: Ends, y_ends: Ends) -> BinnedContrast:
-            first = Sample(x.values.clip(*x_ends), x.edges)
-            return BinnedContrast.of_samples(first, Sample(y.values.clip(*y_ends), y.edges))
-
-        normal, bounds = bound_trimmed((x, y), winsorize, p, trim, score_range)
+        normal, bounds = bound_trimmed(
+            (x, y), lambda *ends: on_grid(x, y, ends), p, trim, score_range
+        )
         bounds = Bounds.clt(normal) if method == "clt" else bounds
         return replace(_result(x, y, method, normal, bounds), trim=trim, tail_heavy=False)
-    x, y = cheapest_form(x, y, p)
-    normal = CostDistribution.of(transport(x, y, p), p)
+    normal = CostDistribution.of(transport(*cheapest_form(x, y, p), p), p)
     if method == "clt":
         bounds = Bounds.clt(normal)
     elif method == "proved":
         assert score_range
         bounds = ProvedBounds(x, y, normal.center, score_range)
     else:
-        bounds = BinnedContrast.of_samples(x, y).bounds(p, normal.center, score_range)
+        bounds = on_grid(x, y).bounds(p, normal.center, score_range)
     return _result(x, y, method, normal, bounds)
 
 

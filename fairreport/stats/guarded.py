@@ -20,7 +20,7 @@ from scipy import special
 
 from fairreport.stats.clt import AnyBounds, Bounds, CostDistribution, root_of_sum
 from fairreport.stats.influence import Contrast, PearsonFit, WeightedSum
-from fairreport.stats.sample import Floats, Indices, Sample, Side, dot
+from fairreport.stats.sample import Floats, Indices, Sample, Side, cumsum_from_zero, dot
 from fairreport.stats.weighted_distance import (
     AnySample,
     WeightedSample,
@@ -36,6 +36,7 @@ TILT = 1.645
 # In standard errors. A pair of potentials that is further from the sample is not tried.
 _FARTHEST = 4
 _TIE = 1e-12
+_TIES = -_TIE, _TIE
 _LEVELS = (np.arange(2048) + 0.5) / 2048
 _JITTER = 1.5 * np.sqrt(_LEVELS * (1 - _LEVELS)) * np.array([[-1.0], [0.0], [1.0]])
 _NOISE_FACTOR = 1.5
@@ -85,22 +86,18 @@ def potentials(nodes: Floats, first: Floats, second: Floats, p: float) -> Potent
     Where two levels tie, the result is the mean of both ways of matching them.
     """
     if p == 1:
-        unit, gaps = float(nodes[-1] - nodes[0]), (second - first)[:-1]
-        slopes = (gaps > _TIE).astype(np.float64) - (gaps < -_TIE)
-        f = np.append(0, (slopes * (np.diff(nodes) / (unit or 1))).cumsum())
+        unit = float(nodes[-1] - nodes[0])
+        gaps = second[:-1] - first[:-1]
+        slopes = np.sign(gaps) * (np.abs(gaps) > _TIE)
+        f = cumsum_from_zero(slopes * ((nodes[1:] - nodes[:-1]) / (unit or 1)))
         return Potentials(f, -f, unit)
-    matched = nodes[
-        np.array(
-            [
-                [other[:-1].searchsorted(own[:-1] + tie) for tie in (-_TIE, _TIE)]
-                for own, other in ((first, second), (second, first))
-            ]
-        )
-    ]
-    after, before = np.abs(nodes[1:] - matched), np.abs(nodes[:-1] - matched)
-    unit = float(max(after.max(initial=0), before.max(initial=0)))
-    steps = ((after / (unit or 1)) ** p - (before / (unit or 1)) ** p).mean(axis=1)
-    f, g = (np.append(0, side.cumsum()) for side in steps)
+    sides = (first[:-1], second[:-1]), (second[:-1], first[:-1])
+    matched = nodes.take([other.searchsorted(own + t) for own, other in sides for t in _TIES])
+    costs = np.abs([nodes[1:] - matched, nodes[:-1] - matched])
+    unit = float(costs.max(initial=0))
+    after, before = (costs / (unit or 1)) ** p
+    steps = after - before
+    f, g = map(cumsum_from_zero, (steps[::2] + steps[1::2]) / 2)
     return Potentials(f, g, unit)
 
 
@@ -113,9 +110,14 @@ class BinnedContrast:
         self._last_sum: tuple[Potentials, WeightedSum] | None = None
 
     @classmethod
-    def of_samples(cls, x: Sample, y: Sample) -> "BinnedContrast":
-        """Put two plain samples of independent people on one grid."""
-        nodes, ends = bin_scores(x.values, y.values)
+    def of_samples(
+        cls, x: Sample, y: Sample, clipped_to: tuple[Ends, Ends] | None = None
+    ) -> "BinnedContrast":
+        """Put two plain samples of independent people on one grid, winsorized if ends are given."""
+        scores = [x.values, y.values]
+        if clipped_to:
+            scores = [values.clip(*span) for values, span in zip(scores, clipped_to, strict=True)]
+        nodes, ends = bin_scores(*scores)
         sides = (
             Side.of_counts(
                 np.diff(bin_ends if group.edges is None else group.edges[bin_ends]) + 0.0
@@ -128,6 +130,19 @@ class BinnedContrast:
     def levels(self) -> list[Floats]:
         """The two distribution functions."""
         return self._cumulate(self.contrast.a, self.contrast.b)
+
+    @cached_property
+    def _masses(self) -> list[Floats]:
+        return [_masses(side) for side in self.levels]
+
+    @cached_property
+    def _monotone(self) -> list[Floats]:
+        return [monotone_levels(side) for side in self.levels]
+
+    @cached_property
+    def _places_in_range(self) -> Floats:
+        """Each node's place, from 0 at the lowest to 1 at the highest."""
+        return np.asarray((self.nodes - self.nodes[0]) / (self.nodes[-1] - self.nodes[0] or 1))
 
     def _cumulate(self, *coefficients: Floats) -> list[Floats]:
         sides = zip(self._places, coefficients, strict=True)
@@ -152,30 +167,26 @@ class BinnedContrast:
         """Return the contrast's design effect on a value that is given for each node."""
         return self.contrast.design_effect(*map(values.take, self._places))
 
-    def _monotone_levels(self, levels: Sequence[Floats], p: float) -> Sequence[Floats]:
-        """Make the distribution functions monotone, unless p = 1, which needs no quantiles."""
-        return levels if p == 1 else [monotone_levels(side) for side in levels]
-
     @cached_property
     def _tilted_levels(self) -> list[list[Floats]]:
         """Both distribution functions, moved apart each way by noise and one more person."""
-        f = np.append(0, (np.diff(self.nodes) / (self.nodes[-1] - self.nodes[0] or 1)).cumsum())
-        terms, heavy = self.sum(f, -f).influences, np.array(self.contrast.extra.heavy)
-        means = np.array([dot(_masses(side), f) for side in self.levels])
-        variance, shifts = dot(terms, terms), self._cumulate(*self.contrast.shifts(terms))
+        f = self._places_in_range
+        terms, means = self.sum(f, -f).influences, [dot(side, f) for side in self._masses]
+        variance, heavy = dot(terms, terms), self.contrast.extra.heavy
+        shifts = self._cumulate(*self.contrast.shifts(terms))
+        slopes = [shift - shift[-1] * side for shift, side in zip(shifts, self.levels, strict=True)]
         tilted = []
         for sign in (1, -1):
-            is_low = np.array([sign < 0, sign > 0])
-            rises = heavy * np.abs(np.where(is_low, 0, 1) - means)
-            error = math.sqrt(variance + rises @ rises) or math.inf
+            is_low = sign < 0, sign > 0
+            rises = [heavy[side] * abs((not is_low[side]) - means[side]) for side in (0, 1)]
+            error = math.sqrt(variance + rises[0] ** 2 + rises[1] ** 2) or math.inf
             # Where the sample shows no noise, the one more person counts thrice: the rule of three.
-            added = -np.expm1(-heavy * (1 + 2 * rises / error))
-            step = sign * TILT / error
-            sides = zip(self.levels, shifts, added, is_low, strict=True)
+            added = [-math.expm1(-heavy[side] * (1 + 2 * rises[side] / error)) for side in (0, 1)]
+            sides = zip(self.levels, slopes, added, is_low, strict=True)
             tilted.append(
                 [
-                    (levels + step * (shift - shift[-1] * levels)) * (1 - share) + share * low
-                    for levels, shift, share, low in sides
+                    (levels + sign * TILT / error * slope) * (1 - share) + share * low
+                    for levels, slope, share, low in sides
                 ]
             )
         return tilted
@@ -183,22 +194,25 @@ class BinnedContrast:
     def _candidates(self, p: float) -> Iterator[tuple[Sequence[Floats], Potentials]]:
         """Yield distributions near the sample, each with the pair that is best for it."""
         sample_pair, cost = self._cost(p)
-        yield self._monotone_levels(self.levels, p), sample_pair
-        for levels in (self._monotone_levels(tilted, p) for tilted in self._tilted_levels):
-            yield levels, potentials(self.nodes, levels[0], levels[1], p)
+        # Quantiles need monotone levels, and p = 1 needs no quantiles.
+        sample = self.levels if p == 1 else self._monotone
+        yield sample, sample_pair
+        for tilted in self._tilted_levels:
+            first, second = tilted if p == 1 else map(monotone_levels, tilted)
+            yield (first, second), potentials(self.nodes, first, second, p)
         # At a very small alpha, or in very small groups, either could lie wholly above the other.
-        lowest, highest = np.ones(len(self.nodes)), (self.nodes == self.nodes[-1]).astype(float)
+        width, places = float(self.nodes[-1] - self.nodes[0]), self._places_in_range
+        rising, falling = places**p, (1 - places) ** p - 1
         reach = _FARTHEST * sum(map(math.sqrt, self.contrast.extra.heavy))
-        for first, second in ((lowest, highest), (highest, lowest)):
-            pair = potentials(self.nodes, first, second, p)
-            value = sum(map(dot, map(_masses, self.levels), pair[:2]))
-            if value + reach > cost * (sample_pair.unit / (pair.unit or 1)) ** p:
-                yield self._monotone_levels(self.levels, p), pair
+        for f, g in ((falling, rising), (rising, falling)):
+            value = dot(self._masses[0], f) + dot(self._masses[1], g)
+            if value + reach > cost * (sample_pair.unit / (width or 1)) ** p:
+                yield sample, Potentials(f, g, width)
 
     def _cost(self, p: float) -> tuple[Potentials, float]:
         """Return the sample's own pair, and the cost on the grid in its unit."""
         if p not in self._costs:
-            levels = self._monotone_levels(self.levels, p)
+            levels = self.levels if p == 1 else self._monotone
             pair = potentials(self.nodes, levels[0], levels[1], p)
             self._costs[p] = pair, max(sum(map(dot, map(_masses, levels), pair[:2])), 0)
         return self._costs[p]
@@ -241,28 +255,39 @@ class BinnedContrast:
     ) -> tuple[PearsonFit, float]:
         """Bound the pair that is best for these levels. Return the fit and its unit."""
         # A person at an end of the range is matched with the other group's outermost score.
-        outer = [
-            [int(np.argmax(side > _TIE)), int(np.argmax(side >= side[-1] - _TIE))]
-            for side in levels[::-1]
-        ]
-        gaps = np.abs(self.nodes[np.array(outer)] - (score_range or self.nodes[[0, -1]]))
-        unit = max(pair.unit, float(gaps.max()))
+        span, ends = score_range or (self.nodes[0], self.nodes[-1]), []
+        for side, potential in zip(levels[::-1], (pair.g, pair.f), strict=True):
+            outer = (side > _TIE).argmax(), (side >= side[-1] - _TIE).argmax()
+            ends.append(
+                [
+                    (abs(self.nodes.item(node) - float(end)), potential.item(node))
+                    for node, end in zip(outer, span, strict=True)
+                ]
+            )
+        unit = max(pair.unit, *(gap for side in ends for gap, _ in side))
         scale = (pair.unit / unit) ** p if unit else 0
-        f, g = pair.f * scale, pair.g * scale
-        ends = (gaps / (unit or 1)) ** p - [g[outer[0]], f[outer[1]]]
+        first, second = (
+            max(
+                float(own.max()) * scale,
+                *((gap / (unit or 1)) ** p - met * scale for gap, met in side),
+            )
+            for own, side in zip(pair[:2], ends, strict=True)
+        )
         value, terms, (low, high) = self._sum_of(pair)
         scaled = WeightedSum(value * scale, terms * scale, (low * scale, high * scale))
-        return self.contrast.above(scaled, (max(f.max(), *ends[0]), max(g.max(), *ends[1]))), unit
+        return self.contrast.above(scaled, (first, second)), unit
 
     @cached_property
     def _jittered_gaps(self) -> Floats:
         """The gaps between quantiles, with the groups' ranks slid past each other by noise."""
-        first, second = map(monotone_levels, self.levels)
+        first, second = self._monotone
         n, m = self.contrast.sizes
         # The design's effect on noise is read off a value that alternates at the quartiles.
         quartiles = ((first + second) / 2).searchsorted(np.array([0.25, 0.5, 0.75]) - _TIE)
-        wave = np.unique(quartiles).searchsorted(np.arange(len(first))) % 2
-        effect = self.design_effect(wave.astype(np.float64))
+        wave = np.zeros(len(first))
+        for quartile in sorted({*quartiles.tolist()}):
+            wave[quartile + 1 :] = 1 - wave[quartile:][:1]
+        effect = self.design_effect(wave)
         jitter = _JITTER * math.sqrt(effect / (1 / n + 1 / m))
         x, y = (
             self.nodes[side[:-1].searchsorted((_LEVELS + jitter / size).clip(2 * _TIE, 1) - _TIE)]
@@ -333,26 +358,33 @@ class TrimmedBounds:
     trim: float
     winsorize: Winsorize
     score_range: Ends | None
+    _cuts_by_level: dict[float, tuple[tuple[Ends, ...], bool]] = field(default_factory=dict)
     _fits_by_ends: dict[tuple[Ends, ...], tuple[float, AnyBounds]] = field(default_factory=dict)
+
+    def _cut(self, level: float) -> tuple[tuple[Ends, ...], bool]:
+        """Return where to winsorize each group at one level, and whether those ends are bounds."""
+        if level not in self._cuts_by_level:
+            sizes, risk = (round(size, 6) for size in self.sizes), level * _RISK_OF_AN_END
+            bounds = [
+                _quantile_bounds(group, size, self.trim, risk) or self.score_range
+                for group, size in zip(self.groups, sizes, strict=True)
+            ]
+            seen = ((group.lowest, group.highest) for group in self.groups)
+            cut = tuple(ends or rest for ends, rest in zip(bounds, seen, strict=True))
+            self._cuts_by_level[level] = cut, all(bounds)
+        return self._cuts_by_level[level]
 
     def _fits(self, alpha: float) -> tuple[list[tuple[float, AnyBounds]], bool]:
         """List the winsorized distances and bounds, and say if the quantiles are bounded."""
-        cuts: list[tuple[Ends, ...]] = [self.middles]
+        cuts: set[tuple[Ends, ...]] = {self.middles}
         # Every larger level counts too, so that a smaller alpha never narrows a bound.
         for level in _TRIMMED_LEVELS:
-            quantile_bounds = [
-                _quantile_bounds(group, round(size, 6), self.trim, level * _RISK_OF_AN_END)
-                for group, size in zip(self.groups, self.sizes, strict=True)
-            ]
-            widest = (self.score_range or (group.lowest, group.highest) for group in self.groups)
-            cuts.append(
-                tuple(ends or rest for ends, rest in zip(quantile_bounds, widest, strict=True))
-            )
+            cut, bounded = self._cut(level)
+            cuts.add(cut)
             if level <= alpha:
                 break
-        for ends in {*cuts} - self._fits_by_ends.keys():
+        for ends in cuts - self._fits_by_ends.keys():
             self._fits_by_ends[ends] = self._bounds_at(*ends)
-        bounded = bool(all(quantile_bounds) or self.score_range)
         return [self._fits_by_ends[ends] for ends in cuts], bounded
 
     def _bounds_at(self, x_ends: Ends, y_ends: Ends) -> tuple[float, Bounds]:

@@ -69,8 +69,11 @@ class ProvedBounds:
         # The evidence is convex, so Newton's method from above never passes the root.
         margin = float(((wanted - starts) / thetas).min())
         for _ in range(_NEWTON_STEPS):
-            slope = float(special.softmax(thetas * margin + starts) @ thetas)
-            margin -= (self._log_evidence(margin) - wanted) / slope
+            evidence = self._log_evidence(margin)
+            slope = float(np.exp(thetas * margin + starts - evidence) @ thetas)
+            if (step := (evidence - wanted) / slope) <= 0:
+                break
+            margin -= step
         return margin * self._width
 
     def upper(self, alpha: float) -> float:

@@ -8,6 +8,7 @@ and on a ratio at all cutoffs, come last.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -38,6 +39,10 @@ def _gauss_legendre(points: int) -> tuple[Floats, Floats]:
 
 _NODES, _WEIGHTS = _gauss_legendre(64)
 _PANEL_NODES, _PANEL_WEIGHTS = _gauss_legendre(6)
+_GAPS = np.diff(_NODES)
+# The nodes, and then a panel of further nodes in each gap between two of them.
+_FINE_NODES = np.append(_NODES, _NODES[:-1, None] + _GAPS[:, None] * _PANEL_NODES)
+_JUST_ABOVE_MINUS_ONE = math.nextafter(-1, 0)
 
 
 class Beta:
@@ -53,6 +58,8 @@ class Beta:
         self._scale = 1.0
         if self.is_point:
             return
+        self._slopes = np.array([[1 / self.mean], [-total / b]])
+        self._powers = np.array([a - 1.0, b - 1.0])
         # A Bernstein inequality: only the tail on the skewed side is heavier than a normal one.
         skew = 2 * (b - a) / (total * (total + 2))
         self.low = max(self.mean - self._reach(max(-skew, 0)), _NEGLECTED / total)
@@ -67,14 +74,9 @@ class Beta:
         return linear + math.sqrt(linear**2 + 2 * self.variance * exponent)
 
     def density(self, x: Floats) -> Floats:
-        offset = x - self.mean
-        with np.errstate(divide="ignore"):
-            log = np.zeros_like(offset)
-            if self.a > 1:
-                log += (self.a - 1) * np.log1p(np.maximum(offset / self.mean, -1))
-            if self.b > 1:
-                log += (self.b - 1) * np.log1p(np.maximum(offset / (self.mean - 1), -1))
-        return self._scale * np.exp(log)
+        ratios = np.maximum((x - self.mean) * self._slopes, _JUST_ABOVE_MINUS_ONE)
+        density: Floats = self._scale * np.exp(self._powers.dot(np.log1p(ratios, out=ratios)))
+        return density
 
     def density_at(self, x: float) -> float:
         return float(self.density(np.array([x]))[0]) if self.low <= x <= self.high else 0.0
@@ -86,17 +88,18 @@ class Beta:
             return 0.0
         return (stop - start) * float(self.density(start + (stop - start) * _NODES).dot(_WEIGHTS))
 
-    def above(self, points: Floats) -> Floats:
-        """Return the probability above each of some close, increasing points.
+    def cumulants(self) -> list[float]:
+        """Return the first four cumulants."""
+        total, spread, lean = self.a + self.b, self.mean * (1 - self.mean), 1 - 2 * self.mean
+        fourth = (lean**2 * (total + 1) - spread * (total + 2)) / (total + 1) / (total + 3)
+        share = self.variance / (total + 2)
+        return [self.mean, self.variance, 2 * lean * share, 6 * fourth * share]
 
-        Adding up positive pieces from the top keeps small tails accurate.
-        """
-        widths = points[1:] - points[:-1]
-        pieces = np.empty(len(points))
-        inside = points[:-1, None] + widths[:, None] * _PANEL_NODES
-        pieces[:-1] = widths * self.density(inside).dot(_PANEL_WEIGHTS)
-        pieces[-1] = self.between(float(points[-1]), self.high)
-        return pieces[::-1].cumsum()[::-1]
+    def log_cumulants(self) -> list[float]:
+        """Approximate the first four cumulants of the logarithm."""
+        x, y = 1 / (self.a - 0.5), 1 / (self.a + self.b - 0.5)
+        squares, cubes = x**2 - y**2, x**3 - y**3
+        return [math.log(y / x) + squares / 24, x - y - cubes / 12, -squares, 2 * cubes]
 
 
 def ratio_tail(counts: Counts, ratio: float) -> float:
@@ -123,10 +126,9 @@ def ratio_upper_bound(counts: Counts, alpha: float) -> float:
         probability, _, by_slope = _exceedance(u, v, ratio, 0.0)
         return probability, by_slope * ratio
 
-    center = math.log(u.mean / v.mean)
-    deviation = math.sqrt(u.variance / u.mean**2 + v.variance / v.mean**2)
+    start = _rough_quantile(u.log_cumulants(), v.log_cumulants(), alpha)
     bracket = math.log(u.low / v.high), math.log(u.high / v.low)
-    return math.exp(_invert_tail(tail, alpha, center, deviation, bracket))
+    return math.exp(_invert_tail(tail, alpha, start, bracket))
 
 
 def difference_upper_bound(counts: Counts, alpha: float) -> float:
@@ -139,10 +141,21 @@ def difference_upper_bound(counts: Counts, alpha: float) -> float:
         probability, by_offset, _ = _exceedance(u, v, 1.0, difference)
         return probability, by_offset
 
-    deviation = math.sqrt(u.variance + v.variance)
-    return _invert_tail(tail, alpha, u.mean - v.mean, deviation, (u.low - v.high, u.high - v.low))
+    start = _rough_quantile(u.cumulants(), v.cumulants(), alpha)
+    return _invert_tail(tail, alpha, start, (u.low - v.high, u.high - v.low))
 
 
+def _rough_quantile(first: list[float], second: list[float], alpha: float) -> float:
+    """Approximate the 1 − alpha quantile of a difference from its terms' cumulants."""
+    z, variance = _normal_quantile(alpha), first[1] + second[1]
+    skew, kurtosis = (first[2] - second[2]) / variance**1.5, (first[3] + second[3]) / variance**2
+    shift = skew * (z**2 - 1) / 6 + kurtosis * (z**3 - 3 * z) / 24
+    shift -= skew**2 * (2 * z**3 - 5 * z) / 36
+    # Far out in a skewed tail, the Cornish–Fisher series diverges.
+    return first[0] - second[0] + math.sqrt(variance) * (z + min(max(shift, -1), 1))
+
+
+@lru_cache(maxsize=16)
 def _betas(counts: Counts) -> tuple[Beta, Beta]:
     """Return the distributions of U and V."""
     k0, n0, k1, n1 = counts
@@ -164,24 +177,27 @@ def _exceedance(u: Beta, v: Beta, slope: float, offset: float) -> tuple[float, f
     start, stop = max(start, v.low), min(stop, v.high)
     if start >= stop:
         return certain, 0.0, 0.0
-    points = start + (stop - start) * _NODES
-    masses = (stop - start) * _WEIGHTS * v.density(points)
-    line = slope * points + offset
-    crossing = masses * u.density(line)
-    probability = certain + float(masses.dot(u.above(line)))
+    width, first = stop - start, slope * start + offset
+    points = start + width * _NODES
+    masses = width * _WEIGHTS * v.density(points)
+    on_line = u.density(first + slope * width * _FINE_NODES)
+    # U's probability between each two nodes counts for all of V up to there. Every term is
+    # positive, which keeps small tails accurate.
+    pieces = on_line[len(points) :].reshape(len(_GAPS), -1).dot(_PANEL_WEIGHTS) * _GAPS
+    below, beyond = masses.cumsum(), u.between(slope * float(points[-1]) + offset, u.high)
+    probability = certain + float(slope * width * pieces.dot(below[:-1]) + beyond * below[-1])
+    crossing = masses * on_line[: len(points)]
     return probability, float(crossing.sum()), float(crossing.dot(points))
 
 
 def _invert_tail(
     tail: Callable[[float], tuple[float, float]],
     alpha: float,
-    center: float,
-    deviation: float,
+    start: float,
     bracket: tuple[float, float],
 ) -> float:
     """Find where a tail equals alpha, by Newton's method on its logarithm, which is concave."""
-    low, high = bracket
-    point = center - float(special.ndtri(alpha)) * deviation
+    point, (low, high) = start, bracket
     for _ in range(_MOST_STEPS):
         if not low < point < high:
             point = (low + high) / 2

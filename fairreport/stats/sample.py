@@ -166,6 +166,13 @@ def sum_by(codes: NDArray[Any], values: NDArray[Any], size: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, size), dtype=np.float64)
 
 
+def cumsum_from_zero(steps: Floats) -> Floats:
+    """Return 0, and then the running sums of the steps."""
+    sums = np.zeros(len(steps) + 1)
+    np.add.accumulate(steps, out=sums[1:])
+    return sums
+
+
 def sort_with_order(scores: Floats) -> tuple[Indices, Floats]:
     """Sort scores, none of them NaN. Return the order and the sorted scores."""
     # Rounded scores arrive nearly in order, and only the stable sort is then linear.

@@ -18,7 +18,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairreport.stats.sample import BLOCK, Floats, Integers, Sample, dot, matching_rows
+from fairreport.stats.sample import (
+    BLOCK,
+    Floats,
+    Integers,
+    Sample,
+    cumsum_from_zero,
+    dot,
+    matching_rows,
+)
 
 # Up to this many values, a sweep is the fastest. The route depends on the data alone, so an earlier
 # comparison never changes a later one's digits.
@@ -132,9 +140,7 @@ def _summarize(block: _Block, p: float, cost_unit: float, unit: float) -> _Summa
         costs *= (cost_unit / unit) ** p
     steps = _to_power(block.next_gaps, p, unit)
     steps -= costs[: len(steps)]
-    potential = np.empty(len(steps) + 1)
-    potential[0] = 0
-    np.add.accumulate(steps, out=potential[1:])
+    potential = cumsum_from_zero(steps)
     rise = float(potential[-1])
     return _Summary(cost, Moments.of(potential[: len(costs)], block.counts, block.people), rise)
 
@@ -252,10 +258,6 @@ def _linear_moments(line: list[Floats], sums: Floats, people: int) -> Moments:
     return Moments(people, mean, max(sum(map(dot, square, sums)), 0))
 
 
-def _cumsum_from_zero(steps: Floats) -> Floats:
-    return np.concatenate(((0.0,), steps.cumsum()))
-
-
 def by_crossings(x: Sample, y: Sample) -> Transport | None:
     """Compute W_1 from where F and G cross. Return None if a sweep is quicker or more precise."""
     lowest = min(x.lowest, y.lowest)
@@ -274,7 +276,7 @@ def by_crossings(x: Sample, y: Sample) -> Transport | None:
         sums = table.between(group, np.concatenate(((0,), inner, (group.size,))))
         to_center = table.center - starts
         potential, lead = (
-            [_cumsum_from_zero(slope[:-1] * widths) + slope * to_center, slope * table.unit]
+            [cumsum_from_zero(slope[:-1] * widths) + slope * to_center, slope * table.unit]
             for slope in (group_slopes, signs)
         )
         moments.append(_linear_moments(potential, sums, group.size))

@@ -99,12 +99,12 @@ def test_ties_at_the_cutoff(threshold, lower_is_better):
     assert counted == favorable.groupby(frame.g).sum().to_dict()
 
 
-def test_the_interval_of_a_large_groups_other_order_holds_the_exact_one():
+def test_the_interval_of_a_large_groups_other_order_is_the_exact_one():
     rng = np.random.default_rng(0)
     own, other = rng.beta(2, 3, 60_000), rng.beta(2.2, 3, 120_000)
     data = {"g": np.repeat(["a", "b"], [len(own), len(other)]), "x": np.r_[own, other]}
     found = fr.audit(data, score="x", group="g").comparisons[0].distance.w2
     exact = fr.stats.wasserstein(own, other, p=2, score_range=(0, 1))
     assert found.estimate == pytest.approx(exact.distance, rel=1e-12)
-    assert 0 < exact.confidence_interval().low - found.interval.low < 1e-4
-    assert 0 < found.interval.high - exact.confidence_interval().high < 1e-4
+    assert found.interval.low == pytest.approx(exact.confidence_interval().low, rel=1e-10)
+    assert found.interval.high == pytest.approx(exact.confidence_interval().high, rel=1e-10)

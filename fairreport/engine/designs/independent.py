@@ -10,18 +10,19 @@ import numpy as np
 from fairreport import stats
 from fairreport.engine.cache import cache_method
 from fairreport.engine.cohorts import Cohort
-from fairreport.engine.designs.evidence import Evidence, widen_for_rounding
+from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.outcomes import Indicator
 from fairreport.stats import rates
+from fairreport.stats.clt import AnyBounds
 from fairreport.stats.distance import wasserstein_of_samples
-from fairreport.stats.guarded import BINS, Ends, ranks_between
+from fairreport.stats.guarded import BINS, BinnedContrast, Ends, ranks_between
 from fairreport.stats.rates import clopper_pearson
 from fairreport.stats.sample import Floats, Sample
 from fairreport.stats.transport import point_estimate
 from fairreport.stats.weighted_distance import AnySample, weighted_distance
 
-# Above this many cells, a distance that decides no verdict is bounded on rounded scores.
-_GRID_FROM, _GRID_STEPS = 100_000, 20_000
+# Enough for one pair of groups, winsorized in every way that a trim needs.
+_GRIDS_KEPT = 6
 
 
 class DistanceMethod(NamedTuple):
@@ -30,7 +31,7 @@ class DistanceMethod(NamedTuple):
     name: str
     score_range: Ends | None
     width: float
-    """The spread of the central scores, which sets the step of a grid."""
+    """The spread of the central scores."""
     trim: float = 0
     log: bool = False
     """Whether logarithms are compared. The range and the width are then on that scale."""
@@ -62,6 +63,7 @@ class IndependentDesign:
             lambda group, reference: stats.best_cutoff_error_rate(group.sample, reference.sample)
         )
         self._sample = cache(_prepare_sample)
+        self._grid = lru_cache(_GRIDS_KEPT)(BinnedContrast.of_samples)
 
     def _distance(
         self,
@@ -72,36 +74,36 @@ class IndependentDesign:
         decides_verdict: bool,
     ) -> Evidence | None:
         """Bound the Wasserstein distance of order p."""
-        if decides_verdict or max(len(group.cells), len(reference.cells)) <= _GRID_FROM:
+        if decides_verdict or method.trim or method.name != "guarded":
             return _distance_evidence(self.wasserstein(group, reference, p, method))
-        grid = method.width / _GRID_STEPS
-        coarse = _distance_evidence(self.wasserstein(group, reference, p, method, grid))
-        return replace(
-            widen_for_rounding(coarse, grid),
-            estimate=self.point_distance(group, reference, p, method),
-        )
+        # Without the paper's test, the exact potentials are not needed.
+        estimate = self.point_distance(group, reference, p, method)
+        grid = self._grid(*self.samples(group, reference, method))
+        return bounded_distance(estimate, grid.bounds(p, estimate, method.score_range))
 
     def samples(
         self, group: Cohort, reference: Cohort, method: DistanceMethod
     ) -> Sequence[AnySample]:
         """Return both cohorts' scores as they are compared."""
-        return [self._sample(cohort, 0, method.transform_only) for cohort in (group, reference)]
+        return [self._sample(cohort, method.transform_only) for cohort in (group, reference)]
 
     def _point_distance(
         self, group: Cohort, reference: Cohort, p: float, method: DistanceMethod
     ) -> float:
         """Estimate the distance, without bounds."""
-        x, y = (self._sample(cohort, 0, method.transform_only) for cohort in (group, reference))
+        x, y = (self._sample(cohort, method.transform_only) for cohort in (group, reference))
         if not method.trim:
             return point_estimate(x, y, p)
         first, second = (ranks_between(group, method.trim, 1 - method.trim) for group in (x, y))
         return weighted_distance(first, second, p)
 
     def _wasserstein(
-        self, group: Cohort, reference: Cohort, p: float, method: DistanceMethod, grid: float = 0
+        self, group: Cohort, reference: Cohort, p: float, method: DistanceMethod
     ) -> stats.WassersteinResult:
-        x, y = (self._sample(cohort, grid, method.transform_only) for cohort in (group, reference))
-        return wasserstein_of_samples(x, y, p, method.name, method.score_range, method.trim)
+        x, y = (self._sample(cohort, method.transform_only) for cohort in (group, reference))
+        return wasserstein_of_samples(
+            x, y, p, method.name, method.score_range, method.trim, self._grid
+        )
 
     def ratio(self, indicator: Indicator, group: Cohort, reference: Cohort) -> Evidence | None:
         """Bound the group's rate over the reference's."""
@@ -136,18 +138,19 @@ def _distance_evidence(result: stats.WassersteinResult) -> Evidence:
     return replace(_evidence_of(result), others={"paper": _evidence_of(result.paper)})
 
 
-def _prepare_sample(cohort: Cohort, grid: float, method: DistanceMethod) -> Sample:
-    """Return a cohort's scores on the method's scale, rounded to `grid` unless that is 0."""
-    if not (grid or method.log):
-        return cohort.sample
-    scores, edges = method.transform(cohort.sample.values), cohort.sample.edges
-    if not grid:
-        return Sample(scores, edges)
-    steps = scores / grid
-    np.rint(steps, out=steps)
-    starts = np.concatenate(((0,), np.flatnonzero(steps[1:] != steps[:-1]) + 1, (len(steps),)))
-    rounded = np.clip(steps[starts[:-1]] * grid, *(method.score_range or (-np.inf, np.inf)))
-    return Sample(rounded, starts if edges is None else edges[starts])
+def bounded_distance(distance: float, bounds: AnyBounds) -> Evidence:
+    """Wrap a distance's bounds as Evidence, widened if need be to include the estimate."""
+    return Evidence(
+        distance,
+        lambda alpha: (min(bounds.lower(alpha), distance), max(bounds.upper(alpha), distance)),
+        bounds.pvalue,
+    )
+
+
+def _prepare_sample(cohort: Cohort, method: DistanceMethod) -> Sample:
+    """Return a cohort's scores on the method's scale."""
+    sample = cohort.sample
+    return Sample(method.transform(sample.values), sample.edges) if method.log else sample
 
 
 def ratio_of_counts(counts: rates.Counts) -> Evidence:

@@ -146,10 +146,15 @@ class MergedCells:
             return np.arange(len(self.codes))
         return np.asarray((np.bincount(self._occur).cumsum() - 1).take(self._keys))
 
+    @cached_property
+    def _by_weight(self) -> Side:
+        weights, squares, cubes = (self.cell_sums(n, "count") for n in ("weight", "square", "cube"))
+        return Side(weights, squares, cubes, profiles=self.profiles)
+
     def side(self, membership: Membership | None, units: Units | None = None) -> Side:
         """Weight the cells as a side of a contrast. With `units`, record whose rows they hold."""
-        weights, squares, cubes = (self.cell_sums(n, "count") for n in ("weight", "square", "cube"))
-        side = Side(weights, squares, cubes, profiles=self.profiles)
+        side = self._by_weight
+        weights, squares, cubes = side.coefficients, side.squares, side.cubes
         if membership:
             coefficients = self.cell_sums(membership.first) @ membership.column
             products = self.products(membership, membership).clip(0)

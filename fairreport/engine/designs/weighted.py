@@ -17,6 +17,7 @@ from fairreport.engine.designs.evidence import Evidence
 from fairreport.engine.designs.independent import (
     DistanceMethod,
     IndependentDesign,
+    bounded_distance,
     gap_of_counts,
     ratio_of_counts,
 )
@@ -561,8 +562,8 @@ class WeightedDesign(IndependentDesign):
                 normal, bounds = binned.normal(p, estimate), binned.bounds(p, estimate, span)
             else:
                 return None
-            paper = _bounded_distance(normal.center, Bounds.clt(normal))
-            evidence = paper if method.name == "clt" else _bounded_distance(normal.center, bounds)
+            paper = bounded_distance(normal.center, Bounds.clt(normal))
+            evidence = paper if method.name == "clt" else bounded_distance(normal.center, bounds)
             return replace(evidence, others={"paper": paper})
 
         estimators = self.estimators(group, reference, None)
@@ -596,15 +597,6 @@ class WeightedDesign(IndependentDesign):
             factors = estimator.factors[side].take(profiles) if estimator else values * 0
             sides.append(MatchedSide(profiles, values, *self.people(cohort, indicator), factors))
         return sides
-
-
-def _bounded_distance(distance: float, bounds: AnyBounds) -> Evidence:
-    """Wrap a distance's bounds as Evidence, widened if need be to include the estimate."""
-    return Evidence(
-        distance,
-        lambda alpha: (min(bounds.lower(alpha), distance), max(bounds.upper(alpha), distance)),
-        bounds.pvalue,
-    )
 
 
 def _bounded_sum(rates: WeightedRates, sign: int) -> Evidence:

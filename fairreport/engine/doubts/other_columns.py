@@ -1,14 +1,16 @@
 """The columns that an audit does not name, which can still show that it misreads the table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import narwhals as nw
 import polars as pl
 
 from fairreport.errors import InputError
+from fairreport.settings.reading import Condition
 from fairreport.settings.setup import Setup
 from fairreport.tables.column import PADDING
 from fairreport.tables.numbers import read_numbers
+from fairreport.tables.read.parsed_columns import with_parsed_columns
 from fairreport.tables.table import Table
 
 _MOST_COLUMNS = 30
@@ -36,6 +38,14 @@ def plain_columns(table: Table, positions: Sequence[int], *, numbers: bool = Tru
         ]
     pairs = zip(positions, types, strict=True)
     return [index for index, kind in pairs if kind in TEXTS or (numbers and kind.is_numeric())]
+
+
+def for_many_audits(table: Table, setup: Setup, names: Iterable[str] = ()) -> Table:
+    """Parse once the columns that each audit reads or looks at for doubts, and these too."""
+    tested = (Condition.parse(condition).column for condition in setup.reading.where)
+    named = map(table.position, (*setup.columns.names, *names, *tested))
+    others = plain_columns(table, unaudited_columns(table, setup))
+    return with_parsed_columns(table, (*named, *others))
 
 
 def count_rows(table: Table, position: int) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 
 from fairreport import progress
 from fairreport.api import resolve_setup
-from fairreport.engine.doubts.other_columns import plain_columns, unaudited_columns
+from fairreport.engine.doubts.other_columns import for_many_audits
 from fairreport.engine.outcomes import Cutoff
 from fairreport.engine.run import audit_table
 from fairreport.errors import InputError, listing, option, outside_the_panel, quoted
@@ -38,7 +38,6 @@ from fairreport.settings.setup import Setup
 from fairreport.stats.sample import Floats, sort_with_order
 from fairreport.tables.clean.groups import BLANK_NAMES, spelling
 from fairreport.tables.estimators import features_of, open_rows, scored_table
-from fairreport.tables.read.parsed_columns import with_parsed_columns
 from fairreport.tables.roles import apply_column_uses
 from fairreport.tables.table import Table
 
@@ -288,11 +287,7 @@ def search_models(
 
     `columns` has each model's column, the incumbent's first. A cutoff of None is the incumbent's.
     """
-    # Every audit reads its own columns, and looks at some others for doubts.
-    tested = (Condition.parse(condition).column for condition in setup.reading.where)
-    named = map(table.position, (*setup.columns.names, *columns.values(), *tested))
-    others = plain_columns(table, unaudited_columns(table, setup))
-    table = with_parsed_columns(table, (*named, *others))
+    table = for_many_audits(table, setup, columns.values())
     rows = Rows.of(table, setup)
     check_alike(rows, columns)
     first, *candidates = columns

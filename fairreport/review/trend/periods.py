@@ -1,6 +1,6 @@
 """One table divided into periods, each of which is a condition on its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -134,7 +134,7 @@ def _conditions_by_date(over: str, texts: list[str], every: str) -> dict[str, tu
 
 
 def realign_comparisons(
-    table: Table, setup: Setup, audit: AuditRecord, latest: AuditRecord
+    analysis: Callable[[], Analysis], setup: Setup, audit: AuditRecord, latest: AuditRecord
 ) -> tuple[Comparison, ...]:
     """Compare a period's groups with the latest period's references, where its own differ."""
     wanted = {
@@ -147,9 +147,7 @@ def realign_comparisons(
     }
     if not wanted:
         return ()
-    plan = replace(
-        make_plan(Analysis(checked_tally(table, setup), setup).pooled, setup), tests=audit.tests
-    )
+    plan = replace(make_plan(analysis().pooled, setup), tests=audit.tests)
     layouts = (
         layout.against(member.name)
         for layout in plan.layouts

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fairreport import progress
 from fairreport.api import as_certificate, resolve_setup
-from fairreport.engine.run import audit_table
+from fairreport.engine.doubts.other_columns import for_many_audits
+from fairreport.engine.run import analyze_table, audit_table
 from fairreport.errors import InputError, listing, option, quoted
 from fairreport.keywords import takes_settings
 from fairreport.output.inputs import Input, files_read, read_if_piped
@@ -169,19 +170,20 @@ def trend_of_periods(
     table: Table, setups: Mapping[str, Setup], periods: Periods, where: tuple[str, ...]
 ) -> tuple[AuditRecord, TrendRecord]:
     """Audit each period of a table, and return the latest audit and the trend that leads to it."""
-    audits = {}
-    for name, period_setup in setups.items():
-        with errors_prefixed(f"In the period {quoted(name)}"):
-            audits[name] = audit_table(table, period_setup)
-    name, latest = audits.popitem()
-    earlier = [
-        Period(
-            name=period,
-            audit=period_audit,
-            realigned=realign_comparisons(table, setups[period], period_audit, latest),
-        )
-        for period, period_audit in audits.items()
-    ]
+    *earlier_names, name = setups
+    table = for_many_audits(table, setups[name])
+    with errors_prefixed(f"In the period {quoted(name)}"):
+        latest = audit_table(table, setups[name])
+
+    def audit_earlier(period: str) -> Period:
+        setup = setups[period]
+        with errors_prefixed(f"In the period {quoted(period)}"):
+            analysis = analyze_table(table, setup)
+            audit = analysis.audit(setup)
+        realigned = realign_comparisons(lambda: analysis, setup, audit, latest)
+        return Period(name=period, audit=audit, realigned=realigned)
+
+    earlier = list(map(audit_earlier, earlier_names))
     record = _trend_record(earlier, Period(name=name, audit=latest))
     return latest, record.model_copy(update={"periods": periods, "where": where})
 

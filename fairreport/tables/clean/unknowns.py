@@ -66,8 +66,8 @@ def real_values(column: str, policy: Policy) -> set[str]:
 
 def may_mean_unknown(group: str, groups: Sequence[str]) -> bool:
     """Tell whether a group's name or code, among these groups, may stand for a missing answer."""
-    words, others = plain(group), {plain(name) for name in groups if name != group}
-    if group == "NA" and others & _REGIONS:
+    words, others = plain(group), (plain(name) for name in groups if name != group)
+    if group == "NA" and not _REGIONS.isdisjoint(others):
         return False
     if re.fullmatch(r"-[1-9]9*|9+[0-9]?|88+|77+", group):
         codes = [int(name) for name in groups if re.fullmatch(r"\d{1,9}", name)]
@@ -75,7 +75,7 @@ def may_mean_unknown(group: str, groups: Sequence[str]) -> bool:
         alone = len(group) > 2 and codes == [int(group)]
         return alone or _stands_apart(int(group), codes)
     return (
-        (words == "u" and {"f", "m"} <= others)
+        (words == "u" and {"f", "m"}.issubset(others))
         or group.lower() in MISSING_WORDS
         or any(pattern.fullmatch(words) for pattern in (NO_ANSWER, MAYBE_NO_ANSWER))
     )
