@@ -7,6 +7,16 @@ import polars as pl
 from scipy.special import expit
 
 
+def daily(rng: np.random.Generator, days: int = 120, a_day: int = 200) -> pl.DataFrame:
+    """Make a model that scores women of 60 or over lower, and from April on all women."""
+    size = days * a_day
+    day = np.datetime64("2025-01-01") + np.arange(days).repeat(a_day)
+    sex, age = rng.choice(["Female", "Male"], size), rng.integers(18, 75, size)
+    penalty = (sex == "Female") * (0.8 * (age >= 60) + 0.4 * (day >= np.datetime64("2025-04-01")))
+    score = expit(rng.normal(0, 1, size) - penalty)
+    return pl.DataFrame({"decided_on": day, "sex": sex, "age": age, "score": score.round(5)})
+
+
 def loans(rng: np.random.Generator, size: int = 12_000) -> pl.DataFrame:
     """Make a credit model that leans on a neighborhood index, and a candidate that does not."""
     race = rng.choice(["White", "Black", "Hispanic", "Asian"], size, p=[0.5, 0.2, 0.2, 0.1])
@@ -83,7 +93,7 @@ def cvs(rng: np.random.Generator, cases: int = 400, repeats: int = 5) -> pl.Data
 
 def write(folder: Path) -> None:
     """Write each table as a CSV file, and stop at a file that exists."""
-    for table in (loans, applicants, policies, ranked, cvs):
+    for table in (daily, loans, applicants, policies, ranked, cvs):
         with (folder / f"{table.__name__}.csv").open("xb") as file:
             table(np.random.default_rng(0)).write_csv(file)
 
