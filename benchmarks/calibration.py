@@ -1,4 +1,4 @@
-"""Measure how often the verdicts are wrong, and print the tables of docs/evidence.md.
+"""Measure how often the verdicts are wrong, and print the tables of results/README.md.
 
     python benchmarks/calibration.py              # the saved results
     python benchmarks/calibration.py all          # measure everything again

@@ -25,12 +25,13 @@ DPI = 110
 COMMAND = [sys.executable, "-m", "fairreport"]
 # By picture: the guide whose command writes the PDF, the PDF, and the first and the next words.
 EXCERPTS = {
-    "first-answer": ("quick-look", "look.pdf", None, "Also found"),
-    "monitor": ("quick-look", "monitor.pdf", None, None),
-    "lending": ("lending", "review.pdf", None, None),
-    "hiring": ("hiring", "summary.pdf", None, None),
-    "insurance": ("insurance", "tariff.pdf", None, "Not tested"),
-    "matched-cases": ("screeners", "cases.pdf", None, "Not tested"),
+    "first-answer": ("quick-look", "look.pdf", None, "Not tested"),
+    "monitor": ("quick-look", "monitor.pdf", "Alarms", "Technical appendix"),
+    "lending": ("lending", "review.pdf", None, "Also found"),
+    "hiring": ("hiring", "summary.pdf", None, "Not a certificate"),
+    "insurance": ("insurance", "tariff.pdf", None, "Bars, like"),
+    "matched-cases": ("screeners", "cases.pdf", None, "Bars, like"),
+    "ranker": ("screeners", "ranks.pdf", None, "Bars, like"),
 }
 
 
@@ -71,7 +72,7 @@ def _follow(guide: str, pdf: str) -> None:
     if policy := re.search(r"```toml\n(.*?)```", text, re.DOTALL):
         Path(f"{guide}.toml").write_text(policy[1])
     line = re.search(rf"^fairreport (.* {re.escape(pdf)}\b.*)", text, re.MULTILINE)[1]
-    _run(*COMMAND, *(word for word in shlex.split(line) if word != "--gate"))
+    _run(*COMMAND, *shlex.split(line))
 
 
 @contextlib.contextmanager
@@ -108,7 +109,7 @@ def panel() -> None:
     Path("panel.toml").write_text(
         'max_distance = 0.05\nthreshold = 0.5\n[columns]\nscore = "score"\ngroup = "sex"'
     )
-    with _panel("scores.csv", "--policy", "panel.toml", width=1200, height=820) as page:
+    with _panel("scores.csv", "--policy", "panel.toml", width=1200, height=775) as page:
         _shoot(page, "panel", "Outside the limit")
 
 
@@ -118,7 +119,7 @@ def verify() -> None:
     key, pem = fr.delivery.keygen("Model Risk", "signer.p12", password="")
     issued = fr.certify(audit, system="Credit model 4.2", issuer="Model Risk")
     fr.delivery.sign(issued, key, password="", output="signed.pdf")
-    with _panel("signed.pdf", width=900, height=900) as page:
+    with _panel("signed.pdf", width=900, height=885) as page:
         box = page.get_by_role("textbox").first
         box.fill(fr.delivery.verify("signed.pdf", trust=pem).fingerprint)
         box.press("Enter")

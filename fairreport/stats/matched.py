@@ -3,7 +3,7 @@
 A case's true change is the difference between its two averages over endless repeats. Noise can
 only raise the expected size of the change that is seen, so the upper bound subtracts none. The
 lower bound takes each difference's direction from the other repeats, which noise can only lower.
-docs/matched-cases.md has the formulas.
+docs/method.md has the steps.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Bounds on W_1 that hold for every distribution in the range, at every size.
 
-docs/proof.md has the proof, in the same notation.
+docs/method.md has the proof, in the same notation.
 """
 
 import math

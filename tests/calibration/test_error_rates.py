@@ -118,7 +118,7 @@ def test_the_saved_results_are_complete_and_meet_the_rule():
 
 
 def test_the_docs_show_the_saved_results():
-    page = (Path(__file__).parents[2] / "docs" / "evidence.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "benchmarks" / "results" / "README.md").read_text("utf-8")
     for table in tables(Ledger()):
         assert table.partition("\n\n")[2] in page
 

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(f"docs/{each.name}" for each in (ROOT / "docs").glob("*.md"))]
-_PAGES_WITH_FORMULAS = {"method", "proof", "reference", "development"}
+_PAGES_WITH_FORMULAS = {"method", "reference", "development"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ def examples(page):
         for each in _tokens(page)
         if each.type == "fence" or (each.type == "code_block" and indented)
     ]
+
+
+def quotations(page):
+    """What a guide says that its commands print."""
+    return re.findall(r"^> (.*)", (ROOT / page).read_text("utf-8"), re.MULTILINE)
 
 
 def links(page):

@@ -21,8 +21,8 @@ from tests.delivery.signers import time_authority
 from tests.delivery.soft_token import PIN, soft_token
 from tests.delivery.time_server import time_server
 from tests.manual import belongings
-from tests.manual.pages import PAGES, ROOT, examples
-from tests.tools import program
+from tests.manual.pages import PAGES, ROOT, examples, quotations
+from tests.tools import program, squeezed
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +71,7 @@ def shell(text, variables):
                 ["bash", "-c", line], input="", capture_output=True, text=True, timeout=600
             )
             assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+            variables["printed"] += done.stdout
 
 
 def _serve(line):
@@ -102,6 +103,8 @@ def settings(text, variables):
         assert keys["monitoring"] in fr.certify(audit, annex="example.toml").to_html()
     elif "logo" in keys:
         assert keys["footer"] in fr.certify(audit, theme="example.toml").to_html()
+    elif "review" in keys:
+        assert fr.audit("loans.csv", policy="example.toml").comparisons
     else:
         assert fr.audit("scores.csv", policy="example.toml", **belongings.ROLES).comparisons
 
@@ -119,6 +122,7 @@ RUNNERS = {"sh": shell, "python": exec, "pycon": console, "toml": settings, "typ
 @pytest.mark.parametrize("page", [each for each in PAGES if examples(each)])
 def test_every_example_runs(page, office, request, tmp_path, monkeypatch):
     (folder, addresses), variables = office, belongings.variables(page, request)
+    variables["printed"] = ""
     for example in examples(page):
         text = example.text
         for printed, local in addresses.items():
@@ -135,3 +139,6 @@ def test_every_example_runs(page, office, request, tmp_path, monkeypatch):
             error.add_note(f"In {page}, at line {example.line}")
             raise
         assert all(Path(name).stat().st_size for name in outputs), example
+    # The README quotes the bundled example, and not the reader's own scores.csv.
+    for said in quotations(page) if page != "README.md" else ():
+        assert squeezed(said) in squeezed(variables["printed"].replace("│", ""))

@@ -3,7 +3,7 @@ import pytest
 from tests.manual.pages import PAGES, ROOT, anchors, links
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md", "benchmarks/results/README.md"])
 def test_every_link_leads_somewhere(page):
     for link in links(page):
         if not link.startswith("https://"):

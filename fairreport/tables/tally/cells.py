@@ -182,7 +182,7 @@ class Tally:
 
 
 def digest(tally: Tally) -> str:
-    """Hash cells that are merged and in the Tally's order. docs/inputs.md gives the layout."""
+    """Hash cells that are merged and in the Tally's order. docs/method.md gives the layout."""
     attributes, counts, scores = tally.attributes, tally.counts, tally.scores
     sha = hashlib.sha256(_VERSION + _integer_bytes(len(counts)) + _integer_bytes(len(attributes)))
     for attribute in attributes:

@@ -239,7 +239,7 @@ def test_every_message_is_translated_with_its_slots_and_plural_forms(messages, n
         "    pybabel extract -F pyproject.toml --no-location -o messages.pot .\n"
         f"    pybabel update -i messages.pot -l {name} -o {path} "
         "--no-wrap --no-fuzzy-matching --ignore-obsolete\n"
-        "and fill in each empty msgstr, with the same {slots} and the terms in docs/languages.md."
+        "and fill in each empty msgstr, with the same {slots} and the terms in docs/development.md."
     )
 
 
