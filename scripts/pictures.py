@@ -29,9 +29,9 @@ EXCERPTS = {
     "monitor": ("quick-look", "monitor.pdf", "Alarms", "Technical appendix"),
     "lending": ("lending", "review.pdf", None, "Also found"),
     "hiring": ("hiring", "summary.pdf", None, "Not a certificate"),
-    "insurance": ("insurance", "tariff.pdf", None, "Bars, like"),
-    "matched-cases": ("screeners", "cases.pdf", None, "Bars, like"),
-    "ranker": ("screeners", "ranks.pdf", None, "Bars, like"),
+    "insurance": ("insurance", "tariff.pdf", None, "Not tested"),
+    "matched-cases": ("screeners", "cases.pdf", None, "Also found"),
+    "ranker": ("screeners", "ranks.pdf", None, "Also found"),
 }
 
 

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from enum import Enum
 from typing import Any
 
 import typer
@@ -77,10 +78,12 @@ def _own_entries(body: str) -> Iterator[tuple[str, str]]:
 
 
 def _members(kind: type) -> Iterator[str]:
+    if issubclass(kind, Enum):
+        yield from (f"- `{each.name}`: `{each.value!r}` in the JSON" for each in kind)
     for name, member in vars(kind).items():
         is_own = isinstance(member, property | classmethod) or inspect.isfunction(member)
-        # scikit-learn adds the set_…_request methods.
-        if is_own and not name.startswith(("_", "set_")):
+        # scikit-learn adds the set_…_request methods, and every widget has a close.
+        if is_own and not name.startswith(("_", "set_", "close")):
             found = getattr(kind, name)
             title = f"`{name}`" if isinstance(member, property) else _signature(name, found)
             said = " ".join(next(_paragraphs(found), "").split())
