@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fairreport.records.audit import Scale
 from fairreport.settings.base import as_text, as_tuple, name_key
 from fairreport.settings.columns import Columns
 from fairreport.settings.measures import MEASURES
@@ -33,6 +34,7 @@ _MODEL_SETTINGS = (
     *(measure.limit for measure in MEASURES.values() if measure.on == "scores" and measure.limit),
 )
 LIMITS_IN_SCORE_UNITS = ("max_distance", "max_label_distance", "max_paired_gap")
+IN_SCORE_UNITS = ("threshold", "score_range", "resolution", *LIMITS_IN_SCORE_UNITS)
 # When the key changes, the setting that it maps to no longer makes sense.
 CLEARED_ON_CHANGE = {
     "decision": ("favorable",),
@@ -200,6 +202,12 @@ def replace_column(values: Mapping[str, Any], old: str, new: str | None) -> dict
             kept = [held for given in as_tuple(value) if (held := entry(setting, given))]
             changes[setting] = next(iter(kept), None) if isinstance(value, str) else kept
     return {setting: value for setting, value in changes.items() if value != values[setting]}
+
+
+def is_another_unit(old: Scale, new: Scale) -> bool:
+    """Tell whether two sets of scores share too little of their span to be on one scale."""
+    lows, highs = zip(*((s.bin_edges[0], s.bin_edges[-1]) for s in (old, new)), strict=True)
+    return bool(min(highs) - max(lows) < (max(highs) - min(lows)) / 4)
 
 
 def not_kept(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:

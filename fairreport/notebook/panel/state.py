@@ -24,6 +24,7 @@ from fairreport.notebook.panel.review_runs import (
     review_settings,
     titled_records,
 )
+from fairreport.notebook.panel.setting_changes import is_another_unit
 from fairreport.notebook.panel.sources import EXAMPLE, LoadedData, Source, TempFolder
 from fairreport.records.audit import AuditRecord, Scale
 from fairreport.records.certificate import worst_of
@@ -112,6 +113,8 @@ class PanelState:
         self._has_example_settings = False
         self._guessed: dict[str, Any] = {}
         self._preset: dict[str, Any] = {}
+        self._last_scores: tuple[Hashable, Scale, dict[str, Any]] | None = None
+        """Where the scores last came from, their scale, and the settings that they had."""
         self._marks: dict[str, Any] = {}
         self._shown: Shown | None = None
         self._keys: tuple[Hashable, ...] = ()
@@ -283,8 +286,9 @@ class PanelState:
         kept = (*setting_changes.FILE_SETTINGS, "dismiss")
         self.drop(name for name in (*SETTINGS, "kind") if name not in kept)
         self.put({name: value for name, value in values.items() if name not in kept})
-        self.put({"job": values.get("job") or implied_job(values)})
-        self._guessed, self._preset = {}, {}
+        still_fits = values.keys() >= JOBS[self.job].needs.keys()
+        self.put({"job": implied_job(values) or (self.values.get("job") if still_fits else None)})
+        self._guessed, self._preset, self._last_scores = {}, {}, None
         self.unconfirmed = {name: [] for name in self.unconfirmed if name in kept}
         self._has_example_settings = False
         self.refresh()
@@ -416,6 +420,9 @@ class PanelState:
         self.scale = everyone.scale(first)
         # The same values can arrive from two sources, and one source can give several digests.
         place = loaded.source.key, table.resolved.sheet
+        if self._drop_last_units((place, setup.columns.score, setup.columns.relative_to)):
+            self._audit()
+            return
         self._keys = place, everyone.tally.digest
         self._digests = everyone.tally.safe_digest, everyone.tally.digest
         # The last marks are the likeliest, and a right guess spares a second audit.
@@ -432,6 +439,16 @@ class PanelState:
             self._shown = Shown.of(stated, self.records)
             self.history.record(self._keys, self._shown)
             self._mark_and_certify()
+
+    def _drop_last_units(self, origin: Hashable) -> bool:
+        """Clear the cutoff and limits that were set for scores on another scale, if any were."""
+        last, stale = self._last_scores, []
+        held = {n: self.values[n] for n in setting_changes.IN_SCORE_UNITS if n in self.values}
+        self._last_scores = (origin, self.scale, held) if self.scale else None
+        if last and last[0] != origin and self.scale and is_another_unit(last[1], self.scale):
+            stale = [name for name in held if held[name] == last[2].get(name) != "median"]
+        self.drop(stale)
+        return bool(stale)
 
     def _make_records(self) -> None:
         loaded, setup = self.loaded, self.setup().updated(self._marks)

@@ -13,7 +13,9 @@ from fairreport.report.sections.labels import label_verdicts
 from fairreport.report.sections.largest_gap import has_no_limit, other_shown_gaps
 from fairreport.report.sections.strata import strata_verdicts
 from fairreport.report.sections.verdict import (
+    ISSUERS_CHOICES,
     banner,
+    choices_behind_pass,
     deciding_part,
     limits_of_pass,
     next_step,
@@ -59,9 +61,9 @@ _UNTESTED = (
 )
 # These change how any verdict is read, so they are never left to a later page.
 _ESSENTIAL = (
-    *("policy_changed", "settings_corrected", "merged_groups", "too_close", "clt_method"),
-    *("side_assumed", "no_pass_mark", "rows_filtered", "excluded_groups", "no_cutoff"),
-    *("rates_rounded", "intersections_untested"),
+    *ISSUERS_CHOICES,
+    *("settings_corrected", "too_close", "clt_method", "side_assumed", "no_pass_mark"),
+    *("no_cutoff", "rates_rounded", "intersections_untested"),
 )
 # These only say how the figures were made, so even a pass can leave them to a later page.
 _ROUTINE = (
@@ -155,6 +157,7 @@ def _notes(audit: AuditRecord) -> Iterator[_Note]:
     yield from (_Note(text, essential=False) for text in other_shown_gaps(audit))
     for caveat in audit.caveats:
         said = caveat.code == "no_distance_limit" and has_no_limit(audit)
+        said |= caveat.code in ISSUERS_CHOICES and audit.verdict is Verdict.WITHIN
         if not (said or caveat in audit.open_doubts or _is_repeated_in_finest(audit, caveat)):
             routine = caveat.code in _ROUTINE
             essential = caveat.code in _ESSENTIAL or caveat in audit.doubts
@@ -182,10 +185,11 @@ def _notes_of_other_audits(certificate: CertificateRecord, lead: int) -> Iterato
     """Yield what qualifies the other audits of a pass, since the pass rests on them too."""
     if certificate.verdict is not Verdict.WITHIN:
         return
-    said = {*(note.text for note in _notes(certificate.audits[lead])), ""}
+    leading = certificate.audits[lead]
+    said = {*(note.text for note in _notes(leading)), *choices_behind_pass(leading), ""}
     for index, (title, audit) in enumerate(certificate.titled_audits):
-        limits = _Note(join_sentences(*limits_of_pass(audit)))
-        for note in (limits, *_notes(audit)) if index != lead else ():
+        limits = map(_Note, (join_sentences(*limits_of_pass(audit)), *choices_behind_pass(audit)))
+        for note in (*limits, *_notes(audit)) if index != lead else ():
             if note.essential and note.text not in said:
                 said.add(note.text)
                 text = say("{place}: {text}", place=audit_title(audit, title), text=note.text)
@@ -315,7 +319,7 @@ def certificate_line(certificate: CertificateRecord) -> str:
         say("{place}: {text}", place=audit_title(audit, title), text=text)
         for title, audit in certificate.titled_audits
         if certificate.verdict is Verdict.WITHIN
-        and (text := join_sentences(*limits_of_pass(audit)))
+        and (text := join_sentences(*limits_of_pass(audit), *choices_behind_pass(audit)))
     )
     return join_sentences(f"{word}.", _count_of_verdicts(certificate), *notes)
 

@@ -50,6 +50,8 @@ _ANSWERED_EITHER_WAY = (
     *("decision_name", "label_name", "score_name", "unknown_decide", "blanks_decide"),
     *("odd_codes", "too_many_unknown", "unknown_as_group", "versions_absent"),
 )
+ISSUERS_CHOICES = ("policy_changed", "rows_filtered", "excluded_groups", "merged_groups")
+"""Any of these can turn a failure into a pass, so a pass is never stated without them."""
 
 
 def deciding_part(audit: AuditRecord) -> tuple[AuditRecord, str]:
@@ -189,7 +191,7 @@ def _side_that_fares_worse(audit: AuditRecord, comparison: Comparison) -> int:
 
 
 def coverage(audit: AuditRecord) -> str:
-    """Say which measures and groups the verdict covers, and which factors were held equal."""
+    """Say which measures and people the verdict covers, and which factors were held equal."""
     if audit.verdict is Verdict.NOT_ASSESSED:
         return ""
     singles = [safe_text(a.name) for a in audit.attributes if len(a.columns) == 1]
@@ -210,7 +212,14 @@ def coverage(audit: AuditRecord) -> str:
     strata = say(
         "Each {column} was tested, and everyone together.", column=safe_text(audit.columns.by or "")
     )
-    return join_sentences(sentence, strata * bool(audit.strata))
+    return join_sentences(sentence, strata * bool(audit.strata), *choices_behind_pass(audit))
+
+
+def choices_behind_pass(audit: AuditRecord) -> Iterator[str]:
+    """Say whom the issuer left out or merged, and what they changed after seeing a verdict."""
+    for caveat in audit.caveats if audit.verdict is Verdict.WITHIN else ():
+        if caveat.code in ISSUERS_CHOICES:
+            yield caveat_sentence(audit, caveat)
 
 
 def _tested_measures(audit: AuditRecord) -> list[str]:

@@ -115,10 +115,10 @@ def _recommendation(audit: AuditRecord, models: ModelsRecord) -> str:
             "it among middling scores."
         )
     return say_count(
-        "The {count} other model tried does not clearly narrow the gap and stay accurate. An "
-        "untried one might.",
-        "None of the {count} other models tried clearly narrows the gap and stays accurate. An "
-        "untried one might.",
+        "The {count} other model listed does not clearly narrow the gap and stay accurate. "
+        "Another might.",
+        "None of the {count} other models listed clearly narrows the gap and stays accurate. "
+        "Another might.",
         len(models.candidates),
     )
 

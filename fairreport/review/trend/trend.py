@@ -200,6 +200,15 @@ def _trend_record(earlier: Sequence[Period], latest: Period) -> TrendRecord:
     )
 
 
+def _spelled(setting: object) -> str:
+    """Write a setting's value for a message, and not as Python prints it."""
+    if isinstance(setting, list | dict):
+        return listing(setting) or "not set"
+    if isinstance(setting, bool):
+        return "set" if setting else "not set"
+    return "not set" if setting is None else quoted(setting)
+
+
 def _why_incomparable(old: AuditRecord, new: AuditRecord) -> str | None:
     """Say why two audits cannot be compared, or return None."""
     again = "Audit every period under one policy."
@@ -212,9 +221,7 @@ def _why_incomparable(old: AuditRecord, new: AuditRecord) -> str | None:
         setting, before, after, _ = difference
         if setting == "method":
             return _NOT_FOR_TRENDS
-        first, second = (
-            "not set" if value in (None, [], {}) else quoted(value) for value in (before, after)
-        )
+        first, second = _spelled(before), _spelled(after)
         return f"{option(setting)} is {first} in one and {second} in the other. {again}"
     references = {
         name_key(attribute.name): attribute

@@ -68,6 +68,25 @@ def test_another_sheet_or_quarter_does_not_keep_the_period(tmp_path):
     assert "Cleared: “Period”." in screen.click("Rows and values", "Remove region is North").text
 
 
+def test_scores_on_another_scale_do_not_keep_the_cutoff_or_the_limit():
+    both = loans(1).with_columns(decile=(pl.col("score") * 10).ceil(), other=pl.col("score") ** 2)
+    screen = Screen(both, **LOANS).click("What to audit")
+    assert screen.enter("Score", "other").panel.audit.policy.threshold == 0.5
+    cleared = "Cleared: “Distance limit”, “Cutoff”."
+    assert cleared in screen.enter("Score", "decile").text
+    assert screen.panel.audit.verdict == "not_assessed"
+    screen = Screen(loans(1), **LOANS).click("Change data")
+    assert cleared in screen.upload("q2.csv", FILES["deciles.csv"]()).click(SAME_MODEL).text
+
+
+def test_loaded_settings_keep_the_job_if_they_fit_it():
+    policy = b'threshold = 0.4\n[columns]\nscore = "score"\ngroup = "sex"'
+    for chosen, kept in ("lending", "lending"), ("insurance", "quick"):
+        screen = Screen(loans(1), **LOANS)
+        screen.send("set", "job", chosen)
+        assert screen.upload("policy.toml", policy, "settings").panel._panel_state.job == kept
+
+
 def test_a_choice_counts_once_it_is_made():
     screen = Screen(loans(1), **LOANS).click("Weights and controls", "Rows and values")
     assert screen.enter("Hold equal", "tier").panel.audit.record.columns.control == ("tier",)

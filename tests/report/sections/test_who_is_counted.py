@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import fairreport as fr
-from fairreport.report.sections.front_page import summary
+from fairreport.report.sections.front_page import certificate_line, front_page, summary
 from tests.report import outputs
 
 
@@ -56,3 +56,26 @@ def test_skipped_rows_are_counted(skipped, said):
     *lines, _ = summary(audit.record).not_tested.items
     assert lines == [f"Anyone in {rows} of each table." for rows in said]
     assert audit.rows.read == 100 - sum(skipped.values())
+
+
+@pytest.mark.parametrize(
+    ("choice", "said"),
+    [
+        ({"where": "case<3000"}, "leaves out 1,000 people"),
+        ({"exclude": [{"attribute": "g", "group": "C", "reason": "Closed"}]}, "excludes g “C”"),
+        ({"merge": {"g": {"BC": ["B", "C"]}}}, "B and C were tested together"),
+        ({"tuned": ["min_impact_ratio"]}, "chosen to suit the result"),
+    ],
+)
+def test_a_pass_is_never_stated_without_the_issuers_choices(choice, said):
+    data, settings = cases("ABC", 4000, 1), {"group": "g", "decision": "d", "reference": "A"}
+    plain = fr.audit(data, **settings)
+    marked = {"tuned_on": plain.digest} if "tuned" in choice else {}
+    audit = fr.audit(data, **settings, **choice, **marked)
+    assert audit.verdict == "within" and said in summary(audit.record).banner.sentence
+    for audits in (audit, [plain, audit], [audit, plain]):
+        record = fr.certify(audits).record
+        assert said in certificate_line(record)
+        page = front_page(record, ())
+        on_page_one = [page.banner.sentence, *page.also_found.items, *page.not_tested.items]
+        assert " ".join(on_page_one).count(said) == 1
