@@ -8,6 +8,7 @@ import pytest
 
 import fairreport as fr
 from fairreport.report.sections.front_page import summary
+from fairreport.report.sections.verdict import coverage
 
 
 def hires(**groups):
@@ -92,7 +93,10 @@ def test_references_and_exclusions_reach_the_pairs():
         "sex one × race one × age one",
         "sex one × race two × age one",
     }
-    assert sum("a pilot" in note for note in summary(result.record).not_tested.items) == 1
+    # A pass states the exclusion beside its verdict, and once only.
+    stated = [coverage(result.record), *summary(result.record).not_tested.items]
+    assert [note.count("a pilot") for note in stated if "a pilot" in note] == [1]
+    assert "a pilot" in stated[0]
 
 
 @pytest.mark.parametrize(("excluded", "verdict"), [(2, "within"), (1, "inconclusive")])
