@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 
 from fairreport.records.audit import AuditRecord
 from fairreport.records.certificate import CertificateRecord
-from fairreport.records.findings import Caveat, Verdict
+from fairreport.records.findings import Verdict
 from fairreport.report.document import Banner, Bullets, Facts, Forest, Highlight, Paragraph, Summary
 from fairreport.report.sections.forest_plot import forest_plot
 from fairreport.report.sections.labels import label_verdicts
@@ -17,6 +17,7 @@ from fairreport.report.sections.verdict import (
     banner,
     choices_behind_pass,
     deciding_part,
+    is_repeated_in_finest,
     limits_of_pass,
     next_step,
     verdict_line,
@@ -158,7 +159,7 @@ def _notes(audit: AuditRecord) -> Iterator[_Note]:
     for caveat in audit.caveats:
         said = caveat.code == "no_distance_limit" and has_no_limit(audit)
         said |= caveat.code in ISSUERS_CHOICES and audit.verdict is Verdict.WITHIN
-        if not (said or caveat in audit.open_doubts or _is_repeated_in_finest(audit, caveat)):
+        if not (said or caveat in audit.open_doubts or is_repeated_in_finest(audit, caveat)):
             routine = caveat.code in _ROUTINE
             essential = caveat.code in _ESSENTIAL or caveat in audit.doubts
             essential |= audit.verdict is Verdict.WITHIN and not routine
@@ -171,14 +172,6 @@ def _notes(audit: AuditRecord) -> Iterator[_Note]:
     if any(finding.limit and finding.kind.needs_labels for finding in audit.findings):
         never = say("Other groups, why groups differ, or whether that is lawful.")
     yield _Note(never, untested=True)
-
-
-def _is_repeated_in_finest(audit: AuditRecord, caveat: Caveat) -> bool:
-    """Tell whether a note on two attributes combined is also made of all of them combined."""
-    *coarser, finest = audit.attributes
-    pairs = {attribute.name for attribute in coarser if len(attribute.columns) > 1}
-    repeated = any((c.code, c.attribute) == (caveat.code, finest.name) for c in audit.caveats)
-    return caveat.attribute in pairs and repeated and caveat not in audit.doubts
 
 
 def _notes_of_other_audits(certificate: CertificateRecord, lead: int) -> Iterator[_Note]:

@@ -218,8 +218,16 @@ def coverage(audit: AuditRecord) -> str:
 def choices_behind_pass(audit: AuditRecord) -> Iterator[str]:
     """Say whom the issuer left out or merged, and what they changed after seeing a verdict."""
     for caveat in audit.caveats if audit.verdict is Verdict.WITHIN else ():
-        if caveat.code in ISSUERS_CHOICES:
+        if caveat.code in ISSUERS_CHOICES and not is_repeated_in_finest(audit, caveat):
             yield caveat_sentence(audit, caveat)
+
+
+def is_repeated_in_finest(audit: AuditRecord, caveat: Caveat) -> bool:
+    """Tell whether a note on two attributes combined is also made of all of them combined."""
+    *coarser, finest = audit.attributes
+    pairs = {attribute.name for attribute in coarser if len(attribute.columns) > 1}
+    repeated = any((c.code, c.attribute) == (caveat.code, finest.name) for c in audit.caveats)
+    return caveat.attribute in pairs and repeated and caveat not in audit.doubts
 
 
 def _tested_measures(audit: AuditRecord) -> list[str]:
