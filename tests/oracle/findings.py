@@ -58,8 +58,16 @@ def nested(found: Estimate, shape: str, slack: float = ROUNDING) -> bool:
     chain = [] if found.estimate is None else [found.estimate]
     for low, high in map(ends, filter(None, layers)):
         chain = [low, *chain, high]
-    least, most = _POSSIBLE[shape]
+    least, most = _possible(found, shape)
     return ascending(least, *chain, most, slack=slack)
+
+
+def _possible(found: Estimate, shape: str) -> tuple[float, float]:
+    """The least and the most that a measure can be. One in the scores' units has no most."""
+    least, most = _POSSIBLE[shape]
+    if isinstance(found, Finding) and found.kind.within_cases and found.kind.unit == "scores":
+        return -math.inf if least else 0, math.inf
+    return least, most
 
 
 def in_comparison(audit: AuditRecord, comparison: Comparison, tests: int | None) -> Problems:
@@ -122,7 +130,10 @@ def _is_whole(finding: Finding) -> bool:
     if finding.interval is None:
         return all(each is None for each in (finding.estimate, *parts))
     # A ratio to a rate of zero has no estimate, and no upper bound either.
-    if finding.estimate is None and (finding.kind.shape, finding.interval.high) != ("ratio", None):
+    unbounded = (finding.kind.shape, finding.interval.high) == ("ratio", None)
+    # Nor have too few matched cases, and their interval is all that is possible.
+    unknown = ends(finding.interval) == _possible(finding, finding.kind.shape)
+    if finding.estimate is None and not (unbounded or (finding.kind.within_cases and unknown)):
         return False
     return finding.pvalue is None if finding.limit is None else None not in parts
 
