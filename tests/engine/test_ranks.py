@@ -229,7 +229,7 @@ def test_lists_that_span_the_parts_of_a_table_are_ranked_whole(source, tmp_path)
         data[:400].to_csv(tmp_path / "a.csv", index=False)
         data[400:].to_csv(tmp_path / "b.csv", index=False)
     elif source == "duckdb":
-        other = library("duckdb").connect().from_df(data)
+        other = library("duckdb").from_df(data)
     else:
         other = library("dask.dataframe").from_pandas(data, 3)
     expected = ratio_on_the_same(placed(data).query("tier == 'A'"), weight="w")

@@ -107,12 +107,12 @@ def test_other_sources_give_the_same_audit(source, tmp_path):
     if source == "text":
         data.to_csv(other := tmp_path / "tariff.csv", sep=";", decimal=",", index=False)
     elif source == "duckdb":
-        other = library("duckdb").connect().from_df(data)
+        other = library("duckdb").from_df(data)
     else:
         other = library("dask.dataframe").from_pandas(data, 3)
     assert fr.audit(other, **RELATIVE).comparisons == fr.audit(data, **RELATIVE).comparisons
     data.loc[3, "premium"] = 9999
-    coded = library("duckdb").connect().from_df(data)
+    coded = library("duckdb").from_df(data)
     assert "odd_codes" in [caveat.code for caveat in fr.audit(coded, **RELATIVE).caveats]
 
 
