@@ -49,9 +49,10 @@ def with_days(table: Table, name: str, setup: Setup) -> tuple[Table, list[date]]
                 f"cannot be read as a date for certain. {DATE_ADVICE}"
             )
         ordinals = days.cast(pl.Int64) + _EPOCH
-        ordinal = nw.col("mark").replace_strict(
-            values.to_list(), ordinals.to_list(), default=0, return_dtype=nw.Int64
-        )
+        # By way of text, since Dask on pandas 2.0 cannot replace a text by a number.
+        digits = ordinals.cast(pl.String).to_list()
+        ordinal = nw.col("mark").replace_strict(values.to_list(), digits, default="0")
+        ordinal = ordinal.cast(nw.Int64)
     if not ordinals.is_between(date(1000, 1, 1).toordinal(), date(9000, 1, 1).toordinal()).all():
         raise InputError(
             f"Column {quoted(name)} holds a date before the year 1000 or after 9000. Correct it, "
