@@ -10,9 +10,13 @@ const lineOf = (model) =>
   model.widget_manager.get_model(model.get("_line").replace("IPY_MODEL_", ""));
 
 // A notebook takes single letters as commands. Keys with Ctrl or Cmd, such as Save, stay its own.
-function guardKeys(root, signal) {
+function guardKeys({ root, commitAll }, signal) {
   const isOurs = (event) => !(event.ctrlKey || event.metaKey);
-  const mark = (event) => root.toggleAttribute("data-lm-suppress-shortcuts", isOurs(event));
+  const mark = (event) => {
+    root.toggleAttribute("data-lm-suppress-shortcuts", isOurs(event));
+    // On the way down, since JupyterLab 3 lets none of its shortcuts reach the panel.
+    if (event.key === "s" && !isOurs(event)) commitAll();
+  };
   window.addEventListener("keydown", mark, { capture: true, signal });
   root.addEventListener("keydown", (event) => isOurs(event) && event.stopPropagation());
 }
@@ -60,7 +64,7 @@ async function render({ model, el }) {
   const hiding = el.appendChild(document.createElement("style"));
   const warning = el.appendChild(document.createElement("div"));
   warning.setAttribute("role", "alert");
-  guardKeys(panel.root, listening.signal);
+  guardKeys(panel, listening.signal);
 
   function heard(reply, buffers) {
     if (reply.to && reply.to === waiting?.id) waiting.resolve([reply, buffers?.[0]]);

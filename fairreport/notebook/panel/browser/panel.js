@@ -193,7 +193,6 @@ export function mount(el, ask, onWait = () => {}) {
     });
   });
   on("keydown", "*", (control, event) => {
-    if (event.key === "s" && (event.ctrlKey || event.metaKey)) commitAll();
     if (event.key !== "Escape") return;
     control.blur();
     el.closest("[tabindex]")?.focus({ preventScroll: true });
@@ -255,6 +254,7 @@ export function mount(el, ask, onWait = () => {}) {
   request({ action: "look" });
   return {
     root,
+    commitAll,
     // A page that another view or Python itself asked for.
     overhear: (reply) => current || show(reply),
     // With words, the panel is out of use for that reason. Without, it is back.
