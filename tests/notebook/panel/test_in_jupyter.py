@@ -63,11 +63,17 @@ def run(page):
 def exported_from_the_menu(page, folder):
     """The export opens in a window of its own."""
     page.locator(".lm-MenuBar").get_by_text("File").click()
-    page.locator(".lm-Menu").get_by_text("Save and Export Notebook As").click()
+    menu = page.locator(".lm-Menu")
+    # On a busy machine, JupyterLab can leave the submenu shut after a click.
+    for _ in range(20):
+        menu.get_by_text("Save and Export Notebook As").click()
+        page.wait_for_timeout(700)
+        if menu.get_by_text("Fairreport_html").is_visible():
+            break
     downloads = []
     page.context.on("page", lambda opened: opened.on("download", lambda d: downloads.append(d)))
     page.on("download", lambda d: downloads.append(d))
-    page.locator(".lm-Menu").get_by_text("Fairreport_html").click()
+    menu.get_by_text("Fairreport_html").click()
     for _ in range(900):
         if downloads:
             downloads[0].save_as(folder / "exported")
