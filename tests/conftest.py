@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -10,6 +11,11 @@ from fairreport.errors import InputError
 from tests.tools import program
 
 pytest.register_assert_rewrite("tests.tables.tally.reference")
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection of garbage walks every test and library.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,6 +27,7 @@ def assert_at_most_alpha(found, replicates):
 
 
 @pytest.mark.parametrize("cell", HARD, ids=str)
+@pytest.mark.slow
 def test_cells_where_the_workaround_fails(cell):
     found = designs.errors(*cell, replicates=300)
     assert_at_most_alpha(found, 300)

@@ -95,6 +95,7 @@ def people(seed):
 
 
 @pytest.mark.parametrize("name", LONG)
+@pytest.mark.slow
 def test_the_examples_run_with_the_flags_that_are_shown(
     shown, command, name, tmp_path, monkeypatch
 ):

@@ -99,6 +99,7 @@ def test_an_unknown_approvers_true_block_fails_nothing_and_counts_for_nothing(tm
 
 
 @pytest.mark.parametrize("part", ["heading", "name", "role", "fingerprint"])
+@pytest.mark.slow
 def test_a_block_that_misstates_its_signature_fails(part, tmp_path, monkeypatch):
     before, true_block = issued(), blocks.signer_block
     with monkeypatch.context() as patch:

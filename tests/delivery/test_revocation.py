@@ -244,6 +244,7 @@ def test_a_good_key(case, tmp_path):
 
 
 @pytest.mark.parametrize("case", BAD)
+@pytest.mark.slow
 def test_a_key_that_is_revoked_or_not_covered(case, tmp_path):
     lists, words = BAD[case]
     for result in results(tmp_path, lists):

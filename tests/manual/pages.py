@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -44,6 +45,7 @@ def links(page):
     return [each.attrs["href"] for each in inline if each.type == "link_open"] + pictures
 
 
+@cache
 def anchors(page):
     """As GitHub makes them from headings."""
     tokens = _tokens(page)

@@ -12,13 +12,10 @@ from tests.oracle import contradictions, first_contradiction
 from tests.records.odd_audits import odd_audit, odd_table
 
 
-@pytest.mark.parametrize(
-    "seeds", [range(150), pytest.param(range(150, 3000), marks=pytest.mark.slow)], ids=str
-)
-@pytest.mark.parametrize("designs", [False, True])
+@pytest.mark.slow
+@pytest.mark.parametrize(("designs", "seeds"), [(False, range(3000)), (True, range(1550))], ids=str)
 def test_the_oracle_agrees_with_odd_audits(seeds, designs, monkeypatch):
     monkeypatch.setattr(run, "protect_audit", lambda audit, *_: audit)
-    seeds = seeds[:1400] if designs else seeds
     audits = {seed: audit.record for seed in seeds if (audit := odd_audit(seed, designs))}
     assert [(s, problem) for s, audit in audits.items() for problem in contradictions(audit)] == []
     assert all(0 <= (f.pvalue or 0) <= 1 for audit in audits.values() for f in audit.findings)
@@ -40,7 +37,7 @@ def assert_loads_signs_and_verifies(data, settings, key, folder):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(6), pytest.param(range(6, 60), marks=pytest.mark.slow)], ids=str
+    "seeds", [range(3), pytest.param(range(3, 60), marks=pytest.mark.slow)], ids=str
 )
 @pytest.mark.parametrize("designs", [False, True])
 def test_whatever_is_issued_loads_signs_and_verifies(seeds, designs, key, tmp_path):

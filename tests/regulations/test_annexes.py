@@ -222,6 +222,7 @@ def pointed_to(certificate):
 @pytest.mark.parametrize("threshold", [0.5, None])
 @pytest.mark.parametrize("detail", ["standard", "full"])
 @pytest.mark.parametrize("design", [{"what_if_repair": True}, {"weight": "w"}], ids=str)
+@pytest.mark.slow
 def test_every_section_that_an_annex_names_is_in_the_certificate(
     profile, threshold, detail, design
 ):
@@ -233,6 +234,7 @@ def test_every_section_that_an_annex_names_is_in_the_certificate(
     assert "Technical appendix" in named or profile == "ny-dfs"
 
 
+@pytest.mark.slow
 def test_the_annexes_of_a_whole_review_point_to_each_of_its_sections():
     data, named = borrowers().with_columns(year=2024 + pl.col("w")), set()
     for profile in REGULATIONS:

@@ -15,6 +15,7 @@ def reaching(row):
 
 
 @every_row
+@pytest.mark.slow
 def test_a_section_has_content_and_stands_once_in_the_certificate(row):
     for record in reaching(row):
         with without_advice(), full_detail():

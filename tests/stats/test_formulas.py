@@ -52,6 +52,7 @@ def as_rows(x, y):
         ((20_000, 9001), 9),
     ],
 )
+@pytest.mark.slow
 def test_bounds_follow_the_formulas_on_repeated_rows(p, lengths, most):
     rng = np.random.default_rng(lengths)
     x, y = rng.beta(2, 3, lengths[0]), rng.beta(0.7, 0.5, lengths[1]).round(6)

@@ -210,6 +210,7 @@ FEATURES = {
 
 # These have quick tests of their own under most designs.
 _SLOW = "top", "relative_to", "amounts", "auc", "error ratio"
+_QUICK = ("person",), tuple(_OF_PEOPLE)
 
 
 @pytest.mark.parametrize(
@@ -217,10 +218,7 @@ _SLOW = "top", "relative_to", "amounts", "auc", "error ratio"
 )
 @pytest.mark.parametrize(
     "designs",
-    [
-        pytest.param(some, marks=[pytest.mark.slow] * (1 < len(some) < 4 or LISTS in some))
-        for some in EVERY
-    ],
+    [pytest.param(some, marks=[pytest.mark.slow] * (some not in _QUICK)) for some in EVERY],
     ids="+".join,
 )
 def test_a_feature_finds_the_planted_gap_and_is_certified(designs, feature, tmp_path):
@@ -247,6 +245,7 @@ ASKING = {
 
 @every_combination
 @pytest.mark.parametrize("feature", CLASHES)
+@pytest.mark.slow
 def test_a_clash_is_refused_or_left_out_by_name_as_the_table_says(designs, feature):
     (asked, section), clash = ASKING[feature], CLASHES[feature]
     hidden = pl.when(pl.col("id") % 50 > 0).then(pl.col("race", "pr_a", "pr_b"))

@@ -36,6 +36,7 @@ def test_a_certificate_loads_recomputes_from_any_copy_and_holds_no_id(design, tm
 
 
 @every_design
+@pytest.mark.slow
 def test_a_policy_file_and_flags_give_the_same_audit(design, command, tmp_path):
     people().write_parquet(tmp_path / "d.parquet")
     (tmp_path / "p.toml").write_text(Setup().updated(PLAIN | design).to_toml())

@@ -254,6 +254,7 @@ def test_a_known_tenth_beside_several_amounts_keeps_the_bounds_near_the_truth(se
     assert found.bounds.low == 0 and found.bounds.high < 0.1
 
 
+@pytest.mark.slow
 def test_the_margin_under_an_amount_is_that_of_the_estimates_spread():
     def found(seed):
         rng, data = np.random.default_rng([seed, 1]), premiums(6000, seed=seed)

@@ -121,6 +121,7 @@ def test_the_appendix_says_whether_the_proved_bound_confirms_a_pass(limit, prove
     assert dict(blocks(appendix, Facts)[0].items)["Range of scores"] == "0 to 1"
 
 
+@pytest.mark.slow
 def test_every_comparison_that_is_outside_is_named_and_full_detail_cuts_nothing():
     certificate = fr.certify(fr.audit(large.crossed(20), group=["office", "team"], **large.LIMITS))
     comparisons = certificate.record.audit.all_comparisons

@@ -147,6 +147,7 @@ def catalogs(messages, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", outputs.NAMES)
+@pytest.mark.slow
 def test_no_word_bypasses_the_catalog(name):
     assert bypasses(name) == {}
 

@@ -141,6 +141,7 @@ def test_the_page_works_offline_and_fits_the_screen(browser, tmp_path, name, wid
 
 
 @pytest.mark.parametrize("width", [390, 620, 760])
+@pytest.mark.slow
 def test_no_table_is_cut_on_a_small_screen(browser, width):
     page = browser.new_page(viewport={"width": width, "height": 800})
     record = cases.certificate("everything").record.model_copy(update={"detail": "full"})

@@ -263,6 +263,7 @@ def test_a_date_in_ods():
     assert open_table(dated, wanted=["g", "x"]).frame().rows() == [("A", "2024-05-06")]
 
 
+@pytest.mark.slow
 def test_stray_cells(cells, refused):
     def elsewhere(book, _):
         notes = book.add_worksheet("Notes")
