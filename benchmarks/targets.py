@@ -70,7 +70,7 @@ def of_candidates(data: pl.DataFrame, candidates: int) -> Work:
     noise = generator("candidates").normal(0, 0.03, (candidates, data.height))
     models = {f"m{k}": (data["score"] + row).clip(0, 1) for k, row in enumerate(noise)}
     settings = {"group": "sex", "label": "repaid", "threshold": 0.5, "max_distance": 0.05}
-    return partial(fr.compare, data.with_columns(**models), ["score", *models], **settings)
+    return partial(fr.compare, data.with_columns(**models), scores=["score", *models], **settings)
 
 
 def targets(folder: Path) -> Iterator[Target]:
