@@ -98,14 +98,14 @@ def applicants(rows: int) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _keywords(feature: Feature) -> dict[str, Any]:
+def keywords_of(feature: Feature) -> dict[str, Any]:
     given = PLAIN | feature.settings | (feature.arguments or {})
     dropped = {"score"} if "scores" in given else set()
     return {key: value for key, value in given.items() if value is not None and key not in dropped}
 
 
 def in_python(path: Path, feature: Feature) -> None:
-    getattr(fr, feature.call)(path, **_keywords(feature))
+    getattr(fr, feature.call)(path, **keywords_of(feature))
 
 
 def _flags(keywords: dict[str, Any]) -> Iterator[str]:
@@ -121,7 +121,7 @@ def _command(*words: object, status: int = 0) -> None:
 
 
 def as_command(path: Path, feature: Feature) -> None:
-    _command(feature.call, path, *_flags(_keywords(feature)))
+    _command(feature.call, path, *_flags(keywords_of(feature)))
 
 
 def _send(panel: Panel, action: str, name: str = "", value: object = None) -> None:

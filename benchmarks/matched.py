@@ -1,16 +1,13 @@
-"""Time an audit of matched cases, and check its plans against simulated audits.
+"""Check the plans for matched cases against simulated audits.
 
-python benchmarks/matched.py speed plans
+python benchmarks/matched.py
 """
 
-import sys
-import time
 from typing import Any
 
 import numpy as np
 import polars as pl
 from ledger import Ledger, Row, generator
-from timing import seconds
 
 import fairreport as fr
 
@@ -32,22 +29,6 @@ def cvs(rng: np.random.Generator, cases: int, repeats: int, deviation: float) ->
     return pl.DataFrame({"cv": ids, "name": names, "score": scores.clip(0, 100)})
 
 
-def speed(repeats: int) -> Row:
-    """CPU seconds for a million rows: with no IDs, with IDs that keep to a group, and matched."""
-    data = cvs(generator("speed"), 500_000 // repeats, repeats, 3).sample(fraction=1, shuffle=True)
-
-    def cpu(table: pl.DataFrame, **more: Any) -> float:
-        settings = COLUMNS | {"max_distance": 2} | more
-        return seconds(lambda: fr.audit(table, **settings), 5, time.process_time)
-
-    apart = data.with_columns(cv=2 * pl.col("cv") + (pl.col("name") == "A"))
-    return {
-        "plain": cpu(data.drop("cv")),
-        "people": cpu(apart, person="cv"),
-        "matched": cpu(data, person="cv", max_paired_gap=5, max_flip_rate=0.2),
-    }
-
-
 def plans(name: str, source: str, replicates: int) -> Row:
     """How often audits of the planned size pass."""
     (deviation, limits), rng = PLANS[name], generator("plans", name, source)
@@ -64,14 +45,10 @@ def plans(name: str, source: str, replicates: int) -> Row:
 
 if __name__ == "__main__":
     ledger = Ledger()
-    if "speed" in sys.argv:
-        ledger.fill("matched_speed", [{"repeats": repeats} for repeats in (1, 5)], speed)
-        print(ledger.read("matched_speed"))
-    if "plans" in sys.argv:
-        cells = [
-            {"name": name, "source": source, "replicates": 100}
-            for name in PLANS
-            for source in ("pilot", "stated")
-        ]
-        ledger.fill("matched_plans", cells, plans)
-        print(ledger.read("matched_plans"))
+    cells = [
+        {"name": name, "source": source, "replicates": 100}
+        for name in PLANS
+        for source in ("pilot", "stated")
+    ]
+    ledger.fill("matched_plans", cells, plans)
+    print(ledger.read("matched_plans"))

@@ -1,6 +1,6 @@
-"""fairreport against np.sort, POT and Fairlearn, as ratios in one run.
+"""The speed against np.sort and POT, and against itself on more threads, rows and groups.
 
-python benchmarks/speed.py [distance] [audit] [threads] [pdf] [growth]
+python benchmarks/speed.py [distance] [threads] [pdf] [growth]
 """
 
 import os
@@ -11,7 +11,6 @@ from unittest.mock import patch
 import numpy as np
 import ot
 import polars as pl
-from fairlearn.metrics import MetricFrame, selection_rate
 from timing import people, seconds
 
 import fairreport as fr
@@ -41,23 +40,6 @@ def distance() -> None:
         print(f"{name}: {took:.2f} s, {took / times['np.sort of both']:.1f} times the sort")
 
 
-def audit() -> None:
-    for rows in (1_000_000, 10_000_000):
-        data = people(rows)
-        ours = seconds(partial(fr.audit, data, group=["sex", "race"], **SETTINGS))
-        frame = data.to_pandas()
-        decisions = frame["score"] >= 0.5
-        point_estimates = partial(
-            MetricFrame,
-            metrics=selection_rate,
-            y_true=decisions,
-            y_pred=decisions,
-            sensitive_features=frame[["sex", "race"]],
-        )
-        theirs = seconds(point_estimates, repeats=1)
-        print(f"{rows:,} rows: {ours:.2f} s, Fairlearn {theirs:.1f} s, {theirs / ours:.1f} times")
-
-
 def threads() -> None:
     for rows in (1_000_000, 10_000_000):
         work = partial(fr.audit, people(rows), group=["sex", "race"], **SETTINGS)
@@ -82,23 +64,22 @@ def pdf() -> None:
 
 
 def growth() -> None:
-    def audit_seconds(rows: int, groups: int, reference: str | None = "group 0") -> float:
+    def audit_seconds(rows: int, groups: int) -> float:
         names = pl.Series([f"group {number}" for number in range(groups)])
         data = people(rows).with_columns(names.gather(np.arange(rows) % groups).alias("group"))
-        return seconds(partial(fr.audit, data, group="group", reference=reference, **SETTINGS))
+        return seconds(partial(fr.audit, data, group="group", reference="group 0", **SETTINGS))
 
     for name, small, large in (
         ("100,000 to 1,000,000 rows, 5 groups", (100_000, 5), (1_000_000, 5)),
         ("1,000,000 to 10,000,000 rows, 5 groups", (1_000_000, 5), (10_000_000, 5)),
         ("20 to 200 groups, 200,000 rows", (200_000, 20), (200_000, 200)),
         ("20 to 200 groups of 2,000 each", (40_000, 20), (400_000, 200)),
-        ("The same with a picked reference", (40_000, 20, None), (400_000, 200, None)),
     ):
         before, after = audit_seconds(*small), audit_seconds(*large)
         print(f"{name}: {before:.2f} s to {after:.2f} s, {after / before:.1f} times")
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (distance, audit, threads, pdf, growth)}
+    parts = {each.__name__: each for each in (distance, threads, pdf, growth)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()
