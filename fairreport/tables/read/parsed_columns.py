@@ -11,6 +11,8 @@ from fairreport.tables.spill import Spill, lazy_from_reader
 from fairreport.tables.table import Frame, Table
 
 _BATCH_CELLS = 2_000_000
+# About 400 MB stay as they are, since unpacking them is most of what a later read costs.
+_BATCHES_UNPACKED = 12
 
 
 def with_parsed_columns(table: Table, positions: Iterable[int]) -> Table:
@@ -23,19 +25,22 @@ def with_parsed_columns(table: Table, positions: Iterable[int]) -> Table:
     frame, spill = table.fetch(sorted(set(positions))), Spill(table.source)
     schema = frame.to_native().collect_schema()
 
-    def store(column: pl.Series) -> Callable[[], bytes]:
+    def store(column: pl.Series, number: int) -> Callable[[], pl.Series]:
+        if number < _BATCHES_UNPACKED:
+            return lambda: column
         packed = io.BytesIO()
         column.to_frame().write_ipc(packed, compression="lz4")
-        return spill.add(packed.getvalue())
+        stored = spill.add(packed.getvalue())
+        return lambda: pl.read_ipc(io.BytesIO(stored())).to_series()
 
     batches = [
-        {column.name: store(column) for column in batch}
-        for batch in table.batches(frame, max(_BATCH_CELLS // len(schema), 1))
+        {column.name: store(column, number) for column in batch}
+        for number, batch in enumerate(table.batches(frame, max(_BATCH_CELLS // len(schema), 1)))
     ]
 
     def read(keys: list[str]) -> Iterator[pl.DataFrame]:
         for batch in batches:
-            yield pl.DataFrame([pl.read_ipc(io.BytesIO(batch[key]()))[key] for key in keys])
+            yield pl.DataFrame([batch[key]() for key in keys])
 
     def fetch(positions: Sequence[int]) -> Frame:
         keys = list(map(str, positions))

@@ -10,6 +10,7 @@ from fairreport.tables.read.opening import open_table
 
 def test_stored_columns_are_read_without_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(parsed_columns, "_BATCH_CELLS", 60)
+    monkeypatch.setattr(parsed_columns, "_BATCHES_UNPACKED", 1)
     written = pl.DataFrame(
         {name: [f"{name},{row}" if row % 7 else None for row in range(1, 200)] for name in "abc"}
     ).with_columns(d=pl.lit("x"))
