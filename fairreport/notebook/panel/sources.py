@@ -15,8 +15,7 @@ from typing import Any
 import polars as pl
 
 from fairreport.datasets import load_adult
-from fairreport.engine.doubts.checks import checked_tally
-from fairreport.engine.run import Analysis
+from fairreport.engine.run import Analysis, analyze_table
 from fairreport.errors import InputError, option, quoted
 from fairreport.output.inputs import Input, input_sources
 from fairreport.settings.base import as_text
@@ -184,7 +183,7 @@ class LoadedData:
         kept = self._analyses.get(stage)
         if kept is None or kept[0] != _tally_key(setup, kept[1]):
             self._check_unchanged()
-            analysis = Analysis(checked_tally(self.open(setup), setup), setup)
+            analysis = analyze_table(self.open(setup), setup)
             kept = self._analyses[stage] = _tally_key(setup, analysis), analysis
         return kept[1]
 
