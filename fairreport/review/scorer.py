@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, Unpack
 
 import numpy as np
 
-from fairreport.engine.run import analyze_table
+from fairreport.engine.doubts.checks import checked_tally
+from fairreport.engine.run import Analysis
 from fairreport.errors import InputError, needs_extra, option, quoted
 from fairreport.keywords import takes_settings
 from fairreport.settings.policy import Policy
@@ -53,7 +54,7 @@ class GapScorer:
         roles = {"score": "fairreport score", "group": [*columns], "weight": weight}
         setup = Setup(policy).updated(roles)
         # The worst gap may be one that a certificate would withhold.
-        audit = analyze_table(data, setup).unprotected(setup)
+        audit = Analysis(checked_tally(data, setup), setup).unprotected(setup)
         findings = (getattr(comparison, self.measure) for comparison in audit.all_comparisons)
         measured = [
             finding.estimate

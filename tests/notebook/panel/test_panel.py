@@ -178,7 +178,7 @@ def test_stages_give_one_certificate_with_the_worst_verdict():
 
 def test_moving_a_limit_reads_and_measures_nothing_again(adult, monkeypatch):
     screen = Screen(adult, **ADULT)
-    monkeypatch.setattr("fairreport.notebook.panel.sources.checked_tally", None)
+    monkeypatch.setattr("fairreport.notebook.panel.sources.analyze_table", None)
     monkeypatch.setattr("fairreport.engine.designs.independent.wasserstein_of_samples", None)
     screen.enter("Distance limit", "0.1").enter("Cutoff", "0.3")
     assert screen.panel.audit.comparisons[0].distance.verdict is fr.Verdict.WITHIN
