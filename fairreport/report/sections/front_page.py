@@ -64,7 +64,7 @@ _UNTESTED = (
 _ESSENTIAL = (
     *ISSUERS_CHOICES,
     *("settings_corrected", "too_close", "clt_method", "side_assumed", "no_pass_mark"),
-    *("no_cutoff", "rates_rounded", "intersections_untested"),
+    *("no_cutoff", "rates_rounded", "intersections_untested", "unknown_group"),
 )
 # These only say how the figures were made, so even a pass can leave them to a later page.
 _ROUTINE = (

@@ -173,7 +173,7 @@ def _gaps_chart(audit: AuditRecord, models: ModelsRecord, candidates: Sequence[C
             if isinstance(model, Candidate)
             else say("{model} (current)", model=safe_text(model.name)),
             say("gap {gap}", gap=score_rounder(audit).point(model.distance)),
-            say("accuracy {auc}", auc=Rounder(3).point(model.auc)),
+            say("AUC {auc}", auc=Rounder(3).point(model.auc)),
         )
         for model in shown
     ]

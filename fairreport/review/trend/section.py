@@ -451,7 +451,11 @@ def _moves_table(audit: AuditRecord, trend: TrendRecord) -> TableBlock:
 
 
 def _periods_table(periods: Sequence[Period]) -> TableBlock:
-    shown = periods if is_full_detail() else periods[-_PERIODS_IN_THE_TABLE:]
+    cut = 0 if is_full_detail() else max(len(periods) - _PERIODS_IN_THE_TABLE, 0)
+    # A few earlier periods that did not pass are named too, or nobody could tell which they were.
+    failed = [period for period in periods[:cut] if period.audit.verdict is not Verdict.WITHIN]
+    named = failed if len(failed) <= _PERIODS_IN_THE_TABLE // 2 else []
+    shown = [*named, *periods[cut:]]
     serials = any(period.serial for period in periods)
     rows = tuple(
         (
@@ -465,7 +469,7 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
     sizes = size_heading(periods[-1].audit)
     head = (say("Period"), *[say("Certificate")] * serials, sizes, say("Verdict"))
     rest = ""
-    if verdicts := [period.audit.verdict for period in periods[: -len(shown)]]:
+    if verdicts := [period.audit.verdict for period in periods[:cut] if period not in named]:
         rest = say("Earlier periods: {verdicts}.", verdicts=count_verdicts(verdicts))
     return TableBlock(say("Each period’s verdict"), head, rows, rest)
 
