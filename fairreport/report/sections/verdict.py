@@ -223,7 +223,7 @@ def choices_behind_pass(audit: AuditRecord) -> Iterator[str]:
 
 
 def is_repeated_in_finest(audit: AuditRecord, caveat: Caveat) -> bool:
-    """Tell whether a note on two attributes combined is also made of all of them combined."""
+    """Tell whether a caveat on, say, sex × race recurs for sex × race × age, and so can go."""
     *coarser, finest = audit.attributes
     pairs = {attribute.name for attribute in coarser if len(attribute.columns) > 1}
     repeated = any((c.code, c.attribute) == (caveat.code, finest.name) for c in audit.caveats)

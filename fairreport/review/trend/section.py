@@ -470,7 +470,7 @@ def _periods_table(periods: Sequence[Period]) -> TableBlock:
     head = (say("Period"), *[say("Certificate")] * serials, sizes, say("Verdict"))
     rest = ""
     if verdicts := [period.audit.verdict for period in periods[:cut] if period not in named]:
-        rest = say("Earlier periods: {verdicts}.", verdicts=count_verdicts(verdicts))
+        rest = say("Other periods: {verdicts}.", verdicts=count_verdicts(verdicts))
     return TableBlock(say("Each period’s verdict"), head, rows, rest)
 
 

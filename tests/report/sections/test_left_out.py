@@ -19,4 +19,4 @@ def test_an_early_period_that_failed_is_named():
     trend = fr.trend(counts, over="year", group="race", selected="hired", total="applied")
     table = _periods_table(trend.record.earlier)
     assert [row[0].text for row in table.rows] == ["2012", *map(str, range(2014, 2020))]
-    assert table.note == "Earlier periods: 2 within."
+    assert table.note == "Other periods: 2 within."
