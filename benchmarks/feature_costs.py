@@ -5,13 +5,12 @@
 The table is that of features.py, without the time to read it.
 """
 
-import statistics
 import time
 from functools import partial
 
 from features import FEATURES, PLAIN, applicants, keywords_of
 from ledger import Ledger, Row, markdown
-from timing import seconds
+from timing import seconds_in_turn
 
 import fairreport as fr
 
@@ -26,9 +25,7 @@ def main() -> None:
         groups = PLAIN["group"] if "group_probabilities" in settings else settings["group"]
         plain = partial(fr.audit, data, **PLAIN | {"group": groups})
         works = plain, partial(fr.audit, data, **settings)
-        # Taking turns spreads any other load over both.
-        turns = [[seconds(work, 1, time.process_time) for work in works] for _ in range(TURNS)]
-        base, own = map(statistics.median, zip(*turns, strict=True))
+        base, own = seconds_in_turn(works, TURNS, time.process_time)
         return {"plain": base, "seconds": own, "ratio": own / base}
 
     audits = (name for name, each in FEATURES.items() if each.call == "audit" and each.settings)

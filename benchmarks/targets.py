@@ -6,7 +6,6 @@ Only the targets whose name holds a word are run. The two works take turns, and 
 median wall time.
 """
 
-import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ import numpy as np
 import polars as pl
 from fairlearn.metrics import MetricFrame, selection_rate
 from ledger import generator, markdown
-from timing import people, seconds
+from timing import people, seconds_in_turn
 
 import fairreport as fr
 
@@ -117,8 +116,7 @@ def targets(folder: Path) -> Iterator[Target]:
 
 
 def measured(target: Target) -> list[str]:
-    turns = [(seconds(target.work, 1), seconds(target.yardstick, 1)) for _ in range(TURNS)]
-    ours, theirs = map(statistics.median, zip(*turns, strict=True))
+    ours, theirs = seconds_in_turn([target.work, target.yardstick], TURNS)
     return [target.name, *(f"{value:.3g}" for value in (ours, theirs, ours / theirs, target.most))]
 
 

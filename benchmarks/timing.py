@@ -3,10 +3,12 @@
 import gc
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
+
+from fairreport.engine.designs import independent
 
 
 def seconds(
@@ -15,11 +17,24 @@ def seconds(
     """The median of several runs."""
     times = []
     for _ in range(repeats):
+        # A repeat of the same audit would find its bounds on rates already worked out.
+        independent.ratio_bounds.cache_clear()
+        independent._gap_bounds.cache_clear()
         gc.collect()
         start = clock()
         work()
         times.append(clock() - start)
     return statistics.median(times)
+
+
+def seconds_in_turn(
+    works: Sequence[Callable[[], object]],
+    turns: int,
+    clock: Callable[[], float] = time.perf_counter,
+) -> list[float]:
+    """The median time of each work. They take turns, which spreads any other load over all."""
+    times = [[seconds(work, 1, clock) for work in works] for _ in range(turns)]
+    return list(map(statistics.median, zip(*times, strict=True)))
 
 
 def people(rows: int, seed: int = 0) -> pl.DataFrame:
